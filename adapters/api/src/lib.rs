@@ -1,0 +1,106 @@
+//! What the gateway and a platform's adapter know of each other.
+//!
+//! An adapter translates, and nothing else. Access, deduplication, sessions, commands, splitting, pacing, retry
+//! and backoff are the core's, which learns what is special about a platform only from its [`Capabilities`].
+//!
+//! This crate is internal to hermes, and its interface may change in any release.
+
+mod event;
+mod ids;
+pub mod markdown;
+pub mod net;
+mod outgoing;
+mod platform;
+pub mod text;
+mod vars;
+
+use std::{convert::Infallible, time::Duration};
+
+pub use async_trait::async_trait;
+pub use event::{ChatKind, Event, Gesture, Sender, Unreadable};
+pub use ids::{ChatId, MessageId, Place, ThreadId, UserId};
+pub use markdown::Markdown;
+pub use outgoing::{Activity, Address, Button, Form, Outgoing, SendError};
+pub use platform::{Capabilities, Context, Credential, MenuEntry, Pace, Platform};
+pub use vars::Vars;
+
+/// One bot account on one platform.
+#[async_trait]
+pub trait Adapter: Send + Sync {
+    fn capabilities(&self) -> &Capabilities;
+
+    /// Tells this bot from others on the platform, as far as the settings can, and holds no secret.
+    /// Seen messages and notes are kept per account.
+    fn account(&self) -> &str;
+
+    /// Tries the credentials without taking events from a running gateway, and gives the bot's name.
+    async fn check(&self) -> Result<String, Disconnect>;
+
+    /// Lives as long as one connection. The supervisor reconnects, and drops this future to disconnect.
+    async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect>;
+
+    /// Whether the platform takes `body` as one message, in either [`Form`]. The core splits until it does.
+    fn fits(&self, body: &Markdown) -> bool;
+
+    /// Makes one attempt to deliver one message.
+    async fn send(&self, message: &Outgoing) -> Result<(), SendError>;
+
+    /// Shows or ends the sign that the bot is working on `message`. A failure is only logged.
+    async fn indicate(&self, _to: &Address, _message: &MessageId, _activity: Activity) -> anyhow::Result<()> {
+        Ok(())
+    }
+}
+
+/// The core, as a running adapter sees it.
+#[async_trait]
+pub trait Inbox: Send + Sync {
+    /// Reports that events can now arrive.
+    fn connected(&self, bot_name: &str);
+
+    /// Tells the operator, in the log and in `/status`, of a fault that leaves the connection up.
+    fn warn(&self, problem: &str);
+
+    /// Whether this person is let in, for decisions that come before any message, such as an invitation.
+    async fn admits(&self, sender: &Sender) -> anyhow::Result<bool>;
+
+    /// Stores `events` and `notes` in one transaction. Acknowledge to the platform only after this succeeds.
+    ///
+    /// Pass on everything that others say: the core drops repeats, strangers and what is not meant for the bot.
+    async fn accept(&self, events: Vec<Event>, notes: Vec<Note>) -> anyhow::Result<()>;
+
+    /// The note that this account last stored under `key`.
+    async fn recall(&self, key: &str) -> anyhow::Result<Option<String>>;
+
+    /// Where messages were accepted, most recent first, each with the last such message.
+    async fn known_places(&self, limit: usize) -> anyhow::Result<Vec<(Address, MessageId)>>;
+}
+
+/// Something that an adapter must know again after a restart, such as its cursor.
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub key: String,
+    pub value: String,
+}
+
+/// Why a connection ended or could not be made.
+#[derive(Debug, thiserror::Error)]
+pub enum Disconnect {
+    /// The platform asked for a new connection, so open it at once.
+    #[error("the platform asked for a new connection")]
+    Renew,
+    /// Try again after the usual backoff.
+    #[error("{0:#}")]
+    Lost(anyhow::Error),
+    /// Try again, but no sooner than the platform tolerates.
+    #[error("{cause:#}")]
+    Pause { wait: Duration, cause: anyhow::Error },
+    /// Trying again cannot help. The text names the setting to check.
+    #[error("{0}")]
+    Rejected(String),
+}
+
+impl From<anyhow::Error> for Disconnect {
+    fn from(cause: anyhow::Error) -> Self {
+        Self::Lost(cause)
+    }
+}

@@ -1,0 +1,244 @@
+//! Splits a tree into parts that each fit in a message.
+//!
+//! The tree is laid out as one string, the outline, and a part is the tree cut down to a range of that string.
+//! So every part is well formed: a code block is reopened, a list goes on counting, a table repeats its head.
+
+use std::ops::Range;
+
+use unicode_segmentation::GraphemeCursor;
+
+use super::{Block, Inline, Markdown, Table};
+
+/// Where a part should end, best first.
+const BREAKS: [&[&str]; 4] = [&["\n\n"], &["\n"], &["。", "！", "？", "；", ". ", "! ", "? "], &["，", "、", " "]];
+
+impl Markdown {
+    /// Parts that `fit` and together hold all the text, in order.
+    pub fn split(&self, fits: &dyn Fn(&Markdown) -> bool) -> Vec<Markdown> {
+        if fits(self) {
+            return vec![self.clone()];
+        }
+        let outline = Outline::of(self);
+        let (mut parts, mut start) = (Vec::new(), 0);
+        while start < outline.text.len() {
+            let Some(end) = outline.part_end(start, fits) else {
+                // The markup around a single character is too large, as with an enormous link: give it up.
+                let rest = outline.part(start..outline.text.len());
+                let plain = Self::literal(rest.plain());
+                parts.extend(if plain == rest { vec![rest] } else { plain.split(fits) });
+                break;
+            };
+            parts.push(outline.part(start..end));
+            start = end;
+        }
+        parts.retain(|part| !part.plain().trim().is_empty());
+        parts
+    }
+}
+
+struct Outline<'a> {
+    blocks: &'a [Block],
+    /// Where in `text` each of the blocks starts.
+    starts: Vec<usize>,
+    text: String,
+}
+
+impl<'a> Outline<'a> {
+    fn of(document: &'a Markdown) -> Self {
+        let mut cutter = Cutter { at: 0, keep: 0..usize::MAX, seen: Some(String::new()) };
+        let mut starts = Vec::new();
+        for block in &document.blocks {
+            starts.push(cutter.at);
+            cutter.block(block);
+        }
+        Self { blocks: &document.blocks, starts, text: cutter.seen.unwrap_or_default() }
+    }
+
+    fn part(&self, keep: Range<usize>) -> Markdown {
+        let first = self.starts.partition_point(|&start| start <= keep.start).saturating_sub(1);
+        let mut cutter = Cutter { at: self.starts.get(first).copied().unwrap_or(0), keep, seen: None };
+        Markdown { blocks: cutter.each(&self.blocks[first..], Cutter::block) }
+    }
+
+    /// The best end for the part that begins at `start`, if any text at all fits.
+    fn part_end(&self, start: usize, fits: &dyn Fn(&Markdown) -> bool) -> Option<usize> {
+        let boundary = |offset: usize| self.text.floor_char_boundary(offset);
+        let fits_up_to = |end: usize| fits(&self.part(start..boundary(end)));
+        // Doubling first keeps the cost of a part in proportion to the part, not to all that follows it.
+        let (mut low, mut high) = (start, start + 1024);
+        while fits_up_to(high) {
+            if high >= self.text.len() {
+                return Some(self.text.len());
+            }
+            (low, high) = (high, start + 2 * (high - start));
+        }
+        while high - low > 1 {
+            let middle = low.midpoint(high);
+            *(if fits_up_to(middle) { &mut low } else { &mut high }) = middle;
+        }
+        let end = boundary(low);
+        let nicer = self.best_break(start, end).filter(|&nicer| nicer > start && fits_up_to(nicer));
+        nicer.or((end > start).then_some(end))
+    }
+
+    /// The best break in the second half of a range, or else the last place between two visible characters.
+    fn best_break(&self, start: usize, end: usize) -> Option<usize> {
+        let from = self.text.ceil_char_boundary(start.midpoint(end));
+        let text = self.text.get(from..end)?;
+        let last = |marks: &&[&str]| marks.iter().filter_map(|mark| Some(from + text.rfind(mark)? + mark.len())).max();
+        BREAKS.iter().find_map(last).or_else(|| {
+            let mut cursor = GraphemeCursor::new(end, self.text.len(), true);
+            if cursor.is_boundary(&self.text, 0).ok()? {
+                Some(end)
+            } else {
+                cursor.prev_boundary(&self.text, 0).ok()?
+            }
+        })
+    }
+}
+
+/// Walks the tree in the outline's order, and copies what lies within `keep`.
+struct Cutter {
+    at: usize,
+    keep: Range<usize>,
+    /// The outline so far, on the walk that makes it.
+    seen: Option<String>,
+}
+
+impl Cutter {
+    fn take(&mut self, text: &str) -> Option<String> {
+        let within = |offset: usize| offset.saturating_sub(self.at).min(text.len());
+        let kept = text.get(within(self.keep.start)..within(self.keep.end)).filter(|kept| !kept.is_empty());
+        self.at += text.len();
+        self.seen.iter_mut().for_each(|seen| seen.push_str(text));
+        kept.map(str::to_owned)
+    }
+
+    fn each<T>(&mut self, items: &[T], cut: impl Fn(&mut Self, &T) -> Option<T>) -> Vec<T> {
+        let mut kept = Vec::new();
+        for item in items {
+            if self.at >= self.keep.end {
+                break;
+            }
+            kept.extend(cut(self, item));
+        }
+        kept
+    }
+
+    fn some<T>(&mut self, items: &[T], cut: impl Fn(&mut Self, &T) -> Option<T>) -> Option<Vec<T>> {
+        Some(self.each(items, cut)).filter(|kept| !kept.is_empty())
+    }
+
+    fn block(&mut self, block: &Block) -> Option<Block> {
+        let kept = match block {
+            Block::Paragraph(inlines) => self.some(inlines, Self::inline).map(Block::Paragraph),
+            Block::Heading(level, inlines) => self.some(inlines, Self::inline).map(|kept| Block::Heading(*level, kept)),
+            Block::Code { language, text } => self
+                .take(text)
+                .map(|kept| Block::Code { language: language.clone(), text: kept.trim_end_matches('\n').to_owned() }),
+            Block::Quote(blocks) => self.some(blocks, Self::block).map(Block::Quote),
+            Block::List { start, items } => self.list(*start, items),
+            Block::Table(table) => self.table(table),
+            Block::Rule => self.take("-").map(|_| Block::Rule),
+        };
+        // A heading is followed by a poor break, so that it stays with its text.
+        self.take(if matches!(block, Block::Heading(..)) { "\t" } else { "\n\n" });
+        kept
+    }
+
+    fn list(&mut self, start: Option<usize>, items: &[Vec<Block>]) -> Option<Block> {
+        let mut kept =
+            items.iter().map(|item| self.some(item, Self::block)).enumerate().skip_while(|(_, item)| item.is_none());
+        let (skipped, first) = kept.next()?;
+        let mut items: Vec<_> = first.into_iter().chain(kept.map(|(_, item)| item.unwrap_or_default())).collect();
+        items.truncate(items.iter().rposition(|item| !item.is_empty())? + 1);
+        Some(Block::List { start: start.map(|start| start + skipped), items })
+    }
+
+    fn table(&mut self, table: &Table) -> Option<Block> {
+        let row = |cutter: &mut Self, row: &Vec<Vec<Inline>>| {
+            let cells: Vec<_> = row.iter().map(|cell| cutter.each(cell, Self::inline)).collect();
+            cutter.take("\n");
+            cells.iter().any(|cell| !cell.is_empty()).then_some(cells)
+        };
+        if table.rows.is_empty() {
+            return row(self, &table.head).map(|head| Block::Table(Table { head, rows: Vec::new() }));
+        }
+        // The head goes with the rows. It has one place in the outline, in case they are all empty.
+        let has_start = self.take("|").is_some();
+        let rows = self.each(&table.rows, row);
+        (has_start || !rows.is_empty()).then(|| Block::Table(Table { head: table.head.clone(), rows }))
+    }
+
+    fn inline(&mut self, inline: &Inline) -> Option<Inline> {
+        match inline {
+            Inline::Text(text) => self.take(text).map(Inline::Text),
+            Inline::Code(text) => self.take(text).map(Inline::Code),
+            Inline::Styled(style, inner) => self.some(inner, Self::inline).map(|kept| Inline::Styled(*style, kept)),
+            Inline::Link { url, label } => {
+                self.some(label, Self::inline).map(|label| Inline::Link { url: url.clone(), label })
+            }
+            Inline::Mention { .. } => self.take("@").map(|_| inline.clone()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+    use crate::markdown::{Dialect, pipe_table};
+
+    struct Github;
+    impl Dialect for Github {
+        fn table(&self, table: &Table) -> String {
+            pipe_table(self, table)
+        }
+    }
+
+    fn split(source: &str, limit: usize) -> Vec<String> {
+        let parts = Markdown::parse(source).split(&|part| part.print(&Github).chars().count() <= limit);
+        parts.iter().map(|part| part.print(&Github)).collect()
+    }
+
+    #[test]
+    fn parts_end_where_a_reader_would_end_them() {
+        let cases: [(&str, usize, &[&str]); 6] = [
+            ("one two three\n\nfour five", 18, &["one two three", "four five"]),
+            ("第一句话。第二句话。第三句话。", 12, &["第一句话。第二句话。", "第三句话。"]),
+            ("```py\na = 1\nb = 2\nc = 3\n```", 22, &["```py\na = 1\nb = 2\n```", "```py\nc = 3\n```"]),
+            ("1. aaaa\n2. bbbb\n3. cccc", 16, &["1. aaaa\n2. bbbb", "3. cccc"]),
+            ("|h|\n|-|\n|aaaa|\n|bbbb|", 24, &["| h |\n| --- |\n| aaaa |", "| h |\n| --- |\n| bbbb |"]),
+            ("👨‍👩‍👧👨‍👩‍👧", 7, &["👨‍👩‍👧", "👨‍👩‍👧"]),
+        ];
+        for (source, limit, parts) in cases {
+            assert_eq!(split(source, limit), parts);
+        }
+    }
+
+    #[test]
+    fn a_link_too_large_for_any_message_arrives_as_text() {
+        let url = format!("https://example.com/{}", "x".repeat(100));
+        assert!(split(&format!("[here]({url})"), 40).concat().contains(&url));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_markdown_splits_into_parts_that_fit_and_lose_nothing(
+            pieces in prop::collection::vec(prop::sample::select(vec![
+                "甲", "乙乙乙乙", "🎉🎉", " ", "\n", "\n\n", "**", "`", "\n```\n", "\n- ", "\n1. ", "\n> ", "\n# ", "~~",
+                "\n\n|h|h|\n|-|-|\n|", "|", "[丙](https://example.com)", "<b>", "。",
+            ]), 0..150),
+            limit in 60..200usize,
+        ) {
+            let source = pieces.concat();
+            let words = |text: String| text.chars().filter(|c| "甲乙丙🎉".contains(*c)).collect::<String>();
+            let parts = split(&source, limit);
+            prop_assert!(parts.iter().all(|part| part.chars().count() <= limit));
+            prop_assert_eq!(words(parts.concat()), words(Markdown::parse(&source).print(&Github)));
+        }
+    }
+}

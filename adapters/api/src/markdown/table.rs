@@ -1,0 +1,69 @@
+//! Tables, and how to show one on a platform that draws none.
+
+use serde::{Deserialize, Serialize};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Block, Inline, Plain, Style, print_inlines};
+
+/// How many columns of fixed-width text a phone shows without wrapping.
+const PHONE_WIDTH: usize = 34;
+
+type Row = Vec<Vec<Inline>>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    pub head: Row,
+    pub rows: Vec<Row>,
+}
+
+impl Table {
+    /// Aligned columns if a phone is wide enough for them, else a short list for each row.
+    pub fn for_phone(&self) -> Vec<Block> {
+        let rows = [&self.head].into_iter().chain(&self.rows);
+        let cells: Vec<Vec<String>> =
+            rows.map(|row| row.iter().map(|cell| print_inlines(&Plain, cell).replace('\n', " ")).collect()).collect();
+        let widest = |column: usize| cells.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
+        let widths: Vec<usize> = (0..self.head.len()).filter_map(widest).collect();
+        if widths.iter().map(|width| width + 2).sum::<usize>() > PHONE_WIDTH + 2 && !self.rows.is_empty() {
+            return self.rows.iter().flat_map(|row| self.record(row)).collect();
+        }
+        let line = |row: &Vec<String>| {
+            let padded =
+                row.iter().zip(&widths).map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.width()));
+            padded.collect::<String>().trim_end().to_owned()
+        };
+        vec![Block::Code { language: String::new(), text: cells.iter().map(line).collect::<Vec<_>>().join("\n") }]
+    }
+
+    fn record(&self, row: &Row) -> Vec<Block> {
+        let field = |(name, value): (&Vec<Inline>, &Vec<Inline>)| {
+            let colon = (!name.is_empty()).then(|| Inline::Text(": ".into()));
+            name.iter().cloned().chain(colon).chain(value.iter().cloned()).collect::<Vec<_>>()
+        };
+        let mut fields = self.head.iter().zip(row).map(field);
+        let title = fields.next().unwrap_or_default().into_iter().flat_map(|inline| match inline {
+            Inline::Styled(Style::Bold, inner) => inner,
+            other => vec![other],
+        });
+        let title = Block::Paragraph(vec![Inline::Styled(Style::Bold, title.collect())]);
+        let items: Vec<_> = fields.map(|field| vec![Block::Paragraph(field)]).collect();
+        [title].into_iter().chain((!items.is_empty()).then_some(Block::List { start: None, items })).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Markdown;
+
+    #[test]
+    fn a_narrow_table_is_aligned_by_the_width_of_chinese() {
+        let table = Markdown::parse("| 城市 | 温度 |\n|-|-|\n| 乌鲁木齐 | 3 |\n| Oslo | -12 |");
+        assert_eq!(table.plain(), "城市      温度\n乌鲁木齐  3\nOslo      -12");
+    }
+
+    #[test]
+    fn a_wide_table_becomes_a_list_for_each_row() {
+        let table = Markdown::parse("| Host | Problem |\n|-|-|\n| db-1 | the data volume is nearly full again |");
+        assert_eq!(table.plain(), "Host: db-1\n\n• Problem: the data volume is nearly full again");
+    }
+}

@@ -1,0 +1,141 @@
+//! The one way to the network: every HTTP client and WebSocket gets its proxy and its trusted roots here.
+
+mod socket;
+
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use rustls::ClientConfig;
+use rustls_platform_verifier::ConfigVerifierExt;
+pub use socket::{Incoming, Socket, SocketError};
+use url::Url;
+
+use crate::{SendError, Vars};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// The most that one frame or one API response may hold.
+const MAX_PAYLOAD: usize = 16 << 20;
+
+/// The route to one platform or provider.
+#[derive(Clone)]
+pub struct Net {
+    plain_proxy: Option<Url>,
+    secure_proxy: Option<Url>,
+    no_proxy: String,
+    heartbeat: Duration,
+    tls: Arc<ClientConfig>,
+}
+
+/// Configures a client of either version of reqwest, whose builders are alike but for the type.
+macro_rules! client_builder {
+    ($net:expr, $reqwest:ident, $protocols:expr) => {{
+        let mut tls = ClientConfig::clone(&$net.tls);
+        tls.alpn_protocols = $protocols.map(|protocol| protocol.as_bytes().to_vec()).to_vec();
+        let mut builder = $reqwest::Client::builder()
+            .use_preconfigured_tls(tls)
+            .user_agent(concat!("hermes/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(REQUEST_TIMEOUT)
+            // A request on a connection that died while idle has an unknown outcome, so keep none for long.
+            .pool_idle_timeout(Duration::from_secs(20))
+            .pool_max_idle_per_host(16)
+            .no_proxy();
+        let plain = $net.plain_proxy.clone().map($reqwest::Proxy::http);
+        let secure = $net.secure_proxy.clone().map($reqwest::Proxy::https);
+        for proxy in plain.into_iter().chain(secure) {
+            builder = builder.proxy(proxy?.no_proxy($reqwest::NoProxy::from_string(&$net.no_proxy)));
+        }
+        Ok(builder)
+    }};
+}
+
+impl Net {
+    /// `own_proxy` names the variable that overrides the general proxy settings, or switches them `off`.
+    pub fn new(vars: &Vars, own_proxy: &str) -> Result<Self> {
+        let general = |name: &str| {
+            let names = [name.to_owned(), name.to_lowercase(), "ALL_PROXY".into(), "all_proxy".into()];
+            names.iter().find_map(|name| Some(proxy_url(name, vars.get(name)?))).transpose()
+        };
+        let (plain_proxy, secure_proxy, no_proxy) = match vars.get(own_proxy) {
+            None => (general("HTTP_PROXY")?, general("HTTPS_PROXY")?, vars.get("NO_PROXY").or(vars.get("no_proxy"))),
+            Some(value) if ["off", "false", "no", "none", "direct"].contains(&value.to_lowercase().as_str()) => {
+                (None, None, None)
+            }
+            Some(value) => {
+                let url = proxy_url(own_proxy, value)?;
+                (Some(url.clone()), Some(url), None)
+            }
+        };
+        let heartbeat = vars.parse::<std::num::NonZeroU8>("HERMES_HEARTBEAT_SECONDS", "a number from 1 to 255")?;
+        Ok(Self {
+            plain_proxy,
+            secure_proxy,
+            no_proxy: no_proxy.unwrap_or_default().to_owned(),
+            heartbeat: Duration::from_secs(heartbeat.map_or(15, |seconds| seconds.get().into())),
+            tls: tls()?,
+        })
+    }
+
+    /// How often to prove that a connection is alive, where the platform leaves that to us.
+    pub fn heartbeat(&self) -> Duration {
+        self.heartbeat
+    }
+
+    /// A client that gives up on a request after 30 seconds.
+    pub fn http(&self) -> Result<reqwest::Client> {
+        Ok(self.http_builder()?.build()?)
+    }
+
+    pub fn http_builder(&self) -> Result<reqwest::ClientBuilder> {
+        client_builder!(self, reqwest, ["h2", "http/1.1"])
+    }
+
+    #[cfg(feature = "reqwest012")]
+    pub fn http_builder_012(&self) -> Result<reqwest012::ClientBuilder> {
+        client_builder!(self, reqwest012, ["http/1.1"])
+    }
+}
+
+/// Reads a response to its end. One that breaks off or has no end says nothing of the request's outcome.
+pub async fn body(mut response: reqwest::Response) -> Result<Vec<u8>, SendError> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > MAX_PAYLOAD {
+            return Err(SendError::Unknown(anyhow!("the response is larger than {} MiB", MAX_PAYLOAD >> 20)));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// The delay that a header such as `Retry-After` names in seconds.
+pub fn delay_header(headers: &http::HeaderMap, name: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(headers.get(name)?.to_str().ok()?.trim().parse().ok()?).ok()
+}
+
+fn proxy_url(variable: &str, value: &str) -> Result<Url> {
+    let (scheme, rest) = value.split_once("://").unwrap_or(("http", value));
+    let scheme = match scheme.to_lowercase().as_str() {
+        "http" => "http",
+        // The proxy resolves names, because where one is needed the local resolver often lies.
+        "socks" | "socks5" | "socks5h" => "socks5h",
+        other => bail!("{variable} names a proxy of the kind `{other}`; use an http:// or socks5:// address"),
+    };
+    // The value may hold a password, so the error leaves it out.
+    Url::parse(&format!("{scheme}://{rest}"))
+        .with_context(|| format!("{variable} must be a proxy's address, such as http://127.0.0.1:7890"))
+}
+
+/// The system's roots are read once, since that takes longer than all the rest of a start.
+fn tls() -> Result<Arc<ClientConfig>> {
+    static CONFIG: LazyLock<Result<Arc<ClientConfig>, rustls::Error>> = LazyLock::new(|| {
+        // SDKs bring a second provider, so rustls will not choose. This fails only if one is installed already.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        ClientConfig::with_platform_verifier().map(Arc::new)
+    });
+    CONFIG.clone().context("no trusted certificates were found; install ca-certificates or set SSL_CERT_FILE")
+}

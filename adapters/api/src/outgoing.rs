@@ -1,0 +1,98 @@
+//! What the core asks an adapter to send, and how that can fail.
+
+use std::time::Duration;
+
+use anyhow::anyhow;
+use serde::{Deserialize, Serialize};
+
+use crate::{ChatKind, Markdown, MessageId, Place};
+
+/// One message that [`fits`](crate::Adapter::fits).
+///
+/// Only an [`Inline::Mention`](crate::markdown::Inline::Mention) may notify anybody; text never does.
+#[derive(Clone, Debug)]
+pub struct Outgoing {
+    pub to: Address,
+    /// The message that this answers. The send must not fail because that has been deleted.
+    pub reply_to: Option<MessageId>,
+    pub body: Markdown,
+    pub form: Form,
+    /// Empty unless the platform has [`buttons`](crate::Capabilities::buttons). At most four.
+    pub buttons: Vec<Button>,
+    /// The same for every attempt at this message: at most 25 ASCII letters, digits and hyphens.
+    pub key: String,
+}
+
+/// A place, with what the core remembers of the last event there.
+#[derive(Clone, Debug)]
+pub struct Address {
+    pub place: Place,
+    /// Unknown for a chat that nobody has written from.
+    pub kind: Option<ChatKind>,
+    /// The newest [`Event::handle`](crate::Event::handle) of this place.
+    pub handle: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// In the platform's own markup.
+    Rich,
+    /// As bare text, after the platform refused the markup.
+    Plain,
+}
+
+/// A press comes back as an addressed [`Gesture::Press`](crate::Gesture::Press) whose text is `command`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Button {
+    pub label: String,
+    /// At most 64 bytes of ASCII.
+    pub command: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Working,
+    Done,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SendError {
+    /// Not delivered. Try again, after `wait` if the platform named a delay.
+    #[error("{cause:#}")]
+    Retry { wait: Option<Duration>, cause: anyhow::Error },
+    /// Not delivered, and the platform does not say whether that will pass. Worth only a few more tries.
+    #[error("{0:#}")]
+    Doubtful(anyhow::Error),
+    /// The request left and no answer came, so it may have been delivered.
+    #[error("{0:#}")]
+    Unknown(anyhow::Error),
+    /// The markup was refused, and [`Form::Plain`] may pass.
+    #[error("{0:#}")]
+    Markup(anyhow::Error),
+    /// It will never be accepted.
+    #[error("{0:#}")]
+    Rejected(anyhow::Error),
+}
+
+impl SendError {
+    pub fn retry(cause: impl Into<anyhow::Error>) -> Self {
+        Self::Retry { wait: None, cause: cause.into() }
+    }
+}
+
+/// Only a request that never left is sure not to have been delivered. URLs are dropped, as some hold secrets.
+macro_rules! from_transport_error {
+    ($error:ty) => {
+        impl From<$error> for SendError {
+            fn from(error: $error) -> Self {
+                let never_left = error.is_connect() || error.is_builder();
+                let cause = anyhow!(error.without_url());
+                if never_left { Self::retry(cause) } else { Self::Unknown(cause) }
+            }
+        }
+    };
+}
+
+from_transport_error!(reqwest::Error);
+#[cfg(feature = "reqwest012")]
+from_transport_error!(reqwest012::Error);

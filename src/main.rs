@@ -1,0 +1,5 @@
+mod cron;
+mod model;
+mod tools;
+
+fn main() {}
