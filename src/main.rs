@@ -1,4 +1,5 @@
 mod cron;
+mod language;
 mod model;
 mod tools;
 

@@ -1,0 +1,44 @@
+//! The languages in which the program itself speaks.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Language {
+    #[default]
+    #[serde(rename = "en")]
+    English,
+    #[serde(rename = "zh")]
+    Chinese,
+}
+
+impl Language {
+    /// The language that `text` is in, if it says enough to tell: people type `ok` and commands in any language.
+    pub fn of(text: &str) -> Option<Self> {
+        let han = text.chars().filter(|c| ('\u{4e00}'..='\u{9fff}').contains(c)).count();
+        let latin_words =
+            text.split_whitespace().filter(|word| word.starts_with(|c: char| c.is_ascii_alphabetic())).count();
+        if han > 0 && 2 * han >= latin_words {
+            Some(Self::Chinese)
+        } else {
+            (latin_words >= 3 && !text.starts_with('/')).then_some(Self::English)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Language::*, *};
+
+    #[test]
+    fn a_language_is_told_only_from_enough_words() {
+        for (text, language) in [
+            ("你好", Some(Chinese)),
+            ("帮我看下 docker compose logs", Some(Chinese)),
+            ("what does the word 像素 mean in this sentence?", Some(English)),
+            ("ok", None),
+            ("/cron pause the daily report", None),
+        ] {
+            assert_eq!(Language::of(text), language, "{text}");
+        }
+    }
+}
