@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use http::{HeaderMap, StatusCode, Uri};
 use hyper_util::client::{
     legacy::connect::{
@@ -26,11 +26,15 @@ use url::Url;
 use super::{CONNECT_TIMEOUT, MAX_PAYLOAD, Net};
 use crate::Disconnect;
 
+const MAX_BATCH: usize = 128;
+
 /// Dropping it closes the connection.
 pub struct Socket {
     stream: WebSocketStream<MaybeTlsStream<TcpStream>>,
     heartbeat: Interval,
     last_heard: Instant,
+    /// What cut the last batch short, kept so that the frames before it are not lost.
+    failure: Option<SocketError>,
 }
 
 pub enum Incoming {
@@ -64,7 +68,7 @@ impl Net {
             let (tcp, tls) = (tcp.map_err(SocketError::Broken)?, Connector::Rustls(self.tls.clone()));
             let (stream, _) =
                 tokio_tungstenite::client_async_tls_with_config(url.as_str(), tcp, Some(limits), Some(tls)).await?;
-            Ok(Socket { stream, heartbeat: ticks(self.heartbeat), last_heard: Instant::now() })
+            Ok(Socket { stream, heartbeat: ticks(self.heartbeat), last_heard: Instant::now(), failure: None })
         };
         timeout(2 * CONNECT_TIMEOUT, open).await.map_err(|_| SocketError::Broken(anyhow!("{host} did not answer")))?
     }
@@ -105,6 +109,9 @@ impl Socket {
     ///
     /// Silence for two and a half heartbeats is an error, so one late answer is tolerated.
     pub async fn next(&mut self) -> Result<Incoming, SocketError> {
+        if let Some(failure) = self.failure.take() {
+            return Err(failure);
+        }
         loop {
             let patience = self.heartbeat.period() * 5 / 2;
             let frame = tokio::select! {
@@ -127,6 +134,19 @@ impl Socket {
                 Some(Message::Ping(_) | Message::Pong(_) | Message::Frame(_)) => {}
             }
         }
+    }
+
+    /// Like [`next`](Self::next), with whatever else has arrived already, so that a burst can share one commit.
+    pub async fn next_batch(&mut self) -> Result<Vec<Incoming>, SocketError> {
+        let mut batch = vec![self.next().await?];
+        while batch.len() < MAX_BATCH && self.failure.is_none() {
+            match self.next().now_or_never() {
+                Some(Ok(incoming)) => batch.push(incoming),
+                Some(Err(failure)) => self.failure = Some(failure),
+                None => break,
+            }
+        }
+        Ok(batch)
     }
 
     /// Takes the period that the platform asked for, within what is sane.
