@@ -1,1 +1,93 @@
+//! DingTalk, in Stream mode: messages arrive over a WebSocket, and answers leave over HTTPS.
 
+mod connection;
+mod inbound;
+mod markup;
+mod outbound;
+mod settings;
+mod wire;
+
+use std::convert::Infallible;
+
+use hermes_adapter::{
+    Activity, Adapter, Address, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, MessageId, Outgoing,
+    Pace, Place, Platform, SendError, async_trait, net::Net,
+};
+
+use crate::{settings::Settings, wire::Api};
+
+pub const PLATFORM: Platform = Platform {
+    name: "dingtalk",
+    title: "DingTalk",
+    credentials: &[
+        Credential {
+            variable: settings::CLIENT_ID,
+            prompt: "Client ID (open-dev.dingtalk.com, your app, Credentials)",
+            secret: false,
+        },
+        Credential { variable: settings::CLIENT_SECRET, prompt: "Client Secret (on the same page)", secret: true },
+    ],
+    user_id_hint: "It is your UserId in the admin console's directory; or write to the bot, and the log shows it.",
+    home_variable: "DINGTALK_HOME_CHANNEL",
+    // There are no threads, and a colon can be part of an id.
+    parse_place: |id| (!id.is_empty() && !id.contains(char::is_whitespace)).then(|| Place::chat(id)),
+    open,
+};
+
+const CAPABILITIES: Capabilities = Capabilities {
+    direct_pace: Pace::new(10, 1000),
+    group_pace: Pace::new(10, 3000),
+    // An app may call each endpoint 20 times in a second.
+    overall_pace: Pace::new(10, 100),
+    key_lifetime: None,
+    activity_refresh: None,
+    opens_threads: false,
+    buttons: true,
+    bang_commands: false,
+    sends_need_connection: false,
+};
+
+struct DingTalk {
+    api: Api,
+    net: Net,
+}
+
+fn open(context: &Context<'_>) -> anyhow::Result<Box<dyn Adapter>> {
+    let api = Api::new(Settings::read(context.vars)?, &context.net)?;
+    Ok(Box::new(DingTalk { api, net: context.net.clone() }))
+}
+
+#[async_trait]
+impl Adapter for DingTalk {
+    fn capabilities(&self) -> &Capabilities {
+        &CAPABILITIES
+    }
+
+    fn account(&self) -> &str {
+        &self.api.settings.client_id
+    }
+
+    /// No call tells a bot its name, so the client id stands in for it.
+    async fn check(&self) -> Result<String, Disconnect> {
+        self.api.token().await?;
+        Ok(self.account().to_owned())
+    }
+
+    async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+        let socket = self.net.dial(&self.api.stream_url().await?).await?;
+        inbox.connected(self.account());
+        connection::listen(socket, inbox).await
+    }
+
+    fn fits(&self, body: &Markdown) -> bool {
+        markup::fits(body)
+    }
+
+    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
+        outbound::send(&self.api, message).await
+    }
+
+    async fn indicate(&self, to: &Address, message: &MessageId, activity: Activity) -> anyhow::Result<()> {
+        outbound::indicate(&self.api, to, message, activity).await
+    }
+}

@@ -1,1 +1,303 @@
+//! DingTalk: a stream of messages, a session webhook for each chat, and the API that needs neither.
 
+use std::{collections::HashMap, sync::Arc};
+
+use axum::{
+    Json, Router,
+    extract::{
+        Query, State,
+        ws::{Message, WebSocket, WebSocketUpgrade},
+    },
+    http::{HeaderMap, StatusCode},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use hermes_adapter::Markdown;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use crate::world::service::{Fake, Fault, Feature, GROUPS, Link, PEOPLE, Post, Said, Service, broken_response};
+
+const CLIENT_ID: &str = "dingdeskbot";
+const SECRET: &str = "dingtalk-secret-of-desk-bot";
+const TOPIC: &str = "/v1.0/im/bot/messages/get";
+const SAY: &str = "dtmd://dingtalkclient/sendMessage?content=";
+
+/// Clones control the same server.
+#[derive(Clone, Default)]
+pub struct DingTalk(watch::Sender<Controls>);
+
+#[derive(Default)]
+struct Controls {
+    /// Access tokens and session webhooks of earlier eras are void.
+    era: u64,
+    tickets: Vec<String>,
+    rotations: u64,
+}
+
+struct Server {
+    fake: DingTalk,
+    service: Service,
+    origin: String,
+}
+
+type Shared = State<Arc<Server>>;
+type Parameters = Query<HashMap<String, String>>;
+
+impl DingTalk {
+    /// Voids the access token and every session webhook ahead of their time.
+    pub fn expire_handles(&self) {
+        self.0.send_modify(|controls| controls.era += 1);
+    }
+
+    /// Announces a disconnect on the open links, which then carry no more events but stay open.
+    pub fn announce_disconnect(&self) {
+        self.0.send_modify(|controls| controls.rotations += 1);
+    }
+
+    fn token(&self) -> String {
+        format!("dingtalk-token-{}", self.0.borrow().era)
+    }
+}
+
+impl Fake for DingTalk {
+    fn name(&self) -> &'static str {
+        "dingtalk"
+    }
+
+    fn routes(&self, service: Service, origin: &str) -> Router {
+        Router::new()
+            .route("/v1.0/gateway/connections/open", post(ticket))
+            .route("/connect", get(connect))
+            .route("/v1.0/oauth2/accessToken", post(token))
+            .route("/robot/sendBySession", post(reply))
+            .route("/v1.0/robot/oToMessages/batchSend", post(|s, h, b| push(s, h, b, "/userIds/0", &PEOPLE)))
+            .route("/v1.0/robot/groupMessages/send", post(|s, h, b| push(s, h, b, "/openConversationId", &GROUPS)))
+            .route("/v1.0/robot/emotion/reply", post(react))
+            .route("/v1.0/robot/emotion/recall", post(async || Json(json!({ "success": true }))))
+            .with_state(Arc::new(Server { fake: self.clone(), service, origin: origin.to_owned() }))
+    }
+
+    fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
+        vec![
+            ("DINGTALK_CLIENT_ID", CLIENT_ID.into()),
+            ("DINGTALK_CLIENT_SECRET", SECRET.into()),
+            ("DINGTALK_BASE_URL", origin.into()),
+        ]
+    }
+
+    fn secret_variable(&self) -> &'static str {
+        "DINGTALK_CLIENT_SECRET"
+    }
+
+    fn user_id(&self, user: &str) -> String {
+        format!("staff-{user}")
+    }
+
+    fn chat_id(&self, chat: &str) -> String {
+        if GROUPS.contains(&chat) { conversation_id(chat) } else { self.user_id(chat) }
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        matches!(feature, Feature::Buttons | Feature::Mentions | Feature::WorkSign)
+    }
+}
+
+async fn ticket(State(server): Shared, Json(body): Json<Value>) -> Response {
+    if body["clientId"] != CLIENT_ID || body["clientSecret"] != SECRET {
+        return refusal(StatusCode::UNAUTHORIZED, "authFailed");
+    }
+    if body["subscriptions"][0]["topic"] != TOPIC {
+        server.service.violation("the stream does not subscribe to messages");
+    }
+    let ticket = format!("ticket+{}/=", fastrand::u64(..));
+    server.fake.0.send_modify(|controls| controls.tickets.push(ticket.clone()));
+    let endpoint = format!("{}/connect", server.origin.replacen("http", "ws", 1));
+    Json(json!({ "endpoint": endpoint, "ticket": ticket })).into_response()
+}
+
+async fn connect(State(server): Shared, Query(query): Parameters, upgrade: WebSocketUpgrade) -> Response {
+    if !server.fake.0.borrow().tickets.contains(&query["ticket"]) {
+        server.service.violation("a ticket opens one socket");
+    }
+    server.fake.0.send_modify(|controls| controls.tickets.retain(|ticket| *ticket != query["ticket"]));
+    let rotations = server.fake.0.borrow().rotations;
+    let Some(link) = server.service.link() else { return StatusCode::SERVICE_UNAVAILABLE.into_response() };
+    upgrade.on_upgrade(async move |socket| server.stream(socket, link, rotations).await)
+}
+
+async fn token(State(server): Shared, Json(body): Json<Value>) -> Response {
+    if body["appKey"] != CLIENT_ID || body["appSecret"] != SECRET {
+        return refusal(StatusCode::BAD_REQUEST, "invalidClientIdOrSecret");
+    }
+    Json(json!({ "accessToken": server.fake.token(), "expireIn": 7200 })).into_response()
+}
+
+async fn reply(State(server): Shared, Query(query): Parameters, Json(body): Json<Value>) -> Response {
+    let answer = |code: i64| Json(json!({ "errcode": code, "errmsg": "see the code" })).into_response();
+    let Some(chat) = query["session"].strip_suffix(&format!("-{}", server.fake.0.borrow().era)) else {
+        return answer(300001);
+    };
+    let mut post = server.post(chat, &body[body["msgtype"].as_str().unwrap_or_default()], &body);
+    let is_pinged = |user: &&str| {
+        let id = server.fake.user_id(user);
+        let is_listed = body["at"]["atUserIds"].as_array().is_some_and(|ids| ids.contains(&json!(id)));
+        is_listed && (body["msgtype"] == "text" || post.text.contains(&format!("@{id}")))
+    };
+    let pinged: Vec<_> = PEOPLE.into_iter().filter(is_pinged).map(String::from).collect();
+    post.pings.extend(pinged);
+    match server.service.receive(post) {
+        Ok(_) => answer(0),
+        Err(Fault::RateLimit) => answer(90018),
+        Err(Fault::ServerError) => answer(-1),
+        Err(Fault::BadMarkup | Fault::Forbidden) => answer(430101),
+        Err(Fault::LostResponse) => broken_response(),
+    }
+}
+
+/// Each endpoint finds its target at a pointer of its own, and knows only its own kind of chat.
+async fn push(
+    State(server): Shared,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+    target: &str,
+    chats: &[&str],
+) -> Response {
+    if let Some(refusal) = server.refuse_caller(&headers, &body) {
+        return refusal;
+    }
+    let Some(chat) = chats.iter().find(|chat| body.pointer(target) == Some(&json!(server.fake.chat_id(chat)))) else {
+        return match body.get("userIds") {
+            Some(ids) => Json(json!({ "invalidStaffIdList": ids })).into_response(),
+            None => refusal(StatusCode::BAD_REQUEST, "invalid.openConversationId"),
+        };
+    };
+    let content = serde_json::from_str(body["msgParam"].as_str().unwrap_or_default()).unwrap_or_default();
+    match server.service.receive(server.post(chat, &content, &body)) {
+        Ok(number) => Json(json!({ "processQueryKey": number.to_string() })).into_response(),
+        Err(Fault::RateLimit) => refusal(StatusCode::FORBIDDEN, "Forbidden.AccessDenied.QpsLimitForApi"),
+        Err(Fault::ServerError) => refusal(StatusCode::INTERNAL_SERVER_ERROR, "system.error"),
+        Err(Fault::BadMarkup) => refusal(StatusCode::BAD_REQUEST, "invalidParameter.msgParam.invalid"),
+        Err(Fault::Forbidden) => refusal(StatusCode::BAD_REQUEST, "robot.oto.notExist"),
+        Err(Fault::LostResponse) => broken_response(),
+    }
+}
+
+async fn react(State(server): Shared, headers: HeaderMap, Json(body): Json<Value>) -> Response {
+    if let Some(refusal) = server.refuse_caller(&headers, &body) {
+        return refusal;
+    }
+    match PEOPLE.iter().chain(&GROUPS).find(|chat| body["openConversationId"] == conversation_id(chat)) {
+        Some(chat) => server.service.work_sign(chat),
+        None => server.service.violation(format!("a reaction in an unknown conversation: {body}")),
+    }
+    Json(json!({ "success": true })).into_response()
+}
+
+impl Server {
+    async fn stream(&self, mut socket: WebSocket, link: Link, rotations: u64) {
+        let (mut controls, mut is_retired) = (self.fake.0.subscribe(), false);
+        loop {
+            let frame = tokio::select! {
+                biased;
+                () = link.silenced() => break,
+                () = async { drop(controls.wait_for(|now| now.rotations > rotations).await) }, if !is_retired => {
+                    is_retired = true;
+                    json!({ "type": "SYSTEM", "headers": { "topic": "disconnect" }, "data": "{}" })
+                }
+                heard = socket.recv() => match heard {
+                    Some(Ok(Message::Text(text))) => { self.take_acknowledgement(&text); continue }
+                    Some(Ok(_)) => continue,
+                    _ => return,
+                },
+                said = link.next(), if !is_retired => match said {
+                    Some(said) if said.group.is_none() || said.mention || said.press.is_some() => self.frame(&said),
+                    Some(unheard) => { self.service.acknowledge(unheard.number); continue }
+                    None => return,
+                },
+            };
+            let _ = socket.send(Message::text(frame.to_string())).await;
+        }
+        // Reading would answer pings, so the socket is only held.
+        link.next().await;
+    }
+
+    fn take_acknowledgement(&self, text: &str) {
+        let ack: Value = serde_json::from_str(text).unwrap_or_default();
+        match ack["headers"]["messageId"].as_str().and_then(|id| id.split('-').next()?.parse().ok()) {
+            Some(number) if ack["code"] == 200 && ack["data"].is_string() => self.service.acknowledge(number),
+            _ => self.service.violation(format!("not an acknowledgement: {text}")),
+        }
+    }
+
+    fn frame(&self, said: &Said) -> Value {
+        let text = said.press.as_ref().map_or(said.text.clone(), |post| {
+            let (_, url) = links(&post.raw).into_iter().find(|(label, _)| *label == said.text).expect("such a button");
+            let query = format!("={}", url.strip_prefix(SAY).expect("a link that reaches the bot"));
+            url::form_urlencoded::parse(query.as_bytes()).map(|(_, value)| value).collect()
+        });
+        let (chat, era) = (said.chat(), self.fake.0.borrow().era);
+        let data = json!({
+            "msgId": format!("msg+{}==", said.number),
+            "msgtype": "text",
+            "text": { "content": format!(" {text}") },
+            "conversationType": if said.group.is_some() { "2" } else { "1" },
+            "conversationId": conversation_id(chat),
+            "conversationTitle": said.group,
+            "senderStaffId": self.fake.user_id(said.user),
+            "senderId": format!("$:LWCP_v1:${}", said.user),
+            "senderNick": said.user,
+            "sessionWebhook": format!("{}/robot/sendBySession?session={chat}-{era}", self.origin),
+            "sessionWebhookExpiredTime": jiff::Timestamp::now().as_millisecond() + 90 * 60_000,
+        });
+        // Each delivery of a message is a frame with a new id.
+        let headers = json!({ "topic": TOPIC, "messageId": format!("{}-{}", said.number, fastrand::u32(..)) });
+        json!({ "specVersion": "1.0", "type": "CALLBACK", "headers": headers, "data": data.to_string() })
+    }
+
+    fn refuse_caller(&self, headers: &HeaderMap, body: &Value) -> Option<Response> {
+        if body["robotCode"] != CLIENT_ID {
+            self.service.violation(format!("a call without the robot's code: {body}"));
+        }
+        let is_known = headers.get("x-acs-dingtalk-access-token").is_some_and(|token| *token == self.fake.token());
+        (!is_known).then(|| refusal(StatusCode::BAD_REQUEST, "InvalidAuthentication"))
+    }
+
+    fn post(&self, chat: &str, content: &Value, raw: &Value) -> Post {
+        let text = match (content["text"].as_str(), content["title"].as_str()) {
+            (Some(markdown), Some(title)) if !title.is_empty() => Markdown::parse(markdown).plain(),
+            _ => content["content"].as_str().unwrap_or_default().to_owned(),
+        };
+        if text.trim().is_empty() || content.to_string().len() > 15_000 {
+            self.service.violation(format!("a message that is empty, untitled or too long: {raw}"));
+        }
+        let everyone = raw["at"]["isAtAll"] == true || text.contains("@all") || text.contains("@所有人");
+        Post {
+            chat: chat.to_owned(),
+            text,
+            raw: raw.clone(),
+            buttons: links(raw).into_iter().map(|(label, _)| label).collect(),
+            pings: everyone.then(|| "everyone".to_owned()).into_iter().collect(),
+            ..Post::default()
+        }
+    }
+}
+
+/// The label and address of each button in a request of either route.
+fn links(raw: &Value) -> Vec<(String, String)> {
+    let link = |label: &Value, url: &Value| Some((label.as_str()?.to_owned(), url.as_str()?.to_owned()));
+    if let Some(buttons) = raw["actionCard"]["btns"].as_array() {
+        return buttons.iter().filter_map(|button| link(&button["title"], &button["actionURL"])).collect();
+    }
+    let card: Value = serde_json::from_str(raw["msgParam"].as_str().unwrap_or_default()).unwrap_or_default();
+    let numbered = (1..).map_while(|n| link(&card[format!("actionTitle{n}")], &card[format!("actionURL{n}")]));
+    numbered.chain(link(&card["singleTitle"], &card["singleURL"])).collect()
+}
+
+fn conversation_id(chat: &str) -> String {
+    format!("cid+{chat}/KeBBLoveMJOGXoY==")
+}
+
+fn refusal(status: StatusCode, code: &str) -> Response {
+    (status, Json(json!({ "code": code, "message": "see the code" }))).into_response()
+}

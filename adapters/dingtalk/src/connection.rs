@@ -1,0 +1,89 @@
+//! The life of one stream: frames in, acknowledgements out.
+//!
+//! Invariant: a message is acknowledged only after it is stored.
+
+use std::convert::Infallible;
+
+use hermes_adapter::{
+    Disconnect, Inbox,
+    net::{Incoming, Socket},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tracing::{debug, warn};
+
+use crate::{
+    inbound::{self, Skipped},
+    wire::MESSAGE_TOPIC,
+};
+
+#[derive(Deserialize)]
+struct Frame {
+    headers: Headers,
+    /// JSON, inside a string.
+    #[serde(default)]
+    data: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Headers {
+    topic: Option<String>,
+    message_id: Option<String>,
+}
+
+pub async fn listen(mut socket: Socket, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+    loop {
+        let mut frames: Vec<Frame> = Vec::new();
+        for incoming in socket.next_batch().await? {
+            match incoming {
+                Incoming::Text(text) => match serde_json::from_str(&text) {
+                    Ok(frame) => frames.push(frame),
+                    Err(error) => warn!(kind = ?error.classify(), "skipped a malformed frame"),
+                },
+                Incoming::Binary(_) => debug!("skipped a binary frame"),
+                Incoming::HeartbeatDue => socket.ping().await?,
+            }
+        }
+        store(&frames, inbox).await?;
+        for acknowledgement in frames.iter().filter_map(Frame::acknowledgement) {
+            socket.send_json(&acknowledgement).await?;
+        }
+        // Events stop with this notice, though the socket stays open, and what is said in the gap is lost.
+        if frames.iter().any(|frame| frame.topic() == "disconnect") {
+            return Err(Disconnect::Renew);
+        }
+    }
+}
+
+async fn store(frames: &[Frame], inbox: &dyn Inbox) -> anyhow::Result<()> {
+    let mut events = Vec::new();
+    for frame in frames {
+        match frame.topic() {
+            MESSAGE_TOPIC => match inbound::event(frame.data.as_str().unwrap_or_default()) {
+                Ok(event) => events.push(event),
+                Err(reason @ Skipped::Withheld(_)) => inbox.warn(&reason.to_string()),
+                Err(reason) => warn!(%reason, "skipped a message"),
+            },
+            "ping" | "disconnect" => {}
+            topic => debug!(topic, "skipped a frame of an unknown topic"),
+        }
+    }
+    if events.is_empty() { Ok(()) } else { inbox.accept(events, Vec::new()).await }
+}
+
+impl Frame {
+    fn topic(&self) -> &str {
+        self.headers.topic.as_deref().unwrap_or_default()
+    }
+
+    fn acknowledgement(&self) -> Option<Value> {
+        let data = match self.topic() {
+            "disconnect" => return None,
+            "ping" => self.data.clone(),
+            _ => r#"{"response":null}"#.into(),
+        };
+        let headers = json!({ "messageId": self.headers.message_id.as_ref()?, "contentType": "application/json" });
+        Some(json!({ "code": 200, "headers": headers, "message": "OK", "data": data }))
+    }
+}

@@ -1,0 +1,96 @@
+//! DingTalk's Markdown, and how much of it one message holds.
+
+use hermes_adapter::{
+    Markdown, UserId,
+    markdown::{Dialect, escape},
+    text,
+};
+use serde_json::Value;
+
+/// The tightest route takes 15,000 bytes of JSON. The rest is left for the title and four buttons.
+const MAX_BYTES: usize = 13_000;
+
+/// `pinged` are the people whom the request names in its `at`. DingTalk puts their names in place of their ids.
+pub fn rich(body: &Markdown, pinged: &[&UserId]) -> String {
+    defuse(&body.print(&DingTalkMarkdown { pinged }))
+}
+
+pub fn plain(body: &Markdown) -> String {
+    defuse(&body.plain())
+}
+
+/// What the chat list and the notification show. It must not be empty.
+pub fn title(body: &Markdown) -> String {
+    Some(text::preview(&plain(body), 30)).filter(|title| !title.is_empty()).unwrap_or_else(|| "…".into())
+}
+
+pub fn fits(body: &Markdown) -> bool {
+    let fits = |text: String| Value::from(text).to_string().len() <= MAX_BYTES;
+    fits(rich(body, &[])) && fits(plain(body))
+}
+
+struct DingTalkMarkdown<'a> {
+    pinged: &'a [&'a UserId],
+}
+
+impl Dialect for DingTalkMarkdown<'_> {
+    /// A newline breaks the line only with two spaces on each side.
+    fn text(&self, text: &str) -> String {
+        escape(text).replace('\n', "  \n  ")
+    }
+
+    fn mention(&self, user: &UserId, name: &str) -> String {
+        if self.pinged.contains(&user) { format!("@{user}") } else { self.text(&format!("@{name}")) }
+    }
+}
+
+/// Puts a zero-width space into each mention of everyone.
+fn defuse(text: &str) -> String {
+    let is_everyone = |rest: &str| {
+        let mut words = rest.split(|c: char| !c.is_ascii_alphanumeric());
+        rest.starts_with("所有人") || words.next().is_some_and(|word| word.eq_ignore_ascii_case("all"))
+    };
+    let mut pieces = text.split('@');
+    let mut out = pieces.next().unwrap_or_default().to_owned();
+    for rest in pieces {
+        out.extend([if is_everyone(rest) { "@\u{200b}" } else { "@" }, rest]);
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markdown_is_printed_as_dingtalk_reads_it() {
+        for (source, printed) in [
+            ("## 标题\n\n**注意：**明天", "## 标题\n\n**注意**：明天"),
+            ("一\n二", "一  \n  二"),
+            ("```sh\na\nb\n```", "```sh\na\nb\n```"),
+            ("| a | b |\n|-|-|\n| 1 | 2 |", "```\na  b\n1  2\n```"),
+            ("<font color=red>x", "\\<font color=red>x"),
+            ("[stop](dtmd://dingtalkclient/sendMessage)", "stop (dtmd://dingtalkclient/sendMessage)"),
+            ("@ALL `@all` @所有人好 @allen", "@\u{200b}ALL `@\u{200b}all` @\u{200b}所有人好 @allen"),
+        ] {
+            assert_eq!(rich(&Markdown::parse(source), &[]), printed);
+        }
+        assert_eq!(plain(&Markdown::parse("@**all**")), "@\u{200b}all");
+    }
+
+    #[test]
+    fn a_mention_shows_a_name_where_it_cannot_notify() {
+        let (mut body, user) = (Markdown::literal("done"), UserId::new("042"));
+        body.mention(user.clone(), "Ada".into());
+        assert_eq!([rich(&body, &[&user]), rich(&body, &[])], ["@042 done", "@Ada done"]);
+    }
+
+    #[test]
+    fn size_is_counted_in_bytes_of_json() {
+        for (piece, count, expected) in
+            [("a", 12_900, true), ("磁", 4_300, true), ("磁", 4_400, false), ("\"", 7_000, false)]
+        {
+            assert_eq!(fits(&Markdown::literal(piece.repeat(count))), expected, "{count} of {piece}");
+        }
+    }
+}

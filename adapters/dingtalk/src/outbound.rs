@@ -1,0 +1,173 @@
+//! Sends by the chat's session webhook while that lives, and otherwise by the API.
+//!
+//! The webhook comes first because it needs no scope, can notify a person, and reaches people without a staff id.
+
+use std::time::SystemTime;
+
+use anyhow::anyhow;
+use hermes_adapter::{Activity, Address, Button, ChatKind, Form, MessageId, Outgoing, SendError};
+use serde_json::{Value, json};
+use url::form_urlencoded;
+
+use crate::{
+    inbound::{Handle, is_staff_id},
+    markup,
+    wire::{Api, Failure, THROTTLE_WAIT},
+};
+
+const WORK_SIGN: &str = "🤔Thinking";
+
+pub async fn send(api: &Api, message: &Outgoing) -> Result<(), SendError> {
+    let webhook = Handle::of(&message.to).and_then(|handle| handle.webhook(SystemTime::now()));
+    if let Some(webhook) = webhook.filter(|webhook| api.trusts(webhook)) {
+        match api.call_webhook(webhook, &webhook_body(message)).await {
+            Ok(_) => return Ok(()),
+            Err(Failure::Refused(refusal)) if refusal.closes_webhook() => {}
+            Err(failure) => return Err(failure.into()),
+        }
+    }
+    push(api, message).await
+}
+
+/// There is no typing sign, so a reaction on the person's message stands in for one.
+pub async fn indicate(api: &Api, to: &Address, message: &MessageId, activity: Activity) -> anyhow::Result<()> {
+    let Some(handle) = Handle::of(to).filter(|_| api.settings.reactions) else { return Ok(()) };
+    let path = match activity {
+        Activity::Working => "/v1.0/robot/emotion/reply",
+        Activity::Done => "/v1.0/robot/emotion/recall",
+    };
+    let body = json!({
+        "robotCode": api.settings.client_id,
+        "openConversationId": handle.conversation,
+        "openMsgId": message,
+        "emotionType": 2,
+        "emotionName": WORK_SIGN,
+        "textEmotion": { "emotionId": "2659900", "emotionName": WORK_SIGN, "text": WORK_SIGN, "backgroundId": "im_bg_1" },
+    });
+    api.call(path, &body).await.map_err(SendError::from)?;
+    Ok(())
+}
+
+async fn push(api: &Api, message: &Outgoing) -> Result<(), SendError> {
+    let chat = message.to.place.chat.as_str();
+    let (template, parameters) = template(message);
+    let mut body =
+        json!({ "robotCode": api.settings.client_id, "msgKey": template, "msgParam": parameters.to_string() });
+    let path = if is_group(&message.to) {
+        body["openConversationId"] = json!(chat);
+        "/v1.0/robot/groupMessages/send"
+    } else if is_staff_id(chat) {
+        body["userIds"] = json!([chat]);
+        "/v1.0/robot/oToMessages/batchSend"
+    } else {
+        return Err(SendError::Rejected(anyhow!(
+            "this person has no staff id, so can only be answered soon after writing; is the bot published?"
+        )));
+    };
+    let answer = api.call(path, &body).await?;
+    let is_listed_in = |list: &str| answer[list].as_array().is_some_and(|ids| !ids.is_empty());
+    if is_listed_in("invalidStaffIdList") {
+        Err(SendError::Rejected(anyhow!("`{chat}` is not the staff id of anyone who can see the app")))
+    } else if is_listed_in("flowControlledStaffIdList") {
+        Err(SendError::Retry { wait: Some(THROTTLE_WAIT), cause: anyhow!("too many messages went to this person") })
+    } else {
+        Ok(())
+    }
+}
+
+/// A group's id is `cid` and a long run of base64. A staff id may start so too, but as a short name.
+fn is_group(to: &Address) -> bool {
+    let chat = to.place.chat.as_str();
+    to.kind.map_or(chat.starts_with("cid") && chat.len() > 16, |kind| kind == ChatKind::Group)
+}
+
+fn webhook_body(message: &Outgoing) -> Value {
+    let Outgoing { to, body, form, buttons, .. } = message;
+    let mut pinged = body.mentions();
+    pinged.retain(|user| is_group(to) && is_staff_id(user.as_str()));
+    let (kind, mut content) = match form {
+        Form::Plain => ("text", json!({ "content": markup::plain(body) })),
+        Form::Rich => (
+            if buttons.is_empty() { "markdown" } else { "actionCard" },
+            json!({ "title": markup::title(body), "text": markup::rich(body, &pinged) }),
+        ),
+    };
+    if kind == "actionCard" {
+        content["btns"] = buttons.iter().map(|b| json!({ "title": b.label, "actionURL": button_url(b) })).collect();
+    }
+    json!({ "msgtype": kind, kind: content, "at": { "atUserIds": pinged } })
+}
+
+/// The API's name for this kind of message, and its parameters.
+fn template(Outgoing { body, form, buttons, .. }: &Outgoing) -> (String, Value) {
+    if *form == Form::Plain {
+        return ("sampleText".into(), json!({ "content": markup::plain(body) }));
+    }
+    let mut parameters = json!({ "title": markup::title(body), "text": markup::rich(body, &[]) });
+    let name = match buttons.as_slice() {
+        [] => "sampleMarkdown".into(),
+        [button] => {
+            parameters["singleTitle"] = json!(button.label);
+            parameters["singleURL"] = json!(button_url(button));
+            "sampleActionCard".into()
+        }
+        several => {
+            for (number, button) in (1..).zip(several) {
+                parameters[format!("actionTitle{number}")] = json!(button.label);
+                parameters[format!("actionURL{number}")] = json!(button_url(button));
+            }
+            format!("sampleActionCard{}", several.len())
+        }
+    };
+    (name, parameters)
+}
+
+/// A button is a link that makes the presser say its command, so a press arrives as their own message.
+/// Cards with real callbacks would need a further scope and a template.
+fn button_url(button: &Button) -> String {
+    let command: String = form_urlencoded::byte_serialize(button.command.as_bytes()).collect();
+    format!("dtmd://dingtalkclient/sendMessage?content={}", command.replace('+', "%20"))
+}
+
+#[cfg(test)]
+mod tests {
+    use hermes_adapter::{Markdown, Place};
+
+    use super::*;
+
+    fn message(chat: &str, text: &str, buttons: usize) -> Outgoing {
+        Outgoing {
+            to: Address { place: Place::chat(chat), kind: None, handle: None },
+            reply_to: None,
+            body: Markdown::literal(text),
+            form: Form::Rich,
+            buttons: vec![Button { label: "本次会话都允许".into(), command: "/approve a+b".into() }; buttons],
+            key: "key".into(),
+        }
+    }
+
+    #[test]
+    fn a_target_that_nobody_has_written_from_is_told_by_its_id() {
+        for (chat, expected) in [("cid6KeBBLoveMJOGXoYKF5x7E==", true), ("manager42", false), ("cidney", false)] {
+            assert_eq!(is_group(&message(chat, "hi", 0).to), expected, "{chat}");
+        }
+    }
+
+    #[test]
+    fn buttons_say_their_command_on_either_route() {
+        let url = "dtmd://dingtalkclient/sendMessage?content=%2Fapprove%20a%2Bb";
+        assert_eq!(webhook_body(&message("042", "run?", 4))["actionCard"]["btns"][3]["actionURL"], url);
+        for (count, name, field) in [(1, "sampleActionCard", "singleURL"), (4, "sampleActionCard4", "actionURL4")] {
+            let (template, parameters) = template(&message("042", "run?", count));
+            assert_eq!((template.as_str(), parameters[field].as_str()), (name, Some(url)));
+        }
+    }
+
+    #[test]
+    fn the_largest_message_leaves_room_for_its_buttons() {
+        let mut largest = message("042", &"磁".repeat(4332), 4);
+        largest.buttons.iter_mut().for_each(|button| button.command = "/".repeat(64));
+        assert!(markup::fits(&largest.body) && !markup::fits(&Markdown::literal("磁".repeat(4333))));
+        assert!(template(&largest).1.to_string().len() <= 15_000);
+    }
+}

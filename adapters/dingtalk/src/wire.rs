@@ -1,0 +1,254 @@
+//! DingTalk's HTTP side: the access token, the calls, and what each refusal means.
+//!
+//! Every response is judged by its body, as session webhooks fail with status 200.
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use hermes_adapter::{
+    Disconnect, SendError,
+    net::{self, Net},
+    text,
+};
+use reqwest::{RequestBuilder, redirect};
+use serde_json::{Value, json};
+use tokio::{
+    sync::Mutex,
+    time::{Instant, timeout},
+};
+use url::Url;
+
+use crate::settings::{CLIENT_ID, CLIENT_SECRET, Settings};
+
+pub const MESSAGE_TOPIC: &str = "/v1.0/im/bot/messages/get";
+const WEBHOOK_ORIGIN: &str = "https://oapi.dingtalk.com";
+/// Callers queue for one token, and none waits longer than this in all.
+const TOKEN_PATIENCE: Duration = Duration::from_secs(30);
+/// DingTalk counts calls by the second.
+pub const THROTTLE_WAIT: Duration = Duration::from_secs(1);
+
+pub struct Api {
+    pub settings: Settings,
+    http: reqwest::Client,
+    token: Mutex<Option<Token>>,
+}
+
+struct Token {
+    value: String,
+    renew_at: Instant,
+}
+
+pub enum Failure {
+    Refused(Refusal),
+    /// DingTalk gave no verdict on the request.
+    Transport(SendError),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message} (code {code}, status {status})")]
+pub struct Refusal {
+    status: u16,
+    /// The API's codes are words, and a webhook's are numbers.
+    code: String,
+    message: String,
+}
+
+impl Api {
+    pub fn new(settings: Settings, net: &Net) -> anyhow::Result<Self> {
+        // A redirect would carry the token's header to another host.
+        let http = net.http_builder()?.redirect(redirect::Policy::none()).build()?;
+        Ok(Self { settings, http, token: Mutex::default() })
+    }
+
+    /// An address with a ticket in it, which opens one socket.
+    pub async fn stream_url(&self) -> Result<String, Disconnect> {
+        let body = json!({
+            "clientId": self.settings.client_id,
+            "clientSecret": self.settings.client_secret,
+            "subscriptions": [{ "type": "CALLBACK", "topic": MESSAGE_TOPIC }],
+            "ua": concat!("hermes/", env!("CARGO_PKG_VERSION")),
+        });
+        let answer = exchange(self.post("/v1.0/gateway/connections/open", &body)).await?;
+        let (endpoint, ticket) = (field(&answer, "endpoint")?, field(&answer, "ticket")?);
+        Ok(Url::parse_with_params(endpoint, [("ticket", ticket)]).context("the stream's address is not valid")?.into())
+    }
+
+    pub async fn token(&self) -> Result<String, Disconnect> {
+        let cached_or_new = async {
+            let mut token = self.token.lock().await;
+            match &*token {
+                Some(token) if Instant::now() < token.renew_at => Ok(token.value.clone()),
+                _ => Ok(token.insert(self.new_token().await?).value.clone()),
+            }
+        };
+        timeout(TOKEN_PATIENCE, cached_or_new).await.context("no access token came in time")?
+    }
+
+    /// Calls the API as the app. A token that was voided early is replaced once.
+    pub async fn call(&self, path: &str, body: &Value) -> Result<Value, Failure> {
+        match self.call_once(path, body).await {
+            Err(Failure::Refused(refusal)) if refusal.is_about_token() => self.call_once(path, body).await,
+            outcome => outcome,
+        }
+    }
+
+    /// Whether a session webhook leads to DingTalk, or to the origin that stands in for it.
+    pub fn trusts(&self, webhook: &Url) -> bool {
+        let is_at = |origin: &str| Url::parse(origin).is_ok_and(|url| url.origin() == webhook.origin());
+        is_at(WEBHOOK_ORIGIN) || is_at(&self.settings.origin)
+    }
+
+    pub async fn call_webhook(&self, webhook: Url, body: &Value) -> Result<Value, Failure> {
+        exchange(self.http.post(webhook).json(body)).await
+    }
+
+    async fn call_once(&self, path: &str, body: &Value) -> Result<Value, Failure> {
+        let token = self.token().await.map_err(|error| Failure::Transport(SendError::retry(error)))?;
+        let outcome = exchange(self.post(path, body).header("x-acs-dingtalk-access-token", &token)).await;
+        if matches!(&outcome, Err(Failure::Refused(refusal)) if refusal.is_about_token()) {
+            // Another call may have replaced it already.
+            self.token.lock().await.take_if(|cached| cached.value == token);
+        }
+        outcome
+    }
+
+    async fn new_token(&self) -> Result<Token, Disconnect> {
+        let body = json!({ "appKey": self.settings.client_id, "appSecret": self.settings.client_secret });
+        let answer = exchange(self.post("/v1.0/oauth2/accessToken", &body)).await?;
+        let lifetime = Duration::from_secs(answer["expireIn"].as_u64().unwrap_or(7200).min(7200));
+        Ok(Token { value: field(&answer, "accessToken")?.to_owned(), renew_at: Instant::now() + lifetime * 9 / 10 })
+    }
+
+    fn post(&self, path: &str, body: &Value) -> RequestBuilder {
+        self.http.post(format!("{}{path}", self.settings.origin)).json(body)
+    }
+}
+
+impl Refusal {
+    /// The webhook has expired, or is blocked for ten minutes. Either way the API is still open.
+    pub fn closes_webhook(&self) -> bool {
+        matches!(self.code.as_str(), "300001" | "410100")
+    }
+
+    fn is_about_token(&self) -> bool {
+        self.code == "InvalidAuthentication"
+    }
+}
+
+impl From<Failure> for SendError {
+    fn from(failure: Failure) -> Self {
+        let refusal = match failure {
+            Failure::Refused(refusal) => refusal,
+            Failure::Transport(error) => return error,
+        };
+        let cause = anyhow!("{refusal}");
+        let throttled = |cause| Self::Retry { wait: Some(THROTTLE_WAIT), cause };
+        match refusal.code.as_str() {
+            "90002" | "90018" | "send.too.fast" | "send.byToken.tooFast" => throttled(cause),
+            code if code.contains("QpsLimit") => throttled(cause),
+            "-1" | "too.many.group" | "too.many.people" => Self::retry(cause),
+            _ if matches!(refusal.status, 429 | 500..) => Self::retry(cause),
+            "invalidParameter.msgParam.invalid" => Self::Markup(cause),
+            "Forbidden.AccessDenied.AccessTokenPermissionDenied" => Self::Rejected(cause.context(
+                "the app lacks the scope qyapi_robot_sendmsg; grant it under Permissions at open-dev.dingtalk.com",
+            )),
+            "Forbidden.AccessDenied.ApiCountLimitForOrg" => {
+                Self::Rejected(cause.context("the organisation has used up this month's API calls"))
+            }
+            "invalid.openConversationId" => {
+                Self::Rejected(cause.context("the bot is in no such group; a direct chat is named by its staff id"))
+            }
+            "group.disbanded" | "staffId.notExisted" | "robot.oto.notExist" | "460101" => Self::Rejected(cause),
+            "430101" | "430102" | "430103" | "430104" => Self::Rejected(cause),
+            code if code.starts_with("contain.") || code.starts_with("invalidParameter.") => Self::Rejected(cause),
+            _ => Self::Doubtful(cause),
+        }
+    }
+}
+
+impl From<Failure> for Disconnect {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Refused(Refusal { code, .. }) if code == "authFailed" || code == "invalidClientIdOrSecret" => {
+                Self::Rejected(format!("the credentials were rejected; check {CLIENT_ID} and {CLIENT_SECRET} in .env"))
+            }
+            Failure::Refused(refusal) => Self::Lost(refusal.into()),
+            Failure::Transport(error) => Self::Lost(error.into()),
+        }
+    }
+}
+
+async fn exchange(request: RequestBuilder) -> Result<Value, Failure> {
+    let response = request.send().await.map_err(|error| Failure::Transport(error.into()))?;
+    let status = response.status().as_u16();
+    judge(status, &net::body(response).await.map_err(Failure::Transport)?)
+}
+
+fn judge(status: u16, body: &[u8]) -> Result<Value, Failure> {
+    let answer: Value = serde_json::from_slice(body).unwrap_or_default();
+    let errcode = answer["errcode"].as_i64().filter(|&code| code != 0);
+    if (200..300).contains(&status) && errcode.is_none() {
+        let unreadable = || Failure::Transport(SendError::Unknown(anyhow!("the response is not DingTalk's JSON")));
+        return Some(answer).filter(Value::is_object).ok_or_else(unreadable);
+    }
+    let code = errcode.map_or_else(|| answer["code"].as_str().unwrap_or("none").to_owned(), |code| code.to_string());
+    let message = answer["message"].as_str().or(answer["errmsg"].as_str()).unwrap_or("the request was refused");
+    Err(Failure::Refused(Refusal { status, code, message: text::preview(message, 300) }))
+}
+
+fn field<'a>(answer: &'a Value, name: &str) -> anyhow::Result<&'a str> {
+    answer[name].as_str().with_context(|| format!("the response has no `{name}`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use hermes_adapter::Vars;
+
+    use super::*;
+
+    #[test]
+    fn a_response_is_judged_by_its_body() {
+        for (status, body, expected) in [
+            (200, r#"{"errcode":0,"errmsg":"ok"}"#, "sent"),
+            (200, r#"{"processQueryKey":"k"}"#, "sent"),
+            (200, r#"{"errcode":-1}"#, "retry"),
+            (200, r#"{"errcode":90018}"#, "wait"),
+            (200, r#"{"errcode":430102}"#, "rejected"),
+            (200, r#"{"errcode":777}"#, "doubtful"),
+            (200, "<html>", "unknown"),
+            (400, r#"{"code":"send.too.fast"}"#, "wait"),
+            (400, r#"{"code":"contain.url"}"#, "rejected"),
+            (400, r#"{"code":"invalidParameter.msgParam.invalid"}"#, "markup"),
+            (400, r#"{"code":"invalidParameter.msgParam.tooLong"}"#, "rejected"),
+            (403, r#"{"code":"Forbidden.AccessDenied.QpsLimitForApi"}"#, "wait"),
+            (403, r#"{"code":"Forbidden.AccessDenied.AccessTokenPermissionDenied"}"#, "rejected"),
+            (403, "<html>", "doubtful"),
+            (502, "<html>", "retry"),
+        ] {
+            let class = match judge(status, body.as_bytes()).map_err(SendError::from) {
+                Ok(_) => "sent",
+                Err(SendError::Retry { wait: None, .. }) => "retry",
+                Err(SendError::Retry { .. }) => "wait",
+                Err(SendError::Doubtful(_)) => "doubtful",
+                Err(SendError::Unknown(_)) => "unknown",
+                Err(SendError::Markup(_)) => "markup",
+                Err(SendError::Rejected(_)) => "rejected",
+            };
+            assert_eq!(class, expected, "{status} {body}");
+        }
+    }
+
+    #[test]
+    fn an_answer_goes_to_no_webhook_outside_dingtalk() {
+        let vars = Vars::from_iter([(CLIENT_ID, "id"), (CLIENT_SECRET, "secret")]);
+        let api = Api::new(Settings::read(&vars).unwrap(), &Net::new(&vars, "DINGTALK_PROXY").unwrap()).unwrap();
+        for (webhook, trusted) in [
+            ("https://oapi.dingtalk.com/robot/sendBySession?session=1", true),
+            ("http://oapi.dingtalk.com/robot/sendBySession?session=1", false),
+            ("https://oapi.dingtalk.com.example.com/", false),
+            ("https://oapi.dingtalk.com@example.com/", false),
+        ] {
+            assert_eq!(api.trusts(&webhook.parse().unwrap()), trusted, "{webhook}");
+        }
+    }
+}
