@@ -1,1 +1,88 @@
+//! WeCom's AI bot, over its long connection: one WebSocket carries messages both ways.
 
+mod connection;
+mod inbound;
+mod markup;
+mod outbound;
+mod settings;
+mod wire;
+
+use std::convert::Infallible;
+
+use hermes_adapter::{
+    Adapter, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, Outgoing, Pace, Place, Platform,
+    SendError, async_trait,
+};
+
+use crate::{connection::Connection, settings::Settings};
+
+pub const PLATFORM: Platform = Platform {
+    name: "wecom",
+    title: "WeCom",
+    credentials: &[
+        Credential {
+            variable: settings::BOT_ID,
+            prompt: "Bot ID (your AI bot, API mode, long connection)",
+            secret: false,
+        },
+        Credential { variable: settings::SECRET, prompt: "Secret (on the same page)", secret: true },
+    ],
+    user_id_hint: "Write to the bot, and the log shows your id; it often differs from the one in the directory.",
+    home_variable: "WECOM_HOME_CHANNEL",
+    parse_place: |id| {
+        (!id.is_empty() && !id.contains(|c: char| c == ':' || c.is_whitespace())).then(|| Place::chat(id))
+    },
+    open,
+};
+
+/// A chat takes 30 messages in a minute and 1,000 in an hour.
+const CHAT_PACE: Pace = Pace::new(10, 3650);
+
+const CAPABILITIES: Capabilities = Capabilities {
+    direct_pace: CHAT_PACE,
+    group_pace: CHAT_PACE,
+    overall_pace: Pace::new(50, 20),
+    key_lifetime: None,
+    activity_refresh: None,
+    opens_threads: false,
+    buttons: true,
+    bang_commands: false,
+    sends_need_connection: true,
+};
+
+struct WeCom {
+    connection: Connection,
+}
+
+fn open(context: &Context<'_>) -> anyhow::Result<Box<dyn Adapter>> {
+    Ok(Box::new(WeCom { connection: Connection::new(Settings::read(context.vars)?, context.net.clone()) }))
+}
+
+#[async_trait]
+impl Adapter for WeCom {
+    fn capabilities(&self) -> &Capabilities {
+        &CAPABILITIES
+    }
+
+    fn account(&self) -> &str {
+        &self.connection.settings.bot_id
+    }
+
+    /// Subscribing is the only way to try the credentials, so this cannot avoid displacing a running gateway.
+    async fn check(&self) -> Result<String, Disconnect> {
+        self.connection.subscribe().await?;
+        Ok(self.connection.settings.shown_name().to_owned())
+    }
+
+    async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+        self.connection.run(inbox).await
+    }
+
+    fn fits(&self, body: &Markdown) -> bool {
+        markup::fits(body)
+    }
+
+    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
+        outbound::send(&self.connection, message).await
+    }
+}

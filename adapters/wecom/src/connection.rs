@@ -1,0 +1,161 @@
+//! The life of the one socket, which sends share with the loop that reads it.
+//!
+//! Invariant: a request succeeds only by its answer, and its outcome is unknown only if it was written.
+
+use std::{collections::HashMap, convert::Infallible, time::Duration};
+
+use anyhow::{Context, anyhow};
+use hermes_adapter::{
+    Disconnect, Inbox, SendError,
+    net::{Incoming, Net, Socket},
+};
+use serde_json::json;
+use tokio::{
+    sync::{mpsc, oneshot, watch},
+    time::timeout,
+};
+use tracing::{debug, warn};
+
+use crate::{
+    inbound,
+    settings::Settings,
+    wire::{Frame, Refusal, Request},
+};
+
+const ANSWER_PATIENCE: Duration = Duration::from_secs(15);
+/// The newest subscription wins, so two programs that came straight back would throw each other out for ever.
+const DISPLACED_PAUSE: Duration = Duration::from_secs(5 * 60);
+
+pub struct Connection {
+    pub settings: Settings,
+    net: Net,
+    /// The way to the newest socket. It is closed while there is none.
+    queue: watch::Sender<mpsc::Sender<Queued>>,
+}
+
+type Verdict = Result<(), Refusal>;
+type Unanswered = HashMap<String, oneshot::Sender<Verdict>>;
+
+struct Queued {
+    request: Request,
+    /// Tells the caller that the request is being written, and where its answer will come.
+    taken: oneshot::Sender<oneshot::Receiver<Verdict>>,
+}
+
+impl Connection {
+    pub fn new(settings: Settings, net: Net) -> Self {
+        Self { settings, net, queue: watch::Sender::new(mpsc::channel(1).0) }
+    }
+
+    pub async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+        let (mut socket, early) = self.subscribe().await?;
+        let (queue, mut queued) = mpsc::channel(64);
+        self.queue.send_replace(queue);
+        inbox.connected(self.settings.shown_name());
+
+        let mut unanswered = Unanswered::new();
+        self.take_in(early, &mut unanswered, inbox).await?;
+        loop {
+            tokio::select! {
+                batch = socket.next_batch() => {
+                    let batch = batch?;
+                    self.take_in(batch.iter().filter_map(frame).collect(), &mut unanswered, inbox).await?;
+                    if batch.iter().any(|incoming| matches!(incoming, Incoming::HeartbeatDue)) {
+                        unanswered.retain(|_, caller| !caller.is_closed());
+                        socket.send_json(&Request::new("ping", None).frame).await?;
+                    }
+                }
+                Some(Queued { request, taken }) = queued.recv() => {
+                    let (caller, answer) = oneshot::channel();
+                    // Replies to one message share an id, so their answers can be told apart only one at a time.
+                    if !unanswered.contains_key(&request.id) && taken.send(answer).is_ok() {
+                        unanswered.insert(request.id, caller);
+                        socket.send_json(&request.frame).await?;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Opens a socket as this bot. With it come the frames that overtook the subscription's answer.
+    pub async fn subscribe(&self) -> Result<(Socket, Vec<Frame>), Disconnect> {
+        let Settings { bot_id, secret, url, .. } = &self.settings;
+        let request = Request::new("aibot_subscribe", Some(json!({ "bot_id": bot_id, "secret": secret })));
+        let mut socket = self.net.dial(url).await?;
+        socket.send_json(&request.frame).await?;
+        let answered = async {
+            let mut early = Vec::new();
+            loop {
+                match frame(&socket.next().await?) {
+                    Some(Frame::Answer { verdict, .. }) => return verdict.map(|()| early).map_err(Disconnect::from),
+                    other => early.extend(other),
+                }
+            }
+        };
+        let early = timeout(ANSWER_PATIENCE, answered).await.context("the subscription was not answered")??;
+        Ok((socket, early))
+    }
+
+    /// Gives WeCom's verdict on a request, or the reason why there is none.
+    pub async fn ask(&self, request: Request) -> Result<Verdict, SendError> {
+        let queue = self.queue.borrow().clone();
+        let (taken, answer) = oneshot::channel();
+        // Every write has a deadline, so the queue either moves or is dropped, and `taken` with it.
+        let _ = queue.send(Queued { request, taken }).await;
+        let answer = answer.await.map_err(|_| SendError::retry(anyhow!("the connection is down or busy")))?;
+        let verdict = timeout(ANSWER_PATIENCE, answer).await.ok().and_then(Result::ok);
+        verdict.ok_or_else(|| SendError::Unknown(anyhow!("the message left, but no answer came")))
+    }
+
+    /// WeCom never sends a message again, so what was read is stored even if the connection is about to end.
+    async fn take_in(
+        &self,
+        frames: Vec<Frame>,
+        unanswered: &mut Unanswered,
+        inbox: &dyn Inbox,
+    ) -> Result<(), Disconnect> {
+        let (mut events, mut end) = (Vec::new(), None);
+        let mut keep = |event: Option<_>| match event {
+            Some(event) => events.push(event),
+            None => warn!("skipped a message that lacks its id, sender or chat"),
+        };
+        for frame in frames {
+            match frame {
+                Frame::Message { id, body } => keep(inbound::message(&id, &body, self.settings.bot_name.as_deref())),
+                Frame::Press(body) => keep(inbound::press(&body)),
+                Frame::Answer { id, verdict } => {
+                    end = end.or(verdict.clone().err().filter(Refusal::ends_subscription).map(Disconnect::from));
+                    if let Some(caller) = unanswered.remove(&id) {
+                        let _ = caller.send(verdict);
+                    }
+                }
+                Frame::Displaced => end = Some(displaced()),
+                Frame::Other(name) => debug!(name, "skipped a frame"),
+            }
+        }
+        if !events.is_empty() {
+            inbox.accept(events, Vec::new()).await?;
+        }
+        end.map_or(Ok(()), Err)
+    }
+}
+
+fn frame(incoming: &Incoming) -> Option<Frame> {
+    let frame = match incoming {
+        Incoming::Text(text) => Frame::parse(text),
+        Incoming::Binary(_) => None,
+        Incoming::HeartbeatDue => return None,
+    };
+    if frame.is_none() {
+        warn!("skipped a malformed frame");
+    }
+    frame
+}
+
+fn displaced() -> Disconnect {
+    let cause = anyhow!(
+        "displaced by another program that connected as this bot, and WeCom allows only one; \
+         stop that program, or give it a bot of its own"
+    );
+    Disconnect::Pause { wait: DISPLACED_PAUSE, cause }
+}

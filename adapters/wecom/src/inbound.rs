@@ -1,0 +1,159 @@
+//! Turns WeCom's messages and button presses into events.
+//!
+//! A direct chat has no id of its own, and is named by its person's.
+
+use std::time::{Duration, SystemTime};
+
+use hermes_adapter::{Address, ChatKind, Event, Gesture, MessageId, Place, Sender, Unreadable};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// WeCom takes replies for 24 hours from when it sent the message, which is a little before we saw it.
+const REPLY_WINDOW: Duration = Duration::from_secs(23 * 60 * 60);
+
+/// What a message gives us for answering it. It travels as the event's handle.
+#[derive(Serialize, Deserialize)]
+pub struct Handle {
+    pub req_id: String,
+    expires: SystemTime,
+}
+
+impl Handle {
+    /// The handle of this place, unless its time is up.
+    pub fn of(address: &Address, now: SystemTime) -> Option<Self> {
+        serde_json::from_str::<Self>(address.handle.as_ref()?).ok().filter(|handle| now < handle.expires)
+    }
+}
+
+pub fn message(req_id: &str, body: &Value, bot_name: Option<&str>) -> Option<Event> {
+    let parts = body["mixed"]["msg_item"].as_array().map_or(std::slice::from_ref(body), Vec::as_slice);
+    let text = parts.iter().filter_map(words).collect::<Vec<_>>().join("\n");
+    let event = blank_event(body)?;
+    let text = if event.chat_kind == ChatKind::Group { without_mention(&text, bot_name) } else { text };
+    let handle = Handle { req_id: req_id.to_owned(), expires: SystemTime::now() + REPLY_WINDOW };
+    Some(Event {
+        text: text.trim().to_owned(),
+        unreadable: parts.iter().any(|part| words(part).is_none()).then_some(Unreadable::Attachment),
+        handle: serde_json::to_string(&handle).ok().filter(|_| !req_id.is_empty()),
+        ..event
+    })
+}
+
+/// A press has no handle, because its `req_id` cannot be replied to.
+pub fn press(body: &Value) -> Option<Event> {
+    let command = filled(&body["event"]["template_card_event"]["event_key"])?;
+    Some(Event { gesture: Gesture::Press, text: command.to_owned(), ..blank_event(body)? })
+}
+
+fn blank_event(body: &Value) -> Option<Event> {
+    let user = filled(&body["from"]["userid"])?;
+    let (kind, chat) = match (body["chattype"].as_str(), filled(&body["chatid"])) {
+        (Some("single"), _) | (None, None) => (ChatKind::Direct, user),
+        (_, group) => (ChatKind::Group, group?),
+    };
+    let id = MessageId::new(filled(&body["msgid"])?);
+    // A group's messages reach the bot only if they mention it.
+    Some(Event { addressed: true, ..Event::new(id, Place::chat(chat), kind, Sender::person(user), String::new()) })
+}
+
+fn words(part: &Value) -> Option<&str> {
+    match part["msgtype"].as_str()? {
+        "text" => part["text"]["content"].as_str(),
+        "voice" => filled(&part["voice"]["content"]),
+        _ => None,
+    }
+}
+
+/// Nothing marks the mention. It is found by the bot's name, or else taken to be a first word that starts with `@`.
+fn without_mention(text: &str, bot_name: Option<&str>) -> String {
+    let by_name = bot_name.and_then(|name| {
+        text.match_indices('@').find_map(|(at, _)| {
+            let (before, rest) = text.split_at(at);
+            let (found, after) = rest.strip_prefix('@')?.split_at_checked(name.len())?;
+            let is_ours = found.eq_ignore_ascii_case(name) && !after.starts_with(|c: char| c.is_ascii_alphanumeric());
+            is_ours.then(|| format!("{before}{}", after.trim_start()))
+        })
+    });
+    by_name.unwrap_or_else(|| match text.trim_start().strip_prefix('@') {
+        Some(rest) => rest.trim_start_matches(|c: char| !c.is_whitespace()).to_owned(),
+        None => text.to_owned(),
+    })
+}
+
+fn filled(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn body(changes: Value) -> Value {
+        let mut body = json!({ "msgid": "m1", "chattype": "single", "from": { "userid": "woAda" } });
+        body.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        body
+    }
+
+    fn text(content: &str) -> Value {
+        json!({ "msgtype": "text", "text": { "content": content } })
+    }
+
+    #[test]
+    fn every_kind_of_message_gives_its_words_and_owns_up_to_the_rest() {
+        let items = json!([text("看"), { "msgtype": "image" }, text("这个")]);
+        for (changes, text, is_whole) in [
+            (text("@bo 你好 "), "@bo 你好", true),
+            (json!({ "msgtype": "voice", "voice": { "content": "你好" } }), "你好", true),
+            (json!({ "msgtype": "voice", "voice": { "content": "" } }), "", false),
+            (json!({ "msgtype": "mixed", "mixed": { "msg_item": items } }), "看\n这个", false),
+            (json!({ "msgtype": "file", "file": { "url": "u" } }), "", false),
+            (json!({ "msgtype": "hologram", "quote": null }), "", false),
+        ] {
+            let event = message("r1", &body(changes.clone()), None).unwrap();
+            assert_eq!((event.text.as_str(), event.unreadable.is_none()), (text, is_whole), "{changes}");
+            assert_eq!(event.place, Place::chat("woAda"));
+        }
+    }
+
+    #[test]
+    fn only_the_mention_of_the_bot_is_removed() {
+        for (name, said, left) in [
+            (None, "@助手\u{2005}/new", "/new"),
+            (None, "@助手", ""),
+            (None, "mail a@b.c", "mail a@b.c"),
+            (Some("Desk Bot"), "@Desk Bot /new", "/new"),
+            (Some("desk bot"), "/new @Desk Bot", "/new"),
+            (Some("Bo"), "@Bob @好 @Bo hi", "@Bob @好 hi"),
+            (Some("助手"), "@助手你好", "你好"),
+            (Some("Old Name"), "@助手 hi", "hi"),
+        ] {
+            assert_eq!(without_mention(said, name).trim(), left, "{said}");
+        }
+    }
+
+    #[test]
+    fn a_press_is_its_command_and_keeps_the_old_handle() {
+        let details = json!({ "template_card_event": { "event_key": "/deny 7" } });
+        let event = press(&body(json!({ "chattype": "group", "chatid": "wrTeam", "event": details }))).unwrap();
+        assert_eq!((event.gesture, event.text.as_str(), event.handle), (Gesture::Press, "/deny 7", None));
+        assert_eq!((event.place, event.addressed), (Place::chat("wrTeam"), true));
+    }
+
+    #[test]
+    fn a_handle_is_not_used_past_its_day() {
+        let Event { place, handle, .. } = message("r1", &body(text("hi")), None).unwrap();
+        let address = Address { place, kind: None, handle };
+        let after = |hours: u64| Handle::of(&address, SystemTime::now() + Duration::from_secs(hours * 3600));
+        assert_eq!(after(22).unwrap().req_id, "r1");
+        assert!(after(24).is_none());
+    }
+
+    #[test]
+    fn a_message_without_its_id_sender_or_group_is_skipped() {
+        for changes in [json!({ "msgid": null }), json!({ "from": "?" }), json!({ "chattype": "group" })] {
+            assert!(message("r1", &body(changes.clone()), None).is_none(), "{changes}");
+        }
+    }
+}

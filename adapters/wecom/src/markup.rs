@@ -1,0 +1,66 @@
+//! WeCom's Markdown, and how much of it one message holds.
+
+use hermes_adapter::{
+    Form, Markdown,
+    markdown::{Dialect, Table, pipe_table},
+    text,
+};
+
+const MAX_BYTES: usize = 20_480;
+const CARD_TITLE_CHARS: usize = 26;
+
+/// A bot has no message type for bare text, so the plain form is Markdown with every mark escaped.
+pub fn render(body: &Markdown, form: Form) -> String {
+    defuse(&match form {
+        Form::Rich => body.print(&WeComMarkdown),
+        Form::Plain => Markdown::literal(body.plain()).print(&WeComMarkdown),
+    })
+}
+
+pub fn card_title(body: &Markdown) -> String {
+    text::preview(&defuse(&body.plain()), CARD_TITLE_CHARS)
+}
+
+pub fn fits(body: &Markdown) -> bool {
+    [Form::Rich, Form::Plain].into_iter().all(|form| render(body, form).len() <= MAX_BYTES)
+}
+
+struct WeComMarkdown;
+
+impl Dialect for WeComMarkdown {
+    fn table(&self, table: &Table) -> String {
+        pipe_table(self, table)
+    }
+}
+
+/// `<@id>` notifies people from WeCom's other kinds of bot, and may one day do so from this one.
+fn defuse(text: &str) -> String {
+    text.replace("<@", "<\u{200b}@")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markdown_is_printed_as_wecom_reads_it() {
+        for (source, form, printed) in [
+            ("## 标题\n\n**注意：**明天", Form::Rich, "## 标题\n\n**注意**：明天"),
+            ("| a | b |\n|-|-|\n| 1 | 2 |", Form::Rich, "| a | b |\n| --- | --- |\n| 1 | 2 |"),
+            ("<@all> `<@woAda>`", Form::Rich, "<\u{200b}@all> `<\u{200b}@woAda>`"),
+            ("a <think>b</think>", Form::Rich, "a \\<think>b\\</think>"),
+            ("**a** `*b*` <@all>", Form::Plain, "a \\*b\\* <\u{200b}@all>"),
+        ] {
+            assert_eq!(render(&Markdown::parse(source), form), printed);
+        }
+    }
+
+    #[test]
+    fn size_is_counted_in_bytes_after_escaping() {
+        for (piece, count, expected) in
+            [("a", 20_480, true), ("磁", 6_826, true), ("磁", 6_827, false), ("`", 10_241, false)]
+        {
+            assert_eq!(fits(&Markdown::literal(piece.repeat(count))), expected, "{count} of {piece}");
+        }
+    }
+}

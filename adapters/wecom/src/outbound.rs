@@ -1,0 +1,56 @@
+//! Sends as a reply to the chat's last message while WeCom takes one, and otherwise as a push.
+
+use std::time::SystemTime;
+
+use hermes_adapter::{Address, ChatKind, Outgoing, SendError};
+use serde_json::{Value, json};
+use tracing::warn;
+
+use crate::{
+    connection::Connection,
+    inbound::Handle,
+    markup,
+    wire::{Request, unique_id},
+};
+
+pub async fn send(connection: &Connection, message: &Outgoing) -> Result<(), SendError> {
+    let content = markup::render(&message.body, message.form);
+    deliver(connection, &message.to, json!({ "msgtype": "markdown", "markdown": { "content": content } })).await?;
+    // A card holds only a line or two, so buttons follow the text on one of their own. Its failure does not fail
+    // the send: a retry would show the text twice, and a button's command can be typed.
+    if !message.buttons.is_empty()
+        && let Err(error) = deliver(connection, &message.to, card(message)).await
+    {
+        warn!(%error, "a message was delivered without its buttons");
+    }
+    Ok(())
+}
+
+async fn deliver(connection: &Connection, to: &Address, mut body: Value) -> Result<(), SendError> {
+    if let Some(handle) = Handle::of(to, SystemTime::now()) {
+        match connection.ask(Request::reply(&handle.req_id, body.clone())).await? {
+            Err(refusal) if refusal.closes_reply() => {}
+            verdict => return Ok(verdict?),
+        }
+    }
+    body["chatid"] = json!(to.place.chat);
+    // Without a type, WeCom looks for a group of that id first and then for a person.
+    if let Some(kind) = to.kind {
+        body["chat_type"] = json!(if kind == ChatKind::Group { 2 } else { 1 });
+    }
+    Ok(connection.ask(Request::new("aibot_send_msg", Some(body))).await??)
+}
+
+fn card(message: &Outgoing) -> Value {
+    let buttons = message.buttons.iter().map(|button| json!({ "text": button.label, "key": button.command }));
+    json!({
+        "msgtype": "template_card",
+        "template_card": {
+            "card_type": "button_interaction",
+            // WeCom refuses an id that this bot has ever used.
+            "task_id": unique_id(),
+            "main_title": { "title": markup::card_title(&message.body) },
+            "button_list": buttons.collect::<Value>(),
+        },
+    })
+}

@@ -1,0 +1,32 @@
+//! The variables that WeCom reads.
+
+use anyhow::{Result, ensure};
+use hermes_adapter::Vars;
+
+pub const BOT_ID: &str = "WECOM_BOT_ID";
+pub const SECRET: &str = "WECOM_SECRET";
+
+pub struct Settings {
+    pub bot_id: String,
+    pub secret: String,
+    /// WeCom never tells a bot its name, yet leaves its mention in the text.
+    pub bot_name: Option<String>,
+    pub url: String,
+}
+
+impl Settings {
+    pub fn read(vars: &Vars) -> Result<Self> {
+        let url = vars.origin("WECOM_WEBSOCKET_URL")?.unwrap_or_else(|| "wss://openws.work.weixin.qq.com".into());
+        ensure!(url.starts_with("ws"), "WECOM_WEBSOCKET_URL must start with wss:// or ws://");
+        Ok(Self {
+            bot_id: vars.require(BOT_ID)?.to_owned(),
+            secret: vars.require(SECRET)?.to_owned(),
+            bot_name: vars.get("WECOM_BOT_NAME").map(|name| name.trim_start_matches('@').to_owned()),
+            url,
+        })
+    }
+
+    pub fn shown_name(&self) -> &str {
+        self.bot_name.as_ref().unwrap_or(&self.bot_id)
+    }
+}

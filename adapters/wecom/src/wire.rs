@@ -1,0 +1,162 @@
+//! WeCom's frames, and what each refusal means.
+
+use std::time::Duration;
+
+use anyhow::anyhow;
+use hermes_adapter::{Disconnect, SendError, text};
+use serde_json::{Value, json};
+
+use crate::settings::{BOT_ID, SECRET};
+
+/// Something that we ask of WeCom. Its answer carries the same id.
+pub struct Request {
+    pub id: String,
+    pub frame: Value,
+}
+
+/// Something that WeCom tells us.
+pub enum Frame {
+    Answer {
+        id: String,
+        verdict: Result<(), Refusal>,
+    },
+    /// A message, which is replied to under this id.
+    Message {
+        id: String,
+        body: Value,
+    },
+    Press(Value),
+    /// Another connection has subscribed as this bot.
+    Displaced,
+    /// A command or an event that we have no use for, by its name.
+    Other(String),
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message} (code {code})")]
+pub struct Refusal {
+    code: i64,
+    message: String,
+}
+
+impl Request {
+    pub fn new(command: &str, body: Option<Value>) -> Self {
+        Self::with_id(unique_id(), command, body)
+    }
+
+    /// The id of the message alone says where the reply goes.
+    pub fn reply(message: &str, body: Value) -> Self {
+        Self::with_id(message.to_owned(), "aibot_respond_msg", Some(body))
+    }
+
+    fn with_id(id: String, command: &str, body: Option<Value>) -> Self {
+        let mut frame = json!({ "cmd": command, "headers": { "req_id": id } });
+        if let Some(body) = body {
+            frame["body"] = body;
+        }
+        Self { id, frame }
+    }
+}
+
+impl Frame {
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut frame: Value = serde_json::from_str(text).ok()?;
+        let body = frame.get_mut("body").map(Value::take).unwrap_or_default();
+        let id = frame["headers"]["req_id"].as_str().unwrap_or_default().to_owned();
+        Some(match (frame["cmd"].as_str().unwrap_or_default(), body["event"]["eventtype"].as_str()) {
+            ("", _) => {
+                let code = frame["errcode"].as_i64()?;
+                let message = text::preview(frame["errmsg"].as_str().unwrap_or("the request was refused"), 300);
+                Self::Answer { id, verdict: if code == 0 { Ok(()) } else { Err(Refusal { code, message }) } }
+            }
+            ("aibot_msg_callback", _) => Self::Message { id, body },
+            ("aibot_event_callback", Some("template_card_event")) => Self::Press(body),
+            ("aibot_event_callback", Some("disconnected_event")) => Self::Displaced,
+            (command, event) => Self::Other(event.unwrap_or(command).to_owned()),
+        })
+    }
+}
+
+impl Refusal {
+    /// The message can no longer be replied to, or not just now, which does not stand in the way of a push.
+    pub fn closes_reply(&self) -> bool {
+        matches!(self.code, 846604 | 846605 | 846608 | 6000)
+    }
+
+    pub fn ends_subscription(&self) -> bool {
+        self.code == 846609
+    }
+}
+
+impl From<Refusal> for SendError {
+    fn from(refusal: Refusal) -> Self {
+        let cause = anyhow!("{refusal}");
+        match refusal.code {
+            -1 | 45009 | 846609 => Self::retry(cause),
+            846607 => Self::Doubtful(cause.context("too many messages, or nobody has written to the bot in this chat")),
+            93001 | 93006 => Self::Rejected(cause.context("the bot is in no such chat")),
+            40008 | 40058 | 40201 | 42014 => Self::Rejected(cause),
+            _ => Self::Doubtful(cause),
+        }
+    }
+}
+
+impl From<Refusal> for Disconnect {
+    fn from(refusal: Refusal) -> Self {
+        match refusal.code {
+            853000 => Self::Rejected(format!("the credentials were rejected; check {BOT_ID} and {SECRET} in .env")),
+            45009 | 846607 => Self::Pause { wait: Duration::from_secs(60), cause: refusal.into() },
+            _ => Self::Lost(refusal.into()),
+        }
+    }
+}
+
+pub fn unique_id() -> String {
+    format!("{:032x}", fastrand::u128(..))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(code: i64) -> Refusal {
+        match Frame::parse(&json!({ "headers": { "req_id": "r" }, "errcode": code }).to_string()) {
+            Some(Frame::Answer { verdict: Err(refusal), .. }) => refusal,
+            _ => panic!("{code} was not read as a refusal"),
+        }
+    }
+
+    #[test]
+    fn a_refused_send_is_tried_again_only_if_that_can_help() {
+        for (code, expected) in [
+            (-1, "retry"),
+            (846609, "retry"),
+            (846607, "doubtful"),
+            (777, "doubtful"),
+            (93006, "rejected"),
+            (40201, "rejected"),
+        ] {
+            let class = match refusal(code).into() {
+                SendError::Retry { .. } => "retry",
+                SendError::Doubtful(_) => "doubtful",
+                SendError::Rejected(_) => "rejected",
+                SendError::Unknown(_) | SendError::Markup(_) => "other",
+            };
+            assert_eq!(class, expected, "{code}");
+        }
+    }
+
+    #[test]
+    fn a_refused_subscription_is_not_hammered() {
+        assert!(matches!(refusal(853000).into(), Disconnect::Rejected(text) if text.contains(SECRET)));
+        assert!(matches!(refusal(45009).into(), Disconnect::Pause { .. }));
+    }
+
+    #[test]
+    fn a_frame_that_says_nothing_is_not_taken_for_a_success() {
+        for text in ["", "[]", "3", "{}", r#"{"headers":{"req_id":"r"}}"#] {
+            assert!(Frame::parse(text).is_none(), "{text}");
+        }
+        assert!(matches!(Frame::parse(r#"{"cmd":"new","errcode":0}"#), Some(Frame::Other(name)) if name == "new"));
+    }
+}
