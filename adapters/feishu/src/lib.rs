@@ -1,1 +1,156 @@
+//! Feishu and Lark: events come by the long connection or a webhook, and messages leave by the REST API.
 
+mod connection;
+mod frame;
+mod inbound;
+mod markup;
+mod outbound;
+mod settings;
+mod webhook;
+mod wire;
+
+use std::{convert::Infallible, time::Duration};
+
+use hermes_adapter::{
+    Activity, Adapter, Address, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, MessageId, Outgoing,
+    Pace, Platform, SendError, async_trait, net::Net,
+};
+
+use crate::{
+    outbound::{Reactions, Sent},
+    settings::{Mode, Settings},
+    wire::{Api, Bot, Failure},
+};
+
+pub const PLATFORM: Platform = Platform {
+    name: "feishu",
+    title: "Feishu",
+    credentials: &[
+        Credential {
+            variable: "FEISHU_APP_ID",
+            prompt: "App ID (cli_…), from Credentials & Basic Info in the developer console",
+            secret: false,
+        },
+        Credential { variable: "FEISHU_APP_SECRET", prompt: "App Secret, from the same page", secret: true },
+    ],
+    user_id_hint: "Write to the bot once, and the gateway's log shows your id, which starts with ou_.",
+    home_variable: "FEISHU_HOME_CHANNEL",
+    parse_place: outbound::parse_place,
+    open: Feishu::open,
+};
+
+const CAPABILITIES: Capabilities = Capabilities {
+    // Feishu allows five messages a second to one chat, and to all together 50 a second and 1,000 a minute.
+    direct_pace: Pace::new(3, 400),
+    group_pace: Pace::new(3, 400),
+    overall_pace: Pace::new(30, 62),
+    // A key holds for an hour, of which a little is left for the request to travel.
+    key_lifetime: Some(Duration::from_secs(55 * 60)),
+    activity_refresh: None,
+    // A reply can open a thread, but that gets an id of its own and not the message's.
+    opens_threads: false,
+    buttons: true,
+    bang_commands: false,
+    sends_need_connection: false,
+};
+
+struct Feishu {
+    api: Api,
+    net: Net,
+    mode: Mode,
+    /// Nothing if the sign of work is switched off.
+    reactions: Option<Reactions>,
+    sent: Sent,
+}
+
+impl Feishu {
+    fn open(context: &Context<'_>) -> anyhow::Result<Box<dyn Adapter>> {
+        let Settings { app, mode, reactions } = Settings::read(context.vars)?;
+        Ok(Box::new(Self {
+            api: Api::new(context.net.http()?, app),
+            net: context.net.clone(),
+            mode,
+            reactions: reactions.then(Reactions::default),
+            sent: Sent::default(),
+        }))
+    }
+
+    /// An app has no bot until it is published. It must connect before that, or the console will not save its events.
+    async fn published_bot(&self) -> Result<Option<&Bot>, Disconnect> {
+        match self.api.bot().await {
+            Ok(bot) => Ok(Some(bot)),
+            Err(Failure::Refused(refusal)) if refusal.lacks_bot() => Ok(None),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    fn announce(&self, bot: Option<&Bot>, inbox: &dyn Inbox) {
+        inbox.connected(self.name(bot));
+        if bot.is_none() {
+            inbox.warn(&format!("app {} has no bot yet; {}", self.account(), wire::ADD_BOT));
+        }
+    }
+
+    fn name<'a>(&'a self, bot: Option<&'a Bot>) -> &'a str {
+        bot.and_then(|bot| bot.app_name.as_deref()).unwrap_or(self.account())
+    }
+
+    /// Stores what `payloads` hold. After that all of them may be acknowledged, those that were skipped too.
+    async fn take(&self, payloads: &[&[u8]], inbox: &dyn Inbox) -> Result<(), Disconnect> {
+        let reader = inbound::Reader { bot: &self.api.bot().await?.open_id, sent: &self.sent };
+        let read = |payload: &&[u8]| {
+            reader.read(payload).inspect_err(|error| tracing::warn!("skipped a Feishu event: {error:#}")).ok()?
+        };
+        let events: Vec<_> = payloads.iter().filter_map(read).collect();
+        if !events.is_empty() {
+            inbox.accept(events, Vec::new()).await?;
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Adapter for Feishu {
+    fn capabilities(&self) -> &Capabilities {
+        &CAPABILITIES
+    }
+
+    fn account(&self) -> &str {
+        self.api.app_id()
+    }
+
+    async fn check(&self) -> Result<String, Disconnect> {
+        let bot = self.published_bot().await?;
+        if matches!(self.mode, Mode::LongConnection) {
+            // Only this call notices the wrong domain. It takes no events while its address goes unused.
+            self.api.endpoint().await?;
+        }
+        Ok(self.name(bot).to_owned())
+    }
+
+    async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+        match &self.mode {
+            Mode::LongConnection => connection::run(self, inbox).await,
+            Mode::Webhook(webhook) => webhook::run(self, webhook, inbox).await,
+        }
+    }
+
+    fn fits(&self, body: &Markdown) -> bool {
+        markup::fits(body)
+    }
+
+    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
+        if let Some(id) = outbound::send(&self.api, message).await? {
+            self.sent.add(id);
+        }
+        Ok(())
+    }
+
+    async fn indicate(&self, _: &Address, message: &MessageId, activity: Activity) -> anyhow::Result<()> {
+        let Some(reactions) = &self.reactions else { return Ok(()) };
+        match activity {
+            Activity::Working => Ok(reactions.show(&self.api, message).await?),
+            Activity::Done => Ok(reactions.remove(&self.api, message).await?),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The life of one long connection.
+//!
+//! Invariant: an event is acknowledged only after it is stored. Feishu sends the others again.
+
+use std::{
+    convert::Infallible,
+    future::ready,
+    mem,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, anyhow};
+use hermes_adapter::{
+    Disconnect, Inbox,
+    net::{Incoming, Socket, SocketError},
+};
+use prost::Message;
+use url::Url;
+
+use crate::{
+    Feishu,
+    frame::{Frame, Parts},
+    wire::ClientConfig,
+};
+
+/// Feishu wants each event acknowledged within three seconds, so a burst is stored many to a transaction.
+const MAX_BATCH: usize = 128;
+
+struct Connection {
+    socket: Socket,
+    service: i32,
+    /// Feishu's own period of two minutes would leave a dead link unnoticed for five.
+    slowest_heartbeat: Duration,
+    parts: Parts,
+    unstored: Vec<Frame>,
+}
+
+pub async fn run(feishu: &Feishu, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+    let bot = feishu.published_bot().await?;
+    let mut connection = Connection::open(feishu).await?;
+    feishu.announce(bot, inbox);
+    loop {
+        tokio::select! {
+            // A batch is what has already arrived. Nothing waits for it to fill.
+            biased;
+            incoming = connection.socket.next(), if connection.unstored.len() < MAX_BATCH => match incoming? {
+                Incoming::Binary(bytes) => connection.receive(&bytes)?,
+                Incoming::HeartbeatDue => connection.ping().await?,
+                Incoming::Text(_) => tracing::warn!("skipped a Feishu frame that is not binary"),
+            },
+            () = ready(()), if !connection.unstored.is_empty() => connection.store(feishu, inbox).await?,
+        }
+    }
+}
+
+impl Connection {
+    async fn open(feishu: &Feishu) -> Result<Self, Disconnect> {
+        let endpoint = feishu.api.endpoint().await?;
+        let mut connection = Self {
+            service: service_id(&endpoint.url).context("the address of the long connection has no service_id")?,
+            socket: feishu.net.dial(&endpoint.url).await.map_err(explain_handshake)?,
+            slowest_heartbeat: feishu.net.heartbeat(),
+            parts: Parts::default(),
+            unstored: Vec::new(),
+        };
+        connection.configure(endpoint.config);
+        connection.ping().await?;
+        Ok(connection)
+    }
+
+    fn configure(&mut self, config: Option<ClientConfig>) {
+        if let Some(seconds @ 1..) = config.and_then(|config| config.ping_seconds) {
+            self.socket.set_heartbeat(Duration::from_secs(seconds).min(self.slowest_heartbeat));
+        }
+    }
+
+    async fn ping(&mut self) -> Result<(), SocketError> {
+        self.socket.send_binary(Frame::ping(self.service).encode_to_vec()).await
+    }
+
+    fn receive(&mut self, bytes: &[u8]) -> anyhow::Result<()> {
+        match Frame::decode(bytes) {
+            Ok(frame) if frame.is_control() => self.configure(serde_json::from_slice(&frame.payload).ok()),
+            Ok(frame) => self.unstored.extend(self.parts.join(frame, Instant::now())?),
+            Err(error) => tracing::warn!("skipped a Feishu frame: {error}"),
+        }
+        Ok(())
+    }
+
+    async fn store(&mut self, feishu: &Feishu, inbox: &dyn Inbox) -> Result<(), Disconnect> {
+        let (frames, start) = (mem::take(&mut self.unstored), Instant::now());
+        let payloads: Vec<&[u8]> = frames.iter().map(|frame| frame.payload.as_slice()).collect();
+        feishu.take(&payloads, inbox).await?;
+        for frame in frames {
+            self.socket.send_binary(frame.into_acknowledgement(start.elapsed()).encode_to_vec()).await?;
+        }
+        Ok(())
+    }
+}
+
+fn service_id(url: &str) -> Option<i32> {
+    Url::parse(url).ok()?.query_pairs().find(|(name, _)| name == "service_id")?.1.parse().ok()
+}
+
+/// Feishu gives its reason for refusing a socket in headers of its own.
+fn explain_handshake(error: SocketError) -> Disconnect {
+    let SocketError::Refused { headers, .. } = &error else { return error.into() };
+    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+    match (header("handshake-status"), header("handshake-autherrcode"), header("handshake-msg")) {
+        (Some("403"), ..) => Disconnect::Rejected(
+            "this app may not open a long connection; check that FEISHU_APP_ID is that of an enabled custom app".into(),
+        ),
+        (_, Some("1000040350"), _) => Disconnect::Pause {
+            wait: Duration::from_secs(60),
+            cause: anyhow!("the app has too many connections; stop the other programs that use this FEISHU_APP_ID"),
+        },
+        (.., Some(reason)) => Disconnect::Lost(anyhow!("{error}: {reason}")),
+        _ => error.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use reqwest::StatusCode;
+
+    use super::*;
+
+    #[test]
+    fn a_refused_socket_is_tried_again_only_where_that_can_help() {
+        for (status, code, verdict) in [("403", "0", "Rejected"), ("514", "1000040350", "Pause"), ("514", "1", "Lost")]
+        {
+            let headers = [("handshake-status", status), ("handshake-autherrcode", code)];
+            let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+            let refusal = SocketError::Refused { status: StatusCode::BAD_REQUEST, headers: Box::new(headers) };
+            assert!(format!("{:?}", explain_handshake(refusal)).starts_with(verdict), "{status} {code}");
+        }
+    }
+}

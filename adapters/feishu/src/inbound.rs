@@ -1,0 +1,372 @@
+//! Turns Feishu's events into ours. Any field that Feishu calls optional may be absent, null or empty.
+
+use anyhow::{Context, Result, bail};
+use hermes_adapter::{ChatId, ChatKind, Event, Gesture, MessageId, Place, Sender, ThreadId, Unreadable, UserId, text};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use crate::outbound::{ButtonValue, Sent};
+
+pub struct Reader<'a> {
+    /// The bot's `open_id`.
+    pub bot: &'a str,
+    pub sent: &'a Sent,
+}
+
+impl Reader<'_> {
+    /// Gives nothing for an event that is well formed but of no use.
+    pub fn read(&self, payload: &[u8]) -> Result<Option<Event>> {
+        let Envelope { header, event } = serde_json::from_slice(payload).context("it is not in schema 2.0")?;
+        match header.event_type.as_str() {
+            "im.message.receive_v1" => self.message(serde_json::from_str(event.get())?),
+            "card.action.trigger" => press(header.event_id, serde_json::from_str(event.get())?).map(Some),
+            other => {
+                tracing::debug!("skipped a Feishu event of the type {}", text::preview(other, 80));
+                Ok(None)
+            }
+        }
+    }
+
+    fn message(&self, Received { sender, message }: Received) -> Result<Option<Event>> {
+        if sender.sender_id.open_id.as_deref() == Some(self.bot) || message.message_type == "system" {
+            return Ok(None);
+        }
+        let is_bot = sender.sender_type.is_some_and(|kind| kind != "user");
+        let sender = Sender { is_bot, ..sender.sender_id.into_sender()? };
+        let chat_kind = if message.chat_type.as_deref() == Some("p2p") { ChatKind::Direct } else { ChatKind::Group };
+        let mentions = message.mentions.unwrap_or_default();
+        let (text, has_more) = match message.message_type.as_str() {
+            "text" => (serde_json::from_str::<Text>(&message.content)?.text, false),
+            "post" => serde_json::from_str::<Post>(&message.content)?.read(&mentions),
+            _ => (String::new(), true),
+        };
+        let text = self.name_mentions(&text, &mentions).trim().to_owned();
+
+        // In a thread every message has the first as its parent, which does not make it a reply to that.
+        let quoted = message.parent_id.filter(|_| message.thread_id.is_none());
+        let addressed = mentions.iter().any(|it| it.is_of(self.bot)) || quoted.is_some_and(|id| self.sent.has(&id));
+        // The only way into a thread is a reply to one of its messages.
+        let handle = message.thread_id.is_some().then(|| message.root_id.unwrap_or(message.message_id.to_string()));
+        let place = Place { chat: message.chat_id, thread: message.thread_id.map(ThreadId::new) };
+        Ok(Some(Event {
+            addressed,
+            handle,
+            unreadable: has_more.then_some(Unreadable::Attachment),
+            ..Event::new(message.message_id, place, chat_kind, sender, text)
+        }))
+    }
+
+    /// Replaces placeholders such as `@_user_1`, which is also how `@_user_10` starts.
+    fn name_mentions(&self, text: &str, mentions: &[Mention]) -> String {
+        let mut pieces = text.split("@_");
+        let mut named = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let candidates =
+                mentions.iter().filter_map(|it| Some((it, piece.strip_prefix(it.key.strip_prefix("@_")?)?)));
+            match candidates.min_by_key(|(_, rest)| rest.len()) {
+                Some((mention, rest)) if mention.is_of(self.bot) => named.push_str(rest.trim_start_matches(' ')),
+                Some((mention, rest)) => named.extend(["@", mention.name.as_deref().unwrap_or("someone"), rest]),
+                None if piece.starts_with("all") => named.extend(["@", piece]),
+                None => named.extend(["@_", piece]),
+            }
+        }
+        named
+    }
+}
+
+fn press(event_id: Option<String>, Trigger { operator, action, context }: Trigger) -> Result<Event> {
+    let ButtonValue { command, chat, thread, kind } = action.value;
+    if chat.is_some_and(|chat| chat != context.open_chat_id) {
+        bail!("a button was pressed in another chat than the one it was sent to");
+    }
+    let id = MessageId::new(event_id.context("the press has no event_id")?);
+    let place = Place { chat: context.open_chat_id, thread };
+    Ok(Event {
+        gesture: Gesture::Press,
+        addressed: true,
+        ..Event::new(id, place, kind, operator.into_sender()?, command)
+    })
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    header: Header,
+    #[serde(borrow)]
+    event: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    event_type: String,
+    #[serde(default, deserialize_with = "filled")]
+    event_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Received {
+    sender: Author,
+    message: Message,
+}
+
+#[derive(Deserialize)]
+struct Author {
+    sender_id: Ids,
+    #[serde(default, deserialize_with = "filled")]
+    sender_type: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Ids {
+    #[serde(default, deserialize_with = "filled")]
+    open_id: Option<String>,
+    #[serde(default, deserialize_with = "filled")]
+    user_id: Option<String>,
+    #[serde(default, deserialize_with = "filled")]
+    union_id: Option<String>,
+}
+
+impl Ids {
+    /// Only the `open_id` is given whatever the app's scopes.
+    fn into_sender(self) -> Result<Sender> {
+        let aliases = self.user_id.into_iter().chain(self.union_id).map(UserId::new).collect();
+        Ok(Sender { aliases, ..Sender::person(self.open_id.context("the sender has no open_id")?) })
+    }
+}
+
+#[derive(Deserialize)]
+struct Message {
+    message_id: MessageId,
+    chat_id: ChatId,
+    chat_type: Option<String>,
+    message_type: String,
+    /// JSON within a string, in a form that depends on the type.
+    content: String,
+    mentions: Option<Vec<Mention>>,
+    #[serde(default, deserialize_with = "filled")]
+    thread_id: Option<String>,
+    #[serde(default, deserialize_with = "filled")]
+    root_id: Option<String>,
+    #[serde(default, deserialize_with = "filled")]
+    parent_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Mention {
+    key: String,
+    id: Option<Ids>,
+    #[serde(default, deserialize_with = "filled")]
+    name: Option<String>,
+}
+
+impl Mention {
+    fn is_of(&self, open_id: &str) -> bool {
+        self.id.as_ref().is_some_and(|id| id.open_id.as_deref() == Some(open_id))
+    }
+}
+
+#[derive(Deserialize)]
+struct Text {
+    text: String,
+}
+
+/// Rich text, which is also how a picture with words arrives.
+#[derive(Deserialize)]
+struct Post {
+    title: Option<String>,
+    content: Vec<Vec<Run>>,
+}
+
+#[derive(Deserialize)]
+struct Run {
+    tag: String,
+    text: Option<String>,
+    href: Option<String>,
+    language: Option<String>,
+    user_id: Option<String>,
+    user_name: Option<String>,
+    emoji_type: Option<String>,
+}
+
+impl Post {
+    /// The words, with mentions as the placeholders of a text message, and whether there was more than words.
+    fn read(self, mentions: &[Mention]) -> (String, bool) {
+        let has_media = self.content.iter().flatten().any(|run| matches!(run.tag.as_str(), "img" | "media"));
+        let lines = self.content.into_iter().map(|runs| runs.into_iter().map(|run| run.read(mentions)).collect());
+        (self.title.into_iter().chain(lines).collect::<Vec<String>>().join("\n"), has_media)
+    }
+}
+
+impl Run {
+    fn read(self, mentions: &[Mention]) -> String {
+        let text = self.text.unwrap_or_default();
+        match self.tag.as_str() {
+            "a" => match self.href {
+                Some(href) if href != text => format!("[{text}]({href})"),
+                _ => text,
+            },
+            "at" => {
+                let who = self.user_id.unwrap_or_default();
+                match mentions.iter().find(|mention| mention.key == who || mention.is_of(&who)) {
+                    Some(mention) => mention.key.clone(),
+                    None => self.user_name.filter(|name| !name.is_empty()).map_or(who, |name| format!("@{name}")),
+                }
+            }
+            "code_block" => {
+                format!("```{}\n{}\n```", self.language.unwrap_or_default().to_lowercase(), text.trim_end())
+            }
+            "emotion" => format!("[{}]", self.emoji_type.unwrap_or_default()),
+            "hr" => "---".to_owned(),
+            _ => text,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Trigger {
+    operator: Ids,
+    action: Action,
+    context: Whereabouts,
+}
+
+#[derive(Deserialize)]
+struct Action {
+    value: ButtonValue,
+}
+
+#[derive(Deserialize)]
+struct Whereabouts {
+    open_chat_id: ChatId,
+}
+
+fn filled<'de, D: Deserializer<'de>>(field: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::<String>::deserialize(field)?.filter(|text| !text.is_empty()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn read(kind: &str, event: Value) -> Result<Option<Event>> {
+        let sent = Sent::default();
+        sent.add("om_ours".into());
+        let payload = json!({ "schema": "2.0", "header": { "event_id": "e1", "event_type": kind }, "event": event });
+        Reader { bot: "ou_bot", sent: &sent }.read(payload.to_string().as_bytes())
+    }
+
+    fn received(kind: &str, content: Value, mut message: Value) -> Value {
+        for (field, value) in [("message_id", "om_1"), ("chat_id", "oc_1"), ("message_type", kind)] {
+            message[field] = value.into();
+        }
+        message["content"] = content.to_string().into();
+        let ids = json!({ "open_id": "ou_ada", "union_id": "on_ada", "user_id": "" });
+        json!({ "sender": { "sender_id": ids, "sender_type": "user" }, "message": message })
+    }
+
+    fn message(kind: &str, content: Value, more: Value) -> Event {
+        read("im.message.receive_v1", received(kind, content, more)).unwrap().unwrap()
+    }
+
+    fn mentions() -> Value {
+        json!({ "mentions": [
+            { "key": "@_user_1", "id": { "open_id": "ou_bot" }, "name": "Desk Bot" },
+            { "key": "@_user_10", "id": { "open_id": "ou_bo", "user_id": null }, "name": "小波 @_user_1" },
+        ] })
+    }
+
+    #[test]
+    fn mentions_become_names_and_the_bots_own_goes() {
+        for (sent, read) in [
+            ("@_user_1 /new", "/new"),
+            ("问问@_user_10好吗 @_user_1", "问问@小波 @_user_1好吗"),
+            ("@_all lunch", "@all lunch"),
+            ("a@_b @_", "a@_b @_"),
+        ] {
+            assert_eq!(message("text", json!({ "text": sent }), mentions()).text, read);
+        }
+    }
+
+    #[test]
+    fn only_a_mention_of_the_bot_or_a_reply_to_it_addresses_it() {
+        for (more, addressed) in [
+            (mentions(), true),
+            (json!({ "parent_id": "om_ours" }), true),
+            (json!({ "parent_id": "om_theirs" }), false),
+            (json!({ "parent_id": "om_ours", "thread_id": "omt_1" }), false),
+            (json!({ "mentions": null }), false),
+            (json!({ "mentions": [{ "key": "@_user_1", "id": { "open_id": "ou_bo" }, "name": "Desk Bot" }] }), false),
+        ] {
+            let event = message("text", json!({ "text": "@_all @_user_1" }), more.clone());
+            assert_eq!(event.addressed, addressed, "{more}");
+        }
+    }
+
+    #[test]
+    fn a_thread_has_a_handle_and_a_quotation_is_no_thread() {
+        for (more, place, handle) in [
+            (json!({ "thread_id": "omt_1", "root_id": "om_0" }), "oc_1:omt_1", Some("om_0")),
+            (json!({ "thread_id": "omt_1", "root_id": "" }), "oc_1:omt_1", Some("om_1")),
+            (json!({ "thread_id": "", "root_id": "om_0" }), "oc_1", None),
+        ] {
+            let event = message("text", json!({ "text": "hi" }), more);
+            assert_eq!((event.place.to_string().as_str(), event.handle.as_deref()), (place, handle));
+        }
+    }
+
+    #[test]
+    fn rich_text_keeps_its_words_and_tells_of_what_it_leaves_out() {
+        let post = json!({ "title": "周报", "content": [
+            [{ "tag": "at", "user_id": "@_user_1" }, { "tag": "text", "text": " 看 " },
+             { "tag": "a", "text": "这里", "href": "https://example.com" }, { "tag": "emotion", "emoji_type": "OK" }],
+            [{ "tag": "code_block", "language": "RUST", "text": "1 + 1\n" }],
+            [{ "tag": "at", "user_id": "ou_bo" }, { "tag": "newfangled" }, { "tag": "img", "image_key": "img_1" }],
+        ] });
+        let event = message("post", post, mentions());
+        assert_eq!(event.text, "周报\n看 [这里](https://example.com)[OK]\n```rust\n1 + 1\n```\n@小波 @_user_1");
+        assert_eq!(event.unreadable, Some(Unreadable::Attachment));
+
+        let file = message("file", json!({ "file_key": "file_1" }), json!({}));
+        assert_eq!((file.text.as_str(), file.unreadable), ("", Some(Unreadable::Attachment)));
+    }
+
+    #[test]
+    fn a_sender_is_a_person_a_bot_or_ourselves() {
+        let from = |ids: Value, kind: &str| {
+            let mut event = received("text", json!({ "text": "hi" }), json!({}));
+            event["sender"] = json!({ "sender_id": ids, "sender_type": kind });
+            read("im.message.receive_v1", event).unwrap().map(|event| event.sender)
+        };
+        let ada = from(json!({ "open_id": "ou_ada", "user_id": "u77", "union_id": "on_ada" }), "user");
+        assert_eq!(
+            ada,
+            Some(Sender { aliases: ["u77", "on_ada"].map(UserId::new).into(), ..Sender::person("ou_ada") })
+        );
+        let robot = from(json!({ "open_id": "ou_robot", "user_id": "" }), "bot");
+        assert_eq!(robot, Some(Sender { is_bot: true, ..Sender::person("ou_robot") }));
+        assert_eq!(from(json!({ "open_id": "ou_bot" }), "bot"), None);
+    }
+
+    #[test]
+    fn a_press_belongs_where_its_button_was_sent() {
+        let value = json!({ "command": "/approve 7", "chat": "oc_1", "thread": "omt_1", "kind": "direct" });
+        let press = |chat: &str| {
+            let (operator, context) = (json!({ "open_id": "ou_ada" }), json!({ "open_chat_id": chat }));
+            read(
+                "card.action.trigger",
+                json!({ "operator": operator, "action": { "value": value }, "context": context }),
+            )
+        };
+        let event = press("oc_1").unwrap().unwrap();
+        assert_eq!((event.gesture, event.chat_kind, event.addressed), (Gesture::Press, ChatKind::Direct, true));
+        assert_eq!((event.text.as_str(), event.place), ("/approve 7", Place::split("oc_1:omt_1")));
+        assert!(press("oc_2").is_err());
+    }
+
+    #[test]
+    fn an_unknown_event_is_nothing_and_a_malformed_one_an_error() {
+        assert_eq!(read("im.chat.updated_v1", json!({})).unwrap(), None);
+        assert!(read("im.message.receive_v1", json!({})).is_err());
+        assert!(read("im.message.receive_v1", received("text", json!([]), json!({}))).is_err());
+    }
+}

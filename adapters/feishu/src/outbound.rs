@@ -1,0 +1,251 @@
+//! Sends messages, and shows work as a reaction, since Feishu has no typing indicator.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use hermes_adapter::{Address, Button, ChatId, ChatKind, Form, MessageId, Outgoing, Place, ThreadId};
+use reqwest::Method;
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::{Value, json};
+
+use crate::{
+    markup::{Rich, defuse},
+    wire::{Api, Data, Failure},
+};
+
+const MESSAGE_PREFIX: &str = "om_";
+const REMEMBERED_SENDS: usize = 1000;
+
+/// Gives the new message's id.
+pub async fn send(api: &Api, message: &Outgoing) -> Result<Option<String>, Failure> {
+    let Address { place, .. } = &message.to;
+    let (kind, content) = content(message);
+    let body_with = |field: &str, value: Value| json!({ "msg_type": kind, "content": content.to_string(), "uuid": message.key, field: value });
+
+    for parent in parents(api, message).await? {
+        let body = body_with("reply_in_thread", place.thread.is_some().into());
+        let request = || api.request(Method::POST, "im/v1/messages/{}/reply", &[&parent]).json(&body);
+        match api.call(request).await {
+            Err(Failure::Refused(refusal)) if refusal.is_gone() => {}
+            outcome => return outcome.map(Receipt::into_id),
+        }
+    }
+    if place.thread.is_some() {
+        // Whoever can read a thread can read its chat, so this shows the message to nobody else.
+        tracing::warn!("found no way into the Feishu thread {place}, so the message goes to its chat");
+    }
+    let body = body_with("receive_id", place.chat.as_str().into());
+    let query = [("receive_id_type", id_type(&place.chat).unwrap_or("chat_id"))];
+    api.call(|| api.request(Method::POST, "im/v1/messages", &[]).query(&query).json(&body)).await.map(Receipt::into_id)
+}
+
+/// A person's id stands for their direct chat, and a message's for its thread.
+pub fn parse_place(text: &str) -> Option<Place> {
+    let place = Place::split(text);
+    let is_thread = |id: &ThreadId| ["omt_", MESSAGE_PREFIX].iter().any(|prefix| id.as_str().starts_with(prefix));
+    let is_clean = text.chars().all(|c| c.is_ascii_alphanumeric() || "_-:".contains(c));
+    (is_clean && id_type(&place.chat).is_some() && place.thread.iter().all(is_thread)).then_some(place)
+}
+
+/// What a button carries, because the event of a press names neither the thread nor the kind of chat.
+#[derive(Serialize, Deserialize)]
+pub struct ButtonValue {
+    pub command: String,
+    /// The chat of which the rest is true. It is unknown for a card that was sent to a person's id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chat: Option<ChatId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<ThreadId>,
+    pub kind: ChatKind,
+}
+
+/// The ids of the bot's latest messages, because a reply does not say whose message it quotes.
+#[derive(Default)]
+pub struct Sent(Mutex<VecDeque<String>>);
+
+impl Sent {
+    pub fn add(&self, id: String) {
+        let mut ids = lock(&self.0);
+        ids.truncate(REMEMBERED_SENDS - 1);
+        ids.push_front(id);
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        lock(&self.0).iter().any(|sent| sent == id)
+    }
+}
+
+/// The reaction on each message that is being worked on.
+#[derive(Default)]
+pub struct Reactions(Mutex<HashMap<MessageId, ReactionId>>);
+
+/// It is locked while the reaction is being added, so a turn that ends sooner than that still removes it.
+type ReactionId = Arc<tokio::sync::Mutex<Option<String>>>;
+
+impl Reactions {
+    pub async fn show(&self, api: &Api, message: &MessageId) -> Result<(), Failure> {
+        #[derive(Deserialize)]
+        struct Added {
+            reaction_id: String,
+        }
+        // A press has an id too, but is nothing to react to.
+        if !message.as_str().starts_with(MESSAGE_PREFIX) {
+            return Ok(());
+        }
+        let slot = lock(&self.0).entry(message.clone()).or_default().clone();
+        let mut id = slot.lock().await;
+        let body = json!({ "reaction_type": { "emoji_type": "Typing" } });
+        let request = || api.request(Method::POST, "im/v1/messages/{}/reactions", &[message.as_str()]).json(&body);
+        *id = Some(api.call::<Data<Added>>(request).await?.data.reaction_id);
+        Ok(())
+    }
+
+    pub async fn remove(&self, api: &Api, message: &MessageId) -> Result<(), Failure> {
+        let Some(slot) = lock(&self.0).remove(message) else { return Ok(()) };
+        let Some(id) = slot.lock().await.take() else { return Ok(()) };
+        let request = || api.request(Method::DELETE, "im/v1/messages/{}/reactions/{}", &[message.as_str(), &id]);
+        api.call::<IgnoredAny>(request).await.map(drop)
+    }
+}
+
+/// What the answer to a repeated key holds is not documented, so nothing in it is required.
+#[derive(Deserialize)]
+struct Receipt {
+    data: Option<Item>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    message_id: Option<String>,
+}
+
+impl Receipt {
+    fn into_id(self) -> Option<String> {
+        self.data?.message_id
+    }
+}
+
+/// The messages to reply to, best first. The only way into a thread is a reply to one of its messages.
+async fn parents(api: &Api, Outgoing { to, reply_to, .. }: &Outgoing) -> Result<Vec<String>, Failure> {
+    let mut parents: Vec<String> = reply_to.iter().map(MessageId::to_string).collect();
+    match (&to.place.thread, &to.handle) {
+        (None, _) => {}
+        (Some(_), Some(handle)) => parents.push(handle.clone()),
+        (Some(thread), None) if thread.as_str().starts_with(MESSAGE_PREFIX) => parents.push(thread.to_string()),
+        (Some(thread), None) => parents.extend(first_message(api, thread).await?),
+    }
+    parents.dedup();
+    Ok(parents)
+}
+
+/// Gives nothing if the thread is gone, or the app lacks the scope to read it.
+async fn first_message(api: &Api, thread: &ThreadId) -> Result<Option<String>, Failure> {
+    #[derive(Deserialize)]
+    struct Page {
+        items: Option<Vec<Item>>,
+    }
+    let query = [("container_id_type", "thread"), ("container_id", thread.as_str()), ("page_size", "1")];
+    match api.call::<Data<Page>>(|| api.request(Method::GET, "im/v1/messages", &[]).query(&query)).await {
+        Ok(page) => Ok(page.data.items.into_iter().flatten().find_map(|item| item.message_id)),
+        Err(Failure::Refused(refusal)) if !refusal.will_pass() => {
+            tracing::warn!("cannot read the Feishu thread {thread}: {refusal}");
+            Ok(None)
+        }
+        Err(failure) => Err(failure),
+    }
+}
+
+/// The message's type and its content.
+fn content(Outgoing { to, body, form, buttons, .. }: &Outgoing) -> (&'static str, Value) {
+    match form {
+        Form::Rich if buttons.is_empty() => {
+            ("post", json!({ "zh_cn": { "content": [[{ "tag": "md", "text": body.print(&Rich::Post) }]] } }))
+        }
+        Form::Rich => {
+            let text = json!({ "tag": "markdown", "content": body.print(&Rich::Card) });
+            let elements: Vec<_> = [text].into_iter().chain(buttons.iter().map(|it| button(it, to))).collect();
+            let config = json!({ "enable_forward": false });
+            ("interactive", json!({ "schema": "2.0", "config": config, "body": { "elements": elements } }))
+        }
+        // Only a card can hold buttons, so their commands are offered for typing.
+        Form::Plain => {
+            let choices: String = buttons.iter().map(|it| format!("\n{}: {}", it.label, it.command)).collect();
+            ("text", json!({ "text": defuse(&(body.plain() + &choices)) }))
+        }
+    }
+}
+
+fn button(button: &Button, to: &Address) -> Value {
+    let is_to_person = id_type(&to.place.chat) != Some("chat_id");
+    let value = ButtonValue {
+        command: button.command.clone(),
+        chat: (!is_to_person).then(|| to.place.chat.clone()),
+        thread: to.place.thread.clone(),
+        // An unknown chat counts as a group, where nothing private is said.
+        kind: to.kind.unwrap_or(if is_to_person { ChatKind::Direct } else { ChatKind::Group }),
+    };
+    json!({
+        "tag": "button",
+        "width": "fill",
+        "text": { "tag": "plain_text", "content": button.label },
+        "behaviors": [{ "type": "callback", "value": value }],
+    })
+}
+
+fn id_type(chat: &ChatId) -> Option<&'static str> {
+    match chat.as_str().split_once('_')?.0 {
+        "oc" => Some("chat_id"),
+        "ou" => Some("open_id"),
+        "on" => Some("union_id"),
+        _ => None,
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use hermes_adapter::Markdown;
+
+    use super::*;
+
+    fn approval(place: &str, form: Form) -> (&'static str, Value) {
+        content(&Outgoing {
+            to: Address { place: Place::split(place), kind: None, handle: None },
+            reply_to: None,
+            body: Markdown::parse("Run `ls`?"),
+            form,
+            buttons: vec![Button { label: "Yes".into(), command: "/approve 7".into() }],
+            key: "k".into(),
+        })
+    }
+
+    #[test]
+    fn a_target_is_a_chat_a_person_or_a_thread() {
+        for target in ["oc_1", "ou_1", "on_1", "oc_1:omt_1", "oc_1:om_1"] {
+            assert_eq!(parse_place(target).unwrap().to_string(), target);
+        }
+        for target in ["", "team", "cli_1", "oc_1:", "oc_1:17", "oc_1/x"] {
+            assert_eq!(parse_place(target), None, "{target}");
+        }
+    }
+
+    #[test]
+    fn a_button_carries_what_its_press_will_lack() {
+        for (place, value) in [
+            ("oc_1:omt_1", json!({ "command": "/approve 7", "chat": "oc_1", "thread": "omt_1", "kind": "group" })),
+            ("ou_1", json!({ "command": "/approve 7", "kind": "direct" })),
+        ] {
+            assert_eq!(approval(place, Form::Rich).1["body"]["elements"][1]["behaviors"][0]["value"], value);
+        }
+    }
+
+    #[test]
+    fn the_choices_of_a_refused_card_can_be_typed() {
+        assert_eq!(approval("oc_1", Form::Plain), ("text", json!({ "text": "Run ls?\nYes: /approve 7" })));
+    }
+}

@@ -1,0 +1,118 @@
+//! The `FEISHU_` variables, read once. These types have no `Debug`, because they hold secrets.
+
+use anyhow::{Result, bail, ensure};
+use hermes_adapter::Vars;
+use url::Url;
+
+pub struct Settings {
+    pub app: App,
+    pub mode: Mode,
+    pub reactions: bool,
+}
+
+pub struct App {
+    pub id: String,
+    pub secret: String,
+    /// `feishu` or `lark`. An app exists on only one of them.
+    pub domain: String,
+    pub origin: Url,
+}
+
+pub enum Mode {
+    LongConnection,
+    Webhook(Webhook),
+}
+
+/// It has a key, a token or both.
+pub struct Webhook {
+    pub host: String,
+    pub port: u16,
+    pub path: String,
+    pub encrypt_key: Option<String>,
+    pub verification_token: Option<String>,
+}
+
+impl Settings {
+    pub fn read(vars: &Vars) -> Result<Self> {
+        let app = App::read(vars)?;
+        let mode = match vars.get("FEISHU_CONNECTION_MODE").map(str::to_lowercase).as_deref() {
+            None | Some("websocket") => Mode::LongConnection,
+            Some("webhook") => Mode::Webhook(Webhook::read(vars)?),
+            Some(other) => bail!("FEISHU_CONNECTION_MODE is `{other}`, but must be websocket or webhook"),
+        };
+        Ok(Self { app, mode, reactions: vars.flag("FEISHU_REACTIONS")?.unwrap_or(true) })
+    }
+}
+
+impl App {
+    fn read(vars: &Vars) -> Result<Self> {
+        let id = vars.require("FEISHU_APP_ID")?;
+        // The id is shown in logs, so a secret that was pasted in its place must stop here.
+        ensure!(id.starts_with("cli_"), "FEISHU_APP_ID must start with cli_; copy the App ID from the console");
+        let domain = vars.get("FEISHU_DOMAIN").unwrap_or("feishu").to_lowercase();
+        let origin = match domain.as_str() {
+            "feishu" => "https://open.feishu.cn",
+            "lark" => "https://open.larksuite.com",
+            other => bail!("FEISHU_DOMAIN is `{other}`, but must be feishu or lark"),
+        };
+        Ok(Self {
+            id: id.to_owned(),
+            secret: vars.require("FEISHU_APP_SECRET")?.to_owned(),
+            origin: vars.origin("FEISHU_BASE_URL")?.as_deref().unwrap_or(origin).parse()?,
+            domain,
+        })
+    }
+}
+
+impl Webhook {
+    fn read(vars: &Vars) -> Result<Self> {
+        let encrypt_key = vars.get("FEISHU_ENCRYPT_KEY").map(str::to_owned);
+        let verification_token = vars.get("FEISHU_VERIFICATION_TOKEN").map(str::to_owned);
+        ensure!(
+            encrypt_key.is_some() || verification_token.is_some(),
+            "in webhook mode anyone could pose as an allowed user unless requests are verified; \
+             set FEISHU_ENCRYPT_KEY or FEISHU_VERIFICATION_TOKEN from the console's Encryption Strategy page"
+        );
+        Ok(Self {
+            host: vars.get("FEISHU_WEBHOOK_HOST").unwrap_or("127.0.0.1").to_owned(),
+            port: vars.parse("FEISHU_WEBHOOK_PORT", "a port number up to 65535")?.unwrap_or(8765),
+            path: format!("/{}", vars.get("FEISHU_WEBHOOK_PATH").unwrap_or("feishu/webhook").trim_matches('/')),
+            encrypt_key,
+            verification_token,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(more: &[(&str, &str)]) -> Result<Settings> {
+        let credentials = [("FEISHU_APP_ID", "cli_1"), ("FEISHU_APP_SECRET", "hush")];
+        Settings::read(&credentials.iter().chain(more).copied().collect())
+    }
+
+    #[test]
+    fn the_domain_chooses_the_origin_unless_another_is_given() {
+        for (variable, origin) in [
+            (("FEISHU_DOMAIN", ""), "https://open.feishu.cn/"),
+            (("FEISHU_DOMAIN", "Lark"), "https://open.larksuite.com/"),
+            (("FEISHU_BASE_URL", "https://example.com/relay/"), "https://example.com/relay"),
+        ] {
+            assert_eq!(read(&[variable]).unwrap().app.origin.as_str(), origin);
+        }
+    }
+
+    #[test]
+    fn a_wrong_setting_is_named_and_no_secret_is_shown() {
+        for (variable, named) in [
+            (("FEISHU_DOMAIN", "larksuite"), "FEISHU_DOMAIN is `larksuite`"),
+            (("FEISHU_APP_ID", "hush"), "FEISHU_APP_ID must start with cli_"),
+            (("FEISHU_CONNECTION_MODE", "http"), "FEISHU_CONNECTION_MODE is `http`"),
+            (("FEISHU_CONNECTION_MODE", "Webhook"), "FEISHU_ENCRYPT_KEY or FEISHU_VERIFICATION_TOKEN"),
+        ] {
+            let error = read(&[variable]).err().unwrap().to_string();
+            assert!(error.contains(named) && !error.contains("hush"), "{error}");
+        }
+    }
+}

@@ -1,0 +1,343 @@
+//! The REST API: its token, its envelope, and what its error codes mean.
+//!
+//! Invariant: an answer is judged by the code in its body, since Feishu also reports failures with status 200.
+
+use std::{fmt, time::Duration};
+
+use anyhow::anyhow;
+use hermes_adapter::{Disconnect, SendError, net, text};
+use reqwest::{Method, RequestBuilder, StatusCode};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::json;
+use tokio::{
+    sync::{Mutex, OnceCell},
+    time::{Instant, timeout},
+};
+
+use crate::settings::App;
+
+pub const ADD_BOT: &str = "add the Bot feature in the developer console and publish a version";
+
+const TOKEN_LIFETIME: Duration = Duration::from_secs(2 * 3600);
+/// A token is renewed this long before it ends.
+const TOKEN_MARGIN: Duration = Duration::from_secs(600);
+/// Requests queue for one renewal, and none waits for longer than this.
+const TOKEN_PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Api {
+    http: reqwest::Client,
+    app: App,
+    token: Mutex<Option<Token>>,
+    bot: OnceCell<Bot>,
+}
+
+struct Token {
+    value: String,
+    renew_at: Instant,
+}
+
+#[derive(Deserialize)]
+pub struct Bot {
+    pub open_id: String,
+    pub app_name: Option<String>,
+}
+
+/// Where most answers keep their result.
+#[derive(Deserialize)]
+pub struct Data<T> {
+    pub data: T,
+}
+
+#[derive(Deserialize)]
+pub struct Endpoint {
+    /// It holds a ticket, and must not be logged.
+    #[serde(rename = "URL")]
+    pub url: String,
+    #[serde(rename = "ClientConfig")]
+    pub config: Option<ClientConfig>,
+}
+
+#[derive(Deserialize)]
+pub struct ClientConfig {
+    #[serde(rename = "PingInterval")]
+    pub ping_seconds: Option<u64>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// The settings are wrong, and the text names the one to check.
+    #[error("{0}")]
+    Settings(String),
+    #[error("{0}")]
+    Refused(Refusal),
+    /// Feishu's verdict is missing. The error tells whether the request may have arrived.
+    #[error(transparent)]
+    Unanswered(#[from] SendError),
+}
+
+#[derive(Debug)]
+pub struct Refusal {
+    status: StatusCode,
+    /// Nothing if the answer came from something in between, such as a proxy.
+    code: Option<i64>,
+    message: String,
+    wait: Option<Duration>,
+    /// What Feishu's support asks for.
+    log_id: Option<String>,
+}
+
+impl Api {
+    pub fn new(http: reqwest::Client, app: App) -> Self {
+        Self { http, app, token: Mutex::default(), bot: OnceCell::new() }
+    }
+
+    pub fn app_id(&self) -> &str {
+        &self.app.id
+    }
+
+    /// Asks only once, since free tenants have a monthly quota of calls.
+    pub async fn bot(&self) -> Result<&Bot, Failure> {
+        #[derive(Deserialize)]
+        struct Info {
+            bot: Bot,
+        }
+        let ask = || async { Ok(self.call::<Info>(|| self.request(Method::GET, "bot/v3/info", &[])).await?.bot) };
+        self.bot.get_or_try_init(ask).await
+    }
+
+    /// An address for one long connection.
+    pub async fn endpoint(&self) -> Result<Endpoint, Failure> {
+        let credentials = json!({ "AppID": self.app.id, "AppSecret": self.app.secret });
+        let request = self.http.post(self.url(["callback", "ws", "endpoint"])).json(&credentials);
+        Ok(self.sign_in::<Data<Endpoint>>(request).await?.data)
+    }
+
+    /// A request for `route` under `/open-apis`, in which each `{}` stands for the next of `ids`.
+    pub fn request(&self, method: Method, route: &str, ids: &[&str]) -> RequestBuilder {
+        let mut ids = ids.iter().copied();
+        let segments = route.split('/').filter_map(|segment| if segment == "{}" { ids.next() } else { Some(segment) });
+        self.http.request(method, self.url(["open-apis"].into_iter().chain(segments)))
+    }
+
+    /// Sends a request with the token, and once more with a new one if Feishu has dropped that before its time.
+    pub async fn call<T: DeserializeOwned>(&self, request: impl Fn() -> RequestBuilder) -> Result<T, Failure> {
+        let token = self.token(None).await?;
+        match exchange(request().bearer_auth(&token)).await {
+            Err(Failure::Refused(refusal)) if refusal.is_stale_token() => {
+                exchange(request().bearer_auth(self.token(Some(&token)).await?)).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn token(&self, stale: Option<&str>) -> Result<String, Failure> {
+        let current = async {
+            let mut held = self.token.lock().await;
+            held.take_if(|token| Some(token.value.as_str()) == stale || token.renew_at <= Instant::now());
+            match &*held {
+                Some(token) => Ok(token.value.clone()),
+                None => Ok(held.insert(self.new_token().await?).value.clone()),
+            }
+        };
+        // Whatever became of this request, the one that needs the token has not left.
+        let unsent = |cause: anyhow::Error| SendError::retry(cause.context("cannot get an access token")).into();
+        match timeout(TOKEN_PATIENCE, current).await {
+            Ok(Err(Failure::Unanswered(error))) => Err(unsent(error.into())),
+            Ok(outcome) => outcome,
+            Err(elapsed) => Err(unsent(elapsed.into())),
+        }
+    }
+
+    async fn new_token(&self) -> Result<Token, Failure> {
+        #[derive(Deserialize)]
+        struct Grant {
+            tenant_access_token: String,
+            expire: u64,
+        }
+        let request = self.request(Method::POST, "auth/v3/tenant_access_token/internal", &[]);
+        let credentials = json!({ "app_id": self.app.id, "app_secret": self.app.secret });
+        let grant: Grant = self.sign_in(request.json(&credentials)).await?;
+        let lifetime = Duration::from_secs(grant.expire).min(TOKEN_LIFETIME);
+        Ok(Token { value: grant.tenant_access_token, renew_at: Instant::now() + lifetime.saturating_sub(TOKEN_MARGIN) })
+    }
+
+    /// Sends a request that carries the app's credentials, and blames the setting that its refusal points to.
+    async fn sign_in<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
+        let App { id, domain, .. } = &self.app;
+        let other_domain = if domain == "lark" { "feishu" } else { "lark" };
+        match exchange(request).await {
+            Err(Failure::Refused(Refusal { code: Some(1000040351), .. })) => Err(Failure::Settings(format!(
+                "app {id} was not made on {domain}; set FEISHU_DOMAIN={other_domain} in .env"
+            ))),
+            Err(Failure::Refused(refusal)) if refusal.is_wrong_credentials() => Err(Failure::Settings(format!(
+                "the credentials of app {id} were rejected: {refusal}; check FEISHU_APP_SECRET and FEISHU_APP_ID \
+                 in .env, or set FEISHU_DOMAIN={other_domain} if the app was made there"
+            ))),
+            outcome => outcome,
+        }
+    }
+
+    fn url<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> url::Url {
+        let mut url = self.app.origin.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
+        url
+    }
+}
+
+async fn exchange<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Failure> {
+    #[derive(Default, Deserialize)]
+    struct Verdict {
+        code: Option<i64>,
+        msg: Option<String>,
+    }
+    let response = request.send().await.map_err(SendError::from)?;
+    let (status, headers) = (response.status(), response.headers());
+    let wait = net::delay_header(headers, "x-ogw-ratelimit-reset");
+    let log_id = headers.get("x-tt-logid").and_then(|id| id.to_str().ok()).map(|id| text::preview(id, 64));
+    let body = net::body(response).await?;
+    let Verdict { code, msg } = serde_json::from_slice(&body).unwrap_or_default();
+    // The parser's error is left out, because it quotes the answer, which can hold a token.
+    let garbled = || SendError::Unknown(anyhow!("the answer is not in the form that Feishu uses")).into();
+    match code {
+        Some(0) => serde_json::from_slice(&body).map_err(|_| garbled()),
+        None if status.is_success() => Err(garbled()),
+        _ => {
+            let message = text::preview(&msg.unwrap_or_default(), 500);
+            Err(Failure::Refused(Refusal { status, code, message, wait, log_id }))
+        }
+    }
+}
+
+impl Refusal {
+    pub fn lacks_bot(&self) -> bool {
+        matches!(self.code, Some(11205 | 230006))
+    }
+
+    /// The message that was replied to has been recalled, or its thread deleted.
+    pub fn is_gone(&self) -> bool {
+        matches!(self.code, Some(230011 | 230019 | 231003))
+    }
+
+    /// The same request can succeed later, without anybody's help.
+    pub fn will_pass(&self) -> bool {
+        let is_busy = self.status.is_server_error() || self.status == StatusCode::TOO_MANY_REQUESTS;
+        (is_busy && self.remedy().is_none())
+            || self.is_stale_token()
+            || matches!(self.code, Some(1 | 230020 | 230049 | 99991400 | 1000040343))
+    }
+
+    fn is_stale_token(&self) -> bool {
+        matches!(self.code, Some(99991663..=99991666 | 99991668 | 99991671))
+    }
+
+    fn is_wrong_credentials(&self) -> bool {
+        matches!(self.code, Some(10003 | 10014 | 1000040345))
+    }
+
+    fn is_about_content(&self) -> bool {
+        match self.code {
+            Some(230025 | 230099) => true,
+            // This code stands for any bad parameter, and only the message tells which.
+            Some(230001) => !self.message.contains("receive_id"),
+            _ => false,
+        }
+    }
+
+    /// What to do about a refusal that lasts until somebody does.
+    fn remedy(&self) -> Option<&'static str> {
+        Some(match self.code? {
+            _ if self.lacks_bot() => ADD_BOT,
+            230001 if !self.is_about_content() => "check the chat's id",
+            230002 => "add the bot to the group",
+            230013 => "add this person to the app's availability in the developer console and publish a version",
+            230022 | 230028 => "Feishu's content filter stopped it, which a phone number or an address can cause",
+            230035 => "allow the bot to post in the group's settings",
+            99991403 => "the tenant has used up this month's API calls",
+            99991662 => "enable the app in the admin console",
+            99991672 => "add that scope under Permissions & Scopes in the developer console and publish a version",
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.code {
+            Some(code) => write!(f, "error {code} ({})", self.message)?,
+            None => write!(f, "HTTP status {}", self.status)?,
+        }
+        if let Some(log_id) = &self.log_id {
+            write!(f, ", log id {log_id}")?;
+        }
+        self.remedy().map_or(Ok(()), |remedy| write!(f, "; {remedy}"))
+    }
+}
+
+impl From<Failure> for SendError {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Unanswered(error) => error,
+            // The message is kept for when the settings have been corrected.
+            Failure::Settings(problem) => Self::Retry { wait: Some(Duration::from_secs(60)), cause: anyhow!(problem) },
+            Failure::Refused(it) if it.will_pass() => Self::Retry { wait: it.wait, cause: anyhow!(it) },
+            Failure::Refused(it) if it.is_about_content() => Self::Markup(anyhow!(it)),
+            Failure::Refused(it) if it.remedy().is_some() => Self::Rejected(anyhow!(it)),
+            Failure::Refused(it) => Self::Doubtful(anyhow!(it)),
+        }
+    }
+}
+
+impl From<Failure> for Disconnect {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Settings(problem) => Self::Rejected(problem),
+            Failure::Refused(it @ Refusal { wait: Some(wait), .. }) => Self::Pause { wait, cause: anyhow!(it) },
+            // The cure lies in a console and needs no restart, so go on asking, but seldom.
+            Failure::Refused(it) if it.code.is_some() && !it.will_pass() => {
+                Self::Pause { wait: Duration::from_secs(300), cause: anyhow!(it) }
+            }
+            other => Self::Lost(other.into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refused(status: u16, code: Option<i64>, message: &str) -> Failure {
+        let status = StatusCode::from_u16(status).unwrap();
+        Failure::Refused(Refusal { status, code, message: message.into(), wait: None, log_id: None })
+    }
+
+    #[test]
+    fn a_send_is_judged_by_the_code_whatever_the_status() {
+        for (status, code, message, verdict) in [
+            (429, Some(99991400), "", "Retry"),
+            (400, Some(99991400), "", "Retry"),
+            (400, Some(230020), "", "Retry"),
+            (200, Some(99991663), "", "Retry"),
+            (502, None, "", "Retry"),
+            (400, Some(230099), "ErrCode: 11310", "Markup"),
+            (400, Some(230025), "", "Markup"),
+            (400, Some(230001), "content format of the post type is incorrect", "Markup"),
+            (400, Some(230001), "ext=invalid receive_id", "Rejected"),
+            (200, Some(230002), "", "Rejected"),
+            (400, Some(99991672), "", "Rejected"),
+            (429, Some(99991403), "", "Rejected"),
+            (400, Some(424242), "", "Doubtful"),
+            (404, None, "", "Doubtful"),
+        ] {
+            let error = format!("{:?}", SendError::from(refused(status, code, message)));
+            assert!(error.starts_with(verdict), "{status} {code:?}: {error}");
+        }
+    }
+
+    #[test]
+    fn a_missing_scope_is_named_with_where_to_add_it() {
+        let error = refused(400, Some(99991672), "required: [im:message:send_as_bot]").to_string();
+        assert!(error.contains("im:message:send_as_bot") && error.contains("Permissions & Scopes"), "{error}");
+    }
+}
