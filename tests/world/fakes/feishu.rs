@@ -1,1 +1,374 @@
+//! Feishu's long connection and REST API. Ada is `ou_ada`, her chat `oc_ada`, and the third thing said `om_3`.
 
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{Arc, Mutex, MutexGuard},
+};
+
+use axum::{
+    Json, Router,
+    extract::{
+        Path, Query, Request, State, WebSocketUpgrade,
+        ws::{Message, WebSocket},
+    },
+    http::StatusCode,
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+    routing::{delete, get, post},
+};
+use prost::Message as _;
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::world::service::{Fake, Fault, Feature, Link, Post, Said, Service, broken_response};
+
+const APP_ID: &str = "cli_desk";
+const APP_SECRET: &str = "feishu-app-secret";
+const SERVICE_ID: i32 = 7;
+const PART_BYTES: usize = 1000;
+
+/// Its clones are the same platform.
+#[derive(Clone, Default)]
+pub struct Feishu(Arc<Mutex<Tenant>>);
+
+/// What tests of Feishu alone arrange and look at.
+#[derive(Default)]
+pub struct Tenant {
+    /// Raising this revokes the token.
+    pub token: u32,
+    pub tokens_fetched: u32,
+    pub app_is_on_lark: bool,
+    pub unpublished: bool,
+    /// The app has the scope for `user_id`, which for Ada is `u_ada`. Presses never carry it.
+    pub gives_user_ids: bool,
+    /// The numbers of the messages that their senders took back.
+    pub recalled: BTreeSet<u64>,
+    /// The messages that bear a reaction.
+    pub reactions: BTreeSet<String>,
+}
+
+impl Feishu {
+    pub fn tenant(&self) -> MutexGuard<'_, Tenant> {
+        self.0.lock().expect("no test panicked")
+    }
+
+    /// The event that tells of `said`, in whose text `@bo` is a mention.
+    pub fn event(&self, said: &Said) -> Value {
+        let (user, chat) = (said.user, self.chat_id(said.chat()));
+        let mut ids = json!({ "open_id": self.user_id(user), "union_id": format!("on_{user}") });
+        if let Some(post) = &said.press {
+            let card = content(&post.raw);
+            let button = elements(&card).find(|element| element["text"]["content"] == said.text).expect("the button");
+            let action = json!({ "tag": "button", "value": button["behaviors"][0]["value"] });
+            return json!({
+                "schema": "2.0",
+                "header": { "event_type": "card.action.trigger", "event_id": format!("press{}", said.number) },
+                "event": { "operator": ids, "action": action, "context": { "open_chat_id": self.chat_id(&post.chat) } },
+            });
+        }
+        ids["user_id"] = json!(self.tenant().gives_user_ids.then(|| format!("u_{user}")));
+        let text = format!("{}{}", if said.mention { "@_user_1 " } else { "" }, said.text.replace("@bo ", "@_user_2 "));
+        let mentions = [("@_user_1", "ou_bot", "Desk Bot"), ("@_user_2", "ou_bo", "bo")].into_iter();
+        let mentions = mentions.filter(|(key, ..)| text.contains(key));
+        let mentions = mentions.map(|(key, id, name)| json!({ "key": key, "id": { "open_id": id }, "name": name }));
+        json!({
+            "schema": "2.0",
+            "header": { "event_type": "im.message.receive_v1", "event_id": fastrand::u64(..).to_string() },
+            "event": {
+                "sender": { "sender_id": ids, "sender_type": if user == "robot" { "bot" } else { "user" } },
+                "message": {
+                    "message_id": format!("om_{}", said.number),
+                    "chat_id": chat,
+                    "chat_type": if said.group.is_some() { "group" } else { "p2p" },
+                    "thread_id": said.thread.as_ref().map(|thread| format!("omt_{thread}")),
+                    "message_type": "text",
+                    "content": json!({ "text": text }).to_string(),
+                    "mentions": mentions.collect::<Vec<_>>(),
+                },
+            },
+        })
+    }
+}
+
+impl Fake for Feishu {
+    fn name(&self) -> &'static str {
+        "feishu"
+    }
+
+    fn routes(&self, service: Service, origin: &str) -> Router {
+        let server = Server { feishu: self.clone(), service, origin: origin.to_owned() };
+        Router::new()
+            .route("/open-apis/bot/v3/info", get(bot))
+            .route("/open-apis/im/v1/messages", post(create).get(list))
+            .route("/open-apis/im/v1/messages/{id}/reply", post(reply))
+            .route("/open-apis/im/v1/messages/{id}/reactions", post(react))
+            .route("/open-apis/im/v1/messages/{id}/reactions/typing", delete(unreact))
+            .route_layer(middleware::from_fn_with_state(server.clone(), authorize))
+            .route("/open-apis/auth/v3/tenant_access_token/internal", post(token))
+            .route("/callback/ws/endpoint", post(endpoint))
+            .route("/ws", get(upgrade))
+            .with_state(server)
+    }
+
+    fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
+        let env = [("FEISHU_APP_ID", APP_ID), ("FEISHU_APP_SECRET", APP_SECRET), ("FEISHU_BASE_URL", origin)];
+        env.map(|(name, value)| (name, value.to_owned())).into()
+    }
+
+    fn secret_variable(&self) -> &'static str {
+        "FEISHU_APP_SECRET"
+    }
+
+    fn user_id(&self, user: &str) -> String {
+        format!("ou_{user}")
+    }
+
+    fn chat_id(&self, chat: &str) -> String {
+        format!("oc_{chat}")
+    }
+
+    fn has(&self, _: Feature) -> bool {
+        true
+    }
+}
+
+#[derive(Clone)]
+struct Server {
+    feishu: Feishu,
+    service: Service,
+    origin: String,
+}
+
+type Parameters = Query<HashMap<String, String>>;
+
+impl Server {
+    fn said(&self, id: &str) -> Option<Said> {
+        self.service.read(|state| state.history.iter().find(|said| format!("om_{}", said.number) == id).cloned())
+    }
+
+    fn violation(&self, code: u32, what: &str) -> Response {
+        self.service.violation(what);
+        refuse(400, code, what)
+    }
+
+    fn show(&self, chat: &str, thread: Option<String>, request: Value) -> Response {
+        let content = content(&request);
+        let (source, limit) = match request["msg_type"].as_str() {
+            Some("text") => (&content["text"], 150 << 10),
+            Some("post") => (&content["zh_cn"]["content"][0][0]["text"], 30 << 10),
+            Some("interactive") if content["schema"] == "2.0" => (&content["body"]["elements"][0]["content"], 30 << 10),
+            _ => return self.violation(230001, "an unknown msg_type"),
+        };
+        let Some(source) = source.as_str().filter(|source| !source.is_empty()) else {
+            return self.violation(230001, "a message without text");
+        };
+        if request.to_string().len() > limit {
+            return self.violation(230025, "a message over the size limit");
+        }
+        if request["msg_type"] == "interactive" && (source.contains("![") || source.matches("\n| ---").count() > 3) {
+            return self.violation(230099, "a card with an image address or more than three tables");
+        }
+        let at = Regex::new(r#"<at\s+(?:user_id|id)="?(?:ou_)?(\w+)[^>]*>(?:</at>)?"#).expect("a pattern");
+        let mut text = at.replace_all(source, "@$1").into_owned();
+        if request["msg_type"] != "text" {
+            text = Regex::new(r"\\([[:punct:]])").expect("a pattern").replace_all(&text, "$1").replace("&#60;", "<");
+        }
+        let post = Post {
+            chat: chat.to_owned(),
+            thread,
+            text,
+            key: request["uuid"].as_str().map(str::to_owned),
+            buttons: elements(&content).filter_map(|it| Some(it["text"]["content"].as_str()?.to_owned())).collect(),
+            pings: at
+                .captures_iter(source)
+                .map(|tag| if &tag[1] == "all" { "everyone" } else { &tag[1] }.into())
+                .collect(),
+            raw: request,
+        };
+        match self.service.receive(post) {
+            Ok(number) => succeed(json!({ "message_id": format!("om_bot{number}") })),
+            Err(Fault::RateLimit) => ([("x-ogw-ratelimit-reset", "1")], refuse(429, 99991400, "slow")).into_response(),
+            Err(Fault::ServerError) => refuse(500, 1500, "internal error"),
+            Err(Fault::LostResponse) => broken_response(),
+            Err(Fault::BadMarkup) => refuse(400, 230099, "cannot create the content, ext=ErrCode: 11310"),
+            Err(Fault::Forbidden) => refuse(200, 230002, "the bot is not in the group"),
+        }
+    }
+
+    async fn converse(self, mut socket: WebSocket, link: Link) {
+        loop {
+            let frames = tokio::select! {
+                said = link.next() => match said {
+                    Some(said) => self.parts(&said),
+                    None => return,
+                },
+                message = socket.recv() => match message {
+                    Some(Ok(Message::Binary(bytes))) if !link.is_silent() => self.answer(&bytes),
+                    Some(Ok(_)) => continue,
+                    _ => return,
+                },
+            };
+            for frame in frames {
+                let _ = socket.send(Message::binary(frame.encode_to_vec())).await;
+            }
+        }
+    }
+
+    /// The last part comes first.
+    fn parts(&self, said: &Said) -> Vec<Frame> {
+        let payload = self.feishu.event(said).to_string().into_bytes();
+        let (id, sum) = (said.number.to_string(), payload.len().div_ceil(PART_BYTES).to_string());
+        let part = |(seq, bytes): (usize, &[u8])| {
+            Frame::new(1, &[("type", "event"), ("message_id", &id), ("sum", &sum), ("seq", &seq.to_string())], bytes)
+        };
+        payload.chunks(PART_BYTES).enumerate().rev().map(part).collect()
+    }
+
+    fn answer(&self, bytes: &[u8]) -> Vec<Frame> {
+        let frame = Frame::decode(bytes).unwrap_or_default();
+        let header = |key: &str| frame.headers.iter().find(|header| header.key == key).map(|it| it.value.as_str());
+        let is_whole = frame.seq_id.is_some() && frame.log_id.is_some() && frame.service == Some(SERVICE_ID);
+        let is_success = serde_json::from_slice::<Value>(&frame.payload).is_ok_and(|answer| answer["code"] == 200);
+        match (frame.method, header("type"), header("message_id")) {
+            (Some(0), Some("ping"), _) if is_whole => return vec![Frame::new(0, &[("type", "pong")], b"")],
+            (Some(1), _, Some(id)) if is_whole && is_success => {
+                self.service.acknowledge(id.parse().expect("the id of a frame that was sent"))
+            }
+            _ => self.service.violation(format!("neither a ping nor an acknowledgement: {frame:?}")),
+        }
+        Vec::new()
+    }
+}
+
+async fn authorize(State(server): State<Server>, request: Request, next: Next) -> Response {
+    let expected = format!("Bearer t-{}", server.feishu.tenant().token);
+    match request.headers().get("authorization") {
+        Some(given) if *given == expected => next.run(request).await,
+        Some(_) => refuse(400, 99991663, "invalid access token"),
+        None => server.violation(99991661, "a request without a token"),
+    }
+}
+
+async fn token(State(server): State<Server>, Json(body): Json<Value>) -> Response {
+    if body != json!({ "app_id": APP_ID, "app_secret": APP_SECRET }) {
+        return refuse(200, 10014, "app secret invalid");
+    }
+    let mut tenant = server.feishu.tenant();
+    tenant.tokens_fetched += 1;
+    Json(json!({ "code": 0, "tenant_access_token": format!("t-{}", tenant.token), "expire": 7200 })).into_response()
+}
+
+async fn bot(State(server): State<Server>) -> Response {
+    if server.feishu.tenant().unpublished {
+        return refuse(400, 11205, "app do not have bot");
+    }
+    Json(json!({ "code": 0, "bot": { "open_id": "ou_bot", "app_name": "Desk Bot" } })).into_response()
+}
+
+async fn endpoint(State(server): State<Server>, Json(body): Json<Value>) -> Response {
+    if body != json!({ "AppID": APP_ID, "AppSecret": APP_SECRET }) {
+        return refuse(200, 1000040345, "app_id or app_secret is invalid");
+    }
+    if server.feishu.tenant().app_is_on_lark {
+        return refuse(200, 1000040351, "Incorrect domain name");
+    }
+    let url = format!("{}/ws?service_id={SERVICE_ID}&ticket=secret-ticket", server.origin.replace("http", "ws"));
+    succeed(json!({ "URL": url, "ClientConfig": { "PingInterval": 120 } }))
+}
+
+async fn upgrade(State(server): State<Server>, upgrade: WebSocketUpgrade) -> Response {
+    match server.service.link() {
+        Some(link) => upgrade.on_upgrade(|socket| server.converse(socket, link)),
+        None => StatusCode::SERVICE_UNAVAILABLE.into_response(),
+    }
+}
+
+async fn create(State(server): State<Server>, Query(query): Parameters, Json(body): Json<Value>) -> Response {
+    let receiver = body["receive_id"].as_str().unwrap_or_default().to_owned();
+    match (query["receive_id_type"].as_str(), receiver.split_once('_')) {
+        ("chat_id", Some(("oc", chat))) | ("open_id", Some(("ou", chat))) => server.show(chat, None, body),
+        _ => server.violation(230001, "invalid receive_id"),
+    }
+}
+
+async fn reply(State(server): State<Server>, Path(id): Path<String>, Json(body): Json<Value>) -> Response {
+    let Some(said) = server.said(&id) else { return server.violation(230001, "a reply to what is no message") };
+    if server.feishu.tenant().recalled.contains(&said.number) {
+        return refuse(400, 230011, "the message was withdrawn");
+    }
+    server.show(said.chat(), said.thread.or((body["reply_in_thread"] == true).then_some(id)), body)
+}
+
+async fn list(State(server): State<Server>, Query(query): Parameters) -> Response {
+    let is_inside = |said: &&Said| said.thread.as_ref().is_some_and(|it| query["container_id"] == format!("omt_{it}"));
+    let item = |said: &Said| json!({ "message_id": format!("om_{}", said.number) });
+    let items: Vec<_> = server.service.read(|state| state.history.iter().filter(is_inside).map(item).collect());
+    succeed(json!({ "items": items }))
+}
+
+async fn react(State(server): State<Server>, Path(id): Path<String>) -> Response {
+    let Some(said) = server.said(&id) else { return server.violation(231003, "a reaction to what is no message") };
+    server.feishu.tenant().reactions.insert(id);
+    server.service.work_sign(said.chat());
+    succeed(json!({ "reaction_id": "typing" }))
+}
+
+async fn unreact(State(server): State<Server>, Path(id): Path<String>) -> Response {
+    // The change goes through the service, which wakes a test that waits for it.
+    server.service.change(|_| server.feishu.tenant().reactions.remove(&id));
+    succeed(json!({}))
+}
+
+fn content(request: &Value) -> Value {
+    serde_json::from_str(request["content"].as_str().unwrap_or_default()).unwrap_or_default()
+}
+
+fn elements(card: &Value) -> impl Iterator<Item = &Value> {
+    card["body"]["elements"].as_array().into_iter().flatten()
+}
+
+fn succeed(data: Value) -> Response {
+    Json(json!({ "code": 0, "msg": "success", "data": data })).into_response()
+}
+
+fn refuse(status: u16, code: u32, message: &str) -> Response {
+    (StatusCode::from_u16(status).expect("a status"), Json(json!({ "code": code, "msg": message }))).into_response()
+}
+
+/// The required fields are optional here, so that one that was left out shows.
+#[derive(Clone, PartialEq, prost::Message)]
+struct Frame {
+    #[prost(uint64, optional, tag = "1")]
+    seq_id: Option<u64>,
+    #[prost(uint64, optional, tag = "2")]
+    log_id: Option<u64>,
+    #[prost(int32, optional, tag = "3")]
+    service: Option<i32>,
+    #[prost(int32, optional, tag = "4")]
+    method: Option<i32>,
+    #[prost(message, repeated, tag = "5")]
+    headers: Vec<Header>,
+    #[prost(bytes = "vec", tag = "8")]
+    payload: Vec<u8>,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+struct Header {
+    #[prost(string, tag = "1")]
+    key: String,
+    #[prost(string, tag = "2")]
+    value: String,
+}
+
+impl Frame {
+    fn new(method: i32, headers: &[(&str, &str)], payload: &[u8]) -> Self {
+        Self {
+            seq_id: Some(1),
+            log_id: Some(1),
+            service: Some(SERVICE_ID),
+            method: Some(method),
+            headers: headers.iter().map(|&(key, value)| Header { key: key.into(), value: value.into() }).collect(),
+            payload: payload.to_vec(),
+        }
+    }
+}
