@@ -13,7 +13,7 @@ use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
     Activity, Adapter, Address, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, MessageId, Outgoing,
-    Pace, Platform, SendError, async_trait, net::Net,
+    Pace, Platform, SendError, async_trait, net::Net, text,
 };
 
 use crate::{
@@ -99,7 +99,10 @@ impl Feishu {
     async fn take(&self, payloads: &[&[u8]], inbox: &dyn Inbox) -> Result<(), Disconnect> {
         let reader = inbound::Reader { bot: &self.api.bot().await?.open_id, sent: &self.sent };
         let read = |payload: &&[u8]| {
-            reader.read(payload).inspect_err(|error| tracing::warn!("skipped a Feishu event: {error:#}")).ok()?
+            reader.read(payload).unwrap_or_else(|error| {
+                tracing::warn!("skipped a Feishu event: {}", text::preview(&format!("{error:#}"), 200));
+                None
+            })
         };
         let events: Vec<_> = payloads.iter().filter_map(read).collect();
         if !events.is_empty() {
