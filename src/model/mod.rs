@@ -1,1 +1,127 @@
+//! Asks a language model, whichever provider runs it.
+//!
+//! A reply is either whole or an error: half an answer is never passed off as complete. Each wire format has a
+//! client of its own, which makes single attempts. Trying again is decided here.
 
+mod chat_completions;
+mod choice;
+mod echo;
+mod failure;
+mod history;
+mod message;
+mod providers;
+mod think;
+
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use choice::Choice;
+pub use choice::ModelSettings;
+use failure::Remedy;
+pub use failure::{Failure, ModelError};
+use hermes_adapter::Vars;
+pub use message::{Delta, Message, Reply, Request, ToolCall, ToolSpec};
+pub use providers::{Hosting, PROVIDERS, Provider};
+
+const DEFAULT_RETRIES: u32 = 3;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+/// Someone is waiting in a chat, so a server that asks for more patience than this has failed.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+pub struct Model {
+    wire: Wire,
+    max_retries: u32,
+}
+
+enum Wire {
+    Echo,
+    ChatCompletions(chat_completions::Client),
+}
+
+type OnDelta<'a> = dyn FnMut(Delta<'_>) + Send + 'a;
+
+impl Model {
+    /// Gives `None` if no provider, address or key is set. It does not use the network.
+    pub fn choose(settings: &ModelSettings, vars: &Vars) -> anyhow::Result<Option<Self>> {
+        let wire = match choice::choose(settings, vars)? {
+            None => return Ok(None),
+            Some(Choice::Echo) => Wire::Echo,
+            Some(Choice::Server(endpoint)) => {
+                Wire::ChatCompletions(chat_completions::Client::new(endpoint, settings.max_tokens, vars)?)
+            }
+        };
+        Ok(Some(Self { wire, max_retries: settings.max_retries.unwrap_or(DEFAULT_RETRIES) }))
+    }
+
+    pub fn name(&self) -> &str {
+        match &self.wire {
+            Wire::Echo => "echo",
+            Wire::ChatCompletions(client) => &client.endpoint.model,
+        }
+    }
+
+    pub fn provider(&self) -> &str {
+        match &self.wire {
+            Wire::Echo => "echo",
+            Wire::ChatCompletions(client) => client.endpoint.provider.id,
+        }
+    }
+
+    /// The model's next reply, which may be empty. Dropping the future cancels the call.
+    pub async fn complete(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Reply, ModelError> {
+        match &self.wire {
+            Wire::Echo => {
+                let text = echo::answer(request.messages);
+                on_delta(Delta::Text(text));
+                Ok(Reply::text(text))
+            }
+            Wire::ChatCompletions(client) => self.persist(client, request, on_delta).await,
+        }
+    }
+
+    /// The names of the models that the server offers.
+    pub async fn list_models(&self) -> Result<Vec<String>, ModelError> {
+        match &self.wire {
+            Wire::Echo => Ok(vec![self.name().to_owned()]),
+            Wire::ChatCompletions(client) => client.list_models().await.map_err(|it| it.explain(&client.endpoint)),
+        }
+    }
+
+    async fn persist(
+        &self,
+        client: &chat_completions::Client,
+        request: Request<'_>,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<Reply, ModelError> {
+        let backoff = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_delay(LONGEST_WAIT / 2);
+        let mut waits = backoff.with_jitter().with_max_times(self.max_retries as usize).build();
+        let mut had_slow_attempt = false;
+        loop {
+            let mut is_showing = false;
+            let mut watched = |delta: Delta<'_>| {
+                is_showing = matches!(delta, Delta::Text(_));
+                on_delta(delta);
+            };
+            let fault = match client.attempt(request, &mut watched).await {
+                Ok(reply) => return Ok(reply),
+                Err(fault) => fault,
+            };
+            if is_showing {
+                on_delta(Delta::Restart);
+            }
+            let may_pass = match fault.remedy {
+                Remedy::Retry => true,
+                Remedy::RetryOnce => !std::mem::replace(&mut had_slow_attempt, true),
+                _ => false,
+            };
+            let error = fault.explain(&client.endpoint);
+            match waits.next().map(|wait| fault.wait.unwrap_or(wait)) {
+                Some(wait) if may_pass && wait <= LONGEST_WAIT => {
+                    tracing::warn!("asking the model again in {wait:.1?}: {error}");
+                    tokio::time::sleep(wait).await;
+                }
+                _ => return Err(error),
+            }
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! Tells the ways in which a model call fails apart, and says what to do about each.
+//!
+//! The status alone misleads: an empty balance comes as 400, 402, 403, 429 or 500. So the words are read first.
+
+use std::time::Duration;
+
+use hermes_adapter::text;
+use serde_json::Value;
+
+use super::choice::Endpoint;
+
+/// A call that failed for good. It prints as one line for the log, which never holds the key.
+#[derive(Debug, thiserror::Error)]
+#[error("{line}")]
+pub struct ModelError {
+    pub kind: Failure,
+    line: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    BadKey,
+    NoCredit,
+    /// Rate-limited, overloaded or failing on the provider's side.
+    Busy,
+    /// No connection, or no complete answer over it.
+    Unreachable,
+    /// The conversation does not fit the model's context.
+    TooLong,
+    /// The provider's content filter refused the question or the answer.
+    Filtered,
+    UnknownModel,
+    Other,
+}
+
+/// One attempt that failed.
+#[derive(Debug)]
+pub struct Fault {
+    pub kind: Failure,
+    pub remedy: Remedy,
+    /// The delay that the server asked for.
+    pub wait: Option<Duration>,
+    cause: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    GiveUp,
+    Retry,
+    /// The attempt took so long that only one more is worth the wait.
+    RetryOnce,
+    DropTools,
+    RenameCap,
+    DropCap,
+}
+
+/// Phrases in lower case, of which any one shows the failure. An earlier row wins.
+const SIGNS: &[(Failure, Remedy, &[&str])] = &[
+    (
+        Failure::NoCredit,
+        Remedy::GiveUp,
+        &[
+            "insufficient_quota",
+            "exceeded_current_quota",
+            "insufficient balance",
+            "insufficient credits",
+            "credit balance",
+            "spending limit",
+            "arrearage",
+            "余额不足",
+        ],
+    ),
+    (Failure::Busy, Remedy::Retry, &["http 429", "rate limit", "rate_limit", "overloaded"]),
+    (
+        Failure::Other,
+        Remedy::DropTools,
+        &["not support tools", "not support function call", "support tool use", "enable-auto-tool-choice", "--jinja"],
+    ),
+    (Failure::Other, Remedy::RenameCap, &["unsupported parameter: 'max_", "use 'max_completion_tokens'"]),
+    (Failure::Other, Remedy::DropCap, &["range of max_tokens", "invalid max_tokens", "max_tokens is too large"]),
+    // Whether the input alone fits shows when it is sent without the cap.
+    (Failure::TooLong, Remedy::DropCap, &["available_tokens", "output tokens", "in the output", "in the completion"]),
+    (
+        Failure::TooLong,
+        Remedy::GiveUp,
+        &[
+            "maximum context",
+            "context length",
+            "context_length",
+            "context window",
+            "context_window",
+            "exceed_context_size",
+            "max_model_len",
+            "prompt is too long",
+            "model token limit",
+            "more than max tokens allowed",
+            "range of input length",
+            "上下文长度",
+            "超过最大长度",
+        ],
+    ),
+    (
+        Failure::Filtered,
+        Remedy::GiveUp,
+        &["content exists risk", "content_filter", "new_sensitive", "data_inspection_failed", "moderation", "敏感内容"],
+    ),
+    (Failure::BadKey, Remedy::GiveUp, &["invalid_api_key", "incorrect api key", "api key not valid", "valid api key"]),
+    (
+        Failure::UnknownModel,
+        Remedy::GiveUp,
+        &["model_not_found", "model not exist", "not a valid model", "supported api model names", "模型不存在"],
+    ),
+];
+
+impl Fault {
+    pub fn new(kind: Failure, remedy: Remedy, cause: impl Into<String>) -> Self {
+        Self { kind, remedy, wait: None, cause: cause.into() }
+    }
+
+    /// An answer that did not arrive, or not whole.
+    pub fn broken(cause: impl Into<String>) -> Self {
+        Self::new(Failure::Unreachable, Remedy::Retry, cause)
+    }
+
+    /// An error that the server stated, under a status that says so or in the middle of an answer.
+    pub fn stated(status: u16, body: &str) -> Self {
+        let (status, words) = read_error(status, body);
+        let cause = format!("HTTP {status}: {words}");
+        let lower = cause.to_lowercase();
+        let sign = SIGNS.iter().find(|(.., phrases)| phrases.iter().any(|phrase| lower.contains(phrase)));
+        let (kind, remedy) = match (status, sign) {
+            (402, _) => (Failure::NoCredit, Remedy::GiveUp),
+            (_, Some((kind, remedy, _))) => (*kind, *remedy),
+            (401 | 403, _) => (Failure::BadKey, Remedy::GiveUp),
+            (404, _) => (Failure::UnknownModel, Remedy::GiveUp),
+            (413, _) => (Failure::TooLong, Remedy::GiveUp),
+            (200 | 408 | 500.., _) => (Failure::Busy, Remedy::Retry),
+            _ => (Failure::Other, Remedy::GiveUp),
+        };
+        Self::new(kind, remedy, cause)
+    }
+
+    pub fn explain(&self, endpoint: &Endpoint) -> ModelError {
+        let Endpoint { provider, model, key, key_source, address_source, .. } = endpoint;
+        // Servers quote the key that they refuse. A very short one is a placeholder, and part of other words.
+        let cause = match key.as_deref().filter(|key| key.len() >= 8) {
+            Some(key) => self.cause.replace(key, "[key]"),
+            None => self.cause.clone(),
+        };
+        let advice = match self.kind {
+            Failure::BadKey => format!("; check {key_source}"),
+            Failure::NoCredit => format!("; add credit to the account of {key_source}"),
+            Failure::Unreachable => format!("; check {address_source} and {}", provider.proxy_variable()),
+            Failure::UnknownModel => format!("; check the model's name (HERMES_MODEL) and {address_source}"),
+            Failure::Busy | Failure::TooLong | Failure::Filtered | Failure::Other => String::new(),
+        };
+        let line = format!("{model} at {}: {}{advice}", endpoint.host(), text::preview(&cause, 300));
+        ModelError { kind: self.kind, line }
+    }
+}
+
+/// The address is left out, as it may hold a secret.
+impl From<reqwest::Error> for Fault {
+    fn from(error: reqwest::Error) -> Self {
+        let what = if error.is_connect() { "no connection" } else { "the connection broke" };
+        Self::broken(format!("{what}: {}", anyhow::Error::new(error.without_url()).root_cause()))
+    }
+}
+
+/// The status that an error stands for, and its own words without any of the request that it may quote.
+fn read_error(status: u16, body: &str) -> (u16, String) {
+    let json: Value = serde_json::from_str(body).unwrap_or_default();
+    // Gemini wraps its error in a list.
+    let json = json.get(0).unwrap_or(&json);
+    let error = [&json["error"], &json["base_resp"]].into_iter().find(|error| !error.is_null()).unwrap_or(json);
+    let fields = ["message", "status_msg", "detail", "code", "type"].map(|field| &error[field]);
+    // OpenRouter passes on the words of the provider behind it.
+    let words = [error].into_iter().chain(fields).chain([&error["metadata"]["raw"]]).filter_map(Value::as_str);
+    let words = words.collect::<Vec<_>>().join(" / ");
+
+    let code = error["code"]
+        .as_u64()
+        .and_then(|code| code.try_into().ok())
+        .or(error["code"].as_str().and_then(|code| code.parse().ok()));
+    let status = code.filter(|code| status == 200 && (400..600).contains(code)).unwrap_or(status);
+    (status, if words.is_empty() { body.to_owned() } else { words })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{Failure::*, Remedy::*, *};
+    use crate::model::providers::OPENAI;
+
+    #[test]
+    fn the_words_of_an_error_count_before_its_status() {
+        for (status, message, kind, remedy) in [
+            (402, "This request requires more credits, or fewer output tokens", NoCredit, GiveUp),
+            (429, "余额不足或无可用资源包,请充值。", NoCredit, GiveUp),
+            (500, "insufficient balance (1008)", NoCredit, GiveUp),
+            (400, "Your credit balance is too low", NoCredit, GiveUp),
+            (429, "Too many tokens for this context window, slow down", Busy, Retry),
+            (503, "", Busy, Retry),
+            (400, "registry.ollama.ai/library/smollm2 does not support tools", Other, DropTools),
+            (404, "No endpoints found that support tool use.", Other, DropTools),
+            (400, "Unsupported parameter: 'max_tokens' is not supported with this model.", Other, RenameCap),
+            (400, "Range of max_tokens should be [1, 8192]", Other, DropCap),
+            (400, "maximum context length is 8192 (100 in the messages, 9000 in the completion)", TooLong, DropCap),
+            (400, "This model's maximum context length is 65536 tokens", TooLong, GiveUp),
+            (400, "Range of input length should be [1, 30720]", TooLong, GiveUp),
+            (413, "", TooLong, GiveUp),
+            (400, "Content Exists Risk", Filtered, GiveUp),
+            (403, "Your chosen model requires moderation and your input was flagged", Filtered, GiveUp),
+            (401, "Authentication Fails", BadKey, GiveUp),
+            (400, "Model Not Exist", UnknownModel, GiveUp),
+            (400, "temperature is wrong", Other, GiveUp),
+        ] {
+            let fault = Fault::stated(status, &json!({"error": {"message": message}}).to_string());
+            assert_eq!((fault.kind, fault.remedy), (kind, remedy), "{status} {message}");
+        }
+    }
+
+    #[test]
+    fn an_error_is_found_in_any_wrapping() {
+        for (status, body, kind) in [
+            (429, r#"{"error":{"message":"Check your plan","type":"insufficient_quota"}}"#, NoCredit),
+            (400, r#"[{"error":{"code":400,"message":"API key not valid."}}]"#, BadKey),
+            (200, r#"{"error":{"code":"401","message":"no"}}"#, BadKey),
+            (200, r#"{"error":{"code":400,"type":"exceed_context_size_error"}}"#, TooLong),
+            (200, r#"{"error":"the upstream went away"}"#, Busy),
+            (200, r#"{"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}"#, NoCredit),
+            (400, r#"{"error":{"message":"Provider error","metadata":{"raw":"prompt is too long"}}}"#, TooLong),
+            (400, r#"{"error":{"message":"bad request","input":"what is my credit balance?"}}"#, Other),
+            (502, "<html>Bad Gateway</html>", Busy),
+        ] {
+            assert_eq!(Fault::stated(status, body).kind, kind, "{body}");
+        }
+    }
+
+    #[test]
+    fn the_log_line_names_the_variable_and_no_secret() {
+        let endpoint = Endpoint {
+            provider: &OPENAI,
+            model: "m".into(),
+            address: "https://user:password@relay.example/token/v1".parse().unwrap(),
+            key: Some("sk-0123456789".into()),
+            key_source: "OPENAI_API_KEY".into(),
+            address_source: "OPENAI_BASE_URL".into(),
+        };
+        let line = Fault::stated(401, "Wrong key:\nsk-0123456789").explain(&endpoint).to_string();
+        assert_eq!(line, "m at relay.example: HTTP 401: Wrong key: [key]; check OPENAI_API_KEY");
+    }
+}

@@ -1,0 +1,106 @@
+//! A conversation, in a form that belongs to no provider.
+//!
+//! Messages are stored as JSON for good, so a field may be added with a default, but never renamed.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+pub enum Message {
+    User { text: String },
+    Assistant(Reply),
+    Tool { call_id: String, text: String },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    /// What people may see: trimmed, and without reasoning.
+    pub text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    /// The model reached its cap on output.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cut_off: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Box<Replay>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// Never empty, and unique in its reply.
+    pub id: String,
+    pub name: String,
+    /// `None` if they were cut off or are no JSON object. Such a call must not run.
+    pub arguments: Option<Map<String, Value>>,
+}
+
+/// What a model wants back with its own reply, such as reasoning or a signature. Nobody else may see it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Replay {
+    /// The model and server that made the reply, as `name@host`.
+    pub(super) author: String,
+    /// Further fields of the message.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub(super) message: Map<String, Value>,
+    /// What came with each call, by the call's id.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub(super) calls: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema.
+    pub parameters: Value,
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub system: &'a str,
+    pub tools: &'a [ToolSpec],
+    pub messages: &'a [Message],
+}
+
+/// What happens while a reply is on its way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Delta<'a> {
+    /// More visible text.
+    Text(&'a str),
+    /// Discard the text so far: the attempt failed, or the text turned out to be reasoning.
+    Restart,
+    /// The model takes no tools and goes on without them. Told once per [`Model`](super::Model).
+    ToolsUnsupported,
+}
+
+impl Reply {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.trim().is_empty() && self.calls.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stored_messages_keep_their_form() {
+        for stored in [
+            r#"{"role":"user","text":"你好"}"#,
+            r#"{"role":"assistant","text":"hi"}"#,
+            r#"{"role":"assistant","text":"","calls":[{"id":"a","name":"ls","arguments":null}],"cut_off":true}"#,
+            r#"{"role":"assistant","text":"x","replay":{"author":"m@h","message":{"k":"v"},"calls":{"a":[1]}}}"#,
+            r#"{"role":"tool","call_id":"a","text":"ok"}"#,
+        ] {
+            let message: Message = serde_json::from_str(stored).unwrap();
+            assert_eq!(serde_json::to_string(&message).unwrap(), stored);
+        }
+    }
+}

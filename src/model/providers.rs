@@ -1,0 +1,240 @@
+//! The providers that hermes knows, as data. Adding one that speaks Chat Completions takes one entry.
+
+pub struct Provider {
+    pub id: &'static str,
+    pub title: &'static str,
+    /// The first that is set holds the key.
+    pub key_variables: &'static [&'static str],
+    pub default_model: Option<&'static str>,
+    pub hosting: Hosting,
+    /// Where `/chat/completions` and `/models` are found.
+    pub address: Option<&'static str>,
+    /// A separate service for mainland China, which takes other keys under the same variables.
+    pub china_address: Option<&'static str>,
+    /// The address of the provider's own API. Homes of the Python release hold it, and here it means `address`.
+    pub(super) native_address: Option<&'static str>,
+    pub(super) aliases: &'static [&'static str],
+    /// How the variables for its address and its proxy start.
+    pub(super) prefix: &'static str,
+    pub(super) deviations: Deviations,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hosting {
+    /// A service that needs a key, and is chosen when its key is set.
+    Cloud,
+    /// A program on the user's machine.
+    Local,
+    /// Any server, named by its address.
+    Custom,
+    /// No server at all.
+    BuiltIn,
+}
+
+/// Where a provider departs from plain Chat Completions.
+#[derive(Clone, Copy, Default)]
+pub struct Deviations {
+    /// Refuses an assistant message without `reasoning_content`, even one that another model wrote.
+    pub demands_reasoning: bool,
+    /// Refuses an object in a tool's schema that has no `required` list.
+    pub demands_required: bool,
+    /// Calls the cap on output `max_completion_tokens`.
+    pub renames_cap: bool,
+}
+
+const PLAIN: Deviations = Deviations { demands_reasoning: false, demands_required: false, renames_cap: false };
+const KIMI: Deviations = Deviations { demands_reasoning: true, demands_required: true, ..PLAIN };
+
+const CLOUD: Provider = Provider {
+    id: "",
+    title: "",
+    key_variables: &[],
+    default_model: None,
+    hosting: Hosting::Cloud,
+    address: None,
+    china_address: None,
+    native_address: None,
+    aliases: &[],
+    prefix: "",
+    deviations: PLAIN,
+};
+
+pub(super) const OPENAI: Provider = Provider {
+    id: "openai-api",
+    title: "OpenAI",
+    aliases: &["openai"],
+    prefix: "OPENAI",
+    key_variables: &["OPENAI_API_KEY"],
+    address: Some("https://api.openai.com/v1"),
+    default_model: Some("gpt-5.4"),
+    deviations: Deviations { renames_cap: true, ..PLAIN },
+    ..CLOUD
+};
+
+pub(super) const OPENROUTER: Provider = Provider {
+    id: "openrouter",
+    title: "OpenRouter",
+    aliases: &["or"],
+    prefix: "OPENROUTER",
+    key_variables: &["OPENROUTER_API_KEY"],
+    address: Some("https://openrouter.ai/api/v1"),
+    default_model: Some("z-ai/glm-5.3"),
+    ..CLOUD
+};
+
+pub(super) const CUSTOM: Provider = Provider {
+    id: "custom",
+    title: "Another OpenAI-compatible server",
+    aliases: &["openai-compatible", "local", "vllm", "llamacpp", "llama.cpp"],
+    hosting: Hosting::Custom,
+    prefix: OPENAI.prefix,
+    key_variables: OPENAI.key_variables,
+    ..CLOUD
+};
+
+/// When several keys are set, the first provider here wins.
+pub static PROVIDERS: &[Provider] = &[
+    Provider {
+        id: "deepseek",
+        title: "DeepSeek",
+        prefix: "DEEPSEEK",
+        key_variables: &["DEEPSEEK_API_KEY"],
+        address: Some("https://api.deepseek.com/v1"),
+        default_model: Some("deepseek-flash"),
+        deviations: Deviations { demands_reasoning: true, ..PLAIN },
+        ..CLOUD
+    },
+    OPENROUTER,
+    OPENAI,
+    Provider {
+        id: "anthropic",
+        title: "Anthropic (Claude)",
+        aliases: &["claude"],
+        prefix: "ANTHROPIC",
+        key_variables: &["ANTHROPIC_API_KEY"],
+        address: Some("https://api.anthropic.com/v1"),
+        native_address: Some("https://api.anthropic.com"),
+        default_model: Some("claude-sonnet-5"),
+        ..CLOUD
+    },
+    Provider {
+        id: "zai",
+        title: "Z.AI (GLM)",
+        aliases: &["glm", "zhipu", "z-ai"],
+        prefix: "GLM",
+        key_variables: &["GLM_API_KEY", "ZAI_API_KEY", "Z_AI_API_KEY"],
+        address: Some("https://api.z.ai/api/paas/v4"),
+        china_address: Some("https://open.bigmodel.cn/api/paas/v4"),
+        default_model: Some("glm-5.3"),
+        ..CLOUD
+    },
+    Provider {
+        id: "kimi-coding",
+        title: "Kimi",
+        aliases: &["kimi", "moonshot"],
+        prefix: "KIMI",
+        key_variables: &["KIMI_API_KEY", "KIMI_CODING_API_KEY"],
+        address: Some("https://api.moonshot.ai/v1"),
+        default_model: Some("kimi-k3"),
+        deviations: KIMI,
+        ..CLOUD
+    },
+    Provider {
+        id: "kimi-coding-cn",
+        title: "Kimi (China)",
+        aliases: &["kimi-cn", "moonshot-cn"],
+        prefix: "KIMI_CN",
+        key_variables: &["KIMI_CN_API_KEY"],
+        address: Some("https://api.moonshot.cn/v1"),
+        default_model: Some("kimi-k3"),
+        deviations: KIMI,
+        ..CLOUD
+    },
+    Provider {
+        id: "alibaba",
+        title: "Alibaba (Qwen)",
+        aliases: &["dashscope"],
+        prefix: "DASHSCOPE",
+        key_variables: &["DASHSCOPE_API_KEY"],
+        address: Some("https://dashscope-intl.aliyuncs.com/compatible-mode/v1"),
+        china_address: Some("https://dashscope.aliyuncs.com/compatible-mode/v1"),
+        default_model: Some("qwen3.7-plus"),
+        ..CLOUD
+    },
+    Provider {
+        id: "minimax",
+        title: "MiniMax",
+        prefix: "MINIMAX",
+        key_variables: &["MINIMAX_API_KEY"],
+        address: Some("https://api.minimax.io/v1"),
+        native_address: Some("https://api.minimax.io/anthropic"),
+        default_model: Some("MiniMax-M3"),
+        ..CLOUD
+    },
+    Provider {
+        id: "minimax-cn",
+        title: "MiniMax (China)",
+        prefix: "MINIMAX_CN",
+        key_variables: &["MINIMAX_CN_API_KEY"],
+        address: Some("https://api.minimaxi.com/v1"),
+        native_address: Some("https://api.minimaxi.com/anthropic"),
+        default_model: Some("MiniMax-M3"),
+        ..CLOUD
+    },
+    Provider {
+        id: "xai",
+        title: "xAI (Grok)",
+        aliases: &["grok"],
+        prefix: "XAI",
+        key_variables: &["XAI_API_KEY"],
+        address: Some("https://api.x.ai/v1"),
+        default_model: Some("grok-4.6"),
+        ..CLOUD
+    },
+    Provider {
+        id: "gemini",
+        title: "Google Gemini",
+        aliases: &["google"],
+        prefix: "GEMINI",
+        key_variables: &["GOOGLE_API_KEY", "GEMINI_API_KEY"],
+        address: Some("https://generativelanguage.googleapis.com/v1beta/openai"),
+        native_address: Some("https://generativelanguage.googleapis.com/v1beta"),
+        default_model: Some("gemini-3.8-flash"),
+        ..CLOUD
+    },
+    Provider {
+        id: "ollama",
+        title: "Ollama",
+        hosting: Hosting::Local,
+        prefix: "OLLAMA",
+        address: Some("http://127.0.0.1:11434/v1"),
+        ..CLOUD
+    },
+    Provider {
+        id: "lmstudio",
+        title: "LM Studio",
+        hosting: Hosting::Local,
+        prefix: "LM",
+        key_variables: &["LM_API_KEY"],
+        address: Some("http://127.0.0.1:1234/v1"),
+        ..CLOUD
+    },
+    CUSTOM,
+    Provider { id: "echo", title: "No model: repeat each message", hosting: Hosting::BuiltIn, ..CLOUD },
+];
+
+impl Provider {
+    /// The provider with this id or alias, in any case and with `_` for `-`.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        let name = name.to_lowercase().replace('_', "-");
+        PROVIDERS.iter().find(|provider| provider.id == name || provider.aliases.contains(&name.as_str()))
+    }
+
+    pub fn address_variable(&self) -> String {
+        format!("{}_BASE_URL", self.prefix)
+    }
+
+    pub(super) fn proxy_variable(&self) -> String {
+        format!("{}_PROXY", self.prefix)
+    }
+}
