@@ -1,0 +1,148 @@
+//! The life of the Socket Mode connection.
+//!
+//! Invariants: an envelope is acknowledged only after its event is stored, and a socket that Slack retires is read
+//! until its replacement is ready, because presses and slash commands that find no socket are never sent again.
+
+use std::{convert::Infallible, pin::pin, time::Duration};
+
+use anyhow::{Context, anyhow};
+use futures_util::{
+    FutureExt,
+    future::{Fuse, FusedFuture},
+};
+use hermes_adapter::{
+    Disconnect, Inbox,
+    net::{Incoming, Socket, SocketError},
+};
+use serde_json::json;
+use tokio::time::timeout;
+use url::Url;
+
+use crate::{
+    Slack, catch_up,
+    inbound::{self, Unnamed},
+    names::Names,
+    wire::{Bot, Frame},
+};
+
+const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
+
+struct Listener<'a> {
+    slack: &'a Slack,
+    inbox: &'a dyn Inbox,
+    bot: Bot,
+    names: Names,
+}
+
+pub async fn run(slack: &Slack, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+    let (bot, url) = tokio::try_join!(slack.api.identify(), slack.api.socket_url())?;
+    let (mut socket, connections) = dial(slack, url).await?;
+    inbox.connected(&bot.name);
+    if let Some(problem) = bot.missing_scopes(&slack.settings) {
+        inbox.warn(&problem);
+    }
+    if connections > 1 {
+        tracing::warn!("the app has {connections} connections; any other program on it takes a share of the messages");
+    }
+
+    let mut listener = Listener { slack, inbox, bot, names: Names::default() };
+    let missed = catch_up::missed(&slack.api, inbox).await?;
+    let missed = missed.into_iter().filter_map(|message| inbound::from_message(message, &listener.bot)).collect();
+    listener.store(missed).await?;
+
+    let replace = || async { dial(slack, slack.api.socket_url().await?).await };
+    let mut replacement = pin!(Fuse::terminated());
+    loop {
+        let is_retired = !replacement.is_terminated();
+        let outcome = tokio::select! {
+            // The old socket is emptied before it is dropped.
+            biased;
+            batch = socket.next_batch() => listener.serve(&mut socket, batch).await,
+            ready = &mut replacement, if is_retired => {
+                (socket, _) = ready?;
+                continue;
+            }
+        };
+        match outcome {
+            Ok(()) => {}
+            Err(Disconnect::Renew) if is_retired => {}
+            Err(Disconnect::Renew) => replacement.set(replace().fuse()),
+            Err(_) if is_retired => (socket, _) = replacement.as_mut().await?,
+            Err(end) => return Err(end),
+        }
+    }
+}
+
+/// Gives a socket once Slack has greeted it, and how many the app then has.
+async fn dial(slack: &Slack, url: Url) -> Result<(Socket, u32), Disconnect> {
+    let mut socket = slack.net.dial(url.as_str()).await?;
+    let greeting = async {
+        loop {
+            match socket.next().await? {
+                Incoming::HeartbeatDue => socket.ping().await?,
+                frame => return Ok(parse(&frame)),
+            }
+        }
+    };
+    let greeting: Result<_, SocketError> = timeout(HELLO_TIMEOUT, greeting).await.context("Slack sent no greeting")?;
+    match greeting? {
+        Some(frame) if frame.kind == "hello" => Ok((socket, frame.num_connections.unwrap_or(1))),
+        Some(frame) if frame.kind == "disconnect" => Err(farewell(&frame)),
+        _ => Err(anyhow!("Slack began with something other than a greeting").into()),
+    }
+}
+
+impl Listener<'_> {
+    async fn serve(
+        &mut self,
+        socket: &mut Socket,
+        batch: Result<Vec<Incoming>, SocketError>,
+    ) -> Result<(), Disconnect> {
+        let (mut events, mut envelopes, mut end) = (Vec::new(), Vec::new(), None);
+        let batch = batch?;
+        for frame in batch.iter().filter_map(parse) {
+            if frame.kind == "disconnect" {
+                end = Some(farewell(&frame));
+                continue;
+            }
+            match inbound::from_frame(&frame, &self.bot) {
+                Ok(event) => events.extend(event),
+                Err(error) => tracing::warn!(kind = frame.kind, %error, "skipped a malformed event"),
+            }
+            envelopes.extend(frame.envelope_id);
+        }
+        self.store(events).await?;
+        for id in envelopes {
+            socket.send_json(&json!({"envelope_id": id})).await?;
+        }
+        if batch.iter().any(|incoming| matches!(incoming, Incoming::HeartbeatDue)) {
+            socket.ping().await?;
+        }
+        end.map_or(Ok(()), Err)
+    }
+
+    async fn store(&mut self, events: Vec<Unnamed>) -> anyhow::Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        let events = self.names.complete(&self.slack.api, &self.bot, events).await;
+        let notes = catch_up::bookmark(&events).into_iter().collect();
+        self.inbox.accept(events, notes).await
+    }
+}
+
+fn parse(incoming: &Incoming) -> Option<Frame> {
+    let Incoming::Text(text) = incoming else { return None };
+    serde_json::from_str(text).inspect_err(|error| tracing::warn!(%error, "skipped a malformed frame")).ok()
+}
+
+fn farewell(frame: &Frame) -> Disconnect {
+    match frame.reason.as_deref().unwrap_or("no reason") {
+        "warning" | "refresh_requested" => Disconnect::Renew,
+        "link_disabled" => Disconnect::Pause {
+            wait: Duration::from_secs(60),
+            cause: anyhow!("Socket Mode is off; switch it on under Socket Mode at api.slack.com/apps"),
+        },
+        reason => anyhow!("Slack ended the connection ({reason})").into(),
+    }
+}

@@ -1,0 +1,51 @@
+//! Sends messages, and shows with a reaction that the bot is working, as bots have no typing indicator.
+
+use hermes_adapter::{Activity, Address, Button, Form, MessageId, Outgoing, SendError, text::clip};
+use slack_morphism::prelude::*;
+
+use crate::{
+    markup::{Bare, Rich},
+    settings::is_ts,
+    wire::{Api, Post},
+};
+
+const MAX_LABEL: usize = 75;
+
+/// Slack's only kind of reply is a thread, which the place names already, so `reply_to` goes unused.
+pub async fn send(api: &Api, message: &Outgoing) -> Result<(), SendError> {
+    let place = &message.to.place;
+    let content = SlackMessageContent::new().with_text(message.body.print(&Bare)).opt_blocks(blocks(message));
+    let request = SlackApiChatPostMessageRequest::new(place.chat.as_str().into(), content)
+        .opt_thread_ts(place.thread.as_ref().map(|thread| thread.as_str().into()))
+        // For a preview Slack would fetch any address that the model writes, with whatever is hidden in it.
+        .with_unfurl_links(false)
+        .with_unfurl_media(false);
+    api.post(&Post { request, mrkdwn: false }).await
+}
+
+pub async fn indicate(api: &Api, to: &Address, message: &MessageId, activity: Activity) -> anyhow::Result<()> {
+    // A press or a slash command leaves no message to react to.
+    if is_ts(message.as_str()) {
+        api.set_reaction(to.place.chat.as_str(), message.as_str(), "eyes", activity == Activity::Working).await?;
+    }
+    Ok(())
+}
+
+/// Where there are blocks, Slack shows only those.
+fn blocks(message: &Outgoing) -> Option<Vec<SlackBlock>> {
+    let buttons = message.buttons.iter().enumerate().map(button).collect::<Vec<_>>();
+    let actions = (!buttons.is_empty()).then(|| SlackActionsBlock::new(buttons).into());
+    let body = match message.form {
+        Form::Rich => SlackMarkdownBlock::new(message.body.print(&Rich)).into(),
+        Form::Plain if actions.is_none() => return None,
+        Form::Plain => SlackRichTextBlock::new(vec![SlackRichTextSection::from(message.body.plain()).into()]).into(),
+    };
+    Some([body].into_iter().chain(actions).collect())
+}
+
+fn button((index, button): (usize, &Button)) -> SlackActionBlockElement {
+    SlackBlockButtonElement::new(clip(&button.label, MAX_LABEL).as_ref().into())
+        .with_action_id(index.to_string().into())
+        .with_value(button.command.clone())
+        .into()
+}

@@ -1,0 +1,101 @@
+//! The variables that Slack needs, and the ids that people may write.
+
+use anyhow::{Result, ensure};
+use hermes_adapter::{Place, Vars};
+
+pub const BOT_TOKEN: &str = "SLACK_BOT_TOKEN";
+pub const APP_TOKEN: &str = "SLACK_APP_TOKEN";
+
+pub struct Settings {
+    pub bot_token: String,
+    pub app_token: String,
+    /// Where the Web API's methods are, without a final slash.
+    pub api_url: String,
+    /// Whether a reaction shows that the bot is working.
+    pub reactions: bool,
+}
+
+impl Settings {
+    pub fn read(vars: &Vars) -> Result<Self> {
+        let origin = vars.origin("SLACK_BASE_URL")?.unwrap_or_else(|| "https://slack.com".into());
+        Ok(Self {
+            bot_token: token(vars, BOT_TOKEN)?,
+            app_token: token(vars, APP_TOKEN)?,
+            api_url: format!("{}/api", origin.trim_end_matches("/api")),
+            reactions: vars.flag("SLACK_REACTIONS")?.unwrap_or(true),
+        })
+    }
+
+    /// An app-level token reads `xapp-1-<app id>-<number>-<secret>`.
+    pub fn app_id(&self) -> &str {
+        match self.app_token.split('-').collect::<Vec<_>>()[..] {
+            [_, _, id, _, _] if is_id(id, "A") => id,
+            _ => "app",
+        }
+    }
+}
+
+/// Reads a channel, a direct chat or a person, and after a colon the `ts` of a thread's first message.
+pub fn parse_place(text: &str) -> Option<Place> {
+    let place = Place::split(text);
+    let is_valid = is_id(place.chat.as_str(), "CDGUW") && place.thread.iter().all(|thread| is_ts(thread.as_str()));
+    is_valid.then_some(place)
+}
+
+/// Whether this is a message's id, such as `1700000000.000100`. Those sort by time as strings.
+pub fn is_ts(text: &str) -> bool {
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    text.split_once('.').is_some_and(|(seconds, serial)| is_number(seconds) && is_number(serial))
+}
+
+fn is_id(text: &str, initials: &str) -> bool {
+    text.starts_with(|c| initials.contains(c)) && text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit())
+}
+
+fn token(vars: &Vars, variable: &str) -> Result<String> {
+    let token = vars.require(variable)?;
+    ensure!(!token.contains(','), "{variable} holds several tokens, but a gateway serves one workspace; keep one");
+    ensure!(
+        token.chars().all(|c| c.is_ascii_graphic()),
+        "{variable} holds characters that no token has; copy it again"
+    );
+    Ok(token.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(bot_token: &str, app_token: &str) -> Result<Settings> {
+        Settings::read(&Vars::from_iter([(BOT_TOKEN, bot_token), (APP_TOKEN, app_token)]))
+    }
+
+    #[test]
+    fn a_token_that_cannot_work_is_named_but_not_shown() {
+        for (bot_token, app_token, start) in [
+            ("xoxb-secret", "", "SLACK_APP_TOKEN is not set"),
+            ("xoxb-secret,xoxb-other", "xapp-secret", "SLACK_BOT_TOKEN holds several tokens"),
+            ("xoxb-secret", "“xapp-secret”", "SLACK_APP_TOKEN holds characters"),
+        ] {
+            let error = read(bot_token, app_token).err().unwrap().to_string();
+            assert!(error.starts_with(start) && !error.contains("secret"), "{error}");
+        }
+    }
+
+    #[test]
+    fn the_account_outlives_a_new_token_and_holds_no_secret() {
+        for (app_token, account) in [("xapp-1-A01-17-f00d", "A01"), ("xapp-1-A01-18-beef", "A01"), ("x-1-ABC", "app")] {
+            assert_eq!(read("xoxb-1", app_token).unwrap().app_id(), account);
+        }
+    }
+
+    #[test]
+    fn a_target_is_an_id_with_or_without_a_thread() {
+        for target in ["C0123ABCD", "D01", "U01", "C0123ABCD:1700000000.000100"] {
+            assert_eq!(parse_place(target).unwrap().to_string(), target);
+        }
+        for target in ["", "#general", "general", "Chat", "C01:", "C01:17"] {
+            assert_eq!(parse_place(target), None, "{target}");
+        }
+    }
+}

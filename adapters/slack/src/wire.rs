@@ -1,0 +1,265 @@
+//! The Web API's methods and Socket Mode's payloads, and what each of Slack's errors means for us.
+//!
+//! Messages have types of their own here, with only the fields that we read: slack-morphism's lose a message's text
+//! to a single block or file that the crate does not know.
+
+use anyhow::anyhow;
+use hermes_adapter::{Disconnect, Place, SendError};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use slack_morphism::prelude::*;
+use url::Url;
+
+use crate::{
+    connector::{Connector, Failure},
+    settings::{APP_TOKEN, BOT_TOKEN, Settings},
+};
+
+const GRANT_SCOPES: &str = "add that under OAuth & Permissions at api.slack.com/apps, and reinstall the app";
+
+pub struct Api {
+    client: SlackClient<Connector>,
+    bot_token: SlackApiToken,
+    app_token: SlackApiToken,
+}
+
+/// Who we are in the workspace.
+pub struct Bot {
+    pub user: String,
+    pub bot_id: Option<String>,
+    pub name: String,
+    /// What the token may do, with commas, if Slack said.
+    pub scopes: Option<String>,
+}
+
+/// A frame of the socket.
+#[derive(Deserialize)]
+pub struct Frame {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub envelope_id: Option<String>,
+    #[serde(default)]
+    pub payload: serde_json::Value,
+    pub reason: Option<String>,
+    pub num_connections: Option<u32>,
+}
+
+/// A `message` or `app_mention` event, or an entry of a chat's history, which lacks the channel.
+#[derive(Deserialize)]
+pub struct Message {
+    pub ts: String,
+    pub channel: Option<String>,
+    pub thread_ts: Option<String>,
+    pub subtype: Option<String>,
+    pub user: Option<String>,
+    pub bot_id: Option<String>,
+    pub parent_user_id: Option<String>,
+    pub text: Option<String>,
+    pub files: Option<Vec<IgnoredAny>>,
+    pub attachments: Option<Vec<IgnoredAny>>,
+}
+
+/// A `block_actions` payload.
+#[derive(Deserialize)]
+pub struct Press {
+    pub trigger_id: String,
+    pub user: SlackBasicUserInfo,
+    pub channel: SlackBasicChannelInfo,
+    pub message: Message,
+    pub actions: Vec<SlackInteractionActionInfo>,
+}
+
+#[derive(Deserialize)]
+pub struct History {
+    pub messages: Vec<serde_json::Value>,
+    pub has_more: Option<bool>,
+}
+
+#[derive(Serialize)]
+pub struct Post {
+    #[serde(flatten)]
+    pub request: SlackApiChatPostMessageRequest,
+    /// Whether `text` holds markup. Slack assumes so, and the crate cannot say otherwise.
+    pub mrkdwn: bool,
+}
+
+impl Api {
+    pub fn new(settings: &Settings, http: reqwest::Client) -> Self {
+        let token = |value: &str| SlackApiToken::new(value.into());
+        Self {
+            client: SlackClient::new(Connector { http, api_url: settings.api_url.clone() }),
+            bot_token: token(&settings.bot_token),
+            app_token: token(&settings.app_token),
+        }
+    }
+
+    pub async fn identify(&self) -> Result<Bot, Disconnect> {
+        let answer = self.client.http_api.connector.ask::<SlackApiAuthTestResponse>("auth.test", &self.bot_token).await;
+        let (who, headers) = answer.map_err(|failure| disconnect(failure, BOT_TOKEN))?;
+        Ok(Bot {
+            name: who.user.unwrap_or_else(|| who.user_id.0.clone()),
+            user: who.user_id.0,
+            bot_id: who.bot_id.map(|id| id.0),
+            scopes: headers.get("x-oauth-scopes").and_then(|scopes| Some(scopes.to_str().ok()?.to_owned())),
+        })
+    }
+
+    /// An address that is good for one connection. It holds a ticket.
+    pub async fn socket_url(&self) -> Result<Url, Disconnect> {
+        let session = self.client.open_session(&self.app_token);
+        let answer = session.apps_connections_open(&SlackApiAppsConnectionOpenRequest::new()).await;
+        Ok(answer.map_err(|error| disconnect(error.into(), APP_TOKEN))?.url.0)
+    }
+
+    /// The answer repeats the message. It is left unread, lest an unknown block make a success look like a failure.
+    pub async fn post(&self, post: &Post) -> Result<(), SendError> {
+        let answer = self.bot().http_session_api.http_post::<_, IgnoredAny>("chat.postMessage", post, None).await;
+        answer.map(drop).map_err(send_error)
+    }
+
+    /// Makes sure that a reaction of ours is on a message, or that it is not.
+    pub async fn set_reaction(&self, chat: &str, ts: &str, name: &str, present: bool) -> Result<(), SendError> {
+        let answer = if present {
+            self.bot()
+                .reactions_add(&SlackApiReactionsAddRequest::new(chat.into(), name.into(), ts.into()))
+                .await
+                .map(drop)
+        } else {
+            let request = SlackApiReactionsRemoveRequest::new(name.into()).with_channel(chat.into());
+            self.bot().reactions_remove(&request.with_timestamp(ts.into())).await.map(drop)
+        };
+        match answer.map_err(Failure::from) {
+            Err(Failure::Refused { code, .. }) if matches!(code.as_str(), "already_reacted" | "no_reaction") => Ok(()),
+            other => other.map_err(send_error),
+        }
+    }
+
+    pub async fn user_name(&self, user: &str) -> Result<Option<String>, SendError> {
+        let user = self.bot().users_info(&SlackApiUsersInfoRequest::new(user.into())).await.map_err(send_error)?.user;
+        let names = [user.profile.and_then(|profile| profile.display_name), user.real_name, user.name];
+        Ok(names.into_iter().flatten().find(|name| !name.is_empty()))
+    }
+
+    /// Up to `limit` messages after `since`. A chat's leave out its threads, and a thread's repeat its first.
+    pub async fn history(&self, place: &Place, since: &str, limit: usize) -> Result<History, SendError> {
+        let (thread, limit) = (place.thread.as_ref().map(|thread| thread.as_str()), limit.to_string());
+        let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
+        let query =
+            [("channel", Some(place.chat.as_str())), ("ts", thread), ("oldest", Some(since)), ("limit", Some(&limit))];
+        self.bot().http_session_api.http_get(method, &query, None).await.map_err(send_error)
+    }
+
+    fn bot(&self) -> SlackClientSession<'_, Connector> {
+        self.client.open_session(&self.bot_token)
+    }
+}
+
+impl Bot {
+    /// Names the scopes that the token lacks. Slack itself only withholds the events, and says nothing.
+    pub fn missing_scopes(&self, settings: &Settings) -> Option<String> {
+        let granted: Vec<&str> = self.scopes.as_ref()?.split(',').map(str::trim).collect();
+        let needed = [
+            "chat:write",
+            "commands",
+            "im:history",
+            "mpim:history",
+            "channels:history",
+            "groups:history",
+            "users:read",
+        ];
+        let needed = needed.into_iter().chain(settings.reactions.then_some("reactions:write"));
+        let missing: Vec<&str> = needed.filter(|scope| !granted.contains(scope)).collect();
+        (!missing.is_empty()).then(|| format!("the bot lacks the scope {}; {GRANT_SCOPES}", missing.join(" and ")))
+    }
+}
+
+fn is_bad_token(code: &str) -> bool {
+    let codes =
+        ["invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired", "not_allowed_token_type"];
+    codes.contains(&code)
+}
+
+/// What the failure of a call with the token in `variable` means for the connection.
+fn disconnect(failure: Failure, variable: &str) -> Disconnect {
+    match failure {
+        Failure::Refused { code, .. } if is_bad_token(&code) => {
+            Disconnect::Rejected(format!("the token was rejected ({code}); check {variable} in .env"))
+        }
+        Failure::Refused { code, .. } if code == "missing_scope" => Disconnect::Rejected(format!(
+            "{APP_TOKEN} lacks the scope connections:write; make an app-level token that has it under Basic \
+             Information at api.slack.com/apps"
+        )),
+        Failure::Http(SendError::Retry { wait: Some(wait), cause }) => Disconnect::Pause { wait, cause },
+        other => Disconnect::Lost(other.into()),
+    }
+}
+
+fn send_error(failure: impl Into<Failure>) -> SendError {
+    let (code, needed) = match failure.into() {
+        Failure::Http(error) => return error,
+        Failure::Refused { code, needed } => (code, needed),
+    };
+    let cause = anyhow!("Slack answered {code}");
+    match code.as_str() {
+        "ratelimited" | "rate_limited" | "service_unavailable" | "request_timeout" => SendError::retry(cause),
+        "invalid_blocks" | "invalid_blocks_format" | "msg_blocks_too_long" | "msg_too_long" => SendError::Markup(cause),
+        "missing_scope" => {
+            let scope = needed.as_deref().unwrap_or("for this");
+            SendError::Rejected(anyhow!("the bot lacks the scope {scope}; {GRANT_SCOPES}"))
+        }
+        "not_in_channel" | "channel_not_found" => {
+            SendError::Rejected(anyhow!("{cause}; check the id, and add the bot to that channel with /invite"))
+        }
+        "messages_tab_disabled" => {
+            SendError::Rejected(anyhow!("{cause}; switch on the Messages tab under App Home at api.slack.com/apps"))
+        }
+        "is_archived" | "no_text" | "no_permission" | "cannot_reply_to_message" => SendError::Rejected(cause),
+        code if code.starts_with("restricted_action") => SendError::Rejected(cause),
+        code if is_bad_token(code) => SendError::Doubtful(anyhow!("{cause}; check {BOT_TOKEN} in .env")),
+        _ => SendError::Doubtful(cause),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use slack_morphism::errors::SlackClientError;
+
+    use super::*;
+
+    /// As it comes out of the crate.
+    fn refusal(code: &str) -> SlackClientError {
+        Failure::Refused { code: code.into(), needed: Some("chat:write".into()) }.into()
+    }
+
+    #[test]
+    fn a_refused_send_is_classed_and_names_its_remedy() {
+        for (code, class, words) in [
+            ("ratelimited", "Retry", "ratelimited"),
+            ("invalid_blocks", "Markup", "invalid_blocks"),
+            ("missing_scope", "Rejected", "the scope chat:write; add that under OAuth & Permissions"),
+            ("not_in_channel", "Rejected", "/invite"),
+            ("restricted_action_thread_locked", "Rejected", "thread_locked"),
+            ("token_revoked", "Doubtful", "check SLACK_BOT_TOKEN"),
+            ("internal_error", "Doubtful", "internal_error"),
+        ] {
+            let error = send_error(refusal(code));
+            assert!(format!("{error:?}").starts_with(class) && error.to_string().contains(words), "{code}: {error:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_bad_token_ends_the_attempts_to_connect() {
+        let limited = SendError::Retry { wait: Some(Duration::from_secs(30)), cause: anyhow!("429") };
+        for (failure, class, words) in [
+            (refusal("invalid_auth").into(), "Rejected", "check SLACK_APP_TOKEN"),
+            (refusal("not_allowed_token_type").into(), "Rejected", "check SLACK_APP_TOKEN"),
+            (refusal("missing_scope").into(), "Rejected", "connections:write"),
+            (refusal("internal_error").into(), "Lost", "internal_error"),
+            (Failure::Http(limited), "Pause { wait: 30s", "429"),
+        ] {
+            let end = disconnect(failure, APP_TOKEN);
+            assert!(format!("{end:?}").starts_with(class) && end.to_string().contains(words), "{end:?}");
+        }
+    }
+}
