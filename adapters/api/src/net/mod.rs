@@ -126,8 +126,11 @@ fn proxy_url(variable: &str, value: &str) -> Result<Url> {
         other => bail!("{variable} names a proxy of the kind `{other}`; use an http:// or socks5:// address"),
     };
     // The value may hold a password, so the error leaves it out.
-    Url::parse(&format!("{scheme}://{rest}"))
-        .with_context(|| format!("{variable} must be a proxy's address, such as http://127.0.0.1:7890"))
+    let invalid = || format!("{variable} must be a proxy's address, such as http://127.0.0.1:7890");
+    let mut url = Url::parse(&format!("{scheme}://{rest}")).with_context(invalid)?;
+    // Without a port, sockets would look for a SOCKS proxy at 80.
+    url.set_port(url.port_or_known_default().or(Some(1080))).ok().with_context(invalid)?;
+    Ok(url)
 }
 
 /// The system's roots are read once, since that takes longer than all the rest of a start.
@@ -139,3 +142,6 @@ fn tls() -> Result<Arc<ClientConfig>> {
     });
     CONFIG.clone().context("no trusted certificates were found; install ca-certificates or set SSL_CERT_FILE")
 }
+
+#[cfg(test)]
+mod tests;
