@@ -100,17 +100,25 @@ impl Net {
     }
 }
 
-/// Reads a response to its end. One that breaks off or has no end says nothing of the request's outcome.
-pub async fn body(mut response: reqwest::Response) -> Result<Vec<u8>, SendError> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > MAX_PAYLOAD {
-            return Err(SendError::Unknown(anyhow!("the response is larger than {} MiB", MAX_PAYLOAD >> 20)));
+macro_rules! body_reader {
+    ($name:ident, $reqwest:ident) => {
+        /// Reads a response to its end. One that breaks off or has no end says nothing of the request's outcome.
+        pub async fn $name(mut response: $reqwest::Response) -> Result<Vec<u8>, SendError> {
+            let mut body = Vec::new();
+            while let Some(chunk) = response.chunk().await? {
+                if body.len() + chunk.len() > MAX_PAYLOAD {
+                    return Err(SendError::Unknown(anyhow!("the response is larger than {} MiB", MAX_PAYLOAD >> 20)));
+                }
+                body.extend_from_slice(&chunk);
+            }
+            Ok(body)
         }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
+    };
 }
+
+body_reader!(body, reqwest);
+#[cfg(feature = "reqwest012")]
+body_reader!(body_012, reqwest012);
 
 /// The delay that a header such as `Retry-After` names in seconds.
 pub fn delay_header(headers: &http::HeaderMap, name: &str) -> Option<Duration> {
