@@ -1,1 +1,93 @@
+//! Telegram, by long polling.
 
+mod connection;
+mod inbound;
+mod markup;
+mod outbound;
+mod settings;
+mod wire;
+
+use std::{convert::Infallible, time::Duration};
+
+use hermes_adapter::{
+    Activity, Adapter, Address, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, MessageId, Outgoing,
+    Pace, Place, Platform, SendError, async_trait,
+};
+
+use crate::{connection::Poller, outbound::Target, settings::Settings, wire::Api};
+
+pub const PLATFORM: Platform = Platform {
+    name: "telegram",
+    title: "Telegram",
+    credentials: &[Credential {
+        variable: settings::TOKEN,
+        prompt: "Bot token (send /newbot to @BotFather)",
+        secret: true,
+    }],
+    user_id_hint: "It is a number, not your @username: write to the bot, and the log shows it.",
+    home_variable: "TELEGRAM_HOME_CHANNEL",
+    parse_place: |text| Some(Place::split(text)).filter(|place| Target::of(place).is_some()),
+    open: Telegram::open,
+};
+
+const CAPABILITIES: Capabilities = Capabilities {
+    direct_pace: Pace::new(5, 1000),
+    group_pace: Pace::new(5, 3000),
+    overall_pace: Pace::new(30, 34),
+    key_lifetime: None,
+    // "Typing" shows for five seconds.
+    activity_refresh: Some(Duration::from_secs(4)),
+    opens_threads: false,
+    buttons: true,
+    bang_commands: false,
+    sends_need_connection: false,
+};
+
+struct Telegram {
+    account: String,
+    api: Api,
+    poller: Poller,
+}
+
+impl Telegram {
+    fn open(context: &Context<'_>) -> anyhow::Result<Box<dyn Adapter>> {
+        let settings = Settings::read(context.vars)?;
+        let api = Api::new(&settings, &context.net)?;
+        Ok(Box::new(Self { account: settings.bot_id().to_owned(), api, poller: Poller::new(context) }))
+    }
+}
+
+#[async_trait]
+impl Adapter for Telegram {
+    fn capabilities(&self) -> &Capabilities {
+        &CAPABILITIES
+    }
+
+    fn account(&self) -> &str {
+        &self.account
+    }
+
+    async fn check(&self) -> Result<String, Disconnect> {
+        Ok(self.api.me().await?.handle())
+    }
+
+    async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+        self.poller.run(&self.api, inbox).await
+    }
+
+    fn fits(&self, body: &Markdown) -> bool {
+        markup::fits(body)
+    }
+
+    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
+        outbound::send(&self.api, message).await
+    }
+
+    async fn indicate(&self, to: &Address, _: &MessageId, activity: Activity) -> anyhow::Result<()> {
+        match activity {
+            Activity::Working => outbound::show_typing(&self.api, to).await,
+            // The answer ends the sign, or else it runs out.
+            Activity::Done => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The variables that Telegram reads.
+
+use anyhow::{Result, ensure};
+use hermes_adapter::Vars;
+
+pub const TOKEN: &str = "TELEGRAM_BOT_TOKEN";
+pub const BASE_URL: &str = "TELEGRAM_BASE_URL";
+
+pub struct Settings {
+    token: String,
+    origin: String,
+}
+
+impl Settings {
+    pub fn read(vars: &Vars) -> Result<Self> {
+        let token = vars.require(TOKEN)?;
+        // The token goes into the path of every request.
+        ensure!(
+            token.chars().all(|c| c.is_ascii_alphanumeric() || ":_-".contains(c)),
+            "{TOKEN} holds characters that no token has; copy it again from @BotFather, in the form 123456:ABC-def"
+        );
+        let origin = vars.origin(BASE_URL)?.unwrap_or_else(|| "https://api.telegram.org".to_owned());
+        // The Python release has this address end in `/bot`.
+        Ok(Self { token: token.to_owned(), origin: origin.strip_suffix("/bot").unwrap_or(&origin).to_owned() })
+    }
+
+    /// The public part of the token.
+    pub fn bot_id(&self) -> &str {
+        self.token.split_once(':').map_or("", |(id, _)| id)
+    }
+
+    /// What a method's name is appended to. It holds the token.
+    pub fn endpoint(&self) -> String {
+        format!("{}/bot{}/", self.origin, self.token)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_base_url_may_end_in_bot() {
+        for base in ["https://relay.example/tg", "https://relay.example/tg/bot", "https://relay.example/tg/bot/"] {
+            let settings = Settings::read(&Vars::from_iter([(TOKEN, "12:ab"), (BASE_URL, base)])).unwrap();
+            assert_eq!(settings.endpoint(), "https://relay.example/tg/bot12:ab/");
+            assert_eq!(settings.bot_id(), "12");
+        }
+    }
+
+    #[test]
+    fn a_mangled_token_is_named_and_not_shown() {
+        let error = Settings::read(&Vars::from_iter([(TOKEN, "12：secret")])).err().unwrap().to_string();
+        assert!(error.starts_with(TOKEN) && !error.contains("secret"), "{error}");
+    }
+}
