@@ -1,1 +1,6 @@
+//! Drives the real program against fake platforms and a scripted model.
+
+// clippy.toml exempts only test functions, and not the world that they run in.
+#![allow(clippy::unwrap_used)]
+
 mod world;
