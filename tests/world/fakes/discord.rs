@@ -1,1 +1,405 @@
+//! Discord's REST API and gateway, with one server whose text channels are the groups.
+//!
+//! What a session missed comes again on Resume. After an Identify it is only in the channels' history.
 
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard},
+};
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{
+        Path, Query, State, WebSocketUpgrade,
+        ws::{CloseFrame, Message, WebSocket},
+    },
+    http::{HeaderMap, Method, StatusCode},
+    response::{IntoResponse, Response},
+    routing::{any, get},
+};
+use serde_json::{Value, json};
+
+use crate::world::service::{Fake, Fault, Feature, GROUPS, Link, PEOPLE, Post, Said, Service, broken_response};
+
+const TOKEN: &str = "OTAw.test.discord-secret";
+const BOT: u64 = 900;
+const BOT_ROLE: u64 = 901;
+const GUILD: &str = "902";
+const FIRST_PERSON: u64 = 1000;
+const FIRST_CHAT: u64 = 2000;
+const FIRST_THREAD: u64 = 3000;
+/// An id starts with its time, and this puts messages a few seconds apart.
+const MESSAGE_SHIFT: u32 = 34;
+
+/// Clones share one server.
+#[derive(Clone, Default)]
+pub struct Discord(Arc<Mutex<Server>>);
+
+#[derive(Default)]
+pub struct Server {
+    pub lacks_intent: bool,
+    pub forbids_threads: bool,
+    /// Mentions name the bot's role in place of the bot.
+    pub mentions_role: bool,
+    /// Registered commands are picked from the menu, not typed.
+    pub uses_menu: bool,
+    pub commands: Vec<Value>,
+    /// The answers to interactions.
+    pub callbacks: Vec<Value>,
+    pub identifies: usize,
+    /// Every dispatch of the session. Taking it away makes the session expire.
+    pub session: Option<Vec<Value>>,
+    threads: Vec<Thread>,
+}
+
+struct Thread {
+    id: u64,
+    group: String,
+    name: String,
+}
+
+#[derive(Clone)]
+struct Site {
+    fake: Discord,
+    service: Service,
+    gateway: String,
+}
+
+impl Discord {
+    pub fn server(&self) -> MutexGuard<'_, Server> {
+        self.0.lock().unwrap()
+    }
+}
+
+impl Fake for Discord {
+    fn name(&self) -> &'static str {
+        "discord"
+    }
+
+    fn routes(&self, service: Service, origin: &str) -> Router {
+        let site = Site { fake: self.clone(), service, gateway: origin.replacen("http", "ws", 1) };
+        Router::new().route("/", get(upgrade)).route("/api/v10/{*path}", any(call)).with_state(site)
+    }
+
+    fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
+        vec![("DISCORD_BOT_TOKEN", TOKEN.into()), ("DISCORD_BASE_URL", origin.into())]
+    }
+
+    fn secret_variable(&self) -> &'static str {
+        "DISCORD_BOT_TOKEN"
+    }
+
+    fn user_id(&self, user: &str) -> String {
+        user_id(user).to_string()
+    }
+
+    fn chat_id(&self, chat: &str) -> String {
+        chat_id(chat).to_string()
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        feature != Feature::RefusesMarkup
+    }
+}
+
+async fn upgrade(State(site): State<Site>, upgrade: WebSocketUpgrade) -> Response {
+    if site.service.read(|state| state.refuse_links) && site.service.link().is_none() {
+        return StatusCode::SERVICE_UNAVAILABLE.into_response();
+    }
+    upgrade.on_upgrade(|socket| async move { serve(socket, &site).await.unwrap_or_default() })
+}
+
+async fn serve(mut socket: WebSocket, site: &Site) -> Option<()> {
+    let text = |frame: Value| Message::text(frame.to_string());
+    socket.send(text(json!({"op": 10, "d": {"heartbeat_interval": 41_250}}))).await.ok()?;
+    let greeting: Value = serde_json::from_str(socket.recv().await?.ok()?.to_text().ok()?).ok()?;
+    let (link, frames) = match greet(site, &greeting) {
+        Ok(session) => session,
+        Err(refusal) => return socket.send(refusal).await.ok(),
+    };
+    for frame in frames {
+        socket.send(text(frame)).await.ok()?;
+    }
+    loop {
+        let frame = tokio::select! {
+            said = link.next() => {
+                let said = said?;
+                site.service.acknowledge(said.number);
+                site.fake.server().announce(&said)?
+            }
+            heard = socket.recv() => match serde_json::from_str::<Value>(heard?.ok()?.to_text().ok()?).ok()? {
+                heard if heard["op"] == 1 && !link.is_silent() => json!({"op": 11}),
+                _ => continue,
+            },
+        };
+        socket.send(text(frame)).await.ok()?;
+    }
+}
+
+/// Answers an Identify or a Resume.
+fn greet(site: &Site, greeting: &Value) -> Result<(Link, Vec<Value>), Message> {
+    let close = |code| Message::Close(Some(CloseFrame { code, reason: "".into() }));
+    let (mut server, data) = (site.fake.server(), &greeting["d"]);
+    if data["token"] != TOKEN {
+        return Err(close(4004));
+    }
+    let seen = if greeting["op"] == 2 {
+        server.identifies += 1;
+        if server.lacks_intent {
+            return Err(close(4014));
+        }
+        site.service.change(|state| state.unacknowledged.clear());
+        server.session = Some(Vec::new());
+        let ready = json!({
+            "v": 10, "user": user(BOT, "Desk Bot"), "guilds": [], "session_id": server.identifies.to_string(),
+            "resume_gateway_url": site.gateway, "application": {"id": BOT.to_string(), "flags": 0},
+        });
+        server.dispatch("READY", ready);
+        0
+    } else if data["session_id"] == json!(server.identifies.to_string()) && server.session.is_some() {
+        server.dispatch("RESUMED", json!({}));
+        data["seq"].as_u64().unwrap() as usize
+    } else {
+        return Err(Message::text(json!({"op": 9, "d": false}).to_string()));
+    };
+    Ok((site.service.link().ok_or(close(4000))?, server.session.as_ref().unwrap()[seen..].to_vec()))
+}
+
+impl Server {
+    fn dispatch(&mut self, kind: &str, data: Value) -> Option<Value> {
+        let session = self.session.as_mut()?;
+        session.push(json!({"op": 0, "s": session.len() + 1, "t": kind, "d": data}));
+        session.last().cloned()
+    }
+
+    fn announce(&mut self, said: &Said) -> Option<Value> {
+        let mut message = self.message(said);
+        let guild = said.group.map(|_| GUILD);
+        let (name, argument) = said.text.split_once(' ').unwrap_or((&said.text, ""));
+        let command = self.commands.iter().find(|command| name.strip_prefix('/') == command["name"].as_str());
+        let (kind, data) = match (&said.press, command.filter(|_| self.uses_menu)) {
+            (Some(post), _) => {
+                let button = buttons(&post.raw).find(|button| button["label"] == said.text).unwrap();
+                (3, json!({"component_type": 2, "custom_id": button["custom_id"]}))
+            }
+            (_, Some(command)) => {
+                let option = json!({"name": command["options"][0]["name"], "type": 3, "value": argument});
+                let options = Vec::from_iter((!argument.is_empty()).then_some(option));
+                (2, json!({"id": "1", "name": command["name"], "type": 1, "options": options}))
+            }
+            _ => {
+                message["guild_id"] = json!(guild);
+                return self.dispatch("MESSAGE_CREATE", message);
+            }
+        };
+        let mut interaction = json!({
+            "id": message["id"], "type": kind, "data": data, "channel_id": message["channel_id"], "guild_id": guild,
+            "application_id": BOT.to_string(), "token": "once", "version": 1, "locale": "en-US", "entitlements": [],
+            "attachment_size_limit": 1, "message": message,
+        });
+        let member = json!({"user": message["author"], "roles": [], "deaf": false, "mute": false, "flags": 0});
+        let (field, sender) = if guild.is_some() { ("member", member) } else { ("user", message["author"].clone()) };
+        interaction[field] = sender;
+        self.dispatch("INTERACTION_CREATE", interaction)
+    }
+
+    fn message(&mut self, said: &Said) -> Value {
+        let (mark, mentions, roles) = match (said.mention, self.mentions_role) {
+            (false, _) => (String::new(), json!([]), json!([])),
+            (true, false) => (format!("<@{BOT}> "), json!([user(BOT, "Desk Bot")]), json!([])),
+            (true, true) => (format!("<@&{BOT_ROLE}> "), json!([]), json!([BOT_ROLE.to_string()])),
+        };
+        json!({
+            "id": (said.number << MESSAGE_SHIFT).to_string(), "channel_id": self.channel_of(said).to_string(),
+            "type": 0, "author": user(user_id(said.user), said.user), "content": mark + &said.text,
+            "mentions": mentions, "mention_roles": roles, "mention_everyone": false, "attachments": [], "embeds": [],
+            "timestamp": "2026-01-01T00:00:00Z", "tts": false, "pinned": false,
+        })
+    }
+
+    /// A thread that a test names comes into being with its first message.
+    fn channel_of(&mut self, said: &Said) -> u64 {
+        let (Some(group), Some(name)) = (said.group, &said.thread) else { return chat_id(said.chat()) };
+        if let Some(thread) = self.threads.iter().find(|thread| thread.group == group && thread.name == *name) {
+            return thread.id;
+        }
+        let id = FIRST_THREAD + self.threads.len() as u64;
+        self.threads.push(Thread { id, group: group.into(), name: name.clone() });
+        id
+    }
+
+    /// The short names of a channel's chat and thread.
+    fn place(&self, id: u64) -> Option<(String, Option<String>)> {
+        let thread = self.threads.iter().find(|thread| thread.id == id);
+        let chat = || PEOPLE.into_iter().chain(GROUPS).find(|chat| chat_id(chat) == id);
+        thread
+            .map(|thread| (thread.group.clone(), Some(thread.name.clone())))
+            .or(chat().map(|chat| (chat.into(), None)))
+    }
+
+    fn channel(&self, id: u64) -> Value {
+        let (chat, thread) = self.place(id).unwrap();
+        let (kind, parent) = if thread.is_some() { (11, chat_id(&chat)) } else { (0, 1) };
+        let (id, parent) = (id.to_string(), parent.to_string());
+        json!({"id": id, "type": kind, "name": thread.unwrap_or(chat), "parent_id": parent, "guild_id": GUILD})
+    }
+}
+
+async fn call(
+    State(site): State<Site>,
+    Path(path): Path<String>,
+    Query(query): Query<HashMap<String, u64>>,
+    method: Method,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    if headers.get("authorization").is_none_or(|given| *given != format!("Bot {TOKEN}")) {
+        return refusal(401, 0, "401: Unauthorized");
+    }
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let mut server = site.fake.server();
+    let answer = match (method.as_str(), path.split('/').collect::<Vec<_>>().as_slice()) {
+        ("GET", ["users", "@me"]) => user(BOT, "Desk Bot"),
+        ("GET", ["gateway", "bot"]) => {
+            let limit = json!({"total": 1000, "remaining": 999, "reset_after": 1000, "max_concurrency": 1});
+            json!({"url": site.gateway, "shards": 1, "session_start_limit": limit})
+        }
+        ("GET", ["guilds", GUILD, "roles"]) => {
+            json!([{"id": BOT_ROLE.to_string(), "name": "Desk Bot", "tags": {"bot_id": BOT.to_string()}}])
+        }
+        ("PUT", ["applications", _, "commands"]) => {
+            server.commands = body.as_array().unwrap().clone();
+            body
+        }
+        ("POST", ["interactions", _, _, "callback"]) => {
+            server.callbacks.push(body);
+            Value::Null
+        }
+        (method, ["channels", id, rest @ ..]) => {
+            return in_channel(&mut server, &site.service, id.parse().unwrap(), (method, rest), &query, body);
+        }
+        _ => return violation(&site.service, &format!("{method} {path} is not expected")),
+    };
+    // Tests that wait on the service also look at this server.
+    drop(server);
+    site.service.change(|_| ());
+    Json(answer).into_response()
+}
+
+fn in_channel(
+    server: &mut Server,
+    service: &Service,
+    id: u64,
+    request: (&str, &[&str]),
+    query: &HashMap<String, u64>,
+    body: Value,
+) -> Response {
+    let Some((chat, thread)) = server.place(id) else { return refusal(404, 10003, "Unknown Channel") };
+    let history = service.read(|state| state.history.clone());
+    let history = history.iter().filter(|said| said.press.is_none()).map(|said| server.message(said));
+    let history: Vec<Value> = history.filter(|message| number(&message["channel_id"]) == id).collect();
+    let answer = match request {
+        ("GET", []) => server.channel(id),
+        ("POST", ["typing"]) => {
+            service.work_sign(&chat);
+            Value::Null
+        }
+        ("POST", ["messages"]) => return send(service, chat, thread, body),
+        ("GET", ["messages"]) => {
+            let newer = history.iter().filter(|message| number(&message["id"]) > query["after"]);
+            newer.take(query["limit"].min(100) as usize).collect::<Vec<_>>().into_iter().rev().cloned().collect()
+        }
+        (method, ["messages", wanted, rest @ ..]) => {
+            let Some(mut message) = history.into_iter().find(|message| message["id"] == *wanted) else {
+                return refusal(404, 10008, "Unknown Message");
+            };
+            let id = number(&message["id"]);
+            match (method, rest, server.place(id)) {
+                ("GET", [], opened) => {
+                    message["thread"] = json!(opened.map(|_| server.channel(id)));
+                    message
+                }
+                _ if server.forbids_threads => return refusal(403, 50013, "Missing Permissions"),
+                ("POST", ["threads"], None) if thread.is_none() && GROUPS.contains(&&*chat) => {
+                    server.threads.push(Thread { id, group: chat, name: body["name"].as_str().unwrap().into() });
+                    server.channel(id)
+                }
+                _ => return violation(service, "no thread can be opened on this message"),
+            }
+        }
+        _ => return violation(service, &format!("{request:?} is not expected")),
+    };
+    Json(answer).into_response()
+}
+
+fn send(service: &Service, chat: String, thread: Option<String>, body: Value) -> Response {
+    let (content, nonce) = (body["content"].as_str().unwrap_or_default(), body["nonce"].as_str());
+    if !(1..=2000).contains(&content.trim().chars().count()) || nonce.is_some_and(|nonce| nonce.len() > 25) {
+        return violation(service, "the content or the nonce has a wrong length");
+    }
+    if body["message_reference"].is_object() && body["message_reference"]["fail_if_not_exists"] != false {
+        return violation(service, "the reply would fail if the question were deleted");
+    }
+    let allowed = &body["allowed_mentions"];
+    let lists = |list: &str, item: &str| allowed[list].as_array().is_some_and(|list| list.contains(&json!(item)));
+    let parses = |kind| allowed.is_null() || lists("parse", kind);
+    let is_pinged =
+        |id: u64| content.contains(&format!("<@{id}>")) && (parses("users") || lists("users", &id.to_string()));
+    let everyone =
+        (parses("everyone") && ["@everyone", "@here"].iter().any(|all| content.contains(all))).then_some("everyone");
+    let post = Post {
+        chat,
+        thread,
+        text: unescape(content),
+        key: nonce.filter(|_| body["enforce_nonce"] == true).map(String::from),
+        buttons: buttons(&body).map(|button| button["label"].as_str().unwrap().into()).collect(),
+        pings: PEOPLE.into_iter().filter(|name| is_pinged(user_id(name))).chain(everyone).map(String::from).collect(),
+        raw: body.clone(),
+    };
+    match service.receive(post) {
+        Ok(number) => Json(json!({"id": number.to_string()})).into_response(),
+        Err(Fault::RateLimit) => {
+            let body = json!({"message": "You are being rate limited.", "retry_after": 1.0, "global": false});
+            (StatusCode::TOO_MANY_REQUESTS, Json(body)).into_response()
+        }
+        Err(Fault::ServerError) => refusal(500, 0, "500: Internal Server Error"),
+        Err(Fault::LostResponse) => broken_response(),
+        Err(Fault::BadMarkup) => refusal(400, 50035, "Invalid Form Body"),
+        Err(Fault::Forbidden) => refusal(403, 50013, "Missing Permissions"),
+    }
+}
+
+fn unescape(content: &str) -> String {
+    let escapes = regex::Regex::new(r"(?s)\\([[:punct:]])|(```.*?```|`[^`]+`)").unwrap();
+    escapes.replace_all(content, "$1$2").into_owned()
+}
+
+fn buttons(message: &Value) -> impl Iterator<Item = &Value> {
+    message["components"].as_array().into_iter().flatten().flat_map(|row| row["components"].as_array().unwrap())
+}
+
+fn user(id: u64, name: &str) -> Value {
+    json!({"id": id.to_string(), "username": name, "bot": id == BOT || name == "robot"})
+}
+
+fn user_id(user: &str) -> u64 {
+    FIRST_PERSON + PEOPLE.iter().position(|person| *person == user).unwrap() as u64
+}
+
+fn chat_id(chat: &str) -> u64 {
+    FIRST_CHAT + PEOPLE.iter().chain(&GROUPS).position(|name| *name == chat).unwrap() as u64
+}
+
+fn number(id: &Value) -> u64 {
+    id.as_str().unwrap().parse().unwrap()
+}
+
+fn violation(service: &Service, what: &str) -> Response {
+    service.violation(what);
+    refusal(400, 50035, what)
+}
+
+fn refusal(status: u16, code: u32, message: &str) -> Response {
+    (StatusCode::from_u16(status).unwrap(), Json(json!({"code": code, "message": message}))).into_response()
+}

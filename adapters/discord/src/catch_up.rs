@@ -1,0 +1,146 @@
+//! Fetches what known chats said between two sessions, which Discord never sends by itself.
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use hermes_adapter::{Address, ChatKind, Event, Inbox, Note};
+use serde::Deserialize;
+use serde_json::Value;
+use serenity::{
+    http::{LightMethod, Request, Route},
+    model::{
+        channel::Message,
+        id::{ChannelId, MessageId},
+    },
+};
+
+use crate::{
+    inbound::Reader,
+    outbound::Target,
+    wire::{Api, Failure},
+};
+
+const HEARD_UP_TO: &str = "heard_up_to";
+/// Channels do not deliver in step with each other, so look five seconds further back. An id starts with its time.
+const OVERLAP: u64 = 5000 << 22;
+const MAX_PLACES: usize = 50;
+const PAGE: usize = 100;
+const MAX_PAGES: usize = 5;
+const AT_ONCE: usize = 4;
+const RETRIES: usize = 2;
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+
+/// A channel that may hold messages with ids above `after`.
+#[derive(Debug, PartialEq)]
+struct Gap {
+    channel: ChannelId,
+    after: u64,
+    in_server: bool,
+}
+
+/// The note that says that all messages up to this one came through the socket.
+pub fn heard_up_to(message: MessageId) -> Note {
+    Note { key: HEARD_UP_TO.to_owned(), value: message.to_string() }
+}
+
+/// A channel that cannot be read is reported, and holds up no other.
+pub async fn run(api: &Api, reader: &Reader<'_>, inbox: &dyn Inbox) -> anyhow::Result<()> {
+    let heard = inbox.recall(HEARD_UP_TO).await?.and_then(|id| id.parse().ok()).unwrap_or(0);
+    let gaps = gaps(&inbox.known_places(MAX_PLACES).await?, heard);
+    let mut filling = stream::iter(gaps).map(|gap| fill(gap, api, reader, inbox)).buffer_unordered(AT_ONCE);
+    while let Some(outcome) = filling.next().await {
+        outcome?;
+    }
+    Ok(())
+}
+
+fn gaps(places: &[(Address, hermes_adapter::MessageId)], heard: u64) -> Vec<Gap> {
+    let mut gaps: Vec<Gap> = Vec::new();
+    for (address, last) in places {
+        let Some(Target { chat, thread }) = Target::of(&address.place) else { continue };
+        let here = (thread.unwrap_or(chat), last.as_str().parse().unwrap_or(0));
+        // Where each question opens a thread, only the threads are known. A thread has its question's id.
+        let parent = thread.map(|thread| (chat, thread.get()));
+        for (channel, last) in [here].into_iter().chain(parent) {
+            let after = last.max(heard.saturating_sub(OVERLAP));
+            match gaps.iter_mut().find(|gap| gap.channel == channel) {
+                Some(gap) => gap.after = gap.after.max(after),
+                None => gaps.push(Gap { channel, after, in_server: address.kind != Some(ChatKind::Direct) }),
+            }
+        }
+    }
+    gaps.retain(|gap| gap.after > 0);
+    gaps
+}
+
+async fn fill(mut gap: Gap, api: &Api, reader: &Reader<'_>, inbox: &dyn Inbox) -> anyhow::Result<()> {
+    let (channel, mut pages, mut retries) = (gap.channel, 0, 0);
+    while pages < MAX_PAGES {
+        match page(&gap, api, reader).await {
+            Ok((events, next)) => {
+                if !events.is_empty() {
+                    inbox.accept(events, Vec::new()).await?;
+                }
+                let Some(after) = next else { return Ok(()) };
+                (gap.after, pages) = (after, pages + 1);
+            }
+            // The channel is gone, or closed to the bot.
+            Err(failure) if failure.is_final() => return Ok(()),
+            Err(failure) if retries < RETRIES => {
+                retries += 1;
+                tokio::time::sleep(failure.wait().unwrap_or(Duration::from_secs(1)).min(LONGEST_WAIT)).await;
+            }
+            Err(failure) => {
+                inbox.warn(&format!("what channel {channel} said while we were away is lost: {:#}", failure.cause()));
+                return Ok(());
+            }
+        }
+    }
+    let most = MAX_PAGES * PAGE;
+    inbox.warn(&format!("only the first {most} messages that channel {channel} had while we were away were read"));
+    Ok(())
+}
+
+/// The events right after the gap's start, oldest first, and where the next page starts if there may be one.
+async fn page(gap: &Gap, api: &Api, reader: &Reader<'_>) -> Result<(Vec<Event>, Option<u64>), Failure> {
+    let query = vec![("after", gap.after.to_string()), ("limit", PAGE.to_string())];
+    let request = Request::new(Route::ChannelMessages { channel_id: gap.channel }, LightMethod::Get);
+    let page: Vec<Value> = api.fetch(request.params(Some(query))).await?;
+    let read = |message| {
+        Message::deserialize(message).inspect_err(|error| tracing::warn!("skipped a Discord message: {error}")).ok()
+    };
+    let messages: Vec<Message> = page.iter().rev().filter_map(read).collect();
+    let mut events = Vec::new();
+    for message in &messages {
+        // A fetched message does not say whether it is from a server.
+        events.extend(reader.message(message, gap.in_server).await?);
+    }
+    Ok((events, messages.last().filter(|_| page.len() == PAGE).map(|newest| newest.id.get())))
+}
+
+#[cfg(test)]
+mod tests {
+    use hermes_adapter::Place;
+
+    use super::*;
+
+    #[test]
+    fn each_channel_is_read_once_from_the_last_thing_heard() {
+        let known = |place: &str, kind, last: u64| {
+            (
+                Address { place: Place::split(place), kind: Some(kind), handle: None },
+                hermes_adapter::MessageId::new(last),
+            )
+        };
+        let places = [
+            known("1:700", ChatKind::Group, 900),
+            known("1:20", ChatKind::Group, 30),
+            known("2", ChatKind::Direct, 10),
+        ];
+        let gap = |channel, after, in_server| Gap { channel: ChannelId::new(channel), after, in_server };
+        assert_eq!(
+            gaps(&places, OVERLAP + 500),
+            [gap(700, 900, true), gap(1, 700, true), gap(20, 500, true), gap(2, 500, false)]
+        );
+    }
+}

@@ -1,0 +1,182 @@
+//! The session with Discord's gateway, which outlives a socket.
+//!
+//! Invariant: a Resume names the last dispatch that is stored, so Discord sends again whatever came after it.
+
+use std::{
+    convert::Infallible,
+    sync::Once,
+    time::{Duration, Instant},
+};
+
+use anyhow::anyhow;
+use hermes_adapter::{
+    Context, Disconnect, Inbox, MenuEntry,
+    net::{Net, Socket},
+};
+use serde_json::{Value, json};
+use serenity::{
+    constants::Opcode,
+    http::Route,
+    model::{
+        gateway::{BotGateway, GatewayIntents, Ready},
+        user::CurrentUser,
+    },
+};
+use tokio::sync::{Mutex, mpsc};
+
+use crate::{
+    catch_up,
+    directory::Directory,
+    inbound::Reader,
+    outbound,
+    socket::{self, Dispatch, News},
+    wire::Api,
+};
+
+const INTENTS: GatewayIntents = GatewayIntents::GUILDS
+    .union(GatewayIntents::GUILD_MESSAGES)
+    .union(GatewayIntents::DIRECT_MESSAGES)
+    .union(GatewayIntents::MESSAGE_CONTENT);
+const IDENTIFY_GAP: Duration = Duration::from_secs(5);
+/// Discord resets the token of a bot that uses up its day's Identifies, so the last few stay unused.
+const SPARE_IDENTIFIES: u64 = 10;
+/// How many dispatches may wait to be stored before the socket is left unread.
+const QUEUE: usize = 512;
+
+pub struct Connection {
+    net: Net,
+    menu: Vec<MenuEntry>,
+    menu_sent: Once,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    session: Option<Session>,
+    last_identify: Option<Instant>,
+}
+
+struct Session {
+    id: String,
+    resume_url: String,
+    me: CurrentUser,
+    last_stored: u64,
+}
+
+impl Connection {
+    pub fn new(context: &Context<'_>) -> Self {
+        Self { net: context.net.clone(), menu: context.menu.to_vec(), menu_sent: Once::new(), state: Mutex::default() }
+    }
+
+    pub async fn run(&self, api: &Api, directory: &Directory, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+        let mut state = self.state.lock().await;
+        let (socket, greeting) = match &state.session {
+            Some(session) => self.resume(api, session).await?,
+            None => self.identify(api, &mut state.last_identify).await?,
+        };
+        // The two run side by side, so that heartbeats go on while we store or catch up.
+        let (queue, mut queued) = mpsc::channel(QUEUE);
+        let listening = async { Ok(socket::listen(socket, greeting, self.net.heartbeat(), queue).await) };
+        let storing = async {
+            let mut batch = Vec::new();
+            while queued.recv_many(&mut batch, QUEUE).await > 0 {
+                self.store(std::mem::take(&mut batch), &mut state.session, api, directory, inbox).await?;
+            }
+            Ok::<_, Disconnect>(())
+        };
+        let (ending, ()) = tokio::try_join!(listening, storing)?;
+        if !ending.can_resume {
+            state.session = None;
+        }
+        Err(ending.why)
+    }
+
+    async fn identify(&self, api: &Api, last: &mut Option<Instant>) -> Result<(Socket, Value), Disconnect> {
+        if let Some(wait) = last.and_then(|last| IDENTIFY_GAP.checked_sub(last.elapsed())) {
+            return Err(Disconnect::Pause { wait, cause: anyhow!("a new session may start only every five seconds") });
+        }
+        let BotGateway { url, session_start_limit: limit, .. } = api.get(Route::GatewayBot).await?;
+        if limit.remaining <= SPARE_IDENTIFIES {
+            let cause =
+                anyhow!("today's {} new sessions are nearly used up; has the bot kept restarting?", limit.total);
+            return Err(Disconnect::Pause { wait: Duration::from_millis(limit.reset_after), cause });
+        }
+        let socket = self.dial(&url).await?;
+        *last = Some(Instant::now());
+        let properties = json!({"os": std::env::consts::OS, "browser": "hermes", "device": "hermes"});
+        let data = json!({"token": api.token(), "intents": INTENTS.bits(), "properties": properties});
+        Ok((socket, json!({"op": Opcode::Identify, "d": data})))
+    }
+
+    async fn resume(&self, api: &Api, session: &Session) -> Result<(Socket, Value), Disconnect> {
+        let socket = match self.dial(&session.resume_url).await {
+            Ok(socket) => socket,
+            // The session's own server may be gone for good.
+            Err(_) => self.dial(&api.get::<BotGateway>(Route::GatewayBot).await?.url).await?,
+        };
+        let data = json!({"token": api.token(), "session_id": session.id, "seq": session.last_stored});
+        Ok((socket, json!({"op": Opcode::Resume, "d": data})))
+    }
+
+    async fn dial(&self, url: &str) -> Result<Socket, Disconnect> {
+        Ok(self.net.dial(&format!("{}/?v=10&encoding=json", url.trim_end_matches('/'))).await?)
+    }
+
+    async fn store(
+        &self,
+        batch: Vec<Dispatch>,
+        session: &mut Option<Session>,
+        api: &Api,
+        directory: &Directory,
+        inbox: &dyn Inbox,
+    ) -> Result<(), Disconnect> {
+        let (mut events, mut interactions, mut newest, mut last_number) = (Vec::new(), Vec::new(), None, None);
+        for Dispatch { number, news } in batch {
+            last_number = Some(number);
+            if let News::Ready(ready) = &news {
+                *session = Some(self.begin(ready, number, api, directory, inbox).await?);
+            }
+            let me = &session.as_ref().ok_or_else(|| anyhow!("the session did not begin with a readable READY"))?.me;
+            let reader = Reader { me: me.id, directory };
+            match news {
+                News::Message(message) => {
+                    if let Some(event) = reader.message(&message, message.guild_id.is_some()).await? {
+                        events.push(event);
+                        newest = newest.max(Some(message.id));
+                    }
+                }
+                News::Interaction(interaction) => {
+                    events.extend(reader.interaction(&interaction).await?);
+                    interactions.push(interaction);
+                }
+                News::Channel(channel) => directory.learn(channel),
+                News::Resumed => inbox.connected(&me.name),
+                News::Ready(_) | News::Other => {}
+            }
+        }
+        if !events.is_empty() {
+            inbox.accept(events, newest.map(catch_up::heard_up_to).into_iter().collect()).await?;
+        }
+        interactions.into_iter().for_each(|interaction| outbound::acknowledge(api, *interaction));
+        if let Some((session, number)) = session.as_mut().zip(last_number) {
+            session.last_stored = number;
+        }
+        Ok(())
+    }
+
+    /// Catches up before any live message is stored, which keeps each chat in order and leaves no gap on a crash.
+    async fn begin(
+        &self,
+        ready: &Ready,
+        number: u64,
+        api: &Api,
+        directory: &Directory,
+        inbox: &dyn Inbox,
+    ) -> Result<Session, Disconnect> {
+        inbox.connected(&ready.user.name);
+        self.menu_sent.call_once(|| outbound::register_menu(api, ready.application.id, &self.menu));
+        catch_up::run(api, &Reader { me: ready.user.id, directory }, inbox).await?;
+        let (id, resume_url) = (ready.session_id.clone(), ready.resume_gateway_url.clone());
+        Ok(Session { id, resume_url, me: ready.user.clone(), last_stored: number })
+    }
+}

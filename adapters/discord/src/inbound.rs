@@ -1,0 +1,173 @@
+//! Turns messages and interactions into events.
+
+use hermes_adapter::{ChatKind, Event, Gesture, MessageId, Place, Sender, Unreadable};
+use serenity::model::{
+    application::{CommandData, Interaction},
+    channel::{Message, MessageType},
+    id::{ChannelId, UserId},
+    user::User,
+};
+
+use crate::{
+    directory::{Channel, Directory, Role},
+    wire::Failure,
+};
+
+/// Reads what the bot `me` hears.
+pub struct Reader<'a> {
+    pub me: UserId,
+    pub directory: &'a Directory,
+}
+
+impl Reader<'_> {
+    /// Nothing for our own messages and for Discord's notices.
+    pub async fn message(&self, message: &Message, in_server: bool) -> Result<Option<Event>, Failure> {
+        if message.author.id == self.me || !is_spoken(message) {
+            return Ok(None);
+        }
+        let channel = self.channel(message.channel_id, in_server).await?;
+        let roles = match &channel {
+            Some(channel) => self.directory.roles(channel, &message.mention_roles).await?,
+            None => Vec::new(),
+        };
+        Ok(Some(said(message, self.me, channel.as_ref(), &roles)))
+    }
+
+    pub async fn interaction(&self, interaction: &Interaction) -> Result<Option<Event>, Failure> {
+        let (user, channel_id, guild, text) = match interaction {
+            Interaction::Command(it) => (&it.user, it.channel_id, it.guild_id, command_line(&it.data)),
+            Interaction::Component(it) => (&it.user, it.channel_id, it.guild_id, it.data.custom_id.clone()),
+            _ => return Ok(None),
+        };
+        let channel = self.channel(channel_id, guild.is_some()).await?;
+        let event = event(MessageId::new(interaction.id()), channel_id, channel.as_ref(), user, text);
+        Ok(Some(Event { gesture: Gesture::Press, addressed: true, ..event }))
+    }
+
+    /// Nothing for a direct chat.
+    async fn channel(&self, id: ChannelId, in_server: bool) -> Result<Option<Channel>, Failure> {
+        if !in_server {
+            return Ok(None);
+        }
+        Ok(Some(self.directory.channel(id).await?.unwrap_or_else(|| Channel::unseen(id))))
+    }
+}
+
+/// Notices, such as that of a new thread, have a person for an author too.
+pub fn is_spoken(message: &Message) -> bool {
+    matches!(message.kind, MessageType::Regular | MessageType::InlineReply)
+}
+
+/// A command from the menu, as it would have been typed.
+pub fn command_line(command: &CommandData) -> String {
+    let arguments = command.options.iter().filter_map(|option| option.value.as_str());
+    arguments.fold(format!("/{}", command.name), |line, argument| format!("{line} {argument}"))
+}
+
+fn said(message: &Message, me: UserId, channel: Option<&Channel>, roles: &[Role]) -> Event {
+    // People often pick the role that has the bot's name, in place of the bot.
+    let is_ours = |role: &Role| role.tags.bot_id == Some(me);
+    let replies_to_us = message.referenced_message.as_ref().is_some_and(|replied| replied.author.id == me);
+    let addressed = replies_to_us || message.mentions.iter().any(|user| user.id == me) || roles.iter().any(is_ours);
+
+    let mut text = message.content.clone();
+    for user in &message.mentions {
+        for markup in [format!("<@{}>", user.id), format!("<@!{}>", user.id)] {
+            text = spell_out(&text, &markup, (user.id != me).then(|| name(user)));
+        }
+    }
+    for role in roles {
+        text = spell_out(&text, &format!("<@&{}>", role.id), (!is_ours(role)).then_some(&role.name));
+    }
+    let forwarded = &message.message_snapshots;
+    text.extend(forwarded.iter().flat_map(|snapshot| ["\n", &snapshot.content]));
+
+    let has_attachment = !message.attachments.is_empty()
+        || !message.sticker_items.is_empty()
+        || message.poll.is_some()
+        || forwarded.iter().any(|snapshot| !snapshot.attachments.is_empty());
+    let event = event(MessageId::new(message.id), message.channel_id, channel, &message.author, text.trim().into());
+    Event { addressed, unreadable: has_attachment.then_some(Unreadable::Attachment), ..event }
+}
+
+fn event(id: MessageId, channel_id: ChannelId, channel: Option<&Channel>, author: &User, text: String) -> Event {
+    let sender = Sender { name: Some(name(author).to_owned()), is_bot: author.bot, ..Sender::person(author.id) };
+    match channel {
+        Some(channel) => {
+            Event { chat_name: channel.chat_name(), ..Event::new(id, channel.place(), ChatKind::Group, sender, text) }
+        }
+        None => Event::new(id, Place::chat(channel_id), ChatKind::Direct, sender, text),
+    }
+}
+
+/// Replaces a mention with `@name`, or takes it out if there is no name.
+fn spell_out(text: &str, markup: &str, name: Option<&str>) -> String {
+    match name {
+        Some(name) => text.replace(markup, &format!("@{name}")),
+        None => text.replace(&format!("{markup} "), "").replace(markup, ""),
+    }
+}
+
+fn name(user: &User) -> &str {
+    user.global_name.as_deref().unwrap_or(&user.name)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+
+    fn user(id: u64) -> Value {
+        json!({"id": id.to_string(), "username": "bo_1", "global_name": "Bo"})
+    }
+
+    fn message(fields: Value) -> Value {
+        let mut message = json!({
+            "id": "5", "channel_id": "3", "type": 0, "author": user(1), "content": "", "tts": false, "pinned": false,
+            "timestamp": "2026-01-01T00:00:00Z", "mention_everyone": false, "mentions": [], "mention_roles": [],
+            "attachments": [], "embeds": [],
+        });
+        message.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        message
+    }
+
+    fn heard(fields: Value, roles: Value) -> Event {
+        let roles: Vec<Role> = from_value(roles).unwrap();
+        said(&from_value(message(fields)).unwrap(), UserId::new(9), None, &roles)
+    }
+
+    #[test]
+    fn mentions_become_names_and_ours_addresses_the_bot() {
+        let (ours, theirs) =
+            (json!({"id": "7", "name": "Desk", "tags": {"bot_id": "9"}}), json!({"id": "8", "name": "ops"}));
+        let answer = message(json!({"author": user(9)}));
+        for (fields, roles, text, addressed) in [
+            (json!({"content": "<@9> /new", "mentions": [user(9)]}), json!([]), "/new", true),
+            (json!({"content": "请 <@!9> 问<@2>", "mentions": [user(9), user(2)]}), json!([]), "请 问@Bo", true),
+            (json!({"content": "<@&7> hi"}), json!([ours]), "hi", true),
+            (json!({"content": "<@&8> hi"}), json!([theirs]), "@ops hi", false),
+            (json!({"content": "@everyone hi", "mention_everyone": true}), json!([]), "@everyone hi", false),
+            (json!({"content": "why?", "type": 19, "referenced_message": answer}), json!([]), "why?", true),
+        ] {
+            let event = heard(fields, roles);
+            assert_eq!((event.text.as_str(), event.addressed), (text, addressed));
+        }
+    }
+
+    #[test]
+    fn a_forward_is_its_text_and_a_sticker_is_unreadable() {
+        let forward = json!({"message_snapshots": [{"message": message(json!({"content": "磁盘满了"}))}]});
+        assert_eq!(heard(forward, json!([])).text, "磁盘满了");
+        let sticker = json!({"sticker_items": [{"id": "4", "name": "wave", "format_type": 1}]});
+        assert_eq!(heard(sticker, json!([])).unreadable, Some(Unreadable::Attachment));
+    }
+
+    #[test]
+    fn a_thread_lies_in_its_channel_but_a_channel_not_in_its_category() {
+        for (kind, place) in [(0, "3"), (11, "2:3"), (12, "2:3")] {
+            let channel: Channel = from_value(json!({"id": "3", "type": kind, "parent_id": "2"})).unwrap();
+            assert_eq!(channel.place().to_string(), place);
+        }
+    }
+}

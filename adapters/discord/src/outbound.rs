@@ -1,0 +1,211 @@
+//! Sends messages, opens threads for them, and makes the calls that nobody waits for.
+
+use std::num::NonZeroU64;
+
+use anyhow::{Context, anyhow};
+use hermes_adapter::{Button, Markdown, MenuEntry, Outgoing, Place, SendError, text};
+use serenity::{
+    builder::{
+        CreateActionRow, CreateAllowedMentions, CreateButton, CreateCommand, CreateCommandOption,
+        CreateInteractionResponse, CreateInteractionResponseMessage, CreateMessage, CreateThread,
+    },
+    http::{LightMethod, Request, Route},
+    model::{
+        application::{ButtonStyle, CommandOptionType, Interaction},
+        channel::{Message, MessageFlags, MessageReference, Nonce},
+        id::{ApplicationId, ChannelId, MessageId, UserId},
+    },
+};
+
+use crate::{
+    directory::Directory,
+    inbound, markup,
+    wire::{Api, Failure, Refusal, with_json},
+};
+
+const THREAD_EXISTS: u32 = 160_004;
+
+/// A place in Discord's own terms.
+pub struct Target {
+    pub chat: ChannelId,
+    pub thread: Option<ChannelId>,
+}
+
+impl Target {
+    /// Nothing unless the ids are numbers.
+    pub fn of(place: &Place) -> Option<Self> {
+        let thread = match &place.thread {
+            Some(thread) => Some(id(thread.as_str())?),
+            None => None,
+        };
+        Some(Self { chat: id(place.chat.as_str())?, thread })
+    }
+}
+
+pub async fn send(api: &Api, directory: &Directory, message: &Outgoing) -> Result<(), SendError> {
+    let place = &message.to.place;
+    let Target { chat, thread } =
+        Target::of(place).ok_or_else(|| SendError::Rejected(anyhow!("`{place}` is not a Discord channel's id")))?;
+    let channel_id = match thread {
+        // The message has not left yet, whatever became of these requests.
+        Some(thread) => reach(thread, chat, question(message), api, directory)
+            .await
+            .map_err(|failure| SendError::Retry { wait: failure.wait(), cause: failure.cause() })?,
+        None => chat,
+    };
+    api.call(with_json(LightMethod::Post, Route::ChannelMessages { channel_id }, &payload(message, channel_id)))
+        .await?;
+    Ok(())
+}
+
+/// Until the answer has opened its thread, the sign shows where the question was asked.
+pub async fn show_typing(api: &Api, directory: &Directory, place: &Place) -> anyhow::Result<()> {
+    let Target { chat, thread } = Target::of(place).context("not a Discord channel")?;
+    let channel_id = thread.filter(|&thread| directory.knows(thread)).unwrap_or(chat);
+    api.call(Request::new(Route::ChannelTyping { channel_id }, LightMethod::Post)).await.map_err(Failure::cause)?;
+    Ok(())
+}
+
+/// Closes an interaction at once, as Discord wants within three seconds. The answer follows as an ordinary message.
+pub fn acknowledge(api: &Api, interaction: Interaction) {
+    let response = match &interaction {
+        Interaction::Component(_) => CreateInteractionResponse::Acknowledge,
+        // A command must get a message. Only its sender sees this one, who may be a stranger.
+        Interaction::Command(command) => {
+            let line = Markdown::literal(text::preview(&inbound::command_line(&command.data), 200));
+            let echo = CreateInteractionResponseMessage::new().content(markup::print(&line)).ephemeral(true);
+            CreateInteractionResponse::Message(echo.allowed_mentions(CreateAllowedMentions::new()))
+        }
+        _ => return,
+    };
+    let api = api.clone();
+    tokio::spawn(async move {
+        let route = Route::InteractionResponse { interaction_id: interaction.id(), token: interaction.token() };
+        if let Err(failure) = api.call(with_json(LightMethod::Post, route, &response)).await {
+            tracing::warn!("a Discord interaction could not be acknowledged: {:#}", failure.cause());
+        }
+    });
+}
+
+/// Replaces the application's commands with ours.
+pub fn register_menu(api: &Api, application_id: ApplicationId, menu: &[MenuEntry]) {
+    let command = |entry: &MenuEntry| {
+        let description = text::clip(&entry.description, 100);
+        let arguments = CreateCommandOption::new(CommandOptionType::String, "text", description.clone());
+        let options = entry.takes_arguments.then_some(arguments).into_iter().collect();
+        CreateCommand::new(entry.name).description(description).set_options(options)
+    };
+    let commands: Vec<_> = menu.iter().map(command).collect();
+    let (api, request) = (api.clone(), with_json(LightMethod::Put, Route::Commands { application_id }, &commands));
+    tokio::spawn(async move {
+        if let Err(failure) = api.call(request).await {
+            tracing::warn!("Discord's command menu could not be set; typed commands work: {:#}", failure.cause());
+        }
+    });
+}
+
+/// The channel that takes a thread's messages: the thread, opened if need be, or else `chat`.
+async fn reach(
+    thread: ChannelId,
+    chat: ChannelId,
+    reply_to: Option<MessageId>,
+    api: &Api,
+    directory: &Directory,
+) -> Result<ChannelId, Failure> {
+    if let Some(channel) = directory.knows(thread).then_some(thread).or(directory.stand_ins.get(&thread)) {
+        return Ok(channel);
+    }
+    let (channel_id, message_id) = (chat, MessageId::new(thread.get()));
+    let failure = match api.get::<Message>(Route::ChannelMessage { channel_id, message_id }).await {
+        Ok(question) if question.thread.is_none() && inbound::is_spoken(&question) => {
+            let (route, name) = (Route::ChannelMessageThreads { channel_id, message_id }, title(&question.content));
+            match api.fetch(with_json(LightMethod::Post, route, &CreateThread::new(name))).await {
+                Ok(opened) => {
+                    directory.learn(opened);
+                    return Ok(thread);
+                }
+                Err(Failure::Refused(Refusal { code: Some(THREAD_EXISTS), .. })) => return Ok(thread),
+                Err(failure) => failure,
+            }
+        }
+        Err(failure) if !failure.is_final() => failure,
+        // The question was deleted before its thread could open.
+        Err(failure) if reply_to == Some(message_id) && directory.channel(thread).await?.is_none() => failure,
+        // The thread is open, or else it may have been a private one, whose words must not go to the channel.
+        _ => return directory.channel(thread).await.map(|_| thread),
+    };
+    if !failure.is_final() {
+        return Err(failure);
+    }
+    tracing::warn!(
+        "no thread could be opened in Discord channel {chat}, so the answer goes there: {}",
+        failure.cause()
+    );
+    directory.stand_ins.set(thread, chat);
+    Ok(chat)
+}
+
+/// Discord refuses no markup, so there is no plain form.
+fn payload(message: &Outgoing, channel: ChannelId) -> CreateMessage {
+    let people = message.body.mentions().into_iter().filter_map(|user| id::<UserId>(user.as_str()));
+    let payload = CreateMessage::new()
+        .content(markup::print(&message.body))
+        .allowed_mentions(CreateAllowedMentions::new().users(people))
+        .nonce(Nonce::String(message.key.clone()))
+        .enforce_nonce(true)
+        // For a preview, Discord would visit any address that a model was talked into writing.
+        .flags(MessageFlags::SUPPRESS_EMBEDS)
+        .components(message.buttons.chunks(5).map(row).collect());
+    // The question that opened a thread stands outside it.
+    match question(message) {
+        Some(question) if question.get() != channel.get() => {
+            payload.reference_message(MessageReference::from((channel, question)).fail_if_not_exists(false))
+        }
+        _ => payload,
+    }
+}
+
+fn question(message: &Outgoing) -> Option<MessageId> {
+    id(message.reply_to.as_ref()?.as_str())
+}
+
+fn row(buttons: &[Button]) -> CreateActionRow {
+    let button = |button: &Button| {
+        CreateButton::new(&button.command).label(text::clip(&button.label, 80)).style(ButtonStyle::Secondary)
+    };
+    CreateActionRow::Buttons(buttons.iter().map(button).collect())
+}
+
+/// A thread's name shows no mention, and cannot be empty.
+fn title(question: &str) -> String {
+    let after_mention = |(index, run): (usize, &'_ str)| match run.split_once('>') {
+        Some((_, rest)) if index > 0 => rest.to_owned(),
+        _ => run.to_owned(),
+    };
+    let words: String = question.split("<@").enumerate().map(after_mention).collect();
+    Some(text::preview(&words, 50)).filter(|title| !title.is_empty()).unwrap_or_else(|| "…".to_owned())
+}
+
+fn id<T: From<NonZeroU64>>(text: &str) -> Option<T> {
+    text.parse::<NonZeroU64>().ok().map(T::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_is_named_after_its_question() {
+        for (question, name) in [("<@9> 磁盘\n满了?", "磁盘 满了?"), ("is 2 > 1, <@&7>", "is 2 > 1,"), ("<@9>", "…")]
+        {
+            assert_eq!(title(question), name);
+        }
+    }
+
+    #[test]
+    fn a_delivery_target_is_made_of_ids() {
+        for (text, is_valid) in [("12", true), ("12:34", true), ("#ops", false), ("12:../x", false), ("0", false)] {
+            assert_eq!((crate::PLATFORM.parse_place)(text).is_some(), is_valid, "{text}");
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! The variables that Discord reads.
+
+use anyhow::{Result, ensure};
+use hermes_adapter::Vars;
+
+pub const TOKEN: &str = "DISCORD_BOT_TOKEN";
+pub const BASE_URL: &str = "DISCORD_BASE_URL";
+
+pub struct Settings {
+    pub token: String,
+    /// What stands in for `https://discord.com`.
+    pub origin: Option<String>,
+}
+
+impl Settings {
+    pub fn read(vars: &Vars) -> Result<Self> {
+        let token = vars.require(TOKEN)?.trim_start_matches("Bot ");
+        ensure!(
+            token.chars().all(|c| c.is_ascii_graphic()),
+            "{TOKEN} holds characters that no token has; copy it again from the Bot page of the Developer Portal"
+        );
+        Ok(Self { token: token.to_owned(), origin: vars.origin(BASE_URL)? })
+    }
+
+    /// The public part of the token, which is the bot's id in Base64.
+    pub fn bot_key(&self) -> &str {
+        self.token.split_once('.').map_or("", |(id, _)| id)
+    }
+}

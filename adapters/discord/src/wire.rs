@@ -1,0 +1,157 @@
+//! Calls the REST API by serenity's routes, and says what each failure means.
+//!
+//! serenity's own client is not used: it either retries without bound or hides how long Discord asks us to wait.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::anyhow;
+use hermes_adapter::{
+    Disconnect, SendError,
+    net::{self, Net},
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serenity::http::{LightMethod, Request, Route};
+
+use crate::settings::{BASE_URL, Settings, TOKEN};
+
+#[derive(Clone)]
+pub struct Api {
+    http: reqwest::Client,
+    settings: Arc<Settings>,
+}
+
+pub enum Failure {
+    /// An answer came, and it said no.
+    Refused(Refusal),
+    /// No answer came, or it could not be read.
+    Transport(SendError),
+}
+
+pub struct Refusal {
+    status: u16,
+    /// Discord's own code. An answer without one came from something in front of it.
+    pub code: Option<u32>,
+    message: String,
+    wait: Option<Duration>,
+}
+
+impl Api {
+    pub fn new(settings: Settings, net: &Net) -> anyhow::Result<Self> {
+        Ok(Self { http: net.http_builder_012()?.build()?, settings: Arc::new(settings) })
+    }
+
+    pub fn token(&self) -> &str {
+        &self.settings.token
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, route: Route<'_>) -> Result<T, Failure> {
+        self.fetch(Request::new(route, LightMethod::Get)).await
+    }
+
+    pub async fn fetch<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Failure> {
+        serde_json::from_slice(&self.call(request).await?).map_err(|error| {
+            let cause = anyhow!(error).context(format!("the answer is not Discord's; check {BASE_URL} and the proxy"));
+            Failure::Transport(SendError::Unknown(cause))
+        })
+    }
+
+    /// Gives the body of a successful answer.
+    pub async fn call(&self, request: Request<'_>) -> Result<Vec<u8>, Failure> {
+        let request = request.build(&self.http, &format!("Bot {}", self.token()), self.settings.origin.as_deref());
+        let request = request.map_err(|error| Failure::Transport(SendError::Rejected(error.into())))?;
+        let response = request.send().await.map_err(|error| Failure::Transport(error.into()))?;
+        let (status, wait) = (response.status(), net::delay_header(response.headers(), "retry-after"));
+        let body = net::body_012(response).await.map_err(Failure::Transport)?;
+        if status.is_success() { Ok(body) } else { Err(Failure::Refused(Refusal::read(status.as_u16(), wait, &body))) }
+    }
+}
+
+/// A request that carries `body`.
+pub fn with_json<'a>(method: LightMethod, route: Route<'a>, body: &impl Serialize) -> Request<'a> {
+    Request::new(route, method).body(serde_json::to_vec(body).ok())
+}
+
+impl Failure {
+    /// Whether Discord itself refused the request, and would do so again.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Refused(Refusal { status: 400 | 403 | 404, code: Some(_), .. }))
+    }
+
+    pub fn wait(&self) -> Option<Duration> {
+        match self {
+            Self::Refused(refusal) => refusal.wait,
+            Self::Transport(_) => None,
+        }
+    }
+
+    pub fn cause(self) -> anyhow::Error {
+        match self {
+            Self::Refused(Refusal { message, code: Some(code @ 1..), .. }) => anyhow!("{message} (code {code})"),
+            Self::Refused(Refusal { message, status, .. }) => anyhow!("{message} (status {status})"),
+            Self::Transport(error) => error.into(),
+        }
+    }
+}
+
+impl Refusal {
+    fn read(status: u16, header_wait: Option<Duration>, body: &[u8]) -> Self {
+        #[derive(Default, Deserialize)]
+        struct Body {
+            code: Option<u32>,
+            message: Option<String>,
+            retry_after: Option<f64>,
+        }
+
+        let Body { code, message, retry_after } = serde_json::from_slice(body).unwrap_or_default();
+        // The header counts only whole seconds.
+        let wait = retry_after.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or(header_wait);
+        Self { status, code, message: message.unwrap_or_else(|| "the request was refused".to_owned()), wait }
+    }
+}
+
+impl From<Failure> for SendError {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Transport(error) => error,
+            Failure::Refused(Refusal { status: 429 | 500.., wait, .. }) => Self::Retry { wait, cause: failure.cause() },
+            _ if failure.is_final() => Self::Rejected(failure.cause()),
+            _ => Self::Doubtful(failure.cause()),
+        }
+    }
+}
+
+impl From<Failure> for Disconnect {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Refused(Refusal { status: 401, .. }) => token_rejected(),
+            Failure::Refused(Refusal { wait: Some(wait), .. }) => Self::Pause { wait, cause: failure.cause() },
+            _ => Self::Lost(failure.cause()),
+        }
+    }
+}
+
+pub fn token_rejected() -> Disconnect {
+    Disconnect::Rejected(format!("the bot token was rejected; check {TOKEN} in .env"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_send_is_classed_by_what_can_help() {
+        for (status, body, class) in [
+            (429, r#"{"message": "You are being rate limited.", "retry_after": 0.25}"#, "Retry { wait: Some(250ms)"),
+            (429, "<html>", "Retry { wait: Some(1s)"),
+            (502, "<html>", "Retry"),
+            (403, r#"{"message": "Missing Permissions", "code": 50013}"#, "Rejected(Missing Permissions (code 50013)"),
+            (404, r#"{"message": "Unknown Channel", "code": 10003}"#, "Rejected"),
+            (403, "<html>", "Doubtful"),
+            (401, r#"{"message": "401: Unauthorized", "code": 0}"#, "Doubtful"),
+        ] {
+            let refusal = Refusal::read(status, Some(Duration::from_secs(1)), body.as_bytes());
+            let error = format!("{:?}", SendError::from(Failure::Refused(refusal)));
+            assert!(error.starts_with(class.trim_end_matches(')')), "{body}: {error}");
+        }
+    }
+}
