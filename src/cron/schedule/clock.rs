@@ -28,8 +28,6 @@ pub(super) struct Reading {
     pub(super) hour: i64,
     pub(super) minute: i64,
     pub(super) second: i64,
-    /// Written with a colon.
-    pub(super) is_digital: bool,
     /// Written with a leading zero.
     pub(super) is_padded: bool,
     /// The part of the day named before it.
@@ -60,7 +58,7 @@ pub(super) fn moments(readings: &[Reading]) -> Result<Vec<Moment>, Problem> {
             let may_share =
                 |next: &Reading| matches!(next.suffix, Some(Pm | Afternoon | Evening)) && reading.hour < next.hour % 12;
             // Whoever says "at 3" or 3点 seldom means the small hours.
-            let is_doubtful = !reading.is_digital && (reading.hour <= 6 || reading.hour * HOUR < previous);
+            let is_doubtful = reading.hour <= 6 || (held.is_some() && reading.hour * HOUR < previous);
             if carried.is_none() && (is_doubtful || readings.get(index + 1).is_some_and(may_share)) {
                 return Err(Problem::MorningOrEvening(reading.hour));
             }

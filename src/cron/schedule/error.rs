@@ -31,7 +31,7 @@ pub(super) enum Problem {
     UnclearDays,
     #[error("it names a part of the day but no hour")]
     NoHour,
-    #[error("it is ambiguous whether {0} o'clock is before or after noon")]
+    #[error("it is ambiguous whether {0} o'clock is before or after noon, so say which or write it like {0:02}:00")]
     MorningOrEvening(i64),
     #[error("it is ambiguous which day that night belongs to, so name the day on which the clock shows that time")]
     WhichNight,
@@ -45,6 +45,8 @@ pub(super) enum Problem {
     IntervalWithTime,
     #[error("a range of hours needs a step, and must end later on the same day")]
     UnclearRange,
+    #[error("all its days must have the same times, so make a job for each")]
+    TimesDifferByDay,
     #[error("a one-off has only one time")]
     SeveralTimes,
     #[error("a day holds at most {MOST_LISTED} listed times, or {MOST_STEPPED} at even steps")]
@@ -81,6 +83,7 @@ impl Problem {
             TooLong | NotUnderstood(_) | Empty | NoHour => ("every day at 9am", "每天早上9点"),
             UnclearDays => ("every Monday at 9am", "每周一早上9点"),
             MorningOrEvening(_) | NoSuchTime | SeveralTimes | Past(_) => ("tomorrow at 3pm", "明天下午3点"),
+            TimesDifferByDay => ("every Monday and Friday at 9am", "每周一、五早上9点"),
             WhichNight => ("every Saturday at 00:00", "每周六 00:00"),
             WhichWeek => ("Friday next week at 9am", "下周五早上9点"),
             EachOrEveryOther | IntervalWithTime => ("every 2 days", "每2天"),

@@ -58,13 +58,15 @@ struct Reader<'a> {
     phrase: Phrase,
     /// A part of the day that waits for its time.
     period: Option<Period>,
+    /// For each time, how many things had been said about the day before it.
+    days_before: BTreeSet<usize>,
 }
 
 pub(super) fn phrase(Tokens { tokens, sources }: &Tokens) -> Result<Phrase, Problem> {
     if let Some(minutes) = minutes_of_each_hour(tokens) {
         return Ok(Phrase { minutes, ..Phrase::default() });
     }
-    let mut reader = Reader { rest: tokens, phrase: Phrase::default(), period: None };
+    let mut reader = Reader { rest: tokens, phrase: Phrase::default(), period: None, days_before: BTreeSet::new() };
     while let Some(source) = sources.get(tokens.len() - reader.rest.len()) {
         reader.rest = reader.piece()?.ok_or_else(|| Problem::NotUnderstood((*source).into()))?;
     }
@@ -100,6 +102,8 @@ impl<'a> Reader<'a> {
                 self.phrase.days.push(Part::Each(*unit));
                 Some(rest)
             }
+            // "Every second Monday" may be each fortnight or each month.
+            [Of(Second), Weekday(_) | Workday | Of(Day | Week | Month), ..] => None,
             [Of(unit), rest @ ..] => self.step((unit.seconds()?, rest)),
             [Number(_), Of(Month | Year) | Weekday(_) | Workday, ..] | [] => None,
             _ => length(rest).map_or(Some(rest), |step| self.step(step)),
@@ -126,6 +130,7 @@ impl<'a> Reader<'a> {
         let (reading, rest) = reading(rest, is_expected)?;
         self.phrase.is_range |= matches!(self.rest, [Since | To, ..]);
         self.phrase.times.push(Reading { period, ..reading });
+        self.days_before.insert(self.phrase.days.len());
         self.period = None;
         Some(rest)
     }
@@ -163,6 +168,10 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(mut self) -> Result<Phrase, Problem> {
+        // "Monday at 9 and Friday at 17" does not mean both times on both days.
+        if self.days_before.len() > 1 {
+            return Err(Problem::TimesDifferByDay);
+        }
         match (self.period, &mut self.phrase.times[..]) {
             (None, _) => {}
             // "At 8 tonight" names the part of the day last.
@@ -209,7 +218,7 @@ fn reading(tokens: &[Token], is_expected: bool) -> Option<(Reading, &[Token])> {
     let at = |hour: &i64, minute: &i64| Reading { hour: *hour, minute: *minute, ..Reading::default() };
     let (reading, rest) = match tokens {
         [Digital { hour, minute, second, padded }, rest @ ..] => {
-            let reading = Reading { second: *second, is_digital: true, is_padded: *padded, ..at(hour, minute) };
+            let reading = Reading { second: *second, is_padded: *padded, ..at(hour, minute) };
             (reading, rest.strip_prefix(&[OClock]).unwrap_or(rest))
         }
         [Past(minute), Number(hour), rest @ ..] => (at(hour, minute), rest),
@@ -255,6 +264,7 @@ fn ordinals(mut tokens: &[Token]) -> Option<(Part, &[Token])> {
     loop {
         let (number, is_ordinal, rest) = match tokens {
             [Last, rest @ ..] => (-1, true, rest),
+            [Of(Second), rest @ ..] if matches!(rest, [Weekday(_) | Workday | Of(Day) | And, ..]) => (2, true, rest),
             [Number(number @ 0..100), Th, rest @ ..] | [Numbered, Number(number @ 0..100), rest @ ..] => {
                 (*number, true, rest)
             }
@@ -269,7 +279,9 @@ fn ordinals(mut tokens: &[Token]) -> Option<(Part, &[Token])> {
                 (range_start, tokens) = (Some(number), rest);
                 continue;
             }
-            [And, rest @ ..] if !is_ordinal || matches!(rest, [Last | Numbered, ..] | [Number(_), Th, ..]) => {
+            [And, rest @ ..]
+                if !is_ordinal || matches!(rest, [Last | Numbered | Of(Second), ..] | [Number(_), Th, ..]) =>
+            {
                 tokens = rest;
                 continue;
             }

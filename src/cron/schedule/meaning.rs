@@ -68,6 +68,10 @@ pub(super) fn timestamp(text: &str, zone: &TimeZone) -> Option<Timestamp> {
     if text.contains('[') {
         return text.parse::<ZonedDateTime>().ok().map(|zoned| zoned.timestamp());
     }
+    // With a space for the T, "09:00-10:00" is more likely a range of hours than an offset.
+    if text.split_once(' ').is_some_and(|(_, time)| time.chars().nth("09:00".len()) == Some('-')) {
+        return None;
+    }
     let local = || clock::instant(text.parse::<DateTime>().ok().filter(|_| text.contains(':'))?, zone);
     text.parse().ok().or_else(local)
 }

@@ -14,6 +14,8 @@ mod expression;
 mod grammar;
 mod meaning;
 mod restate;
+#[cfg(test)]
+mod tests;
 mod tokens;
 mod vocabulary;
 

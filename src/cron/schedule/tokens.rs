@@ -8,7 +8,7 @@ use super::{
     },
 };
 
-const NUMERALS: [char; 13] = ['零', '〇', '一', '二', '两', '三', '四', '五', '六', '七', '八', '九', '十'];
+const NUMERALS: [char; 14] = ['零', '〇', '一', '二', '两', '兩', '三', '四', '五', '六', '七', '八', '九', '十'];
 
 /// The tokens of a text, and for each the text from its word on, for a refusal to quote.
 #[derive(Default)]
@@ -133,7 +133,10 @@ fn chinese_number(text: &str) -> Option<Found<'_>> {
 }
 
 fn numeral(c: char) -> Option<i64> {
-    NUMERALS.into_iter().zip([0, 0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10]).find_map(|(n, value)| (n == c).then_some(value))
+    NUMERALS
+        .into_iter()
+        .zip([0, 0, 1, 2, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10])
+        .find_map(|(n, value)| (n == c).then_some(value))
 }
 
 /// 周一, and the days that share its 周: 周一三五, 周一、三, 周一到五.
@@ -161,7 +164,7 @@ fn chinese_weekday(text: &str) -> Option<(Token, &str)> {
     let (number, rest) = match chars.next()? {
         '日' | '天' => (7, chars.as_str()),
         '0'..='9' => digits(text)?,
-        _ if text.starts_with("一次") || text.starts_with('两') => return None,
+        _ if text.starts_with("一次") || text.starts_with(['两', '兩']) => return None,
         c => (numeral(c)?, chars.as_str()),
     };
     i8::try_from(number).ok().filter(|day| (1..=7).contains(day)).map(|day| (Weekday(day), rest))

@@ -112,7 +112,9 @@ pub(super) const WORDS: &[(&str, &[Token])] = &[
     ("weekly", &[Every, Of(Week)]),
     ("monthly|of the month|每月", &[Every, Of(Month)]),
     ("yearly|annually", &[Every, Of(Year)]),
-    ("nightly", &[Every, Of(Day), During(Evening)]),
+    ("mornings", &[Every, During(Morning)]),
+    ("afternoons", &[Every, During(Afternoon)]),
+    ("evenings|nights|nightly", &[Every, During(Evening)]),
     // Units.
     ("s|sec|secs|second|seconds|秒|秒钟", &[Of(Second)]),
     ("m|min|mins|minute|minutes|分|分钟|分鐘", &[Of(Minute)]),
@@ -123,7 +125,7 @@ pub(super) const WORDS: &[(&str, &[Token])] = &[
     ("month|months|个月|個月", &[Of(Month)]),
     ("year|years|年", &[Of(Year)]),
     // Amounts.
-    ("half a|half an|and a half|半", &[Half]),
+    ("half|half a|half an|and a half|半", &[Half]),
     ("一刻|一刻钟", &[Number(15), Of(Minute)]),
     ("三刻|三刻钟", &[Number(45), Of(Minute)]),
     ("a|an|one", &[Number(1)]),
@@ -200,7 +202,6 @@ pub(super) const WORDS: &[(&str, &[Token])] = &[
     ("号|號|日", &[Th, Of(Day)]),
     ("第", &[Numbered]),
     ("first|首个", &[Number(1), Th]),
-    ("the second", &[Number(2), Th]),
     ("third", &[Number(3), Th]),
     ("fourth", &[Number(4), Th]),
     ("last|最后|最后一|最後一", &[Last]),
