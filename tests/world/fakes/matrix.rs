@@ -1,1 +1,343 @@
+//! A homeserver with unencrypted rooms, which answers only what matrix-sdk asks there.
+//!
+//! The bot starts as a member of every group and direct chat. A sync holds few events, so a backlog leaves a gap.
 
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
+
+use axum::{
+    Json, Router,
+    extract::{Path, Query, Request, State},
+    http::StatusCode,
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+    routing::{get, post, put},
+};
+use futures_util::FutureExt;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use crate::world::service::{Fake, Fault, Feature, GROUPS, PEOPLE, Post, Said, Service, broken_response};
+
+const BOT: &str = "@bot:example.test";
+const TOKEN: &str = "syt_Ym90_fake";
+const TIMELINE_LIMIT: usize = 3;
+const MAX_EVENT_BYTES: usize = 65_536;
+
+#[derive(Clone, Default)]
+pub struct Matrix(pub watch::Sender<Homeserver>);
+
+#[derive(Default)]
+pub struct Homeserver {
+    /// The direct chats that the bot is not in at the start.
+    pub unjoined: Vec<&'static str>,
+    /// The bot's invitations and joins, each with its chat and the number of what was last said before it.
+    pub memberships: Vec<(&'static str, String, u64)>,
+    /// Requests for a gap get no answer.
+    pub withholds_gaps: bool,
+    pub gaps_asked: usize,
+}
+
+impl Matrix {
+    /// Said as a message, it arrives encrypted with a key that the bot never gets.
+    pub const ENCRYPTED: &str = "(encrypted)";
+
+    /// A person invites the bot to their direct chat.
+    pub fn invite(&self, service: &Service, person: &str) {
+        self.record(service, "invite", person);
+    }
+
+    pub fn has_joined(&self, chat: &str) -> bool {
+        let server = self.0.borrow();
+        !server.unjoined.contains(&chat) || server.memberships.iter().any(|(kind, to, _)| *kind == "join" && to == chat)
+    }
+
+    fn record(&self, service: &Service, membership: &'static str, chat: &str) {
+        let last_said = service.read(|state| state.history.len() as u64);
+        self.0.send_modify(|server| server.memberships.push((membership, chat.into(), last_said)));
+    }
+}
+
+impl Fake for Matrix {
+    fn name(&self) -> &'static str {
+        "matrix"
+    }
+
+    fn routes(&self, service: Service, _: &str) -> Router {
+        let empty = async || Json(json!({}));
+        let absent = async || refuse(StatusCode::NOT_FOUND, "M_NOT_FOUND");
+        let api = Router::new()
+            .route("/account/whoami", get(async || Json(json!({ "user_id": BOT, "device_id": "DESK" }))))
+            .route("/sync", get(sync))
+            .route("/joined_rooms", get(joined_rooms))
+            .route("/rooms/{room}/join", post(join))
+            .route("/rooms/{room}/messages", get(gap))
+            .route("/rooms/{room}/send/m.room.message/{key}", put(send))
+            .route("/rooms/{room}/typing/{user}", put(typing))
+            .route("/rooms/{room}/state/m.room.encryption/", get(absent))
+            .route("/user/{user}/account_data/{kind}", get(absent).put(empty))
+            .route("/keys/upload", post(async || Json(json!({ "one_time_key_counts": { "signed_curve25519": 50 } }))))
+            .route("/keys/query", post(empty))
+            .route("/keys/device_signing/upload", post(empty))
+            .route("/keys/signatures/upload", post(empty));
+        Router::new()
+            .nest("/_matrix/client/v3", api)
+            .fallback(async || refuse(StatusCode::NOT_FOUND, "M_UNRECOGNIZED"))
+            .layer(middleware::from_fn(authenticate))
+            .with_state((self.clone(), service))
+    }
+
+    fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
+        vec![("MATRIX_HOMESERVER", origin.into()), ("MATRIX_ACCESS_TOKEN", TOKEN.into())]
+    }
+
+    fn secret_variable(&self) -> &'static str {
+        "MATRIX_ACCESS_TOKEN"
+    }
+
+    fn user_id(&self, user: &str) -> String {
+        user_id(user)
+    }
+
+    fn chat_id(&self, chat: &str) -> String {
+        room_id(chat)
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        !matches!(feature, Feature::Buttons | Feature::RefusesMarkup)
+    }
+}
+
+type Shared = State<(Matrix, Service)>;
+type Parameters = Query<HashMap<String, String>>;
+
+async fn authenticate(request: Request, next: Next) -> Response {
+    if request.headers().get("authorization").is_some_and(|value| *value == format!("Bearer {TOKEN}")) {
+        next.run(request).await
+    } else {
+        refuse(StatusCode::UNAUTHORIZED, "M_UNKNOWN_TOKEN")
+    }
+}
+
+/// A token is the last message, the count of memberships and the count of batches, so the same batch ends the same.
+async fn sync(State((matrix, service)): Shared, Query(query): Parameters) -> Response {
+    let Some([last, memberships, batches]) = query.get("since").map(|token| numbers(token)) else {
+        return first_sync(&matrix, &service);
+    };
+    (1..=last).for_each(|number| service.acknowledge(number));
+    let Some(link) = service.link() else { return StatusCode::BAD_GATEWAY.into_response() };
+    let mut changes = matrix.0.subscribe();
+    let mut news = Vec::new();
+    tokio::select! {
+        biased;
+        said = link.next() => match said {
+            Some(said) => news.push(said),
+            None => return broken_response(),
+        },
+        _ = changes.wait_for(|server| server.memberships.len() as u64 > memberships).map(drop) => {}
+        () = tokio::time::sleep(Duration::from_millis(query["timeout"].parse().unwrap())) => {}
+    }
+    if link.is_silent() {
+        return std::future::pending().await;
+    }
+    news.extend(std::iter::from_fn(|| link.next().now_or_never().flatten()));
+
+    let mut rooms = json!({ "join": {}, "invite": {} });
+    for (chat, said) in by_chat(&news).into_iter().filter(|(chat, _)| matrix.has_joined(chat)) {
+        let (left_out, shown) = said.split_at(said.len().saturating_sub(TIMELINE_LIMIT));
+        let events: Vec<_> = shown.iter().copied().map(message).collect();
+        let timeline =
+            json!({ "events": events, "limited": !left_out.is_empty(), "prev_batch": token_before(shown[0]) });
+        rooms["join"][room_id(chat)] = json!({ "timeline": timeline });
+    }
+    let all = matrix.0.borrow().memberships.clone();
+    for (membership, chat, _) in &all[memberships as usize..] {
+        rooms[membership][room_id(chat)] = match *membership {
+            "invite" => json!({ "invite_state": { "events": [member(&user_id(chat), "join"), invitation(chat)] } }),
+            _ => newly_joined(chat, all.iter().find(|(_, to, _)| to == chat).unwrap().2, &service),
+        };
+    }
+    let last = news.iter().map(|said| said.number).fold(last, u64::max);
+    let next_batch = format!("{last}_{}_{}", all.len(), batches + u64::from(!news.is_empty()));
+    Json(json!({ "next_batch": next_batch, "rooms": rooms })).into_response()
+}
+
+fn first_sync(matrix: &Matrix, service: &Service) -> Response {
+    let history = service.change(|state| {
+        state.unacknowledged.clear();
+        state.history.clone()
+    });
+    let room = |chat: &str| {
+        let events: Vec<_> = history.iter().filter(|said| said.chat() == chat).map(message).collect();
+        let members = if GROUPS.contains(&chat) { &PEOPLE[..] } else { &[chat] };
+        let state: Vec<_> = members.iter().chain(&["bot"]).map(|user| member(&user_id(user), "join")).collect();
+        (room_id(chat), json!({ "state": { "events": state }, "timeline": { "events": events } }))
+    };
+    let joined: BTreeMap<_, _> = chats(matrix).map(room).collect();
+    Json(json!({ "next_batch": format!("{}_0_0", history.len()), "rooms": { "join": joined } })).into_response()
+}
+
+/// The first timeline after a join also holds what was said before the invitation.
+fn newly_joined(chat: &str, invited_after: u64, service: &Service) -> Value {
+    let history = service.read(|state| state.history.clone());
+    let (old, new) = history.split_at(invited_after as usize);
+    let here = |said: &[Said]| said.iter().filter(|said| said.chat() == chat).map(message).collect::<Vec<_>>();
+    let mut join = member(BOT, "join");
+    join["unsigned"] = json!({ "prev_content": { "membership": "invite" } });
+    let events = [here(old), vec![invitation(chat)], here(new), vec![join]].concat();
+    json!({ "state": { "events": [member(&user_id(chat), "join")] }, "timeline": { "events": events, "limited": true } })
+}
+
+async fn gap(State((matrix, service)): Shared, Path(room): Path<String>, Query(query): Parameters) -> Json<Value> {
+    matrix.0.send_modify(|server| server.gaps_asked += 1);
+    drop(matrix.0.subscribe().wait_for(|server| !server.withholds_gaps).await);
+    let range = query.get("to").map_or(0, |token| numbers(token)[0]) + 1..=numbers(&query["from"])[0];
+    let history = service.read(|state| state.history.clone());
+    let older = history.iter().rev().filter(|said| room_id(said.chat()) == room && range.contains(&said.number));
+    let page: Vec<_> = older.take(TIMELINE_LIMIT).collect();
+    let chunk: Vec<_> = page.iter().copied().map(message).collect();
+    Json(json!({ "start": query["from"], "end": page.last().copied().map(token_before), "chunk": chunk }))
+}
+
+async fn joined_rooms(State((matrix, _)): Shared) -> Json<Value> {
+    Json(json!({ "joined_rooms": chats(&matrix).map(room_id).collect::<Vec<_>>() }))
+}
+
+async fn join(State((matrix, service)): Shared, Path(room): Path<String>) -> Json<Value> {
+    if !matrix.has_joined(short_name(&room)) {
+        matrix.record(&service, "join", short_name(&room));
+    }
+    Json(json!({ "room_id": room }))
+}
+
+async fn typing(
+    State((_, service)): Shared,
+    Path((room, _)): Path<(String, String)>,
+    body: Json<Value>,
+) -> Json<Value> {
+    if body["typing"] == true {
+        service.work_sign(short_name(&room));
+    }
+    Json(json!({}))
+}
+
+async fn send(
+    State((matrix, service)): Shared,
+    Path((room, key)): Path<(String, String)>,
+    Json(content): Json<Value>,
+) -> Response {
+    let chat = short_name(&room);
+    if !matrix.has_joined(chat) || content.to_string().len() > MAX_EVENT_BYTES {
+        service.violation(format!("a message to {room} is too large, or the bot is not there"));
+        return refuse(StatusCode::FORBIDDEN, "M_FORBIDDEN");
+    }
+    let relation = &content["m.relates_to"];
+    let root = relation["event_id"].as_str().filter(|_| relation["rel_type"] == "m.thread");
+    let post = Post {
+        chat: chat.into(),
+        thread: root.map(|root| root.trim_start_matches("$thread-").into()),
+        text: content["body"].as_str().unwrap().into(),
+        key: Some(format!("{room}/{key}")),
+        pings: pings(&content),
+        raw: content,
+        ..Post::default()
+    };
+    match service.receive(post) {
+        Ok(number) => Json(json!({ "event_id": format!("$post-{number}") })).into_response(),
+        Err(Fault::RateLimit) => {
+            let error = json!({ "errcode": "M_LIMIT_EXCEEDED", "error": "Too Many Requests", "retry_after_ms": 1000 });
+            (StatusCode::TOO_MANY_REQUESTS, Json(error)).into_response()
+        }
+        Err(Fault::ServerError) => StatusCode::BAD_GATEWAY.into_response(),
+        Err(Fault::LostResponse) => broken_response(),
+        Err(Fault::Forbidden | Fault::BadMarkup) => refuse(StatusCode::FORBIDDEN, "M_FORBIDDEN"),
+    }
+}
+
+/// Without `m.mentions`, the push rules search the body.
+fn pings(content: &Value) -> Vec<String> {
+    let body = content["body"].as_str().unwrap();
+    let is_pinged = |name: &&str| match (content.get("m.mentions"), *name) {
+        (Some(mentions), "everyone") => mentions["room"] == true,
+        (Some(mentions), _) => mentions["user_ids"].as_array().is_some_and(|ids| ids.contains(&user_id(name).into())),
+        (None, "everyone") => body.contains("@room"),
+        (None, _) => body.contains(name),
+    };
+    PEOPLE.into_iter().chain(["everyone"]).filter(is_pinged).map(Into::into).collect()
+}
+
+fn message(said: &Said) -> Value {
+    let msgtype = if said.user == "robot" { "m.notice" } else { "m.text" };
+    let (mut kind, mut content) =
+        ("m.room.message", json!({ "msgtype": msgtype, "body": said.text, "m.mentions": {} }));
+    if said.text == Matrix::ENCRYPTED {
+        kind = "m.room.encrypted";
+        content = json!({ "algorithm": "m.megolm.v1.aes-sha2", "ciphertext": "AwgA", "session_id": "lost" });
+    } else if said.mention {
+        content["body"] = format!("Desk Bot: {}", said.text).into();
+        content["format"] = "org.matrix.custom.html".into();
+        content["formatted_body"] = format!("<a href=\"https://matrix.to/#/{BOT}\">Desk Bot</a>: {}", said.text).into();
+        content["m.mentions"] = json!({ "user_ids": [BOT] });
+    }
+    if let Some(thread) = &said.thread {
+        let root = if thread.starts_with('$') { thread.clone() } else { format!("$thread-{thread}") };
+        content["m.relates_to"] = json!({ "rel_type": "m.thread", "event_id": root });
+    }
+    let id = format!("$said-{}", said.number);
+    json!({ "type": kind, "event_id": id, "sender": user_id(said.user), "origin_server_ts": 1, "content": content })
+}
+
+fn member(user: &str, membership: &str) -> Value {
+    let name = if user == BOT { "Desk Bot" } else { short_name(user) };
+    json!({
+        "type": "m.room.member",
+        "event_id": format!("${membership}-{}", short_name(user)),
+        "sender": user,
+        "state_key": user,
+        "origin_server_ts": 1,
+        "content": { "membership": membership, "displayname": name },
+    })
+}
+
+fn invitation(person: &str) -> Value {
+    let mut event = member(BOT, "invite");
+    event["sender"] = user_id(person).into();
+    event["content"]["is_direct"] = true.into();
+    event
+}
+
+fn chats(matrix: &Matrix) -> impl Iterator<Item = &'static str> {
+    PEOPLE.into_iter().chain(GROUPS).filter(|chat| matrix.has_joined(chat))
+}
+
+fn by_chat(news: &[Said]) -> BTreeMap<&str, Vec<&Said>> {
+    let mut chats = BTreeMap::<_, Vec<_>>::new();
+    news.iter().for_each(|said| chats.entry(said.chat()).or_default().push(said));
+    chats
+}
+
+fn token_before(said: &Said) -> String {
+    format!("{}_0_0", said.number - 1)
+}
+
+fn numbers(token: &str) -> [u64; 3] {
+    token.split('_').map(|number| number.parse().unwrap()).collect::<Vec<_>>().try_into().unwrap()
+}
+
+fn user_id(user: &str) -> String {
+    format!("@{user}:example.test")
+}
+
+fn room_id(chat: &str) -> String {
+    format!("!{chat}:example.test")
+}
+
+fn short_name(id: &str) -> &str {
+    id.trim_start_matches(['@', '!']).trim_end_matches(":example.test")
+}
+
+fn refuse(status: StatusCode, code: &str) -> Response {
+    (status, Json(json!({ "errcode": code, "error": "refused" }))).into_response()
+}

@@ -1,0 +1,246 @@
+//! Turns a room's events into [`Event`]s.
+//!
+//! Servers do not check what clients put into an event, so any field of its content may be absent or of another type.
+
+use hermes_adapter::{ChatId, ChatKind, Event, MessageId, Place, Sender, ThreadId, Unreadable};
+use matrix_sdk::ruma::{MatrixToUri, OwnedUserId, RoomId, UserId, matrix_uri::MatrixId};
+use serde::Deserialize;
+use serde_json::Value;
+
+/// Ends the id of a message that could not be decrypted, so that it is no repeat when it comes again readable.
+pub const LOCKED_SUFFIX: &str = "#locked";
+/// Each pill costs a search of the text, so further ones stay as they were written.
+const MAX_PILLS: usize = 50;
+/// What clients and people put after the name with which they address someone.
+const AFTER_NAME: [char; 5] = [':', '：', ',', '，', ' '];
+
+/// What an event does not say about its room.
+pub struct Surroundings<'a> {
+    pub room: &'a RoomId,
+    pub room_name: Option<String>,
+    pub kind: ChatKind,
+    pub bot: &'a UserId,
+    pub bot_name: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct RoomEvent {
+    #[serde(rename = "type")]
+    kind: String,
+    event_id: String,
+    sender: String,
+    content: Value,
+}
+
+/// Gives nothing for what is not a new message: a change of state, a reaction, an edit, something deleted.
+pub fn event(json: &str, around: &Surroundings<'_>) -> Option<Event> {
+    let RoomEvent { kind, event_id, sender, content } = serde_json::from_str(json)
+        .inspect_err(|error| tracing::warn!(room = %around.room, line = error.line(), "skipped a malformed event"))
+        .ok()?;
+    // Relations are never encrypted.
+    let relation = &content["m.relates_to"];
+    let thread = match relation["rel_type"].as_str() {
+        Some("m.thread") => relation["event_id"].as_str().map(ThreadId::new),
+        Some("m.replace" | "m.annotation" | "m.reference") => return None,
+        _ => None,
+    };
+    let (body, unreadable) = match (kind.as_str(), content["msgtype"].as_str()) {
+        ("m.room.encrypted", _) if content.get("ciphertext").is_some() => ("", Some(Unreadable::Encrypted)),
+        ("m.room.message", Some("m.text" | "m.notice" | "m.emote" | "m.location")) => (content["body"].as_str()?, None),
+        ("m.room.message", Some("m.image" | "m.file" | "m.audio" | "m.video")) | ("m.sticker", _) => {
+            (caption(&content), Some(Unreadable::Attachment))
+        }
+        (_, msgtype) => {
+            tracing::debug!(kind, msgtype, "skipped an event that is not a message");
+            return None;
+        }
+    };
+    let suffix = if unreadable == Some(Unreadable::Encrypted) { LOCKED_SUFFIX } else { "" };
+    let (text, addressed) = read(body, &content, around);
+    // Matrix has no bot accounts. By convention, bots write notices.
+    let sender = Sender { is_bot: content["msgtype"] == "m.notice", ..Sender::person(sender) };
+    let place = Place { chat: ChatId::new(around.room), thread };
+    Some(Event {
+        chat_name: around.room_name.clone(),
+        addressed,
+        unreadable,
+        ..Event::new(MessageId::new(event_id + suffix), place, around.kind, sender, text)
+    })
+}
+
+/// The body of a file is its name, unless the name is given apart.
+fn caption(content: &Value) -> &str {
+    content["body"].as_str().filter(|body| content["filename"].as_str().is_some_and(|name| name != *body)).unwrap_or("")
+}
+
+/// The text as the model should read it, and whether it is meant for the bot.
+fn read(body: &str, content: &Value, around: &Surroundings<'_>) -> (String, bool) {
+    let is_reply = content["m.relates_to"]["m.in_reply_to"].is_object();
+    let (quoted, body) = split_quotation(body).filter(|_| is_reply).unwrap_or(("", body));
+    let html = content["formatted_body"].as_str().unwrap_or_default();
+    let own_html = html.rsplit_once("</mx-reply>").map_or(html, |(_, own)| own);
+    let mut has_pill = false;
+    let (mut text, mut rest) = (String::new(), body);
+    for pill in pills(own_html).take(MAX_PILLS) {
+        has_pill |= pill.user == around.bot;
+        let Some((before, after)) = pill.split(rest) else { continue };
+        text += before;
+        rest = after;
+        if pill.user == around.bot {
+            rest = rest.trim_start_matches(AFTER_NAME);
+        } else {
+            text.extend(["@", pill.label.trim_start_matches('@')]);
+        }
+    }
+    text += rest;
+    let unnamed = without_opening_name(&text, around).filter(|_| !has_pill);
+    let addressed = match content.get("m.mentions") {
+        Some(mentions) => {
+            mentions["user_ids"].as_array().is_some_and(|ids| ids.iter().any(|id| id == around.bot.as_str()))
+        }
+        // Older clients say it only in the text.
+        None => has_pill || unnamed.is_some() || quoted == around.bot.as_str(),
+    };
+    (unnamed.filter(|_| addressed).unwrap_or(&text).trim().to_owned(), addressed)
+}
+
+/// Older clients start a reply with the original, as `> <@author> text`. Gives that author, and the reply itself.
+fn split_quotation(body: &str) -> Option<(&str, &str)> {
+    let (author, _) = body.strip_prefix("> <").or(body.strip_prefix("> * <"))?.split_once('>')?;
+    Some((author, body.split_once("\n\n")?.1))
+}
+
+fn without_opening_name<'a>(text: &'a str, around: &Surroundings<'_>) -> Option<&'a str> {
+    let names = [Some(around.bot.as_str()), around.bot_name.as_deref()];
+    let after = |name: &str| text.trim_start_matches('@').strip_prefix(name.trim_start_matches('@'));
+    let rest = names.into_iter().flatten().filter_map(after).find(|rest| rest.starts_with(AFTER_NAME))?;
+    Some(rest.trim_start_matches(AFTER_NAME))
+}
+
+/// A link to a person, which is how clients write a mention.
+struct Pill<'a> {
+    user: OwnedUserId,
+    url: &'a str,
+    label: &'a str,
+}
+
+impl Pill<'_> {
+    /// What stands before and after this pill in the plain body, where each client spells it in its own way.
+    fn split<'a>(&self, body: &'a str) -> Option<(&'a str, &'a str)> {
+        let Self { user, url, label } = self;
+        let spellings = [format!("[{label}]({url})"), user.to_string(), format!("@{label}"), (*label).to_owned()];
+        let in_word = |c: char| c.is_ascii_alphanumeric();
+        let splits = spellings.iter().flat_map(|spelling| body.match_indices(spelling.as_str()));
+        splits
+            .map(|(start, found)| (body.split_at(start).0, body.split_at(start + found.len()).1))
+            .filter(|(before, after)| !before.ends_with(in_word) && !after.starts_with(in_word))
+            .min_by_key(|(before, after)| (before.len(), after.len()))
+    }
+}
+
+fn pills(html: &str) -> impl Iterator<Item = Pill<'_>> {
+    html.split("href=\"").skip(1).filter_map(|link| {
+        let (url, rest) = link.split_once('"')?;
+        let (label, _) = rest.split_once('>')?.1.split_once("</a>").filter(|(label, _)| !label.is_empty())?;
+        match MatrixToUri::parse(url).ok()?.id() {
+            MatrixId::User(user) => Some(Pill { user: user.clone(), url, label }),
+            _ => None,
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use matrix_sdk::ruma::{room_id, user_id};
+    use serde_json::json;
+
+    use super::*;
+
+    const BOT: &str = "@bot:example.org";
+
+    fn translate(kind: &str, content: Value) -> Option<Event> {
+        let around = Surroundings {
+            room: room_id!("!room:example.org"),
+            room_name: None,
+            kind: ChatKind::Direct,
+            bot: user_id!("@bot:example.org"),
+            bot_name: Some("Desk Bot".into()),
+        };
+        let json = json!({ "type": kind, "event_id": "$1", "sender": "@ada:example.org", "content": content });
+        event(&json.to_string(), &around)
+    }
+
+    #[test]
+    fn mentions_are_read_as_each_kind_of_client_writes_them() {
+        let pill = |user: &str, label: &str| format!("<a href=\"https://matrix.to/#/{user}\">{label}</a>");
+        let (bot, bo) = (pill(BOT, "Desk Bot"), pill("%40bo%3Aexample.org", "Bo"));
+        let (us, nobody) = (Some(json!({ "user_ids": [BOT] })), Some(json!({})));
+        for (body, html, mentions, text, addressed) in [
+            ("Desk Bot: 你好", format!("{bot}: 你好"), &us, "你好", true),
+            ("请Desk Bot 看看", format!("请{bot} 看看"), &us, "请看看", true),
+            ("[Desk Bot](https://matrix.to/#/@bot:example.org) !new", format!("{bot} !new"), &us, "!new", true),
+            ("@bot:example.org hi", format!("{} hi", pill(BOT, BOT)), &us, "hi", true),
+            ("Desk Bot: Bob or Bo?", format!("{bot}: Bob or {bo}?"), &us, "Bob or @Bo?", true),
+            ("Desk Bot：hi", String::new(), &us, "hi", true),
+            ("Desk Bot is slow", String::new(), &nobody, "Desk Bot is slow", false),
+            ("@room hi", String::new(), &Some(json!({ "room": true })), "@room hi", false),
+            ("hi", String::new(), &Some(json!({ "user_ids": 7 })), "hi", false),
+            ("hi Desk Bot", format!("hi {bot}"), &None, "hi", true),
+            ("@bot:example.org: hi", String::new(), &None, "hi", true),
+            ("@bot:example.org.uk hi", String::new(), &None, "@bot:example.org.uk hi", false),
+        ] {
+            let mut content = json!({ "msgtype": "m.text", "body": body, "formatted_body": html });
+            if let Some(mentions) = mentions {
+                content["m.mentions"] = mentions.clone();
+            }
+            let event = translate("m.room.message", content).unwrap();
+            assert_eq!((event.text.as_str(), event.addressed), (text, addressed), "{body}");
+        }
+    }
+
+    #[test]
+    fn a_reply_loses_the_copy_of_the_original_but_not_a_quotation() {
+        for (body, text, addressed) in [
+            ("> <@bot:example.org> one\n> two\n\nwhy?", "why?", true),
+            ("> <@bo:example.org> Desk Bot: one\n\nwhy?", "why?", false),
+            ("> to be\n\nwho said it?", "> to be\n\nwho said it?", false),
+        ] {
+            let relation = json!({ "m.in_reply_to": { "event_id": "$0" } });
+            let content = json!({ "msgtype": "m.text", "body": body, "m.relates_to": relation });
+            let event = translate("m.room.message", content).unwrap();
+            assert_eq!((event.text.as_str(), event.addressed), (text, addressed), "{body}");
+        }
+    }
+
+    #[test]
+    fn only_new_messages_become_events() {
+        let (file, locked) = (Some(Unreadable::Attachment), Some(Unreadable::Encrypted));
+        let edit = json!({ "rel_type": "m.replace", "event_id": "$0" });
+        let message = "m.room.message";
+        for (kind, content, expected) in [
+            (message, json!({ "msgtype": "m.image", "body": "a.png" }), Some(("$1", "", file))),
+            (message, json!({ "msgtype": "m.file", "body": "看", "filename": "a.pdf" }), Some(("$1", "看", file))),
+            ("m.sticker", json!({ "body": "a cat" }), Some(("$1", "", file))),
+            ("m.room.encrypted", json!({ "ciphertext": "x" }), Some(("$1#locked", "", locked))),
+            ("m.room.encrypted", json!({ "ciphertext": "x", "m.relates_to": edit }), None),
+            ("m.room.encrypted", json!({}), None),
+            (message, json!({ "msgtype": "m.text", "body": "* hi", "m.relates_to": edit }), None),
+            (message, json!({ "msgtype": "m.key.verification.request", "body": "verify" }), None),
+            (message, json!({ "msgtype": "m.text", "body": 7 }), None),
+            (message, json!("text"), None),
+            ("m.room.topic", json!({ "topic": "hi" }), None),
+        ] {
+            let event = translate(kind, content.clone());
+            let seen = event.as_ref().map(|event| (event.id.as_str(), event.text.as_str(), event.unreadable));
+            assert_eq!(seen, expected, "{content}");
+        }
+    }
+
+    #[test]
+    fn a_notice_in_a_thread_is_a_bots_message_there() {
+        let relation = json!({ "rel_type": "m.thread", "event_id": "$root" });
+        let content = json!({ "msgtype": "m.notice", "body": "hi", "m.relates_to": relation });
+        let event = translate("m.room.message", content).unwrap();
+        assert_eq!((event.place.thread, event.sender.is_bot), (Some(ThreadId::new("$root")), true));
+    }
+}

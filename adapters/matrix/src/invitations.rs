@@ -1,0 +1,51 @@
+//! Joins the rooms to which the bot was invited by someone who is let in.
+//!
+//! Other invitations stay open, so that one is taken up once its sender is let in or a failed join can succeed.
+
+use std::{collections::HashMap, time::Duration};
+
+use futures_util::FutureExt;
+use hermes_adapter::{Inbox, Sender};
+use matrix_sdk::{Client, ruma::OwnedRoomId};
+use tokio::time::Instant;
+
+pub struct Invitations {
+    /// When each open invitation was last looked at.
+    open: HashMap<OwnedRoomId, Instant>,
+    interval: Duration,
+}
+
+impl Invitations {
+    /// An invitation that stays open is looked at again after `interval`.
+    pub fn new(interval: Duration) -> Self {
+        Self { open: HashMap::new(), interval }
+    }
+
+    pub async fn answer(&mut self, client: &Client, inbox: &dyn Inbox) -> anyhow::Result<()> {
+        let earlier = std::mem::take(&mut self.open);
+        for room in client.invited_rooms() {
+            let id = room.room_id();
+            let last_look = earlier.get(id);
+            if let Some(&recently) = last_look.filter(|time| time.elapsed() < self.interval) {
+                self.open.insert(id.into(), recently);
+                continue;
+            }
+            let problem = match room.invite_details().boxed().await.map(|invitation| invitation.inviter_id) {
+                Ok(inviter) if inbox.admits(&Sender::person(&inviter)).await? => match room.join().boxed().await {
+                    Ok(()) => {
+                        tracing::info!(room = %id, %inviter, "joined a room");
+                        continue;
+                    }
+                    Err(error) => error.to_string(),
+                },
+                Ok(inviter) => format!("to accept it, add {inviter} to MATRIX_ALLOWED_USERS in .env"),
+                Err(error) => error.to_string(),
+            };
+            if last_look.is_none() {
+                tracing::warn!(room = %id, "an invitation stays open: {problem}");
+            }
+            self.open.insert(id.into(), Instant::now());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,305 @@
+//! The adapter against a real Synapse, which the test starts on loopback, with a person who uses matrix-sdk.
+//!
+//! It is here and not among the program's tests because only this crate depends on the SDK.
+
+use std::{
+    collections::HashMap,
+    net::TcpListener,
+    path::Path,
+    process::Stdio,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
+
+use futures_util::FutureExt;
+use hermes_adapter::{
+    Adapter, Address, ChatKind, Context, Disconnect, Event, Form, Inbox, Markdown, MessageId, Note, Outgoing, Place,
+    Sender, Unreadable, Vars, async_trait, net::Net,
+};
+use matrix_sdk::{
+    Client, Room,
+    config::SyncSettings,
+    encryption::LocalTrust,
+    room::MessagesOptions,
+    ruma::{UserId, user_id},
+};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::{
+    process::{Child, Command},
+    sync::watch,
+};
+
+use crate::Matrix;
+
+const PASSWORD: &str = "correct horse";
+const PATIENCE: Duration = Duration::from_secs(180);
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs SYNAPSE_PYTHON, a Python that has matrix-synapse installed"]
+async fn an_encrypted_chat_goes_on_across_restarts_and_crashes() {
+    let (synapse, core) = (Synapse::start().await, Core::default());
+    let ada = synapse.client("ada").await;
+
+    // She writes before the bot has joined.
+    let bot = synapse.bot(&[]);
+    core.run(&bot, |seen| seen.is_connected).await;
+    let room = ada.create_dm(bot_id()).boxed().await.unwrap();
+    say(&room, "你好").await;
+    core.run(&bot, |seen| seen.events.len() == 1).await;
+    assert_eq!(core.seen.borrow().events[0].chat_kind, ChatKind::Direct);
+    answer(&bot, &room, "first", "一").await;
+    assert!(is_signed(&ada, &bot).await);
+    drop(bot);
+
+    // The SDK has taken the next message when the commit fails and the program ends.
+    say(&room, "still there?").await;
+    let bot = synapse.bot(&[]);
+    core.fails_to_commit(&bot).await;
+    drop(bot);
+
+    // Sends need no sync, a key that was used before the restart shows once, and the largest message gets through.
+    let bot = synapse.bot(&[]);
+    let longest = (1..200).map(|n| "盘".repeat(n * 50)).take_while(|text| bot.fits(&Markdown::literal(text))).last();
+    let longest = longest.unwrap();
+    answer(&bot, &room, "first", "一").await;
+    answer(&bot, &room, "second", &longest).await;
+    assert_eq!(decrypted_answers(&room).await, ["一", &longest]);
+    core.run(&bot, |seen| seen.events.len() == 2).await;
+    assert_eq!(core.texts(), ["你好", "still there?"]);
+
+    // More is said than a sync holds, and a failed commit ends only the connection.
+    let backlog: Vec<String> = (0..110).map(|n| n.to_string()).collect();
+    for text in &backlog {
+        say(&room, text).await;
+    }
+    core.fails_to_commit(&bot).await;
+    core.run(&bot, |seen| seen.events.len() >= 112).await;
+    assert_eq!(core.texts()[2..], backlog);
+    assert_eq!(core.seen.borrow().warnings, [""; 0]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs SYNAPSE_PYTHON, a Python that has matrix-synapse installed"]
+async fn a_message_is_read_when_its_key_comes_late() {
+    let (synapse, core) = (Synapse::start().await, Core::default());
+    let (ada, bot) = (synapse.client("ada").await, synapse.bot(&[]));
+    core.run(&bot, |seen| seen.is_connected).await;
+    let room = ada.create_dm(bot_id()).boxed().await.unwrap();
+    say(&room, "open").await;
+    for device in ada.encryption().get_user_devices(bot_id()).await.unwrap().devices() {
+        device.set_local_trust(LocalTrust::BlackListed).await.unwrap();
+    }
+    say(&room, "withheld").await;
+    core.run(&bot, |seen| seen.events.len() == 2).await;
+    assert_eq!(core.seen.borrow().events[1].unreadable, Some(Unreadable::Encrypted));
+    drop(bot);
+
+    let (bot, keys) = (synapse.bot(&[]), synapse.folder.path().join("keys"));
+    ada.encryption().export_room_keys(keys.clone(), PASSWORD, |_| true).boxed().await.unwrap();
+    bot.session().await.unwrap().client.encryption().import_room_keys(keys, PASSWORD).boxed().await.unwrap();
+    core.run(&bot, |seen| seen.events.len() == 3).await;
+    assert_eq!(core.texts(), ["open", "", "withheld"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs SYNAPSE_PYTHON, a Python that has matrix-synapse installed"]
+async fn an_account_that_was_set_up_elsewhere_needs_its_recovery_key() {
+    let (synapse, core) = (Synapse::start().await, Core::default());
+    let elsewhere = synapse.client("bot").await;
+    elsewhere.encryption().bootstrap_cross_signing(None).boxed().await.unwrap();
+    let key = elsewhere.encryption().recovery().enable().await.unwrap();
+
+    let refusal = synapse.bot(&[("MATRIX_PASSWORD", "wrong")]).check().await;
+    assert!(matches!(refusal, Err(Disconnect::Rejected(text)) if text.contains("MATRIX_PASSWORD")));
+
+    core.run(&synapse.bot(&[]), |seen| seen.is_connected).await;
+    assert!(core.seen.borrow().warnings[0].contains("set MATRIX_RECOVERY_KEY"));
+
+    let bot = synapse.bot(&[("MATRIX_RECOVERY_KEY", &key)]);
+    core.run(&bot, |seen| seen.is_connected).await;
+    assert_eq!(core.seen.borrow().warnings[1..], [""; 0]);
+    assert!(is_signed(&synapse.client("ada").await, &bot).await);
+}
+
+fn bot_id() -> &'static UserId {
+    user_id!("@bot:example.test")
+}
+
+async fn sync(client: &Client) {
+    client.sync_once(SyncSettings::new().timeout(Duration::ZERO)).boxed().await.unwrap();
+}
+
+async fn say(room: &Room, text: &str) {
+    let sent = room.send_raw("m.room.message", json!({ "msgtype": "m.text", "body": text })).await.unwrap();
+    assert!(sent.encryption_info.is_some());
+}
+
+async fn answer(bot: &Matrix, room: &Room, key: &str, text: &str) {
+    let to = Address { place: Place::chat(room.room_id()), kind: None, handle: None };
+    let body = Markdown::literal(text);
+    let message = Outgoing { to, reply_to: None, body, form: Form::Rich, buttons: Vec::new(), key: key.into() };
+    bot.send(&message).await.unwrap();
+}
+
+async fn decrypted_answers(room: &Room) -> Vec<String> {
+    sync(&room.client()).await;
+    let events = room.messages(MessagesOptions::backward()).boxed().await.unwrap().chunk;
+    let decrypted = events.iter().rev().filter(|event| event.encryption_info().is_some_and(|by| by.sender == bot_id()));
+    let content = decrypted.map(|event| event.raw().get_field::<Value>("content").unwrap().unwrap());
+    content.map(|content| content["body"].as_str().unwrap().to_owned()).collect()
+}
+
+async fn is_signed(observer: &Client, bot: &Matrix) -> bool {
+    observer.encryption().request_user_identity(bot_id()).boxed().await.unwrap();
+    let device = bot.session().await.unwrap().client.device_id().unwrap();
+    observer.encryption().get_device(bot_id(), device).await.unwrap().unwrap().is_cross_signed_by_owner()
+}
+
+struct Synapse {
+    _process: Child,
+    folder: TempDir,
+    origin: String,
+}
+
+impl Synapse {
+    /// Starts a server that has the accounts `ada` and `bot`.
+    async fn start() -> Self {
+        let python = std::env::var("SYNAPSE_PYTHON").expect("SYNAPSE_PYTHON names a Python with matrix-synapse");
+        let folder = TempDir::new().unwrap();
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        write_config(folder.path(), port);
+        let mut command = Command::new(python);
+        command.args(["-m", "synapse.app.homeserver", "-c", "homeserver.yaml"]).current_dir(&folder);
+        let mut process = command.stdin(Stdio::null()).kill_on_drop(true).spawn().expect("SYNAPSE_PYTHON runs");
+        let origin = format!("http://127.0.0.1:{port}");
+        let mut ticks = tokio::time::interval(Duration::from_millis(100));
+        let started = std::time::Instant::now();
+        for user in ["ada", "bot"] {
+            let account = json!({ "username": user, "password": PASSWORD, "auth": { "type": "m.login.dummy" } });
+            let register = || net().http().unwrap().post(format!("{origin}/_matrix/client/v3/register")).json(&account);
+            while !register().send().await.is_ok_and(|response| response.status().is_success()) {
+                assert!(process.try_wait().unwrap().is_none() && started.elapsed() < PATIENCE, "Synapse did not start");
+                ticks.tick().await;
+            }
+        }
+        Self { _process: process, folder, origin }
+    }
+
+    async fn client(&self, user: &str) -> Client {
+        let builder = Client::builder().homeserver_url(&self.origin).http_client(net().http().unwrap());
+        let client = builder.build().boxed().await.unwrap();
+        client.matrix_auth().login_username(user, PASSWORD).await.unwrap();
+        sync(&client).await;
+        client
+    }
+
+    /// The adapter as a new process would open it, always on the same data folder.
+    fn bot(&self, more: &[(&str, &str)]) -> Matrix {
+        let login = [("MATRIX_HOMESERVER", &*self.origin), ("MATRIX_USER_ID", "bot"), ("MATRIX_PASSWORD", PASSWORD)];
+        let vars = Vars::from_iter(login.iter().chain(more).copied());
+        Matrix::new(&Context { vars: &vars, net: net(), data_dir: self.folder.path().join("bot"), menu: &[] }).unwrap()
+    }
+}
+
+fn net() -> Net {
+    Net::new(&Vars::default(), "MATRIX_PROXY").unwrap()
+}
+
+fn write_config(folder: &Path, port: u16) {
+    let unlimited = json!({ "per_second": 1000, "burst_count": 1000 });
+    let listener = json!({
+        "type": "http",
+        "port": port,
+        "bind_addresses": ["127.0.0.1"],
+        "resources": [{ "names": ["client"] }],
+    });
+    let config = json!({
+        "server_name": "example.test",
+        "listeners": [listener],
+        "database": { "name": "sqlite3", "args": { "database": ":memory:" } },
+        "log_config": "log.yaml",
+        "signing_key": format!("ed25519 test {}", "A".repeat(43)),
+        "macaroon_secret_key": "test",
+        "report_stats": false,
+        "trusted_key_servers": [],
+        "federation_domain_whitelist": [],
+        "enable_registration": true,
+        "enable_registration_without_verification": true,
+        "bcrypt_rounds": 4,
+        "rc_message": unlimited,
+        "rc_login": { "address": unlimited, "account": unlimited },
+    });
+    std::fs::write(folder.join("homeserver.yaml"), config.to_string()).unwrap();
+    std::fs::write(folder.join("log.yaml"), json!({ "version": 1, "root": { "level": "ERROR" } }).to_string()).unwrap();
+}
+
+/// Stands in for the gateway. It keeps repeats, so that a test sees them.
+#[derive(Default)]
+struct Core {
+    seen: watch::Sender<Seen>,
+    is_disk_full: AtomicBool,
+}
+
+#[derive(Default)]
+struct Seen {
+    is_connected: bool,
+    events: Vec<Event>,
+    notes: HashMap<String, String>,
+    warnings: Vec<String>,
+}
+
+impl Core {
+    /// Keeps one connection until `is_done`.
+    async fn run(&self, bot: &Matrix, is_done: impl Fn(&Seen) -> bool) {
+        self.seen.send_modify(|seen| seen.is_connected = false);
+        let mut changes = self.seen.subscribe();
+        let done = changes.wait_for(|seen| seen.is_connected && is_done(seen)).map(drop);
+        tokio::select! {
+            Err(end) = bot.run(self) => panic!("the connection ended: {end}"),
+            outcome = tokio::time::timeout(PATIENCE, done) => assert!(outcome.is_ok(), "only {:?} came", self.texts()),
+        }
+    }
+
+    async fn fails_to_commit(&self, bot: &Matrix) {
+        self.is_disk_full.store(true, Ordering::Relaxed);
+        let Err(end) = tokio::time::timeout(PATIENCE, bot.run(self)).await.unwrap();
+        assert_eq!(end.to_string(), "the disk is full");
+    }
+
+    fn texts(&self) -> Vec<String> {
+        self.seen.borrow().events.iter().map(|event| event.text.clone()).collect()
+    }
+}
+
+#[async_trait]
+impl Inbox for Core {
+    fn connected(&self, _: &str) {
+        self.seen.send_modify(|seen| seen.is_connected = true);
+    }
+
+    fn warn(&self, problem: &str) {
+        self.seen.send_modify(|seen| seen.warnings.push(problem.into()));
+    }
+
+    async fn admits(&self, _: &Sender) -> anyhow::Result<bool> {
+        Ok(true)
+    }
+
+    async fn accept(&self, events: Vec<Event>, notes: Vec<Note>) -> anyhow::Result<()> {
+        anyhow::ensure!(events.is_empty() || !self.is_disk_full.swap(false, Ordering::Relaxed), "the disk is full");
+        self.seen.send_modify(|seen| {
+            seen.events.extend(events);
+            seen.notes.extend(notes.into_iter().map(|note| (note.key, note.value)));
+        });
+        Ok(())
+    }
+
+    async fn recall(&self, key: &str) -> anyhow::Result<Option<String>> {
+        Ok(self.seen.borrow().notes.get(key).cloned())
+    }
+
+    async fn known_places(&self, _: usize) -> anyhow::Result<Vec<(Address, MessageId)>> {
+        Ok(Vec::new())
+    }
+}
