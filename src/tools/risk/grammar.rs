@@ -1,0 +1,75 @@
+//! Runs tree-sitter-bash within a budget, and keeps from it the input that it is known to get wrong.
+
+use std::ops::ControlFlow;
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+const MAX_BYTES: usize = 64 * 1024;
+/// Recovery from an error after a pipeline takes time and memory by the square of the pipeline's length.
+const MAX_PIPES: usize = 1000;
+/// What is spent each time the parser reports progress, which is every hundred steps.
+const PROGRESS_COST: usize = 1000;
+/// A character that is part of a word and of no variable's name.
+const PLAIN: u8 = b'%';
+
+/// The work left for one command with all that is nested in it, counted roughly in bytes handled.
+pub struct Budget(usize);
+
+impl Default for Budget {
+    fn default() -> Self {
+        Budget(2 << 20)
+    }
+}
+
+impl Budget {
+    /// Whether anything is left after `cost`.
+    pub fn spend(&mut self, cost: usize) -> bool {
+        self.0 = self.0.saturating_sub(cost);
+        self.0 > 0
+    }
+}
+
+/// The tree of `source`, or nothing if it is too much work.
+pub fn parse(source: &str, budget: &mut Budget) -> Option<Tree> {
+    let too_big = source.len() > MAX_BYTES || source.matches('|').count() > MAX_PIPES;
+    if too_big || !budget.spend(PROGRESS_COST + source.len()) {
+        return None;
+    }
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    let masked = mask(source);
+    let mut progress =
+        |_: &ParseState| if budget.spend(PROGRESS_COST) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    let options = ParseOptions::new().progress_callback(&mut progress);
+    parser.parse_with_options(&mut |at, _| masked.get(at..).unwrap_or_default(), None, Some(options))
+}
+
+pub fn text<'s>(node: Node, source: &'s str) -> &'s str {
+    source.get(node.byte_range()).unwrap_or_default()
+}
+
+/// The children of `node` other than punctuation and keywords.
+pub fn children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).collect()
+}
+
+pub fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
+    node.children_by_field_name(name, &mut node.walk()).collect()
+}
+
+/// `source` at the same length, with a plain character for each that bash takes as part of a word and the grammar may
+/// not. It reads `\r` and `\ ` as spaces, joins a line that starts with `\rm` to the one before, misses the end of
+/// `$'\\'`, and passes any character after `{` to C's `isdigit`, which is undefined beyond one byte.
+fn mask(source: &str) -> Vec<u8> {
+    let is_plain = |byte: u8| byte.is_ascii_graphic() || b" \t\n".contains(&byte);
+    let mut bytes: Vec<u8> = source.bytes().map(|byte| if is_plain(byte) { byte } else { PLAIN }).collect();
+    for at in 1..bytes.len() {
+        let escapes_text =
+            bytes[at - 1] == b'\\' && (bytes[at].is_ascii_alphanumeric() || b"\\ \t/.%".contains(&bytes[at]));
+        let quotes_delimiter = || [&b"<<\\"[..], b"<<-\\", b"<< \\"].iter().any(|start| bytes[..at].ends_with(start));
+        if escapes_text && !quotes_delimiter() {
+            bytes[at - 1..=at].fill(PLAIN);
+        }
+    }
+    bytes
+}
