@@ -12,6 +12,15 @@ pub enum Language {
 }
 
 impl Language {
+    /// The language of a setting such as `zh-CN`. Those that we lack get English, and `auto` is none.
+    pub fn named(name: &str) -> Option<Self> {
+        match name.to_lowercase().as_str() {
+            "auto" => None,
+            name if name.starts_with("zh") || name == "chinese" || name == "中文" => Some(Self::Chinese),
+            _ => Some(Self::English),
+        }
+    }
+
     /// The language that `text` is in, if it says enough to tell: people type `ok` and commands in any language.
     pub fn of(text: &str) -> Option<Self> {
         let han = text.chars().filter(|c| ('\u{4e00}'..='\u{9fff}').contains(c)).count();

@@ -1,6 +1,22 @@
+//! hermes puts an AI agent into chat platforms. `docs/architecture.md` is the map of this code.
+
+mod agent;
+mod backoff;
+mod cli;
+mod clock;
+mod config;
 mod cron;
+mod gateway;
+mod identity;
 mod language;
+mod log;
 mod model;
+mod notice;
+mod registry;
+mod secrets;
+mod store;
 mod tools;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

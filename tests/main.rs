@@ -3,4 +3,6 @@
 // clippy.toml exempts only test functions, and not the world that they run in.
 #![allow(clippy::unwrap_used)]
 
+mod adapters;
+mod platforms;
 mod world;

@@ -1,2 +1,244 @@
+//! The real program in a home of its own, between fake platforms and a scripted model on loopback.
+
 pub mod fakes;
+pub mod model;
+mod platform;
 pub mod service;
+
+use std::{
+    collections::BTreeMap,
+    ops::Deref,
+    path::PathBuf,
+    process::{ExitStatus, Stdio},
+};
+
+use axum::{Router, serve::ListenerExt};
+use model::Model;
+pub use platform::{Platform, direct, mention};
+use service::{Fake, PATIENCE};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    net::TcpListener,
+    process::{Child, Command},
+    sync::watch,
+    time::timeout,
+};
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_hermes");
+
+/// It dereferences to its first platform, so `world.ask("Q1")` is `world.platforms[0].ask("Q1")`.
+pub struct World {
+    pub platforms: Vec<Platform>,
+    pub model: Model,
+    /// The program's whole environment. Changes count from its next start.
+    pub env: BTreeMap<String, String>,
+    root: tempfile::TempDir,
+    gateway: Option<Child>,
+    log: watch::Sender<String>,
+}
+
+/// What a command printed.
+pub struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl World {
+    /// A world with a model and no platform. Nothing is started.
+    pub async fn empty() -> Self {
+        let (root, model) = (tempfile::tempdir().unwrap(), Model::start().await);
+        let mut world =
+            Self { platforms: Vec::new(), model, env: BTreeMap::new(), root, gateway: None, log: Default::default() };
+        for folder in [world.home(), world.workdir()] {
+            std::fs::create_dir(folder).unwrap();
+        }
+        world.set("PATH", std::env::var("PATH").unwrap());
+        world.set("HOME", world.root.path().display().to_string());
+        world.set("HERMES_TIMEZONE", "Asia/Shanghai");
+        world.set("HERMES_HEARTBEAT_SECONDS", "1");
+        world.set("HERMES_RATE_LIMITS", "off");
+        world.env.extend(world.model.env());
+        world
+    }
+
+    /// A world with one platform, on which ada is an owner and bo a member. Nothing is started.
+    pub async fn on(fake: impl Fake + 'static) -> Self {
+        let mut world = Self::empty().await;
+        world.add(fake).await;
+        world
+    }
+
+    /// Like [`on`](Self::on), with the gateway connected.
+    pub async fn started(fake: impl Fake + 'static) -> Self {
+        let mut world = Self::on(fake).await;
+        world.start().await;
+        world
+    }
+
+    pub async fn add(&mut self, fake: impl Fake + 'static) -> Platform {
+        let platform = Platform::start(fake).await;
+        let fake = &platform.fake;
+        fake.env(&platform.origin).into_iter().for_each(|(name, value)| self.set(name, value));
+        self.set(&platform.variable("ALLOWED_USERS"), format!("{},{}", fake.user_id("ada"), fake.user_id("bo")));
+        self.platforms.push(platform.clone());
+        platform
+    }
+
+    pub fn set(&mut self, name: &str, value: impl ToString) {
+        self.env.insert(name.into(), value.to_string());
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.root.path().join(".hermes")
+    }
+
+    /// Where the program is started.
+    pub fn workdir(&self) -> PathBuf {
+        self.root.path().join("work")
+    }
+
+    /// Writes a file in the home.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.home().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    /// Starts the gateway, and waits until every platform is connected.
+    pub async fn start(&mut self) {
+        let lines: Vec<_> =
+            self.platforms.iter().map(|platform| format!("{}: connected", platform.fake.name())).collect();
+        let before: Vec<_> = lines.iter().map(|line| self.log().matches(line).count()).collect();
+        self.launch();
+        for (line, before) in lines.iter().zip(before) {
+            self.logs_times(line, before + 1).await;
+        }
+    }
+
+    /// Starts the gateway, and waits for nothing.
+    pub fn launch(&mut self) {
+        let mut gateway = self.command(&["gateway", "run", "-v"]).stderr(Stdio::piped()).spawn().unwrap();
+        let (mut lines, log) = (BufReader::new(gateway.stderr.take().unwrap()).lines(), self.log.clone());
+        tokio::spawn(async move {
+            while let Ok(Some(line)) = lines.next_line().await {
+                log.send_modify(|log| *log += &(line + "\n"));
+            }
+        });
+        self.gateway = Some(gateway);
+    }
+
+    /// `kill -9`. When this returns, the platforms have noticed.
+    pub async fn kill(&mut self) {
+        self.gateway.take().unwrap().kill().await.unwrap();
+        self.disconnected().await;
+    }
+
+    pub async fn kill_and_restart(&mut self) {
+        self.kill().await;
+        self.start().await;
+    }
+
+    /// Sends SIGTERM. [`exit`](Self::exit) waits for its effect.
+    pub async fn terminate(&self) {
+        let pid = self.gateway.as_ref().unwrap().id().unwrap();
+        assert!(Command::new("sh").args(["-c", &format!("kill {pid}")]).status().await.unwrap().success());
+    }
+
+    pub async fn exit(&mut self) -> ExitStatus {
+        let status = timeout(PATIENCE, self.gateway.take().unwrap().wait()).await.expect("the gateway exits").unwrap();
+        self.disconnected().await;
+        status
+    }
+
+    /// A clean stop and a start, so that no send is left in doubt.
+    pub async fn restart(&mut self) {
+        self.terminate().await;
+        assert!(self.exit().await.success());
+        self.start().await;
+    }
+
+    /// All that the gateway has logged, over all its starts.
+    pub fn log(&self) -> String {
+        self.log.borrow().clone()
+    }
+
+    /// Waits for a line of the log that holds `text`.
+    pub async fn logs(&self, text: &str) -> String {
+        self.logs_times(text, 1).await
+    }
+
+    pub async fn logs_times(&self, text: &str, times: usize) -> String {
+        let find = |log: &str| log.lines().filter(|line| line.contains(text)).nth(times - 1).map(str::to_owned);
+        let _ = timeout(PATIENCE, self.log.subscribe().wait_for(|log| find(log).is_some())).await;
+        find(&self.log()).unwrap_or_else(|| panic!("waited in vain for `{text}` in the log"))
+    }
+
+    /// Runs another command of the program on the same home.
+    pub async fn run(&self, arguments: &[&str]) -> Output {
+        Output::of(self.command(arguments)).await
+    }
+
+    /// Like [`run`](Self::run), for a command that must succeed. Gives its standard output.
+    pub async fn cli(&self, arguments: &[&str]) -> String {
+        let output = self.run(arguments).await;
+        assert_eq!(output.code, 0, "{arguments:?}: {}{}", output.stdout, output.stderr);
+        output.stdout
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(PROGRAM);
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(self.workdir())
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        command
+    }
+
+    async fn disconnected(&self) {
+        for platform in &self.platforms {
+            platform.cut();
+            platform.until("the links to close", |state| state.open_links.is_empty().then_some(())).await;
+        }
+    }
+}
+
+impl Deref for World {
+    type Target = Platform;
+
+    fn deref(&self) -> &Platform {
+        &self.platforms[0]
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The gateway's log:\n{}", self.log());
+            return;
+        }
+        let mut violations = self.model.violations();
+        violations.extend(self.platforms.iter().flat_map(|platform| platform.read(|state| state.violations.clone())));
+        assert!(violations.is_empty(), "the real service would refuse: {violations:#?}");
+        assert!(!self.log().contains("panicked"), "{}", self.log());
+    }
+}
+
+impl Output {
+    pub async fn of(mut command: Command) -> Self {
+        let output = timeout(PATIENCE, command.output()).await.expect("the command ends").unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+/// Serves what `routes` makes of its own origin on a free loopback port, until the test ends.
+pub async fn serve(routes: impl FnOnce(&str) -> Router) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let origin = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener.tap_io(|tcp| drop(tcp.set_nodelay(true))), routes(&origin)).into_future());
+    origin
+}

@@ -1,0 +1,108 @@
+//! The turn loop: ask the model, run its tool calls, and ask again until it answers.
+//!
+//! It knows no platform and no SQL. All its state is the history, so a turn goes on from any stored step.
+
+mod prompt;
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+pub use prompt::{Audience, Prompt, question};
+
+use crate::model::{Delta, Message, Model, ModelError, Reply, Request, ToolCall};
+
+/// What starts the result of a call that failed.
+pub const FAILURE_MARK: &str = "Error: ";
+/// A model whose calls fail this often in a row is going in circles.
+const MAX_FAILURES_IN_A_ROW: usize = 8;
+
+/// What a turn needs of its surroundings. An error from them abandons the turn, to be taken up again.
+pub trait Host: Sync {
+    /// Stores a reply that has calls, before any of them runs.
+    async fn record(&self, reply: &Reply) -> Result<()>;
+
+    /// Runs a call, and stores the result that it gives.
+    async fn call(&self, call: &ToolCall) -> Result<String>;
+
+    /// Whether a call changes nothing, so that it can run beside others.
+    fn reads_only(&self, call: &ToolCall) -> bool;
+
+    fn show(&self, delta: Delta<'_>);
+}
+
+pub struct Agent<'a> {
+    pub model: &'a Model,
+    pub prompt: &'a Prompt,
+    /// The most requests that one turn may make.
+    pub max_steps: usize,
+}
+
+pub enum Ending {
+    Answer(Reply),
+    /// The model said nothing, twice.
+    Empty,
+    /// It used up its steps, or kept failing.
+    Endless,
+    Failed(ModelError),
+}
+
+impl Agent<'_> {
+    /// `history` ends with the question, or with whatever steps its turn has taken so far.
+    pub async fn answer(&self, mut history: Vec<Message>, host: &impl Host) -> Result<Ending> {
+        let mut was_empty = false;
+        loop {
+            for calls in open_calls(&history).chunk_by(|a, b| host.reads_only(a) && host.reads_only(b)) {
+                let results = try_join_all(calls.iter().map(|call| host.call(call))).await?;
+                history.extend(
+                    calls.iter().zip(results).map(|(call, text)| Message::Tool { call_id: call.id.clone(), text }),
+                );
+            }
+            if self.is_endless(&history) {
+                return Ok(Ending::Endless);
+            }
+
+            let request = Request { system: &self.prompt.system, tools: &self.prompt.tools, messages: &history };
+            let reply = match self.model.complete(request, &mut |delta| host.show(delta)).await {
+                Ok(reply) => reply,
+                Err(error) => return Ok(Ending::Failed(error)),
+            };
+            if !reply.calls.is_empty() {
+                host.record(&reply).await?;
+                history.push(Message::Assistant(reply));
+                was_empty = false;
+            } else if !reply.text.is_empty() {
+                return Ok(Ending::Answer(reply));
+            } else if std::mem::replace(&mut was_empty, true) {
+                return Ok(Ending::Empty);
+            }
+        }
+    }
+
+    fn is_endless(&self, history: &[Message]) -> bool {
+        let steps = latest_steps(history).filter(|message| matches!(message, Message::Assistant(_))).count();
+        let is_failure =
+            |message: &&Message| !matches!(message, Message::Tool { text, .. } if !text.starts_with(FAILURE_MARK));
+        let failed_steps =
+            latest_steps(history).take_while(is_failure).filter(|message| matches!(message, Message::Assistant(_)));
+        steps >= self.max_steps || failed_steps.count() >= MAX_FAILURES_IN_A_ROW
+    }
+}
+
+/// The messages since the question, newest first.
+fn latest_steps(history: &[Message]) -> impl Iterator<Item = &Message> {
+    history.iter().rev().take_while(|message| !matches!(message, Message::User { .. }))
+}
+
+/// The calls of the last reply that have no result yet.
+fn open_calls(history: &[Message]) -> Vec<ToolCall> {
+    let mut answered = Vec::new();
+    for message in latest_steps(history) {
+        match message {
+            Message::Tool { call_id, .. } => answered.push(call_id),
+            Message::Assistant(reply) => {
+                return reply.calls.iter().filter(|call| !answered.contains(&&call.id)).cloned().collect();
+            }
+            Message::User { .. } => {}
+        }
+    }
+    Vec::new()
+}

@@ -1,0 +1,25 @@
+//! How long to wait between tries at a platform.
+
+use std::time::Duration;
+
+const FIRST: Duration = Duration::from_millis(250);
+const LONGEST: Duration = Duration::from_secs(30);
+
+/// Doubles with each failure up to a cap, and is jittered so that those who failed together do not return together.
+pub fn after(failures: u32) -> Duration {
+    let ceiling = FIRST.saturating_mul(2u32.saturating_pow(failures.saturating_sub(1))).min(LONGEST);
+    ceiling.mul_f64(0.5 + fastrand::f64() / 2.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wait_grows_to_a_cap_however_many_tries_fail() {
+        assert!(after(1) <= FIRST);
+        for failures in [10, 30, 1000, u32::MAX] {
+            assert!((LONGEST / 2..=LONGEST).contains(&after(failures)));
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! `hermes chat`: a minimal chat in the terminal, through the same pipeline as every platform.
+//!
+//! A terminal owns only its own session, under a lock, so it runs beside the gateway and beside other terminals.
+
+use std::{
+    io::{IsTerminal, Read, stdin},
+    process::ExitCode,
+    sync::Arc,
+    time::Instant,
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use hermes_adapter::{ChatId, ChatKind, Event, Inbox, MessageId, Place, Sender};
+use jiff::SignedDuration;
+use rustyline::{DefaultEditor, error::ReadlineError};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing::Level;
+
+use super::{
+    first_run::{self, ModelFlags},
+    screen::Screen,
+    warn_user,
+};
+use crate::{
+    config::{Config, Lock},
+    gateway::{self, Gate, Gateway, Link},
+    identity::{Person, Role, TERMINAL},
+    store::{Db, Server, Session, Store, Topic},
+    tools::{self, Caller},
+};
+
+/// The most that a question on standard input may hold.
+const MAX_QUESTION: u64 = 4 << 20;
+
+#[derive(Args, Default)]
+pub struct Arguments {
+    /// Ask this first, and stay open
+    text: Option<String>,
+    /// Ask this, print the answer and exit
+    #[arg(short, long, conflicts_with = "text")]
+    query: Option<String>,
+    /// Print only the answer, and the session's id on standard error
+    #[arg(short = 'Q', long)]
+    quiet: bool,
+    /// Show the log
+    #[arg(short, long)]
+    verbose: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// What `hermes` takes without the word `chat`.
+#[derive(Args, Default)]
+pub struct Options {
+    /// Go on with the most recent session
+    #[arg(short = 'c', long = "continue")]
+    latest: bool,
+    /// Go on with this session
+    #[arg(short, long, value_name = "ID")]
+    resume: Option<String>,
+    /// The same as `chat -Q -q`
+    #[arg(short = 'z', long, value_name = "TEXT", hide = true)]
+    oneshot: Option<String>,
+    #[command(flatten)]
+    model: ModelFlags,
+}
+
+impl From<Options> for Arguments {
+    fn from(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+}
+
+impl Arguments {
+    pub fn log_level(&self) -> Level {
+        if self.verbose { Level::DEBUG } else { Level::WARN }
+    }
+}
+
+pub async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let Arguments { text, query, quiet, options, .. } = arguments;
+    let is_quiet = quiet || options.oneshot.is_some();
+    let query = match query.or(options.oneshot.clone()) {
+        None if !stdin().is_terminal() => Some(piped_question(text.as_deref())?),
+        query => query,
+    };
+    ensure!(
+        query.as_ref().is_none_or(|query| !query.trim().is_empty()),
+        "the question is empty; pass one with -q, or on standard input"
+    );
+
+    let mut chat = Chat::open(&options, Screen::new(is_quiet)).await?;
+    let stop = CancellationToken::new();
+    let pipeline = tokio::spawn(chat.gateway.clone().run(stop.clone().cancelled_owned()));
+    let outcome = match query {
+        Some(query) => chat.answer_once(query).await,
+        None => chat.converse(text).await.map(|()| ExitCode::SUCCESS),
+    };
+    stop.cancel();
+    pipeline.await??;
+    outcome
+}
+
+fn piped_question(lead: Option<&str>) -> Result<String> {
+    let mut bytes = Vec::new();
+    stdin().take(MAX_QUESTION + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_QUESTION, "standard input holds more than {} MiB; pass less", MAX_QUESTION >> 20);
+    Ok(format!("{}\n\n{}", lead.unwrap_or_default(), encoding_rs::UTF_8.decode(&bytes).0))
+}
+
+struct Chat {
+    id: ChatId,
+    gateway: Arc<Gateway>,
+    gate: Gate,
+    screen: Screen,
+    interrupt: Signal,
+    _lock: Lock,
+}
+
+impl Chat {
+    async fn open(options: &Options, screen: Screen) -> Result<Self> {
+        let (config, model) = first_run::for_chat(Config::load()?, &options.model).await?;
+        let store = Store::open(&config.home, None)?;
+        let resumed = resumed_session(&store, options).await?;
+        // A terminal's session key ends in its chat's id.
+        let old_id = resumed.as_ref().and_then(|session| session.key.rsplit(':').next());
+        let id = old_id.map_or_else(|| ChatId::new(format!("{:012x}", fastrand::u64(..1 << 48))), ChatId::new);
+        let lock = Lock::try_take(&config.home.join("locks").join(format!("terminal-{id}")))?;
+        let lock = lock.context("that session is open in another terminal; close it there first")?;
+
+        let server = Server::Terminal(id.clone());
+        let own = server.clone();
+        let take_over = move |db: &Db| {
+            let Some(session) = resumed else { return Ok(()) };
+            // Nobody is waiting any more for what the last terminal left unfinished.
+            db.lane(&session.key)?.iter().try_for_each(|entry| gateway::abandon(db, entry))?;
+            db.discard_letters(&own)?;
+            db.resume_session(&session)
+        };
+        store.write(take_over).await?;
+
+        let link = Link::new(TERMINAL, Box::new(screen.clone()), &config)?;
+        let mut gateway = Gateway::new(config, store, model, vec![link], server)?;
+        let watcher = screen.clone();
+        gateway.watcher = Some(Box::new(move |progress| watcher.show(progress)));
+        let gateway = Arc::new(gateway);
+        let gate = Gate::new(gateway.clone(), gateway.links[0].clone());
+        Ok(Self { id, gateway, gate, screen, interrupt: signal(SignalKind::interrupt())?, _lock: lock })
+    }
+
+    async fn answer_once(&mut self, question: String) -> Result<ExitCode> {
+        let is_answered = self.ask(question).await?;
+        if let Some((session, _)) = self.session().await? {
+            warn_user(format_args!("session_id: {}", session.id));
+        }
+        Ok(if is_answered { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    async fn converse(&mut self, mut first: Option<String>) -> Result<()> {
+        let began = Instant::now();
+        let language = self.gateway.language(None);
+        let caller = Caller { person: Person::operator(), role: Role::Owner, origin: None, language, is_job: false };
+        let (model, tools) = (&self.gateway.model, tools::offered(&caller).len());
+        let tools = format!("{tools} tool{}", if tools == 1 { "" } else { "s" });
+        warn_user(format_args!(
+            "{} from {}, with {tools}. /help lists the commands, and exit leaves.",
+            model.name(),
+            model.provider()
+        ));
+
+        let mut editor = DefaultEditor::new()?;
+        loop {
+            let line = match first.take().map_or_else(|| tokio::task::block_in_place(|| editor.readline("› ")), Ok) {
+                Ok(line) => line,
+                Err(ReadlineError::Interrupted) => continue,
+                Err(ReadlineError::Eof) => break,
+                Err(error) => return Err(error.into()),
+            };
+            match line.trim().to_lowercase().as_str() {
+                "" => {}
+                "exit" | "quit" | "/exit" | "/quit" => break,
+                _ => {
+                    editor.add_history_entry(&line)?;
+                    self.ask(line).await?;
+                }
+            }
+        }
+        if let Some((session, (messages, calls))) = self.session().await? {
+            let lasted = SignedDuration::from_secs(began.elapsed().as_secs().try_into()?);
+            warn_user(format_args!("Duration: {lasted:#}\nMessages: {messages}\nTool calls: {calls}"));
+            warn_user(format_args!("Resume with: hermes --resume {}", session.id));
+        }
+        Ok(())
+    }
+
+    /// Says `text` and waits until all is printed. False if the turn failed, or Ctrl-C stopped it.
+    async fn ask(&mut self, text: String) -> Result<bool> {
+        self.say(text).await?;
+        let mut was_stopped = false;
+        loop {
+            let server = self.gateway.server.clone();
+            let is_over =
+                move |db: &Db| Ok((db.inbox_is_empty(&server)? && db.count_letters(&server)?.0 == 0).then_some(()));
+            tokio::select! {
+                over = self.gateway.store.until(Topic::Progress, is_over) => break over?,
+                _ = self.interrupt.recv() => was_stopped = true,
+            }
+            self.say("/stop".into()).await?;
+        }
+        self.screen.end_line();
+        Ok(!self.screen.take_failure() && !was_stopped)
+    }
+
+    async fn say(&self, text: String) -> Result<()> {
+        let (id, sender) = (MessageId::new(uuid::Uuid::new_v4()), Sender::person(Person::operator().id));
+        self.gate.accept(vec![Event::new(id, Place::chat(&self.id), ChatKind::Direct, sender, text)], Vec::new()).await
+    }
+
+    /// The current session, with how many messages and tool calls it holds.
+    async fn session(&self) -> Result<Option<(Session, (usize, usize))>> {
+        let key = format!("{TERMINAL}:dm:{}", self.id);
+        let read = move |db: &Db| {
+            db.current_session(&key)?.map(|session| Ok((session.clone(), db.count_messages(&session.id)?))).transpose()
+        };
+        self.gateway.store.read(read).await
+    }
+}
+
+impl Drop for Chat {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(self.gateway.config.home.join("locks").join(format!("terminal-{}", self.id)));
+    }
+}
+
+async fn resumed_session(store: &Store, options: &Options) -> Result<Option<Session>> {
+    if !options.latest && options.resume.is_none() {
+        return Ok(None);
+    }
+    let id = options.resume.clone();
+    let found = store.read(move |db| db.find_session(TERMINAL, id.as_deref())).await?;
+    found.map(Some).with_context(|| match &options.resume {
+        Some(id) => format!("no terminal session has the id `{id}`; use -c for the most recent one"),
+        None => "there is no session to continue; leave out -c to start one".into(),
+    })
+}

@@ -1,0 +1,77 @@
+//! What a start needs before it can begin: a model and, for the gateway, a platform.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::NotSetUp;
+use crate::{
+    config::Config,
+    gateway::Link,
+    model::{Model, ModelSettings},
+    registry,
+};
+
+#[derive(Args, Default)]
+pub struct ModelFlags {
+    /// The model's name
+    #[arg(short, long, global = true)]
+    model: Option<String>,
+    /// Who serves the model, such as deepseek. `echo` repeats your message, and needs no key
+    #[arg(long, global = true)]
+    provider: Option<String>,
+}
+
+impl ModelFlags {
+    fn choose(&self, config: &Config) -> Result<Option<Model>> {
+        // The configured address, key and name belong to the configured provider.
+        let is_other_provider = self.provider.is_some() && self.provider != config.model.provider;
+        let base = if is_other_provider { ModelSettings::default() } else { config.model.clone() };
+        let (provider, name) = (self.provider.clone().or(base.provider), self.model.clone().or(base.name));
+        Model::choose(&ModelSettings { provider, name, ..base }, &config.vars)
+    }
+}
+
+pub async fn for_chat(config: Config, flags: &ModelFlags) -> Result<(Config, Model)> {
+    match flags.choose(&config)? {
+        Some(model) => Ok((config, model)),
+        None => Err(not_set_up(&config, vec![missing_model()])),
+    }
+}
+
+/// At least one of the links is usable.
+pub async fn for_gateway(config: Config, flags: &ModelFlags) -> Result<(Config, Model, Vec<Result<Link>>)> {
+    let (model, links) = (flags.choose(&config)?, Link::configured(&config));
+    let has_platform = links.iter().any(Result::is_ok);
+    match model {
+        Some(model) if has_platform => Ok((config, model, links)),
+        model => {
+            let mut missing: Vec<_> = model.is_none().then(missing_model).into_iter().collect();
+            missing.extend(links.iter().filter_map(|link| link.as_ref().err()).map(|error| format!("{error:#}")));
+            missing.extend(links.is_empty().then(missing_platform));
+            Err(not_set_up(&config, missing))
+        }
+    }
+}
+
+fn not_set_up(config: &Config, missing: Vec<String>) -> anyhow::Error {
+    let list: String = missing.iter().map(|item| format!("\n- {item}")).collect();
+    NotSetUp(format!(
+        "some settings are missing. Export them, or put them in {}:{list}",
+        config.home.dotenv().display()
+    ))
+    .into()
+}
+
+fn missing_model() -> String {
+    "a model: a key such as DEEPSEEK_API_KEY, or OPENAI_BASE_URL and HERMES_MODEL for a server of your own. \
+     To try without one, pass --provider echo"
+        .into()
+}
+
+fn missing_platform() -> String {
+    let line = |platform: &hermes_adapter::Platform| {
+        let variables: Vec<_> = platform.credentials.iter().map(|credential| credential.variable).collect();
+        format!("\n    {}: {}", platform.title, variables.join(", "))
+    };
+    format!("a platform, one of:{}", registry::PLATFORMS.iter().map(line).collect::<String>())
+}

@@ -1,0 +1,79 @@
+//! The command line: a file for each command.
+
+mod chat;
+mod cron;
+mod first_run;
+mod gateway;
+mod screen;
+
+use std::{fmt::Display, io::Write, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tracing::Level;
+
+use crate::{log, secrets};
+
+/// An AI agent for your chat platforms. With no command, it chats in this terminal.
+#[derive(Parser)]
+#[command(name = "hermes", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    chat: chat::Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Chat in this terminal
+    Chat(chat::Arguments),
+    /// Serve the chat platforms and run the scheduled jobs
+    Gateway(gateway::Arguments),
+    /// Manage scheduled jobs
+    #[command(subcommand)]
+    Cron(cron::Command),
+}
+
+/// The program cannot start for want of settings. It exits with 2, as for any wrong usage.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct NotSetUp(String);
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let command = cli.command.unwrap_or(Command::Chat(cli.chat.into()));
+    log::start(match &command {
+        Command::Gateway(arguments) => arguments.log_level(),
+        Command::Chat(arguments) => arguments.log_level(),
+        _ => Level::WARN,
+    });
+    run(command).unwrap_or_else(|error| {
+        warn_user(format_args!("hermes: {}", secrets::redact(&format!("{error:#}"))));
+        ExitCode::from(if error.is::<NotSetUp>() { 2 } else { 1 })
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Chat(arguments) => chat::run(arguments).await,
+            Command::Gateway(arguments) => gateway::run(arguments).await.map(|()| ExitCode::SUCCESS),
+            Command::Cron(command) => cron::run(command).await.map(|()| ExitCode::SUCCESS),
+        }
+    });
+    // A thread may still be waiting for a line or a name lookup, and must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Prints a line. Unlike `println!`, it does not panic when the reader has gone, as in `hermes cron list | head`.
+fn print(line: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// Prints a line that is not part of the result.
+fn warn_user(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}

@@ -1,0 +1,134 @@
+//! The terminal as one more adapter: it prints what a turn does, and what the outbox sends.
+
+use std::{
+    convert::Infallible,
+    io::{IsTerminal, Write, stderr, stdout},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use hermes_adapter::{
+    Adapter, Capabilities, Disconnect, Inbox, Markdown, Outgoing, Pace, SendError, async_trait, text,
+};
+use serde_json::Value;
+
+use super::warn_user;
+use crate::{gateway::Progress, secrets};
+
+const UNPACED: Pace = Pace::new(1000, 1);
+const CAPABILITIES: Capabilities = Capabilities {
+    direct_pace: UNPACED,
+    group_pace: UNPACED,
+    overall_pace: UNPACED,
+    key_lifetime: None,
+    activity_refresh: None,
+    opens_threads: false,
+    buttons: false,
+    bang_commands: false,
+    sends_need_connection: false,
+};
+
+#[derive(Clone)]
+pub struct Screen {
+    /// Shows nothing but answers.
+    is_quiet: bool,
+    /// Text that turns out to be void cannot be taken back from a pipe, so only a terminal gets it early.
+    streams: bool,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    /// What has been printed of the reply that is being written.
+    streamed: String,
+    has_failed: bool,
+}
+
+impl Screen {
+    pub fn new(is_quiet: bool) -> Self {
+        Self { is_quiet, streams: !is_quiet && stdout().is_terminal(), state: Arc::default() }
+    }
+
+    pub fn show(&self, progress: Progress<'_>) {
+        match progress {
+            Progress::Text(text) if self.streams => {
+                self.state().streamed += text;
+                write(text);
+            }
+            Progress::Text(_) => {}
+            Progress::Restart => self.end_line(),
+            Progress::Called { call, took, failed } if !self.is_quiet => {
+                self.end_line();
+                let values = call.arguments.iter().flat_map(|arguments| arguments.values()).filter_map(Value::as_str);
+                let gist = text::preview(&secrets::redact(&values.collect::<Vec<_>>().join(" ")), 60);
+                let (dim, reset) = if stderr().is_terminal() { ("\x1b[2m", "\x1b[0m") } else { ("", "") };
+                let (mark, name) = (if failed { '✗' } else { '✓' }, text::preview(&call.name, 40));
+                warn_user(format_args!("{dim}{mark} {name} {gist} ({:.1}s){reset}", took.as_secs_f32()));
+            }
+            Progress::Called { .. } => {}
+            Progress::Failed => {
+                self.end_line();
+                self.state().has_failed = true;
+            }
+        }
+    }
+
+    /// Whether the last turn ended without an answer. Asking forgets it.
+    pub fn take_failure(&self) -> bool {
+        std::mem::take(&mut self.state().has_failed)
+    }
+
+    /// Leaves a half-written reply as it is, and goes to a fresh line.
+    pub fn end_line(&self) {
+        if !std::mem::take(&mut self.state().streamed).is_empty() {
+            write("\n");
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait]
+impl Adapter for Screen {
+    fn capabilities(&self) -> &Capabilities {
+        &CAPABILITIES
+    }
+
+    fn account(&self) -> &str {
+        "terminal"
+    }
+
+    async fn check(&self) -> Result<String, Disconnect> {
+        Ok("hermes".into())
+    }
+
+    /// The chat command reads the keyboard, as it knows when to prompt.
+    async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+        inbox.connected("hermes");
+        std::future::pending().await
+    }
+
+    fn fits(&self, _: &Markdown) -> bool {
+        true
+    }
+
+    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
+        let (text, mut state) = (message.body.plain(), self.state());
+        let streamed = std::mem::take(&mut state.streamed);
+        match text.strip_prefix(secrets::redact(streamed.trim()).as_ref()) {
+            _ if state.has_failed => warn_user(text),
+            Some(rest) => write(&format!("{rest}\n")),
+            None => write(&format!("\n{text}\n")),
+        }
+        Ok(())
+    }
+}
+
+/// The model's text must not steer the terminal, so control characters are left out there.
+fn write(text: &str) {
+    let mut out = stdout();
+    let is_harmless = |c: &char| !c.is_control() || ['\n', '\t'].contains(c);
+    let text = if out.is_terminal() { text.chars().filter(is_harmless).collect() } else { text.to_owned() };
+    let _ = out.write_all(text.as_bytes()).and_then(|()| out.flush());
+}

@@ -1,0 +1,187 @@
+//! Reads and updates `.env`.
+//!
+//! The parser is our own because the usual ones cut `pa$word` short and refuse `C:\Users`. No error shows a value.
+
+use std::{ops::Range, path::Path};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use hermes_adapter::Vars;
+use tracing::warn;
+
+use super::{read_text, replace_file};
+
+struct Entry {
+    name: String,
+    value: String,
+    /// Single quotes keep `${NAME}` as it is.
+    is_literal: bool,
+    lines: Range<usize>,
+}
+
+/// `exported`, overridden by what the file sets.
+pub fn load(path: &Path, exported: Vars) -> Result<Vars> {
+    let mut vars = exported.clone();
+    for Entry { name, value, is_literal, .. } in parse(&read_text(path)?.unwrap_or_default(), path)? {
+        let value = if is_literal { value } else { expand(&value, &vars) };
+        match (exported.get(&name), value.trim()) {
+            (Some(_), "") => warn!("{name} is empty in {}, so the exported value is used", path.display()),
+            (Some(old), new) if old != new => warn!("{name} in {} overrides the exported value", path.display()),
+            _ => {}
+        }
+        vars.set(name, value);
+    }
+    Ok(vars)
+}
+
+/// Sets these variables and keeps every other line. A file that does not parse is left as it is.
+pub fn update(path: &Path, changes: &[(&str, &str)]) -> Result<()> {
+    let text = read_text(path)?.unwrap_or_default();
+    let entries = parse(&text, path)?;
+    let mut lines: Vec<Option<String>> = text.lines().map(|line| Some(line.to_owned())).collect();
+    for (name, value) in changes {
+        let old: Vec<_> =
+            entries.iter().filter(|entry| entry.name == *name).flat_map(|entry| entry.lines.clone()).collect();
+        old.iter().for_each(|&line| lines[line] = None);
+        let line = Some(format!("{name}={}", quote(value).with_context(|| format!("cannot save {name}"))?));
+        match old.first() {
+            Some(&first) => lines[first] = line,
+            None => lines.push(line),
+        }
+    }
+    replace_file(path, &lines.into_iter().flatten().map(|line| line + "\n").collect::<String>())
+}
+
+/// Replaces each `${NAME}` that is set, and leaves the others as written.
+pub fn expand(text: &str, vars: &Vars) -> String {
+    let mut pieces = text.split("${");
+    let mut out = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('}').and_then(|(name, rest)| Some([vars.get(name)?, rest])) {
+            Some(replaced) => out.extend(replaced),
+            None => out.extend(["${", piece]),
+        }
+    }
+    out
+}
+
+fn parse(text: &str, path: &Path) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    let mut lines = text.lines().enumerate();
+    while let Some((number, line)) = lines.next() {
+        if !line.trim().is_empty() && !line.trim_start().starts_with('#') {
+            let entry = parse_entry(number, line.trim_start(), &mut lines);
+            entries.push(entry.map_err(|cause| anyhow!("{}, line {}: {cause}", path.display(), number + 1))?);
+        }
+    }
+    Ok(entries)
+}
+
+/// A quoted value may go on over `more` lines.
+fn parse_entry<'a>(first: usize, line: &'a str, more: &mut impl Iterator<Item = (usize, &'a str)>) -> Result<Entry> {
+    let line = line.strip_prefix("export ").unwrap_or(line);
+    let (name, value) = line.split_once('=').context("expected NAME=value, with a plain `=`, or a `#` comment")?;
+    let name = name.trim().to_owned();
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
+    ensure!(is_name, "a name may hold only letters, digits and `_`");
+    ensure!(
+        !value.trim_start().starts_with(['“', '‘']),
+        "the value of {name} has curly quotes; use straight ones, or none"
+    );
+
+    let Some(quote) = value.trim_start().chars().next().filter(|c| ['"', '\''].contains(c)) else {
+        let comment =
+            value.match_indices('#').map(|(at, _)| value.split_at(at).0).find(|before| before.ends_with([' ', '\t']));
+        return Ok(Entry {
+            name,
+            value: comment.unwrap_or(value).trim().into(),
+            is_literal: false,
+            lines: first..first + 1,
+        });
+    };
+    let (mut last, mut chars) = (first, value.trim_start().chars());
+    chars.next();
+    let mut value = String::new();
+    loop {
+        match chars.next() {
+            Some(c) if c == quote => break,
+            Some('\\') if quote == '"' && chars.as_str().starts_with(['"', '\\']) => value.extend(chars.next()),
+            Some(c) => value.push(c),
+            None => {
+                let (number, line) = more.next().with_context(|| format!("the quote in {name} is never closed"))?;
+                (last, chars) = (number, line.chars());
+                value.push('\n');
+            }
+        }
+    }
+    let rest = chars.as_str().trim();
+    ensure!(rest.is_empty() || rest.starts_with('#'), "{name} has text after its closing quote; check the quotes");
+    Ok(Entry { name, value, is_literal: quote == '\'', lines: first..last + 1 })
+}
+
+fn quote(value: &str) -> Result<String> {
+    Ok(if value.chars().all(|c| c.is_alphanumeric() || "_-.,:/@+=!".contains(c)) {
+        value.to_owned()
+    } else if !value.contains('\'') {
+        format!("'{value}'")
+    } else if !value.contains("${") {
+        format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
+    } else {
+        bail!("a value cannot hold both `'` and `${{`")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load_bytes(bytes: &[u8]) -> Result<Vars> {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, bytes)?;
+        load(file.path(), Vars::from_iter([("EXPORTED", "outer")]))
+    }
+
+    #[test]
+    fn values_are_read_as_people_type_them() {
+        for (line, value) in [
+            ("A=plain", "plain"),
+            ("  export A = spaced out  # note", "spaced out"),
+            ("A=pa$word#1", "pa$word#1"),
+            (r"A=C:\Users\new", r"C:\Users\new"),
+            (r#"A="say \"hi\" # here" # note"#, r#"say "hi" # here"#),
+            ("A=${EXPORTED}/${UNSET}", "outer/${UNSET}"),
+            ("A='${EXPORTED}'", "${EXPORTED}"),
+            ("A=\"two\nlines\"", "two\nlines"),
+            ("A=kept\nA= # later", "kept"),
+        ] {
+            assert_eq!(load_bytes(line.as_bytes()).unwrap().get("A"), Some(value), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        let text = "\u{feff}A=一\r\nB=\"2\"\r\n";
+        for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+            let vars = load_bytes(&bytes).unwrap();
+            assert_eq!((vars.get("A"), vars.get("B")), (Some("一"), Some("2")));
+        }
+    }
+
+    #[test]
+    fn a_broken_line_is_named_without_its_value() {
+        for line in ["sk-hidden", "A＝sk-hidden", "A=\"sk-hidden", "A=“sk-hidden”", "A='sk'-hidden", "my key=sk-hidden"]
+        {
+            let error = load_bytes(format!("# note\n{line}\n").as_bytes()).err().unwrap().to_string();
+            assert!(error.contains("line 2") && !error.contains("hidden"), "{error}");
+        }
+    }
+
+    #[test]
+    fn an_update_keeps_the_other_lines_and_any_value() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "# mine\nA=1\nB=2 # too\nA=3").unwrap();
+        update(file.path(), &[("A", "it's \"x\"\nEVIL=1"), ("C", "${B} #")]).unwrap();
+        let vars = load(file.path(), Vars::default()).unwrap();
+        assert_eq!(vars.iter().collect::<Vec<_>>(), [("A", "it's \"x\"\nEVIL=1"), ("B", "2"), ("C", "${B} #")]);
+        assert!(std::fs::read_to_string(&file).unwrap().contains("B=2 # too"));
+    }
+}

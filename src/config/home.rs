@@ -1,0 +1,109 @@
+//! The home folder, and the ways in which its files are read, replaced and locked.
+
+use std::{
+    fs::{self, DirBuilder, File, TryLockError},
+    io::{ErrorKind, Read, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+
+/// The most that a file which people edit may hold.
+const MAX_TEXT_FILE: u64 = 8 << 20;
+
+#[derive(Clone)]
+pub struct Home(PathBuf);
+
+/// Held by the system for as long as this lives, so a killed process leaves nothing stale behind.
+pub struct Lock(#[expect(dead_code, reason = "closing the file releases the lock")] File);
+
+impl Home {
+    /// `$HERMES_HOME`, else `~/.hermes`, created for its owner alone if it is missing.
+    pub fn find() -> Result<Self> {
+        let user_home = || std::env::home_dir().context("there is no home folder; set HERMES_HOME");
+        let path = match std::env::var_os("HERMES_HOME").filter(|path| !path.is_empty()).map(PathBuf::from) {
+            Some(path) if path.starts_with("~") => user_home()?.join(path.strip_prefix("~")?),
+            Some(path) => std::path::absolute(path)?,
+            None => user_home()?.join(".hermes"),
+        };
+        create_folder(&path)?;
+        Ok(Self(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn join(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.join(name)
+    }
+
+    pub fn dotenv(&self) -> PathBuf {
+        self.join(".env")
+    }
+
+    /// The right to run jobs and to serve the platforms, unless another process has it.
+    pub fn lock_gateway(&self) -> Result<Option<Lock>> {
+        Lock::try_take(&self.join("gateway.lock"))
+    }
+}
+
+impl Lock {
+    pub fn try_take(path: &Path) -> Result<Option<Self>> {
+        let file = Self::open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
+        }
+    }
+
+    /// Waits its turn. For locks that are held only for a moment.
+    pub fn take(path: &Path) -> Result<Self> {
+        let file = Self::open(path)?;
+        file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
+        Ok(Self(file))
+    }
+
+    fn open(path: &Path) -> Result<File> {
+        path.parent().map(create_folder).transpose()?;
+        File::options().append(true).create(true).open(path).with_context(|| format!("cannot open {}", path.display()))
+    }
+}
+
+/// The text of a file that people edit, without its byte-order mark and with plain line ends. Nothing if it is missing.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    let mut bytes = Vec::new();
+    match File::open(path).and_then(|file| file.take(MAX_TEXT_FILE + 1).read_to_end(&mut bytes)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        read => read.with_context(|| format!("cannot read {}", path.display()))?,
+    };
+    ensure!(bytes.len() as u64 <= MAX_TEXT_FILE, "{} is larger than {} MiB", path.display(), MAX_TEXT_FILE >> 20);
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!is_malformed, "{} is not UTF-8 text; save it as UTF-8", path.display());
+    Ok(Some(text.replace("\r\n", "\n")))
+}
+
+/// Writes the whole file or none of it, readable by its owner alone. A symbolic link stays one.
+pub fn replace_file(path: &Path, text: &str) -> Result<()> {
+    let replace = || -> Result<()> {
+        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let folder = path.parent().context("it has no folder")?;
+        create_folder(folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_all()?;
+        draft.persist(&path)?;
+        Ok(File::open(folder)?.sync_all()?)
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn create_folder(path: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .with_context(|| format!("cannot create {}", path.display()))
+}

@@ -1,0 +1,78 @@
+//! Settings: the environment, `.env` and `config.yaml`, read once.
+//!
+//! Invariant: a file that cannot be read starts nothing, since running on defaults would drop its rules.
+
+pub mod dotenv;
+mod home;
+mod yaml;
+
+use anyhow::{Context, Result};
+use hermes_adapter::Vars;
+pub use home::{Home, Lock, read_text, replace_file};
+use jiff::tz::TimeZone;
+pub use yaml::Yaml;
+
+use crate::{language::Language, model::ModelSettings, secrets};
+
+pub struct Config {
+    pub home: Home,
+    /// Strongest first: `.env`, the environment, then what `config.yaml` says of variables and platforms.
+    pub vars: Vars,
+    /// Each part of the program reads its own keys from this when it starts.
+    pub yaml: Yaml,
+    pub model: ModelSettings,
+    pub zone: TimeZone,
+    /// Without one, notices follow the language that each person writes.
+    pub language: Option<Language>,
+    /// Off only for load tests.
+    pub rate_limits: bool,
+}
+
+impl Config {
+    pub fn load() -> Result<Self> {
+        let home = Home::find()?;
+        let exported =
+            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let given = dotenv::load(&home.dotenv(), exported.collect())?;
+        let yaml = Yaml::load(&home.join("config.yaml"), &given)?;
+        let mut vars = yaml.variables();
+        given.iter().for_each(|(name, value)| vars.set(name, value));
+        vars.iter().filter(|(name, _)| secrets::is_secret_name(name)).for_each(|(_, value)| secrets::register(value));
+
+        let zone = match vars.get("HERMES_TIMEZONE").or(vars.get("timezone")) {
+            Some(name) => zone(name).context("check HERMES_TIMEZONE, or `timezone` in config.yaml")?,
+            None => TimeZone::system(),
+        };
+        let language = vars.get("HERMES_LANGUAGE").map(str::to_owned).or(yaml.text("display.language")?);
+        Ok(Self {
+            model: model_settings(&yaml, &vars)?,
+            language: language.and_then(|name| Language::named(&name)),
+            rate_limits: vars.flag("HERMES_RATE_LIMITS")?.unwrap_or(true),
+            home,
+            vars,
+            yaml,
+            zone,
+        })
+    }
+}
+
+pub fn zone(name: &str) -> Result<TimeZone> {
+    TimeZone::get(name.trim())
+        .ok()
+        .with_context(|| format!("`{name}` is not a time zone; use a name such as Asia/Shanghai"))
+}
+
+fn model_settings(yaml: &Yaml, vars: &Vars) -> Result<ModelSettings> {
+    let first = |keys: &[&str]| keys.iter().find_map(|key| yaml.text(key).transpose()).transpose();
+    let key_variable = yaml.text("model.api_key_env")?;
+    Ok(ModelSettings {
+        provider: first(&["model.provider", "provider"])?,
+        name: first(&["model.default", "model.model", "model.name", "model.model_name"])?
+            .or(vars.get("model").map(Into::into)),
+        base_url: first(&["model.base_url", "model.api_base", "base_url"])?,
+        api_key: yaml.text("model.api_key")?.or_else(|| Some(vars.get(&key_variable?)?.to_owned())),
+        api_mode: yaml.text("model.api_mode")?,
+        max_tokens: yaml.get("model.max_tokens")?,
+        max_retries: yaml.get("agent.api_max_retries")?,
+    })
+}

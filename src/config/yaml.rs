@@ -1,0 +1,101 @@
+//! `config.yaml`, from which each part of the program takes its own keys. Unknown keys are ignored.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use hermes_adapter::Vars;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{dotenv, read_text};
+use crate::{registry, secrets};
+
+pub struct Yaml(Value);
+
+impl Yaml {
+    pub fn load(path: &Path, vars: &Vars) -> Result<Self> {
+        let text = read_text(path)?.unwrap_or_default();
+        // The parser's own report quotes the lines around the fault, which may hold a secret.
+        let mut root: Value = serde_saphyr::from_str(&text)
+            .map_err(|error| anyhow!("{} is not valid YAML: {}", path.display(), error.without_snippet()))?;
+        if !root.is_object() && !root.is_null() {
+            bail!("{}, line 1: expected settings as `name: value`, with a space after the colon", path.display());
+        }
+        prepare(&mut root, "", vars);
+        Ok(Self(root))
+    }
+
+    /// The value of a dotted key, which may also stand under `gateway:`.
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let read = |value| T::deserialize(value).map_err(|error| anyhow!("`{key}` in config.yaml: {error}"));
+        self.find(key).map(read).transpose()
+    }
+
+    /// Any single value as text. A bare `off` is `false`, as YAML 1.1 has it.
+    pub fn text(&self, key: &str) -> Result<Option<String>> {
+        match self.find(key) {
+            Some(Value::Object(_) | Value::Array(_)) => bail!("`{key}` in config.yaml must be a single value"),
+            value => Ok(value.and_then(as_text)),
+        }
+    }
+
+    /// The variables that this file stands in for: single values at the top, and each platform's block.
+    pub fn variables(&self) -> Vars {
+        let mut vars = Vars::default();
+        for platform in registry::PLATFORMS {
+            let (name, block) = (platform.name, format!("platforms.{}", platform.name));
+            for section in [name, &block, &format!("{block}.extra")] {
+                fields(self.find(section)).for_each(|(key, value)| vars.set(registry::variable(name, key), value));
+            }
+            let token = platform.credentials.iter().find(|credential| credential.secret).map(|secret| secret.variable);
+            let thread = format!("{}_THREAD_ID", platform.home_variable);
+            let renamed = [
+                ("token", token),
+                ("home_channel.chat_id", Some(platform.home_variable)),
+                ("home_channel.thread_id", Some(&thread)),
+            ];
+            for (key, variable) in renamed {
+                if let Some((variable, value)) = variable.zip(self.find(&format!("{block}.{key}")).and_then(as_text)) {
+                    vars.set(variable, value);
+                }
+            }
+        }
+        fields(Some(&self.0)).for_each(|(key, value)| vars.set(key, value));
+        vars
+    }
+
+    fn find(&self, key: &str) -> Option<&Value> {
+        let walk = |root| key.split('.').try_fold(root, |value: &Value, name| value.get(name));
+        let is_set = |value: &&Value| !value.is_null() && *value != "";
+        walk(&self.0).filter(is_set).or_else(|| walk(self.0.get("gateway")?).filter(is_set))
+    }
+}
+
+/// Expands `${NAME}` in every string, and learns the secrets among them.
+fn prepare(value: &mut Value, key: &str, vars: &Vars) {
+    match value {
+        Value::String(text) => {
+            *text = dotenv::expand(text, vars);
+            if secrets::is_secret_name(key) && !key.ends_with("_env") {
+                secrets::register(text);
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| prepare(item, key, vars)),
+        Value::Object(fields) => fields.iter_mut().for_each(|(key, value)| prepare(value, key, vars)),
+        _ => {}
+    }
+}
+
+fn fields(section: Option<&Value>) -> impl Iterator<Item = (&str, String)> {
+    let fields = section.and_then(Value::as_object).into_iter().flatten();
+    fields.filter_map(|(key, value)| Some((key.as_str(), as_text(value)?)))
+}
+
+fn as_text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
+        Value::Array(items) => Some(items.iter().filter_map(as_text).collect::<Vec<_>>().join(",")),
+        Value::Null | Value::Object(_) => None,
+    }
+}

@@ -1,0 +1,37 @@
+//! The sign that the bot is working, shown for as long as a turn lasts.
+
+use std::{sync::Arc, time::Duration};
+
+use hermes_adapter::{Activity, Address, MessageId};
+use tokio::time::sleep;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tracing::debug;
+
+use super::Link;
+
+/// An answer that comes sooner than this needs no sign, and some platforms count every request against a quota.
+const DELAY: Duration = Duration::from_millis(300);
+
+/// The sign ends when the guard is dropped, so it ends on every way out of a turn.
+pub fn show(link: Arc<Link>, to: Address, message: MessageId) -> DropGuard {
+    let ended = CancellationToken::new();
+    let guard = ended.clone().drop_guard();
+    tokio::spawn(async move {
+        let indicate = async |activity| {
+            if let Err(error) = link.adapter.indicate(&to, &message, activity).await {
+                debug!("{}: could not change the sign of work: {error:#}", link.platform);
+            }
+        };
+        let mut wait = DELAY;
+        let mut is_shown = false;
+        while ended.run_until_cancelled(sleep(wait)).await.is_some() {
+            indicate(Activity::Working).await;
+            is_shown = true;
+            wait = link.adapter.capabilities().activity_refresh.unwrap_or(Duration::MAX);
+        }
+        if is_shown {
+            indicate(Activity::Done).await;
+        }
+    });
+    guard
+}

@@ -1,0 +1,165 @@
+//! Slash commands, from one table that also feeds `/help` and the platforms' menus.
+//!
+//! A command runs in the transaction that accepts it. So it passes any queue, and it happens exactly once.
+
+mod status;
+
+use anyhow::Result;
+use hermes_adapter::MenuEntry;
+
+use super::{Gate, Gateway, turn};
+use crate::{
+    identity::{Role, TERMINAL},
+    language::Language,
+    notice::{literal, notice},
+    store::{Db, Entry, Said, Work},
+};
+
+struct Command {
+    /// Its description is the notice `command-<name>`.
+    name: &'static str,
+    aliases: &'static [&'static str],
+    /// The least that it takes.
+    role: Role,
+    takes_arguments: bool,
+    run: fn(&Context<'_>) -> Result<Option<String>>,
+}
+
+const COMMANDS: &[Command] = &[
+    Command::new("new", new).also(&["reset"]),
+    Command::new("stop", stop),
+    Command::new("status", status::status),
+    Command::new("whoami", whoami),
+    Command::new("sethome", set_home).also(&["set-home"]).for_owners(),
+    Command::new("help", help).also(&["commands", "start"]),
+];
+
+impl Command {
+    const fn new(name: &'static str, run: fn(&Context<'_>) -> Result<Option<String>>) -> Self {
+        Self { name, aliases: &[], role: Role::Member, takes_arguments: false, run }
+    }
+
+    const fn also(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    const fn for_owners(self) -> Self {
+        Self { role: Role::Owner, ..self }
+    }
+
+    fn description(&self, language: Language) -> String {
+        notice!(language, &format!("command-{}", self.name))
+    }
+}
+
+/// A message that is a command.
+pub struct Invocation {
+    name: String,
+    arguments: String,
+}
+
+impl Invocation {
+    /// A path such as `/etc/hosts` is no command, and neither is `!important`.
+    pub fn parse(text: &str, takes_bang: bool) -> Option<Self> {
+        let (word, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        let name = word.strip_prefix(['/', '／', '!'])?.to_lowercase();
+        let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let is_command = if word.starts_with('!') { takes_bang && find(&name).is_some() } else { is_name };
+        is_command.then(|| Self { name, arguments: arguments.trim().to_owned() })
+    }
+}
+
+struct Context<'a> {
+    gate: &'a Gate,
+    gateway: &'a Gateway,
+    db: &'a Db,
+    said: &'a Said,
+    role: Role,
+    language: Language,
+    /// The key of the sender's session here.
+    lane: String,
+    arguments: &'a str,
+}
+
+/// Runs the command, and gives the answer unless that comes later.
+pub fn run(gate: &Gate, db: &Db, said: &Said, role: Role, invocation: &Invocation) -> Result<Option<String>> {
+    let (language, slash) = (said.language, gate.gateway.slash(&said.at.platform));
+    let typed = literal(format!("{slash}{}", invocation.name));
+    match find(&invocation.name) {
+        None => Ok(Some(notice!(language, "unknown-command", command = typed, slash = slash))),
+        Some(command) if role < command.role => {
+            Ok(Some(notice!(language, "owners-only", command = typed, person = said.sender.to_string())))
+        }
+        Some(command) => {
+            let (lane, arguments) = (gate.link.manners.session_key(said, role), invocation.arguments.as_str());
+            (command.run)(&Context { gate, gateway: &gate.gateway, db, said, role, language, lane, arguments })
+        }
+    }
+}
+
+pub fn menu(language: Language) -> Vec<MenuEntry> {
+    let entry = |command: &Command| MenuEntry {
+        name: command.name,
+        description: command.description(language),
+        takes_arguments: command.takes_arguments,
+    };
+    COMMANDS.iter().map(entry).collect()
+}
+
+fn find(name: &str) -> Option<&'static Command> {
+    COMMANDS.iter().find(|command| command.name == name || command.aliases.contains(&name))
+}
+
+/// Stops the running turn, but leaves the messages that came earlier to be answered in the old session.
+fn new(cx: &Context<'_>) -> Result<Option<String>> {
+    for entry in cx.db.lane(&cx.lane)?.iter().filter(|entry| entry.started.is_some()) {
+        turn::abandon(cx.db, entry)?;
+    }
+    cx.gate.enqueue(cx.db, cx.said.clone(), cx.role, Work::Reset)?;
+    Ok(None)
+}
+
+/// Stops the turn of this session or, failing that, the sender's turns in this chat's threads. Their queue goes too.
+fn stop(cx: &Context<'_>) -> Result<Option<String>> {
+    let is_own = |entry: &Entry| {
+        entry.said().is_some_and(|said| said.sender == cx.said.sender && said.at.chat() == cx.said.at.chat())
+    };
+    let mut lanes = vec![cx.lane.clone()];
+    if cx.db.lane_length(&cx.lane)? == 0 {
+        lanes = cx.db.started_entries(&cx.gateway.server)?.into_iter().filter(is_own).map(|entry| entry.lane).collect();
+    }
+    let mut ended = Vec::new();
+    for lane in lanes {
+        for entry in cx.db.lane(&lane)? {
+            if matches!(entry.work, Work::Message(_)) && (entry.started.is_some() || is_own(&entry)) {
+                turn::abandon(cx.db, &entry)?;
+                ended.push(entry);
+            }
+        }
+    }
+    let waiting = ended.iter().skip(1).filter(|entry| entry.started.is_none()).count();
+    Ok(Some(notice!(cx.language, if ended.is_empty() { "nothing-to-stop" } else { "stopped" }, waiting = waiting)))
+}
+
+fn whoami(cx: &Context<'_>) -> Result<Option<String>> {
+    let (person, location) = (cx.said.sender.to_string(), cx.said.at.to_string());
+    let role = if cx.role == Role::Owner { "owner" } else { "member" };
+    Ok(Some(notice!(cx.language, "whoami", person = person, role = role, location = location)))
+}
+
+fn set_home(cx: &Context<'_>) -> Result<Option<String>> {
+    if cx.said.at.platform == TERMINAL {
+        return Ok(Some(notice!(cx.language, "home-not-here")));
+    }
+    Ok(Some(match cx.gateway.homes.set(&cx.said.at) {
+        Ok(()) => notice!(cx.language, "home-set"),
+        Err(error) => notice!(cx.language, "command-failed", cause = literal(format!("{error:#}"))),
+    }))
+}
+
+fn help(cx: &Context<'_>) -> Result<Option<String>> {
+    let slash = cx.gateway.slash(&cx.said.at.platform);
+    let line = |command: &Command| format!("\n- {slash}{} — {}", command.name, command.description(cx.language));
+    let lines: String = COMMANDS.iter().filter(|command| cx.role >= command.role).map(line).collect();
+    Ok(Some(format!("{}\n{lines}", notice!(cx.language, "help-intro"))))
+}

@@ -1,0 +1,50 @@
+//! `/status`. Causes and other chats' ids are shown only to an owner, and only in a direct chat.
+
+use std::sync::PoisonError;
+
+use anyhow::Result;
+use hermes_adapter::{ChatKind, text};
+
+use super::Context;
+use crate::{
+    gateway::Health,
+    identity::Role,
+    notice::{literal, notice},
+};
+
+const MAX_PARKED_SHOWN: usize = 5;
+
+pub fn status(cx: &Context<'_>) -> Result<Option<String>> {
+    let Context { db, gateway, language, .. } = *cx;
+    let session = db.current_session(&cx.lane)?;
+    let (messages, _) = session.map(|session| db.count_messages(&session.id)).transpose()?.unwrap_or_default();
+    let (model, waiting) = (literal(gateway.model.name()), db.lane_length(&cx.lane)?);
+    let mut lines = vec![notice!(language, "status-session", model = model, messages = messages, waiting = waiting)];
+    if cx.role < Role::Owner {
+        return Ok(lines.pop());
+    }
+
+    let is_private = cx.said.chat_kind == ChatKind::Direct;
+    let detail = |cause: &str| match is_private {
+        true => literal(text::preview(cause, 300)),
+        false => notice!(language, "status-more-in-private"),
+    };
+    for link in &gateway.links {
+        let (id, cause) = match &*link.health.borrow() {
+            Health::Connecting => ("status-connecting", String::new()),
+            Health::Connected => ("status-connected", String::new()),
+            Health::Down(cause) => ("status-down", detail(cause)),
+            Health::Stopped(cause) => ("status-stopped", detail(cause)),
+        };
+        lines.push(notice!(language, id, platform = link.platform, cause = cause));
+        if let Some(warning) = &*link.warning.lock().unwrap_or_else(PoisonError::into_inner) {
+            lines.push(notice!(language, "status-warning", platform = link.platform, cause = detail(warning)));
+        }
+    }
+    let (waiting, parked) = db.count_letters(&gateway.server)?;
+    lines.push(notice!(language, "status-outbox", waiting = waiting, parked = parked));
+    for (location, cause) in db.parked_letters(if is_private { MAX_PARKED_SHOWN } else { 0 })? {
+        lines.push(notice!(language, "status-parked", location = location.to_string(), cause = detail(&cause)));
+    }
+    Ok(Some(lines.join("\n")))
+}

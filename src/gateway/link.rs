@@ -1,0 +1,111 @@
+//! One platform as the core holds it: its adapter, its health, and the pace at which it may be written to.
+
+use std::{num::NonZeroU32, sync::Mutex};
+
+use anyhow::{Context as _, Result};
+use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter};
+use hermes_adapter::{Adapter, Address, ChatId, ChatKind, Context, Pace, Platform, Vars, net::Net};
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
+
+use super::{commands, manners::Manners};
+use crate::{
+    config::{Config, Home},
+    language::Language,
+    registry,
+};
+
+/// The most requests that are in flight to one platform.
+const CONCURRENT_SENDS: usize = 32;
+
+pub struct Link {
+    pub platform: &'static str,
+    pub adapter: Box<dyn Adapter>,
+    pub health: watch::Sender<Health>,
+    /// The last fault that left the connection up.
+    pub(super) warning: Mutex<Option<String>>,
+    pub(super) manners: Manners,
+    pacer: Option<Pacer>,
+    sends: Semaphore,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Health {
+    Connecting,
+    Connected,
+    /// The supervisor keeps trying.
+    Down(String),
+    /// Nothing helps but other settings and a restart.
+    Stopped(String),
+}
+
+struct Pacer {
+    direct: DefaultKeyedRateLimiter<ChatId>,
+    group: DefaultKeyedRateLimiter<ChatId>,
+    overall: DefaultDirectRateLimiter,
+}
+
+impl Link {
+    pub fn new(platform: &'static str, adapter: Box<dyn Adapter>, config: &Config) -> Result<Self> {
+        let capabilities = adapter.capabilities();
+        let pacer = Pacer {
+            direct: RateLimiter::keyed(quota(capabilities.direct_pace)),
+            group: RateLimiter::keyed(quota(capabilities.group_pace)),
+            overall: RateLimiter::direct(quota(capabilities.overall_pace)),
+        };
+        Ok(Self {
+            platform,
+            health: watch::Sender::new(Health::Connecting),
+            warning: Mutex::default(),
+            manners: Manners::new(platform, capabilities, config)?,
+            pacer: config.rate_limits.then_some(pacer),
+            sends: Semaphore::new(CONCURRENT_SENDS),
+            adapter,
+        })
+    }
+
+    /// Every platform that has a credential set and is not switched off, or what is wrong with its settings.
+    pub fn configured(config: &Config) -> Vec<Result<Self>> {
+        let open = |platform: &'static Platform| {
+            let has_credential =
+                platform.credentials.iter().any(|credential| config.vars.get(credential.variable).is_some());
+            if !has_credential || config.vars.flag(&registry::variable(platform.name, "ENABLED"))? == Some(false) {
+                return Ok(None);
+            }
+            let adapter =
+                Self::open_adapter(platform, &config.vars, &config.home, config.language.unwrap_or_default())?;
+            Self::new(platform.name, adapter, config).map(Some)
+        };
+        registry::PLATFORMS.iter().filter_map(|platform| open(platform).context(platform.name).transpose()).collect()
+    }
+
+    pub fn open_adapter(platform: &Platform, vars: &Vars, home: &Home, language: Language) -> Result<Box<dyn Adapter>> {
+        (platform.open)(&Context {
+            vars,
+            net: Net::new(vars, &registry::variable(platform.name, "PROXY"))?,
+            data_dir: home.join("platforms").join(platform.name).join("data"),
+            menu: &commands::menu(language),
+        })
+    }
+
+    /// Waits until one more message may go to this chat.
+    pub(super) async fn turn_to_send(&self, to: &Address) -> Result<SemaphorePermit<'_>> {
+        if let Some(pacer) = &self.pacer {
+            let chats = if to.kind == Some(ChatKind::Direct) { &pacer.direct } else { &pacer.group };
+            chats.until_key_ready(&to.place.chat).await;
+            pacer.overall.until_ready().await;
+        }
+        Ok(self.sends.acquire().await?)
+    }
+
+    pub(super) fn forget_idle_chats(&self) {
+        self.manners.forget_idle();
+        for chats in self.pacer.iter().flat_map(|pacer| [&pacer.direct, &pacer.group]) {
+            chats.retain_recent();
+        }
+    }
+}
+
+pub fn quota(pace: Pace) -> Quota {
+    let steady = Quota::with_period(pace.every).unwrap_or(Quota::per_second(NonZeroU32::MAX));
+    steady.allow_burst(NonZeroU32::new(pace.burst).unwrap_or(NonZeroU32::MIN))
+}

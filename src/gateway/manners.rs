@@ -1,0 +1,132 @@
+//! When the bot takes a message as meant for it, and in which thread and session it answers.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Mutex, PoisonError},
+};
+
+use anyhow::{Result, bail};
+use governor::{DefaultKeyedRateLimiter, RateLimiter};
+use hermes_adapter::{Capabilities, ChatId, ChatKind, Event, Gesture, Pace, ThreadId, UserId};
+
+use super::link::quota;
+use crate::{config::Config, identity::Role, registry, store::Said};
+
+/// How many turns bots may start in a chat before a person speaks again.
+const MAX_BOT_TURNS: u32 = 5;
+
+pub struct Manners {
+    require_mention: bool,
+    /// Whether a thread in which the bot takes part needs a mention all the same.
+    thread_requires_mention: bool,
+    free_response: HashSet<ChatId>,
+    mention_only: HashSet<ChatId>,
+    auto_thread: bool,
+    bots: Bots,
+    group_sessions_per_user: bool,
+    thread_sessions_per_user: bool,
+    bot_turns: Mutex<HashMap<ChatId, u32>>,
+    refusals: DefaultKeyedRateLimiter<UserId>,
+}
+
+#[derive(PartialEq)]
+enum Bots {
+    Never,
+    WhenMentioned,
+    LikePeople,
+}
+
+impl Manners {
+    pub fn new(platform: &str, capabilities: &Capabilities, config: &Config) -> Result<Self> {
+        let (vars, name) = (&config.vars, |suffix: &str| registry::variable(platform, suffix));
+        // Each platform of the Python release has its own word for a chat.
+        let chats = |prefix: &str| {
+            let lists = ["CHATS", "CHANNELS", "ROOMS"].map(|word| vars.list(&name(&format!("{prefix}_{word}"))));
+            lists.into_iter().flatten().map(ChatId::new).collect()
+        };
+        let bots = match vars.get(&name("ALLOW_BOTS")).map(str::to_lowercase).as_deref() {
+            None | Some("none" | "false") => Bots::Never,
+            Some("mentions") => Bots::WhenMentioned,
+            Some("all" | "true") => Bots::LikePeople,
+            Some(other) => bail!("{} is `{other}`, but must be none, mentions or all", name("ALLOW_BOTS")),
+        };
+        Ok(Self {
+            require_mention: vars.flag(&name("REQUIRE_MENTION"))?.unwrap_or(true),
+            // Where the bot cannot open threads they are long-lived topics, in which people talk among themselves.
+            thread_requires_mention: vars.flag(&name("THREAD_REQUIRE_MENTION"))?.unwrap_or(!capabilities.opens_threads),
+            free_response: chats("FREE_RESPONSE"),
+            mention_only: chats("MENTION_ONLY"),
+            auto_thread: capabilities.opens_threads && vars.flag(&name("AUTO_THREAD"))?.unwrap_or(true),
+            bots,
+            group_sessions_per_user: config.yaml.get("group_sessions_per_user")?.unwrap_or(true),
+            thread_sessions_per_user: config.yaml.get("thread_sessions_per_user")?.unwrap_or(false),
+            bot_turns: Mutex::default(),
+            refusals: RateLimiter::keyed(quota(Pace::new(1, 60_000))),
+        })
+    }
+
+    /// A chat that is listed as mention-only is a group, however few are in it.
+    pub fn chat_kind(&self, event: &Event) -> ChatKind {
+        if self.mention_only.contains(&event.place.chat) { ChatKind::Group } else { event.chat_kind }
+    }
+
+    /// `in_our_thread` says that the bot has been spoken to in the event's thread before.
+    pub fn is_for_us(&self, event: &Event, in_our_thread: bool) -> bool {
+        let chat = &event.place.chat;
+        let is_direct = event.addressed || event.chat_kind == ChatKind::Direct;
+        let is_open = (!self.require_mention || self.free_response.contains(chat)) && !self.mention_only.contains(chat);
+        let as_from_a_person = is_direct || is_open || (in_our_thread && !self.thread_requires_mention);
+        match self.bots {
+            _ if !event.sender.is_bot => as_from_a_person,
+            Bots::Never => false,
+            Bots::WhenMentioned => is_direct,
+            Bots::LikePeople => as_from_a_person,
+        }
+    }
+
+    pub fn person_spoke(&self, chat: &ChatId) {
+        self.bot_turns.lock().unwrap_or_else(PoisonError::into_inner).remove(chat);
+    }
+
+    /// Counts a turn that a bot asks for. False once bots have had the chat to themselves for too long.
+    pub fn allows_bot_turn(&self, chat: &ChatId) -> bool {
+        let mut turns = self.bot_turns.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = turns.entry(chat.clone()).or_default();
+        *count = count.saturating_add(1);
+        *count <= MAX_BOT_TURNS
+    }
+
+    /// The thread that the answer to this message opens, if it opens one.
+    pub fn new_thread(&self, event: &Event) -> Option<ThreadId> {
+        let is_group_mention =
+            event.chat_kind == ChatKind::Group && event.addressed && event.gesture == Gesture::Message;
+        (self.auto_thread && is_group_mention && event.place.thread.is_none()).then(|| ThreadId::new(&event.id))
+    }
+
+    /// Names the conversation that a message belongs to. Owners never share one with members, whose rights are fewer.
+    pub fn session_key(&self, said: &Said, role: Role) -> String {
+        let (platform, place) = (&said.at.platform, &said.at.place);
+        let per_user =
+            if place.thread.is_some() { self.thread_sessions_per_user } else { self.group_sessions_per_user };
+        match (said.chat_kind, per_user, role) {
+            (ChatKind::Direct, ..) => format!("{platform}:dm:{place}"),
+            (ChatKind::Group, true, _) => format!("{platform}:group:{place}:{}", said.sender.id),
+            (ChatKind::Group, false, Role::Owner) => format!("{platform}:owners:{place}"),
+            (ChatKind::Group, false, Role::Member) => format!("{platform}:members:{place}"),
+        }
+    }
+
+    /// Whether the owners' and the members' sessions of this place are one conversation to the people in it.
+    pub fn is_shared(&self, said: &Said) -> bool {
+        self.session_key(said, Role::Owner) != self.session_key(said, Role::Member)
+    }
+
+    /// True at most once a minute for each stranger, so that they cannot fill the log.
+    pub fn is_refusal_news(&self, stranger: &UserId) -> bool {
+        self.refusals.check_key(stranger).is_ok()
+    }
+
+    pub fn forget_idle(&self) {
+        self.refusals.retain_recent();
+    }
+}

@@ -1,0 +1,151 @@
+//! The pipeline from a platform's event to the delivered answer.
+//!
+//! ```text
+//! adapter ─▶ inbox (access) ─▶ INBOX ─▶ sessions ─▶ turn ─▶ OUTBOX ─▶ outbox ─▶ adapter
+//! ```
+//!
+//! The parts meet in those two tables and do not call each other back, so any of them can stop at any moment.
+
+mod access;
+mod activity;
+mod commands;
+mod homes;
+mod inbox;
+mod lanes;
+mod link;
+mod manners;
+mod outbox;
+mod sessions;
+mod slots;
+mod supervisor;
+mod turn;
+
+use std::{sync::Arc, time::Duration};
+
+pub use access::Access;
+use anyhow::Result;
+pub use commands::menu;
+pub use homes::Homes;
+pub use inbox::Gate;
+pub use link::{Health, Link};
+use slots::Slots;
+use tokio::{task::JoinSet, time::timeout};
+use tokio_util::sync::CancellationToken;
+use tracing::{info, warn};
+pub use turn::{Progress, abandon};
+
+use crate::{
+    config::Config,
+    cron,
+    language::Language,
+    model::Model,
+    store::{Db, Server, Store, Topic},
+};
+
+/// How long running turns may take to finish after a request to stop, and their answers to leave.
+const TURN_GRACE: Duration = Duration::from_secs(20);
+const SEND_GRACE: Duration = Duration::from_secs(5);
+
+/// What all the parts share.
+pub struct Gateway {
+    pub config: Config,
+    pub store: Store,
+    pub model: Model,
+    pub access: Access,
+    pub homes: Homes,
+    pub links: Vec<Arc<Link>>,
+    /// Which rows of the inbox and the outbox are this process's.
+    pub server: Server,
+    /// Follows turns as they happen, for a screen that can show that.
+    pub watcher: Option<Box<dyn Fn(Progress<'_>) + Send + Sync>>,
+    max_steps: usize,
+    slots: Slots,
+    /// Once this is cancelled, no turn begins.
+    stopping: CancellationToken,
+}
+
+impl Gateway {
+    pub fn new(config: Config, store: Store, model: Model, links: Vec<Link>, server: Server) -> Result<Self> {
+        Ok(Self {
+            access: Access::new(&config.vars)?,
+            homes: Homes::new(&config),
+            links: links.into_iter().map(Arc::new).collect(),
+            watcher: None,
+            max_steps: config.yaml.get("agent.max_turns")?.unwrap_or(90),
+            slots: Slots::new(&config)?,
+            stopping: CancellationToken::new(),
+            config,
+            store,
+            model,
+            server,
+        })
+    }
+
+    /// Serves until `stop` completes, then lets running turns finish for a bounded time.
+    pub async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) -> Result<()> {
+        // Connections stay up to the end, as some platforms take answers only through them.
+        let mut parts = JoinSet::new();
+        for link in &self.links {
+            parts.spawn(supervisor::keep_connected(Gate::new(self.clone(), link.clone())));
+        }
+        parts.spawn(outbox::serve(self.clone()));
+        if self.server == Server::Gateway {
+            let store = self.store.clone();
+            parts.spawn(async move { store.watch_other_processes().await });
+            parts.spawn(cron::keep_time(self.clone()));
+            parts.spawn(self.clone().keep_house());
+        }
+        let mut turns = tokio::spawn(sessions::serve(self.clone()));
+
+        stop.await;
+        info!("stopping; running turns have {TURN_GRACE:?} to finish");
+        self.stopping.cancel();
+        if timeout(TURN_GRACE, &mut turns).await.is_err() {
+            turns.abort();
+            let _ = turns.await;
+        }
+        let server = self.server.clone();
+        let all_sent = move |db: &Db| Ok((db.count_letters(&server)?.0 == 0).then_some(()));
+        let _ = timeout(SEND_GRACE, self.store.until(Topic::Progress, all_sent)).await;
+        parts.shutdown().await;
+
+        // A clean stop does not count against the turns that it cut short.
+        let server = self.server.clone();
+        let forgive = move |db: &Db| {
+            let started = db.started_entries(&server)?;
+            started.iter().try_for_each(|entry| db.set_attempts(entry.id, entry.attempts.saturating_sub(1)))
+        };
+        self.store.write(forgive).await
+    }
+
+    pub fn link(&self, platform: &str) -> Option<&Arc<Link>> {
+        self.links.iter().find(|link| link.platform == platform)
+    }
+
+    /// The configured language, else the one that is known of the person.
+    pub fn language(&self, known: Option<Language>) -> Language {
+        self.config.language.or(known).unwrap_or_default()
+    }
+
+    /// What starts a command on this platform.
+    fn slash(&self, platform: &str) -> &'static str {
+        if self.link(platform).is_some_and(|link| link.adapter.capabilities().bang_commands) { "!" } else { "/" }
+    }
+
+    async fn keep_house(self: Arc<Self>) {
+        loop {
+            // A start is busy enough without it.
+            tokio::time::sleep(Duration::from_secs(60)).await;
+            self.links.iter().for_each(|link| link.forget_idle_chats());
+            let forget = |db: &Db| {
+                db.forget_old_messages()?;
+                db.forget_old_overheard()?;
+                db.forget_old_letters()
+            };
+            if let Err(error) = self.store.write(forget).await {
+                warn!("could not clear out old rows: {error:#}");
+            }
+            tokio::time::sleep(Duration::from_secs(59 * 60)).await;
+        }
+    }
+}

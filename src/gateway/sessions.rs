@@ -1,0 +1,178 @@
+//! Takes each session's work from the inbox, in order, and makes a turn of it.
+//!
+//! Invariant: an attempt is counted on disk before it is made, and a turn's question enters history only once.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use hermes_adapter::text;
+use jiff::SignedDuration;
+use tracing::{error, warn};
+
+use super::{
+    Gateway, inbox,
+    lanes::{self, Step},
+    slots::LAST_ATTEMPT,
+    turn::{Subject, Turn},
+};
+use crate::{
+    agent::{self, Audience, Prompt},
+    clock,
+    cron::{self, Outcome},
+    identity::Role,
+    model::Message,
+    notice::{literal, notice},
+    store::{Db, Entry, Said, Session, Started, Topic, Work},
+    tools::{self, Caller},
+};
+
+/// By then providers have dropped their cache, so a fresh prompt costs nothing.
+const PROMPT_LIFE: SignedDuration = SignedDuration::from_hours(1);
+/// How many things that were said elsewhere in the chat a turn is told.
+const MAX_OVERHEARD: usize = 6;
+
+pub async fn serve(gateway: Arc<Gateway>) {
+    let (server, shared) = (gateway.server.clone(), gateway.clone());
+    let find = move |db: &Db, after| db.lanes_with_work(&server, after);
+    let step = move |lane| next_turn(shared.clone(), lane);
+    lanes::serve(&gateway.store, Topic::Inbox, find, step, gateway.stopping.cancelled()).await;
+}
+
+async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
+    let key = lane.clone();
+    let Some(head) = gateway.store.read(move |db| db.lane(&key)).await?.into_iter().next() else {
+        return Ok(Step::Idle);
+    };
+    let slot = tokio::select! {
+        biased;
+        () = gateway.stopping.cancelled() => return Ok(Step::Idle),
+        slot = gateway.slots.take(&head) => slot?,
+    };
+    let shared = gateway.clone();
+    if let Some((turn, history)) = gateway.store.write(move |db| begin(&shared, db, &lane)).await? {
+        // Boxed, so that a worker that waits for a slot is small.
+        Box::pin(turn.run(history, slot)).await?;
+    }
+    Ok(Step::Worked)
+}
+
+/// Begins or takes up the turn at the head of a lane, with its history. What needs no turn is finished here.
+fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str) -> Result<Option<(Turn, Vec<Message>)>> {
+    let entries = db.lane(lane)?;
+    let Some((entry, waiting)) = entries.split_first() else { return Ok(None) };
+    let subject = match &entry.work {
+        Work::Message(said) => Some(Subject::Chat(said.clone())),
+        Work::Job { run } => db.find_run(*run)?.map(Subject::Job),
+        Work::Reset(said) => {
+            db.end_session(lane)?;
+            inbox::notify(db, said, notice!(said.language, "new-session"))?;
+            None
+        }
+    };
+    let Some(subject) = subject else { return db.finish_entry(entry.id).map(|()| None) };
+    let Some(caller) = caller(gateway, db, &subject)? else {
+        warn!("{lane}: dropped, because whoever asked is no longer let in");
+        if let Subject::Job(run) = &subject {
+            cron::finish(gateway, db, run, None, &Outcome::Failed("its creator is no longer let in".into()))?;
+        }
+        return db.finish_entry(entry.id).map(|()| None);
+    };
+    if entry.attempts >= LAST_ATTEMPT {
+        return set_aside(gateway, db, entry, &subject, caller.role).map(|()| None);
+    }
+    db.set_attempts(entry.id, entry.attempts + 1)?;
+
+    let (session, started, words) = match &entry.started {
+        Some(started) => (db.session(&started.session)?, started.clone(), subject.words().to_owned()),
+        None => {
+            let session = session_for(gateway, db, lane, &subject, &caller)?;
+            let words = merge(db, &subject, waiting)?;
+            let question = db.append(&session.id, &question(gateway, db, &session, entry, &subject, &words)?)?;
+            let started = Started { session: session.id.clone(), question };
+            db.start_entry(entry.id, &started)?;
+            (session, started, words)
+        }
+    };
+    let history = db.history(&session.id)?;
+    let address = subject.said().map(|said| db.address(&said.at)).transpose()?;
+    let entry = Entry { started: Some(started), ..entry.clone() };
+    Ok(Some((Turn { gateway: gateway.clone(), entry, subject, words, caller, session, address }, history)))
+}
+
+/// Rights are those that the sender, or the job's creator, has now.
+fn caller(gateway: &Gateway, db: &Db, subject: &Subject) -> Result<Option<Caller>> {
+    let (person, origin, language) = match subject {
+        Subject::Chat(said) => (&said.sender, Some(said.at.clone()), said.language),
+        Subject::Job(run) => (&run.job.creator, run.job.origin.clone(), gateway.language(Some(run.job.language))),
+    };
+    let is_job = matches!(subject, Subject::Job(_));
+    let role = gateway.access.role(db, person, &[])?;
+    Ok(role.map(|role| Caller { person: person.clone(), role, origin, language, is_job }))
+}
+
+fn set_aside(gateway: &Gateway, db: &Db, entry: &Entry, subject: &Subject, role: Role) -> Result<()> {
+    error!("{}: set aside after {LAST_ATTEMPT} attempts that were all cut short", entry.lane);
+    entry.started.as_ref().map(|started| db.withdraw_turn(started)).transpose()?;
+    db.finish_entry(entry.id)?;
+    match subject {
+        Subject::Chat(said) => {
+            inbox::notify(db, said, notice!(said.language, "set-aside", text = literal(text::preview(&said.text, 40))))
+        }
+        Subject::Job(run) => {
+            cron::finish(gateway, db, run, Some(role), &Outcome::Failed("it was interrupted three times".into()))
+        }
+    }
+}
+
+/// The current session if it still fits the caller's rights. Each run of a job has its own.
+fn session_for(gateway: &Gateway, db: &Db, key: &str, subject: &Subject, caller: &Caller) -> Result<Session> {
+    let tools = tools::offered(caller);
+    let (platform, audience) =
+        subject.said().map_or(("cron", Audience::Nobody), |said| (&said.at.platform, Audience::People));
+    let prompt = || Prompt::build(&gateway.config, audience, tools.clone());
+    // What was read with rights that are gone must not be at hand any more.
+    let is_usable = |session: &Session| !caller.is_job && session.role <= caller.role;
+    let Some(session) = db.current_session(key)?.filter(is_usable) else {
+        return db.start_session(key, platform, caller.role, prompt()?);
+    };
+    let is_cached = clock::now().duration_since(session.active_at) < PROMPT_LIFE;
+    if is_cached && session.role == caller.role && session.prompt.tools == tools {
+        return Ok(session);
+    }
+    let session = Session { role: caller.role, prompt: prompt()?, ..session };
+    db.save_prompt(&session)?;
+    Ok(session)
+}
+
+/// The subject's words, with the same sender's messages that wait right behind it. Those leave the inbox.
+fn merge(db: &Db, subject: &Subject, waiting: &[Entry]) -> Result<String> {
+    let mut words = subject.words().to_owned();
+    for entry in waiting {
+        match (&entry.work, subject) {
+            (Work::Message(next), Subject::Chat(said)) if next.sender == said.sender => {
+                words = words + "\n\n" + &next.text;
+                db.finish_entry(entry.id)?;
+            }
+            _ => break,
+        }
+    }
+    Ok(words)
+}
+
+fn question(
+    gateway: &Gateway,
+    db: &Db,
+    session: &Session,
+    entry: &Entry,
+    subject: &Subject,
+    words: &str,
+) -> Result<Message> {
+    let text = match subject {
+        Subject::Chat(Said { at, name, .. }) => {
+            let time = entry.received_at.to_zoned_datetime(gateway.config.zone.clone());
+            agent::question(&time, name.as_deref(), &db.take_overheard(session, at, MAX_OVERHEARD)?, words)
+        }
+        Subject::Job(run) => agent::question(&clock::now_in(&run.job.zone()), None, &[], words),
+    };
+    Ok(Message::User { text })
+}

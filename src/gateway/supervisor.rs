@@ -1,0 +1,46 @@
+//! Keeps one platform connected, for ever, whatever becomes of the others.
+
+use std::{panic::AssertUnwindSafe, time::Duration};
+
+use anyhow::anyhow;
+use futures_util::FutureExt;
+use hermes_adapter::Disconnect;
+use tokio::time::{Instant, sleep};
+use tracing::{debug, error, warn};
+
+use super::{Gate, Health};
+use crate::backoff;
+
+/// A connection that ends sooner than this counts as a failure to connect.
+const STEADY: Duration = Duration::from_secs(5);
+/// How many short-lived connections in a row are renewed without a wait.
+const QUICK_RENEWALS: u32 = 20;
+
+pub async fn keep_connected(gate: Gate) {
+    let (link, platform) = (&gate.link, gate.link.platform);
+    let mut failures = 0u32;
+    loop {
+        let began = Instant::now();
+        let life = AssertUnwindSafe(link.adapter.run(&gate)).catch_unwind().await;
+        let Err(end) = life.unwrap_or_else(|_| Err(anyhow!("an internal error ended the connection").into()));
+        let was_steady = *link.health.borrow() == Health::Connected && began.elapsed() >= STEADY;
+        failures = if was_steady { 1 } else { failures.saturating_add(1) };
+
+        let wait = match &end {
+            Disconnect::Renew if failures <= QUICK_RENEWALS => {
+                debug!("{platform}: {end}");
+                continue;
+            }
+            Disconnect::Renew | Disconnect::Lost(_) => backoff::after(failures),
+            Disconnect::Pause { wait, .. } => backoff::after(failures).max(*wait),
+            Disconnect::Rejected(cause) => {
+                error!("{platform}: stopped: {cause}");
+                link.health.send_replace(Health::Stopped(cause.clone()));
+                return;
+            }
+        };
+        warn!("{platform}: not connected: {end}; trying again in {wait:.1?}");
+        link.health.send_replace(Health::Down(end.to_string()));
+        sleep(wait).await;
+    }
+}

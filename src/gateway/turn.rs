@@ -1,0 +1,263 @@
+//! One turn, from its stored question to its answer in the outbox.
+//!
+//! Invariant: each step is stored as it happens, and the last transaction holds the answer in history, the letter
+//! in the outbox and the end of the inbox entry. Once the entry is gone, as after `/stop`, the turn writes nothing.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use hermes_adapter::{Address, text};
+use tracing::{info, warn};
+
+use super::{Gateway, activity, inbox, slots::Slot};
+use crate::{
+    agent::{Agent, Ending, FAILURE_MARK, Host},
+    cron::{self, Outcome, Run},
+    identity::{Role, TERMINAL},
+    language::Language,
+    model::{Delta, Failure, Message, Reply, ToolCall},
+    notice::notice,
+    secrets,
+    store::{CallOutcome, Db, Entry, Letter, Overheard, Said, Session, Topic},
+    tools::{self, Caller},
+};
+
+/// How much of each side of a turn the other session of a shared thread is told.
+const MAX_OVERHEARD_CHARS: usize = 2000;
+const OUTCOME_UNKNOWN: &str =
+    "this call was interrupted by a restart, and its outcome is unknown. Check before repeating it";
+
+/// What a turn is about.
+#[derive(Clone)]
+pub enum Subject {
+    Chat(Said),
+    Job(Run),
+}
+
+impl Subject {
+    pub fn said(&self) -> Option<&Said> {
+        match self {
+            Self::Chat(said) => Some(said),
+            Self::Job(_) => None,
+        }
+    }
+
+    pub fn words(&self) -> &str {
+        match self {
+            Self::Chat(said) => &said.text,
+            Self::Job(run) => &run.job.prompt,
+        }
+    }
+}
+
+pub struct Turn {
+    pub gateway: Arc<Gateway>,
+    pub entry: Entry,
+    pub subject: Subject,
+    /// What was asked, with the messages that were merged into it.
+    pub words: String,
+    pub caller: Caller,
+    pub session: Session,
+    /// Where the sign of work shows.
+    pub address: Option<Address>,
+}
+
+/// What a screen can show of a turn while it runs.
+pub enum Progress<'a> {
+    Text(&'a str),
+    /// The text so far is void.
+    Restart,
+    Called {
+        call: &'a ToolCall,
+        took: Duration,
+        failed: bool,
+    },
+    /// The turn ends without an answer.
+    Failed,
+}
+
+/// Ends an entry from outside its turn, and leaves word of that in history.
+pub fn abandon(db: &Db, entry: &Entry) -> Result<()> {
+    if let Some(started) = &entry.started {
+        db.finish_calls(entry.id, None, CallOutcome::Unknown)?;
+        db.append(&started.session, &Message::Assistant(Reply::text("(Stopped before answering.)")))?;
+    }
+    db.interrupt_entry(entry.id)
+}
+
+impl Turn {
+    pub async fn run(self, history: Vec<Message>, _slot: Slot<'_>) -> Result<()> {
+        let turn = Arc::new(self);
+        let (gateway, id) = (&turn.gateway, turn.entry.id);
+        let _sign = turn.subject.said().and_then(|said| {
+            Some(activity::show(gateway.link(&said.at.platform)?.clone(), turn.address.clone()?, said.message.clone()?))
+        });
+        let agent = Agent { model: &gateway.model, prompt: &turn.session.prompt, max_steps: gateway.max_steps };
+        let stopped = gateway.store.until(Topic::Interruption, move |db| Ok((!db.is_open(id)?).then_some(())));
+        let ending = tokio::select! {
+            biased;
+            stopped = stopped => return stopped,
+            ending = agent.answer(history, &turn) => ending?,
+        };
+        let finished = turn.clone();
+        gateway.store.write(move |db| if db.is_open(id)? { finished.finish(db, ending) } else { Ok(()) }).await
+    }
+
+    /// Stores a step, which counts as progress. If the turn was stopped meanwhile, this never returns.
+    async fn step<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self, &Db) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self.clone();
+        let step = move |db: &Db| {
+            db.set_attempts(turn.entry.id, 0)?;
+            db.is_open(turn.entry.id)?.then(|| work(&turn, db)).transpose()
+        };
+        match self.gateway.store.write(step).await? {
+            Some(value) => Ok(value),
+            None => std::future::pending().await,
+        }
+    }
+
+    fn finish(&self, db: &Db, ending: Ending) -> Result<()> {
+        db.finish_entry(self.entry.id)?;
+        let (notice_id, cause) = match ending {
+            Ending::Answer(reply) => return self.deliver(db, reply),
+            Ending::Empty => ("failed-empty", "the model gave no answer".to_owned()),
+            Ending::Endless => ("failed-endless", "the turn took too many steps".to_owned()),
+            Ending::Failed(error) => (failure_notice(error.kind), error.to_string()),
+        };
+        self.show_progress(Progress::Failed);
+        warn!("{}: no answer: {cause}", self.entry.lane);
+        match &self.entry.started {
+            // Sending these again would fail again, whatever is asked next.
+            Some(started) if matches!(notice_id, "failed-too-long" | "failed-filtered") => db.withdraw_turn(started)?,
+            _ => {
+                drop(db.append(&self.session.id, &Message::Assistant(Reply::text("(No answer: an error occurred.)")))?)
+            }
+        }
+        let sentence =
+            notice!(self.caller.language, notice_id, slash = self.gateway.slash(&self.caller.person.platform));
+        match &self.subject {
+            Subject::Chat(said) => inbox::notify(db, said, sentence),
+            Subject::Job(run) => {
+                cron::finish(&self.gateway, db, run, Some(self.caller.role), &Outcome::Failed(sentence))
+            }
+        }
+    }
+
+    fn deliver(&self, db: &Db, mut reply: Reply) -> Result<()> {
+        reply.text = secrets::redact(&reply.text).into_owned();
+        let mut answer = reply.text.clone();
+        if reply.cut_off {
+            answer = answer + "\n\n" + &notice!(self.caller.language, "cut-off");
+        }
+        db.append(&self.session.id, &Message::Assistant(reply))?;
+        let said = match &self.subject {
+            Subject::Chat(said) => said,
+            Subject::Job(run) => return cron::deliver(&self.gateway, db, run, self.caller.role, &answer),
+        };
+        let took = crate::clock::now().duration_since(self.entry.received_at).unsigned_abs();
+        info!("{}: answered {} in {} after {took:.1?}", said.at.platform, said.sender.id, said.at.place);
+        if self.gateway.link(&said.at.platform).is_some_and(|link| link.manners.is_shared(said)) {
+            let [asked, answered] = [&self.words, &answer].map(|text| text::clip(text, MAX_OVERHEARD_CHARS));
+            let text = format!("{}: {asked}\nYou: {answered}", said.name.as_deref().unwrap_or("Someone"));
+            db.overhear(&said.at, &Overheard { source: self.session.key.clone(), role: self.caller.role, text })?;
+        }
+        if !cron::is_silence_marker(&answer) {
+            db.post(Letter::answering(said, answer))?;
+        }
+        self.hint_at_home(db, said)
+    }
+
+    /// Tells an owner once that this platform has no home chat.
+    fn hint_at_home(&self, db: &Db, said: &Said) -> Result<()> {
+        let platform = said.at.platform.as_str();
+        let is_missing = platform != TERMINAL && self.gateway.homes.on(platform).is_none();
+        if is_missing && self.caller.role == Role::Owner && db.is_first_time(platform, "home-hint")? {
+            db.post(Letter::new(
+                said.at.clone(),
+                notice!(said.language, "home-hint", slash = self.gateway.slash(platform)),
+                said.language,
+            ))?;
+        }
+        Ok(())
+    }
+
+    fn show_progress(&self, progress: Progress<'_>) {
+        if let Some(watcher) = &self.gateway.watcher {
+            watcher(progress);
+        }
+    }
+}
+
+impl Host for Arc<Turn> {
+    async fn record(&self, reply: &Reply) -> Result<()> {
+        let message = Message::Assistant(reply.clone());
+        self.step(move |turn, db| db.append(&turn.session.id, &message).map(drop)).await
+    }
+
+    async fn call(&self, call: &ToolCall) -> Result<String> {
+        let (begun, began) = (call.clone(), Instant::now());
+        let is_new = self
+            .step(move |turn, db| db.start_call(turn.entry.id, &turn.session.id, &begun, &turn.caller.person))
+            .await?;
+        let (outcome, text) = if is_new || self.reads_only(call) {
+            match tools::run(call, &tools::Context { gateway: &self.gateway, caller: &self.caller }).await {
+                Ok(text) => (CallOutcome::Done, text),
+                Err(error) => (CallOutcome::Failed, format!("{FAILURE_MARK}{error:#}")),
+            }
+        } else {
+            (CallOutcome::Unknown, format!("{FAILURE_MARK}{OUTCOME_UNKNOWN}"))
+        };
+        self.show_progress(Progress::Called {
+            call,
+            took: began.elapsed(),
+            failed: !matches!(outcome, CallOutcome::Done),
+        });
+
+        let (call_id, text) = (call.id.clone(), secrets::redact(&text).into_owned());
+        self.step(move |turn, db| {
+            db.finish_calls(turn.entry.id, Some(&call_id), outcome)?;
+            db.append(&turn.session.id, &Message::Tool { call_id, text: text.clone() })?;
+            Ok(text)
+        })
+        .await
+    }
+
+    fn reads_only(&self, call: &ToolCall) -> bool {
+        tools::reads_only(&call.name)
+    }
+
+    fn show(&self, delta: Delta<'_>) {
+        match delta {
+            Delta::Text(text) => self.show_progress(Progress::Text(text)),
+            Delta::Restart => self.show_progress(Progress::Restart),
+            Delta::ToolsUnsupported => {
+                warn!("{}", notice!(Language::English, "no-tools"));
+                if let Some(said) = self.subject.said().filter(|said| said.at.platform != TERMINAL).cloned() {
+                    let store = self.gateway.store.clone();
+                    tokio::spawn(async move {
+                        store.write(move |db| inbox::notify(db, &said, notice!(said.language, "no-tools"))).await
+                    });
+                }
+            }
+        }
+    }
+}
+
+fn failure_notice(failure: Failure) -> &'static str {
+    match failure {
+        Failure::BadKey => "failed-bad-key",
+        Failure::NoCredit => "failed-no-credit",
+        Failure::Busy => "failed-busy",
+        Failure::Unreachable => "failed-unreachable",
+        Failure::TooLong => "failed-too-long",
+        Failure::Filtered => "failed-filtered",
+        Failure::UnknownModel => "failed-unknown-model",
+        Failure::Other => "failed-other",
+    }
+}

@@ -1,0 +1,60 @@
+//! How our types stand in columns.
+
+use jiff::Timestamp;
+use rusqlite::{
+    Row, RowIndex, ToSql,
+    types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef},
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{clock, identity::Location};
+
+pub struct Json<T>(pub T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        let text = serde_json::to_string(&self.0);
+        text.map(Into::into).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let text = value.as_str_or_null()?.unwrap_or("null");
+        serde_json::from_str(text).map(Json).map_err(|error| FromSqlError::Other(error.into()))
+    }
+}
+
+pub trait Columns {
+    /// A column that may be null is read as an `Option`.
+    fn json<T: DeserializeOwned>(&self, column: impl RowIndex) -> rusqlite::Result<T>;
+    fn time(&self, column: impl RowIndex) -> rusqlite::Result<Timestamp>;
+    fn optional_time(&self, column: impl RowIndex) -> rusqlite::Result<Option<Timestamp>>;
+}
+
+impl Columns for Row<'_> {
+    fn json<T: DeserializeOwned>(&self, column: impl RowIndex) -> rusqlite::Result<T> {
+        self.get(column).map(|Json(value)| value)
+    }
+
+    fn time(&self, column: impl RowIndex) -> rusqlite::Result<Timestamp> {
+        self.optional_time(column).map(Option::unwrap_or_default)
+    }
+
+    fn optional_time(&self, column: impl RowIndex) -> rusqlite::Result<Option<Timestamp>> {
+        Ok(self.get::<_, Option<i64>>(column)?.and_then(|millis| Timestamp::from_millisecond(millis).ok()))
+    }
+}
+
+pub fn now() -> i64 {
+    clock::now().as_millisecond()
+}
+
+pub fn days_ago(days: i64) -> i64 {
+    now() - days * 24 * 60 * 60 * 1000
+}
+
+/// Platform, chat and thread.
+pub fn location(at: &Location) -> (&str, &str, &str) {
+    (&at.platform, at.place.chat.as_str(), at.place.thread.as_ref().map_or("", |thread| thread.as_str()))
+}

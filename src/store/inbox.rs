@@ -1,0 +1,175 @@
+//! The inbox: all work that was accepted and is not finished, in order within each lane.
+
+use anyhow::Result;
+use hermes_adapter::{ChatId, ChatKind, MessageId};
+use jiff::Timestamp;
+use rusqlite::Row;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Db, SessionId, Topic,
+    columns::{Columns, Json, days_ago, now},
+};
+use crate::{
+    identity::{Location, Person, TERMINAL},
+    language::Language,
+};
+
+/// The process that a row of the inbox or the outbox belongs to.
+#[derive(Clone, PartialEq)]
+pub enum Server {
+    /// Whoever holds the gateway's lock.
+    Gateway,
+    Terminal(ChatId),
+}
+
+impl Server {
+    pub fn of(at: &Location) -> Self {
+        if at.platform == TERMINAL { Self::Terminal(at.place.chat.clone()) } else { Self::Gateway }
+    }
+
+    pub(super) fn column(&self) -> &str {
+        match self {
+            Self::Gateway => "",
+            Self::Terminal(chat) => chat.as_str(),
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Work {
+    Message(Said),
+    /// `/new`, which waits behind the messages that came before it.
+    Reset(Said),
+    Job {
+        run: i64,
+    },
+}
+
+/// A message from somebody who is let in.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Said {
+    pub sender: Person,
+    pub name: Option<String>,
+    pub is_bot: bool,
+    /// Where the answer goes.
+    pub at: Location,
+    pub chat_kind: ChatKind,
+    /// The platform's message, unless it was a press.
+    pub message: Option<MessageId>,
+    pub text: String,
+    /// The language of the notices that answer it.
+    pub language: Language,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub id: i64,
+    pub lane: String,
+    pub work: Work,
+    pub received_at: Timestamp,
+    /// How often its turn has begun since it last made progress.
+    pub attempts: u32,
+    pub started: Option<Started>,
+}
+
+/// Where in history the turn that took an entry stands.
+#[derive(Clone)]
+pub struct Started {
+    pub session: SessionId,
+    /// The id of the user message that opens the turn.
+    pub question: i64,
+}
+
+impl Entry {
+    pub fn said(&self) -> Option<&Said> {
+        match &self.work {
+            Work::Message(said) | Work::Reset(said) => Some(said),
+            Work::Job { .. } => None,
+        }
+    }
+}
+
+impl Db {
+    /// True the first time that a message is seen.
+    pub fn is_new(&self, at: &Location, account: &str, message: &MessageId) -> Result<bool> {
+        let row = (&at.platform, account, at.place.chat.as_str(), message.as_str(), now());
+        Ok(self.run("INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?, ?)", row)? == 1)
+    }
+
+    /// The longest that a platform is known to repeat a message is a day.
+    pub fn forget_old_messages(&self) -> Result<()> {
+        self.run("DELETE FROM seen WHERE at < ?", [days_ago(7)]).map(drop)
+    }
+
+    pub fn enqueue(&self, lane: &str, work: &Work) -> Result<()> {
+        let server = match work {
+            Work::Message(said) | Work::Reset(said) => Server::of(&said.at),
+            Work::Job { .. } => Server::Gateway,
+        };
+        self.touch(Topic::Inbox);
+        let sql = "INSERT INTO inbox (server, lane, work, received_at) VALUES (?, ?, ?, ?)";
+        self.run(sql, (server.column(), lane, Json(work), now())).map(drop)
+    }
+
+    /// The id and lane of each entry that came after the one numbered `after`.
+    pub fn lanes_with_work(&self, server: &Server, after: i64) -> Result<Vec<(i64, String)>> {
+        let sql = "SELECT id, lane FROM inbox WHERE id > ? AND server = ? ORDER BY id";
+        self.all(sql, (after, server.column()), |row| row.try_into())
+    }
+
+    pub fn lane(&self, lane: &str) -> Result<Vec<Entry>> {
+        self.all("SELECT * FROM inbox WHERE lane = ? ORDER BY id", [lane], entry)
+    }
+
+    pub fn lane_length(&self, lane: &str) -> Result<usize> {
+        self.one("SELECT count(*) FROM inbox WHERE lane = ?", [lane], |row| row.get(0))
+    }
+
+    /// The entries whose turns have begun.
+    pub fn started_entries(&self, server: &Server) -> Result<Vec<Entry>> {
+        self.all("SELECT * FROM inbox WHERE server = ? AND session IS NOT NULL", [server.column()], entry)
+    }
+
+    pub fn start_entry(&self, id: i64, started: &Started) -> Result<()> {
+        let sql = "UPDATE inbox SET session = ?, question = ? WHERE id = ?";
+        self.run(sql, (&started.session.0, started.question, id)).map(drop)
+    }
+
+    pub fn set_attempts(&self, id: i64, attempts: u32) -> Result<()> {
+        self.run("UPDATE inbox SET attempts = ? WHERE id = ?", (attempts, id)).map(drop)
+    }
+
+    pub fn is_open(&self, id: i64) -> Result<bool> {
+        self.one("SELECT EXISTS (SELECT 1 FROM inbox WHERE id = ?)", [id], |row| row.get(0))
+    }
+
+    pub fn finish_entry(&self, id: i64) -> Result<()> {
+        self.touch(Topic::Progress);
+        self.run("DELETE FROM inbox WHERE id = ?", [id]).map(drop)
+    }
+
+    /// Finishes an entry from outside its turn, which notices and stops.
+    pub fn interrupt_entry(&self, id: i64) -> Result<()> {
+        self.touch(Topic::Interruption);
+        self.finish_entry(id)
+    }
+
+    /// Whether this server has nothing left to answer.
+    pub fn inbox_is_empty(&self, server: &Server) -> Result<bool> {
+        self.one("SELECT NOT EXISTS (SELECT 1 FROM inbox WHERE server = ?)", [server.column()], |row| row.get(0))
+    }
+}
+
+fn entry(row: &Row) -> rusqlite::Result<Entry> {
+    let started = row.get::<_, Option<String>>("session")?.zip(row.get("question")?);
+    Ok(Entry {
+        id: row.get("id")?,
+        lane: row.get("lane")?,
+        work: row.json("work")?,
+        received_at: row.time("received_at")?,
+        attempts: row.get("attempts")?,
+        started: started.map(|(session, question)| Started { session: SessionId(session), question }),
+    })
+}

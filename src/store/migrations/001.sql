@@ -1,0 +1,151 @@
+-- Times are milliseconds since 1970. A thread of '' is the chat itself. Columns that name a Rust type hold it as JSON.
+
+-- The messages that were accepted, so that one delivered again is dropped.
+CREATE TABLE seen (
+    platform TEXT NOT NULL,
+    account  TEXT NOT NULL,
+    chat     TEXT NOT NULL,
+    message  TEXT NOT NULL,
+    at       INTEGER NOT NULL,
+    PRIMARY KEY (platform, account, chat, message)
+) STRICT, WITHOUT ROWID;
+
+-- What adapters keep for a bot account. The core's own notes have the account ''.
+CREATE TABLE notes (
+    platform TEXT NOT NULL,
+    account  TEXT NOT NULL,
+    key      TEXT NOT NULL,
+    value    TEXT NOT NULL,
+    PRIMARY KEY (platform, account, key)
+) STRICT, WITHOUT ROWID;
+
+-- The chats and threads in which somebody who is let in has spoken to the bot.
+CREATE TABLE places (
+    platform     TEXT NOT NULL,
+    chat         TEXT NOT NULL,
+    thread       TEXT NOT NULL,
+    kind         TEXT NOT NULL, -- ChatKind
+    name         TEXT,
+    handle       TEXT,
+    last_message TEXT,
+    active_at    INTEGER NOT NULL,
+    PRIMARY KEY (platform, chat, thread)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE people (
+    platform TEXT NOT NULL,
+    id       TEXT NOT NULL,
+    name     TEXT,
+    aliases  TEXT NOT NULL, -- Vec<UserId>
+    language TEXT,          -- Language
+    PRIMARY KEY (platform, id)
+) STRICT, WITHOUT ROWID;
+
+-- Work that is not finished. Ids are never used twice, so that a reader can ask for what is new.
+CREATE TABLE inbox (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    server      TEXT NOT NULL, -- '' for the gateway, else the chat of the terminal that owns the row
+    lane        TEXT NOT NULL,
+    work        TEXT NOT NULL, -- Work
+    received_at INTEGER NOT NULL,
+    attempts    INTEGER NOT NULL DEFAULT 0,
+    -- Set when a turn takes the row: the session, and the message that asks its question.
+    session     TEXT,
+    question    INTEGER
+) STRICT;
+CREATE INDEX inbox_by_lane ON inbox (lane, id);
+
+CREATE TABLE sessions (
+    id         TEXT PRIMARY KEY,
+    key        TEXT NOT NULL,
+    platform   TEXT NOT NULL,
+    is_current INTEGER NOT NULL,
+    role       TEXT NOT NULL, -- Role
+    prompt     TEXT NOT NULL, -- Prompt
+    started_at INTEGER NOT NULL,
+    active_at  INTEGER NOT NULL,
+    -- The last row of `overheard` that the session was told, and whether any came from a member.
+    heard_up_to   INTEGER NOT NULL,
+    heard_members INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX sessions_by_key ON sessions (key, is_current);
+
+CREATE TABLE messages (
+    id      INTEGER PRIMARY KEY,
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    message TEXT NOT NULL, -- Message
+    at      INTEGER NOT NULL,
+    -- A withdrawn message is kept, but no longer sent to the model.
+    is_active INTEGER NOT NULL DEFAULT 1
+) STRICT;
+CREATE INDEX messages_by_session ON messages (session, is_active, id);
+
+-- What a chat saw that its sessions did not: pushes, and the other sessions' turns in a shared thread.
+CREATE TABLE overheard (
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    platform TEXT NOT NULL,
+    chat     TEXT NOT NULL,
+    thread   TEXT NOT NULL,
+    source   TEXT NOT NULL, -- the key of the session that it came from, or ''
+    role     TEXT NOT NULL, -- Role
+    text     TEXT NOT NULL,
+    at       INTEGER NOT NULL
+) STRICT;
+CREATE INDEX overheard_by_chat ON overheard (platform, chat, id);
+
+-- Every tool call that began. One without an outcome is running, or was when the process died.
+CREATE TABLE calls (
+    id         INTEGER PRIMARY KEY,
+    turn       INTEGER NOT NULL,
+    session    TEXT NOT NULL,
+    call       TEXT NOT NULL,
+    tool       TEXT NOT NULL,
+    arguments  TEXT NOT NULL,
+    asked_by   TEXT NOT NULL,
+    started_at INTEGER NOT NULL,
+    outcome    TEXT
+) STRICT;
+CREATE INDEX calls_by_turn ON calls (turn);
+
+CREATE TABLE outbox (
+    id        INTEGER PRIMARY KEY AUTOINCREMENT,
+    server    TEXT NOT NULL,
+    platform  TEXT NOT NULL,
+    chat      TEXT NOT NULL,
+    letter    TEXT NOT NULL, -- Letter
+    key       TEXT NOT NULL,
+    run       INTEGER REFERENCES runs ON DELETE SET NULL,
+    posted_at INTEGER NOT NULL,
+    state     TEXT NOT NULL DEFAULT 'waiting' CHECK (state IN ('waiting', 'sent', 'parked')),
+    -- Why the last attempt failed, and why a part was given up.
+    trouble   TEXT,
+    refusal   TEXT
+) STRICT;
+CREATE INDEX outbox_by_chat ON outbox (state, platform, chat, id);
+CREATE INDEX outbox_by_run ON outbox (run) WHERE run IS NOT NULL;
+
+-- The parts of a letter that are still to be sent, from the first attempt on.
+CREATE TABLE parts (
+    letter INTEGER NOT NULL REFERENCES outbox ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    body   TEXT NOT NULL, -- Markdown
+    doubt  TEXT NOT NULL, -- Doubt
+    PRIMARY KEY (letter, number)
+) STRICT;
+
+CREATE TABLE jobs (
+    id       TEXT PRIMARY KEY,
+    job      TEXT NOT NULL, -- Job
+    -- Null while the job is paused, and after its last run.
+    next_run INTEGER
+) STRICT;
+CREATE INDEX jobs_by_next_run ON jobs (next_run) WHERE next_run IS NOT NULL;
+
+CREATE TABLE runs (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    job         TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    due_at      INTEGER NOT NULL,
+    finished_at INTEGER,
+    outcome     TEXT, -- Outcome
+    UNIQUE (job, due_at)
+) STRICT;

@@ -1,0 +1,206 @@
+//! The database, and the only place with SQL.
+//!
+//! One thread owns the connection and commits whatever has queued up as one batch. Callers send it a closure over
+//! [`Db`], whose methods are intentions. Each closure takes effect whole or not at all, and is on disk when it returns.
+
+mod calls;
+mod columns;
+mod directory;
+mod inbox;
+mod jobs;
+mod open;
+mod outbox;
+mod sessions;
+
+use std::{
+    cell::Cell,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow};
+pub use calls::CallOutcome;
+pub use directory::Profile;
+pub use inbox::{Entry, Said, Server, Started, Work};
+pub use outbox::{Doubt, Letter, Part, Posted};
+use rusqlite::{Connection, OptionalExtension, Params, Row};
+pub use sessions::{Overheard, Session, SessionId};
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::config::{Home, Lock};
+
+/// How many closures may wait for the thread, and the most that share one commit.
+const BATCH: usize = 512;
+
+#[derive(Clone)]
+pub struct Store {
+    tasks: mpsc::Sender<Task>,
+    topics: Arc<Topics>,
+}
+
+/// The database within one transaction.
+pub struct Db {
+    connection: Connection,
+    touched: [Cell<bool>; Topic::COUNT],
+}
+
+/// A kind of change that someone may be waiting for.
+#[derive(Clone, Copy)]
+pub enum Topic {
+    /// Work entered the inbox.
+    Inbox,
+    /// A letter entered the outbox.
+    Outbox,
+    /// A turn ended, or a letter left.
+    Progress,
+    /// Somebody stopped a turn.
+    Interruption,
+    Jobs,
+}
+
+impl Topic {
+    const COUNT: usize = Self::Jobs as usize + 1;
+}
+
+type Topics = [watch::Sender<()>; Topic::COUNT];
+
+struct Task {
+    writes: bool,
+    /// Says whether its changes are to be kept.
+    work: Option<Box<dyn FnOnce(&Db) -> bool + Send>>,
+    committed: oneshot::Sender<Result<(), String>>,
+}
+
+impl Store {
+    /// Opens the home's database, and brings it up to date if no other process is the gateway.
+    pub fn open(home: &Home, gateway: Option<&Lock>) -> Result<Self> {
+        let db = Db { connection: open::connect(home, gateway)?, touched: Default::default() };
+        let (tasks, queue) = mpsc::channel(BATCH);
+        let topics = Arc::new(Topics::default());
+        let store = Self { tasks, topics: topics.clone() };
+        std::thread::Builder::new().name("store".into()).spawn(move || db.serve(queue, &topics))?;
+        Ok(store)
+    }
+
+    pub async fn read<T: Send + 'static>(&self, work: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
+        self.submit(false, work).await
+    }
+
+    pub async fn write<T: Send + 'static>(&self, work: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
+        self.submit(true, work).await
+    }
+
+    /// Signals each commit that touches `topic`. Subscribe before reading, so that none is missed.
+    pub fn changes(&self, topic: Topic) -> watch::Receiver<()> {
+        self.topics[topic as usize].subscribe()
+    }
+
+    /// Waits until `find` finds something, looking again after each change of `topic`.
+    pub async fn until<T, F>(&self, topic: Topic, find: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Db) -> Result<Option<T>> + Clone + Send + 'static,
+    {
+        let mut changes = self.changes(topic);
+        loop {
+            if let Some(found) = self.read(find.clone()).await? {
+                return Ok(found);
+            }
+            changes.changed().await?;
+        }
+    }
+
+    /// Signals every topic soon after another process has written, for as long as this is polled.
+    pub async fn watch_other_processes(&self) {
+        let mut last = None;
+        loop {
+            let version = self.read(|db| db.one("PRAGMA data_version", [], |row| row.get::<_, i64>(0))).await.ok();
+            if std::mem::replace(&mut last, version) != version {
+                self.topics.iter().for_each(|topic| topic.send_replace(()));
+            }
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+    }
+
+    async fn submit<T: Send + 'static>(
+        &self,
+        writes: bool,
+        work: impl FnOnce(&Db) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let ((give, result), (committed, commit)) = (oneshot::channel(), oneshot::channel());
+        let work = move |db: &Db| {
+            let result = work(db);
+            let keep = result.is_ok();
+            let _ = give.send(result);
+            keep
+        };
+        self.tasks
+            .send(Task { writes, work: Some(Box::new(work)), committed })
+            .await
+            .ok()
+            .context("the store is closed")?;
+        commit.await?.map_err(|cause| anyhow!("cannot use the database: {cause}"))?;
+        result.await.context("an internal error stopped a database operation")?
+    }
+}
+
+impl Db {
+    fn serve(self, mut queue: mpsc::Receiver<Task>, topics: &Topics) {
+        let mut batch = Vec::new();
+        while queue.blocking_recv_many(&mut batch, BATCH) > 0 {
+            let outcome = self.commit(&mut batch).map_err(|error| error.to_string());
+            if !self.connection.is_autocommit() {
+                let _ = self.connection.execute_batch("ROLLBACK");
+            }
+            for (touched, topic) in self.touched.iter().zip(topics) {
+                if touched.take() {
+                    topic.send_replace(());
+                }
+            }
+            batch.drain(..).for_each(|task| drop(task.committed.send(outcome.clone())));
+        }
+    }
+
+    fn commit(&self, batch: &mut [Task]) -> Result<()> {
+        self.run(if batch.iter().any(|task| task.writes) { "BEGIN IMMEDIATE" } else { "BEGIN" }, [])?;
+        for work in batch.iter_mut().filter_map(|task| task.work.take()) {
+            self.run("SAVEPOINT task", [])?;
+            if !catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or(false) {
+                self.run("ROLLBACK TO task", [])?;
+            }
+            self.run("RELEASE task", [])?;
+        }
+        self.run("COMMIT", []).map(drop)
+    }
+
+    fn touch(&self, topic: Topic) {
+        self.touched[topic as usize].set(true);
+    }
+
+    /// Runs a statement, and counts the rows that it changed.
+    fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
+    }
+
+    fn insert(&self, sql: &str, params: impl Params) -> Result<i64> {
+        Ok(self.connection.prepare_cached(sql)?.insert(params)?)
+    }
+
+    fn one<T>(&self, sql: &str, params: impl Params, read: impl FnOnce(&Row) -> rusqlite::Result<T>) -> Result<T> {
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, read)?)
+    }
+
+    fn first<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, read).optional()?)
+    }
+
+    fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        Ok(self.connection.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+}

@@ -1,0 +1,36 @@
+//! Opens `hermes.db` and migrates it.
+
+use std::{fs::File, os::unix::fs::OpenOptionsExt, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::Connection;
+use rusqlite_migration::{M, Migrations};
+
+use crate::config::{Home, Lock};
+
+/// A released migration never changes: add another.
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/001.sql"))];
+
+pub fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
+    let path = home.join("hermes.db");
+    let connect = || -> Result<Connection> {
+        // Two first starts would race to create the tables.
+        let _turn = Lock::take(&home.join("locks/database"))?;
+        // SQLite would let everybody read a new file. If this fails, opening it says why.
+        let _ = File::options().write(true).create_new(true).mode(0o600).open(&path);
+        let mut connection = Connection::open(&path)?;
+        connection.busy_timeout(Duration::from_secs(10))?;
+        connection.set_prepared_statement_cache_capacity(96);
+
+        let version: usize = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        ensure!(version <= MIGRATIONS.len(), "a newer version of hermes wrote it; use that version");
+        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+        if version < MIGRATIONS.len() {
+            let may_migrate = version == 0 || gateway.is_some() || home.lock_gateway()?.is_some();
+            ensure!(may_migrate, "an older gateway is using it; restart the gateway first");
+            Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
+        }
+        Ok(connection)
+    };
+    connect().with_context(|| format!("cannot open {}", path.display()))
+}

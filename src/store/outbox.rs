@@ -1,0 +1,179 @@
+//! The outbox: everything that is to be said in a chat, until the platform has confirmed it.
+
+use anyhow::Result;
+use hermes_adapter::{Button, ChatKind, Markdown, MessageId, Place, UserId};
+use jiff::Timestamp;
+use rusqlite::Row;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Db, Said, Server, Topic,
+    columns::{Columns, Json, days_ago, now},
+};
+use crate::{
+    identity::{Location, Role},
+    language::Language,
+    secrets,
+};
+
+/// Something to say in one place. It leaves as one message or, if it is long, as several parts.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Letter {
+    pub to: Location,
+    /// Markdown.
+    pub text: String,
+    pub language: Language,
+    pub reply_to: Option<MessageId>,
+    /// Somebody to notify, with their name.
+    pub mention: Option<(UserId, String)>,
+    pub buttons: Vec<Button>,
+    /// Set if nobody in the chat asked for it just now: the role of whoever is behind it.
+    /// Once it is delivered, the chat's sessions overhear it.
+    pub pushed_by: Option<Role>,
+    /// The run of a job whose result this is.
+    pub run: Option<i64>,
+}
+
+impl Letter {
+    pub fn new(to: Location, text: String, language: Language) -> Self {
+        Self { to, text, language, reply_to: None, mention: None, buttons: Vec::new(), pushed_by: None, run: None }
+    }
+
+    /// In a group it quotes the message, unless it opens a thread on it.
+    pub fn answering(said: &Said, text: String) -> Self {
+        let is_root =
+            |message: &MessageId| said.at.place.thread.as_ref().is_some_and(|root| root.as_str() == message.as_str());
+        let reply_to = said.message.clone().filter(|message| said.chat_kind == ChatKind::Group && !is_root(message));
+        Self { reply_to, ..Self::new(said.at.clone(), text, said.language) }
+    }
+}
+
+/// A letter in the outbox.
+pub struct Posted {
+    pub id: i64,
+    pub letter: Letter,
+    /// With a part's number, this makes its send key.
+    pub key: String,
+    pub posted_at: Timestamp,
+    /// What is still to be sent. It is empty until the letter has been split.
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone)]
+pub struct Part {
+    pub number: usize,
+    pub body: Markdown,
+    pub doubt: Doubt,
+}
+
+/// Whether the chat may show a part already.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Doubt {
+    None,
+    /// An attempt from this time on has no known outcome.
+    Since(Timestamp),
+    /// Nor has the one labelled resend.
+    Resent,
+}
+
+impl Db {
+    pub fn post(&self, mut letter: Letter) -> Result<i64> {
+        letter.text = secrets::redact(&letter.text).into_owned();
+        let (server, key) = (Server::of(&letter.to), format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1));
+        let (platform, chat) = (&letter.to.platform, letter.to.place.chat.as_str());
+        self.touch(Topic::Outbox);
+        let sql =
+            "INSERT INTO outbox (server, platform, chat, letter, key, run, posted_at) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        self.insert(sql, (server.column(), platform, chat, Json(&letter), key, letter.run, now()))
+    }
+
+    /// The id and chat of each waiting letter that came after the one numbered `after`.
+    pub fn chats_with_letters(&self, server: &Server, after: i64) -> Result<Vec<(i64, Location)>> {
+        // The `+` keeps SQLite off the index on the state, since few rows are new however many wait.
+        let sql =
+            "SELECT id, platform, chat FROM outbox WHERE id > ? AND server = ? AND +state = 'waiting' ORDER BY id";
+        self.all(sql, (after, server.column()), |row| {
+            Ok((row.get(0)?, Location { platform: row.get(1)?, place: Place::chat(row.get::<_, String>(2)?) }))
+        })
+    }
+
+    pub fn letters_waiting_for(&self, chat: &Location) -> Result<usize> {
+        let sql = "SELECT count(*) FROM outbox WHERE state = 'waiting' AND platform = ? AND chat = ?";
+        self.one(sql, (&chat.platform, chat.place.chat.as_str()), |row| row.get(0))
+    }
+
+    pub fn next_to_send(&self, chat: &Location) -> Result<Option<Posted>> {
+        let sql = "SELECT id, letter, key, posted_at FROM outbox
+                   WHERE state = 'waiting' AND platform = ? AND chat = ? ORDER BY id LIMIT 1";
+        let read = |row: &Row| {
+            Ok(Posted {
+                id: row.get(0)?,
+                letter: row.json(1)?,
+                key: row.get(2)?,
+                posted_at: row.time(3)?,
+                parts: Vec::new(),
+            })
+        };
+        let Some(posted) = self.first(sql, (&chat.platform, chat.place.chat.as_str()), read)? else { return Ok(None) };
+        let sql = "SELECT number, body, doubt FROM parts WHERE letter = ? ORDER BY number";
+        let parts = self
+            .all(sql, [posted.id], |row| Ok(Part { number: row.get(0)?, body: row.json(1)?, doubt: row.json(2)? }))?;
+        Ok(Some(Posted { parts, ..posted }))
+    }
+
+    pub fn save_parts(&self, letter: i64, parts: &[Part]) -> Result<()> {
+        let sql = "INSERT INTO parts VALUES (?, ?, ?, ?)";
+        parts
+            .iter()
+            .try_for_each(|part| self.run(sql, (letter, part.number, Json(&part.body), Json(part.doubt))).map(drop))
+    }
+
+    pub fn set_doubt(&self, letter: i64, part: usize, doubt: Doubt) -> Result<()> {
+        self.run("UPDATE parts SET doubt = ? WHERE letter = ? AND number = ?", (Json(doubt), letter, part)).map(drop)
+    }
+
+    pub fn set_trouble(&self, letter: i64, trouble: &str) -> Result<()> {
+        self.touch(Topic::Progress);
+        self.run("UPDATE outbox SET trouble = ? WHERE id = ?", (secrets::redact(trouble), letter)).map(drop)
+    }
+
+    pub fn finish_part(&self, letter: i64, part: usize) -> Result<()> {
+        self.run("DELETE FROM parts WHERE letter = ? AND number = ?", (letter, part)).map(drop)
+    }
+
+    /// Records that some of a letter will never be sent.
+    pub fn refuse_letter(&self, letter: i64, refusal: &str) -> Result<()> {
+        self.run("UPDATE outbox SET refusal = ? WHERE id = ?", (secrets::redact(refusal), letter)).map(drop)
+    }
+
+    /// Parks a letter of which anything was refused, and gives the reason. A sent one is kept only for its run's record.
+    pub fn finish_letter(&self, letter: i64) -> Result<Option<String>> {
+        self.touch(Topic::Progress);
+        let sql = "UPDATE outbox SET state = iif(refusal IS NULL, 'sent', 'parked') WHERE id = ? RETURNING refusal";
+        let refusal = self.first(sql, [letter], |row| row.get(0))?.flatten();
+        self.run("DELETE FROM outbox WHERE id = ? AND state = 'sent' AND run IS NULL", [letter])?;
+        Ok(refusal)
+    }
+
+    /// How many of this server's letters are waiting, and how many are parked.
+    pub fn count_letters(&self, server: &Server) -> Result<(usize, usize)> {
+        let sql = "SELECT (SELECT count(*) FROM outbox WHERE state = 'waiting' AND server = ?1),
+                          (SELECT count(*) FROM outbox WHERE state = 'parked' AND server = ?1)";
+        self.one(sql, [server.column()], |row| row.try_into())
+    }
+
+    /// Where the last few parked letters were going, and why they did not arrive.
+    pub fn parked_letters(&self, limit: usize) -> Result<Vec<(Location, String)>> {
+        let sql = "SELECT letter -> 'to', refusal FROM outbox WHERE state = 'parked' ORDER BY id DESC LIMIT ?";
+        self.all(sql, [limit], |row| Ok((row.json(0)?, row.get(1)?)))
+    }
+
+    pub fn discard_letters(&self, server: &Server) -> Result<()> {
+        self.run("DELETE FROM outbox WHERE server = ?", [server.column()]).map(drop)
+    }
+
+    pub fn forget_old_letters(&self) -> Result<()> {
+        self.run("DELETE FROM outbox WHERE state != 'waiting' AND posted_at < ?", [days_ago(30)]).map(drop)
+    }
+}

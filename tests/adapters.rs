@@ -1,0 +1,309 @@
+//! The suite that every adapter must pass. A promise about a feature holds on the platforms that have it.
+
+use crate::world::{
+    World, direct, mention,
+    model::{Reply, markers},
+    service::{Fault, Feature, Post, Said},
+};
+
+/// Makes a test of each promise for one platform.
+macro_rules! suite {
+    ($platform:ident, $fake:ident) => {
+        suite!(@each $platform, $fake:
+            a_direct_chat_keeps_its_own_history
+            a_stranger_reaches_no_model_and_the_log_says_how_to_let_them_in
+            a_group_is_answered_only_when_it_mentions_the_bot
+            a_command_runs_behind_a_mention
+            each_thread_is_answered_in_its_own_session
+            a_message_delivered_again_is_answered_once
+            what_was_said_while_the_gateway_was_off_is_answered_in_order
+            a_turn_that_is_killed_is_answered_after_the_restart
+            a_long_answer_arrives_whole_and_in_order_through_rate_limits
+            a_lost_response_shows_once_or_says_that_it_may_repeat
+            refused_markup_arrives_as_plain_text
+            a_message_that_can_never_be_sent_holds_up_nothing
+            the_models_text_notifies_nobody
+            a_sign_shows_while_the_bot_works
+            a_cut_link_is_made_again
+            a_dead_link_is_noticed
+            a_platform_that_refuses_connections_is_tried_until_it_is_back
+            a_wrong_secret_names_its_variable
+            another_bot_is_ignored
+            a_job_reaches_the_home_chat_after_a_restart
+        );
+    };
+    (@each $platform:ident, $fake:ident: $($promise:ident)*) => {
+        mod $platform {
+            use crate::world::{World, fakes::$platform::$fake};
+            $(
+                #[tokio::test]
+                async fn $promise() {
+                    super::$promise(World::on($fake::default()).await).await;
+                }
+            )*
+        }
+    };
+}
+
+#[cfg(feature = "feishu")]
+suite!(feishu, Feishu);
+
+#[cfg(feature = "telegram")]
+suite!(telegram, Telegram);
+
+#[cfg(feature = "discord")]
+suite!(discord, Discord);
+
+#[cfg(feature = "slack")]
+suite!(slack, Slack);
+
+// #[cfg(feature = "matrix")]
+// suite!(matrix, Matrix);
+
+#[cfg(feature = "dingtalk")]
+suite!(dingtalk, DingTalk);
+
+#[cfg(feature = "wecom")]
+suite!(wecom, WeCom);
+
+/// Ends the test on a platform that lacks the feature, and else starts the gateway.
+macro_rules! start_if {
+    ($world:ident has $feature:ident) => {
+        if !$world.fake.has(Feature::$feature) {
+            return;
+        }
+        $world.start().await;
+    };
+}
+
+/// Gets the one-time hint about the home chat out of the way.
+async fn greet(world: &World) {
+    world.ask("Q0").await;
+    world.shows("ada", "sethome").await;
+}
+
+async fn a_direct_chat_keeps_its_own_history(mut world: World) {
+    world.start().await;
+    world.ask("我的猫叫像素 🐈 a < b & c Q1").await;
+    world.ask("Q2").await;
+    world.ask(direct("bo", "Q3")).await;
+    assert!(world.model.last("Q2").transcript().contains("我的猫叫像素 🐈 a < b & c"));
+    assert!(!world.model.last("Q3").transcript().contains("像素"));
+    assert_eq!(world.answers("ada"), [1, 2]);
+}
+
+async fn a_stranger_reaches_no_model_and_the_log_says_how_to_let_them_in(mut world: World) {
+    world.start().await;
+    world.say(direct("mallory", "Q1"));
+    let line = world.logs("refused").await;
+    world.ask("Q2").await;
+    assert!(world.model.calls("Q1").is_empty() && world.answers("mallory").is_empty());
+
+    world.write(".env", line.rsplit(' ').next().unwrap());
+    world.restart().await;
+    world.ask(direct("mallory", "Q3")).await;
+    world.ask(direct("bo", "Q4")).await;
+}
+
+async fn a_group_is_answered_only_when_it_mentions_the_bot(mut world: World) {
+    world.start().await;
+    if world.fake.has(Feature::Unmentioned) {
+        world.say(Said { mention: false, ..mention("ada", "Q1") });
+    }
+    world.ask(mention("ada", "walrus Q2")).await;
+    world.ask(mention("bo", "Q3")).await;
+    assert_eq!(world.answers("team"), [2, 3]);
+    assert!(world.model.last("Q2").question().ends_with("]\nwalrus Q2"), "the mention is taken out");
+    assert!(!world.model.last("Q3").transcript().contains("walrus"), "each person has a session");
+}
+
+async fn a_command_runs_behind_a_mention(mut world: World) {
+    world.start().await;
+    world.tell(mention("bo", "/whoami"), "member").await;
+    assert!(world.model.calls("").is_empty());
+}
+
+async fn each_thread_is_answered_in_its_own_session(mut world: World) {
+    start_if!(world has Threads);
+    for (thread, text) in [("one", "walrus Q1"), ("two", "Q2")] {
+        let answer = world.ask(Said { thread: Some(thread.into()), ..mention("ada", text) }).await;
+        assert_eq!(answer.thread.as_deref(), Some(thread));
+    }
+    assert!(!world.model.last("Q2").transcript().contains("walrus"));
+}
+
+async fn a_message_delivered_again_is_answered_once(mut world: World) {
+    world.start().await;
+    let said = world.say("Q1");
+    world.shows("ada", "A1").await;
+    world.redeliver(&said);
+    world.ask("Q2").await;
+    world.restart().await;
+    world.redeliver(&said);
+    world.ask("Q3").await;
+    assert_eq!(world.answers("ada"), [1, 2, 3]);
+
+    world.tell("Q3", "A3").await;
+    assert_eq!(world.answers("ada"), [1, 2, 3, 3], "equal words in a new message are no repeat");
+}
+
+async fn what_was_said_while_the_gateway_was_off_is_answered_in_order(mut world: World) {
+    start_if!(world has Backlog);
+    world.ask("Q1").await;
+    world.terminate().await;
+    world.exit().await;
+    world.say("Q2");
+    world.say("Q3");
+    world.start().await;
+    world.ask("Q4").await;
+    assert_eq!(world.answers("ada"), [1, 2, 3, 4]);
+}
+
+async fn a_turn_that_is_killed_is_answered_after_the_restart(mut world: World) {
+    world.model.hold("Q1");
+    world.start().await;
+    world.say("Q1");
+    world.model.asked("Q1").await;
+    world.kill_and_restart().await;
+    world.model.release();
+    world.ask("Q2").await;
+    assert_eq!(world.answers("ada"), [1, 2]);
+    assert_eq!(markers('Q', &world.model.last("Q2").transcript()), [1, 2], "the question is in history once");
+}
+
+async fn a_long_answer_arrives_whole_and_in_order_through_rate_limits(mut world: World) {
+    world.start().await;
+    greet(&world).await;
+    let code: String = (1..300).map(|n| format!("let W{n} = a[{n}] < b && c_{n}; // 注释\n")).collect();
+    let tables: String = (300..306).map(|n| format!("| 名称 | 值 |\n|-|-|\n| W{n} | 1 |\n\n")).collect();
+    let answer = format!("# W0\n\n```rust\n{code}```\n\n{tables}{}\n\n{}\n\nA1", "🎉".repeat(3000), "磁".repeat(5000));
+    world.model.script(move |_| Reply::text(&answer));
+    world.fail_sends([None, Some(Fault::RateLimit), Some(Fault::ServerError)]);
+    world.ask("Q1").await;
+    let text = world.text("ada");
+    assert_eq!(markers('W', &text), (0..306).collect::<Vec<_>>());
+    assert_eq!((text.matches('🎉').count(), text.matches('磁').count()), (3000, 5000));
+    assert!(text.contains("a[200] < b && c_200;"));
+}
+
+async fn a_lost_response_shows_once_or_says_that_it_may_repeat(mut world: World) {
+    world.start().await;
+    greet(&world).await;
+    world.fail_sends([Some(Fault::LostResponse)]);
+    world.ask("Q1").await;
+    world.ask("Q2").await;
+    let copies: Vec<Post> = world.posts("ada").into_iter().filter(|post| post.text.contains("A1")).collect();
+    let labelled: Vec<bool> = copies.iter().map(|post| post.text.contains("Sent again")).collect();
+    assert_eq!(labelled, if world.fake.has(Feature::SendKeys) { &[false][..] } else { &[false, true] });
+}
+
+async fn refused_markup_arrives_as_plain_text(mut world: World) {
+    start_if!(world has RefusesMarkup);
+    greet(&world).await;
+    world.model.script(|_| Reply::text("**A1** is [here](https://example.com/x)"));
+    world.fail_sends([Some(Fault::BadMarkup)]);
+    assert!(world.ask("Q1").await.text.contains("A1 is here (https://example.com/x)"));
+    assert_eq!(world.answers("ada"), [0, 1]);
+}
+
+async fn a_message_that_can_never_be_sent_holds_up_nothing(mut world: World) {
+    world.start().await;
+    greet(&world).await;
+    world.fail_sends([Some(Fault::Forbidden)]);
+    world.say("Q1");
+    world.logs("could not deliver").await;
+    world.ask("Q2").await;
+    assert_eq!(world.answers("ada"), [0, 2]);
+    assert!(
+        world
+            .tell(Said { mention: true, ..direct("ada", "/status") }, "1 undeliverable")
+            .await
+            .text
+            .contains("Could not deliver")
+    );
+}
+
+async fn the_models_text_notifies_nobody(mut world: World) {
+    world.start().await;
+    let bo = world.fake.user_id("bo");
+    let calls = format!(
+        "@everyone @here @room @all @所有人 @_all @bo_user {bo} <@{bo}> <!channel> <at user_id=\"all\">all</at> <at id=all></at> \
+         [bo](tg://user?id={bo})"
+    );
+    world
+        .model
+        .script(move |call| Reply::text(format!("{calls}\n\n`{calls}`\n\nA{}", markers('Q', &call.question())[0])));
+    let rich = world.ask(mention("bo", "Q1")).await;
+    if world.fake.has(Feature::RefusesMarkup) {
+        world.fail_sends([Some(Fault::BadMarkup)]);
+    }
+    let plain = world.ask(mention("bo", "Q2")).await;
+    assert_eq!((rich.pings, plain.pings), (vec![], vec![]));
+}
+
+async fn a_sign_shows_while_the_bot_works(mut world: World) {
+    start_if!(world has WorkSign);
+    world.model.hold("Q1");
+    world.say("Q1");
+    assert_eq!(world.until("a sign of work", |state| state.work_signs.first().cloned()).await, "ada");
+    world.model.release();
+    world.shows("ada", "A1").await;
+}
+
+async fn a_cut_link_is_made_again(mut world: World) {
+    world.start().await;
+    greet(&world).await;
+    world.until("a link", |state| state.open_links.first().copied()).await;
+    world.cut();
+    world.ask("Q1").await;
+    assert_eq!(world.answers("ada").iter().filter(|number| **number == 1).count(), 1);
+}
+
+async fn a_dead_link_is_noticed(mut world: World) {
+    world.start().await;
+    greet(&world).await;
+    // A poll can end at the very moment that it is silenced.
+    for number in 1.. {
+        world.until("a link", |state| state.open_links.first().copied()).await;
+        world.go_silent();
+        world.ask(format!("Q{number}").as_str()).await;
+        if world.log().contains("not connected") {
+            break;
+        }
+        assert!(number < 5, "no silent link was given up");
+    }
+}
+
+async fn a_platform_that_refuses_connections_is_tried_until_it_is_back(mut world: World) {
+    world.change(|state| state.refuse_links = true);
+    world.launch();
+    world.until("three tries", |state| (state.links_refused >= 3).then_some(())).await;
+    world.change(|state| state.refuse_links = false);
+    world.logs(": connected").await;
+    world.ask("Q1").await;
+}
+
+async fn a_wrong_secret_names_its_variable(mut world: World) {
+    let variable = world.fake.secret_variable();
+    let wrong = format!("{}x", world.env[variable]);
+    world.set(variable, &wrong);
+    world.launch();
+    assert!(world.logs("stopped").await.contains(variable));
+    assert!(!world.log().contains(&wrong));
+}
+
+async fn another_bot_is_ignored(mut world: World) {
+    world.set("GATEWAY_ALLOW_ALL_USERS", "true");
+    start_if!(world has Bots);
+    world.say(mention("robot", "Q1"));
+    world.ask(mention("bo", "Q2")).await;
+    assert!(world.model.calls("Q1").is_empty());
+}
+
+async fn a_job_reaches_the_home_chat_after_a_restart(mut world: World) {
+    world.start().await;
+    world.tell(mention("ada", "/sethome"), "home channel").await;
+    world.restart().await;
+    world.cli(&["cron", "create", "1s", "Q1"]).await;
+    assert_eq!(world.shows("team", "A1").await.thread, None);
+}

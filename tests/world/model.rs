@@ -1,0 +1,218 @@
+//! A Chat Completions server that follows a script. Unless told otherwise, it answers each `Q7` with `A7`.
+
+use std::sync::{Arc, Mutex};
+
+use axum::{
+    Json, Router,
+    extract::{DefaultBodyLimit, State},
+    http::StatusCode,
+    response::{IntoResponse, Response},
+    routing::post,
+};
+use serde_json::{Value, json};
+use tokio::{sync::watch, time::timeout};
+
+use super::service::PATIENCE;
+
+pub const KEY: &str = "sk-test-0123456789abcdef";
+
+#[derive(Clone)]
+pub struct Model {
+    pub origin: String,
+    shared: Shared,
+}
+
+#[derive(Clone)]
+struct Shared {
+    script: Arc<Mutex<Script>>,
+    seen: watch::Sender<Seen>,
+}
+
+type Script = Box<dyn FnMut(&Call) -> Reply + Send>;
+
+#[derive(Default)]
+struct Seen {
+    calls: Vec<Call>,
+    violations: Vec<String>,
+    /// Questions that hold any of these get no answer for now.
+    held: Vec<String>,
+}
+
+/// One request.
+#[derive(Clone, Debug)]
+pub struct Call(pub Value);
+
+pub enum Reply {
+    Text(String),
+    Tools(Vec<(&'static str, Value)>),
+    Status(u16, String),
+}
+
+impl Reply {
+    pub fn text(text: impl ToString) -> Self {
+        Self::Text(text.to_string())
+    }
+
+    pub fn echo(call: &Call) -> Self {
+        let answers: Vec<_> = markers('Q', &call.question()).iter().map(|number| format!("A{number}")).collect();
+        Self::Text(if answers.is_empty() { "ok".into() } else { answers.join(" ") })
+    }
+}
+
+impl Model {
+    pub async fn start() -> Self {
+        let shared = Shared { script: Arc::new(Mutex::new(Box::new(Reply::echo))), seen: Default::default() };
+        let routes = Router::new().route("/v1/chat/completions", post(complete)).layer(DefaultBodyLimit::disable());
+        Self { origin: super::serve(|_| routes.with_state(shared.clone())).await, shared }
+    }
+
+    pub fn env(&self) -> [(String, String); 3] {
+        let base_url = format!("{}/v1", self.origin);
+        [("OPENAI_BASE_URL", base_url.as_str()), ("OPENAI_API_KEY", KEY), ("HERMES_MODEL", "test-model")]
+            .map(|(name, value)| (name.into(), value.into()))
+    }
+
+    pub fn script(&self, script: impl FnMut(&Call) -> Reply + Send + 'static) {
+        *self.shared.script.lock().unwrap() = Box::new(script);
+    }
+
+    /// On each marker, the model calls that tool once and then answers.
+    pub fn use_tools(&self, plan: impl IntoIterator<Item = (&'static str, &'static str, Value)>) {
+        let plan: Vec<_> = plan.into_iter().collect();
+        self.script(move |call| match plan.iter().find(|(marker, ..)| call.question().contains(marker)) {
+            Some((_, tool, arguments)) if call.tool_result().is_none() => Reply::Tools(vec![(tool, arguments.clone())]),
+            _ => Reply::echo(call),
+        });
+    }
+
+    /// Keeps the model from answering questions that hold `marker`, until [`release`](Self::release).
+    pub fn hold(&self, marker: &str) {
+        self.shared.seen.send_modify(|seen| seen.held.push(marker.into()));
+    }
+
+    pub fn release(&self) {
+        self.shared.seen.send_modify(|seen| seen.held.clear());
+    }
+
+    /// The requests whose question holds `marker`. All of them, if that is empty.
+    pub fn calls(&self, marker: &str) -> Vec<Call> {
+        self.shared.seen.borrow().calls.iter().filter(|call| call.question().contains(marker)).cloned().collect()
+    }
+
+    /// The last such request.
+    pub fn last(&self, marker: &str) -> Call {
+        self.calls(marker).pop().unwrap_or_else(|| panic!("the model was not asked {marker}"))
+    }
+
+    /// Waits for such a request.
+    pub async fn asked(&self, marker: &str) -> Call {
+        self.asked_times(marker, 1).await
+    }
+
+    pub async fn asked_times(&self, marker: &str, times: usize) -> Call {
+        let is_asked = |seen: &Seen| seen.calls.iter().filter(|call| call.question().contains(marker)).count() >= times;
+        let _ = timeout(PATIENCE, self.shared.seen.subscribe().wait_for(is_asked)).await;
+        self.calls(marker)
+            .get(times - 1)
+            .cloned()
+            .unwrap_or_else(|| panic!("the model was not asked {marker} {times} times"))
+    }
+
+    pub fn violations(&self) -> Vec<String> {
+        self.shared.seen.borrow().violations.clone()
+    }
+}
+
+impl Call {
+    pub fn messages(&self) -> &[Value] {
+        self.0["messages"].as_array().unwrap()
+    }
+
+    pub fn system(&self) -> &str {
+        content(&self.messages()[0])
+    }
+
+    pub fn transcript(&self) -> String {
+        self.messages().iter().map(content).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The last user message, without the lines that quote what was overheard.
+    pub fn question(&self) -> String {
+        let asked = self.messages().iter().rfind(|message| message["role"] == "user").map_or("", content);
+        asked.lines().filter(|line| !line.starts_with('>')).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The last message, if it is a tool's result.
+    pub fn tool_result(&self) -> Option<&str> {
+        self.messages().last().filter(|message| message["role"] == "tool").map(content)
+    }
+
+    pub fn tools(&self) -> Vec<&str> {
+        self.0["tools"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|tool| tool["function"]["name"].as_str().unwrap())
+            .collect()
+    }
+
+    /// Providers answer 400 unless each tool call is followed by exactly its result.
+    fn fault(&self) -> Option<&'static str> {
+        let mut open: Vec<&Value> = Vec::new();
+        for message in self.messages() {
+            if message["role"] == "tool" {
+                let Some(index) = open.iter().position(|id| **id == message["tool_call_id"]) else {
+                    return Some("a result answers no call");
+                };
+                open.remove(index);
+            } else if open.is_empty() {
+                open = message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["id"]).collect();
+                if message["role"] == "assistant" && open.is_empty() && content(message).is_empty() {
+                    return Some("an assistant message is empty");
+                }
+            } else {
+                break;
+            }
+        }
+        (!open.is_empty()).then_some("a call has no result")
+    }
+}
+
+/// The numbers of the words such as `Q7` in `text`.
+pub fn markers(letter: char, text: &str) -> Vec<u32> {
+    text.split(|c: char| !c.is_ascii_alphanumeric())
+        .filter_map(|word| word.strip_prefix(letter)?.parse().ok())
+        .collect()
+}
+
+fn content(message: &Value) -> &str {
+    message["content"].as_str().unwrap_or_default()
+}
+
+async fn complete(State(shared): State<Shared>, Json(body): Json<Value>) -> Response {
+    let call = Call(body);
+    shared.seen.send_modify(|seen| {
+        seen.violations.extend(call.fault().map(str::to_owned));
+        seen.calls.push(call.clone());
+    });
+    let question = call.question();
+    let _ = shared.seen.subscribe().wait_for(|seen| !seen.held.iter().any(|marker| question.contains(marker))).await;
+
+    let reply = (shared.script.lock().unwrap())(&call);
+    let (delta, finish) = match reply {
+        Reply::Text(text) => (json!({"content": text}), "stop"),
+        Reply::Tools(tools) => {
+            let tool_call = |(index, (name, arguments)): (usize, (&str, Value))| {
+                let id = format!("call_{}_{index}", call.messages().len());
+                json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments.to_string()}})
+            };
+            (json!({"tool_calls": tools.into_iter().enumerate().map(tool_call).collect::<Vec<_>>()}), "tool_calls")
+        }
+        Reply::Status(status, message) => {
+            return (StatusCode::from_u16(status).unwrap(), Json(json!({"error": {"message": message}})))
+                .into_response();
+        }
+    };
+    let chunk = json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
+    ([("content-type", "text/event-stream")], format!("data: {chunk}\n\ndata: [DONE]\n\n")).into_response()
+}
