@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use hermes_adapter::{Place, UserId};
+use hermes_adapter::{ChatKind, Place, UserId};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 /// The terminal's name among the platforms.
 pub const TERMINAL: &str = "cli";
@@ -45,6 +46,37 @@ impl Location {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.platform, self.place)
+    }
+}
+
+/// Whose things a turn may see, beyond what is common to all. It follows from who speaks, and where.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    /// The terminal, and the owners' direct chats.
+    Owners,
+    /// A member's direct chat.
+    Member(Person),
+    /// A group with its threads, whoever speaks in it.
+    Group(Location),
+}
+
+impl Scope {
+    pub fn of(person: &Person, role: Role, at: &Location, kind: ChatKind) -> Self {
+        match (kind, role) {
+            (ChatKind::Group, _) => Self::Group(at.chat()),
+            (ChatKind::Direct, Role::Owner) => Self::Owners,
+            (ChatKind::Direct, Role::Member) => Self::Member(person.clone()),
+        }
+    }
+
+    /// A name for a folder or a column. Ids are hashed, as they may hold anything.
+    pub fn name(&self) -> String {
+        let hashed = |kind: &str, id: String| format!("{kind}-{}", hex::encode(&Sha256::digest(id)[..12]));
+        match self {
+            Self::Owners => "owners".into(),
+            Self::Member(person) => hashed("member", person.to_string()),
+            Self::Group(chat) => hashed("group", chat.to_string()),
+        }
     }
 }
 

@@ -26,7 +26,7 @@ use super::{
 use crate::{
     config::{Config, Lock},
     gateway::{self, Gate, Gateway, Link},
-    identity::{Person, Role, TERMINAL},
+    identity::{Person, TERMINAL},
     store::{Db, Server, Session, Store, Topic},
     tools::{self, Caller},
 };
@@ -160,8 +160,7 @@ impl Chat {
 
     async fn converse(&mut self, mut first: Option<String>) -> Result<()> {
         let began = Instant::now();
-        let language = self.gateway.language(None);
-        let caller = Caller { person: Person::operator(), role: Role::Owner, origin: None, language, is_job: false };
+        let caller = Caller::operator(&self.gateway.config);
         let (model, tools) = (&self.gateway.model, tools::offered(&caller).len());
         let tools = format!("{tools} tool{}", if tools == 1 { "" } else { "s" });
         warn_user(format_args!(

@@ -11,7 +11,6 @@ use crate::{
     config::Config,
     cron::{self, Change, Draft, Job},
     gateway::Homes,
-    identity::{Person, Role},
     store::Store,
     tools::Caller,
 };
@@ -56,8 +55,7 @@ const NO_GATEWAY: &str = "No gateway is running, and jobs run only while one doe
 pub async fn run(command: Command) -> Result<()> {
     let config = Config::load()?;
     let store = Store::open(&config.home, None)?;
-    let language = config.language.unwrap_or_default();
-    let caller = Caller { person: Person::operator(), role: Role::Owner, origin: None, language, is_job: false };
+    let caller = Caller::operator(&config);
     let gateway_runs = || config.home.lock_gateway().map(|lock| lock.is_none());
     let (job, change) = match command {
         Command::Create { schedule, prompt, name, deliver, repeat } => {

@@ -1,6 +1,9 @@
 //! The end of a job's run: its result is kept, and posted once to each chat that the job names.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
+use hermes_adapter::ChatKind;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tracing::{info, warn};
@@ -9,9 +12,10 @@ use super::Job;
 use crate::{
     config::replace_file,
     gateway::Gateway,
-    identity::Role,
+    identity::{Location, Role, Scope},
     notice::{literal, notice},
     store::{Db, Letter},
+    tools::Caller,
 };
 
 #[derive(Clone)]
@@ -19,6 +23,33 @@ pub struct Run {
     pub id: i64,
     pub job: Job,
     pub due_at: Timestamp,
+}
+
+impl Run {
+    /// The job's creator with their present rights, if they still have any.
+    pub fn caller(&self, gateway: &Gateway, db: &Db) -> Result<Option<Caller>> {
+        let Job { creator, origin, language, targets, .. } = &self.job;
+        let Some(role) = gateway.access.role(db, creator, &[])? else { return Ok(None) };
+        // A direct chat other than the one where the job was made may be anybody's.
+        let scope_of = |chat: &Location| match db.address(chat)?.kind {
+            Some(ChatKind::Group) => Ok(Some(Scope::Group(chat.chat()))),
+            Some(ChatKind::Direct) if origin.as_ref() == Some(chat) => {
+                Ok(Some(Scope::of(creator, role, chat, ChatKind::Direct)))
+            }
+            _ => Ok(None),
+        };
+        let chats = targets.resolve(origin.as_ref(), &gateway.homes);
+        let scopes = chats.iter().flatten().map(scope_of).collect::<Result<HashSet<_>>>()?;
+        Ok(Some(Caller {
+            person: creator.clone(),
+            role,
+            origin: origin.clone(),
+            scope: if scopes.len() == 1 { scopes.into_iter().next().flatten() } else { None },
+            language: gateway.language(Some(*language)),
+            workdir: None,
+            is_job: true,
+        }))
+    }
 }
 
 #[derive(Serialize, Deserialize)]

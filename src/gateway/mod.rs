@@ -40,6 +40,7 @@ use crate::{
     language::Language,
     model::Model,
     store::{Db, Server, Store, Topic},
+    tools::Toolbox,
 };
 
 /// How long running turns may take to finish after a request to stop, and their answers to leave.
@@ -53,6 +54,7 @@ pub struct Gateway {
     pub model: Model,
     pub access: Access,
     pub homes: Homes,
+    pub toolbox: Toolbox,
     pub links: Vec<Arc<Link>>,
     /// Which rows of the inbox and the outbox are this process's.
     pub server: Server,
@@ -69,6 +71,7 @@ impl Gateway {
         Ok(Self {
             access: Access::new(&config.vars)?,
             homes: Homes::new(&config),
+            toolbox: Toolbox::new(&config)?,
             links: links.into_iter().map(Arc::new).collect(),
             watcher: None,
             max_steps: config.yaml.get("agent.max_turns")?.unwrap_or(90),

@@ -101,13 +101,10 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str) -> Result<Option<(Turn, Ve
 
 /// Rights are those that the sender, or the job's creator, has now.
 fn caller(gateway: &Gateway, db: &Db, subject: &Subject) -> Result<Option<Caller>> {
-    let (person, origin, language) = match subject {
-        Subject::Chat(said) => (&said.sender, Some(said.at.clone()), said.language),
-        Subject::Job(run) => (&run.job.creator, run.job.origin.clone(), gateway.language(Some(run.job.language))),
-    };
-    let is_job = matches!(subject, Subject::Job(_));
-    let role = gateway.access.role(db, person, &[])?;
-    Ok(role.map(|role| Caller { person: person.clone(), role, origin, language, is_job }))
+    match subject {
+        Subject::Chat(said) => Ok(gateway.access.role(db, &said.sender, &[])?.map(|role| Caller::in_chat(said, role))),
+        Subject::Job(run) => run.caller(gateway, db),
+    }
 }
 
 fn set_aside(gateway: &Gateway, db: &Db, entry: &Entry, subject: &Subject, role: Role) -> Result<()> {

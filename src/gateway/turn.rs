@@ -206,7 +206,12 @@ impl Host for Arc<Turn> {
             .step(move |turn, db| db.start_call(turn.entry.id, &turn.session.id, &begun, &turn.caller.person))
             .await?;
         let (outcome, text) = if is_new || self.reads_only(call) {
-            match tools::run(call, &tools::Context { gateway: &self.gateway, caller: &self.caller }).await {
+            match tools::run(
+                call,
+                &tools::Context { gateway: &self.gateway, caller: &self.caller, session: &self.session.id },
+            )
+            .await
+            {
                 Ok(text) => (CallOutcome::Done, text),
                 Err(error) => (CallOutcome::Failed, format!("{FAILURE_MARK}{error:#}")),
             }

@@ -5,11 +5,12 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Action, Context, Tool, parse};
+use super::{Action, Context, Tool, Toolset, parse};
 use crate::cron::{self, Change, Draft};
 
 pub const TOOL: Tool = Tool {
     name: "cronjob",
+    toolset: Toolset::Cronjob,
     description: "Schedule a reminder or a recurring task, or manage those that exist.",
     parameters: || {
         json!({

@@ -1,29 +1,39 @@
-//! The agent's tools: a file for each, and one list.
+//! The agent's tools: a file for each, one list, and one policy that every call passes.
 
+mod caller;
 mod cronjob;
 mod risk;
+mod toolset;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
+pub use caller::Caller;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+pub use toolset::Toolset;
 
 use crate::{
+    config::Config,
     gateway::Gateway,
-    identity::{Location, Person, Role},
-    language::Language,
     model::{ToolCall, ToolSpec},
+    store::SessionId,
 };
 
-const TOOLS: &[Tool] = &[cronjob::TOOL];
+/// The order is that of every request, and providers' caches depend on it.
+#[rustfmt::skip]
+const TOOLS: &[Tool] = &[
+    cronjob::TOOL,
+];
 
 struct Tool {
     name: &'static str,
+    toolset: Toolset,
     /// Every request pays for this and for the parameters, so both are short.
     description: &'static str,
     parameters: fn() -> Value,
+    /// Such calls run side by side, and again after a crash.
     reads_only: bool,
     parse: fn(Value) -> serde_json::Result<Box<dyn Action>>,
 }
@@ -31,24 +41,41 @@ struct Tool {
 /// A call whose arguments have been read.
 #[async_trait]
 trait Action: Send + Sync {
+    /// A tool only says what it would do. Whether it may is the policy's to decide.
+    async fn deed(&self, _cx: &Context<'_>) -> Result<Option<Deed>> {
+        Ok(None)
+    }
+
     /// The text goes to the model, and so does an error, which should tell it what to do instead.
+    /// The future is dropped when the turn is stopped.
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String>;
+}
+
+/// Something done to the machine, which may need an owner's approval.
+pub enum Deed {
+    Command {
+        text: String,
+        cwd: PathBuf,
+        leaves_sandbox: bool,
+    },
+    /// Files that would be written or removed, with symbolic links resolved.
+    Write(Vec<PathBuf>),
+}
+
+/// What the tools keep for as long as the process lives.
+pub struct Toolbox {}
+
+impl Toolbox {
+    /// Reads the tools' settings, so that a wrong one is named at the start.
+    pub fn new(_config: &Config) -> Result<Self> {
+        Ok(Self {})
+    }
 }
 
 pub struct Context<'a> {
     pub gateway: &'a Arc<Gateway>,
     pub caller: &'a Caller,
-}
-
-/// On whose authority a turn acts. It comes from the authenticated sender, never from the model.
-#[derive(Clone)]
-pub struct Caller {
-    pub person: Person,
-    pub role: Role,
-    /// The chat in which they asked, or made the job.
-    pub origin: Option<Location>,
-    pub language: Language,
-    pub is_job: bool,
+    pub session: &'a SessionId,
 }
 
 pub fn offered(_caller: &Caller) -> Vec<ToolSpec> {

@@ -1,0 +1,51 @@
+//! On whose authority a turn acts. It comes from the authenticated sender, never from the model.
+
+use std::path::PathBuf;
+
+use crate::{
+    config::Config,
+    identity::{Location, Person, Role, Scope},
+    language::Language,
+    store::Said,
+};
+
+#[derive(Clone)]
+pub struct Caller {
+    pub person: Person,
+    pub role: Role,
+    /// The chat in which they asked, or made the job.
+    pub origin: Option<Location>,
+    /// A job whose result goes to more than one scope has none.
+    pub scope: Option<Scope>,
+    pub language: Language,
+    /// A job's own working folder.
+    pub workdir: Option<PathBuf>,
+    pub is_job: bool,
+}
+
+impl Caller {
+    pub fn in_chat(said: &Said, role: Role) -> Self {
+        Self {
+            person: said.sender.clone(),
+            role,
+            origin: Some(said.at.clone()),
+            scope: Some(Scope::of(&said.sender, role, &said.at, said.chat_kind)),
+            language: said.language,
+            workdir: None,
+            is_job: false,
+        }
+    }
+
+    /// Whoever runs a command on this machine.
+    pub fn operator(config: &Config) -> Self {
+        Self {
+            person: Person::operator(),
+            role: Role::Owner,
+            origin: None,
+            scope: Some(Scope::Owners),
+            language: config.language.unwrap_or_default(),
+            workdir: None,
+            is_job: false,
+        }
+    }
+}
