@@ -3,8 +3,8 @@
 // #[cfg(feature = "dingtalk")]
 // mod dingtalk;
 
-// #[cfg(feature = "discord")]
-// mod discord;
+#[cfg(feature = "discord")]
+mod discord;
 
 // #[cfg(feature = "feishu")]
 // mod feishu;
@@ -15,8 +15,8 @@
 // #[cfg(feature = "slack")]
 // mod slack;
 
-// #[cfg(feature = "telegram")]
-// mod telegram;
+#[cfg(feature = "telegram")]
+mod telegram;
 
 // #[cfg(feature = "wecom")]
 // mod wecom;

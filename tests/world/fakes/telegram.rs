@@ -28,9 +28,8 @@ pub struct Telegram(Arc<Mutex<Server>>);
 
 #[derive(Default)]
 pub struct Server {
-    /// While this is set, every poll gets a conflict with this description.
+    /// While this is set, polls get a conflict with this description.
     pub conflict: Option<&'static str>,
-    pub conflicts: usize,
     /// Fields to add to the messages with this text, for what only Telegram has.
     pub extras: Vec<(&'static str, Value)>,
     /// The number of what each update carried. An update's id is its index.
@@ -104,8 +103,8 @@ async fn call(
 async fn poll(fake: &Telegram, service: &Service, body: &Value) -> Response {
     {
         let mut server = fake.server();
-        if let Some(description) = server.conflict {
-            server.conflicts += 1;
+        // A rival can end only a poll that waits.
+        if let Some(description) = server.conflict.filter(|text| body["timeout"] != 0 || text.contains("webhook")) {
             return refusal(409, description);
         }
         while (server.confirmed as u64) < body["offset"].as_u64().unwrap_or(0) {

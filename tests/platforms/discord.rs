@@ -1,0 +1,105 @@
+//! Discord: sessions and what they miss, threads that open, roles, and the command menu.
+
+use crate::world::{World, direct, fakes::discord::Discord, mention, service::Said};
+
+async fn started() -> (Discord, World) {
+    let discord = Discord::default();
+    (discord.clone(), World::started(discord).await)
+}
+
+/// Cuts the link, and lets no other open until `meanwhile` has run.
+async fn outage(world: &World, meanwhile: impl FnOnce()) {
+    world.change(|state| state.refuse_links = true);
+    world.cut();
+    world.until("the link to close", |state| state.open_links.is_empty().then_some(())).await;
+    meanwhile();
+    world.change(|state| state.refuse_links = false);
+}
+
+#[tokio::test]
+async fn a_resumed_session_brings_what_even_a_new_chat_said_meanwhile() {
+    let (discord, world) = started().await;
+    world.ask("Q1").await;
+    outage(&world, || drop(world.say(direct("bo", "Q2")))).await;
+    world.shows("bo", "A2").await;
+    assert_eq!(discord.server().identifies, 1);
+}
+
+#[tokio::test]
+async fn after_an_expired_session_known_chats_are_caught_up_in_order() {
+    let (discord, world) = started().await;
+    world.ask("Q1").await;
+    let thread = world.ask(mention("ada", "Q2")).await.thread;
+    outage(&world, || {
+        discord.server().session = None;
+        world.say("Q3");
+        world.say(Said { thread: thread.clone(), mention: false, ..mention("ada", "Q4") });
+        // The next question is on the second page of the channel's history.
+        (0..120).for_each(|_| drop(world.say(Said { mention: false, ..mention("bo", "lunch?") })));
+        world.say(mention("ada", "Q5"));
+    })
+    .await;
+
+    world.logs_times("discord: connected", 2).await;
+    world.ask("Q6").await;
+    assert_eq!(world.answers("ada"), [1, 3, 6]);
+    assert_eq!(world.shows("team", "A4").await.thread, thread);
+    world.shows("team", "A5").await;
+    assert_eq!((world.answers("team").len(), discord.server().identifies), (3, 2));
+}
+
+#[tokio::test]
+async fn a_missing_intent_is_named_with_where_to_switch_it_on() {
+    let discord = Discord::default();
+    discord.server().lacks_intent = true;
+    let mut world = World::on(discord.clone()).await;
+    world.launch();
+    let line = world.logs("stopped").await;
+    assert!(line.contains("Message Content Intent") && line.contains("Privileged Gateway Intents"), "{line}");
+    assert_eq!(discord.server().identifies, 1);
+}
+
+#[tokio::test]
+async fn an_answer_opens_a_thread_that_goes_on_without_mentions_after_a_restart() {
+    let (_, mut world) = started().await;
+    let thread = world.ask(mention("ada", "walrus Q1")).await.thread;
+    assert_eq!(thread.as_deref(), Some("walrus Q1"));
+
+    world.restart().await;
+    let answer = world.ask(Said { thread: thread.clone(), mention: false, ..mention("ada", "Q2") }).await;
+    assert_eq!(answer.thread, thread);
+    assert!(world.model.last("Q2").transcript().contains("walrus"));
+}
+
+#[tokio::test]
+async fn the_answer_goes_to_the_channel_where_threads_are_forbidden() {
+    let (discord, world) = started().await;
+    discord.server().forbids_threads = true;
+    let answer = world.ask(mention("ada", "Q1")).await;
+    assert_eq!(answer.thread, None);
+    world.logs("no thread could be opened").await;
+}
+
+#[tokio::test]
+async fn a_mention_of_the_bots_role_counts_as_one_of_the_bot() {
+    let (discord, world) = started().await;
+    discord.server().mentions_role = true;
+    world.ask(mention("ada", "Q1")).await;
+    assert!(world.model.last("Q1").question().ends_with("\nQ1"), "the mention is taken out");
+}
+
+#[tokio::test]
+async fn a_command_from_the_menu_runs_and_is_not_left_thinking() {
+    let (discord, world) = started().await;
+    world.until("the menu", |_| (!discord.server().commands.is_empty()).then_some(())).await;
+    discord.server().uses_menu = true;
+
+    let answer = world.tell(Said { mention: false, ..mention("bo", "/whoami") }, "member").await;
+    assert_eq!(answer.thread, None, "no message stands for a thread to open on");
+    world.say(direct("mallory", "/whoami"));
+    let callbacks = || Some(discord.server().callbacks.clone()).filter(|callbacks| callbacks.len() == 2);
+    for callback in world.until("both acknowledgements", |_| callbacks()).await {
+        // A finished message that only its sender sees.
+        assert_eq!((callback["type"].as_u64(), callback["data"]["flags"].as_u64()), (Some(4), Some(64)));
+    }
+}

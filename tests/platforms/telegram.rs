@@ -1,0 +1,83 @@
+//! Telegram: conflicts over polling, topics, and commands that name their bot.
+
+use serde_json::json;
+
+use crate::world::{World, fakes::telegram::Telegram, mention, service::Said};
+
+const RIVAL: &str = "Conflict: terminated by other getUpdates request; make sure that only one bot instance is running";
+const WEBHOOK: &str = "Conflict: can't use getUpdates method while webhook is active";
+const NAMES_THE_RIVAL: &str = "not connected: another program is polling";
+
+fn in_group(text: &str) -> Said {
+    Said { mention: false, ..mention("ada", text) }
+}
+
+#[tokio::test]
+async fn a_conflict_that_passes_heals_by_itself_and_loses_nothing() {
+    let telegram = Telegram::default();
+    let mut world = World::on(telegram.clone()).await;
+    telegram.server().conflict = Some(RIVAL);
+    world.launch();
+    world.logs(NAMES_THE_RIVAL).await;
+    world.say("Q1");
+    world.logs_times(NAMES_THE_RIVAL, 2).await;
+
+    telegram.server().conflict = None;
+    world.ask("Q2").await;
+    assert_eq!(world.answers("ada"), [1, 2]);
+}
+
+#[tokio::test]
+async fn a_rival_that_ends_every_long_poll_is_named_and_never_counts_as_a_connection() {
+    let telegram = Telegram::default();
+    let world = World::started(telegram.clone()).await;
+    telegram.server().conflict = Some(RIVAL);
+    world.logs_times(NAMES_THE_RIVAL, 3).await;
+    assert_eq!(world.log().matches("telegram: connected").count(), 1);
+}
+
+#[tokio::test]
+async fn a_webhook_is_removed_and_its_backlog_answered() {
+    let telegram = Telegram::default();
+    let mut world = World::on(telegram.clone()).await;
+    telegram.server().conflict = Some(WEBHOOK);
+    world.say("Q1");
+    world.start().await;
+    world.shows("ada", "A1").await;
+}
+
+#[tokio::test]
+async fn a_topic_keeps_its_history_and_its_chatter_is_no_reply_to_the_bot() {
+    let mut world = World::started(Telegram::default()).await;
+    let in_topic = |said| Said { thread: Some("one".into()), ..said };
+    world.ask(in_topic(mention("ada", "walrus Q1"))).await;
+    world.restart().await;
+    world.say(in_topic(in_group("Q2")));
+    assert_eq!(world.ask(in_topic(mention("ada", "Q3"))).await.thread.as_deref(), Some("one"));
+    assert_eq!(world.answers("team"), [1, 3]);
+    assert!(world.model.last("Q3").transcript().contains("walrus"));
+}
+
+#[tokio::test]
+async fn a_plain_reply_to_the_bot_stays_in_the_groups_session() {
+    let telegram = Telegram::default();
+    let world = World::started(telegram.clone()).await;
+    world.ask(mention("ada", "walrus Q1")).await;
+
+    let (chat, bot) = (json!({"id": -1, "type": "supergroup"}), json!({"id": 900, "is_bot": true, "first_name": "D"}));
+    let answer = json!({"message_id": 77, "date": 1, "chat": chat, "from": bot, "text": "A1"});
+    telegram.server().extras.push(("Q2", json!({"message_thread_id": 77, "reply_to_message": answer})));
+    assert_eq!(world.ask(in_group("Q2")).await.thread, None);
+    assert!(world.model.last("Q2").transcript().contains("walrus"));
+}
+
+#[tokio::test]
+async fn a_command_runs_only_if_it_names_no_other_bot() {
+    let mut world = World::on(Telegram::default()).await;
+    world.set("TELEGRAM_REQUIRE_MENTION", "false");
+    world.start().await;
+    world.say(in_group("/help@other_bot"));
+    world.tell(in_group("/whoami@Desk_Bot"), "owner").await;
+    assert_eq!(world.posts("team").len(), 1);
+    assert!(world.model.calls("").is_empty());
+}
