@@ -81,6 +81,13 @@ async fn the_answer_goes_to_the_channel_where_threads_are_forbidden() {
 }
 
 #[tokio::test]
+async fn a_question_that_is_deleted_before_its_thread_opens_is_answered_in_the_channel() {
+    let (discord, world) = started().await;
+    discord.server().deletes_messages = true;
+    assert_eq!(world.ask(mention("ada", "Q1")).await.thread, None);
+}
+
+#[tokio::test]
 async fn a_mention_of_the_bots_role_counts_as_one_of_the_bot() {
     let (discord, world) = started().await;
     discord.server().mentions_role = true;

@@ -90,14 +90,12 @@ fn said(message: &Message, me: UserId, channel: Option<&Channel>, roles: &[Role]
     Event { addressed, unreadable: has_attachment.then_some(Unreadable::Attachment), ..event }
 }
 
+/// In a server the handle is the channel or thread in which the words were really said.
 fn event(id: MessageId, channel_id: ChannelId, channel: Option<&Channel>, author: &User, text: String) -> Event {
     let sender = Sender { name: Some(name(author).to_owned()), is_bot: author.bot, ..Sender::person(author.id) };
-    match channel {
-        Some(channel) => {
-            Event { chat_name: channel.chat_name(), ..Event::new(id, channel.place(), ChatKind::Group, sender, text) }
-        }
-        None => Event::new(id, Place::chat(channel_id), ChatKind::Direct, sender, text),
-    }
+    let Some(channel) = channel else { return Event::new(id, Place::chat(channel_id), ChatKind::Direct, sender, text) };
+    let event = Event::new(id, channel.place(), ChatKind::Group, sender, text);
+    Event { chat_name: channel.chat_name(), handle: Some(channel_id.to_string()), ..event }
 }
 
 /// Replaces a mention with `@name`, or takes it out if there is no name.

@@ -48,7 +48,7 @@ pub async fn send(api: &Api, directory: &Directory, message: &Outgoing) -> Resul
         Target::of(place).ok_or_else(|| SendError::Rejected(anyhow!("`{place}` is not a Discord channel's id")))?;
     let channel_id = match thread {
         // The message has not left yet, whatever became of these requests.
-        Some(thread) => reach(thread, chat, question(message), api, directory)
+        Some(thread) => reach(thread, chat, message.to.handle.as_deref().and_then(id), api, directory)
             .await
             .map_err(|failure| SendError::Retry { wait: failure.wait(), cause: failure.cause() })?,
         None => chat,
@@ -108,7 +108,7 @@ pub fn register_menu(api: &Api, application_id: ApplicationId, menu: &[MenuEntry
 async fn reach(
     thread: ChannelId,
     chat: ChannelId,
-    reply_to: Option<MessageId>,
+    last_asked_in: Option<ChannelId>,
     api: &Api,
     directory: &Directory,
 ) -> Result<ChannelId, Failure> {
@@ -130,7 +130,7 @@ async fn reach(
         }
         Err(failure) if !failure.is_final() => failure,
         // The question was deleted before its thread could open.
-        Err(failure) if reply_to == Some(message_id) && directory.channel(thread).await?.is_none() => failure,
+        Err(failure) if last_asked_in == Some(chat) && directory.channel(thread).await?.is_none() => failure,
         // The thread is open, or else it may have been a private one, whose words must not go to the channel.
         _ => return directory.channel(thread).await.map(|_| thread),
     };
@@ -156,17 +156,12 @@ fn payload(message: &Outgoing, channel: ChannelId) -> CreateMessage {
         // For a preview, Discord would visit any address that a model was talked into writing.
         .flags(MessageFlags::SUPPRESS_EMBEDS)
         .components(message.buttons.chunks(5).map(row).collect());
-    // The question that opened a thread stands outside it.
-    match question(message) {
-        Some(question) if question.get() != channel.get() => {
+    match message.reply_to.as_ref().and_then(|question| id::<MessageId>(question.as_str())) {
+        Some(question) => {
             payload.reference_message(MessageReference::from((channel, question)).fail_if_not_exists(false))
         }
-        _ => payload,
+        None => payload,
     }
-}
-
-fn question(message: &Outgoing) -> Option<MessageId> {
-    id(message.reply_to.as_ref()?.as_str())
 }
 
 fn row(buttons: &[Button]) -> CreateActionRow {

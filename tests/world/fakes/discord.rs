@@ -40,6 +40,8 @@ pub struct Discord(Arc<Mutex<Server>>);
 pub struct Server {
     pub lacks_intent: bool,
     pub forbids_threads: bool,
+    /// People delete each message as soon as it is sent.
+    pub deletes_messages: bool,
     /// Mentions name the bot's role in place of the bot.
     pub mentions_role: bool,
     /// Registered commands are picked from the menu, not typed.
@@ -311,7 +313,9 @@ fn in_channel(
             newer.take(query["limit"].min(100) as usize).collect::<Vec<_>>().into_iter().rev().cloned().collect()
         }
         (method, ["messages", wanted, rest @ ..]) => {
-            let Some(mut message) = history.into_iter().find(|message| message["id"] == *wanted) else {
+            let Some(mut message) =
+                history.into_iter().find(|message| message["id"] == *wanted && !server.deletes_messages)
+            else {
                 return refusal(404, 10008, "Unknown Message");
             };
             let id = number(&message["id"]);
