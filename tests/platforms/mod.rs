@@ -1,7 +1,7 @@
 //! What is particular to each platform.
 
-// #[cfg(feature = "dingtalk")]
-// mod dingtalk;
+#[cfg(feature = "dingtalk")]
+mod dingtalk;
 
 #[cfg(feature = "discord")]
 mod discord;
@@ -18,5 +18,5 @@ mod discord;
 #[cfg(feature = "telegram")]
 mod telegram;
 
-// #[cfg(feature = "wecom")]
-// mod wecom;
+#[cfg(feature = "wecom")]
+mod wecom;

@@ -40,7 +40,7 @@ impl WeCom {
         self.0.send_modify(|controls| controls.subscriptions += 1);
     }
 
-    /// Refuses pushes to a chat. In all others, somebody is taken to have written to the bot at some time.
+    /// Refuses pushes to a chat until somebody writes there. In all others, somebody is taken to have done so.
     pub fn forget(&self, chat: &'static str) {
         self.0.send_modify(|controls| controls.never_written_in.push(chat));
     }
@@ -145,6 +145,7 @@ impl Session {
         }
         let mention = if said.group.is_some() { said.mention.then_some("@Desk Bot ")? } else { "" };
         body["text"] = json!({ "content": format!("{mention}{}", said.text) });
+        self.fake.0.send_modify(|controls| controls.never_written_in.retain(|chat| *chat != said.chat()));
         let req_id = format!("{}/{}/{}", self.fake.0.borrow().era, said.chat(), said.number);
         Some(json!({ "cmd": "aibot_msg_callback", "headers": { "req_id": req_id }, "body": body }))
     }

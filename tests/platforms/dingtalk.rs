@@ -1,0 +1,72 @@
+//! DingTalk's two routes for an answer, and its habit of ending connections.
+
+use crate::world::{World, direct, fakes::dingtalk::DingTalk, mention, service::Post};
+
+fn came_by_api(post: &Post) -> bool {
+    post.raw["msgKey"].is_string()
+}
+
+#[tokio::test]
+async fn an_answer_whose_webhook_and_token_have_expired_still_arrives_once() {
+    let dingtalk = DingTalk::default();
+    let world = World::started(dingtalk.clone()).await;
+    assert!(!came_by_api(&world.ask("Q1").await));
+
+    world.model.hold("Q2");
+    world.say("Q2");
+    world.say(mention("bo", "Q2"));
+    world.model.asked_times("Q2", 2).await;
+    world.until("the token to be in use", |state| state.work_signs.first().cloned()).await;
+    dingtalk.expire_handles();
+    world.model.release();
+
+    assert!(came_by_api(&world.shows("ada", "A2").await) && came_by_api(&world.shows("team", "A2").await));
+    world.ask("Q3").await;
+    assert_eq!((world.answers("ada"), world.answers("team")), (vec![1, 2, 3], vec![2]));
+}
+
+#[tokio::test]
+async fn a_job_reaches_a_direct_home_chat_after_a_restart_has_outlasted_its_webhook() {
+    let dingtalk = DingTalk::default();
+    let mut world = World::started(dingtalk.clone()).await;
+    world.tell("/sethome", "home channel").await;
+    world.restart().await;
+    dingtalk.expire_handles();
+    world.cli(&["cron", "create", "1s", "Q1"]).await;
+    assert!(came_by_api(&world.shows("ada", "A1").await));
+}
+
+#[tokio::test]
+async fn a_job_reaches_chats_that_nobody_has_written_from() {
+    let world = World::started(DingTalk::default()).await;
+    let targets = format!("{},{},dingtalk:nobody", world.target("bo"), world.target("ops"));
+    world.cli(&["cron", "create", "1s", "Q1", "--deliver", &targets]).await;
+    world.shows("bo", "A1").await;
+    world.shows("ops", "A1").await;
+    assert!(world.logs("could not deliver").await.contains("`nobody` is not the staff id"));
+}
+
+#[tokio::test]
+async fn planned_disconnects_leave_one_connection_and_are_no_fault() {
+    let dingtalk = DingTalk::default();
+    let world = World::started(dingtalk.clone()).await;
+    for round in 1..=15 {
+        dingtalk.announce_disconnect();
+        world.until("only the new link", |state| (state.open_links == [round + 1].into()).then_some(())).await;
+        world.ask(direct("bo", &format!("Q{round}"))).await;
+    }
+    assert_eq!(world.answers("bo"), (1..=15).collect::<Vec<u32>>());
+    assert!(!world.log().contains("not connected"));
+}
+
+#[tokio::test]
+async fn the_sign_of_work_can_be_switched_off_to_save_the_quota() {
+    let mut world = World::on(DingTalk::default()).await;
+    world.set("DINGTALK_REACTIONS", "false");
+    world.start().await;
+    world.model.hold("Q1");
+    world.say("Q1");
+    world.model.asked("Q1").await;
+    world.ask(direct("bo", "Q2")).await;
+    assert!(world.read(|state| state.work_signs.is_empty()));
+}

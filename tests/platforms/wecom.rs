@@ -1,0 +1,79 @@
+//! WeCom's two routes for an answer, its unmarked mentions, and its rule of one connection.
+
+use crate::world::{
+    World,
+    fakes::wecom::WeCom,
+    mention,
+    service::{Post, Said},
+};
+
+fn was_pushed(post: &Post) -> bool {
+    post.raw["cmd"] == "aibot_send_msg"
+}
+
+#[tokio::test]
+async fn an_answer_that_is_too_late_for_a_reply_is_pushed_once() {
+    let wecom = WeCom::default();
+    let world = World::started(wecom.clone()).await;
+    assert!(!was_pushed(&world.ask("Q1").await));
+
+    world.model.hold("Q2");
+    world.say("Q2");
+    world.say(mention("bo", "Q2"));
+    world.model.asked_times("Q2", 2).await;
+    wecom.expire_handles();
+    world.model.release();
+
+    assert!(was_pushed(&world.shows("ada", "A2").await) && was_pushed(&world.shows("team", "A2").await));
+    world.ask("Q3").await;
+    assert_eq!((world.answers("ada"), world.answers("team")), (vec![1, 2, 3], vec![2]));
+}
+
+#[tokio::test]
+async fn a_job_reaches_a_direct_home_chat_after_a_restart_has_outlasted_its_handle() {
+    let wecom = WeCom::default();
+    let mut world = World::started(wecom.clone()).await;
+    world.tell("/sethome", "home channel").await;
+    world.restart().await;
+    wecom.expire_handles();
+    world.cli(&["cron", "create", "1s", "Q1"]).await;
+    assert!(was_pushed(&world.shows("ada", "A1").await));
+}
+
+#[tokio::test]
+async fn a_job_needs_no_handle_and_says_why_a_chat_that_nobody_has_written_in_refuses_it() {
+    let wecom = WeCom::default();
+    wecom.forget("ops");
+    let world = World::started(wecom.clone()).await;
+    let targets = ["bo", "team", "ops"].map(|chat| world.target(chat)).join(",");
+    world.cli(&["cron", "create", "1s", "Q1", "--deliver", &targets]).await;
+    world.shows("bo", "A1").await;
+    world.shows("team", "A1").await;
+    world.logs("nobody has written to the bot in this chat").await;
+
+    world.ask(Said { group: Some("ops"), ..mention("bo", "Q2") }).await;
+    assert_eq!(world.answers("ops"), [1, 2]);
+}
+
+#[tokio::test]
+async fn a_command_runs_behind_a_name_with_a_space_however_that_is_typed_in_the_settings() {
+    let mut world = World::on(WeCom::default()).await;
+    world.set("WECOM_BOT_NAME", "@desk bot");
+    world.start().await;
+    world.ask(mention("bo", "walrus Q1")).await;
+    world.tell(mention("bo", "/new"), "").await;
+    world.ask(mention("bo", "Q2")).await;
+    let transcript = world.model.last("Q2").transcript();
+    assert!(!transcript.contains("walrus") && !transcript.contains("Bot"), "{transcript}");
+}
+
+#[tokio::test]
+async fn a_displaced_gateway_says_why_and_does_not_fight_back() {
+    let wecom = WeCom::default();
+    let world = World::started(wecom.clone()).await;
+    wecom.displace();
+    let line = world.logs("not connected").await;
+    assert!(line.contains("another program") && line.contains("trying again in 300"), "{line}");
+    world.until("the link to close", |state| state.open_links.is_empty().then_some(())).await;
+    assert_eq!(world.read(|state| state.links_opened), 1);
+}
