@@ -12,8 +12,8 @@ mod discord;
 // #[cfg(feature = "matrix")]
 // mod matrix;
 
-// #[cfg(feature = "slack")]
-// mod slack;
+#[cfg(feature = "slack")]
+mod slack;
 
 #[cfg(feature = "telegram")]
 mod telegram;

@@ -49,3 +49,32 @@ fn button((index, button): (usize, &Button)) -> SlackActionBlockElement {
         .with_value(button.command.clone())
         .into()
 }
+
+#[cfg(test)]
+mod tests {
+    use hermes_adapter::{Markdown, Place};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn buttons_stand_under_the_text_in_either_form() {
+        let plain = json!([{"type": "rich_text_section", "elements": [{"type": "text", "text": "rm a"}]}]);
+        let button = json!({"type": "button", "action_id": "0", "value": "/deny 7",
+            "text": {"type": "plain_text", "text": "拒绝"}});
+        for (form, body) in [
+            (Form::Rich, json!({"type": "markdown", "text": "`rm a`"})),
+            (Form::Plain, json!({"type": "rich_text", "elements": plain})),
+        ] {
+            let message = Outgoing {
+                to: Address { place: Place::chat("C1"), kind: None, handle: None },
+                reply_to: None,
+                body: Markdown::parse("`rm a`"),
+                form,
+                buttons: vec![Button { label: "拒绝".into(), command: "/deny 7".into() }],
+                key: "1".into(),
+            };
+            assert_eq!(json!(blocks(&message)), json!([body, {"type": "actions", "elements": [button]}]));
+        }
+    }
+}

@@ -29,6 +29,7 @@ pub struct Slack {
     /// A scope of the manifest that the bot was not given.
     withheld: Option<&'static str>,
     retirements: watch::Sender<()>,
+    gaps: watch::Sender<usize>,
 }
 
 impl Slack {
@@ -39,6 +40,11 @@ impl Slack {
     /// Announces the end of the open sockets and stops delivering on them, but leaves them open.
     pub fn retire_sockets(&self) {
         self.retirements.send_replace(());
+    }
+
+    /// How many sockets were opened after the first while no other was open.
+    pub fn gaps(&self) -> usize {
+        *self.gaps.borrow()
     }
 
     /// The thread that grows under a message.
@@ -128,8 +134,11 @@ async fn call(
 
 async fn link(State(server): State<Arc<Server>>, upgrade: WebSocketUpgrade) -> Response {
     let retirements = server.slack.retirements.subscribe();
+    if server.service.read(|state| state.links_opened > 0 && state.open_links.is_empty()) {
+        server.slack.gaps.send_modify(|gaps| *gaps += 1);
+    }
     match server.service.link() {
-        Some(link) => upgrade.on_upgrade(async move |socket| drop(server.serve(socket, link, retirements).await)),
+        Some(link) => upgrade.on_upgrade(async move |socket| _ = server.serve(socket, link, retirements).await),
         None => StatusCode::SERVICE_UNAVAILABLE.into_response(),
     }
 }

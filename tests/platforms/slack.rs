@@ -1,0 +1,130 @@
+//! What is particular to Slack.
+
+use crate::world::{
+    World, direct,
+    fakes::slack::Slack,
+    mention,
+    service::{Said, State},
+};
+
+/// What ada says in a thread of `team`, without a mention.
+fn in_thread(thread: &str, text: &str) -> Said {
+    Said { thread: Some(thread.into()), mention: false, ..mention("ada", text) }
+}
+
+async fn all_acknowledged(world: &World) {
+    world.until("every acknowledgement", |state| state.unacknowledged.is_empty().then_some(())).await;
+}
+
+#[tokio::test]
+async fn fifteen_planned_disconnects_leave_no_gap_and_one_connection() {
+    let slack = Slack::default();
+    let world = World::started(slack.clone()).await;
+    for round in 1..=15 {
+        slack.retire_sockets();
+        world.ask(format!("Q{round}").as_str()).await;
+        let is_replaced = |state: &State| state.open_links.iter().eq([&(round + 1)]).then_some(());
+        world.until("the new socket to be the only one", is_replaced).await;
+    }
+    assert_eq!(world.answers("ada"), (1..=15).collect::<Vec<_>>());
+    assert_eq!(slack.gaps(), 0, "a socket was closed before its replacement was open");
+    assert!(!world.log().contains("not connected"));
+}
+
+#[tokio::test]
+async fn a_mention_that_arrives_as_two_events_is_one_turn() {
+    let world = World::started(Slack::default()).await;
+    // The fake sends the two in one order, and then in the other.
+    world.ask(mention("ada", "Q1")).await;
+    world.ask(mention("ada", "Q2")).await;
+    all_acknowledged(&world).await;
+    world.ask(mention("ada", "Q3")).await;
+    assert_eq!(world.answers("team"), [1, 2, 3]);
+    assert_eq!(world.log().matches("slack: received").count(), 3);
+}
+
+#[tokio::test]
+async fn a_thread_goes_on_without_a_mention_across_a_restart() {
+    let mut world = World::started(Slack::default()).await;
+    let thread = Slack::thread_under(&world.say(mention("ada", "walrus Q1")));
+    assert_eq!(world.shows("team", "A1").await.thread.as_ref(), Some(&thread));
+
+    world.restart().await;
+    world.say(in_thread("elsewhere", "Q2"));
+    assert_eq!(world.ask(in_thread(&thread, "Q3")).await.thread, Some(thread));
+    assert!(world.model.last("Q3").transcript().contains("walrus"));
+    assert_eq!(world.answers("team"), [1, 3]);
+}
+
+#[tokio::test]
+async fn a_command_behind_a_mention_starts_the_thread_afresh() {
+    let world = World::started(Slack::default()).await;
+    world.ask(Said { mention: true, ..in_thread("one", "walrus Q1") }).await;
+    world.say(Said { mention: true, ..in_thread("one", "/new") });
+    world.ask(in_thread("one", "Q2")).await;
+    let transcript = world.model.last("Q2").transcript();
+    assert!(!transcript.contains("walrus") && !transcript.contains("/new"), "{transcript}");
+}
+
+#[tokio::test]
+async fn commands_run_by_slash_by_the_catch_all_and_by_bang() {
+    let world = World::started(Slack::default()).await;
+    for text in ["/whoami", "/hermes whoami", "!whoami"] {
+        world.tell(direct("bo", text), "UBO").await;
+    }
+    world.tell(Said { mention: false, ..mention("bo", "/whoami") }, "UBO").await;
+    world.tell("/hermes", "sethome").await;
+    assert!(world.model.calls("").is_empty());
+    all_acknowledged(&world).await;
+}
+
+#[tokio::test]
+async fn what_slack_gave_up_on_is_fetched_and_what_was_refused_stays_so() {
+    let mut world = World::started(Slack::default()).await;
+    world.ask("Q1").await;
+    let thread = Slack::thread_under(&world.say(mention("ada", "Q2")));
+    world.shows("team", "A2").await;
+    world.say(mention("mallory", "Q3"));
+    all_acknowledged(&world).await;
+    world.terminate().await;
+    world.exit().await;
+
+    for said in ["Q4".into(), "Q5".into(), in_thread(&thread, "Q6"), mention("bo", "Q7")] {
+        world.say(said);
+    }
+    world.change(|state| state.unacknowledged.clear());
+    world.set("SLACK_ALLOW_ALL_USERS", "true");
+    world.start().await;
+    world.shows("ada", "A5").await;
+    world.shows("team", "A7").await;
+    assert_eq!(world.shows("team", "A6").await.thread, Some(thread));
+    assert_eq!(world.answers("ada"), [1, 4, 5]);
+    assert_eq!(world.log().matches("slack: received").count(), 6, "all but mallory's, and each once");
+}
+
+#[tokio::test]
+async fn a_missing_scope_is_named_with_where_to_add_it() {
+    let world = World::started(Slack::without_scope("users:read")).await;
+    assert!(world.logs("lacks the scope users:read;").await.contains("OAuth & Permissions"));
+    world.ask("Q1").await;
+    world.tell("!status", "users:read").await;
+
+    let world = World::started(Slack::without_scope("chat:write")).await;
+    world.say("Q1");
+    assert!(world.logs("could not deliver").await.contains("lacks the scope chat:write;"));
+}
+
+#[tokio::test]
+async fn the_manifest_has_every_scope_that_is_needed() {
+    let world = World::started(Slack::default()).await;
+    world.ask("Q1").await;
+    assert!(!world.log().contains("scope"));
+}
+
+#[tokio::test]
+async fn a_wrong_app_token_is_told_from_a_wrong_bot_token() {
+    let mut world = World::on(Slack::default()).await;
+    world.set("SLACK_APP_TOKEN", "xapp-1-ADESK-3-wrong");
+    world.launch();
+    assert!(world.logs("stopped").await.contains("check SLACK_APP_TOKEN"));
+}
