@@ -5,4 +5,5 @@
 
 mod adapters;
 mod platforms;
+mod proxies;
 mod world;

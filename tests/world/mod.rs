@@ -3,6 +3,7 @@
 pub mod fakes;
 pub mod model;
 mod platform;
+pub mod proxy;
 pub mod service;
 
 use std::{

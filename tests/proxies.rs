@@ -1,0 +1,135 @@
+//! Every platform goes through the proxy that the variables name, and past it when they say so.
+
+use crate::world::{
+    World,
+    proxy::{HIDDEN_HOST, Kind, Proxy},
+};
+
+/// How the model's variables start. Once hidden it counts as remote, and shows that the general proxy is in force.
+const MODEL: &str = "OPENAI_";
+
+/// How a platform's events arrive.
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    WebSocket,
+    LongPoll,
+}
+
+/// Makes a test of each promise for one platform.
+macro_rules! suite {
+    ($platform:ident, $fake:ident, $link:ident) => {
+        suite!(@each $platform, $fake, $link:
+            calls_and_sockets_go_through_an_http_proxy
+            calls_and_sockets_go_through_a_socks_proxy
+            a_platforms_own_proxy_wins
+            a_platforms_proxy_can_be_switched_off
+            no_proxy_holds_for_calls_and_sockets
+        );
+    };
+    (@each $platform:ident, $fake:ident, $link:ident: $($promise:ident)*) => {
+        mod $platform {
+            use crate::world::{World, fakes::$platform::$fake};
+            $(
+                #[tokio::test]
+                async fn $promise() {
+                    super::$promise(World::on($fake::default()).await, super::Link::$link).await;
+                }
+            )*
+        }
+    };
+}
+
+#[cfg(feature = "feishu")]
+suite!(feishu, Feishu, WebSocket);
+
+#[cfg(feature = "telegram")]
+suite!(telegram, Telegram, LongPoll);
+
+#[cfg(feature = "discord")]
+suite!(discord, Discord, WebSocket);
+
+#[cfg(feature = "slack")]
+suite!(slack, Slack, WebSocket);
+
+// #[cfg(feature = "matrix")]
+// suite!(matrix, Matrix, LongPoll);
+
+#[cfg(feature = "dingtalk")]
+suite!(dingtalk, DingTalk, WebSocket);
+
+#[cfg(feature = "wecom")]
+suite!(wecom, WeCom, WebSocket);
+
+async fn calls_and_sockets_go_through_an_http_proxy(mut world: World, link: Link) {
+    let proxy = proxy_in(&mut world, "HTTP_PROXY", Kind::Http).await;
+    is_answered_through(&proxy, &mut world, link).await;
+}
+
+async fn calls_and_sockets_go_through_a_socks_proxy(mut world: World, link: Link) {
+    let proxy = proxy_in(&mut world, "ALL_PROXY", Kind::Socks).await;
+    is_answered_through(&proxy, &mut world, link).await;
+}
+
+async fn a_platforms_own_proxy_wins(mut world: World, link: Link) {
+    let general = proxy_in(&mut world, "all_proxy", Kind::Http).await;
+    hide(&mut world, MODEL);
+    let variable = world.variable("PROXY");
+    let own = proxy_in(&mut world, &variable, Kind::Socks).await;
+    is_answered_through(&own, &mut world, link).await;
+    assert!(!general.reached(&world.origin) && general.reached(&world.model.origin));
+    assert!(!own.reached(&world.model.origin));
+}
+
+async fn a_platforms_proxy_can_be_switched_off(mut world: World, _: Link) {
+    let proxy = proxy_in(&mut world, "ALL_PROXY", Kind::Http).await;
+    world.set(&world.variable("PROXY"), "off");
+    hide(&mut world, MODEL);
+    world.start().await;
+    world.ask("Q1").await;
+    assert!(!proxy.reached(&world.origin) && proxy.reached(&world.model.origin));
+}
+
+async fn no_proxy_holds_for_calls_and_sockets(mut world: World, _: Link) {
+    let proxy = proxy_in(&mut world, "ALL_PROXY", Kind::Socks).await;
+    world.set("NO_PROXY", ".example.com, 127.0.0.0/8");
+    hide(&mut world, MODEL);
+    world.start().await;
+    world.ask("Q1").await;
+    assert!(!proxy.reached(&world.origin) && proxy.reached(&world.model.origin));
+}
+
+#[cfg(all(feature = "telegram", feature = "feishu"))]
+#[tokio::test]
+async fn telegram_takes_the_proxy_while_feishu_and_a_local_model_go_direct() {
+    use crate::world::fakes::{feishu::Feishu, telegram::Telegram};
+
+    let mut world = World::on(Telegram::default()).await;
+    let feishu = world.add(Feishu::default()).await;
+    let proxy = proxy_in(&mut world, "ALL_PROXY", Kind::Socks).await;
+    world.set("FEISHU_PROXY", "off");
+    is_answered_through(&proxy, &mut world, Link::LongPoll).await;
+    feishu.ask("Q2").await;
+    assert!(!proxy.reached(&feishu.origin) && !proxy.reached(&world.model.origin));
+}
+
+async fn proxy_in(world: &mut World, variable: &str, kind: Kind) -> Proxy {
+    let proxy = Proxy::start(kind).await;
+    world.set(variable, &proxy.url);
+    proxy
+}
+
+async fn is_answered_through(proxy: &Proxy, world: &mut World, link: Link) {
+    hide(world, &world.variable(""));
+    world.start().await;
+    world.ask("Q1").await;
+    assert!(proxy.reached(&world.origin));
+    // A platform hands out its socket's address itself, so hiding proves nothing about that.
+    assert_eq!(proxy.carried_a_websocket(), link == Link::WebSocket);
+}
+
+/// Gives the server that these variables point to a name that only a proxy can find.
+fn hide(world: &mut World, prefix: &str) {
+    for (_, value) in world.env.iter_mut().filter(|(name, _)| name.starts_with(prefix)) {
+        *value = value.replace("//127.0.0.1", &format!("//{HIDDEN_HOST}"));
+    }
+}

@@ -1,0 +1,129 @@
+//! A proxy on loopback that speaks HTTP or SOCKS5, wants a password, and remembers what it carries.
+
+use std::{
+    io,
+    net::Ipv4Addr,
+    sync::{Arc, Mutex},
+};
+
+use base64::prelude::*;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::{TcpListener, TcpStream},
+};
+use url::Url;
+
+/// A name for the loopback address that only the proxy knows.
+pub const HIDDEN_HOST: &str = "platform.test";
+const LOGIN: &str = "ada:p@ss";
+
+pub struct Proxy {
+    /// With the user and the password, as it goes into a variable.
+    pub url: String,
+    carried: Arc<Mutex<Vec<Connection>>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    Http,
+    Socks,
+}
+
+struct Connection {
+    port: u16,
+    is_websocket: bool,
+}
+
+type Client = BufReader<TcpStream>;
+
+impl Proxy {
+    pub async fn start(kind: Kind) -> Self {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
+        let scheme = match kind {
+            Kind::Http => "http",
+            Kind::Socks => "socks5",
+        };
+        let url = format!("{scheme}://{}@{}", LOGIN.replace('@', "%40"), listener.local_addr().unwrap());
+        let carried = Arc::<Mutex<_>>::default();
+        let record = carried.clone();
+        tokio::spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                tokio::spawn(carry(kind, BufReader::new(client), record.clone()));
+            }
+        });
+        Self { url, carried }
+    }
+
+    /// Whether anything went through the proxy to the server at `origin`.
+    pub fn reached(&self, origin: &str) -> bool {
+        let port = Url::parse(origin).unwrap().port();
+        self.carried.lock().unwrap().iter().any(|connection| Some(connection.port) == port)
+    }
+
+    pub fn carried_a_websocket(&self) -> bool {
+        self.carried.lock().unwrap().iter().any(|connection| connection.is_websocket)
+    }
+}
+
+async fn carry(kind: Kind, mut client: Client, record: Arc<Mutex<Vec<Connection>>>) -> io::Result<()> {
+    let (target, request) = match kind {
+        Kind::Http => http(&mut client).await?,
+        Kind::Socks => (socks(&mut client).await?, head(&mut client).await?),
+    };
+    require(matches!(target.host_str(), Some(HIDDEN_HOST | "127.0.0.1")), "only loopback is served")?;
+    let port = target.port().unwrap_or(80);
+    let is_websocket = request.to_lowercase().contains("upgrade: websocket");
+    record.lock().unwrap().push(Connection { port, is_websocket });
+    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+    server.write_all(request.as_bytes()).await?;
+    tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+}
+
+/// Gives the target, and the head of the first request for it.
+async fn http(client: &mut Client) -> io::Result<(Url, String)> {
+    let request = head(client).await?;
+    require(request.contains(&format!("Basic {}", BASE64_STANDARD.encode(LOGIN))), "wrong password")?;
+    let target = request.split(' ').nth(1).unwrap();
+    if !request.starts_with("CONNECT ") {
+        return Ok((Url::parse(target).unwrap(), request));
+    }
+    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+    Ok((Url::parse(&format!("tcp://{target}")).unwrap(), head(client).await?))
+}
+
+async fn socks(client: &mut Client) -> io::Result<Url> {
+    const PASSWORD_METHOD: u8 = 2;
+    require(client.read_u8().await? == 5 && counted(client).await?.contains(&PASSWORD_METHOD), "no password")?;
+    client.write_all(&[5, PASSWORD_METHOD]).await?;
+    client.read_u8().await?;
+    let login = [counted(client).await?, counted(client).await?].join(&b':');
+    require(login == LOGIN.as_bytes(), "wrong password")?;
+    client.write_all(&[1, 0]).await?;
+    let host = match client.read_u32().await?.to_be_bytes() {
+        [5, 1, 0, 1] => Ipv4Addr::from(client.read_u32().await?).to_string(),
+        [5, 1, 0, 3] => String::from_utf8(counted(client).await?).unwrap(),
+        other => panic!("not a SOCKS5 request to connect: {other:?}"),
+    };
+    let port = client.read_u16().await?;
+    client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).await?;
+    Ok(Url::parse(&format!("tcp://{host}:{port}")).unwrap())
+}
+
+async fn head(client: &mut Client) -> io::Result<String> {
+    let mut head = String::new();
+    while !head.ends_with("\r\n\r\n") {
+        require(client.read_line(&mut head).await? > 0, "the client left")?;
+    }
+    Ok(head)
+}
+
+/// A byte that gives a length, and that many bytes.
+async fn counted(client: &mut Client) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; client.read_u8().await?.into()];
+    client.read_exact(&mut bytes).await?;
+    Ok(bytes)
+}
+
+fn require(condition: bool, problem: &str) -> io::Result<()> {
+    if condition { Ok(()) } else { Err(io::Error::other(problem)) }
+}
