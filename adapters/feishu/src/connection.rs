@@ -4,8 +4,6 @@
 
 use std::{
     convert::Infallible,
-    future::ready,
-    mem,
     time::{Duration, Instant},
 };
 
@@ -23,16 +21,12 @@ use crate::{
     wire::ClientConfig,
 };
 
-/// Feishu wants each event acknowledged within three seconds, so a burst is stored many to a transaction.
-const MAX_BATCH: usize = 128;
-
 struct Connection {
     socket: Socket,
     service: i32,
     /// Feishu's own period of two minutes would leave a dead link unnoticed for five.
     slowest_heartbeat: Duration,
     parts: Parts,
-    unstored: Vec<Frame>,
 }
 
 pub async fn run(feishu: &Feishu, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
@@ -40,15 +34,12 @@ pub async fn run(feishu: &Feishu, inbox: &dyn Inbox) -> Result<Infallible, Disco
     let mut connection = Connection::open(feishu).await?;
     feishu.announce(bot, inbox);
     loop {
-        tokio::select! {
-            // A batch is what has already arrived. Nothing waits for it to fill.
-            biased;
-            incoming = connection.socket.next(), if connection.unstored.len() < MAX_BATCH => match incoming? {
-                Incoming::Binary(bytes) => connection.receive(&bytes)?,
-                Incoming::HeartbeatDue => connection.ping().await?,
-                Incoming::Text(_) => tracing::warn!("skipped a Feishu frame that is not binary"),
-            },
-            () = ready(()), if !connection.unstored.is_empty() => connection.store(feishu, inbox).await?,
+        // Feishu wants each event acknowledged within three seconds, so a burst shares one transaction.
+        let events = connection.next_events().await?;
+        let (payloads, start) = (events.iter().map(|event| event.payload.as_slice()), Instant::now());
+        feishu.take(&payloads.collect::<Vec<_>>(), inbox).await?;
+        for event in events {
+            connection.send(event.into_acknowledgement(start.elapsed())).await?;
         }
     }
 }
@@ -61,10 +52,9 @@ impl Connection {
             socket: feishu.net.dial(&endpoint.url).await.map_err(explain_handshake)?,
             slowest_heartbeat: feishu.net.heartbeat(),
             parts: Parts::default(),
-            unstored: Vec::new(),
         };
         connection.configure(endpoint.config);
-        connection.ping().await?;
+        connection.send(Frame::ping(connection.service)).await?;
         Ok(connection)
     }
 
@@ -74,27 +64,32 @@ impl Connection {
         }
     }
 
-    async fn ping(&mut self) -> Result<(), SocketError> {
-        self.socket.send_binary(Frame::ping(self.service).encode_to_vec()).await
+    /// Keeps the connection alive until at least one event is whole.
+    async fn next_events(&mut self) -> Result<Vec<Frame>, Disconnect> {
+        let mut events = Vec::new();
+        while events.is_empty() {
+            for incoming in self.socket.next_batch().await? {
+                match incoming {
+                    Incoming::Binary(bytes) => events.extend(self.receive(&bytes)?),
+                    Incoming::HeartbeatDue => self.send(Frame::ping(self.service)).await?,
+                    Incoming::Text(_) => tracing::warn!("skipped a Feishu frame that is not binary"),
+                }
+            }
+        }
+        Ok(events)
     }
 
-    fn receive(&mut self, bytes: &[u8]) -> anyhow::Result<()> {
+    fn receive(&mut self, bytes: &[u8]) -> anyhow::Result<Option<Frame>> {
         match Frame::decode(bytes) {
             Ok(frame) if frame.is_control() => self.configure(serde_json::from_slice(&frame.payload).ok()),
-            Ok(frame) => self.unstored.extend(self.parts.join(frame, Instant::now())?),
+            Ok(frame) => return self.parts.join(frame, Instant::now()),
             Err(error) => tracing::warn!("skipped a Feishu frame: {error}"),
         }
-        Ok(())
+        Ok(None)
     }
 
-    async fn store(&mut self, feishu: &Feishu, inbox: &dyn Inbox) -> Result<(), Disconnect> {
-        let (frames, start) = (mem::take(&mut self.unstored), Instant::now());
-        let payloads: Vec<&[u8]> = frames.iter().map(|frame| frame.payload.as_slice()).collect();
-        feishu.take(&payloads, inbox).await?;
-        for frame in frames {
-            self.socket.send_binary(frame.into_acknowledgement(start.elapsed()).encode_to_vec()).await?;
-        }
-        Ok(())
+    async fn send(&mut self, frame: Frame) -> Result<(), SocketError> {
+        self.socket.send_binary(frame.encode_to_vec()).await
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, VecDeque},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use hermes_adapter::{Address, Button, ChatId, ChatKind, Form, MessageId, Outgoing, Place, ThreadId};
@@ -77,12 +77,9 @@ impl Sent {
     }
 }
 
-/// The reaction on each message that is being worked on.
+/// The id of the reaction on each message that is being worked on.
 #[derive(Default)]
-pub struct Reactions(Mutex<HashMap<MessageId, ReactionId>>);
-
-/// It is locked while the reaction is being added, so a turn that ends sooner than that still removes it.
-type ReactionId = Arc<tokio::sync::Mutex<Option<String>>>;
+pub struct Reactions(Mutex<HashMap<MessageId, String>>);
 
 impl Reactions {
     pub async fn show(&self, api: &Api, message: &MessageId) -> Result<(), Failure> {
@@ -94,17 +91,15 @@ impl Reactions {
         if !message.as_str().starts_with(MESSAGE_PREFIX) {
             return Ok(());
         }
-        let slot = lock(&self.0).entry(message.clone()).or_default().clone();
-        let mut id = slot.lock().await;
         let body = json!({ "reaction_type": { "emoji_type": "Typing" } });
         let request = || api.request(Method::POST, "im/v1/messages/{}/reactions", &[message.as_str()]).json(&body);
-        *id = Some(api.call::<Data<Added>>(request).await?.data.reaction_id);
+        let added: Data<Added> = api.call(request).await?;
+        lock(&self.0).insert(message.clone(), added.data.reaction_id);
         Ok(())
     }
 
     pub async fn remove(&self, api: &Api, message: &MessageId) -> Result<(), Failure> {
-        let Some(slot) = lock(&self.0).remove(message) else { return Ok(()) };
-        let Some(id) = slot.lock().await.take() else { return Ok(()) };
+        let Some(id) = lock(&self.0).remove(message) else { return Ok(()) };
         let request = || api.request(Method::DELETE, "im/v1/messages/{}/reactions/{}", &[message.as_str(), &id]);
         api.call::<IgnoredAny>(request).await.map(drop)
     }
