@@ -6,8 +6,10 @@ mod dingtalk;
 #[cfg(feature = "discord")]
 mod discord;
 
-// #[cfg(feature = "feishu")]
-// mod feishu;
+#[cfg(feature = "feishu")]
+mod feishu;
+#[cfg(feature = "feishu")]
+mod feishu_webhook;
 
 // #[cfg(feature = "matrix")]
 // mod matrix;

@@ -1,0 +1,159 @@
+//! What is particular to Feishu over its long connection.
+
+use serde_json::json;
+
+use crate::world::{
+    World, direct,
+    fakes::feishu::Feishu,
+    mention,
+    model::{Reply, markers},
+    service::{Fault, Post, Said},
+};
+
+async fn world() -> (World, Feishu) {
+    let feishu = Feishu::default();
+    (World::on(feishu.clone()).await, feishu)
+}
+
+fn in_thread(text: &str) -> Said {
+    Said { thread: Some("plans".into()), ..mention("ada", text) }
+}
+
+/// Ada presses a button that stands for `command`, on a card in the thread `plans`.
+fn press(command: &str) -> Said {
+    let value = json!({ "command": command, "chat": "oc_team", "thread": "omt_plans", "kind": "group" });
+    let card = json!({ "body": { "elements": [{ "text": { "content": "Go" }, "behaviors": [{ "value": value }] }] } });
+    let post = Post { chat: "team".into(), raw: json!({ "content": card.to_string() }), ..Post::default() };
+    Said { press: Some(post), ..in_thread("Go") }
+}
+
+#[tokio::test]
+async fn a_token_that_ends_early_is_replaced_without_a_failed_send() {
+    let (mut world, feishu) = world().await;
+    world.start().await;
+    world.ask(mention("bo", "Q1")).await;
+    assert_eq!(feishu.tenant().tokens_fetched, 1);
+
+    feishu.tenant().token += 1;
+    world.ask(mention("bo", "Q2")).await;
+    world.ask(mention("bo", "Q3")).await;
+    assert_eq!((world.answers("team"), feishu.tenant().tokens_fetched), (vec![1, 2, 3], 2));
+    assert!(!world.log().contains("99991663"), "the outbox saw the stale token");
+}
+
+#[tokio::test]
+async fn a_mention_of_everyone_or_of_someone_else_starts_no_turn() {
+    let world = World::started(Feishu::default()).await;
+    for text in ["@_all lunch Q1", "@bo look Q2"] {
+        world.say(Said { mention: false, ..mention("ada", text) });
+    }
+    world.ask(mention("ada", "ask @bo about Q3")).await;
+    assert_eq!((world.answers("team"), world.model.calls("").len()), (vec![3], 1));
+    assert!(world.model.last("Q3").question().ends_with("\nask @bo about Q3"));
+}
+
+#[tokio::test]
+async fn new_behind_a_mention_starts_a_new_session() {
+    let world = World::started(Feishu::default()).await;
+    world.ask(mention("bo", "walrus Q1")).await;
+    world.tell(mention("bo", "/new"), "").await;
+    world.ask(mention("bo", "Q2")).await;
+    assert!(!world.model.last("Q2").transcript().contains("walrus"));
+    assert!(world.model.calls("/new").is_empty());
+}
+
+#[tokio::test]
+async fn a_person_keeps_their_session_when_events_gain_a_user_id() {
+    let (mut world, feishu) = world().await;
+    world.start().await;
+    world.ask("walrus Q1").await;
+    feishu.tenant().gives_user_ids = true;
+    world.ask("Q2").await;
+    assert!(world.model.last("Q2").transcript().contains("walrus"));
+}
+
+#[tokio::test]
+async fn a_person_listed_by_user_id_is_known_at_a_press_that_lacks_it() {
+    let (mut world, feishu) = world().await;
+    world.set("FEISHU_ALLOWED_USERS", "u_ada,on_bo");
+    feishu.tenant().gives_user_ids = true;
+    world.start().await;
+    world.ask(direct("bo", "Q1")).await;
+    world.ask(in_thread("Q2")).await;
+    world.restart().await;
+    assert_eq!(world.tell(press("/whoami"), "owner").await.thread.as_deref(), Some("plans"));
+}
+
+#[tokio::test]
+async fn six_tables_arrive_once_even_if_the_markup_is_refused() {
+    let world = World::started(Feishu::default()).await;
+    let tables: String = (1..=6).map(|n| format!("| 名称 | 值 |\n|-|-|\n| W{n} | 正常 |\n\n")).collect();
+    world.model.script(move |call| Reply::text(format!("{tables}A{}", markers('Q', &call.question())[0])));
+    let rich = world.ask(mention("bo", "Q1")).await;
+    world.fail_sends([Some(Fault::BadMarkup)]);
+    let plain = world.ask(mention("bo", "Q2")).await;
+    for (post, kind) in [(rich, "post"), (plain, "text")] {
+        assert_eq!(post.raw["msg_type"], kind);
+        assert_eq!(markers('W', &post.text), [1, 2, 3, 4, 5, 6]);
+    }
+    assert_eq!(world.answers("team"), [1, 2]);
+}
+
+#[tokio::test]
+async fn an_event_in_parts_is_joined_and_acknowledged() {
+    let world = World::started(Feishu::default()).await;
+    let text = format!("{} Q1", "磁盘🎉".repeat(1000));
+    world.ask(text.as_str()).await;
+    assert!(world.model.last("Q1").question().ends_with(&text));
+    world.until("the acknowledgement", |state| state.unacknowledged.is_empty().then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_question_that_was_recalled_is_still_answered() {
+    let (mut world, feishu) = world().await;
+    feishu.tenant().recalled.insert(1);
+    world.start().await;
+    world.ask(mention("bo", "Q1")).await;
+    assert_eq!(world.answers("team"), [1]);
+}
+
+#[tokio::test]
+async fn a_job_reaches_a_person_and_a_thread_that_the_bot_has_not_heard_from() {
+    let (mut world, _) = world().await;
+    world.say(in_thread("hello"));
+    world.change(|state| state.unacknowledged.clear());
+    world.start().await;
+    world.cli(&["cron", "create", "1s", "Q1", "--deliver", "feishu:oc_team:omt_plans,feishu:ou_bo"]).await;
+    assert_eq!(world.shows("team", "A1").await.thread.as_deref(), Some("plans"));
+    world.shows("bo", "A1").await;
+}
+
+#[tokio::test]
+async fn the_typing_reaction_goes_when_the_turn_ends() {
+    let (mut world, feishu) = world().await;
+    world.model.hold("Q1");
+    world.start().await;
+    world.say("Q1");
+    world.until("the reaction", |_| feishu.tenant().reactions.contains("om_1").then_some(())).await;
+    world.model.release();
+    world.until("its removal", |_| feishu.tenant().reactions.is_empty().then_some(())).await;
+}
+
+#[tokio::test]
+async fn an_app_connects_before_it_is_published_and_answers_afterwards() {
+    let (mut world, feishu) = world().await;
+    feishu.tenant().unpublished = true;
+    world.start().await;
+    world.logs("publish a version").await;
+    feishu.tenant().unpublished = false;
+    world.ask(mention("bo", "Q1")).await;
+    assert!(!world.log().contains("secret-ticket"));
+}
+
+#[tokio::test]
+async fn an_app_on_the_other_domain_is_told_which_to_set() {
+    let (mut world, feishu) = world().await;
+    feishu.tenant().app_is_on_lark = true;
+    world.launch();
+    assert!(world.logs("stopped").await.contains("FEISHU_DOMAIN=lark"));
+}
