@@ -147,7 +147,7 @@ fn merge(db: &Db, subject: &Subject, waiting: &[Entry]) -> Result<String> {
     for entry in waiting {
         match (&entry.work, subject) {
             (Work::Message(next), Subject::Chat(said)) if next.sender == said.sender => {
-                words = words + "\n\n" + &next.text;
+                words.extend(["\n\n", &next.text]);
                 db.finish_entry(entry.id)?;
             }
             _ => break,

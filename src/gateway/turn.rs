@@ -153,7 +153,7 @@ impl Turn {
         reply.text = secrets::redact(&reply.text).into_owned();
         let mut answer = reply.text.clone();
         if reply.cut_off {
-            answer = answer + "\n\n" + &notice!(self.caller.language, "cut-off");
+            answer.extend(["\n\n", &notice!(self.caller.language, "cut-off")]);
         }
         db.append(&self.session.id, &Message::Assistant(reply))?;
         let said = match &self.subject {

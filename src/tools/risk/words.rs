@@ -31,7 +31,7 @@ pub fn of(nodes: &[Node], source: &str, variables: &Variables) -> Vec<Word> {
         let text = value(node, source, variables);
         let blank = source.get(..start).unwrap_or_default().trim_end_matches([' ', '\t']);
         match words.last_mut() {
-            Some(word) if matches!(source.get(end..start), Some("" | "\\\n")) => word.text += &text,
+            Some(word) if matches!(source.get(end..start), Some("" | "\\\n")) => word.text.push_str(&text),
             _ => words.push(Word { text, start, starts_line: blank.ends_with('\n') && !blank.ends_with("\\\n") }),
         }
         end = node.end_byte();
@@ -98,11 +98,11 @@ fn double_quoted(node: Node, source: &str, variables: &Variables) -> String {
     let (mut value, mut at) = (String::new(), node.start_byte() + 1);
     for part in children(node).into_iter().filter(|part| part.kind() != "string_content") {
         let written = text(part, source).trim_start();
-        value += &literal(at, part.end_byte() - written.len());
+        value.push_str(&literal(at, part.end_byte() - written.len()));
         value += look_up(written, variables).unwrap_or(written);
         at = part.end_byte();
     }
-    value + &literal(at, node.end_byte().saturating_sub(1))
+    value + literal(at, node.end_byte().saturating_sub(1)).as_str()
 }
 
 fn look_up<'v>(expansion: &str, variables: &'v Variables) -> Option<&'v str> {
