@@ -11,8 +11,8 @@ pub static PLATFORMS: &[Platform] = &[
     hermes_discord::PLATFORM,
     #[cfg(feature = "slack")]
     hermes_slack::PLATFORM,
-    // #[cfg(feature = "matrix")]
-    // hermes_matrix::PLATFORM,
+    #[cfg(feature = "matrix")]
+    hermes_matrix::PLATFORM,
     #[cfg(feature = "dingtalk")]
     hermes_dingtalk::PLATFORM,
     #[cfg(feature = "wecom")]

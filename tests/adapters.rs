@@ -57,8 +57,8 @@ suite!(discord, Discord);
 #[cfg(feature = "slack")]
 suite!(slack, Slack);
 
-// #[cfg(feature = "matrix")]
-// suite!(matrix, Matrix);
+#[cfg(feature = "matrix")]
+suite!(matrix, Matrix);
 
 #[cfg(feature = "dingtalk")]
 suite!(dingtalk, DingTalk);

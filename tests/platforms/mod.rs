@@ -11,8 +11,8 @@ mod feishu;
 #[cfg(feature = "feishu")]
 mod feishu_webhook;
 
-// #[cfg(feature = "matrix")]
-// mod matrix;
+#[cfg(feature = "matrix")]
+mod matrix;
 
 #[cfg(feature = "slack")]
 mod slack;

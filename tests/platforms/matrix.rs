@@ -1,0 +1,105 @@
+//! What is particular to Matrix: history, invitations, rooms of two, gaps, and messages without a key.
+
+use std::os::unix::fs::PermissionsExt;
+
+use tokio::time::timeout;
+
+use crate::world::{
+    World, direct,
+    fakes::matrix::{Homeserver, Matrix},
+    mention,
+    service::{PATIENCE, Said},
+};
+
+/// A world in which the bot has no direct chat with these people yet. Nothing is started.
+async fn world_without(people: &[&'static str]) -> (World, Matrix) {
+    let matrix = Matrix::default();
+    matrix.0.send_modify(|server| server.unjoined = people.into());
+    (World::on(matrix.clone()).await, matrix)
+}
+
+async fn until(matrix: &Matrix, holds: impl Fn(&Homeserver) -> bool) {
+    assert!(timeout(PATIENCE, matrix.0.subscribe().wait_for(holds)).await.is_ok(), "waited in vain for the homeserver");
+}
+
+#[tokio::test]
+async fn the_first_start_answers_no_history_and_keeps_its_keys_private() {
+    let mut world = World::on(Matrix::default()).await;
+    world.say("Q1");
+    world.say(mention("ada", "Q2"));
+    world.start().await;
+    world.ask("Q3").await;
+    world.ask(mention("ada", "Q4")).await;
+    assert_eq!((world.answers("ada"), world.answers("team")), (vec![3], vec![4]));
+
+    let folder = world.home().join("platforms/matrix/data").metadata().unwrap();
+    assert_eq!(folder.permissions().mode() & 0o777, 0o700);
+}
+
+#[tokio::test]
+async fn a_room_of_two_needs_a_mention_only_if_it_is_listed() {
+    let (mut world, matrix) = world_without(&["bo"]).await;
+    world.set("MATRIX_MENTION_ONLY_CHATS", world.fake.chat_id("ada"));
+    world.start().await;
+    world.say("Q1");
+    world.ask(Said { mention: true, ..direct("ada", "Q2") }).await;
+    assert_eq!(world.answers("ada"), [2]);
+
+    matrix.invite(&world, "bo");
+    world.ask(direct("bo", "Q3")).await;
+}
+
+#[tokio::test]
+async fn a_new_room_is_answered_from_the_invitation_on() {
+    let (mut world, matrix) = world_without(&["bo"]).await;
+    world.start().await;
+    world.say(direct("bo", "Q1"));
+    matrix.invite(&world, "bo");
+    world.ask(direct("bo", "Q2")).await;
+    assert_eq!(world.answers("bo"), [2]);
+}
+
+#[tokio::test]
+async fn a_strangers_invitation_stays_open_until_they_are_let_in() {
+    let (mut world, matrix) = world_without(&["mallory"]).await;
+    world.start().await;
+    matrix.invite(&world, "mallory");
+    world.logs("add @mallory:example.test to MATRIX_ALLOWED_USERS").await;
+    world.ask("Q1").await;
+    assert!(!matrix.has_joined("mallory"));
+
+    world.set("MATRIX_ALLOWED_USERS", world.fake.user_id("mallory"));
+    world.restart().await;
+    world.ask(direct("mallory", "Q2")).await;
+}
+
+#[tokio::test]
+async fn a_message_without_a_key_is_reported_and_the_room_is_told_once() {
+    let world = World::started(Matrix::default()).await;
+    world.say(Matrix::ENCRYPTED);
+    world.say(Matrix::ENCRYPTED);
+    world.logs_times("could not be decrypted", 2).await;
+    world.tell("!status", "could not be decrypted").await;
+    assert_eq!(world.text("ada").matches("I cannot decrypt").count(), 1);
+    assert!(world.model.calls("").is_empty());
+}
+
+#[tokio::test]
+async fn a_crash_between_a_sync_and_its_commit_loses_nothing() {
+    let (mut world, matrix) = world_without(&[]).await;
+    world.start().await;
+    world.kill().await;
+    for number in 1..=8 {
+        world.say(format!("Q{number}").as_str());
+    }
+    // The gap is asked for when the SDK has stored the batch and the gateway has not.
+    matrix.0.send_modify(|server| server.withholds_gaps = true);
+    world.launch();
+    until(&matrix, |server| server.gaps_asked > 0).await;
+    world.kill().await;
+
+    matrix.0.send_modify(|server| server.withholds_gaps = false);
+    world.start().await;
+    world.shows("ada", "A8").await;
+    assert_eq!(world.answers("ada"), [1, 2, 3, 4, 5, 6, 7, 8]);
+}
