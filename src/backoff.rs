@@ -1,4 +1,4 @@
-//! How long to wait between tries at a platform.
+//! How long to wait between tries at a platform or a model.
 
 use std::time::Duration;
 

@@ -151,7 +151,7 @@ impl Fault {
             Failure::BadKey => format!("; check {key_source}"),
             Failure::NoCredit => format!("; add credit to the account of {key_source}"),
             Failure::Unreachable => format!("; check {address_source} and {}", provider.proxy_variable()),
-            Failure::UnknownModel => format!("; check the model's name (HERMES_MODEL) and {address_source}"),
+            Failure::UnknownModel => format!("; check HERMES_MODEL or model.default, and {address_source}"),
             Failure::Busy | Failure::TooLong | Failure::Filtered | Failure::Other => String::new(),
         };
         let line = format!("{model} at {}: {}{advice}", endpoint.host(), text::preview(&cause, 300));

@@ -14,7 +14,6 @@ mod think;
 
 use std::time::Duration;
 
-use backon::{BackoffBuilder, ExponentialBuilder};
 use choice::Choice;
 pub use choice::ModelSettings;
 use failure::Remedy;
@@ -23,8 +22,11 @@ use hermes_adapter::Vars;
 pub use message::{Delta, Message, Reply, Request, ToolCall, ToolSpec};
 pub use providers::{Hosting, PROVIDERS, Provider};
 
+use crate::backoff;
+
 const DEFAULT_RETRIES: u32 = 3;
-const FIRST_WAIT: Duration = Duration::from_millis(500);
+/// A model recovers more slowly than a platform, so its waits start this many doublings further on.
+const HEAD_START: u32 = 2;
 /// Someone is waiting in a chat, so a server that asks for more patience than this has failed.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -93,9 +95,7 @@ impl Model {
         request: Request<'_>,
         on_delta: &mut OnDelta<'_>,
     ) -> Result<Reply, ModelError> {
-        let backoff = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_delay(LONGEST_WAIT / 2);
-        let mut waits = backoff.with_jitter().with_max_times(self.max_retries as usize).build();
-        let mut had_slow_attempt = false;
+        let (mut failures, mut had_slow_attempt) = (0, false);
         loop {
             let mut is_showing = false;
             let mut watched = |delta: Delta<'_>| {
@@ -115,13 +115,13 @@ impl Model {
                 _ => false,
             };
             let error = fault.explain(&client.endpoint);
-            match waits.next().map(|wait| fault.wait.unwrap_or(wait)) {
-                Some(wait) if may_pass && wait <= LONGEST_WAIT => {
-                    tracing::warn!("asking the model again in {wait:.1?}: {error}");
-                    tokio::time::sleep(wait).await;
-                }
-                _ => return Err(error),
+            failures += 1;
+            let wait = fault.wait.unwrap_or_else(|| backoff::after(failures + HEAD_START));
+            if !may_pass || failures > self.max_retries || wait > LONGEST_WAIT {
+                return Err(error);
             }
+            tracing::warn!("asking the model again in {wait:.1?}: {error}");
+            tokio::time::sleep(wait).await;
         }
     }
 }
