@@ -4,6 +4,10 @@
 #![allow(clippy::unwrap_used)]
 
 mod adapters;
+#[cfg(feature = "telegram")]
+mod models;
 mod platforms;
 mod proxies;
+#[cfg(feature = "telegram")]
+mod real_model;
 mod world;

@@ -1,20 +1,27 @@
 //! A Chat Completions server that follows a script. Unless told otherwise, it answers each `Q7` with `A7`.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    convert::Infallible,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use axum::{
     Json, Router,
+    body::Body,
     extract::{DefaultBodyLimit, State},
-    http::StatusCode,
+    http::{HeaderMap, StatusCode},
     response::{IntoResponse, Response},
-    routing::post,
+    routing::{get, post},
 };
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::{sync::watch, time::timeout};
 
 use super::service::PATIENCE;
 
 pub const KEY: &str = "sk-test-0123456789abcdef";
+const EVENT_STREAM: [(&str, &str); 1] = [("content-type", "text/event-stream")];
 
 #[derive(Clone)]
 pub struct Model {
@@ -46,11 +53,25 @@ pub enum Reply {
     Text(String),
     Tools(Vec<(&'static str, Value)>),
     Status(u16, String),
+    /// Status 429, with this `Retry-After`.
+    RateLimit(u32),
+    /// These events and no others, sent one byte at a time.
+    Events(Vec<Value>),
+    /// Keep-alive lines without end.
+    Stall,
+    /// One JSON document in place of a stream.
+    Whole(Value),
 }
 
 impl Reply {
     pub fn text(text: impl ToString) -> Self {
         Self::Text(text.to_string())
+    }
+
+    /// A stream of these deltas that ends for this reason.
+    pub fn deltas(deltas: impl IntoIterator<Item = Value>, reason: &str) -> Self {
+        let last = json!({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]});
+        Self::Events(deltas.into_iter().map(chunk).chain([last]).collect())
     }
 
     pub fn echo(call: &Call) -> Self {
@@ -62,7 +83,10 @@ impl Reply {
 impl Model {
     pub async fn start() -> Self {
         let shared = Shared { script: Arc::new(Mutex::new(Box::new(Reply::echo))), seen: Default::default() };
-        let routes = Router::new().route("/v1/chat/completions", post(complete)).layer(DefaultBodyLimit::disable());
+        let routes = Router::new()
+            .route("/v1/chat/completions", post(complete))
+            .route("/v1/models", get(list))
+            .layer(DefaultBodyLimit::disable());
         Self { origin: super::serve(|_| routes.with_state(shared.clone())).await, shared }
     }
 
@@ -74,6 +98,12 @@ impl Model {
 
     pub fn script(&self, script: impl FnMut(&Call) -> Reply + Send + 'static) {
         *self.shared.script.lock().unwrap() = Box::new(script);
+    }
+
+    /// The next requests get these replies, and later ones the usual answer.
+    pub fn replies(&self, replies: impl IntoIterator<Item = Reply>) {
+        let mut replies = Vec::from_iter(replies).into_iter();
+        self.script(move |call| replies.next().unwrap_or_else(|| Reply::echo(call)));
     }
 
     /// On each marker, the model calls that tool once and then answers.
@@ -185,11 +215,25 @@ pub fn markers(letter: char, text: &str) -> Vec<u32> {
         .collect()
 }
 
+/// The event that carries one delta.
+pub fn chunk(delta: Value) -> Value {
+    json!({"choices": [{"index": 0, "delta": delta, "finish_reason": null}]})
+}
+
 fn content(message: &Value) -> &str {
     message["content"].as_str().unwrap_or_default()
 }
 
-async fn complete(State(shared): State<Shared>, Json(body): Json<Value>) -> Response {
+async fn list() -> Json<Value> {
+    Json(json!({"data": [{"id": "other-model"}, {"id": "test-model"}]}))
+}
+
+async fn complete(State(shared): State<Shared>, headers: HeaderMap, Json(body): Json<Value>) -> Response {
+    // Like a local server it needs no key, and like a provider it quotes a wrong one.
+    let key = headers.get("authorization").map(|value| value.to_str().unwrap());
+    if let Some(wrong) = key.filter(|key| *key != format!("Bearer {KEY}")) {
+        return error(401, &format!("Incorrect API key provided: {wrong}"));
+    }
     let call = Call(body);
     shared.seen.send_modify(|seen| {
         seen.violations.extend(call.fault().map(str::to_owned));
@@ -208,11 +252,33 @@ async fn complete(State(shared): State<Shared>, Json(body): Json<Value>) -> Resp
             };
             (json!({"tool_calls": tools.into_iter().enumerate().map(tool_call).collect::<Vec<_>>()}), "tool_calls")
         }
-        Reply::Status(status, message) => {
-            return (StatusCode::from_u16(status).unwrap(), Json(json!({"error": {"message": message}})))
-                .into_response();
+        Reply::Status(status, message) => return error(status, &message),
+        Reply::RateLimit(seconds) => return ([("retry-after", seconds)], error(429, "Slow down")).into_response(),
+        Reply::Events(events) => {
+            let text: String = events.iter().map(|event| format!("data: {event}\n\n")).collect();
+            return trickle(text.into_bytes().into_iter().map(|byte| vec![byte]), Duration::ZERO);
         }
+        Reply::Stall => {
+            let signs_of_life = format!(": keep-alive\n\ndata: {}\n\n", chunk(json!({"content": ""})));
+            return trickle(std::iter::repeat(signs_of_life.into_bytes()), Duration::from_millis(100));
+        }
+        Reply::Whole(document) => return Json(document).into_response(),
     };
     let chunk = json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
-    ([("content-type", "text/event-stream")], format!("data: {chunk}\n\ndata: [DONE]\n\n")).into_response()
+    (EVENT_STREAM, format!("data: {chunk}\n\ndata: [DONE]\n\n")).into_response()
+}
+
+fn error(status: u16, message: &str) -> Response {
+    (StatusCode::from_u16(status).unwrap(), Json(json!({"error": {"message": message}}))).into_response()
+}
+
+/// Sends each piece as an HTTP chunk of its own.
+fn trickle(pieces: impl Iterator<Item = Vec<u8>> + Send + 'static, gap: Duration) -> Response {
+    let pieces = stream::iter(pieces).then(move |piece| async move {
+        if !gap.is_zero() {
+            tokio::time::sleep(gap).await;
+        }
+        Ok::<_, Infallible>(piece)
+    });
+    (EVENT_STREAM, Body::from_stream(pieces)).into_response()
 }
