@@ -5,6 +5,8 @@
 
 mod adapters;
 #[cfg(feature = "telegram")]
+mod first_run;
+#[cfg(feature = "telegram")]
 mod models;
 mod platforms;
 mod proxies;

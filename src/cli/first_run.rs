@@ -1,9 +1,13 @@
 //! What a start needs before it can begin: a model and, for the gateway, a platform.
+//!
+//! On a terminal, what is missing is asked for. Anywhere else it is listed, and nothing starts.
+
+use std::io::{IsTerminal, stderr, stdin};
 
 use anyhow::Result;
 use clap::Args;
 
-use super::NotSetUp;
+use super::{NotSetUp, interview};
 use crate::{
     config::Config,
     gateway::Link,
@@ -22,25 +26,30 @@ pub struct ModelFlags {
 }
 
 impl ModelFlags {
-    fn choose(&self, config: &Config) -> Result<Option<Model>> {
+    fn settings(&self, config: &Config) -> ModelSettings {
         // The configured address, key and name belong to the configured provider.
         let is_other_provider = self.provider.is_some() && self.provider != config.model.provider;
         let base = if is_other_provider { ModelSettings::default() } else { config.model.clone() };
         let (provider, name) = (self.provider.clone().or(base.provider), self.model.clone().or(base.name));
-        Model::choose(&ModelSettings { provider, name, ..base }, &config.vars)
+        ModelSettings { provider, name, ..base }
     }
 }
 
 pub async fn for_chat(config: Config, flags: &ModelFlags) -> Result<(Config, Model)> {
-    match flags.choose(&config)? {
-        Some(model) => Ok((config, model)),
-        None => Err(not_set_up(&config, vec![missing_model()])),
+    match find_model(config, flags).await? {
+        (config, Some(model)) => Ok((config, model)),
+        (config, None) => Err(not_set_up(&config, vec![missing_model()])),
     }
 }
 
 /// At least one of the links is usable.
 pub async fn for_gateway(config: Config, flags: &ModelFlags) -> Result<(Config, Model, Vec<Result<Link>>)> {
-    let (model, links) = (flags.choose(&config)?, Link::configured(&config));
+    let (mut config, model) = find_model(config, flags).await?;
+    let mut links = Link::configured(&config);
+    if model.is_some() && links.is_empty() && can_ask() && interview::platform(&config).await?.is_some() {
+        config = Config::load()?;
+        links = Link::configured(&config);
+    }
     let has_platform = links.iter().any(Result::is_ok);
     match model {
         Some(model) if has_platform => Ok((config, model, links)),
@@ -51,6 +60,21 @@ pub async fn for_gateway(config: Config, flags: &ModelFlags) -> Result<(Config, 
             Err(not_set_up(&config, missing))
         }
     }
+}
+
+async fn find_model(config: Config, flags: &ModelFlags) -> Result<(Config, Option<Model>)> {
+    let settings = flags.settings(&config);
+    match Model::choose(&settings, &config.vars)? {
+        None if can_ask() => {
+            let model = interview::model(&config, &settings).await?;
+            Ok((Config::load()?, model))
+        }
+        model => Ok((config, model)),
+    }
+}
+
+fn can_ask() -> bool {
+    stdin().is_terminal() && stderr().is_terminal()
 }
 
 fn not_set_up(config: &Config, missing: Vec<String>) -> anyhow::Error {

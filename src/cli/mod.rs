@@ -4,6 +4,7 @@ mod chat;
 mod cron;
 mod first_run;
 mod gateway;
+mod interview;
 mod screen;
 
 use std::{fmt::Display, io::Write, process::ExitCode};

@@ -1,0 +1,155 @@
+//! A start with nothing set up: on a terminal it asks, and elsewhere it lists what is missing.
+//!
+//! The terminal blocks its test's thread, so the fake servers need others.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use expectrl::{Eof, Expect, Session, process::unix::WaitStatus, session::OsSession};
+
+use crate::world::{
+    World,
+    fakes::telegram::Telegram,
+    model::{KEY, Reply},
+    service::PATIENCE,
+};
+
+const ESCAPE: &str = "\x1b";
+
+struct Terminal {
+    session: OsSession,
+    /// All that has been read from it.
+    shown: String,
+}
+
+impl Terminal {
+    fn run(world: &World, arguments: &[&str]) -> Self {
+        let mut command = std::process::Command::new(crate::world::PROGRAM);
+        command.args(arguments).env_clear().envs(&world.env).env("TERM", "xterm").current_dir(world.workdir());
+        let mut session = Session::spawn(command).unwrap();
+        session.set_expect_timeout(Some(PATIENCE));
+        Self { session, shown: String::new() }
+    }
+
+    fn shows(&mut self, text: &str) {
+        let found = self.session.expect(text).unwrap_or_else(|error| panic!("`{text}` after {}: {error}", self.shown));
+        self.shown += &String::from_utf8_lossy(found.as_bytes());
+    }
+
+    /// Types a line when the question shows. In a menu, that picks the choice which holds it.
+    fn answer(&mut self, question: &str, line: &str) {
+        self.shows(question);
+        self.session.send(format!("{line}\r")).unwrap();
+    }
+
+    fn exit_code(mut self) -> i32 {
+        self.session.expect(Eof).unwrap();
+        match self.session.get_process().wait().unwrap() {
+            WaitStatus::Exited(_, code) => code,
+            other => panic!("it ended with {other:?}"),
+        }
+    }
+}
+
+/// A world that knows only where the fake servers are, and the bot's token.
+async fn unconfigured() -> (World, String) {
+    let mut world = World::on(Telegram::default()).await;
+    let token = world.env.remove("TELEGRAM_BOT_TOKEN").unwrap();
+    world.env.retain(|name, _| {
+        !name.starts_with("OPENAI_") && !["HERMES_MODEL", "TELEGRAM_ALLOWED_USERS"].contains(&&**name)
+    });
+    world.set("DEEPSEEK_BASE_URL", format!("{}/v1", world.model.origin));
+    (world, token)
+}
+
+fn saved(world: &World) -> String {
+    fs::read_to_string(world.home().join(".env")).unwrap_or_default()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_key_and_a_token_are_checked_and_saved_and_the_gateway_starts() {
+    let (world, token) = unconfigured().await;
+    let mut terminal = Terminal::run(&world, &["gateway"]);
+    terminal.answer("Which model?", "deepseek");
+    terminal.answer("API key:", &format!(" {KEY} "));
+    terminal.answer("Which platform?", "telegram");
+    terminal.answer("Bot token", &token);
+    terminal.answer("Your user id", &world.fake.user_id("ada"));
+    terminal.shows("telegram: connected");
+    world.ask("Q1").await;
+
+    assert!(saved(&world).contains(&format!("DEEPSEEK_API_KEY={KEY}\n")) && saved(&world).contains(&token));
+    assert_eq!(fs::metadata(world.home().join(".env")).unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(!terminal.shown.contains(KEY) && !terminal.shown.contains(&token));
+    terminal.session.send("\x03").unwrap();
+    assert_eq!(terminal.exit_code(), 0);
+
+    Terminal::run(&world, &["gateway"]).shows("telegram: connected");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_wrong_secret_is_named_and_not_saved() {
+    let (world, _) = unconfigured().await;
+    let mut terminal = Terminal::run(&world, &["gateway"]);
+    terminal.answer("Which model?", "deepseek");
+    terminal.answer("API key:", "sk-wrong-0123456789");
+    terminal.shows("check DEEPSEEK_API_KEY");
+    assert_eq!(saved(&world), "");
+    terminal.answer("What now?", "variable");
+    terminal.answer("Variable:", "deepseek_api_key");
+    terminal.answer("Value:", KEY);
+
+    terminal.answer("Which platform?", "telegram");
+    terminal.answer("Bot token", &format!("1234567:{}", "w".repeat(35)));
+    terminal.shows("TELEGRAM_BOT_TOKEN");
+    terminal.answer("What now?", "over");
+    terminal.shows("Which platform?");
+    terminal.session.send(ESCAPE).unwrap();
+    terminal.shows("some settings are missing");
+
+    assert!(!terminal.shown.contains("sk-wrong") && !terminal.shown.contains(KEY));
+    assert_eq!(terminal.exit_code(), 2);
+    assert_eq!(saved(&world), format!("DEEPSEEK_API_KEY={KEY}\nHERMES_PROVIDER=deepseek\n"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_local_server_offers_its_models_and_the_chat_asks_for_no_platform() {
+    let (world, _) = unconfigured().await;
+    let mut terminal = Terminal::run(&world, &["chat", "-q", "Q1"]);
+    terminal.answer("Which model?", "ollama");
+    terminal.answer("Address:", &world.model.origin);
+    terminal.answer("other-model", "test");
+    terminal.shows("A1");
+    assert_eq!(terminal.exit_code(), 0);
+
+    assert_eq!(world.cli(&["chat", "-Q", "-q", "Q2"]).await, "A2\n");
+    assert_eq!(world.model.last("Q2").0["model"], "test-model");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_retired_default_model_leads_to_the_providers_list() {
+    let (world, _) = unconfigured().await;
+    world.model.replies([Reply::Status(400, "Model Not Exist".into())]);
+    let mut terminal = Terminal::run(&world, &["chat", "-q", "Q1"]);
+    terminal.answer("Which model?", "deepseek");
+    terminal.answer("API key:", KEY);
+    terminal.answer("other-model", "test");
+    terminal.shows("A1");
+    assert!(saved(&world).contains("HERMES_MODEL=test-model\n"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn echo_holds_for_one_run() {
+    let (world, _) = unconfigured().await;
+    let mut terminal = Terminal::run(&world, &["chat", "-q", "你好"]);
+    terminal.answer("Which model?", "repeat");
+    terminal.shows("你好");
+    assert_eq!((terminal.exit_code(), saved(&world).as_str()), (0, ""));
+}
+
+#[tokio::test]
+async fn without_a_terminal_it_lists_what_is_missing() {
+    let (world, _) = unconfigured().await;
+    let output = world.run(&["gateway"]).await;
+    assert_eq!(output.code, 2);
+    assert!(["DEEPSEEK_API_KEY", "TELEGRAM_BOT_TOKEN"].iter().all(|name| output.stderr.contains(name)));
+}
