@@ -87,3 +87,12 @@ pub enum Role {
     Member,
     Owner,
 }
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Member => "member",
+            Self::Owner => "owner",
+        }
+    }
+}

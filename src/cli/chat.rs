@@ -26,9 +26,9 @@ use super::{
 use crate::{
     config::{Config, Lock},
     gateway::{self, Gate, Gateway, Link},
-    identity::{Person, TERMINAL},
+    identity::{Location, Person, TERMINAL},
     store::{Db, Server, Session, Store, Topic},
-    tools::{self, Caller},
+    tools::{self, Caller, Toolset},
 };
 
 /// The most that a question on standard input may hold.
@@ -60,6 +60,12 @@ pub struct Options {
     /// Go on with this session
     #[arg(short, long, value_name = "ID")]
     resume: Option<String>,
+    /// Use only these toolsets, with commas. An empty list means none
+    #[arg(short, long, value_name = "LIST")]
+    toolsets: Option<String>,
+    /// Run risky commands without asking
+    #[arg(long)]
+    yolo: bool,
     /// The same as `chat -Q -q`
     #[arg(short = 'z', long, value_name = "TEXT", hide = true)]
     oneshot: Option<String>,
@@ -91,7 +97,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         "the question is empty; pass one with -q, or on standard input"
     );
 
-    let mut chat = Chat::open(&options, Screen::new(is_quiet)).await?;
+    let mut chat = Chat::open(&options, Screen::new(is_quiet), query.is_none()).await?;
     let stop = CancellationToken::new();
     let pipeline = tokio::spawn(chat.gateway.clone().run(stop.clone().cancelled_owned()));
     let outcome = match query {
@@ -120,7 +126,8 @@ struct Chat {
 }
 
 impl Chat {
-    async fn open(options: &Options, screen: Screen) -> Result<Self> {
+    async fn open(options: &Options, screen: Screen, is_attended: bool) -> Result<Self> {
+        let toolsets = options.toolsets.as_ref().map(|list| Toolset::named(list.split(','))).transpose()?;
         let (config, model) = first_run::for_chat(Config::load()?, &options.model).await?;
         let store = Store::open(&config.home, None)?;
         let resumed = resumed_session(&store, options).await?;
@@ -143,6 +150,9 @@ impl Chat {
 
         let link = Link::new(TERMINAL, Box::new(screen.clone()), &config)?;
         let mut gateway = Gateway::new(config, store, model, vec![link], server)?;
+        gateway.is_attended = is_attended;
+        gateway.toolbox.grants.chosen = toolsets;
+        gateway.toolbox.policy.asks_owners &= !options.yolo;
         let watcher = screen.clone();
         gateway.watcher = Some(Box::new(move |progress| watcher.show(progress)));
         let gateway = Arc::new(gateway);
@@ -161,7 +171,7 @@ impl Chat {
     async fn converse(&mut self, mut first: Option<String>) -> Result<()> {
         let began = Instant::now();
         let caller = Caller::operator(&self.gateway.config);
-        let (model, tools) = (&self.gateway.model, tools::offered(&caller).len());
+        let (model, tools) = (&self.gateway.model, tools::offered(&self.gateway, &caller).len());
         let tools = format!("{tools} tool{}", if tools == 1 { "" } else { "s" });
         warn_user(format_args!(
             "{} from {}, with {tools}. /help lists the commands, and exit leaves.",
@@ -194,14 +204,17 @@ impl Chat {
         Ok(())
     }
 
-    /// Says `text` and waits until all is printed. False if the turn failed, or Ctrl-C stopped it.
+    /// Says `text`, and waits until it is the person's turn again. False if the turn failed, or Ctrl-C stopped it.
     async fn ask(&mut self, text: String) -> Result<bool> {
         self.say(text).await?;
         let mut was_stopped = false;
         loop {
-            let server = self.gateway.server.clone();
-            let is_over =
-                move |db: &Db| Ok((db.inbox_is_empty(&server)? && db.count_letters(&server)?.0 == 0).then_some(()));
+            let (server, at) =
+                (self.gateway.server.clone(), Location { platform: TERMINAL.into(), place: Place::chat(&self.id) });
+            let is_over = move |db: &Db| {
+                let is_idle = db.inbox_is_empty(&server)? || !db.open_questions(&at)?.is_empty();
+                Ok((is_idle && db.count_letters(&server)?.0 == 0).then_some(()))
+            };
             tokio::select! {
                 over = self.gateway.store.until(Topic::Progress, is_over) => break over?,
                 _ = self.interrupt.recv() => was_stopped = true,

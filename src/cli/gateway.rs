@@ -11,7 +11,6 @@ use super::first_run::{self, ModelFlags};
 use crate::{
     config::{Config, Home, Lock},
     gateway::Gateway,
-    registry,
     store::{Server, Store},
 };
 
@@ -61,12 +60,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     );
     let links = opened.into_iter().filter_map(|link| link.inspect_err(|error| error!("{error:#}")).ok()).collect();
     let gateway = Gateway::new(config, store, model, links, Server::Gateway)?;
-    for link in gateway.links.iter().filter(|link| gateway.access.lets_nobody_in(link.platform)) {
-        let variable = registry::variable(link.platform, "ALLOWED_USERS");
-        warn!(
-            "{}: {variable} is empty, so nobody is let in. Write to the bot, and this log will show the line to add",
-            link.platform
-        );
+    let gateway = Arc::new(gateway);
+    let shared = gateway.clone();
+    if let Some(code) = gateway.store.read(move |db| shared.access.open_claim(db)).await? {
+        warn!("the bot has no owner yet. To become it, send the bot this message: /claim {code}");
     }
 
     let (stop, stopped) = tokio::sync::oneshot::channel();
@@ -77,7 +74,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         signalled().await;
     };
     tokio::select! {
-        ended = Arc::new(gateway).run(async { drop(stopped.await) }) => ended,
+        ended = gateway.run(async { drop(stopped.await) }) => ended,
         () = signalled_twice => Ok(()),
     }
 }

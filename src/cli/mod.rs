@@ -1,11 +1,14 @@
 //! The command line: a file for each command.
 
+mod audit;
 mod chat;
 mod cron;
 mod first_run;
 mod gateway;
 mod interview;
+mod pairing;
 mod screen;
+mod tools;
 
 use std::{fmt::Display, io::Write, process::ExitCode};
 
@@ -34,6 +37,13 @@ enum Command {
     /// Manage scheduled jobs
     #[command(subcommand)]
     Cron(cron::Command),
+    /// Let people in by the codes that the bot gave them
+    #[command(subcommand)]
+    Pairing(pairing::Command),
+    /// Show the toolsets, and switch them on or off
+    Tools(tools::Arguments),
+    /// Show the latest tool calls, with who asked and who approved
+    Audit(audit::Arguments),
 }
 
 /// The program cannot start for want of settings. It exits with 2, as for any wrong usage.
@@ -59,14 +69,25 @@ fn run(command: Command) -> Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         match command {
-            Command::Chat(arguments) => chat::run(arguments).await,
-            Command::Gateway(arguments) => gateway::run(arguments).await.map(|()| ExitCode::SUCCESS),
-            Command::Cron(command) => cron::run(command).await.map(|()| ExitCode::SUCCESS),
+            Command::Chat(arguments) => return chat::run(arguments).await,
+            Command::Gateway(arguments) => gateway::run(arguments).await?,
+            Command::Cron(command) => cron::run(command).await?,
+            Command::Pairing(command) => pairing::run(command).await?,
+            Command::Tools(arguments) => tools::run(arguments)?,
+            Command::Audit(arguments) => audit::run(arguments).await?,
         }
+        Ok(ExitCode::SUCCESS)
     });
     // A thread may still be waiting for a line or a name lookup, and must not hold up the exit.
     runtime.shutdown_background();
     outcome
+}
+
+/// Columns that line up, with Chinese in them too. Nothing if there are no rows.
+fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Option<String> {
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::NOTHING).set_header(header).add_rows(rows);
+    (!table.is_empty()).then(|| table.trim_fmt())
 }
 
 /// Prints a line. Unlike `println!`, it does not panic when the reader has gone, as in `hermes cron list | head`.

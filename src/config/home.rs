@@ -43,6 +43,10 @@ impl Home {
         self.join(".env")
     }
 
+    pub fn config_file(&self) -> PathBuf {
+        self.join("config.yaml")
+    }
+
     /// The right to run jobs and to serve the platforms, unless another process has it.
     pub fn lock_gateway(&self) -> Result<Option<Lock>> {
         Lock::try_take(&self.join("gateway.lock"))

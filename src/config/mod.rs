@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use hermes_adapter::Vars;
 pub use home::{Home, Lock, read_text, replace_file};
 use jiff::tz::TimeZone;
-pub use yaml::Yaml;
+pub use yaml::{Yaml, edit_list};
 
 use crate::{language::Language, model::ModelSettings, secrets};
 
@@ -34,7 +34,7 @@ impl Config {
         let exported =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let given = dotenv::load(&home.dotenv(), exported.collect())?;
-        let yaml = Yaml::load(&home.join("config.yaml"), &given)?;
+        let yaml = Yaml::load(&home.config_file(), &given)?;
         let mut vars = yaml.variables();
         given.iter().for_each(|(name, value)| vars.set(name, value));
         vars.iter().filter(|(name, _)| secrets::is_secret_name(name)).for_each(|(_, value)| secrets::register(value));

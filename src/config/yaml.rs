@@ -2,21 +2,25 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use hermes_adapter::Vars;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use yaml_edit::{YamlFile, path::YamlPath};
 
-use super::{dotenv, read_text};
+use super::{dotenv, read_text, replace_file};
 use crate::{registry, secrets};
 
 pub struct Yaml(Value);
 
 impl Yaml {
     pub fn load(path: &Path, vars: &Vars) -> Result<Self> {
-        let text = read_text(path)?.unwrap_or_default();
+        Self::parse(&read_text(path)?.unwrap_or_default(), path, vars)
+    }
+
+    fn parse(text: &str, path: &Path, vars: &Vars) -> Result<Self> {
         // The parser's own report quotes the lines around the fault, which may hold a secret.
-        let mut root: Value = serde_saphyr::from_str(&text)
+        let mut root: Value = serde_saphyr::from_str(text)
             .map_err(|error| anyhow!("{} is not valid YAML: {}", path.display(), error.without_snippet()))?;
         if !root.is_object() && !root.is_null() {
             bail!("{}, line 1: expected settings as `name: value`, with a space after the colon", path.display());
@@ -71,6 +75,23 @@ impl Yaml {
     }
 }
 
+/// Replaces the list of words at `key`, and keeps the rest of the file with its comments. A broken file is left as it is.
+pub fn edit_list(path: &Path, key: &str, edit: impl FnOnce(Option<Vec<String>>) -> Vec<String>) -> Result<()> {
+    let read = |text: &str| Yaml::parse(text, path, &Vars::default())?.get::<Vec<String>>(key);
+    let text = read_text(path)?.unwrap_or_default();
+    let list = edit(read(&text)?);
+    let edited = || -> Result<String> {
+        // JSON is YAML on one line, which fits at any depth.
+        let value = serde_json::to_string(&list)?.replace("\",\"", "\", \"").parse::<YamlFile>()?.ensure_document();
+        let file: YamlFile = text.parse()?;
+        file.ensure_document().try_set_path(key, value.as_sequence().context("it is not a list")?)?;
+        let edited = format!("{}\n", file.to_string().trim_end());
+        ensure!(read(&edited)?.as_ref() == Some(&list), "the file's layout is too unusual");
+        Ok(edited)
+    };
+    replace_file(path, &edited().with_context(|| format!("cannot set `{key}` in {}; set it by hand", path.display()))?)
+}
+
 /// Expands `${NAME}` in every string, and learns the secrets among them.
 fn prepare(value: &mut Value, key: &str, vars: &Vars) {
     match value {
@@ -97,5 +118,25 @@ fn as_text(value: &Value) -> Option<String> {
         Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
         Value::Array(items) => Some(items.iter().filter_map(as_text).collect::<Vec<_>>().join(",")),
         Value::Null | Value::Object(_) => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_is_set_in_any_layout_and_comments_stay() {
+        for text in
+            ["", "# mine\n", "x: 1 # mine\n", "a:\n", "a:\n  b:\n  - old\n  c: 1 # mine\n", "a: {b: [old]}\nx: 1"]
+        {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, text).unwrap();
+            edit_list(file.path(), "a.b", |_| vec!["one".into(), "two".into()])
+                .unwrap_or_else(|error| panic!("{text}: {error:#}"));
+            let yaml = Yaml::load(file.path(), &Vars::default()).unwrap();
+            assert_eq!(yaml.text("a.b").unwrap().as_deref(), Some("one,two"), "{text}");
+            assert_eq!(std::fs::read_to_string(&file).unwrap().contains("# mine"), text.contains("# mine"), "{text}");
+        }
     }
 }

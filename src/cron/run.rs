@@ -47,6 +47,7 @@ impl Run {
             scope: if scopes.len() == 1 { scopes.into_iter().next().flatten() } else { None },
             language: gateway.language(Some(*language)),
             workdir: None,
+            approved_commands: Vec::new(),
             is_job: true,
         }))
     }

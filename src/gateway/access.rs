@@ -1,11 +1,16 @@
 //! Who is an owner, who a member and who a stranger. Nobody is let in unless a setting says so.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Mutex, PoisonError},
+};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use hermes_adapter::{UserId, Vars};
 
+use super::pairing;
 use crate::{
+    config::Config,
     identity::{Person, Role, TERMINAL},
     registry,
     store::Db,
@@ -16,7 +21,13 @@ const EVERYWHERE: &str = "GATEWAY";
 /// A longer list is not repeated in the log.
 const MAX_LISTED: usize = 20;
 
-pub struct Access(HashMap<&'static str, Door>);
+pub struct Access {
+    doors: HashMap<&'static str, Door>,
+    /// Whether strangers are offered pairing, if the config says. Else they are where there is no allowlist.
+    offers_pairing: Option<bool>,
+    /// What makes its bearer the first owner, while there is none.
+    claim_code: Mutex<Option<String>>,
+}
 
 /// Who may come in by one platform.
 #[derive(Default)]
@@ -27,7 +38,8 @@ struct Door {
 }
 
 impl Access {
-    pub fn new(vars: &Vars) -> Result<Self> {
+    pub fn new(config: &Config) -> Result<Self> {
+        let vars = &config.vars;
         let owners = vars.list(OWNERS);
         for owner in &owners {
             owner.split_once(':').filter(|(platform, _)| platform.chars().all(char::is_alphabetic)).with_context(
@@ -48,7 +60,17 @@ impl Access {
             door.owners.extend(owners.iter().filter_map(|owner| id_on(platform, owner)).map(UserId::new));
             Ok((platform, door))
         };
-        registry::PLATFORMS.iter().map(|platform| door(platform.name)).collect::<Result<_>>().map(Self)
+        let offers_pairing =
+            match config.yaml.text("unauthorized_dm_behavior")?.map(|word| word.to_lowercase()).as_deref() {
+                None => None,
+                Some("pair") => Some(true),
+                Some("ignore") => Some(false),
+                Some(other) => {
+                    bail!("`unauthorized_dm_behavior` in config.yaml is `{other}`, but must be pair or ignore")
+                }
+            };
+        let doors = registry::PLATFORMS.iter().map(|platform| door(platform.name)).collect::<Result<_>>()?;
+        Ok(Self { doors, offers_pairing, claim_code: Mutex::default() })
     }
 
     /// A person's present role, by any id that the platform has ever given for them or gives now.
@@ -56,20 +78,52 @@ impl Access {
         if person.platform == TERMINAL {
             return Ok(Some(Role::Owner));
         }
-        let Some(door) = self.0.get(person.platform.as_str()) else { return Ok(None) };
+        let Some(door) = self.doors.get(person.platform.as_str()) else { return Ok(None) };
         let known = db.profile(person)?.aliases;
         let is_in =
             |list: &HashSet<UserId>| [&person.id].into_iter().chain(aliases).chain(&known).any(|id| list.contains(id));
-        Ok(if is_in(&door.owners) {
+        let listed = if is_in(&door.owners) {
             Some(Role::Owner)
         } else {
             (door.is_open || is_in(&door.members)).then_some(Role::Member)
-        })
+        };
+        Ok(listed.max(db.paired_role(person)?))
     }
 
-    pub fn lets_nobody_in(&self, platform: &str) -> bool {
-        self.0.get(platform).is_some_and(|door| !door.is_open && door.members.is_empty() && door.owners.is_empty())
+    pub fn offers_pairing(&self, platform: &str) -> bool {
+        self.offers_pairing.unwrap_or_else(|| self.doors.get(platform).is_some_and(|door| door.members.is_empty()))
     }
+
+    /// Makes a code by which somebody can become the owner, if there is no owner.
+    pub fn open_claim(&self, db: &Db) -> Result<Option<String>> {
+        let is_listed = self.doors.values().any(|door| !door.owners.is_empty());
+        let has_owner = is_listed || db.paired()?.iter().any(|paired| paired.role == Role::Owner);
+        let code = (!has_owner).then(pairing::new_code);
+        self.claim_code.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&code);
+        Ok(code)
+    }
+
+    pub fn is_unclaimed(&self) -> bool {
+        self.claim_code.lock().unwrap_or_else(PoisonError::into_inner).is_some()
+    }
+
+    /// Makes this person an owner if the code is right. It works once, and not after an owner was made another way.
+    pub fn claim(&self, db: &Db, person: &Person, name: Option<&str>, code: &str) -> Result<()> {
+        let taken = self
+            .claim_code
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take_if(|right| right.eq_ignore_ascii_case(code));
+        if taken.is_some() && db.paired()?.iter().all(|paired| paired.role != Role::Owner) {
+            db.pair(person, name, Role::Owner)?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether the next id to be put on this platform's allowlist becomes an owner.
+pub fn next_listed_is_owner(platform: &str, vars: &Vars) -> bool {
+    vars.list(OWNERS).is_empty() && vars.list(&registry::variable(platform, "ALLOWED_USERS")).is_empty()
 }
 
 /// The line of `.env` that would let this person in as well.

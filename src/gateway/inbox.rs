@@ -13,6 +13,7 @@ use tracing::{debug, info, warn};
 use super::{
     Gateway, Health, Link, access,
     commands::{self, Invocation},
+    pairing, questions,
 };
 use crate::{
     identity::{Location, Person, Role},
@@ -47,7 +48,16 @@ impl Inbox for Gate {
 
     async fn admits(&self, sender: &Sender) -> Result<bool> {
         let (gate, sender) = (self.clone(), sender.clone());
-        self.gateway.store.read(move |db| Ok(gate.role(db, &sender, true)?.is_some())).await
+        self.gateway
+            .store
+            .read(move |db| {
+                let role = gate.gateway.access.role(db, &gate.person(&sender), &sender.aliases)?;
+                if role.is_none() {
+                    gate.log_refusal(&sender);
+                }
+                Ok(role.is_some())
+            })
+            .await
     }
 
     async fn accept(&self, events: Vec<Event>, notes: Vec<Note>) -> Result<()> {
@@ -76,12 +86,17 @@ impl Gate {
         Self { gateway, link }
     }
 
+    /// Whether the event is for the bot, from somebody who is let in, and new.
     fn admit(&self, db: &Db, mut event: Event) -> Result<()> {
         let (platform, manners) = (self.link.platform, &self.link.manners);
         let at = Location { platform: platform.into(), place: event.place.clone() };
+        let takes_bang = self.link.adapter.capabilities().bang_commands;
+        let invocation = Invocation::parse(event.text.trim(), takes_bang).filter(|_| !event.sender.is_bot);
         event.chat_kind = manners.chat_kind(&event);
         // Nobody can tell whether a message that stays encrypted is meant for the bot.
         event.addressed |= event.unreadable == Some(Unreadable::Encrypted);
+        event.addressed |=
+            invocation.as_ref().is_some_and(Invocation::is_verdict) && !db.open_questions(&at)?.is_empty();
         if !event.sender.is_bot {
             manners.person_spoke(&at.place.chat);
         }
@@ -89,8 +104,12 @@ impl Gate {
             debug!("{platform}: message {} in {} is not meant for the bot", event.id, at.place);
             return Ok(());
         }
-        let is_explicit = event.addressed || event.chat_kind == ChatKind::Direct;
-        let Some(role) = self.role(db, &event.sender, is_explicit)? else { return Ok(()) };
+
+        let (access, sender) = (&self.gateway.access, self.person(&event.sender));
+        if let Some(code) = invocation.as_ref().and_then(Invocation::claim_code) {
+            access.claim(db, &sender, event.sender.name.as_deref(), code)?;
+        }
+        let Some(role) = access.role(db, &sender, &event.sender.aliases)? else { return self.refuse(db, &event, at) };
         if !db.is_new(&at, self.link.adapter.account(), &event.id)? {
             debug!("{platform}: message {} in {} came again", event.id, at.place);
             return Ok(());
@@ -99,30 +118,69 @@ impl Gate {
             info!("{platform}: ignoring bots in {} until a person speaks there", at.place.chat);
             return Ok(());
         }
-
         db.visit(&at, &event)?;
-        let mut said = self.hear(db, &event, at)?;
+        let said = self.hear(db, &event, at)?;
         info!("{platform}: received from {} in {}: {}", said.sender.id, said.at.place, text::preview(&said.text, 60));
-        if let Some(unreadable) = event.unreadable {
-            self.excuse(db, &mut said, unreadable)?;
+        self.route(db, &event, said, role, invocation)
+    }
+
+    /// Runs a command, answers a question, or queues a turn.
+    fn route(
+        &self,
+        db: &Db,
+        event: &Event,
+        mut said: Said,
+        role: Role,
+        mut invocation: Option<Invocation>,
+    ) -> Result<()> {
+        let manners = &self.link.manners;
+        match role {
+            Role::Member if !manners.allows_member_message(&said.sender.id) => {
+                info!("{}: refused a message from {}, who writes too fast", self.link.platform, said.sender.id);
+                let is_news = manners.is_refusal_news(&said.sender.id);
+                return if is_news { notify(db, &said, notice!(said.language, "too-fast")) } else { Ok(()) };
+            }
+            Role::Owner if !said.is_bot => {
+                if said.chat_kind == ChatKind::Direct {
+                    questions::remember_owner_chat(db, &said)?;
+                }
+                invocation = invocation.or(commands::short_form(db, &said)?);
+            }
+            _ => {}
         }
-        let takes_bang = self.link.adapter.capabilities().bang_commands;
-        if let Some(invocation) = Invocation::parse(&said.text, takes_bang).filter(|_| !said.is_bot) {
+        if let Some(invocation) = invocation {
             let answer = commands::run(self, db, &said, role, &invocation)?;
             return answer.map_or(Ok(()), |answer| notify(db, &said, answer));
         }
-        if let Some(thread) = manners.new_thread(&event) {
+
+        match event.unreadable {
+            Some(unreadable) => self.excuse(db, &mut said, unreadable)?,
+            None if said.text.is_empty() && event.addressed => {
+                said.text = "(They called you, and said no more.)".into()
+            }
+            None => {}
+        }
+        if said.text.is_empty() || questions::take_clarification(db, &said, &self.lane(&said, role), &said.text, None)?
+        {
+            return Ok(());
+        }
+        if let Some(thread) = manners.new_thread(event) {
             said.at.place.thread = Some(thread);
-            db.visit(&said.at, &event)?;
+            db.visit(&said.at, event)?;
         }
-        if said.text.is_empty() && event.unreadable.is_none() && is_explicit {
-            said.text = "(They called you, and said nothing more.)".into();
-        }
-        if said.text.is_empty() { Ok(()) } else { self.enqueue(db, said, role, Work::Message) }
+        self.enqueue(db, said, role, Work::Message)
+    }
+
+    /// The key of the session that a message belongs to. A member who was granted more tools shares one with nobody.
+    pub(super) fn lane(&self, said: &Said, role: Role) -> String {
+        let (manners, grants) = (&self.link.manners, &self.gateway.toolbox.grants);
+        let key = manners.session_key(said, role);
+        let is_apart = role == Role::Member && grants.are_personal(&said.sender) && manners.is_shared(said);
+        if is_apart { format!("{key}:{}", said.sender.id) } else { key }
     }
 
     pub(super) fn enqueue(&self, db: &Db, said: Said, role: Role, work: fn(Said) -> Work) -> Result<()> {
-        let lane = self.link.manners.session_key(&said, role);
+        let lane = self.lane(&said, role);
         if db.lane_length(&lane)? < MAX_WAITING {
             return db.enqueue(&lane, &work(said));
         }
@@ -131,21 +189,35 @@ impl Gate {
         notify(db, &said, notice!(said.language, "queue-full", limit = MAX_WAITING, slash = slash))
     }
 
-    /// A stranger who `meant_us` gets a line in the log that says how to let them in.
-    fn role(&self, db: &Db, sender: &Sender, meant_us: bool) -> Result<Option<Role>> {
-        let person = self.person(sender);
-        let role = self.gateway.access.role(db, &person, &sender.aliases)?;
-        if role.is_none() && meant_us && self.link.manners.is_refusal_news(&sender.id) {
-            let config = &self.gateway.config;
+    /// A stranger who meant the bot gets a line in the log, and in a direct chat perhaps a pairing code.
+    fn refuse(&self, db: &Db, event: &Event, at: Location) -> Result<()> {
+        let is_direct = event.chat_kind == ChatKind::Direct;
+        if is_direct || event.addressed {
+            self.log_refusal(&event.sender);
+        }
+        if is_direct && !event.sender.is_bot && self.gateway.access.offers_pairing(self.link.platform) {
+            let (sender, name) = (self.person(&event.sender), event.sender.name.clone());
+            let language = self.gateway.language(Language::of(&event.text));
+            // The answer may need the event's handle.
+            if pairing::offer(db, sender, name, &at, language)? {
+                db.visit(&at, event)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn log_refusal(&self, sender: &Sender) {
+        if self.link.manners.is_refusal_news(&sender.id) {
+            let (person, config) = (self.person(sender), &self.gateway.config);
             warn!(
-                "{}: refused {}, who is not on the allowlist. To let them in, put this line in {} and restart: {}",
+                "{}: refused {}, who is not on the allowlist. To let them in{}, put this line in {} and restart: {}",
                 person.platform,
                 text::preview(sender.name.as_deref().unwrap_or(sender.id.as_str()), 60),
+                if access::next_listed_is_owner(&person.platform, &config.vars) { " as an owner" } else { "" },
                 config.home.dotenv().display(),
                 access::line_to_admit(&person, &config.vars),
             );
         }
-        Ok(role)
     }
 
     /// Learns what the event tells of its sender, and gives the message as it is stored.

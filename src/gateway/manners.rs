@@ -2,11 +2,12 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    num::NonZeroU32,
     sync::{Mutex, PoisonError},
 };
 
 use anyhow::{Result, bail};
-use governor::{DefaultKeyedRateLimiter, RateLimiter};
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use hermes_adapter::{Capabilities, ChatId, ChatKind, Event, Gesture, Pace, ThreadId, UserId};
 
 use super::link::quota;
@@ -21,11 +22,17 @@ pub struct Manners {
     thread_requires_mention: bool,
     free_response: HashSet<ChatId>,
     mention_only: HashSet<ChatId>,
+    /// The only groups that are served, if any are listed, and those that never are.
+    allowed: HashSet<ChatId>,
+    ignored: HashSet<ChatId>,
+    serves_groups: bool,
+    serves_direct_chats: bool,
     auto_thread: bool,
     bots: Bots,
     group_sessions_per_user: bool,
     thread_sessions_per_user: bool,
     bot_turns: Mutex<HashMap<ChatId, u32>>,
+    members: Option<DefaultKeyedRateLimiter<UserId>>,
     refusals: DefaultKeyedRateLimiter<UserId>,
 }
 
@@ -44,6 +51,9 @@ impl Manners {
             let lists = ["CHATS", "CHANNELS", "ROOMS"].map(|word| vars.list(&name(&format!("{prefix}_{word}"))));
             lists.into_iter().flatten().map(ChatId::new).collect()
         };
+        let is_served =
+            |policy: &str| !vars.get(&name(policy)).is_some_and(|value| value.eq_ignore_ascii_case("disabled"));
+        let per_minute = config.yaml.get::<NonZeroU32>("members.messages_per_minute")?.or(NonZeroU32::new(20));
         let bots = match vars.get(&name("ALLOW_BOTS")).map(str::to_lowercase).as_deref() {
             None | Some("none" | "false") => Bots::Never,
             Some("mentions") => Bots::WhenMentioned,
@@ -56,11 +66,16 @@ impl Manners {
             thread_requires_mention: vars.flag(&name("THREAD_REQUIRE_MENTION"))?.unwrap_or(!capabilities.opens_threads),
             free_response: chats("FREE_RESPONSE"),
             mention_only: chats("MENTION_ONLY"),
+            allowed: chats("ALLOWED"),
+            ignored: chats("IGNORED"),
+            serves_groups: is_served("GROUP_POLICY"),
+            serves_direct_chats: is_served("DM_POLICY"),
             auto_thread: capabilities.opens_threads && vars.flag(&name("AUTO_THREAD"))?.unwrap_or(true),
             bots,
             group_sessions_per_user: config.yaml.get("group_sessions_per_user")?.unwrap_or(true),
             thread_sessions_per_user: config.yaml.get("thread_sessions_per_user")?.unwrap_or(false),
             bot_turns: Mutex::default(),
+            members: per_minute.filter(|_| config.rate_limits).map(|rate| RateLimiter::keyed(Quota::per_minute(rate))),
             refusals: RateLimiter::keyed(quota(Pace::new(1, 60_000))),
         })
     }
@@ -73,6 +88,13 @@ impl Manners {
     /// `in_our_thread` says that the bot has been spoken to in the event's thread before.
     pub fn is_for_us(&self, event: &Event, in_our_thread: bool) -> bool {
         let chat = &event.place.chat;
+        let is_served = match event.chat_kind {
+            ChatKind::Direct => self.serves_direct_chats,
+            ChatKind::Group => self.serves_groups && (self.allowed.is_empty() || self.allowed.contains(chat)),
+        };
+        if !is_served || self.ignored.contains(chat) {
+            return false;
+        }
         let is_direct = event.addressed || event.chat_kind == ChatKind::Direct;
         let is_open = (!self.require_mention || self.free_response.contains(chat)) && !self.mention_only.contains(chat);
         let as_from_a_person = is_direct || is_open || (in_our_thread && !self.thread_requires_mention);
@@ -121,12 +143,17 @@ impl Manners {
         self.session_key(said, Role::Owner) != self.session_key(said, Role::Member)
     }
 
-    /// True at most once a minute for each stranger, so that they cannot fill the log.
-    pub fn is_refusal_news(&self, stranger: &UserId) -> bool {
-        self.refusals.check_key(stranger).is_ok()
+    /// Counts a member's message. False if they are writing faster than they may.
+    pub fn allows_member_message(&self, member: &UserId) -> bool {
+        self.members.as_ref().is_none_or(|limit| limit.check_key(member).is_ok())
+    }
+
+    /// True at most once a minute for each person who is refused, so that they can fill neither the log nor a chat.
+    pub fn is_refusal_news(&self, person: &UserId) -> bool {
+        self.refusals.check_key(person).is_ok()
     }
 
     pub fn forget_idle(&self) {
-        self.refusals.retain_recent();
+        self.members.iter().chain([&self.refusals]).for_each(|limit| limit.retain_recent());
     }
 }

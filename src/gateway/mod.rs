@@ -8,6 +8,7 @@
 
 mod access;
 mod activity;
+mod calls;
 mod commands;
 mod homes;
 mod inbox;
@@ -15,6 +16,8 @@ mod lanes;
 mod link;
 mod manners;
 mod outbox;
+pub mod pairing;
+mod questions;
 mod sessions;
 mod slots;
 mod supervisor;
@@ -24,10 +27,10 @@ use std::{sync::Arc, time::Duration};
 
 pub use access::Access;
 use anyhow::Result;
-pub use commands::menu;
 pub use homes::Homes;
 pub use inbox::Gate;
 pub use link::{Health, Link};
+pub use questions::Inquirer;
 use slots::Slots;
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
@@ -47,6 +50,9 @@ use crate::{
 const TURN_GRACE: Duration = Duration::from_secs(20);
 const SEND_GRACE: Duration = Duration::from_secs(5);
 
+/// Follows turns as they happen, for a screen that can show that.
+type Watcher = Box<dyn Fn(Progress<'_>) + Send + Sync>;
+
 /// What all the parts share.
 pub struct Gateway {
     pub config: Config,
@@ -58,8 +64,9 @@ pub struct Gateway {
     pub links: Vec<Arc<Link>>,
     /// Which rows of the inbox and the outbox are this process's.
     pub server: Server,
-    /// Follows turns as they happen, for a screen that can show that.
-    pub watcher: Option<Box<dyn Fn(Progress<'_>) + Send + Sync>>,
+    pub watcher: Option<Watcher>,
+    /// Whether anybody can answer a question that a turn asks.
+    pub is_attended: bool,
     max_steps: usize,
     slots: Slots,
     /// Once this is cancelled, no turn begins.
@@ -69,11 +76,12 @@ pub struct Gateway {
 impl Gateway {
     pub fn new(config: Config, store: Store, model: Model, links: Vec<Link>, server: Server) -> Result<Self> {
         Ok(Self {
-            access: Access::new(&config.vars)?,
+            access: Access::new(&config)?,
             homes: Homes::new(&config),
             toolbox: Toolbox::new(&config)?,
             links: links.into_iter().map(Arc::new).collect(),
             watcher: None,
+            is_attended: true,
             max_steps: config.yaml.get("agent.max_turns")?.unwrap_or(90),
             slots: Slots::new(&config)?,
             stopping: CancellationToken::new(),
@@ -143,6 +151,7 @@ impl Gateway {
             let forget = |db: &Db| {
                 db.forget_old_messages()?;
                 db.forget_old_overheard()?;
+                db.forget_old_calls()?;
                 db.forget_old_letters()
             };
             if let Err(error) = self.store.write(forget).await {

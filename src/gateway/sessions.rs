@@ -96,7 +96,8 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str) -> Result<Option<(Turn, Ve
     let history = db.history(&session.id)?;
     let address = subject.said().map(|said| db.address(&said.at)).transpose()?;
     let entry = Entry { started: Some(started), ..entry.clone() };
-    Ok(Some((Turn { gateway: gateway.clone(), entry, subject, words, caller, session, address }, history)))
+    let (gateway, at_work, suspended) = (gateway.clone(), Default::default(), Default::default());
+    Ok(Some((Turn { gateway, entry, subject, words, caller, session, address, at_work, suspended }, history)))
 }
 
 /// Rights are those that the sender, or the job's creator, has now.
@@ -123,12 +124,16 @@ fn set_aside(gateway: &Gateway, db: &Db, entry: &Entry, subject: &Subject, role:
 
 /// The current session if it still fits the caller's rights. Each run of a job has its own.
 fn session_for(gateway: &Gateway, db: &Db, key: &str, subject: &Subject, caller: &Caller) -> Result<Session> {
-    let tools = tools::offered(caller);
+    let tools = tools::offered(gateway, caller);
     let (platform, audience) =
         subject.said().map_or(("cron", Audience::Nobody), |said| (&said.at.platform, Audience::People));
     let prompt = || Prompt::build(&gateway.config, audience, tools.clone());
     // What was read with rights that are gone must not be at hand any more.
-    let is_usable = |session: &Session| !caller.is_job && session.role <= caller.role;
+    let has_lost_tools =
+        |session: &Session| session.prompt.tools.iter().any(|old| tools.iter().all(|tool| tool.name != old.name));
+    let has_lost_rights =
+        |session: &Session| caller.role == Role::Member && (session.role == Role::Owner || has_lost_tools(session));
+    let is_usable = |session: &Session| !caller.is_job && !has_lost_rights(session);
     let Some(session) = db.current_session(key)?.filter(is_usable) else {
         return db.start_session(key, platform, caller.role, prompt()?);
     };

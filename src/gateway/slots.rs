@@ -1,10 +1,10 @@
 //! Limits how many turns run at once.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use tokio::{
-    sync::{RwLock, RwLockReadGuard, RwLockWriteGuard, Semaphore, SemaphorePermit},
+    sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, OwnedSemaphorePermit, RwLock, Semaphore},
     time::timeout,
 };
 
@@ -20,38 +20,38 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Jobs have slots of their own, so that many of them falling due cannot starve people who are chatting.
 pub struct Slots {
-    chats: Semaphore,
-    jobs: Semaphore,
-    company: RwLock<()>,
+    chats: Arc<Semaphore>,
+    jobs: Arc<Semaphore>,
+    company: Arc<RwLock<()>>,
 }
 
-pub struct Slot<'a> {
-    _permit: SemaphorePermit<'a>,
-    _among_others: Option<RwLockReadGuard<'a, ()>>,
-    _alone: Option<RwLockWriteGuard<'a, ()>>,
+pub struct Slot {
+    _permit: OwnedSemaphorePermit,
+    _among_others: Option<OwnedRwLockReadGuard<()>>,
+    _alone: Option<OwnedRwLockWriteGuard<()>>,
 }
 
 impl Slots {
     pub fn new(config: &Config) -> Result<Self> {
-        let slots = |key: &str, default: u16| -> Result<Semaphore> {
+        let slots = |key: &str, default: u16| -> Result<Arc<Semaphore>> {
             let limit = config.yaml.get::<u16>(key)?.filter(|&limit| limit > 0).unwrap_or(default);
-            Ok(Semaphore::new(if config.rate_limits { limit.into() } else { Semaphore::MAX_PERMITS }))
+            Ok(Semaphore::new(if config.rate_limits { limit.into() } else { Semaphore::MAX_PERMITS }).into())
         };
         Ok(Self {
             chats: slots("max_concurrent_turns", 64)?,
             jobs: slots("cron.max_parallel_jobs", 8)?,
-            company: RwLock::new(()),
+            company: Arc::default(),
         })
     }
 
     /// The last attempt runs alone, so that a crash is blamed only on the message that causes it.
-    pub async fn take(&self, entry: &Entry) -> Result<Slot<'_>> {
+    pub async fn take(&self, entry: &Entry) -> Result<Slot> {
         let pool = if matches!(entry.work, Work::Job { .. }) { &self.jobs } else { &self.chats };
-        let mut slot = Slot { _permit: pool.acquire().await?, _among_others: None, _alone: None };
+        let mut slot = Slot { _permit: pool.clone().acquire_owned().await?, _among_others: None, _alone: None };
         if entry.attempts + 1 == LAST_ATTEMPT {
-            slot._alone = timeout(PATIENCE, self.company.write()).await.ok();
+            slot._alone = timeout(PATIENCE, self.company.clone().write_owned()).await.ok();
         } else {
-            slot._among_others = timeout(PATIENCE, self.company.read()).await.ok();
+            slot._among_others = timeout(PATIENCE, self.company.clone().read_owned()).await.ok();
         }
         Ok(slot)
     }

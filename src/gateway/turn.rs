@@ -4,17 +4,18 @@
 //! in the outbox and the end of the inbox entry. Once the entry is gone, as after `/stop`, the turn writes nothing.
 
 use std::{
-    sync::Arc,
-    time::{Duration, Instant},
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
 };
 
 use anyhow::Result;
 use hermes_adapter::{Address, text};
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::{info, warn};
 
-use super::{Gateway, activity, inbox, slots::Slot};
+use super::{Gateway, activity, calls, inbox, slots::Slot};
 use crate::{
-    agent::{Agent, Ending, FAILURE_MARK, Host},
+    agent::{Agent, Ending, Host},
     cron::{self, Outcome, Run},
     identity::{Role, TERMINAL},
     language::Language,
@@ -27,8 +28,6 @@ use crate::{
 
 /// How much of each side of a turn the other session of a shared thread is told.
 const MAX_OVERHEARD_CHARS: usize = 2000;
-const OUTCOME_UNKNOWN: &str =
-    "this call was interrupted by a restart, and its outcome is unknown. Check before repeating it";
 
 /// What a turn is about.
 #[derive(Clone)]
@@ -63,6 +62,15 @@ pub struct Turn {
     pub session: Session,
     /// Where the sign of work shows.
     pub address: Option<Address>,
+    /// What it holds while it works, and gives up while it waits for a person.
+    pub at_work: Mutex<Option<AtWork>>,
+    /// Ends the turn for now. It is taken up again after the restart.
+    pub suspended: CancellationToken,
+}
+
+pub struct AtWork {
+    _slot: Slot,
+    _sign: Option<DropGuard>,
 }
 
 /// What a screen can show of a turn while it runs.
@@ -89,37 +97,65 @@ pub fn abandon(db: &Db, entry: &Entry) -> Result<()> {
 }
 
 impl Turn {
-    pub async fn run(self, history: Vec<Message>, _slot: Slot<'_>) -> Result<()> {
+    pub async fn run(self, history: Vec<Message>, slot: Slot) -> Result<()> {
         let turn = Arc::new(self);
         let (gateway, id) = (&turn.gateway, turn.entry.id);
-        let _sign = turn.subject.said().and_then(|said| {
-            Some(activity::show(gateway.link(&said.at.platform)?.clone(), turn.address.clone()?, said.message.clone()?))
-        });
+        turn.set_at_work(Some(slot));
         let agent = Agent { model: &gateway.model, prompt: &turn.session.prompt, max_steps: gateway.max_steps };
         let stopped = gateway.store.until(Topic::Interruption, move |db| Ok((!db.is_open(id)?).then_some(())));
         let ending = tokio::select! {
             biased;
             stopped = stopped => return stopped,
+            () = turn.suspended.cancelled() => return Ok(()),
             ending = agent.answer(history, &turn) => ending?,
         };
         let finished = turn.clone();
         gateway.store.write(move |db| if db.is_open(id)? { finished.finish(db, ending) } else { Ok(()) }).await
     }
 
-    /// Stores a step, which counts as progress. If the turn was stopped meanwhile, this never returns.
-    async fn step<T: Send + 'static>(
+    /// Waits for a person without holding a slot, and without holding up a stop of the gateway.
+    pub(super) async fn idle_during<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
+        self.set_at_work(None);
+        let Some(outcome) = self.gateway.stopping.run_until_cancelled(wait).await else {
+            self.suspended.cancel();
+            return std::future::pending().await;
+        };
+        // Parallel calls may each have waited, and must not hold a slot while they queue for another.
+        self.set_at_work(None);
+        self.set_at_work(Some(self.gateway.slots.take(&Entry { attempts: 0, ..self.entry.clone() }).await?));
+        Ok(outcome)
+    }
+
+    /// Stores a step. If the turn was stopped meanwhile, this never returns.
+    pub(super) async fn step<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self, &Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let turn = self.clone();
-        let step = move |db: &Db| {
-            db.set_attempts(turn.entry.id, 0)?;
-            db.is_open(turn.entry.id)?.then(|| work(&turn, db)).transpose()
-        };
+        let step = move |db: &Db| db.is_open(turn.entry.id)?.then(|| work(&turn, db)).transpose();
         match self.gateway.store.write(step).await? {
             Some(value) => Ok(value),
             None => std::future::pending().await,
         }
+    }
+
+    /// Adds a step to history. That is progress, so the attempts before it no longer count.
+    pub(super) fn advance(&self, db: &Db, message: &Message) -> Result<()> {
+        db.append(&self.session.id, message)?;
+        db.set_attempts(self.entry.id, 0)
+    }
+
+    fn set_at_work(&self, slot: Option<Slot>) {
+        let sign = || {
+            let said = self.subject.said()?;
+            Some(activity::show(
+                self.gateway.link(&said.at.platform)?.clone(),
+                self.address.clone()?,
+                said.message.clone()?,
+            ))
+        };
+        *self.at_work.lock().unwrap_or_else(PoisonError::into_inner) =
+            slot.map(|slot| AtWork { _slot: slot, _sign: sign() });
     }
 
     fn finish(&self, db: &Db, ending: Ending) -> Result<()> {
@@ -135,9 +171,7 @@ impl Turn {
         match &self.entry.started {
             // Sending these again would fail again, whatever is asked next.
             Some(started) if matches!(notice_id, "failed-too-long" | "failed-filtered") => db.withdraw_turn(started)?,
-            _ => {
-                drop(db.append(&self.session.id, &Message::Assistant(Reply::text("(No answer: an error occurred.)")))?)
-            }
+            _ => self.advance(db, &Message::Assistant(Reply::text("(No answer: an error occurred.)")))?,
         }
         let sentence =
             notice!(self.caller.language, notice_id, slash = self.gateway.slash(&self.caller.person.platform));
@@ -173,11 +207,12 @@ impl Turn {
         self.hint_at_home(db, said)
     }
 
-    /// Tells an owner once that this platform has no home chat.
+    /// Tells an owner once that this platform has no home chat. While there is no owner, anybody may become one.
     fn hint_at_home(&self, db: &Db, said: &Said) -> Result<()> {
         let platform = said.at.platform.as_str();
         let is_missing = platform != TERMINAL && self.gateway.homes.on(platform).is_none();
-        if is_missing && self.caller.role == Role::Owner && db.is_first_time(platform, "home-hint")? {
+        let can_set = self.caller.role == Role::Owner || self.gateway.access.is_unclaimed();
+        if is_missing && can_set && !said.is_bot && db.is_first_time(platform, "home-hint")? {
             db.post(Letter::new(
                 said.at.clone(),
                 notice!(said.language, "home-hint", slash = self.gateway.slash(platform)),
@@ -187,7 +222,7 @@ impl Turn {
         Ok(())
     }
 
-    fn show_progress(&self, progress: Progress<'_>) {
+    pub(super) fn show_progress(&self, progress: Progress<'_>) {
         if let Some(watcher) = &self.gateway.watcher {
             watcher(progress);
         }
@@ -197,40 +232,11 @@ impl Turn {
 impl Host for Arc<Turn> {
     async fn record(&self, reply: &Reply) -> Result<()> {
         let message = Message::Assistant(reply.clone());
-        self.step(move |turn, db| db.append(&turn.session.id, &message).map(drop)).await
+        self.step(move |turn, db| turn.advance(db, &message)).await
     }
 
     async fn call(&self, call: &ToolCall) -> Result<String> {
-        let (begun, began) = (call.clone(), Instant::now());
-        let is_new = self
-            .step(move |turn, db| db.start_call(turn.entry.id, &turn.session.id, &begun, &turn.caller.person))
-            .await?;
-        let (outcome, text) = if is_new || self.reads_only(call) {
-            match tools::run(
-                call,
-                &tools::Context { gateway: &self.gateway, caller: &self.caller, session: &self.session.id },
-            )
-            .await
-            {
-                Ok(text) => (CallOutcome::Done, text),
-                Err(error) => (CallOutcome::Failed, format!("{FAILURE_MARK}{error:#}")),
-            }
-        } else {
-            (CallOutcome::Unknown, format!("{FAILURE_MARK}{OUTCOME_UNKNOWN}"))
-        };
-        self.show_progress(Progress::Called {
-            call,
-            took: began.elapsed(),
-            failed: !matches!(outcome, CallOutcome::Done),
-        });
-
-        let (call_id, text) = (call.id.clone(), secrets::redact(&text).into_owned());
-        self.step(move |turn, db| {
-            db.finish_calls(turn.entry.id, Some(&call_id), outcome)?;
-            db.append(&turn.session.id, &Message::Tool { call_id, text: text.clone() })?;
-            Ok(text)
-        })
-        .await
+        calls::perform(self, call).await
     }
 
     fn reads_only(&self, call: &ToolCall) -> bool {

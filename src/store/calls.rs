@@ -1,37 +1,83 @@
-//! The record of tool calls, which tells a turn after a crash what had already begun.
+//! The record of tool calls. It is the audit trail, and tells a turn after a crash what had already begun.
 
 use anyhow::Result;
-use serde::Serialize;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Db, SessionId,
-    columns::{Json, now},
+    Db,
+    columns::{Columns, Json, days_ago, now},
 };
-use crate::{identity::Person, model::ToolCall};
+use crate::identity::Person;
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Serialize)]
+pub struct CallRecord {
+    pub started_at: Timestamp,
+    pub session: String,
+    pub tool: String,
+    /// The command, the files, or else the arguments.
+    pub subject: String,
+    pub asked_by: Person,
+    /// The owner who approved or denied it, if one was asked.
+    pub decided_by: Option<Person>,
+    /// There is none while it runs.
+    pub outcome: Option<CallOutcome>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CallOutcome {
     Done,
     Failed,
+    /// It was not run.
+    Refused,
     /// It was cut short by a crash or by `/stop`, and may have had its effect.
     Unknown,
 }
 
 impl Db {
-    /// False if the call had already begun.
-    pub fn start_call(&self, turn: i64, session: &SessionId, call: &ToolCall, asked_by: &Person) -> Result<bool> {
-        let sql = "INSERT INTO calls (turn, session, call, tool, arguments, asked_by, started_at)
-                   SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7
-                   WHERE NOT EXISTS (SELECT 1 FROM calls WHERE turn = ?1 AND call = ?3 AND outcome IS NULL)";
-        Ok(self
-            .run(sql, (turn, &session.0, &call.id, &call.name, Json(&call.arguments), asked_by.to_string(), now()))?
-            == 1)
+    pub fn is_call_running(&self, turn: i64, call: &str) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM calls WHERE turn = ? AND call = ? AND outcome IS NULL)";
+        self.one(sql, (turn, call), |row| row.get(0))
+    }
+
+    pub fn start_call(&self, turn: i64, call: &str, record: &CallRecord) -> Result<()> {
+        let CallRecord { session, tool, subject, asked_by, decided_by, .. } = record;
+        let sql = "INSERT INTO calls (turn, call, session, tool, subject, asked_by, decided_by, started_at)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+        self.run(sql, (turn, call, session, tool, subject, Json(asked_by), decided_by.as_ref().map(Json), now()))
+            .map(drop)
     }
 
     /// Gives one of a turn's running calls its outcome, or else all of them.
     pub fn finish_calls(&self, turn: i64, call: Option<&str>, outcome: CallOutcome) -> Result<()> {
         let sql = "UPDATE calls SET outcome = ? WHERE turn = ? AND call = coalesce(?, call) AND outcome IS NULL";
         self.run(sql, (Json(outcome), turn, call)).map(drop)
+    }
+
+    /// The subjects of a turn's calls whose outcome is unknown.
+    pub fn interrupted_calls(&self, turn: i64) -> Result<Vec<String>> {
+        let sql = "SELECT subject FROM calls WHERE turn = ? AND outcome = ?";
+        self.all(sql, (turn, Json(CallOutcome::Unknown)), |row| row.get(0))
+    }
+
+    /// Oldest first.
+    pub fn latest_calls(&self, limit: usize) -> Result<Vec<CallRecord>> {
+        self.all("SELECT * FROM (SELECT * FROM calls ORDER BY id DESC LIMIT ?) ORDER BY id", [limit], |row| {
+            Ok(CallRecord {
+                started_at: row.time("started_at")?,
+                session: row.get("session")?,
+                tool: row.get("tool")?,
+                subject: row.get("subject")?,
+                asked_by: row.json("asked_by")?,
+                decided_by: row.json("decided_by")?,
+                outcome: row.json("outcome")?,
+            })
+        })
+    }
+
+    pub fn forget_old_calls(&self) -> Result<()> {
+        self.run("DELETE FROM calls WHERE started_at < ? AND turn NOT IN (SELECT id FROM inbox)", [days_ago(180)])
+            .map(drop)
     }
 }

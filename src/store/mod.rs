@@ -10,6 +10,8 @@ mod inbox;
 mod jobs;
 mod open;
 mod outbox;
+mod pairing;
+mod questions;
 mod sessions;
 
 use std::{
@@ -20,10 +22,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-pub use calls::CallOutcome;
-pub use directory::Profile;
+pub use calls::{CallOutcome, CallRecord};
 pub use inbox::{Entry, Said, Server, Started, Work};
 pub use outbox::{Doubt, Letter, Part, Posted};
+pub use pairing::Applicant;
+pub use questions::{About, Answer, Question};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 pub use sessions::{Overheard, Session, SessionId};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -52,7 +55,7 @@ pub enum Topic {
     Inbox,
     /// A letter entered the outbox.
     Outbox,
-    /// A turn ended, or a letter left.
+    /// A turn ended, a letter left, or a question was answered.
     Progress,
     /// Somebody stopped a turn.
     Interruption,
@@ -65,10 +68,12 @@ impl Topic {
 
 type Topics = [watch::Sender<()>; Topic::COUNT];
 
+/// Says whether its changes are to be kept.
+type Operation = Box<dyn FnOnce(&Db) -> bool + Send>;
+
 struct Task {
     writes: bool,
-    /// Says whether its changes are to be kept.
-    work: Option<Box<dyn FnOnce(&Db) -> bool + Send>>,
+    work: Option<Operation>,
     committed: oneshot::Sender<Result<(), String>>,
 }
 

@@ -63,7 +63,9 @@ impl Db {
 
     /// Takes the place of the current session. It does not overhear again what that one did.
     pub fn start_session(&self, key: &str, platform: &str, role: Role, prompt: Prompt) -> Result<Session> {
-        self.end_session(key)?;
+        if self.current_session(key)?.is_some() {
+            self.end_session(key)?;
+        }
         let id = SessionId(format!("{}_{:08x}", clock::now().strftime("%Y%m%d_%H%M%S"), fastrand::u32(..)));
         let sql =
             "INSERT INTO sessions (id, key, platform, is_current, role, prompt, started_at, active_at, heard_up_to)
@@ -72,7 +74,9 @@ impl Db {
         Ok(Session { id, key: key.to_owned(), role, prompt, active_at: clock::now() })
     }
 
+    /// What was allowed for the session ends with it.
     pub fn end_session(&self, key: &str) -> Result<()> {
+        self.revoke_grants(key)?;
         self.run("UPDATE sessions SET is_current = 0 WHERE key = ? AND is_current = 1", [key]).map(drop)
     }
 
@@ -132,6 +136,10 @@ impl Db {
             self.run(sql, (newest, from_members, &session.id.0))?;
         }
         Ok(rows.into_iter().rev().map(|(.., text)| text).collect())
+    }
+
+    pub fn has_heard_members(&self, session: &SessionId) -> Result<bool> {
+        self.one("SELECT heard_members FROM sessions WHERE id = ?", [&session.0], |row| row.get(0))
     }
 
     pub fn forget_old_overheard(&self) -> Result<()> {

@@ -20,6 +20,8 @@ pub struct Caller {
     pub language: Language,
     /// A job's own working folder.
     pub workdir: Option<PathBuf>,
+    /// The exact commands that an owner has approved ahead of a job's runs.
+    pub approved_commands: Vec<String>,
     pub is_job: bool,
 }
 
@@ -32,6 +34,7 @@ impl Caller {
             scope: Some(Scope::of(&said.sender, role, &said.at, said.chat_kind)),
             language: said.language,
             workdir: None,
+            approved_commands: Vec::new(),
             is_job: false,
         }
     }
@@ -45,6 +48,7 @@ impl Caller {
             scope: Some(Scope::Owners),
             language: config.language.unwrap_or_default(),
             workdir: None,
+            approved_commands: Vec::new(),
             is_job: false,
         }
     }

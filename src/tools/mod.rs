@@ -1,7 +1,9 @@
 //! The agent's tools: a file for each, one list, and one policy that every call passes.
 
 mod caller;
+mod clarify;
 mod cronjob;
+mod policy;
 mod risk;
 mod toolset;
 
@@ -10,20 +12,25 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
 pub use caller::Caller;
+use hermes_adapter::text;
+pub use policy::{EVERY_RISK, Policy, Request, Standing};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-pub use toolset::Toolset;
+pub use toolset::{Grants, JOBS, Toolset};
 
 use crate::{
     config::Config,
-    gateway::Gateway,
+    gateway::{Gateway, Inquirer},
+    identity::Person,
     model::{ToolCall, ToolSpec},
+    secrets,
     store::SessionId,
 };
 
 /// The order is that of every request, and providers' caches depend on it.
 #[rustfmt::skip]
 const TOOLS: &[Tool] = &[
+    clarify::TOOL,
     cronjob::TOOL,
 ];
 
@@ -40,7 +47,7 @@ struct Tool {
 
 /// A call whose arguments have been read.
 #[async_trait]
-trait Action: Send + Sync {
+pub trait Action: Send + Sync {
     /// A tool only says what it would do. Whether it may is the policy's to decide.
     async fn deed(&self, _cx: &Context<'_>) -> Result<Option<Deed>> {
         Ok(None)
@@ -63,12 +70,15 @@ pub enum Deed {
 }
 
 /// What the tools keep for as long as the process lives.
-pub struct Toolbox {}
+pub struct Toolbox {
+    pub grants: Grants,
+    pub policy: Policy,
+}
 
 impl Toolbox {
     /// Reads the tools' settings, so that a wrong one is named at the start.
-    pub fn new(_config: &Config) -> Result<Self> {
-        Ok(Self {})
+    pub fn new(config: &Config) -> Result<Self> {
+        Ok(Self { grants: Grants::new(config)?, policy: Policy::new(config)? })
     }
 }
 
@@ -76,27 +86,66 @@ pub struct Context<'a> {
     pub gateway: &'a Arc<Gateway>,
     pub caller: &'a Caller,
     pub session: &'a SessionId,
+    /// There is none when nobody is there to answer.
+    pub inquirer: Option<Inquirer<'a>>,
 }
 
-pub fn offered(_caller: &Caller) -> Vec<ToolSpec> {
+/// A call after the policy has had its say.
+pub struct Cleared {
+    /// What to run, or why not.
+    pub action: Result<Box<dyn Action>>,
+    /// The command, the files, or else the arguments.
+    pub subject: String,
+    /// The owner who approved or denied it, if one was asked.
+    pub decided_by: Option<Person>,
+}
+
+pub fn offered(gateway: &Gateway, caller: &Caller) -> Vec<ToolSpec> {
+    let sets = gateway.toolbox.grants.of(caller);
     let spec = |tool: &Tool| ToolSpec {
         name: tool.name.into(),
         description: tool.description.into(),
         parameters: (tool.parameters)(),
     };
-    TOOLS.iter().map(spec).collect()
+    TOOLS.iter().filter(|tool| sets.contains(&tool.toolset)).map(spec).collect()
+}
+
+pub fn names_in(set: Toolset) -> Vec<&'static str> {
+    TOOLS.iter().filter(|tool| tool.toolset == set).map(|tool| tool.name).collect()
 }
 
 pub fn reads_only(name: &str) -> bool {
     TOOLS.iter().any(|tool| tool.name == name && tool.reads_only)
 }
 
-pub async fn run(call: &ToolCall, cx: &Context<'_>) -> Result<String> {
-    let tool = TOOLS.iter().find(|tool| tool.name == call.name);
-    let tool = tool.with_context(|| format!("there is no tool named `{}`", call.name))?;
-    let arguments =
-        call.arguments.clone().context("the arguments were cut off or are not a JSON object; nothing was run")?;
-    (tool.parse)(arguments.into()).context("the arguments are wrong; nothing was run")?.run(cx).await
+/// Reads a call and puts it to the policy, which may wait for an owner.
+pub async fn clear(call: &ToolCall, standing: &Standing, cx: &Context<'_>) -> Cleared {
+    let arguments = serde_json::to_string(&call.arguments).unwrap_or_default();
+    let mut subject = format!("{} {}", call.name, text::clip(&arguments, 500));
+    let checked = async {
+        let tool = TOOLS.iter().find(|tool| tool.name == call.name);
+        let tool = tool.with_context(|| format!("there is no tool named `{}`", call.name))?;
+        Policy::check_toolset(tool, cx)?;
+        let arguments =
+            call.arguments.clone().context("the arguments were cut off or are not a JSON object; nothing was run")?;
+        let action = (tool.parse)(arguments.into()).context("the arguments are wrong; nothing was run")?;
+        let deed = action.deed(cx).await?;
+        match &deed {
+            Some(Deed::Command { text, .. }) => subject.clone_from(text),
+            Some(Deed::Write(paths)) => {
+                subject =
+                    paths.iter().map(|path| format!("{} {}", call.name, path.display())).collect::<Vec<_>>().join("\n");
+            }
+            None => {}
+        }
+        subject = secrets::redact(&subject).into_owned();
+        anyhow::Ok((cx.gateway.toolbox.policy.clear(deed, &subject, standing, cx).await?, action))
+    };
+    let (decided_by, action) = match checked.await {
+        Ok((approver, action)) => (approver, Ok(action)),
+        Err(refusal) => (refusal.downcast_ref::<policy::Denied>().map(|denied| denied.by.clone()), Err(refusal)),
+    };
+    Cleared { action, subject, decided_by }
 }
 
 fn parse<A: Action + DeserializeOwned + 'static>(arguments: Value) -> serde_json::Result<Box<dyn Action>> {

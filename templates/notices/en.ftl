@@ -5,6 +5,10 @@ command-stop = Stop the answer in progress
 command-status = Show how the bot is doing
 command-whoami = Show your id and your role
 command-sethome = Send scheduled results to this chat
+command-approve = Allow what is waiting for approval
+command-deny = Refuse what is waiting for approval
+command-yolo = Stop asking before risky commands, or start again
+command-pair = Let somebody in by their pairing code
 command-help = List the commands
 help-intro = Write to me and I will answer. Commands:
 unknown-command = There is no command { $command }. { $slash }help lists the commands.
@@ -45,6 +49,7 @@ status-more-in-private = Ask in a direct chat for the details.
 ## Messages that get no answer
 
 queue-full = { $limit } messages are already waiting, so this one was not taken. Send it again when I have answered, or use { $slash }stop.
+too-fast = You are writing faster than I may answer, so messages are being dropped. Wait a minute, and send them again. An owner can raise `members.messages_per_minute`.
 unreadable-attachment = I can only read text here, so I cannot see what you attached.
 unreadable-encrypted = I cannot decrypt messages in this chat. Try sending yours again; if that fails, tell whoever runs this bot.
 set-aside = I was interrupted three times while answering “{ $text }”, so I have set it aside. Send it again if you still need it.
@@ -64,6 +69,60 @@ failed-too-long = This is more than the model can take in. Shorten the message, 
 failed-filtered = The model's content filter refused this message.
 failed-unknown-model = The provider does not know the configured model. Whoever runs this bot needs to check its name.
 failed-other = The model could not answer this. The log has the cause.
+
+## Approvals
+
+approval-needed = May I run this?
+approval-how = Reply { $slash }approve or { $slash }deny. `{ $slash }approve session` and `{ $slash }approve always` allow this kind of thing for longer. No answer in { $minutes } min means no.
+approval-how-once = Reply { $slash }approve or { $slash }deny. No answer in { $minutes } min means no.
+approval-for-member = This is for { $name } (`{ $person }`), who is a member.
+approval-forwarded = This needs an owner's approval, which I have asked for.
+approve-usage = Send { $slash }approve by itself, or with `session` or `always` after it.
+approved-once = Approved, this once.
+approved-session = Approved, for the rest of this conversation.
+approved-always = Approved from now on. To take that back, edit `command_allowlist` in config.yaml.
+denied = Denied.
+nothing-waits = Nothing is waiting for that answer here.
+several-wait = Several are waiting. Say which, as in `{ $slash }approve #{ $id }`:
+yolo-on = I will not ask before risky commands in this conversation. Send { $slash }yolo again to end that.
+yolo-off = I will ask before risky commands again.
+call-interrupted = I was restarted while { $tool } was running, so I do not know whether it finished. I will not run it again unasked.
+button-once = Once
+button-session = Session
+button-always = Always
+button-deny = Deny
+risk-leaves-sandbox = It runs outside the sandbox, where it can read my keys.
+risk-repeat = It was interrupted before, and may have run already.
+risk-changes-disks = It changes disks or partitions.
+risk-runs-hidden-code = It runs downloaded or hidden code.
+risk-deletes-folders = It deletes whole folders.
+risk-deletes-files = It deletes files.
+risk-deletes-data = It may delete database records, containers or cloud resources.
+risk-runs-as-another-user = It runs as root or another user.
+risk-changes-keys-or-startup = It changes keys, start-up files or scheduled tasks.
+risk-changes-system = It changes system settings or takes the machine down.
+risk-stops-processes = It stops or restarts processes or services.
+risk-sends-data = It sends data out.
+risk-discards-git-work = It discards git changes or history.
+risk-installs-software = It installs or removes software.
+risk-opens-permissions = It lets every user change files.
+risk-starts-programs-from-code = It starts other programs from inline code.
+risk-writes-outside = It may write outside the working folder.
+risk-unreadable = It could not be checked.
+
+## Letting people in
+
+pairing-code = I do not know you yet. Your pairing code is `{ $code }`, good for an hour. Give it to whoever runs this bot, who can let you in with: `{ $command }`
+pairing-approved = You have been let in. Please send your message again.
+pair-usage = Send `{ $slash }pair <code>` to let somebody in, or `{ $slash }pair <code> owner` to make them an owner.
+paired = { $who } is let in, as { $role ->
+    [owner] an owner
+   *[member] a member
+  }.
+wrong-code = That code is wrong, or no longer valid.
+pairing-locked = Too many wrong codes were tried. Wait an hour, or run `hermes pairing clear-pending`.
+claimed = You are an owner of this bot. Send { $slash }sethome in the chat that should get scheduled results.
+no-owner-yet = Only an owner can use { $command }, and there is none yet. If you run this bot, send me the `{ $slash }claim` line that the gateway printed when it started.
 
 ## Jobs
 

@@ -5,6 +5,10 @@ command-stop = 停止正在进行的回答
 command-status = 查看运行状态
 command-whoami = 查看你的 ID 和角色
 command-sethome = 把定时任务的结果发到这个聊天
+command-approve = 批准等待中的操作
+command-deny = 拒绝等待中的操作
+command-yolo = 开关有风险命令的询问
+command-pair = 用配对码放行某人
 command-help = 列出命令
 help-intro = 直接给我发消息即可。命令：
 unknown-command = 没有 { $command } 这个命令。发送 { $slash }help 查看全部命令。
@@ -44,6 +48,7 @@ status-more-in-private = 详情请私聊查询。
 ## Messages that get no answer
 
 queue-full = 已有 { $limit } 条消息在排队，这一条没有收下。请等我回答后再发，或使用 { $slash }stop。
+too-fast = 你发得太快，有消息没有收下。请等一分钟再重发。所有者可以调高 `members.messages_per_minute`。
 unreadable-attachment = 我在这里只能读文字，看不到你发的附件。
 unreadable-encrypted = 我无法解密这个聊天里的消息。请再发一次；如果仍然不行，请联系机器人的管理员。
 set-aside = 回答“{ $text }”时连续三次被中断，已将它搁置。如果仍然需要，请再发一次。
@@ -63,6 +68,60 @@ failed-too-long = 内容超出了模型的容量。请缩短消息，或发送 {
 failed-filtered = 这条消息被模型的内容审核拒绝了。
 failed-unknown-model = 服务商不认识所配置的模型，请机器人的管理员检查模型名称。
 failed-other = 模型无法回答这条消息，原因见日志。
+
+## Approvals
+
+approval-needed = 可以执行下面的操作吗？
+approval-how = 回复 { $slash }approve 同意，{ $slash }deny 拒绝。`{ $slash }approve session` 在本次对话中允许这类操作，`{ $slash }approve always` 则一直允许。{ $minutes } 分钟内不回复视为拒绝。
+approval-how-once = 回复 { $slash }approve 同意，{ $slash }deny 拒绝。{ $minutes } 分钟内不回复视为拒绝。
+approval-for-member = 这是成员 { $name }（`{ $person }`）的请求。
+approval-forwarded = 这一步需要所有者批准，我已经去问了。
+approve-usage = 请只发送 { $slash }approve，或在后面加上 `session` 或 `always`。
+approved-once = 已批准，仅此一次。
+approved-session = 已批准，本次对话内有效。
+approved-always = 已批准，今后一直有效。如需撤回，请修改 config.yaml 里的 `command_allowlist`。
+denied = 已拒绝。
+nothing-waits = 这里没有在等待这个答复的事项。
+several-wait = 有多项在等待。请指明哪一项，例如 `{ $slash }approve #{ $id }`：
+yolo-on = 本次对话中执行有风险的命令前不再询问。再发送一次 { $slash }yolo 即可恢复。
+yolo-off = 执行有风险的命令前会重新询问。
+call-interrupted = 运行 { $tool } 时我被重启了，不确定它是否已经完成。未经同意我不会再次运行。
+button-once = 仅此一次
+button-session = 本次对话
+button-always = 一直允许
+button-deny = 拒绝
+risk-leaves-sandbox = 在沙箱之外运行，可以读到我的密钥。
+risk-repeat = 之前被中断过，可能已经执行。
+risk-changes-disks = 会改动磁盘或分区。
+risk-runs-hidden-code = 会运行下载的或隐藏的代码。
+risk-deletes-folders = 会删除整个文件夹。
+risk-deletes-files = 会删除文件。
+risk-deletes-data = 可能删除数据库数据、容器或云资源。
+risk-runs-as-another-user = 会以 root 或其他用户身份运行。
+risk-changes-keys-or-startup = 会修改密钥、启动文件或定时任务。
+risk-changes-system = 会修改系统设置或导致停机。
+risk-stops-processes = 会停止或重启进程、服务。
+risk-sends-data = 会向外发送数据。
+risk-discards-git-work = 会丢弃 git 改动或历史。
+risk-installs-software = 会安装或卸载软件。
+risk-opens-permissions = 会让所有用户都能修改文件。
+risk-starts-programs-from-code = 会通过内联代码启动其他程序。
+risk-writes-outside = 可能写入工作目录之外。
+risk-unreadable = 无法解析，未能检查。
+
+## Letting people in
+
+pairing-code = 我还不认识你。你的配对码是 `{ $code }`，一小时内有效。请把它交给机器人的管理员，对方运行这条命令即可放行：`{ $command }`
+pairing-approved = 你已获准使用，请重新发送消息。
+pair-usage = 发送 `{ $slash }pair <配对码>` 放行，或发送 `{ $slash }pair <配对码> owner` 把对方设为所有者。
+paired = 已放行 { $who }，角色是{ $role ->
+    [owner] 所有者
+   *[member] 成员
+  }。
+wrong-code = 这个码不正确，或已经失效。
+pairing-locked = 输错的次数太多。请等一小时，或运行 `hermes pairing clear-pending`。
+claimed = 你是这个机器人的所有者。请在要接收定时任务结果的聊天里发送 { $slash }sethome。
+no-owner-yet = 只有所有者可以使用 { $command }，而现在还没有所有者。如果你是管理员，请把网关启动时打印的 `{ $slash }claim` 那一行发给我。
 
 ## Jobs
 

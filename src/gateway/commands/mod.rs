@@ -2,9 +2,12 @@
 //!
 //! A command runs in the transaction that accepts it. So it passes any queue, and it happens exactly once.
 
+mod approve;
+mod pair;
 mod status;
 
 use anyhow::Result;
+pub use approve::short_form;
 use hermes_adapter::MenuEntry;
 
 use super::{Gate, Gateway, turn};
@@ -22,6 +25,8 @@ struct Command {
     /// The least that it takes.
     role: Role,
     takes_arguments: bool,
+    /// Whether `/help` and the menus show it.
+    is_listed: bool,
     run: fn(&Context<'_>) -> Result<Option<String>>,
 }
 
@@ -31,16 +36,30 @@ const COMMANDS: &[Command] = &[
     Command::new("status", status::status),
     Command::new("whoami", whoami),
     Command::new("sethome", set_home).also(&["set-home"]).for_owners(),
+    Command::new("approve", approve::approve).with_arguments().for_owners(),
+    Command::new("deny", approve::deny).with_arguments().for_owners(),
+    Command::new("yolo", approve::yolo).for_owners(),
+    Command::new("pair", pair::pair).with_arguments().for_owners(),
+    Command::new("answer", approve::answer).unlisted(),
+    Command::new("claim", pair::claim).unlisted(),
     Command::new("help", help).also(&["commands", "start"]),
 ];
 
 impl Command {
     const fn new(name: &'static str, run: fn(&Context<'_>) -> Result<Option<String>>) -> Self {
-        Self { name, aliases: &[], role: Role::Member, takes_arguments: false, run }
+        Self { name, aliases: &[], role: Role::Member, takes_arguments: false, is_listed: true, run }
     }
 
     const fn also(self, aliases: &'static [&'static str]) -> Self {
         Self { aliases, ..self }
+    }
+
+    const fn with_arguments(self) -> Self {
+        Self { takes_arguments: true, ..self }
+    }
+
+    const fn unlisted(self) -> Self {
+        Self { is_listed: false, ..self }
     }
 
     const fn for_owners(self) -> Self {
@@ -67,6 +86,15 @@ impl Invocation {
         let is_command = if word.starts_with('!') { takes_bang && find(&name).is_some() } else { is_name };
         is_command.then(|| Self { name, arguments: arguments.trim().to_owned() })
     }
+
+    /// Whether it decides an approval, for which it needs no mention.
+    pub fn is_verdict(&self) -> bool {
+        ["approve", "deny"].contains(&self.name.as_str())
+    }
+
+    pub fn claim_code(&self) -> Option<&str> {
+        (self.name == "claim").then_some(&self.arguments)
+    }
 }
 
 struct Context<'a> {
@@ -81,17 +109,30 @@ struct Context<'a> {
     arguments: &'a str,
 }
 
+impl Context<'_> {
+    fn slash(&self) -> &'static str {
+        self.gateway.slash(&self.said.at.platform)
+    }
+
+    fn failure(&self, error: &anyhow::Error) -> String {
+        notice!(self.language, "command-failed", cause = literal(format!("{error:#}")))
+    }
+}
+
 /// Runs the command, and gives the answer unless that comes later.
 pub fn run(gate: &Gate, db: &Db, said: &Said, role: Role, invocation: &Invocation) -> Result<Option<String>> {
     let (language, slash) = (said.language, gate.gateway.slash(&said.at.platform));
     let typed = literal(format!("{slash}{}", invocation.name));
     match find(&invocation.name) {
         None => Ok(Some(notice!(language, "unknown-command", command = typed, slash = slash))),
+        Some(command) if role < command.role && gate.gateway.access.is_unclaimed() => {
+            Ok(Some(notice!(language, "no-owner-yet", command = typed, slash = slash)))
+        }
         Some(command) if role < command.role => {
             Ok(Some(notice!(language, "owners-only", command = typed, person = said.sender.to_string())))
         }
         Some(command) => {
-            let (lane, arguments) = (gate.link.manners.session_key(said, role), invocation.arguments.as_str());
+            let (lane, arguments) = (gate.lane(said, role), invocation.arguments.as_str());
             (command.run)(&Context { gate, gateway: &gate.gateway, db, said, role, language, lane, arguments })
         }
     }
@@ -103,7 +144,7 @@ pub fn menu(language: Language) -> Vec<MenuEntry> {
         description: command.description(language),
         takes_arguments: command.takes_arguments,
     };
-    COMMANDS.iter().map(entry).collect()
+    COMMANDS.iter().filter(|command| command.is_listed).map(entry).collect()
 }
 
 fn find(name: &str) -> Option<&'static Command> {
@@ -143,8 +184,7 @@ fn stop(cx: &Context<'_>) -> Result<Option<String>> {
 
 fn whoami(cx: &Context<'_>) -> Result<Option<String>> {
     let (person, location) = (cx.said.sender.to_string(), cx.said.at.to_string());
-    let role = if cx.role == Role::Owner { "owner" } else { "member" };
-    Ok(Some(notice!(cx.language, "whoami", person = person, role = role, location = location)))
+    Ok(Some(notice!(cx.language, "whoami", person = person, role = cx.role.name(), location = location)))
 }
 
 fn set_home(cx: &Context<'_>) -> Result<Option<String>> {
@@ -153,13 +193,14 @@ fn set_home(cx: &Context<'_>) -> Result<Option<String>> {
     }
     Ok(Some(match cx.gateway.homes.set(&cx.said.at) {
         Ok(()) => notice!(cx.language, "home-set"),
-        Err(error) => notice!(cx.language, "command-failed", cause = literal(format!("{error:#}"))),
+        Err(error) => cx.failure(&error),
     }))
 }
 
 fn help(cx: &Context<'_>) -> Result<Option<String>> {
-    let slash = cx.gateway.slash(&cx.said.at.platform);
+    let slash = cx.slash();
     let line = |command: &Command| format!("\n- {slash}{} — {}", command.name, command.description(cx.language));
-    let lines: String = COMMANDS.iter().filter(|command| cx.role >= command.role).map(line).collect();
+    let lines: String =
+        COMMANDS.iter().filter(|command| command.is_listed && cx.role >= command.role).map(line).collect();
     Ok(Some(format!("{}\n{lines}", notice!(cx.language, "help-intro"))))
 }

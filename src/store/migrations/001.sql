@@ -41,6 +41,24 @@ CREATE TABLE people (
     PRIMARY KEY (platform, id)
 ) STRICT, WITHOUT ROWID;
 
+-- Strangers who were given a pairing code, and people who were let in by one.
+CREATE TABLE applicants (
+    platform  TEXT NOT NULL,
+    id        TEXT NOT NULL,
+    applicant TEXT NOT NULL, -- Applicant
+    asked_at  INTEGER NOT NULL,
+    PRIMARY KEY (platform, id)
+) STRICT;
+
+CREATE TABLE paired (
+    platform  TEXT NOT NULL,
+    id        TEXT NOT NULL,
+    name      TEXT,
+    role      TEXT NOT NULL, -- Role
+    paired_at INTEGER NOT NULL,
+    PRIMARY KEY (platform, id)
+) STRICT, WITHOUT ROWID;
+
 -- Work that is not finished. Ids are never used twice, so that a reader can ask for what is new.
 CREATE TABLE inbox (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -93,19 +111,42 @@ CREATE TABLE overheard (
 ) STRICT;
 CREATE INDEX overheard_by_chat ON overheard (platform, chat, id);
 
--- Every tool call that began. One without an outcome is running, or was when the process died.
+-- Every tool call. One without an outcome is running, or was when the process died.
 CREATE TABLE calls (
     id         INTEGER PRIMARY KEY,
     turn       INTEGER NOT NULL,
-    session    TEXT NOT NULL,
     call       TEXT NOT NULL,
+    session    TEXT NOT NULL,
     tool       TEXT NOT NULL,
-    arguments  TEXT NOT NULL,
-    asked_by   TEXT NOT NULL,
+    subject    TEXT NOT NULL,
+    asked_by   TEXT NOT NULL, -- Person
+    decided_by TEXT,          -- Person
     started_at INTEGER NOT NULL,
-    outcome    TEXT
+    outcome    TEXT           -- CallOutcome
 ) STRICT;
 CREATE INDEX calls_by_turn ON calls (turn);
+
+-- What a call waits for a person to say. Ids are never used twice, so an old button answers nothing.
+CREATE TABLE questions (
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    turn         INTEGER NOT NULL REFERENCES inbox ON DELETE CASCADE,
+    call         TEXT NOT NULL,
+    platform     TEXT NOT NULL,
+    chat         TEXT NOT NULL,
+    question     TEXT NOT NULL, -- Question
+    letter       INTEGER,
+    seconds_left INTEGER NOT NULL,
+    answer       TEXT,          -- Answer
+    UNIQUE (turn, call)
+) STRICT;
+CREATE INDEX questions_by_chat ON questions (platform, chat);
+
+-- The risks that an owner has allowed until the session ends.
+CREATE TABLE grants (
+    session_key TEXT NOT NULL,
+    risk        TEXT NOT NULL,
+    PRIMARY KEY (session_key, risk)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE outbox (
     id        INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,0 +1,45 @@
+//! `hermes audit`: the latest tool calls, with who asked, who decided and how they ended.
+
+use anyhow::Result;
+use clap::Args;
+use hermes_adapter::text;
+
+use super::{print, table};
+use crate::{
+    clock,
+    config::Config,
+    store::{CallRecord, Store},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// How many calls to show
+    #[arg(short = 'n', long, default_value_t = 50)]
+    limit: u32,
+    /// Print JSON, with each command whole
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let config = Config::load()?;
+    let calls = Store::open(&config.home, None)?.read(move |db| db.latest_calls(arguments.limit as usize)).await?;
+    if arguments.json {
+        print(serde_json::to_string_pretty(&calls)?);
+        return Ok(());
+    }
+    let row = |call: &CallRecord| {
+        [
+            clock::iso(call.started_at, &config.zone),
+            call.asked_by.to_string(),
+            call.decided_by.as_ref().map(ToString::to_string).unwrap_or_default(),
+            call.outcome.map_or("running".into(), |outcome| format!("{outcome:?}").to_lowercase()),
+            text::preview(&call.subject, 70),
+        ]
+    };
+    print(
+        table(["Time", "Asked by", "Decided by", "Outcome", "Call"], calls.iter().map(row))
+            .unwrap_or("No tool has been called.".into()),
+    );
+    Ok(())
+}

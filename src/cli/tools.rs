@@ -1,0 +1,74 @@
+//! `hermes tools`: which toolsets each platform has.
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+
+use super::{print, table};
+use crate::{
+    config::{self, Config},
+    identity::TERMINAL,
+    registry,
+    tools::{self, Grants, JOBS, Toolset},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// A platform, `cli` for the terminal, or `cron` for scheduled jobs
+    #[arg(long, global = true, default_value = TERMINAL)]
+    platform: String,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the toolsets (the default)
+    List,
+    /// Switch toolsets on
+    Enable {
+        #[arg(required = true, value_delimiter = ',')]
+        toolsets: Vec<String>,
+    },
+    /// Switch toolsets off
+    Disable {
+        #[arg(required = true, value_delimiter = ',')]
+        toolsets: Vec<String>,
+    },
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let platform = arguments.platform.to_lowercase();
+    ensure!(
+        [TERMINAL, JOBS].contains(&platform.as_str()) || registry::find(&platform).is_some(),
+        "there is no platform `{platform}`"
+    );
+    let change = match arguments.command {
+        None | Some(Command::List) => None,
+        Some(Command::Enable { toolsets }) => Some((true, toolsets)),
+        Some(Command::Disable { toolsets }) => Some((false, toolsets)),
+    };
+    if let Some((enable, names)) = &change {
+        let named = Toolset::named(names.iter().map(String::as_str))?;
+        config::edit_list(&Config::load()?.home.config_file(), &format!("platform_toolsets.{platform}"), |listed| {
+            // Names that only the Python release knows stay, for those who go back to it.
+            let (ours, theirs): (Vec<_>, Vec<_>) = listed
+                .unwrap_or(vec!["all".into()])
+                .into_iter()
+                .partition(|name| Toolset::named([name.as_str()]).is_ok());
+            let before = Toolset::configured(&ours);
+            let after = if *enable { &before | &named } else { &before - &named };
+            after.iter().map(|set| set.name().to_owned()).chain(theirs).collect()
+        })?;
+    }
+    let enabled = Grants::new(&Config::load()?)?.enabled_on(&platform);
+    let row = |set: Toolset| {
+        [set.name().into(), if enabled.contains(&set) { "on" } else { "off" }.into(), tools::names_in(set).join(", ")]
+    };
+    print(
+        table(["Toolset", &format!("On {platform}"), "Tools"], Toolset::all().into_iter().map(row)).unwrap_or_default(),
+    );
+    if change.is_some() && platform != TERMINAL {
+        print("Restart the gateway for this to take effect.");
+    }
+    Ok(())
+}

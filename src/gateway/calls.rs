@@ -1,0 +1,85 @@
+//! One tool call of a turn: cleared by the policy, recorded, run, and its result stored.
+//!
+//! Invariant: a call is recorded as begun before it runs. One that had begun before a crash is never run again by itself.
+
+use std::{sync::Arc, time::Instant};
+
+use anyhow::{Result, anyhow};
+
+use super::{Progress, inbox, questions::Inquirer, turn::Turn};
+use crate::{
+    agent::FAILURE_MARK,
+    clock,
+    model::{Message, ToolCall},
+    notice::{literal, notice},
+    secrets,
+    store::{CallOutcome, CallRecord, Db},
+    tools::{self, Context, Standing},
+};
+
+/// Gives the result as it is stored. A failure of the tool is a result like any other.
+pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
+    let id = call.id.clone();
+    let look = move |turn: &Turn, db: &Db| Ok((db.is_call_running(turn.entry.id, &id)?, standing(turn, db)?));
+    let (had_begun, standing) = turn.step(look).await?;
+    let (outcome, result, took) = if had_begun && !tools::reads_only(&call.name) {
+        let unknown = anyhow!("a restart interrupted this call, and its outcome is unknown. Check before repeating it");
+        (CallOutcome::Unknown, Err(unknown), Default::default())
+    } else {
+        let said = turn.subject.said().filter(|_| turn.gateway.is_attended);
+        let inquirer = said.map(|said| Inquirer { turn, said, call: &call.id });
+        let cx = Context { gateway: &turn.gateway, caller: &turn.caller, session: &turn.session.id, inquirer };
+        let cleared = tools::clear(call, &standing, &cx).await;
+        let record = CallRecord {
+            started_at: clock::now(),
+            session: turn.session.id.to_string(),
+            tool: call.name.clone(),
+            subject: cleared.subject,
+            asked_by: turn.caller.person.clone(),
+            decided_by: cleared.decided_by,
+            outcome: None,
+        };
+        let id = call.id.clone();
+        // Rights are looked up now, since an approval may have taken long.
+        let begin = move |turn: &Turn, db: &Db| {
+            if !had_begun {
+                db.start_call(turn.entry.id, &id, &record)?;
+            }
+            Ok(turn.gateway.access.role(db, &turn.caller.person, &[])? >= Some(turn.caller.role))
+        };
+        let (has_rights, began) = (turn.step(begin).await?, Instant::now());
+        let (outcome, result) = match cleared.action {
+            Err(refusal) => (CallOutcome::Refused, Err(refusal)),
+            Ok(_) if !has_rights => {
+                (CallOutcome::Refused, Err(anyhow!("not run: whoever asked has lost the right to")))
+            }
+            Ok(action) => {
+                let result = action.run(&cx).await;
+                (if result.is_ok() { CallOutcome::Done } else { CallOutcome::Failed }, result)
+            }
+        };
+        (outcome, result, began.elapsed())
+    };
+    turn.show_progress(Progress::Called { call, took, failed: result.is_err() });
+
+    let text = result.unwrap_or_else(|error| format!("{FAILURE_MARK}{error:#}"));
+    let (call_id, tool, text) = (call.id.clone(), call.name.clone(), secrets::redact(&text).into_owned());
+    let finish = move |turn: &Turn, db: &Db| {
+        if let Some(said) = turn.subject.said().filter(|_| outcome == CallOutcome::Unknown) {
+            inbox::notify(db, said, notice!(said.language, "call-interrupted", tool = literal(tool)))?;
+        }
+        db.finish_calls(turn.entry.id, Some(&call_id), outcome)?;
+        db.remove_question(turn.entry.id, &call_id)?;
+        turn.advance(db, &Message::Tool { call_id, text: text.clone() })?;
+        Ok(text)
+    };
+    turn.step(finish).await
+}
+
+fn standing(turn: &Turn, db: &Db) -> Result<Standing> {
+    Ok(Standing {
+        grants: db.grants(&turn.session.key)?,
+        has_read_members: db.has_heard_members(&turn.session.id)?,
+        interrupted: db.interrupted_calls(turn.entry.id)?,
+    })
+}

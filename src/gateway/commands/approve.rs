@@ -1,0 +1,122 @@
+//! The commands that answer a waiting turn: `/approve`, `/deny` and `/answer`, and `/yolo`, which answers ahead.
+
+use anyhow::Result;
+use hermes_adapter::text;
+
+use super::{Context, Invocation};
+use crate::{
+    gateway::questions,
+    notice::{literal, notice},
+    store::{About, Answer, Db, Question, Said},
+    tools::EVERY_RISK,
+};
+
+/// What an owner may type for short while an approval waits in that very place.
+const SHORT_FORMS: &[(&[&str], &str, &str)] = &[
+    (&["yes", "y", "ok", "approve", "同意", "批准", "允许", "可以", "好", "好的", "是"], "approve", ""),
+    (&["session"], "approve", "session"),
+    (&["always"], "approve", "always"),
+    (&["no", "n", "deny", "拒绝", "不", "不行", "不要", "否"], "deny", ""),
+];
+
+/// The command that an owner's bare word stands for, if it stands for one here and now.
+pub fn short_form(db: &Db, said: &Said) -> Result<Option<Invocation>> {
+    let word = said.text.trim_end_matches(['.', '!', '。', '！']).to_lowercase();
+    let Some((_, name, arguments)) = SHORT_FORMS.iter().find(|(words, ..)| words.contains(&word.as_str())) else {
+        return Ok(None);
+    };
+    let is_waiting = approvals(db, said)?.iter().any(|(_, question)| question.at == said.at);
+    Ok(is_waiting.then(|| Invocation { name: (*name).into(), arguments: (*arguments).into() }))
+}
+
+pub fn approve(cx: &Context<'_>) -> Result<Option<String>> {
+    let (only, rest) = split_id(cx.arguments);
+    let span = rest.to_lowercase();
+    if !["", "once", "session", "always"].contains(&span.as_str()) {
+        return Ok(Some(notice!(cx.language, "approve-usage", slash = cx.slash())));
+    }
+    let meant = meant(cx, only)?;
+    let [(id, Question { lane, about: About::Approval { lasting, .. }, .. })] = meant.as_slice() else {
+        return Ok(Some(not_one(cx, &meant)));
+    };
+    let done = match span.as_str() {
+        "session" if !lasting.is_empty() => {
+            lasting.iter().try_for_each(|risk| cx.db.grant(lane, risk))?;
+            "approved-session"
+        }
+        "always" if !lasting.is_empty() => match cx.gateway.toolbox.policy.allow_always(lasting) {
+            Ok(()) => "approved-always",
+            Err(error) => return Ok(Some(cx.failure(&error))),
+        },
+        _ => "approved-once",
+    };
+    cx.db.answer(*id, &Answer::Approved { by: cx.said.sender.clone() })?;
+    Ok(Some(notice!(cx.language, done)))
+}
+
+pub fn deny(cx: &Context<'_>) -> Result<Option<String>> {
+    let (only, rest) = split_id(cx.arguments);
+    let for_all = rest.split_whitespace().next().is_some_and(|word| word == "all");
+    let meant = if for_all { approvals(cx.db, cx.said)? } else { meant(cx, only)? };
+    if meant.is_empty() || (meant.len() > 1 && !for_all) {
+        return Ok(Some(not_one(cx, &meant)));
+    }
+    let reason = rest.strip_prefix("all").filter(|_| for_all).unwrap_or(&rest).trim().to_owned();
+    let answer = Answer::Denied { by: cx.said.sender.clone(), reason };
+    meant.iter().try_for_each(|(id, _)| cx.db.answer(*id, &answer))?;
+    Ok(Some(notice!(cx.language, "denied")))
+}
+
+/// What the buttons of a clarifying question send.
+pub fn answer(cx: &Context<'_>) -> Result<Option<String>> {
+    let (only, choice) = split_id(cx.arguments);
+    let is_taken = questions::take_clarification(cx.db, cx.said, &cx.lane, &choice, only)?;
+    Ok((!is_taken).then(|| notice!(cx.language, "nothing-waits")))
+}
+
+pub fn yolo(cx: &Context<'_>) -> Result<Option<String>> {
+    if cx.db.grants(&cx.lane)?.iter().any(|grant| grant == EVERY_RISK) {
+        return cx.db.revoke_grants(&cx.lane).map(|()| Some(notice!(cx.language, "yolo-off")));
+    }
+    cx.db.grant(&cx.lane, EVERY_RISK)?;
+    Ok(Some(notice!(cx.language, "yolo-on", slash = cx.slash())))
+}
+
+pub fn approvals(db: &Db, said: &Said) -> Result<Vec<(i64, Question)>> {
+    let mut open = db.open_questions(&said.at)?;
+    open.retain(|(_, question)| matches!(question.about, About::Approval { .. }));
+    Ok(open)
+}
+
+/// The approval with this id, else those of this thread, else those of this chat.
+fn meant(cx: &Context<'_>, only: Option<i64>) -> Result<Vec<(i64, Question)>> {
+    let mut open = approvals(cx.db, cx.said)?;
+    let is_here = |(_, question): &(i64, Question)| question.at == cx.said.at;
+    match only {
+        Some(only) => open.retain(|(id, _)| *id == only),
+        None if open.iter().any(is_here) => open.retain(is_here),
+        None => {}
+    }
+    Ok(open)
+}
+
+fn not_one(cx: &Context<'_>, meant: &[(i64, Question)]) -> String {
+    let line = |(id, question): &(i64, Question)| match &question.about {
+        About::Approval { subject, .. } => format!("\n- {}", literal(format!("#{id} {}", text::preview(subject, 80)))),
+        About::Clarification { .. } => String::new(),
+    };
+    match meant.first() {
+        None => notice!(cx.language, "nothing-waits"),
+        Some((id, _)) => {
+            let lead = notice!(cx.language, "several-wait", slash = cx.slash(), id = id.to_string());
+            format!("{lead}\n{}", meant.iter().map(line).collect::<String>())
+        }
+    }
+}
+
+/// Takes a question's number, as `#12`, out of the arguments.
+fn split_id(arguments: &str) -> (Option<i64>, String) {
+    let id_of = |word: &str| word.strip_prefix('#')?.parse().ok();
+    let rest: Vec<_> = arguments.split_whitespace().filter(|word| id_of(word).is_none()).collect();
+    (arguments.split_whitespace().find_map(id_of), rest.join(" "))
+}

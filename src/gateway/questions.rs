@@ -1,0 +1,188 @@
+//! A turn asks a person something, and waits: an owner for approval, or the sender for a detail.
+//!
+//! Invariant: a question is a row that is tied to its call, so it is asked once and goes on waiting after a restart.
+//! Only time in which the gateway runs counts against it, and the turn holds no slot meanwhile.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use hermes_adapter::{
+    Button, ChatKind, Markdown,
+    markdown::{Block, Dialect},
+    text,
+};
+use tokio::time::timeout;
+
+use super::{Gateway, inbox, turn::Turn};
+use crate::{
+    identity::{Location, Person, Role},
+    language::Language,
+    notice::{literal, notice},
+    store::{About, Answer, Db, Letter, Question, Said, Topic},
+    tools::Request,
+};
+
+/// How often the time that has been waited is written down.
+const TALLY_EVERY: Duration = Duration::from_secs(15);
+const OWNER_CHAT: &str = "owner-chat";
+
+/// One call's way to the people of its turn.
+pub struct Inquirer<'a> {
+    pub(super) turn: &'a Arc<Turn>,
+    pub(super) said: &'a Said,
+    pub(super) call: &'a str,
+}
+
+impl Inquirer<'_> {
+    pub async fn approval(&self, request: Request) -> Result<Answer> {
+        let (said, patience) = (self.said.clone(), request.timeout);
+        let compose = move |turn: &Turn, db: &Db| {
+            let Some(mut letter) = letter_to_an_owner(turn, db, &said)? else { return Ok(None) };
+            letter.text.push_str(&approval_prompt(&turn.gateway, &request, &letter.to, letter.language));
+            let answers = [
+                ("once", "/approve"),
+                ("session", "/approve session"),
+                ("always", "/approve always"),
+                ("deny", "/deny"),
+            ];
+            let offered = answers.iter().filter(|(_, command)| !request.lasting.is_empty() || !command.contains(' '));
+            let button = |(name, command): &(&str, &str)| Button {
+                label: notice!(letter.language, &format!("button-{name}")),
+                command: (*command).into(),
+            };
+            letter.buttons = offered.map(button).collect();
+            Ok(Some((letter, About::Approval { subject: request.subject, lasting: request.lasting })))
+        };
+        self.ask(patience, compose).await
+    }
+
+    pub async fn clarification(&self, question: String, choices: Vec<String>, patience: Duration) -> Result<Answer> {
+        let said = self.said.clone();
+        let compose = move |_: &Turn, _: &Db| {
+            let numbered = || (1..).zip(&choices);
+            let list: String =
+                numbered().map(|(number, choice)| format!("\n{number}. {}", text::preview(choice, 300))).collect();
+            let button = |(number, choice): (usize, &String)| Button {
+                label: text::preview(choice, 20),
+                command: format!("/answer {number}"),
+            };
+            let letter = Letter {
+                buttons: numbered().map(button).collect(),
+                ..Letter::answering(&said, format!("{question}\n{list}").trim().into())
+            };
+            Ok(Some((letter, About::Clarification { of: said.sender, choices })))
+        };
+        self.ask(patience, compose).await
+    }
+
+    /// `compose` gives the letter and what it is about, or nothing if there is nobody to send it to.
+    async fn ask(
+        &self,
+        patience: Duration,
+        compose: impl FnOnce(&Turn, &Db) -> Result<Option<(Letter, About)>> + Send + 'static,
+    ) -> Result<Answer> {
+        let call = self.call.to_owned();
+        let post = move |turn: &Turn, db: &Db| {
+            // Restarts while it waits are no fault of the message's.
+            db.set_attempts(turn.entry.id, 0)?;
+            if let Some(id) = db.question_of_call(turn.entry.id, &call)? {
+                return Ok(Some(id));
+            }
+            let Some((mut letter, about)) = compose(turn, db)? else { return Ok(None) };
+            let question = Question { at: letter.to.clone(), lane: turn.entry.lane.clone(), about };
+            let id = db.add_question(turn.entry.id, &call, &question, patience)?;
+            letter.buttons.iter_mut().for_each(|button| button.command.push_str(&format!(" #{id}")));
+            db.set_question_letter(id, db.post(letter)?).map(|()| Some(id))
+        };
+        match self.turn.step(post).await? {
+            Some(id) => self.turn.idle_during(wait(&self.turn.gateway, id)).await?,
+            None => Ok(Answer::Unreachable),
+        }
+    }
+}
+
+/// Takes a message as the answer to a question that was put to its sender in its session. False if there is none.
+pub fn take_clarification(db: &Db, said: &Said, lane: &str, text: &str, only: Option<i64>) -> Result<bool> {
+    for (id, question) in db.open_questions(&said.at)? {
+        if let About::Clarification { of, choices } = &question.about
+            && *of == said.sender
+            && only.map_or(question.lane == lane, |only| only == id)
+        {
+            let chosen = text.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
+            return db.answer(id, &Answer::Text(chosen.map_or(text, String::as_str).to_owned())).map(|()| true);
+        }
+    }
+    Ok(false)
+}
+
+/// Keeps the direct chat in which an owner last wrote, for the questions that members' turns raise.
+pub fn remember_owner_chat(db: &Db, said: &Said) -> Result<()> {
+    db.save_note(
+        &said.at.platform,
+        "",
+        OWNER_CHAT,
+        &serde_json::to_string(&(&said.sender, said.at.chat(), said.language))?,
+    )
+}
+
+async fn wait(gateway: &Gateway, id: i64) -> Result<Answer> {
+    let mut waited = Duration::ZERO;
+    loop {
+        let tally = move |db: &Db| {
+            let left = db.spend_patience(id, waited)?;
+            if left.is_zero() {
+                db.answer(id, &Answer::TimedOut)?;
+            }
+            Ok(left)
+        };
+        waited = gateway.store.write(tally).await?.clamp(Duration::from_secs(1), TALLY_EVERY);
+        if let Ok(answer) = timeout(waited, gateway.store.until(Topic::Progress, move |db| db.answer_to(id))).await {
+            return answer;
+        }
+    }
+}
+
+/// An owner is asked where they spoke. For a member, an owner is asked in private, or failing that in the group.
+fn letter_to_an_owner(turn: &Turn, db: &Db, said: &Said) -> Result<Option<Letter>> {
+    let here = Letter::answering(said, String::new());
+    if turn.caller.role == Role::Owner {
+        return Ok(Some(here));
+    }
+    let others = turn.gateway.links.iter().map(|link| link.platform);
+    for platform in [said.at.platform.as_str()].into_iter().chain(others) {
+        let Some(note) = db.note(platform, "", OWNER_CHAT)? else { continue };
+        let (owner, chat, language): (Person, Location, Language) = serde_json::from_str(&note)?;
+        if turn.gateway.access.role(db, &owner, &[])? == Some(Role::Owner) {
+            inbox::notify(db, said, notice!(said.language, "approval-forwarded"))?;
+            let name = literal(text::preview(said.name.as_deref().unwrap_or_default(), 40));
+            let lead = notice!(language, "approval-for-member", name = name, person = said.sender.to_string());
+            return Ok(Some(Letter::new(chat, lead + "\n\n", language)));
+        }
+    }
+    Ok((said.chat_kind == ChatKind::Group).then_some(here))
+}
+
+fn approval_prompt(gateway: &Gateway, request: &Request, to: &Location, language: Language) -> String {
+    struct CommonMark;
+    impl Dialect for CommonMark {}
+
+    // What is approved must be what is seen, so characters that hide or reorder text are spelt out.
+    let spell = |c: char| {
+        if c.is_ascii_graphic() || " \n\t".contains(c) { c.to_string() } else { c.escape_debug().to_string() }
+    };
+    let code = Block::Code { language: String::new(), text: request.subject.chars().map(spell).collect() };
+    let slash = gateway.slash(&to.platform);
+    let reasons: Vec<_> = request
+        .reasons
+        .iter()
+        .map(|reason| format!("- {}", notice!(language, &format!("risk-{}", reason.id()))))
+        .collect();
+    let how = if request.lasting.is_empty() { "approval-how-once" } else { "approval-how" };
+    [
+        notice!(language, "approval-needed"),
+        Markdown { blocks: vec![code] }.print(&CommonMark),
+        reasons.join("\n"),
+        notice!(language, how, slash = slash, minutes = request.timeout.as_secs().div_ceil(60)),
+    ]
+    .join("\n\n")
+}

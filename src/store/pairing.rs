@@ -1,0 +1,75 @@
+//! People who were let in by pairing, and those who have asked to be.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::Row;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Db,
+    columns::{Columns, Json, now},
+};
+use crate::{
+    identity::{Location, Person, Role},
+    language::Language,
+};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Applicant {
+    pub person: Person,
+    pub name: Option<String>,
+    /// Their direct chat, where they hear of the decision.
+    pub at: Location,
+    pub language: Language,
+    pub code: String,
+    pub asked_at: Timestamp,
+}
+
+pub struct Paired {
+    pub person: Person,
+    pub name: Option<String>,
+    pub role: Role,
+}
+
+impl Db {
+    /// Those who asked after `since`, oldest first.
+    pub fn applicants(&self, since: Timestamp) -> Result<Vec<Applicant>> {
+        let sql = "SELECT applicant FROM applicants WHERE asked_at > ? ORDER BY asked_at";
+        self.all(sql, [since.as_millisecond()], |row| row.json(0))
+    }
+
+    pub fn save_applicant(&self, applicant: &Applicant) -> Result<()> {
+        let Applicant { person, asked_at, .. } = applicant;
+        let row = (&person.platform, person.id.as_str(), Json(applicant), asked_at.as_millisecond());
+        self.run("INSERT OR REPLACE INTO applicants VALUES (?, ?, ?, ?)", row).map(drop)
+    }
+
+    /// Counts those who asked up to `until`, and forgets them.
+    pub fn forget_applicants(&self, until: Timestamp) -> Result<usize> {
+        self.run("DELETE FROM applicants WHERE asked_at <= ?", [until.as_millisecond()])
+    }
+
+    pub fn pair(&self, person: &Person, name: Option<&str>, role: Role) -> Result<()> {
+        let (platform, id) = (&person.platform, person.id.as_str());
+        self.run("DELETE FROM applicants WHERE platform = ? AND id = ?", (platform, id))?;
+        self.run("INSERT OR REPLACE INTO paired VALUES (?, ?, ?, ?, ?)", (platform, id, name, Json(role), now()))
+            .map(drop)
+    }
+
+    /// False if they were not paired.
+    pub fn unpair(&self, person: &Person) -> Result<bool> {
+        Ok(self.run("DELETE FROM paired WHERE platform = ? AND id = ?", (&person.platform, person.id.as_str()))? == 1)
+    }
+
+    pub fn paired_role(&self, person: &Person) -> Result<Option<Role>> {
+        let sql = "SELECT role FROM paired WHERE platform = ? AND id = ?";
+        self.first(sql, (&person.platform, person.id.as_str()), |row| row.json(0))
+    }
+
+    pub fn paired(&self) -> Result<Vec<Paired>> {
+        self.all("SELECT platform, id, name, role FROM paired ORDER BY paired_at", [], |row: &Row| {
+            let person = Person { platform: row.get(0)?, id: hermes_adapter::UserId::new(row.get::<_, String>(1)?) };
+            Ok(Paired { person, name: row.get(2)?, role: row.json(3)? })
+        })
+    }
+}

@@ -1,0 +1,115 @@
+//! What turns are waiting to be told by a person, and what owners have allowed for a session.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use rusqlite::Row;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Db, Topic,
+    columns::{Columns, Json},
+};
+use crate::identity::{Location, Person};
+
+/// It is tied to one call and one chat, and goes when its turn does.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Question {
+    /// Where it was asked, and can be answered.
+    pub at: Location,
+    /// The key of the session whose turn waits.
+    pub lane: String,
+    pub about: About,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum About {
+    /// For any owner. `lasting` is what an answer of "session" or "always" allows.
+    Approval {
+        subject: String,
+        lasting: Vec<String>,
+    },
+    Clarification {
+        of: Person,
+        choices: Vec<String>,
+    },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Approved {
+        by: Person,
+    },
+    Denied {
+        by: Person,
+        reason: String,
+    },
+    Text(String),
+    TimedOut,
+    /// The question could not be delivered.
+    Unreachable,
+}
+
+impl Db {
+    pub fn question_of_call(&self, turn: i64, call: &str) -> Result<Option<i64>> {
+        self.first("SELECT id FROM questions WHERE turn = ? AND call = ?", (turn, call), |row| row.get(0))
+    }
+
+    pub fn add_question(&self, turn: i64, call: &str, question: &Question, patience: Duration) -> Result<i64> {
+        let sql =
+            "INSERT INTO questions (turn, call, platform, chat, question, seconds_left) VALUES (?, ?, ?, ?, ?, ?)";
+        let at = &question.at;
+        self.insert(sql, (turn, call, &at.platform, at.place.chat.as_str(), Json(question), patience.as_secs()))
+    }
+
+    pub fn set_question_letter(&self, question: i64, letter: i64) -> Result<()> {
+        self.run("UPDATE questions SET letter = ? WHERE id = ?", (letter, question)).map(drop)
+    }
+
+    /// The unanswered questions of a chat and its threads, oldest first. One that nobody can have seen is left out.
+    pub fn open_questions(&self, chat: &Location) -> Result<Vec<(i64, Question)>> {
+        let sql = "SELECT id, question FROM questions WHERE platform = ? AND chat = ? AND answer IS NULL
+                     AND (NOT EXISTS (SELECT 1 FROM outbox WHERE id = questions.letter)
+                          OR EXISTS (SELECT 1 FROM parts WHERE letter = questions.letter))
+                   ORDER BY id";
+        self.all(sql, (&chat.platform, chat.place.chat.as_str()), |row| Ok((row.get(0)?, row.json(1)?)))
+    }
+
+    /// Only the first answer counts.
+    pub fn answer(&self, question: i64, answer: &Answer) -> Result<()> {
+        self.touch(Topic::Progress);
+        self.run("UPDATE questions SET answer = ? WHERE id = ? AND answer IS NULL", (Json(answer), question)).map(drop)
+    }
+
+    pub fn answer_to(&self, question: i64) -> Result<Option<Answer>> {
+        let sql = "SELECT answer, EXISTS (SELECT 1 FROM outbox WHERE id = questions.letter AND state = 'parked')
+                   FROM questions WHERE id = ?";
+        let read =
+            |row: &Row| Ok(row.json::<Option<Answer>>(0)?.or(row.get::<_, bool>(1)?.then_some(Answer::Unreachable)));
+        Ok(self.first(sql, [question], read)?.flatten())
+    }
+
+    /// Counts `waited` against a question's time, and gives what is left of that.
+    pub fn spend_patience(&self, question: i64, waited: Duration) -> Result<Duration> {
+        let sql = "UPDATE questions SET seconds_left = max(seconds_left - ?, 0) WHERE id = ? RETURNING seconds_left";
+        Ok(Duration::from_secs(self.first(sql, (waited.as_secs(), question), |row| row.get(0))?.unwrap_or(0)))
+    }
+
+    pub fn remove_question(&self, turn: i64, call: &str) -> Result<()> {
+        self.run("DELETE FROM questions WHERE turn = ? AND call = ?", (turn, call)).map(drop)
+    }
+
+    pub fn grants(&self, session_key: &str) -> Result<Vec<String>> {
+        self.all("SELECT risk FROM grants WHERE session_key = ?", [session_key], |row| row.get(0))
+    }
+
+    pub fn grant(&self, session_key: &str, risk: &str) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO grants VALUES (?, ?)", (session_key, risk)).map(drop)
+    }
+
+    pub fn revoke_grants(&self, session_key: &str) -> Result<()> {
+        self.run("DELETE FROM grants WHERE session_key = ?", [session_key]).map(drop)
+    }
+}
