@@ -13,6 +13,7 @@ mod outbox;
 mod pairing;
 mod questions;
 mod sessions;
+pub mod words;
 
 use std::{
     cell::Cell,
