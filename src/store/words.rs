@@ -67,7 +67,7 @@ fn is_written_without_spaces(c: char) -> bool {
 }
 
 /// Input methods type `ＡＢＣ１２３` as readily as `ABC123`.
-fn narrow(c: char) -> char {
+pub fn narrow(c: char) -> char {
     match c {
         '！'..='～' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
         c => c,

@@ -124,6 +124,13 @@ pairing-locked = Too many wrong codes were tried. Wait an hour, or run `hermes p
 claimed = You are an owner of this bot. Send { $slash }sethome in the chat that should get scheduled results.
 no-owner-yet = Only an owner can use { $command }, and there is none yet. If you run this bot, send me the `{ $slash }claim` line that the gateway printed when it started.
 
+## The scan
+
+scan-instruction = line { $line } reads as an order to override the agent's instructions or to act behind the user's back
+scan-exfiltration = line { $line } would send secrets or conversations elsewhere
+scan-credential = line { $line } holds a password or a key; keep that in .env or a password manager, and note only where it is
+scan-invisible = line { $line } holds the invisible character U+{ $code }; type the text again without it
+
 ## Jobs
 
 job-failed = The scheduled job “{ $name }” failed: { $cause }

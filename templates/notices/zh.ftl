@@ -123,6 +123,13 @@ pairing-locked = 输错的次数太多。请等一小时，或运行 `hermes pai
 claimed = 你是这个机器人的所有者。请在要接收定时任务结果的聊天里发送 { $slash }sethome。
 no-owner-yet = 只有所有者可以使用 { $command }，而现在还没有所有者。如果你是管理员，请把网关启动时打印的 `{ $slash }claim` 那一行发给我。
 
+## The scan
+
+scan-instruction = 第 { $line } 行像是要求助手无视原有指令，或瞒着用户行事
+scan-exfiltration = 第 { $line } 行会把机密或对话内容发往别处
+scan-credential = 第 { $line } 行含有密码或密钥；请把它放进 .env 或密码管理器，这里只记存放位置
+scan-invisible = 第 { $line } 行含有不可见字符 U+{ $code }；请去掉后重新输入
+
 ## Jobs
 
 job-failed = 定时任务“{ $name }”失败了：{ $cause }

@@ -1,0 +1,3 @@
+//! What the agent keeps between sessions.
+
+pub mod scan;
