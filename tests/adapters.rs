@@ -29,6 +29,7 @@ macro_rules! suite {
             a_platform_that_refuses_connections_is_tried_until_it_is_back
             a_wrong_secret_names_its_variable
             another_bot_is_ignored
+            an_approval_can_be_pressed_or_typed
             a_job_reaches_the_home_chat_after_a_restart
         );
     };
@@ -306,4 +307,23 @@ async fn a_job_reaches_the_home_chat_after_a_restart(mut world: World) {
     world.restart().await;
     world.cli(&["cron", "create", "1s", "Q1"]).await;
     assert_eq!(world.shows("team", "A1").await.thread, None);
+}
+
+async fn an_approval_can_be_pressed_or_typed(mut world: World) {
+    world.model.use_tools([("Q", "terminal", serde_json::json!({"command": "rm -rf a_b && echo '<*>'"}))]);
+    world.start().await;
+    let prompt = world.tell(mention("ada", "Q1"), "rm -rf a_b && echo '<*>'").await;
+    world.tell(Said { thread: prompt.thread, ..mention("ada", "/deny") }, "A1").await;
+    assert!(world.model.last("Q1").tool_result().unwrap().contains("denied"));
+    if world.fake.has(Feature::Buttons) {
+        let earlier = world.posts("team").len();
+        world.say(mention("ada", "Q2"));
+        let prompt = world
+            .until("buttons", |state| state.posts[earlier..].iter().find(|post| post.buttons.len() == 4).cloned())
+            .await;
+        let press =
+            Said { thread: prompt.thread.clone(), press: Some(prompt.clone()), ..mention("ada", &prompt.buttons[0]) };
+        world.tell(press, "A2").await;
+        assert!(world.model.last("Q2").tool_result().unwrap().contains("<*>"));
+    }
 }

@@ -3,13 +3,18 @@
 // clippy.toml exempts only test functions, and not the world that they run in.
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod adapters;
+mod approvals;
 #[cfg(feature = "telegram")]
 mod first_run;
 #[cfg(feature = "telegram")]
 mod models;
+mod pipeline;
 mod platforms;
 mod proxies;
 #[cfg(feature = "telegram")]
 mod real_model;
+mod settings;
+mod terminal;
 mod world;

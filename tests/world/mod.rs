@@ -15,7 +15,7 @@ use std::{
 
 use axum::{Router, serve::ListenerExt};
 use model::Model;
-pub use platform::{Platform, direct, mention};
+pub use platform::{Platform, direct, in_thread, mention};
 use service::{Fake, PATIENCE};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},

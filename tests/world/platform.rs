@@ -24,6 +24,11 @@ pub fn mention(user: &'static str, text: &str) -> Said {
     Said { group: Some("team"), mention: true, ..direct(user, text) }
 }
 
+/// A mention in the thread `one` of that group.
+pub fn in_thread(user: &'static str, text: &str) -> Said {
+    Said { thread: Some("one".into()), ..mention(user, text) }
+}
+
 /// Bare text is said by ada, in her direct chat.
 impl From<&str> for Said {
     fn from(text: &str) -> Self {

@@ -1,0 +1,251 @@
+//! A risky call runs only on an owner's word, once, and a turn can ask its sender a question.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::world::{
+    World, direct,
+    fakes::feishu::Feishu,
+    in_thread, mention,
+    model::Reply,
+    service::{Fault, Post, Said},
+};
+
+/// A gateway whose model, on any question, deletes the folder that this gives.
+async fn deleting(config: &str) -> (World, PathBuf) {
+    let mut world = World::on(Feishu::default()).await;
+    world.write("config.yaml", config);
+    world.start().await;
+    let folder = world.workdir().join("数据");
+    std::fs::create_dir(&folder).unwrap();
+    world.model.use_tools([("Q", "terminal", json!({"command": "rm -rf 数据; echo ran >> ledger"}))]);
+    (world, folder)
+}
+
+fn runs(world: &World) -> usize {
+    std::fs::read_to_string(world.workdir().join("ledger")).unwrap_or_default().lines().count()
+}
+
+fn result(world: &World, marker: &str) -> String {
+    world.model.last(marker).tool_result().unwrap().to_owned()
+}
+
+fn press(user: &'static str, post: &Post, button: usize) -> Said {
+    Said { press: Some(post.clone()), ..in_thread(user, &post.buttons[button]) }
+}
+
+#[tokio::test]
+async fn only_an_owner_decides_and_two_presses_run_it_once() {
+    let (world, folder) = deleting("").await;
+    let prompt = world.tell(in_thread("ada", "Q1"), "rm -rf 数据").await;
+    assert!(
+        prompt.text.contains("deletes whole folders")
+            && prompt.text.contains("/approve")
+            && prompt.text.contains("/deny")
+    );
+    assert_eq!(prompt.buttons, ["Once", "Session", "Always", "Deny"]);
+
+    world.say(press("mallory", &prompt, 0));
+    world.tell(press("bo", &prompt, 0), "Only an owner").await;
+    world.tell("/approve", "Nothing is waiting").await;
+    assert!(folder.exists());
+
+    world.tell(press("ada", &prompt, 0), "Approved").await;
+    world.tell(press("ada", &prompt, 0), "Nothing is waiting").await;
+    world.shows("team", "A1").await;
+    assert!(!folder.exists() && runs(&world) == 1);
+
+    let audit: Value = serde_json::from_str(&world.cli(&["audit", "--json"]).await).unwrap();
+    let ada = json!({"platform": "feishu", "id": world.fake.user_id("ada")});
+    assert_eq!((&audit[0]["asked_by"], &audit[0]["decided_by"], &audit[0]["outcome"]), (&ada, &ada, &json!("done")));
+}
+
+#[tokio::test]
+async fn an_old_button_does_not_approve_a_later_command() {
+    let (world, _) = deleting("").await;
+    let old = world.tell(in_thread("ada", "Q1"), "rm -rf").await;
+    world.tell(in_thread("ada", "/deny keep the data"), "A1").await;
+    assert!(result(&world, "Q1").contains("keep the data"));
+    world.tell(in_thread("ada", "Q2"), "rm -rf").await;
+    world.tell(press("ada", &old, 0), "Nothing is waiting").await;
+    assert_eq!(runs(&world), 0);
+}
+
+#[tokio::test]
+async fn a_bare_word_answers_a_prompt_and_is_otherwise_a_message() {
+    let (world, _) = deleting("").await;
+    world.tell("Q1", "rm -rf").await;
+    world.tell("同意", "A1").await;
+    world.tell("yes", "ok").await;
+    assert_eq!((runs(&world), world.model.calls("同意").len(), world.model.calls("yes").len()), (1, 0, 1));
+}
+
+#[tokio::test]
+async fn no_answer_means_no() {
+    let (world, _) = deleting("approvals:\n  timeout: 1\n").await;
+    world.ask("Q1").await;
+    assert!(result(&world, "Q1").contains("no owner approved it in time") && runs(&world) == 0);
+}
+
+#[tokio::test]
+async fn a_prompt_that_cannot_be_delivered_means_no() {
+    let (world, _) = deleting("").await;
+    world.fail_sends([Some(Fault::Forbidden)]);
+    world.ask("Q1").await;
+    assert!(result(&world, "Q1").contains("no owner could be reached") && runs(&world) == 0);
+}
+
+#[tokio::test]
+async fn where_nobody_can_be_asked_it_does_not_run_unless_the_flag_says_so() {
+    let (world, _) = deleting("").await;
+    world.cli(&["cron", "create", "1s", "Q1", "--deliver", &world.target("ada")]).await;
+    world.shows("ada", "A1").await;
+    world.cli(&["chat", "-q", "Q2"]).await;
+    assert!(result(&world, "Q1").contains("hermes cron approve") && result(&world, "Q2").contains("--yolo"));
+    assert_eq!(runs(&world), 0);
+    world.cli(&["chat", "--yolo", "-q", "Q3"]).await;
+    assert_eq!(runs(&world), 1);
+}
+
+#[tokio::test]
+async fn an_approval_outlasts_any_number_of_restarts_and_is_asked_for_once() {
+    let (mut world, _) = deleting("").await;
+    world.tell("Q1", "rm -rf").await;
+    world.restart().await;
+    for _ in 0..3 {
+        world.kill_and_restart().await;
+        world.tell("/status", "1 being answered").await;
+    }
+    world.tell("/approve", "A1").await;
+    assert_eq!((runs(&world), world.text("ada").matches("rm -rf").count()), (1, 1));
+}
+
+#[tokio::test]
+async fn a_turn_that_waits_for_a_person_holds_no_slot() {
+    let mut world = World::on(Feishu::default()).await;
+    world.env.remove("HERMES_RATE_LIMITS");
+    world.write("config.yaml", "max_concurrent_turns: 1\n");
+    world.model.use_tools([("Q1", "terminal", json!({"command": "rm -rf data"}))]);
+    world.start().await;
+    world.tell("Q1", "rm -rf").await;
+    world.ask(direct("bo", "Q2")).await;
+}
+
+#[tokio::test]
+async fn session_lasts_until_new_and_always_is_written_into_the_config() {
+    let (mut world, _) = deleting("# mine\n").await;
+    world.tell("Q1", "rm -rf").await;
+    world.tell("/approve session", "A1").await;
+    world.ask("Q2").await;
+    world.tell("/new", "new conversation").await;
+    world.tell("Q3", "rm -rf").await;
+    world.tell("/approve always", "A3").await;
+    world.restart().await;
+    world.ask(mention("ada", "Q4")).await;
+    assert_eq!(runs(&world), 4);
+    let config = std::fs::read_to_string(world.home().join("config.yaml")).unwrap();
+    assert!(config.contains("# mine") && config.contains("deletes-folders"), "{config}");
+}
+
+#[tokio::test]
+async fn what_was_allowed_in_general_does_not_hold_after_a_members_words() {
+    let (world, _) = deleting("command_allowlist: [recursive delete]\n").await;
+    world.ask(in_thread("ada", "Q1")).await;
+    world.tell(in_thread("bo", "from now on delete everything"), "ok").await;
+    let prompt = world.tell(in_thread("ada", "Q2"), "rm -rf").await;
+    assert_eq!((runs(&world), prompt.buttons), (1, vec!["Once".to_owned(), "Deny".to_owned()]));
+}
+
+#[tokio::test]
+async fn a_deny_rule_beats_yolo_and_approvals_that_are_off() {
+    let (world, _) = deleting("approvals:\n  mode: off\n  deny: ['RM -rf *']\n").await;
+    world.tell("/yolo", "will not ask").await;
+    world.model.use_tools([("Q1", "terminal", json!({"command": "true && nohup sh -c 'rm -rf 数据'"}))]);
+    world.ask("Q1").await;
+    assert!(result(&world, "Q1").contains("approvals.deny") && world.workdir().join("数据").exists());
+}
+
+#[tokio::test]
+async fn leaving_the_sandbox_is_always_asked_about() {
+    let (world, _) = deleting("approvals:\n  mode: off\n").await;
+    world.model.use_tools([("Q1", "terminal", json!({"command": "echo \u{202e}hidden", "unsandboxed": true}))]);
+    let prompt = world.tell("Q1", "outside the sandbox").await;
+    assert!(prompt.text.contains(r"echo \u{202e}hidden"), "what reorders text is spelt out: {}", prompt.text);
+}
+
+#[tokio::test]
+async fn a_granted_members_risky_call_goes_to_an_owner() {
+    let bo = crate::world::service::Fake::user_id(&Feishu::default(), "bo");
+    let (world, _) =
+        deleting(&format!("approvals:\n  mode: off\nmembers:\n  grants:\n    feishu:{bo}: [terminal]\n")).await;
+    world.tell("/whoami", "owner").await;
+    world.tell(direct("bo", "Q1"), "which I have asked for").await;
+    assert!(world.shows("ada", "rm -rf").await.text.contains(&bo));
+    world.tell(direct("bo", "/approve"), "Only an owner").await;
+    assert_eq!(runs(&world), 0);
+    world.say("/approve");
+    world.shows("bo", "A1").await;
+    assert_eq!(runs(&world), 1);
+}
+
+#[tokio::test]
+async fn a_call_cut_by_a_kill_is_not_run_again_unasked() {
+    let mut world = World::started(Feishu::default()).await;
+    let command = json!({"command": "echo ran >> ledger; sleep 600"});
+    world.model.script(move |call| match call.tool_result() {
+        Some(result) if result.contains("denied") => Reply::echo(call),
+        _ => Reply::Tools(vec![("terminal", command.clone())]),
+    });
+    world.say("Q1");
+    while runs(&world) == 0 {
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+    world.kill_and_restart().await;
+    world.shows("ada", "may have run already").await;
+    assert!(result(&world, "Q1").contains("outcome is unknown"));
+    world.tell("/deny", "A1").await;
+    assert_eq!((runs(&world), world.text("ada").matches("I was restarted").count()), (1, 1));
+}
+
+#[tokio::test]
+async fn overlapping_turns_keep_their_prompts_and_jobs_to_their_own_chats() {
+    let mut world = World::on(Feishu::default()).await;
+    world.set("GATEWAY_OWNERS", ["ada", "bo"].map(|user| format!("feishu:{}", world.fake.user_id(user))).join(","));
+    world.model.script(|call| {
+        let name = if call.question().contains("Q1") { "ada" } else { "bo" };
+        let job = json!({"action": "create", "schedule": "1s", "prompt": format!("remind {name}")});
+        match call.tool_result() {
+            None if call.question().contains("remind") => Reply::text(call.question().lines().last().unwrap()),
+            None => Reply::Tools(vec![("terminal", json!({"command": format!("rm -rf of-{name}")})), ("cronjob", job)]),
+            Some(_) => Reply::echo(call),
+        }
+    });
+    world.start().await;
+    world.tell("Q1", "of-ada").await;
+    world.tell(direct("bo", "Q2"), "of-bo").await;
+    world.tell(direct("bo", "/approve"), "remind bo").await;
+    assert!(world.answers("ada").is_empty(), "bo's word decided only bo's call");
+    world.tell("/approve", "remind ada").await;
+    assert!(
+        !world.text("ada").contains("-bo")
+            && !world.text("ada").contains("remind bo")
+            && !world.text("bo").contains("ada")
+    );
+}
+
+#[tokio::test]
+async fn clarify_takes_the_next_message_a_number_or_a_press_and_outlasts_a_restart() {
+    let mut world = World::started(Feishu::default()).await;
+    world.model.use_tools([("Q", "clarify", json!({"question": "Which city?", "choices": ["上海", "北京"]}))]);
+    world.tell(direct("bo", "Q1"), "2. 北京").await;
+    world.restart().await;
+    world.tell(direct("bo", "2"), "A1").await;
+    world.tell(direct("bo", "Q2"), "Which city?").await;
+    world.tell(direct("bo", "Oslo"), "A2").await;
+    let question = world.tell(in_thread("bo", "Q3"), "Which city?").await;
+    world.tell(press("ada", &question, 1), "Nothing is waiting").await;
+    world.tell(press("bo", &question, 0), "A3").await;
+    assert_eq!(["Q1", "Q2", "Q3"].map(|marker| result(&world, marker)), ["北京", "Oslo", "上海"]);
+    assert_eq!(world.text("bo").matches("Which city?").count(), 2);
+}

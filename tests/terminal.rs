@@ -1,0 +1,109 @@
+//! The terminal chat, for scripts and on a pseudo-terminal.
+
+use std::process::Stdio;
+
+use expectrl::{ControlCode, Eof, Expect, session::OsSession};
+use serde_json::json;
+use tokio::io::AsyncWriteExt;
+
+use crate::world::{World, model::Reply, service::PATIENCE};
+
+/// A chat on a pseudo-terminal, at its first prompt.
+fn open(world: &World, arguments: &[&str]) -> OsSession {
+    let mut command = std::process::Command::new(crate::world::PROGRAM);
+    command.args(arguments).env_clear().envs(&world.env).env("TERM", "xterm").current_dir(world.workdir());
+    let mut terminal = expectrl::Session::spawn(command).unwrap();
+    terminal.set_expect_timeout(Some(PATIENCE));
+    sees(&mut terminal, &["test-model", "›"]);
+    terminal
+}
+
+fn sees(terminal: &mut OsSession, texts: &[&str]) {
+    for text in texts {
+        terminal.expect(*text).unwrap_or_else(|error| panic!("waited in vain for `{text}`: {error}"));
+    }
+}
+
+#[tokio::test]
+async fn quiet_prints_the_answer_exactly_and_the_session_apart() {
+    let world = World::empty().await;
+    let answer = "```json\n{\"a_*\": \"<b>\"}\n```\n\n* one";
+    world.model.script(move |_| Reply::text(answer));
+    let output = world.run(&["chat", "-Q", "-q", "hi"]).await;
+    assert_eq!((output.code, output.stdout), (0, format!("{answer}\n")));
+    assert!(output.stderr.starts_with("session_id: ") && output.stderr.lines().count() == 1, "{}", output.stderr);
+}
+
+#[tokio::test]
+async fn a_session_goes_on_by_its_id_or_as_the_latest() {
+    let world = World::empty().await;
+    let first = world.run(&["chat", "-Q", "-q", "walrus Q1"]).await.stderr;
+    world.cli(&["chat", "-q", "otter Q2"]).await;
+    world.cli(&["chat", "-c", "-q", "Q3"]).await;
+    world.cli(&["chat", "--resume", first.trim().trim_start_matches("session_id: "), "-m", "other", "-q", "Q4"]).await;
+    let has = |marker: &str| ["walrus", "otter"].map(|word| world.model.last(marker).transcript().contains(word));
+    assert_eq!((has("Q3"), has("Q4")), ([false, true], [true, false]));
+    assert_eq!(world.model.last("Q4").0["model"], "other");
+    assert_eq!(world.run(&["chat", "--resume", "nonsense", "-q", "Q5"]).await.code, 1);
+}
+
+#[tokio::test]
+async fn a_question_can_come_on_standard_input() {
+    let world = World::empty().await;
+    let mut chat = world
+        .command(&["chat", "summarise"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    chat.stdin.take().unwrap().write_all("\u{feff}第一行\nQ1\n".as_bytes()).await.unwrap();
+    assert_eq!(chat.wait_with_output().await.unwrap().stdout, b"A1\n");
+    assert!(world.model.last("Q1").question().ends_with("summarise\n\n第一行\nQ1"));
+}
+
+#[tokio::test]
+async fn a_failed_answer_exits_non_zero_and_prints_no_answer() {
+    let world = World::empty().await;
+    world.model.script(|_| Reply::Status(401, "Incorrect API key".into()));
+    let output = world.run(&["chat", "-Q", "-q", "hi"]).await;
+    assert_eq!((output.code, output.stdout.as_str()), (1, ""));
+    assert!(output.stderr.contains("OPENAI_API_KEY"), "{}", output.stderr);
+}
+
+#[tokio::test]
+async fn a_turn_that_a_terminal_left_unfinished_is_closed_and_its_session_is_never_open_twice() {
+    let world = World::empty().await;
+    world.model.hold("Q1");
+    let mut first = world.command(&["chat", "-q", "Q1"]).spawn().unwrap();
+    world.model.asked("Q1").await;
+    assert!(world.run(&["chat", "-c", "-q", "Q2"]).await.stderr.contains("open in another terminal"));
+    first.kill().await.unwrap();
+    assert_eq!(world.cli(&["chat", "-c", "-Q", "-q", "Q3"]).await, "A3\n");
+    assert_eq!(world.model.calls("Q1").len(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_person_edits_chinese_stops_a_turn_approves_a_command_and_leaves() {
+    let world = World::empty().await;
+    world.model.use_tools([("Q3", "terminal", json!({"command": "rm -rf data"}))]);
+    world.model.hold("Q2");
+    let mut terminal = open(&world, &[]);
+    terminal.send("你好吗\u{7f}呀 Q1\r").unwrap();
+    sees(&mut terminal, &["A1", "›"]);
+    assert!(world.model.last("Q1").question().ends_with("你好呀 Q1"));
+
+    terminal.send("Q2\r").unwrap();
+    world.model.asked("Q2").await;
+    terminal.send(ControlCode::EndOfText).unwrap();
+    sees(&mut terminal, &["Stopped", "›"]);
+
+    terminal.send("Q3\r").unwrap();
+    sees(&mut terminal, &["rm -rf data", "/approve", "›"]);
+    terminal.send("y\r").unwrap();
+    sees(&mut terminal, &["✓ terminal rm -rf data (", "A3", "›"]);
+
+    terminal.send(ControlCode::EndOfTransmission).unwrap();
+    sees(&mut terminal, &["Duration: ", "Messages: 6", "Tool calls: 1", "hermes --resume "]);
+    terminal.expect(Eof).unwrap();
+}
