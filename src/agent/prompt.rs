@@ -1,9 +1,12 @@
 //! What the model is told: a prompt that stays the same for a session, and a question that carries all that varies.
 
+use std::path::Path;
+
 use anyhow::Result;
 use hermes_adapter::text;
 use jiff::ZonedDateTime;
 use serde::{Deserialize, Serialize};
+use tracing::warn;
 
 use crate::{
     config::{Config, read_text},
@@ -26,7 +29,7 @@ pub enum Audience {
 
 impl Prompt {
     pub fn build(config: &Config, audience: Audience, tools: Vec<ToolSpec>) -> Result<Self> {
-        let soul = read_text(&config.home.join("SOUL.md"))?.filter(|soul| !soul.trim().is_empty());
+        let soul = instructions(&config.home.join("SOUL.md"));
         let extra = config.yaml.text("agent.system_prompt")?;
         let sections = [
             Some(soul.as_deref().unwrap_or(include_str!("../../templates/SOUL.md"))),
@@ -38,6 +41,12 @@ impl Prompt {
         ];
         Ok(Self { system: sections.into_iter().flatten().map(str::trim).collect::<Vec<_>>().join("\n\n"), tools })
     }
+}
+
+/// A file that cannot be read is named in the log and left out, so that it does not hold up every answer.
+fn instructions(path: &Path) -> Option<String> {
+    let text = read_text(path).inspect_err(|error| warn!("going on without it: {error:#}")).ok()??;
+    (!text.trim().is_empty()).then_some(text)
 }
 
 /// The user message that opens a turn. `overheard` is what the chat saw meanwhile and this session did not.

@@ -65,6 +65,7 @@ impl Screen {
                 warn_user(format_args!("{dim}{mark} {name} {gist} ({:.1}s){reset}", took.as_secs_f32()));
             }
             Progress::Called { .. } => {}
+            Progress::Remark(text) => warn_user(text),
             Progress::Failed => {
                 self.end_line();
                 self.state().has_failed = true;

@@ -83,6 +83,7 @@ pub enum Progress<'a> {
         took: Duration,
         failed: bool,
     },
+    Remark(&'a str),
     /// The turn ends without an answer.
     Failed,
 }
@@ -160,6 +161,8 @@ impl Turn {
 
     fn finish(&self, db: &Db, ending: Ending) -> Result<()> {
         db.finish_entry(self.entry.id)?;
+        // Sending these messages again would fail again, whatever is asked next.
+        let is_lasting = matches!(&ending, Ending::Failed(error) if matches!(error.kind, Failure::TooLong | Failure::Filtered));
         let (notice_id, cause) = match ending {
             Ending::Answer(reply) => return self.deliver(db, reply),
             Ending::Empty => ("failed-empty", "the model gave no answer".to_owned()),
@@ -169,8 +172,7 @@ impl Turn {
         self.show_progress(Progress::Failed);
         warn!("{}: no answer: {cause}", self.entry.lane);
         match &self.entry.started {
-            // Sending these again would fail again, whatever is asked next.
-            Some(started) if matches!(notice_id, "failed-too-long" | "failed-filtered") => db.withdraw_turn(started)?,
+            Some(started) if is_lasting => db.withdraw_turn(started)?,
             _ => self.advance(db, &Message::Assistant(Reply::text("(No answer: an error occurred.)")))?,
         }
         let sentence =
@@ -222,6 +224,19 @@ impl Turn {
         Ok(())
     }
 
+    /// Says something beside the answer: on the screen if there is one, else in the log and the chat.
+    fn remark(&self, notice_id: &str) {
+        let text = notice!(self.caller.language, notice_id);
+        if self.gateway.watcher.is_some() {
+            return self.show_progress(Progress::Remark(&text));
+        }
+        warn!("{}", notice!(Language::English, notice_id));
+        if let Some(said) = self.subject.said().cloned() {
+            let store = self.gateway.store.clone();
+            tokio::spawn(async move { store.write(move |db| inbox::notify(db, &said, text)).await });
+        }
+    }
+
     pub(super) fn show_progress(&self, progress: Progress<'_>) {
         if let Some(watcher) = &self.gateway.watcher {
             watcher(progress);
@@ -247,15 +262,7 @@ impl Host for Arc<Turn> {
         match delta {
             Delta::Text(text) => self.show_progress(Progress::Text(text)),
             Delta::Restart => self.show_progress(Progress::Restart),
-            Delta::ToolsUnsupported => {
-                warn!("{}", notice!(Language::English, "no-tools"));
-                if let Some(said) = self.subject.said().filter(|said| said.at.platform != TERMINAL).cloned() {
-                    let store = self.gateway.store.clone();
-                    tokio::spawn(async move {
-                        store.write(move |db| inbox::notify(db, &said, notice!(said.language, "no-tools"))).await
-                    });
-                }
-            }
+            Delta::ToolsUnsupported => self.remark("no-tools"),
         }
     }
 }
