@@ -17,4 +17,5 @@ mod proxies;
 mod real_model;
 mod settings;
 mod terminal;
+mod web;
 mod world;

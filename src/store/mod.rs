@@ -13,6 +13,7 @@ mod outbox;
 mod pairing;
 mod questions;
 mod sessions;
+mod todos;
 pub mod words;
 
 use std::{
@@ -30,6 +31,7 @@ pub use pairing::Applicant;
 pub use questions::{About, Answer, Question};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 pub use sessions::{Overheard, Session, SessionId};
+pub use todos::{Todo, TodoStatus};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::config::{Home, Lock};

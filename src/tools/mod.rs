@@ -5,7 +5,9 @@ mod clarify;
 mod cronjob;
 mod policy;
 mod risk;
+mod todo;
 mod toolset;
+mod web;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -32,6 +34,9 @@ use crate::{
 const TOOLS: &[Tool] = &[
     clarify::TOOL,
     cronjob::TOOL,
+    todo::TOOL,
+    web::extract::TOOL,
+    web::search::TOOL,
 ];
 
 struct Tool {
@@ -73,12 +78,13 @@ pub enum Deed {
 pub struct Toolbox {
     pub grants: Grants,
     pub policy: Policy,
+    web: web::Web,
 }
 
 impl Toolbox {
     /// Reads the tools' settings, so that a wrong one is named at the start.
     pub fn new(config: &Config) -> Result<Self> {
-        Ok(Self { grants: Grants::new(config)?, policy: Policy::new(config)? })
+        Ok(Self { grants: Grants::new(config)?, policy: Policy::new(config)?, web: web::Web::new(config)? })
     }
 }
 

@@ -98,6 +98,11 @@ CREATE TABLE messages (
 ) STRICT;
 CREATE INDEX messages_by_session ON messages (session, is_active, id);
 
+CREATE TABLE todos (
+    session TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    list    TEXT NOT NULL -- Vec<Todo>
+) STRICT;
+
 -- What a chat saw that its sessions did not: pushes, and the other sessions' turns in a shared thread.
 CREATE TABLE overheard (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail};
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use rustls::ClientConfig;
 use rustls_platform_verifier::ConfigVerifierExt;
 pub use socket::{Incoming, Socket, SocketError};
@@ -85,6 +86,11 @@ impl Net {
         self.heartbeat
     }
 
+    /// Whether a request for `url` goes through a proxy, which then looks up its host.
+    pub fn is_proxied(&self, url: &Url) -> bool {
+        url.origin().ascii_serialization().parse().is_ok_and(|origin| self.proxy_to(&origin).is_some())
+    }
+
     /// A client that gives up on a request after 30 seconds.
     pub fn http(&self) -> Result<reqwest::Client> {
         Ok(self.http_builder()?.build()?)
@@ -97,6 +103,11 @@ impl Net {
     #[cfg(feature = "reqwest012")]
     pub fn http_builder_012(&self) -> Result<reqwest012::ClientBuilder> {
         client_builder!(self, reqwest012, ["http/1.1"])
+    }
+
+    fn proxy_to(&self, target: &http::Uri) -> Option<Intercept> {
+        let proxy = if target.scheme_str() == Some("https") { &self.secure_proxy } else { &self.plain_proxy };
+        Matcher::builder().all(proxy.as_ref()?.as_str()).no(&self.no_proxy).build().intercept(target)
     }
 }
 

@@ -5,12 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use http::{HeaderMap, StatusCode, Uri};
-use hyper_util::client::{
-    legacy::connect::{
-        HttpConnector,
-        proxy::{SocksV5, Tunnel},
-    },
-    proxy::matcher::Matcher,
+use hyper_util::client::legacy::connect::{
+    HttpConnector,
+    proxy::{SocksV5, Tunnel},
 };
 use tokio::{
     net::TcpStream,
@@ -74,16 +71,14 @@ impl Net {
     }
 
     async fn connect(&self, url: &Url) -> anyhow::Result<TcpStream> {
-        let (scheme, proxy) =
-            if url.scheme() == "wss" { ("https", &self.secure_proxy) } else { ("http", &self.plain_proxy) };
+        let scheme = if url.scheme() == "wss" { "https" } else { "http" };
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(443));
         let target: Uri = format!("{scheme}://{host}:{port}").parse()?;
 
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        let rules = Matcher::builder().all(proxy.as_ref().map_or("", Url::as_str)).no(&self.no_proxy).build();
-        let stream = match rules.intercept(&target) {
+        let stream = match self.proxy_to(&target) {
             None => tcp.call(target).await?,
             Some(proxy) if proxy.uri().scheme_str() == Some("http") => {
                 let mut tunnel = Tunnel::new(proxy.uri().clone(), tcp);

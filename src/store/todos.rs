@@ -1,0 +1,35 @@
+//! Each session's plan.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Db, SessionId,
+    columns::{Columns, Json},
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Todo {
+    pub id: String,
+    pub content: String,
+    pub status: TodoStatus,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoStatus {
+    Pending,
+    InProgress,
+    Completed,
+    Cancelled,
+}
+
+impl Db {
+    pub fn todos(&self, session: &SessionId) -> Result<Vec<Todo>> {
+        Ok(self.first("SELECT list FROM todos WHERE session = ?", [&session.0], |row| row.json(0))?.unwrap_or_default())
+    }
+
+    pub fn save_todos(&self, session: &SessionId, list: &[Todo]) -> Result<()> {
+        self.run("REPLACE INTO todos (session, list) VALUES (?, ?)", (&session.0, Json(list))).map(drop)
+    }
+}
