@@ -6,6 +6,7 @@ mod cron;
 mod first_run;
 mod gateway;
 mod interview;
+mod memory;
 mod pairing;
 mod screen;
 mod tools;
@@ -37,6 +38,8 @@ enum Command {
     /// Manage scheduled jobs
     #[command(subcommand)]
     Cron(cron::Command),
+    /// See and correct what the agent remembers
+    Memory(memory::Arguments),
     /// Let people in by the codes that the bot gave them
     #[command(subcommand)]
     Pairing(pairing::Command),
@@ -72,6 +75,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Chat(arguments) => return chat::run(arguments).await,
             Command::Gateway(arguments) => gateway::run(arguments).await?,
             Command::Cron(command) => cron::run(command).await?,
+            Command::Memory(arguments) => memory::run(arguments).await?,
             Command::Pairing(command) => pairing::run(command).await?,
             Command::Tools(arguments) => tools::run(arguments)?,
             Command::Audit(arguments) => audit::run(arguments).await?,

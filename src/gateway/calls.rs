@@ -28,7 +28,13 @@ pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
     } else {
         let said = turn.subject.said().filter(|_| turn.gateway.is_attended);
         let inquirer = said.map(|said| Inquirer { turn, said, call: &call.id });
-        let cx = Context { gateway: &turn.gateway, caller: &turn.caller, session: &turn.session.id, inquirer };
+        let cx = Context {
+            gateway: &turn.gateway,
+            caller: &turn.caller,
+            session: &turn.session.id,
+            inquirer,
+            is_review: false,
+        };
         let cleared = tools::clear(call, &standing, &cx).await;
         let record = CallRecord {
             started_at: clock::now(),
@@ -77,9 +83,11 @@ pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
 }
 
 fn standing(turn: &Turn, db: &Db) -> Result<Standing> {
+    let memory = turn.gateway.memories.of(&turn.caller);
+    let remembers_members = memory.map_or(Ok(false), |memory| db.has_members_words(&memory.scope))?;
     Ok(Standing {
         grants: db.grants(&turn.session.key)?,
-        has_read_members: db.has_heard_members(&turn.session.id)?,
+        has_read_members: remembers_members || db.has_heard_members(&turn.session.id)?,
         interrupted: db.interrupted_calls(turn.entry.id)?,
     })
 }

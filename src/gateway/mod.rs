@@ -18,6 +18,7 @@ mod manners;
 mod outbox;
 pub mod pairing;
 mod questions;
+mod recall;
 mod sessions;
 mod slots;
 mod supervisor;
@@ -41,6 +42,7 @@ use crate::{
     config::Config,
     cron,
     language::Language,
+    memory::Memories,
     model::Model,
     store::{Db, Server, Store, Topic},
     tools::Toolbox,
@@ -60,6 +62,7 @@ pub struct Gateway {
     pub model: Model,
     pub access: Access,
     pub homes: Homes,
+    pub memories: Memories,
     pub toolbox: Toolbox,
     pub links: Vec<Arc<Link>>,
     /// Which rows of the inbox and the outbox are this process's.
@@ -78,6 +81,7 @@ impl Gateway {
         Ok(Self {
             access: Access::new(&config)?,
             homes: Homes::new(&config),
+            memories: Memories::new(&config)?,
             toolbox: Toolbox::new(&config)?,
             links: links.into_iter().map(Arc::new).collect(),
             watcher: None,

@@ -12,6 +12,7 @@ use tracing::{error, warn};
 use super::{
     Gateway, inbox,
     lanes::{self, Step},
+    recall::Recalled,
     slots::LAST_ATTEMPT,
     turn::{Subject, Turn},
 };
@@ -48,8 +49,8 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
         () = gateway.stopping.cancelled() => return Ok(Step::Idle),
         slot = gateway.slots.take(&head) => slot?,
     };
-    let shared = gateway.clone();
-    if let Some((turn, history)) = gateway.store.write(move |db| begin(&shared, db, &lane)).await? {
+    let (shared, recalled) = (gateway.clone(), Recalled::for_entry(&gateway, &head).await);
+    if let Some((turn, history)) = gateway.store.write(move |db| begin(&shared, db, &lane, recalled)).await? {
         // Boxed, so that a worker that waits for a slot is small.
         Box::pin(turn.run(history, slot)).await?;
     }
@@ -57,7 +58,7 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
 }
 
 /// Begins or takes up the turn at the head of a lane, with its history. What needs no turn is finished here.
-fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str) -> Result<Option<(Turn, Vec<Message>)>> {
+fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Result<Option<(Turn, Vec<Message>)>> {
     let entries = db.lane(lane)?;
     let Some((entry, waiting)) = entries.split_first() else { return Ok(None) };
     let subject = match &entry.work {
@@ -87,7 +88,9 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str) -> Result<Option<(Turn, Ve
         None => {
             let session = session_for(gateway, db, lane, &subject, &caller)?;
             let words = merge(db, &subject, waiting)?;
-            let question = db.append(&session.id, &question(gateway, db, &session, entry, &subject, &words)?)?;
+            let facts = recalled.news(db, entry, &caller, &session)?;
+            let question =
+                db.append(&session.id, &question(gateway, db, &session, entry, &subject, &facts, &words)?)?;
             let started = Started { session: session.id.clone(), question };
             db.start_entry(entry.id, &started)?;
             (session, started, words)
@@ -101,7 +104,7 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str) -> Result<Option<(Turn, Ve
 }
 
 /// Rights are those that the sender, or the job's creator, has now.
-fn caller(gateway: &Gateway, db: &Db, subject: &Subject) -> Result<Option<Caller>> {
+pub(super) fn caller(gateway: &Gateway, db: &Db, subject: &Subject) -> Result<Option<Caller>> {
     match subject {
         Subject::Chat(said) => Ok(gateway.access.role(db, &said.sender, &[])?.map(|role| Caller::in_chat(said, role))),
         Subject::Job(run) => run.caller(gateway, db),
@@ -127,7 +130,7 @@ fn session_for(gateway: &Gateway, db: &Db, key: &str, subject: &Subject, caller:
     let tools = tools::offered(gateway, caller);
     let (platform, audience) =
         subject.said().map_or(("cron", Audience::Nobody), |said| (&said.at.platform, Audience::People));
-    let prompt = || Prompt::build(&gateway.config, audience, tools.clone());
+    let prompt = || Prompt::build(gateway, caller, audience, tools.clone());
     // What was read with rights that are gone must not be at hand any more.
     let has_lost_tools =
         |session: &Session| session.prompt.tools.iter().any(|old| tools.iter().all(|tool| tool.name != old.name));
@@ -138,7 +141,10 @@ fn session_for(gateway: &Gateway, db: &Db, key: &str, subject: &Subject, caller:
         return db.start_session(key, platform, caller.role, prompt()?);
     };
     let is_cached = clock::now().duration_since(session.active_at) < PROMPT_LIFE;
-    if is_cached && session.role == caller.role && session.prompt.tools == tools {
+    let memory = gateway.memories.of(caller);
+    let holds_erased =
+        memory.map_or(Ok(false), |memory| db.has_erased_since(&memory.scope, session.prompt.built_at))?;
+    if is_cached && !holds_erased && session.role == caller.role && session.prompt.tools == tools {
         return Ok(session);
     }
     let session = Session { role: caller.role, prompt: prompt()?, ..session };
@@ -167,14 +173,15 @@ fn question(
     session: &Session,
     entry: &Entry,
     subject: &Subject,
+    facts: &[String],
     words: &str,
 ) -> Result<Message> {
     let text = match subject {
         Subject::Chat(Said { at, name, .. }) => {
             let time = entry.received_at.to_zoned_datetime(gateway.config.zone.clone());
-            agent::question(&time, name.as_deref(), &db.take_overheard(session, at, MAX_OVERHEARD)?, words)
+            agent::question(&time, name.as_deref(), facts, &db.take_overheard(session, at, MAX_OVERHEARD)?, words)
         }
-        Subject::Job(run) => agent::question(&clock::now_in(&run.job.zone()), None, &[], words),
+        Subject::Job(run) => agent::question(&clock::now_in(&run.job.zone()), None, facts, &[], words),
     };
     Ok(Message::User { text })
 }

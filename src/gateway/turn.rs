@@ -162,7 +162,8 @@ impl Turn {
     fn finish(&self, db: &Db, ending: Ending) -> Result<()> {
         db.finish_entry(self.entry.id)?;
         // Sending these messages again would fail again, whatever is asked next.
-        let is_lasting = matches!(&ending, Ending::Failed(error) if matches!(error.kind, Failure::TooLong | Failure::Filtered));
+        let is_lasting =
+            matches!(&ending, Ending::Failed(error) if matches!(error.kind, Failure::TooLong | Failure::Filtered));
         let (notice_id, cause) = match ending {
             Ending::Answer(reply) => return self.deliver(db, reply),
             Ending::Empty => ("failed-empty", "the model gave no answer".to_owned()),

@@ -6,8 +6,10 @@
 mod calls;
 mod columns;
 mod directory;
+mod facts;
 mod inbox;
 mod jobs;
+mod memories;
 mod open;
 mod outbox;
 mod pairing;
@@ -25,6 +27,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 pub use calls::{CallOutcome, CallRecord};
+pub use facts::{Fact, FactStore, Facts};
 pub use inbox::{Entry, Said, Server, Started, Work};
 pub use outbox::{Doubt, Letter, Part, Posted};
 pub use pairing::Applicant;

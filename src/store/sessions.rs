@@ -94,6 +94,13 @@ impl Db {
         self.all(sql, [&session.0], |row| row.json(0))
     }
 
+    /// Whether a question in the history that the model is sent holds `text`.
+    pub fn was_told(&self, session: &SessionId, text: &str) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM messages WHERE session = ? AND is_active = 1
+                                  AND message ->> 'role' = 'user' AND instr(message ->> 'text', ?))";
+        self.one(sql, (&session.0, text), |row| row.get(0))
+    }
+
     pub fn append(&self, session: &SessionId, message: &Message) -> Result<i64> {
         self.run("UPDATE sessions SET active_at = ? WHERE id = ?", (now(), &session.0))?;
         self.insert("INSERT INTO messages (session, message, at) VALUES (?, ?, ?)", (&session.0, Json(message), now()))

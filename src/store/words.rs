@@ -9,7 +9,7 @@ const MAX_TERM_CHARS: usize = 100;
 /// The marks that end a Chinese clause.
 const STOPS: [char; 7] = ['，', '。', '、', '；', '：', '！', '？'];
 /// Stands for a stop, so that `开会` is not found in `离开。会议`. The tokenizer takes private characters for letters.
-const BARRIER: char = '\u{e000}';
+pub const BARRIER: char = '\u{e000}';
 
 /// The form of `text` that goes into an index.
 pub fn indexed(text: &str) -> String {
@@ -60,7 +60,7 @@ fn terms(query: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Han and kana, and Hangul, whose particles are joined to their nouns.
-fn is_written_without_spaces(c: char) -> bool {
+pub fn is_written_without_spaces(c: char) -> bool {
     matches!(c,
         '\u{3005}'..='\u{3007}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}'
         | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')

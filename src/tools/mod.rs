@@ -3,6 +3,9 @@
 mod caller;
 mod clarify;
 mod cronjob;
+mod fact_feedback;
+mod fact_store;
+mod memory;
 mod policy;
 mod risk;
 mod todo;
@@ -11,7 +14,7 @@ mod web;
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use async_trait::async_trait;
 pub use caller::Caller;
 use hermes_adapter::text;
@@ -34,6 +37,9 @@ use crate::{
 const TOOLS: &[Tool] = &[
     clarify::TOOL,
     cronjob::TOOL,
+    memory::TOOL,
+    fact_store::TOOL,
+    fact_feedback::TOOL,
     todo::TOOL,
     web::extract::TOOL,
     web::search::TOOL,
@@ -48,6 +54,13 @@ struct Tool {
     /// Such calls run side by side, and again after a crash.
     reads_only: bool,
     parse: fn(Value) -> serde_json::Result<Box<dyn Action>>,
+}
+
+impl Tool {
+    /// A tool may be granted and still be of no use, with these settings or in this turn.
+    fn is_available(&self, gateway: &Gateway, caller: &Caller) -> bool {
+        self.toolset != Toolset::Memory || memory::is_available(self, &gateway.memories, caller)
+    }
 }
 
 /// A call whose arguments have been read.
@@ -94,6 +107,8 @@ pub struct Context<'a> {
     pub session: &'a SessionId,
     /// There is none when nobody is there to answer.
     pub inquirer: Option<Inquirer<'a>>,
+    /// Whether the call is part of a review in the background, which nobody sees.
+    pub is_review: bool,
 }
 
 /// A call after the policy has had its say.
@@ -113,7 +128,7 @@ pub fn offered(gateway: &Gateway, caller: &Caller) -> Vec<ToolSpec> {
         description: tool.description.into(),
         parameters: (tool.parameters)(),
     };
-    TOOLS.iter().filter(|tool| sets.contains(&tool.toolset)).map(spec).collect()
+    TOOLS.iter().filter(|tool| sets.contains(&tool.toolset) && tool.is_available(gateway, caller)).map(spec).collect()
 }
 
 pub fn names_in(set: Toolset) -> Vec<&'static str> {
@@ -132,6 +147,7 @@ pub async fn clear(call: &ToolCall, standing: &Standing, cx: &Context<'_>) -> Cl
         let tool = TOOLS.iter().find(|tool| tool.name == call.name);
         let tool = tool.with_context(|| format!("there is no tool named `{}`", call.name))?;
         Policy::check_toolset(tool, cx)?;
+        ensure!(tool.is_available(cx.gateway, cx.caller), "`{}` is switched off here", tool.name);
         let arguments =
             call.arguments.clone().context("the arguments were cut off or are not a JSON object; nothing was run")?;
         let action = (tool.parse)(arguments.into()).context("the arguments are wrong; nothing was run")?;

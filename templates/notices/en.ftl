@@ -4,6 +4,7 @@ command-new = Start a new conversation
 command-stop = Stop the answer in progress
 command-status = Show how the bot is doing
 command-whoami = Show your id and your role
+command-memory = Show or erase what I remember
 command-sethome = Send scheduled results to this chat
 command-approve = Allow what is waiting for approval
 command-deny = Refuse what is waiting for approval
@@ -123,6 +124,31 @@ wrong-code = That code is wrong, or no longer valid.
 pairing-locked = Too many wrong codes were tried. Wait an hour, or run `hermes pairing clear-pending`.
 claimed = You are an owner of this bot. Send { $slash }sethome in the chat that should get scheduled results.
 no-owner-yet = Only an owner can use { $command }, and there is none yet. If you run this bot, send me the `{ $slash }claim` line that the gateway printed when it started.
+
+## Memory
+
+memory-empty = I remember nothing here yet.
+memory-intro = { $whose ->
+    [owners] What I remember for the owners:
+    [group] What I remember in this group:
+    [shared] What I remember, which everybody shares:
+   *[member] What I remember in this chat:
+  }
+memory-kind = { $kind ->
+    [user] About you
+    [fact] Facts
+    [retired] Removed in the background, and no longer used
+   *[memory] Notes
+  }
+memory-more = { $slash }memory list { $page } shows more ({ $count } left).
+memory-usage = `{ $slash }memory forget <id or words>` erases one entry, and `{ $slash }memory forget all` erases them all.
+memory-no-match = No entry has that id or those words. { $slash }memory shows them all.
+memory-which = Several entries have those words. Give the id of one:
+memory-not-all = Others use this memory too, so only an owner can erase all of it. You can erase one entry at a time.
+memory-erased = { $count ->
+    [one] Erased one entry.
+   *[other] Erased { $count } entries.
+  } What was said in this conversation stays in it until you send { $slash }new.
 
 ## The scan
 

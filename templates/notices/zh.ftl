@@ -4,6 +4,7 @@ command-new = 开始新对话
 command-stop = 停止正在进行的回答
 command-status = 查看运行状态
 command-whoami = 查看你的 ID 和角色
+command-memory = 查看或删除我记住的内容
 command-sethome = 把定时任务的结果发到这个聊天
 command-approve = 批准等待中的操作
 command-deny = 拒绝等待中的操作
@@ -122,6 +123,28 @@ wrong-code = 这个码不正确，或已经失效。
 pairing-locked = 输错的次数太多。请等一小时，或运行 `hermes pairing clear-pending`。
 claimed = 你是这个机器人的所有者。请在要接收定时任务结果的聊天里发送 { $slash }sethome。
 no-owner-yet = 只有所有者可以使用 { $command }，而现在还没有所有者。如果你是管理员，请把网关启动时打印的 `{ $slash }claim` 那一行发给我。
+
+## Memory
+
+memory-empty = 我在这里还没有记住任何内容。
+memory-intro = { $whose ->
+    [owners] 我为所有者记住的内容：
+    [group] 我在这个群里记住的内容：
+    [shared] 我记住的内容（所有人共用）：
+   *[member] 我在这个对话里记住的内容：
+  }
+memory-kind = { $kind ->
+    [user] 关于你
+    [fact] 事实
+    [retired] 已在后台移除，不再使用
+   *[memory] 笔记
+  }
+memory-more = 还有 { $count } 条，发送 { $slash }memory list { $page } 查看。
+memory-usage = `{ $slash }memory forget <编号或关键词>` 删除一条，`{ $slash }memory forget all` 全部删除。
+memory-no-match = 没有这个编号或含这些词的条目。发送 { $slash }memory 查看全部。
+memory-which = 有多条含这些词，请给出其中一条的编号：
+memory-not-all = 这份记忆还有别人在用，只有所有者能全部删除。你可以逐条删除。
+memory-erased = 已删除 { $count } 条。本次对话里说过的话仍在上下文中，发送 { $slash }new 可重新开始。
 
 ## The scan
 

@@ -3,6 +3,7 @@
 //! A command runs in the transaction that accepts it. So it passes any queue, and it happens exactly once.
 
 mod approve;
+mod memory;
 mod pair;
 mod status;
 
@@ -35,6 +36,7 @@ const COMMANDS: &[Command] = &[
     Command::new("stop", stop),
     Command::new("status", status::status),
     Command::new("whoami", whoami),
+    Command::new("memory", memory::memory).with_arguments(),
     Command::new("sethome", set_home).also(&["set-home"]).for_owners(),
     Command::new("approve", approve::approve).with_arguments().for_owners(),
     Command::new("deny", approve::deny).with_arguments().for_owners(),

@@ -153,6 +153,28 @@ CREATE TABLE grants (
     PRIMARY KEY (session_key, risk)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE memories (
+    scope             TEXT PRIMARY KEY,
+    -- When a person last erased something, which a prompt from before then may still hold.
+    erased_at         INTEGER,
+    has_members_words INTEGER NOT NULL DEFAULT 0
+) STRICT, WITHOUT ROWID;
+
+-- The facts of members and groups. The columns after the scope are those of the owners' table, in memory_store.db.
+CREATE TABLE facts (
+    scope           TEXT NOT NULL,
+    fact_id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    content         TEXT NOT NULL,
+    category        TEXT NOT NULL,
+    tags            TEXT NOT NULL,
+    trust_score     REAL NOT NULL DEFAULT 0.5,
+    retrieval_count INTEGER NOT NULL DEFAULT 0,
+    helpful_count   INTEGER NOT NULL DEFAULT 0,
+    created_at      TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    updated_at      TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    UNIQUE (scope, content)
+) STRICT;
+
 CREATE TABLE outbox (
     id        INTEGER PRIMARY KEY AUTOINCREMENT,
     server    TEXT NOT NULL,

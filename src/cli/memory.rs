@@ -1,0 +1,165 @@
+//! `hermes memory`: see and correct what the agent remembers. It works whether or not the gateway runs.
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, Subcommand, ValueEnum};
+use hermes_adapter::{Place, UserId, text};
+use serde_json::json;
+
+use super::{print, table};
+use crate::{
+    config::Config,
+    identity::{Location, Person, Scope},
+    memory::{Change, Item, Kind, Memories, Memory, NewFact, Target, Unclear},
+    store::{Db, Store},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// A member's memory, in place of the owners'
+    #[arg(long, global = true, value_name = "PLATFORM:ID")]
+    member: Option<String>,
+    /// A group's memory, in place of the owners'
+    #[arg(long, global = true, value_name = "PLATFORM:CHAT", conflicts_with = "member")]
+    group: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show all that is remembered
+    List,
+    /// Show the entries that hold all of these words
+    Search {
+        #[arg(required = true)]
+        words: Vec<String>,
+    },
+    /// Remember something
+    Add {
+        #[arg(required = true)]
+        text: Vec<String>,
+        #[arg(long, value_enum, default_value = "memory")]
+        to: Destination,
+    },
+    /// Erase an entry, by its id or by words that only it has
+    #[command(aliases = ["rm", "remove", "forget"])]
+    Delete {
+        #[arg(required_unless_present = "all")]
+        entry: Vec<String>,
+        /// Erase every entry
+        #[arg(long, conflicts_with = "entry")]
+        all: bool,
+    },
+    /// Print all that is remembered as JSON
+    Export,
+    /// Show how full the memory is, and who else has one
+    Status,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Destination {
+    Memory,
+    User,
+    Facts,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let config = Config::load()?;
+    let (store, memories) = (Store::open(&config.home, None)?, Memories::new(&config)?);
+    let memory = memories.in_scope(scope(&arguments)?);
+    let items = || {
+        let memory = memory.clone();
+        store.read(move |db| memory.items(db))
+    };
+    match arguments.command.unwrap_or(Command::Status) {
+        Command::List => print(list(&items().await?).unwrap_or("Nothing is remembered yet.".into())),
+        Command::Search { words } => {
+            print(
+                list(&Item::matching(items().await?, &words.join(" "))).unwrap_or("No entry has those words.".into()),
+            );
+        }
+        Command::Add { text, to } => {
+            print(add(&memories, &memory, &store, text.join(" "), to).await.context("nothing was saved")?);
+        }
+        Command::Delete { entry, all } => {
+            let doomed = if all { items().await? } else { vec![pick(items().await?, &entry.join(" "))?] };
+            let report = list(&doomed).map_or("Nothing is remembered.".into(), |list| format!("Erased:\n{list}"));
+            store.write(move |db| memory.erase(db, &doomed)).await?;
+            print(report);
+        }
+        Command::Export => {
+            let items = items().await?;
+            let texts = |kind| items.iter().filter(|item| item.kind == kind).map(|item| &item.text).collect::<Vec<_>>();
+            let facts = memory.facts.all(&store).await?;
+            let all = json!({"memory": texts(Kind::Memory), "user": texts(Kind::User), "facts": facts, "retired": texts(Kind::Retired)});
+            print(format_args!("{all:#}"));
+        }
+        Command::Status => print(store.read(move |db| status(&memories, &memory, db)).await?),
+    }
+    Ok(())
+}
+
+fn scope(arguments: &Arguments) -> Result<Scope> {
+    let Some(given) = arguments.member.as_ref().or(arguments.group.as_ref()) else { return Ok(Scope::Owners) };
+    let parts = given.trim().split_once(':');
+    let (platform, id) =
+        parts.with_context(|| format!("`{given}` is not <platform>:<id>; see `hermes memory status`"))?;
+    let platform = platform.to_lowercase();
+    Ok(match arguments.member {
+        Some(_) => Scope::Member(Person { platform, id: UserId::new(id) }),
+        None => Scope::Group(Location { platform, place: Place::chat(id) }),
+    })
+}
+
+async fn add(memories: &Memories, memory: &Memory, store: &Store, content: String, to: Destination) -> Result<String> {
+    let target = match to {
+        Destination::Memory => Target::Memory,
+        Destination::User => Target::User,
+        Destination::Facts => {
+            ensure!(memories.keeps_facts, "facts need `memory.provider: holographic` in config.yaml");
+            let (id, is_new) = memory.add_fact(store, NewFact { content, ..NewFact::default() }).await?;
+            return Ok(if is_new { format!("Saved as fact {id}.") } else { format!("That is already fact {id}.") });
+        }
+    };
+    let (fullness, is_new) = memory.change(store, target, vec![Change::Add { content }]).await?;
+    Ok(format!("{} {} is {fullness}.", if is_new { "Saved." } else { "That is already there." }, target.file_name()))
+}
+
+fn pick(items: Vec<Item>, query: &str) -> Result<Item> {
+    Item::pick(items, query).or_else(|Unclear(items)| match list(&items) {
+        Some(list) => bail!("several entries have those words; give the id of one:\n{list}"),
+        None => bail!("no entry has that id or those words; `hermes memory list` shows them"),
+    })
+}
+
+fn list(items: &[Item]) -> Option<String> {
+    let row = |item: &Item| [item.id.clone(), item.kind.name().into(), text::preview(&item.text, item.text.len())];
+    table(["ID", "Kind", "Text"], items.iter().map(row))
+}
+
+fn status(memories: &Memories, memory: &Memory, db: &Db) -> Result<String> {
+    let off = |is_on: bool| if is_on { "" } else { " (switched off)" };
+    let mut lines = vec![format!("Folder: {}", memory.folder.display())];
+    for target in Target::ALL {
+        let (name, fullness) = (target.file_name(), memory.fullness(target)?);
+        lines.push(format!("{name}: {fullness}{}", off(memories.targets.contains(&target))));
+    }
+    let hint = if memories.keeps_facts { "" } else { " (switched off; set `memory.provider: holographic`)" };
+    lines.push(format!("Facts: {}{hint}", memory.facts.all_now(db)?.len()));
+    let retired = memory.items(db)?.iter().filter(|item| item.kind == Kind::Retired).count();
+    lines.extend((retired > 0).then(|| format!("Removed by jobs and reviews, and kept in RETIRED.md: {retired}")));
+    lines.extend(memories.is_shared.then(|| "Everybody has the owners' memory (`memory.shared`).".into()));
+
+    let mut others = Vec::new();
+    for (scope, name) in db.known_scopes()? {
+        let option = match &scope {
+            Scope::Member(person) => format!("--member {person}"),
+            Scope::Group(chat) => format!("--group {chat}"),
+            Scope::Owners => continue,
+        };
+        let count = memories.in_scope(scope).items(db)?.len();
+        others.extend((count > 0).then(|| [option, text::preview(&name.unwrap_or_default(), 40), count.to_string()]));
+    }
+    lines.extend(table(["Other memories", "Name", "Entries"], others).map(|table| format!("\n{table}")));
+    Ok(lines.join("\n"))
+}

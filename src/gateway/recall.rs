@@ -1,0 +1,62 @@
+//! Finds the facts that bear on a question before its turn begins, so that the store's thread does not wait for that.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tracing::warn;
+
+use super::{Gateway, sessions, turn::Subject};
+use crate::{
+    identity::Scope,
+    store::{Db, Entry, Session, Work},
+    tools::{Caller, Toolset},
+};
+
+#[derive(Default)]
+pub struct Recalled {
+    /// The entry and the scope that they were found for.
+    found_for: Option<(i64, Option<Scope>)>,
+    facts: Vec<(i64, String)>,
+}
+
+impl Recalled {
+    /// Facts that cannot be read stop no turn.
+    pub async fn for_entry(gateway: &Arc<Gateway>, entry: &Entry) -> Self {
+        if !gateway.memories.keeps_facts || entry.started.is_some() {
+            return Self::default();
+        }
+        Self::find(gateway, entry).await.inspect_err(|error| warn!("recalled no facts: {error:#}")).unwrap_or_default()
+    }
+
+    /// The facts that the session has not been told yet. None if the entry or its sender's rights have changed since.
+    pub fn news(self, db: &Db, entry: &Entry, caller: &Caller, session: &Session) -> Result<Vec<String>> {
+        let mut news = Vec::new();
+        if self.found_for == Some((entry.id, caller.scope.clone())) {
+            for (id, text) in self.facts {
+                if !session.prompt.system.contains(&text) && !db.was_told(&session.id, &format!("#{id} {text}"))? {
+                    news.push(format!("#{id} {text}"));
+                }
+            }
+        }
+        Ok(news)
+    }
+
+    async fn find(gateway: &Arc<Gateway>, entry: &Entry) -> Result<Self> {
+        let (shared, work) = (gateway.clone(), entry.work.clone());
+        let asked = move |db: &Db| {
+            let subject = match work {
+                Work::Message(said) => Some(Subject::Chat(said)),
+                Work::Job { run } => db.find_run(run)?.map(Subject::Job),
+                _ => None,
+            };
+            let Some(subject) = subject else { return Ok(None) };
+            Ok(sessions::caller(&shared, db, &subject)?.map(|caller| (caller, subject.words().to_owned())))
+        };
+        let asked = gateway.store.read(asked).await?;
+        let asked = asked.filter(|(caller, _)| gateway.toolbox.grants.of(caller).contains(&Toolset::Memory));
+        let Some((caller, words)) = asked else { return Ok(Self::default()) };
+        let Some(memory) = gateway.memories.of(&caller) else { return Ok(Self::default()) };
+        let facts = memory.recall(&gateway.store, words).await?;
+        Ok(Self { found_for: Some((entry.id, caller.scope)), facts })
+    }
+}

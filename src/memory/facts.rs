@@ -1,0 +1,146 @@
+//! Adds, corrects and recalls facts. Each has a trust between 0 and 1, which feedback moves.
+
+use anyhow::{Result, ensure};
+use hermes_adapter::text;
+use serde::Deserialize;
+use tokio::task::spawn_blocking;
+
+use super::{Memory, Survey, admit, scan};
+use crate::{
+    secrets,
+    store::{Fact, Facts, Store},
+};
+
+/// A fact with less trust is left out unless it is asked for.
+pub const MIN_TRUST: f64 = 0.3;
+const MAX_FACT_CHARS: usize = 1000;
+const MAX_TAGS_CHARS: usize = 200;
+/// What a turn is told without asking.
+const MAX_RECALLED: usize = 5;
+const MAX_RECALLED_CHARS: usize = 600;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Category {
+    UserPref,
+    Project,
+    Tool,
+    General,
+}
+
+#[derive(Default, Deserialize)]
+pub struct NewFact {
+    pub content: String,
+    pub category: Option<Category>,
+    pub tags: Option<String>,
+    /// They join the tags, since Chinese has no capitals to tell names by.
+    pub entities: Option<Vec<String>>,
+}
+
+/// What is not given stays as it is.
+#[derive(Default, Deserialize)]
+pub struct Amendment {
+    pub fact_id: i64,
+    pub content: Option<String>,
+    pub category: Option<Category>,
+    pub tags: Option<String>,
+    pub trust_delta: Option<f64>,
+    #[serde(skip)]
+    pub was_helpful: bool,
+}
+
+impl Memory {
+    /// Gives the fact's id, and whether it is new.
+    pub async fn add_fact(&self, store: &Store, fact: NewFact) -> Result<(i64, bool)> {
+        let tags: Vec<_> = fact.tags.into_iter().chain(fact.entities.into_iter().flatten()).collect();
+        let (content, tags) = (admit_content(&fact.content)?, admit_tags(&tags.join(","))?);
+        let category = fact.category.unwrap_or(Category::General);
+        self.sign(store).await?;
+        self.facts.write(store, move |facts| facts.add(&content, category.name(), &tags)).await
+    }
+
+    pub async fn amend_fact(&self, store: &Store, amendment: Amendment) -> Result<Fact> {
+        // Some models fill in every argument, with an empty text for those that they do not mean.
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let content = given(amendment.content).as_deref().map(admit_content).transpose()?;
+        let tags = given(amendment.tags).as_deref().map(admit_tags).transpose()?;
+        if content.is_some() {
+            self.sign(store).await?;
+            self.retire_fact(store, amendment.fact_id).await?;
+        }
+        let amend = move |facts: &Facts<'_>| {
+            let old = facts.get(amendment.fact_id)?;
+            let trust = (old.trust_score + amendment.trust_delta.unwrap_or(0.0)).clamp(0.0, 1.0);
+            let fact = Fact {
+                content: content.unwrap_or(old.content),
+                category: amendment.category.map_or(old.category, |category| category.name().into()),
+                tags: tags.unwrap_or(old.tags),
+                trust_score: (trust * 1000.0).round() / 1000.0,
+                helpful_count: old.helpful_count.saturating_add(amendment.was_helpful.into()),
+                ..old
+            };
+            facts.save(&fact).map(|()| fact)
+        };
+        self.facts.write(store, amend).await
+    }
+
+    pub async fn remove_fact(&self, store: &Store, id: i64) -> Result<()> {
+        self.retire_fact(store, id).await?;
+        self.facts.write(store, move |facts| facts.erase(&[facts.get(id)?.content])).await
+    }
+
+    /// Puts a question to the facts that `keep` lets through, off the runtime's threads.
+    pub async fn survey<T: Send + 'static>(
+        &self,
+        store: &Store,
+        keep: impl Fn(&Fact) -> bool,
+        ask: impl FnOnce(&Survey) -> T + Send + 'static,
+    ) -> Result<T> {
+        let facts: Vec<_> = self.facts.all(store).await?.into_iter().filter(keep).collect();
+        Ok(spawn_blocking(move || ask(&Survey::of(facts))).await?)
+    }
+
+    /// The few facts that bear most on a message, each on one line.
+    pub async fn recall(&self, store: &Store, message: String) -> Result<Vec<(i64, String)>> {
+        let choose = move |survey: &Survey| {
+            let mut room = MAX_RECALLED_CHARS;
+            let fit = |fact: &Fact| {
+                let line = text::preview(&secrets::redact(&fact.content), MAX_RECALLED_CHARS / 2);
+                room = room.checked_sub(line.chars().count())?;
+                Some((fact.fact_id, line))
+            };
+            survey.relevant_to(&message).into_iter().take(MAX_RECALLED).filter_map(fit).collect()
+        };
+        self.survey(store, |fact| fact.trust_score >= MIN_TRUST, choose).await
+    }
+
+    async fn retire_fact(&self, store: &Store, id: i64) -> Result<()> {
+        if !self.is_unattended {
+            return Ok(());
+        }
+        let (memory, fact) = (self.clone(), self.facts.write(store, move |facts| facts.get(id)).await?);
+        spawn_blocking(move || memory.retire(&[fact.content])).await?
+    }
+}
+
+impl Category {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UserPref => "user_pref",
+            Self::Project => "project",
+            Self::Tool => "tool",
+            Self::General => "general",
+        }
+    }
+}
+
+fn admit_content(content: &str) -> Result<String> {
+    ensure!(content.chars().count() <= MAX_FACT_CHARS, "a fact has at most {MAX_FACT_CHARS} characters; split it up");
+    admit(content)
+}
+
+fn admit_tags(tags: &str) -> Result<String> {
+    ensure!(tags.chars().count() <= MAX_TAGS_CHARS, "a fact's tags have at most {MAX_TAGS_CHARS} characters");
+    scan::check(tags)?;
+    Ok(tags.split([',', '，']).map(str::trim).filter(|tag| !tag.is_empty()).collect::<Vec<_>>().join(","))
+}

@@ -1,0 +1,96 @@
+//! All that a memory holds as one list, for people to look through and to erase from.
+//!
+//! Invariant: what a person erases goes from every file and from the facts, and no copy is kept.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::{Memory, Target, notes::Notes, terms::Words};
+use crate::store::Db;
+
+#[derive(Clone, Serialize)]
+pub struct Item {
+    /// It follows from the text, so it means the same item whatever has changed since it was listed.
+    pub id: String,
+    pub kind: Kind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    User,
+    Memory,
+    Fact,
+    /// Removed by unattended work.
+    Retired,
+}
+
+/// The words that were to pick one item fit none, or these several.
+pub struct Unclear(pub Vec<Item>);
+
+impl Memory {
+    /// A text that is kept in two places is listed once. What is switched off is still kept, and so it is listed.
+    pub fn items(&self, db: &Db) -> Result<Vec<Item>> {
+        let facts = self.facts.all_now(db)?.into_iter().map(|fact| fact.content).collect();
+        let kinds = [
+            (Kind::User, self.notes(Target::User).read()?),
+            (Kind::Memory, self.notes(Target::Memory).read()?),
+            (Kind::Fact, facts),
+            (Kind::Retired, self.retired().read()?),
+        ];
+        let mut seen = HashSet::new();
+        let item = |kind, text: String| Item { id: hex::encode(&Sha256::digest(&text)[..3]), kind, text };
+        let items = kinds.into_iter().flat_map(|(kind, texts)| texts.into_iter().map(move |text| item(kind, text)));
+        Ok(items.filter(|item| seen.insert(item.text.clone())).collect())
+    }
+
+    pub fn erase(&self, db: &Db, items: &[Item]) -> Result<()> {
+        let texts: Vec<_> = items.iter().map(|item| item.text.clone()).collect();
+        let files = Target::ALL.map(|target| self.notes(target)).into_iter().chain([self.retired()]);
+        for notes in files.filter(|notes: &Notes| notes.path.exists()) {
+            let mut draft = notes.open()?;
+            draft.remove(&texts);
+            draft.save()?;
+        }
+        if !self.facts.all_now(db)?.is_empty() {
+            self.facts.write_now(db, |facts| facts.erase(&texts))?;
+        }
+        db.note_erasure(&self.scope, self.items(db)?.is_empty())
+    }
+}
+
+impl Item {
+    /// Those of `items` that have this id, or else all of these words.
+    pub fn matching(mut items: Vec<Self>, query: &str) -> Vec<Self> {
+        let is_named = |item: &Self| item.id.eq_ignore_ascii_case(query.trim()) || item.text == query.trim();
+        if items.iter().any(is_named) {
+            items.retain(is_named);
+        } else {
+            let terms: Vec<_> = query.split_whitespace().map(Words::of).collect();
+            items.retain(|item| {
+                let words = Words::of(&item.text);
+                !terms.is_empty() && terms.iter().all(|term| words.has(term))
+            });
+        }
+        items
+    }
+
+    pub fn pick(items: Vec<Self>, query: &str) -> Result<Self, Unclear> {
+        <[Self; 1]>::try_from(Self::matching(items, query)).map(|[item]| item).map_err(Unclear)
+    }
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Memory => "memory",
+            Self::Fact => "fact",
+            Self::Retired => "retired",
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! A file of notes, such as `MEMORY.md`: entries between lines that hold only `§`, up to a number of characters.
+//!
+//! Invariant: a change locks the file, reads it again and replaces it whole, so other sessions' and people's edits stay.
+
+use std::{fmt, path::PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use serde::Deserialize;
+
+use super::admit;
+use crate::config::{Lock, read_text, replace_file};
+
+pub struct Notes {
+    pub path: PathBuf,
+    pub limit: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Target {
+    Memory,
+    User,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "lowercase")]
+pub enum Change {
+    Add { content: String },
+    Replace { old_text: String, content: String },
+    Remove { old_text: String },
+}
+
+#[derive(Clone, Copy)]
+pub struct Fullness {
+    used: usize,
+    limit: usize,
+}
+
+/// The entries of a locked file, on their way back to it.
+pub struct Draft {
+    notes: Notes,
+    before: Vec<String>,
+    entries: Vec<String>,
+    _lock: Lock,
+}
+
+impl Notes {
+    pub fn read(&self) -> Result<Vec<String>> {
+        let text = read_text(&self.path)?.unwrap_or_default();
+        let lines: Vec<_> = text.lines().collect();
+        let entries = lines.split(|line| is_separator(line)).map(|lines| lines.join("\n").trim().to_owned());
+        Ok(entries.filter(|entry| !entry.is_empty()).collect())
+    }
+
+    pub fn open(self) -> Result<Draft> {
+        let lock = Lock::take(&self.path.with_added_extension("lock"))?;
+        let entries = self.read()?;
+        Ok(Draft { notes: self, before: entries.clone(), entries, _lock: lock })
+    }
+
+    pub fn fullness(&self, entries: &[String]) -> Fullness {
+        Fullness { used: join(entries).chars().count(), limit: self.limit }
+    }
+}
+
+impl Draft {
+    pub fn apply(&mut self, change: Change) -> Result<()> {
+        match change {
+            Change::Add { content } => self.add(admit(&content)?),
+            Change::Replace { old_text, content } => {
+                let (old, new) = (self.find(&old_text)?, admit(&content)?);
+                if old != new && self.entries.contains(&new) {
+                    self.remove(&[old]);
+                } else {
+                    self.entries.iter_mut().filter(|entry| **entry == old).for_each(|entry| entry.clone_from(&new));
+                }
+            }
+            Change::Remove { old_text } => self.remove(&[self.find(&old_text)?]),
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, entry: String) {
+        if !self.entries.contains(&entry) {
+            self.entries.push(entry);
+        }
+    }
+
+    pub fn remove(&mut self, entries: &[String]) {
+        self.entries.retain(|entry| !entries.contains(entry));
+    }
+
+    /// A file that someone has overfilled by hand may still shrink.
+    pub fn check_room(&self) -> Result<Fullness> {
+        let [before, after] = [&self.before, &self.entries].map(|entries| self.notes.fullness(entries));
+        ensure!(
+            after.used <= after.limit.max(before.used),
+            "that would take {} characters, and there is room for {}. Merge or remove entries to make room. {}",
+            after.used,
+            after.limit,
+            self.listing()
+        );
+        Ok(after)
+    }
+
+    /// The entries that are new, and those that are gone.
+    pub fn difference(&self) -> (Vec<String>, Vec<String>) {
+        let without =
+            |these: &[String], those: &[String]| these.iter().filter(|it| !those.contains(it)).cloned().collect();
+        (without(&self.entries, &self.before), without(&self.before, &self.entries))
+    }
+
+    pub fn save(self) -> Result<()> {
+        if self.entries == self.before { Ok(()) } else { replace_file(&self.notes.path, &join(&self.entries)) }
+    }
+
+    /// The entry that is `part`, or else the only one that holds it.
+    fn find(&self, part: &str) -> Result<String> {
+        let part = part.trim();
+        ensure!(!part.is_empty(), "`old_text` is empty; give a few words of the entry");
+        let holders: Vec<_> = self.entries.iter().filter(|entry| entry.contains(part)).collect();
+        match holders.iter().find(|entry| **entry == part).or(holders.first()) {
+            Some(&entry) if entry == part || holders.iter().all(|other| *other == entry) => Ok(entry.clone()),
+            Some(_) => {
+                bail!("{} entries hold `{part}`; give words that only one has. {}", holders.len(), self.listing())
+            }
+            None => bail!("no entry holds `{part}`. {}", self.listing()),
+        }
+    }
+
+    fn listing(&self) -> String {
+        match self.before.is_empty() {
+            true => "There are no entries yet.".into(),
+            false => format!("The entries are:\n{}", join(&self.before)),
+        }
+    }
+}
+
+impl Target {
+    pub const ALL: [Self; 2] = [Self::Memory, Self::User];
+
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Memory => "MEMORY.md",
+            Self::User => "USER.md",
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::User { "user" } else { "memory" })
+    }
+}
+
+impl fmt::Display for Fullness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}% full, {} of {} characters", self.used * 100 / self.limit.max(1), self.used, self.limit)
+    }
+}
+
+pub fn join(entries: &[String]) -> String {
+    entries.join("\n§\n")
+}
+
+pub fn is_separator(line: &str) -> bool {
+    line.trim() == "§"
+}

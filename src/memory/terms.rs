@@ -1,0 +1,89 @@
+//! The words by which facts are compared, in English and Chinese alike and without a dictionary.
+
+use std::collections::BTreeSet;
+
+use crate::store::words::{self, BARRIER, is_written_without_spaces};
+
+const FILLERS: &[&str] = &[
+    "a", "about", "an", "and", "are", "as", "at", "be", "by", "can", "did", "do", "does", "for", "from", "has", "have",
+    "he", "her", "his", "how", "i", "in", "is", "it", "me", "my", "of", "on", "or", "please", "s", "she", "so", "that",
+    "the", "their", "they", "this", "to", "was", "we", "what", "when", "where", "which", "who", "why", "with", "you",
+    "your", "的", "了", "吗", "呢", "吧", "啊", "是", "我", "你", "他", "她", "它", "们", "这", "那", "哪", "什", "么",
+    "怎", "谁", "请", "个", "\u{e000}",
+];
+/// The `t` and its verbs are what is left of `don't` and its kin.
+const NEGATIONS: &[&str] =
+    &["no", "not", "never", "longer", "cannot", "t", "don", "doesn", "didn", "isn", "aren", "不", "没", "非", "再"];
+
+/// A text as its words in lower case, each between spaces. A Chinese character counts as a word.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Words(String);
+
+impl Words {
+    pub fn of(text: &str) -> Self {
+        let indexed = words::indexed(text).to_lowercase();
+        Self::joining(indexed.split(|c: char| !c.is_alphanumeric() && c != BARRIER).filter(|word| !word.is_empty()))
+    }
+
+    /// Whether the words of `phrase` stand in this text, whole and in order.
+    pub fn has(&self, phrase: &Self) -> bool {
+        phrase.0.len() > 1 && self.0.contains(&phrase.0)
+    }
+
+    /// What the text is about: its words, and each pair of Chinese characters, without the fillers.
+    pub fn terms(&self) -> BTreeSet<Self> {
+        let words: Vec<_> = self.words().collect();
+        let pairs =
+            words.windows(2).filter(|pair| pair.iter().all(|word| is_character(word) && !FILLERS.contains(word)));
+        let singles = words.chunks(1).filter(|word| !is_character(word[0]) && !FILLERS.contains(&word[0]));
+        pairs.chain(singles).map(|term| Self::joining(term.iter().copied())).collect()
+    }
+
+    /// Its Chinese characters, as many are words by themselves.
+    pub fn characters(&self) -> BTreeSet<Self> {
+        self.words()
+            .filter(|word| is_character(word) && !FILLERS.contains(word))
+            .map(|word| Self::joining([word]))
+            .collect()
+    }
+
+    /// What the text speaks of without fillers and negations, and whether it had one of the latter.
+    pub fn claim(&self) -> (Self, bool) {
+        let is_negation = |word: &str| NEGATIONS.contains(&word);
+        let is_negated = self.words().any(|word| is_negation(word) && !["longer", "再"].contains(&word));
+        (Self::joining(self.words().filter(|word| !is_negation(word) && !FILLERS.contains(word))), is_negated)
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.0.split_whitespace()
+    }
+
+    fn joining<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut text = String::from(" ");
+        words.into_iter().for_each(|word| text.extend([stem(word), " "]));
+        Self(text)
+    }
+}
+
+/// The names in a fact: its tags, what it puts in quotation marks, and each run of capitalised words.
+pub fn entities(content: &str, tags: &str) -> BTreeSet<Words> {
+    let quoted = content.split(['"', '`', '“', '”', '「', '」', '《', '》']).skip(1).step_by(2);
+    let mut names: Vec<String> = tags.split([',', '，']).chain(quoted).map(Into::into).collect();
+    let is_name = |word: &&str| word.starts_with(char::is_uppercase) && !Words::of(word).terms().is_empty();
+    for clause in content.split(|c: char| is_written_without_spaces(c) || !(c.is_alphanumeric() || " -_".contains(c))) {
+        let words: Vec<_> = clause.split_whitespace().collect();
+        names.extend(words.split(|word| !is_name(word)).map(|run| run.join(" ")));
+    }
+    names.iter().map(|name| Words::of(name)).filter(|name| name.words().next().is_some()).collect()
+}
+
+fn is_character(word: &str) -> bool {
+    word.starts_with(is_written_without_spaces)
+}
+
+/// Makes one word of `cat` and `cats`, or `live` and `lives`.
+fn stem(word: &str) -> &str {
+    word.strip_suffix('s')
+        .filter(|stem| stem.len() > 2 && !stem.ends_with('s') && !FILLERS.contains(&word))
+        .unwrap_or(word)
+}

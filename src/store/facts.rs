@@ -1,0 +1,210 @@
+//! The table of facts. The owners' is in `memory_store.db`, and the other scopes share one in our database.
+//!
+//! Invariant: nothing is derived from the table and stored, so whatever people change in it with `sqlite3` holds.
+
+use std::{
+    fs::File,
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, Row};
+use serde::Serialize;
+use tokio::task::spawn_blocking;
+
+use super::{Db, Store};
+
+/// Every turn reads all the facts of its scope.
+const MAX_FACTS: usize = 5000;
+
+/// Where a scope's facts are.
+#[derive(Clone)]
+pub enum FactStore {
+    /// A database of their own, in the Python release's form.
+    File(PathBuf),
+    /// Our database, under this name.
+    Scoped(String),
+}
+
+/// One scope's facts within one transaction.
+pub struct Facts<'a> {
+    db: &'a Db,
+    scope: Option<&'a str>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Fact {
+    pub fact_id: i64,
+    pub content: String,
+    pub category: String,
+    /// With commas between them.
+    pub tags: String,
+    pub trust_score: f64,
+    pub helpful_count: i64,
+    pub updated_at: String,
+}
+
+impl FactStore {
+    pub async fn all(&self, store: &Store) -> Result<Vec<Fact>> {
+        match self.clone() {
+            Self::File(path) => spawn_blocking(move || read_file(&path)).await?,
+            scoped => store.read(move |db| scoped.all_now(db)).await,
+        }
+    }
+
+    pub async fn write<T: Send + 'static>(
+        &self,
+        store: &Store,
+        work: impl FnOnce(&Facts<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        match self.clone() {
+            Self::File(path) => spawn_blocking(move || write_file(&path, work)).await?,
+            scoped => store.write(move |db| scoped.write_now(db, work)).await,
+        }
+    }
+
+    /// Like [`all`](Self::all), for a command, which is on the store's thread already.
+    pub fn all_now(&self, db: &Db) -> Result<Vec<Fact>> {
+        match self {
+            Self::File(path) => read_file(path),
+            Self::Scoped(scope) => Facts { db, scope: Some(scope) }.all(),
+        }
+    }
+
+    pub fn write_now<T>(&self, db: &Db, work: impl FnOnce(&Facts<'_>) -> Result<T>) -> Result<T> {
+        match self {
+            Self::File(path) => write_file(path, work),
+            Self::Scoped(scope) => work(&Facts { db, scope: Some(scope) }),
+        }
+    }
+}
+
+impl Facts<'_> {
+    /// Gives the fact's id, and whether it is new.
+    pub fn add(&self, content: &str, category: &str, tags: &str) -> Result<(i64, bool)> {
+        if let Some(id) = self.id_of(content)? {
+            return Ok((id, false));
+        }
+        let count: usize =
+            self.db.one(&self.sql("SELECT count(*) FROM facts WHERE ours"), [self.scope], |row| row.get(0))?;
+        ensure!(count < MAX_FACTS, "there are {count} facts, and no room for more; remove some first");
+        let sql = match self.scope {
+            Some(_) => "INSERT INTO facts (scope, content, category, tags) VALUES (?1, ?2, ?3, ?4)",
+            None => "INSERT INTO facts (content, category, tags) VALUES (?2, ?3, ?4)",
+        };
+        Ok((self.db.insert(sql, (self.scope, content, category, tags))?, true))
+    }
+
+    pub fn get(&self, id: i64) -> Result<Fact> {
+        let found =
+            self.db.first(&self.sql("SELECT * FROM facts WHERE ours AND fact_id = ?2"), (self.scope, id), fact)?;
+        found.with_context(|| format!("there is no fact {id}"))
+    }
+
+    pub fn save(&self, fact: &Fact) -> Result<()> {
+        let Fact { fact_id, content, category, tags, trust_score, helpful_count, .. } = fact;
+        if let Some(twin) = self.id_of(content)?.filter(|id| id != fact_id) {
+            anyhow::bail!("fact {twin} already says that");
+        }
+        if self.scope.is_none() {
+            // The Python release keeps a vector of each fact's words, and works without one.
+            self.db.run("UPDATE facts SET hrr_vector = NULL WHERE fact_id = ? AND content != ?", (fact_id, content))?;
+        }
+        let sql = "UPDATE facts SET content = ?3, category = ?4, tags = ?5, trust_score = ?6, helpful_count = ?7,
+                       updated_at = CURRENT_TIMESTAMP
+                   WHERE ours AND fact_id = ?2";
+        self.db
+            .run(&self.sql(sql), (self.scope, fact_id, content, category, tags, trust_score, helpful_count))
+            .map(drop)
+    }
+
+    pub fn count_retrieval(&self, id: i64) -> Result<()> {
+        let sql = "UPDATE facts SET retrieval_count = retrieval_count + 1 WHERE ours AND fact_id = ?2";
+        self.db.run(&self.sql(sql), (self.scope, id)).map(drop)
+    }
+
+    /// Deletes the facts that say exactly these things, with the traces that they left in the Python release's tables.
+    pub fn erase(&self, contents: &[String]) -> Result<()> {
+        if contents.is_empty() {
+            return Ok(());
+        }
+        let has_links = self.scope.is_none() && self.db.connection.table_exists(None, "fact_entities")?;
+        for id in contents.iter().filter_map(|content| self.id_of(content).transpose()) {
+            let id = id?;
+            if has_links {
+                self.db.run("DELETE FROM fact_entities WHERE fact_id = ?", [id])?;
+            }
+            self.db.run("DELETE FROM facts WHERE fact_id = ?", [id])?;
+        }
+        if has_links {
+            self.db.run("DELETE FROM entities WHERE entity_id NOT IN (SELECT entity_id FROM fact_entities)", [])?;
+        }
+        if self.scope.is_none() && self.db.connection.table_exists(None, "facts_fts")? {
+            self.db.run("INSERT INTO facts_fts (facts_fts) VALUES ('optimize')", [])?;
+        }
+        Ok(())
+    }
+
+    /// Newest first.
+    fn all(&self) -> Result<Vec<Fact>> {
+        self.db.all(&self.sql("SELECT * FROM facts WHERE ours ORDER BY fact_id DESC"), [self.scope], fact)
+    }
+
+    fn id_of(&self, content: &str) -> Result<Option<i64>> {
+        let sql = self.sql("SELECT fact_id FROM facts WHERE ours AND content = ?2");
+        self.db.first(&sql, (self.scope, content), |row| row.get(0))
+    }
+
+    /// Spells out `ours`, which takes the scope as the first parameter. The owners' table has no such column.
+    fn sql(&self, statement: &str) -> String {
+        statement.replace("ours", if self.scope.is_some() { "scope = ?1" } else { "?1 IS NULL" })
+    }
+}
+
+fn read_file(path: &Path) -> Result<Vec<Fact>> {
+    let read = || {
+        let Some(db) = path.exists().then(|| connect(path)).transpose()? else { return Ok(Vec::new()) };
+        if db.connection.table_exists(None, "facts")? { Facts { db: &db, scope: None }.all() } else { Ok(Vec::new()) }
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The file is opened for each use, so that people may replace or delete it at any time.
+fn write_file<T>(path: &Path, work: impl FnOnce(&Facts<'_>) -> Result<T>) -> Result<T> {
+    let begin = || -> Result<Db> {
+        // SQLite would let everybody read a new file. If this fails, opening it says why.
+        let _ = File::options().write(true).create_new(true).mode(0o600).open(path);
+        let db = connect(path)?;
+        db.connection.execute_batch("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")?;
+        if !db.connection.table_exists(None, "facts")? {
+            db.connection.execute_batch(include_str!("memory_store.sql"))?;
+        }
+        Ok(db)
+    };
+    let unwritable = || format!("cannot write {}", path.display());
+    let db = begin().with_context(unwritable)?;
+    let outcome = work(&Facts { db: &db, scope: None })?;
+    db.run("COMMIT", []).with_context(unwritable)?;
+    Ok(outcome)
+}
+
+fn connect(path: &Path) -> Result<Db> {
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(Duration::from_secs(2))?;
+    Ok(Db { connection, touched: Default::default() })
+}
+
+/// A row that was typed by hand may have anything, or nothing, in any column.
+fn fact(row: &Row) -> rusqlite::Result<Fact> {
+    Ok(Fact {
+        fact_id: row.get("fact_id")?,
+        content: row.get("content").unwrap_or_default(),
+        category: row.get("category").unwrap_or_else(|_| "general".into()),
+        tags: row.get("tags").unwrap_or_default(),
+        trust_score: row.get("trust_score").unwrap_or(0.5),
+        helpful_count: row.get("helpful_count").unwrap_or_default(),
+        updated_at: row.get("updated_at").unwrap_or_default(),
+    })
+}

@@ -1,0 +1,49 @@
+//! What has happened to each scope's memory, as far as its sessions must know.
+
+use anyhow::Result;
+use hermes_adapter::{ChatKind, Place, UserId};
+use jiff::Timestamp;
+
+use super::{
+    Db,
+    columns::{Json, now},
+};
+use crate::identity::{Location, Person, Scope};
+
+impl Db {
+    /// Records that a person has erased something. An empty memory holds nobody's words.
+    pub fn note_erasure(&self, scope: &Scope, is_empty: bool) -> Result<()> {
+        let sql = "INSERT INTO memories (scope, erased_at) VALUES (?1, ?2)
+                   ON CONFLICT DO UPDATE SET erased_at = ?2, has_members_words = has_members_words AND NOT ?3";
+        self.run(sql, (scope.name(), now(), is_empty)).map(drop)
+    }
+
+    pub fn has_erased_since(&self, scope: &Scope, time: Timestamp) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM memories WHERE scope = ? AND erased_at >= ?)";
+        self.one(sql, (scope.name(), time.as_millisecond()), |row| row.get(0))
+    }
+
+    pub fn note_members_words(&self, scope: &Scope) -> Result<()> {
+        let sql = "INSERT INTO memories (scope, has_members_words) VALUES (?, 1) ON CONFLICT DO UPDATE SET has_members_words = 1";
+        self.run(sql, [scope.name()]).map(drop)
+    }
+
+    pub fn has_members_words(&self, scope: &Scope) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM memories WHERE scope = ? AND has_members_words)";
+        self.one(sql, [scope.name()], |row| row.get(0))
+    }
+
+    /// The scope that each known person would have as a member, and that of each known group, with their names.
+    pub fn known_scopes(&self) -> Result<Vec<(Scope, Option<String>)>> {
+        let mut scopes = self.all("SELECT platform, id, name FROM people", [], |row| {
+            let person = Person { platform: row.get(0)?, id: UserId::new(row.get::<_, String>(1)?) };
+            Ok((Scope::Member(person), row.get(2)?))
+        })?;
+        let sql = "SELECT platform, chat, max(name) FROM places WHERE kind = ? GROUP BY platform, chat";
+        scopes.extend(self.all(sql, [Json(ChatKind::Group)], |row| {
+            let chat = Location { platform: row.get(0)?, place: Place::chat(row.get::<_, String>(1)?) };
+            Ok((Scope::Group(chat), row.get(2)?))
+        })?);
+        Ok(scopes)
+    }
+}

@@ -1,0 +1,129 @@
+//! `fact_store`: lets the agent keep more facts than a prompt could hold, and ask about them.
+
+use anyhow::{Context as _, Result, ensure};
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Action, Context, Tool, Toolset, memory, parse};
+use crate::{
+    memory::{Amendment, Category, MIN_TRUST, NewFact, Survey},
+    store::{Fact, Facts},
+};
+
+pub const TOOL: Tool = Tool {
+    name: "fact_store",
+    toolset: Toolset::Memory,
+    description: "Long-term facts, recalled when relevant. search: by query. probe: facts about an entity. related: facts \
+                  about what it is linked to. reason: what connects entities. contradict: pairs that may conflict.",
+    parameters: || {
+        json!({
+            "type": "object",
+            "properties": {
+                "action": {"type": "string", "enum": ["add", "search", "probe", "related", "reason", "contradict", "update", "remove", "list"]},
+                "content": {"type": "string"},
+                "query": {"type": "string"},
+                "entity": {"type": "string"},
+                "entities": {"type": "array", "items": {"type": "string"}, "description": "On add, the names in the fact"},
+                "fact_id": {"type": "integer"},
+                "category": {"type": "string", "enum": ["user_pref", "project", "tool", "general"]},
+                "tags": {"type": "string"},
+                "trust_delta": {"type": "number"},
+                "min_trust": {"type": "number"},
+                "limit": {"type": "integer"},
+            },
+            "required": ["action"],
+        })
+    },
+    reads_only: false,
+    parse: parse::<Arguments>,
+};
+
+const MAX_LIMIT: usize = 50;
+const MAX_ENTITIES: usize = 8;
+
+#[derive(Deserialize)]
+struct Arguments {
+    #[serde(flatten)]
+    request: Request,
+    min_trust: Option<f64>,
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "lowercase")]
+enum Request {
+    Add(NewFact),
+    Update(Amendment),
+    Remove { fact_id: i64 },
+    Search { query: String, category: Option<Category> },
+    Probe { entity: String, category: Option<Category> },
+    Related { entity: String, category: Option<Category> },
+    Reason { entities: Vec<String>, category: Option<Category> },
+    Contradict { category: Option<Category> },
+    List { category: Option<Category> },
+}
+
+/// Each answer is a fact, or a pair of them.
+type Question = Box<dyn FnOnce(&Survey) -> Vec<Vec<Fact>> + Send>;
+
+#[async_trait]
+impl Action for Arguments {
+    async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        let (memory, store) = (memory::of(cx)?, &cx.gateway.store);
+        // A list is how facts that have lost their trust are found again.
+        let is_list = matches!(self.request, Request::List { .. });
+        let min_trust = self.min_trust.unwrap_or(if is_list { 0.0 } else { MIN_TRUST });
+        let (category, question): (_, Question) = match self.request {
+            Request::Add(fact) => {
+                let (id, is_new) = memory.add_fact(store, fact).await.context("nothing was saved")?;
+                return Ok(if is_new { format!("Saved as fact {id}.") } else { format!("That is already fact {id}.") });
+            }
+            Request::Update(amendment) => {
+                return Ok(line(&memory.amend_fact(store, amendment).await.context("nothing was changed")?));
+            }
+            Request::Remove { fact_id } => return memory.remove_fact(store, fact_id).await.map(|()| "Removed.".into()),
+            Request::Search { query, category } => (category, Box::new(move |all| singly(all.search(&query)))),
+            Request::Probe { entity, category } => (category, Box::new(move |all| singly(all.probe(&entity)))),
+            Request::Related { entity, category } => (category, Box::new(move |all| singly(all.related(&entity)))),
+            Request::Reason { entities, category } => {
+                ensure!((1..=MAX_ENTITIES).contains(&entities.len()), "give 1 to {MAX_ENTITIES} `entities`");
+                (category, Box::new(move |all| singly(all.reason(&entities))))
+            }
+            Request::Contradict { category } => (
+                category,
+                Box::new(|all| all.contradictions().iter().map(|pair| pair.map(Fact::clone).into()).collect()),
+            ),
+            Request::List { category } => (category, Box::new(|all| singly(all.list()))),
+        };
+
+        let keep = |fact: &Fact| fact.trust_score >= min_trust && category.is_none_or(|it| it.name() == fact.category);
+        let mut answers = memory.survey(store, keep, question).await?;
+        let (found, limit) = (answers.len(), self.limit.filter(|limit| *limit > 0).unwrap_or(10).min(MAX_LIMIT));
+        answers.truncate(limit);
+        if answers.is_empty() {
+            return Ok("Nothing was found.".into());
+        }
+        if !is_list {
+            let ids: Vec<_> = answers.iter().flatten().map(|fact| fact.fact_id).collect();
+            memory
+                .facts
+                .write(store, |facts: &Facts<'_>| ids.into_iter().try_for_each(|id| facts.count_retrieval(id)))
+                .await?;
+        }
+        let lines =
+            answers.iter().map(|facts| facts.iter().map(line).collect::<Vec<_>>().join("\n  may conflict with "));
+        Ok(lines.chain((found > limit).then(|| format!("({} more)", found - limit))).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+pub(super) fn line(fact: &Fact) -> String {
+    let Fact { fact_id, content, category, tags, trust_score, updated_at, .. } = fact;
+    let day = updated_at.split(' ').next().unwrap_or_default();
+    let tags = if tags.is_empty() { String::new() } else { format!("; {tags}") };
+    format!("#{fact_id} {content} ({category}, trust {trust_score:.2}, {day}{tags})")
+}
+
+fn singly(facts: Vec<&Fact>) -> Vec<Vec<Fact>> {
+    facts.into_iter().map(|fact| vec![fact.clone()]).collect()
+}
