@@ -8,6 +8,7 @@ mod adapters;
 mod approvals;
 #[cfg(feature = "telegram")]
 mod first_run;
+mod memory;
 #[cfg(feature = "telegram")]
 mod models;
 mod pipeline;
