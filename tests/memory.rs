@@ -435,4 +435,10 @@ async fn the_command_line_shows_and_corrects_any_memory() {
     assert!(!world.cli(&["memory", "list"]).await.contains("walrus"));
     assert!(world.cli(&["memory", "delete", "--all", "--member", &member]).await.contains("walrus"));
     world.tell(direct("bo", "/memory"), "nothing").await;
+
+    let add_to_team = ["memory", "add", "standup at dawn", "--group", &world.target("team")];
+    assert!(world.run(&add_to_team).await.stderr.contains("has not heard from"));
+    world.tell(mention("bo", "/memory"), "nothing").await;
+    world.cli(&add_to_team).await;
+    world.tell(mention("bo", "/memory"), "standup at dawn").await;
 }

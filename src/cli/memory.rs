@@ -67,6 +67,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let config = Config::load()?;
     let (store, memories) = (Store::open(&config.home, None)?, Memories::new(&config)?);
     let memory = memories.in_scope(scope(&arguments)?);
+    let named = memory.clone();
+    store.read(move |db| check_is_known(&named, db)).await?;
     let items = || {
         let memory = memory.clone();
         store.read(move |db| memory.items(db))
@@ -109,6 +111,20 @@ fn scope(arguments: &Arguments) -> Result<Scope> {
         Some(_) => Scope::Member(Person { platform, id: UserId::new(id) }),
         None => Scope::Group(Location { platform, place: Place::chat(id) }),
     })
+}
+
+/// A mistyped id would give an empty memory that no chat reads.
+fn check_is_known(memory: &Memory, db: &Db) -> Result<()> {
+    let whose = match &memory.scope {
+        Scope::Owners => return Ok(()),
+        Scope::Member(person) => person.to_string(),
+        Scope::Group(chat) => chat.to_string(),
+    };
+    ensure!(
+        db.known_scopes()?.iter().any(|(scope, _)| *scope == memory.scope) || !memory.items(db)?.is_empty(),
+        "the bot has not heard from `{whose}`; `hermes memory status` lists who has a memory, and /whoami shows the ids"
+    );
+    Ok(())
 }
 
 async fn add(memories: &Memories, memory: &Memory, store: &Store, content: String, to: Destination) -> Result<String> {

@@ -182,7 +182,7 @@ impl Memory {
 /// `text` in the form in which it is kept, if it may be.
 fn admit(text: &str) -> Result<String> {
     let text = text.replace("\r\n", "\n").trim().to_owned();
-    ensure!(!text.is_empty(), "there is nothing to remember: the content is empty");
+    ensure!(!text.is_empty(), "the content is empty");
     ensure!(!text.lines().any(notes::is_separator), "a line with only § would start another entry; add each by itself");
     scan::check(&text)?;
     Ok(text)
