@@ -14,6 +14,7 @@ mod memory;
 mod model;
 mod notice;
 mod registry;
+mod search;
 mod secrets;
 mod store;
 mod tools;

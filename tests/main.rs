@@ -16,6 +16,7 @@ mod platforms;
 mod proxies;
 #[cfg(feature = "telegram")]
 mod real_model;
+mod sessions;
 mod settings;
 mod terminal;
 mod web;

@@ -9,7 +9,7 @@ use tokio::io::AsyncWriteExt;
 use crate::world::{World, model::Reply, service::PATIENCE};
 
 /// A chat on a pseudo-terminal, at its first prompt.
-fn open(world: &World, arguments: &[&str]) -> OsSession {
+pub fn open(world: &World, arguments: &[&str]) -> OsSession {
     let mut command = std::process::Command::new(crate::world::PROGRAM);
     command.args(arguments).env_clear().envs(&world.env).env("TERM", "xterm").current_dir(world.workdir());
     let mut terminal = expectrl::Session::spawn(command).unwrap();
@@ -18,7 +18,7 @@ fn open(world: &World, arguments: &[&str]) -> OsSession {
     terminal
 }
 
-fn sees(terminal: &mut OsSession, texts: &[&str]) {
+pub fn sees(terminal: &mut OsSession, texts: &[&str]) {
     for text in texts {
         terminal.expect(*text).unwrap_or_else(|error| panic!("waited in vain for `{text}`: {error}"));
     }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// It is stored with the session, so that each request extends the one before and the provider's cache hits.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Prompt {
     pub system: String,
     pub tools: Vec<ToolSpec>,

@@ -57,7 +57,7 @@ pub struct Options {
     /// Go on with the most recent session
     #[arg(short = 'c', long = "continue")]
     latest: bool,
-    /// Go on with this session
+    /// Go on with the session that has this id or title
     #[arg(short, long, value_name = "ID")]
     resume: Option<String>,
     /// Use only these toolsets, with commas. An empty list means none
@@ -131,10 +131,9 @@ impl Chat {
         let (config, model) = first_run::for_chat(Config::load()?, &options.model).await?;
         let store = Store::open(&config.home, None)?;
         let resumed = resumed_session(&store, options).await?;
-        // A terminal's session key ends in its chat's id.
-        let old_id = resumed.as_ref().and_then(|session| session.key.rsplit(':').next());
+        let old_id = resumed.as_ref().map(Session::terminal);
         let id = old_id.map_or_else(|| ChatId::new(format!("{:012x}", fastrand::u64(..1 << 48))), ChatId::new);
-        let lock = Lock::try_take(&config.home.join("locks").join(format!("terminal-{id}")))?;
+        let lock = Lock::try_take(&config.home.terminal_lock(id.as_str()))?;
         let lock = lock.context("that session is open in another terminal; close it there first")?;
 
         let server = Server::Terminal(id.clone());
@@ -242,7 +241,7 @@ impl Chat {
 
 impl Drop for Chat {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(self.gateway.config.home.join("locks").join(format!("terminal-{}", self.id)));
+        let _ = std::fs::remove_file(self.gateway.config.home.terminal_lock(self.id.as_str()));
     }
 }
 
@@ -253,7 +252,7 @@ async fn resumed_session(store: &Store, options: &Options) -> Result<Option<Sess
     let id = options.resume.clone();
     let found = store.read(move |db| db.find_session(TERMINAL, id.as_deref())).await?;
     found.map(Some).with_context(|| match &options.resume {
-        Some(id) => format!("no terminal session has the id `{id}`; use -c for the most recent one"),
+        Some(id) => format!("no terminal session has the id or title `{id}`; use -c for the most recent one"),
         None => "there is no session to continue; leave out -c to start one".into(),
     })
 }

@@ -9,6 +9,7 @@ mod interview;
 mod memory;
 mod pairing;
 mod screen;
+mod sessions;
 mod tools;
 
 use std::{fmt::Display, io::Write, process::ExitCode};
@@ -40,6 +41,9 @@ enum Command {
     Cron(cron::Command),
     /// See and correct what the agent remembers
     Memory(memory::Arguments),
+    /// List, search, export and delete past conversations
+    #[command(subcommand)]
+    Sessions(sessions::Command),
     /// Let people in by the codes that the bot gave them
     #[command(subcommand)]
     Pairing(pairing::Command),
@@ -76,6 +80,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Gateway(arguments) => gateway::run(arguments).await?,
             Command::Cron(command) => cron::run(command).await?,
             Command::Memory(arguments) => memory::run(arguments).await?,
+            Command::Sessions(command) => sessions::run(command).await?,
             Command::Pairing(command) => pairing::run(command).await?,
             Command::Tools(arguments) => tools::run(arguments)?,
             Command::Audit(arguments) => audit::run(arguments).await?,

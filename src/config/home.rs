@@ -31,6 +31,11 @@ impl Home {
         Ok(Self(path))
     }
 
+    #[cfg(test)]
+    pub fn at(path: &Path) -> Self {
+        Self(path.into())
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }
@@ -50,6 +55,16 @@ impl Home {
     /// The right to run jobs and to serve the platforms, unless another process has it.
     pub fn lock_gateway(&self) -> Result<Option<Lock>> {
         Lock::try_take(&self.join("gateway.lock"))
+    }
+
+    /// The file that a terminal holds locked while its chat is open.
+    pub fn terminal_lock(&self, chat: &str) -> PathBuf {
+        self.join("locks").join(format!("terminal-{chat}"))
+    }
+
+    pub fn is_terminal_open(&self, chat: &str) -> Result<bool> {
+        let path = self.terminal_lock(chat);
+        Ok(path.exists() && Lock::try_take(&path)?.is_none())
     }
 }
 

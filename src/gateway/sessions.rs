@@ -21,7 +21,7 @@ use crate::{
     clock,
     cron::{self, Outcome},
     identity::Role,
-    model::Message,
+    model::{Message, ToolSpec},
     notice::{literal, notice},
     store::{Db, Entry, Said, Session, Started, Topic, Work},
     tools::{self, Caller},
@@ -89,8 +89,8 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
             let session = session_for(gateway, db, lane, &subject, &caller)?;
             let words = merge(db, &subject, waiting)?;
             let facts = recalled.news(db, entry, &caller, &session)?;
-            let question =
-                db.append(&session.id, &question(gateway, db, &session, entry, &subject, &facts, &words)?)?;
+            let question = question(gateway, db, &session, entry, &subject, &facts, &words)?;
+            let question = db.append_question(&session, &question, subject.asked(&words))?;
             let started = Started { session: session.id.clone(), question };
             db.start_entry(entry.id, &started)?;
             (session, started, words)
@@ -126,20 +126,25 @@ fn set_aside(gateway: &Gateway, db: &Db, entry: &Entry, subject: &Subject, role:
 }
 
 /// The current session if it still fits the caller's rights. Each run of a job has its own.
-fn session_for(gateway: &Gateway, db: &Db, key: &str, subject: &Subject, caller: &Caller) -> Result<Session> {
+pub(super) fn session_for(
+    gateway: &Gateway,
+    db: &Db,
+    key: &str,
+    subject: &Subject,
+    caller: &Caller,
+) -> Result<Session> {
     let tools = tools::offered(gateway, caller);
     let (platform, audience) =
         subject.said().map_or(("cron", Audience::Nobody), |said| (&said.at.platform, Audience::People));
     let prompt = || Prompt::build(gateway, caller, audience, tools.clone());
-    // What was read with rights that are gone must not be at hand any more.
-    let has_lost_tools =
-        |session: &Session| session.prompt.tools.iter().any(|old| tools.iter().all(|tool| tool.name != old.name));
-    let has_lost_rights =
-        |session: &Session| caller.role == Role::Member && (session.role == Role::Owner || has_lost_tools(session));
-    let is_usable = |session: &Session| !caller.is_job && !has_lost_rights(session);
+    let is_usable = |session: &Session| !caller.is_job && !has_lost_rights(session, caller.role, &tools);
     let Some(session) = db.current_session(key)?.filter(is_usable) else {
-        return db.start_session(key, platform, caller.role, prompt()?);
+        return db.start_session(key, platform, caller.role, caller.scope.as_ref(), prompt()?);
     };
+    // A member who has become an owner goes on with their conversation.
+    if let Some(scope) = caller.scope.as_ref().filter(|_| session.role != caller.role) {
+        db.move_session(&session.id, scope)?;
+    }
     let is_cached = clock::now().duration_since(session.active_at) < PROMPT_LIFE;
     let memory = gateway.memories.of(caller);
     let holds_erased =
@@ -150,6 +155,12 @@ fn session_for(gateway: &Gateway, db: &Db, key: &str, subject: &Subject, caller:
     let session = Session { role: caller.role, prompt: prompt()?, ..session };
     db.save_prompt(&session)?;
     Ok(session)
+}
+
+/// What was read with rights that are gone must not be at hand any more.
+pub(super) fn has_lost_rights(session: &Session, role: Role, tools: &[ToolSpec]) -> bool {
+    let has_lost_tools = session.prompt.tools.iter().any(|old| tools.iter().all(|tool| tool.name != old.name));
+    role == Role::Member && (session.role == Role::Owner || has_lost_tools)
 }
 
 /// The subject's words, with the same sender's messages that wait right behind it. Those leave the inbox.

@@ -22,7 +22,7 @@ use crate::{
     model::{Delta, Failure, Message, Reply, ToolCall},
     notice::notice,
     secrets,
-    store::{CallOutcome, Db, Entry, Letter, Overheard, Said, Session, Topic},
+    store::{Asked, CallOutcome, Db, Entry, Kind, Letter, Overheard, Said, Session, Topic},
     tools::{self, Caller},
 };
 
@@ -41,6 +41,13 @@ impl Subject {
         match self {
             Self::Chat(said) => Some(said),
             Self::Job(_) => None,
+        }
+    }
+
+    pub fn asked<'a>(&'a self, words: &'a str) -> Asked<'a> {
+        match self {
+            Self::Chat(said) => Asked { kind: Kind::Question, name: said.name.as_deref(), words },
+            Self::Job(_) => Asked { kind: Kind::Task, name: None, words },
         }
     }
 

@@ -14,6 +14,7 @@ mod think;
 
 use std::time::Duration;
 
+pub use chat_completions::transcript;
 use choice::Choice;
 pub use choice::ModelSettings;
 use failure::Remedy;

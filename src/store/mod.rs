@@ -4,10 +4,12 @@
 //! [`Db`], whose methods are intentions. Each closure takes effect whole or not at all, and is on disk when it returns.
 
 mod calls;
+mod catalog;
 mod columns;
 mod directory;
 mod facts;
 mod inbox;
+mod index;
 mod jobs;
 mod memories;
 mod open;
@@ -27,13 +29,15 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 pub use calls::{CallOutcome, CallRecord};
+pub use catalog::{SourceTotals, Summary};
 pub use facts::{Fact, FactStore, Facts};
 pub use inbox::{Entry, Said, Server, Started, Work};
+pub use index::{Kind, Line, Range, SEARCH_TOOL, Sight};
 pub use outbox::{Doubt, Letter, Part, Posted};
 pub use pairing::Applicant;
 pub use questions::{About, Answer, Question};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
-pub use sessions::{Overheard, Session, SessionId};
+pub use sessions::{Asked, Overheard, Session, SessionId};
 pub use todos::{Todo, TodoStatus};
 use tokio::sync::{mpsc, oneshot, watch};
 

@@ -20,11 +20,13 @@ pub fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
         let _ = File::options().write(true).create_new(true).mode(0o600).open(&path);
         let mut connection = Connection::open(&path)?;
         connection.busy_timeout(Duration::from_secs(10))?;
-        connection.set_prepared_statement_cache_capacity(96);
+        connection.set_prepared_statement_cache_capacity(160);
 
         let version: usize = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         ensure!(version <= MIGRATIONS.len(), "a newer version of hermes wrote it; use that version");
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+        // What is deleted is overwritten too.
+        connection.pragma_update(None, "secure_delete", true)?;
         if version < MIGRATIONS.len() {
             let may_migrate = version == 0 || gateway.is_some() || home.lock_gateway()?.is_some();
             ensure!(may_migrate, "an older gateway is using it; restart the gateway first");

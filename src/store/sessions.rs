@@ -5,19 +5,21 @@ use std::fmt;
 use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::Row;
+use serde::Serialize;
 
 use super::{
-    Db, Started,
+    Db, Kind, Started,
+    catalog::as_title,
     columns::{Columns, Json, days_ago, location, now},
 };
 use crate::{
     agent::Prompt,
     clock,
-    identity::{Location, Role},
+    identity::{Location, Role, Scope},
     model::Message,
 };
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct SessionId(pub String);
 
 impl fmt::Display for SessionId {
@@ -34,6 +36,21 @@ pub struct Session {
     pub role: Role,
     pub prompt: Prompt,
     pub active_at: Timestamp,
+    pub heard_up_to: i64,
+}
+
+impl Session {
+    /// The id of its terminal's chat, in which a terminal's key ends.
+    pub fn terminal(&self) -> &str {
+        self.key.rsplit(':').next().unwrap_or_default()
+    }
+}
+
+/// A question as it was put, before anything was added for the model.
+pub struct Asked<'a> {
+    pub kind: Kind,
+    pub name: Option<&'a str>,
+    pub words: &'a str,
 }
 
 /// Something that was said in a chat outside the session that is told of it.
@@ -54,24 +71,38 @@ impl Db {
         self.one("SELECT * FROM sessions WHERE id = ?", [&id.0], session)
     }
 
-    /// The platform's session with this id, or else its most recent one.
+    /// The platform's session with this id or title, or else its most recent one.
     pub fn find_session(&self, platform: &str, id: Option<&str>) -> Result<Option<Session>> {
-        let sql =
-            "SELECT * FROM sessions WHERE platform = ?1 AND id = coalesce(?2, id) ORDER BY active_at DESC LIMIT 1";
-        self.first(sql, (platform, id), session)
+        let sql = "SELECT * FROM sessions WHERE platform = ?1 AND (?2 IS NULL OR id = ?2 OR title = ?2)
+                   ORDER BY active_at DESC LIMIT 1";
+        self.first(sql, (platform, id.map(as_title)), session)
     }
 
     /// Takes the place of the current session. It does not overhear again what that one did.
-    pub fn start_session(&self, key: &str, platform: &str, role: Role, prompt: Prompt) -> Result<Session> {
+    pub fn start_session(
+        &self,
+        key: &str,
+        platform: &str,
+        role: Role,
+        scope: Option<&Scope>,
+        prompt: Prompt,
+    ) -> Result<Session> {
         if self.current_session(key)?.is_some() {
             self.end_session(key)?;
         }
         let id = SessionId(format!("{}_{:08x}", clock::now().strftime("%Y%m%d_%H%M%S"), fastrand::u32(..)));
         let sql =
-            "INSERT INTO sessions (id, key, platform, is_current, role, prompt, started_at, active_at, heard_up_to)
-                   SELECT ?1, ?2, ?3, 1, ?4, ?5, ?6, ?6, coalesce(max(heard_up_to), 0) FROM sessions WHERE key = ?2";
-        self.run(sql, (&id.0, key, platform, Json(role), Json(&prompt), now()))?;
-        Ok(Session { id, key: key.to_owned(), role, prompt, active_at: clock::now() })
+            "INSERT INTO sessions (id, key, platform, is_current, role, scope, prompt, started_at, active_at, heard_up_to)
+             SELECT ?1, ?2, ?3, 1, ?4, ?5, ?6, ?7, ?7, coalesce(max(heard_up_to), 0) FROM sessions WHERE key = ?2";
+        let scope = scope.map(Scope::name).unwrap_or_default();
+        self.run(sql, (&id.0, key, platform, Json(role), scope, Json(&prompt), now()))?;
+        self.session(&id)
+    }
+
+    /// Takes a session, with all that was said in it, into another scope.
+    pub fn move_session(&self, session: &SessionId, scope: &Scope) -> Result<()> {
+        let sql = "UPDATE sessions SET scope = ?1 WHERE id = ?2 AND scope != ?1";
+        if self.run(sql, (scope.name(), &session.0))? > 0 { self.index(session, 0) } else { Ok(()) }
     }
 
     /// What was allowed for the session ends with it.
@@ -80,7 +111,9 @@ impl Db {
         self.run("UPDATE sessions SET is_current = 0 WHERE key = ? AND is_current = 1", [key]).map(drop)
     }
 
+    /// Makes it the current session of its key, which may be one that it did not have before.
     pub fn resume_session(&self, session: &Session) -> Result<()> {
+        self.run("UPDATE sessions SET key = ? WHERE id = ?", (&session.key, &session.id.0))?;
         self.run("UPDATE sessions SET is_current = (id = ?) WHERE key = ?", (&session.id.0, &session.key)).map(drop)
     }
 
@@ -102,12 +135,52 @@ impl Db {
     }
 
     pub fn append(&self, session: &SessionId, message: &Message) -> Result<i64> {
+        let tool: Option<String> = match message {
+            Message::Tool { call_id, .. } => {
+                let sql = "SELECT tool FROM calls WHERE session = ? AND call = ? ORDER BY id DESC LIMIT 1";
+                self.first(sql, (&session.0, call_id), |row| row.get(0))?
+            }
+            _ => None,
+        };
+        let sql = "INSERT INTO messages (session, kind, name, at, message) VALUES (?, ?, ?, ?, ?)";
+        let id = self.insert(sql, (&session.0, Json(Kind::of(message)), tool, now(), Json(message)))?;
         self.run("UPDATE sessions SET active_at = ? WHERE id = ?", (now(), &session.0))?;
-        self.insert("INSERT INTO messages (session, message, at) VALUES (?, ?, ?)", (&session.0, Json(message), now()))
+        self.index(session, id).map(|()| id)
     }
 
-    /// Keeps a turn's messages from being sent to the model again.
+    /// Opens a turn. `session` is as it was before the question took in what had been overheard.
+    pub fn append_question(&self, session: &Session, message: &Message, asked: Asked<'_>) -> Result<i64> {
+        let sql = "INSERT INTO messages (session, follows_undo, kind, name, at, heard_before, words, message)
+                   SELECT id, is_undone, ?, ?, ?, ?, ?, ? FROM sessions WHERE id = ?";
+        let Asked { kind, name, words } = asked;
+        let id =
+            self.insert(sql, (Json(kind), name, now(), session.heard_up_to, words, Json(message), &session.id.0))?;
+        self.run("UPDATE sessions SET active_at = ?, is_undone = 0 WHERE id = ?", (now(), &session.id.0))?;
+        self.index(&session.id, id).map(|()| id)
+    }
+
+    /// Withdraws the last few turns at a person's wish, and gives the words that opened them, oldest first.
+    ///
+    /// A turn that has just failed and was withdrawn for that is still the last one to the person, and so it counts.
+    pub fn take_back(&self, session: &SessionId, turns: usize) -> Result<Vec<String>> {
+        let sql = "SELECT id, heard_before, words FROM messages
+                   WHERE session = ?1 AND words NOT NULL AND (is_active = 1 OR id = (
+                       SELECT max(messages.id) FROM messages JOIN sessions ON sessions.id = session
+                       WHERE session = ?1 AND words NOT NULL AND NOT is_undone))
+                   ORDER BY id DESC LIMIT ?2";
+        let questions: Vec<(i64, i64, String)> = self.all(sql, (&session.0, turns), |row| row.try_into())?;
+        if let Some((question, heard_before, _)) = questions.last() {
+            self.withdraw_turn(&Started { session: session.clone(), question: *question })?;
+            self.run("UPDATE sessions SET is_undone = 1, heard_up_to = ? WHERE id = ?", (heard_before, &session.0))?;
+        }
+        Ok(questions.into_iter().rev().map(|(.., words)| words).collect())
+    }
+
+    /// Keeps a turn's messages from being sent to the model again, and from being found.
     pub fn withdraw_turn(&self, turn: &Started) -> Result<()> {
+        let sql = "DELETE FROM message_index
+                   WHERE rowid IN (SELECT id FROM messages WHERE session = ? AND is_active = 1 AND id >= ?)";
+        self.run(sql, (&turn.session.0, turn.question))?;
         let sql = "UPDATE messages SET is_active = 0 WHERE session = ? AND is_active = 1 AND id >= ?";
         self.run(sql, (&turn.session.0, turn.question)).map(drop)
     }
@@ -145,6 +218,10 @@ impl Db {
         Ok(rows.into_iter().rev().map(|(.., text)| text).collect())
     }
 
+    pub fn mark_heard_members(&self, session: &SessionId) -> Result<()> {
+        self.run("UPDATE sessions SET heard_members = 1 WHERE id = ?", [&session.0]).map(drop)
+    }
+
     pub fn has_heard_members(&self, session: &SessionId) -> Result<bool> {
         self.one("SELECT heard_members FROM sessions WHERE id = ?", [&session.0], |row| row.get(0))
     }
@@ -161,5 +238,6 @@ fn session(row: &Row) -> rusqlite::Result<Session> {
         role: row.json("role")?,
         prompt: row.json("prompt")?,
         active_at: row.time("active_at")?,
+        heard_up_to: row.get("heard_up_to")?,
     })
 }

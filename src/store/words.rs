@@ -6,6 +6,7 @@
 /// Further terms of a query are ignored, and so is the rest of a longer term.
 const MAX_TERMS: usize = 32;
 const MAX_TERM_CHARS: usize = 100;
+const OPERATORS: [&str; 3] = ["AND", "OR", "NOT"];
 /// The marks that end a Chinese clause.
 const STOPS: [char; 7] = ['，', '。', '、', '；', '：', '！', '？'];
 /// Stands for a stop, so that `开会` is not found in `离开。会议`. The tokenizer takes private characters for letters.
@@ -34,7 +35,7 @@ pub fn all_of(query: &str) -> Option<String> {
     let mut operator = None;
     let mut terms = terms(query).peekable();
     while let Some(term) = terms.next() {
-        if ["AND", "OR", "NOT"].contains(&term) && !expression.is_empty() && terms.peek().is_some() {
+        if OPERATORS.contains(&term) && !expression.is_empty() && terms.peek().is_some() {
             operator = Some(term);
             continue;
         }
@@ -48,6 +49,11 @@ pub fn all_of(query: &str) -> Option<String> {
         expression.extend(["\"", &indexed(&word).replace('"', " "), if is_prefix { "\"*" } else { "\"" }]);
     }
     (!expression.is_empty()).then(|| format!("({expression})"))
+}
+
+/// The words and phrases of `query` as they would stand in a text.
+pub fn sought(query: &str) -> impl Iterator<Item = &str> {
+    terms(query).filter(|term| !OPERATORS.contains(term)).map(|term| term.trim_matches(|c: char| !c.is_alphanumeric()))
 }
 
 /// The quoted phrases of `query`, and the words between them.

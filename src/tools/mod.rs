@@ -8,6 +8,7 @@ mod fact_store;
 mod memory;
 mod policy;
 mod risk;
+mod session_search;
 mod todo;
 mod toolset;
 mod web;
@@ -40,6 +41,7 @@ const TOOLS: &[Tool] = &[
     memory::TOOL,
     fact_store::TOOL,
     fact_feedback::TOOL,
+    session_search::TOOL,
     todo::TOOL,
     web::extract::TOOL,
     web::search::TOOL,

@@ -2,6 +2,11 @@
 
 command-new = Start a new conversation
 command-stop = Stop the answer in progress
+command-retry = Answer the last message again
+command-undo = Take back the last exchange, or the last few
+command-title = Name this conversation
+command-sessions = List your conversations here
+command-resume = Go back to one of your conversations
 command-status = Show how the bot is doing
 command-whoami = Show your id and your role
 command-memory = Show or erase what I remember
@@ -32,6 +37,27 @@ whoami =
 home-set = This chat is now the home channel: scheduled results will come here.
 home-hint = Scheduled results have nowhere to go yet. Send { $slash }sethome in the chat that should get them.
 home-not-here = The terminal cannot be a home channel. Send /sethome in a chat.
+
+## Past conversations
+
+title-is = This conversation is called “{ $title }”.
+title-none = This conversation has no title. Give it one with `{ $slash }title <title>`.
+sessions-none = You have no conversations here yet.
+sessions-intro = Your latest conversations here. `{ $slash }resume` with a number or a title goes back to one.
+sessions-past = { $label } ({ $time }, { $messages } messages)
+sessions-current = { $label } (this one, { $messages } messages)
+resumed = Back in “{ $label }”.
+resume-unknown = You have no such conversation here. { $slash }sessions lists yours.
+resume-lost-rights = That conversation had tools that you no longer have, so it cannot go on.
+resume-elsewhere = That conversation is open in another terminal. Close it there first.
+undone = { $turns ->
+    [one] Took back “{ $text }” and its answer.
+   *[other] Took back { $turns } exchanges, from “{ $text }” on.
+  } What tools did stays done.
+undo-usage = Send { $slash }undo by itself, or with the number of exchanges, as in `{ $slash }undo 2`.
+nothing-to-undo = There is nothing to take back in this conversation.
+nothing-to-retry = There is no message to answer again in this conversation.
+still-answering = I am still answering. Wait for that, or send { $slash }stop first.
 
 ## Status
 

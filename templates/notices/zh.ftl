@@ -2,6 +2,11 @@
 
 command-new = 开始新对话
 command-stop = 停止正在进行的回答
+command-retry = 重新回答上一条消息
+command-undo = 撤回最近一轮或几轮对话
+command-title = 给当前对话起个标题
+command-sessions = 列出你在这里的对话
+command-resume = 回到你之前的某个对话
 command-status = 查看运行状态
 command-whoami = 查看你的 ID 和角色
 command-memory = 查看或删除我记住的内容
@@ -31,6 +36,24 @@ whoami =
 home-set = 已把这个聊天设为主频道，定时任务的结果会发到这里。
 home-hint = 定时任务的结果还没有去处。请在要接收结果的聊天里发送 { $slash }sethome。
 home-not-here = 终端不能作为主频道。请在聊天里发送 /sethome。
+
+## Past conversations
+
+title-is = 当前对话的标题是“{ $title }”。
+title-none = 当前对话还没有标题。可以用 `{ $slash }title <标题>` 设置。
+sessions-none = 你在这里还没有对话。
+sessions-intro = 你在这里最近的对话。发送 `{ $slash }resume` 加序号或标题即可回到该对话。
+sessions-past = { $label }（{ $time }，{ $messages } 条消息）
+sessions-current = { $label }（当前对话，{ $messages } 条消息）
+resumed = 已回到“{ $label }”。
+resume-unknown = 你在这里没有这个对话。{ $slash }sessions 可以列出你的对话。
+resume-lost-rights = 那个对话用到了你已无权使用的工具，无法继续。
+resume-elsewhere = 那个对话正在另一个终端中打开，请先在那里退出。
+undone = 已撤回从“{ $text }”起的 { $turns } 轮对话。工具已执行的操作不会撤销。
+undo-usage = 请单独发送 { $slash }undo，或加上轮数，例如 `{ $slash }undo 2`。
+nothing-to-undo = 当前对话没有可撤回的内容。
+nothing-to-retry = 当前对话没有可重新回答的消息。
+still-answering = 我还在回答。请稍等，或先发送 { $slash }stop。
 
 ## Status
 

@@ -3,6 +3,7 @@
 //! A command runs in the transaction that accepts it. So it passes any queue, and it happens exactly once.
 
 mod approve;
+mod history;
 mod memory;
 mod pair;
 mod status;
@@ -34,6 +35,11 @@ struct Command {
 const COMMANDS: &[Command] = &[
     Command::new("new", new).also(&["reset"]),
     Command::new("stop", stop),
+    Command::new("retry", history::retry),
+    Command::new("undo", history::undo).with_arguments(),
+    Command::new("title", history::title).with_arguments(),
+    Command::new("sessions", history::list),
+    Command::new("resume", history::resume).with_arguments(),
     Command::new("status", status::status),
     Command::new("whoami", whoami),
     Command::new("memory", memory::memory).with_arguments(),

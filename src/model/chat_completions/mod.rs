@@ -19,6 +19,7 @@ use hermes_adapter::{
     net::{self, Net},
 };
 use reply::Assembly;
+pub use request::transcript;
 use reqwest::{Method, RequestBuilder, Response, header, redirect};
 use serde_json::Value;
 use sse_stream::SseByteStream;

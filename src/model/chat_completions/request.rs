@@ -96,6 +96,11 @@ pub fn body<'a>(request: Request<'a>, options: &Options<'a>) -> Body<'a> {
     }
 }
 
+/// A conversation as the `messages` of a request, without what only one model may see.
+pub fn transcript(system: &str, messages: &[crate::model::Message]) -> serde_json::Result<Value> {
+    serde_json::to_value(body(Request { system, tools: &[], messages }, &Options::default()).messages)
+}
+
 fn assistant<'a>(reply: &'a Reply, options: &Options<'_>) -> Message<'a> {
     let replay = reply.replay.as_deref().filter(|replay| replay.author == options.author);
     let has_reasoning = replay.is_some_and(|replay| replay.message.contains_key("reasoning_content"));

@@ -79,24 +79,44 @@ CREATE TABLE sessions (
     platform   TEXT NOT NULL,
     is_current INTEGER NOT NULL,
     role       TEXT NOT NULL, -- Role
-    prompt     TEXT NOT NULL, -- Prompt
+    scope      TEXT NOT NULL, -- Scope::name, or '' for a job that has none
+    title      TEXT COLLATE NOCASE,
+    -- Set by /undo and /retry, and passed on to the next question as its `follows_undo`.
+    is_undone  INTEGER NOT NULL DEFAULT 0,
     started_at INTEGER NOT NULL,
     active_at  INTEGER NOT NULL,
     -- The last row of `overheard` that the session was told, and whether any came from a member.
     heard_up_to   INTEGER NOT NULL,
-    heard_members INTEGER NOT NULL DEFAULT 0
+    heard_members INTEGER NOT NULL DEFAULT 0,
+    -- Last, so that the other columns are read without it.
+    prompt     TEXT NOT NULL -- Prompt
 ) STRICT;
 CREATE INDEX sessions_by_key ON sessions (key, is_current);
+CREATE INDEX sessions_by_scope ON sessions (scope, active_at);
 
 CREATE TABLE messages (
     id      INTEGER PRIMARY KEY,
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-    message TEXT NOT NULL, -- Message
+    kind    TEXT NOT NULL, -- Kind
+    -- The person who asked, or the tool that answered.
+    name    TEXT,
     at      INTEGER NOT NULL,
     -- A withdrawn message is kept, but no longer sent to the model.
-    is_active INTEGER NOT NULL DEFAULT 1
+    is_active INTEGER NOT NULL DEFAULT 1,
+    -- Only for a question: whether /undo or /retry came just before it, how far its session had overheard until then,
+    -- and the words that were asked, without what was added for the model.
+    follows_undo INTEGER NOT NULL DEFAULT 0,
+    heard_before INTEGER,
+    words        TEXT,
+    message      TEXT NOT NULL -- Message
 ) STRICT;
 CREATE INDEX messages_by_session ON messages (session, is_active, id);
+
+-- The words of the messages, by their ids. `tags` holds the scope and the kind.
+CREATE VIRTUAL TABLE message_index USING fts5 (words, tags, content = '', contentless_delete = 1);
+CREATE TRIGGER unindex AFTER DELETE ON messages BEGIN
+    DELETE FROM message_index WHERE rowid = old.id;
+END;
 
 CREATE TABLE todos (
     session TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,

@@ -1,0 +1,268 @@
+//! `hermes sessions`: past conversations of every scope. It works whether or not the gateway runs.
+
+use std::{
+    fs::File,
+    io::{self, BufWriter, IsTerminal, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, Subcommand};
+use hermes_adapter::text;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{print, table, warn_user};
+use crate::{
+    clock,
+    config::Config,
+    model,
+    search::{Hit, Search, Sort},
+    store::{Db, SessionId, Sight, SourceTotals, Store, Summary, words},
+};
+
+/// How many sessions one transaction deletes, and how long a gateway then has to write. It looks every 100 ms.
+const DELETED_AT_ONCE: usize = 200;
+const BREATHER: Duration = Duration::from_millis(110);
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the most recent sessions
+    List {
+        #[command(flatten)]
+        source: Source,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// Find the sessions in which one message holds all of these words
+    Search {
+        /// Also OR, NOT, '"a phrase"' and prefix*
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// By time, and not the best first
+        #[arg(long)]
+        sort: Option<Sort>,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// Write sessions as JSON, one a line, with their messages in the Chat Completions format
+    Export {
+        /// A file, or - for standard output
+        file: PathBuf,
+        /// Only this session
+        #[arg(long, conflicts_with = "source")]
+        session_id: Option<String>,
+        #[command(flatten)]
+        source: Source,
+        #[arg(long, value_parser = ["jsonl"], default_value = "jsonl")]
+        format: String,
+    },
+    /// Give a session a title
+    Rename {
+        /// Its id, the start of that, or its title
+        session: String,
+        #[arg(required = true)]
+        title: Vec<String>,
+    },
+    /// Delete a session for good
+    #[command(alias = "rm")]
+    Delete {
+        /// Its id, the start of that, or its title
+        session: String,
+        /// Do not ask
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// Delete the sessions in which nothing has been said for long
+    Prune {
+        #[arg(long, value_name = "DAYS", default_value = "90", value_parser = days)]
+        older_than: u32,
+        #[command(flatten)]
+        source: Source,
+        /// Do not ask
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// Count the sessions and their messages
+    Stats {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Source {
+    /// Only those of one platform, or of cli or cron
+    #[arg(long, value_parser = |name: &str| anyhow::Ok(name.trim().to_lowercase()))]
+    source: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Listing {
+    /// How many to show
+    #[arg(short = 'n', long, default_value_t = 20)]
+    limit: u32,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(command: Command) -> Result<()> {
+    let config = Config::load()?;
+    let (store, zone, sight) = (Store::open(&config.home, None)?, &config.zone, Sight::everything());
+    match command {
+        Command::List { source: Source { source }, listing: Listing { limit, json } } => {
+            let sessions = store.read(move |db| db.recent_sessions(&sight, source.as_deref(), limit as usize)).await?;
+            show(&sessions, json, || list(&sessions, zone))?;
+        }
+        Command::Search { words, sort, listing: Listing { limit, json } } => {
+            let query = words.join(" ");
+            ensure!(words::all_of(&query).is_some(), "`{query}` has no letter or digit to search for");
+            let search = Search { sight, query, sort, only: None, except: None, limit: limit as usize };
+            let hits = store.read(|db| search.run(db)).await?;
+            show(&hits, json, || passages(&hits, zone))?;
+        }
+        Command::Export { file, session_id, source: Source { source }, format: _ } => {
+            let choose = move |db: &Db| match session_id {
+                Some(name) => Ok(vec![find(db, &name)?.id]),
+                None => db.idle_sessions(0, source.as_deref()),
+            };
+            let ids = store.read(choose).await?;
+            let written = export(&store, ids, &file).await;
+            let count = written.with_context(|| format!("cannot export to {}", file.display()))?;
+            warn_user(format_args!("Exported {}.", sessions(count)));
+        }
+        Command::Rename { session, title } => {
+            let title = title.join(" ");
+            ensure!(!text::preview(&title, 1).is_empty(), "the title is empty; give one after the session's id");
+            let rename = move |db: &Db| {
+                let id = find(db, &session)?.id;
+                Ok(format!("Renamed {id} to “{}”.", db.set_title(&id, &title)?))
+            };
+            print(store.write(rename).await?);
+        }
+        Command::Delete { session, yes } => {
+            let session = store.read(move |db| find(db, &session)).await?;
+            let what = format!("{} (“{}”)", session.id, session.label());
+            delete(&store, vec![session.id], &what, yes).await?;
+        }
+        Command::Prune { older_than, source: Source { source }, yes } => {
+            let ids = store.read(move |db| db.idle_sessions(older_than, source.as_deref())).await?;
+            match ids.len() {
+                0 => print(format_args!("No session has been idle for {older_than} days.")),
+                count => delete(&store, ids, &format!("{} idle for {older_than} days", sessions(count)), yes).await?,
+            }
+        }
+        Command::Stats { json } => {
+            let (sources, bytes) = store.read(|db| Ok((db.totals_by_source()?, db.size_in_bytes()?))).await?;
+            stats(&sources, bytes, json)?;
+        }
+    }
+    Ok(())
+}
+
+fn days(text: &str) -> Result<u32> {
+    text.trim().trim_end_matches(['d', 'D']).parse().ok().context("give a number of days, such as 30")
+}
+
+fn sessions(count: usize) -> String {
+    format!("{count} session{}", if count == 1 { "" } else { "s" })
+}
+
+fn find(db: &Db, name: &str) -> Result<Summary> {
+    ensure!(!name.trim().is_empty(), "the session's id is empty; `hermes sessions list` shows the ids");
+    match db.sessions_named(name)?.as_slice() {
+        [id] => db.summary(&Sight::everything(), id)?.context("the session has just been deleted"),
+        [] => bail!("no session has the id or title `{name}`; `hermes sessions list` shows them"),
+        several => bail!("`{name}` fits {}; give the whole id", sessions(several.len())),
+    }
+}
+
+fn show(value: &impl Serialize, as_json: bool, text: impl FnOnce() -> String) -> Result<()> {
+    print(if as_json { serde_json::to_string_pretty(value)? } else { text() });
+    Ok(())
+}
+
+fn list(sessions: &[Summary], zone: &TimeZone) -> String {
+    let row = |session: &Summary| {
+        let Summary { id, source, active_at, message_count, .. } = session;
+        let label = text::preview(session.label(), 40);
+        [id.to_string(), source.clone(), clock::minute(*active_at, zone), message_count.to_string(), label]
+    };
+    table(["ID", "Source", "Last active", "Messages", "Title"], sessions.iter().map(row))
+        .unwrap_or("There are no sessions.".into())
+}
+
+fn passages(hits: &[Hit], zone: &TimeZone) -> String {
+    let passage = |Hit { session, before, message, after }: &Hit| {
+        let time = clock::minute(message.at, zone);
+        let mut lines = vec![format!("{}  {}  {time}  {}", session.id, session.source, session.label())];
+        for (mark, line) in [(' ', before.as_ref()), ('>', Some(message)), (' ', after.as_ref())] {
+            lines.extend(line.map(|line| format!("{mark} {}: {}", line.speaker(), line.text)));
+        }
+        lines.join("\n")
+    };
+    if hits.is_empty() { "Nothing found.".into() } else { hits.iter().map(passage).collect::<Vec<_>>().join("\n\n") }
+}
+
+fn stats(sources: &[SourceTotals], bytes: u64, as_json: bool) -> Result<()> {
+    let sessions: usize = sources.iter().map(|source| source.sessions).sum();
+    let messages: usize = sources.iter().map(|source| source.messages).sum();
+    let totals = json!({"sessions": sessions, "messages": messages, "database_bytes": bytes, "sources": sources});
+    show(&totals, as_json, || {
+        let rows = sources.iter().map(|totals| (totals.source.as_str(), totals.sessions, totals.messages));
+        let rows = rows.chain([("all", sessions, messages)]);
+        let rows = rows.map(|(source, sessions, messages)| [source.into(), sessions.to_string(), messages.to_string()]);
+        let table = table(["Source", "Sessions", "Messages"], rows).unwrap_or_default();
+        format!("{table}\n\nThe database takes {:.1} MiB.", bytes as f64 / f64::from(1 << 20))
+    })
+}
+
+/// Holds one session in memory at a time, and counts those that it wrote.
+async fn export(store: &Store, ids: Vec<SessionId>, file: &Path) -> Result<usize> {
+    let mut out = BufWriter::<Box<dyn Write>>::new(match file.to_str() {
+        Some("-") => Box::new(io::stdout()),
+        _ => Box::new(File::options().write(true).create(true).truncate(true).mode(0o600).open(file)?),
+    });
+    let mut count = 0;
+    for id in ids {
+        let read = move |db: &Db| {
+            let Some(summary) = db.summary(&Sight::everything(), &id)? else { return Ok(None) };
+            let mut record = serde_json::to_value(summary)?;
+            record["messages"] = model::transcript(&db.session(&id)?.prompt.system, &db.history(&id)?)?;
+            Ok(Some(record))
+        };
+        if let Some(record) = store.read(read).await? {
+            writeln!(out, "{record}")?;
+            count += 1;
+        }
+    }
+    out.flush()?;
+    Ok(count)
+}
+
+/// Works in short transactions, so that a running gateway is not held up.
+async fn delete(store: &Store, ids: Vec<SessionId>, what: &str, is_confirmed: bool) -> Result<()> {
+    if !is_confirmed {
+        ensure!(io::stdin().is_terminal(), "this would delete {what} for good; add -y to do it");
+        if inquire::Confirm::new(&format!("Delete {what} for good?")).with_default(false).prompt().ok() != Some(true) {
+            print("Nothing was deleted.");
+            return Ok(());
+        }
+    }
+    for batch in ids.chunks(DELETED_AT_ONCE).map(<[_]>::to_vec) {
+        store.write(move |db| batch.iter().try_for_each(|id| db.delete_session(id))).await?;
+        tokio::time::sleep(BREATHER).await;
+    }
+    let mut is_first_step = true;
+    while store.write(move |db| db.purge_index(is_first_step)).await? {
+        is_first_step = false;
+        tokio::time::sleep(BREATHER).await;
+    }
+    print(format_args!("Deleted {what}."));
+    Ok(())
+}

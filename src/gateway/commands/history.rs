@@ -1,0 +1,148 @@
+//! `/title`, `/sessions`, `/resume`, `/undo` and `/retry`.
+//!
+//! A person's sessions are those that they had in this place with no more rights than they have now. All terminals
+//! count as one place.
+
+use anyhow::Result;
+use hermes_adapter::text;
+
+use super::Context;
+use crate::{
+    clock,
+    gateway::{sessions, turn::Subject},
+    identity::TERMINAL,
+    notice::{literal, notice},
+    store::{Said, Session, Summary, Work, words},
+    tools::{self, Caller},
+};
+
+const MAX_LISTED: usize = 10;
+const QUOTED_CHARS: usize = 60;
+
+pub fn title(cx: &Context<'_>) -> Result<Option<String>> {
+    let (current, slash) = (cx.current()?, cx.slash());
+    if cx.arguments.is_empty() {
+        let named = current.map(|session| cx.own(Some(&session.id.0))).transpose()?.unwrap_or_default();
+        return Ok(Some(match named.first().and_then(|session| session.title.as_ref()) {
+            Some(title) => notice!(cx.language, "title-is", title = literal(title)),
+            None => notice!(cx.language, "title-none", slash = slash),
+        }));
+    }
+    // After `/new` there is no session until something is said.
+    let start = || sessions::session_for(cx.gateway, cx.db, &cx.lane, &Subject::Chat(cx.said.clone()), &cx.caller());
+    Ok(Some(match current.map_or_else(start, Ok) {
+        Ok(session) => notice!(cx.language, "title-is", title = literal(cx.db.set_title(&session.id, cx.arguments)?)),
+        Err(error) => cx.failure(&error),
+    }))
+}
+
+pub fn list(cx: &Context<'_>) -> Result<Option<String>> {
+    let (own, current) = (cx.own(None)?, cx.current()?.map(|session| session.id));
+    if own.is_empty() {
+        return Ok(Some(notice!(cx.language, "sessions-none")));
+    }
+    let line = |(number, session): (usize, &Summary)| {
+        let id = if current.as_ref() == Some(&session.id) { "sessions-current" } else { "sessions-past" };
+        let time = clock::minute(session.active_at, &cx.gateway.config.zone);
+        let about = notice!(cx.language, id, label = label(session), time = time, messages = session.message_count);
+        format!("\n{number}. {about}")
+    };
+    let lines: String = (1..).zip(&own).map(line).collect();
+    Ok(Some(format!("{}\n{lines}", notice!(cx.language, "sessions-intro", slash = cx.slash()))))
+}
+
+pub fn resume(cx: &Context<'_>) -> Result<Option<String>> {
+    if cx.arguments.is_empty() {
+        return list(cx);
+    }
+    let mut found = cx.own(Some(cx.arguments))?.into_iter().next();
+    if let Some(number) = cx.number().filter(|_| found.is_none()) {
+        found = cx.own(None)?.into_iter().nth(number - 1);
+    }
+    let Some(found) = found else { return Ok(Some(notice!(cx.language, "resume-unknown", slash = cx.slash()))) };
+    let session = cx.db.session(&found.id)?;
+    if cx.is_busy()? {
+        return Ok(Some(cx.busy()));
+    }
+    if !cx.may_continue(&session) {
+        return Ok(Some(notice!(cx.language, "resume-lost-rights")));
+    }
+    if session.key != cx.lane && cx.db.current_session(&session.key)?.is_some_and(|theirs| theirs.id == session.id) {
+        if cx.gateway.config.home.is_terminal_open(session.terminal())? {
+            return Ok(Some(notice!(cx.language, "resume-elsewhere")));
+        }
+        cx.db.lane(&session.key)?.iter().try_for_each(|entry| crate::gateway::abandon(cx.db, entry))?;
+        cx.db.end_session(&session.key)?;
+    }
+    cx.db.end_session(&cx.lane)?;
+    cx.db.resume_session(&Session { key: cx.lane.clone(), ..session })?;
+    Ok(Some(notice!(cx.language, "resumed", label = label(&found))))
+}
+
+pub fn undo(cx: &Context<'_>) -> Result<Option<String>> {
+    let Some(turns) = (if cx.arguments.is_empty() { Some(1) } else { cx.number() }) else {
+        return Ok(Some(notice!(cx.language, "undo-usage", slash = cx.slash())));
+    };
+    if cx.is_busy()? {
+        return Ok(Some(cx.busy()));
+    }
+    let questions = cx.take_back(turns)?;
+    Ok(Some(match questions.first() {
+        Some(first) => {
+            notice!(cx.language, "undone", turns = questions.len(), text = literal(text::preview(first, QUOTED_CHARS)))
+        }
+        None => notice!(cx.language, "nothing-to-undo"),
+    }))
+}
+
+pub fn retry(cx: &Context<'_>) -> Result<Option<String>> {
+    if cx.is_busy()? {
+        return Ok(Some(cx.busy()));
+    }
+    let Some(text) = cx.take_back(1)?.pop() else { return Ok(Some(notice!(cx.language, "nothing-to-retry"))) };
+    cx.gate.enqueue(cx.db, Said { text, ..cx.said.clone() }, cx.role, Work::Message)?;
+    Ok(None)
+}
+
+fn label(session: &Summary) -> String {
+    literal(session.label())
+}
+
+impl Context<'_> {
+    fn caller(&self) -> Caller {
+        Caller::in_chat(self.said, self.role)
+    }
+
+    fn may_continue(&self, session: &Session) -> bool {
+        !sessions::has_lost_rights(session, self.role, &tools::offered(self.gateway, &self.caller()))
+    }
+
+    /// The session that the sender's next message would go to, if that is not a new one.
+    fn current(&self) -> Result<Option<Session>> {
+        Ok(self.db.current_session(&self.lane)?.filter(|session| self.may_continue(session)))
+    }
+
+    fn own(&self, name: Option<&str>) -> Result<Vec<Summary>> {
+        let terminals = (self.said.at.platform == TERMINAL).then(|| format!("{TERMINAL}:*"));
+        self.db.own_sessions((&self.lane, terminals.as_deref()), self.role, name, MAX_LISTED)
+    }
+
+    fn take_back(&self, turns: usize) -> Result<Vec<String>> {
+        self.current()?.map_or(Ok(Vec::new()), |session| self.db.take_back(&session.id, turns))
+    }
+
+    /// The argument, if it is a number from 1 up.
+    fn number(&self) -> Option<usize> {
+        let number: u32 = self.arguments.chars().map(words::narrow).collect::<String>().parse().ok()?;
+        (number > 0).then_some(number as usize)
+    }
+
+    /// History must not change under a turn, or under the messages that were written with it in mind.
+    fn is_busy(&self) -> Result<bool> {
+        Ok(self.db.lane_length(&self.lane)? > 0)
+    }
+
+    fn busy(&self) -> String {
+        notice!(self.language, "still-answering", slash = self.slash())
+    }
+}
