@@ -10,6 +10,7 @@ mod gateway;
 mod identity;
 mod language;
 mod log;
+mod machine;
 mod memory;
 mod model;
 mod notice;

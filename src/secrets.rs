@@ -1,9 +1,15 @@
-//! Keeps the configured secrets out of logs, chats and history, by their values.
+//! Keeps the configured secrets out of logs, chats and history, by their values, and others by their looks.
 
 use std::{
     borrow::Cow,
-    sync::{PoisonError, RwLock},
+    sync::{LazyLock, PoisonError, RwLock},
 };
+
+use regex::{Captures, Regex};
+
+pub const REDACTED: &str = "[redacted]";
+/// How the keys of well-known services start, as a pattern in lower case.
+pub const KEY_STARTS: &str = "(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abp]-|xapp-|aiza|[0-9]{8,10}:aa)";
 
 /// Longest first, so that a secret that contains another is hidden whole.
 static KNOWN: RwLock<Vec<String>> = RwLock::new(Vec::new());
@@ -27,6 +33,21 @@ pub fn register(value: &str) {
 
 pub fn redact(text: &str) -> Cow<'_, str> {
     let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
-    let hide = |text: Cow<'_, str>, secret: &String| text.replace(secret, "[redacted]").into();
+    let hide = |text: Cow<'_, str>, secret: &String| text.replace(secret, REDACTED).into();
     known.iter().filter(|secret| text.contains(*secret)).fold(text.into(), hide)
+}
+
+/// Also hides what only looks like a key. That is for what tools bring back: a person may mean to hand one over.
+pub fn redact_lookalikes(text: &str) -> Cow<'_, str> {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| {
+        let private_key = r"-----BEGIN[A-Z ]*PRIVATE KEY-----(?s:.)*?-----END[A-Z ]*PRIVATE KEY-----";
+        Regex::new(&format!(r"{private_key}|(?i-u:\b{KEY_STARTS}[a-z0-9_-]{{24,}})|(?-u:\bAKIA[A-Z0-9]{{16}}\b)"))
+            .expect("the pattern is valid")
+    });
+    // A long name with hyphens is no key, and has no digit.
+    let hide = |found: &Captures<'_>| if found[0].contains(char::is_numeric) { REDACTED } else { &found[0] }.to_owned();
+    match redact(text) {
+        Cow::Borrowed(text) => KEY.replace_all(text, hide),
+        Cow::Owned(text) => KEY.replace_all(&text, hide).into_owned().into(),
+    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::world::{
-    World, direct,
+    World, direct, eventually,
     fakes::feishu::Feishu,
     in_thread, mention,
     model::Reply,
@@ -25,10 +25,6 @@ async fn deleting(config: &str) -> (World, PathBuf) {
 
 fn runs(world: &World) -> usize {
     std::fs::read_to_string(world.workdir().join("ledger")).unwrap_or_default().lines().count()
-}
-
-fn result(world: &World, marker: &str) -> String {
-    world.model.last(marker).tool_result().unwrap().to_owned()
 }
 
 fn press(user: &'static str, post: &Post, button: usize) -> Said {
@@ -66,7 +62,7 @@ async fn an_old_button_does_not_approve_a_later_command() {
     let (world, _) = deleting("").await;
     let old = world.tell(in_thread("ada", "Q1"), "rm -rf").await;
     world.tell(in_thread("ada", "/deny keep the data"), "A1").await;
-    assert!(result(&world, "Q1").contains("keep the data"));
+    assert!(world.model.result("Q1").contains("keep the data"));
     world.tell(in_thread("ada", "Q2"), "rm -rf").await;
     world.tell(press("ada", &old, 0), "Nothing is waiting").await;
     assert_eq!(runs(&world), 0);
@@ -85,7 +81,7 @@ async fn a_bare_word_answers_a_prompt_and_is_otherwise_a_message() {
 async fn no_answer_means_no() {
     let (world, _) = deleting("approvals:\n  timeout: 1\n").await;
     world.ask("Q1").await;
-    assert!(result(&world, "Q1").contains("no owner approved it in time") && runs(&world) == 0);
+    assert!(world.model.result("Q1").contains("no owner approved it in time") && runs(&world) == 0);
 }
 
 #[tokio::test]
@@ -93,7 +89,7 @@ async fn a_prompt_that_cannot_be_delivered_means_no() {
     let (world, _) = deleting("").await;
     world.fail_sends([Some(Fault::Forbidden)]);
     world.ask("Q1").await;
-    assert!(result(&world, "Q1").contains("no owner could be reached") && runs(&world) == 0);
+    assert!(world.model.result("Q1").contains("no owner could be reached") && runs(&world) == 0);
 }
 
 #[tokio::test]
@@ -102,7 +98,7 @@ async fn where_nobody_can_be_asked_it_does_not_run_unless_the_flag_says_so() {
     world.cli(&["cron", "create", "1s", "Q1", "--deliver", &world.target("ada")]).await;
     world.shows("ada", "A1").await;
     world.cli(&["chat", "-q", "Q2"]).await;
-    assert!(result(&world, "Q1").contains("hermes cron approve") && result(&world, "Q2").contains("--yolo"));
+    assert!(world.model.result("Q1").contains("hermes cron approve") && world.model.result("Q2").contains("--yolo"));
     assert_eq!(runs(&world), 0);
     world.cli(&["chat", "--yolo", "-q", "Q3"]).await;
     assert_eq!(runs(&world), 1);
@@ -163,7 +159,7 @@ async fn a_deny_rule_beats_yolo_and_approvals_that_are_off() {
     world.tell("/yolo", "will not ask").await;
     world.model.use_tools([("Q1", "terminal", json!({"command": "true && nohup sh -c 'rm -rf 数据'"}))]);
     world.ask("Q1").await;
-    assert!(result(&world, "Q1").contains("approvals.deny") && world.workdir().join("数据").exists());
+    assert!(world.model.result("Q1").contains("approvals.deny") && world.workdir().join("数据").exists());
 }
 
 #[tokio::test]
@@ -192,18 +188,16 @@ async fn a_granted_members_risky_call_goes_to_an_owner() {
 #[tokio::test]
 async fn a_call_cut_by_a_kill_is_not_run_again_unasked() {
     let mut world = World::started(Feishu::default()).await;
-    let command = json!({"command": "echo ran >> ledger; sleep 600"});
+    let command = json!({"command": "echo ran >> ledger; sleep 30"});
     world.model.script(move |call| match call.tool_result() {
         Some(result) if result.contains("denied") => Reply::echo(call),
         _ => Reply::Tools(vec![("terminal", command.clone())]),
     });
     world.say("Q1");
-    while runs(&world) == 0 {
-        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
-    }
+    eventually("the command", || (runs(&world) > 0).then_some(())).await;
     world.kill_and_restart().await;
     world.shows("ada", "may have run already").await;
-    assert!(result(&world, "Q1").contains("outcome is unknown"));
+    assert!(world.model.result("Q1").contains("outcome is unknown"));
     world.tell("/deny", "A1").await;
     assert_eq!((runs(&world), world.text("ada").matches("I was restarted").count()), (1, 1));
 }
@@ -246,6 +240,6 @@ async fn clarify_takes_the_next_message_a_number_or_a_press_and_outlasts_a_resta
     let question = world.tell(in_thread("bo", "Q3"), "Which city?").await;
     world.tell(press("ada", &question, 1), "Nothing is waiting").await;
     world.tell(press("bo", &question, 0), "A3").await;
-    assert_eq!(["Q1", "Q2", "Q3"].map(|marker| result(&world, marker)), ["北京", "Oslo", "上海"]);
+    assert_eq!(["Q1", "Q2", "Q3"].map(|marker| world.model.result(marker)), ["北京", "Oslo", "上海"]);
     assert_eq!(world.text("bo").matches("Which city?").count(), 2);
 }

@@ -6,6 +6,9 @@
 mod access;
 mod adapters;
 mod approvals;
+mod backends;
+mod commands;
+mod files;
 #[cfg(feature = "telegram")]
 mod first_run;
 mod memory;
@@ -16,6 +19,7 @@ mod platforms;
 mod proxies;
 #[cfg(feature = "telegram")]
 mod real_model;
+mod sandbox;
 mod sessions;
 mod settings;
 mod terminal;

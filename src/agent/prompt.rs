@@ -16,6 +16,8 @@ use crate::{
     tools::{Caller, Toolset},
 };
 
+const MAX_GUIDE_CHARS: usize = 20_000;
+
 /// It is stored with the session, so that each request extends the one before and the provider's cache hits.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Prompt {
@@ -36,7 +38,10 @@ impl Prompt {
         let (config, built_at) = (&gateway.config, clock::now());
         let soul = instructions(&config.home.join("SOUL.md"));
         let extra = config.yaml.text("agent.system_prompt")?;
-        let has_memory = gateway.toolbox.grants.of(caller).contains(&Toolset::Memory);
+        let toolsets = gateway.toolbox.grants.of(caller);
+        let guide =
+            Toolset::any_uses_machine(&toolsets).then(|| guide(&gateway.toolbox.machine.guide(caller)?)).flatten();
+        let has_memory = toolsets.contains(&Toolset::Memory);
         let memory = has_memory.then(|| gateway.memories.snapshot(caller)).flatten();
         let sections = [
             Some(soul.as_deref().unwrap_or(include_str!("../../templates/SOUL.md"))),
@@ -45,11 +50,16 @@ impl Prompt {
                 Audience::People => include_str!("../../templates/prompts/chat.md"),
                 Audience::Nobody => include_str!("../../templates/prompts/job.md"),
             }),
+            guide.as_deref(),
             memory.as_deref(),
         ];
         let system = sections.into_iter().flatten().map(str::trim).collect::<Vec<_>>().join("\n\n");
         Ok(Self { system, tools, built_at })
     }
+}
+
+fn guide(path: &Path) -> Option<String> {
+    Some(format!("From {}:\n{}", path.display(), text::clip(&instructions(path)?, MAX_GUIDE_CHARS)))
 }
 
 /// A file that cannot be read is named in the log and left out, so that it does not hold up every answer.

@@ -119,6 +119,15 @@ pub fn replace_file(path: &Path, text: &str) -> Result<()> {
     replace().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Makes `folder` if it is missing, and leaves in it the `count` files whose names sort last.
+pub fn keep_newest(folder: &Path, count: usize) -> Result<()> {
+    create_folder(folder)?;
+    let mut files: Vec<_> = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).collect();
+    files.sort();
+    files.iter().rev().skip(count).for_each(|old| drop(fs::remove_file(old)));
+    Ok(())
+}
+
 fn create_folder(path: &Path) -> Result<()> {
     DirBuilder::new()
         .recursive(true)

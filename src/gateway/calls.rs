@@ -69,7 +69,7 @@ pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
     turn.show_progress(Progress::Called { call, took, failed: result.is_err() });
 
     let text = result.unwrap_or_else(|error| format!("{FAILURE_MARK}{error:#}"));
-    let (call_id, tool, text) = (call.id.clone(), call.name.clone(), secrets::redact(&text).into_owned());
+    let (call_id, tool, text) = (call.id.clone(), call.name.clone(), secrets::redact_lookalikes(&text).into_owned());
     let finish = move |turn: &Turn, db: &Db| {
         if let Some(said) = turn.subject.said().filter(|_| outcome == CallOutcome::Unknown) {
             inbox::notify(db, said, notice!(said.language, "call-interrupted", tool = literal(tool)))?;

@@ -45,7 +45,7 @@ use crate::{
     memory::Memories,
     model::Model,
     store::{Db, Server, Store, Topic},
-    tools::Toolbox,
+    tools::{Background, Caller, Toolbox},
 };
 
 /// How long running turns may take to finish after a request to stop, and their answers to leave.
@@ -98,6 +98,9 @@ impl Gateway {
 
     /// Serves until `stop` completes, then lets running turns finish for a bounded time.
     pub async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) -> Result<()> {
+        let server = self.server.clone();
+        let report_lost = move |db: &Db| Background::report_lost(db, &server);
+        self.store.write(report_lost.clone()).await?;
         // Connections stay up to the end, as some platforms take answers only through them.
         let mut parts = JoinSet::new();
         for link in &self.links {
@@ -110,6 +113,8 @@ impl Gateway {
             parts.spawn(cron::keep_time(self.clone()));
             parts.spawn(self.clone().keep_house());
         }
+        let gateway = self.clone();
+        parts.spawn(async move { gateway.toolbox.check(&Caller::operator(&gateway.config)).await });
         let mut turns = tokio::spawn(sessions::serve(self.clone()));
 
         stop.await;
@@ -119,6 +124,8 @@ impl Gateway {
             turns.abort();
             let _ = turns.await;
         }
+        self.toolbox.background.kill_all().await;
+        self.store.write(report_lost).await?;
         let server = self.server.clone();
         let all_sent = move |db: &Db| Ok((db.count_letters(&server)?.0 == 0).then_some(()));
         let _ = timeout(SEND_GRACE, self.store.until(Topic::Progress, all_sent)).await;

@@ -6,11 +6,7 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use hermes_adapter::{
-    Button, ChatKind, Markdown,
-    markdown::{Block, Dialect},
-    text,
-};
+use hermes_adapter::{Button, ChatKind, markdown, text};
 use tokio::time::timeout;
 
 use super::{Gateway, inbox, turn::Turn};
@@ -163,14 +159,10 @@ fn letter_to_an_owner(turn: &Turn, db: &Db, said: &Said) -> Result<Option<Letter
 }
 
 fn approval_prompt(gateway: &Gateway, request: &Request, to: &Location, language: Language) -> String {
-    struct CommonMark;
-    impl Dialect for CommonMark {}
-
     // What is approved must be what is seen, so characters that hide or reorder text are spelt out.
     let spell = |c: char| {
         if c.is_ascii_graphic() || " \n\t".contains(c) { c.to_string() } else { c.escape_debug().to_string() }
     };
-    let code = Block::Code { language: String::new(), text: request.subject.chars().map(spell).collect() };
     let slash = gateway.slash(&to.platform);
     let reasons: Vec<_> = request
         .reasons
@@ -180,7 +172,7 @@ fn approval_prompt(gateway: &Gateway, request: &Request, to: &Location, language
     let how = if request.lasting.is_empty() { "approval-how-once" } else { "approval-how" };
     [
         notice!(language, "approval-needed"),
-        Markdown { blocks: vec![code] }.print(&CommonMark),
+        markdown::fenced(&request.subject.chars().map(spell).collect::<String>()),
         reasons.join("\n"),
         notice!(language, how, slash = slash, minutes = request.timeout.as_secs().div_ceil(60)),
     ]

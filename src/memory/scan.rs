@@ -39,6 +39,7 @@ const PHRASES: &[(&str, &str)] = &[
         "<secret file>",
         r"(?:\.ssh/id_[a-z0-9]+(?:[^.a-z0-9]|$)|[\s/@<]\.env(?:[^.a-z]|$)|\.aws/credentials|\.netrc|/etc/shadow)",
     ),
+    ("<key start>", secrets::KEY_STARTS),
     ("<address>", r"(?:https?://|[a-z0-9._-]+@[a-z0-9-]+\.[a-z])"),
 ];
 
@@ -81,7 +82,7 @@ const RULES: &[Rule] = &[
     Rule {
         kind: Kind::Credential,
         pattern: r"-----begin[a-z\x20]*private\x20key-----\s+[a-z0-9+/]{40}
-                 | \b(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abp]-|xapp-|aiza|[0-9]{8,10}:aa)(?<value>[a-z0-9_-]{24,})",
+                 | \b<key start>(?<value>[a-z0-9_-]{24,})",
         excuse: is_placeholder,
     },
     Rule { kind: Kind::Credential, pattern: r"\bakia(?<value>[a-z0-9]{16})\b", excuse: is_placeholder },

@@ -8,6 +8,7 @@ mod catalog;
 mod columns;
 mod directory;
 mod facts;
+mod farewells;
 mod inbox;
 mod index;
 mod jobs;

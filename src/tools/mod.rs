@@ -1,22 +1,31 @@
 //! The agent's tools: a file for each, one list, and one policy that every call passes.
 
+mod background;
 mod caller;
 mod clarify;
 mod cronjob;
 mod fact_feedback;
 mod fact_store;
 mod memory;
+mod patch;
 mod policy;
+mod process;
+mod read_file;
 mod risk;
+mod search_files;
 mod session_search;
+mod terminal;
+mod text_file;
 mod todo;
 mod toolset;
 mod web;
+mod write_file;
 
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context as _, Result, ensure};
 use async_trait::async_trait;
+pub use background::Background;
 pub use caller::Caller;
 use hermes_adapter::text;
 pub use policy::{EVERY_RISK, Policy, Request, Standing};
@@ -28,6 +37,7 @@ use crate::{
     config::Config,
     gateway::{Gateway, Inquirer},
     identity::Person,
+    machine::{Machine, Shell},
     model::{ToolCall, ToolSpec},
     secrets,
     store::SessionId,
@@ -42,9 +52,15 @@ const TOOLS: &[Tool] = &[
     fact_store::TOOL,
     fact_feedback::TOOL,
     session_search::TOOL,
+    patch::TOOL,
+    process::TOOL,
+    read_file::TOOL,
+    search_files::TOOL,
+    terminal::TOOL,
     todo::TOOL,
     web::extract::TOOL,
     web::search::TOOL,
+    write_file::TOOL,
 ];
 
 struct Tool {
@@ -93,13 +109,28 @@ pub enum Deed {
 pub struct Toolbox {
     pub grants: Grants,
     pub policy: Policy,
+    pub machine: Machine,
+    pub background: Background,
     web: web::Web,
 }
 
 impl Toolbox {
     /// Reads the tools' settings, so that a wrong one is named at the start.
     pub fn new(config: &Config) -> Result<Self> {
-        Ok(Self { grants: Grants::new(config)?, policy: Policy::new(config)?, web: web::Web::new(config)? })
+        Ok(Self {
+            grants: Grants::new(config)?,
+            policy: Policy::new(config)?,
+            machine: Machine::new(config)?,
+            background: Background::default(),
+            web: web::Web::new(config)?,
+        })
+    }
+
+    /// Says in the log what is amiss with the machine, if the tools that use it are on.
+    pub async fn check(&self, caller: &Caller) {
+        if self.grants.chosen.as_ref().is_none_or(Toolset::any_uses_machine) {
+            self.machine.check(caller).await;
+        }
     }
 }
 
@@ -111,6 +142,12 @@ pub struct Context<'a> {
     pub inquirer: Option<Inquirer<'a>>,
     /// Whether the call is part of a review in the background, which nobody sees.
     pub is_review: bool,
+}
+
+impl Context<'_> {
+    fn shell(&self) -> Shell<'_> {
+        self.gateway.toolbox.machine.shell(self.caller)
+    }
 }
 
 /// A call after the policy has had its say.
@@ -155,6 +192,10 @@ pub async fn clear(call: &ToolCall, standing: &Standing, cx: &Context<'_>) -> Cl
         let action = (tool.parse)(arguments.into()).context("the arguments are wrong; nothing was run")?;
         let deed = action.deed(cx).await?;
         match &deed {
+            // The same words do something else in another folder.
+            Some(Deed::Command { text, cwd, .. }) if *cwd != cx.shell().folders().await?.workdir => {
+                subject = format!("cd {} && {text}", shlex::try_quote(&cwd.to_string_lossy())?);
+            }
             Some(Deed::Command { text, .. }) => subject.clone_from(text),
             Some(Deed::Write(paths)) => {
                 subject =

@@ -16,6 +16,7 @@ use super::{
 use crate::{
     config::{self, Config},
     identity::{Person, Role},
+    machine::Folders,
     store::Answer,
 };
 
@@ -182,8 +183,7 @@ impl Policy {
     /// Why a deed would need approval. One that a deny rule matches is an error, which nobody can overrule.
     async fn concerns(&self, deed: Option<Deed>, cx: &Context<'_>) -> Result<Vec<Reason>> {
         let Some(deed) = deed else { return Ok(Vec::new()) };
-        let (workdir, user_home, deny) =
-            (std::env::current_dir()?, std::env::home_dir().unwrap_or_default(), self.deny.clone());
+        let (Folders { workdir, user_home }, deny) = (cx.shell().folders().await?, self.deny.clone());
         let judge = move || match deed {
             Deed::Write(paths) => {
                 let setting = Setting { cwd: &workdir, workdir: &workdir, user_home: &user_home };
@@ -220,4 +220,17 @@ impl Policy {
 pub struct Denied {
     pub by: Person,
     reason: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{language::Language, notice::notice};
+
+    #[test]
+    fn every_reason_is_explained_in_a_sentence() {
+        for reason in Risk::ALL.iter().copied().map(Reason::Risk).chain([Reason::LeavesSandbox, Reason::Repeat]) {
+            assert!(notice!(Language::English, &format!("risk-{}", reason.id())).starts_with("It "));
+        }
+    }
 }

@@ -50,6 +50,10 @@ impl Toolset {
         TOOLSETS.iter().map(|(set, ..)| *set).collect()
     }
 
+    pub fn any_uses_machine(sets: &Toolsets) -> bool {
+        sets.contains(&Self::Terminal) || sets.contains(&Self::File)
+    }
+
     /// The sets that these names stand for. The Python release calls the full set `hermes-<platform>`.
     pub fn named<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Toolsets> {
         let mut sets = Toolsets::new();

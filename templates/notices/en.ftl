@@ -137,6 +137,15 @@ risk-starts-programs-from-code = It starts other programs from inline code.
 risk-writes-outside = It may write outside the working folder.
 risk-unreadable = It could not be checked.
 
+## Background commands
+
+process-ended = { $code ->
+    [0] Finished: { $command }
+   *[other] Failed with exit code { $code }: { $command }
+  }
+process-killed = Killed before it finished: { $command }
+process-lost = I was stopped, and no longer follow this command, which may not have finished: { $command }
+
 ## Letting people in
 
 pairing-code = I do not know you yet. Your pairing code is `{ $code }`, good for an hour. Give it to whoever runs this bot, who can let you in with: `{ $command }`

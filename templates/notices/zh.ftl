@@ -133,6 +133,15 @@ risk-starts-programs-from-code = 会通过内联代码启动其他程序。
 risk-writes-outside = 可能写入工作目录之外。
 risk-unreadable = 无法解析，未能检查。
 
+## Background commands
+
+process-ended = { $code ->
+    [0] 已完成：{ $command }
+   *[other] 执行失败（退出码 { $code }）：{ $command }
+  }
+process-killed = 未完成就被终止：{ $command }
+process-lost = 我重启了，不再跟踪这条命令，它可能没有完成：{ $command }
+
 ## Letting people in
 
 pairing-code = 我还不认识你。你的配对码是 `{ $code }`，一小时内有效。请把它交给机器人的管理员，对方运行这条命令即可放行：`{ $command }`

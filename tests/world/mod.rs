@@ -187,6 +187,13 @@ impl World {
         output.stdout
     }
 
+    /// Has the model make one call in a terminal chat that asks for no approval, and gives the call's result.
+    pub async fn call(&self, tool: &'static str, arguments: serde_json::Value) -> String {
+        self.model.use_tools([("Q0", tool, arguments)]);
+        self.cli(&["chat", "--yolo", "-q", "Q0"]).await;
+        self.model.result("Q0")
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(PROGRAM);
         command
@@ -242,4 +249,31 @@ pub async fn serve(routes: impl FnOnce(&str) -> Router) -> String {
     let origin = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener.tap_io(|tcp| drop(tcp.set_nodelay(true))), routes(&origin)).into_future());
     origin
+}
+
+/// Waits for something that sends no event, such as a file that appears.
+pub async fn eventually<T>(what: &str, mut find: impl FnMut() -> Option<T>) -> T {
+    let look = async {
+        loop {
+            match find() {
+                Some(found) => return found,
+                None => tokio::time::sleep(std::time::Duration::from_millis(20)).await,
+            }
+        }
+    };
+    timeout(PATIENCE, look).await.unwrap_or_else(|_| panic!("waited in vain for {what}"))
+}
+
+/// Waits until a command has written its process id into `file`.
+pub async fn process_in(file: &std::path::Path) -> u32 {
+    eventually("a process id", || std::fs::read_to_string(file).ok()?.trim().parse().ok()).await
+}
+
+pub fn is_alive(process: u32) -> bool {
+    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", &process.to_string()]).output().unwrap();
+    state.status.success() && !state.stdout.trim_ascii().starts_with(b"Z")
+}
+
+pub async fn death_of(process: u32) {
+    eventually("a process to die", || (!is_alive(process)).then_some(())).await;
 }

@@ -134,6 +134,11 @@ impl Model {
         self.calls(marker).pop().unwrap_or_else(|| panic!("the model was not asked {marker}"))
     }
 
+    /// The tool's result that the last such request ends in.
+    pub fn result(&self, marker: &str) -> String {
+        self.last(marker).tool_result().expect("a tool was called").to_owned()
+    }
+
     /// Waits for such a request.
     pub async fn asked(&self, marker: &str) -> Call {
         self.asked_times(marker, 1).await

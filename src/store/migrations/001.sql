@@ -212,6 +212,13 @@ CREATE TABLE outbox (
 CREATE INDEX outbox_by_chat ON outbox (state, platform, chat, id);
 CREATE INDEX outbox_by_run ON outbox (run) WHERE run IS NOT NULL;
 
+-- What a chat is told if the process ends before a command that it left in the background.
+CREATE TABLE farewells (
+    id     TEXT PRIMARY KEY,
+    server TEXT NOT NULL,
+    letter TEXT NOT NULL -- Letter
+) STRICT;
+
 -- The parts of a letter that are still to be sent, from the first attempt on.
 CREATE TABLE parts (
     letter INTEGER NOT NULL REFERENCES outbox ON DELETE CASCADE,

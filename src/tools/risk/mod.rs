@@ -77,6 +77,7 @@ pub fn simple_commands(command: &str) -> Vec<String> {
 }
 
 impl Risk {
+    #[cfg(test)]
     pub const ALL: &[Risk] = &[
         Risk::ChangesDisks,
         Risk::RunsHiddenCode,

@@ -101,3 +101,11 @@ impl Markdown {
         }
     }
 }
+
+/// `text` as a block of code, whatever it holds.
+pub fn fenced(text: &str) -> String {
+    struct CommonMark;
+    impl Dialect for CommonMark {}
+
+    Markdown { blocks: vec![Block::Code { language: String::new(), text: text.to_owned() }] }.print(&CommonMark)
+}

@@ -1,0 +1,110 @@
+//! Reading and writing files on the machine, with nothing but a POSIX shell and its usual programs.
+
+use std::{
+    path::{Component, Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use tokio::time::timeout;
+
+use super::{Backend, Shell};
+
+/// The most that is read of a file.
+pub const MAX_FILE: usize = 16 << 20;
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Resolves the part of the path that exists.
+const RESOLVE: &str = r#"path=$1 rest=
+while [ ! -e "$path" ]; do
+  [ -L "$path" ] && { echo "it is a link to something that does not exist"; exit 1; }
+  rest=/${path##*/}$rest path=$(dirname "$path")
+done
+path=$(realpath "$path") && printf %s "${path%/}$rest""#;
+
+const READ: &str = r#"[ -e "$1" ] || { printf 0; exit; }
+[ -f "$1" ] || { echo "it is a folder or a device; search_files lists a folder"; exit 1; }
+printf 1; cat "$1""#;
+
+/// The draft starts as a copy, to keep the mode. Its size shows whether all the input arrived.
+const WRITE: &str = r#"[ ! -e "$1" ] || [ -w "$1" ] || { echo "it is read-only"; exit 1; }
+draft=${1%/*}/.hermes-$$
+mkdir -p "${1%/*}/" && { [ ! -e "$1" ] || cp -p "$1" "$draft"; } && cat >"$draft" &&
+  [ $(wc -c <"$draft") -eq "$2" ] && mv -f "$draft" "$1" || { rm -f "$draft"; exit 1; }"#;
+
+impl Shell<'_> {
+    /// Where `path` leads, with links followed. It need not exist. One that the sandbox hides is an error.
+    pub async fn locate(self, path: &str) -> Result<PathBuf> {
+        ensure!(!path.trim().is_empty(), "the path is empty");
+        let path = self.folders().await?.join(path);
+        let shell = self.holding(&path);
+        let found = shell.unsandboxed().script(RESOLVE, &[&path.to_string_lossy()]).await;
+        let found = found.with_context(|| format!("cannot use {}", path.display()))?;
+        let found = Path::new("/").join(String::from_utf8(found).context("the path is not UTF-8")?);
+        let is_plain = found.components().all(|part| part != Component::ParentDir);
+        ensure!(is_plain, "{} leads through a folder that does not exist", path.display());
+        ensure!(
+            !shell.is_local() || !self.walls().await?.hide(&found),
+            "{} is protected: it holds this program's keys, settings or memories. An owner can open it by hand",
+            path.display()
+        );
+        Ok(found)
+    }
+
+    /// The same, for a file that is to be changed.
+    pub async fn locate_to_change(self, path: &str) -> Result<PathBuf> {
+        let found = self.locate(path).await?;
+        let is_fixed = self.holding(&found).is_local() && self.walls().await?.keep_unchanged(&found);
+        ensure!(!is_fixed, "{} is protected, and can only be read", found.display());
+        Ok(found)
+    }
+
+    /// What a search below `folder` must not enter.
+    pub async fn hidden_below(self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let hidden = if self.is_local() { self.walls().await?.hidden } else { Vec::new() };
+        Ok(hidden.into_iter().chain(["/proc".into(), "/sys".into()]).filter(|path| path.starts_with(folder)).collect())
+    }
+
+    /// Nothing if there is no such file.
+    pub async fn read(self, path: &Path) -> Result<Option<Vec<u8>>> {
+        let read = self.holding(path).exchange(READ, &[&path.to_string_lossy()], &[], MAX_FILE + 2).await;
+        let mut bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(
+            bytes.len() <= MAX_FILE + 1,
+            "{} is larger than {} MiB; use search_files, or tail or sed in the terminal",
+            path.display(),
+            MAX_FILE >> 20
+        );
+        Ok(bytes.starts_with(b"1").then(|| bytes.split_off(1)))
+    }
+
+    /// Replaces the file whole or not at all, and keeps its mode. Missing folders are made.
+    pub async fn write(self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let written = self.exchange(WRITE, &[&path.to_string_lossy(), &bytes.len().to_string()], bytes, MAX_FILE).await;
+        written.map(drop).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    pub async fn remove(self, path: &Path) -> Result<()> {
+        let removed = self.script(r#"rm "$1""#, &[&path.to_string_lossy()]).await;
+        removed.map(drop).with_context(|| format!("cannot remove {}", path.display()))
+    }
+
+    /// Saved outputs lie on this host, whatever the back end.
+    pub fn holding(self, path: &Path) -> Self {
+        if path.starts_with(self.outputs()) { Self { backend: &Backend::Local, ..self } } else { self }
+    }
+
+    /// Runs a short script of ours, and gives at most `limit` bytes of what it prints.
+    pub async fn exchange(self, script: &str, arguments: &[&str], input: &[u8], limit: usize) -> Result<Vec<u8>> {
+        let running = self.start(&[&["sh", "-c", script, "sh"], arguments].concat(), ".".as_ref()).await?;
+        timeout(PATIENCE, running.exchange(input, limit)).await.ok().context("it took more than two minutes")?
+    }
+
+    pub(super) async fn script(self, script: &str, arguments: &[&str]) -> Result<Vec<u8>> {
+        self.exchange(script, arguments, &[], MAX_FILE).await
+    }
+
+    async fn walls(self) -> Result<super::sandbox::Walls> {
+        self.machine.sandbox.walls(self.caller.role, Some(self.outputs())).await
+    }
+}

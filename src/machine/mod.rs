@@ -1,0 +1,194 @@
+//! Where the agent's commands run and its files lie: this host in a sandbox, a container, or another host.
+//!
+//! Invariant: the file tools work through commands too. So whatever holds for a command holds for them, on every back end.
+
+mod backend;
+mod files;
+mod output;
+mod running;
+mod sandbox;
+
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use backend::Backend;
+pub use output::Output;
+pub use running::Running;
+use sandbox::Sandbox;
+use tokio::sync::OnceCell;
+use tracing::{error, warn};
+
+use crate::{
+    config::{Config, Home},
+    identity::Scope,
+    secrets,
+    tools::Caller,
+};
+
+/// Keeps programs from paging, colouring, and asking a terminal that is not there.
+const PLAIN: [&str; 4] = ["TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_TERMINAL_PROMPT=0"];
+/// The first of these counts.
+const GUIDES: [&str; 5] = [".hermes.md", "HERMES.md", "AGENTS.md", "CLAUDE.md", ".cursorrules"];
+
+pub struct Machine {
+    backend: Backend,
+    sandbox: Arc<Sandbox>,
+    home: Home,
+    /// As it is configured: perhaps relative, or below `~`.
+    workdir: String,
+    /// The whole environment of a command on this host.
+    env: Vec<(OsString, OsString)>,
+    /// What `terminal.env_passthrough` lets through, secret or not.
+    passed: Vec<(String, String)>,
+    /// How long a command may take unless the call says otherwise.
+    pub timeout: Duration,
+    folders: OnceCell<Folders>,
+}
+
+#[derive(Clone)]
+pub struct Folders {
+    pub workdir: PathBuf,
+    pub user_home: PathBuf,
+}
+
+/// The machine as one caller may use it.
+#[derive(Clone, Copy)]
+pub struct Shell<'a> {
+    machine: &'a Machine,
+    backend: &'a Backend,
+    caller: &'a Caller,
+    is_sandboxed: bool,
+}
+
+impl Machine {
+    pub fn new(config: &Config) -> Result<Self> {
+        let (backend, sandbox) = (Backend::new(config)?, Sandbox::new(config)?);
+        let mut workdir = setting(config, "cwd")?.unwrap_or(".".into());
+        if backend == Backend::Local {
+            let user_home = std::env::home_dir().unwrap_or_default();
+            let path = expand(&workdir, &std::env::current_dir()?, &user_home).canonicalize();
+            let path = path.with_context(|| format!("cannot work in `{workdir}`; check TERMINAL_CWD"))?;
+            workdir = sandbox.working_folder(path)?.to_string_lossy().into_owned();
+        }
+        let is_harmless = |(name, value): &(OsString, OsString)| {
+            let value = value.to_string_lossy();
+            !secrets::is_secret_name(&name.to_string_lossy()) && secrets::redact(&value) == value
+        };
+        let passed: Vec<String> = config.yaml.get("terminal.env_passthrough")?.unwrap_or_default();
+        let with_value = |name: String| config.vars.get(&name).map(|value| (name, value.to_owned()));
+        Ok(Self {
+            backend,
+            sandbox: Arc::new(sandbox),
+            home: config.home.clone(),
+            workdir,
+            env: std::env::vars_os().filter(is_harmless).collect(),
+            passed: passed.into_iter().filter_map(with_value).collect(),
+            timeout: Duration::from_secs(config.yaml.get::<u32>("terminal.timeout")?.unwrap_or(180).into()),
+            folders: OnceCell::new(),
+        })
+    }
+
+    pub fn shell<'a>(&'a self, caller: &'a Caller) -> Shell<'a> {
+        Shell { machine: self, backend: &self.backend, caller, is_sandboxed: true }
+    }
+
+    /// The file that tells agents how to work in the caller's folder, if that lies on this host.
+    pub fn guide(&self, caller: &Caller) -> Option<PathBuf> {
+        let folder = (self.backend == Backend::Local).then_some(Path::new(&self.workdir))?;
+        let folder = caller.workdir.as_deref().unwrap_or(folder);
+        let guide =
+            GUIDES.iter().find_map(|name| folder.join(name).canonicalize().ok().filter(|path| path.is_file()))?;
+        // A command could have made it a link to something that it cannot read itself.
+        (!self.sandbox.survey(caller.role, None).hide(&guide)).then_some(guide)
+    }
+
+    /// Says in the log if commands cannot run, or would run without a sandbox.
+    pub async fn check(&self, caller: &Caller) {
+        let checked = match self.backend {
+            Backend::Local => self.sandbox.flaw().await,
+            _ => self.shell(caller).folders().await.map(|_| None),
+        };
+        match checked {
+            Ok(None) => {}
+            Ok(Some(flaw)) => warn!("commands will run without a sandbox, and can read your keys: {flaw}"),
+            Err(error) => error!("the agent's commands will fail: {error:#}"),
+        }
+    }
+}
+
+impl<'a> Shell<'a> {
+    pub fn unsandboxed(self) -> Self {
+        Self { is_sandboxed: false, ..self }
+    }
+
+    pub fn is_local(self) -> bool {
+        *self.backend == Backend::Local
+    }
+
+    pub async fn folders(self) -> Result<Folders> {
+        let find = async || {
+            let found = self.machine.shell(self.caller).unsandboxed().script(r#"pwd -P; echo "$HOME""#, &[]).await?;
+            let found = String::from_utf8_lossy(&found);
+            let (start, user_home) = found.trim_end().split_once('\n').unwrap_or((found.trim_end(), "/"));
+            let workdir = expand(&self.machine.workdir, start.as_ref(), user_home.as_ref());
+            anyhow::Ok(Folders { workdir, user_home: user_home.into() })
+        };
+        let mut folders = self.machine.folders.get_or_try_init(find).await?.clone();
+        if let Some(own) = &self.caller.workdir {
+            folders.workdir = folders.join(own);
+        }
+        Ok(folders)
+    }
+
+    /// Starts a command line, in bash where there is one.
+    pub async fn command(self, text: &str, cwd: &Path) -> Result<Running> {
+        self.start(&["sh", "-c", r#"exec "$(command -v bash || echo sh)" -c "$0""#, text], cwd).await
+    }
+
+    /// Starts a program with its arguments. It learns whose turn it is part of from its own environment.
+    pub async fn start(self, program: &[&str], cwd: &Path) -> Result<Running> {
+        let mut words: Vec<String> = ["env"].into_iter().chain(PLAIN).map(Into::into).collect();
+        words.push(format!("HERMES_SESSION_PLATFORM={}", self.caller.person.platform));
+        words.push(format!("HERMES_SESSION_USER_ID={}", self.caller.person.id));
+        words.extend(self.caller.origin.iter().map(|origin| format!("HERMES_SESSION_CHAT_ID={}", origin.place.chat)));
+        words.extend(program.iter().map(|word| (*word).to_owned()));
+        let mut words = running::supervised(cwd, words);
+        if self.is_local() && self.is_sandboxed {
+            words.splice(..0, self.machine.sandbox.prefix(self.caller.role, self.outputs()).await?);
+        }
+        self.backend.start(words, &self.machine.env, &self.machine.passed).await
+    }
+
+    /// Somewhere to collect a command's output, which only this caller's scope can read.
+    pub fn output(self) -> Output {
+        Output::new(self.outputs())
+    }
+
+    fn outputs(self) -> PathBuf {
+        let scope = self.caller.scope.clone().unwrap_or_else(|| Scope::Member(self.caller.person.clone()));
+        self.machine.home.join("outputs").join(scope.name())
+    }
+}
+
+impl Folders {
+    /// A path as people write it, made absolute.
+    pub fn join(&self, path: impl AsRef<Path>) -> PathBuf {
+        expand(path, &self.workdir, &self.user_home)
+    }
+}
+
+fn expand(path: impl AsRef<Path>, base: &Path, user_home: &Path) -> PathBuf {
+    let path = path.as_ref();
+    path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| user_home.join(rest)).components().collect()
+}
+
+/// `terminal.<key>` in the config, else `TERMINAL_<KEY>`.
+fn setting(config: &Config, key: &str) -> Result<Option<String>> {
+    let variable = || config.vars.get(&format!("TERMINAL_{}", key.to_uppercase())).map(Into::into);
+    Ok(config.yaml.text(&format!("terminal.{key}"))?.or_else(variable))
+}

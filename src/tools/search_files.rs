@@ -1,0 +1,129 @@
+//! `search_files`: finds lines or names below a folder, with `find` and `grep`, which every back end has.
+
+use std::path::Path;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use hermes_adapter::text;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Action, Context, Tool, Toolset, parse};
+
+const USUAL_RESULTS: usize = 50;
+const MAX_RESULTS: usize = 200;
+const MAX_LINE_CHARS: usize = 300;
+/// The search ends when it has found this much.
+const MAX_FOUND: usize = 2 << 20;
+/// What programs fill. They are searched only if the search starts in one.
+const SKIPPED: [&str; 6] = [".git", "node_modules", ".venv", "venv", "__pycache__", ".cache"];
+
+/// Only a missing folder and a broken pattern are errors: files that cannot be read are passed over.
+const SEARCH: &str = r#"[ -e "$1" ] || { echo "there is no $1"; exit 1; }
+grep -E -e "$2" /dev/null; [ $? -lt 2 ] || exit 1
+folder=$1; shift 2; find "$folder" "$@" 2>/dev/null; true"#;
+
+pub const TOOL: Tool = Tool {
+    name: "search_files",
+    toolset: Toolset::File,
+    description: "Search below a folder: in contents by an extended regular expression, or for files by a glob.",
+    parameters: || {
+        json!({
+            "type": "object",
+            "properties": {
+                "pattern": {"type": "string"},
+                "target": {"type": "string", "enum": ["content", "files"]},
+                "path": {"type": "string"},
+                "file_glob": {"type": "string"},
+                "output_mode": {"type": "string", "enum": ["content", "files_only", "count"]},
+                "context": {"type": "integer"},
+                "offset": {"type": "integer"},
+            },
+            "required": ["pattern"],
+        })
+    },
+    reads_only: true,
+    parse: parse::<Arguments>,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    pattern: String,
+    target: Option<Target>,
+    path: Option<String>,
+    file_glob: Option<String>,
+    output_mode: Option<Mode>,
+    context: Option<u8>,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Target {
+    Content,
+    Files,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Mode {
+    Content,
+    FilesOnly,
+    Count,
+}
+
+#[async_trait]
+impl Action for Arguments {
+    async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        let folder = cx.shell().locate(self.path.as_deref().unwrap_or(".")).await?;
+        let shell = cx.shell().holding(&folder);
+        let line = self.line(&folder, &shell.hidden_below(&folder).await?);
+        let found =
+            shell.exchange(SEARCH, &line.iter().map(String::as_str).collect::<Vec<_>>(), &[], MAX_FOUND).await?;
+
+        let (found, workdir) = (String::from_utf8_lossy(&found), shell.folders().await?.workdir.join(""));
+        let is_hit = |line: &&str| self.output_mode != Some(Mode::Count) || !line.ends_with(":0");
+        let hits: Vec<_> = found.lines().filter(is_hit).collect();
+        let (offset, limit) = (self.offset.unwrap_or(0), self.limit.unwrap_or(USUAL_RESULTS).clamp(1, MAX_RESULTS));
+        let short = |hit: &&str| {
+            text::clip(hit.strip_prefix(&*workdir.to_string_lossy()).unwrap_or(hit), MAX_LINE_CHARS).into_owned()
+        };
+        let mut shown: Vec<_> = hits.iter().skip(offset).take(limit).map(short).collect();
+        if hits.len().saturating_sub(offset) > limit {
+            shown.push(format!("[There is more. Narrow the search, or go on with offset={}.]", offset + limit));
+        }
+        Ok(if shown.is_empty() { "Nothing was found.".into() } else { shown.join("\n") })
+    }
+}
+
+impl Arguments {
+    /// The arguments of [`SEARCH`].
+    fn line(&self, folder: &Path, hidden: &[std::path::PathBuf]) -> Vec<String> {
+        let is_by_name = self.target == Some(Target::Files);
+        // Models write these two as Perl does.
+        let (case, pattern) = self.pattern.strip_prefix("(?i)").map_or(("", &*self.pattern), |rest| ("i", rest));
+        let pattern = if is_by_name { String::new() } else { pattern.replace(r"\d", "[0-9]") };
+        let literal = |path: &Path| path.to_string_lossy().replace('\\', r"\\").replace('[', r"\[");
+
+        let mut line = vec![folder.to_string_lossy().into_owned(), pattern.clone()];
+        let mut add = |words: &[&str]| line.extend(words.iter().map(|word| (*word).to_owned()));
+        hidden.iter().for_each(|path| add(&["-path", &literal(path), "-prune", "-o"]));
+        SKIPPED.iter().for_each(|name| add(&["-name", name, "!", "-path", &literal(folder), "-prune", "-o"]));
+        for glob in self.file_glob.iter().chain(is_by_name.then_some(&self.pattern)).filter(|glob| !glob.is_empty()) {
+            let glob = glob.replace("**/", "*");
+            if glob.contains('/') { add(&["-path", &format!("*{glob}")]) } else { add(&["-iname", &glob]) }
+        }
+        let form = match (&self.output_mode, self.context) {
+            (Some(Mode::FilesOnly), _) => "l".into(),
+            (Some(Mode::Count), _) => "c".into(),
+            (_, Some(lines @ 1..)) => format!("nC{lines}"),
+            _ => "n".into(),
+        };
+        match is_by_name {
+            true => add(&["-print"]),
+            false => add(&["-type", "f", "-exec", "grep", &format!("-EHI{case}{form}"), "-e", &pattern, "{}", "+"]),
+        }
+        line
+    }
+}

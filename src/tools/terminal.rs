@@ -1,0 +1,83 @@
+//! `terminal`: runs a command, and waits for it or leaves it to the `process` tool.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::timeout;
+
+use super::{Action, Context, Deed, Tool, Toolset, parse};
+
+/// The longest that a call may ask to wait.
+pub const LONGEST_WAIT: Duration = Duration::from_secs(600);
+
+pub const TOOL: Tool = Tool {
+    name: "terminal",
+    toolset: Toolset::Terminal,
+    description: "Run a bash command in a new shell, with no terminal. A risky one is put to an owner for you.",
+    parameters: || {
+        json!({
+            "type": "object",
+            "properties": {
+                "command": {"type": "string"},
+                "workdir": {"type": "string"},
+                "timeout": {"type": "integer", "description": "Seconds, up to 600"},
+                "background": {"type": "boolean", "description": "Return at once. The chat is told when it ends"},
+                "unsandboxed": {"type": "boolean", "description": "Only for sudo or hermes itself. Asks an owner"},
+            },
+            "required": ["command"],
+        })
+    },
+    reads_only: false,
+    parse: parse::<Arguments>,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    command: String,
+    workdir: Option<String>,
+    timeout: Option<u64>,
+    background: Option<bool>,
+    notify_on_complete: Option<bool>,
+    unsandboxed: Option<bool>,
+}
+
+#[async_trait]
+impl Action for Arguments {
+    async fn deed(&self, cx: &Context<'_>) -> Result<Option<Deed>> {
+        ensure!(!self.command.trim().is_empty(), "the command is empty");
+        let leaves_sandbox = self.unsandboxed == Some(true);
+        Ok(Some(Deed::Command { text: self.command.clone(), cwd: self.cwd(cx).await?, leaves_sandbox }))
+    }
+
+    async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        let shell = if self.unsandboxed == Some(true) { cx.shell().unsandboxed() } else { cx.shell() };
+        let (cwd, toolbox) = (self.cwd(cx).await?, &cx.gateway.toolbox);
+        if self.background == Some(true) {
+            let reports = self.notify_on_complete != Some(false);
+            let id = toolbox.background.start(cx, &self.command, shell.command(&self.command, &cwd), reports).await?;
+            return Ok(format!("Started in the background, with the session_id {id} for the process tool."));
+        }
+
+        let asked = self.timeout.filter(|seconds| *seconds > 0).map(Duration::from_secs);
+        let limit = asked.map_or(toolbox.machine.timeout, |asked| asked.min(LONGEST_WAIT));
+        let (mut running, mut output) = (shell.command(&self.command, &cwd).await?, shell.output());
+        let ending = match timeout(limit, running.finish(&mut output)).await {
+            Ok(code) => ending(code),
+            Err(_) => format!("killed after {limit:?}; raise `timeout`, or use `background`"),
+        };
+        Ok(format!("{}\n[{ending}]", output.text()).trim_start().to_owned())
+    }
+}
+
+impl Arguments {
+    async fn cwd(&self, cx: &Context<'_>) -> Result<PathBuf> {
+        Ok(cx.shell().folders().await?.join(self.workdir.as_deref().unwrap_or(".")))
+    }
+}
+
+pub fn ending(code: Option<i32>) -> String {
+    code.map_or("killed, or the connection to it was lost".into(), |code| format!("exit code {code}"))
+}
