@@ -17,6 +17,7 @@ mod notice;
 mod registry;
 mod search;
 mod secrets;
+mod skills;
 mod store;
 mod tools;
 

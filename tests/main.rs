@@ -11,6 +11,7 @@ mod commands;
 mod files;
 #[cfg(feature = "telegram")]
 mod first_run;
+mod learning;
 mod memory;
 #[cfg(feature = "telegram")]
 mod models;
@@ -22,6 +23,7 @@ mod real_model;
 mod sandbox;
 mod sessions;
 mod settings;
+mod skills;
 mod terminal;
 mod web;
 mod world;

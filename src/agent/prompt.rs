@@ -13,6 +13,7 @@ use crate::{
     config::read_text,
     gateway::Gateway,
     model::ToolSpec,
+    skills::Reader,
     tools::{Caller, Toolset},
 };
 
@@ -43,6 +44,7 @@ impl Prompt {
             Toolset::any_uses_machine(&toolsets).then(|| guide(&gateway.toolbox.machine.guide(caller)?)).flatten();
         let has_memory = toolsets.contains(&Toolset::Memory);
         let memory = has_memory.then(|| gateway.memories.snapshot(caller)).flatten();
+        let skills = Reader::new(gateway, caller).index();
         let sections = [
             Some(soul.as_deref().unwrap_or(include_str!("../../templates/SOUL.md"))),
             extra.as_deref(),
@@ -51,6 +53,7 @@ impl Prompt {
                 Audience::Nobody => include_str!("../../templates/prompts/job.md"),
             }),
             guide.as_deref(),
+            skills.as_deref(),
             memory.as_deref(),
         ];
         let system = sections.into_iter().flatten().map(str::trim).collect::<Vec<_>>().join("\n\n");

@@ -6,7 +6,7 @@ use std::{
     io::{IsTerminal, Read, stdin},
     process::ExitCode,
     sync::Arc,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -27,12 +27,15 @@ use crate::{
     config::{Config, Lock},
     gateway::{self, Gate, Gateway, Link},
     identity::{Location, Person, TERMINAL},
+    skills,
     store::{Db, Server, Session, Store, Topic},
     tools::{self, Caller, Toolset},
 };
 
 /// The most that a question on standard input may hold.
 const MAX_QUESTION: u64 = 4 << 20;
+/// How long leaving waits for a review.
+const REVIEW_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Args, Default)]
 pub struct Arguments {
@@ -63,6 +66,9 @@ pub struct Options {
     /// Use only these toolsets, with commas. An empty list means none
     #[arg(short, long, value_name = "LIST")]
     toolsets: Option<String>,
+    /// Load these skills, with commas
+    #[arg(short, long, value_name = "LIST", value_delimiter = ',')]
+    skills: Vec<String>,
     /// Run risky commands without asking
     #[arg(long)]
     yolo: bool,
@@ -152,6 +158,9 @@ impl Chat {
         gateway.is_attended = is_attended;
         gateway.toolbox.grants.chosen = toolsets;
         gateway.toolbox.policy.asks_owners &= !options.yolo;
+        // A script wants its answer and its exit.
+        gateway.reviews.is_on &= !screen.is_quiet;
+        skills::preload(&mut gateway, &options.skills)?;
         let watcher = screen.clone();
         gateway.watcher = Some(Box::new(move |progress| watcher.show(progress)));
         let gateway = Arc::new(gateway);
@@ -161,6 +170,7 @@ impl Chat {
 
     async fn answer_once(&mut self, question: String) -> Result<ExitCode> {
         let is_answered = self.ask(question).await?;
+        self.finish_learning().await;
         if let Some((session, _)) = self.session().await? {
             warn_user(format_args!("session_id: {}", session.id));
         }
@@ -180,6 +190,7 @@ impl Chat {
 
         let mut editor = DefaultEditor::new()?;
         loop {
+            self.show_lessons("/skills");
             let line = match first.take().map_or_else(|| tokio::task::block_in_place(|| editor.readline("› ")), Ok) {
                 Ok(line) => line,
                 Err(ReadlineError::Interrupted) => continue,
@@ -195,12 +206,28 @@ impl Chat {
                 }
             }
         }
+        self.finish_learning().await;
         if let Some((session, (messages, calls))) = self.session().await? {
             let lasted = SignedDuration::from_secs(began.elapsed().as_secs().try_into()?);
             warn_user(format_args!("Duration: {lasted:#}\nMessages: {messages}\nTool calls: {calls}"));
             warn_user(format_args!("Resume with: hermes --resume {}", session.id));
         }
         Ok(())
+    }
+
+    async fn finish_learning(&mut self) {
+        if self.gateway.reviews.are_running() {
+            warn_user("Looking for something to learn from this. Ctrl-C skips that.");
+            tokio::select! {
+                _ = tokio::time::timeout(REVIEW_PATIENCE, self.gateway.reviews.finished()) => {}
+                _ = self.interrupt.recv() => {}
+            }
+        }
+        self.show_lessons("hermes skills");
+    }
+
+    fn show_lessons(&self, command: &str) {
+        self.gateway.reviews.take_reports(command).into_iter().for_each(warn_user);
     }
 
     /// Says `text`, and waits until it is the person's turn again. False if the turn failed, or Ctrl-C stopped it.

@@ -10,6 +10,7 @@ mod memory;
 mod pairing;
 mod screen;
 mod sessions;
+mod skills;
 mod tools;
 
 use std::{fmt::Display, io::Write, process::ExitCode};
@@ -47,6 +48,9 @@ enum Command {
     /// Let people in by the codes that the bot gave them
     #[command(subcommand)]
     Pairing(pairing::Command),
+    /// List, install and edit skills, and see how they have done
+    #[command(alias = "skill")]
+    Skills(skills::Arguments),
     /// Show the toolsets, and switch them on or off
     Tools(tools::Arguments),
     /// Show the latest tool calls, with who asked and who approved
@@ -82,6 +86,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Memory(arguments) => memory::run(arguments).await?,
             Command::Sessions(command) => sessions::run(command).await?,
             Command::Pairing(command) => pairing::run(command).await?,
+            Command::Skills(arguments) => skills::run(arguments).await?,
             Command::Tools(arguments) => tools::run(arguments)?,
             Command::Audit(arguments) => audit::run(arguments).await?,
         }

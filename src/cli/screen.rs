@@ -30,7 +30,7 @@ const CAPABILITIES: Capabilities = Capabilities {
 #[derive(Clone)]
 pub struct Screen {
     /// Shows nothing but answers.
-    is_quiet: bool,
+    pub is_quiet: bool,
     /// Text that turns out to be void cannot be taken back from a pipe, so only a terminal gets it early.
     streams: bool,
     state: Arc<Mutex<State>>,

@@ -61,7 +61,8 @@ pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
             }
             Ok(action) => {
                 let result = action.run(&cx).await;
-                (if result.is_ok() { CallOutcome::Done } else { CallOutcome::Failed }, result)
+                let is_done = result.as_ref().is_ok_and(|text| !tools::tells_of_failure(&call.name, text));
+                (if is_done { CallOutcome::Done } else { CallOutcome::Failed }, result)
             }
         };
         (outcome, result, began.elapsed())

@@ -148,7 +148,7 @@ impl Gate {
             }
             _ => {}
         }
-        if let Some(invocation) = invocation {
+        if let Some(invocation) = invocation.filter(|it| !it.calls_skill(&self.gateway, &said, role)) {
             let answer = commands::run(self, db, &said, role, &invocation)?;
             return answer.map_or(Ok(()), |answer| notify(db, &said, answer));
         }

@@ -13,12 +13,14 @@ mod commands;
 mod homes;
 mod inbox;
 mod lanes;
+mod lesson;
 mod link;
 mod manners;
 mod outbox;
 pub mod pairing;
 mod questions;
 mod recall;
+mod review;
 mod sessions;
 mod slots;
 mod supervisor;
@@ -32,6 +34,7 @@ pub use homes::Homes;
 pub use inbox::Gate;
 pub use link::{Health, Link};
 pub use questions::Inquirer;
+pub use review::Reviews;
 use slots::Slots;
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
@@ -44,6 +47,7 @@ use crate::{
     language::Language,
     memory::Memories,
     model::Model,
+    skills::Library,
     store::{Db, Server, Store, Topic},
     tools::{Background, Caller, Toolbox},
 };
@@ -63,6 +67,8 @@ pub struct Gateway {
     pub access: Access,
     pub homes: Homes,
     pub memories: Memories,
+    pub skills: Library,
+    pub reviews: Reviews,
     pub toolbox: Toolbox,
     pub links: Vec<Arc<Link>>,
     /// Which rows of the inbox and the outbox are this process's.
@@ -82,6 +88,8 @@ impl Gateway {
             access: Access::new(&config)?,
             homes: Homes::new(&config),
             memories: Memories::new(&config)?,
+            skills: Library::new(&config)?,
+            reviews: Reviews::new(&config)?,
             toolbox: Toolbox::new(&config)?,
             links: links.into_iter().map(Arc::new).collect(),
             watcher: None,

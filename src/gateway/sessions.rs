@@ -23,7 +23,8 @@ use crate::{
     identity::Role,
     model::{Message, ToolSpec},
     notice::{literal, notice},
-    store::{Db, Entry, Said, Session, Started, Topic, Work},
+    skills,
+    store::{Db, Entry, Said, Session, Started, Topic, UseOutcome, Work},
     tools::{self, Caller},
 };
 
@@ -89,7 +90,8 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
             let session = session_for(gateway, db, lane, &subject, &caller)?;
             let words = merge(db, &subject, waiting)?;
             let facts = recalled.news(db, entry, &caller, &session)?;
-            let question = question(gateway, db, &session, entry, &subject, &facts, &words)?;
+            let with_skills = skills::with_called(gateway, &caller, db, &session.id, &words)?;
+            let question = question(gateway, db, &session, entry, &subject, &facts, &with_skills)?;
             let question = db.append_question(&session, &question, subject.asked(&words))?;
             let started = Started { session: session.id.clone(), question };
             db.start_entry(entry.id, &started)?;
@@ -113,7 +115,10 @@ pub(super) fn caller(gateway: &Gateway, db: &Db, subject: &Subject) -> Result<Op
 
 fn set_aside(gateway: &Gateway, db: &Db, entry: &Entry, subject: &Subject, role: Role) -> Result<()> {
     error!("{}: set aside after {LAST_ATTEMPT} attempts that were all cut short", entry.lane);
-    entry.started.as_ref().map(|started| db.withdraw_turn(started)).transpose()?;
+    if let Some(started) = &entry.started {
+        db.finish_skill_uses(started, UseOutcome::Failed)?;
+        db.withdraw_turn(started)?;
+    }
     db.finish_entry(entry.id)?;
     match subject {
         Subject::Chat(said) => {

@@ -13,7 +13,7 @@ use hermes_adapter::{Address, text};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::{info, warn};
 
-use super::{Gateway, activity, calls, inbox, slots::Slot};
+use super::{Gateway, activity, calls, inbox, review::Review, slots::Slot};
 use crate::{
     agent::{Agent, Ending, Host},
     cron::{self, Outcome, Run},
@@ -22,7 +22,7 @@ use crate::{
     model::{Delta, Failure, Message, Reply, ToolCall},
     notice::notice,
     secrets,
-    store::{Asked, CallOutcome, Db, Entry, Kind, Letter, Overheard, Said, Session, Topic},
+    store::{Asked, CallOutcome, Db, Entry, Kind, Letter, Overheard, Said, Session, Topic, UseOutcome},
     tools::{self, Caller},
 };
 
@@ -99,6 +99,7 @@ pub enum Progress<'a> {
 pub fn abandon(db: &Db, entry: &Entry) -> Result<()> {
     if let Some(started) = &entry.started {
         db.finish_calls(entry.id, None, CallOutcome::Unknown)?;
+        db.finish_skill_uses(started, UseOutcome::Rejected)?;
         db.append(&started.session, &Message::Assistant(Reply::text("(Stopped before answering.)")))?;
     }
     db.interrupt_entry(entry.id)
@@ -118,7 +119,17 @@ impl Turn {
             ending = agent.answer(history, &turn) => ending?,
         };
         let finished = turn.clone();
-        gateway.store.write(move |db| if db.is_open(id)? { finished.finish(db, ending) } else { Ok(()) }).await
+        let finish = move |db: &Db| {
+            if !db.is_open(id)? {
+                return Ok(None);
+            }
+            let review = finished.weigh(db, &ending)?;
+            finished.finish(db, ending).map(|()| review)
+        };
+        if let Some(review) = gateway.store.write(finish).await? {
+            tokio::spawn(review.run());
+        }
+        Ok(())
     }
 
     /// Waits for a person without holding a slot, and without holding up a stop of the gateway.
@@ -164,6 +175,17 @@ impl Turn {
         };
         *self.at_work.lock().unwrap_or_else(PoisonError::into_inner) =
             slot.map(|slot| AtWork { _slot: slot, _sign: sign() });
+    }
+
+    /// Tells the skills that it used how it went, and gives the review that it calls for.
+    fn weigh(&self, db: &Db, ending: &Ending) -> Result<Option<Review>> {
+        let Some(started) = &self.entry.started else { return Ok(None) };
+        if !matches!(ending, Ending::Answer(_)) {
+            return db.finish_skill_uses(started, UseOutcome::Failed).map(|()| None);
+        }
+        let effort = db.effort(self.entry.id)?;
+        db.finish_skill_uses(started, if effort.has_failures { UseOutcome::Errors } else { UseOutcome::Well })?;
+        Review::after(self, started, &effort, db)
     }
 
     fn finish(&self, db: &Db, ending: Ending) -> Result<()> {

@@ -35,6 +35,14 @@ pub enum CallOutcome {
     Unknown,
 }
 
+/// What a turn's calls came to.
+pub struct Effort {
+    pub calls: u32,
+    pub has_failures: bool,
+    /// Whether a call succeeded after one had failed.
+    pub has_recovered: bool,
+}
+
 impl Db {
     pub fn is_call_running(&self, turn: i64, call: &str) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM calls WHERE turn = ? AND call = ? AND outcome IS NULL)";
@@ -59,6 +67,15 @@ impl Db {
     pub fn interrupted_calls(&self, turn: i64) -> Result<Vec<String>> {
         let sql = "SELECT subject FROM calls WHERE turn = ? AND outcome = ?";
         self.all(sql, (turn, Json(CallOutcome::Unknown)), |row| row.get(0))
+    }
+
+    pub fn effort(&self, turn: i64) -> Result<Effort> {
+        let sql = "SELECT count(*), min(id) FILTER (WHERE outcome = ?), max(id) FILTER (WHERE outcome = ?)
+                   FROM calls WHERE turn = ?";
+        let (calls, first_failed, last_done): (u32, Option<i64>, Option<i64>) =
+            self.one(sql, (Json(CallOutcome::Failed), Json(CallOutcome::Done), turn), |row| row.try_into())?;
+        let has_failures = first_failed.is_some();
+        Ok(Effort { calls, has_failures, has_recovered: has_failures && last_done > first_failed })
     }
 
     /// Oldest first.

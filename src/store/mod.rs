@@ -17,7 +17,9 @@ mod open;
 mod outbox;
 mod pairing;
 mod questions;
+mod reviews;
 mod sessions;
+mod skills;
 mod todos;
 pub mod words;
 
@@ -29,7 +31,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-pub use calls::{CallOutcome, CallRecord};
+pub use calls::{CallOutcome, CallRecord, Effort};
 pub use catalog::{SourceTotals, Summary};
 pub use facts::{Fact, FactStore, Facts};
 pub use inbox::{Entry, Said, Server, Started, Work};
@@ -39,6 +41,7 @@ pub use pairing::Applicant;
 pub use questions::{About, Answer, Question};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 pub use sessions::{Asked, Overheard, Session, SessionId};
+pub use skills::{NewVersion, Tally, UseOutcome, Version};
 pub use todos::{Todo, TodoStatus};
 use tokio::sync::{mpsc, oneshot, watch};
 

@@ -181,6 +181,7 @@ impl Db {
         let sql = "DELETE FROM message_index
                    WHERE rowid IN (SELECT id FROM messages WHERE session = ? AND is_active = 1 AND id >= ?)";
         self.run(sql, (&turn.session.0, turn.question))?;
+        self.reject_skill_uses(turn)?;
         let sql = "UPDATE messages SET is_active = 0 WHERE session = ? AND is_active = 1 AND id >= ?";
         self.run(sql, (&turn.session.0, turn.question)).map(drop)
     }

@@ -14,6 +14,9 @@ mod read_file;
 mod risk;
 mod search_files;
 mod session_search;
+mod skill_manage;
+mod skill_view;
+mod skills_list;
 mod terminal;
 mod text_file;
 mod todo;
@@ -39,7 +42,7 @@ use crate::{
     identity::Person,
     machine::{Machine, Shell},
     model::{ToolCall, ToolSpec},
-    secrets,
+    secrets, skills,
     store::SessionId,
 };
 
@@ -57,6 +60,9 @@ const TOOLS: &[Tool] = &[
     read_file::TOOL,
     search_files::TOOL,
     terminal::TOOL,
+    skills_list::TOOL,
+    skill_view::TOOL,
+    skill_manage::TOOL,
     todo::TOOL,
     web::extract::TOOL,
     web::search::TOOL,
@@ -77,7 +83,11 @@ struct Tool {
 impl Tool {
     /// A tool may be granted and still be of no use, with these settings or in this turn.
     fn is_available(&self, gateway: &Gateway, caller: &Caller) -> bool {
-        self.toolset != Toolset::Memory || memory::is_available(self, &gateway.memories, caller)
+        match self.toolset {
+            Toolset::Memory => memory::is_available(self, &gateway.memories, caller),
+            Toolset::Skills => self.reads_only || skills::may_learn(caller),
+            _ => true,
+        }
     }
 }
 
@@ -172,6 +182,15 @@ pub fn offered(gateway: &Gateway, caller: &Caller) -> Vec<ToolSpec> {
 
 pub fn names_in(set: Toolset) -> Vec<&'static str> {
     TOOLS.iter().filter(|tool| tool.toolset == set).map(|tool| tool.name).collect()
+}
+
+/// A command that fails gives a result like any other, but goes on record as a failure.
+pub fn tells_of_failure(name: &str, result: &str) -> bool {
+    name == terminal::TOOL.name && terminal::ended_badly(result)
+}
+
+pub fn toolset_of(name: &str) -> Option<Toolset> {
+    TOOLS.iter().find(|tool| tool.name == name).map(|tool| tool.toolset)
 }
 
 pub fn reads_only(name: &str) -> bool {

@@ -78,6 +78,11 @@ impl Arguments {
     }
 }
 
+/// Whether a result is that of a command that ran to an end other than success.
+pub fn ended_badly(result: &str) -> bool {
+    result.ends_with(']') && !result.ends_with(&format!("[{}]", ending(Some(0))))
+}
+
 pub fn ending(code: Option<i32>) -> String {
     code.map_or("killed, or the connection to it was lost".into(), |code| format!("exit code {code}"))
 }

@@ -6,6 +6,7 @@ mod approve;
 mod history;
 mod memory;
 mod pair;
+mod skills;
 mod status;
 
 use anyhow::Result;
@@ -17,7 +18,9 @@ use crate::{
     identity::{Role, TERMINAL},
     language::Language,
     notice::{literal, notice},
+    skills::Reader,
     store::{Db, Entry, Said, Work},
+    tools::Caller,
 };
 
 struct Command {
@@ -43,6 +46,7 @@ const COMMANDS: &[Command] = &[
     Command::new("status", status::status),
     Command::new("whoami", whoami),
     Command::new("memory", memory::memory).with_arguments(),
+    Command::new("skills", skills::skills).also(&["skill"]).with_arguments(),
     Command::new("sethome", set_home).also(&["set-home"]).for_owners(),
     Command::new("approve", approve::approve).with_arguments().for_owners(),
     Command::new("deny", approve::deny).with_arguments().for_owners(),
@@ -98,6 +102,11 @@ impl Invocation {
     /// Whether it decides an approval, for which it needs no mention.
     pub fn is_verdict(&self) -> bool {
         ["approve", "deny"].contains(&self.name.as_str())
+    }
+
+    /// Whether it is no command of ours but the name of a skill, and so opens a turn.
+    pub fn calls_skill(&self, gateway: &Gateway, said: &Said, role: Role) -> bool {
+        find(&self.name).is_none() && Reader::new(gateway, &Caller::in_chat(said, role)).find(&self.name).is_ok()
     }
 
     pub fn claim_code(&self) -> Option<&str> {

@@ -123,6 +123,39 @@ CREATE TABLE todos (
     list    TEXT NOT NULL -- Vec<Todo>
 ) STRICT;
 
+-- What a skill held after each change. A version without files says that it was removed.
+CREATE TABLE skill_versions (
+    name      TEXT NOT NULL,
+    number    INTEGER NOT NULL,
+    at        INTEGER NOT NULL,
+    category  TEXT NOT NULL,
+    is_shared INTEGER NOT NULL,
+    reason    TEXT NOT NULL,
+    session   TEXT,
+    main      TEXT,          -- the text of SKILL.md
+    files     TEXT NOT NULL, -- Files
+    PRIMARY KEY (name, number)
+) STRICT;
+
+-- The turns that used a version. The question and the outcome are set when the turn ends.
+CREATE TABLE skill_uses (
+    name     TEXT NOT NULL,
+    number   INTEGER NOT NULL,
+    session  TEXT NOT NULL,
+    at       INTEGER NOT NULL,
+    question INTEGER,
+    outcome  TEXT -- UseOutcome
+) STRICT;
+CREATE INDEX skill_uses_by_version ON skill_uses (name, number);
+CREATE INDEX skill_uses_by_session ON skill_uses (session, outcome);
+
+-- The answered turns that no review has looked at, and when the first of them was asked.
+CREATE TABLE unreviewed (
+    session TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    turns   INTEGER NOT NULL,
+    since   INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
 -- What a chat saw that its sessions did not: pushes, and the other sessions' turns in a shared thread.
 CREATE TABLE overheard (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,

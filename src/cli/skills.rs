@@ -1,0 +1,282 @@
+//! `hermes skills`: see, install and edit skills, and weigh the evidence on them. It works beside a running gateway.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, Subcommand};
+use hermes_adapter::text;
+use jiff::Timestamp;
+
+use super::{print, table, warn_user};
+use crate::{
+    config::{Config, read_text},
+    identity::TERMINAL,
+    skills::{self, Editor, Evidence, Library, MAIN, Shelf, Skill, Source},
+    store::{Db, Store, Tally, Version},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the skills (the default)
+    List,
+    /// Show a skill, or one of its files
+    #[command(alias = "show")]
+    Inspect { name: String, file: Option<String> },
+    /// Install skills from a folder, an archive or a git URL
+    #[command(alias = "import")]
+    Install(Install),
+    /// Remove a skill. `rollback` brings its text back
+    #[command(aliases = ["delete", "remove", "rm"])]
+    Uninstall {
+        name: String,
+        #[arg(short, long, hide = true)]
+        yes: bool,
+    },
+    /// Open a skill in $VISUAL or $EDITOR
+    Edit { name: String },
+    /// Pack skills into a .tar.gz that `install` takes
+    Export {
+        #[arg(required = true)]
+        names: Vec<String>,
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// List the drafts that wait for your word
+    Pending,
+    /// Keep a draft, for the owners
+    Keep { name: String },
+    /// Drop a draft, a learnt skill, or the owners' patch to a shared one
+    Discard { name: String },
+    /// Give everybody a draft, a learnt skill or a patch
+    Share { name: String },
+    /// List a skill's versions, with why each was made and how it did
+    History { name: String },
+    /// Show what the last change did, or what differs between two versions
+    Diff { name: String, from: Option<u32>, to: Option<u32> },
+    /// Undo the last change, or go back to a version
+    Rollback { name: String, version: Option<u32> },
+    /// Show how each skill has done, and which are unused or have got worse
+    Stats,
+}
+
+#[derive(Args)]
+struct Install {
+    source: String,
+    /// Of several skills, install only these
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    only: Vec<String>,
+    #[arg(long)]
+    category: Option<String>,
+    /// Replace skills of the same name
+    #[arg(long)]
+    replace: bool,
+    /// Install what the scan refuses. Read it first
+    #[arg(long)]
+    trust: bool,
+    #[arg(short, long, hide = true)]
+    yes: bool,
+}
+
+struct Desk {
+    config: Config,
+    store: Store,
+    library: Arc<Library>,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let config = Config::load()?;
+    let desk = Desk { store: Store::open(&config.home, None)?, library: Arc::new(Library::new(&config)?), config };
+    let catalogue = desk.library.catalogue();
+    let all = || catalogue.owners.values().map(Arc::as_ref);
+    let report = match arguments.command.unwrap_or(Command::List) {
+        Command::List => desk.list(all()).unwrap_or("There are no skills. Add one with: hermes skills install".into()),
+        Command::Pending => match desk.list(all().filter(|skill| skill.shelf == Shelf::Pending)) {
+            Some(drafts) => format!("{drafts}\n\nDecide with: hermes skills inspect|keep|share|discard <name>"),
+            None => "No draft is waiting.".into(),
+        },
+        Command::Inspect { name, file: Some(file) } => catalogue.get(&name)?.read(&file)?,
+        Command::Inspect { name, file: None } => inspect(&*catalogue.get(&name)?)?,
+        Command::Install(options) => return desk.install(options).await,
+        Command::Edit { name } => desk.edit(&*catalogue.get(&name)?).await?,
+        Command::Export { names, output } => {
+            let skills: Vec<_> = names.iter().map(|name| catalogue.get(name)).collect::<Result<_>>()?;
+            let stem = if let [only] = skills.as_slice() { only.name() } else { "skills" };
+            let file = output.unwrap_or_else(|| format!("{stem}.tar.gz").into());
+            skills::export(&skills, &file)?;
+            format!("Wrote {}", file.display())
+        }
+        Command::Uninstall { name, .. } => {
+            let done = format!("Removed {name}. To bring its text back: hermes skills rollback {name}");
+            desk.change("uninstalled", move |editor| editor.uninstall(&name)).await.map(|()| done)?
+        }
+        Command::Keep { name } => {
+            let done = format!("Kept {name}, for the owners. To give it to everybody: hermes skills share {name}");
+            desk.change("kept", move |editor| editor.keep(&name)).await.map(|()| done)?
+        }
+        Command::Discard { name } => {
+            let done = format!("Discarded {name}. To bring it back: hermes skills rollback {name}");
+            desk.change("discarded", move |editor| editor.discard(&name)).await.map(|()| done)?
+        }
+        Command::Share { name } => {
+            let done = format!("Shared {name} with everybody who is let in.");
+            desk.change("shared", move |editor| editor.share(&name)).await.map(|()| done)?
+        }
+        Command::Rollback { name, version } => {
+            let wanted = name.clone();
+            let number = desk.change("rolled back", move |editor| editor.rollback(&wanted, version)).await?;
+            let whom = if desk.library.fresh().get(&name)?.shelf.is_shared() { "everybody" } else { "the owners" };
+            format!("{name} is as it was in version {number}, for {whom}.")
+        }
+        Command::History { name } => desk.history(name).await?,
+        Command::Diff { name, from, to } => desk.diff(name, from, to).await?,
+        Command::Stats => desk.stats(all()).await?,
+    };
+    // Skills come from strangers and from the model, and must not steer the terminal.
+    print(report.trim_end().replace(|c: char| c.is_control() && !['\n', '\t'].contains(&c), ""));
+    Ok(())
+}
+
+impl Desk {
+    fn list<'a>(&self, skills: impl Iterator<Item = &'a Skill>) -> Option<String> {
+        let mut skills: Vec<_> = skills.collect();
+        skills.sort_by_key(|skill| skill.shown_category());
+        let row = |skill: &Skill| {
+            let is_on = skill.manifest.runs_here() && !self.library.is_disabled(skill, TERMINAL);
+            let about = text::clip(&skill.manifest.description, 60);
+            [skill.name(), skill.shown_category(), if is_on { skill.state() } else { "off" }, &about].map(str::to_owned)
+        };
+        table(["Name", "Category", "State", "Description"], skills.into_iter().map(row))
+    }
+
+    /// A skill that cannot be installed keeps no other out, but fails the command.
+    async fn install(&self, options: Install) -> Result<()> {
+        let source = Source::fetch(&options.source, &self.config.home).await?;
+        let mut found = source.skills()?;
+        if !options.only.is_empty() {
+            let is_named = |skill: &Result<Skill>, name: &str| skill.as_ref().is_ok_and(|skill| skill.name() == name);
+            if let Some(name) = options.only.iter().find(|name| !found.iter().any(|skill| is_named(skill, name))) {
+                bail!("there is no skill `{name}` in {}", source.label);
+            }
+            found.retain(|skill| options.only.iter().any(|name| is_named(skill, name)));
+        }
+        let install = async |skill: &Skill| {
+            let (candidate, category, replaces) = (source.copy(skill)?, options.category.clone(), options.replace);
+            if !options.trust {
+                candidate.scan().context("the scan refused it (read it, and pass --trust if it is harmless)")?;
+            }
+            let reason = format!("installed from {}", source.label);
+            self.change(&reason, move |editor| editor.install(&candidate, category.as_deref(), replaces)).await
+        };
+        let (total, mut skipped) = (found.len(), 0);
+        for skill in found {
+            let outcome = match skill {
+                Ok(skill) => install(&skill).await.map(|()| skill.name().to_owned()).context(skill.manifest.name),
+                Err(fault) => Err(fault),
+            };
+            match outcome {
+                Ok(name) => print(format_args!("Installed {name}")),
+                Err(error) => {
+                    warn_user(format_args!("Skipped {}", text::preview(&format!("{error:#}"), 600)));
+                    skipped += 1;
+                }
+            }
+        }
+        ensure!(skipped == 0, "{skipped} of {total} could not be installed");
+        Ok(())
+    }
+
+    /// The editor gets a copy, so that a slip never breaks the skill.
+    async fn edit(&self, skill: &Skill) -> Result<String> {
+        let (name, before) = (skill.name().to_owned(), skill.read(MAIN)?);
+        let mut copy = tempfile::Builder::new().prefix(&format!("{name}-")).suffix(".md").tempfile()?;
+        std::fs::write(copy.path(), &before)?;
+        let program = self.config.vars.get("VISUAL").or(self.config.vars.get("EDITOR")).unwrap_or("vi");
+        let mut shell = tokio::process::Command::new("sh");
+        let status = shell.args(["-c", &format!("{program} \"$1\""), "sh"]).arg(copy.path()).status().await?;
+        ensure!(status.success(), "`{program}` failed, so nothing was changed; set EDITOR to your editor");
+        let after = read_text(copy.path())?.unwrap_or_default();
+        if after == before {
+            return Ok("Nothing was changed.".into());
+        }
+        let rewrite = move |editor: &Editor<'_>| {
+            ensure!(editor.open(&name)?.read(MAIN)? == before, "the skill was changed while you edited it");
+            editor.rewrite(&name, &after)
+        };
+        let saved = self.change("edited by an owner", rewrite).await;
+        copy.disable_cleanup(saved.is_err());
+        let number =
+            saved.with_context(|| format!("nothing was changed, and your text is in {}", copy.path().display()))?;
+        Ok(format!("Saved as version {number}."))
+    }
+
+    async fn history(&self, name: String) -> Result<String> {
+        let row = |version: Version| {
+            let [well, errors, failed, rejected] = counts(version.tally);
+            let (number, made) = (version.number.to_string(), self.time(version.at));
+            [number, made, well, errors, failed, rejected, version.session.unwrap_or_default(), version.reason]
+        };
+        let header = ["Version", "Made", "Well", "Errors", "Failed", "Rejected", "Session", "Reason"];
+        Ok(table(header, self.versions(name).await?.1.into_iter().map(row)).unwrap_or_default())
+    }
+
+    async fn diff(&self, name: String, from: Option<u32>, to: Option<u32>) -> Result<String> {
+        let (name, versions) = self.versions(name).await?;
+        let latest = versions.last().map_or(0, |version| version.number);
+        let (from, to) = (from.unwrap_or(latest - 1), to.unwrap_or(latest));
+        ensure!(from.max(to) <= latest, "the versions of {name} go up to {latest}");
+        let (old, new) =
+            self.store.read(move |db| Ok((db.skill_files(&name, from)?, db.skill_files(&name, to)?))).await?;
+        Ok(if old == new { format!("Versions {from} and {to} are the same.") } else { skills::diff(&old, &new) })
+    }
+
+    async fn stats<'a>(&self, skills: impl Iterator<Item = &'a Skill>) -> Result<String> {
+        let names: Vec<_> = skills.map(|skill| skill.name().to_owned()).collect();
+        let weigh = move |db: &Db| {
+            names
+                .into_iter()
+                .map(|name| Ok((Evidence::of(&db.skill_versions(&name)?), name)))
+                .collect::<Result<Vec<_>>>()
+        };
+        let mut weighed = self.store.read(weigh).await?;
+        weighed.sort_by_key(|(evidence, _)| std::cmp::Reverse(evidence.total.judged()));
+        let row = |(evidence, name): (Evidence, String)| {
+            let [well, errors, failed, rejected] = counts(evidence.total);
+            let last_used = evidence.last_used.map(|time| self.time(time)).unwrap_or_default();
+            [name, well, errors, failed, rejected, last_used, evidence.remark.unwrap_or_default()]
+        };
+        let header = ["Name", "Well", "Errors", "Failed", "Rejected", "Last used", "Remark"];
+        Ok(table(header, weighed.into_iter().map(row)).unwrap_or("There are no skills.".into()))
+    }
+
+    async fn versions(&self, name: String) -> Result<(String, Vec<Version>)> {
+        self.change("", move |editor| editor.versions(&name)).await
+    }
+
+    async fn change<T: Send + 'static>(
+        &self,
+        reason: &str,
+        work: impl FnOnce(&Editor<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (library, reason) = (self.library.clone(), reason.to_owned());
+        self.store.write(move |db| work(&Editor { library: &library, db, session: None, reason: &reason })).await
+    }
+
+    fn time(&self, time: Timestamp) -> String {
+        time.to_zoned_datetime(self.config.zone.clone()).strftime("%F %H:%M").to_string()
+    }
+}
+
+fn inspect(skill: &Skill) -> Result<String> {
+    let (state, folder, files) = (skill.state(), skill.folder.display(), Vec::from_iter(skill.paths()).join(", "));
+    Ok(format!("State: {state}\nFolder: {folder}\nFiles: {files}\n\n{}", skill.read(MAIN)?))
+}
+
+fn counts(tally: Tally) -> [String; 4] {
+    [tally.well, tally.errors, tally.failed, tally.rejected].map(|count| count.to_string())
+}

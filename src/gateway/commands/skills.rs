@@ -1,0 +1,55 @@
+//! `/skills`: anybody lists the skills that they can call, and an owner decides what becomes of what was learnt.
+
+use anyhow::Result;
+use hermes_adapter::text;
+
+use super::Context;
+use crate::{
+    notice::{literal, notice},
+    skills::{self, Editor, MAIN, Reader, Shelf, Skill},
+    tools::Caller,
+};
+
+const MAX_LISTED: usize = 60;
+const MAX_SHOWN_CHARS: usize = 6000;
+
+pub fn skills(cx: &Context<'_>) -> Result<Option<String>> {
+    let (verb, name) = cx.arguments.split_once(char::is_whitespace).unwrap_or((cx.arguments, ""));
+    let (verb, name, caller) = (verb.to_lowercase(), name.trim(), Caller::in_chat(cx.said, cx.role));
+    let reader = Reader::new(cx.gateway, &caller);
+    let editor = |reason| Editor { library: &cx.gateway.skills, db: cx.db, session: None, reason };
+    let done = |id: &str| notice!(cx.language, id, name = literal(name), slash = cx.slash());
+    let outcome = match (verb.as_str(), name.is_empty()) {
+        ("" | "list", _) => Ok(list(cx, "skills-list", reader.listed().filter(|skill| skill.shelf != Shelf::Pending))),
+        ("show", false) => reader.find(name).and_then(|skill| skill.read(MAIN)).map(|main| quoted(&main)),
+        // Even the names of what was learnt are the owners' own.
+        ("pending" | "keep" | "discard" | "share" | "rollback", _) if !skills::may_learn(&caller) => {
+            Ok(done("skills-not-here"))
+        }
+        ("pending", _) => {
+            let catalogue = cx.gateway.skills.catalogue();
+            let drafts = catalogue.owners.values().filter(|skill| skill.shelf == Shelf::Pending);
+            Ok(list(cx, "skills-pending", drafts.map(AsRef::as_ref)))
+        }
+        ("keep", false) => editor("kept").keep(name).map(|()| done("skill-kept")),
+        ("discard", false) => editor("discarded").discard(name).map(|()| done("skill-discarded")),
+        ("share", false) => editor("shared").share(name).map(|()| done("skill-shared")),
+        ("rollback", false) => editor("rolled back").rollback(name, None).map(|_| done("skill-rolled-back")),
+        _ => Ok(done("skills-usage")),
+    };
+    Ok(Some(outcome.unwrap_or_else(|error| cx.failure(&error))))
+}
+
+fn list<'a>(cx: &Context<'_>, heading: &str, skills: impl Iterator<Item = &'a Skill>) -> String {
+    let skills: Vec<_> = skills.collect();
+    let line =
+        |skill: &&Skill| format!("\n- `{}` — {}", skill.name(), literal(text::clip(&skill.manifest.description, 80)));
+    let lines: String = skills.iter().take(MAX_LISTED).map(line).collect();
+    let more = if skills.len() > MAX_LISTED { "\n- …" } else { "" };
+    format!("{}\n{lines}{more}", notice!(cx.language, heading, count = skills.len(), slash = cx.slash()))
+}
+
+/// As a block of code, so that an owner who is to keep a draft sees all that the model would, comments included.
+fn quoted(main: &str) -> String {
+    text::clip(main, MAX_SHOWN_CHARS).lines().map(|line| format!("    {line}\n")).collect()
+}

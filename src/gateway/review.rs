@@ -1,0 +1,257 @@
+//! The learning loop: once an answer has gone out, the model looks back at a turn that may hold a lesson.
+//!
+//! Invariant: a review has the rights of its turn, less every tool but those of memory and skills, and leaves nothing in
+//! history. Its request extends the session's last one, so the provider's cache pays for most of it.
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use anyhow::{Result, anyhow, ensure};
+use jiff::Timestamp;
+use tokio::{
+    sync::{Semaphore, watch},
+    time::timeout,
+};
+use tracing::{debug, info, warn};
+
+use super::{Gateway, lesson::Lesson, turn::Turn};
+use crate::{
+    agent::{Agent, Ending, FAILURE_MARK, Host},
+    clock,
+    config::Config,
+    language::Language,
+    model::{Delta, Message, Reply, ToolCall},
+    secrets,
+    store::{CallOutcome, CallRecord, Db, Effort, Letter, Said, Server, Started, Topic},
+    tools::{self, Caller, Context, Standing, Toolset},
+};
+
+const MAX_AT_ONCE: usize = 2;
+/// Past this many, a turn stays unreviewed until its session's next occasion.
+const MAX_OPEN: usize = 32;
+const MAX_STEPS: usize = 8;
+/// How long a review waits for the answer to leave, and how long it may then take.
+const SEND_PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(10 * 60);
+
+/// The settings, and the reviews that are under way.
+pub struct Reviews {
+    pub is_on: bool,
+    /// Either of these can be 0, for never.
+    after_calls: u32,
+    after_turns: u32,
+    /// The sessions that are under review, or wait for it.
+    open: watch::Sender<HashSet<String>>,
+    slots: Semaphore,
+    /// A terminal shows these between its prompts, as a letter would break into what is being typed.
+    unreported: Mutex<Vec<(Lesson, Language)>>,
+}
+
+/// It holds its session's place among the open reviews for as long as it lives.
+pub struct Review {
+    gateway: Arc<Gateway>,
+    caller: Caller,
+    said: Said,
+    /// The inbox entry and the question of the turn that called for it.
+    entry: i64,
+    turn: Started,
+    /// When the first of the turns that it looks at was asked.
+    since: Timestamp,
+    instruction: String,
+    reported_skills: Mutex<HashSet<String>>,
+}
+
+impl Reviews {
+    pub fn new(config: &Config) -> Result<Self> {
+        Ok(Self {
+            is_on: config.yaml.get("learning.enabled")?.unwrap_or(true),
+            after_calls: config.yaml.get("skills.creation_nudge_interval")?.unwrap_or(5),
+            after_turns: config.yaml.get("memory.nudge_interval")?.unwrap_or(10),
+            open: watch::Sender::default(),
+            slots: Semaphore::new(MAX_AT_ONCE),
+            unreported: Mutex::default(),
+        })
+    }
+
+    pub fn are_running(&self) -> bool {
+        !self.open.borrow().is_empty()
+    }
+
+    pub async fn finished(&self) {
+        let _ = self.open.subscribe().wait_for(HashSet::is_empty).await;
+    }
+
+    /// What a terminal has not yet been told. `command` is how `/skills` is called there.
+    pub fn take_reports(&self, command: &str) -> Vec<String> {
+        let mut lessons = self.unreported.lock().unwrap_or_else(PoisonError::into_inner);
+        lessons.drain(..).map(|(lesson, language)| lesson.report(language, command, |words| words)).collect()
+    }
+
+    /// Why a turn is to be reviewed, as the end of the instruction's first sentence.
+    fn occasion(&self, effort: &Effort, is_second_try: bool, turns: u32) -> Option<&'static str> {
+        let weighs_work = self.after_calls > 0;
+        let occasions = [
+            (weighs_work && is_second_try, ". The person had taken back your answer before the latest"),
+            (weighs_work && effort.has_recovered, ", where you recovered from an error"),
+            (weighs_work && effort.calls >= self.after_calls, ", where a task took many steps"),
+            (self.after_turns > 0 && turns >= self.after_turns, ""),
+        ];
+        occasions.into_iter().find_map(|(holds, occasion)| holds.then_some(occasion))
+    }
+}
+
+impl Review {
+    /// The review that an answered turn calls for. Jobs and bots teach nothing, as no person is behind their words.
+    pub fn after(turn: &Turn, started: &Started, effort: &Effort, db: &Db) -> Result<Option<Self>> {
+        let (reviews, session) = (&turn.gateway.reviews, &turn.session);
+        let Some(said) = turn.subject.said().filter(|said| reviews.is_on && !said.is_bot) else { return Ok(None) };
+        let text_if = |tools: &[&str], text| {
+            if session.prompt.tools.iter().any(|tool| tools.contains(&tool.name.as_str())) { text } else { "" }
+        };
+        let means = [
+            text_if(&["memory", "fact_store"], include_str!("../../templates/prompts/review-memory.md")),
+            text_if(&["skill_manage"], include_str!("../../templates/prompts/review-skills.md")),
+        ]
+        .concat();
+        if means.is_empty() {
+            return Ok(None);
+        }
+        let (turns, since) = db.count_unreviewed(&session.id, turn.entry.received_at)?;
+        let Some(occasion) = reviews.occasion(effort, db.follows_undo(started)?, turns) else { return Ok(None) };
+        if !reviews.open.send_if_modified(|open| open.len() < MAX_OPEN && open.insert(session.id.0.clone())) {
+            return Ok(None);
+        }
+        let review = Self {
+            gateway: turn.gateway.clone(),
+            caller: turn.caller.clone(),
+            said: said.clone(),
+            entry: turn.entry.id,
+            turn: started.clone(),
+            since,
+            instruction: include_str!("../../templates/prompts/review.md")
+                .replace("{turns}", &turns.to_string())
+                .replace("{occasion}", occasion)
+                .replace("{means}", means.trim_end()),
+            reported_skills: Mutex::default(),
+        };
+        db.mark_reviewed(&session.id).map(|()| Some(review))
+    }
+
+    /// A review that fails, or that a stop cuts short, is not taken up again.
+    pub async fn run(self) {
+        let review = Arc::new(self);
+        match review.gateway.stopping.run_until_cancelled(review.look_back()).await {
+            Some(Err(error)) => warn!("the review of session {} ended early: {error:#}", review.turn.session),
+            _ => debug!("the review of session {} is over", review.turn.session),
+        }
+    }
+
+    async fn look_back(self: &Arc<Self>) -> Result<()> {
+        let (gateway, chat, turn) = (&self.gateway, self.said.at.clone(), self.turn.clone());
+        let is_sent = move |db: &Db| Ok((db.letters_waiting_for(&chat)? == 0).then_some(()));
+        let _ = timeout(SEND_PATIENCE, gateway.store.until(Topic::Progress, is_sent)).await;
+        let _slot = gateway.reviews.slots.acquire().await?;
+
+        let read = move |db: &Db| {
+            db.still_stands(&turn)?.then(|| Ok((db.session(&turn.session)?, db.history(&turn.session)?))).transpose()
+        };
+        let Some((session, mut history)) = gateway.store.read(read).await? else { return Ok(()) };
+        // The next turn may have begun.
+        while history.pop_if(|last| !matches!(last, Message::Assistant(reply) if reply.calls.is_empty())).is_some() {}
+        history.push(Message::User { text: self.instruction.clone() });
+        let agent = Agent { model: &gateway.model, prompt: &session.prompt, max_steps: MAX_STEPS };
+        match timeout(PATIENCE, agent.answer(history, self)).await?? {
+            Ending::Failed(error) => Err(anyhow!("{error}")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs a call as a turn would, if a review may make it, and adds it to the audit trail.
+    async fn perform(self: &Arc<Self>, call: &ToolCall) -> Result<String> {
+        let (gateway, caller, toolset) = (&self.gateway, &self.caller, tools::toolset_of(&call.name));
+        ensure!(matches!(toolset, Some(Toolset::Memory | Toolset::Skills)), "a review has only memory and skills");
+        let cx = Context { gateway, caller, session: &self.turn.session, inquirer: None, is_review: true };
+        let standing = Standing { grants: Vec::new(), has_read_members: true, interrupted: Vec::new() };
+        let cleared = tools::clear(call, &standing, &cx).await;
+        let action = cleared.action?;
+
+        let record = CallRecord {
+            started_at: clock::now(),
+            session: self.turn.session.to_string(),
+            tool: call.name.clone(),
+            subject: format!("review: {}", cleared.subject),
+            asked_by: caller.person.clone(),
+            decided_by: None,
+            outcome: None,
+        };
+        let (review, id) = (self.clone(), call.id.clone());
+        let begin = move |db: &Db| {
+            review.check_grounds(db, toolset == Some(Toolset::Memory))?;
+            db.start_call(review.entry, &id, &record)
+        };
+        gateway.store.write(begin).await?;
+        let result = action.run(&cx).await;
+
+        let outcome = if result.is_ok() { CallOutcome::Done } else { CallOutcome::Failed };
+        let (review, id, lesson) = (self.clone(), call.id.clone(), Lesson::of(call).filter(|_| result.is_ok()));
+        let finish = move |db: &Db| {
+            db.finish_calls(review.entry, Some(&id), outcome)?;
+            lesson.map_or(Ok(()), |lesson| review.report(db, lesson))
+        };
+        gateway.store.write(finish).await.and(result)
+    }
+
+    /// What a person has taken back or erased must not return by way of a review.
+    fn check_grounds(&self, db: &Db, touches_memory: bool) -> Result<()> {
+        let has_rights = self.gateway.access.role(db, &self.caller.person, &[])? >= Some(self.caller.role);
+        ensure!(has_rights && db.still_stands(&self.turn)?, "this turn is no longer to be learnt from; stop");
+        if let Some(memory) = self.gateway.memories.of(&self.caller).filter(|_| touches_memory) {
+            let has_erased = db.has_erased_since(&memory.scope, self.since)?;
+            ensure!(!has_erased, "the person has erased notes meanwhile, so leave the memory as it is");
+        }
+        Ok(())
+    }
+
+    /// A chat hears once of each skill, and of no note: `/memory` shows those.
+    fn report(&self, db: &Db, lesson: Lesson) -> Result<()> {
+        let (said, mut reported) = (&self.said, self.reported_skills.lock().unwrap_or_else(PoisonError::into_inner));
+        if lesson.skill().is_some_and(|name| !reported.insert(name.to_owned())) {
+            return Ok(());
+        }
+        if self.gateway.server != Server::Gateway {
+            let mut unreported = self.gateway.reviews.unreported.lock().unwrap_or_else(PoisonError::into_inner);
+            unreported.push((lesson, said.language));
+        } else if let Some(name) = lesson.skill() {
+            info!("the review of session {} wrote to the skill {name}", self.turn.session);
+            let (text, buttons) = lesson.in_chat(said.language, self.gateway.slash(&said.at.platform));
+            db.post(Letter { buttons, ..Letter::new(said.at.clone(), text, said.language) })?;
+        }
+        Ok(())
+    }
+}
+
+impl Host for Arc<Review> {
+    async fn record(&self, _: &Reply) -> Result<()> {
+        Ok(())
+    }
+
+    async fn call(&self, call: &ToolCall) -> Result<String> {
+        let text = self.perform(call).await.unwrap_or_else(|error| format!("{FAILURE_MARK}{error:#}"));
+        Ok(secrets::redact_lookalikes(&text).into_owned())
+    }
+
+    fn reads_only(&self, call: &ToolCall) -> bool {
+        tools::reads_only(&call.name)
+    }
+
+    fn show(&self, _: Delta<'_>) {}
+}
+
+impl Drop for Review {
+    fn drop(&mut self) {
+        self.gateway.reviews.open.send_if_modified(|open| open.remove(&self.turn.session.0));
+    }
+}

@@ -1,0 +1,107 @@
+//! Skills in archives: `.zip` (also named `.skill`), `.tar` and `.tar.gz`.
+//!
+//! Invariant: unpacking makes plain files only, inside its folder, and stops at a limit whatever the archive claims.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    os::unix::fs::OpenOptionsExt,
+    path::{Component, Path},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use flate2::{
+    Compression,
+    bufread::{DeflateDecoder, GzDecoder},
+    write::GzEncoder,
+};
+use rawzip::{CompressionMethod, ZipArchive};
+
+use super::Skill;
+
+const MAX_BYTES: u64 = 50 << 20;
+const MAX_FILES: usize = 10_000;
+
+/// A folder that takes files from outside, up to the limits.
+pub struct Intake<'a> {
+    folder: &'a Path,
+    bytes: u64,
+    files: usize,
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Self { folder, bytes: 0, files: 0 }
+    }
+
+    /// Of `mode`, only whether the file is a program is kept.
+    pub fn add(&mut self, path: &Path, mode: u32, content: impl Read) -> Result<()> {
+        let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        ensure!(is_inside, "it holds {path:?}, which would land outside its folder");
+        self.files += 1;
+        ensure!(self.files <= MAX_FILES, "it holds more than {MAX_FILES} files");
+        let file = self.folder.join(path);
+        file.parent().map(fs::create_dir_all).transpose()?;
+        let mode = if mode & 0o100 == 0 { 0o644 } else { 0o755 };
+        let mut file = File::options().write(true).create(true).truncate(true).mode(mode).open(file)?;
+        self.bytes += io::copy(&mut content.take(MAX_BYTES - self.bytes + 1), &mut file)?;
+        ensure!(self.bytes <= MAX_BYTES, "it holds more than {} MiB", MAX_BYTES >> 20);
+        Ok(())
+    }
+
+    pub fn unpack(&mut self, archive: &Path) -> Result<()> {
+        ensure!(archive.metadata()?.len() <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);
+        let bytes = fs::read(archive)?;
+        match archive.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+            "zip" | "skill" => self.unzip(&bytes),
+            "gz" | "tgz" => self.untar(GzDecoder::new(bytes.as_slice())),
+            "tar" => self.untar(bytes.as_slice()),
+            _ => bail!("its name must end in .zip, .skill, .tar, .tar.gz, .tgz or .md"),
+        }
+    }
+
+    fn untar(&mut self, stream: impl Read) -> Result<()> {
+        // Headers, and the entries that are passed over, can be blown up too.
+        for entry in tar::Archive::new(stream.take(2 * MAX_BYTES)).entries()? {
+            let entry = entry?;
+            if entry.header().entry_type().is_file() {
+                let (path, mode) = (entry.path()?.into_owned(), entry.header().mode()?);
+                self.add(&path, mode, entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn unzip(&mut self, bytes: &[u8]) -> Result<()> {
+        let archive = ZipArchive::from_slice(bytes)?;
+        let mut records = archive.entries();
+        while let Some(record) = records.next_entry()? {
+            if record.is_dir() || record.mode().is_symlink() {
+                continue;
+            }
+            let path = String::from_utf8_lossy(record.file_path().as_bytes()).replace('\\', "/");
+            let entry = archive.get_entry(record.wayfinder())?;
+            let content: Box<dyn Read> = match record.compression_method() {
+                CompressionMethod::STORE => Box::new(entry.data()),
+                CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(entry.data())),
+                _ => bail!("{path:?} is not packed with deflate; unpack the archive and install the folder"),
+            };
+            self.add(Path::new(&path), record.mode().permissions(), entry.verifying_reader(content))?;
+        }
+        Ok(())
+    }
+}
+
+/// Writes a new `.tar.gz` with a folder for each skill.
+pub fn export(skills: &[Arc<Skill>], to: &Path) -> Result<()> {
+    let file = File::create_new(to).with_context(|| format!("cannot create {}", to.display()))?;
+    let mut archive = tar::Builder::new(GzEncoder::new(file, Compression::default()));
+    for skill in skills {
+        for path in skill.paths() {
+            archive.append_path_with_name(skill.locate(&path)?, Path::new(skill.name()).join(&path))?;
+        }
+    }
+    archive.into_inner()?.finish()?;
+    Ok(())
+}

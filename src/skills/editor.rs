@@ -1,0 +1,291 @@
+//! Every change to a skill. It runs in a transaction, which keeps two changes apart, also in different processes.
+//!
+//! Invariant: what a skill held before a change is a version, and so is what it holds afterwards.
+
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{
+    Candidate, Files, Library, MAIN, Manifest, Shelf, Skill,
+    evidence::{self, FOUND},
+    manifest::key,
+    paths,
+    skill::MAX_TEXT_BYTES,
+};
+use crate::{
+    config::replace_file,
+    store::{Db, SessionId, Version},
+};
+
+/// Drafts that nobody looks at must not pile up.
+const MAX_PENDING: usize = 20;
+
+pub struct Editor<'a> {
+    pub library: &'a Library,
+    pub db: &'a Db,
+    /// The session in which the agent makes the change.
+    pub session: Option<&'a SessionId>,
+    pub reason: &'a str,
+}
+
+impl Editor<'_> {
+    pub fn create(&self, name: &str, category: &str, main: &str, shelf: Shelf) -> Result<()> {
+        let (manifest, catalogue) = (check(name, main)?, self.library.fresh());
+        ensure!(catalogue.find(name).is_none(), "the skill `{name}` exists; patch it instead");
+        if shelf == Shelf::Pending {
+            if let Some(twin) = catalogue.owners.values().find(|skill| skill.manifest.resembles(&manifest)) {
+                bail!("the skill `{}` is nearly the same; patch it instead", twin.name());
+            }
+            let was_removed = self.db.skill_versions(&manifest.name)?.last().is_some_and(|last| !last.exists);
+            ensure!(!was_removed, "an owner has discarded `{name}` before; do not offer it again");
+            let pending = catalogue.owners.values().filter(|skill| skill.shelf == Shelf::Pending).count();
+            ensure!(pending < MAX_PENDING, "{MAX_PENDING} drafts already wait for an owner; make no more");
+        }
+        put(&self.place(shelf, category, &manifest.name)?, MAIN, main)?;
+        self.record(&manifest.name).map(drop)
+    }
+
+    /// Sets one file for the owners, and gives the new version's number. A shared skill gets a patch, and stays as it is.
+    pub fn write(&self, name: &str, path: &str, change: impl FnOnce(&Skill) -> Result<String>) -> Result<u32> {
+        let (skill, path) = (self.open(name)?, paths::relative(path)?);
+        let text = change(&skill)?;
+        ensure!(text.len() <= MAX_TEXT_BYTES, "a file of a skill may hold {} KiB at most", MAX_TEXT_BYTES >> 10);
+        if path == MAIN {
+            check(name, &text)?;
+        }
+        let folder = self.owners_folder(&skill)?;
+        put(&folder, &path, &text)?;
+        if path != MAIN && skill.shelf.is_shared() {
+            put(&folder, MAIN, &skill.read(MAIN)?)?;
+        }
+        self.record(skill.name())
+    }
+
+    /// Replaces `SKILL.md` where it is, for everybody who has that copy.
+    pub fn rewrite(&self, name: &str, main: &str) -> Result<u32> {
+        let skill = self.open(name)?;
+        if skill.shelf != Shelf::Installed {
+            return self.write(name, MAIN, |_| Ok(main.to_owned()));
+        }
+        check(name, main)?;
+        put(&skill.folder, MAIN, main)?;
+        self.record(skill.name())
+    }
+
+    pub fn remove_file(&self, name: &str, path: &str) -> Result<u32> {
+        let (skill, path) = (self.open(name)?, paths::relative(path)?);
+        ensure!(path != MAIN, "a skill cannot be without its {MAIN}");
+        let file = skill.locate(&path)?;
+        let is_own = !skill.shelf.is_shared() && file.starts_with(&skill.folder);
+        ensure!(is_own, "`{path}` belongs to the shared skill, and only an owner removes files from that");
+        fs::remove_file(file)?;
+        self.record(skill.name())
+    }
+
+    pub fn keep(&self, name: &str) -> Result<()> {
+        let skill = self.open(name)?;
+        ensure!(skill.shelf == Shelf::Pending, "`{name}` is not a draft: it is {}", skill.state());
+        self.shelve(&skill, Shelf::Learnt, &skill.category)
+    }
+
+    /// Gives everybody what the owners have.
+    pub fn share(&self, name: &str) -> Result<()> {
+        let skill = self.open(name)?;
+        match &skill.base {
+            _ if skill.shelf.is_shared() => bail!("`{name}` is shared already"),
+            None => self.shelve(&skill, Shelf::Installed, &skill.category)?,
+            Some(base) => {
+                ensure!(
+                    base.shelf == Shelf::Installed,
+                    "external folders are never written; copy the patch from {} to {} yourself",
+                    skill.folder.display(),
+                    base.folder.display()
+                );
+                self.preserve(base)?;
+                for path in paths::files_in(&skill.folder) {
+                    put(&base.folder, &path, &skill.read(&path)?)?;
+                }
+                fs::remove_dir_all(&skill.folder)?;
+            }
+        }
+        self.record(skill.name()).map(drop)
+    }
+
+    /// Removes a draft, a learnt skill or a patch.
+    pub fn discard(&self, name: &str) -> Result<()> {
+        let skill = self.open(name)?;
+        ensure!(!skill.shelf.is_shared(), "`{name}` is shared; an owner removes it with `hermes skills uninstall`");
+        fs::remove_dir_all(&skill.folder)?;
+        self.record(skill.name()).map(drop)
+    }
+
+    pub fn install(&self, Candidate(new): &Candidate, category: Option<&str>, replaces: bool) -> Result<()> {
+        let catalogue = self.library.fresh();
+        let old = catalogue.find(new.name());
+        if let Some(old) = old {
+            ensure!(replaces, "a skill of that name is already {}; pass --replace to replace it", old.state());
+        }
+        let category = category.or(old.map(|old| old.category.as_str())).unwrap_or_default();
+        // A wrong category must not cost the old skill.
+        self.path_on(Shelf::Installed, category, new.name())?;
+        if old.is_some() {
+            self.remove(&*self.open(new.name())?)?;
+        }
+        self.shelve(new, Shelf::Installed, category)?;
+        self.record(new.name()).map(drop)
+    }
+
+    pub fn uninstall(&self, name: &str) -> Result<()> {
+        let skill = self.open(name)?;
+        ensure!(
+            skill.shelf != Shelf::External,
+            "`{name}` is in {}, which is never written; list it under `skills.disabled` in config.yaml instead",
+            skill.folder.display()
+        );
+        self.remove(&skill)?;
+        self.record(skill.name()).map(drop)
+    }
+
+    /// Brings back the text files of a version, for those who had it. Without a number, it undoes the last change.
+    pub fn rollback(&self, name: &str, number: Option<u32>) -> Result<u32> {
+        let (name, versions) = self.versions(name)?;
+        let (name, current) = (name.as_str(), self.library.fresh().find(&name).cloned());
+        let mut usable = versions.iter().rev().filter(|version| version.exists);
+        let version = match number {
+            Some(number) => usable.find(|version| version.number == number),
+            None => usable.nth(current.is_some().into()),
+        };
+        let version = version
+            .with_context(|| format!("there is no such version to go back to; see `hermes skills history {name}`"))?;
+        let files = self.db.skill_files(name, version.number)?;
+
+        let shared = self.library.fresh().shared.get(&key(name)).cloned();
+        let own = current.as_ref().filter(|skill| !skill.shelf.is_shared());
+        if version.is_shared && shared.as_ref().is_none_or(|skill| skill.shelf == Shelf::Installed) {
+            shared.as_deref().map(|skill| self.preserve(skill)).transpose()?;
+            self.restore(shared.as_deref(), (Shelf::Installed, &version.category, name), &files)?;
+            own.map(|skill| fs::remove_dir_all(&skill.folder)).transpose()?;
+        } else {
+            let base = shared.map(|skill| skill.files()).unwrap_or_default();
+            let is_patch = |path: &String, text: &String| path == MAIN || base.get(path) != Some(text);
+            if base == files {
+                own.map(|skill| fs::remove_dir_all(&skill.folder)).transpose()?;
+            } else {
+                let patch = files.into_iter().filter(|(path, text)| is_patch(path, text)).collect();
+                self.restore(own.map(|skill| &**skill), (Shelf::Learnt, &version.category, name), &patch)?;
+            }
+        }
+        Editor { reason: &format!("{} to version {}", self.reason, version.number), ..*self }.record(name)?;
+        Ok(version.number)
+    }
+
+    /// The name as the skill spells it, and its versions, oldest first, up to what is on disk now. It may be gone.
+    pub fn versions(&self, name: &str) -> Result<(String, Vec<Version>)> {
+        let spelt = match self.library.fresh().find(name) {
+            Some(_) => Some(self.open(name)?.name().to_owned()),
+            None => self.db.skill_name(&key(name))?,
+        };
+        let unknown = || format!("there is no skill `{name}`, and there never was; `hermes skills list` shows them");
+        let name = spelt.with_context(unknown)?;
+        self.db.skill_versions(&name).map(|versions| (name, versions))
+    }
+
+    /// The skill as it is on disk now, which becomes a version if it is not the latest one.
+    pub fn open(&self, name: &str) -> Result<Arc<Skill>> {
+        let skill = self.library.fresh().get(name)?;
+        evidence::record(self.db, skill.name(), Some(&skill), FOUND, None)?;
+        Ok(skill)
+    }
+
+    fn record(&self, name: &str) -> Result<u32> {
+        let catalogue = self.library.fresh();
+        evidence::record(self.db, name, catalogue.find(name).map(|skill| &**skill), self.reason, self.session)
+    }
+
+    /// Somebody may have edited a shared skill while a patch hid that from the owners.
+    fn preserve(&self, shared: &Skill) -> Result<()> {
+        if self.db.skill_version_holding(shared.name(), &shared.read(MAIN)?)?.is_none() {
+            evidence::record(self.db, shared.name(), Some(shared), FOUND, None)?;
+        }
+        Ok(())
+    }
+
+    /// Makes a skill's own folder, or else a new one at `place`, hold these text files and no others.
+    fn restore(&self, skill: Option<&Skill>, place: (Shelf, &str, &str), files: &Files) -> Result<()> {
+        let folder = skill.map_or_else(|| self.place(place.0, place.1, place.2), |skill| Ok(skill.folder.clone()))?;
+        let present = skill.map(|skill| Skill { base: None, ..skill.clone() }.files()).unwrap_or_default();
+        for (path, text) in files.iter().filter(|(path, text)| present.get(*path) != Some(*text)) {
+            put(&folder, path, text)?;
+        }
+        present
+            .keys()
+            .filter(|path| !files.contains_key(*path))
+            .try_for_each(|path| Ok(fs::remove_file(folder.join(path))?))
+    }
+
+    fn remove(&self, skill: &Skill) -> Result<()> {
+        let layers = [Some(skill), skill.base.as_deref()].into_iter().flatten();
+        for layer in layers.filter(|layer| layer.shelf != Shelf::External) {
+            ensure!(layer.folder != self.library.root(layer.shelf), "move {MAIN} into a folder of its own first");
+            self.preserve(layer)?;
+            fs::remove_dir_all(&layer.folder).with_context(|| format!("cannot remove {}", layer.folder.display()))?;
+        }
+        Ok(())
+    }
+
+    fn shelve(&self, skill: &Skill, shelf: Shelf, category: &str) -> Result<()> {
+        let folder = self.place(shelf, category, skill.name())?;
+        folder.parent().map(fs::create_dir_all).transpose()?;
+        fs::rename(&skill.folder, &folder).with_context(|| format!("cannot move the skill to {}", folder.display()))?;
+        self.library.fresh();
+        Ok(())
+    }
+
+    fn owners_folder(&self, skill: &Skill) -> Result<PathBuf> {
+        match skill.shelf.is_shared() {
+            true => self.place(Shelf::Learnt, &skill.category, skill.name()),
+            false => Ok(skill.folder.clone()),
+        }
+    }
+
+    /// A free folder for a skill.
+    fn place(&self, shelf: Shelf, category: &str, name: &str) -> Result<PathBuf> {
+        let folder = self.path_on(shelf, category, name)?;
+        let is_free = paths::files_in(&folder).next().is_none();
+        ensure!(is_free, "{} is taken by a category or by a broken skill", folder.display());
+        Ok(folder)
+    }
+
+    fn path_on(&self, shelf: Shelf, category: &str, name: &str) -> Result<PathBuf> {
+        let root = self.library.root(shelf);
+        let path = paths::relative(&Path::new(category).join(name).to_string_lossy());
+        let folder =
+            root.join(path.ok().with_context(|| format!("`{category}` is no category; use a word such as ops"))?);
+        let mut above = folder.ancestors().skip(1).take_while(|above| *above != root);
+        ensure!(!above.any(|above| above.join(MAIN).exists()), "`{category}` is a skill; choose another category");
+        Ok(folder)
+    }
+}
+
+fn check(name: &str, main: &str) -> Result<Manifest> {
+    ensure!(main.len() <= MAX_TEXT_BYTES, "{MAIN} may hold {} KiB at most", MAX_TEXT_BYTES >> 10);
+    let (manifest, body) = Manifest::parse(main).with_context(|| format!("{MAIN} would be broken"))?;
+    ensure!(key(&manifest.name) == key(name), "`name:` in {MAIN} must be `{name}`");
+    ensure!(!body.is_empty(), "{MAIN} would have no instructions after its front matter");
+    Ok(manifest)
+}
+
+/// A script is a program, and stays one.
+fn put(folder: &Path, path: &str, text: &str) -> Result<()> {
+    let file = if path == MAIN { folder.join(MAIN) } else { paths::within(folder, path)? };
+    let of_new_script = text.starts_with("#!").then(|| fs::Permissions::from_mode(0o700));
+    let permissions = file.metadata().map(|old| old.permissions()).ok().or(of_new_script);
+    replace_file(&file, text)?;
+    permissions.map_or(Ok(()), |permissions| Ok(fs::set_permissions(&file, permissions)?))
+}

@@ -1,0 +1,52 @@
+//! The list of skills in the prompt. It keeps to a budget however many there are, by saying less of each.
+
+use std::collections::BTreeMap;
+
+use hermes_adapter::text;
+
+use super::{Shelf, Skill};
+
+const BUDGET: usize = 3000;
+/// The lengths that descriptions are cut to, in characters, until all of them fit.
+const DESCRIPTION_CHARS: [usize; 3] = [300, 120, 50];
+const HEADING: &str = "Skills. When one fits the task, read it with skill_view first:";
+const SHORT_HEADING: &str = "Skills. Before a task, look for one with skills_list, and read it with skill_view:";
+
+pub fn of(skills: Vec<&Skill>) -> Option<String> {
+    let described =
+        |skill: &Skill, chars| format!("{}: {}", skill.name(), text::clip(&skill.manifest.description, chars));
+    let whole = |&chars: &usize| {
+        let (index, count) = fill(HEADING, skills.iter().map(|skill| described(skill, chars)));
+        (count == skills.len()).then_some(index)
+    };
+    (!skills.is_empty()).then(|| DESCRIPTION_CHARS.iter().find_map(whole).unwrap_or_else(|| by_category(&skills)))
+}
+
+/// Names alone if they fit. Else the names of what the owners' agent has learnt, and the size of each category.
+fn by_category(skills: &[&Skill]) -> String {
+    let mut categories: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for skill in skills {
+        categories.entry(skill.shown_category()).or_default().push(skill.name());
+    }
+    let named = categories.iter().map(|(category, names)| format!("{category}: {}", names.join(", ")));
+    let (index, count) = fill(SHORT_HEADING, named);
+    if count == categories.len() {
+        return index;
+    }
+    let learnt = skills.iter().filter(|skill| skill.shelf == Shelf::Learnt).map(|skill| skill.name().to_owned());
+    let counted = categories.iter().map(|(category, names)| format!("{category}: {} skills", names.len()));
+    fill(SHORT_HEADING, learnt.chain(counted)).0
+}
+
+/// The heading with as many lines as fit, and their number.
+fn fill(heading: &str, lines: impl Iterator<Item = String>) -> (String, usize) {
+    let (mut index, mut count) = (heading.to_owned(), 0);
+    for line in lines.map(|line| format!("\n- {line}")) {
+        if index.len() + line.len() > BUDGET {
+            break;
+        }
+        index.push_str(&line);
+        count += 1;
+    }
+    (index, count)
+}

@@ -1,0 +1,26 @@
+//! Skills: procedures in the agentskills.io format, which the agent reads when a task calls for one, and improves.
+//!
+//! Invariant: the skill tools write only to the owners' own shelves. What everybody reads changes only at an owner's word.
+
+mod archive;
+mod called;
+mod editor;
+mod evidence;
+mod index;
+mod install;
+mod library;
+mod manifest;
+mod paths;
+mod reader;
+mod shipped;
+mod skill;
+
+pub use archive::export;
+pub use called::*;
+pub use editor::Editor;
+pub use evidence::{Evidence, count_use, diff};
+pub use install::{Candidate, Source};
+pub use library::Library;
+pub use manifest::{Manifest, key};
+pub use reader::{Reader, may_learn};
+pub use skill::{Files, MAIN, MAX_TEXT_BYTES, Shelf, Skill};

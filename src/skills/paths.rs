@@ -1,0 +1,74 @@
+//! Where skills and their files are, and the rule that keeps a path inside its folder.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use walkdir::{DirEntry, WalkDir};
+
+use super::MAIN;
+
+const MAX_DEPTH: usize = 8;
+/// Folders of programs' dependencies, which are no part of a skill.
+const SKIPPED: [&str; 3] = ["node_modules", "venv", "__pycache__"];
+
+/// The folders under `root`, itself included, that hold a skill. Links are followed only if `root` is the user's own.
+pub fn skill_folders(root: &Path, follows_links: bool) -> Vec<PathBuf> {
+    let walk = WalkDir::new(root).follow_links(follows_links).max_depth(MAX_DEPTH).sort_by_file_name();
+    let mut folders = Vec::new();
+    // Repositories keep skills in folders such as `.claude/skills`, while a home keeps its archive in one.
+    let is_open = |entry: &DirEntry| is_visible(entry) || (!follows_links && is_dotted_shelf(entry));
+    let mut entries = walk.into_iter().filter_entry(is_open);
+    while let Some(entry) = entries.next() {
+        if let Some(folder) = entry.ok().filter(|entry| entry.path().join(MAIN).is_file()) {
+            if folder.file_type().is_dir() {
+                entries.skip_current_dir();
+            }
+            folders.push(folder.into_path());
+        }
+    }
+    folders
+}
+
+/// The files in a skill's folder, by their paths in it. Links and hidden files are left out.
+pub fn files_in(folder: &Path) -> impl Iterator<Item = String> {
+    let entries = WalkDir::new(folder).max_depth(MAX_DEPTH).sort_by_file_name().into_iter().filter_entry(is_visible);
+    let files = entries.flatten().filter(|entry| entry.file_type().is_file());
+    files.filter_map(move |entry| Some(entry.path().strip_prefix(folder).ok()?.to_str()?.to_owned()))
+}
+
+/// The one spelling of a path within a folder.
+pub fn relative(path: &str) -> Result<String> {
+    let parts = Path::new(path.trim()).components().filter(|part| *part != Component::CurDir);
+    let name = |part: Component| match part {
+        Component::Normal(name) => name.to_str().filter(|name| is_ordinary(name)).map(str::to_owned),
+        _ => None,
+    };
+    let names: Vec<_> = parts.map(name).collect::<Option<_>>().unwrap_or_default();
+    ensure!(
+        (1..MAX_DEPTH).contains(&names.len()),
+        "`{path}` is not a path within a skill's folder, such as references/notes.md, or it is a hidden one"
+    );
+    // Some file systems ignore case.
+    Ok(Some(names.join("/")).filter(|path| !path.eq_ignore_ascii_case(MAIN)).unwrap_or(MAIN.into()))
+}
+
+/// `path` in `folder`, unless a link leads it out of there. The file need not exist.
+pub fn within(folder: &Path, path: &str) -> Result<PathBuf> {
+    let file = folder.join(relative(path)?);
+    if let (Ok(folder), Some(real)) = (folder.canonicalize(), file.ancestors().find_map(|up| up.canonicalize().ok())) {
+        ensure!(real.starts_with(folder), "`{path}` is a link that leads out of the skill's folder");
+    }
+    Ok(file)
+}
+
+fn is_visible(entry: &DirEntry) -> bool {
+    entry.depth() == 0 || entry.file_name().to_str().is_some_and(is_ordinary)
+}
+
+fn is_dotted_shelf(entry: &DirEntry) -> bool {
+    entry.file_name() != ".git" && entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+fn is_ordinary(name: &str) -> bool {
+    !name.starts_with('.') && !name.contains(char::is_control) && !SKIPPED.contains(&name)
+}

@@ -1,0 +1,107 @@
+//! The skills as one caller sees them, at three levels: the index, a skill's instructions, and its other files.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use hermes_adapter::text;
+
+use super::{MAIN, Manifest, Shelf, Skill, index, library::Catalogue, manifest::key};
+use crate::{
+    gateway::Gateway,
+    identity::{Role, Scope},
+    tools::{Caller, Toolset},
+};
+
+/// The most of a skill's files that are named with it.
+const MAX_FILES_NAMED: usize = 40;
+
+pub struct Reader<'a> {
+    gateway: &'a Gateway,
+    caller: &'a Caller,
+    toolsets: Vec<&'static str>,
+    catalogue: Arc<Catalogue>,
+}
+
+/// Whether the agent may write skills in this turn. A job reads what anybody may have written, with nobody watching.
+pub fn may_learn(caller: &Caller) -> bool {
+    sees_learnt(caller) && !caller.is_job
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(gateway: &'a Gateway, caller: &'a Caller) -> Self {
+        let sets = gateway.toolbox.grants.of(caller);
+        let catalogue = if sets.contains(&Toolset::Skills) { gateway.skills.catalogue() } else { Arc::default() };
+        Self { gateway, caller, toolsets: sets.into_iter().map(Toolset::name).collect(), catalogue }
+    }
+
+    /// For skills that were chosen by name ahead of the turn, which needs no toolset.
+    pub(super) fn of_chosen(gateway: &'a Gateway, caller: &'a Caller) -> Self {
+        Self { catalogue: gateway.skills.catalogue(), ..Self::new(gateway, caller) }
+    }
+
+    /// The skills that are of use with the caller's tools, and the drafts.
+    pub fn listed(&self) -> impl Iterator<Item = &Skill> {
+        let has = |name: &String| self.toolsets.contains(&name.as_str());
+        let suits = move |skill: &&Skill| {
+            skill.manifest.requires_toolsets.iter().all(has) && !skill.manifest.fallback_for_toolsets.iter().any(has)
+        };
+        self.skills().values().map(Arc::as_ref).filter(|skill| self.is_on(skill)).filter(suits)
+    }
+
+    /// The section of the prompt, if there is any skill to list.
+    pub fn index(&self) -> Option<String> {
+        index::of(self.listed().filter(|skill| skill.shelf != Shelf::Pending).collect())
+    }
+
+    pub fn find(&self, name: &str) -> Result<&Arc<Skill>> {
+        let missing =
+            || format!("there is no skill `{}` here; `/skills` or skills_list shows them", text::preview(name, 80));
+        self.skills().get(&key(name)).filter(|skill| self.is_on(skill)).with_context(missing)
+    }
+
+    /// A skill, the text of its `SKILL.md`, and what the model is given of it.
+    pub fn load(&self, name: &str) -> Result<(Arc<Skill>, String, String)> {
+        let skill = self.find(name)?;
+        ensure!(skill.shelf != Shelf::Pending, "`{}` is a draft that no owner has kept yet", skill.name());
+        let main = skill.read(MAIN)?;
+        let text = self.instructions(skill, &main)?;
+        Ok((skill.clone(), main, text))
+    }
+
+    /// What the model is given of a skill whose `SKILL.md` holds `main`.
+    fn instructions(&self, skill: &Skill, main: &str) -> Result<String> {
+        let (manifest, body) = Manifest::parse(main)?;
+        let folder = skill.script_folder().to_string_lossy();
+        let body = body.replace("${HERMES_SKILL_DIR}", &folder);
+        let mut text = format!("<skill name=\"{}\">\n{body}\n</skill>", manifest.name);
+
+        let others: Vec<_> = skill.paths().into_iter().filter(|path| path != MAIN).collect();
+        if !others.is_empty() {
+            let (named, rest) = others.split_at(others.len().min(MAX_FILES_NAMED));
+            let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            text.push_str(&format!("\nIts files, for skill_view: {}{more}", named.join(", ")));
+            if self.toolsets.contains(&Toolset::Terminal.name()) {
+                text.push_str(&match skill.base.is_some() || skill.shelf.is_shared() {
+                    true => format!("\nIts folder: {folder}"),
+                    false => "\nCommands cannot read its folder, so copy a script to the working folder first.".into(),
+                });
+            }
+        }
+        for unset in manifest.variables.iter().filter(|name| self.gateway.config.vars.get(name).is_none()) {
+            text.push_str(&format!("\nIt needs {unset}, which is not set."));
+        }
+        Ok(text)
+    }
+
+    fn skills(&self) -> &BTreeMap<String, Arc<Skill>> {
+        if sees_learnt(self.caller) { &self.catalogue.owners } else { &self.catalogue.shared }
+    }
+
+    fn is_on(&self, skill: &Skill) -> bool {
+        skill.manifest.runs_here() && !self.gateway.skills.is_disabled(skill, &self.caller.person.platform)
+    }
+}
+
+fn sees_learnt(caller: &Caller) -> bool {
+    caller.role == Role::Owner && caller.scope == Some(Scope::Owners)
+}

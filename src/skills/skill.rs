@@ -1,0 +1,113 @@
+//! One skill on disk, and the reading of its files.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::{Manifest, paths};
+use crate::config::read_text;
+
+pub const MAIN: &str = "SKILL.md";
+pub const MAX_FILES: usize = 2000;
+/// A larger file is neither shown to the model nor kept in versions.
+pub const MAX_TEXT_BYTES: usize = 256 << 10;
+
+/// A skill's text files, by their paths in it.
+pub type Files = BTreeMap<String, String>;
+
+#[derive(Clone)]
+pub struct Skill {
+    pub manifest: Manifest,
+    /// The folders between the shelf and the skill.
+    pub category: String,
+    pub shelf: Shelf,
+    pub folder: PathBuf,
+    /// The shared skill that this one patches. Its files show through where this one has none.
+    pub base: Option<Arc<Skill>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shelf {
+    Installed,
+    /// One of `skills.external_dirs`, which are never written.
+    External,
+    /// The owners' own skills, and their patches to shared ones.
+    Learnt,
+    /// Drafts that wait for an owner's word.
+    Pending,
+}
+
+impl Shelf {
+    pub fn is_shared(self) -> bool {
+        matches!(self, Self::Installed | Self::External)
+    }
+}
+
+impl Skill {
+    pub fn open(shelf: Shelf, root: &Path, folder: &Path) -> Result<Self> {
+        let file = folder.join(MAIN);
+        let (manifest, _) =
+            Manifest::parse(&text_of(&file)?).map_err(|error| anyhow!("{}, {error}", file.display()))?;
+        let category = folder.strip_prefix(root)?.parent().map(|above| above.to_string_lossy().into_owned());
+        Ok(Self { manifest, category: category.unwrap_or_default(), shelf, folder: folder.to_owned(), base: None })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.manifest.name
+    }
+
+    pub fn shown_category(&self) -> &str {
+        if self.category.is_empty() { "other" } else { &self.category }
+    }
+
+    /// Where it stands, in a word.
+    pub fn state(&self) -> &'static str {
+        match self.shelf {
+            Shelf::Installed => "installed",
+            Shelf::External => "external",
+            Shelf::Learnt if self.base.is_some() => "patched",
+            Shelf::Learnt => "learnt",
+            Shelf::Pending => "pending",
+        }
+    }
+
+    /// The folder in which commands find its scripts.
+    pub fn script_folder(&self) -> &Path {
+        &self.base.as_deref().unwrap_or(self).folder
+    }
+
+    pub fn paths(&self) -> BTreeSet<String> {
+        let inherited = self.base.iter().flat_map(|base| base.paths());
+        paths::files_in(&self.folder).take(MAX_FILES).chain(inherited).chain([MAIN.to_owned()]).collect()
+    }
+
+    pub fn locate(&self, path: &str) -> Result<PathBuf> {
+        // People link this file to where they keep it. It is here only because it reads as a skill.
+        if path == MAIN {
+            return Ok(self.folder.join(MAIN));
+        }
+        match (paths::within(&self.folder, path)?, &self.base) {
+            (file, _) if file.is_file() => Ok(file),
+            (_, Some(base)) => base.locate(path),
+            _ => Err(anyhow!("the skill `{}` has no file `{path}`", self.name())),
+        }
+    }
+
+    pub fn read(&self, path: &str) -> Result<String> {
+        text_of(&self.locate(path)?)
+    }
+
+    pub fn files(&self) -> Files {
+        self.paths().into_iter().filter_map(|path| self.read(&path).ok().map(|text| (path, text))).collect()
+    }
+}
+
+fn text_of(file: &Path) -> Result<String> {
+    let size = file.metadata().map_or(0, |metadata| metadata.len());
+    ensure!(size <= MAX_TEXT_BYTES as u64, "{} is larger than {} KiB", file.display(), MAX_TEXT_BYTES >> 10);
+    read_text(file)?.with_context(|| format!("{} is gone", file.display()))
+}

@@ -1,0 +1,30 @@
+//! What decides whether a turn is reviewed.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::{Db, SessionId, Started, columns::Columns};
+
+impl Db {
+    /// Counts a turn that was asked at `asked`. Gives how many now wait for a review, and since when.
+    pub fn count_unreviewed(&self, session: &SessionId, asked: Timestamp) -> Result<(u32, Timestamp)> {
+        let sql = "INSERT INTO unreviewed VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET turns = turns + 1
+                   RETURNING turns, since";
+        self.one(sql, (&session.0, asked.as_millisecond()), |row| Ok((row.get(0)?, row.time(1)?)))
+    }
+
+    pub fn mark_reviewed(&self, session: &SessionId) -> Result<()> {
+        self.run("DELETE FROM unreviewed WHERE session = ?", [&session.0]).map(drop)
+    }
+
+    /// Whether `/undo` or `/retry` came right before a turn.
+    pub fn follows_undo(&self, turn: &Started) -> Result<bool> {
+        self.one("SELECT follows_undo FROM messages WHERE id = ?", [turn.question], |row| row.get(0))
+    }
+
+    /// Whether a turn has been neither taken back nor deleted.
+    pub fn still_stands(&self, turn: &Started) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM messages WHERE id = ? AND session = ? AND is_active = 1)";
+        self.one(sql, (turn.question, &turn.session.0), |row| row.get(0))
+    }
+}

@@ -1,0 +1,169 @@
+//! The versions of skills, and their uses.
+
+use std::ops::Add;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{
+    Db, SessionId, Started,
+    columns::{Columns, Json, now},
+};
+use crate::skills::{Files, MAIN};
+
+pub struct NewVersion<'a> {
+    pub name: &'a str,
+    pub category: &'a str,
+    pub is_shared: bool,
+    pub reason: &'a str,
+    pub session: Option<&'a SessionId>,
+    pub files: &'a Files,
+}
+
+pub struct Version {
+    pub number: u32,
+    pub at: Timestamp,
+    pub category: String,
+    /// Whether everybody had it, or only the owners.
+    pub is_shared: bool,
+    pub reason: String,
+    pub session: Option<String>,
+    /// False for the version that says that the skill was removed.
+    pub exists: bool,
+    pub tally: Tally,
+    pub last_used: Option<Timestamp>,
+}
+
+/// How a turn ended that used a skill.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum UseOutcome {
+    Well,
+    /// It was answered, but a call failed on the way.
+    Errors,
+    /// It got no answer.
+    Failed,
+    /// A person stopped it, or took it back.
+    Rejected,
+}
+
+/// Uses by their outcome.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub well: u32,
+    pub errors: u32,
+    pub failed: u32,
+    pub rejected: u32,
+}
+
+impl Tally {
+    pub fn judged(self) -> u32 {
+        self.well + self.errors + self.failed + self.rejected
+    }
+}
+
+impl Add for Tally {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            well: self.well + other.well,
+            errors: self.errors + other.errors,
+            failed: self.failed + other.failed,
+            rejected: self.rejected + other.rejected,
+        }
+    }
+}
+
+impl Db {
+    /// Gives its number. If the latest version holds the same files, that one stands for it.
+    pub fn add_skill_version(&self, new: &NewVersion<'_>) -> Result<u32> {
+        let NewVersion { name, category, is_shared, reason, session, files } = *new;
+        let sql = "SELECT number, files = ? FROM skill_versions WHERE name = ? ORDER BY number DESC LIMIT 1";
+        let (latest, is_same): (u32, bool) =
+            self.first(sql, (Json(files), name), |row| row.try_into())?.unwrap_or_default();
+        if is_same {
+            let sql =
+                "UPDATE skill_versions SET is_shared = is_shared OR ?, category = ? WHERE name = ? AND number = ?";
+            return self.run(sql, (is_shared, category, name, latest)).map(|_| latest);
+        }
+        let session = session.map(|session| &session.0);
+        let row = (name, latest + 1, now(), category, is_shared, reason, session, files.get(MAIN), Json(files));
+        self.run("INSERT INTO skill_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(|_| latest + 1)
+    }
+
+    /// How the versions spell the name that has this [`key`](crate::skills::key).
+    pub fn skill_name(&self, key: &str) -> Result<Option<String>> {
+        let sql =
+            "SELECT name FROM skill_versions WHERE replace(replace(name, '_', '-'), '.', '-') = ? ORDER BY at DESC";
+        self.first(sql, [key], |row| row.get(0))
+    }
+
+    /// Oldest first.
+    pub fn skill_versions(&self, name: &str) -> Result<Vec<Version>> {
+        let sql = "SELECT number, v.at, category, is_shared, reason, v.session, main IS NOT NULL, max(u.at),
+                          count(*) FILTER (WHERE outcome = ?2), count(*) FILTER (WHERE outcome = ?3),
+                          count(*) FILTER (WHERE outcome = ?4), count(*) FILTER (WHERE outcome = ?5)
+                   FROM skill_versions v LEFT JOIN skill_uses u USING (name, number)
+                   WHERE name = ?1 GROUP BY number ORDER BY number";
+        let [well, errors, failed, rejected] =
+            [UseOutcome::Well, UseOutcome::Errors, UseOutcome::Failed, UseOutcome::Rejected].map(Json);
+        self.all(sql, (name, well, errors, failed, rejected), |row| {
+            Ok(Version {
+                number: row.get(0)?,
+                at: row.time(1)?,
+                category: row.get(2)?,
+                is_shared: row.get(3)?,
+                reason: row.get(4)?,
+                session: row.get(5)?,
+                exists: row.get(6)?,
+                last_used: row.optional_time(7)?,
+                tally: Tally { well: row.get(8)?, errors: row.get(9)?, failed: row.get(10)?, rejected: row.get(11)? },
+            })
+        })
+    }
+
+    /// None for a version that there never was.
+    pub fn skill_files(&self, name: &str, number: u32) -> Result<Files> {
+        let sql = "SELECT files FROM skill_versions WHERE name = ? AND number = ?";
+        Ok(self.first(sql, (name, number), |row| row.json(0))?.unwrap_or_default())
+    }
+
+    /// The latest version whose `SKILL.md` is `main`.
+    pub fn skill_version_holding(&self, name: &str, main: &str) -> Result<Option<u32>> {
+        self.one("SELECT max(number) FROM skill_versions WHERE name = ? AND main = ?", (name, main), |row| row.get(0))
+    }
+
+    /// Whether a session has read or written a version whose `SKILL.md` is `main`.
+    pub fn knows_skill(&self, session: &SessionId, name: &str, main: &str) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM skill_versions v WHERE name = ?2 AND main = ?3 AND (session = ?1
+                       OR number IN (SELECT number FROM skill_uses WHERE session = ?1 AND name = ?2)))";
+        self.one(sql, (&session.0, name, main), |row| row.get(0))
+    }
+
+    /// A turn that was rejected does not count, as the session may no longer hold it.
+    pub fn has_used_skill(&self, session: &SessionId, name: &str) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM skill_uses WHERE session = ? AND name = ? AND outcome IS NOT ?)";
+        self.one(sql, (&session.0, name, Json(UseOutcome::Rejected)), |row| row.get(0))
+    }
+
+    /// A turn uses a version once, however often it reads it.
+    pub fn start_skill_use(&self, name: &str, number: u32, session: &SessionId) -> Result<()> {
+        let sql = "INSERT INTO skill_uses (name, number, session, at) SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS
+                   (SELECT 1 FROM skill_uses WHERE session = ?3 AND name = ?1 AND number = ?2 AND outcome IS NULL)";
+        self.run(sql, (name, number, &session.0, now())).map(drop)
+    }
+
+    /// Gives the uses in a turn that has ended their outcome.
+    pub fn finish_skill_uses(&self, turn: &Started, outcome: UseOutcome) -> Result<()> {
+        let sql = "UPDATE skill_uses SET outcome = ?, question = ? WHERE session = ? AND outcome IS NULL";
+        self.run(sql, (Json(outcome), turn.question, &turn.session.0)).map(drop)
+    }
+
+    /// Counts the answers from this turn on as rejected.
+    pub(super) fn reject_skill_uses(&self, from: &Started) -> Result<()> {
+        let sql = "UPDATE skill_uses SET outcome = ? WHERE session = ? AND question >= ? AND outcome != ?";
+        self.run(sql, (Json(UseOutcome::Rejected), &from.session.0, from.question, Json(UseOutcome::Failed))).map(drop)
+    }
+}

@@ -1,0 +1,157 @@
+//! `skill_manage`: lets the agent write down and improve procedures, for the owners alone until one of them shares it.
+
+use anyhow::{Context as _, Result, ensure};
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::task::spawn_blocking;
+
+use super::{Action, Context, Tool, Toolset, parse};
+use crate::{
+    memory::scan,
+    secrets,
+    skills::{self, Editor, MAIN, Shelf, Skill},
+};
+
+pub const TOOL: Tool = Tool {
+    name: "skill_manage",
+    toolset: Toolset::Skills,
+    description: "Patch a skill that proved wrong or incomplete, or create one when asked to.",
+    parameters: || {
+        json!({
+            "type": "object",
+            "properties": {
+                "action": {"type": "string", "enum": ["create", "patch", "edit", "delete", "write_file", "remove_file"]},
+                "name": {"type": "string"},
+                "reason": {"type": "string"},
+                "content": {"type": "string", "description": "The whole file. SKILL.md opens with YAML name and description"},
+                "category": {"type": "string"},
+                "old_string": {"type": "string"},
+                "new_string": {"type": "string"},
+                "file_path": {"type": "string"},
+            },
+            "required": ["action", "name", "reason"],
+        })
+    },
+    reads_only: false,
+    parse: parse::<Arguments>,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    name: String,
+    reason: Option<String>,
+    #[serde(flatten)]
+    change: Change,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+enum Change {
+    Create {
+        content: String,
+        category: Option<String>,
+    },
+    Patch {
+        old_string: String,
+        new_string: String,
+        replace_all: Option<bool>,
+        file_path: Option<String>,
+    },
+    Edit {
+        content: String,
+    },
+    Delete {},
+    WriteFile {
+        file_path: String,
+        #[serde(alias = "file_content")]
+        content: String,
+    },
+    RemoveFile {
+        file_path: String,
+    },
+}
+
+#[async_trait]
+impl Action for Arguments {
+    async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        let Self { name, reason, change } = *self;
+        ensure!(
+            !cx.is_review || !matches!(change, Change::Edit { .. } | Change::Delete {} | Change::RemoveFile { .. }),
+            "a review neither rewrites nor deletes; use patch"
+        );
+        let text = change.new_text().to_owned();
+        ensure!(
+            secrets::redact(&text) == text,
+            "nothing was changed: a skill must not hold a secret; name its variable"
+        );
+        spawn_blocking(move || scan::check(&text)).await?.context("nothing was changed")?;
+
+        let (gateway, session, is_review) = (cx.gateway.clone(), cx.session.clone(), cx.is_review);
+        let reason = secrets::redact(reason.as_deref().unwrap_or("no reason was given")).into_owned();
+        let apply = move |db: &_| {
+            let editor = Editor { library: &gateway.skills, db, session: Some(&session), reason: &reason };
+            change.apply(&editor, &name, is_review)
+        };
+        cx.gateway.store.write(apply).await.context("nothing was changed")
+    }
+}
+
+impl Change {
+    fn new_text(&self) -> &str {
+        match self {
+            Self::Create { content, .. } | Self::Edit { content } | Self::WriteFile { content, .. } => content,
+            Self::Patch { new_string, .. } => new_string,
+            Self::Delete {} | Self::RemoveFile { .. } => "",
+        }
+    }
+
+    fn apply(self, editor: &Editor<'_>, name: &str, is_review: bool) -> Result<String> {
+        // Writing over a whole SKILL.md from an outdated copy would undo what somebody did since.
+        let replace = |path: &str, content: String| {
+            editor.write(name, path, |skill| {
+                let is_main = skill.locate(path).is_ok_and(|file| file == skill.folder.join(MAIN));
+                ensure!(
+                    !is_main || (!is_review && is_known(editor, skill)?),
+                    "read the skill as it is now with skill_view, and then patch it"
+                );
+                Ok(content)
+            })
+        };
+        let number = match self {
+            Self::Create { content, category } => {
+                let shelf = if is_review { Shelf::Pending } else { Shelf::Learnt };
+                editor.create(name, category.as_deref().unwrap_or_default(), &content, shelf)?;
+                return Ok(
+                    if is_review { "Drafted; an owner will be asked." } else { "Created, for the owners." }.into()
+                );
+            }
+            Self::Delete {} => {
+                return editor.discard(name).map(|()| "Deleted; `hermes skills rollback` undoes that.".into());
+            }
+            Self::Edit { content } => replace(MAIN, content)?,
+            Self::WriteFile { file_path, content } => replace(&file_path, content)?,
+            Self::RemoveFile { file_path } => editor.remove_file(name, &file_path)?,
+            Self::Patch { old_string, new_string, replace_all, file_path } => {
+                let path = file_path.as_deref().filter(|path| !path.trim().is_empty()).unwrap_or(MAIN);
+                editor.write(name, path, |skill| patched(&skill.read(path)?, &old_string, &new_string, replace_all))?
+            }
+        };
+        Ok(format!("Saved as version {number}, for the owners."))
+    }
+}
+
+fn is_known(editor: &Editor<'_>, skill: &Skill) -> Result<bool> {
+    editor.session.map_or(Ok(false), |session| editor.db.knows_skill(session, skill.name(), &skill.read(MAIN)?))
+}
+
+fn patched(text: &str, old: &str, new: &str, replace_all: Option<bool>) -> Result<String> {
+    let count = if old.is_empty() { 0 } else { text.matches(old).count() };
+    ensure!(count > 0, "`old_string` is not in the file; read it as it is now with skill_view and `file_path`");
+    ensure!(count == 1 || replace_all == Some(true), "`old_string` occurs {count} times; give more of its context");
+    ensure!(count.saturating_mul(new.len()) <= skills::MAX_TEXT_BYTES, "the file would grow too large");
+    let patched = text.replace(old, new);
+    // Two harmless halves can make a harmful whole. What an owner installed in spite of the scan stays patchable.
+    scan::check(&patched).or_else(|finding| scan::check(text).map_or(Ok(()), |()| Err(finding)))?;
+    Ok(patched)
+}

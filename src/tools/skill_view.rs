@@ -1,0 +1,47 @@
+//! `skill_view`: a skill's instructions, or one of its files.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::task::spawn_blocking;
+
+use super::{Action, Context, Tool, Toolset, parse};
+use crate::skills::{self, Reader};
+
+pub const TOOL: Tool = Tool {
+    name: "skill_view",
+    toolset: Toolset::Skills,
+    description: "Read a skill, or one of its files.",
+    parameters: || {
+        json!({
+            "type": "object",
+            "properties": {"name": {"type": "string"}, "file_path": {"type": "string"}},
+            "required": ["name"],
+        })
+    },
+    reads_only: true,
+    parse: parse::<Arguments>,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    name: String,
+    file_path: Option<String>,
+}
+
+#[async_trait]
+impl Action for Arguments {
+    async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        let (Self { name, file_path }, gateway, caller) = (*self, cx.gateway.clone(), cx.caller.clone());
+        // A review reads a skill to patch it, so it gets the very text, and that is no use of the skill.
+        let file = file_path.filter(|path| !path.trim().is_empty()).or(cx.is_review.then(|| skills::MAIN.into()));
+        if let Some(path) = file {
+            return spawn_blocking(move || Reader::new(&gateway, &caller).find(&name)?.read(&path)).await?;
+        }
+        let (skill, main, text) = spawn_blocking(move || Reader::new(&gateway, &caller).load(&name)).await??;
+        let session = cx.session.clone();
+        cx.gateway.store.write(move |db| skills::count_use(db, &skill, &main, &session)).await?;
+        Ok(text)
+    }
+}

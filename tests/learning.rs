@@ -1,0 +1,218 @@
+//! The review that follows a turn: when it runs, what it may touch, and what becomes of what it learnt.
+
+use serde_json::{Value, json};
+
+use crate::{
+    skills::{row, skill},
+    world::{
+        World, direct,
+        fakes::feishu::Feishu,
+        model::{Call, Reply},
+        service::Said,
+    },
+};
+
+const REVIEW: &str = "[Review.";
+type Step = (&'static str, Value);
+
+/// On each marker, the model makes these calls one after another and then answers.
+fn plan(world: &World, plans: impl IntoIterator<Item = (&'static str, Vec<Step>)>) {
+    let plans: Vec<_> = plans.into_iter().collect();
+    world.model.script(move |call| {
+        let steps = plans.iter().find(|(marker, _)| call.question().contains(marker));
+        let next = steps.and_then(|(_, steps)| steps.get(results(call).len()));
+        next.map_or_else(|| Reply::echo(call), |step| Reply::Tools(vec![step.clone()]))
+    });
+}
+
+/// The results of the calls since the question.
+fn results(call: &Call) -> Vec<&str> {
+    let turn = call.messages().rsplit(|message| message["role"] == "user").next().unwrap();
+    turn.iter()
+        .filter(|message| message["role"] == "tool")
+        .map(|message| message["content"].as_str().unwrap())
+        .collect()
+}
+
+fn steps(count: usize) -> Vec<Step> {
+    vec![("todo", json!({})); count]
+}
+
+fn failing_step() -> Step {
+    ("terminal", json!({"command": "ls public"}))
+}
+
+fn draft(name: &str, description: &str) -> Step {
+    let content = skill(name, description, "## Procedure\nUpload to the walrus host.");
+    ("skill_manage", json!({"action": "create", "name": name, "content": content, "reason": "it took five steps"}))
+}
+
+fn note(content: &str) -> Step {
+    ("memory", json!({"action": "add", "target": "user", "content": content}))
+}
+
+/// Waits for the end of the gateway's `count`th review.
+async fn reviewed(world: &World, count: usize) {
+    world.logs_times(" is over", count).await;
+}
+
+async fn started_with(config: &str) -> World {
+    let mut world = World::on(Feishu::default()).await;
+    world.write("config.yaml", config);
+    world.start().await;
+    world
+}
+
+#[tokio::test]
+async fn a_task_becomes_a_skill_that_is_kept_used_patched_after_a_failure_and_rolled_back() {
+    let world = World::started(Feishu::default()).await;
+    plan(&world, [("Q1", steps(5)), (REVIEW, vec![draft("deploy-blog", "Publish the blog")])]);
+    world.ask("publish the blog Q1").await;
+    let offer = world.shows("ada", "I drafted the skill").await;
+    reviewed(&world, 1).await;
+    let (turn, review) = (world.model.last("Q1"), &world.model.calls(REVIEW)[0]);
+    assert!(review.messages().starts_with(turn.messages()) && review.0["tools"] == turn.0["tools"], "the cache hits");
+    assert!(world.cli(&["skills", "pending"]).await.contains("deploy-blog"));
+
+    // A draft is not used until it is kept.
+    world.tell("/new", "Started").await;
+    world.ask("/deploy-blog Q2").await;
+    assert!(!world.model.last("Q2").transcript().contains("walrus"));
+    world.tell(Said { press: Some(offer), ..direct("ada", "Keep") }, "Kept").await;
+
+    let view: Step = ("skill_view", json!({"name": "deploy-blog"}));
+    let patch = json!({"action": "patch", "name": "deploy-blog", "old_string": "walrus", "new_string": "otter",
+                       "reason": "the host moved"});
+    let reviewing = vec![view.clone(), ("skill_manage", patch)];
+    let recovering = vec![view.clone(), failing_step(), steps(1).remove(0)];
+    plan(&world, [("smooth", vec![view.clone()]), ("rocky", recovering), (REVIEW, reviewing)]);
+    world.tell("/new", "Started").await;
+    for number in 3..6 {
+        world.ask(format!("smooth Q{number}").as_str()).await;
+    }
+    let used = world.model.last("Q3");
+    assert!(used.system().contains("deploy-blog: Publish the blog") && results(&used)[0].contains("walrus"));
+
+    world.ask("rocky Q6").await;
+    assert!(world.shows("ada", "I patched the skill").await.text.contains("the host moved"));
+    reviewed(&world, 2).await;
+    assert!(world.cli(&["skills", "diff", "deploy-blog"]).await.contains("+Upload to the otter host."));
+
+    // The patch turns out to be wrong.
+    plan(&world, [("again", vec![view, failing_step()])]);
+    for number in 7..10 {
+        world.ask(format!("again Q{number}").as_str()).await;
+    }
+    assert!(!world.model.last("Q9").transcript().contains(REVIEW), "a review leaves nothing in history");
+    let stats = world.cli(&["skills", "stats"]).await;
+    assert!(stats.contains("worse since version 2: 0 of 3 went well, against 3 of 4 with version 1"), "{stats}");
+
+    world.tell("/skills rollback deploy-blog", "Undid").await;
+    world.ask("/deploy-blog Q10").await;
+    assert!(world.model.last("Q10").question().contains("walrus"));
+    let history = world.cli(&["skills", "history", "deploy-blog"]).await;
+    let [first, second, third] = ["1", "2", "3"].map(|number| row(&history, number));
+    assert!(first[8..].join(" ") == "it took five steps" && second[8..].join(" ") == "the host moved", "{history}");
+    assert_ne!(first[7], second[7], "each names the session that it came from");
+    assert!(third.join(" ").ends_with("rolled back to version 1"), "{history}");
+}
+
+#[tokio::test]
+async fn plain_turns_are_reviewed_at_the_interval_and_each_in_its_own_memory() {
+    let world = started_with("memory:\n  nudge_interval: 3\n").await;
+    plan(&world, [("Q1", steps(4)), (REVIEW, vec![note("养了一只橘猫"), draft("feed-cat", "Feed the cat")])]);
+    for question in ["Q1", "Q2", "Q3"] {
+        assert!(world.model.calls(REVIEW).is_empty());
+        world.ask(direct("bo", question)).await;
+    }
+    reviewed(&world, 1).await;
+    assert!(results(&world.model.last(REVIEW))[1].starts_with("Error"), "a member's turn writes no skill");
+    assert!(!world.cli(&["skills"]).await.contains("feed-cat"));
+    world.tell(direct("bo", "/memory"), "橘猫").await;
+    world.ask("Q4").await;
+    assert!(!world.model.last("Q4").transcript().contains("橘猫"));
+}
+
+#[tokio::test]
+async fn a_retry_counts_against_the_skill_and_is_reviewed() {
+    let world = started_with("").await;
+    world.ask("/translate Q1").await;
+    world.tell("/retry", "A1").await;
+    assert!(world.model.asked(REVIEW).await.question().contains("taken back"));
+    assert_eq!(world.model.last("Q1").transcript().matches("<skill name").count(), 1);
+    assert_eq!(row(&world.cli(&["skills", "stats"]).await, "translate")[1..5], ["1", "0", "0", "1"]);
+}
+
+#[tokio::test]
+async fn a_review_touches_only_memory_and_skills_and_destroys_nothing() {
+    let world = started_with("").await;
+    let calls = vec![
+        ("cronjob", json!({"action": "create", "schedule": "every 1h", "prompt": "walrus"})),
+        ("skill_manage", json!({"action": "delete", "name": "debugging", "reason": "x"})),
+        draft("find-bug", "Find the cause of a bug or failing test"),
+        note("likes tea"),
+    ];
+    plan(&world, [("Q1", steps(5)), (REVIEW, calls)]);
+    world.ask("Q1").await;
+    reviewed(&world, 1).await;
+    let last = world.model.last(REVIEW);
+    let expected = ["only memory and skills", "neither rewrites nor deletes", "`debugging` is nearly the same", "Done"];
+    assert_eq!(results(&last).len(), expected.len());
+    results(&last).iter().zip(expected).for_each(|(result, expected)| assert!(result.contains(expected), "{result}"));
+    assert!(world.cli(&["audit"]).await.contains("review: memory"));
+}
+
+#[tokio::test]
+async fn what_was_discarded_or_erased_does_not_come_back() {
+    let world = started_with("").await;
+    plan(&world, [("long", steps(5)), (REVIEW, vec![note("likes tea"), draft("deploy-blog", "Publish the blog")])]);
+    world.ask("long Q1").await;
+    reviewed(&world, 1).await;
+    world.tell("/skills discard deploy-blog", "Discarded").await;
+    world.ask("Q2").await;
+    world.tell("/memory forget tea", "Erased").await;
+    world.ask("long Q3").await;
+    reviewed(&world, 2).await;
+    let last = world.model.last(REVIEW);
+    assert!(results(&last)[0].contains("erased") && results(&last)[1].contains("discarded"), "{:?}", results(&last));
+}
+
+#[tokio::test]
+async fn a_slow_or_failing_review_holds_up_no_answer_and_no_stop() {
+    let mut world = started_with("memory:\n  nudge_interval: 1\n").await;
+    let refuse = |call: &Call| match call.question().contains(REVIEW) {
+        true => Reply::Status(400, "no".into()),
+        false => Reply::echo(call),
+    };
+    world.model.script(refuse);
+    world.ask(direct("bo", "Q1")).await;
+    world.logs("ended early").await;
+    assert_eq!(world.text("bo"), "A1");
+
+    world.model.hold(REVIEW);
+    let before = world.model.calls(REVIEW).len();
+    world.ask("Q2").await;
+    world.model.asked_times(REVIEW, before + 1).await;
+    world.ask("Q3").await;
+    world.terminate().await;
+    assert!(world.exit().await.success());
+    assert_eq!(world.model.calls(REVIEW).len(), before + 1, "a session has one review at a time");
+}
+
+#[tokio::test]
+async fn the_terminal_waits_for_the_review_and_says_what_it_learnt_unless_that_is_off() {
+    let world = World::empty().await;
+    plan(&world, [("Q", steps(5)), (REVIEW, vec![note("likes tea"), draft("deploy-blog", "Publish the blog")])]);
+    world.cli(&["chat", "-Q", "-q", "Q1"]).await;
+    world.write("config.yaml", "learning:\n  enabled: false\n");
+    world.cli(&["chat", "-q", "Q2"]).await;
+    assert!(world.model.calls(REVIEW).is_empty());
+
+    world.write("config.yaml", "");
+    let output = world.run(&["chat", "-q", "Q3"]).await;
+    assert_eq!(output.stdout, "A3\n");
+    assert!(output.stderr.contains("Remembered: likes tea"), "{}", output.stderr);
+    assert!(output.stderr.contains("hermes skills keep deploy-blog"), "{}", output.stderr);
+    world.cli(&["skills", "keep", "deploy-blog"]).await;
+    assert_eq!(row(&world.cli(&["skills"]).await, "deploy-blog")[2], "learnt");
+}
