@@ -1,9 +1,18 @@
 //! The wall clock. Everything that is stored or scheduled reads it here.
 
-use jiff::{Timestamp, ZonedDateTime, tz::TimeZone};
+use std::{ffi::OsString, sync::LazyLock};
+
+use jiff::{SignedDuration, Timestamp, ZonedDateTime, tz::TimeZone};
 
 pub fn now() -> Timestamp {
-    Timestamp::now()
+    Timestamp::now().checked_add(shift()).unwrap_or(Timestamp::MAX)
+}
+
+/// Tests set the clock of a debug build, by the seconds in the file that `HERMES_TEST_CLOCK` names.
+fn shift() -> SignedDuration {
+    static FILE: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os("HERMES_TEST_CLOCK"));
+    let seconds = || std::fs::read_to_string(FILE.as_ref()?).ok()?.parse().ok();
+    SignedDuration::from_secs(cfg!(debug_assertions).then(seconds).flatten().unwrap_or(0))
 }
 
 pub fn now_in(zone: &TimeZone) -> ZonedDateTime {

@@ -1,6 +1,6 @@
 //! The list of adapters, and the only file of the core that names a platform.
 
-use hermes_adapter::Platform;
+use hermes_adapter::{Platform, Vars};
 
 pub static PLATFORMS: &[Platform] = &[
     #[cfg(feature = "feishu")]
@@ -21,6 +21,10 @@ pub static PLATFORMS: &[Platform] = &[
 
 pub fn find(name: &str) -> Option<&'static Platform> {
     PLATFORMS.iter().find(|platform| platform.name.eq_ignore_ascii_case(name))
+}
+
+pub fn has_credential(platform: &Platform, vars: &Vars) -> bool {
+    platform.credentials.iter().any(|credential| vars.get(credential.variable).is_some())
 }
 
 /// The name of one of a platform's variables: `<PLATFORM>_<suffix>`.

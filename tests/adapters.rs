@@ -31,6 +31,8 @@ macro_rules! suite {
             another_bot_is_ignored
             an_approval_can_be_pressed_or_typed
             a_job_reaches_the_home_chat_after_a_restart
+            a_reminder_in_a_group_notifies_whoever_asked_for_it
+            a_script_can_send_while_no_gateway_runs
         );
     };
     (@each $platform:ident, $fake:ident: $($promise:ident)*) => {
@@ -46,25 +48,12 @@ macro_rules! suite {
     };
 }
 
-#[cfg(feature = "feishu")]
 suite!(feishu, Feishu);
-
-#[cfg(feature = "telegram")]
 suite!(telegram, Telegram);
-
-#[cfg(feature = "discord")]
 suite!(discord, Discord);
-
-#[cfg(feature = "slack")]
 suite!(slack, Slack);
-
-#[cfg(feature = "matrix")]
 suite!(matrix, Matrix);
-
-#[cfg(feature = "dingtalk")]
 suite!(dingtalk, DingTalk);
-
-#[cfg(feature = "wecom")]
 suite!(wecom, WeCom);
 
 /// Ends the test on a platform that lacks the feature, and else starts the gateway.
@@ -307,6 +296,26 @@ async fn a_job_reaches_the_home_chat_after_a_restart(mut world: World) {
     world.restart().await;
     world.cli(&["cron", "create", "1s", "Q1"]).await;
     assert_eq!(world.shows("team", "A1").await.thread, None);
+}
+
+async fn a_reminder_in_a_group_notifies_whoever_asked_for_it(mut world: World) {
+    let reminder =
+        serde_json::json!({"action": "create", "schedule": "1s", "prompt": "喝水 @everyone", "no_agent": true});
+    world.model.use_tools([("Q1", "cronjob", reminder)]);
+    world.start().await;
+    world.ask(mention("bo", "Q1")).await;
+    let pings = world.shows("team", "喝水").await.pings;
+    assert_eq!(pings, Vec::from_iter(world.fake.has(Feature::Mentions).then_some("bo")));
+    assert_eq!(world.model.calls("").len(), 2, "the reminder itself needs no model");
+}
+
+async fn a_script_can_send_while_no_gateway_runs(mut world: World) {
+    world.start().await;
+    world.ask("Q1").await;
+    world.terminate().await;
+    world.exit().await;
+    world.cli(&["send", "--to", &world.target("ada"), "A2"]).await;
+    assert_eq!(world.answers("ada"), [1, 2]);
 }
 
 async fn an_approval_can_be_pressed_or_typed(mut world: World) {

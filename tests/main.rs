@@ -7,20 +7,21 @@ mod access;
 mod adapters;
 mod approvals;
 mod backends;
+mod benchmarks;
 mod commands;
+mod delivery;
 mod files;
-#[cfg(feature = "telegram")]
 mod first_run;
+mod jobs;
 mod learning;
 mod memory;
-#[cfg(feature = "telegram")]
 mod models;
 mod pipeline;
 mod platforms;
 mod proxies;
-#[cfg(feature = "telegram")]
 mod real_model;
 mod sandbox;
+mod scheduling;
 mod sessions;
 mod settings;
 mod skills;

@@ -39,25 +39,12 @@ macro_rules! suite {
     };
 }
 
-#[cfg(feature = "feishu")]
 suite!(feishu, Feishu, WebSocket);
-
-#[cfg(feature = "telegram")]
 suite!(telegram, Telegram, LongPoll);
-
-#[cfg(feature = "discord")]
 suite!(discord, Discord, WebSocket);
-
-#[cfg(feature = "slack")]
 suite!(slack, Slack, WebSocket);
-
-// #[cfg(feature = "matrix")]
-// suite!(matrix, Matrix, LongPoll);
-
-#[cfg(feature = "dingtalk")]
+suite!(matrix, Matrix, LongPoll);
 suite!(dingtalk, DingTalk, WebSocket);
-
-#[cfg(feature = "wecom")]
 suite!(wecom, WeCom, WebSocket);
 
 async fn calls_and_sockets_go_through_an_http_proxy(mut world: World, link: Link) {
@@ -98,7 +85,6 @@ async fn no_proxy_holds_for_calls_and_sockets(mut world: World, _: Link) {
     assert!(!proxy.reached(&world.origin) && proxy.reached(&world.model.origin));
 }
 
-#[cfg(all(feature = "telegram", feature = "feishu"))]
 #[tokio::test]
 async fn telegram_takes_the_proxy_while_feishu_and_a_local_model_go_direct() {
     use crate::world::fakes::{feishu::Feishu, telegram::Telegram};

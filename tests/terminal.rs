@@ -85,7 +85,8 @@ async fn a_turn_that_a_terminal_left_unfinished_is_closed_and_its_session_is_nev
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_person_edits_chinese_stops_a_turn_approves_a_command_and_leaves() {
-    let world = World::empty().await;
+    let mut world = World::empty().await;
+    world.set("HERMES_LANGUAGE", "en");
     world.model.use_tools([("Q3", "terminal", json!({"command": "rm -rf data"}))]);
     world.model.hold("Q2");
     let mut terminal = open(&world, &[]);

@@ -42,6 +42,8 @@ pub enum Ending {
     Empty,
     /// It used up its steps, or kept failing.
     Endless,
+    /// Whoever waited for it has stopped waiting.
+    Overdue,
     Failed(ModelError),
 }
 

@@ -3,7 +3,7 @@
 //! A terminal owns only its own session, under a lock, so it runs beside the gateway and beside other terminals.
 
 use std::{
-    io::{IsTerminal, Read, stdin},
+    io::{IsTerminal, stdin},
     process::ExitCode,
     sync::Arc,
     time::{Duration, Instant},
@@ -20,6 +20,7 @@ use tracing::Level;
 
 use super::{
     first_run::{self, ModelFlags},
+    piped_text,
     screen::Screen,
     warn_user,
 };
@@ -32,8 +33,6 @@ use crate::{
     tools::{self, Caller, Toolset},
 };
 
-/// The most that a question on standard input may hold.
-const MAX_QUESTION: u64 = 4 << 20;
 /// How long leaving waits for a review.
 const REVIEW_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -95,7 +94,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments { text, query, quiet, options, .. } = arguments;
     let is_quiet = quiet || options.oneshot.is_some();
     let query = match query.or(options.oneshot.clone()) {
-        None if !stdin().is_terminal() => Some(piped_question(text.as_deref())?),
+        None if !stdin().is_terminal() => Some(format!("{}\n\n{}", text.as_deref().unwrap_or_default(), piped_text()?)),
         query => query,
     };
     ensure!(
@@ -113,13 +112,6 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     stop.cancel();
     pipeline.await??;
     outcome
-}
-
-fn piped_question(lead: Option<&str>) -> Result<String> {
-    let mut bytes = Vec::new();
-    stdin().take(MAX_QUESTION + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_QUESTION, "standard input holds more than {} MiB; pass less", MAX_QUESTION >> 20);
-    Ok(format!("{}\n\n{}", lead.unwrap_or_default(), encoding_rs::UTF_8.decode(&bytes).0))
 }
 
 struct Chat {

@@ -1,39 +1,51 @@
 //! `hermes cron`: scheduled jobs from the command line. It works whether or not the gateway runs.
 
-use std::num::NonZeroU32;
+use std::path::Path;
 
 use anyhow::Result;
-use clap::Subcommand;
-use comfy_table::{Table, presets};
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
 
-use super::{print, warn_user};
+use super::{office::Office, print, runs, table};
 use crate::{
+    clock,
     config::Config,
-    cron::{self, Change, Draft, Job},
-    gateway::Homes,
-    store::Store,
-    tools::Caller,
+    cron::{self, Change, Desk, Draft, Job},
 };
 
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+/// A job is named by its id or its name.
 #[derive(Subcommand)]
-pub enum Command {
+enum Command {
     /// Schedule a job
     #[command(alias = "add")]
     Create {
-        /// When: 30m, "every 2h", "0 9 * * 1-5", 2036-02-03T14:00
+        /// When: 30m, "every weekday at 8:30", "每天早上9点", "0 9 * * 1-5", "tomorrow 15:00"
         schedule: String,
         /// What the agent is to do
-        prompt: String,
-        #[arg(long)]
-        name: Option<String>,
-        /// Where the result goes: all (the home chats; the default), local, <platform> or <platform>:<chat>, with commas
-        #[arg(long)]
-        deliver: Option<String>,
-        /// Stop after this many runs
-        #[arg(long)]
-        repeat: Option<NonZeroU32>,
+        prompt: Option<String>,
+        #[command(flatten)]
+        draft: Draft,
     },
-    /// List the jobs
+    /// Change a job. What is left out stays as it is
+    Edit {
+        job: String,
+        #[arg(long)]
+        schedule: Option<String>,
+        #[arg(long)]
+        prompt: Option<String>,
+        #[command(flatten)]
+        draft: Draft,
+    },
+    /// List the jobs (the default)
     List {
         /// Paused ones too
         #[arg(long)]
@@ -45,64 +57,131 @@ pub enum Command {
     Pause { job: String },
     /// Let a paused job run again
     Resume { job: String },
+    /// Leave out a job's next run
+    Skip { job: String },
+    /// Let a job's runs use one exact risky command
+    Approve {
+        job: String,
+        #[arg(required_unless_present = "revoke")]
+        command: Option<String>,
+        /// Take back all that was approved for the job
+        #[arg(long, conflicts_with = "command")]
+        revoke: bool,
+    },
     /// Delete a job
     #[command(aliases = ["rm", "delete"])]
     Remove { job: String },
+    /// Run a job now, and wait for it. Its schedule stays as it is
+    Run { job: String },
+    /// Run the jobs that are due, and wait for them
+    Tick,
+    /// Show the latest runs, and whether their results arrived
+    #[command(alias = "history")]
+    Runs {
+        job: Option<String>,
+        #[arg(short = 'n', long, default_value_t = 20)]
+        limit: u16,
+    },
 }
 
-const NO_GATEWAY: &str = "No gateway is running, and jobs run only while one does. Start it with: hermes gateway";
-
-pub async fn run(command: Command) -> Result<()> {
-    let config = Config::load()?;
-    let store = Store::open(&config.home, None)?;
-    let caller = Caller::operator(&config);
-    let gateway_runs = || config.home.lock_gateway().map(|lock| lock.is_none());
-    let (job, change) = match command {
-        Command::Create { schedule, prompt, name, deliver, repeat } => {
-            let homes = Homes::new(&config);
-            let job = Draft { schedule, prompt, name, deliver, repeat }.into_job(&caller, &config, &homes)?;
-            let confirmation = job.confirmation(&homes);
-            store.write(move |db| db.save_job(&job)).await?;
-            print(confirmation);
-            if !gateway_runs()? {
-                warn_user(NO_GATEWAY);
-            }
+pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
+    let office = Office::open(Config::load()?)?;
+    let (done, name, change) = match command.unwrap_or(Command::List { all: false }) {
+        Command::Create { schedule, prompt, draft } => {
+            let draft = completed(draft, Some(schedule), prompt)?;
+            print(office.at_desk(move |desk| Ok(report("Created", &desk.create(draft)?, desk, json))).await?);
+            return office.warn_if_no_gateway();
+        }
+        Command::List { all } => return list(&office, all, json).await,
+        Command::Status => return status(&office, json).await,
+        Command::Run { job } => return runs::run_now(&office, job, json).await,
+        Command::Tick => return runs::tick(&office, json).await,
+        Command::Runs { job, limit } => return runs::list(&office, job, limit.into(), json).await,
+        Command::Edit { job, schedule, prompt, draft } => {
+            ("Updated", job, Change::Edit(completed(draft, schedule, prompt)?.into()))
+        }
+        Command::Pause { job } => ("Paused", job, Change::Pause),
+        Command::Resume { job } => ("Resumed", job, Change::Resume),
+        Command::Skip { job } => ("Skipped the next run of", job, Change::Skip),
+        Command::Approve { job, command: Some(command), .. } => {
+            ("Approved the command for", job, Change::Approve(command))
+        }
+        Command::Approve { job, .. } => ("Revoked the approvals of", job, Change::RevokeApprovals),
+        Command::Remove { job } => {
+            let job = office.at_desk(move |desk| desk.change(&job, Change::Remove)).await?;
+            let _ = std::fs::remove_dir_all(office.config.home.job_output(&job.id));
+            print(if json {
+                json!({"removed": job.id}).to_string()
+            } else {
+                format!("Removed job: {} ({})", job.id, job.name)
+            });
             return Ok(());
         }
-        Command::List { all } => {
-            let jobs = store.read(move |db| cron::visible_jobs(db, &caller)).await?;
-            list(jobs.iter().filter(|job| all || job.next_run().is_some()));
-            return Ok(());
-        }
-        Command::Status => {
-            let jobs = store.read(move |db| cron::visible_jobs(db, &caller)).await?;
-            print(if gateway_runs()? { "The gateway is running." } else { NO_GATEWAY });
-            let active: Vec<_> = jobs.iter().filter(|job| job.next_run().is_some()).collect();
-            print(format_args!("Jobs: {} active, {} paused", active.len(), jobs.len() - active.len()));
-            if let Some(job) = active.iter().min_by_key(|job| job.next_run()) {
-                print(format_args!("Next run: {} ({})", job.state_text(), job.name));
-            }
-            return Ok(());
-        }
-        Command::Pause { job } => (job, Change::Pause),
-        Command::Resume { job } => (job, Change::Resume),
-        Command::Remove { job } => (job, Change::Remove),
     };
-    print(store.write(move |db| cron::change(db, &caller, &job, change)).await?);
+    print(office.at_desk(move |desk| Ok(report(done, &desk.change(&name, change)?, desk, json))).await?);
     Ok(())
 }
 
-fn list<'a>(jobs: impl Iterator<Item = &'a Job>) {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(["ID", "Name", "Schedule", "Next run", "Deliver"]);
-    table.add_rows(
-        jobs.map(|job| {
-            [job.id.clone(), job.name.clone(), job.schedule_text(), job.state_text(), job.targets.to_string()]
-        }),
-    );
-    print(if table.is_empty() {
-        "There are no jobs. Make one with: hermes cron create".into()
-    } else {
-        table.trim_fmt()
-    });
+/// A folder that lies here is meant as seen from here. Any other may lie on a back end.
+fn completed(mut draft: Draft, schedule: Option<String>, prompt: Option<String>) -> Result<Draft> {
+    if let Some(folder) = draft.workdir.as_mut().filter(|folder| Path::new(folder).is_dir()) {
+        *folder = std::path::absolute(&folder)?.to_string_lossy().into_owned();
+    }
+    (draft.schedule, draft.prompt) = (schedule, prompt);
+    Ok(draft)
+}
+
+fn report(done: &str, job: &Job, desk: Desk<'_>, json: bool) -> String {
+    if json { format!("{:#}", as_json(job)) } else { format!("{done} job: {}\n{}", job.id, desk.describe(job)) }
+}
+
+async fn list(office: &Office, all: bool, json: bool) -> Result<()> {
+    let (jobs, left_out): (Vec<_>, Vec<_>) =
+        office.at_desk(|desk| desk.list()).await?.into_iter().partition(|job| all || job.next_run().is_some());
+    if json {
+        print(format_args!("{:#}", jobs.iter().map(as_json).collect::<Value>()));
+        return Ok(());
+    }
+    let row = |job: &Job| {
+        [job.id.clone(), job.name.clone(), job.schedule_text(job.language), job.state_text(), job.targets.to_string()]
+    };
+    let table = table(["ID", "Name", "Schedule", "Next run", "Deliver"], jobs.iter().map(row));
+    print(table.unwrap_or("No job is scheduled. Make one with: hermes cron create".into()));
+    if !left_out.is_empty() {
+        print(format_args!("{} paused, which --all shows.", left_out.len()));
+    }
+    Ok(())
+}
+
+async fn status(office: &Office, json: bool) -> Result<()> {
+    let look = |desk: Desk<'_>| Ok((desk.list()?, cron::last_tick(desk.db)?, desk.db.open_runs()?.len()));
+    let (jobs, last_tick, running) = office.at_desk(look).await?;
+    let (active, paused): (Vec<_>, Vec<_>) = jobs.iter().partition(|job| job.next_run().is_some());
+    let (is_running, next) = (office.config.home.is_gateway_running()?, active.iter().min_by_key(|job| job.next_run()));
+    let last_tick = last_tick.map(|time| clock::iso(time, &office.config.zone));
+    if json {
+        let status = json!({
+            "gateway_running": is_running, "active": active.len(), "paused": paused.len(), "running": running,
+            "last_tick": last_tick, "next_run_at": next.map(|job| job.state_text()),
+        });
+        print(format_args!("{status:#}"));
+        return Ok(());
+    }
+    print(if is_running { "The gateway is running." } else { cron::NO_GATEWAY });
+    print(format_args!("Jobs: {} active, {} paused, {running} running", active.len(), paused.len()));
+    last_tick.iter().for_each(|time| print(format_args!("Last tick: {time}")));
+    next.iter().for_each(|job| print(format_args!("Next run: {} ({})", job.state_text(), job.name)));
+    Ok(())
+}
+
+/// Scripts rely on these names.
+fn as_json(job: &Job) -> Value {
+    json!({
+        "id": job.id, "name": job.name, "prompt": job.prompt, "schedule": job.schedule_text(job.language),
+        "timezone": job.timezone, "state": job.next_run().map_or(job.state_text(), |_| "scheduled".into()),
+        "next_run_at": job.next_run().map(|_| job.state_text()), "runs_left": job.runs_left,
+        "deliver": job.targets.to_string(), "creator": job.creator.to_string(),
+        "origin": job.origin.as_ref().map(ToString::to_string), "no_agent": job.no_agent, "previous": job.sees_previous,
+        "skills": job.skills, "script": job.script, "workdir": job.workdir, "approved_commands": job.approved_commands,
+    })
 }

@@ -73,7 +73,7 @@ async fn find_model(config: Config, flags: &ModelFlags) -> Result<(Config, Optio
     }
 }
 
-fn can_ask() -> bool {
+pub fn can_ask() -> bool {
     stdin().is_terminal() && stderr().is_terminal()
 }
 

@@ -7,19 +7,30 @@ mod first_run;
 mod gateway;
 mod interview;
 mod memory;
+mod office;
 mod pairing;
+mod runs;
+mod schedule;
 mod screen;
+mod send;
 mod sessions;
 mod skills;
 mod tools;
 
-use std::{fmt::Display, io::Write, process::ExitCode};
+use std::{
+    fmt::Display,
+    io::{Read, Write},
+    process::ExitCode,
+};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 use tracing::Level;
 
 use crate::{log, secrets};
+
+/// The most that standard input may hold.
+const MAX_INPUT: u64 = 4 << 20;
 
 /// An AI agent for your chat platforms. With no command, it chats in this terminal.
 #[derive(Parser)]
@@ -38,8 +49,11 @@ enum Command {
     /// Serve the chat platforms and run the scheduled jobs
     Gateway(gateway::Arguments),
     /// Manage scheduled jobs
-    #[command(subcommand)]
-    Cron(cron::Command),
+    Cron(cron::Arguments),
+    /// Make a scheduled job from one sentence
+    Schedule(schedule::Arguments),
+    /// Send a message to a chat
+    Send(send::Arguments),
     /// See and correct what the agent remembers
     Memory(memory::Arguments),
     /// List, search, export and delete past conversations
@@ -57,7 +71,7 @@ enum Command {
     Audit(audit::Arguments),
 }
 
-/// The program cannot start for want of settings. It exits with 2, as for any wrong usage.
+/// The program cannot start for want of settings or arguments. It exits with 2, as for any wrong usage.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct NotSetUp(String);
@@ -82,7 +96,9 @@ fn run(command: Command) -> Result<ExitCode> {
         match command {
             Command::Chat(arguments) => return chat::run(arguments).await,
             Command::Gateway(arguments) => gateway::run(arguments).await?,
-            Command::Cron(command) => cron::run(command).await?,
+            Command::Cron(arguments) => cron::run(arguments).await?,
+            Command::Schedule(arguments) => schedule::run(arguments).await?,
+            Command::Send(arguments) => send::run(arguments).await?,
             Command::Memory(arguments) => memory::run(arguments).await?,
             Command::Sessions(command) => sessions::run(command).await?,
             Command::Pairing(command) => pairing::run(command).await?,
@@ -95,6 +111,13 @@ fn run(command: Command) -> Result<ExitCode> {
     // A thread may still be waiting for a line or a name lookup, and must not hold up the exit.
     runtime.shutdown_background();
     outcome
+}
+
+fn piped_text() -> Result<String> {
+    let mut bytes = Vec::new();
+    std::io::stdin().take(MAX_INPUT + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_INPUT, "standard input holds more than {} MiB; pass less", MAX_INPUT >> 20);
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// Columns that line up, with Chinese in them too. Nothing if there are no rows.

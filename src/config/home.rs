@@ -52,6 +52,14 @@ impl Home {
         self.join("config.yaml")
     }
 
+    pub fn job_output(&self, job: &str) -> PathBuf {
+        self.join("cron/output").join(job)
+    }
+
+    pub fn is_gateway_running(&self) -> Result<bool> {
+        Ok(self.lock_gateway()?.is_none())
+    }
+
     /// The right to run jobs and to serve the platforms, unless another process has it.
     pub fn lock_gateway(&self) -> Result<Option<Lock>> {
         Lock::try_take(&self.join("gateway.lock"))

@@ -12,7 +12,7 @@ pub use home::{Home, Lock, keep_newest, read_text, replace_file};
 use jiff::tz::TimeZone;
 pub use yaml::{Yaml, edit_list};
 
-use crate::{language::Language, model::ModelSettings, secrets};
+use crate::{cron, language::Language, model::ModelSettings, secrets};
 
 pub struct Config {
     pub home: Home,
@@ -21,6 +21,7 @@ pub struct Config {
     /// Each part of the program reads its own keys from this when it starts.
     pub yaml: Yaml,
     pub model: ModelSettings,
+    pub jobs: cron::Settings,
     pub zone: TimeZone,
     /// Without one, notices follow the language that each person writes.
     pub language: Option<Language>,
@@ -46,6 +47,7 @@ impl Config {
         let language = vars.get("HERMES_LANGUAGE").map(str::to_owned).or(yaml.text("display.language")?);
         Ok(Self {
             model: model_settings(&yaml, &vars)?,
+            jobs: cron::Settings::new(&home, &yaml)?,
             language: language.and_then(|name| Language::named(&name)),
             rate_limits: vars.flag("HERMES_RATE_LIMITS")?.unwrap_or(true),
             home,

@@ -1,23 +1,16 @@
-//! A job, and the checks that a request for one must pass.
+//! A job, and the times at which it runs.
 
-use std::num::NonZeroU32;
+use std::{iter::successors, path::PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use hermes_adapter::text;
+use anyhow::{Result, ensure};
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    schedule::{Calendar, Schedule},
-    target::Targets,
-};
+use super::{Settings, schedule::Schedule, target::Targets};
 use crate::{
-    clock,
-    config::{self, Config},
-    gateway::Homes,
-    identity::{Location, Person, Role, TERMINAL},
+    clock, config,
+    identity::{Location, Person, Role},
     language::Language,
-    tools::Caller,
 };
 
 /// The database keeps this as JSON, so a new field needs a default.
@@ -38,6 +31,15 @@ pub struct Job {
     /// Without this it runs for ever.
     pub runs_left: Option<u32>,
     pub state: State,
+    /// No model is asked: the script's output is the result, or else the prompt itself.
+    pub no_agent: bool,
+    /// Whether the model is shown what the job last reported.
+    pub sees_previous: bool,
+    pub skills: Vec<String>,
+    /// A file in the home's `scripts`.
+    pub script: Option<PathBuf>,
+    pub workdir: Option<PathBuf>,
+    pub approved_commands: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -48,47 +50,16 @@ pub enum State {
     Completed,
 }
 
-/// A job as somebody asks for it.
-#[derive(Deserialize)]
-pub struct Draft {
-    pub schedule: String,
-    pub prompt: String,
-    pub name: Option<String>,
-    pub deliver: Option<String>,
-    pub repeat: Option<NonZeroU32>,
-}
-
-impl Draft {
-    pub fn into_job(self, caller: &Caller, config: &Config, homes: &Homes) -> Result<Job> {
-        ensure!(!self.prompt.trim().is_empty(), "a job needs a prompt that says what to do");
-        let now = clock::now_in(&config.zone);
-        let schedule = Schedule::parse(&self.schedule, &now)?;
-        let origin = caller.origin.clone().filter(|origin| origin.platform != TERMINAL);
-        let targets = Targets::parse(self.deliver.as_deref(), origin.as_ref())?;
-        let chats = targets.resolve(origin.as_ref(), homes).into_iter().collect::<Result<Vec<_>>>()?;
-        let stays_here = chats.iter().all(|chat| Some(chat) == origin.as_ref()) && targets.are_fixed();
-        ensure!(caller.role == Role::Owner || stays_here, "only an owner can send a job's result to another chat");
-
-        let name = self.name.filter(|name| !name.trim().is_empty());
-        let mut job = Job {
-            id: format!("{:012x}", fastrand::u64(..1 << 48)),
-            name: text::preview(name.as_deref().unwrap_or(&self.prompt), 50),
-            language: Language::of(&self.prompt).unwrap_or(caller.language),
-            prompt: self.prompt,
-            schedule,
-            timezone: config.zone.iana_name().map(Into::into),
-            targets,
-            creator: caller.person.clone(),
-            origin,
-            runs_left: self.repeat.map(NonZeroU32::get),
-            state: State::Paused,
-        };
-        job.state = State::Due(job.first_run().context("that schedule never comes round")?);
-        Ok(job)
-    }
-}
-
 impl Job {
+    /// The key of its queue in the inbox, and of its runs' sessions.
+    pub fn lane(&self) -> String {
+        format!("cron:{}", self.id)
+    }
+
+    pub fn is_lane(lane: &str) -> bool {
+        lane.starts_with("cron:")
+    }
+
     pub fn zone(&self) -> TimeZone {
         self.timezone.as_deref().and_then(|name| config::zone(name).ok()).unwrap_or_else(TimeZone::system)
     }
@@ -100,19 +71,33 @@ impl Job {
         }
     }
 
+    /// The next run and those after it.
+    pub(super) fn runs(&self, settings: &Settings) -> impl Iterator<Item = Timestamp> {
+        successors(self.next_run(), |run| self.run_after(*run, settings))
+    }
+
     /// When it would run if it started now. A one-off that is past runs at once.
-    pub(super) fn first_run(&self) -> Option<Timestamp> {
-        self.schedule.once().or_else(|| self.run_after(clock::now()))
+    pub(super) fn first_run(&self, settings: &Settings) -> Option<Timestamp> {
+        self.schedule.once().or_else(|| self.run_after(clock::now(), settings))
     }
 
-    pub(super) fn run_after(&self, time: Timestamp) -> Option<Timestamp> {
-        self.schedule
-            .next_after(&time.to_zoned_datetime(self.zone()), &Calendar::default())
-            .map(|next| next.timestamp())
+    pub(super) fn run_after(&self, time: Timestamp, settings: &Settings) -> Option<Timestamp> {
+        let next = self.schedule.next_after(&time.to_zoned_datetime(self.zone()), &settings.calendar);
+        next.map(|next| next.timestamp())
     }
 
-    pub fn schedule_text(&self) -> String {
-        self.schedule.restate(&self.zone(), self.language)
+    /// Asked when a job is made or changed, and again at each run, since its creator's role can change.
+    pub(super) fn check_rights(&self, role: Role) -> Result<()> {
+        let uses_machine = self.script.is_some() || self.workdir.is_some() || !self.approved_commands.is_empty();
+        ensure!(
+            role == Role::Owner || !uses_machine,
+            "only an owner's job can have a script, a folder or approved commands"
+        );
+        self.targets.check_rights(role, self.origin.as_ref())
+    }
+
+    pub fn schedule_text(&self, language: Language) -> String {
+        self.schedule.restate(&self.zone(), language)
     }
 
     /// The next run, or why there is none.
@@ -122,27 +107,5 @@ impl Job {
             State::Paused => "paused".into(),
             State::Completed => "completed".into(),
         }
-    }
-
-    pub fn confirmation(&self, homes: &Homes) -> String {
-        let Self { id, name, targets, .. } = self;
-        let (schedule, next) = (self.schedule_text(), self.state_text());
-        let mut text =
-            format!("Created job: {id}\nName: {name}\nSchedule: {schedule}\nNext run: {next}\nDeliver: {targets}");
-        if targets.resolve(self.origin.as_ref(), homes).is_empty() {
-            text += "\nWarning: the result will reach no chat. Send /sethome in the chat that should get it, or name a target.";
-        }
-        text
-    }
-
-    pub fn summary(&self) -> String {
-        format!(
-            "{} \"{}\": {}; next: {}; to: {}",
-            self.id,
-            self.name,
-            self.schedule_text(),
-            self.state_text(),
-            self.targets
-        )
     }
 }

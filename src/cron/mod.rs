@@ -1,13 +1,23 @@
 //! Scheduled jobs: what they are, when they fall due, and where their results go.
 
+mod desk;
+mod draft;
 mod job;
-mod manage;
+mod report;
 mod run;
 mod schedule;
 mod scheduler;
+mod script;
+mod settings;
 mod target;
 
-pub use job::{Draft, Job};
-pub use manage::{Change, change, visible_jobs};
-pub use run::{Outcome, Run, deliver, finish, is_silence_marker};
-pub use scheduler::keep_time;
+pub use desk::{Change, Desk};
+pub use draft::Draft;
+pub use job::{Job, State};
+pub use report::{deliver, fail, is_silence_marker, undelivered};
+pub use run::{Outcome, Run};
+pub use scheduler::{keep_time, last_tick, start_due_jobs};
+pub use script::run_script;
+pub use settings::Settings;
+
+pub const NO_GATEWAY: &str = "No gateway is running, and jobs run only while one does. Start it with: hermes gateway";

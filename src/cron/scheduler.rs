@@ -1,15 +1,16 @@
 //! Turns due jobs into work in the inbox.
 //!
 //! Invariant: a run enters the inbox in the transaction that moves its job on, so no crash skips or doubles it.
+//! A job has one run for each due time, so a clock that is set back doubles none either.
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tokio::time::sleep;
-use tracing::{error, info};
+use tracing::{error, info, warn};
 
-use super::{Job, Outcome, job::State};
+use super::{Job, Outcome, Settings, State};
 use crate::{
     clock,
     gateway::Gateway,
@@ -20,54 +21,103 @@ use crate::{
 const BATCH: usize = 100;
 /// Timers stand still while the host sleeps and know nothing of a clock that is set, so look at the clock this often.
 const LONGEST_NAP: Duration = Duration::from_secs(1);
+/// A clock that goes back by more than this was wrong, and so may be what was planned by it.
+const SETBACK: SignedDuration = SignedDuration::from_mins(1);
+const MOST_COUNTED: usize = 1000;
+const LAST_TICK: &str = "last-tick";
+const CALENDAR: &str = "calendar";
 
 pub async fn keep_time(gateway: Arc<Gateway>) {
     let mut changes = gateway.store.changes(Topic::Jobs);
     loop {
         changes.mark_unchanged();
-        let next = gateway.store.write(start_due_jobs).await.unwrap_or_else(|error| {
+        let (shared, began) = (gateway.clone(), clock::now());
+        let next = gateway.store.write(move |db| start_due_jobs(db, &shared.config.jobs)).await;
+        let next = next.unwrap_or_else(|error| {
             error!("could not start the jobs that are due: {error:#}");
             clock::now().checked_add(Duration::from_secs(5)).ok()
         });
         tokio::select! {
             _ = changes.changed() => {}
-            () = reach(next) => {}
+            () = reach(next, began) => {}
         }
     }
 }
 
-async fn reach(time: Option<Timestamp>) {
-    let Some(time) = time else { return std::future::pending().await };
-    while let Ok(left) = Duration::try_from(time.duration_since(clock::now())) {
-        sleep(left.min(LONGEST_NAP)).await;
+/// Starts a batch of them, and gives the time at which the next job falls due.
+pub fn start_due_jobs(db: &Db, settings: &Settings) -> Result<Option<Timestamp>> {
+    let (now, calendar) = (clock::now(), format!("{:?}", settings.calendar));
+    let was_set_back = last_tick(db)?.is_some_and(|last| last.duration_since(now) > SETBACK);
+    if was_set_back {
+        warn!("the clock was set back, so the jobs are planned again");
     }
-}
-
-/// Gives the time at which the next job falls due.
-fn start_due_jobs(db: &Db) -> Result<Option<Timestamp>> {
-    let now = clock::now();
+    if was_set_back || db.note("", "", CALENDAR)?.as_ref() != Some(&calendar) {
+        db.jobs()?.into_iter().try_for_each(|job| plan_again(db, job, now, settings))?;
+        db.save_note("", "", CALENDAR, &calendar)?;
+    }
+    db.save_note("", "", LAST_TICK, &now.to_string())?;
     for job in db.due_jobs(now, BATCH)? {
-        start(db, job, now)?;
+        start(db, job, now, settings)?;
     }
     db.next_due()
 }
 
+/// When the scheduler last looked at the jobs. It does so only when one is due or has changed.
+pub fn last_tick(db: &Db) -> Result<Option<Timestamp>> {
+    Ok(db.note("", "", LAST_TICK)?.and_then(|time| time.parse().ok()))
+}
+
+/// Also ends when the clock is set back to before `since`.
+async fn reach(time: Option<Timestamp>, since: Timestamp) {
+    let Some(time) = time else { return std::future::pending().await };
+    while let Ok(left) = Duration::try_from(time.duration_since(clock::now()))
+        && since.duration_since(clock::now()) <= SETBACK
+    {
+        sleep(left.min(LONGEST_NAP)).await;
+    }
+}
+
+/// For when the clock or the holidays are no longer those by which the next run was planned.
+fn plan_again(db: &Db, mut job: Job, now: Timestamp, settings: &Settings) -> Result<()> {
+    let planned = job.next_run().filter(|planned| *planned > now);
+    let Some((planned, next)) = planned.zip(job.run_after(now, settings)) else { return Ok(()) };
+    if next == planned || (job.schedule.interval().is_some() && next > planned) {
+        return Ok(());
+    }
+    job.state = State::Due(next);
+    db.save_job(&job)
+}
+
 /// However many runs were missed, there is one now.
-fn start(db: &Db, mut job: Job, now: Timestamp) -> Result<()> {
-    let due = job.next_run().unwrap_or(now);
-    let lane = format!("cron:{}", job.id);
-    if let Some(run) = db.add_run(&job.id, due)? {
-        if db.lane_length(&lane)? == 0 {
-            info!("job {} ({}) is due", job.id, job.name);
-            db.enqueue(&lane, &Work::Job { run })?;
-            job.runs_left = job.runs_left.map(|left| left.saturating_sub(1));
-        } else {
-            info!("job {} ({}) is still running, so this run is skipped", job.id, job.name);
-            db.finish_run(run, &Outcome::Skipped)?;
-        }
+fn start(db: &Db, mut job: Job, now: Timestamp, settings: &Settings) -> Result<()> {
+    let first = job.next_run().unwrap_or(now);
+    let (missed, due) = latest_due(&job, first, now, settings);
+    if missed > 0 {
+        info!("job {} ({}) has missed {missed} runs", job.id, job.name);
+        db.record_run(&job.id, first, &Outcome::Missed(missed))?;
+    }
+    if db.lane_length(&job.lane())? > 0 {
+        info!("job {} ({}) is still running, so this run is left out", job.id, job.name);
+        db.record_run(&job.id, due, &Outcome::Overlapped)?;
+    } else if let Some(run) = db.add_run(&job.id, due)? {
+        info!("job {} ({}) is due", job.id, job.name);
+        db.enqueue(&job.lane(), &Work::Job { run })?;
+        job.runs_left = job.runs_left.map(|left| left.saturating_sub(1));
     }
     // Counting from the due time keeps an interval from drifting.
-    let next = job.run_after(due).filter(|next| *next > now).or_else(|| job.run_after(now));
+    let next = job.run_after(due, settings).filter(|next| *next > now).or_else(|| job.run_after(now, settings));
     job.state = next.filter(|_| job.runs_left != Some(0)).map_or(State::Completed, State::Due);
     db.save_job(&job)
+}
+
+/// How many due times lie before the latest one, and that one.
+fn latest_due(job: &Job, first: Timestamp, now: Timestamp, settings: &Settings) -> (u64, Timestamp) {
+    let Some(seconds) = job.schedule.interval().map(|interval| interval.as_secs().max(1)) else {
+        return (0..)
+            .zip(job.runs(settings).take(MOST_COUNTED).take_while(|run| *run <= now))
+            .last()
+            .unwrap_or((0, first));
+    };
+    let missed = now.duration_since(first).as_secs() / seconds;
+    (missed.unsigned_abs(), first.checked_add(SignedDuration::from_secs(missed * seconds)).unwrap_or(now))
 }

@@ -2,10 +2,21 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail, ensure};
+use hermes_adapter::{ChatKind, Platform, text};
 use serde::{Deserialize, Serialize};
 
-use crate::{gateway::Homes, identity::Location, registry};
+use super::Desk;
+use crate::{
+    gateway::Homes,
+    identity::{Location, Role, Scope},
+    registry,
+    store::KnownChat,
+};
+
+/// How many chats a refusal suggests.
+const MAX_SUGGESTED: usize = 10;
+const NOT_FOR_MEMBERS: &str = "only an owner can send to another chat; leave the target out, and it goes to this one";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Targets(Vec<Target>);
@@ -24,74 +35,129 @@ enum Target {
     Chat(Location),
 }
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0} has no home chat; send /sethome in the chat that should be it")]
+pub struct Homeless(pub String);
+
 impl Targets {
-    /// Without any, a result goes to its origin, else to the home chats.
-    pub fn parse(list: Option<&str>, origin: Option<&Location>) -> Result<Self> {
-        let words = list.unwrap_or_default().split([',', '，']).map(str::trim).filter(|word| !word.is_empty());
-        let mut targets = words.map(Target::parse).collect::<Result<Vec<_>>>()?;
-        if targets.is_empty() {
-            targets.push(if origin.is_some() { Target::Origin } else { Target::All });
-        }
-        Ok(Self(targets))
+    /// A result goes to its origin, else to the home chats.
+    pub fn usual(origin: Option<&Location>) -> Self {
+        Self(vec![if origin.is_some() { Target::Origin } else { Target::All }])
     }
 
-    /// Each distinct chat once, and an error for each target that means none.
-    pub fn resolve(&self, origin: Option<&Location>, homes: &Homes) -> Vec<Result<Location>> {
-        let mut chats: Vec<Result<Location>> = Vec::new();
+    /// A target that means no chat now is refused.
+    pub fn parse(list: &str, desk: &Desk<'_>) -> Result<Self> {
+        let words = list.split([',', '，', '、']).map(str::trim).filter(|word| !word.is_empty());
+        let parsed = words.map(|word| Target::parse(word, desk)).collect::<Result<Vec<_>>>();
+        // What is wrong with a target would tell a member which chats there are.
+        ensure!(parsed.is_ok() || desk.caller.role == Role::Owner, NOT_FOR_MEMBERS);
+        let targets = Self(parsed?);
+        ensure!(!targets.0.is_empty(), "name a target, such as all or <platform>:<chat>");
+        targets.check_rights(desk.caller.role, desk.origin())?;
+        if let Some(homeless) = targets.resolve(desk.origin(), desk.homes).into_iter().find_map(Result::err) {
+            bail!("{homeless}{}", suggestions(&desk.db.known_chats(Some(&homeless.0))?, desk));
+        }
+        Ok(targets)
+    }
+
+    pub fn check_rights(&self, role: Role, origin: Option<&Location>) -> Result<()> {
+        let stays = |target: &Target| match (target, origin) {
+            (Target::Local, _) | (Target::Origin, Some(_)) => true,
+            (Target::Platform(name), Some(origin)) => *name == origin.platform,
+            (Target::Chat(chat), Some(origin)) => chat.chat() == origin.chat(),
+            _ => false,
+        };
+        ensure!(role == Role::Owner || self.0.iter().all(stays), NOT_FOR_MEMBERS);
+        Ok(())
+    }
+
+    /// Each distinct chat once.
+    pub fn resolve(&self, origin: Option<&Location>, homes: &Homes) -> Vec<Result<Location, Homeless>> {
+        let mut chats = Vec::new();
         for chat in self.0.iter().flat_map(|target| target.resolve(origin, homes)) {
-            if !chats.iter().flatten().any(|earlier| chat.as_ref().is_ok_and(|chat| chat == earlier)) {
+            if !chats.contains(&chat) {
                 chats.push(chat);
             }
         }
         chats
     }
 
-    /// Whether they mean the same chats whichever become home chats.
-    pub fn are_fixed(&self) -> bool {
-        !self.0.contains(&Target::All)
+    /// Whether no chat is meant to get the result.
+    pub fn are_local(&self) -> bool {
+        self.0.iter().all(|target| *target == Target::Local)
     }
 }
 
 impl Target {
-    fn parse(word: &str) -> Result<Self> {
+    fn parse(word: &str, desk: &Desk<'_>) -> Result<Self> {
         let (name, place) =
             word.split_once([':', '：']).map_or((word, None), |(name, place)| (name, Some(place.trim())));
         match (name.trim().to_lowercase().as_str(), place) {
             ("local", None) => Ok(Self::Local),
             ("origin", None) => Ok(Self::Origin),
             ("all", None) => Ok(Self::All),
-            (name, place) => {
-                let Some(platform) = registry::find(name) else {
+            (name, place) => match (registry::find(name), place) {
+                (Some(platform), None) => Ok(Self::Platform(platform.name.into())),
+                (Some(platform), Some(place)) => chat(platform, place, desk).map(Self::Chat),
+                (None, _) => {
                     let names: Vec<_> = registry::PLATFORMS.iter().map(|platform| platform.name).collect();
                     bail!(
                         "`{word}` is not a target; use all, origin, local, {}, or <platform>:<chat>",
                         names.join(", ")
-                    );
-                };
-                let Some(place) = place else { return Ok(Self::Platform(platform.name.into())) };
-                let place = (platform.parse_place)(place).with_context(|| {
-                    format!("`{place}` is not a chat id on {}; /whoami in the chat shows it", platform.title)
-                })?;
-                Ok(Self::Chat(Location { platform: platform.name.into(), place }))
-            }
+                    )
+                }
+            },
         }
     }
 
-    fn resolve(&self, origin: Option<&Location>, homes: &Homes) -> Vec<Result<Location>> {
-        let chats =
-            match self {
-                Self::Local => Vec::new(),
-                Self::Origin => origin.cloned().into_iter().chain(homes.all()).take(1).collect(),
-                Self::All => homes.all(),
-                Self::Chat(chat) => vec![chat.clone()],
-                Self::Platform(name) => {
-                    let chat = origin.filter(|origin| origin.platform == *name).cloned().or_else(|| homes.on(name));
-                    return vec![chat.with_context(|| {
-                        format!("{name} has no home chat; send /sethome in the chat that should be it")
-                    })];
-                }
-            };
-        chats.into_iter().map(Ok).collect()
+    fn resolve(&self, origin: Option<&Location>, homes: &Homes) -> Vec<Result<Location, Homeless>> {
+        match self {
+            Self::Local => Vec::new(),
+            Self::Origin => origin.cloned().into_iter().chain(homes.all()).take(1).map(Ok).collect(),
+            Self::All => homes.all().into_iter().map(Ok).collect(),
+            Self::Chat(chat) => vec![Ok(chat.clone())],
+            Self::Platform(name) => {
+                let chat = origin.filter(|origin| origin.platform == *name).cloned().or_else(|| homes.on(name));
+                vec![chat.ok_or_else(|| Homeless(name.clone()))]
+            }
+        }
+    }
+}
+
+/// A chat by its id, or as `#group` or `@person`. People choose their own names, so a name never passes for an id.
+fn chat(platform: &Platform, word: &str, desk: &Desk<'_>) -> Result<Location> {
+    let known = desk.db.known_chats(Some(platform.name))?;
+    let is_in_use = !known.is_empty() || registry::has_credential(platform, &desk.config.vars);
+    ensure!(is_in_use, "{} is not set up here, so nothing could be sent to it", platform.title);
+    let (kind, name) = match (word.strip_prefix(['#', '＃']), word.strip_prefix(['@', '＠'])) {
+        (Some(name), _) => (Some(ChatKind::Group), name),
+        (_, Some(name)) => (Some(ChatKind::Direct), name),
+        _ => (None, word),
+    };
+    if let Some(place) = (platform.parse_place)(word).filter(|_| kind.is_none() && word.is_ascii()) {
+        return Ok(Location { platform: platform.name.into(), place });
+    }
+    let is_named = |chat: &KnownChat| chat.name.as_ref().is_some_and(|own| own.to_lowercase() == name.to_lowercase());
+    let (mut named, others): (Vec<_>, Vec<_>) =
+        known.into_iter().partition(|chat| is_named(chat) && kind.is_none_or(|kind| kind == chat.kind));
+    ensure!(named.len() < 2, "several chats are named `{word}`{}", suggestions(&named, desk));
+    match named.pop() {
+        Some(chat) => Ok(chat.at),
+        None => bail!(
+            "{} has no chat `{word}`; /whoami in a chat shows its id{}",
+            platform.title,
+            suggestions(&others, desk)
+        ),
+    }
+}
+
+/// Other chats' names are for the owners' ears alone.
+fn suggestions(chats: &[KnownChat], desk: &Desk<'_>) -> String {
+    let entry = |chat: &KnownChat| format!("{} {}", chat.at, text::preview(&chat.label(), 30)).trim().to_owned();
+    let entries: Vec<_> = chats.iter().take(MAX_SUGGESTED).map(entry).collect();
+    match entries.is_empty() || desk.caller.scope != Some(Scope::Owners) {
+        true => String::new(),
+        false => format!(". These could be meant: {}", entries.join(", ")),
     }
 }
 

@@ -66,9 +66,9 @@ impl Link {
     /// Every platform that has a credential set and is not switched off, or what is wrong with its settings.
     pub fn configured(config: &Config) -> Vec<Result<Self>> {
         let open = |platform: &'static Platform| {
-            let has_credential =
-                platform.credentials.iter().any(|credential| config.vars.get(credential.variable).is_some());
-            if !has_credential || config.vars.flag(&registry::variable(platform.name, "ENABLED"))? == Some(false) {
+            if !registry::has_credential(platform, &config.vars)
+                || config.vars.flag(&registry::variable(platform.name, "ENABLED"))? == Some(false)
+            {
                 return Ok(None);
             }
             let adapter =

@@ -10,6 +10,7 @@ mod access;
 mod activity;
 mod calls;
 mod commands;
+pub mod errand;
 mod homes;
 mod inbox;
 mod lanes;
@@ -30,10 +31,12 @@ use std::{sync::Arc, time::Duration};
 
 pub use access::Access;
 use anyhow::Result;
+use errand::Duty;
 pub use homes::Homes;
 pub use inbox::Gate;
 pub use link::{Health, Link};
-pub use questions::Inquirer;
+pub use outbox::park;
+pub use questions::{Inquirer, owner_chat};
 pub use review::Reviews;
 use slots::Slots;
 use tokio::{task::JoinSet, time::timeout};
@@ -76,6 +79,7 @@ pub struct Gateway {
     pub watcher: Option<Watcher>,
     /// Whether anybody can answer a question that a turn asks.
     pub is_attended: bool,
+    duty: Duty,
     max_steps: usize,
     slots: Slots,
     /// Once this is cancelled, no turn begins.
@@ -94,6 +98,7 @@ impl Gateway {
             links: links.into_iter().map(Arc::new).collect(),
             watcher: None,
             is_attended: true,
+            duty: Duty::Everything,
             max_steps: config.yaml.get("agent.max_turns")?.unwrap_or(90),
             slots: Slots::new(&config)?,
             stopping: CancellationToken::new(),
@@ -111,18 +116,23 @@ impl Gateway {
         self.store.write(report_lost.clone()).await?;
         // Connections stay up to the end, as some platforms take answers only through them.
         let mut parts = JoinSet::new();
-        for link in &self.links {
+        let needs_connection = |link: &&Arc<Link>| link.adapter.capabilities().sends_need_connection;
+        for link in self.links.iter().filter(|link| self.duty == Duty::Everything || needs_connection(link)) {
             parts.spawn(supervisor::keep_connected(Gate::new(self.clone(), link.clone())));
         }
         parts.spawn(outbox::serve(self.clone()));
         if self.server == Server::Gateway {
             let store = self.store.clone();
-            parts.spawn(async move { store.watch_other_processes().await });
+            parts.spawn(async move { match store.watch_other_processes().await {} });
+        }
+        if self.server == Server::Gateway && self.duty == Duty::Everything {
             parts.spawn(cron::keep_time(self.clone()));
             parts.spawn(self.clone().keep_house());
         }
-        let gateway = self.clone();
-        parts.spawn(async move { gateway.toolbox.check(&Caller::operator(&gateway.config)).await });
+        if self.duty >= Duty::Jobs {
+            let gateway = self.clone();
+            parts.spawn(async move { gateway.toolbox.check(&Caller::operator(&gateway.config)).await });
+        }
         let mut turns = tokio::spawn(sessions::serve(self.clone()));
 
         stop.await;
@@ -140,10 +150,13 @@ impl Gateway {
         parts.shutdown().await;
 
         // A clean stop does not count against the turns that it cut short.
-        let server = self.server.clone();
+        let gateway = self.clone();
         let forgive = move |db: &Db| {
-            let started = db.started_entries(&server)?;
-            started.iter().try_for_each(|entry| db.set_attempts(entry.id, entry.attempts.saturating_sub(1)))
+            let started = db.started_entries(&gateway.server)?;
+            started
+                .iter()
+                .filter(|entry| gateway.serves(&entry.lane))
+                .try_for_each(|entry| db.set_attempts(entry.id, entry.attempts.saturating_sub(1)))
         };
         self.store.write(forgive).await
     }
@@ -157,6 +170,11 @@ impl Gateway {
         self.config.language.or(known).unwrap_or_default()
     }
 
+    /// Whether this lane of the inbox is part of its duty.
+    fn serves(&self, lane: &str) -> bool {
+        self.duty == Duty::Everything || (self.duty == Duty::Jobs && cron::Job::is_lane(lane))
+    }
+
     /// What starts a command on this platform.
     fn slash(&self, platform: &str) -> &'static str {
         if self.link(platform).is_some_and(|link| link.adapter.capabilities().bang_commands) { "!" } else { "/" }
@@ -167,7 +185,9 @@ impl Gateway {
             // A start is busy enough without it.
             tokio::time::sleep(Duration::from_secs(60)).await;
             self.links.iter().for_each(|link| link.forget_idle_chats());
-            let forget = |db: &Db| {
+            let home = self.config.home.clone();
+            let forget = move |db: &Db| {
+                db.forget_old_jobs()?.iter().for_each(|job| drop(std::fs::remove_dir_all(home.job_output(job))));
                 db.forget_old_messages()?;
                 db.forget_old_overheard()?;
                 db.forget_old_calls()?;

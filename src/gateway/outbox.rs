@@ -13,13 +13,14 @@ use tracing::{error, warn};
 
 use super::{
     Gateway, Health, Link,
+    errand::Duty,
     lanes::{self, Step},
 };
 use crate::{
-    backoff, clock,
+    backoff, clock, cron,
     identity::{Location, TERMINAL},
     notice::notice,
-    store::{Db, Doubt, Letter, Overheard, Part, Posted, Store, Topic},
+    store::{Db, Doubt, Letter, Overheard, Part, Posted, Topic},
 };
 
 /// A letter that has failed for this long is parked, once it has had a few tries in this process.
@@ -39,6 +40,10 @@ pub async fn serve(gateway: Arc<Gateway>) {
 }
 
 async fn send_next(gateway: Arc<Gateway>, chat: Location) -> Result<Step> {
+    // A stand-in may lack credentials that the gateway has, and must not give up its letters for that.
+    if gateway.duty != Duty::Everything && gateway.link(&chat.platform).is_none() {
+        return Ok(Step::Idle);
+    }
     let store = &gateway.store;
     let next =
         move |db: &Db| db.next_to_send(&chat)?.map(|posted| Ok((db.address(&posted.letter.to)?, posted))).transpose();
@@ -47,19 +52,33 @@ async fn send_next(gateway: Arc<Gateway>, chat: Location) -> Result<Step> {
     match gateway.link(&posted.letter.to.platform) {
         Some(link) => {
             let stored = std::mem::take(&mut posted.parts);
-            Box::pin(Courier { store, link, posted: &posted, address }.deliver(stored)).await?;
+            Box::pin(Courier { gateway: &gateway, link, posted: &posted, address }.deliver(stored)).await?;
         }
         None => {
             let refusal = format!("{} is not set up in this gateway", posted.letter.to.platform);
-            store.write(move |db| db.refuse_letter(id, &refusal).and_then(|()| finish(db, id, &posted.letter))).await?;
+            let gateway = gateway.clone();
+            store.write(move |db| give_up(&gateway, db, id, &posted.letter, &refusal)).await?;
         }
     }
     Ok(Step::Worked)
 }
 
-fn finish(db: &Db, id: i64, letter: &Letter) -> Result<()> {
+/// Records a letter that cannot even be tried.
+pub fn park(gateway: &Gateway, db: &Db, letter: Letter, refusal: &str) -> Result<()> {
+    give_up(gateway, db, db.post(letter.clone())?, &letter, refusal)
+}
+
+fn give_up(gateway: &Gateway, db: &Db, id: i64, letter: &Letter, refusal: &str) -> Result<()> {
+    db.refuse_letter(id, refusal)?;
+    finish(gateway, db, id, letter)
+}
+
+fn finish(gateway: &Gateway, db: &Db, id: i64, letter: &Letter) -> Result<()> {
     match (db.finish_letter(id)?, letter.pushed_by) {
-        (Some(refusal), _) => error!("could not deliver to {}: {refusal}", letter.to),
+        (Some(refusal), _) => {
+            error!("could not deliver to {}: {refusal}", letter.to);
+            cron::undelivered(gateway, db, letter, &refusal)?;
+        }
         (None, Some(role)) => {
             let text = format!("You sent: {}", text::clip(&letter.text, MAX_OVERHEARD_CHARS));
             db.overhear(&letter.to, &Overheard { source: String::new(), role, text })?;
@@ -71,7 +90,7 @@ fn finish(db: &Db, id: i64, letter: &Letter) -> Result<()> {
 
 /// Carries one letter.
 struct Courier<'a> {
-    store: &'a Store,
+    gateway: &'a Arc<Gateway>,
     link: &'a Arc<Link>,
     posted: &'a Posted,
     address: Address,
@@ -87,14 +106,14 @@ impl Courier<'_> {
         for (index, part) in parts.iter().enumerate() {
             let (number, is_last) = (part.number, index + 1 == parts.len());
             let refusal = self.send(part, is_last, &mut unsaved).await?.err();
-            let letter = is_last.then(|| self.posted.letter.clone());
+            let (gateway, letter) = (self.gateway.clone(), is_last.then(|| self.posted.letter.clone()));
             let record = move |db: &Db| {
                 db.finish_part(id, number)?;
                 refusal.as_ref().map(|refusal| db.refuse_letter(id, refusal)).transpose()?;
-                letter.as_ref().map_or(Ok(()), |letter| finish(db, id, letter))
+                letter.as_ref().map_or(Ok(()), |letter| finish(&gateway, db, id, letter))
             };
             // Giving up here would make a part that has arrived one in doubt.
-            lanes::persist("recording a delivery", || self.store.write(record.clone())).await;
+            lanes::persist("recording a delivery", || self.gateway.store.write(record.clone())).await;
         }
         Ok(())
     }
@@ -136,7 +155,8 @@ impl Courier<'_> {
             self.connection().await;
             let permit = self.link.turn_to_send(&self.address).await?;
             let parts = std::mem::take(unsaved);
-            self.store
+            self.gateway
+                .store
                 .write(move |db| db.save_parts(id, &parts).and_then(|()| db.set_doubt(id, number, doubt_meanwhile)))
                 .await?;
             let sent = timeout(LONGEST_WAIT, self.link.adapter.send(&message)).await;
@@ -160,7 +180,8 @@ impl Courier<'_> {
                 SendError::Unknown(_) => doubt = doubt_meanwhile,
             }
             let trouble = failure.to_string();
-            self.store
+            self.gateway
+                .store
                 .write(move |db| db.set_doubt(id, number, doubt).and_then(|()| db.set_trouble(id, &trouble)))
                 .await?;
             warn!("could not send to {}: {failure}; trying again in {wait:.1?}", self.posted.letter.to);

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::{Gateway, inbox, turn::Turn};
 use crate::{
-    identity::{Location, Person, Role},
+    identity::{Location, Person, Role, TERMINAL},
     language::Language,
     notice::{literal, notice},
     store::{About, Answer, Db, Letter, Question, Said, Topic},
@@ -111,7 +111,7 @@ pub fn take_clarification(db: &Db, said: &Said, lane: &str, text: &str, only: Op
     Ok(false)
 }
 
-/// Keeps the direct chat in which an owner last wrote, for the questions that members' turns raise.
+/// Keeps the direct chat in which an owner last wrote, for what only an owner should hear.
 pub fn remember_owner_chat(db: &Db, said: &Said) -> Result<()> {
     db.save_note(
         &said.at.platform,
@@ -119,6 +119,19 @@ pub fn remember_owner_chat(db: &Db, said: &Said) -> Result<()> {
         OWNER_CHAT,
         &serde_json::to_string(&(&said.sender, said.at.chat(), said.language))?,
     )
+}
+
+/// Such a chat, on this platform if there is one, with the language that the owner writes.
+pub fn owner_chat(gateway: &Gateway, db: &Db, platform: &str) -> Result<Option<(Location, Language)>> {
+    let others = gateway.links.iter().map(|link| link.platform);
+    for platform in [platform].into_iter().chain(others).filter(|platform| *platform != TERMINAL) {
+        let Some(note) = db.note(platform, "", OWNER_CHAT)? else { continue };
+        let (owner, chat, language): (Person, Location, Language) = serde_json::from_str(&note)?;
+        if gateway.access.role(db, &owner, &[])? == Some(Role::Owner) {
+            return Ok(Some((chat, language)));
+        }
+    }
+    Ok(None)
 }
 
 async fn wait(gateway: &Gateway, id: i64) -> Result<Answer> {
@@ -144,18 +157,13 @@ fn letter_to_an_owner(turn: &Turn, db: &Db, said: &Said) -> Result<Option<Letter
     if turn.caller.role == Role::Owner {
         return Ok(Some(here));
     }
-    let others = turn.gateway.links.iter().map(|link| link.platform);
-    for platform in [said.at.platform.as_str()].into_iter().chain(others) {
-        let Some(note) = db.note(platform, "", OWNER_CHAT)? else { continue };
-        let (owner, chat, language): (Person, Location, Language) = serde_json::from_str(&note)?;
-        if turn.gateway.access.role(db, &owner, &[])? == Some(Role::Owner) {
-            inbox::notify(db, said, notice!(said.language, "approval-forwarded"))?;
-            let name = literal(text::preview(said.name.as_deref().unwrap_or_default(), 40));
-            let lead = notice!(language, "approval-for-member", name = name, person = said.sender.to_string());
-            return Ok(Some(Letter::new(chat, lead + "\n\n", language)));
-        }
-    }
-    Ok((said.chat_kind == ChatKind::Group).then_some(here))
+    let Some((chat, language)) = owner_chat(&turn.gateway, db, &said.at.platform)? else {
+        return Ok((said.chat_kind == ChatKind::Group).then_some(here));
+    };
+    inbox::notify(db, said, notice!(said.language, "approval-forwarded"))?;
+    let name = literal(text::preview(said.name.as_deref().unwrap_or_default(), 40));
+    let lead = notice!(language, "approval-for-member", name = name, person = said.sender.to_string());
+    Ok(Some(Letter::new(chat, lead + "\n\n", language)))
 }
 
 fn approval_prompt(gateway: &Gateway, request: &Request, to: &Location, language: Language) -> String {

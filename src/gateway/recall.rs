@@ -46,7 +46,7 @@ impl Recalled {
         let asked = move |db: &Db| {
             let subject = match work {
                 Work::Message(said) => Some(Subject::Chat(said)),
-                Work::Job { run } => db.find_run(run)?.map(Subject::Job),
+                Work::Job { run } => db.find_run(run)?.map(|run| Subject::Job(run.into())),
                 _ => None,
             };
             let Some(subject) = subject else { return Ok(None) };

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     agent::{self, Audience, Prompt},
     clock,
-    cron::{self, Outcome},
+    cron::{self, Run},
     identity::Role,
     model::{Message, ToolSpec},
     notice::{literal, notice},
@@ -41,6 +41,9 @@ pub async fn serve(gateway: Arc<Gateway>) {
 }
 
 async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
+    if !gateway.serves(&lane) {
+        return Ok(Step::Idle);
+    }
     let key = lane.clone();
     let Some(head) = gateway.store.read(move |db| db.lane(&key)).await?.into_iter().next() else {
         return Ok(Step::Idle);
@@ -50,6 +53,7 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
         () = gateway.stopping.cancelled() => return Ok(Step::Idle),
         slot = gateway.slots.take(&head) => slot?,
     };
+    Box::pin(cron::run_script(&gateway, &head)).await?;
     let (shared, recalled) = (gateway.clone(), Recalled::for_entry(&gateway, &head).await);
     if let Some((turn, history)) = gateway.store.write(move |db| begin(&shared, db, &lane, recalled)).await? {
         // Boxed, so that a worker that waits for a slot is small.
@@ -64,7 +68,7 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
     let Some((entry, waiting)) = entries.split_first() else { return Ok(None) };
     let subject = match &entry.work {
         Work::Message(said) => Some(Subject::Chat(said.clone())),
-        Work::Job { run } => db.find_run(*run)?.map(Subject::Job),
+        Work::Job { run } => db.find_run(*run)?.map(|run| Subject::Job(run.into())),
         Work::Reset(said) => {
             db.end_session(lane)?;
             inbox::notify(db, said, notice!(said.language, "new-session"))?;
@@ -75,22 +79,38 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
     let Some(caller) = caller(gateway, db, &subject)? else {
         warn!("{lane}: dropped, because whoever asked is no longer let in");
         if let Subject::Job(run) = &subject {
-            cron::finish(gateway, db, run, None, &Outcome::Failed("its creator is no longer let in".into()))?;
+            cron::fail(gateway, db, run, "its creator is no longer let in")?;
         }
         return db.finish_entry(entry.id).map(|()| None);
     };
     if entry.attempts >= LAST_ATTEMPT {
-        return set_aside(gateway, db, entry, &subject, caller.role).map(|()| None);
+        return set_aside(gateway, db, entry, &subject).map(|()| None);
+    }
+    if let Subject::Job(run) = &subject
+        && !needs_turn(gateway, db, entry, run, &caller)?
+    {
+        return Ok(None);
     }
     db.set_attempts(entry.id, entry.attempts + 1)?;
 
     let (session, started, words) = match &entry.started {
-        Some(started) => (db.session(&started.session)?, started.clone(), subject.words().to_owned()),
+        Some(started) => {
+            let session = db.session(&started.session)?;
+            if session.role > caller.role {
+                warn!("{lane}: stopped, because whoever asked is no longer an owner");
+                return super::abandon(db, entry).and_then(|()| lost_rights(gateway, db, &subject)).map(|()| None);
+            }
+            (session, started.clone(), subject.words().to_owned())
+        }
         None => {
             let session = session_for(gateway, db, lane, &subject, &caller)?;
             let words = merge(db, &subject, waiting)?;
             let facts = recalled.news(db, entry, &caller, &session)?;
-            let with_skills = skills::with_called(gateway, &caller, db, &session.id, &words)?;
+            let (chosen, task) = match &subject {
+                Subject::Job(run) => (run.job.skills.as_slice(), run.task(db)?),
+                Subject::Chat(_) => (Default::default(), words.clone()),
+            };
+            let with_skills = skills::with_called(gateway, &caller, db, &session.id, chosen, &task)?;
             let question = question(gateway, db, &session, entry, &subject, &facts, &with_skills)?;
             let question = db.append_question(&session, &question, subject.asked(&words))?;
             let started = Started { session: session.id.clone(), question };
@@ -113,7 +133,29 @@ pub(super) fn caller(gateway: &Gateway, db: &Db, subject: &Subject) -> Result<Op
     }
 }
 
-fn set_aside(gateway: &Gateway, db: &Db, entry: &Entry, subject: &Subject, role: Role) -> Result<()> {
+/// A run is finished here if it may not go on, or has its result without a model.
+fn needs_turn(gateway: &Gateway, db: &Db, entry: &Entry, run: &Run, caller: &Caller) -> Result<bool> {
+    if let Err(refusal) = run.check_rights(caller) {
+        cron::fail(gateway, db, run, &refusal.to_string())?;
+        return db.finish_entry(entry.id).map(|()| false);
+    }
+    if entry.started.is_none() && run.awaits_script() {
+        return Ok(false);
+    }
+    db.start_run(run.id)?;
+    let Some(result) = run.ready_result().filter(|_| entry.started.is_none()) else { return Ok(true) };
+    cron::deliver(gateway, db, run, caller.role, result)?;
+    db.finish_entry(entry.id).map(|()| false)
+}
+
+fn lost_rights(gateway: &Gateway, db: &Db, subject: &Subject) -> Result<()> {
+    match subject {
+        Subject::Chat(said) => inbox::notify(db, said, notice!(said.language, "rights-changed")),
+        Subject::Job(run) => cron::fail(gateway, db, run, "its creator's rights changed while it ran"),
+    }
+}
+
+fn set_aside(gateway: &Gateway, db: &Db, entry: &Entry, subject: &Subject) -> Result<()> {
     error!("{}: set aside after {LAST_ATTEMPT} attempts that were all cut short", entry.lane);
     if let Some(started) = &entry.started {
         db.finish_skill_uses(started, UseOutcome::Failed)?;
@@ -124,9 +166,7 @@ fn set_aside(gateway: &Gateway, db: &Db, entry: &Entry, subject: &Subject, role:
         Subject::Chat(said) => {
             inbox::notify(db, said, notice!(said.language, "set-aside", text = literal(text::preview(&said.text, 40))))
         }
-        Subject::Job(run) => {
-            cron::finish(gateway, db, run, Some(role), &Outcome::Failed("it was interrupted three times".into()))
-        }
+        Subject::Job(run) => cron::fail(gateway, db, run, "it was interrupted three times"),
     }
 }
 
@@ -142,7 +182,7 @@ pub(super) fn session_for(
     let (platform, audience) =
         subject.said().map_or(("cron", Audience::Nobody), |said| (&said.at.platform, Audience::People));
     let prompt = || Prompt::build(gateway, caller, audience, tools.clone());
-    let is_usable = |session: &Session| !caller.is_job && !has_lost_rights(session, caller.role, &tools);
+    let is_usable = |session: &Session| !caller.is_job() && !has_lost_rights(session, caller.role, &tools);
     let Some(session) = db.current_session(key)?.filter(is_usable) else {
         return db.start_session(key, platform, caller.role, caller.scope.as_ref(), prompt()?);
     };
@@ -193,8 +233,8 @@ fn question(
     words: &str,
 ) -> Result<Message> {
     let text = match subject {
-        Subject::Chat(Said { at, name, .. }) => {
-            let time = entry.received_at.to_zoned_datetime(gateway.config.zone.clone());
+        Subject::Chat(Said { at, name, sender, .. }) => {
+            let time = entry.received_at.to_zoned_datetime(db.profile(sender)?.zone(&gateway.config));
             agent::question(&time, name.as_deref(), facts, &db.take_overheard(session, at, MAX_OVERHEARD)?, words)
         }
         Subject::Job(run) => agent::question(&clock::now_in(&run.job.zone()), None, facts, &[], words),

@@ -16,7 +16,7 @@ use tracing::{info, warn};
 use super::{Gateway, activity, calls, inbox, review::Review, slots::Slot};
 use crate::{
     agent::{Agent, Ending, Host},
-    cron::{self, Outcome, Run},
+    cron::{self, Run},
     identity::{Role, TERMINAL},
     language::Language,
     model::{Delta, Failure, Message, Reply, ToolCall},
@@ -33,7 +33,7 @@ const MAX_OVERHEARD_CHARS: usize = 2000;
 #[derive(Clone)]
 pub enum Subject {
     Chat(Said),
-    Job(Run),
+    Job(Box<Run>),
 }
 
 impl Subject {
@@ -112,10 +112,17 @@ impl Turn {
         turn.set_at_work(Some(slot));
         let agent = Agent { model: &gateway.model, prompt: &turn.session.prompt, max_steps: gateway.max_steps };
         let stopped = gateway.store.until(Topic::Interruption, move |db| Ok((!db.is_open(id)?).then_some(())));
+        let overdue = async {
+            match turn.subject {
+                Subject::Job(_) => tokio::time::sleep(gateway.config.jobs.time_limit).await,
+                Subject::Chat(_) => std::future::pending().await,
+            }
+        };
         let ending = tokio::select! {
             biased;
             stopped = stopped => return stopped,
             () = turn.suspended.cancelled() => return Ok(()),
+            () = overdue => Ending::Overdue,
             ending = agent.answer(history, &turn) => ending?,
         };
         let finished = turn.clone();
@@ -197,6 +204,10 @@ impl Turn {
             Ending::Answer(reply) => return self.deliver(db, reply),
             Ending::Empty => ("failed-empty", "the model gave no answer".to_owned()),
             Ending::Endless => ("failed-endless", "the turn took too many steps".to_owned()),
+            Ending::Overdue => {
+                db.finish_calls(self.entry.id, None, CallOutcome::Unknown)?;
+                ("failed-overdue", "the time limit was reached".to_owned())
+            }
             Ending::Failed(error) => (failure_notice(error.kind), error.to_string()),
         };
         self.show_progress(Progress::Failed);
@@ -209,9 +220,7 @@ impl Turn {
             notice!(self.caller.language, notice_id, slash = self.gateway.slash(&self.caller.person.platform));
         match &self.subject {
             Subject::Chat(said) => inbox::notify(db, said, sentence),
-            Subject::Job(run) => {
-                cron::finish(&self.gateway, db, run, Some(self.caller.role), &Outcome::Failed(sentence))
-            }
+            Subject::Job(run) => cron::fail(&self.gateway, db, run, &sentence),
         }
     }
 

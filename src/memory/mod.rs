@@ -84,7 +84,7 @@ impl Memories {
     /// The memory that a turn reads and writes, if it has one.
     pub fn of(&self, caller: &Caller) -> Option<Memory> {
         let scope = if self.is_shared { Scope::Owners } else { caller.scope.clone()? };
-        Some(Memory { is_unattended: caller.is_job, writer: caller.role, ..self.in_scope(scope) })
+        Some(Memory { is_unattended: caller.is_job(), writer: caller.role, ..self.in_scope(scope) })
     }
 
     pub fn in_scope(&self, scope: Scope) -> Memory {

@@ -56,6 +56,11 @@ impl Model {
         Ok(Some(Self { wire, max_retries: settings.max_retries.unwrap_or(DEFAULT_RETRIES) }))
     }
 
+    /// For a process that asks no model.
+    pub fn echo() -> Self {
+        Self { wire: Wire::Echo, max_retries: 0 }
+    }
+
     pub fn name(&self) -> &str {
         match &self.wire {
             Wire::Echo => "echo",

@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
-use super::{Reader, count_use, manifest::key};
+use super::{Library, Reader, count_use, manifest::key};
 use crate::{
+    config::Config,
     gateway::Gateway,
+    identity::Role,
     store::{Db, SessionId},
     tools::Caller,
 };
@@ -16,7 +18,7 @@ const MAX_CALLED: usize = 5;
 
 /// The instructions of these skills, to be put before a question, or an error that names the one that the caller lacks.
 /// Each counts as used by the session's running turn.
-pub fn text_for(gateway: &Gateway, caller: &Caller, db: &Db, session: &SessionId, names: &[String]) -> Result<String> {
+fn text_for(gateway: &Gateway, caller: &Caller, db: &Db, session: &SessionId, names: &[String]) -> Result<String> {
     let (reader, mut seen) = (Reader::of_chosen(gateway, caller), HashSet::new());
     let distinct = names.iter().filter(|name| seen.insert(key(name)));
     let mut sections = String::new();
@@ -38,12 +40,27 @@ pub fn preload(gateway: &mut Gateway, names: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Puts before `words` the skills that they call, and the preloaded ones that the session has not had.
-pub fn with_called(gateway: &Gateway, caller: &Caller, db: &Db, session: &SessionId, words: &str) -> Result<String> {
+/// An error that names the first of these skills which somebody of this role does not have.
+pub fn ensure_known(config: &Config, role: Role, names: &[String]) -> Result<()> {
+    let catalogue = Library::new(config)?.catalogue();
+    let known = if role == Role::Owner { &catalogue.owners } else { &catalogue.shared };
+    let unknown = names.iter().find(|name| !known.contains_key(&key(name)));
+    unknown.map_or(Ok(()), |name| bail!("there is no skill `{name}`; list the skills to see their names"))
+}
+
+/// Puts before `words` the `chosen` skills, those that the words call, and the preloaded ones that the session has not had.
+pub fn with_called(
+    gateway: &Gateway,
+    caller: &Caller,
+    db: &Db,
+    session: &SessionId,
+    chosen: &[String],
+    words: &str,
+) -> Result<String> {
     // Messages that waited together are joined as paragraphs.
     let openings = words.split("\n\n").filter_map(|paragraph| paragraph.split_whitespace().next());
     let mut called = openings.filter_map(|word| word.strip_prefix(['/', '／', '!'])).peekable();
-    let mut names = Vec::new();
+    let mut names = chosen.to_vec();
     if called.peek().is_some() {
         let reader = Reader::new(gateway, caller);
         names.extend(called.filter(|name| reader.find(name).is_ok()).take(MAX_CALLED).map(str::to_owned));

@@ -24,7 +24,7 @@ pub struct Reader<'a> {
 
 /// Whether the agent may write skills in this turn. A job reads what anybody may have written, with nobody watching.
 pub fn may_learn(caller: &Caller) -> bool {
-    sees_learnt(caller) && !caller.is_job
+    sees_learnt(caller) && !caller.is_job()
 }
 
 impl<'a> Reader<'a> {

@@ -3,18 +3,25 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::Row;
+use tracing::error;
 
 use super::{
-    Db, Topic,
-    columns::{Columns, Json, now},
+    Db, SessionId, Topic,
+    columns::{Columns, Json, days_ago, now},
 };
-use crate::cron::{Job, Outcome, Run};
+use crate::{
+    cron::{Job, Outcome, Run},
+    identity::Location,
+};
+
+const RUNS: &str = "SELECT runs.*, jobs.job AS whole FROM runs JOIN jobs ON jobs.id = runs.job";
 
 impl Db {
     pub fn save_job(&self, job: &Job) -> Result<()> {
         self.touch(Topic::Jobs);
-        let sql = "INSERT INTO jobs VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET job = excluded.job, next_run = excluded.next_run";
-        self.run(sql, (&job.id, Json(job), job.next_run().map(Timestamp::as_millisecond))).map(drop)
+        let sql = "INSERT INTO jobs (id, job, next_run, saved_at) VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT DO UPDATE SET job = ?2, next_run = ?3, saved_at = ?4";
+        self.run(sql, (&job.id, Json(job), job.next_run().map(Timestamp::as_millisecond), now())).map(drop)
     }
 
     pub fn remove_job(&self, id: &str) -> Result<()> {
@@ -24,16 +31,43 @@ impl Db {
 
     /// Oldest first.
     pub fn jobs(&self) -> Result<Vec<Job>> {
-        self.all("SELECT job FROM jobs ORDER BY rowid", [], |row| row.json(0))
+        Ok(self.all("SELECT id, job FROM jobs ORDER BY rowid", [], job)?.into_iter().flatten().collect())
     }
 
+    /// How many jobs that are not over its creator has beside this one.
+    pub fn count_other_jobs(&self, job: &Job) -> Result<usize> {
+        let sql = "SELECT count(*) FROM jobs WHERE id != ? AND json_valid(job)
+                     AND job -> 'creator' = json(?) AND job ->> 'state' != 'completed'";
+        self.one(sql, (&job.id, Json(&job.creator)), |row| row.get(0))
+    }
+
+    /// One that cannot be read is not due again, so that it holds up no other.
     pub fn due_jobs(&self, by: Timestamp, limit: usize) -> Result<Vec<Job>> {
-        let sql = "SELECT job FROM jobs WHERE next_run <= ? ORDER BY next_run LIMIT ?";
-        self.all(sql, (by.as_millisecond(), limit), |row| row.json(0))
+        let sql = "SELECT id, job FROM jobs WHERE next_run <= ? ORDER BY next_run LIMIT ?";
+        let jobs = self.all(sql, (by.as_millisecond(), limit), job)?;
+        for id in jobs.iter().filter_map(|job| job.as_ref().err()) {
+            self.run("UPDATE jobs SET next_run = NULL WHERE id = ?", [id])?;
+        }
+        Ok(jobs.into_iter().flatten().collect())
     }
 
     pub fn next_due(&self) -> Result<Option<Timestamp>> {
         self.one("SELECT min(next_run) FROM jobs WHERE next_run IS NOT NULL", [], |row| row.optional_time(0))
+    }
+
+    pub fn last_result(&self, job: &str) -> Result<Option<String>> {
+        Ok(self.first("SELECT last_result FROM jobs WHERE id = ?", [job], |row| row.get(0))?.flatten())
+    }
+
+    pub fn set_last_result(&self, job: &str, result: &str) -> Result<()> {
+        self.run("UPDATE jobs SET last_result = ? WHERE id = ?", (result, job)).map(drop)
+    }
+
+    /// Deletes the jobs that have been over for a month, and gives their ids.
+    pub fn forget_old_jobs(&self) -> Result<Vec<String>> {
+        let sql = "DELETE FROM jobs WHERE next_run IS NULL AND saved_at < ? AND json_valid(job)
+                     AND job ->> 'state' = 'completed' AND 'cron:' || id NOT IN (SELECT lane FROM inbox) RETURNING id";
+        self.all(sql, [days_ago(30)], |row| row.get(0))
     }
 
     /// The new run's id, unless the job already has a run for that time.
@@ -42,13 +76,84 @@ impl Db {
         self.first(sql, (job, due_at.as_millisecond()), |row| row.get(0))
     }
 
+    /// Records a run that does not take place.
+    pub fn record_run(&self, job: &str, due_at: Timestamp, outcome: &Outcome) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO runs (job, due_at, outcome) VALUES (?, ?, ?)";
+        self.run(sql, (job, due_at.as_millisecond(), Json(outcome))).map(drop)
+    }
+
     /// Nothing if the job has been removed.
     pub fn find_run(&self, id: i64) -> Result<Option<Run>> {
-        let sql = "SELECT jobs.job, due_at FROM runs JOIN jobs ON jobs.id = runs.job WHERE runs.id = ?";
-        self.first(sql, [id], |row: &Row| Ok(Run { id, job: row.json(0)?, due_at: row.time(1)? }))
+        self.first(&format!("{RUNS} WHERE runs.id = ?"), [id], run)
+    }
+
+    /// Of one job or of all, newest first.
+    pub fn latest_runs(&self, job: Option<&str>, limit: usize) -> Result<Vec<Run>> {
+        let sql = format!("{RUNS} WHERE runs.job = coalesce(?, runs.job) ORDER BY runs.id DESC LIMIT ?");
+        Ok(self.all(&sql, (job, limit), |row| Ok(run(row).ok()))?.into_iter().flatten().collect())
+    }
+
+    /// The runs that have not finished.
+    pub fn open_runs(&self) -> Result<Vec<i64>> {
+        self.all("SELECT work ->> 'run' FROM inbox WHERE work ->> 'kind' = 'job'", [], |row| row.get(0))
+    }
+
+    pub fn start_run(&self, id: i64) -> Result<()> {
+        self.run("UPDATE runs SET started_at = ? WHERE id = ? AND started_at IS NULL", (now(), id)).map(drop)
+    }
+
+    pub fn set_script_output(&self, run: i64, output: &str) -> Result<()> {
+        self.run("UPDATE runs SET script_output = ? WHERE id = ?", (output, run)).map(drop)
     }
 
     pub fn finish_run(&self, id: i64, outcome: &Outcome) -> Result<()> {
-        self.run("UPDATE runs SET finished_at = ?, outcome = ? WHERE id = ?", (now(), Json(outcome), id)).map(drop)
+        let sql = "UPDATE runs SET finished_at = ?, outcome = ?, script_output = NULL WHERE id = ?";
+        self.run(sql, (now(), Json(outcome), id)).map(drop)
     }
+
+    /// Whether the last run that took place before this one failed.
+    pub fn was_failing(&self, run: &Run) -> Result<bool> {
+        let sql =
+            "SELECT outcome FROM runs WHERE job = ? AND id < ? AND finished_at IS NOT NULL ORDER BY id DESC LIMIT 1";
+        Ok(matches!(self.first(sql, (&run.job.id, run.id), |row| row.json(0))?, Some(Outcome::Failed(_))))
+    }
+
+    /// Whether the job's result before this one did not reach that chat either.
+    pub fn was_refused_before(&self, run: &Run, to: &Location) -> Result<bool> {
+        let sql = "SELECT state = 'parked' FROM runs CROSS JOIN outbox ON outbox.run = runs.id
+                   WHERE runs.job = ? AND runs.id < ? AND +platform = ? AND chat = ? ORDER BY runs.id DESC LIMIT 1";
+        let refused = self.first(sql, (&run.job.id, run.id, &to.platform, to.place.chat.as_str()), |row| row.get(0))?;
+        Ok(refused == Some(true))
+    }
+
+    /// Keeps the newest runs that took place, with their sessions and letters. A letter that is still waiting stays.
+    pub fn forget_old_runs(&self, job: &Job, kept: usize) -> Result<()> {
+        let sql = "SELECT id FROM runs WHERE job = ? AND finished_at IS NOT NULL ORDER BY id DESC LIMIT 1 OFFSET ?";
+        let Some(newest) = self.first(sql, (&job.id, kept), |row| row.get::<_, i64>(0))? else { return Ok(()) };
+        let sql =
+            "DELETE FROM outbox WHERE +state != 'waiting' AND run IN (SELECT id FROM runs WHERE job = ? AND id <= ?)";
+        self.run(sql, (&job.id, newest))?;
+        self.run("DELETE FROM runs WHERE job = ? AND id <= ?", (&job.id, newest))?;
+        let sql = "SELECT id FROM sessions WHERE key = ? ORDER BY started_at DESC LIMIT -1 OFFSET ?";
+        let sessions = self.all(sql, (job.lane(), kept), |row| row.get(0).map(SessionId))?;
+        sessions.iter().try_for_each(|session| self.delete_session(session))
+    }
+}
+
+/// The job, or else its id.
+fn job(row: &Row) -> rusqlite::Result<Result<Job, String>> {
+    let id: String = row.get("id")?;
+    Ok(row.json("job").inspect_err(|cause| error!("job {id} is damaged, and is passed over: {cause}")).map_err(|_| id))
+}
+
+fn run(row: &Row) -> rusqlite::Result<Run> {
+    Ok(Run {
+        id: row.get("id")?,
+        job: row.json("whole")?,
+        due_at: row.time("due_at")?,
+        started_at: row.optional_time("started_at")?,
+        finished_at: row.optional_time("finished_at")?,
+        outcome: row.json("outcome")?,
+        script_output: row.get("script_output")?,
+    })
 }

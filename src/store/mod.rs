@@ -25,6 +25,7 @@ pub mod words;
 
 use std::{
     cell::Cell,
+    convert::Infallible,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
     time::Duration,
@@ -33,10 +34,11 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 pub use calls::{CallOutcome, CallRecord, Effort};
 pub use catalog::{SourceTotals, Summary};
+pub use directory::KnownChat;
 pub use facts::{Fact, FactStore, Facts};
 pub use inbox::{Entry, Said, Server, Started, Work};
 pub use index::{Kind, Line, Range, SEARCH_TOOL, Sight};
-pub use outbox::{Doubt, Letter, Part, Posted};
+pub use outbox::{Delivery, Doubt, Fate, Letter, Part, Posted};
 pub use pairing::Applicant;
 pub use questions::{About, Answer, Question};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
@@ -131,7 +133,7 @@ impl Store {
     }
 
     /// Signals every topic soon after another process has written, for as long as this is polled.
-    pub async fn watch_other_processes(&self) {
+    pub async fn watch_other_processes(&self) -> Infallible {
         let mut last = None;
         loop {
             let version = self.read(|db| db.one("PRAGMA data_version", [], |row| row.get::<_, i64>(0))).await.ok();

@@ -1,7 +1,9 @@
 //! The outbox: everything that is to be said in a chat, until the platform has confirmed it.
 
+use std::fmt;
+
 use anyhow::Result;
-use hermes_adapter::{Button, ChatKind, Markdown, MessageId, Place, UserId};
+use hermes_adapter::{Button, ChatKind, Markdown, MessageId, Place, UserId, text};
 use jiff::Timestamp;
 use rusqlite::Row;
 use serde::{Deserialize, Serialize};
@@ -75,6 +77,36 @@ pub enum Doubt {
     Since(Timestamp),
     /// Nor has the one labelled resend.
     Resent,
+}
+
+/// What has become of a letter.
+#[derive(Clone, Serialize)]
+pub struct Delivery {
+    pub target: String,
+    pub state: Fate,
+    /// Why it failed, or why the last attempt did.
+    pub cause: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    /// The platform has confirmed all of it.
+    Delivered,
+    Waiting,
+    Failed,
+}
+
+impl fmt::Display for Delivery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let state = match self.state {
+            Fate::Delivered => "delivered",
+            Fate::Waiting => "waiting",
+            Fate::Failed => "failed",
+        };
+        write!(f, "{} {state}", self.target)?;
+        self.cause.iter().try_for_each(|cause| write!(f, ": {}", text::preview(cause, 200)))
+    }
 }
 
 impl Db {
@@ -169,6 +201,21 @@ impl Db {
         self.all(sql, [limit], |row| Ok((row.json(0)?, row.get(1)?)))
     }
 
+    /// A letter that is gone was delivered.
+    pub fn delivery(&self, letter: i64, to: &Location) -> Result<Delivery> {
+        let found =
+            self.first("SELECT letter -> 'to', state, trouble, refusal FROM outbox WHERE id = ?", [letter], delivery)?;
+        Ok(found.unwrap_or(Delivery { target: to.to_string(), state: Fate::Delivered, cause: None }))
+    }
+
+    pub fn deliveries_of_run(&self, run: i64) -> Result<Vec<Delivery>> {
+        self.all(
+            "SELECT letter -> 'to', state, trouble, refusal FROM outbox WHERE run = ? ORDER BY id",
+            [run],
+            delivery,
+        )
+    }
+
     pub fn discard_letters(&self, server: &Server) -> Result<()> {
         self.run("DELETE FROM outbox WHERE server = ?", [server.column()]).map(drop)
     }
@@ -176,4 +223,13 @@ impl Db {
     pub fn forget_old_letters(&self) -> Result<()> {
         self.run("DELETE FROM outbox WHERE state != 'waiting' AND posted_at < ?", [days_ago(30)]).map(drop)
     }
+}
+
+fn delivery(row: &Row) -> rusqlite::Result<Delivery> {
+    let (state, cause) = match row.get_ref("state")?.as_str()? {
+        "waiting" => (Fate::Waiting, row.get("trouble")?),
+        "parked" => (Fate::Failed, row.get("refusal")?),
+        _ => (Fate::Delivered, None),
+    };
+    Ok(Delivery { target: row.json::<Location>(0)?.to_string().trim_end_matches(':').into(), state, cause })
 }

@@ -157,6 +157,6 @@ impl Process {
 }
 
 fn letter(caller: &Caller, text: String) -> Option<Letter> {
-    let to = caller.origin.clone().filter(|_| !caller.is_job)?;
+    let to = caller.origin.clone().filter(|_| !caller.is_job())?;
     Some(Letter { pushed_by: Some(caller.role), ..Letter::new(to, text, caller.language) })
 }

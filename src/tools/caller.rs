@@ -22,7 +22,8 @@ pub struct Caller {
     pub workdir: Option<PathBuf>,
     /// The exact commands that an owner has approved ahead of a job's runs.
     pub approved_commands: Vec<String>,
-    pub is_job: bool,
+    /// The id of the job, if this is a run of one.
+    pub job: Option<String>,
 }
 
 impl Caller {
@@ -35,8 +36,12 @@ impl Caller {
             language: said.language,
             workdir: None,
             approved_commands: Vec::new(),
-            is_job: false,
+            job: None,
         }
+    }
+
+    pub fn is_job(&self) -> bool {
+        self.job.is_some()
     }
 
     /// Whoever runs a command on this machine.
@@ -49,7 +54,7 @@ impl Caller {
             language: config.language.unwrap_or_default(),
             workdir: None,
             approved_commands: Vec::new(),
-            is_job: false,
+            job: None,
         }
     }
 }

@@ -1,12 +1,18 @@
 //! `cronjob`: lets people schedule and manage jobs by asking.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use async_trait::async_trait;
+use hermes_adapter::text;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Action, Context, Tool, Toolset, parse};
-use crate::cron::{self, Change, Draft};
+use super::{Action, Context, Deed, Tool, Toolset, parse};
+use crate::{
+    cron::{Change, Desk, Draft, Job},
+    identity::Role,
+};
+
+const MAX_LISTED: usize = 100;
 
 pub const TOOL: Tool = Tool {
     name: "cronjob",
@@ -16,13 +22,16 @@ pub const TOOL: Tool = Tool {
         json!({
             "type": "object",
             "properties": {
-                "action": {"type": "string", "enum": ["create", "list", "pause", "resume", "remove"]},
-                "schedule": {"type": "string", "description": "30m (once, after that delay), every 2h, 0 9 * * 1-5, or 2030-02-03T14:00"},
-                "prompt": {"type": "string", "description": "What to do then. It must stand alone: the job does not see this chat"},
-                "name": {"type": "string"},
-                "repeat": {"type": "integer", "description": "Stop after this many runs"},
-                "deliver": {"type": "string", "description": "Omit for this chat. Else all, <platform> or <platform>:<chat>"},
+                "action": {"type": "string", "enum": ["create", "list", "update", "pause", "resume", "skip", "run", "remove"]},
                 "job_id": {"type": "string"},
+                "schedule": {"type": "string", "description": "In words or cron: in 30m, tomorrow 15:00, every weekday at 9am, 每天早上9点"},
+                "prompt": {"type": "string", "description": "What to do then. It must stand alone: the job does not see this chat"},
+                "no_agent": {"type": "boolean", "description": "Send the prompt word for word, as a plain reminder"},
+                "previous": {"type": "boolean", "description": "Show each run the last result"},
+                "name": {"type": "string"},
+                "repeat": {"type": "integer"},
+                "timezone": {"type": "string"},
+                "deliver": {"type": "string", "description": "Omit for this chat. Else all, <platform> or <platform>:<chat>"},
             },
             "required": ["action"],
         })
@@ -32,36 +41,72 @@ pub const TOOL: Tool = Tool {
 };
 
 #[derive(Deserialize)]
-#[serde(tag = "action", rename_all = "lowercase")]
-enum Arguments {
-    Create(Draft),
-    List {},
-    Pause { job_id: String },
-    Resume { job_id: String },
-    Remove { job_id: String },
+struct Arguments {
+    action: Verb,
+    job_id: Option<String>,
+    #[serde(flatten)]
+    draft: Draft,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Verb {
+    Create,
+    List,
+    Update,
+    Pause,
+    Resume,
+    Skip,
+    Run,
+    Remove,
 }
 
 #[async_trait]
 impl Action for Arguments {
+    /// A job may write in its own folder unasked, so to give it one is to write there.
+    async fn deed(&self, cx: &Context<'_>) -> Result<Option<Deed>> {
+        match self.draft.workdir.as_deref().filter(|folder| !folder.trim().is_empty() && cx.caller.role == Role::Owner)
+        {
+            Some(folder) => Ok(Some(Deed::Write(vec![cx.shell().locate_to_change(folder).await?]))),
+            None => Ok(None),
+        }
+    }
+
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
         let (gateway, caller) = (cx.gateway.clone(), cx.caller.clone());
-        let (job_id, change) = match *self {
-            Self::Create(draft) => {
-                ensure!(!caller.is_job, "a job cannot create jobs. This one is already scheduled: do what it says now");
-                let job = draft.into_job(&caller, &gateway.config, &gateway.homes)?;
-                let confirmation = job.confirmation(&gateway.homes);
-                gateway.store.write(move |db| db.save_job(&job)).await?;
-                return Ok(confirmation);
-            }
-            Self::List {} => {
-                let jobs = gateway.store.read(move |db| cron::visible_jobs(db, &caller)).await?;
-                let lines: Vec<_> = jobs.iter().map(|job| job.summary()).collect();
-                return Ok(if lines.is_empty() { "There are no jobs.".into() } else { lines.join("\n") });
-            }
-            Self::Pause { job_id } => (job_id, Change::Pause),
-            Self::Resume { job_id } => (job_id, Change::Resume),
-            Self::Remove { job_id } => (job_id, Change::Remove),
-        };
-        gateway.store.write(move |db| cron::change(db, &caller, &job_id, change)).await.context("nothing was changed")
+        cx.gateway.store.write(move |db| self.act(Desk::new(&gateway, db, &caller))).await
     }
+}
+
+impl Arguments {
+    fn act(self, desk: Desk<'_>) -> Result<String> {
+        let id = self.job_id.context("give the `job_id`, or the job's name");
+        let (done, job) = match self.action {
+            Verb::List => return Ok(list(&desk.list()?)),
+            Verb::Create => ("Created", desk.create(self.draft)?),
+            Verb::Update => ("Updated", desk.change(&id?, Change::Edit(self.draft.into()))?),
+            Verb::Pause => ("Paused", desk.change(&id?, Change::Pause)?),
+            Verb::Resume => ("Resumed", desk.change(&id?, Change::Resume)?),
+            Verb::Skip => ("Skipped the next run of", desk.change(&id?, Change::Skip)?),
+            Verb::Run => return desk.run_now(&desk.find(&id?)?).map(|_| "Started. It delivers its own result.".into()),
+            Verb::Remove => return desk.change(&id?, Change::Remove).map(|job| format!("Removed job: {}", job.id)),
+        };
+        let mut report = format!("{done} job: {}\n{}", job.id, desk.describe(&job));
+        if !desk.config.home.is_gateway_running()? {
+            report.extend(["\n", crate::cron::NO_GATEWAY]);
+        }
+        Ok(report)
+    }
+}
+
+fn list(jobs: &[Job]) -> String {
+    let line = |job: &Job| {
+        let Job { id, name, targets, .. } = job;
+        let (schedule, next, prompt) =
+            (job.schedule_text(job.language), job.state_text(), text::preview(&job.prompt, 200));
+        format!("{id} \"{name}\": {schedule}; next: {next}; to: {targets}; prompt: {prompt}")
+    };
+    let mut lines: Vec<_> = jobs.iter().rev().take(MAX_LISTED).map(line).collect();
+    lines.extend((jobs.len() > MAX_LISTED).then(|| format!("[These are the newest of {}.]", jobs.len())));
+    if lines.is_empty() { "There are no jobs.".into() } else { lines.join("\n") }
 }

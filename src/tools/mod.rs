@@ -13,6 +13,7 @@ mod process;
 mod read_file;
 mod risk;
 mod search_files;
+mod send_message;
 mod session_search;
 mod skill_manage;
 mod skill_view;
@@ -54,6 +55,7 @@ const TOOLS: &[Tool] = &[
     memory::TOOL,
     fact_store::TOOL,
     fact_feedback::TOOL,
+    send_message::TOOL,
     session_search::TOOL,
     patch::TOOL,
     process::TOOL,
@@ -81,6 +83,10 @@ struct Tool {
 }
 
 impl Tool {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec { name: self.name.into(), description: self.description.into(), parameters: (self.parameters)() }
+    }
+
     /// A tool may be granted and still be of no use, with these settings or in this turn.
     fn is_available(&self, gateway: &Gateway, caller: &Caller) -> bool {
         match self.toolset {
@@ -172,12 +178,16 @@ pub struct Cleared {
 
 pub fn offered(gateway: &Gateway, caller: &Caller) -> Vec<ToolSpec> {
     let sets = gateway.toolbox.grants.of(caller);
-    let spec = |tool: &Tool| ToolSpec {
-        name: tool.name.into(),
-        description: tool.description.into(),
-        parameters: (tool.parameters)(),
-    };
-    TOOLS.iter().filter(|tool| sets.contains(&tool.toolset) && tool.is_available(gateway, caller)).map(spec).collect()
+    TOOLS
+        .iter()
+        .filter(|tool| sets.contains(&tool.toolset) && tool.is_available(gateway, caller))
+        .map(Tool::spec)
+        .collect()
+}
+
+/// The tool by which a model describes a job.
+pub fn job_form() -> ToolSpec {
+    cronjob::TOOL.spec()
 }
 
 pub fn names_in(set: Toolset) -> Vec<&'static str> {

@@ -135,7 +135,7 @@ impl Policy {
         let is_trusted = cx.caller.role == Role::Owner && !standing.has_read_members;
         reasons.retain(|reason| !matches!(reason, Reason::Risk(risk) if self.allows(*risk, is_trusted, standing, cx)));
         if cx.caller.approved_commands.iter().any(|command| command.trim() == subject.trim()) {
-            reasons.clear();
+            reasons.retain(|reason| *reason == Reason::LeavesSandbox);
         }
         reasons.extend(standing.interrupted.iter().any(|earlier| earlier == subject).then_some(Reason::Repeat));
         if reasons.is_empty() {
@@ -144,7 +144,9 @@ impl Policy {
 
         let kinds = reasons.iter().map(|reason| reason.id()).collect::<Vec<_>>().join(", ");
         let Some(inquirer) = &cx.inquirer else {
-            let remedy = if cx.caller.is_job {
+            let remedy = if reasons.contains(&Reason::LeavesSandbox) {
+                "approve that only in a chat"
+            } else if cx.caller.is_job() {
                 "approve this exact command with `hermes cron approve`"
             } else {
                 "ask in a chat, or pass --yolo"
@@ -173,7 +175,8 @@ impl Policy {
     }
 
     fn allows(&self, risk: Risk, is_trusted: bool, standing: &Standing, cx: &Context<'_>) -> bool {
-        let is_unasked = cx.caller.role == Role::Owner && (!self.asks_owners || (cx.caller.is_job && self.trusts_jobs));
+        let is_unasked =
+            cx.caller.role == Role::Owner && (!self.asks_owners || (cx.caller.is_job() && self.trusts_jobs));
         let for_session = standing.grants.iter().any(|grant| grant == EVERY_RISK || grant == risk.id());
         let always =
             self.always.read().unwrap_or_else(PoisonError::into_inner).iter().any(|entry| risk.is_named_by(entry));

@@ -114,7 +114,7 @@ impl Grants {
 
     pub fn of(&self, caller: &Caller) -> Toolsets {
         let mut sets = self.enabled_on(&caller.person.platform);
-        if caller.is_job {
+        if caller.is_job() {
             // A job has no more than its creator, so that scheduling is no way round a limit.
             sets = &sets & &self.enabled_on(JOBS);
             sets.remove(&Toolset::Clarify);

@@ -11,6 +11,8 @@ command-status = Show how the bot is doing
 command-whoami = Show your id and your role
 command-memory = Show or erase what I remember
 command-skills = List the skills, or decide on what was learnt
+command-cron = List, pause, skip or remove scheduled jobs
+command-timezone = Show or set your time zone
 command-sethome = Send scheduled results to this chat
 command-approve = Allow what is waiting for approval
 command-deny = Refuse what is waiting for approval
@@ -81,6 +83,7 @@ too-fast = You are writing faster than I may answer, so messages are being dropp
 unreadable-attachment = I can only read text here, so I cannot see what you attached.
 unreadable-encrypted = I cannot decrypt messages in this chat. Try sending yours again; if that fails, tell whoever runs this bot.
 set-aside = I was interrupted three times while answering “{ $text }”, so I have set it aside. Send it again if you still need it.
+rights-changed = Your rights changed while I was answering, so I stopped. Please ask again.
 possible-repeat = (Sent again; you may have this already.)
 
 ## Answers that went wrong
@@ -89,6 +92,7 @@ cut-off = (The answer reached the model's length limit here.)
 no-tools = This model cannot use tools, so I will go on without them.
 failed-empty = The model gave no answer. Please try again.
 failed-endless = I stopped because the task took too many steps without coming to an end.
+failed-overdue = It reached the time limit, cron.timeout.
 failed-bad-key = The model's provider refused the key. Whoever runs this bot needs to check it.
 failed-no-credit = The account with the model's provider is out of credit.
 failed-busy = The model is overloaded. Please try again in a moment.
@@ -224,4 +228,28 @@ scan-invisible = line { $line } holds the invisible character U+{ $code }; type 
 
 ## Jobs
 
-job-failed = The scheduled job “{ $name }” failed: { $cause }
+job-failed = The scheduled job “{ $name }” failed: { $cause }{ $again ->
+    [0] { "" }
+   *[other] { " " }I will keep to its schedule, and say so when it works again.
+  }
+job-recovered = The scheduled job “{ $name }” works again.
+job-undelivered = The result of the scheduled job “{ $name }” could not be delivered to `{ $location }`: { $cause }
+job-late = (Late: this was due at { $due }.)
+job-line = - `{ $id }` { $name }: { $schedule }. { $next }
+job-next = Next: { $time }
+job-no-next = { $state ->
+    [paused] It is paused.
+   *[completed] It will not run again.
+  }
+job-changed = { $done ->
+    [paused] Paused “{ $name }”.
+    [resumed] Resumed “{ $name }”. { $next }
+    [skipped] Skipped the next run of “{ $name }”. { $next }
+    [removed] Removed “{ $name }”.
+   *[started] Started “{ $name }”.
+  }
+jobs-none = There are no scheduled jobs here. To make one, tell me what you want and when.
+jobs-more = - and { $count } more, which `hermes cron list` shows
+jobs-usage = Send `{ $slash }cron` with `pause`, `resume`, `skip`, `run` or `remove`, and a job's name or id.
+timezone = Your time zone is { $zone }, where it is { $time } now. New jobs use it; those that exist keep theirs. To change it: `{ $slash }timezone Asia/Shanghai`
+timezone-unknown = I know no time zone “{ $name }”. Use a name such as `Asia/Shanghai` or `Europe/Berlin`, or `default`.

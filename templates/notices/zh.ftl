@@ -11,6 +11,8 @@ command-status = 查看运行状态
 command-whoami = 查看你的 ID 和角色
 command-memory = 查看或删除我记住的内容
 command-skills = 列出技能，或处理学到的技能
+command-cron = 查看、暂停、跳过或删除定时任务
+command-timezone = 查看或设置你的时区
 command-sethome = 把定时任务的结果发到这个聊天
 command-approve = 批准等待中的操作
 command-deny = 拒绝等待中的操作
@@ -77,6 +79,7 @@ too-fast = 你发得太快，有消息没有收下。请等一分钟再重发。
 unreadable-attachment = 我在这里只能读文字，看不到你发的附件。
 unreadable-encrypted = 我无法解密这个聊天里的消息。请再发一次；如果仍然不行，请联系机器人的管理员。
 set-aside = 回答“{ $text }”时连续三次被中断，已将它搁置。如果仍然需要，请再发一次。
+rights-changed = 回答期间你的权限变了，所以我停下了。请再问一次。
 possible-repeat = （重发，可能与之前的消息重复。）
 
 ## Answers that went wrong
@@ -85,6 +88,7 @@ cut-off = （回答到这里达到了模型的长度上限。）
 no-tools = 这个模型不支持工具，接下来我将不使用工具。
 failed-empty = 模型没有给出回答，请再试一次。
 failed-endless = 这个任务步骤太多仍未完成，我已停止。
+failed-overdue = 运行时间超过了上限 cron.timeout。
 failed-bad-key = 模型服务商拒绝了密钥，请机器人的管理员检查。
 failed-no-credit = 模型服务商的账户余额不足。
 failed-busy = 模型繁忙，请稍后再试。
@@ -217,4 +221,28 @@ scan-invisible = 第 { $line } 行含有不可见字符 U+{ $code }；请去掉�
 
 ## Jobs
 
-job-failed = 定时任务“{ $name }”失败了：{ $cause }
+job-failed = 定时任务「{ $name }」失败了：{ $cause }{ $again ->
+    [0] { "" }
+   *[other] { " " }我会按原计划继续尝试，恢复后再通知你。
+  }
+job-recovered = 定时任务「{ $name }」已恢复正常。
+job-undelivered = 定时任务「{ $name }」的结果没能送达 `{ $location }`：{ $cause }
+job-late = （迟到了：原定于 { $due }。）
+job-line = - `{ $id }` { $name }：{ $schedule }。{ $next }
+job-next = 下次：{ $time }
+job-no-next = { $state ->
+    [paused] 已暂停。
+   *[completed] 不会再运行。
+  }
+job-changed = { $done ->
+    [paused] 已暂停「{ $name }」。
+    [resumed] 已恢复「{ $name }」。{ $next }
+    [skipped] 已跳过「{ $name }」的下一次运行。{ $next }
+    [removed] 已删除「{ $name }」。
+   *[started] 已开始运行「{ $name }」。
+  }
+jobs-none = 这里还没有定时任务。告诉我要做什么、什么时候做，就能创建一个。
+jobs-more = - 还有 { $count } 个，可用 `hermes cron list` 查看
+jobs-usage = 发送 `{ $slash }cron`，后面加上 `暂停`、`恢复`、`跳过`、`运行` 或 `删除`，以及任务的名称或 ID。
+timezone = 你的时区是 { $zone }，现在是 { $time }。新任务会使用它，已有的任务不变。修改方法：`{ $slash }timezone Asia/Shanghai`
+timezone-unknown = 没有叫「{ $name }」的时区。请使用 `Asia/Shanghai`、`Europe/Berlin` 这样的名称，或 `default`。

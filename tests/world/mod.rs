@@ -106,6 +106,52 @@ impl World {
         std::fs::write(path, content).unwrap();
     }
 
+    /// Sets the program's clock, from which it runs on. It can be set again while the gateway runs.
+    pub fn set_clock(&mut self, time: &str) {
+        let shift = time.parse::<jiff::Timestamp>().unwrap().as_second() - jiff::Timestamp::now().as_second();
+        let (draft, file) = (self.root.path().join("clock.new"), self.root.path().join("clock"));
+        std::fs::write(&draft, shift.to_string()).unwrap();
+        std::fs::rename(draft, &file).unwrap();
+        self.set("HERMES_TEST_CLOCK", file.display());
+    }
+
+    /// Makes a job named `name` that reports to ada, unless `more` says otherwise. Gives what the command printed.
+    pub async fn job(&self, name: &str, schedule: &str, prompt: &str, more: &[&str]) -> String {
+        let ada = self.target("ada");
+        let deliver = if more.contains(&"--deliver") { &[][..] } else { &["--deliver", &ada] };
+        self.cli(&[&["cron", "create", schedule, prompt, "--name", name], deliver, more].concat()).await
+    }
+
+    pub async fn json(&self, arguments: &[&str]) -> serde_json::Value {
+        serde_json::from_str(&self.cli(&[arguments, &["--json"]].concat()).await).unwrap()
+    }
+
+    /// Waits until the job's runs, oldest first, are as `are_ready` wants them.
+    pub async fn runs(&self, job: &str, are_ready: impl Fn(&[serde_json::Value]) -> bool) -> Vec<serde_json::Value> {
+        let look = async {
+            loop {
+                let mut runs = self.json(&["cron", "runs", job, "-n", "1000"]).await.as_array().unwrap().clone();
+                runs.reverse();
+                if are_ready(&runs) {
+                    return runs;
+                }
+                tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+            }
+        };
+        timeout(PATIENCE, look).await.unwrap_or_else(|_| panic!("waited in vain for the runs of {job}"))
+    }
+
+    /// Waits until the job has this many runs and all are over, and gives their outcomes.
+    pub async fn outcomes(&self, job: &str, count: usize) -> Vec<String> {
+        let is_over = |run: &serde_json::Value| run["outcome"] != "running" && run["outcome"] != "queued";
+        let runs = self.runs(job, |runs| runs.len() >= count && runs.iter().all(is_over)).await;
+        runs.iter().map(|run| run["outcome"].as_str().unwrap().to_owned()).collect()
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.gateway.as_ref().unwrap().id().unwrap()
+    }
+
     /// Starts the gateway, and waits until every platform is connected.
     pub async fn start(&mut self) {
         let lines: Vec<_> =
@@ -142,7 +188,7 @@ impl World {
 
     /// Sends SIGTERM. [`exit`](Self::exit) waits for its effect.
     pub async fn terminate(&self) {
-        let pid = self.gateway.as_ref().unwrap().id().unwrap();
+        let pid = self.process_id();
         assert!(Command::new("sh").args(["-c", &format!("kill {pid}")]).status().await.unwrap().success());
     }
 
@@ -195,7 +241,8 @@ impl World {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(PROGRAM);
+        // Benchmarks name a release build.
+        let mut command = Command::new(std::env::var("HERMES_PROGRAM").unwrap_or(PROGRAM.into()));
         command
             .args(arguments)
             .env_clear()

@@ -4,6 +4,7 @@
 
 mod approve;
 mod history;
+mod jobs;
 mod memory;
 mod pair;
 mod skills;
@@ -47,6 +48,8 @@ const COMMANDS: &[Command] = &[
     Command::new("whoami", whoami),
     Command::new("memory", memory::memory).with_arguments(),
     Command::new("skills", skills::skills).also(&["skill"]).with_arguments(),
+    Command::new("cron", jobs::cron).with_arguments(),
+    Command::new("timezone", jobs::timezone).with_arguments(),
     Command::new("sethome", set_home).also(&["set-home"]).for_owners(),
     Command::new("approve", approve::approve).with_arguments().for_owners(),
     Command::new("deny", approve::deny).with_arguments().for_owners(),

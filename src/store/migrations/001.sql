@@ -26,6 +26,7 @@ CREATE TABLE places (
     thread       TEXT NOT NULL,
     kind         TEXT NOT NULL, -- ChatKind
     name         TEXT,
+    person       TEXT,          -- in a direct chat
     handle       TEXT,
     last_message TEXT,
     active_at    INTEGER NOT NULL,
@@ -38,6 +39,7 @@ CREATE TABLE people (
     name     TEXT,
     aliases  TEXT NOT NULL, -- Vec<UserId>
     language TEXT,          -- Language
+    timezone TEXT,
     PRIMARY KEY (platform, id)
 ) STRICT, WITHOUT ROWID;
 
@@ -262,18 +264,23 @@ CREATE TABLE parts (
 ) STRICT;
 
 CREATE TABLE jobs (
-    id       TEXT PRIMARY KEY,
-    job      TEXT NOT NULL, -- Job
+    id          TEXT PRIMARY KEY,
+    job         TEXT NOT NULL, -- Job
     -- Null while the job is paused, and after its last run.
-    next_run INTEGER
+    next_run    INTEGER,
+    saved_at    INTEGER NOT NULL,
+    last_result TEXT
 ) STRICT;
 CREATE INDEX jobs_by_next_run ON jobs (next_run) WHERE next_run IS NOT NULL;
 
+-- A run that did not take place has an outcome, but neither a start nor an end.
 CREATE TABLE runs (
-    id          INTEGER PRIMARY KEY AUTOINCREMENT,
-    job         TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
-    due_at      INTEGER NOT NULL,
-    finished_at INTEGER,
-    outcome     TEXT, -- Outcome
+    id            INTEGER PRIMARY KEY AUTOINCREMENT,
+    job           TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    due_at        INTEGER NOT NULL,
+    started_at    INTEGER,
+    finished_at   INTEGER,
+    outcome       TEXT, -- Outcome
+    script_output TEXT,
     UNIQUE (job, due_at)
 ) STRICT;

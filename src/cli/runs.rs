@@ -1,0 +1,109 @@
+//! `hermes cron run`, `tick` and `runs`: each run with how it ended and, apart from that, whether its result arrived.
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::{office::Office, print, table};
+use crate::{
+    clock,
+    cron::{self, Desk, Outcome, Run},
+    gateway::errand::{self, Duty},
+    store::{Db, Delivery, Fate, Topic},
+};
+
+struct Record {
+    run: Run,
+    deliveries: Vec<Delivery>,
+}
+
+pub async fn list(office: &Office, job: Option<String>, limit: usize, json: bool) -> Result<()> {
+    let find = move |desk: Desk<'_>| {
+        let job = job.map(|job| desk.find(&job)).transpose()?;
+        records(desk.db, desk.db.latest_runs(job.as_ref().map(|job| job.id.as_str()), limit)?)
+    };
+    show(&office.at_desk(find).await?, json, "No job has run yet.");
+    Ok(())
+}
+
+pub async fn run_now(office: &Office, job: String, json: bool) -> Result<()> {
+    let run = office.at_desk(move |desk| desk.run_now(&desk.find(&job)?)).await?;
+    follow(office, vec![run], json).await
+}
+
+pub async fn tick(office: &Office, json: bool) -> Result<()> {
+    let (began, start) = (clock::now(), |desk: Desk<'_>| cron::start_due_jobs(desk.db, &desk.config.jobs));
+    while office.at_desk(start).await?.is_some_and(|next| next <= began) {}
+    follow(office, office.store.read(Db::open_runs).await?, json).await
+}
+
+/// Waits for these runs and their results. It is an error unless all went well.
+async fn follow(office: &Office, ids: Vec<i64>, json: bool) -> Result<()> {
+    let (store, awaited, ended) = (&office.store, ids.clone(), ids.clone());
+    let wait = async {
+        let are_over = move |db: &Db| Ok(db.open_runs()?.iter().all(|run| !awaited.contains(run)).then_some(()));
+        store.until(Topic::Progress, are_over).await?;
+        let deliveries = move |db: &Db| ended.iter().map(|run| db.deliveries_of_run(*run)).collect::<Result<Vec<_>>>();
+        errand::await_deliveries(store, move |db| Ok(deliveries(db)?.concat())).await
+    };
+    let deliveries = if ids.is_empty() { Vec::new() } else { errand::see_through(store, Duty::Jobs, wait).await? };
+    let find =
+        move |db: &Db| records(db, ids.iter().filter_map(|run| db.find_run(*run).transpose()).collect::<Result<_>>()?);
+    let records = store.read(find).await?;
+    show(&records, json, "No job is due.");
+    ensure!(!records.iter().any(|record| matches!(record.run.outcome, Some(Outcome::Failed(_)))), "a run failed");
+    ensure!(deliveries.iter().all(|delivery| delivery.state == Fate::Delivered), "a result has not arrived");
+    Ok(())
+}
+
+fn records(db: &Db, runs: Vec<Run>) -> Result<Vec<Record>> {
+    runs.into_iter().map(|run| Ok(Record { deliveries: db.deliveries_of_run(run.id)?, run })).collect()
+}
+
+fn show(records: &[Record], json: bool, none: &str) {
+    if json {
+        return print(format_args!("{:#}", records.iter().map(Record::as_json).collect::<Value>()));
+    }
+    print(table(["Job", "Due", "Took", "Outcome", "Delivery"], records.iter().map(Record::row)).unwrap_or(none.into()));
+}
+
+impl Record {
+    fn row(&self) -> [String; 5] {
+        let (outcome, detail) = self.outcome();
+        let mut deliveries: Vec<_> = self.deliveries.iter().map(ToString::to_string).collect();
+        deliveries.extend((deliveries.is_empty() && outcome == "ok").then(|| "to no chat".into()));
+        [
+            self.run.job.name.clone(),
+            clock::iso(self.run.due_at, &self.run.job.zone()),
+            self.seconds().map(|seconds| format!("{seconds:.1}s")).unwrap_or_default(),
+            detail.map_or(outcome.into(), |detail| format!("{outcome}: {detail}")),
+            deliveries.join("\n"),
+        ]
+    }
+
+    /// Scripts rely on these names.
+    fn as_json(&self) -> Value {
+        let (Run { job, due_at, started_at, .. }, (outcome, detail)) = (&self.run, self.outcome());
+        json!({
+            "job_id": job.id, "name": job.name, "due_at": clock::iso(*due_at, &job.zone()),
+            "delay": started_at.map(|start| start.duration_since(*due_at).as_secs_f64()), "duration": self.seconds(),
+            "outcome": outcome, "detail": detail, "deliveries": self.deliveries,
+        })
+    }
+
+    fn seconds(&self) -> Option<f64> {
+        Some(self.run.finished_at?.duration_since(self.run.started_at?).as_secs_f64())
+    }
+
+    fn outcome(&self) -> (&'static str, Option<String>) {
+        match &self.run.outcome {
+            None if self.run.started_at.is_some() => ("running", None),
+            None => ("queued", None),
+            Some(Outcome::Reported) => ("ok", None),
+            Some(Outcome::Silent) => ("silent", None),
+            Some(Outcome::Failed(cause)) => ("failed", Some(cause.clone())),
+            Some(Outcome::Skipped) => ("skipped", Some("on request".into())),
+            Some(Outcome::Overlapped) => ("skipped", Some("the run before it had not finished".into())),
+            Some(Outcome::Missed(runs)) => ("missed", Some(format!("{runs} from then on"))),
+        }
+    }
+}

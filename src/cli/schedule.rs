@@ -1,0 +1,84 @@
+//! `hermes schedule`: the model fills in a job from one sentence, and the person confirms it.
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    NotSetUp,
+    first_run::{self, ModelFlags},
+    office::Office,
+    print,
+};
+use crate::{
+    agent, clock,
+    config::Config,
+    cron::{Desk, Draft, Job},
+    model::{Message, Model, Request},
+    registry, tools,
+};
+
+/// A job that is refused goes back to the model with the reason.
+const ATTEMPTS: usize = 3;
+const MAX_CHATS_SHOWN: usize = 30;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// What is to happen, when, and where it goes
+    #[arg(required = true)]
+    sentence: Vec<String>,
+    /// Create the job without asking
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    model: ModelFlags,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let (config, model) = first_run::for_chat(Config::load()?, &arguments.model).await?;
+    let office = Office::open(config)?;
+    let (job, description) = fill_in(&office, &model, &arguments.sentence.join(" ")).await?;
+    print(format_args!("{}: {}\n{description}", if job.no_agent { "Message" } else { "Prompt" }, job.prompt));
+    if !arguments.yes {
+        ensure!(first_run::can_ask(), NotSetUp("nothing was created; pass --yes to create it unasked".into()));
+        ensure!(inquire::Confirm::new("Create this job?").with_default(true).prompt()?, "nothing was created");
+    }
+    let id = office.at_desk(move |desk| desk.db.save_job(&job).map(|()| job.id)).await?;
+    print(format_args!("Created job: {id}"));
+    office.warn_if_no_gateway()
+}
+
+async fn fill_in(office: &Office, model: &Model, sentence: &str) -> Result<(Job, String)> {
+    let survey =
+        |desk: Desk<'_>| Ok((desk.db.known_chats(None)?, desk.db.profile(&desk.caller.person)?.zone(desk.config)));
+    let (chats, zone) = office.at_desk(survey).await?;
+    let platforms = registry::PLATFORMS.iter().map(|platform| platform.name.to_owned());
+    let chats = chats.iter().take(MAX_CHATS_SHOWN).map(|chat| format!("{} {}", chat.at, chat.label()));
+    let targets = platforms.chain(chats).collect::<Vec<_>>().join("\n");
+    let system = format!("{}The destinations are:\n{targets}", include_str!("../../templates/prompts/schedule.md"));
+    let mut messages = vec![Message::User { text: agent::question(&clock::now_in(&zone), None, &[], &[], sentence) }];
+
+    let (tools, mut refusal) = ([tools::job_form()], None);
+    for _ in 0..ATTEMPTS {
+        let mut reply =
+            model.complete(Request { system: &system, tools: &tools, messages: &messages }, &mut |_| ()).await?;
+        reply.calls.truncate(1);
+        let Some(call) = reply.calls.first().cloned() else {
+            bail!(refusal.unwrap_or(format!(
+                "the model made no job of that; use `hermes cron create`. It said: {}",
+                reply.text
+            )));
+        };
+        let prepare = move |desk: Desk<'_>| {
+            let job = desk.prepare(Draft::deserialize(Value::Object(call.arguments.unwrap_or_default()))?)?;
+            Ok((job.clone(), desk.describe(&job)))
+        };
+        let text = match office.at_desk(prepare).await {
+            Ok(prepared) => return Ok(prepared),
+            Err(error) => refusal.insert(format!("{error:#}")).clone(),
+        };
+        messages.extend([Message::Assistant(reply), Message::Tool { call_id: call.id, text }]);
+    }
+    bail!(refusal.unwrap_or_default())
+}

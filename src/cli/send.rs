@@ -1,0 +1,98 @@
+//! `hermes send`: a message from a script, with no model and with or without a running gateway.
+
+use std::{
+    io::{IsTerminal, stdin},
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::{NotSetUp, office::Office, piped_text, print, table};
+use crate::{
+    config::{Config, read_text},
+    cron::Desk,
+    gateway::errand::{self, Duty},
+    language::Language,
+    notice::literal,
+    store::{Fate, KnownChat, Letter},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Markdown. Without it or --file, standard input is sent. With --list, a platform
+    message: Option<String>,
+    /// With commas: all, <platform>, or <platform>:<chat> by id, #group or @person
+    #[arg(short, long, required_unless_present = "list", value_name = "TARGET")]
+    to: Option<String>,
+    /// Send the text of this file
+    #[arg(short, long, conflicts_with = "message")]
+    file: Option<PathBuf>,
+    /// A heading
+    #[arg(short, long)]
+    subject: Option<String>,
+    /// List the chats that the gateway has seen
+    #[arg(short, long, conflicts_with_all = ["to", "file"])]
+    list: bool,
+    /// Print nothing if it arrives
+    #[arg(short, long)]
+    quiet: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let office = Office::open(Config::load()?)?;
+    let Some(target) = arguments.to.clone() else { return list(&office, arguments.message, arguments.json).await };
+    let text = text(&arguments).map_err(|error| NotSetUp(format!("{error:#}")))?;
+    let address = move |desk: Desk<'_>| {
+        let language = desk.config.language.or(Language::of(&text)).unwrap_or_default();
+        let letter = |to| Letter { pushed_by: Some(desk.caller.role), ..Letter::new(to, text.clone(), language) };
+        Ok(desk.chats(&target)?.into_iter().map(letter).collect())
+    };
+    let letters = office.at_desk(address).await?;
+    let deliveries = errand::see_through(&office.store, Duty::Letters, errand::send(&office.store, letters)).await?;
+
+    let has_arrived = deliveries.iter().all(|delivery| delivery.state == Fate::Delivered);
+    if arguments.json {
+        print(format_args!("{:#}", json!({"success": has_arrived, "deliveries": deliveries})));
+    } else if !arguments.quiet || !has_arrived {
+        deliveries.iter().for_each(print);
+    }
+    let is_waiting = deliveries.iter().any(|delivery| delivery.state == Fate::Waiting);
+    ensure!(has_arrived, "it has not arrived everywhere. {}", if is_waiting { errand::STILL_TRYING } else { "" });
+    Ok(())
+}
+
+fn text(arguments: &Arguments) -> Result<String> {
+    let body = match (&arguments.message, arguments.file.as_ref().filter(|file| file.as_os_str() != "-")) {
+        (Some(message), _) => message.clone(),
+        (None, Some(file)) => read_text(file)?.with_context(|| format!("there is no file {}", file.display()))?,
+        (None, None) if stdin().is_terminal() => String::new(),
+        (None, None) => piped_text()?,
+    };
+    ensure!(!body.trim().is_empty(), "there is nothing to send; give a message, --file, or standard input");
+    let heading = arguments.subject.iter().map(|subject| format!("**{}**", literal(subject.trim())));
+    Ok(heading.chain([body]).collect::<Vec<_>>().join("\n\n"))
+}
+
+async fn list(office: &Office, platform: Option<String>, json: bool) -> Result<()> {
+    let find = move |desk: Desk<'_>| {
+        let (chats, homes) =
+            (desk.db.known_chats(platform.map(|name| name.to_lowercase()).as_deref())?, desk.homes.all());
+        Ok(chats.into_iter().map(|chat| (homes.iter().any(|home| home.chat() == chat.at), chat)).collect())
+    };
+    let chats: Vec<(bool, KnownChat)> = office.at_desk(find).await?;
+    if json {
+        let entry = |(is_home, chat): &(bool, KnownChat)| json!({"target": chat.at.to_string(), "name": chat.name, "kind": chat.kind, "home": is_home});
+        print(format_args!("{:#}", chats.iter().map(entry).collect::<Value>()));
+        return Ok(());
+    }
+    let rows = chats
+        .iter()
+        .map(|(is_home, chat)| [chat.at.to_string(), chat.label(), if *is_home { "home" } else { "" }.into()]);
+    print(table(["Target", "Name", ""], rows).unwrap_or("No chat is known yet. Write to the bot from one.".into()));
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! The end of a run: its result is kept and posted once to each chat, and trouble is told once, not at every run.
+
+use std::fs;
+
+use anyhow::Result;
+use hermes_adapter::{ChatKind, Place, text};
+use jiff::SignedDuration;
+use tracing::{info, warn};
+
+use super::{Job, Outcome, Run};
+use crate::{
+    clock,
+    config::keep_newest,
+    gateway::{self, Gateway},
+    identity::{Location, Role},
+    notice::{literal, notice},
+    store::{Db, Letter},
+};
+
+const LATE: SignedDuration = SignedDuration::from_mins(2);
+/// How much of a result the next run can be shown.
+const MAX_REMEMBERED_CHARS: usize = 8000;
+
+/// `role` is that of the job's creator.
+pub fn deliver(gateway: &Gateway, db: &Db, run: &Run, role: Role, result: &str) -> Result<()> {
+    info!("job {} ({}) has finished", run.job.id, run.job.name);
+    if let Err(error) = keep_output(gateway, run, result) {
+        warn!("job {}: could not keep its output: {error:#}", run.job.id);
+    }
+    if db.was_failing(run)? {
+        let language = gateway.language(Some(run.job.language));
+        tell(gateway, db, &run.job, None, &notice!(language, "job-recovered", name = literal(&run.job.name)))?;
+    }
+    let is_own_words = run.job.no_agent && run.job.script.is_none();
+    if !is_own_words && asks_for_silence(result) {
+        return close(gateway, db, run, &Outcome::Silent);
+    }
+    db.set_last_result(&run.job.id, &text::clip(result, MAX_REMEMBERED_CHARS))?;
+    let (text, language) = (presented(gateway, run, result), gateway.language(Some(run.job.language)));
+    let letter = |to| Letter { pushed_by: Some(role), run: Some(run.id), ..Letter::new(to, text.clone(), language) };
+    for chat in run.job.targets.resolve(run.job.origin.as_ref(), &gateway.homes) {
+        match chat {
+            Ok(to) => {
+                let is_reminder = is_own_words || run.job.schedule.once().is_some();
+                let is_where_asked =
+                    run.job.origin.as_ref() == Some(&to) && db.address(&to)?.kind == Some(ChatKind::Group);
+                let name = db.profile(&run.job.creator)?.name.unwrap_or_default();
+                let mention = (is_reminder && is_where_asked).then(|| (run.job.creator.id.clone(), name));
+                db.post(Letter { mention, ..letter(to) })?;
+            }
+            Err(homeless) => {
+                let nowhere = Location { platform: homeless.0.clone(), place: Place::chat("") };
+                gateway::park(gateway, db, letter(nowhere), &homeless.to_string())?;
+            }
+        }
+    }
+    close(gateway, db, run, &Outcome::Reported)
+}
+
+/// `cause` is plain text.
+pub fn fail(gateway: &Gateway, db: &Db, run: &Run, cause: &str) -> Result<()> {
+    let cause = text::preview(&crate::secrets::redact_lookalikes(cause), 300);
+    warn!("job {} ({}) failed: {cause}", run.job.id, run.job.name);
+    if !db.was_failing(run)? {
+        let (language, again) = (gateway.language(Some(run.job.language)), usize::from(run.job.next_run().is_some()));
+        let text =
+            notice!(language, "job-failed", name = literal(&run.job.name), cause = literal(&cause), again = again);
+        tell(gateway, db, &run.job, None, &text)?;
+    }
+    close(gateway, db, run, &Outcome::Failed(cause))
+}
+
+/// Tells of a result that will never reach one of its chats.
+pub fn undelivered(gateway: &Gateway, db: &Db, letter: &Letter, cause: &str) -> Result<()> {
+    let Some(run) = letter.run.map(|run| db.find_run(run)).transpose()?.flatten() else { return Ok(()) };
+    if db.was_refused_before(&run, &letter.to)? {
+        return Ok(());
+    }
+    let (name, to, cause) = (literal(&run.job.name), letter.to.to_string(), literal(text::preview(cause, 300)));
+    let text = notice!(letter.language, "job-undelivered", name = name, location = to, cause = cause);
+    tell(gateway, db, &run.job, Some(&letter.to), &text)
+}
+
+/// Whether `text` is nothing but the word by which a model declines to speak.
+pub fn is_silence_marker(text: &str) -> bool {
+    let word = text.trim_matches(|c: char| c.is_whitespace() || "[]*`.".contains(c));
+    ["SILENT", "NO_REPLY", "NO REPLY"].iter().any(|marker| word.eq_ignore_ascii_case(marker))
+}
+
+fn asks_for_silence(result: &str) -> bool {
+    let ends = [result.lines().next(), result.lines().next_back()];
+    result.is_empty()
+        || result.to_ascii_uppercase().starts_with("[SILENT]")
+        || ends.into_iter().flatten().any(is_silence_marker)
+}
+
+fn presented(gateway: &Gateway, run: &Run, result: &str) -> String {
+    let heading = gateway.config.jobs.has_heading.then(|| format!("**{}**", literal(&run.job.name)));
+    let is_late = run.started_at.unwrap_or_else(clock::now).duration_since(run.due_at) > LATE;
+    let language = gateway.language(Some(run.job.language));
+    let excuse = is_late.then(|| notice!(language, "job-late", due = clock::minute(run.due_at, &run.job.zone())));
+    heading.into_iter().chain(excuse).chain([result.to_owned()]).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Trouble is told where the job was made, else to an owner in private, else where its results go.
+fn tell(gateway: &Gateway, db: &Db, job: &Job, unreachable: Option<&Location>, text: &str) -> Result<()> {
+    let Some(role) = gateway.access.role(db, &job.creator, &[])? else { return Ok(()) };
+    let owner = gateway::owner_chat(gateway, db, &job.creator.platform)?.map(|(chat, _)| chat);
+    let targets = job.targets.resolve(job.origin.as_ref(), &gateway.homes).into_iter().flatten();
+    let elsewhere = owner.into_iter().chain(targets).filter(|_| role == Role::Owner);
+    let Some(to) = job.origin.clone().into_iter().chain(elsewhere).find(|to| Some(to) != unreachable) else {
+        return Ok(());
+    };
+    let language = gateway.language(Some(job.language));
+    db.post(Letter { pushed_by: Some(role), ..Letter::new(to, text.into(), language) }).map(drop)
+}
+
+fn close(gateway: &Gateway, db: &Db, run: &Run, outcome: &Outcome) -> Result<()> {
+    db.finish_run(run.id, outcome)?;
+    db.forget_old_runs(&run.job, gateway.config.jobs.runs_kept)
+}
+
+/// The file is only a copy for people to read, so nothing waits for the disk.
+fn keep_output(gateway: &Gateway, run: &Run, result: &str) -> Result<()> {
+    let folder = gateway.config.home.job_output(&run.job.id);
+    keep_newest(&folder, gateway.config.jobs.runs_kept - 1)?;
+    let name = run.due_at.to_zoned_datetime(run.job.zone()).strftime("%F_%H-%M-%S.md").to_string();
+    Ok(fs::write(folder.join(name), result)?)
+}

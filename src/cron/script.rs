@@ -1,0 +1,96 @@
+//! A job's script. It runs before the model is asked, where the agent's commands run and within the same walls.
+//!
+//! Invariant: a run is marked as started before its script is, so one that a crash cut short is not run again.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use hermes_adapter::text;
+use tokio::time::timeout;
+
+use super::{Desk, Run, fail};
+use crate::{
+    config::{Home, read_text},
+    gateway::Gateway,
+    identity::Role,
+    secrets,
+    store::{Db, Entry, Topic, Work},
+    tools::{Caller, Toolset},
+};
+
+const MAX_OUTPUT: usize = 64 << 10;
+/// What the program prints on standard error is no part of the result, but says why it failed.
+const QUIETLY: &str =
+    r#"{ errors=$("$@" 2>&1 >&3); } 3>&1 || { code=$?; printf '\n%s\n' "${errors:-exit code $code}"; exit 1; }"#;
+
+/// Stores the output of the entry's script, if it has one to run. If that fails, the run is over.
+pub async fn run_script(gateway: &Arc<Gateway>, entry: &Entry) -> Result<()> {
+    let (Work::Job { run }, None, id) = (entry.work.clone(), &entry.started, entry.id) else { return Ok(()) };
+    let shared = gateway.clone();
+    let begin = move |db: &Db| {
+        let Some(run) = db.find_run(run)?.filter(Run::awaits_script) else { return Ok(None) };
+        let caller = run.caller(&shared, db)?.filter(|caller| run.check_rights(caller).is_ok());
+        db.start_run(run.id).map(|()| caller.map(|caller| (run, caller)))
+    };
+    let Some((run, caller)) = gateway.store.write(begin).await? else { return Ok(()) };
+
+    let removed = gateway.store.until(Topic::Interruption, move |db| Ok((!db.is_open(id)?).then_some(())));
+    let limit = gateway.config.jobs.time_limit;
+    let output = tokio::select! {
+        removed = removed => return removed,
+        output = timeout(limit, execute(gateway, &run, &caller)) => output,
+    };
+    let shared = gateway.clone();
+    let record = move |db: &Db| match output.unwrap_or_else(|_| Err(anyhow!("it took more than {limit:?}"))) {
+        Ok(output) => db.set_script_output(run.id, &secrets::redact_lookalikes(&output)),
+        Err(error) => db.finish_entry(id).and_then(|()| fail(&shared, db, &run, &format!("its script: {error:#}"))),
+    };
+    gateway.store.write(record).await
+}
+
+/// The name under which a job stores this script.
+pub fn named(name: &str, desk: &Desk<'_>) -> Result<PathBuf> {
+    ensure!(desk.caller.role == Role::Owner, "only an owner can give a job a script");
+    let path = Path::new(name);
+    let path =
+        path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest));
+    locate(&desk.config.home, &path).map(|(_, name)| name)
+}
+
+/// The script's real path, and its name in the folder.
+fn locate(home: &Home, name: &Path) -> Result<(PathBuf, PathBuf)> {
+    let folder = home.join("scripts");
+    let find = || {
+        let path = folder.join(name).canonicalize().ok().filter(|path| path.is_file())?;
+        let name = path.strip_prefix(folder.canonicalize().ok()?).ok()?.to_owned();
+        Some((path, name))
+    };
+    find().with_context(|| format!("there is no script {} in {}; put it there", name.display(), folder.display()))
+}
+
+async fn execute(gateway: &Gateway, run: &Run, caller: &Caller) -> Result<String> {
+    ensure!(run.started_at.is_none(), "a restart interrupted it, and it is not run twice");
+    ensure!(gateway.toolbox.grants.of(caller).contains(&Toolset::Terminal), "the terminal toolset is off for it");
+    let (home, name) = (gateway.config.home.clone(), run.job.script.clone().unwrap_or_default());
+    let read = move || locate(&home, &name).and_then(|(path, _)| Ok((read_text(&path)?.unwrap_or_default(), path)));
+    let (source, path) = tokio::task::spawn_blocking(read).await??;
+
+    let (shell, name) = (gateway.toolbox.machine.shell(caller), path.to_string_lossy());
+    let is_python = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("py"));
+    // The text goes along, as the file is not on a back end and its line ends may not suit a shell.
+    let program: &[&str] = match (is_python, shell.is_local()) {
+        (true, true) => &["python3", &name],
+        (true, false) => &["python3", "-c", &source],
+        (false, _) => &["bash", "-c", &source, &name],
+    };
+    let running =
+        shell.start(&[&["sh", "-c", QUIETLY, "sh"], program].concat(), &shell.folders().await?.workdir).await?;
+    let output = running.exchange(&[], MAX_OUTPUT).await;
+    let output = output
+        .map_err(|error| anyhow!(text::tail(error.to_string().lines().last().unwrap_or_default(), 250).to_owned()))?;
+    ensure!(output.len() < MAX_OUTPUT, "it printed more than {} KiB; make it print less", MAX_OUTPUT >> 10);
+    Ok(String::from_utf8_lossy(&output).trim().to_owned())
+}

@@ -1,0 +1,71 @@
+//! `/cron` and `/timezone`.
+
+use anyhow::Result;
+
+use super::Context;
+use crate::{
+    clock, config,
+    cron::{Change, Desk, Job},
+    notice::{literal, notice},
+    tools::Caller,
+};
+
+const MAX_LISTED: usize = 40;
+
+pub fn cron(cx: &Context<'_>) -> Result<Option<String>> {
+    let caller = Caller::in_chat(cx.said, cx.role);
+    Ok(Some(answer(cx, Desk::new(cx.gateway, cx.db, &caller)).unwrap_or_else(|error| cx.failure(&error))))
+}
+
+pub fn timezone(cx: &Context<'_>) -> Result<Option<String>> {
+    let mut profile = cx.db.profile(&cx.said.sender)?;
+    if !cx.arguments.is_empty() {
+        profile.timezone = match config::zone(cx.arguments) {
+            Ok(zone) => zone.iana_name().map(Into::into),
+            Err(_) if cx.arguments.eq_ignore_ascii_case("default") => None,
+            Err(_) => return Ok(Some(notice!(cx.language, "timezone-unknown", name = literal(cx.arguments)))),
+        };
+        cx.db.save_profile(&cx.said.sender, &profile)?;
+    }
+    let now = clock::now_in(&profile.zone(&cx.gateway.config));
+    let (zone, time) = (literal(now.strftime("%:Q")), now.strftime("%H:%M").to_string());
+    Ok(Some(notice!(cx.language, "timezone", zone = zone, time = time, slash = cx.slash())))
+}
+
+fn answer(cx: &Context<'_>, desk: Desk<'_>) -> Result<String> {
+    let (verb, name) = cx.arguments.split_once(char::is_whitespace).unwrap_or((cx.arguments, ""));
+    let usage = notice!(cx.language, "jobs-usage", slash = cx.slash());
+    let (done, job) = match verb.to_lowercase().as_str() {
+        "" | "list" => return Ok(list(cx, &desk.list()?, &usage)),
+        _ if name.is_empty() => return Ok(usage),
+        "pause" | "暂停" => ("paused", desk.change(name, Change::Pause)?),
+        "resume" | "恢复" => ("resumed", desk.change(name, Change::Resume)?),
+        "skip" | "跳过" => ("skipped", desk.change(name, Change::Skip)?),
+        "remove" | "rm" | "delete" | "删除" => ("removed", desk.change(name, Change::Remove)?),
+        "run" | "运行" => ("started", desk.find(name).and_then(|job| desk.run_now(&job).map(|_| job))?),
+        _ => return Ok(usage),
+    };
+    Ok(notice!(cx.language, "job-changed", done = done, name = literal(&job.name), next = next(cx, &job)))
+}
+
+fn list(cx: &Context<'_>, jobs: &[Job], usage: &str) -> String {
+    let line = |job: &Job| {
+        let (name, schedule) = (literal(&job.name), literal(job.schedule_text(cx.language)));
+        notice!(cx.language, "job-line", id = job.id.clone(), name = name, schedule = schedule, next = next(cx, job))
+    };
+    let mut lines: Vec<_> = jobs.iter().take(MAX_LISTED).map(line).collect();
+    if jobs.len() > MAX_LISTED {
+        lines.push(notice!(cx.language, "jobs-more", count = jobs.len() - MAX_LISTED));
+    }
+    if jobs.is_empty() { notice!(cx.language, "jobs-none") } else { format!("{}\n\n{usage}", lines.join("\n")) }
+}
+
+fn next(cx: &Context<'_>, job: &Job) -> String {
+    match job.next_run() {
+        Some(time) => {
+            let time = time.to_zoned_datetime(job.zone()).strftime("%F %H:%M %:Q").to_string();
+            notice!(cx.language, "job-next", time = literal(time))
+        }
+        None => notice!(cx.language, "job-no-next", state = job.state_text()),
+    }
+}

@@ -1,0 +1,83 @@
+//! Sending and running jobs from another process. It leaves the work to the gateway, or stands in while there is none.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use tokio::time::{sleep, timeout};
+use tracing::warn;
+
+use super::{Gateway, Link};
+use crate::{
+    config::{Config, Home, Lock},
+    model::Model,
+    store::{Db, Delivery, Fate, Letter, Server, Store, Topic},
+};
+
+pub const STILL_TRYING: &str = "What is waiting stays in the outbox and is tried again, so do not send it twice.";
+/// How long anybody waits to hear that a letter has arrived. The outbox goes on trying after that.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// How much of the work in the inbox and the outbox a process takes on. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Duty {
+    Letters,
+    Jobs,
+    Everything,
+}
+
+/// Posts the letters in one transaction, and says what has become of each.
+pub async fn send(store: &Store, letters: Vec<Letter>) -> Result<Vec<Delivery>> {
+    let post = |db: &Db| letters.into_iter().map(|letter| Ok((letter.to.clone(), db.post(letter)?))).collect();
+    let posted: Vec<_> = store.write(post).await?;
+    await_deliveries(store, move |db| posted.iter().map(|(to, letter)| db.delivery(*letter, to)).collect()).await
+}
+
+/// Waits a while for none of them to be waiting.
+pub async fn await_deliveries<F>(store: &Store, find: F) -> Result<Vec<Delivery>>
+where
+    F: Fn(&Db) -> Result<Vec<Delivery>> + Clone + Send + 'static,
+{
+    let look = find.clone();
+    let settled = move |db: &Db| Ok(Some(look(db)?).filter(|all| all.iter().all(|one| one.state != Fate::Waiting)));
+    match timeout(PATIENCE, store.until(Topic::Progress, settled)).await {
+        Ok(settled) => settled,
+        Err(_) => store.read(find).await,
+    }
+}
+
+/// Sees to it that somebody does `duty` for as long as `wait` lasts.
+pub async fn see_through<T>(store: &Store, duty: Duty, wait: impl Future<Output = Result<T>>) -> Result<T> {
+    let (config, mut wait) = (tokio::task::spawn_blocking(Config::load).await??, pin!(wait));
+    let _lock = tokio::select! {
+        biased;
+        outcome = &mut wait => return outcome,
+        lock = vacancy(&config.home, store) => lock?,
+    };
+    let model = match duty {
+        Duty::Letters => Model::echo(),
+        _ => Model::choose(&config.model, &config.vars)?
+            .context("no gateway is running and no model is set up here, so the run waits for the gateway")?,
+    };
+    let opened = Link::configured(&config).into_iter();
+    let links = opened.filter_map(|link| link.inspect_err(|error| warn!("{error:#}")).ok()).collect();
+    let gateway = Gateway { duty, ..Gateway::new(config, store.clone(), model, links, Server::Gateway)? };
+    let mut outcome = None;
+    Box::pin(Arc::new(gateway).run(async { outcome = Some(wait.await) })).await?;
+    outcome.context("the errand was cut short")?
+}
+
+/// Follows what the gateway does, until there is none.
+async fn vacancy(home: &Home, store: &Store) -> Result<Lock> {
+    let take = async {
+        loop {
+            match home.lock_gateway()? {
+                Some(lock) => return Ok(lock),
+                None => sleep(Duration::from_millis(500)).await,
+            }
+        }
+    };
+    tokio::select! {
+        lock = take => lock,
+        never = store.watch_other_processes() => match never {},
+    }
+}

@@ -1,0 +1,82 @@
+//! `send_message`: says something in another chat, and tells whether it arrived.
+
+use anyhow::{Context as _, Result, ensure};
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Action, Context, Tool, Toolset, parse};
+use crate::{
+    cron::Desk,
+    gateway::errand::{self, Duty},
+    identity::Scope,
+    store::{Db, Fate, Letter, Server},
+};
+
+const MAX_LISTED: usize = 100;
+
+pub const TOOL: Tool = Tool {
+    name: "send_message",
+    toolset: Toolset::Messaging,
+    description: "Send a message to another chat now, or list the chats. Your answer reaches this chat without it.",
+    parameters: || {
+        json!({
+            "type": "object",
+            "properties": {
+                "action": {"type": "string", "enum": ["send", "list"]},
+                "target": {"type": "string", "description": "<platform> for its home chat, or <platform>:<id or #name>"},
+                "message": {"type": "string"},
+            },
+        })
+    },
+    reads_only: false,
+    parse: parse::<Arguments>,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    action: Option<Verb>,
+    target: Option<String>,
+    message: Option<String>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Verb {
+    Send,
+    List,
+}
+
+#[async_trait]
+impl Action for Arguments {
+    async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        let (store, gateway, caller) = (&cx.gateway.store, cx.gateway.clone(), cx.caller.clone());
+        if self.action == Some(Verb::List) {
+            ensure!(caller.scope == Some(Scope::Owners), "the chats are listed only to an owner, in a direct chat");
+            let chats = store.read(|db| db.known_chats(None)).await?;
+            let lines: Vec<_> =
+                chats.iter().take(MAX_LISTED).map(|chat| format!("{} {}", chat.at, chat.label())).collect();
+            return Ok(if lines.is_empty() {
+                "Nobody has written from any chat yet.".into()
+            } else {
+                lines.join("\n")
+            });
+        }
+        let target = self.target.context("give a `target`")?;
+        let text = self.message.filter(|text| !text.trim().is_empty()).context("the `message` is empty")?;
+        let address = move |db: &Db| {
+            let letter = |to| Letter { pushed_by: Some(caller.role), ..Letter::new(to, text.clone(), caller.language) };
+            Ok(Desk::new(&gateway, db, &caller).chats(&target)?.into_iter().map(letter).collect())
+        };
+        let sending = errand::send(store, store.read(address).await?);
+        let deliveries = match cx.gateway.server {
+            Server::Gateway => sending.await?,
+            Server::Terminal(_) => errand::see_through(store, Duty::Letters, sending).await?,
+        };
+        let mut lines: Vec<_> = deliveries.iter().map(ToString::to_string).collect();
+        if deliveries.iter().any(|delivery| delivery.state == Fate::Waiting) {
+            lines.push(errand::STILL_TRYING.into());
+        }
+        Ok(lines.join("\n"))
+    }
+}

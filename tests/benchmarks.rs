@@ -1,0 +1,98 @@
+//! Measurements, which print their figures and assert only that the work was done right. `docs/performance.md` has the commands.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use tokio::time::sleep;
+
+use crate::world::{
+    World,
+    fakes::{
+        dingtalk::DingTalk, discord::Discord, feishu::Feishu, matrix::Matrix, slack::Slack, telegram::Telegram,
+        wecom::WeCom,
+    },
+    model::markers,
+};
+
+const IDLE: Duration = Duration::from_secs(30);
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "a benchmark"]
+async fn stored_jobs_cost_nothing_while_none_is_due() {
+    for count in [1, 10_000] {
+        let mut world = World::on(Feishu::default()).await;
+        store_jobs(&world, count, "in 3 days").await;
+        idle(&mut world, &format!("{count} stored jobs")).await;
+        assert_eq!(world.json(&["cron", "status"]).await["active"], count);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "a benchmark"]
+async fn idle_memory_with_one_platform_and_with_seven() {
+    let mut world = World::on(Telegram::default()).await;
+    idle(&mut world, "Telegram").await;
+    world.kill().await;
+    world.add(Feishu::default()).await;
+    world.add(Discord::default()).await;
+    world.add(Slack::default()).await;
+    world.add(Matrix::default()).await;
+    world.add(DingTalk::default()).await;
+    world.add(WeCom::default()).await;
+    idle(&mut world, "all seven").await;
+    for platform in &world.platforms {
+        platform.ask("Q1").await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "a benchmark"]
+async fn jobs_due_in_the_same_second_are_each_delivered_once() {
+    const JOBS: u32 = 1000;
+    let mut world = World::on(Feishu::default()).await;
+    let due = Timestamp::from_second(Timestamp::now().as_second() + 5).unwrap();
+    store_jobs(&world, JOBS, &due.to_string()).await;
+    world.start().await;
+    world.model.asked("Q").await;
+    let first = Timestamp::now().duration_since(due);
+    world.until("every result", |state| (state.posts.len() >= JOBS as usize).then_some(())).await;
+    let last = Timestamp::now().duration_since(due);
+    println!("{JOBS} jobs: the first reached the model {first:#} after its time, and the last arrived after {last:#}");
+
+    world.restart().await;
+    world.ask("Q0").await;
+    let mut answers = markers('A', &world.text("team"));
+    answers.sort();
+    assert_eq!((answers, world.model.calls("Q").len()), ((1..=JOBS).collect(), JOBS as usize + 1));
+}
+
+/// Makes one job, and copies it with the prompts `Q1` and so on.
+async fn store_jobs(world: &World, count: u32, schedule: &str) {
+    world.job("copy", schedule, "Q1", &["--deliver", &world.target("team")]).await;
+    let sql = "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)
+               INSERT INTO jobs (id, job, next_run, saved_at)
+               SELECT n, json_set(job, '$.id', '' || n, '$.prompt', 'Q' || n), next_run, saved_at
+               FROM numbers, (SELECT * FROM jobs LIMIT 1) WHERE n > 1";
+    rusqlite::Connection::open(world.home().join("hermes.db")).unwrap().execute(sql, [count]).unwrap();
+}
+
+async fn idle(world: &mut World, label: &str) {
+    world.env.remove("HERMES_HEARTBEAT_SECONDS");
+    world.start().await;
+    let folder = format!("/proc/{}", world.process_id());
+    let read = |path: &str| std::fs::read_to_string(path).unwrap();
+    let cpu = || -> Duration {
+        let threads = std::fs::read_dir(format!("{folder}/task")).unwrap();
+        let stats = threads.map(|thread| read(&format!("{}/schedstat", thread.unwrap().path().display())));
+        stats.map(|stat| Duration::from_nanos(stat.split(' ').next().unwrap().parse().unwrap())).sum()
+    };
+    // Spare threads end after ten seconds, and take their counts with them.
+    sleep(Duration::from_secs(12)).await;
+    let (before, began) = (cpu(), Instant::now());
+    sleep(IDLE).await;
+    let share = 100.0 * cpu().saturating_sub(before).as_secs_f64() / began.elapsed().as_secs_f64();
+    let status = read(&format!("{folder}/status"));
+    let memory: Vec<_> =
+        status.lines().filter(|line| line.starts_with("VmRSS") || line.starts_with("RssAnon")).collect();
+    println!("{label}: {share:.3}% of a core, {}", memory.join(" ").split_whitespace().collect::<Vec<_>>().join(" "));
+}

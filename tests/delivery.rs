@@ -1,0 +1,211 @@
+//! A job's result, or a script's message, arrives once in each chat, or somebody is told why not.
+
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+
+use crate::world::{
+    World, direct,
+    fakes::{discord::Discord, feishu::Feishu, telegram::Telegram},
+    mention,
+    model::Reply,
+    service::Fault,
+};
+
+fn states(run: &Value) -> Vec<&str> {
+    run["deliveries"].as_array().unwrap().iter().map(|delivery| delivery["state"].as_str().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn a_run_that_works_but_does_not_arrive_is_recorded_so_and_told_once() {
+    let world = World::started(Feishu::default()).await;
+    world.ask("Q9").await;
+    world.job("report", "every 1d", "Q1", &["--deliver", &world.target("team")]).await;
+    for _ in 0..2 {
+        world.fail_sends([Some(Fault::Forbidden)]);
+        let run = world.run(&["cron", "run", "report"]).await;
+        assert!(run.code == 1 && run.stdout.contains(" ok ") && run.stdout.contains(" failed: "), "{}", run.stdout);
+        world.shows("ada", "could not be delivered").await;
+    }
+    world.cli(&["cron", "run", "report"]).await;
+    let runs = world.runs("report", |_| true).await;
+    assert_eq!(runs.iter().map(states).collect::<Vec<_>>(), [["failed"], ["failed"], ["delivered"]]);
+    world.ask("Q8").await;
+    assert_eq!(world.text("ada").matches("could not be delivered").count(), 1);
+    let mut kept =
+        std::fs::read_dir(world.home().join("cron/output").join(runs[0]["job_id"].as_str().unwrap())).unwrap();
+    assert_eq!(std::fs::read_to_string(kept.next().unwrap().unwrap().path()).unwrap(), "A1");
+}
+
+#[tokio::test]
+async fn a_target_that_means_no_chat_is_refused_with_those_that_could_be_meant() {
+    let world = World::started(Discord::default()).await;
+    world.ask(mention("ada", "Q1")).await;
+    for (target, hint) in
+        [("discord:#taem", "#team"), ("discord", "/sethome"), ("discrod", "discord,"), ("telegram:1", "not set up")]
+    {
+        let refusal = world.run(&["cron", "create", "1h", "x", "--deliver", target]).await;
+        assert!(refusal.code == 1 && refusal.stderr.contains(hint), "{target}: {}", refusal.stderr);
+    }
+    assert_eq!(world.json(&["cron", "list"]).await, json!([]));
+    assert!(world.cli(&["cron", "create", "1h", "x"]).await.contains("Warning: the result will reach no chat"));
+    assert!(world.job("x", "1h", "x", &["--deliver", "Discord:#Team"]).await.contains(&world.target("team")));
+}
+
+#[tokio::test]
+async fn one_run_serves_each_distinct_target_with_retries_of_its_own() {
+    let mut world = World::on(Feishu::default()).await;
+    let (down, refusing) = (world.add(Telegram::default()).await, world.add(Discord::default()).await);
+    down.fail_sends([Some(Fault::ServerError); 100]);
+    refusing.fail_sends([Some(Fault::Forbidden)]);
+    world.set("FEISHU_HOME_CHANNEL", world.fake.chat_id("team"));
+    let targets = [world.target("team"), down.target("team"), refusing.target("team"), "feishu".into()].join(",");
+    world.start().await;
+    world.job("report", "1s", "Q1", &["--deliver", &targets]).await;
+    let is_partial =
+        |run: &Value| states(run) == ["delivered", "waiting", "failed"] && run["deliveries"][1]["cause"].is_string();
+    world.runs("report", |runs| runs.iter().any(is_partial)).await;
+
+    world.terminate().await;
+    world.exit().await;
+    down.fail_sends([]);
+    world.start().await;
+    world.runs("report", |runs| states(&runs[0]) == ["delivered", "delivered", "failed"]).await;
+    assert_eq!((world.answers("team"), down.answers("team"), world.model.calls("Q1").len()), (vec![1], vec![1], 1));
+}
+
+#[tokio::test]
+async fn a_job_that_keeps_failing_says_so_once_and_once_more_when_it_recovers() {
+    let world = World::started(Feishu::default()).await;
+    world.job("news", "every 5m", "Q1", &[]).await;
+    world.model.script(|_| Reply::Status(402, r#"{"code": "Insufficient Balance"}"#.into()));
+    for _ in 0..3 {
+        assert_eq!(world.run(&["cron", "run", "news"]).await.code, 1);
+    }
+    world.model.script(Reply::echo);
+    for _ in 0..2 {
+        world.cli(&["cron", "run", "news"]).await;
+    }
+    let posts: Vec<_> = world.posts("ada").into_iter().map(|post| post.text).collect();
+    assert_eq!(posts.len(), 4, "{posts:?}");
+    assert!(posts[0].contains("“news” failed") && posts[0].contains("out of credit") && !posts[0].contains('{'));
+    assert!(posts[1].contains("“news” works again"));
+}
+
+#[tokio::test]
+async fn silence_sends_nothing_but_a_report_may_mention_the_marker() {
+    let world = World::started(Feishu::default()).await;
+    world.job("watch", "every 1d", "Q1", &[]).await;
+    world
+        .model
+        .replies(["[SILENT]", "[SILENT", "Nothing new.\nno_reply", "It printed [SILENT] twice."].map(Reply::text));
+    for _ in 0..4 {
+        world.cli(&["cron", "run", "watch"]).await;
+    }
+    assert_eq!(world.outcomes("watch", 4).await, ["silent", "silent", "silent", "ok"]);
+    assert_eq!(world.posts("ada").len(), 1);
+}
+
+#[tokio::test]
+async fn a_run_does_not_grow_with_those_before_it_and_the_chat_can_ask_about_the_last() {
+    let mut world = World::on(Feishu::default()).await;
+    world.write("config.yaml", "cron:\n  output_retention: 3\n");
+    world.set_clock("2027-03-01T08:00+08:00");
+    world.job("news", "0 9 * * *", "Q1", &["--previous"]).await;
+    let mut number = 10..;
+    world.model.script(move |_| Reply::text(format!("1. tea\n2. report{}", number.next().unwrap())));
+    for day in 1..=8 {
+        world.set_clock(&format!("2027-03-0{day}T09:00+08:00"));
+        world.cli(&["cron", "tick"]).await;
+    }
+    let calls = world.model.calls("Q1");
+    assert!(calls[7].transcript().contains("report16") && !calls[7].transcript().contains("report15"));
+    assert_eq!(calls[1].0.to_string().len(), calls[7].0.to_string().len());
+
+    let runs = world.runs("news", |_| true).await;
+    let files = std::fs::read_dir(world.home().join("cron/output").join(runs[0]["job_id"].as_str().unwrap())).unwrap();
+    let sessions = world.json(&["sessions", "list", "--source", "cron"]).await;
+    assert_eq!([runs.len(), files.count(), sessions.as_array().unwrap().len()], [3; 3]);
+
+    world.start().await;
+    world.tell("explain point 2", "report18").await;
+    assert!(world.model.last("explain").transcript().contains("2. report17"));
+}
+
+#[tokio::test]
+async fn send_takes_text_a_file_or_a_pipe_with_or_without_a_gateway() {
+    let mut world = World::on(Feishu::default()).await;
+    let team = world.target("team");
+    assert_eq!(world.cli(&["send", "-t", &team, "部署完成", "-s", "CI *1*"]).await, format!("{team} delivered\n"));
+    std::fs::write(world.workdir().join("note.md"), "\u{feff}from a file\r\n").unwrap();
+    let (file, other) = (["send", "-q", "-t", &team, "-f", "note.md"], ["send", "-q", "-t", &team, "beside it"]);
+    assert_eq!(tokio::join!(world.cli(&file), world.cli(&other)), (String::new(), String::new()));
+
+    world.start().await;
+    let mut piped =
+        world.command(&["send", "--to", &team, "--json"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    piped.stdin.take().unwrap().write_all(b"from a pipe").await.unwrap();
+    assert_eq!(
+        serde_json::from_slice::<Value>(&piped.wait_with_output().await.unwrap().stdout).unwrap()["success"],
+        true
+    );
+    for text in ["部署完成", "from a file", "beside it", "from a pipe"] {
+        assert_eq!(world.text("team").matches(text).count(), 1, "{text}");
+    }
+    assert!(world.model.calls("").is_empty());
+
+    world.fail_sends([Some(Fault::Forbidden)]);
+    assert_eq!(world.run(&["send", "-t", &team, "x"]).await.code, 1);
+    assert_eq!([world.run(&["send", "x"]).await.code, world.run(&["send", "-t", &team]).await.code], [2, 2]);
+}
+
+#[tokio::test]
+async fn a_stand_in_leaves_alone_what_is_the_gateways_to_do() {
+    let mut world = World::on(Feishu::default()).await;
+    let other = world.add(Telegram::default()).await;
+    world.start().await;
+    world.model.hold("Q1");
+    world.say("Q1");
+    world.model.asked("Q1").await;
+    other.fail_sends([Some(Fault::RateLimit); 100]);
+    other.say("Q2");
+    other.attempted("A2").await;
+    world.kill().await;
+    world.model.release();
+
+    let token = world.env.remove("TELEGRAM_BOT_TOKEN").unwrap();
+    world.cli(&["send", "-t", &world.target("team"), "hello"]).await;
+    assert_eq!(world.model.calls("Q1").len(), 1);
+    world.set("TELEGRAM_BOT_TOKEN", token);
+    other.fail_sends([]);
+    world.start().await;
+    tokio::join!(world.shows("ada", "A1"), other.shows("ada", "A2"));
+}
+
+#[tokio::test]
+async fn an_owner_sends_by_a_chats_name_and_nobody_else_learns_the_names() {
+    let mut world = World::on(Discord::default()).await;
+    world.write("config.yaml", "members:\n  toolsets: [messaging]\n");
+    world.start().await;
+    world.ask(mention("ada", "Q1")).await;
+    world.say(direct("mallory", "hello"));
+    world.model.use_tools([
+        ("Q2", "send_message", json!({"target": "discord:#team", "message": "lunch"})),
+        ("Q3", "send_message", json!({"action": "list"})),
+        ("Q4", "send_message", json!({"target": "discord:#nowhere", "message": "x"})),
+    ]);
+    world.ask("Q2").await;
+    assert!(world.model.result("Q2").ends_with("delivered") && world.text("team").contains("lunch"));
+    for marker in ["Q2", "Q3", "Q4"] {
+        world.ask(direct("bo", marker)).await;
+        assert!(world.model.result(marker).starts_with("Error") && !world.model.result(marker).contains("team"));
+    }
+    let list = world.cli(&["send", "--list"]).await;
+    assert!(list.contains("#team") && list.contains("@ada") && !list.contains("mallory"), "{list}");
+
+    world.terminate().await;
+    world.exit().await;
+    world.call("send_message", json!({"target": "discord:@bo", "message": "from the terminal"})).await;
+    assert!(world.text("bo").contains("from the terminal"));
+}
