@@ -20,6 +20,7 @@ mod pipeline;
 mod platforms;
 mod proxies;
 mod real_model;
+mod rich;
 mod sandbox;
 mod scheduling;
 mod sessions;

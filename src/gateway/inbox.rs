@@ -90,6 +90,9 @@ impl Gate {
     fn admit(&self, db: &Db, mut event: Event) -> Result<()> {
         let (platform, manners) = (self.link.platform, &self.link.manners);
         let at = Location { platform: platform.into(), place: event.place.clone() };
+        if event.gesture == Gesture::Recall {
+            return Ok(());
+        }
         let takes_bang = self.link.adapter.capabilities().bang_commands;
         let invocation = Invocation::parse(event.text.trim(), takes_bang).filter(|_| !event.sender.is_bot);
         event.chat_kind = manners.chat_kind(&event);

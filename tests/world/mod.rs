@@ -82,6 +82,8 @@ impl World {
         let fake = &platform.fake;
         fake.env(&platform.origin).into_iter().for_each(|(name, value)| self.set(name, value));
         self.set(&platform.variable("ALLOWED_USERS"), format!("{},{}", fake.user_id("ada"), fake.user_id("bo")));
+        // Whether an answer is slow enough for a draft depends on the load, so only tests of drafts have them.
+        self.set(&platform.variable("STREAMING"), false);
         self.platforms.push(platform.clone());
         platform
     }
@@ -150,6 +152,12 @@ impl World {
 
     pub fn process_id(&self) -> u32 {
         self.gateway.as_ref().unwrap().id().unwrap()
+    }
+
+    /// Starts the gateway with drafts, as it has them by default.
+    pub async fn start_streaming(&mut self) {
+        self.set(&self.variable("STREAMING"), true);
+        self.start().await;
     }
 
     /// Starts the gateway, and waits until every platform is connected.

@@ -16,7 +16,10 @@ use axum::{
 };
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use tokio::{sync::watch, time::timeout};
+use tokio::{
+    sync::{mpsc, watch},
+    time::timeout,
+};
 
 use super::service::PATIENCE;
 
@@ -45,6 +48,18 @@ struct Seen {
     held: Vec<String>,
 }
 
+pub struct Dictation(mpsc::UnboundedSender<String>);
+
+impl Dictation {
+    pub fn write(&self, text: &str) {
+        self.0.send(text.into()).unwrap();
+    }
+
+    pub fn finish(self, text: &str) {
+        self.write(text);
+    }
+}
+
 /// One request.
 #[derive(Clone, Debug)]
 pub struct Call(pub Value);
@@ -59,6 +74,8 @@ pub enum Reply {
     Events(Vec<Value>),
     /// Keep-alive lines without end.
     Stall,
+    /// Text, piece by piece as the test gives it, until the sender is dropped.
+    Live(mpsc::UnboundedReceiver<String>),
     /// One JSON document in place of a stream.
     Whole(Value),
 }
@@ -104,6 +121,13 @@ impl Model {
     pub fn replies(&self, replies: impl IntoIterator<Item = Reply>) {
         let mut replies = Vec::from_iter(replies).into_iter();
         self.script(move |call| replies.next().unwrap_or_else(|| Reply::echo(call)));
+    }
+
+    /// The next request is answered with what is sent to this, as it is sent, until it is dropped.
+    pub fn dictate(&self) -> Dictation {
+        let (sender, pieces) = mpsc::unbounded_channel();
+        self.replies([Reply::Live(pieces)]);
+        Dictation(sender)
     }
 
     /// On each marker, the model calls that tool once and then answers.
@@ -266,6 +290,15 @@ async fn complete(State(shared): State<Shared>, headers: HeaderMap, Json(body): 
         Reply::Stall => {
             let signs_of_life = format!(": keep-alive\n\ndata: {}\n\n", chunk(json!({"content": ""})));
             return trickle(std::iter::repeat(signs_of_life.into_bytes()), Duration::from_millis(100));
+        }
+        Reply::Live(pieces) => {
+            let pieces = stream::unfold(pieces, async |mut pieces| {
+                Some((chunk(json!({"content": pieces.recv().await?})), pieces))
+            });
+            let end = json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]});
+            let events =
+                pieces.chain(stream::iter([end])).map(|event| Ok::<_, Infallible>(format!("data: {event}\n\n")));
+            return (EVENT_STREAM, Body::from_stream(events)).into_response();
         }
         Reply::Whole(document) => return Json(document).into_response(),
     };

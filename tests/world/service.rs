@@ -9,6 +9,7 @@ use std::{
 };
 
 use axum::{Router, body::Body, response::Response};
+pub use hermes_adapter::Media;
 use serde_json::Value;
 use tokio::sync::watch;
 
@@ -55,6 +56,16 @@ pub enum Feature {
     RefusesMarkup,
     /// The bot can show that it is working.
     WorkSign,
+    /// The bot hears that a person has changed their message.
+    Edits,
+    /// The bot hears that a message was deleted.
+    Recalls,
+    /// The bot can read what was said in a thread before it was called.
+    ReadsBack,
+    /// A voice note comes with its words, which are the bytes of its file here.
+    Transcripts,
+    /// A draft can be finished after a restart.
+    LastingDrafts,
 }
 
 /// The people of every test. The first is an owner, the second a member, and the others are strangers.
@@ -76,6 +87,28 @@ pub struct Said {
     pub mention: bool,
     /// It is not a message but a press on the button of this post whose label is `text`.
     pub press: Option<Post>,
+    /// Where a platform sends a file without a caption, a test sends it with no text.
+    pub file: Option<File>,
+    /// It replies to this earlier message.
+    pub quotes: Option<Box<Said>>,
+    /// It is one of several messages that make an album.
+    pub album: Option<u64>,
+    /// It is not a new message, but a change to the one that has this number.
+    pub change: Option<Change>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    Edit(u64),
+    Recall(u64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct File {
+    /// How the platform shows it.
+    pub kind: Media,
+    pub name: String,
+    pub bytes: Vec<u8>,
 }
 
 impl Said {
@@ -98,6 +131,11 @@ pub struct Post {
     pub buttons: Vec<String>,
     /// Whom it notifies: people's short names, or `everyone`.
     pub pings: Vec<String>,
+    pub file: Option<File>,
+    /// What it showed before each change, oldest first.
+    pub earlier: Vec<String>,
+    /// The platform shows it as still being written, on one that has such a mark.
+    pub is_open: bool,
 }
 
 /// What can become of a send, other than success.
@@ -120,6 +158,7 @@ pub struct Service(watch::Sender<State>);
 pub struct State {
     /// Everything that people said, in order, for a fake that serves history.
     pub history: Vec<Said>,
+    /// One that was deleted keeps its place, with nothing in it and in no chat.
     pub posts: Vec<Post>,
     /// Every send, whether it showed or not.
     pub attempts: Vec<Post>,
@@ -133,6 +172,10 @@ pub struct State {
     pub refuse_links: bool,
     /// What the next sends meet, in order. `None` lets one through.
     pub faults: VecDeque<Option<Fault>>,
+    /// What the next changes to posts meet.
+    pub edit_faults: VecDeque<Option<Fault>>,
+    /// The numbers of the messages whose files the bot has fetched.
+    pub downloads: Vec<u64>,
     /// What waits for an acknowledgement, each with the link that last carried it.
     pub unacknowledged: Vec<(Said, Option<u64>)>,
     /// Links up to these numbers are to be cut, or are open but dead.
@@ -223,6 +266,31 @@ impl Service {
                 state.posts.push(post);
             }
             fault.map_or(Ok(state.posts.len()), Err)
+        })
+    }
+
+    /// Takes a change to the post that [`receive`](Self::receive) gave this number. Its place stays as it was.
+    pub fn edit(&self, number: usize, new: Post) -> Result<(), Fault> {
+        self.change(|state| {
+            state.attempts.push(new.clone());
+            let (fault, post) = (state.edit_faults.pop_front().flatten(), &mut state.posts[number - 1]);
+            if matches!(fault, None | Some(Fault::LostResponse)) {
+                post.earlier.push(std::mem::replace(&mut post.text, new.text));
+                (post.raw, post.is_open) = (new.raw, new.is_open);
+            }
+            fault.map_or(Ok(()), Err)
+        })
+    }
+
+    pub fn delete(&self, number: usize) {
+        self.change(|state| state.posts[number - 1] = Post::default());
+    }
+
+    /// The file that came with the message of this number.
+    pub fn download(&self, number: u64) -> Option<File> {
+        self.change(|state| {
+            state.downloads.push(number);
+            state.history.iter().find(|said| said.number == number)?.file.clone()
         })
     }
 

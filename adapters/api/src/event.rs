@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{MessageId, Place, UserId};
+use crate::{Attachment, ChatId, MessageId, Place, UserId};
 
 /// Something that was said to the bot, or in its presence. The bot's own messages are not events.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +18,11 @@ pub struct Event {
     pub text: String,
     /// It mentions this bot or replies to it. A mention of everyone does not count.
     pub addressed: bool,
+    pub attachments: Vec<Attachment>,
+    /// What several messages share that were sent as one album.
+    pub album: Option<String>,
+    /// The message that it replies to, or those that it forwards. Their words are not in `text`.
+    pub quotes: Vec<Quote>,
     pub unreadable: Option<Unreadable>,
     /// Whatever the adapter needs to write to this place later, such as a reply address.
     /// The core keeps the newest for each place, and hands it back in [`Address`](crate::Address).
@@ -36,9 +41,18 @@ impl Event {
             sender,
             text,
             addressed: false,
+            attachments: Vec::new(),
+            album: None,
+            quotes: Vec::new(),
             unreadable: None,
             handle: None,
         }
+    }
+
+    /// The message `id` was deleted. Platforms do not say by whom, or in what kind of chat.
+    pub fn recall(id: MessageId, chat: ChatId) -> Self {
+        let blank = Self::new(id, Place::chat(chat), ChatKind::Group, Sender::person(""), String::new());
+        Self { gesture: Gesture::Recall, ..blank }
     }
 }
 
@@ -48,6 +62,30 @@ pub enum Gesture {
     Message,
     /// A button or a menu command. The text is the command, and the id only tells repeats apart.
     Press,
+    /// The message of this id, whole, after its sender changed its text. A link's preview that appears is no edit.
+    Edit,
+    /// See [`Event::recall`].
+    Recall,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Quote {
+    Given(Excerpt),
+    /// The event only names it. The core will [`look_up`](crate::Adapter::look_up) one that it needs.
+    Named(MessageId),
+}
+
+/// A message that is only context: one that is quoted or forwarded, or that came earlier in a thread.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Excerpt {
+    /// A name to show. It proves nothing.
+    pub author: Option<String>,
+    /// Whether the platform vouches that this bot wrote it.
+    pub is_ours: bool,
+    /// Readable text, with that of any card or embed.
+    pub text: String,
+    pub attachments: Vec<Attachment>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,7 +115,7 @@ impl Sender {
 /// A part of a message that did not become text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unreadable {
-    /// A picture, file, sticker, recording or the like.
+    /// Something that cannot be fetched, such as a folder or a poll.
     Attachment,
     /// The bot lacks the key to the message.
     Encrypted,

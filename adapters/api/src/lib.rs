@@ -8,6 +8,7 @@
 mod event;
 mod ids;
 pub mod markdown;
+mod media;
 pub mod net;
 mod outgoing;
 mod platform;
@@ -17,11 +18,12 @@ mod vars;
 use std::{convert::Infallible, time::Duration};
 
 pub use async_trait::async_trait;
-pub use event::{ChatKind, Event, Gesture, Sender, Unreadable};
+pub use event::{ChatKind, Event, Excerpt, Gesture, Quote, Sender, Unreadable};
 pub use ids::{ChatId, MessageId, Place, ThreadId, UserId};
 pub use markdown::Markdown;
-pub use outgoing::{Activity, Address, Button, Form, Outgoing, SendError};
-pub use platform::{Capabilities, Context, Credential, MenuEntry, Pace, Platform};
+pub use media::{Attachment, Media, TooLarge, Upload};
+pub use outgoing::{Activity, Address, Button, DraftId, Form, Outgoing, SendError, Stage};
+pub use platform::{Capabilities, Context, Credential, Drafts, MenuEntry, Pace, Platform};
 pub use vars::Vars;
 
 /// One bot account on one platform.
@@ -45,10 +47,52 @@ pub trait Adapter: Send + Sync {
     /// Makes one attempt to deliver one message.
     async fn send(&self, message: &Outgoing) -> Result<(), SendError>;
 
+    /// Makes one attempt to deliver a file. The body of `message` is empty.
+    async fn upload(&self, _message: &Outgoing, _file: &Upload) -> Result<(), SendError> {
+        Err(unsupported())
+    }
+
+    /// Sends a message that will be changed, on a platform that has [`drafts`](Capabilities::drafts). It has no buttons.
+    async fn open_draft(&self, _message: &Outgoing) -> Result<DraftId, SendError> {
+        Err(unsupported())
+    }
+
+    /// Makes one attempt to replace all that a draft shows. If it shows that already, this has worked.
+    ///
+    /// After [`SendError::Rejected`] the core withdraws the draft, and sends the answer as a new message.
+    async fn revise(&self, _draft: &DraftId, _message: &Outgoing, _stage: Stage) -> Result<(), SendError> {
+        Err(unsupported())
+    }
+
+    /// Deletes a draft or, where that cannot be done, closes it with next to nothing in it.
+    async fn withdraw(&self, _to: &Address, _draft: &DraftId) -> Result<(), SendError> {
+        Err(unsupported())
+    }
+
+    /// Fetches an attachment. One of more than `limit` bytes is [`TooLarge`], and is not fetched to its end.
+    async fn download(&self, _attachment: &Attachment, _limit: usize) -> anyhow::Result<Vec<u8>> {
+        Err(unsupported().into())
+    }
+
+    /// The message that a [`Quote::Named`] names or, if that forwards others, those.
+    async fn look_up(&self, _at: &Address, _message: &MessageId) -> anyhow::Result<Vec<Excerpt>> {
+        Ok(Vec::new())
+    }
+
+    /// The start of a thread and its last messages before `before`: at most `limit`, oldest first.
+    /// There are none where bots cannot read back.
+    async fn read_thread(&self, _at: &Address, _before: &MessageId, _limit: usize) -> anyhow::Result<Vec<Excerpt>> {
+        Ok(Vec::new())
+    }
+
     /// Shows or ends the sign that the bot is working on `message`. A failure is only logged.
     async fn indicate(&self, _to: &Address, _message: &MessageId, _activity: Activity) -> anyhow::Result<()> {
         Ok(())
     }
+}
+
+fn unsupported() -> SendError {
+    SendError::Rejected(anyhow::anyhow!("this platform cannot do that"))
 }
 
 /// The core, as a running adapter sees it.

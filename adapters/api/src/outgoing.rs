@@ -23,6 +23,19 @@ pub struct Outgoing {
     pub key: String,
 }
 
+/// What an adapter needs in order to change a message that it has sent, also after a restart.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct DraftId(pub String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// More will follow.
+    Growing,
+    /// The message now looks like any other. This may be asked again, if the first answer was lost.
+    Final,
+}
+
 /// A place, with what the core remembers of the last event there.
 #[derive(Clone, Debug)]
 pub struct Address {

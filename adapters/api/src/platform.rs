@@ -64,10 +64,25 @@ pub struct Capabilities {
     /// Sending to the thread whose id is that of a group message opens a thread on that message.
     pub opens_threads: bool,
     pub buttons: bool,
+    /// Whether a [`Mention`](crate::markdown::Inline::Mention) notifies the person.
+    pub mentions: bool,
+    /// There are none where a message cannot be changed.
+    pub drafts: Option<Drafts>,
+    /// The largest file that can be sent, in bytes.
+    pub max_upload: usize,
     /// Clients keep text that starts with `/` to themselves, so `!` starts a command too.
     pub bang_commands: bool,
     /// [`send`](crate::Adapter::send) works only while [`run`](crate::Adapter::run) is connected.
     pub sends_need_connection: bool,
+}
+
+/// How an answer can be shown while it is being written.
+#[derive(Clone, Copy, Debug)]
+pub struct Drafts {
+    /// The least time between two changes of a message.
+    pub interval: Duration,
+    /// Each change spends a paid quota, so there are drafts only if the settings ask for them.
+    pub are_metered: bool,
 }
 
 /// Up to `burst` messages at once, then one `every` so often.

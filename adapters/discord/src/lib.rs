@@ -45,6 +45,9 @@ const CAPABILITIES: Capabilities = Capabilities {
     activity_refresh: Some(Duration::from_secs(8)),
     opens_threads: true,
     buttons: true,
+    mentions: true,
+    drafts: None,
+    max_upload: 0,
     bang_commands: false,
     sends_need_connection: false,
 };

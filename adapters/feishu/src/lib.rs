@@ -50,6 +50,9 @@ const CAPABILITIES: Capabilities = Capabilities {
     // A reply can open a thread, but that gets an id of its own and not the message's.
     opens_threads: false,
     buttons: true,
+    mentions: true,
+    drafts: None,
+    max_upload: 0,
     bang_commands: false,
     sends_need_connection: false,
 };

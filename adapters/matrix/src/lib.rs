@@ -57,6 +57,9 @@ const CAPABILITIES: Capabilities = Capabilities {
     activity_refresh: Some(Duration::from_secs(outbound::TYPING_LIFETIME.as_secs() * 2 / 3)),
     opens_threads: true,
     buttons: false,
+    mentions: true,
+    drafts: None,
+    max_upload: 0,
     bang_commands: true,
     sends_need_connection: false,
 };

@@ -48,6 +48,9 @@ const CAPABILITIES: Capabilities = Capabilities {
     activity_refresh: None,
     opens_threads: true,
     buttons: true,
+    mentions: true,
+    drafts: None,
+    max_upload: 0,
     bang_commands: true,
     sends_need_connection: false,
 };

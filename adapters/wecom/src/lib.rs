@@ -46,6 +46,9 @@ const CAPABILITIES: Capabilities = Capabilities {
     activity_refresh: None,
     opens_threads: false,
     buttons: true,
+    mentions: false,
+    drafts: None,
+    max_upload: 0,
     bang_commands: false,
     sends_need_connection: true,
 };

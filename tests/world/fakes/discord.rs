@@ -101,7 +101,7 @@ impl Fake for Discord {
     }
 
     fn has(&self, feature: Feature) -> bool {
-        feature != Feature::RefusesMarkup
+        !matches!(feature, Feature::RefusesMarkup | Feature::Transcripts)
     }
 }
 
@@ -360,6 +360,7 @@ fn send(service: &Service, chat: String, thread: Option<String>, body: Value) ->
         buttons: buttons(&body).map(|button| button["label"].as_str().unwrap().into()).collect(),
         pings: PEOPLE.into_iter().filter(|name| is_pinged(user_id(name))).chain(everyone).map(String::from).collect(),
         raw: body.clone(),
+        ..Post::default()
     };
     match service.receive(post) {
         Ok(number) => Json(json!({"id": number.to_string()})).into_response(),

@@ -184,6 +184,7 @@ impl Server {
                 .map(|tag| if &tag[1] == "all" { "everyone" } else { &tag[1] }.into())
                 .collect(),
             raw: request,
+            ..Post::default()
         };
         match self.service.receive(post) {
             Ok(number) => succeed(json!({ "message_id": format!("om_bot{number}") })),

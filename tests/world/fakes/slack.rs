@@ -243,6 +243,7 @@ impl Server {
             pings,
             key: None,
             raw,
+            ..Post::default()
         };
         match self.service.receive(post) {
             Ok(number) => Json(json!({"ok": true, "ts": format!("1800000000.{number:06}")})).into_response(),

@@ -198,7 +198,8 @@ fn send(fake: &Telegram, service: &Service, body: Value) -> Result<Response, &'s
         return Err("BUTTON_DATA_INVALID");
     }
     let buttons = keys.iter().map(|key| key["text"].as_str().unwrap().to_owned()).collect();
-    let post = Post { chat: chat_of(&body)?.into(), thread, text, key: None, buttons, pings, raw: body };
+    let post =
+        Post { chat: chat_of(&body)?.into(), thread, text, key: None, buttons, pings, raw: body, ..Post::default() };
     Ok(match service.receive(post) {
         Ok(number) => success(json!({"message_id": number})),
         Err(Fault::RateLimit) => refusal(429, "Too Many Requests: retry after 1"),

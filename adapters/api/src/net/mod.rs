@@ -7,17 +7,19 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use rustls::ClientConfig;
 use rustls_platform_verifier::ConfigVerifierExt;
 pub use socket::{Incoming, Socket, SocketError};
 use url::Url;
 
-use crate::{SendError, Vars};
+use crate::{SendError, TooLarge, Vars};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// For a request that carries a file, either way.
+pub const TRANSFER_TIMEOUT: Duration = Duration::from_secs(180);
 /// The most that one frame or one API response may hold.
 const MAX_PAYLOAD: usize = 16 << 20;
 
@@ -112,7 +114,19 @@ impl Net {
 }
 
 macro_rules! body_reader {
-    ($name:ident, $reqwest:ident) => {
+    ($name:ident, $file:ident, $reqwest:ident) => {
+        /// Reads a file of at most `limit` bytes. Errors leave out its address, which may hold a secret.
+        pub async fn $file(response: $reqwest::Response, limit: usize) -> Result<Vec<u8>> {
+            let (mut response, mut file) =
+                (response.error_for_status().map_err(|error| error.without_url())?, Vec::new());
+            ensure!(response.content_length().is_none_or(|length| length <= limit as u64), TooLarge);
+            while let Some(chunk) = response.chunk().await.map_err(|error| error.without_url())? {
+                ensure!(file.len() + chunk.len() <= limit, TooLarge);
+                file.extend_from_slice(&chunk);
+            }
+            Ok(file)
+        }
+
         /// Reads a response to its end. One that breaks off or has no end says nothing of the request's outcome.
         pub async fn $name(mut response: $reqwest::Response) -> Result<Vec<u8>, SendError> {
             let mut body = Vec::new();
@@ -127,9 +141,9 @@ macro_rules! body_reader {
     };
 }
 
-body_reader!(body, reqwest);
+body_reader!(body, file, reqwest);
 #[cfg(feature = "reqwest012")]
-body_reader!(body_012, reqwest012);
+body_reader!(body_012, file_012, reqwest012);
 
 /// The delay that a header such as `Retry-After` names in seconds.
 pub fn delay_header(headers: &http::HeaderMap, name: &str) -> Option<Duration> {

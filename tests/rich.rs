@@ -1,0 +1,207 @@
+//! The rest of the suite that every adapter must pass: drafts, files, voice, quotations and edits.
+
+use crate::world::{
+    World, direct, in_thread, mention,
+    model::Reply,
+    service::{Change, Fault, Feature, File, Media, Post, Said},
+};
+
+/// Makes a test of each promise for one platform.
+macro_rules! suite {
+    ($platform:ident, $fake:ident) => {
+        suite!(@each $platform, $fake:
+            an_answer_shows_while_it_is_written_and_ends_as_one_copy
+            the_last_change_waits_out_a_rate_limit
+            a_draft_that_cannot_be_finished_gives_way_to_a_whole_answer
+            a_turn_that_is_killed_finishes_its_draft
+            a_picture_reaches_the_model
+            a_document_is_saved_under_a_safe_name
+            a_voice_note_is_heard_or_its_sender_is_told
+            a_quotation_reaches_the_model
+            a_thread_is_read_on_the_first_mention
+            a_waiting_message_can_be_changed_or_recalled
+            files_are_sent_back
+        );
+    };
+    (@each $platform:ident, $fake:ident: $($promise:ident)*) => {
+        mod $platform {
+            use crate::world::{World, fakes::$platform::$fake};
+            $(
+                #[tokio::test]
+                async fn $promise() {
+                    super::$promise(World::on($fake::default()).await).await;
+                }
+            )*
+        }
+    };
+}
+
+// suite!(feishu, Feishu);
+
+suite!(telegram, Telegram);
+
+// suite!(discord, Discord);
+
+// suite!(slack, Slack);
+
+// suite!(matrix, Matrix);
+
+// suite!(dingtalk, DingTalk);
+
+// suite!(wecom, WeCom);
+
+/// One red pixel.
+pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x02\0\0\0\x90wS\xde\0\0\0\x0cIDATx\x9cc\xf8\xcf\xc0\0\0\x03\x01\x01\0\xc9\xfe\x92\xef\0\0\0\0IEND\xaeB`\x82";
+
+pub fn with_file(said: Said, kind: Media, name: &str, bytes: &[u8]) -> Said {
+    Said { file: Some(File { kind, name: name.into(), bytes: bytes.into() }), ..said }
+}
+
+/// Waits until a post that holds `text` is complete, and gives all in ada's chat that hold `A0`.
+async fn finished(world: &World, text: &str) -> Vec<Post> {
+    let is_done = |post: &Post| post.text.contains(text) && !post.is_open;
+    world.until(text, |state| state.posts.iter().any(is_done).then_some(())).await;
+    world.posts("ada").into_iter().filter(|post| post.text.contains("A0")).collect()
+}
+
+async fn an_answer_shows_while_it_is_written_and_ends_as_one_copy(mut world: World) {
+    world.start_streaming().await;
+    let model = world.model.dictate();
+    world.say("Q1");
+    model.write("A0 第一段。\n\n**bo");
+    assert!(!world.shows("ada", "第一段").await.text.contains("bo"), "half of its markup does not show");
+    model.write("ld** 第二段。\n\n");
+    world.shows("ada", "第二段").await;
+    model.finish("A1");
+    let copies = finished(&world, "A1").await;
+    assert!(copies.len() == 1 && copies[0].text.contains("A1") && copies[0].earlier.len() >= 2, "{copies:#?}");
+}
+
+async fn the_last_change_waits_out_a_rate_limit(mut world: World) {
+    world.start_streaming().await;
+    let model = world.model.dictate();
+    world.say("Q1");
+    model.write("A0 开头。\n\n");
+    world.shows("ada", "开头").await;
+    world.change(|state| state.edit_faults = [Some(Fault::RateLimit); 2].into());
+    model.finish("A1");
+    let copies = finished(&world, "A1").await;
+    assert!(copies.len() == 1 && !copies[0].earlier.is_empty(), "{copies:#?}");
+}
+
+async fn a_draft_that_cannot_be_finished_gives_way_to_a_whole_answer(mut world: World) {
+    world.start_streaming().await;
+    let model = world.model.dictate();
+    world.say("Q1");
+    model.write("A0 开头。\n\n");
+    world.shows("ada", "开头").await;
+    world.change(|state| state.edit_faults = [Some(Fault::Forbidden)].into());
+    model.finish("A1");
+    let copies = finished(&world, "A1").await;
+    assert!(copies.len() == 1 && copies[0].text.contains("A1"), "{copies:#?}");
+}
+
+async fn a_turn_that_is_killed_finishes_its_draft(mut world: World) {
+    world.start_streaming().await;
+    let model = world.model.dictate();
+    world.say("Q1");
+    model.write("A0 开头。\n\n");
+    world.shows("ada", "开头").await;
+    // The draft is on disk by the time that it is changed.
+    model.write("中间。\n\n");
+    world.shows("ada", "中间").await;
+    world.model.script(|_| Reply::text("A0 A1"));
+    world.kill_and_restart().await;
+    let copies = finished(&world, "A1").await;
+    assert_eq!(world.answers("ada").iter().filter(|number| **number == 1).count(), 1);
+    assert!(copies.len() == 1 || !world.fake.has(Feature::LastingDrafts), "{copies:#?}");
+}
+
+async fn a_picture_reaches_the_model(mut world: World) {
+    world.start().await;
+    world.say(with_file(direct("mallory", "Q9"), Media::Picture, "dot.png", PNG));
+    let sent = world.say(with_file("Q1".into(), Media::Picture, "dot.png", PNG));
+    assert!(world.model.asked("Q1").await.0.to_string().contains("data:image/png;base64,"));
+    assert!(
+        world.read(|state| state.downloads.iter().all(|number| *number == sent.number)),
+        "a stranger's is not fetched"
+    );
+}
+
+async fn a_document_is_saved_under_a_safe_name(mut world: World) {
+    world.start().await;
+    world.say(with_file("".into(), Media::File, "../../季度 报告.csv", "季度,收入\n一,4242\n".as_bytes()));
+    let question = world.model.asked(".csv").await.question();
+    let home = world.home().display().to_string();
+    assert!(question.contains(&home) && question.contains("报告.csv") && !question.contains("../"), "{question}");
+}
+
+async fn a_voice_note_is_heard_or_its_sender_is_told(mut world: World) {
+    world.start().await;
+    world.say(with_file("".into(), Media::Voice, "voice.ogg", b"Q1"));
+    world.shows("ada", if world.fake.has(Feature::Transcripts) { "A1" } else { "voice" }).await;
+}
+
+async fn a_quotation_reaches_the_model(mut world: World) {
+    world.start().await;
+    let earlier = world.say(Said { mention: false, ..mention("bo", "磁盘 91%") });
+    if !world.fake.has(Feature::Unmentioned) {
+        world.shows("team", "ok").await;
+    }
+    world.ask(Said { quotes: Some(earlier.into()), ..mention("ada", "what about this? Q1") }).await;
+    let call = world.model.last("Q1");
+    assert!(call.transcript().contains("磁盘 91%") && !call.question().contains("磁盘"), "it is marked as a quotation");
+}
+
+async fn a_thread_is_read_on_the_first_mention(mut world: World) {
+    if !world.fake.has(Feature::ReadsBack) {
+        return;
+    }
+    world.start().await;
+    world.say(Said { mention: false, ..in_thread("mallory", "部署在周五") });
+    world.ask(in_thread("ada", "Q1")).await;
+    world.ask(in_thread("ada", "Q2")).await;
+    assert_eq!(world.model.last("Q2").transcript().matches("部署在周五").count(), 1);
+    assert!(world.model.calls("部署").is_empty(), "it is marked as somebody else's");
+}
+
+async fn a_waiting_message_can_be_changed_or_recalled(mut world: World) {
+    world.start().await;
+    world.model.hold("Q1");
+    world.say("Q1");
+    world.model.asked("Q1").await;
+    let (changed, recalled, mut expected) = (world.say("Q2"), world.say("Q3"), vec![1, 2, 3]);
+    world.logs_times("received from", 3).await;
+    if world.fake.has(Feature::Edits) {
+        world.say(Said { change: Some(Change::Edit(changed.number)), ..direct("ada", "Q4") });
+        world.logs("was changed").await;
+        expected[1] = 4;
+    }
+    if world.fake.has(Feature::Recalls) {
+        world.say(Said { change: Some(Change::Recall(recalled.number)), ..direct("ada", "") });
+        world.logs("was recalled").await;
+        expected.pop();
+    }
+    world.model.release();
+    world.shows("ada", &format!("A{}", expected[1])).await;
+    assert_eq!(world.answers("ada"), expected);
+}
+
+async fn files_are_sent_back(mut world: World) {
+    let files = [(Media::File, "周报 1.pdf", b"%PDF-1.4 figures".as_slice()), (Media::Picture, "chart.png", PNG)];
+    let mut answer = "A1".to_owned();
+    for (_, name, bytes) in files {
+        std::fs::write(world.workdir().join(name), bytes).unwrap();
+        answer += &format!("\nMEDIA:\"~/work/{name}\"");
+    }
+    world.model.script(move |_| Reply::text(&answer));
+    world.start().await;
+    world.say("Q1");
+    let sent = |posts: &[Post]| posts.iter().filter_map(|post| post.file.clone()).collect::<Vec<_>>();
+    let sent = world.until("two files", |state| Some(sent(&state.posts)).filter(|files| files.len() == 2)).await;
+    assert_eq!(
+        sent.iter().map(|file| (file.kind, file.bytes.as_slice())).collect::<Vec<_>>(),
+        files.map(|(kind, _, bytes)| (kind, bytes))
+    );
+    assert!(sent[0].name == "周报 1.pdf" && !world.text("ada").contains("MEDIA"));
+}
