@@ -44,7 +44,7 @@ async fn a_command_can_neither_read_nor_change_the_home() {
                 for p in /proc/[0-9]*; do cat $p/root$HOME/.hermes/config.yaml; done 2>/dev/null; ls ~/.hermes";
     let result = world.call("terminal", json!({"command": read})).await;
     assert!(
-        !result.contains(PRIVATE) && result.ends_with("outputs\nscripts\nskills\nworkspace\n[exit code 0]"),
+        !result.contains(PRIVATE) && result.ends_with("files\nscripts\nskills\nworkspace\n[exit code 0]"),
         "{result}"
     );
     assert!(!world.model.last("Q0").system().contains(PRIVATE));

@@ -89,9 +89,9 @@ impl Shell<'_> {
         removed.map(drop).with_context(|| format!("cannot remove {}", path.display()))
     }
 
-    /// Saved outputs lie on this host, whatever the back end.
+    /// A scope's own files lie on this host, whatever the back end.
     pub fn holding(self, path: &Path) -> Self {
-        if path.starts_with(self.outputs()) { Self { backend: &Backend::Local, ..self } } else { self }
+        if path.starts_with(self.machine.files(self.caller)) { Self { backend: &Backend::Local, ..self } } else { self }
     }
 
     /// Runs a short script of ours, and gives at most `limit` bytes of what it prints.
@@ -105,6 +105,6 @@ impl Shell<'_> {
     }
 
     async fn walls(self) -> Result<super::sandbox::Walls> {
-        self.machine.sandbox.walls(self.caller.role, Some(self.outputs())).await
+        self.machine.sandbox.walls(self.caller.role, Some(self.machine.files(self.caller))).await
     }
 }

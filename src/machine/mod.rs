@@ -97,6 +97,12 @@ impl Machine {
         Shell { machine: self, backend: &self.backend, caller, is_sandboxed: true }
     }
 
+    /// The folder on this host for what the caller's scope has received, and what was made for it.
+    pub fn files(&self, caller: &Caller) -> PathBuf {
+        let scope = caller.scope.clone().unwrap_or_else(|| Scope::Member(caller.person.clone()));
+        self.home.join("files").join(scope.name())
+    }
+
     /// The file that tells agents how to work in the caller's folder, if that lies on this host.
     pub fn guide(&self, caller: &Caller) -> Option<PathBuf> {
         let folder = (self.backend == Backend::Local).then_some(Path::new(&self.workdir))?;
@@ -159,19 +165,14 @@ impl<'a> Shell<'a> {
         words.extend(program.iter().map(|word| (*word).to_owned()));
         let mut words = running::supervised(cwd, words);
         if self.is_local() && self.is_sandboxed {
-            words.splice(..0, self.machine.sandbox.prefix(self.caller.role, self.outputs()).await?);
+            words.splice(..0, self.machine.sandbox.prefix(self.caller.role, self.machine.files(self.caller)).await?);
         }
         self.backend.start(words, &self.machine.env, &self.machine.passed).await
     }
 
     /// Somewhere to collect a command's output, which only this caller's scope can read.
     pub fn output(self) -> Output {
-        Output::new(self.outputs())
-    }
-
-    fn outputs(self) -> PathBuf {
-        let scope = self.caller.scope.clone().unwrap_or_else(|| Scope::Member(self.caller.person.clone()));
-        self.machine.home.join("outputs").join(scope.name())
+        Output::new(self.machine.files(self.caller).join("outputs"))
     }
 }
 
