@@ -81,7 +81,8 @@ impl Poller {
 
     async fn poll(&self, api: &Api, offset: Option<i32>, seconds: u32) -> Result<Vec<Envelope>, Disconnect> {
         // The list sticks to the bot, so another program's choice would stand if we left it out.
-        let allowed_updates = Some(vec![AllowedUpdate::Message, AllowedUpdate::CallbackQuery]);
+        let allowed_updates =
+            Some(vec![AllowedUpdate::Message, AllowedUpdate::EditedMessage, AllowedUpdate::CallbackQuery]);
         match api.fetch(&GetUpdates { offset, limit: None, timeout: Some(seconds), allowed_updates }).await {
             Ok(batch) => {
                 self.is_contested.store(false, Relaxed);

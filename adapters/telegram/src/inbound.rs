@@ -1,11 +1,13 @@
 //! Turns updates into events.
 
-use hermes_adapter::{ChatKind, Event, Gesture, MessageId, Place, Sender, ThreadId, Unreadable};
+use hermes_adapter::{ChatKind, Event, Excerpt, Gesture, MessageId, Place, Quote, Sender, ThreadId, Unreadable};
 use serde::Deserialize;
 use serde_json::Value;
-use teloxide::types::{CallbackQuery, Chat, Message, MessageEntity, MessageEntityKind, MessageKind, User};
+use teloxide::types::{
+    CallbackQuery, Chat, Message, MessageEntity, MessageEntityKind, MessageKind, MessageOrigin, User,
+};
 
-use crate::wire::Me;
+use crate::{files, wire::Me};
 
 /// The kinds of entity that change what a message says or whom it is for.
 const TELLING_ENTITIES: [&str; 4] = ["mention", "text_mention", "bot_command", "text_link"];
@@ -15,16 +17,14 @@ const TELLING_ENTITIES: [&str; 4] = ["mention", "text_mention", "bot_command", "
 #[serde(rename_all = "snake_case")]
 pub enum Update {
     Message(Box<Message>),
+    EditedMessage(Box<Message>),
     CallbackQuery(Box<CallbackQuery>),
 }
 
 impl Update {
     pub fn read(mut body: Value) -> serde_json::Result<Self> {
-        // teloxide gives up a message's text if one entity is of a kind newer than itself.
-        for list in ["/message/entities", "/message/caption_entities", "/message/quote/entities"] {
-            if let Some(Value::Array(entities)) = body.pointer_mut(list) {
-                entities.retain(|entity| TELLING_ENTITIES.iter().any(|kind| entity["type"] == *kind));
-            }
+        if let Some(update) = body.as_object_mut() {
+            update.values_mut().for_each(simplify);
         }
         serde_json::from_value(body)
     }
@@ -33,8 +33,25 @@ impl Update {
     pub fn event(&self, me: &Me) -> Option<Event> {
         match self {
             Self::Message(message) => said(message, me),
+            // A live location is edited each time that it moves.
+            Self::EditedMessage(message) => {
+                message.edit_date().and(message.text().or(message.caption()))?;
+                Some(Event { gesture: Gesture::Edit, ..said(message, me)? })
+            }
             Self::CallbackQuery(press) => pressed(press),
         }
+    }
+}
+
+/// teloxide gives up a message's text if one entity is of a kind newer than itself.
+fn simplify(message: &mut Value) {
+    for list in ["/entities", "/caption_entities", "/quote/entities"] {
+        if let Some(Value::Array(entities)) = message.pointer_mut(list) {
+            entities.retain(|entity| TELLING_ENTITIES.iter().any(|kind| entity["type"] == *kind));
+        }
+    }
+    if let Some(replied) = message.get_mut("reply_to_message") {
+        simplify(replied);
     }
 }
 
@@ -43,21 +60,73 @@ fn said(message: &Message, me: &Me) -> Option<Event> {
         tracing::debug!(chat = %message.chat.id, "skipped a Telegram message that is no text and no attachment");
         return None;
     }
-    let sender = match &message.sender_chat {
-        // Anonymous admins and channels all share one placeholder in `from`.
-        Some(chat) => Sender { name: chat.title().map(str::to_owned), ..Sender::person(chat.id) },
-        None => sender(message.from.as_ref()?),
-    };
-    let entities = message.entities().or(message.caption_entities()).unwrap_or_default();
-    let (text, mentions_us) = readable(message.text().or(message.caption()).unwrap_or_default(), entities, me)?;
+    let id = MessageId::new(message.id.0);
+    let blank = event(id, &message.chat, topic(message), author(message)?, String::new());
+    let blank = Event { album: message.media_group_id().map(|album| album.0.clone()), ..blank };
+    let attachments = Vec::from_iter(files::attachment(message));
+    let is_readable = message.text().is_some() || !attachments.is_empty() || description(message).is_some();
+    let unreadable = (!is_readable).then_some(Unreadable::Attachment);
+    // What is forwarded is somebody else's: it is no command, and a mention in it calls nobody.
+    if message.forward_origin().is_some() {
+        let quotes = Vec::from_iter(is_readable.then(|| Quote::Given(excerpt(message, me))));
+        return Some(Event { quotes, unreadable, ..blank });
+    }
+    let (text, mentions_us) = words(message, me)?;
     // In a topic, a message that replies to nothing names the topic's first message.
     let replied = message.reply_to_message().filter(|replied| replied.forum_topic_created().is_none());
     let replies_to_us = replied.and_then(|replied| replied.from.as_ref()).is_some_and(|author| author.id == me.id);
-    Some(Event {
-        addressed: mentions_us || replies_to_us,
-        unreadable: message.text().is_none().then_some(Unreadable::Attachment),
-        ..event(MessageId::new(message.id.0), &message.chat, topic(message), sender, text)
-    })
+    let mut quoted = replied.map(|replied| excerpt(replied, me));
+    // A person can select a part to reply to. Of a message in another chat, only that part comes.
+    if let Some(part) = message.quote() {
+        quoted.get_or_insert_default().text.clone_from(&part.text);
+    }
+    let quotes = Vec::from_iter(quoted.map(Quote::Given));
+    Some(Event { text, addressed: mentions_us || replies_to_us, attachments, quotes, unreadable, ..blank })
+}
+
+fn excerpt(message: &Message, me: &Me) -> Excerpt {
+    let (author, user) = match message.forward_origin() {
+        None => (author(message).and_then(|author| author.name), message.from.as_ref()),
+        Some(MessageOrigin::User { sender_user, .. }) => (Some(sender_user.full_name()), Some(sender_user)),
+        Some(MessageOrigin::HiddenUser { sender_user_name, .. }) => (Some(sender_user_name.clone()), None),
+        Some(MessageOrigin::Chat { sender_chat: chat, .. } | MessageOrigin::Channel { chat, .. }) => {
+            (chat.title().map(str::to_owned), None)
+        }
+    };
+    Excerpt {
+        author,
+        is_ours: user.is_some_and(|user| user.id == me.id),
+        text: words(message, me).map_or_else(|| message.text().unwrap_or_default().to_owned(), |(text, _)| text),
+        attachments: Vec::from_iter(files::attachment(message)),
+    }
+}
+
+fn author(message: &Message) -> Option<Sender> {
+    match &message.sender_chat {
+        // Anonymous admins and channels all share one placeholder in `from`.
+        Some(chat) => Some(Sender { name: chat.title().map(str::to_owned), ..Sender::person(chat.id) }),
+        None => message.from.as_ref().map(sender),
+    }
+}
+
+/// See [`readable`].
+fn words(message: &Message, me: &Me) -> Option<(String, bool)> {
+    let entities = message.entities().or(message.caption_entities()).unwrap_or_default();
+    match message.text().or(message.caption()) {
+        Some(text) => readable(text, entities, me),
+        None => Some((description(message).unwrap_or_default(), false)),
+    }
+}
+
+/// A few words for what has neither text nor a file worth fetching.
+fn description(message: &Message) -> Option<String> {
+    if let Some(sticker) = message.sticker() {
+        return Some(sticker.emoji.as_ref().map_or("(a sticker)".into(), |emoji| format!("(a sticker: {emoji})")));
+    }
+    if let Some(venue) = message.venue() {
+        return Some(format!("(a place: {}, {})", venue.title, venue.address));
+    }
+    message.location().map(|point| format!("(a location: {}, {})", point.latitude, point.longitude))
 }
 
 fn pressed(press: &CallbackQuery) -> Option<Event> {
@@ -176,17 +245,60 @@ mod tests {
     }
 
     #[test]
-    fn a_picture_is_its_caption_and_a_service_message_is_nothing() {
-        let photo = json!([{"file_id": "f", "file_unique_id": "u", "width": 1, "height": 1}]);
+    fn a_picture_comes_in_its_largest_size_and_a_service_message_is_nothing() {
+        let photo = [("large", 900), ("small", 90)]
+            .map(|(id, side)| json!({"file_id": id, "file_unique_id": "u", "width": side, "height": side}));
         let mention = json!([{"type": "mention", "offset": 0, "length": 9}]);
         let event = heard(json!({"photo": photo, "caption": "@desk_bot 看", "caption_entities": mention})).unwrap();
-        assert_eq!(
-            (event.text.as_str(), event.addressed, event.unreadable),
-            ("看", true, Some(Unreadable::Attachment))
-        );
+        assert_eq!((event.text.as_str(), event.addressed, event.unreadable), ("看", true, None));
+        assert_eq!((event.attachments[0].source.as_str(), event.attachments[0].size), ("large", None));
         for service in [json!({"new_chat_title": "Ops"}), json!({"migrate_to_chat_id": -1001}), json!({"novel": {}})] {
             assert_eq!(heard(service), None);
         }
+    }
+
+    #[test]
+    fn what_has_no_file_is_described_or_unreadable() {
+        let sticker = json!({
+            "file_id": "f", "file_unique_id": "u", "width": 1, "height": 1, "type": "regular",
+            "is_animated": false, "is_video": false, "emoji": "👍",
+        });
+        for (fields, text, unreadable) in [
+            (json!({"sticker": sticker}), "(a sticker: 👍)", None),
+            (json!({"location": {"latitude": 31.2, "longitude": 121.5}}), "(a location: 31.2, 121.5)", None),
+            (json!({"dice": {"emoji": "🎲", "value": 3}}), "", Some(Unreadable::Attachment)),
+        ] {
+            let event = heard(fields).unwrap();
+            assert_eq!((event.text.as_str(), event.unreadable), (text, unreadable));
+        }
+    }
+
+    #[test]
+    fn a_forwarded_command_is_only_a_quotation() {
+        let origin = json!({"type": "hidden_user", "date": 1, "sender_user_name": "Bo"});
+        let command = json!([{"type": "bot_command", "offset": 0, "length": 13}]);
+        let event = heard(json!({"text": "/new@desk_bot", "entities": command, "forward_origin": origin})).unwrap();
+        assert_eq!((event.text.as_str(), event.addressed), ("", false));
+        let quoted = Excerpt { author: Some("Bo".into()), text: "/new".into(), ..Excerpt::default() };
+        assert_eq!(event.quotes, [Quote::Given(quoted)]);
+    }
+
+    #[test]
+    fn a_reply_quotes_the_part_that_was_selected() {
+        let novel = json!([{"type": "not_invented_yet", "offset": 0, "length": 3}]);
+        let answer = message(json!({"from": user(9), "text": "one two", "entities": novel}));
+        for (part, text) in [(Value::Null, "one two"), (json!({"text": "two", "position": 4}), "two")] {
+            let event = heard(json!({"text": "why?", "reply_to_message": answer, "quote": part})).unwrap();
+            let quoted = Excerpt { author: Some("Ada".into()), is_ours: true, text: text.into(), attachments: vec![] };
+            assert_eq!(event.quotes, [Quote::Given(quoted)]);
+        }
+    }
+
+    #[test]
+    fn a_location_that_moves_is_no_edit() {
+        let edited = |fields| event_of(json!({"edited_message": message(fields)})).map(|event| event.gesture);
+        assert_eq!(edited(json!({"edit_date": 2, "text": "hi"})), Some(Gesture::Edit));
+        assert_eq!(edited(json!({"edit_date": 2, "location": {"latitude": 1.0, "longitude": 2.0}})), None);
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! Telegram, by long polling.
 
 mod connection;
+mod drafts;
+mod files;
 mod inbound;
 mod markup;
 mod outbound;
@@ -10,9 +12,10 @@ mod wire;
 use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
-    Activity, Adapter, Address, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, MessageId, Outgoing,
-    Pace, Place, Platform, SendError, async_trait,
+    Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Inbox,
+    Markdown, MessageId, Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait,
 };
+use serde::de::IgnoredAny;
 
 use crate::{connection::Poller, outbound::Target, settings::Settings, wire::Api};
 
@@ -40,8 +43,8 @@ const CAPABILITIES: Capabilities = Capabilities {
     opens_threads: false,
     buttons: true,
     mentions: true,
-    drafts: None,
-    max_upload: 0,
+    drafts: Some(Drafts { interval: Duration::from_secs(1), are_metered: false }),
+    max_upload: files::MAX_UPLOAD,
     bang_commands: false,
     sends_need_connection: false,
 };
@@ -83,7 +86,27 @@ impl Adapter for Telegram {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        outbound::send(&self.api, message).await
+        outbound::send(&self.api, message).await.map(|IgnoredAny| ())
+    }
+
+    async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
+        files::upload(&self.api, message, file).await
+    }
+
+    async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
+        drafts::open(&self.api, message).await
+    }
+
+    async fn revise(&self, draft: &DraftId, message: &Outgoing, _: Stage) -> Result<(), SendError> {
+        drafts::revise(&self.api, draft, message).await
+    }
+
+    async fn withdraw(&self, _: &Address, draft: &DraftId) -> Result<(), SendError> {
+        drafts::withdraw(&self.api, draft).await
+    }
+
+    async fn download(&self, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
+        files::download(&self.api, attachment, limit).await
     }
 
     async fn indicate(&self, to: &Address, _: &MessageId, activity: Activity) -> anyhow::Result<()> {

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, anyhow};
 use hermes_adapter::{Address, Button, ChatKind, Form, Outgoing, Place, SendError};
+use serde::de::DeserializeOwned;
 use teloxide::{
     payloads::{SendChatAction, SendMessage},
     types::{
@@ -19,7 +20,7 @@ use crate::{
 const GENERAL_TOPIC: ThreadId = ThreadId(MessageId(1));
 
 /// For a preview, Telegram would visit any address that a model was talked into writing.
-const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
+pub const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
     is_disabled: true,
     url: None,
     prefer_small_media: false,
@@ -45,17 +46,52 @@ impl Target {
     }
 }
 
-pub async fn send(api: &Api, message: &Outgoing) -> Result<(), SendError> {
-    let mut payload = payload(message)?;
-    let mut outcome = api.call(&payload).await;
+/// Where a message goes, and what it answers.
+pub struct Route {
+    pub chat: Recipient,
+    pub topic: Option<ThreadId>,
+    pub reply: Option<ReplyParameters>,
+}
+
+/// Gives as much of the sent message as `T` reads.
+pub async fn send<T: DeserializeOwned>(api: &Api, message: &Outgoing) -> Result<T, SendError> {
+    deliver(message, |route| async move {
+        let (text, parse_mode) = text(message);
+        let payload = SendMessage {
+            parse_mode,
+            message_thread_id: route.topic,
+            link_preview_options: Some(NO_PREVIEW),
+            reply_parameters: route.reply,
+            reply_markup: keyboard(&message.buttons).map(Into::into),
+            ..SendMessage::new(route.chat, text)
+        };
+        api.fetch(&payload).await
+    })
+    .await
+}
+
+/// Makes `attempt` on the route of `message`, and again if the chat has moved.
+pub async fn deliver<T, F>(message: &Outgoing, attempt: impl Fn(Route) -> F) -> Result<T, SendError>
+where
+    F: Future<Output = Result<T, Failure>>,
+{
+    let place = &message.to.place;
+    let Target { chat, topic } =
+        Target::of(place).ok_or_else(|| SendError::Rejected(anyhow!("`{place}` is not a Telegram chat's id")))?;
+    let topic = topic.filter(|&topic| topic != GENERAL_TOPIC);
+    let question = message.reply_to.as_ref().and_then(|id| id.as_str().parse().ok());
+    let reply = question.map(|id| ReplyParameters::new(MessageId(id)).allow_sending_without_reply());
+    let failure = match attempt(Route { chat, topic, reply }).await {
+        Ok(sent) => return Ok(sent),
+        Err(failure) => failure,
+    };
     // A group that became a supergroup has a new id, and numbers its messages anew.
-    if let Err(Failure::Refused(refusal)) = &outcome
+    if let Failure::Refused(refusal) = &failure
         && let Some(successor) = refusal.parameters.migrate_to_chat_id
     {
-        (payload.chat_id, payload.reply_parameters) = (successor.into(), None);
-        outcome = api.call(&payload).await;
+        return Ok(attempt(Route { chat: successor.into(), topic, reply: None }).await?);
     }
-    Ok(outcome?)
+    Err(failure.into())
 }
 
 pub async fn show_typing(api: &Api, to: &Address) -> anyhow::Result<()> {
@@ -66,29 +102,17 @@ pub async fn show_typing(api: &Api, to: &Address) -> anyhow::Result<()> {
     Ok(api.call(&action).await.map_err(SendError::from)?)
 }
 
-fn payload(message: &Outgoing) -> Result<SendMessage, SendError> {
-    let place = &message.to.place;
-    let Target { chat, topic } =
-        Target::of(place).ok_or_else(|| SendError::Rejected(anyhow!("`{place}` is not a Telegram chat's id")))?;
-    let (text, parse_mode) = match message.form {
+pub fn text(message: &Outgoing) -> (String, Option<ParseMode>) {
+    match message.form {
         Form::Rich => (markup::html(&message.body), Some(ParseMode::Html)),
         Form::Plain => (markup::plain(&message.body), None),
-    };
-    let question = message.reply_to.as_ref().and_then(|id| id.as_str().parse().ok());
-    Ok(SendMessage {
-        parse_mode,
-        message_thread_id: topic.filter(|&topic| topic != GENERAL_TOPIC),
-        link_preview_options: Some(NO_PREVIEW),
-        reply_parameters: question.map(|id| ReplyParameters::new(MessageId(id)).allow_sending_without_reply()),
-        reply_markup: (!message.buttons.is_empty()).then(|| keyboard(&message.buttons).into()),
-        ..SendMessage::new(chat, text)
-    })
+    }
 }
 
 /// Two to a row, so that a phone shows the labels whole.
-fn keyboard(buttons: &[Button]) -> InlineKeyboardMarkup {
+pub fn keyboard(buttons: &[Button]) -> Option<InlineKeyboardMarkup> {
     let key = |button: &Button| InlineKeyboardButton::callback(&button.label, &button.command);
-    InlineKeyboardMarkup::new(buttons.chunks(2).map(|row| row.iter().map(key)))
+    (!buttons.is_empty()).then(|| InlineKeyboardMarkup::new(buttons.chunks(2).map(|row| row.iter().map(key))))
 }
 
 #[cfg(test)]

@@ -33,6 +33,11 @@ impl Settings {
     pub fn endpoint(&self) -> String {
         format!("{}/bot{}/", self.origin, self.token)
     }
+
+    /// What a file's path is appended to. It holds the token.
+    pub fn file_endpoint(&self) -> String {
+        format!("{}/file/bot{}/", self.origin, self.token)
+    }
 }
 
 #[cfg(test)]

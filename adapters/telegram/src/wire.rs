@@ -9,6 +9,7 @@ use hermes_adapter::{
     Disconnect, SendError,
     net::{self, Net},
 };
+use reqwest::{RequestBuilder, multipart::Form};
 use serde::{Deserialize, Serialize, de::DeserializeOwned, de::IgnoredAny};
 use teloxide::{
     payloads::GetMe,
@@ -25,6 +26,7 @@ const POLL_GRACE: Duration = Duration::from_secs(8);
 pub struct Api {
     http: reqwest::Client,
     endpoint: Arc<str>,
+    file_endpoint: Arc<str>,
 }
 
 /// The bot itself.
@@ -59,7 +61,12 @@ pub struct Advice {
 
 impl Api {
     pub fn new(settings: &Settings, net: &Net) -> anyhow::Result<Self> {
-        Ok(Self { http: net.http_builder_012()?.build()?, endpoint: settings.endpoint().into() })
+        // A referer would give the token to any host that a relay redirects to.
+        Ok(Self {
+            http: net.http_builder_012()?.referer(false).build()?,
+            endpoint: settings.endpoint().into(),
+            file_endpoint: settings.file_endpoint().into(),
+        })
     }
 
     pub async fn me(&self) -> Result<Me, Failure> {
@@ -87,6 +94,21 @@ impl Api {
             // This deadline is the only way to notice that a poll's connection has died.
             request = request.timeout(held + POLL_GRACE);
         }
+        Self::exchange(request).await
+    }
+
+    /// Calls a method that takes a file.
+    pub async fn submit(&self, method: &str, form: Form) -> Result<(), Failure> {
+        let request = self.http.post(format!("{}{method}", self.endpoint)).multipart(form);
+        Self::exchange(request.timeout(net::TRANSFER_TIMEOUT)).await.map(|IgnoredAny| ())
+    }
+
+    pub async fn download(&self, path: &str, limit: usize) -> anyhow::Result<Vec<u8>> {
+        let request = self.http.get(format!("{}{path}", self.file_endpoint)).timeout(net::TRANSFER_TIMEOUT);
+        net::file_012(request.send().await.map_err(reqwest::Error::without_url)?, limit).await
+    }
+
+    async fn exchange<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Failure> {
         let response = request.send().await.map_err(|error| Failure::Transport(error.into()))?;
         let status = response.status().as_u16();
         read_answer(status, &net::body_012(response).await.map_err(Failure::Transport)?)
@@ -120,7 +142,7 @@ impl From<Failure> for SendError {
             429 | 500.. => Self::Retry { wait: refusal.wait(), cause },
             // Both "can't parse entities" and ENTITIES_TOO_LONG.
             400 if refusal.description.to_lowercase().contains("entities") => Self::Markup(cause),
-            400 | 403 => Self::Rejected(cause),
+            400 | 403 | 413 => Self::Rejected(cause),
             _ => Self::Doubtful(cause),
         }
     }

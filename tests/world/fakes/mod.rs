@@ -3,6 +3,7 @@
 pub mod dingtalk;
 pub mod discord;
 pub mod feishu;
+pub mod form_data;
 pub mod matrix;
 pub mod slack;
 pub mod telegram;

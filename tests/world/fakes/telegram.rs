@@ -7,20 +7,27 @@ use std::{
 
 use axum::{
     Json, Router,
-    extract::{Path, State},
+    body::Bytes,
+    extract::{DefaultBodyLimit, Path, State},
     http::StatusCode,
     response::{IntoResponse, Response},
-    routing::post,
+    routing::{get, post},
 };
 use futures_util::FutureExt;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::world::service::{Fake, Fault, Feature, GROUPS, PEOPLE, Post, Said, Service, broken_response};
+use super::form_data;
+use crate::world::service::{
+    Change, Fake, Fault, Feature, File, GROUPS, Media, PEOPLE, Post, Said, Service, broken_response,
+};
 
 const TOKEN: &str = "900:telegram-test-secret";
 const USERNAME: &str = "desk_bot";
 const FIRST_TOPIC: usize = 50_000;
+/// A post's message id is its number plus this.
+const POSTS: usize = 100_000;
+const MAX_DOWNLOAD: usize = 20 << 20;
 
 /// Clones share one server.
 #[derive(Clone, Default)]
@@ -32,6 +39,8 @@ pub struct Server {
     pub conflict: Option<&'static str>,
     /// Fields to add to the messages with this text, for what only Telegram has.
     pub extras: Vec<(&'static str, Value)>,
+    /// Pictures are refused, as one is that is too long for its width.
+    pub refuses_photos: bool,
     /// The number of what each update carried. An update's id is its index.
     carried: Vec<u64>,
     confirmed: usize,
@@ -50,7 +59,11 @@ impl Fake for Telegram {
     }
 
     fn routes(&self, service: Service, _: &str) -> Router {
-        Router::new().route("/{token}/{method}", post(call)).with_state((self.clone(), service))
+        Router::new()
+            .route("/{token}/{method}", post(call))
+            .route("/file/{token}/files/{number}", get(download))
+            .layer(DefaultBodyLimit::disable())
+            .with_state((self.clone(), service))
     }
 
     fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
@@ -70,22 +83,36 @@ impl Fake for Telegram {
     }
 
     fn has(&self, feature: Feature) -> bool {
-        feature != Feature::SendKeys
+        !matches!(feature, Feature::SendKeys | Feature::Recalls | Feature::ReadsBack | Feature::Transcripts)
     }
 }
 
 async fn call(
     State((fake, service)): State<(Telegram, Service)>,
     Path((token, method)): Path<(String, String)>,
-    Json(body): Json<Value>,
+    request: Bytes,
 ) -> Response {
+    let body: Value = serde_json::from_slice(&request).unwrap_or_default();
     if token != format!("bot{TOKEN}") {
         return refusal(401, "Unauthorized");
     }
     let outcome = match method.to_lowercase().as_str() {
         "getme" => Ok(success(json!({"id": 900, "username": USERNAME, "can_read_all_group_messages": true}))),
         "getupdates" => Ok(poll(&fake, &service, &body).await),
-        "sendmessage" => send(&fake, &service, body),
+        "sendmessage" => written(&fake, body).map(|post| receive(&service, post)),
+        "editmessagetext" => edit(&fake, &service, body),
+        "deletemessage" => Ok(match shown(&service, &body) {
+            Some((number, _)) => {
+                service.delete(number);
+                success(json!(true))
+            }
+            None => refusal(400, "Bad Request: message to delete not found"),
+        }),
+        "getfile" => locate(&service, &body),
+        "sendphoto" if fake.server().refuses_photos => Ok(refusal(400, "Bad Request: PHOTO_INVALID_DIMENSIONS")),
+        "sendphoto" => upload(&fake, &service, &request, "photo", Media::Picture),
+        "sendvoice" => upload(&fake, &service, &request, "voice", Media::Voice),
+        "senddocument" => upload(&fake, &service, &request, "document", Media::File),
         "sendchataction" => chat_of(&body).map(|chat| service.work_sign(chat)).map(|()| success(json!(true))),
         "deletewebhook" if body["drop_pending_updates"] != true => {
             fake.server().conflict.take_if(|conflict| conflict.contains("webhook"));
@@ -122,21 +149,22 @@ async fn poll(fake: &Telegram, service: &Service, body: &Value) -> Response {
     };
     batch.extend(std::iter::from_fn(|| link.next().now_or_never().flatten()).take(99));
     let mut server = fake.server();
-    success(batch.iter().map(|said| server.update(said)).collect())
+    let updates = batch.iter().map(|said| server.update(said));
+    let kinds = body["allowed_updates"].as_array().unwrap();
+    success(updates.filter(|update| kinds.iter().any(|kind| update.get(kind.as_str().unwrap()).is_some())).collect())
 }
 
 impl Server {
     fn update(&mut self, said: &Said) -> Value {
         let update_id = self.carried.len();
         self.carried.push(said.number);
-        let from = json!({"id": id_of(said.user), "is_bot": said.user == "robot", "first_name": said.user});
         let Some(post) = &said.press else {
-            let mut message = self.message(said.number, said.chat(), said.thread.as_deref(), &from);
-            merge(&mut message, &words(said));
-            for (_, extra) in self.extras.iter().filter(|(text, _)| *text == said.text) {
-                merge(&mut message, extra);
-            }
-            return json!({"update_id": update_id, "message": message});
+            let mut message = self.said(said);
+            let Some(Change::Edit(original)) = said.change else {
+                return json!({"update_id": update_id, "message": message});
+            };
+            merge(&mut message, &json!({"message_id": original, "edit_date": 1_800_000_001}));
+            return json!({"update_id": update_id, "edited_message": message});
         };
         let rows = post.raw["reply_markup"]["inline_keyboard"].as_array().unwrap();
         let key = rows.iter().flat_map(|row| row.as_array().unwrap()).find(|key| key["text"] == said.text).unwrap();
@@ -144,8 +172,23 @@ impl Server {
         let mut message = self.message(1 << 20, &post.chat, post.thread.as_deref(), &bot);
         message["text"] = json!(post.text);
         let (id, data) = (said.number.to_string(), &key["callback_data"]);
-        let press = json!({"id": id, "from": from, "message": message, "chat_instance": "1", "data": data});
+        let press = json!({"id": id, "from": user(said), "message": message, "chat_instance": "1", "data": data});
         json!({"update_id": update_id, "callback_query": press})
+    }
+
+    fn said(&mut self, said: &Said) -> Value {
+        let mut message = self.message(said.number, said.chat(), said.thread.as_deref(), &user(said));
+        merge(&mut message, &content(said));
+        if let Some(quoted) = &said.quotes {
+            message["reply_to_message"] = self.said(&Said { quotes: None, ..Said::clone(quoted) });
+        }
+        if let Some(album) = said.album {
+            message["media_group_id"] = json!(album.to_string());
+        }
+        for (_, extra) in self.extras.iter().filter(|(text, _)| *text == said.text) {
+            merge(&mut message, extra);
+        }
+        message
     }
 
     fn message(&mut self, id: u64, chat: &str, thread: Option<&str>, from: &Value) -> Value {
@@ -171,43 +214,125 @@ impl Server {
     }
 }
 
-/// The text with the entity that Telegram would find at its start.
-fn words(said: &Said) -> Value {
+fn user(said: &Said) -> Value {
+    json!({"id": id_of(said.user), "is_bot": said.user == "robot", "first_name": said.user})
+}
+
+/// The file, and the text with the entity that Telegram would find at its start.
+fn content(said: &Said) -> Value {
     let text = if said.mention { format!("@{USERNAME} {}", said.text) } else { said.text.clone() };
     let length = text.split(' ').next().unwrap().encode_utf16().count();
     let kind = [('@', "mention"), ('/', "bot_command")].into_iter().filter(|(mark, _)| text.starts_with(*mark));
     let entities: Vec<_> = kind.map(|(_, kind)| json!({"type": kind, "offset": 0, "length": length})).collect();
-    json!({"text": text, "entities": entities})
+    let Some(file) = &said.file else { return json!({"text": text, "entities": entities}) };
+    let meta = json!({
+        "file_id": said.number.to_string(), "file_unique_id": "u", "file_size": file.bytes.len(), "file_name": file.name,
+        "width": 800, "height": 600, "duration": 2, "mime_type": "application/octet-stream",
+    });
+    let thumbnail = json!({"file_id": "thumbnail", "file_unique_id": "t", "width": 80, "height": 60});
+    let mut content = match file.kind {
+        Media::Picture => json!({"photo": [thumbnail, meta]}),
+        Media::Voice => json!({"voice": meta}),
+        Media::File => json!({"document": meta}),
+    };
+    if !text.is_empty() {
+        merge(&mut content, &json!({"caption": text, "caption_entities": entities}));
+    }
+    content
 }
 
-fn send(fake: &Telegram, service: &Service, body: Value) -> Result<Response, &'static str> {
+fn locate(service: &Service, body: &Value) -> Result<Response, &'static str> {
+    let number: usize = body["file_id"].as_str().and_then(|id| id.parse().ok()).ok_or("invalid file_id")?;
+    Ok(match service.read(|state| state.history[number - 1].file.as_ref().unwrap().bytes.len()) {
+        ..=MAX_DOWNLOAD => success(json!({"file_id": body["file_id"], "file_path": format!("files/{number}")})),
+        _ => refusal(400, "Bad Request: file is too big"),
+    })
+}
+
+async fn download(
+    State((_, service)): State<(Telegram, Service)>,
+    Path((token, number)): Path<(String, u64)>,
+) -> Response {
+    match service.download(number).filter(|_| token == format!("bot{TOKEN}")) {
+        Some(file) => file.bytes.into_response(),
+        None => refusal(404, "Not Found"),
+    }
+}
+
+fn upload(
+    fake: &Telegram,
+    service: &Service,
+    request: &[u8],
+    field: &str,
+    kind: Media,
+) -> Result<Response, &'static str> {
+    let (mut body, mut file) = (json!({}), None);
+    for part in form_data::parts(request) {
+        match part.file_name {
+            Some(name) if part.name == field => file = Some(File { kind, name, bytes: part.bytes }),
+            _ => body[part.name] = serde_json::from_slice(&part.bytes).map_err(|_| "a field is not JSON")?,
+        }
+    }
+    let file = Some(file.ok_or("there is no file in the request")?);
+    Ok(receive(service, Post { file, ..placed(fake, body)? }))
+}
+
+fn edit(fake: &Telegram, service: &Service, body: Value) -> Result<Response, &'static str> {
+    let Some((number, old)) = shown(service, &body) else {
+        return Ok(refusal(400, "Bad Request: message to edit not found"));
+    };
+    if old.raw["text"] == body["text"] {
+        return Ok(refusal(400, "Bad Request: message is not modified"));
+    }
+    Ok(service.edit(number, written(fake, body)?).map_or_else(failure, |()| success(json!(true))))
+}
+
+/// The post that a request names, with its number.
+fn shown(service: &Service, body: &Value) -> Option<(usize, Post)> {
+    let number = (body["message_id"].as_u64()? as usize).checked_sub(POSTS)?;
+    let post = service.read(|state| state.posts.get(number - 1).cloned())?;
+    (Ok(post.chat.as_str()) == chat_of(body)).then_some((number, post))
+}
+
+fn written(fake: &Telegram, body: Value) -> Result<Post, &'static str> {
     let source = body["text"].as_str().unwrap_or_default();
     let (text, pings) = if body["parse_mode"] == "HTML" { read_html(source)? } else { (source.into(), pings(source)) };
     if text.trim().is_empty() || text.encode_utf16().count() > 4096 {
         return Err("the text is empty or too long");
     }
-    if body["reply_parameters"].is_object() && body["reply_parameters"]["allow_sending_without_reply"] != true {
-        return Err("the reply would fail if the question were deleted");
-    }
-    let topic = |id: u64| fake.server().topics.get((id as usize).checked_sub(FIRST_TOPIC)?).cloned();
-    let thread =
-        body["message_thread_id"].as_u64().map(|id| topic(id).ok_or("message thread not found")).transpose()?;
     let rows = body["reply_markup"]["inline_keyboard"].as_array().into_iter().flatten();
     let keys: Vec<_> = rows.filter_map(Value::as_array).flatten().collect();
     if keys.iter().any(|key| !(1..=64).contains(&key["callback_data"].as_str().unwrap_or_default().len())) {
         return Err("BUTTON_DATA_INVALID");
     }
     let buttons = keys.iter().map(|key| key["text"].as_str().unwrap().to_owned()).collect();
-    let post =
-        Post { chat: chat_of(&body)?.into(), thread, text, key: None, buttons, pings, raw: body, ..Post::default() };
-    Ok(match service.receive(post) {
-        Ok(number) => success(json!({"message_id": number})),
-        Err(Fault::RateLimit) => refusal(429, "Too Many Requests: retry after 1"),
-        Err(Fault::ServerError) => refusal(500, "Internal Server Error"),
-        Err(Fault::LostResponse) => broken_response(),
-        Err(Fault::BadMarkup) => refusal(400, "Bad Request: can't parse entities: Unclosed start tag"),
-        Err(Fault::Forbidden) => refusal(403, "Forbidden: bot was blocked by the user"),
-    })
+    Ok(Post { text, buttons, pings, ..placed(fake, body)? })
+}
+
+/// An empty post in the place that a request names.
+fn placed(fake: &Telegram, body: Value) -> Result<Post, &'static str> {
+    if body["reply_parameters"].is_object() && body["reply_parameters"]["allow_sending_without_reply"] != true {
+        return Err("the reply would fail if the question were deleted");
+    }
+    let topic = |id: u64| fake.server().topics.get((id as usize).checked_sub(FIRST_TOPIC)?).cloned();
+    let thread =
+        body["message_thread_id"].as_u64().map(|id| topic(id).ok_or("message thread not found")).transpose()?;
+    Ok(Post { chat: chat_of(&body)?.into(), thread, raw: body, ..Post::default() })
+}
+
+fn receive(service: &Service, post: Post) -> Response {
+    let chat = json!({"id": id_of(&post.chat)});
+    service.receive(post).map_or_else(failure, |number| success(json!({"message_id": POSTS + number, "chat": chat})))
+}
+
+fn failure(fault: Fault) -> Response {
+    match fault {
+        Fault::RateLimit => refusal(429, "Too Many Requests: retry after 1"),
+        Fault::ServerError => refusal(500, "Internal Server Error"),
+        Fault::LostResponse => broken_response(),
+        Fault::BadMarkup => refusal(400, "Bad Request: can't parse entities: Unclosed start tag"),
+        Fault::Forbidden => refusal(403, "Forbidden: bot was blocked by the user"),
+    }
 }
 
 /// What people see, and whom it notifies.

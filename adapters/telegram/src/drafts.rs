@@ -1,0 +1,61 @@
+//! Shows an answer while it is written, by editing one message.
+//!
+//! Telegram's own drafts are not used: they exist only in direct chats, and vanish after 30 seconds.
+
+use anyhow::anyhow;
+use hermes_adapter::{DraftId, Outgoing, SendError};
+use teloxide::{
+    payloads::{DeleteMessage, EditMessageText},
+    types::{ChatId, MessageId},
+};
+
+use crate::{
+    outbound::{self, NO_PREVIEW},
+    wire::{Api, Failure},
+};
+
+pub async fn open(api: &Api, message: &Outgoing) -> Result<DraftId, SendError> {
+    #[derive(serde::Deserialize)]
+    struct Sent {
+        message_id: i32,
+        chat: Chat,
+    }
+    #[derive(serde::Deserialize)]
+    struct Chat {
+        id: i64,
+    }
+
+    // The chat is part of the id, since the message may have followed a group that became a supergroup.
+    let Sent { message_id, chat } = outbound::send(api, message).await?;
+    Ok(DraftId(format!("{}:{message_id}", chat.id)))
+}
+
+pub async fn revise(api: &Api, draft: &DraftId, message: &Outgoing) -> Result<(), SendError> {
+    let ((chat, id), (text, parse_mode)) = (locate(draft)?, outbound::text(message));
+    let edit = EditMessageText {
+        parse_mode,
+        link_preview_options: Some(NO_PREVIEW),
+        reply_markup: outbound::keyboard(&message.buttons),
+        ..EditMessageText::new(chat, id, text)
+    };
+    done_if("message is not modified", api.call(&edit).await)
+}
+
+pub async fn withdraw(api: &Api, draft: &DraftId) -> Result<(), SendError> {
+    let (chat, id) = locate(draft)?;
+    done_if("message to delete not found", api.call(&DeleteMessage::new(chat, id)).await)
+}
+
+fn locate(DraftId(draft): &DraftId) -> Result<(ChatId, MessageId), SendError> {
+    let ids = draft.split_once(':').and_then(|(chat, id)| chat.parse().ok().zip(id.parse().ok()));
+    let (chat, id) = ids.ok_or_else(|| SendError::Rejected(anyhow!("`{draft}` is not a Telegram message")))?;
+    Ok((ChatId(chat), MessageId(id)))
+}
+
+/// Telegram refuses to do what has been done already.
+fn done_if(words: &str, outcome: Result<(), Failure>) -> Result<(), SendError> {
+    match outcome {
+        Err(Failure::Refused(refusal)) if refusal.description.contains(words) => Ok(()),
+        outcome => Ok(outcome?),
+    }
+}
