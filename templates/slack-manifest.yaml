@@ -45,6 +45,9 @@ oauth_config:
       - channels:history
       - groups:history
       - users:read
+      - files:read
+      - files:write
+      - im:write
       - reactions:write
 settings:
   event_subscriptions:

@@ -42,7 +42,7 @@ suite!(telegram, Telegram);
 
 // suite!(discord, Discord);
 
-// suite!(slack, Slack);
+suite!(slack, Slack);
 
 // suite!(matrix, Matrix);
 

@@ -1,12 +1,18 @@
-//! Turns Slack's payloads into events, and its markup into readable text.
+//! Turns Slack's payloads into events.
 //!
 //! A message's id is its `ts`, so it is the same event whether it comes as `message`, as `app_mention` or from history.
 
-use hermes_adapter::{ChatId, ChatKind, Event, Gesture, MessageId, Place, Sender, ThreadId, Unreadable, UserId};
+use hermes_adapter::{
+    ChatId, ChatKind, Event, Gesture, MessageId, Place, Quote, Sender, ThreadId, Unreadable, UserId, text::escape_html,
+};
 use serde::Deserialize;
 use slack_morphism::events::SlackCommandEvent;
 
-use crate::wire::{Bot, Frame, Message, Press};
+use crate::{
+    cards, files,
+    tags::{mentions, readable},
+    wire::{Bot, Change, Frame, Message, Press},
+};
 
 /// The slash command that stands for all the others, as Slack keeps some names to itself.
 const CATCH_ALL: &str = "/hermes";
@@ -18,8 +24,13 @@ pub struct Unnamed(pub Event);
 pub fn from_frame(frame: &Frame, bot: &Bot) -> serde_json::Result<Option<Unnamed>> {
     let (payload, event) = (&frame.payload, &frame.payload["event"]);
     Ok(match (frame.kind.as_str(), event["type"].as_str()) {
-        // Editing a message mentions the bot anew.
+        // Editing a message mentions the bot anew, besides the change that is reported below.
         ("events_api", Some("app_mention")) if event["edited"].is_object() => None,
+        ("events_api", Some("message"))
+            if matches!(event["subtype"].as_str(), Some("message_changed" | "message_deleted")) =>
+        {
+            from_change(Change::deserialize(event)?, bot)
+        }
         ("events_api", Some("message" | "app_mention")) => from_message(Message::deserialize(event)?, bot),
         ("slash_commands", _) => Some(from_command(SlackCommandEvent::deserialize(payload)?)),
         ("interactive", _) if payload["type"] == "block_actions" => from_press(Press::deserialize(payload)?),
@@ -31,56 +42,80 @@ pub fn from_frame(frame: &Frame, bot: &Bot) -> serde_json::Result<Option<Unnamed
 }
 
 pub fn from_message(message: Message, bot: &Bot) -> Option<Unnamed> {
-    let is_speech =
-        matches!(message.subtype.as_deref(), None | Some("file_share" | "thread_broadcast" | "bot_message"));
     let place = place(message.channel.as_ref()?, &message);
     let author = message.user.as_ref().or(message.bot_id.as_ref())?;
-    if !is_speech || *author == bot.user || (message.bot_id.is_some() && message.bot_id == bot.bot_id) {
+    if !is_speech(&message) || bot.wrote(&message) {
         return None;
     }
     let sender = Sender {
         aliases: message.bot_id.iter().filter(|id| *id != author).map(UserId::new).collect(),
+        name: message.app_name().map(Into::into),
         is_bot: message.bot_id.is_some() || author == "USLACKBOT",
         ..Sender::person(author)
     };
-    let text = message.text.unwrap_or_default();
+    let (mut text, mut attachments, mut unreadable) = (cards::text(&message), Vec::new(), None);
+    for file in cards::items(&message.files) {
+        match (files::transcript(file), files::attachment(file)) {
+            (Some(words), _) => text = format!("{text}\n{}", escape_html(words)),
+            (None, Some(attachment)) => attachments.push(attachment),
+            (None, None) => unreadable = Some(Unreadable::Attachment),
+        }
+    }
     let is_reply = place.thread.is_some() && message.parent_user_id.as_ref() == Some(&bot.user);
-    // Beside text, an attachment is only a link's preview. Alone, it is a forwarded message or a card.
-    let has_any = |list: Option<Vec<_>>| list.is_some_and(|list| !list.is_empty());
-    let has_attachment = has_any(message.files) || (text.is_empty() && has_any(message.attachments));
     Some(Unnamed(Event {
-        addressed: is_reply || mentions(&text).any(|user| user == bot.user),
-        unreadable: has_attachment.then_some(Unreadable::Attachment),
+        addressed: is_reply
+            || message.text.iter().chain([&text]).flat_map(|text| mentions(text)).any(|user| user == bot.user),
+        attachments,
+        quotes: cards::forwarded(&message).into_iter().map(Quote::Given).collect(),
+        unreadable,
         ..event(message.ts, place, sender, text)
     }))
+}
+
+/// Whether somebody said this, unlike a note that somebody joined.
+pub fn is_speech(message: &Message) -> bool {
+    matches!(message.subtype.as_deref(), None | Some("file_share" | "thread_broadcast" | "bot_message"))
 }
 
 impl Unnamed {
     /// The people whose names the event needs.
     pub fn people(&self) -> impl Iterator<Item = &str> {
-        let sender = (!self.0.sender.is_bot).then_some(self.0.sender.id.as_str());
-        sender.into_iter().chain(mentions(&self.0.text))
+        let Self(event) = self;
+        let sender = (!event.sender.is_bot && event.gesture != Gesture::Recall).then_some(event.sender.id.as_str());
+        let quoted = event.quotes.iter().filter_map(|quote| match quote {
+            Quote::Given(excerpt) => Some(excerpt.text.as_str()),
+            Quote::Named(_) => None,
+        });
+        sender.into_iter().chain(mentions(&event.text)).chain(quoted.flat_map(mentions))
     }
 
     pub fn named<'a>(self, bot: &Bot, name_of: impl Fn(&str) -> Option<&'a str>) -> Event {
         let Self(mut event) = self;
-        event.sender.name = name_of(event.sender.id.as_str()).map(str::to_owned);
-        let readable = |(text, tag): (&str, Option<Tag<'_>>)| {
-            let tag = match tag {
-                None => String::new(),
-                Some(Tag { target, label }) => match target.split_at_checked(1) {
-                    Some(("@", user)) if user == bot.user => String::new(),
-                    Some(("@", user)) => format!("@{}", name_of(user).or(label).unwrap_or(user)),
-                    Some(("#", channel)) => format!("#{}", label.unwrap_or(channel)),
-                    Some(("!", group)) => label.map_or_else(|| format!("@{group}"), str::to_owned),
-                    _ => link(target, label),
-                },
-            };
-            format!("{text}{tag}").replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-        };
-        event.text = pieces(&event.text).map(readable).collect::<String>().trim().to_owned();
+        event.sender.name = name_of(event.sender.id.as_str()).map(str::to_owned).or(event.sender.name);
+        event.text = readable(&event.text, bot, &name_of);
+        for quote in &mut event.quotes {
+            if let Quote::Given(excerpt) = quote {
+                excerpt.text = readable(&excerpt.text, bot, &name_of);
+            }
+        }
         event
     }
+}
+
+fn from_change(change: Change, bot: &Bot) -> Option<Unnamed> {
+    let Change { channel, deleted_ts, message, previous_message: before } = change;
+    if before.as_ref().is_some_and(|before| bot.wrote(before)) {
+        return None;
+    }
+    // A message that has replies leaves a tombstone when it is deleted.
+    let buried = message.as_ref().filter(|message| message.subtype.as_deref() == Some("tombstone"));
+    if let Some(ts) = deleted_ts.as_ref().or(buried.map(|message| &message.ts)) {
+        return Some(Unnamed(Event::recall(MessageId::new(ts), ChatId::new(channel))));
+    }
+    // A link's preview or a first reply changes a message too.
+    let message = message.filter(|now| before.map_or(now.edited.is_some(), |before| before.text != now.text))?;
+    let Unnamed(event) = from_message(Message { channel: Some(channel), ..message }, bot)?;
+    Some(Unnamed(Event { gesture: Gesture::Edit, ..event }))
 }
 
 fn from_command(command: SlackCommandEvent) -> Unnamed {
@@ -114,39 +149,9 @@ fn place(channel: &str, message: &Message) -> Place {
     Place { chat: ChatId::new(channel), thread: thread.map(ThreadId::new) }
 }
 
-/// `<target>` or `<target|label>`. The brackets that people type arrive escaped.
-struct Tag<'a> {
-    target: &'a str,
-    label: Option<&'a str>,
-}
-
-/// Runs of text, each with the tag that ends it.
-fn pieces(text: &str) -> impl Iterator<Item = (&str, Option<Tag<'_>>)> {
-    text.split_inclusive('>').map(|piece| match piece.strip_suffix('>').and_then(|piece| piece.rsplit_once('<')) {
-        Some((text, tag)) => {
-            let (target, label) = tag.split_once('|').unwrap_or((tag, ""));
-            (text, Some(Tag { target, label: (!label.is_empty()).then_some(label) }))
-        }
-        None => (piece, None),
-    })
-}
-
-fn mentions(text: &str) -> impl Iterator<Item = &str> {
-    pieces(text).filter_map(|(_, tag)| tag?.target.strip_prefix('@'))
-}
-
-/// Slack makes a link of anything like `main.rs`, which should read as it was typed.
-fn link(url: &str, label: Option<&str>) -> String {
-    let is_as_typed = |label| matches!(url.strip_suffix(label), Some("" | "http://" | "mailto:" | "tel:"));
-    match label {
-        Some(label) if is_as_typed(label) => label.to_owned(),
-        Some(label) => format!("{label} ({url})"),
-        None => url.to_owned(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use hermes_adapter::Media;
     use serde_json::{Value, json};
 
     use super::*;
@@ -220,10 +225,73 @@ mod tests {
         for (fields, text, unreadable) in [
             (json!({"subtype": "file_share", "files": [{"id": 7}]}), "hi", Some(Unreadable::Attachment)),
             (json!({"blocks": [{"type": "hologram"}], "attachments": [{}], "files": null}), "hi", None),
-            (json!({"text": "", "attachments": [{"is_share": true}]}), "", Some(Unreadable::Attachment)),
+            (
+                json!({"files": [{"is_external": true, "url_private": "https://a.cn"}]}),
+                "hi",
+                Some(Unreadable::Attachment),
+            ),
+            (json!({"attachments": [{"from_url": "https://a.cn", "title": "a preview"}]}), "hi", None),
         ] {
             let event = message(fields).unwrap();
             assert_eq!((event.text.as_str(), event.unreadable), (text, unreadable));
+        }
+    }
+
+    #[test]
+    fn files_are_attachments_unless_slack_has_their_words() {
+        let file = |mime: &str| json!({"mimetype": mime, "url_private": "https://files.slack.com/files-pri/1"});
+        let clip = |has_more: bool| {
+            json!({"subtype": "slack_audio", "url_private": "https://files.slack.com/files-pri/2",
+                "transcription": {"status": "complete", "preview": {"content": "a <b>", "has_more": has_more}}})
+        };
+        let shared = json!({"id": "F1", "file_access": "check_file_info"});
+        let files = json!([file("image/png"), file("image/svg+xml"), clip(true), clip(false), shared]);
+        let event = message(json!({"subtype": "file_share", "text": "", "files": files})).unwrap();
+        let kinds: Vec<_> = event.attachments.iter().map(|file| file.kind).collect();
+        assert_eq!(kinds, [Media::Picture, Media::File, Media::Voice, Media::File]);
+        assert_eq!((event.text.as_str(), event.unreadable), ("a <b>", None));
+    }
+
+    #[test]
+    fn an_alert_reads_as_text_and_a_forward_as_a_quotation() {
+        let line = json!([{"type": "text", "text": "ask <"}, {"type": "user", "user_id": "UADA"}]);
+        let blocks = json!([
+            {"type": "header", "text": {"type": "plain_text", "text": "磁盘"}},
+            {"type": "section", "fields": [{"type": "mrkdwn", "text": "<https://a.cn|db1>"}]},
+            {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": line}]},
+            {"type": "actions", "elements": [{"type": "button", "text": {"type": "plain_text", "text": "Mute"}}]},
+        ]);
+        let card = json!({"title": "Firing", "fields": [{"title": "used", "value": "91%"}], "fallback": "unseen"});
+        let alert = message(json!({"bot_id": "B2", "blocks": blocks, "attachments": [card]})).unwrap();
+        assert_eq!(alert.text, "磁盘\ndb1 (https://a.cn)\nask <@Ada 王\nFiring\nused: 91%");
+
+        let forward = json!({"is_share": true, "author_name": "Bo", "text": "<@UBOT> a &amp; b"});
+        let event = message(json!({"attachments": [forward]})).unwrap();
+        let [Quote::Given(quoted)] = &event.quotes[..] else { panic!("{event:?}") };
+        assert_eq!((quoted.author.as_deref(), quoted.text.as_str()), (Some("Bo"), "a & b"));
+        assert_eq!((event.text.as_str(), event.addressed), ("hi", false));
+    }
+
+    #[test]
+    fn a_change_is_an_edit_only_if_the_words_changed() {
+        let by = |user: &str, text: &str| json!({"ts": "1.0", "user": user, "text": text});
+        let changed = |before, now| json!({"subtype": "message_changed", "previous_message": before, "message": now});
+        for (fields, expected) in [
+            (changed(by("UADA", "a"), by("UADA", "<@UBOT> a")), Some((Gesture::Edit, "1.0", true))),
+            (changed(by("UADA", "a"), by("UADA", "a")), None),
+            (changed(by("UBOT", "a"), by("UBOT", "ab")), None),
+            (
+                changed(by("UADA", "a"), json!({"ts": "1.0", "subtype": "tombstone"})),
+                Some((Gesture::Recall, "1.0", false)),
+            ),
+            (json!({"subtype": "message_deleted", "deleted_ts": "1.0"}), Some((Gesture::Recall, "1.0", false))),
+        ] {
+            let event = message(fields.clone());
+            assert_eq!(
+                event.as_ref().map(|event| (event.gesture, event.id.as_str(), event.addressed)),
+                expected,
+                "{fields}"
+            );
         }
     }
 

@@ -1,20 +1,24 @@
 //! Slack, over Socket Mode and the Web API.
 
+mod cards;
 mod catch_up;
 mod connection;
 mod connector;
+mod files;
 mod inbound;
 mod markup;
 mod names;
 mod outbound;
 mod settings;
+mod tags;
+mod thread;
 mod wire;
 
-use std::convert::Infallible;
+use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
-    Activity, Adapter, Address, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, MessageId, Outgoing,
-    Pace, Platform, SendError, async_trait, net::Net,
+    Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Excerpt,
+    Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, async_trait, net::Net,
 };
 
 use crate::{settings::Settings, wire::Api};
@@ -49,8 +53,10 @@ const CAPABILITIES: Capabilities = Capabilities {
     opens_threads: true,
     buttons: true,
     mentions: true,
-    drafts: None,
-    max_upload: 0,
+    // A workspace may make 50 changes a minute.
+    drafts: Some(Drafts { interval: Duration::from_millis(1500), are_metered: false }),
+    // Slack takes a gigabyte, but an upload is held in memory.
+    max_upload: 100 << 20,
     bang_commands: true,
     sends_need_connection: false,
 };
@@ -58,13 +64,15 @@ const CAPABILITIES: Capabilities = Capabilities {
 struct Slack {
     settings: Settings,
     api: Api,
+    http: reqwest::Client,
     net: Net,
 }
 
 fn open(context: &Context<'_>) -> anyhow::Result<Box<dyn Adapter>> {
     let settings = Settings::read(context.vars)?;
-    let api = Api::new(&settings, context.net.http()?);
-    Ok(Box::new(Slack { settings, api, net: context.net.clone() }))
+    let http = context.net.http()?;
+    let api = Api::new(&settings, http.clone());
+    Ok(Box::new(Slack { settings, api, http, net: context.net.clone() }))
 }
 
 #[async_trait]
@@ -93,6 +101,30 @@ impl Adapter for Slack {
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
         outbound::send(&self.api, message).await
+    }
+
+    async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
+        files::upload(self, &message.to.place, file).await
+    }
+
+    async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
+        outbound::open_draft(&self.api, message).await
+    }
+
+    async fn revise(&self, draft: &DraftId, message: &Outgoing, _: Stage) -> Result<(), SendError> {
+        outbound::revise(&self.api, draft, message).await
+    }
+
+    async fn withdraw(&self, _: &Address, draft: &DraftId) -> Result<(), SendError> {
+        outbound::withdraw(&self.api, draft).await
+    }
+
+    async fn download(&self, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
+        files::download(self, attachment, limit).await
+    }
+
+    async fn read_thread(&self, at: &Address, before: &MessageId, limit: usize) -> anyhow::Result<Vec<Excerpt>> {
+        thread::read(&self.api, &at.place, before, limit).await
     }
 
     async fn indicate(&self, to: &Address, message: &MessageId, activity: Activity) -> anyhow::Result<()> {

@@ -29,15 +29,22 @@ pub struct Names {
 
 impl Names {
     pub async fn complete(&mut self, api: &Api, bot: &Bot, events: Vec<Unnamed>) -> Vec<Event> {
+        self.learn(api, bot, events.iter().flat_map(Unnamed::people).collect()).await;
+        events.into_iter().map(|event| event.named(bot, |user| self.of(user))).collect()
+    }
+
+    pub async fn learn(&mut self, api: &Api, bot: &Bot, mut people: BTreeSet<&str>) {
         if self.known.len() > CAPACITY {
             self.known.clear();
         }
         if self.resting_since.is_none_or(|since| since.elapsed() > REST) {
-            let people = events.iter().flat_map(Unnamed::people);
-            let unknown = people.filter(|user| *user != bot.user && !self.known.contains_key(*user)).collect();
-            self.look_up(api, unknown).await;
+            people.retain(|user| *user != bot.user && !self.known.contains_key(*user));
+            self.look_up(api, people).await;
         }
-        events.into_iter().map(|event| event.named(bot, |user| self.known.get(user)?.as_deref())).collect()
+    }
+
+    pub fn of(&self, user: &str) -> Option<&str> {
+        self.known.get(user)?.as_deref()
     }
 
     async fn look_up(&mut self, api: &Api, users: BTreeSet<&str>) {

@@ -1,26 +1,40 @@
-//! Sends messages, and shows with a reaction that the bot is working, as bots have no typing indicator.
+//! Sends and changes messages, and shows with a reaction that the bot is working, as bots have no typing indicator.
 
-use hermes_adapter::{Activity, Address, Button, Form, MessageId, Outgoing, SendError, text::clip};
+use anyhow::anyhow;
+use hermes_adapter::{
+    Activity, Address, Button, DraftId, Form, MessageId, Outgoing, SendError,
+    text::{clip, head},
+};
+use serde::de::IgnoredAny;
 use slack_morphism::prelude::*;
 
 use crate::{
     markup::{Bare, Rich},
     settings::is_ts,
-    wire::{Api, Post},
+    wire::{Api, Post, Posted},
 };
 
 const MAX_LABEL: usize = 75;
+/// A change may have a `text` of 4,000, and Slack may count bytes.
+const MAX_SUMMARY_BYTES: usize = 3_000;
 
-/// Slack's only kind of reply is a thread, which the place names already, so `reply_to` goes unused.
 pub async fn send(api: &Api, message: &Outgoing) -> Result<(), SendError> {
-    let place = &message.to.place;
-    let content = SlackMessageContent::new().with_text(message.body.print(&Bare)).opt_blocks(blocks(message));
-    let request = SlackApiChatPostMessageRequest::new(place.chat.as_str().into(), content)
-        .opt_thread_ts(place.thread.as_ref().map(|thread| thread.as_str().into()))
-        // For a preview Slack would fetch any address that the model writes, with whatever is hidden in it.
-        .with_unfurl_links(false)
-        .with_unfurl_media(false);
-    api.post(&Post { request, mrkdwn: false }).await
+    api.post::<IgnoredAny>(&post(message)).await.map(drop)
+}
+
+/// A draft is an ordinary message. Slack's own streams need a thread, only grow, and end after five minutes.
+pub async fn open_draft(api: &Api, message: &Outgoing) -> Result<DraftId, SendError> {
+    let Posted { channel, ts } = api.post(&post(message)).await?;
+    Ok(DraftId(format!("{channel}:{ts}")))
+}
+
+/// A change cannot switch off the markup of `text`, so it always has blocks, and `text` is only their summary.
+pub async fn revise(api: &Api, draft: &DraftId, message: &Outgoing) -> Result<(), SendError> {
+    api.update(&posted(draft)?, head(&message.body.print(&Bare), MAX_SUMMARY_BYTES), &blocks(message)).await
+}
+
+pub async fn withdraw(api: &Api, draft: &DraftId) -> Result<(), SendError> {
+    api.delete(&posted(draft)?).await
 }
 
 pub async fn indicate(api: &Api, to: &Address, message: &MessageId, activity: Activity) -> anyhow::Result<()> {
@@ -31,16 +45,33 @@ pub async fn indicate(api: &Api, to: &Address, message: &MessageId, activity: Ac
     Ok(())
 }
 
+/// Slack's only kind of reply is a thread, which the place names already, so `reply_to` goes unused.
+fn post(message: &Outgoing) -> Post {
+    let place = &message.to.place;
+    let blocks = (message.form == Form::Rich || !message.buttons.is_empty()).then(|| blocks(message));
+    let content = SlackMessageContent::new().with_text(message.body.print(&Bare)).opt_blocks(blocks);
+    let request = SlackApiChatPostMessageRequest::new(place.chat.as_str().into(), content)
+        .opt_thread_ts(place.thread.as_ref().map(|thread| thread.as_str().into()))
+        // For a preview Slack would fetch any address that the model writes, with whatever is hidden in it.
+        .with_unfurl_links(false)
+        .with_unfurl_media(false);
+    Post { request, mrkdwn: false }
+}
+
+fn posted(DraftId(id): &DraftId) -> Result<Posted, SendError> {
+    let (channel, ts) = id.split_once(':').ok_or_else(|| SendError::Rejected(anyhow!("`{id}` names no draft")))?;
+    Ok(Posted { channel: channel.into(), ts: ts.into() })
+}
+
 /// Where there are blocks, Slack shows only those.
-fn blocks(message: &Outgoing) -> Option<Vec<SlackBlock>> {
+fn blocks(message: &Outgoing) -> Vec<SlackBlock> {
     let buttons = message.buttons.iter().enumerate().map(button).collect::<Vec<_>>();
     let actions = (!buttons.is_empty()).then(|| SlackActionsBlock::new(buttons).into());
     let body = match message.form {
         Form::Rich => SlackMarkdownBlock::new(message.body.print(&Rich)).into(),
-        Form::Plain if actions.is_none() => return None,
         Form::Plain => SlackRichTextBlock::new(vec![SlackRichTextSection::from(message.body.plain()).into()]).into(),
     };
-    Some([body].into_iter().chain(actions).collect())
+    [body].into_iter().chain(actions).collect()
 }
 
 fn button((index, button): (usize, &Button)) -> SlackActionBlockElement {

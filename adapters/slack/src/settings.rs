@@ -48,7 +48,7 @@ pub fn is_ts(text: &str) -> bool {
     text.split_once('.').is_some_and(|(seconds, serial)| is_number(seconds) && is_number(serial))
 }
 
-fn is_id(text: &str, initials: &str) -> bool {
+pub fn is_id(text: &str, initials: &str) -> bool {
     text.starts_with(|c| initials.contains(c)) && text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit())
 }
 

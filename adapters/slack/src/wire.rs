@@ -4,17 +4,21 @@
 //! to a single block or file that the crate does not know.
 
 use anyhow::anyhow;
-use hermes_adapter::{Disconnect, Place, SendError};
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use hermes_adapter::{ChatId, Disconnect, MessageId, Place, SendError, ThreadId};
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+use serde_json::{Value, json};
 use slack_morphism::prelude::*;
 use url::Url;
 
 use crate::{
     connector::{Connector, Failure},
-    settings::{APP_TOKEN, BOT_TOKEN, Settings},
+    settings::{APP_TOKEN, BOT_TOKEN, Settings, is_id},
 };
 
-const GRANT_SCOPES: &str = "add that under OAuth & Permissions at api.slack.com/apps, and reinstall the app";
+pub const GRANT_SCOPES: &str = "add that under OAuth & Permissions at api.slack.com/apps, and reinstall the app";
 
 pub struct Api {
     client: SlackClient<Connector>,
@@ -38,7 +42,7 @@ pub struct Frame {
     pub kind: String,
     pub envelope_id: Option<String>,
     #[serde(default)]
-    pub payload: serde_json::Value,
+    pub payload: Value,
     pub reason: Option<String>,
     pub num_connections: Option<u32>,
 }
@@ -54,8 +58,26 @@ pub struct Message {
     pub bot_id: Option<String>,
     pub parent_user_id: Option<String>,
     pub text: Option<String>,
-    pub files: Option<Vec<IgnoredAny>>,
-    pub attachments: Option<Vec<IgnoredAny>>,
+    pub edited: Option<IgnoredAny>,
+    #[serde(default)]
+    pub username: Value,
+    #[serde(default)]
+    pub bot_profile: Value,
+    #[serde(default)]
+    pub files: Value,
+    #[serde(default)]
+    pub blocks: Value,
+    #[serde(default)]
+    pub attachments: Value,
+}
+
+/// A `message_changed` or `message_deleted` event.
+#[derive(Deserialize)]
+pub struct Change {
+    pub channel: String,
+    pub deleted_ts: Option<String>,
+    pub message: Option<Message>,
+    pub previous_message: Option<Message>,
 }
 
 /// A `block_actions` payload.
@@ -70,8 +92,24 @@ pub struct Press {
 
 #[derive(Deserialize)]
 pub struct History {
-    pub messages: Vec<serde_json::Value>,
+    pub messages: Vec<Value>,
     pub has_more: Option<bool>,
+    #[serde(default)]
+    pub response_metadata: Value,
+}
+
+/// Where a message stands. The channel differs from the one in the request if that named a person.
+#[derive(Deserialize)]
+pub struct Posted {
+    pub channel: String,
+    pub ts: String,
+}
+
+/// Where the bytes of one upload go.
+#[derive(Deserialize)]
+pub struct Slot {
+    pub upload_url: String,
+    pub file_id: String,
 }
 
 #[derive(Serialize)]
@@ -110,10 +148,49 @@ impl Api {
         Ok(answer.map_err(|error| disconnect(error.into(), APP_TOKEN))?.url.0)
     }
 
-    /// The answer repeats the message. It is left unread, lest an unknown block make a success look like a failure.
-    pub async fn post(&self, post: &Post) -> Result<(), SendError> {
-        let answer = self.bot().http_session_api.http_post::<_, IgnoredAny>("chat.postMessage", post, None).await;
-        answer.map(drop).map_err(send_error)
+    /// The answer repeats the message. Read little of it, lest an unknown block make a success look like a failure.
+    pub async fn post<T: DeserializeOwned + Send>(&self, post: &Post) -> Result<T, SendError> {
+        self.call("chat.postMessage", post).await.map_err(send_error)
+    }
+
+    pub async fn update(&self, at: &Posted, text: &str, blocks: &[SlackBlock]) -> Result<(), SendError> {
+        let request = json!({"channel": at.channel, "ts": at.ts, "text": text, "blocks": blocks, "parse": "none",
+            "unfurl_links": false, "unfurl_media": false});
+        self.call::<IgnoredAny>("chat.update", &request).await.map(drop).map_err(send_error)
+    }
+
+    /// Makes sure that a message of ours is gone.
+    pub async fn delete(&self, at: &Posted) -> Result<(), SendError> {
+        match self.call::<IgnoredAny>("chat.delete", &json!({"channel": at.channel, "ts": at.ts})).await {
+            Err(Failure::Refused { code, .. }) if code == "message_not_found" => Ok(()),
+            other => other.map(drop).map_err(send_error),
+        }
+    }
+
+    /// The id of a chat, or of the direct chat with a person. Only a message can be sent to a person's own id.
+    pub async fn conversation(&self, chat: &str) -> Result<String, SendError> {
+        if !is_id(chat, "UW") {
+            return Ok(chat.to_owned());
+        }
+        let answer: Value = self.call("conversations.open", &json!({"users": chat})).await.map_err(send_error)?;
+        Ok(answer["channel"]["id"].as_str().unwrap_or(chat).to_owned())
+    }
+
+    pub async fn upload_slot(&self, name: &str, length: usize) -> Result<Slot, SendError> {
+        self.get("files.getUploadURLExternal", &[("filename", Some(name)), ("length", Some(&length.to_string()))]).await
+    }
+
+    /// Shows an uploaded file in a chat.
+    pub async fn share(&self, id: &str, name: &str, chat: &str, thread: Option<&ThreadId>) -> Result<(), SendError> {
+        let mut request = json!({"files": [{"id": id, "title": name}], "channel_id": chat});
+        if let Some(thread) = thread {
+            request["thread_ts"] = thread.as_str().into();
+        }
+        self.call::<IgnoredAny>("files.completeUploadExternal", &request).await.map(drop).map_err(send_error)
+    }
+
+    pub async fn file(&self, id: &str) -> Result<Value, SendError> {
+        Ok(self.get::<Value, _>("files.info", &[("file", Some(id))]).await?["file"].take())
     }
 
     /// Makes sure that a reaction of ours is on a message, or that it is not.
@@ -145,7 +222,42 @@ impl Api {
         let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
         let query =
             [("channel", Some(place.chat.as_str())), ("ts", thread), ("oldest", Some(since)), ("limit", Some(&limit))];
-        self.bot().http_session_api.http_get(method, &query, None).await.map_err(send_error)
+        self.get(method, &query).await
+    }
+
+    /// One page of a thread's messages before `before`, oldest first.
+    pub async fn replies(
+        &self,
+        chat: &ChatId,
+        root: &ThreadId,
+        before: &MessageId,
+        cursor: Option<&str>,
+    ) -> Result<History, SendError> {
+        let query = [
+            ("channel", Some(chat.as_str())),
+            ("ts", Some(root.as_str())),
+            ("latest", Some(before.as_str())),
+            ("limit", Some("200")),
+            ("cursor", cursor),
+        ];
+        self.get("conversations.replies", &query).await
+    }
+
+    async fn call<T: DeserializeOwned + Send>(
+        &self,
+        method: &str,
+        request: &(impl Serialize + Send + Sync),
+    ) -> Result<T, Failure> {
+        Ok(self.bot().http_session_api.http_post(method, request, None).await?)
+    }
+
+    /// For the methods that ignore a body of JSON.
+    async fn get<T: DeserializeOwned + Send, const N: usize>(
+        &self,
+        method: &str,
+        query: &[(&str, Option<&str>); N],
+    ) -> Result<T, SendError> {
+        self.bot().http_session_api.http_get(method, query, None).await.map_err(send_error)
     }
 
     fn bot(&self) -> SlackClientSession<'_, Connector> {
@@ -153,7 +265,18 @@ impl Api {
     }
 }
 
+impl Message {
+    /// The name under which an app wrote this.
+    pub fn app_name(&self) -> Option<&str> {
+        self.bot_id.as_ref().and(self.username.as_str().or(self.bot_profile["name"].as_str()))
+    }
+}
+
 impl Bot {
+    pub fn wrote(&self, message: &Message) -> bool {
+        message.user.as_ref() == Some(&self.user) || (message.bot_id.is_some() && message.bot_id == self.bot_id)
+    }
+
     /// Names the scopes that the token lacks. Slack itself only withholds the events, and says nothing.
     pub fn missing_scopes(&self, settings: &Settings) -> Option<String> {
         let granted: Vec<&str> = self.scopes.as_ref()?.split(',').map(str::trim).collect();
@@ -165,6 +288,8 @@ impl Bot {
             "channels:history",
             "groups:history",
             "users:read",
+            "files:read",
+            "files:write",
         ];
         let needed = needed.into_iter().chain(settings.reactions.then_some("reactions:write"));
         let missing: Vec<&str> = needed.filter(|scope| !granted.contains(scope)).collect();
@@ -213,7 +338,11 @@ fn send_error(failure: impl Into<Failure>) -> SendError {
             SendError::Rejected(anyhow!("{cause}; switch on the Messages tab under App Home at api.slack.com/apps"))
         }
         "is_archived" | "no_text" | "no_permission" | "cannot_reply_to_message" => SendError::Rejected(cause),
-        code if code.starts_with("restricted_action") => SendError::Rejected(cause),
+        "message_not_found" | "cant_update_message" | "cant_delete_message" | "edit_window_closed" => {
+            SendError::Rejected(cause)
+        }
+        "storage_limit_reached" | "file_type_not_allowed" => SendError::Rejected(cause),
+        code if code.starts_with("restricted_action") || code.starts_with("file_upload") => SendError::Rejected(cause),
         code if is_bad_token(code) => SendError::Doubtful(anyhow!("{cause}; check {BOT_TOKEN} in .env")),
         _ => SendError::Doubtful(cause),
     }

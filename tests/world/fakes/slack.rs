@@ -1,6 +1,9 @@
 //! Slack: the Web API and Socket Mode, for an app that was made from our manifest.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
 
 use axum::{
     Json, Router,
@@ -11,16 +14,19 @@ use axum::{
     },
     http::{HeaderMap, StatusCode},
     response::{IntoResponse, Response},
-    routing::{any, get},
+    routing::{any, get, post},
 };
 use regex::Regex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::world::service::{Fake, Fault, Feature, Link, PEOPLE, Post, Said, Service, broken_response};
+use crate::world::service::{
+    Change, Fake, Fault, Feature, File, Link, Media, PEOPLE, Post, Said, Service, broken_response,
+};
 
 const BOT_TOKEN: &str = "xoxb-1-2-botsecret";
 const APP_TOKEN: &str = "xapp-1-ADESK-3-appsecret";
+const THREAD_PAGE: usize = 3;
 const MANIFEST: &str = include_str!("../../../templates/slack-manifest.yaml");
 
 /// Clones steer the same server.
@@ -60,8 +66,14 @@ impl Fake for Slack {
 
     fn routes(&self, service: Service, origin: &str) -> Router {
         let manifest: Value = serde_saphyr::from_str(MANIFEST).expect("the manifest is YAML");
-        let server = Server { slack: self.clone(), service, origin: origin.to_owned(), manifest };
-        Router::new().route("/api/{method}", any(call)).route("/link", get(link)).with_state(Arc::new(server))
+        let server =
+            Server { slack: self.clone(), service, origin: origin.to_owned(), manifest, uploads: Mutex::default() };
+        Router::new()
+            .route("/api/{method}", any(call))
+            .route("/link", get(link))
+            .route("/files-pri/{number}", get(download))
+            .route("/upload/{index}", post(upload))
+            .with_state(Arc::new(server))
     }
 
     fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
@@ -82,7 +94,7 @@ impl Fake for Slack {
     }
 
     fn has(&self, feature: Feature) -> bool {
-        feature != Feature::SendKeys
+        !matches!(feature, Feature::SendKeys | Feature::Transcripts)
     }
 }
 
@@ -91,6 +103,8 @@ struct Server {
     service: Service,
     origin: String,
     manifest: Value,
+    /// Each with the length that was announced.
+    uploads: Mutex<Vec<(File, usize)>>,
 }
 
 async fn call(
@@ -105,7 +119,9 @@ async fn call(
         return refuse("invalid_auth");
     }
     let needed = match method.as_str() {
-        "chat.postMessage" => Some("chat:write"),
+        "chat.postMessage" | "chat.update" | "chat.delete" => Some("chat:write"),
+        "files.getUploadURLExternal" | "files.completeUploadExternal" => Some("files:write"),
+        "conversations.open" => Some("im:write"),
         "reactions.add" | "reactions.remove" => Some("reactions:write"),
         "users.info" => Some("users:read"),
         _ => None,
@@ -119,8 +135,20 @@ async fn call(
             "team_id": "T1", "url": "https://desk.slack.com/"}),
         "apps.connections.open" => json!({"url": format!("{}/link?ticket=1", server.origin.replace("http", "ws"))}),
         "users.info" => json!({"user": {"id": query["user"], "real_name": short_name(&query["user"])}}),
-        "conversations.history" | "conversations.replies" => json!({"messages": server.history(&query)}),
-        "chat.postMessage" => return server.post(body),
+        "conversations.history" | "conversations.replies" => server.history(&query),
+        "conversations.open" => json!({"channel": {"id": chat_id(&short_name(body["users"].as_str().unwrap()))}}),
+        "chat.postMessage" | "chat.update" => return server.post(body),
+        "chat.delete" => {
+            server.service.delete(post_number(&body).expect("a ts"));
+            json!({})
+        }
+        "files.getUploadURLExternal" => {
+            let (name, mut uploads) = (query["filename"].clone(), server.uploads.lock().unwrap());
+            let (kind, index) = (if name.ends_with(".png") { Media::Picture } else { Media::File }, uploads.len());
+            uploads.push((File { kind, name, bytes: Vec::new() }, query["length"].parse().unwrap()));
+            json!({"upload_url": format!("{}/upload/{index}", server.origin), "file_id": format!("F{index}")})
+        }
+        "files.completeUploadExternal" => return server.share(body),
         "reactions.add" => {
             server.service.work_sign(&short_name(body["channel"].as_str().unwrap_or_default()));
             json!({})
@@ -130,6 +158,18 @@ async fn call(
     };
     answer["ok"] = true.into();
     ([("x-oauth-scopes", server.scopes().join(","))], Json(answer)).into_response()
+}
+
+async fn download(State(server): State<Arc<Server>>, Path(number): Path<u64>, headers: HeaderMap) -> Response {
+    let has_token = headers.get("authorization").is_some_and(|given| *given == format!("Bearer {BOT_TOKEN}"));
+    if !has_token || !server.scopes().contains(&"files:read") {
+        return axum::response::Html("<title>Sign in</title>").into_response();
+    }
+    server.service.download(number).map(|file| file.bytes).ok_or(StatusCode::NOT_FOUND).into_response()
+}
+
+async fn upload(State(server): State<Arc<Server>>, Path(index): Path<usize>, body: Bytes) {
+    server.uploads.lock().unwrap()[index].0.bytes = body.into();
 }
 
 async fn link(State(server): State<Arc<Server>>, upgrade: WebSocketUpgrade) -> Response {
@@ -182,6 +222,18 @@ impl Server {
                 "message": {"ts": "1800000000.000001", "thread_ts": post.raw["thread_ts"]}});
             return vec![envelope("interactive", press)];
         }
+        if let Some(change @ (Change::Edit(number) | Change::Recall(number))) = said.change {
+            let before = self.service.read(|state| state.history[number as usize - 1].clone());
+            let mut event = match change {
+                Change::Edit(_) => {
+                    json!({"subtype": "message_changed", "message": self.message(&Said { number, ..said.clone() })})
+                }
+                Change::Recall(_) => json!({"subtype": "message_deleted", "deleted_ts": ts(&before)}),
+            };
+            (event["type"], event["channel"], event["ts"]) = ("message".into(), channel.into(), ts(said).into());
+            event["previous_message"] = self.message(&before);
+            return vec![envelope("events_api", json!({"event": event}))];
+        }
         if is_slash_command(said) {
             let (name, arguments) = said.text.split_once(' ').unwrap_or((&said.text, ""));
             let ours = self.manifest["features"]["slash_commands"].as_array().expect("a list");
@@ -193,7 +245,7 @@ impl Server {
             return vec![envelope("slash_commands", command)];
         }
         let event = |kind: &str| {
-            let mut event = message(said);
+            let mut event = self.message(said);
             (event["type"], event["channel"]) = (kind.into(), channel.as_str().into());
             envelope("events_api", json!({"event_id": format!("Ev{kind}{}", said.number), "event": event}))
         };
@@ -207,18 +259,74 @@ impl Server {
         both
     }
 
-    fn history(&self, query: &HashMap<String, String>) -> Vec<Value> {
+    /// A chat comes newest first. A thread comes oldest first, in pages that each repeat its first message.
+    fn history(&self, query: &HashMap<String, String>) -> Value {
+        let root = query.get("ts");
         let is_wanted = |said: &&Said| {
-            let is_here = chat_id(said.chat()) == query["channel"] && thread_ts(said).as_ref() == query.get("ts");
-            is_here && ts(said) > query["oldest"] && said.press.is_none() && !is_slash_command(said)
+            let is_here = chat_id(said.chat()) == query["channel"] && thread_ts(said).as_ref() == root;
+            let is_in_range = query.get("oldest").is_none_or(|oldest| ts(said) > *oldest)
+                && query.get("latest").is_none_or(|latest| ts(said) < *latest);
+            is_here && is_in_range && said.press.is_none() && said.change.is_none() && !is_slash_command(said)
         };
-        self.service.read(|state| state.history.iter().rev().filter(is_wanted).map(message).collect())
+        let history = self.service.read(|state| state.history.clone());
+        let found: Vec<_> = history.iter().filter(is_wanted).map(|said| self.message(said)).collect();
+        let Some(root) = root else { return json!({"messages": found.iter().rev().collect::<Vec<_>>()}) };
+        let start = query.get("cursor").map_or(0, |cursor| cursor.parse().unwrap());
+        let first = history.iter().find(|said| ts(said) == *root).map(|said| self.message(said));
+        let page: Vec<_> = first.iter().chain(found.iter().skip(start).take(THREAD_PAGE)).collect();
+        let next = Some(start + THREAD_PAGE).filter(|next| *next < found.len()).map(|next| next.to_string());
+        json!({"messages": page, "has_more": next.is_some(), "response_metadata": {"next_cursor": next.unwrap_or_default()}})
     }
 
+    fn message(&self, said: &Said) -> Value {
+        let mut message = bare_message(said);
+        if let Some(file) = &said.file {
+            let (mime, subtype) = match file.kind {
+                Media::Picture => ("image/png", None),
+                Media::Voice => ("audio/webm", Some("slack_audio")),
+                Media::File => ("application/octet-stream", None),
+            };
+            message["subtype"] = "file_share".into();
+            message["files"] = json!([{"id": format!("F{}", said.number), "name": file.name, "mimetype": mime,
+                "subtype": subtype, "size": file.bytes.len(),
+                "url_private_download": format!("{}/files-pri/{}", self.origin, said.number)}]);
+        }
+        // Slack has no replies, so people forward the message.
+        if let Some(quoted) = &said.quotes {
+            let original = self.message(quoted);
+            message["attachments"] = json!([{"is_share": true, "author_name": quoted.user, "text": original["text"],
+                "files": original["files"]}]);
+        }
+        message
+    }
+
+    fn share(&self, raw: Value) -> Response {
+        let index: usize = short_name(raw["files"][0]["id"].as_str().unwrap()).parse().unwrap();
+        let (file, length) = self.uploads.lock().unwrap()[index].clone();
+        let channel = raw["channel_id"].as_str().unwrap_or_default();
+        if file.bytes.len() != length || !channel.starts_with(['C', 'D']) {
+            return self.violation("invalid_arguments");
+        }
+        let post =
+            Post { chat: short_name(channel), thread: self.thread(&raw), file: Some(file), raw, ..Post::default() };
+        answer(self.service.receive(post).map(|_| json!({"ok": true})))
+    }
+
+    fn thread(&self, request: &Value) -> Option<String> {
+        let ts = request["thread_ts"].as_str()?;
+        let named = |said: &Said| said.thread.clone().filter(|_| thread_ts(said).as_deref() == Some(ts));
+        Some(self.service.read(|state| state.history.iter().find_map(named)).unwrap_or(ts.to_owned()))
+    }
+
+    /// Takes a new message or, if it names one, a change.
     fn post(&self, raw: Value) -> Response {
         let (text, block) = (raw["text"].as_str().unwrap_or_default(), &raw["blocks"][0]);
         let markdown = block["text"].as_str();
         if text.encode_utf16().count() > 4000 || markdown.is_some_and(|text| text.encode_utf16().count() > 12_000) {
+            return self.violation("msg_too_long");
+        }
+        let changed = post_number(&raw);
+        if changed.is_some() && text.len() > 4000 {
             return self.violation("msg_too_long");
         }
         if text.trim().is_empty() {
@@ -230,13 +338,11 @@ impl Server {
             found.map(|tag| tag.get(1).map_or("everyone".into(), |id| short_name(id.as_str()))).collect();
         pings.sort();
         pings.dedup();
-        let thread = raw["thread_ts"].as_str().map(|ts| {
-            let named = |said: &Said| said.thread.clone().filter(|_| thread_ts(said).as_deref() == Some(ts));
-            self.service.read(|state| state.history.iter().find_map(named)).unwrap_or(ts.to_owned())
-        });
+        let (thread, chat) = (self.thread(&raw), short_name(raw["channel"].as_str().unwrap_or_default()));
+        let channel = chat_id(&chat);
         let buttons = raw["blocks"][1]["elements"].as_array().into_iter().flatten();
         let post = Post {
-            chat: short_name(raw["channel"].as_str().unwrap_or_default()),
+            chat,
             thread,
             text: markdown.map_or_else(|| text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"), shown),
             buttons: buttons.map(|button| button["text"]["text"].as_str().unwrap_or_default().to_owned()).collect(),
@@ -245,14 +351,11 @@ impl Server {
             raw,
             ..Post::default()
         };
-        match self.service.receive(post) {
-            Ok(number) => Json(json!({"ok": true, "ts": format!("1800000000.{number:06}")})).into_response(),
-            Err(Fault::RateLimit) => (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "1")]).into_response(),
-            Err(Fault::ServerError) => StatusCode::SERVICE_UNAVAILABLE.into_response(),
-            Err(Fault::LostResponse) => broken_response(),
-            Err(Fault::BadMarkup) => refuse("invalid_blocks"),
-            Err(Fault::Forbidden) => refuse("not_in_channel"),
-        }
+        let outcome = match changed {
+            Some(number) => self.service.edit(number, post).map(|()| number),
+            None => self.service.receive(post),
+        };
+        answer(outcome.map(|number| json!({"ok": true, "channel": channel, "ts": format!("1800000000.{number:06}")})))
     }
 
     fn scopes(&self) -> Vec<&str> {
@@ -266,6 +369,21 @@ impl Server {
     }
 }
 
+fn answer(outcome: Result<Value, Fault>) -> Response {
+    match outcome {
+        Ok(answer) => Json(answer).into_response(),
+        Err(Fault::RateLimit) => (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "1")]).into_response(),
+        Err(Fault::ServerError) => StatusCode::SERVICE_UNAVAILABLE.into_response(),
+        Err(Fault::LostResponse) => broken_response(),
+        Err(Fault::BadMarkup) => refuse("invalid_blocks"),
+        Err(Fault::Forbidden) => refuse("not_in_channel"),
+    }
+}
+
+fn post_number(request: &Value) -> Option<usize> {
+    request["ts"].as_str()?.strip_prefix("1800000000.")?.parse().ok()
+}
+
 fn refuse(code: &str) -> Response {
     Json(json!({"ok": false, "error": code})).into_response()
 }
@@ -274,7 +392,7 @@ fn is_slash_command(said: &Said) -> bool {
     said.text.starts_with('/') && !said.mention && said.thread.is_none()
 }
 
-fn message(said: &Said) -> Value {
+fn bare_message(said: &Said) -> Value {
     let text = match said.text.strip_prefix('/') {
         _ if said.mention => format!("<@UDESK> {}", escape(&said.text)),
         // Threads take no slash commands, so there people type `!`.
