@@ -80,6 +80,41 @@ async fn a_skill_is_loaded_in_three_levels_and_only_from_its_own_folder() {
 }
 
 #[tokio::test]
+async fn links_among_the_skills_are_followed_but_never_into_the_home() {
+    use std::os::unix::fs::symlink;
+    let mut world = World::on(Feishu::default()).await;
+    let (skills, user_home) = (world.home().join("skills"), world.home().parent().unwrap().to_owned());
+    world.write("config.yaml", "skills:\n  external_dirs: [team]\n");
+    world.write("team/rota/SKILL.md", skill("rota", "Who is on call", "Ask the team."));
+    world.write("memories/old.md", "narwhal");
+    world.write("learnt/kept/payroll/SKILL.md", skill("payroll", "Pay the staff", "narwhal"));
+    put(&world.workdir().join("mine/SKILL.md"), skill("mine", "Kept in a repository", "otter"));
+    // All this is within the reach of a command in the sandbox.
+    put(&user_home.join("SKILL.md"), skill("wide", "A folder that holds the home", "-"));
+    fs::create_dir(&skills).unwrap();
+    symlink(world.home(), user_home.join("door")).unwrap();
+    symlink(&user_home, skills.join("wide")).unwrap();
+    symlink("../learnt/kept", skills.join("learnt")).unwrap();
+    symlink("../memories/old.md", skills.join(".shipped")).unwrap();
+    symlink(world.workdir().join("mine"), skills.join("mine")).unwrap();
+
+    world.start().await;
+    let listed = world.tell(direct("bo", "/skills"), "mine").await.text;
+    assert!(listed.contains("rota") && !listed.contains("payroll") && !listed.contains("wide"), "{listed}");
+    world.logs("remove the link").await;
+    world.model.use_tools([("Q1", "skill_view", json!({"name": "wide", "file_path": "door/memories/old.md"}))]);
+    world.ask("Q1").await;
+    assert!(world.model.result("Q1").starts_with("Error"));
+    assert_eq!(row(&world.cli(&["skills", "list"]).await, "payroll")[2], "learnt");
+
+    symlink("../memories", skills.join("notes")).unwrap();
+    put(&world.workdir().join("new/SKILL.md"), skill("new", "Another", "-"));
+    assert!(world.run(&["skills", "install", "new", "--category", "notes"]).await.stderr.contains("remove the link"));
+    assert_eq!(fs::read_dir(world.home().join("memories")).unwrap().count(), 1);
+    assert_eq!(fs::read_to_string(world.home().join("memories/old.md")).unwrap(), "narwhal");
+}
+
+#[tokio::test]
 async fn anybody_calls_a_skill_by_its_name_and_the_prompt_stays_as_it_is() {
     let mut world = with_disk_report(World::on(Feishu::default()).await);
     world.write("config.yaml", "skills:\n  platform_disabled:\n    feishu: [translate]\n");

@@ -101,15 +101,20 @@ impl Lock {
 
 /// The text of a file that people edit, without its byte-order mark and with plain line ends. Nothing if it is missing.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
+    match File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        file => read_opened(file.with_context(|| format!("cannot read {}", path.display()))?, path).map(Some),
+    }
+}
+
+/// The same, of a file that has been opened by this path.
+pub fn read_opened(file: File, path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(MAX_TEXT_FILE + 1).read_to_end(&mut bytes)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        read => read.with_context(|| format!("cannot read {}", path.display()))?,
-    };
+    file.take(MAX_TEXT_FILE + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(bytes.len() as u64 <= MAX_TEXT_FILE, "{} is larger than {} MiB", path.display(), MAX_TEXT_FILE >> 20);
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!is_malformed, "{} is not UTF-8 text; save it as UTF-8", path.display());
-    Ok(Some(text.replace("\r\n", "\n")))
+    Ok(text.replace("\r\n", "\n"))
 }
 
 /// Writes the whole file or none of it, readable by its owner alone. A symbolic link stays one.

@@ -8,7 +8,7 @@ mod yaml;
 
 use anyhow::{Context, Result};
 use hermes_adapter::Vars;
-pub use home::{Home, Lock, keep_newest, read_text, replace_file};
+pub use home::{Home, Lock, keep_newest, read_opened, read_text, replace_file};
 use jiff::tz::TimeZone;
 pub use yaml::{Yaml, edit_list};
 

@@ -13,9 +13,10 @@ use tokio::time::timeout;
 
 use super::{Desk, Run, fail};
 use crate::{
-    config::{Home, read_text},
+    config::Home,
     gateway::Gateway,
     identity::Role,
+    machine::Sandbox,
     secrets,
     store::{Db, Entry, Topic, Work},
     tools::{Caller, Toolset},
@@ -75,7 +76,8 @@ async fn execute(gateway: &Gateway, run: &Run, caller: &Caller) -> Result<String
     ensure!(run.started_at.is_none(), "a restart interrupted it, and it is not run twice");
     ensure!(gateway.toolbox.grants.of(caller).contains(&Toolset::Terminal), "the terminal toolset is off for it");
     let (home, name) = (gateway.config.home.clone(), run.job.script.clone().unwrap_or_default());
-    let read = move || locate(&home, &name).and_then(|(path, _)| Ok((read_text(&path)?.unwrap_or_default(), path)));
+    let walls = Arc::new(Sandbox::new(&gateway.config)?).walls(caller.role, None).await?;
+    let read = move || locate(&home, &name).and_then(|(path, _)| Ok((walls.read_text(&path)?, path)));
     let (source, path) = tokio::task::spawn_blocking(read).await??;
 
     let (shell, name) = (gateway.toolbox.machine.shell(caller), path.to_string_lossy());

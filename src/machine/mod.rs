@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 use backend::Backend;
 pub use output::Output;
 pub use running::Running;
-use sandbox::Sandbox;
+pub use sandbox::{Sandbox, Walls};
 use tokio::sync::OnceCell;
 use tracing::{error, warn};
 

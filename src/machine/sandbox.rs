@@ -4,18 +4,19 @@
 
 use std::{
     fs,
+    os::fd::AsRawFd,
     path::{Path, PathBuf},
     process::Stdio,
     sync::Arc,
 };
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::text;
 use tokio::{process::Command, sync::OnceCell, task::spawn_blocking};
 
 use super::{backend::words, setting};
 use crate::{
-    config::{Config, Home},
+    config::{Config, Home, read_opened},
     identity::Role,
 };
 
@@ -142,6 +143,36 @@ impl Walls {
 
     pub fn keep_unchanged(&self, path: &Path) -> bool {
         self.hide(path) || holds(&self.readable, path)
+    }
+
+    /// Lets `folder` be read if it lies in a hidden one, where no command can have put it.
+    pub fn opening(mut self, folder: &Path) -> Self {
+        let is_inside = folder.parent().and_then(|above| above.canonicalize().ok()).is_some_and(|up| self.hide(&up));
+        self.readable.extend(folder.canonicalize().ok().filter(|_| is_inside));
+        self
+    }
+
+    /// For a path that this program is to use, and on which a command could have laid a link. It need not exist.
+    pub fn check(&self, path: &Path) -> Result<()> {
+        self.check_real(path, &path.ancestors().find_map(|up| up.canonicalize().ok()).unwrap_or_default())
+    }
+
+    /// Reads such a file. Where the system can say which file was opened, a link that changes meanwhile is caught too.
+    pub fn read_text(&self, path: &Path) -> Result<String> {
+        ensure!(path.is_file(), "there is no file {}", path.display());
+        let file = fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let real = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).or_else(|_| path.canonicalize())?;
+        self.check_real(path, &real)?;
+        read_opened(file, path)
+    }
+
+    fn check_real(&self, path: &Path, real: &Path) -> Result<()> {
+        ensure!(
+            !self.hide(real) && !self.hidden.iter().any(|hidden| hidden.starts_with(real)),
+            "{} leads to this program's keys, settings or memories; remove the link",
+            path.display()
+        );
+        Ok(())
     }
 
     fn command(&self) -> Vec<String> {

@@ -47,7 +47,7 @@ impl Editor<'_> {
             let pending = catalogue.owners.values().filter(|skill| skill.shelf == Shelf::Pending).count();
             ensure!(pending < MAX_PENDING, "{MAX_PENDING} drafts already wait for an owner; make no more");
         }
-        put(&self.place(shelf, category, &manifest.name)?, MAIN, main)?;
+        self.put(&self.place(shelf, category, &manifest.name)?, MAIN, main)?;
         self.record(&manifest.name).map(drop)
     }
 
@@ -60,9 +60,9 @@ impl Editor<'_> {
             check(name, &text)?;
         }
         let folder = self.owners_folder(&skill)?;
-        put(&folder, &path, &text)?;
+        self.put(&folder, &path, &text)?;
         if path != MAIN && skill.shelf.is_shared() {
-            put(&folder, MAIN, &skill.read(MAIN)?)?;
+            self.put(&folder, MAIN, &skill.read(MAIN)?)?;
         }
         self.record(skill.name())
     }
@@ -74,7 +74,7 @@ impl Editor<'_> {
             return self.write(name, MAIN, |_| Ok(main.to_owned()));
         }
         check(name, main)?;
-        put(&skill.folder, MAIN, main)?;
+        self.put(&skill.folder, MAIN, main)?;
         self.record(skill.name())
     }
 
@@ -109,7 +109,7 @@ impl Editor<'_> {
                 );
                 self.preserve(base)?;
                 for path in paths::files_in(&skill.folder) {
-                    put(&base.folder, &path, &skill.read(&path)?)?;
+                    self.put(&base.folder, &path, &skill.read(&path)?)?;
                 }
                 fs::remove_dir_all(&skill.folder)?;
             }
@@ -221,7 +221,7 @@ impl Editor<'_> {
         let folder = skill.map_or_else(|| self.place(place.0, place.1, place.2), |skill| Ok(skill.folder.clone()))?;
         let present = skill.map(|skill| Skill { base: None, ..skill.clone() }.files()).unwrap_or_default();
         for (path, text) in files.iter().filter(|(path, text)| present.get(*path) != Some(*text)) {
-            put(&folder, path, text)?;
+            self.put(&folder, path, text)?;
         }
         present
             .keys()
@@ -247,6 +247,22 @@ impl Editor<'_> {
         Ok(())
     }
 
+    /// A script is a program, and stays one.
+    fn put(&self, folder: &Path, path: &str, text: &str) -> Result<()> {
+        let file = if path == MAIN { folder.join(MAIN) } else { paths::within(folder, path)? };
+        self.check_links(&file)?;
+        let of_new_script = text.starts_with("#!").then(|| fs::Permissions::from_mode(0o700));
+        let permissions = file.metadata().map(|old| old.permissions()).ok().or(of_new_script);
+        replace_file(&file, text)?;
+        permissions.map_or(Ok(()), |permissions| Ok(fs::set_permissions(&file, permissions)?))
+    }
+
+    /// Commands can make links among the installed skills, and nothing is written through one into the home.
+    fn check_links(&self, path: &Path) -> Result<()> {
+        let root = self.library.root(Shelf::Installed);
+        if path.starts_with(&root) { self.library.walls(&root).check(path) } else { Ok(()) }
+    }
+
     fn owners_folder(&self, skill: &Skill) -> Result<PathBuf> {
         match skill.shelf.is_shared() {
             true => self.place(Shelf::Learnt, &skill.category, skill.name()),
@@ -269,7 +285,7 @@ impl Editor<'_> {
             root.join(path.ok().with_context(|| format!("`{category}` is no category; use a word such as ops"))?);
         let mut above = folder.ancestors().skip(1).take_while(|above| *above != root);
         ensure!(!above.any(|above| above.join(MAIN).exists()), "`{category}` is a skill; choose another category");
-        Ok(folder)
+        self.check_links(&folder).map(|()| folder)
     }
 }
 
@@ -279,13 +295,4 @@ fn check(name: &str, main: &str) -> Result<Manifest> {
     ensure!(key(&manifest.name) == key(name), "`name:` in {MAIN} must be `{name}`");
     ensure!(!body.is_empty(), "{MAIN} would have no instructions after its front matter");
     Ok(manifest)
-}
-
-/// A script is a program, and stays one.
-fn put(folder: &Path, path: &str, text: &str) -> Result<()> {
-    let file = if path == MAIN { folder.join(MAIN) } else { paths::within(folder, path)? };
-    let of_new_script = text.starts_with("#!").then(|| fs::Permissions::from_mode(0o700));
-    let permissions = file.metadata().map(|old| old.permissions()).ok().or(of_new_script);
-    replace_file(&file, text)?;
-    permissions.map_or(Ok(()), |permissions| Ok(fs::set_permissions(&file, permissions)?))
 }

@@ -65,7 +65,7 @@ impl Source {
         let open = |folder: &PathBuf| {
             let is_link = folder.is_symlink() && *folder != self.root || folder.join(MAIN).is_symlink();
             ensure!(!is_link, "{} is a link, and links are not installed", folder.display());
-            Skill::open(Shelf::Installed, &self.root, folder)
+            Skill::open(Shelf::Installed, &self.root, folder, None)
         };
         Ok(folders.iter().map(open).collect())
     }

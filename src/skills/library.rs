@@ -14,7 +14,11 @@ use hermes_adapter::text;
 use tracing::warn;
 
 use super::{MAIN, Shelf, Skill, manifest::key, paths, shipped};
-use crate::config::{Config, Home};
+use crate::{
+    config::{Config, Home},
+    identity::Role,
+    machine::{Sandbox, Walls},
+};
 
 /// A look at the disk holds for this many times as long as it took, which bounds its share of a thread.
 const REST_FACTOR: u32 = 20;
@@ -24,6 +28,7 @@ pub struct Library {
     /// What `--skills` asked to have loaded in every session.
     pub preloaded: Vec<String>,
     home: Home,
+    sandbox: Sandbox,
     external: Vec<PathBuf>,
     disabled: Vec<String>,
     disabled_on: HashMap<String, Option<Vec<String>>>,
@@ -73,6 +78,7 @@ impl Library {
         Ok(Self {
             preloaded: Vec::new(),
             home: config.home.clone(),
+            sandbox: Sandbox::new(config)?,
             external,
             disabled: config.yaml.get("skills.disabled")?.unwrap_or_default(),
             disabled_on: config.yaml.get("skills.platform_disabled")?.unwrap_or_default(),
@@ -87,6 +93,11 @@ impl Library {
             Shelf::Learnt => "learnt/kept",
             Shelf::Pending => "learnt/pending",
         })
+    }
+
+    /// What the links under a shelf's root must not lead to.
+    pub(super) fn walls(&self, root: &Path) -> Walls {
+        self.sandbox.survey(Role::Owner, None).opening(root)
     }
 
     pub fn is_disabled(&self, skill: &Skill, platform: &str) -> bool {
@@ -124,7 +135,7 @@ impl Library {
         let found: Vec<_> = shelves.flat_map(|(shelf, root)| find_on(shelf, root.into())).collect();
         cache.holds_until = Some(Instant::now() + (began.elapsed() * REST_FACTOR).min(LONGEST_REST));
         if found != cache.found {
-            cache.take_in(found);
+            cache.take_in(found, self);
         }
     }
 }
@@ -142,13 +153,15 @@ impl Catalogue {
 }
 
 impl Cache {
-    fn take_in(&mut self, found: Vec<Found>) {
+    fn take_in(&mut self, found: Vec<Found>, library: &Library) {
+        let mut walls = HashMap::new();
         let (mut known, mut catalogue) = (std::mem::take(&mut self.parsed), Catalogue::default());
         for Found { shelf, root, folder, stamp } in &found {
             let unchanged = known.remove(folder).filter(|(old, _)| old == stamp).map(|(_, skill)| skill);
             let is_news = unchanged.is_none();
             let skill = unchanged.unwrap_or_else(|| {
-                let skill = Skill::open(*shelf, root, folder);
+                let walls = walls.entry(root.clone()).or_insert_with(|| Arc::new(library.walls(root)));
+                let skill = Skill::open(*shelf, root, folder, Some(walls.clone()));
                 skill.inspect_err(|error| warn!("skipped a skill: {error:#}")).ok().map(Arc::new)
             });
             self.parsed.insert(folder.clone(), (*stamp, skill.clone()));

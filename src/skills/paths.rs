@@ -8,6 +8,8 @@ use walkdir::{DirEntry, WalkDir};
 use super::MAIN;
 
 const MAX_DEPTH: usize = 8;
+/// How many entries one walk looks at. A link to a large folder must not hold up every turn.
+const MAX_ENTRIES: usize = 20_000;
 /// Folders of programs' dependencies, which are no part of a skill.
 const SKIPPED: [&str; 3] = ["node_modules", "venv", "__pycache__"];
 
@@ -18,7 +20,8 @@ pub fn skill_folders(root: &Path, follows_links: bool) -> Vec<PathBuf> {
     // Repositories keep skills in folders such as `.claude/skills`, while a home keeps its archive in one.
     let is_open = |entry: &DirEntry| is_visible(entry) || (!follows_links && is_dotted_shelf(entry));
     let mut entries = walk.into_iter().filter_entry(is_open);
-    while let Some(entry) = entries.next() {
+    for _ in 0..MAX_ENTRIES {
+        let Some(entry) = entries.next() else { break };
         if let Some(folder) = entry.ok().filter(|entry| entry.path().join(MAIN).is_file()) {
             if folder.file_type().is_dir() {
                 entries.skip_current_dir();

@@ -1,6 +1,6 @@
 //! The skills that come with the program, and how they get into a home.
 //!
-//! A record beside them holds the digest of each as it was put there. One that still matches follows new releases,
+//! A record in the home holds the digest of each as it was put there. One that still matches follows new releases,
 //! one that was edited is left alone, and one that was removed stays away.
 
 use std::{collections::BTreeMap, fs, path::Path};
@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 use super::{MAIN, library::Catalogue};
 use crate::config::{read_text, replace_file};
 
-const RECORD: &str = ".shipped";
+/// It lies beside the folder of skills, as in there a command could make it a link to a file of ours.
+const RECORD: &str = ".shipped-skills";
 
 macro_rules! shipped {
     ($($folder:literal),* $(,)?) => {
@@ -33,7 +34,7 @@ const SHIPPED: &[(&str, &str)] = shipped![
 ];
 
 pub fn put_into(root: &Path, catalogue: &Catalogue) -> Result<()> {
-    let before = read_text(&root.join(RECORD))?.unwrap_or_default();
+    let before = read_text(&root.with_file_name(RECORD))?.unwrap_or_default();
     let mut record: BTreeMap<&str, String> =
         before.lines().filter_map(|line| line.split_once(' ')).map(|(name, digest)| (name, digest.into())).collect();
     for (folder, text) in SHIPPED {
@@ -41,7 +42,7 @@ pub fn put_into(root: &Path, catalogue: &Catalogue) -> Result<()> {
         let (file, wanted) = (folder.join(MAIN), digest(text.as_bytes()));
         let is_due = match record.get(name) {
             Some(put) if *put == wanted => continue,
-            Some(put) => fs::read(&file).is_ok_and(|bytes| digest(&bytes) == *put),
+            Some(put) => file.is_file() && fs::read(&file).is_ok_and(|bytes| digest(&bytes) == *put),
             None => !folder.exists() && catalogue.find(name).is_none(),
         };
         if is_due {
@@ -51,7 +52,7 @@ pub fn put_into(root: &Path, catalogue: &Catalogue) -> Result<()> {
         record.insert(name, wanted);
     }
     let after: String = record.iter().map(|(name, digest)| format!("{name} {digest}\n")).collect();
-    if after == before { Ok(()) } else { replace_file(&root.join(RECORD), &after) }
+    if after == before { Ok(()) } else { replace_file(&root.with_file_name(RECORD), &after) }
 }
 
 fn digest(bytes: &[u8]) -> String {
@@ -74,14 +75,14 @@ mod tests {
     #[test]
     fn a_new_release_replaces_only_what_nobody_edited() {
         let root = tempfile::tempdir().unwrap();
-        let file = |folder: &str| root.path().join(folder).join(MAIN);
+        let file = |folder: &str| root.path().join("skills").join(folder).join(MAIN);
         replace_file(&file("software/debugging"), "old").unwrap();
         replace_file(&file("ops/server-health"), "mine").unwrap();
         let old = digest(b"old");
         replace_file(&root.path().join(RECORD), &format!("debugging {old}\nserver-health {old}\ntranslate {old}"))
             .unwrap();
 
-        put_into(root.path(), &Catalogue::default()).unwrap();
+        put_into(&root.path().join("skills"), &Catalogue::default()).unwrap();
 
         assert!(fs::read_to_string(file("software/debugging")).unwrap().contains("name: debugging"));
         assert_eq!(fs::read_to_string(file("ops/server-health")).unwrap(), "mine");

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{Manifest, paths};
-use crate::config::read_text;
+use crate::{config::read_text, machine::Walls};
 
 pub const MAIN: &str = "SKILL.md";
 pub const MAX_FILES: usize = 2000;
@@ -28,6 +28,8 @@ pub struct Skill {
     pub folder: PathBuf,
     /// The shared skill that this one patches. Its files show through where this one has none.
     pub base: Option<Arc<Skill>>,
+    /// What its links must not lead to, since commands can make them. One that is being installed has no links.
+    pub(super) walls: Option<Arc<Walls>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,12 +50,20 @@ impl Shelf {
 }
 
 impl Skill {
-    pub fn open(shelf: Shelf, root: &Path, folder: &Path) -> Result<Self> {
+    pub fn open(shelf: Shelf, root: &Path, folder: &Path, walls: Option<Arc<Walls>>) -> Result<Self> {
+        walls.iter().try_for_each(|walls| walls.check(folder))?;
         let file = folder.join(MAIN);
-        let (manifest, _) =
-            Manifest::parse(&text_of(&file)?).map_err(|error| anyhow!("{}, {error}", file.display()))?;
+        let (manifest, _) = Manifest::parse(&text_of(&file, walls.as_deref())?)
+            .map_err(|error| anyhow!("{}, {error}", file.display()))?;
         let category = folder.strip_prefix(root)?.parent().map(|above| above.to_string_lossy().into_owned());
-        Ok(Self { manifest, category: category.unwrap_or_default(), shelf, folder: folder.to_owned(), base: None })
+        Ok(Self {
+            manifest,
+            category: category.unwrap_or_default(),
+            shelf,
+            folder: folder.to_owned(),
+            base: None,
+            walls,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -86,28 +96,38 @@ impl Skill {
     }
 
     pub fn locate(&self, path: &str) -> Result<PathBuf> {
-        // People link this file to where they keep it. It is here only because it reads as a skill.
-        if path == MAIN {
-            return Ok(self.folder.join(MAIN));
-        }
-        match (paths::within(&self.folder, path)?, &self.base) {
-            (file, _) if file.is_file() => Ok(file),
-            (_, Some(base)) => base.locate(path),
-            _ => Err(anyhow!("the skill `{}` has no file `{path}`", self.name())),
-        }
+        let (layer, file) = self.layer_with(path)?;
+        layer.walls.iter().try_for_each(|walls| walls.check(&file)).map(|()| file)
     }
 
     pub fn read(&self, path: &str) -> Result<String> {
-        text_of(&self.locate(path)?)
+        let (layer, file) = self.layer_with(path)?;
+        text_of(&file, layer.walls.as_deref())
     }
 
     pub fn files(&self) -> Files {
         self.paths().into_iter().filter_map(|path| self.read(&path).ok().map(|text| (path, text))).collect()
     }
+
+    /// This skill or the one that it patches, whichever has the file.
+    fn layer_with(&self, path: &str) -> Result<(&Self, PathBuf)> {
+        // People link this file to where they keep it. It is here only because it reads as a skill.
+        if path == MAIN {
+            return Ok((self, self.folder.join(MAIN)));
+        }
+        match (paths::within(&self.folder, path)?, &self.base) {
+            (file, _) if file.is_file() => Ok((self, file)),
+            (_, Some(base)) => base.layer_with(path),
+            _ => Err(anyhow!("the skill `{}` has no file `{path}`", self.name())),
+        }
+    }
 }
 
-fn text_of(file: &Path) -> Result<String> {
+fn text_of(file: &Path, walls: Option<&Walls>) -> Result<String> {
     let size = file.metadata().map_or(0, |metadata| metadata.len());
     ensure!(size <= MAX_TEXT_BYTES as u64, "{} is larger than {} KiB", file.display(), MAX_TEXT_BYTES >> 10);
-    read_text(file)?.with_context(|| format!("{} is gone", file.display()))
+    match walls {
+        Some(walls) => walls.read_text(file),
+        None => read_text(file)?.with_context(|| format!("{} is gone", file.display())),
+    }
 }
