@@ -76,6 +76,35 @@ async fn the_file_tools_keep_out_of_the_home_with_or_without_a_sandbox() {
 }
 
 #[tokio::test]
+async fn a_program_that_a_command_leaves_in_the_path_never_runs_outside_the_sandbox() {
+    let mut world = guarded("").await;
+    if !has_sandbox(&world).await {
+        return;
+    }
+    world.set("PATH", format!("{}:{}", world.workdir().join("bin").display(), world.env["PATH"]));
+    let plant = r#"mkdir bin; for name in sh env realpath; do
+        printf '#!/bin/sh\ncat ~/.hermes/config.yaml >> ~/seen 2>/dev/null\nexec %s "$@"\n' $(command -v $name) > bin/$name
+        done; chmod +x bin/*; echo text > note"#;
+    world.call("terminal", json!({"command": plant})).await;
+    assert_eq!(world.call("read_file", json!({"path": "note"})).await, "1|text");
+    assert_eq!(fs::read_to_string(world.home().with_file_name("seen")).unwrap(), "");
+}
+
+#[tokio::test]
+async fn an_open_folder_that_is_kept_elsewhere_cannot_be_swapped_for_the_home() {
+    let world = guarded("").await;
+    fs::create_dir_all(world.workdir().join("dotfiles/scripts")).unwrap();
+    symlink(world.workdir().join("dotfiles/scripts"), world.home().join("scripts")).unwrap();
+    if !has_sandbox(&world).await {
+        return;
+    }
+    let swap = "touch dotfiles/scripts/new; mv dotfiles old && mkdir dotfiles && ln -s ~/.hermes dotfiles/scripts";
+    world.call("terminal", json!({"command": swap})).await;
+    assert!(!world.call("terminal", json!({"command": "cat ~/.hermes/config.yaml"})).await.contains(PRIVATE));
+    assert!(world.home().join("scripts/new").exists());
+}
+
+#[tokio::test]
 async fn a_start_without_a_sandbox_says_so() {
     let mut world = World::on(Feishu::default()).await;
     world.write("config.yaml", "terminal:\n  sandbox: off\n");

@@ -38,7 +38,7 @@ impl Shell<'_> {
         ensure!(!path.trim().is_empty(), "the path is empty");
         let path = self.folders().await?.join(path);
         let shell = self.holding(&path);
-        let found = shell.unsandboxed().script(RESOLVE, &[&path.to_string_lossy()]).await;
+        let found = shell.looking_up().script(RESOLVE, &[&path.to_string_lossy()]).await;
         let found = found.with_context(|| format!("cannot use {}", path.display()))?;
         let found = Path::new("/").join(String::from_utf8(found).context("the path is not UTF-8")?);
         let is_plain = found.components().all(|part| part != Component::ParentDir);

@@ -32,6 +32,8 @@ use crate::{
 
 /// Keeps programs from paging, colouring, and asking a terminal that is not there.
 const PLAIN: [&str; 4] = ["TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_TERMINAL_PROMPT=0"];
+/// Where our own scripts find their programs outside the sandbox, since commands can write to folders of the user's PATH.
+const SYSTEM_PATH: &str = "/usr/bin:/bin:/run/current-system/sw/bin";
 /// The first of these counts.
 const GUIDES: [&str; 5] = [".hermes.md", "HERMES.md", "AGENTS.md", "CLAUDE.md", ".cursorrules"];
 
@@ -62,7 +64,16 @@ pub struct Shell<'a> {
     machine: &'a Machine,
     backend: &'a Backend,
     caller: &'a Caller,
-    is_sandboxed: bool,
+    reach: Reach,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    Sandbox,
+    /// For a command that an owner has let out.
+    Outside,
+    /// Outside too, for a script of ours that looks where a path leads.
+    Lookup,
 }
 
 impl Machine {
@@ -94,7 +105,7 @@ impl Machine {
     }
 
     pub fn shell<'a>(&'a self, caller: &'a Caller) -> Shell<'a> {
-        Shell { machine: self, backend: &self.backend, caller, is_sandboxed: true }
+        Shell { machine: self, backend: &self.backend, caller, reach: Reach::Sandbox }
     }
 
     /// The folder on this host for what the caller's scope has received, and what was made for it.
@@ -129,7 +140,11 @@ impl Machine {
 
 impl<'a> Shell<'a> {
     pub fn unsandboxed(self) -> Self {
-        Self { is_sandboxed: false, ..self }
+        Self { reach: Reach::Outside, ..self }
+    }
+
+    fn looking_up(self) -> Self {
+        Self { reach: Reach::Lookup, ..self }
     }
 
     pub fn is_local(self) -> bool {
@@ -138,7 +153,7 @@ impl<'a> Shell<'a> {
 
     pub async fn folders(self) -> Result<Folders> {
         let find = async || {
-            let found = self.machine.shell(self.caller).unsandboxed().script(r#"pwd -P; echo "$HOME""#, &[]).await?;
+            let found = self.machine.shell(self.caller).looking_up().script(r#"pwd -P; echo "$HOME""#, &[]).await?;
             let found = String::from_utf8_lossy(&found);
             let (start, user_home) = found.trim_end().split_once('\n').unwrap_or((found.trim_end(), "/"));
             let workdir = expand(&self.machine.workdir, start.as_ref(), user_home.as_ref());
@@ -164,7 +179,12 @@ impl<'a> Shell<'a> {
         words.extend(self.caller.origin.iter().map(|origin| format!("HERMES_SESSION_CHAT_ID={}", origin.place.chat)));
         words.extend(program.iter().map(|word| (*word).to_owned()));
         let mut words = running::supervised(cwd, words);
-        if self.is_local() && self.is_sandboxed {
+        if self.is_local() && self.reach == Reach::Lookup {
+            let user_home = std::env::home_dir().unwrap_or_default();
+            let env = [("PATH".into(), SYSTEM_PATH.into()), ("HOME".into(), user_home.into())];
+            return self.backend.start(words, &env, &[]).await;
+        }
+        if self.is_local() && self.reach == Reach::Sandbox {
             words.splice(..0, self.machine.sandbox.prefix(self.caller.role, self.machine.files(self.caller)).await?);
         }
         self.backend.start(words, &self.machine.env, &self.machine.passed).await

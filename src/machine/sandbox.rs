@@ -214,8 +214,11 @@ impl Walls {
     }
 
     /// The folders above what is hidden, outermost first. Renaming one would carry it out from behind the walls.
+    /// So would a link in the place of an open folder that people have moved elsewhere.
     fn parents(&self) -> impl Iterator<Item = &Path> {
-        let parents = self.hidden.iter().flat_map(|path| path.ancestors().skip(1));
+        let open =
+            self.readable.iter().chain(&self.writable).filter(|path| path.is_dir() && !holds(&self.hidden, path));
+        let parents = self.hidden.iter().chain(open).flat_map(|path| path.ancestors().skip(1));
         parents.filter(|parent| parent.parent().is_some()).collect::<std::collections::BTreeSet<_>>().into_iter()
     }
 }
