@@ -98,6 +98,19 @@ async fn background_work_takes_input_and_reports_to_its_chat_when_it_ends() {
 }
 
 #[tokio::test]
+async fn what_is_typed_into_a_shell_outside_the_sandbox_needs_its_own_approval() {
+    let world = World::started(Feishu::default()).await;
+    world.model.use_tools([("Q1", "terminal", json!({"command": "sh", "background": true, "unsandboxed": true}))]);
+    world.tell("Q1", "outside the sandbox").await;
+    world.tell("/approve", "A1").await;
+    let id = world.model.result("Q1").split_whitespace().find(|word| word.starts_with("proc_")).unwrap().to_owned();
+    world.model.use_tools([("Q2", "process", json!({"action": "submit", "session_id": id, "data": "ls ~/.hermes"}))]);
+    assert!(world.tell("Q2", "ls ~/.hermes").await.text.contains("outside the sandbox"));
+    world.tell("/deny", "A2").await;
+    assert!(world.model.result("Q2").contains("denied"));
+}
+
+#[tokio::test]
 async fn background_work_can_be_killed_and_a_group_is_not_shown_its_output() {
     let world = World::started(Feishu::default()).await;
     let id = background(&world, "Q1", "sleep 600 & echo $! > child; wait").await;

@@ -1,6 +1,7 @@
 //! Commands that go on after their call. The chat is told when one ends, also if it ends with this process.
 
 use std::{
+    path::PathBuf,
     sync::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -14,7 +15,7 @@ use tokio::{process::ChildStdin, sync::watch, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::warn;
 
-use super::{Caller, Context};
+use super::{Caller, Context, Deed};
 use crate::{
     identity::{Person, Scope},
     machine::{Output, Running},
@@ -37,6 +38,8 @@ pub struct Background {
 pub struct Process {
     pub id: String,
     pub command: String,
+    cwd: PathBuf,
+    leaves_sandbox: bool,
     /// Only the same person in the same scope reaches it.
     holder: (Person, Option<Scope>),
     pub input: tokio::sync::Mutex<Option<ChildStdin>>,
@@ -53,15 +56,18 @@ impl Background {
         &self,
         cx: &Context<'_>,
         command: &str,
-        launch: impl Future<Output = Result<Running>>,
+        cwd: PathBuf,
+        leaves_sandbox: bool,
         reports: bool,
     ) -> Result<String> {
         ensure!(self.tasks.len() < MAX_RUNNING, "{MAX_RUNNING} commands are in the background already; end one first");
         let (caller, store) = (cx.caller.clone(), cx.gateway.store.clone());
-        let mut running = launch.await?;
+        let mut running = cx.shell_for(leaves_sandbox).command(command, &cwd).await?;
         let process = Arc::new(Process {
             id: format!("proc_{:08x}", fastrand::u32(..)),
             command: text::preview(command, 80),
+            cwd,
+            leaves_sandbox,
             holder: (caller.person.clone(), caller.scope.clone()),
             input: running.input.take().into(),
             output: cx.shell().output().into(),
@@ -118,6 +124,11 @@ impl Background {
 }
 
 impl Process {
+    /// It may be a shell, so what is typed into it is judged as a command that runs where it does.
+    pub fn typing(&self, text: String) -> Deed {
+        Deed::Command { text, cwd: self.cwd.clone(), leaves_sandbox: self.leaves_sandbox }
+    }
+
     pub fn end(&self) -> Option<Option<i32>> {
         *self.end.borrow()
     }

@@ -164,6 +164,10 @@ impl Context<'_> {
     fn shell(&self) -> Shell<'_> {
         self.gateway.toolbox.machine.shell(self.caller)
     }
+
+    fn shell_for(&self, leaves_sandbox: bool) -> Shell<'_> {
+        if leaves_sandbox { self.shell().unsandboxed() } else { self.shell() }
+    }
 }
 
 /// A call after the policy has had its say.

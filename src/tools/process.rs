@@ -1,6 +1,6 @@
 //! `process`: looks after the commands that `terminal` started in the background.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
@@ -64,8 +64,7 @@ impl Action for Arguments {
         let Some(data) = self.data.clone().filter(|_| matches!(self.action, Verb::Write | Verb::Submit)) else {
             return Ok(None);
         };
-        // The process may be a shell, so what is typed into it is judged as a command.
-        Ok(Some(Deed::Command { text: data, cwd: cx.shell().folders().await?.workdir, leaves_sandbox: false }))
+        Ok(Some(self.process(cx)?.typing(data)))
     }
 
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
@@ -75,7 +74,7 @@ impl Action for Arguments {
             let lines: Vec<_> = toolbox.background.list(cx.caller).iter().map(|process| line(process)).collect();
             return Ok(if lines.is_empty() { "There are none.".into() } else { lines.join("\n") });
         }
-        let process = toolbox.background.find(cx.caller, &self.session_id.context("give a `session_id`")?)?;
+        let process = self.process(cx)?;
         match self.action {
             Verb::List | Verb::Poll | Verb::Log => {}
             Verb::Wait => {
@@ -89,6 +88,12 @@ impl Action for Arguments {
         let output = process.output.lock().await;
         let shown = if matches!(self.action, Verb::Log | Verb::Wait) { output.text() } else { output.tail(1000) };
         Ok(format!("{shown}\n[{}]", state(&process)).trim_start().to_owned())
+    }
+}
+
+impl Arguments {
+    fn process(&self, cx: &Context<'_>) -> Result<Arc<Process>> {
+        cx.gateway.toolbox.background.find(cx.caller, self.session_id.as_deref().context("give a `session_id`")?)
     }
 }
 

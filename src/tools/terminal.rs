@@ -53,16 +53,17 @@ impl Action for Arguments {
     }
 
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
-        let shell = if self.unsandboxed == Some(true) { cx.shell().unsandboxed() } else { cx.shell() };
+        let leaves_sandbox = self.unsandboxed == Some(true);
         let (cwd, toolbox) = (self.cwd(cx).await?, &cx.gateway.toolbox);
         if self.background == Some(true) {
             let reports = self.notify_on_complete != Some(false);
-            let id = toolbox.background.start(cx, &self.command, shell.command(&self.command, &cwd), reports).await?;
+            let id = toolbox.background.start(cx, &self.command, cwd, leaves_sandbox, reports).await?;
             return Ok(format!("Started in the background, with the session_id {id} for the process tool."));
         }
 
         let asked = self.timeout.filter(|seconds| *seconds > 0).map(Duration::from_secs);
         let limit = asked.map_or(toolbox.machine.timeout, |asked| asked.min(LONGEST_WAIT));
+        let shell = cx.shell_for(leaves_sandbox);
         let (mut running, mut output) = (shell.command(&self.command, &cwd).await?, shell.output());
         let ending = match timeout(limit, running.finish(&mut output)).await {
             Ok(code) => ending(code),
