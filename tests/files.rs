@@ -70,6 +70,8 @@ async fn a_write_keeps_line_ends_mark_mode_and_link() {
 #[tokio::test]
 async fn a_patch_that_is_unclear_changes_nothing() {
     let world = with_files(&[("a", b"x = 1\nx = 1\n"), ("b", b"old\n"), ("gbk", b"\xc4\xe3 old\n")]).await;
+    fs::write(world.workdir().join("long"), "a".repeat(1 << 20)).unwrap();
+    std::os::unix::fs::symlink("b", world.workdir().join("link")).unwrap();
     let both = "*** Update File: b\n-old\n+new\n*** Update File: a\n-x = 1\n+x = 2";
     for (arguments, remedy) in [
         (json!({"path": "a", "old_string": "x = 1", "new_string": "x = 2"}), "replace_all"),
@@ -79,6 +81,8 @@ async fn a_patch_that_is_unclear_changes_nothing() {
         (json!({"mode": "patch", "patch": both}), "more than once"),
         (json!({"patch": "--- a\n+++ b"}), "not V4A"),
         (json!({"patch": "*** Add File: b\n+new"}), "exists already"),
+        (json!({"patch": "*** Delete File: link"}), "is a link"),
+        (json!({"path": "long", "old_string": "a", "new_string": "b".repeat(99), "replace_all": true}), "would grow"),
     ] {
         let result = world.call("patch", arguments).await;
         assert!(result.starts_with("Error") && result.contains(remedy), "{result}");

@@ -17,6 +17,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use backend::Backend;
+pub use files::MAX_FILE;
 pub use output::Output;
 pub use running::Running;
 pub use sandbox::{Sandbox, Walls};

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Action, Context, Deed, Tool, Toolset, parse, text_file::TextFile};
+use crate::machine::{MAX_FILE, Shell};
 
 const MAX_FILES: usize = 50;
 
@@ -93,6 +94,9 @@ impl Arguments {
         let (shell, edits, mut plan) = (cx.shell(), self.edits()?, Vec::new());
         ensure!(edits.len() <= MAX_FILES, "a patch can change at most {MAX_FILES} files");
         for Edit { path, change } in edits {
+            if matches!(change, Change::Delete | Change::Update { move_to: Some(_), .. }) {
+                ensure!(!is_link(shell, &path).await?, "{path} is a link; move or remove it with the terminal");
+            }
             let path = shell.locate_to_change(&path).await?;
             let file = TextFile::open(shell, &path).await?;
             let mut moved = None;
@@ -134,8 +138,18 @@ impl Change {
                     *everywhere || is_unique,
                     "`old_string` matches more than once; add lines around it, or set `replace_all`"
                 );
+                let added = file.text.matches(old).count().saturating_mul(new.len().saturating_sub(old.len()));
+                ensure!(added <= MAX_FILE, "it would grow by more than {} MiB", MAX_FILE >> 20);
                 file.holding(&file.text.replace(old, &file.adapt(new))).map(Some)
             }
         }
     }
+}
+
+/// To remove such a path as it is located would remove the file that it leads to.
+async fn is_link(shell: Shell<'_>, path: &str) -> Result<bool> {
+    let path = shell.folders().await?.join(path);
+    let name = path.to_string_lossy();
+    let answer = shell.holding(&path).exchange(r#"[ ! -L "$1" ] || echo"#, &[&name], &[], 2).await?;
+    Ok(!answer.is_empty())
 }
