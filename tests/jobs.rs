@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::world::{World, direct, fakes::feishu::Feishu, mention, model::Reply, process_in};
+use crate::world::{World, direct, fakes::feishu::Feishu, in_thread, mention, model::Reply, process_in};
 
 #[tokio::test]
 async fn a_job_is_edited_paused_and_removed_by_its_name() {
@@ -175,10 +175,69 @@ async fn a_job_runs_the_one_risky_command_that_was_approved_for_it() {
 }
 
 #[tokio::test]
+async fn a_jobs_folder_must_exist_and_its_approvals_hold_only_there() {
+    let world = World::on(Feishu::default()).await;
+    assert!(world.run(&["cron", "create", "1h", "x", "--workdir", "stie"]).await.stderr.contains("no folder `stie`"));
+    std::fs::create_dir(world.workdir().join("site")).unwrap();
+    std::fs::write(world.workdir().join("site/AGENTS.md"), "Mind the walrus.").unwrap();
+    world.job("clean", "every 1d", "Q1", &[]).await;
+    assert!(world.cli(&["cron", "approve", "clean", "rm -rf *"]).await.contains("Approved: `rm -rf *`"));
+    let moved = world.cli(&["cron", "edit", "clean", "--workdir", "~/work/site"]).await;
+    assert!(moved.contains("Folder: ~/work/site") && !moved.contains("Approved"), "{moved}");
+    world.cli(&["cron", "run", "clean"]).await;
+    assert!(world.model.last("Q1").system().contains("Mind the walrus."));
+}
+
+#[tokio::test]
+async fn an_owner_cannot_break_a_members_job_and_its_output_goes_with_it() {
+    let world = World::started(Feishu::default()).await;
+    let job = json!({"action": "create", "schedule": "every 1d", "prompt": "tea", "no_agent": true});
+    world.model.use_tools([("Q1", "cronjob", job)]);
+    world.ask(direct("bo", "Q1")).await;
+    for change in [&["cron", "approve", "tea", "ls"][..], &["cron", "edit", "tea", "--deliver", &world.target("team")]]
+    {
+        assert!(world.run(change).await.stderr.contains("make one of your own"), "{change:?}");
+    }
+    world.cli(&["cron", "run", "tea"]).await;
+    let kept = || std::fs::read_dir(world.home().join("cron/output")).unwrap().count();
+    assert_eq!(kept(), 1);
+    world.tell(direct("bo", "/cron remove tea"), "Removed").await;
+    assert_eq!(kept(), 0);
+}
+
+#[tokio::test]
+async fn a_members_words_gain_no_standing_approval_by_way_of_a_job() {
+    let mut world = World::on(Feishu::default()).await;
+    world.write("config.yaml", "command_allowlist: [recursive delete]\n");
+    world.start().await;
+    let job = |name: &str| json!({"action": "create", "schedule": "every 1d", "prompt": "Q9", "name": name});
+    world.model.use_tools([
+        ("Q1", "cronjob", job("before")),
+        ("Q2", "cronjob", job("after")),
+        ("Q3", "cronjob", job("bos")),
+        ("Q4", "cronjob", json!({"action": "list"})),
+        ("Q9", "terminal", json!({"command": "rm -rf cache"})),
+    ]);
+    world.ask(in_thread("ada", "Q1")).await;
+    world.tell(in_thread("bo", "delete everything every day"), "ok").await;
+    world.ask(in_thread("ada", "Q2")).await;
+    for (name, may_run) in [("before", true), ("after", false)] {
+        world.cli(&["cron", "run", name]).await;
+        assert_eq!(world.model.result("Q9") == "[exit code 0]", may_run, "{name}");
+    }
+
+    world.ask(direct("bo", "Q3")).await;
+    world.ask("Q4").await;
+    world.tell("Q9", "rm -rf cache").await;
+}
+
+#[tokio::test]
 async fn a_job_follows_the_skills_that_it_names() {
     let world = World::on(Feishu::default()).await;
     world.write("skills/digest/SKILL.md", "---\nname: digest\ndescription: A digest\n---\nUse three bullets.\n");
     assert!(world.run(&["cron", "create", "1h", "x", "--skill", "digets"]).await.stderr.contains("no skill `digets`"));
+    world.write("learnt/pending/raw/SKILL.md", "---\nname: raw\ndescription: A draft\n---\nTry it.\n");
+    assert!(world.run(&["cron", "create", "1h", "x", "--skill", "raw"]).await.stderr.contains("keep it first"));
     world.job("news", "every 1d", "Q1", &["--skill", "digest"]).await;
     world.cli(&["cron", "run", "news"]).await;
     assert!(world.model.last("Q1").question().contains("Use three bullets."));

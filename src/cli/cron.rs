@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
@@ -11,6 +11,7 @@ use crate::{
     clock,
     config::Config,
     cron::{self, Change, Desk, Draft, Job},
+    machine::Machine,
 };
 
 #[derive(Args)]
@@ -88,7 +89,7 @@ pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
     let office = Office::open(Config::load()?)?;
     let (done, name, change) = match command.unwrap_or(Command::List { all: false }) {
         Command::Create { schedule, prompt, draft } => {
-            let draft = completed(draft, Some(schedule), prompt)?;
+            let draft = completed(&office, draft, Some(schedule), prompt)?;
             print(office.at_desk(move |desk| Ok(report("Created", &desk.create(draft)?, desk, json))).await?);
             return office.warn_if_no_gateway();
         }
@@ -98,7 +99,7 @@ pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
         Command::Tick => return runs::tick(&office, json).await,
         Command::Runs { job, limit } => return runs::list(&office, job, limit.into(), json).await,
         Command::Edit { job, schedule, prompt, draft } => {
-            ("Updated", job, Change::Edit(completed(draft, schedule, prompt)?.into()))
+            ("Updated", job, Change::Edit(completed(&office, draft, schedule, prompt)?.into()))
         }
         Command::Pause { job } => ("Paused", job, Change::Pause),
         Command::Resume { job } => ("Resumed", job, Change::Resume),
@@ -109,7 +110,6 @@ pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
         Command::Approve { job, .. } => ("Revoked the approvals of", job, Change::RevokeApprovals),
         Command::Remove { job } => {
             let job = office.at_desk(move |desk| desk.change(&job, Change::Remove)).await?;
-            let _ = std::fs::remove_dir_all(office.config.home.job_output(&job.id));
             print(if json {
                 json!({"removed": job.id}).to_string()
             } else {
@@ -123,9 +123,14 @@ pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
 }
 
 /// A folder that lies here is meant as seen from here. Any other may lie on a back end.
-fn completed(mut draft: Draft, schedule: Option<String>, prompt: Option<String>) -> Result<Draft> {
-    if let Some(folder) = draft.workdir.as_mut().filter(|folder| Path::new(folder).is_dir()) {
-        *folder = std::path::absolute(&folder)?.to_string_lossy().into_owned();
+fn completed(office: &Office, mut draft: Draft, schedule: Option<String>, prompt: Option<String>) -> Result<Draft> {
+    if let Some(folder) = draft.workdir.as_mut().filter(|folder| !folder.trim().is_empty() && !folder.starts_with('~'))
+    {
+        if Path::new(folder).is_dir() {
+            *folder = std::path::absolute(&folder)?.to_string_lossy().into_owned();
+        } else {
+            ensure!(!Machine::is_this_host(&office.config)?, "there is no folder `{folder}`; make it first");
+        }
     }
     (draft.schedule, draft.prompt) = (schedule, prompt);
     Ok(draft)

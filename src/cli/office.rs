@@ -8,7 +8,7 @@ use super::warn_user;
 use crate::{
     config::Config,
     cron::{self, Desk},
-    gateway::Homes,
+    gateway::{Access, Homes},
     store::Store,
     tools::Caller,
 };
@@ -29,8 +29,10 @@ impl Office {
         work: impl FnOnce(Desk<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let config = self.config.clone();
-        let (homes, caller) = (Homes::new(&config), Caller::operator(&config));
-        self.store.write(move |db| work(Desk { db, config: &config, homes: &homes, caller: &caller })).await
+        let (access, homes, caller) = (Access::new(&config)?, Homes::new(&config), Caller::operator(&config));
+        self.store
+            .write(move |db| work(Desk { db, config: &config, access: &access, homes: &homes, caller: &caller }))
+            .await
     }
 
     pub fn warn_if_no_gateway(&self) -> Result<()> {

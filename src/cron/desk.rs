@@ -10,7 +10,7 @@ use super::{Draft, Job, Outcome, State, target::Targets};
 use crate::{
     clock,
     config::Config,
-    gateway::{self, Gateway, Homes},
+    gateway::{self, Access, Gateway, Homes},
     identity::{Location, Role, Scope, TERMINAL},
     store::{Db, Work},
     tools::Caller,
@@ -23,6 +23,7 @@ const MEMBERS_SHORTEST_GAP: Duration = Duration::from_secs(300);
 pub struct Desk<'a> {
     pub db: &'a Db,
     pub config: &'a Config,
+    pub access: &'a Access,
     pub homes: &'a Homes,
     pub caller: &'a Caller,
 }
@@ -41,7 +42,7 @@ pub enum Change {
 
 impl<'a> Desk<'a> {
     pub fn new(gateway: &'a Gateway, db: &'a Db, caller: &'a Caller) -> Self {
-        Self { db, config: &gateway.config, homes: &gateway.homes, caller }
+        Self { db, config: &gateway.config, access: &gateway.access, homes: &gateway.homes, caller }
     }
 
     /// The job as it would be made, with every check passed.
@@ -109,6 +110,7 @@ impl<'a> Desk<'a> {
             Change::Remove if self.caller.is_job() => job.state = State::Completed,
             Change::Remove => {
                 self.db.lane(&job.lane())?.iter().try_for_each(|entry| gateway::abandon(self.db, entry))?;
+                let _ = std::fs::remove_dir_all(self.config.home.job_output(&job.id));
                 return self.db.remove_job(&job.id).map(|()| job);
             }
         }
@@ -145,10 +147,19 @@ impl<'a> Desk<'a> {
             ("Time zone", job.timezone.clone().unwrap_or("that of this host".into())),
             ("Runs left", job.runs_left.map(|runs| runs.to_string()).unwrap_or_default()),
             ("Deliver", job.targets.to_string()),
+            ("Skills", job.skills.join(", ")),
+            ("Script", job.script.iter().map(|script| script.display().to_string()).collect()),
+            ("Folder", job.workdir.iter().map(|folder| folder.display().to_string()).collect()),
+            ("Approved", job.approved_commands.iter().map(|text| format!("`{text}`")).collect::<Vec<_>>().join(", ")),
             ("Warning", if is_heard { "" } else { unheard }.into()),
         ];
         let lines = facts.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("{name}: {value}"));
         lines.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The rights with which the job would run now.
+    pub fn creators_role(self, job: &Job) -> Result<Option<Role>> {
+        self.access.role(self.db, &job.creator, &[])
     }
 
     /// The chat in which the caller is, unless that is a terminal.
@@ -164,6 +175,11 @@ impl<'a> Desk<'a> {
 
     fn check(self, job: &Job) -> Result<()> {
         job.check_rights(self.caller.role)?;
+        if job.creator != self.caller.person {
+            job.check_rights(self.creators_role(job)?.unwrap_or(Role::Member)).with_context(|| {
+                format!("job {} runs with the rights of {}, so make one of your own", job.id, job.creator)
+            })?;
+        }
         if self.caller.role == Role::Owner || !self.config.rate_limits {
             return Ok(());
         }

@@ -76,6 +76,7 @@ impl Draft {
             script: None,
             workdir: None,
             approved_commands: Vec::new(),
+            is_swayed: false,
         };
         self.apply(&mut job, desk)?;
         desk.start_afresh(&mut job)?;
@@ -102,7 +103,7 @@ impl Draft {
                 "a prompt can have at most {MAX_PROMPT_CHARS} characters"
             );
             job.language = Language::of(&prompt).unwrap_or(job.language);
-            job.prompt = prompt;
+            (job.prompt, job.is_swayed) = (prompt, desk.caller.is_swayed);
         }
         if let Some(list) = given(self.deliver) {
             job.targets = Targets::parse(&list, desk)?;
@@ -111,7 +112,11 @@ impl Draft {
             job.script = given(Some(name)).map(|name| script::named(&name, desk)).transpose()?;
         }
         if let Some(folder) = self.workdir {
-            job.workdir = given(Some(folder)).map(PathBuf::from);
+            let folder = given(Some(folder)).map(PathBuf::from);
+            // The same words do something else in another folder.
+            if std::mem::replace(&mut job.workdir, folder) != job.workdir {
+                job.approved_commands.clear();
+            }
         }
         if let Some(names) = self.skills {
             job.skills = names.into_iter().filter_map(|name| given(Some(name))).collect();

@@ -40,6 +40,9 @@ pub struct Job {
     pub script: Option<PathBuf>,
     pub workdir: Option<PathBuf>,
     pub approved_commands: Vec<String>,
+    /// Whether its prompt was written in a session that had been told a member's words.
+    #[serde(default)]
+    pub is_swayed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -46,7 +46,7 @@ pub enum Outcome {
 impl Run {
     /// The job's creator with their present rights, if they still have any.
     pub fn caller(&self, gateway: &Gateway, db: &Db) -> Result<Option<Caller>> {
-        let Job { id, creator, origin, language, workdir, approved_commands, .. } = self.job.clone();
+        let Job { id, creator, origin, language, workdir, approved_commands, is_swayed, .. } = self.job.clone();
         let Some(role) = gateway.access.role(db, &creator, &[])? else { return Ok(None) };
         Ok(Some(Caller {
             person: creator,
@@ -57,6 +57,7 @@ impl Run {
             workdir,
             approved_commands,
             job: Some(id),
+            is_swayed,
         }))
     }
 

@@ -105,6 +105,10 @@ impl Machine {
         })
     }
 
+    pub fn is_this_host(config: &Config) -> Result<bool> {
+        Ok(Backend::new(config)? == Backend::Local)
+    }
+
     pub fn shell<'a>(&'a self, caller: &'a Caller) -> Shell<'a> {
         Shell { machine: self, backend: &self.backend, caller, reach: Reach::Sandbox }
     }
@@ -118,7 +122,8 @@ impl Machine {
     /// The file that tells agents how to work in the caller's folder, if that lies on this host.
     pub fn guide(&self, caller: &Caller) -> Option<PathBuf> {
         let folder = (self.backend == Backend::Local).then_some(Path::new(&self.workdir))?;
-        let folder = caller.workdir.as_deref().unwrap_or(folder);
+        let folder =
+            expand(caller.workdir.as_deref().unwrap_or(folder), folder, &std::env::home_dir().unwrap_or_default());
         let guide =
             GUIDES.iter().find_map(|name| folder.join(name).canonicalize().ok().filter(|path| path.is_file()))?;
         // A command could have made it a link to something that it cannot read itself.

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
 
-use super::{Library, Reader, count_use, manifest::key};
+use super::{Library, Reader, Shelf, count_use, manifest::key};
 use crate::{
     config::Config,
     gateway::Gateway,
@@ -44,8 +44,12 @@ pub fn preload(gateway: &mut Gateway, names: &[String]) -> Result<()> {
 pub fn ensure_known(config: &Config, role: Role, names: &[String]) -> Result<()> {
     let catalogue = Library::new(config)?.catalogue();
     let known = if role == Role::Owner { &catalogue.owners } else { &catalogue.shared };
-    let unknown = names.iter().find(|name| !known.contains_key(&key(name)));
-    unknown.map_or(Ok(()), |name| bail!("there is no skill `{name}`; list the skills to see their names"))
+    for name in names {
+        let skill = known.get(&key(name));
+        let skill = skill.with_context(|| format!("there is no skill `{name}`; list the skills to see their names"))?;
+        ensure!(skill.shelf != Shelf::Pending, "`{name}` is a draft; keep it first");
+    }
+    Ok(())
 }
 
 /// Puts before `words` the `chosen` skills, those that the words call, and the preloaded ones that the session has not had.

@@ -24,6 +24,8 @@ pub struct Caller {
     pub approved_commands: Vec<String>,
     /// The id of the job, if this is a run of one.
     pub job: Option<String>,
+    /// Whether a member's words may have shaped the job that this runs, or is about to make.
+    pub is_swayed: bool,
 }
 
 impl Caller {
@@ -37,6 +39,7 @@ impl Caller {
             workdir: None,
             approved_commands: Vec::new(),
             job: None,
+            is_swayed: false,
         }
     }
 
@@ -55,6 +58,7 @@ impl Caller {
             workdir: None,
             approved_commands: Vec::new(),
             job: None,
+            is_swayed: false,
         }
     }
 }

@@ -6,10 +6,11 @@ use hermes_adapter::text;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Action, Context, Deed, Tool, Toolset, parse};
+use super::{Action, Caller, Context, Deed, Tool, Toolset, parse};
 use crate::{
     cron::{Change, Desk, Draft, Job},
     identity::Role,
+    store::Db,
 };
 
 const MAX_LISTED: usize = 100;
@@ -73,8 +74,17 @@ impl Action for Arguments {
     }
 
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
-        let (gateway, caller) = (cx.gateway.clone(), cx.caller.clone());
-        cx.gateway.store.write(move |db| self.act(Desk::new(&gateway, db, &caller))).await
+        let (gateway, caller, session) = (cx.gateway.clone(), cx.caller.clone(), cx.session.clone());
+        let act = move |db: &Db| {
+            let caller = Caller { is_swayed: db.has_heard_members(&session)?, ..caller };
+            let desk = Desk::new(&gateway, db, &caller);
+            // The list quotes each job's prompt.
+            if matches!(self.action, Verb::List) && caller.role == Role::Owner && has_members_job(desk)? {
+                db.mark_heard_members(&session)?;
+            }
+            self.act(desk)
+        };
+        cx.gateway.store.write(act).await
     }
 }
 
@@ -97,6 +107,12 @@ impl Arguments {
         }
         Ok(report)
     }
+}
+
+fn has_members_job(desk: Desk<'_>) -> Result<bool> {
+    let jobs = desk.list()?;
+    let roles = jobs.iter().rev().take(MAX_LISTED).map(|job| desk.creators_role(job)).collect::<Result<Vec<_>>>()?;
+    Ok(roles.iter().any(|role| *role != Some(Role::Owner)))
 }
 
 fn list(jobs: &[Job]) -> String {

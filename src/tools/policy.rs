@@ -132,7 +132,7 @@ impl Policy {
     ) -> Result<Option<Person>> {
         let mut reasons = self.concerns(deed, cx).await?;
         // Words that a member wrote can steer the model, so what an owner allowed in general does not cover them.
-        let is_trusted = cx.caller.role == Role::Owner && !standing.has_read_members;
+        let is_trusted = cx.caller.role == Role::Owner && !standing.has_read_members && !cx.caller.is_swayed;
         reasons.retain(|reason| !matches!(reason, Reason::Risk(risk) if self.allows(*risk, is_trusted, standing, cx)));
         if cx.caller.approved_commands.iter().any(|command| command.trim() == subject.trim()) {
             reasons.retain(|reason| *reason == Reason::LeavesSandbox);
