@@ -161,6 +161,17 @@ async fn send_takes_text_a_file_or_a_pipe_with_or_without_a_gateway() {
 }
 
 #[tokio::test]
+async fn a_send_that_fails_after_it_was_stored_says_not_to_repeat_it() {
+    let mut world = World::on(Feishu::default()).await;
+    world.set("TERMINAL_CWD", "missing");
+    let sent = world.run(&["send", "--to", &world.target("ada"), "backup done"]).await;
+    assert!(sent.code == 1 && sent.stderr.contains("waits for the gateway"), "{}", sent.stderr);
+    world.env.remove("TERMINAL_CWD");
+    world.start().await;
+    world.shows("ada", "backup done").await;
+}
+
+#[tokio::test]
 async fn a_stand_in_leaves_alone_what_is_the_gateways_to_do() {
     let mut world = World::on(Feishu::default()).await;
     let other = world.add(Telegram::default()).await;

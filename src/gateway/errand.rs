@@ -14,6 +14,7 @@ use crate::{
 };
 
 pub const STILL_TRYING: &str = "What is waiting stays in the outbox and is tried again, so do not send it twice.";
+const LEFT_TO_GATEWAY: &str = "it is stored and waits for the gateway, so do not ask for it again";
 /// How long anybody waits to hear that a letter has arrived. The outbox goes on trying after that.
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -53,6 +54,8 @@ pub async fn see_through<T>(store: &Store, duty: Duty, wait: impl Future<Output 
         outcome = &mut wait => return outcome,
         lock = vacancy(&config.home, store) => lock?,
     };
+    // What `wait` has queued is on disk after this, whatever fails below.
+    store.write(|_| Ok(())).await?;
     let model = match duty {
         Duty::Letters => Model::echo(),
         _ => Model::choose(&config.model, &config.vars)?
@@ -60,7 +63,8 @@ pub async fn see_through<T>(store: &Store, duty: Duty, wait: impl Future<Output 
     };
     let opened = Link::configured(&config).into_iter();
     let links = opened.filter_map(|link| link.inspect_err(|error| warn!("{error:#}")).ok()).collect();
-    let gateway = Gateway { duty, ..Gateway::new(config, store.clone(), model, links, Server::Gateway)? };
+    let stand_in = Gateway::new(config, store.clone(), model, links, Server::Gateway);
+    let gateway = Gateway { duty, ..stand_in.context(LEFT_TO_GATEWAY)? };
     let mut outcome = None;
     Box::pin(Arc::new(gateway).run(async { outcome = Some(wait.await) })).await?;
     outcome.context("the errand was cut short")?
