@@ -44,7 +44,7 @@ suite!(telegram, Telegram);
 
 suite!(slack, Slack);
 
-// suite!(matrix, Matrix);
+suite!(matrix, Matrix);
 
 // suite!(dingtalk, DingTalk);
 

@@ -4,22 +4,20 @@
 
 use std::{convert::Infallible, sync::atomic::Ordering, time::Duration};
 
-use anyhow::Context;
 use futures_util::FutureExt;
-use hermes_adapter::{ChatKind, Event, Inbox, Note};
+use hermes_adapter::{Event, Gesture, Inbox, Note};
 use matrix_sdk::{
-    Room, RoomMemberships,
+    Room,
     config::{SyncSettings, SyncToken},
     deserialized_responses::TimelineEvent,
-    ruma::{
-        UserId,
-        api::client::filter::{Filter, FilterDefinition, RoomEventFilter},
-    },
+    ruma::api::client::filter::{Filter, FilterDefinition, RoomEventFilter},
     sync::SyncResponse,
 };
+use serde_json::Value;
 
 use crate::{
-    inbound::{self, Surroundings},
+    earlier,
+    inbound::{self, Surroundings, display_name},
     invitations::Invitations,
     locked::Locked,
     session::Session,
@@ -27,6 +25,9 @@ use crate::{
     timeline,
     wire::Fault,
 };
+
+/// Each edit costs a request, so of a room's backlog only the newest count.
+const MAX_EDITS: usize = 10;
 
 /// The answer to one sync.
 pub struct Batch {
@@ -118,24 +119,29 @@ impl Connection<'_> {
 
     async fn translate(&mut self, room: &Room, timeline: &[TimelineEvent]) -> Result<Vec<Event>, Fault> {
         let bot = &self.session.user;
-        let senders = timeline.iter().filter_map(|item| Some((item, item.sender()?)));
-        let by_others: Vec<_> = senders.filter(|(_, sender)| sender != bot).collect();
+        let read = |item: &TimelineEvent| Some((item.sender()?, item.raw().deserialize_as_unchecked::<Value>().ok()?));
+        let all = timeline.iter().filter_map(|item| Some((item, read(item)?)));
+        let by_others: Vec<_> = all.filter(|(_, (sender, _))| sender != bot).collect();
         if by_others.is_empty() {
             return Ok(Vec::new());
         }
-        // Someone who is only invited counts, because they can read what is said meanwhile.
-        let members = self.session.client.state_store().get_user_ids(room.room_id(), RoomMemberships::ACTIVE).await;
-        let is_pair = members.context("cannot read the room's members")?.len() == 2;
-        let surroundings = Surroundings {
-            room: room.room_id(),
-            room_name: room.name(),
-            kind: if is_pair { ChatKind::Direct } else { ChatKind::Group },
-            bot,
-            bot_name: display_name(room, bot).await?,
-        };
+        let surroundings = Surroundings::of(room).await?;
+        let mut edits_left = by_others.iter().filter(|(_, (_, json))| is_edit(json)).count();
         let mut events = Vec::new();
-        for (item, sender) in by_others {
-            let Some(mut event) = inbound::event(item.raw().json().get(), &surroundings) else { continue };
+        for (item, (sender, json)) in by_others {
+            let event = if is_edit(&json) {
+                edits_left -= 1;
+                if edits_left >= MAX_EDITS {
+                    continue;
+                }
+                let edited = earlier::edited(room, &json).await;
+                let edited = edited.inspect_err(|error| tracing::info!(%sender, "skipped an edit: {error:#}")).ok();
+                let event = edited.and_then(|json| inbound::event(&json, &surroundings));
+                event.map(|event| Event { gesture: Gesture::Edit, ..event })
+            } else {
+                inbound::event(&json, &surroundings)
+            };
+            let Some(mut event) = event else { continue };
             event.sender.name = display_name(room, &sender).await?;
             if item.kind.is_utd() && self.inbox.admits(&event.sender).await? {
                 self.locked.keep(room, item);
@@ -151,6 +157,8 @@ fn token_key(session: &Session) -> String {
     format!("sync token of {}", session.user)
 }
 
-async fn display_name(room: &Room, user: &UserId) -> Result<Option<String>, Fault> {
-    Ok(room.get_member_no_sync(user).boxed().await?.and_then(|member| member.display_name().map(Into::into)))
+/// Bots stream their answers as edits of a notice, which are not worth a request each.
+fn is_edit(json: &Value) -> bool {
+    let msgtype = json["content"]["m.new_content"]["msgtype"].as_str();
+    inbound::replaced(json).is_some() && msgtype.is_some_and(|msgtype| msgtype != "m.notice")
 }

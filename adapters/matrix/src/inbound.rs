@@ -2,10 +2,16 @@
 //!
 //! Servers do not check what clients put into an event, so any field of its content may be absent or of another type.
 
-use hermes_adapter::{ChatId, ChatKind, Event, MessageId, Place, Sender, ThreadId, Unreadable};
-use matrix_sdk::ruma::{MatrixToUri, OwnedUserId, RoomId, UserId, matrix_uri::MatrixId};
-use serde::Deserialize;
+use anyhow::Context;
+use futures_util::FutureExt;
+use hermes_adapter::{ChatId, ChatKind, Event, MessageId, Place, Quote, Sender, ThreadId, Unreadable};
+use matrix_sdk::{
+    Room, RoomMemberships,
+    ruma::{MatrixToUri, OwnedUserId, RoomId, UserId, matrix_uri::MatrixId},
+};
 use serde_json::Value;
+
+use crate::{files, wire::Fault};
 
 /// Ends the id of a message that could not be decrypted, so that it is no repeat when it comes again readable.
 pub const LOCKED_SUFFIX: &str = "#locked";
@@ -23,20 +29,34 @@ pub struct Surroundings<'a> {
     pub bot_name: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct RoomEvent {
-    #[serde(rename = "type")]
-    kind: String,
-    event_id: String,
-    sender: String,
-    content: Value,
+impl<'a> Surroundings<'a> {
+    pub async fn of(room: &'a Room) -> Result<Self, Fault> {
+        // Someone who is only invited counts, because they can read what is said meanwhile.
+        let members = room.client().state_store().get_user_ids(room.room_id(), RoomMemberships::ACTIVE).await;
+        let is_pair = members.context("cannot read the room's members")?.len() == 2;
+        Ok(Self {
+            room: room.room_id(),
+            room_name: room.name(),
+            kind: if is_pair { ChatKind::Direct } else { ChatKind::Group },
+            bot: room.own_user_id(),
+            bot_name: display_name(room, room.own_user_id()).await?,
+        })
+    }
 }
 
-/// Gives nothing for what is not a new message: a change of state, a reaction, an edit, something deleted.
-pub fn event(json: &str, around: &Surroundings<'_>) -> Option<Event> {
-    let RoomEvent { kind, event_id, sender, content } = serde_json::from_str(json)
-        .inspect_err(|error| tracing::warn!(room = %around.room, line = error.line(), "skipped a malformed event"))
-        .ok()?;
+pub async fn display_name(room: &Room, user: &UserId) -> Result<Option<String>, Fault> {
+    Ok(room.get_member_no_sync(user).boxed().await?.and_then(|member| member.display_name().map(Into::into)))
+}
+
+/// Gives nothing for a change of state, a reaction, something deleted, or an edit: [`apply`] that first.
+pub fn event(json: &Value, around: &Surroundings<'_>) -> Option<Event> {
+    let (kind, id, sender) = (json["type"].as_str()?, json["event_id"].as_str()?, json["sender"].as_str()?);
+    let content = &json["content"];
+    if kind == "m.room.redaction" {
+        // The server has checked the right to delete. Before version 11 of rooms, it did not look at the content.
+        let deleted = json["redacts"].as_str().or(content["redacts"].as_str())?;
+        return Some(Event::recall(MessageId::new(deleted), ChatId::new(around.room)));
+    }
     // Relations are never encrypted.
     let relation = &content["m.relates_to"];
     let thread = match relation["rel_type"].as_str() {
@@ -44,28 +64,55 @@ pub fn event(json: &str, around: &Surroundings<'_>) -> Option<Event> {
         Some("m.replace" | "m.annotation" | "m.reference") => return None,
         _ => None,
     };
-    let (body, unreadable) = match (kind.as_str(), content["msgtype"].as_str()) {
-        ("m.room.encrypted", _) if content.get("ciphertext").is_some() => ("", Some(Unreadable::Encrypted)),
-        ("m.room.message", Some("m.text" | "m.notice" | "m.emote" | "m.location")) => (content["body"].as_str()?, None),
-        ("m.room.message", Some("m.image" | "m.file" | "m.audio" | "m.video")) | ("m.sticker", _) => {
-            (caption(&content), Some(Unreadable::Attachment))
+    let mut attachment = None;
+    let (body, unreadable): (String, _) = match (kind, content["msgtype"].as_str()) {
+        ("m.room.encrypted", _) if content.get("ciphertext").is_some() => (String::new(), Some(Unreadable::Encrypted)),
+        ("m.room.message", Some("m.text" | "m.notice" | "m.emote" | "m.location")) => {
+            (content["body"].as_str()?.into(), None)
         }
+        ("m.room.message", Some("m.image" | "m.file" | "m.audio" | "m.video")) => {
+            attachment = files::attachment(content);
+            (caption(content).into(), attachment.is_none().then_some(Unreadable::Attachment))
+        }
+        ("m.sticker", _) => (format!("(a sticker: {})", content["body"].as_str()?), None),
         (_, msgtype) => {
             tracing::debug!(kind, msgtype, "skipped an event that is not a message");
             return None;
         }
     };
     let suffix = if unreadable == Some(Unreadable::Encrypted) { LOCKED_SUFFIX } else { "" };
-    let (text, addressed) = read(body, &content, around);
+    let (text, addressed) = read(&body, content, around);
+    // For the sake of clients without threads, every message in one poses as a reply.
+    let quoted = relation["m.in_reply_to"]["event_id"].as_str().filter(|_| relation["is_falling_back"] != true);
     // Matrix has no bot accounts. By convention, bots write notices.
     let sender = Sender { is_bot: content["msgtype"] == "m.notice", ..Sender::person(sender) };
     let place = Place { chat: ChatId::new(around.room), thread };
     Some(Event {
         chat_name: around.room_name.clone(),
         addressed,
+        attachments: attachment.into_iter().collect(),
+        quotes: quoted.map(|id| Quote::Named(MessageId::new(id))).into_iter().collect(),
         unreadable,
-        ..Event::new(MessageId::new(event_id + suffix), place, around.kind, sender, text)
+        ..Event::new(MessageId::new(format!("{id}{suffix}")), place, around.kind, sender, text)
     })
+}
+
+/// The id of the message that this event edits, if it is an edit.
+pub fn replaced(json: &Value) -> Option<&str> {
+    let relation = &json["content"]["m.relates_to"];
+    relation["event_id"].as_str().filter(|_| relation["rel_type"] == "m.replace")
+}
+
+/// `original` with the content of `edit`. Anybody can send an edit of anything, and servers do not check it.
+pub fn apply(original: &Value, edit: &Value) -> Option<Value> {
+    let is_valid = original["event_id"] == replaced(edit)?
+        && ["sender", "type"].iter().all(|field| original[field] == edit[field])
+        && original["content"]["body"].is_string();
+    let mut content = edit["content"]["m.new_content"].as_object().filter(|_| is_valid)?.clone();
+    content.insert("m.relates_to".into(), original["content"]["m.relates_to"].clone());
+    let mut edited = original.clone();
+    edited["content"] = content.into();
+    Some(edited)
 }
 
 /// The body of a file is its name, unless the name is given apart.
@@ -151,6 +198,7 @@ fn pills(html: &str) -> impl Iterator<Item = Pill<'_>> {
 
 #[cfg(test)]
 mod tests {
+    use hermes_adapter::Media;
     use matrix_sdk::ruma::{room_id, user_id};
     use serde_json::json;
 
@@ -167,7 +215,7 @@ mod tests {
             bot_name: Some("Desk Bot".into()),
         };
         let json = json!({ "type": kind, "event_id": "$1", "sender": "@ada:example.org", "content": content });
-        event(&json.to_string(), &around)
+        event(&json, &around)
     }
 
     #[test]
@@ -220,7 +268,8 @@ mod tests {
         for (kind, content, expected) in [
             (message, json!({ "msgtype": "m.image", "body": "a.png" }), Some(("$1", "", file))),
             (message, json!({ "msgtype": "m.file", "body": "看", "filename": "a.pdf" }), Some(("$1", "看", file))),
-            ("m.sticker", json!({ "body": "a cat" }), Some(("$1", "", file))),
+            ("m.sticker", json!({ "body": "a cat" }), Some(("$1", "(a sticker: a cat)", None))),
+            ("m.room.redaction", json!({ "redacts": "$0" }), Some(("$0", "", None))),
             ("m.room.encrypted", json!({ "ciphertext": "x" }), Some(("$1#locked", "", locked))),
             ("m.room.encrypted", json!({ "ciphertext": "x", "m.relates_to": edit }), None),
             ("m.room.encrypted", json!({}), None),
@@ -234,6 +283,54 @@ mod tests {
             let seen = event.as_ref().map(|event| (event.id.as_str(), event.text.as_str(), event.unreadable));
             assert_eq!(seen, expected, "{content}");
         }
+    }
+
+    #[test]
+    fn only_a_file_on_a_homeserver_is_an_attachment() {
+        let long = format!("mxc://{}/1", "a".repeat(250));
+        for (msgtype, url, is_voice, expected) in [
+            ("m.image", "mxc://example.org/1", false, Some(Media::Picture)),
+            ("m.audio", "mxc://example.org/1", true, Some(Media::Voice)),
+            ("m.audio", "mxc://example.org/1", false, Some(Media::File)),
+            ("m.image", "https://example.org/1", false, None),
+            ("m.image", "mxc://example.org/../../sync", false, None),
+            ("m.image", &long, false, None),
+        ] {
+            let mut content = json!({ "msgtype": msgtype, "body": "a", "url": url });
+            if is_voice {
+                content["org.matrix.msc3245.voice"] = json!({});
+            }
+            let event = translate("m.room.message", content).unwrap();
+            assert_eq!(event.attachments.first().map(|file| file.kind), expected, "{url}");
+            assert_eq!(event.unreadable.is_none(), expected.is_some());
+        }
+    }
+
+    #[test]
+    fn in_a_thread_only_a_real_reply_is_a_quotation() {
+        for (is_falling_back, expected) in [(true, vec![]), (false, vec![Quote::Named(MessageId::new("$0"))])] {
+            let relation = json!({ "rel_type": "m.thread", "event_id": "$root", "is_falling_back": is_falling_back,
+                "m.in_reply_to": { "event_id": "$0" } });
+            let content = json!({ "msgtype": "m.text", "body": "hi", "m.relates_to": relation });
+            assert_eq!(translate("m.room.message", content).unwrap().quotes, expected);
+        }
+    }
+
+    #[test]
+    fn only_its_author_can_edit_a_message_and_it_stays_in_its_thread() {
+        let original =
+            json!({ "event_id": "$0", "sender": "ada", "content": { "body": "a", "m.relates_to": "thread" } });
+        let edit = |sender: &str| {
+            json!({ "sender": sender, "content": {
+                "m.relates_to": { "rel_type": "m.replace", "event_id": "$0" },
+                "m.new_content": { "body": "b", "m.relates_to": "elsewhere" },
+            } })
+        };
+        assert_eq!(
+            apply(&original, &edit("ada")).unwrap()["content"],
+            json!({ "body": "b", "m.relates_to": "thread" })
+        );
+        assert_eq!(apply(&original, &edit("mallory")), None);
     }
 
     #[test]

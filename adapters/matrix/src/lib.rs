@@ -5,6 +5,8 @@
 #![recursion_limit = "256"]
 
 mod connection;
+mod earlier;
+mod files;
 mod inbound;
 mod invitations;
 mod locked;
@@ -19,9 +21,10 @@ mod wire;
 use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
-    Activity, Adapter, Address, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, MessageId, Outgoing,
-    Pace, Platform, SendError, async_trait,
+    Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Excerpt,
+    Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, async_trait,
 };
+use matrix_sdk::Room;
 use tokio::sync::OnceCell;
 
 use crate::{session::Session, settings::Settings, wire::Fault};
@@ -58,8 +61,10 @@ const CAPABILITIES: Capabilities = Capabilities {
     opens_threads: true,
     buttons: false,
     mentions: true,
-    drafts: None,
-    max_upload: 0,
+    // Synapse counts edits as messages: by default ten at once, and then one in five seconds.
+    drafts: Some(Drafts { interval: Duration::from_secs(3), are_metered: false }),
+    // Synapse's default.
+    max_upload: 50 << 20,
     bang_commands: true,
     sends_need_connection: false,
 };
@@ -78,6 +83,15 @@ impl Matrix {
 
     async fn session(&self) -> Result<&Session, Fault> {
         self.session.get_or_try_init(|| Box::pin(Session::open(&self.settings, &self.http))).await
+    }
+
+    /// Whatever keeps the session from opening, the message has not left.
+    async fn sender(&self) -> Result<&Session, SendError> {
+        self.session().await.map_err(|fault| SendError::retry(fault.into_disconnect(&self.settings)))
+    }
+
+    async fn room(&self, at: &Address) -> Result<Room, Fault> {
+        Box::pin(self.session().await?.room(&outbound::room_id(at)?)).await
     }
 }
 
@@ -106,9 +120,36 @@ impl Adapter for Matrix {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        // Whatever keeps the session from opening, the message has not left.
-        let session = self.session().await.map_err(|fault| SendError::retry(fault.into_disconnect(&self.settings)))?;
-        outbound::send(session, message).await
+        outbound::send(self.sender().await?, message).await
+    }
+
+    async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
+        outbound::upload(self.sender().await?, message, file).await
+    }
+
+    async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
+        outbound::open_draft(self.sender().await?, message).await
+    }
+
+    async fn revise(&self, draft: &DraftId, message: &Outgoing, _: Stage) -> Result<(), SendError> {
+        outbound::revise(self.sender().await?, draft, message).await
+    }
+
+    async fn withdraw(&self, to: &Address, draft: &DraftId) -> Result<(), SendError> {
+        Ok(outbound::withdraw(self.sender().await?, to, draft).await?)
+    }
+
+    async fn download(&self, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
+        files::download(self.session().await?, attachment, limit).await
+    }
+
+    async fn look_up(&self, at: &Address, message: &MessageId) -> anyhow::Result<Vec<Excerpt>> {
+        earlier::look_up(&self.room(at).await?, message).await
+    }
+
+    async fn read_thread(&self, at: &Address, before: &MessageId, limit: usize) -> anyhow::Result<Vec<Excerpt>> {
+        let Some(root) = &at.place.thread else { return Ok(Vec::new()) };
+        earlier::thread(&self.room(at).await?, root, before, limit).await
     }
 
     async fn indicate(&self, to: &Address, _: &MessageId, activity: Activity) -> anyhow::Result<()> {

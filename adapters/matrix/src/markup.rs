@@ -3,13 +3,14 @@
 use hermes_adapter::{
     Form, Markdown, UserId,
     markdown::{Dialect, Style},
-    text::escape_html,
+    text::{clip, escape_html},
 };
 use matrix_sdk::ruma;
 use serde_json::{Value, json};
 
 /// A whole event may be 65,536 bytes. Encryption adds a third, and the server adds its own fields.
 const MAX_CONTENT_BYTES: usize = 40_000;
+const MAX_FALLBACK_CHARS: usize = 500;
 
 pub fn content(body: &Markdown, form: Form) -> Value {
     // Without `m.mentions`, even an empty one, a name or `@room` in the text would notify.
@@ -20,6 +21,17 @@ pub fn content(body: &Markdown, form: Form) -> Value {
         content["formatted_body"] = body.print(&Html).into();
     }
     content
+}
+
+/// The content of an edit. What only old clients show is kept short, so that all that fits a message fits here too.
+pub fn replacement(original: &str, body: &Markdown, form: Form) -> Value {
+    json!({
+        "msgtype": "m.text",
+        "body": format!("* {}", clip(&body.plain(), MAX_FALLBACK_CHARS)),
+        "m.mentions": {},
+        "m.new_content": content(body, form),
+        "m.relates_to": { "rel_type": "m.replace", "event_id": original },
+    })
 }
 
 pub fn fits(body: &Markdown) -> bool {

@@ -1,34 +1,50 @@
-//! Sends messages and the typing notice. The SDK encrypts where the room asks for it.
+//! Sends messages, their edits and the typing notice. The SDK encrypts where the room asks for it.
 
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use futures_util::FutureExt;
-use hermes_adapter::{Activity, Address, MessageId, Outgoing, SendError, ThreadId};
+use hermes_adapter::{Activity, Address, DraftId, MessageId, Outgoing, SendError, ThreadId, Upload};
 use matrix_sdk::ruma::{
-    OwnedRoomId, RoomId,
+    EventId, OwnedEventId, OwnedRoomId, OwnedTransactionId, RoomId, TransactionId,
     api::client::typing::create_typing_event::v3::{self as typing, Typing, TypingInfo},
 };
 use serde_json::{Value, json};
 
-use crate::{inbound::LOCKED_SUFFIX, markup, session::Session, wire::Fault};
+use crate::{files, inbound::LOCKED_SUFFIX, markup, session::Session, wire::Fault};
 
 pub const TYPING_LIFETIME: Duration = Duration::from_secs(30);
 /// The first message to an encrypted room takes several requests, to hand the key to every device there.
 const SEND_DEADLINE: Duration = Duration::from_secs(120);
 
 pub async fn send(session: &Session, message: &Outgoing) -> Result<(), SendError> {
-    let mut content = markup::content(&message.body, message.form);
-    if let Some(relation) = relation(message.to.place.thread.as_ref(), message.reply_to.as_ref()) {
-        content["m.relates_to"] = relation;
-    }
-    let delivery = async {
-        let room = session.room(&room_id(&message.to)?).await?;
-        room.send_raw("m.room.message", content).with_transaction_id(message.key.as_str().into()).await?;
-        Ok::<_, Fault>(())
-    };
-    let outcome = tokio::time::timeout(SEND_DEADLINE, delivery.boxed()).await;
-    Ok(outcome.map_err(|_| SendError::Unknown(anyhow!("the homeserver did not answer in time")))??)
+    let content = placed(markup::content(&message.body, message.form), message);
+    deliver(session, &message.to, content, message.key.as_str().into()).await.map(drop)
+}
+
+pub async fn upload(session: &Session, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
+    let room = session.room(&room_id(&message.to)?).boxed().await?;
+    let content = placed(files::upload(&room, file).boxed().await?, message);
+    deliver(session, &message.to, content, message.key.as_str().into()).await.map(drop)
+}
+
+pub async fn open_draft(session: &Session, message: &Outgoing) -> Result<DraftId, SendError> {
+    let content = placed(markup::content(&message.body, message.form), message);
+    // The server answers a known transaction with its first event, so a whole answer must never share a draft's.
+    let id = deliver(session, &message.to, content, format!("draft-{}", message.key).into()).await?;
+    Ok(DraftId(id.into()))
+}
+
+/// Each attempt is a new transaction, since an edit that is made twice shows once.
+pub async fn revise(session: &Session, DraftId(id): &DraftId, message: &Outgoing) -> Result<(), SendError> {
+    let content = markup::replacement(id, &message.body, message.form);
+    deliver(session, &message.to, content, TransactionId::new()).await.map(drop)
+}
+
+pub async fn withdraw(session: &Session, to: &Address, DraftId(id): &DraftId) -> Result<(), Fault> {
+    let id = EventId::parse(id).map_err(|error| SendError::Rejected(error.into()))?;
+    session.room(&room_id(to)?).boxed().await?.redact(&id, None, None).boxed().await?;
+    Ok(())
 }
 
 pub async fn indicate(session: &Session, to: &Address, activity: Activity) -> Result<(), Fault> {
@@ -41,7 +57,28 @@ pub async fn indicate(session: &Session, to: &Address, activity: Activity) -> Re
     Ok(())
 }
 
-fn room_id(to: &Address) -> Result<OwnedRoomId, SendError> {
+async fn deliver(
+    session: &Session,
+    to: &Address,
+    content: Value,
+    key: OwnedTransactionId,
+) -> Result<OwnedEventId, SendError> {
+    let delivery = async {
+        let room = session.room(&room_id(to)?).await?;
+        Ok::<_, Fault>(room.send_raw("m.room.message", content).with_transaction_id(&key).await?.response.event_id)
+    };
+    let outcome = tokio::time::timeout(SEND_DEADLINE, delivery.boxed()).await;
+    Ok(outcome.map_err(|_| SendError::Unknown(anyhow!("the homeserver did not answer in time")))??)
+}
+
+fn placed(mut content: Value, message: &Outgoing) -> Value {
+    if let Some(relation) = relation(message.to.place.thread.as_ref(), message.reply_to.as_ref()) {
+        content["m.relates_to"] = relation;
+    }
+    content
+}
+
+pub fn room_id(to: &Address) -> Result<OwnedRoomId, SendError> {
     let chat = &to.place.chat;
     RoomId::parse(chat.as_str())
         .with_context(|| format!("`{chat}` is not a room id, such as !abc:example.org"))

@@ -43,7 +43,7 @@ impl Session {
             .homeserver_url(&settings.homeserver)
             .http_client(http.clone())
             // Nothing newer is used, which saves asking.
-            .server_versions([MatrixVersion::V1_1])
+            .server_versions([MatrixVersion::V1_3])
             .request_config(RequestConfig::new().disable_retry().timeout(settings.heartbeat * 2))
             .cross_process_store_config(CrossProcessLockConfig::SingleProcess)
             .with_enable_share_history_on_invite(false)

@@ -13,15 +13,16 @@ use std::{
 
 use futures_util::FutureExt;
 use hermes_adapter::{
-    Adapter, Address, ChatKind, Context, Disconnect, Event, Form, Inbox, Markdown, MessageId, Note, Outgoing, Place,
-    Sender, Unreadable, Vars, async_trait, net::Net,
+    Adapter, Address, ChatKind, Context, Disconnect, Event, Form, Gesture, Inbox, Markdown, Media, MessageId, Note,
+    Outgoing, Place, Quote, Sender, Stage, ThreadId, TooLarge, Unreadable, Upload, Vars, async_trait, net::Net,
 };
 use matrix_sdk::{
     Client, Room,
     config::SyncSettings,
     encryption::LocalTrust,
+    media::{MediaFormat, MediaRequestParameters},
     room::MessagesOptions,
-    ruma::{UserId, user_id},
+    ruma::{OwnedEventId, UserId, events::room::MediaSource, user_id},
 };
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -60,8 +61,7 @@ async fn an_encrypted_chat_goes_on_across_restarts_and_crashes() {
 
     // Sends need no sync, a key that was used before the restart shows once, and the largest message gets through.
     let bot = synapse.bot(&[]);
-    let longest = (1..200).map(|n| "盘".repeat(n * 50)).take_while(|text| bot.fits(&Markdown::literal(text))).last();
-    let longest = longest.unwrap();
+    let longest = longest(&bot);
     answer(&bot, &room, "first", "一").await;
     answer(&bot, &room, "second", &longest).await;
     assert_eq!(decrypted_answers(&room).await, ["一", &longest]);
@@ -77,6 +77,69 @@ async fn an_encrypted_chat_goes_on_across_restarts_and_crashes() {
     core.run(&bot, |seen| seen.events.len() >= 112).await;
     assert_eq!(core.texts()[2..], backlog);
     assert_eq!(core.seen.borrow().warnings, [""; 0]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs SYNAPSE_PYTHON, a Python that has matrix-synapse installed"]
+async fn an_encrypted_chat_carries_files_edits_and_quotations() {
+    let (synapse, core) = (Synapse::start().await, Core::default());
+    let (ada, bot) = (synapse.client("ada").await, synapse.bot(&[]));
+    core.run(&bot, |seen| seen.is_connected).await;
+    let room = ada.create_dm(bot_id()).boxed().await.unwrap();
+    let next = async |count: usize| {
+        core.run(&bot, |seen| seen.events.len() == count).await;
+        core.seen.borrow().events[count - 1].clone()
+    };
+
+    // A file comes in.
+    let bytes = "季度,收入\n".repeat(5000).into_bytes();
+    let file = ada.upload_encrypted_file(&mut bytes.as_slice()).await.unwrap();
+    let root = send(&room, json!({ "msgtype": "m.file", "body": "看", "filename": "报告.csv", "file": file })).await;
+    let attachment = next(1).await.attachments.remove(0);
+    assert_eq!(bot.download(&attachment, bytes.len()).await.unwrap(), bytes);
+    assert!(bot.download(&attachment, bytes.len() - 1).await.unwrap_err().is::<TooLarge>());
+
+    // One goes out, once, and the server cannot read it.
+    let upload = Upload { kind: Media::File, name: "周报.csv".into(), mime: "text/csv".into(), bytes: bytes.clone() };
+    for _ in 0..2 {
+        bot.upload(&outgoing(&room, "file", ""), &upload).await.unwrap();
+    }
+    let [sent] = decrypted(&room).await.try_into().unwrap();
+    let source: MediaSource = serde_json::from_value(sent).unwrap();
+    let MediaSource::Encrypted(sealed) = source.clone() else { panic!("the file is not encrypted") };
+    for (source, is_readable) in [(source, true), (MediaSource::Plain(sealed.url), false)] {
+        let request = MediaRequestParameters { source, format: MediaFormat::File };
+        assert_eq!(ada.media().get_media_content(&request, false).boxed().await.unwrap() == bytes, is_readable);
+    }
+
+    // A draft grows to the largest message, and is quoted as it ended.
+    let (draft, longest) = (bot.open_draft(&outgoing(&room, "draft", "一")).await.unwrap(), longest(&bot));
+    bot.revise(&draft, &outgoing(&room, "draft", &longest), Stage::Final).await.unwrap();
+    assert_eq!(decrypted(&room).await[2]["m.new_content"]["body"], longest);
+    let relation = json!({ "rel_type": "m.thread", "event_id": root, "m.in_reply_to": { "event_id": draft.0 } });
+    let question = send(&room, json!({ "msgtype": "m.text", "body": "why", "m.relates_to": relation })).await;
+    let asked = next(2).await;
+    let at = Address { place: asked.place.clone(), kind: None, handle: None };
+    let [Quote::Named(quoted)] = &asked.quotes[..] else { panic!("{asked:?}") };
+    let [excerpt] = bot.look_up(&at, quoted).await.unwrap().try_into().unwrap();
+    assert!(excerpt.is_ours && excerpt.text == longest, "{excerpt:?}");
+    bot.withdraw(&at, &draft).await.unwrap();
+    assert_eq!(bot.look_up(&at, quoted).await.unwrap(), []);
+
+    // She edits her question, goes on in the thread, and deletes the question.
+    let new = json!({ "msgtype": "m.text", "body": "why not" });
+    let relation = json!({ "rel_type": "m.replace", "event_id": question });
+    send(&room, json!({ "msgtype": "m.text", "body": "*", "m.new_content": new, "m.relates_to": relation })).await;
+    let edit = next(3).await;
+    assert_eq!(edit.place.thread, Some(ThreadId::new(&root)));
+    assert_eq!(edit, Event { gesture: Gesture::Edit, text: "why not".into(), ..asked.clone() });
+    let relation = json!({ "rel_type": "m.thread", "event_id": root });
+    send(&room, json!({ "msgtype": "m.text", "body": "well?", "m.relates_to": relation })).await;
+    let thread = bot.read_thread(&at, &next(4).await.id, 10).await.unwrap();
+    assert_eq!(thread.iter().map(|said| said.text.as_str()).collect::<Vec<_>>(), ["看", "why not"]);
+    room.redact(&question, None, None).boxed().await.unwrap();
+    let recall = next(5).await;
+    assert_eq!((recall.gesture, recall.id), (Gesture::Recall, asked.id));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -131,23 +194,39 @@ async fn sync(client: &Client) {
 }
 
 async fn say(room: &Room, text: &str) {
-    let sent = room.send_raw("m.room.message", json!({ "msgtype": "m.text", "body": text })).await.unwrap();
+    send(room, json!({ "msgtype": "m.text", "body": text })).await;
+}
+
+async fn send(room: &Room, content: Value) -> OwnedEventId {
+    let sent = room.send_raw("m.room.message", content).await.unwrap();
     assert!(sent.encryption_info.is_some());
+    sent.response.event_id
+}
+
+fn longest(bot: &Matrix) -> String {
+    (1..200).map(|n| "盘".repeat(n * 50)).take_while(|text| bot.fits(&Markdown::literal(text))).last().unwrap()
+}
+
+fn outgoing(room: &Room, key: &str, text: &str) -> Outgoing {
+    let to = Address { place: Place::chat(room.room_id()), kind: None, handle: None };
+    let body = Markdown::literal(text);
+    Outgoing { to, reply_to: None, body, form: Form::Rich, buttons: Vec::new(), key: key.into() }
 }
 
 async fn answer(bot: &Matrix, room: &Room, key: &str, text: &str) {
-    let to = Address { place: Place::chat(room.room_id()), kind: None, handle: None };
-    let body = Markdown::literal(text);
-    let message = Outgoing { to, reply_to: None, body, form: Form::Rich, buttons: Vec::new(), key: key.into() };
-    bot.send(&message).await.unwrap();
+    bot.send(&outgoing(room, key, text)).await.unwrap();
 }
 
-async fn decrypted_answers(room: &Room) -> Vec<String> {
+/// The content of all that the bot has sent encrypted.
+async fn decrypted(room: &Room) -> Vec<Value> {
     sync(&room.client()).await;
     let events = room.messages(MessagesOptions::backward()).boxed().await.unwrap().chunk;
     let decrypted = events.iter().rev().filter(|event| event.encryption_info().is_some_and(|by| by.sender == bot_id()));
-    let content = decrypted.map(|event| event.raw().get_field::<Value>("content").unwrap().unwrap());
-    content.map(|content| content["body"].as_str().unwrap().to_owned()).collect()
+    decrypted.map(|event| event.raw().get_field("content").unwrap().unwrap()).collect()
+}
+
+async fn decrypted_answers(room: &Room) -> Vec<String> {
+    decrypted(room).await.iter().map(|content| content["body"].as_str().unwrap().to_owned()).collect()
 }
 
 async fn is_signed(observer: &Client, bot: &Matrix) -> bool {

@@ -52,6 +52,7 @@ impl From<Refusal> for Fault {
         };
         Self::Other(match (refusal.status_code.as_u16(), refusal.error_kind()) {
             (408 | 429 | 500.., _) => SendError::Retry { wait, cause: refusal.into() },
+            (413, _) => SendError::Rejected(anyhow!("it is larger than the homeserver, or a proxy before it, takes")),
             // A proxy answers like this while the homeserver behind it restarts.
             (status, None) => SendError::Doubtful(anyhow!(
                 "the answer (HTTP {status}) is not a homeserver's; check MATRIX_HOMESERVER"
@@ -123,6 +124,7 @@ mod tests {
             (401, r#"{"errcode":"M_UNKNOWN_TOKEN","error":"Invalid token"}"#, "Unauthorized"),
             (403, r#"{"errcode":"M_FORBIDDEN","error":"not in room"}"#, "Rejected"),
             (413, r#"{"errcode":"M_TOO_LARGE","error":"event too large"}"#, "Rejected"),
+            (413, "<html>too large</html>", "Rejected"),
             (404, "<html>no such page</html>", "Doubtful"),
         ] {
             let response = http::Response::builder().status(status).body(body).unwrap();

@@ -9,6 +9,7 @@ use std::{
 
 use axum::{
     Json, Router,
+    body::Bytes,
     extract::{Path, Query, Request, State},
     http::StatusCode,
     middleware::{self, Next},
@@ -19,10 +20,13 @@ use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::world::service::{Fake, Fault, Feature, GROUPS, PEOPLE, Post, Said, Service, broken_response};
+use crate::world::service::{
+    Change, Fake, Fault, Feature, File, GROUPS, Media, PEOPLE, Post, Said, Service, broken_response,
+};
 
 const BOT: &str = "@bot:example.test";
 const TOKEN: &str = "syt_Ym90_fake";
+const VOICE: &str = "org.matrix.msc3245.voice";
 const TIMELINE_LIMIT: usize = 3;
 const MAX_EVENT_BYTES: usize = 65_536;
 
@@ -38,6 +42,7 @@ pub struct Homeserver {
     /// Requests for a gap get no answer.
     pub withholds_gaps: bool,
     pub gaps_asked: usize,
+    uploads: Vec<Bytes>,
 }
 
 impl Matrix {
@@ -75,6 +80,8 @@ impl Fake for Matrix {
             .route("/rooms/{room}/join", post(join))
             .route("/rooms/{room}/messages", get(gap))
             .route("/rooms/{room}/send/m.room.message/{key}", put(send))
+            .route("/rooms/{room}/event/{id}", get(event))
+            .route("/rooms/{room}/redact/{id}/{key}", put(redact))
             .route("/rooms/{room}/typing/{user}", put(typing))
             .route("/rooms/{room}/state/m.room.encryption/", get(absent))
             .route("/user/{user}/account_data/{kind}", get(absent).put(empty))
@@ -84,6 +91,9 @@ impl Fake for Matrix {
             .route("/keys/signatures/upload", post(empty));
         Router::new()
             .nest("/_matrix/client/v3", api)
+            .route("/_matrix/client/v1/rooms/{room}/relations/{root}/m.thread", get(thread))
+            .route("/_matrix/client/v1/media/download/example.test/{number}", get(download))
+            .route("/_matrix/media/v3/upload", post(upload))
             .fallback(async || refuse(StatusCode::NOT_FOUND, "M_UNRECOGNIZED"))
             .layer(middleware::from_fn(authenticate))
             .with_state((self.clone(), service))
@@ -106,7 +116,7 @@ impl Fake for Matrix {
     }
 
     fn has(&self, feature: Feature) -> bool {
-        !matches!(feature, Feature::Buttons | Feature::RefusesMarkup)
+        !matches!(feature, Feature::Buttons | Feature::RefusesMarkup | Feature::Transcripts)
     }
 }
 
@@ -201,6 +211,41 @@ async fn gap(State((matrix, service)): Shared, Path(room): Path<String>, Query(q
     Json(json!({ "start": query["from"], "end": page.last().copied().map(token_before), "chunk": chunk }))
 }
 
+async fn event(State((_, service)): Shared, Path((room, id)): Path<(String, String)>) -> Response {
+    let mut found = said_in(&service, &room).into_iter().filter(|event| event["event_id"] == id);
+    found.next().map(Json).ok_or_else(|| refuse(StatusCode::NOT_FOUND, "M_NOT_FOUND")).into_response()
+}
+
+async fn thread(State((_, service)): Shared, Path((room, root)): Path<(String, String)>) -> Json<Value> {
+    let is_in_thread = |event: &Value| {
+        let relation = &event["content"]["m.relates_to"];
+        relation["rel_type"] == "m.thread" && relation["event_id"] == root
+    };
+    Json(json!({ "chunk": said_in(&service, &room).into_iter().rev().filter(is_in_thread).collect::<Vec<_>>() }))
+}
+
+fn said_in(service: &Service, room: &str) -> Vec<Value> {
+    service.read(|state| state.history.iter().filter(|said| room_id(said.chat()) == room).map(message).collect())
+}
+
+async fn download(State((_, service)): Shared, Path(number): Path<u64>) -> Result<Vec<u8>, StatusCode> {
+    service.download(number).map(|file| file.bytes).ok_or(StatusCode::NOT_FOUND)
+}
+
+async fn upload(State((matrix, _)): Shared, bytes: Bytes) -> Json<Value> {
+    let mut index = 0;
+    matrix.0.send_modify(|server| {
+        index = server.uploads.len();
+        server.uploads.push(bytes);
+    });
+    Json(json!({ "content_uri": format!("mxc://example.test/upload{index}") }))
+}
+
+async fn redact(State((_, service)): Shared, Path((_, id, _)): Path<(String, String, String)>) -> Json<Value> {
+    service.delete(post_number(&id));
+    Json(json!({ "event_id": "$redaction" }))
+}
+
 async fn joined_rooms(State((matrix, _)): Shared) -> Json<Value> {
     Json(json!({ "joined_rooms": chats(&matrix).map(room_id).collect::<Vec<_>>() }))
 }
@@ -235,17 +280,38 @@ async fn send(
     }
     let relation = &content["m.relates_to"];
     let root = relation["event_id"].as_str().filter(|_| relation["rel_type"] == "m.thread");
+    let edited = relation["event_id"].as_str().filter(|_| relation["rel_type"] == "m.replace").map(post_number);
+    let shown = if edited.is_some() { &content["m.new_content"] } else { &content };
+    let file = content["url"].as_str().map(|url| File {
+        kind: match content["msgtype"].as_str() {
+            Some("m.image") => Media::Picture,
+            _ if content.get(VOICE).is_some() => Media::Voice,
+            _ => Media::File,
+        },
+        name: content["filename"].as_str().unwrap().into(),
+        bytes: matrix.0.borrow().uploads[url.rsplit_once("upload").unwrap().1.parse::<usize>().unwrap()].to_vec(),
+    });
     let post = Post {
         chat: chat.into(),
         thread: root.map(|root| root.trim_start_matches("$thread-").into()),
-        text: content["body"].as_str().unwrap().into(),
+        text: if file.is_some() { "" } else { shown["body"].as_str().unwrap() }.into(),
+        file,
         key: Some(format!("{room}/{key}")),
         pings: pings(&content),
         raw: content,
         ..Post::default()
     };
-    match service.receive(post) {
-        Ok(number) => Json(json!({ "event_id": format!("$post-{number}") })).into_response(),
+    // An edit is an event of its own, which cannot be edited in turn.
+    let outcome = match edited {
+        Some(number) => service.edit(number, post).map(|()| "$edit".to_owned()),
+        None => {
+            let is_first = |earlier: &Post| earlier.key == post.key;
+            let first = service.read(|state| state.posts.iter().position(is_first));
+            service.receive(post).map(|number| format!("$post-{}", first.map_or(number, |index| index + 1)))
+        }
+    };
+    match outcome {
+        Ok(id) => Json(json!({ "event_id": id })).into_response(),
         Err(Fault::RateLimit) => {
             let error = json!({ "errcode": "M_LIMIT_EXCEEDED", "error": "Too Many Requests", "retry_after_ms": 1000 });
             (StatusCode::TOO_MANY_REQUESTS, Json(error)).into_response()
@@ -254,6 +320,10 @@ async fn send(
         Err(Fault::LostResponse) => broken_response(),
         Err(Fault::Forbidden | Fault::BadMarkup) => refuse(StatusCode::FORBIDDEN, "M_FORBIDDEN"),
     }
+}
+
+fn post_number(id: &str) -> usize {
+    id.strip_prefix("$post-").expect("an original of the bot's").parse().unwrap()
 }
 
 /// Without `m.mentions`, the push rules search the body.
@@ -281,9 +351,38 @@ fn message(said: &Said) -> Value {
         content["formatted_body"] = format!("<a href=\"https://matrix.to/#/{BOT}\">Desk Bot</a>: {}", said.text).into();
         content["m.mentions"] = json!({ "user_ids": [BOT] });
     }
+    if let Some(file) = &said.file {
+        content["msgtype"] = match file.kind {
+            Media::Picture => "m.image",
+            Media::Voice => "m.audio",
+            Media::File => "m.file",
+        }
+        .into();
+        if file.kind == Media::Voice {
+            content[VOICE] = json!({});
+        }
+        if content["body"] == "" {
+            content["body"] = file.name.as_str().into();
+        }
+        content["filename"] = file.name.as_str().into();
+        content["url"] = format!("mxc://example.test/{}", said.number).into();
+    }
     if let Some(thread) = &said.thread {
         let root = if thread.starts_with('$') { thread.clone() } else { format!("$thread-{thread}") };
         content["m.relates_to"] = json!({ "rel_type": "m.thread", "event_id": root });
+    }
+    if let Some(quoted) = &said.quotes {
+        content["m.relates_to"]["m.in_reply_to"] = json!({ "event_id": format!("$said-{}", quoted.number) });
+    }
+    match said.change {
+        Some(Change::Edit(number)) => {
+            let relation = json!({ "rel_type": "m.replace", "event_id": format!("$said-{number}") });
+            content = json!({ "msgtype": msgtype, "body": "*", "m.new_content": content, "m.relates_to": relation });
+        }
+        Some(Change::Recall(number)) => {
+            (kind, content) = ("m.room.redaction", json!({ "redacts": format!("$said-{number}") }))
+        }
+        None => {}
     }
     let id = format!("$said-{}", said.number);
     json!({ "type": kind, "event_id": id, "sender": user_id(said.user), "origin_server_ts": 1, "content": content })

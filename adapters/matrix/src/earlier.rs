@@ -1,0 +1,80 @@
+//! Fetches earlier messages: one that is quoted, one that was edited, and those of a thread.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use futures_util::FutureExt;
+use hermes_adapter::{Excerpt, Gesture, MessageId, ThreadId};
+use matrix_sdk::{
+    Room,
+    deserialized_responses::TimelineEvent,
+    room::{IncludeRelations, RelationsOptions},
+    ruma::{EventId, events::relation::RelationType},
+};
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::{
+    inbound::{self, LOCKED_SUFFIX, Surroundings},
+    timeline::PAGE,
+};
+
+/// The sync waits for the original of an edit.
+const EDIT_PATIENCE: Duration = Duration::from_secs(5);
+
+pub async fn look_up(room: &Room, id: &MessageId) -> anyhow::Result<Vec<Excerpt>> {
+    excerpts(room, &[fetch(room, id.as_str()).await?]).await
+}
+
+pub async fn thread(room: &Room, root: &ThreadId, before: &MessageId, limit: usize) -> anyhow::Result<Vec<Excerpt>> {
+    let root = root.as_str().trim_end_matches(LOCKED_SUFFIX);
+    if root == before.as_str() || limit == 0 {
+        return Ok(Vec::new());
+    }
+    let options = RelationsOptions {
+        limit: Some(PAGE.into()),
+        include_relations: IncludeRelations::RelationsOfType(RelationType::Thread),
+        ..RelationsOptions::default()
+    };
+    let newest_first = room.relations(EventId::parse(root)?, options).boxed().await?.chunk;
+    let is_older = |event: &TimelineEvent| event.event_id().is_none_or(|id| id != before.as_str());
+    let mut events: Vec<_> = newest_first.into_iter().skip_while(is_older).skip(1).take(limit - 1).collect();
+    // The start may be from before the bot could see the room.
+    events
+        .extend(fetch(room, root).await.inspect_err(|error| tracing::debug!("found no start of a thread: {error:#}")));
+    events.reverse();
+    excerpts(room, &events).await
+}
+
+/// The message that `edit` changes, as it reads afterwards. Only the original says who may edit it, and its thread.
+pub async fn edited(room: &Room, edit: &Value) -> anyhow::Result<Value> {
+    let id = inbound::replaced(edit).context("it names no original")?;
+    let original = timeout(EDIT_PATIENCE, fetch(room, id)).await??;
+    inbound::apply(&original.raw().deserialize_as_unchecked()?, edit).context("it is not a valid edit by the author")
+}
+
+async fn fetch(room: &Room, id: &str) -> anyhow::Result<TimelineEvent> {
+    Ok(room.event(&EventId::parse(id)?, None).boxed().await?)
+}
+
+async fn excerpts(room: &Room, events: &[TimelineEvent]) -> anyhow::Result<Vec<Excerpt>> {
+    let (around, mut excerpts) = (Surroundings::of(room).await?, Vec::new());
+    for item in events {
+        let (Some(sender), Ok(json)) = (item.sender(), item.raw().deserialize_as_unchecked::<Value>()) else {
+            continue;
+        };
+        // The server adds the latest edit, which for a streamed answer is nearly all of it.
+        let json = inbound::apply(&json, &json["unsigned"]["m.relations"]["m.replace"]).unwrap_or(json);
+        let event = inbound::event(&json, &around);
+        let Some(event) = event.filter(|event| event.gesture == Gesture::Message && !item.kind.is_utd()) else {
+            continue;
+        };
+        excerpts.push(Excerpt {
+            author: Some(inbound::display_name(room, &sender).await?.unwrap_or(sender.to_string())),
+            is_ours: sender == around.bot,
+            text: event.text,
+            attachments: event.attachments,
+        });
+    }
+    Ok(excerpts)
+}

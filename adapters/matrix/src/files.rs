@@ -1,0 +1,108 @@
+//! Files, in and out. In an encrypted room the homeserver sees neither their bytes nor their names.
+
+use std::io::{self, Read};
+
+use anyhow::Context;
+use futures_util::FutureExt;
+use hermes_adapter::{Attachment, Media, SendError, Upload, net};
+use matrix_sdk::{
+    Room,
+    ruma::{
+        api::client::media::create_content,
+        events::room::{EncryptedFile, MediaSource},
+    },
+};
+use matrix_sdk_crypto::{AttachmentDecryptor, AttachmentEncryptor};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
+
+use crate::{session::Session, wire::Fault};
+
+/// What sets a voice message apart from other sound.
+const VOICE: &str = "org.matrix.msc3245.voice";
+
+/// Gives nothing unless the message names a file on a homeserver.
+pub fn attachment(content: &Value) -> Option<Attachment> {
+    let source = MediaSource::deserialize(content).ok().filter(|source| location(source).is_ok())?;
+    let kind = match content["msgtype"].as_str() {
+        Some("m.image") => Media::Picture,
+        Some("m.audio") if content.get(VOICE).is_some() => Media::Voice,
+        _ => Media::File,
+    };
+    Some(Attachment {
+        kind,
+        name: content["filename"].as_str().or(content["body"].as_str()).map(Into::into),
+        size: content["info"]["size"].as_u64(),
+        source: serde_json::to_string(&source).ok()?,
+    })
+}
+
+/// The SDK's own download has no limit of size or time. Our homeserver fetches what another one holds.
+pub async fn download(session: &Session, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
+    let source: MediaSource = serde_json::from_str(&attachment.source)?;
+    let mut url = session.client.homeserver();
+    let path = ["_matrix", "client", "v1", "media", "download"].into_iter().chain(location(&source)?);
+    url.path_segments_mut().ok().context("the homeserver's address has no path")?.pop_if_empty().extend(path);
+    let token = session.client.access_token().context("the bot is not logged in")?;
+    let request = session.client.http_client().get(url).bearer_auth(token).timeout(net::TRANSFER_TIMEOUT);
+    let bytes = net::file(request.send().await.map_err(SendError::from)?, limit).await?;
+    let MediaSource::Encrypted(file) = source else { return Ok(bytes) };
+    let decrypt = move || anyhow::Ok(read_all(&mut AttachmentDecryptor::new(&mut bytes.as_slice(), (*file).into())?)?);
+    spawn_blocking(decrypt).await?.context("the file cannot be decrypted")
+}
+
+/// Puts a file on the homeserver, and gives the content of a message that shows it in `room`.
+pub async fn upload(room: &Room, file: &Upload) -> Result<Value, Fault> {
+    let (mut bytes, mut keys) = (file.bytes.clone(), None);
+    if room.latest_encryption_state().boxed().await?.is_encrypted() {
+        let encrypt = move || {
+            let mut plain = bytes.as_slice();
+            let mut encryptor = AttachmentEncryptor::new(&mut plain);
+            read_all(&mut encryptor).map(|sealed| (sealed, Some(encryptor.finish())))
+        };
+        (bytes, keys) = spawn_blocking(encrypt).await.context("cannot encrypt")?.context("cannot encrypt")?;
+    }
+    let mut request = create_content::v3::Request::new(bytes);
+    request.content_type = Some(if keys.is_some() { "application/octet-stream" } else { &file.mime }.into());
+    let client = room.client();
+    let config = client.request_config().timeout(net::TRANSFER_TIMEOUT);
+    let url = client.send(request).with_request_config(config).await?.content_uri;
+
+    let mut content = json!({
+        "msgtype": "m.file",
+        "body": file.name,
+        "filename": file.name,
+        "info": { "mimetype": file.mime, "size": file.bytes.len() },
+        "m.mentions": {},
+    });
+    match keys {
+        Some(keys) => content["file"] = json!(EncryptedFile::new(url, keys.encryption_info, keys.hashes)),
+        None => content["url"] = json!(url),
+    }
+    match file.kind {
+        Media::Picture => content["msgtype"] = "m.image".into(),
+        Media::Voice => (content["msgtype"], content[VOICE]) = ("m.audio".into(), json!({})),
+        Media::File if file.mime.starts_with("audio/") => content["msgtype"] = "m.audio".into(),
+        Media::File if file.mime.starts_with("video/") => content["msgtype"] = "m.video".into(),
+        Media::File => {}
+    }
+    Ok(content)
+}
+
+/// The server and the id in an `mxc://` address.
+fn location(source: &MediaSource) -> anyhow::Result<[&str; 2]> {
+    let url = match source {
+        MediaSource::Plain(url) => url,
+        MediaSource::Encrypted(file) => &file.url,
+    };
+    // The parser counts in a single byte, and panics on a longer address.
+    anyhow::ensure!(url.as_str().len() <= usize::from(u8::MAX), "the file's address is too long");
+    let (server, id) = url.parts()?;
+    Ok([server.as_str(), id])
+}
+
+fn read_all(reader: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    io::copy(reader, &mut bytes).map(|_| bytes)
+}
