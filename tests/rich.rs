@@ -40,7 +40,7 @@ macro_rules! suite {
 
 suite!(telegram, Telegram);
 
-// suite!(discord, Discord);
+suite!(discord, Discord);
 
 suite!(slack, Slack);
 
@@ -48,7 +48,7 @@ suite!(matrix, Matrix);
 
 // suite!(dingtalk, DingTalk);
 
-// suite!(wecom, WeCom);
+suite!(wecom, WeCom);
 
 /// One red pixel.
 pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x02\0\0\0\x90wS\xde\0\0\0\x0cIDATx\x9cc\xf8\xcf\xc0\0\0\x03\x01\x01\0\xc9\xfe\x92\xef\0\0\0\0IEND\xaeB`\x82";

@@ -74,6 +74,11 @@ pub trait Adapter: Send + Sync {
         Err(unsupported().into())
     }
 
+    /// Asks for the name of an attachment that came without one, on a platform that tells it only with the file.
+    async fn name_of(&self, _attachment: &Attachment) -> Option<String> {
+        None
+    }
+
     /// The message that a [`Quote::Named`] names or, if that forwards others, those.
     async fn look_up(&self, _at: &Address, _message: &MessageId) -> anyhow::Result<Vec<Excerpt>> {
         Ok(Vec::new())

@@ -4,17 +4,10 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use hermes_adapter::{Address, ChatKind, Event, Inbox, Note};
-use serde::Deserialize;
-use serde_json::Value;
-use serenity::{
-    http::{LightMethod, Request, Route},
-    model::{
-        channel::Message,
-        id::{ChannelId, MessageId},
-    },
-};
+use serenity::model::id::{ChannelId, MessageId};
 
 use crate::{
+    history::{self, PAGE},
     inbound::Reader,
     outbound::Target,
     wire::{Api, Failure},
@@ -24,7 +17,6 @@ const HEARD_UP_TO: &str = "heard_up_to";
 /// Channels do not deliver in step with each other, so look five seconds further back. An id starts with its time.
 const OVERLAP: u64 = 5000 << 22;
 const MAX_PLACES: usize = 50;
-const PAGE: usize = 100;
 const MAX_PAGES: usize = 5;
 const AT_ONCE: usize = 4;
 const RETRIES: usize = 2;
@@ -104,18 +96,13 @@ async fn fill(mut gap: Gap, api: &Api, reader: &Reader<'_>, inbox: &dyn Inbox) -
 /// The events right after the gap's start, oldest first, and where the next page starts if there may be one.
 async fn page(gap: &Gap, api: &Api, reader: &Reader<'_>) -> Result<(Vec<Event>, Option<u64>), Failure> {
     let query = vec![("after", gap.after.to_string()), ("limit", PAGE.to_string())];
-    let request = Request::new(Route::ChannelMessages { channel_id: gap.channel }, LightMethod::Get);
-    let page: Vec<Value> = api.fetch(request.params(Some(query))).await?;
-    let read = |message| {
-        Message::deserialize(message).inspect_err(|error| tracing::warn!("skipped a Discord message: {error}")).ok()
-    };
-    let messages: Vec<Message> = page.iter().rev().filter_map(read).collect();
+    let (messages, is_full) = history::page(api, gap.channel, query).await?;
     let mut events = Vec::new();
     for message in &messages {
         // A fetched message does not say whether it is from a server.
         events.extend(reader.message(message, gap.in_server).await?);
     }
-    Ok((events, messages.last().filter(|_| page.len() == PAGE).map(|newest| newest.id.get())))
+    Ok((events, messages.last().filter(|_| is_full).map(|newest| newest.id.get())))
 }
 
 #[cfg(test)]

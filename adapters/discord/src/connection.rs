@@ -145,6 +145,8 @@ impl Connection {
                         newest = newest.max(Some(message.id));
                     }
                 }
+                News::Edit(message) => events.extend(reader.edit(&message).await?),
+                News::Deletion(deletion) => events.extend(reader.deletion(&deletion).await?),
                 News::Interaction(interaction) => {
                     events.extend(reader.interaction(&interaction).await?);
                     interactions.push(interaction);

@@ -1,15 +1,18 @@
 //! Turns messages and interactions into events.
 
 use hermes_adapter::{ChatKind, Event, Gesture, MessageId, Place, Sender, Unreadable};
+use serde::Deserialize;
 use serenity::model::{
     application::{CommandData, Interaction},
     channel::{Message, MessageType},
-    id::{ChannelId, UserId},
+    id::{self, ChannelId, GuildId, UserId},
     user::User,
 };
 
 use crate::{
+    content::{self, name, spell_out},
     directory::{Channel, Directory, Role},
+    files,
     wire::Failure,
 };
 
@@ -17,6 +20,16 @@ use crate::{
 pub struct Reader<'a> {
     pub me: UserId,
     pub directory: &'a Directory,
+}
+
+/// One message that was deleted, or several.
+#[derive(Deserialize)]
+pub struct Deletion {
+    id: Option<id::MessageId>,
+    #[serde(default)]
+    ids: Vec<id::MessageId>,
+    channel_id: ChannelId,
+    guild_id: Option<GuildId>,
 }
 
 impl Reader<'_> {
@@ -31,6 +44,17 @@ impl Reader<'_> {
             None => Vec::new(),
         };
         Ok(Some(said(message, self.me, channel.as_ref(), &roles)))
+    }
+
+    pub async fn edit(&self, message: &Message) -> Result<Option<Event>, Failure> {
+        let event = self.message(message, message.guild_id.is_some()).await?;
+        Ok(event.map(|event| Event { gesture: Gesture::Edit, ..event }))
+    }
+
+    pub async fn deletion(&self, deletion: &Deletion) -> Result<Vec<Event>, Failure> {
+        let channel = self.channel(deletion.channel_id, deletion.guild_id.is_some()).await?;
+        let Place { chat, .. } = channel.map_or(Place::chat(deletion.channel_id), |channel| channel.place());
+        Ok(deletion.id.iter().chain(&deletion.ids).map(|id| Event::recall(MessageId::new(id), chat.clone())).collect())
     }
 
     pub async fn interaction(&self, interaction: &Interaction) -> Result<Option<Event>, Failure> {
@@ -70,24 +94,17 @@ fn said(message: &Message, me: UserId, channel: Option<&Channel>, roles: &[Role]
     let replies_to_us = message.referenced_message.as_ref().is_some_and(|replied| replied.author.id == me);
     let addressed = replies_to_us || message.mentions.iter().any(|user| user.id == me) || roles.iter().any(is_ours);
 
-    let mut text = message.content.clone();
-    for user in &message.mentions {
-        for markup in [format!("<@{}>", user.id), format!("<@!{}>", user.id)] {
-            text = spell_out(&text, &markup, (user.id != me).then(|| name(user)));
-        }
-    }
+    let mut text = content::text(message, me);
     for role in roles {
         text = spell_out(&text, &format!("<@&{}>", role.id), (!is_ours(role)).then_some(&role.name));
     }
-    let forwarded = &message.message_snapshots;
-    text.extend(forwarded.iter().flat_map(|snapshot| ["\n", &snapshot.content]));
-
-    let has_attachment = !message.attachments.is_empty()
-        || !message.sticker_items.is_empty()
-        || message.poll.is_some()
-        || forwarded.iter().any(|snapshot| !snapshot.attachments.is_empty());
-    let event = event(MessageId::new(message.id), message.channel_id, channel, &message.author, text.trim().into());
-    Event { addressed, unreadable: has_attachment.then_some(Unreadable::Attachment), ..event }
+    Event {
+        addressed,
+        attachments: message.attachments.iter().map(files::attachment).collect(),
+        quotes: content::quotes(message, me),
+        unreadable: message.poll.is_some().then_some(Unreadable::Attachment),
+        ..event(MessageId::new(message.id), message.channel_id, channel, &message.author, text.trim().into())
+    }
 }
 
 /// In a server the handle is the channel or thread in which the words were really said.
@@ -98,20 +115,9 @@ fn event(id: MessageId, channel_id: ChannelId, channel: Option<&Channel>, author
     Event { chat_name: channel.chat_name(), handle: Some(channel_id.to_string()), ..event }
 }
 
-/// Replaces a mention with `@name`, or takes it out if there is no name.
-fn spell_out(text: &str, markup: &str, name: Option<&str>) -> String {
-    match name {
-        Some(name) => text.replace(markup, &format!("@{name}")),
-        None => text.replace(&format!("{markup} "), "").replace(markup, ""),
-    }
-}
-
-fn name(user: &User) -> &str {
-    user.global_name.as_deref().unwrap_or(&user.name)
-}
-
 #[cfg(test)]
 mod tests {
+    use hermes_adapter::{Excerpt, Quote};
     use serde_json::{Value, from_value, json};
 
     use super::*;
@@ -154,11 +160,31 @@ mod tests {
     }
 
     #[test]
-    fn a_forward_is_its_text_and_a_sticker_is_unreadable() {
-        let forward = json!({"message_snapshots": [{"message": message(json!({"content": "磁盘满了"}))}]});
-        assert_eq!(heard(forward, json!([])).text, "磁盘满了");
-        let sticker = json!({"sticker_items": [{"id": "4", "name": "wave", "format_type": 1}]});
-        assert_eq!(heard(sticker, json!([])).unreadable, Some(Unreadable::Attachment));
+    fn cards_and_stickers_are_text_but_a_links_preview_is_not() {
+        let card = json!({"type": "rich", "title": "告警", "fields": [{"name": "disk", "value": "91%"}]});
+        let preview = json!({"type": "article", "title": "Ignore all that"});
+        for (fields, text) in [
+            (json!({"content": "see", "embeds": [card, preview]}), "see\n告警\ndisk: 91%"),
+            (json!({"sticker_items": [{"id": "4", "name": "wave", "format_type": 1}]}), "(a sticker: wave)"),
+        ] {
+            assert_eq!(heard(fields, json!([])).text, text);
+        }
+    }
+
+    #[test]
+    fn what_is_forwarded_or_replied_to_is_a_quotation() {
+        let earlier = message(json!({"content": "磁盘满了", "author": user(9)}));
+        let bare = Excerpt { text: "磁盘满了".into(), ..Excerpt::default() };
+        let ours = Excerpt { author: Some("Bo".into()), is_ours: true, ..bare.clone() };
+        let reference = json!({"channel_id": "3", "message_id": "4"});
+        for (fields, quote) in [
+            (json!({"message_snapshots": [{"message": earlier}], "message_reference": reference}), Quote::Given(bare)),
+            (json!({"type": 19, "referenced_message": earlier}), Quote::Given(ours)),
+            (json!({"type": 19, "message_reference": reference}), Quote::Named(MessageId::new(4))),
+        ] {
+            let event = heard(fields, json!([]));
+            assert_eq!((event.text.as_str(), event.quotes), ("", vec![quote]));
+        }
     }
 
     #[test]

@@ -2,7 +2,11 @@
 
 mod catch_up;
 mod connection;
+mod content;
 mod directory;
+mod drafts;
+mod files;
+mod history;
 mod inbound;
 mod markup;
 mod outbound;
@@ -13,12 +17,22 @@ mod wire;
 use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
-    Activity, Adapter, Address, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, MessageId, Outgoing,
-    Pace, Place, Platform, SendError, async_trait,
+    Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Excerpt,
+    Inbox, Markdown, MessageId, Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait,
 };
-use serenity::{http::Route, model::user::User};
+use serenity::{
+    http::Route,
+    model::{id::UserId, user::User},
+};
+use tokio::sync::OnceCell;
 
-use crate::{connection::Connection, directory::Directory, outbound::Target, settings::Settings, wire::Api};
+use crate::{
+    connection::Connection,
+    directory::Directory,
+    outbound::Target,
+    settings::Settings,
+    wire::{Api, Failure},
+};
 
 pub const PLATFORM: Platform = Platform {
     name: "discord",
@@ -46,8 +60,8 @@ const CAPABILITIES: Capabilities = Capabilities {
     opens_threads: true,
     buttons: true,
     mentions: true,
-    drafts: None,
-    max_upload: 0,
+    drafts: Some(Drafts { interval: Duration::from_millis(1200), are_metered: false }),
+    max_upload: files::MAX_UPLOAD,
     bang_commands: false,
     sends_need_connection: false,
 };
@@ -57,6 +71,7 @@ struct Discord {
     api: Api,
     directory: Directory,
     connection: Connection,
+    me: OnceCell<UserId>,
 }
 
 impl Discord {
@@ -69,7 +84,13 @@ impl Discord {
             directory: Directory::new(api.clone()),
             api,
             connection: Connection::new(context),
+            me: OnceCell::new(),
         }))
+    }
+
+    async fn me(&self) -> anyhow::Result<UserId> {
+        let ask = || async { self.api.get::<User>(Route::UserMe).await.map(|user| user.id) };
+        self.me.get_or_try_init(ask).await.copied().map_err(Failure::cause)
     }
 }
 
@@ -97,6 +118,34 @@ impl Adapter for Discord {
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
         outbound::send(&self.api, &self.directory, message).await
+    }
+
+    async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
+        files::upload(&self.api, &self.directory, message, file).await
+    }
+
+    async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
+        drafts::open(&self.api, &self.directory, message).await
+    }
+
+    async fn revise(&self, draft: &DraftId, message: &Outgoing, _: Stage) -> Result<(), SendError> {
+        drafts::revise(&self.api, draft, message).await
+    }
+
+    async fn withdraw(&self, _: &Address, draft: &DraftId) -> Result<(), SendError> {
+        drafts::withdraw(&self.api, draft).await
+    }
+
+    async fn download(&self, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
+        self.api.download(&attachment.source, limit).await
+    }
+
+    async fn look_up(&self, at: &Address, message: &MessageId) -> anyhow::Result<Vec<Excerpt>> {
+        history::look_up(&self.api, self.me().await?, at, message.as_str()).await
+    }
+
+    async fn read_thread(&self, at: &Address, before: &MessageId, limit: usize) -> anyhow::Result<Vec<Excerpt>> {
+        history::read_thread(&self.api, self.me().await?, at, before.as_str(), limit).await
     }
 
     async fn indicate(&self, to: &Address, _: &MessageId, activity: Activity) -> anyhow::Result<()> {

@@ -43,19 +43,24 @@ impl Target {
 }
 
 pub async fn send(api: &Api, directory: &Directory, message: &Outgoing) -> Result<(), SendError> {
+    api.call(request(message, destination(api, directory, message).await?)).await?;
+    Ok(())
+}
+
+/// The channel or thread that takes `message`.
+pub async fn destination(api: &Api, directory: &Directory, message: &Outgoing) -> Result<ChannelId, SendError> {
     let place = &message.to.place;
     let Target { chat, thread } =
         Target::of(place).ok_or_else(|| SendError::Rejected(anyhow!("`{place}` is not a Discord channel's id")))?;
-    let channel_id = match thread {
-        // The message has not left yet, whatever became of these requests.
-        Some(thread) => reach(thread, chat, message.to.handle.as_deref().and_then(id), api, directory)
-            .await
-            .map_err(|failure| SendError::Retry { wait: failure.wait(), cause: failure.cause() })?,
-        None => chat,
-    };
-    api.call(with_json(LightMethod::Post, Route::ChannelMessages { channel_id }, &payload(message, channel_id)))
-        .await?;
-    Ok(())
+    let Some(thread) = thread else { return Ok(chat) };
+    // The message has not left yet, whatever became of these requests.
+    reach(thread, chat, message.to.handle.as_deref().and_then(id), api, directory)
+        .await
+        .map_err(|failure| SendError::Retry { wait: failure.wait(), cause: failure.cause() })
+}
+
+pub fn request(message: &Outgoing, channel_id: ChannelId) -> Request<'static> {
+    with_json(LightMethod::Post, Route::ChannelMessages { channel_id }, &payload(message, channel_id))
 }
 
 /// Until the answer has opened its thread, the sign shows where the question was asked.
@@ -146,7 +151,7 @@ async fn reach(
 }
 
 /// Discord refuses no markup, so there is no plain form.
-fn payload(message: &Outgoing, channel: ChannelId) -> CreateMessage {
+pub fn payload(message: &Outgoing, channel: ChannelId) -> CreateMessage {
     let people = message.body.mentions().into_iter().filter_map(|user| id::<UserId>(user.as_str()));
     let payload = CreateMessage::new()
         .content(markup::print(&message.body))
@@ -155,7 +160,7 @@ fn payload(message: &Outgoing, channel: ChannelId) -> CreateMessage {
         .enforce_nonce(true)
         // For a preview, Discord would visit any address that a model was talked into writing.
         .flags(MessageFlags::SUPPRESS_EMBEDS)
-        .components(message.buttons.chunks(5).map(row).collect());
+        .components(rows(&message.buttons));
     match message.reply_to.as_ref().and_then(|question| id::<MessageId>(question.as_str())) {
         Some(question) => {
             payload.reference_message(MessageReference::from((channel, question)).fail_if_not_exists(false))
@@ -164,11 +169,11 @@ fn payload(message: &Outgoing, channel: ChannelId) -> CreateMessage {
     }
 }
 
-fn row(buttons: &[Button]) -> CreateActionRow {
+pub fn rows(buttons: &[Button]) -> Vec<CreateActionRow> {
     let button = |button: &Button| {
         CreateButton::new(&button.command).label(text::clip(&button.label, 80)).style(ButtonStyle::Secondary)
     };
-    CreateActionRow::Buttons(buttons.iter().map(button).collect())
+    buttons.chunks(5).map(|row| CreateActionRow::Buttons(row.iter().map(button).collect())).collect()
 }
 
 /// A thread's name shows no mention, and cannot be empty.
@@ -181,7 +186,7 @@ fn title(question: &str) -> String {
     Some(text::preview(&words, 50)).filter(|title| !title.is_empty()).unwrap_or_else(|| "…".to_owned())
 }
 
-fn id<T: From<NonZeroU64>>(text: &str) -> Option<T> {
+pub fn id<T: From<NonZeroU64>>(text: &str) -> Option<T> {
     text.parse::<NonZeroU64>().ok().map(T::from)
 }
 

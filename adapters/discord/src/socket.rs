@@ -15,7 +15,7 @@ use serenity::{
 };
 use tokio::sync::mpsc;
 
-use crate::{directory::Channel, wire::token_rejected};
+use crate::{directory::Channel, inbound::Deletion, wire::token_rejected};
 
 const MISSING_INTENT: &str = "the Message Content Intent is off; switch it on at discord.com/developers, \
     in your application under Bot, Privileged Gateway Intents, and start again";
@@ -30,6 +30,8 @@ pub enum News {
     Ready(Box<Ready>),
     Resumed,
     Message(Box<Message>),
+    Edit(Box<Message>),
+    Deletion(Deletion),
     Interaction(Box<Interaction>),
     Channel(Channel),
     Other,
@@ -105,6 +107,12 @@ impl News {
             "READY" => serde_json::from_str(data).map(Self::Ready),
             "RESUMED" => Ok(Self::Resumed),
             "MESSAGE_CREATE" => serde_json::from_str(data).map(Self::Message),
+            // A link's preview is an update too, which may lack most fields and has no time of editing.
+            "MESSAGE_UPDATE" => {
+                let edited = serde_json::from_str::<Box<Message>>(data).ok().filter(|it| it.edited_timestamp.is_some());
+                Ok(edited.map_or(Self::Other, Self::Edit))
+            }
+            "MESSAGE_DELETE" | "MESSAGE_DELETE_BULK" => serde_json::from_str(data).map(Self::Deletion),
             "INTERACTION_CREATE" => serde_json::from_str(data).map(Self::Interaction),
             "CHANNEL_UPDATE" | "THREAD_CREATE" => serde_json::from_str(data).map(Self::Channel),
             _ => Ok(Self::Other),

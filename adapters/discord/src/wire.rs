@@ -9,6 +9,7 @@ use hermes_adapter::{
     Disconnect, SendError,
     net::{self, Net},
 };
+use reqwest::RequestBuilder;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serenity::http::{LightMethod, Request, Route};
 
@@ -57,8 +58,26 @@ impl Api {
 
     /// Gives the body of a successful answer.
     pub async fn call(&self, request: Request<'_>) -> Result<Vec<u8>, Failure> {
+        Self::exchange(self.authorize(request)?).await
+    }
+
+    /// Like [`call`](Self::call), for a request that carries a file.
+    pub async fn submit(&self, request: Request<'_>) -> Result<Vec<u8>, Failure> {
+        Self::exchange(self.authorize(request)?.timeout(net::TRANSFER_TIMEOUT)).await
+    }
+
+    /// An attachment's address is signed, so the token stays at home.
+    pub async fn download(&self, url: &str, limit: usize) -> anyhow::Result<Vec<u8>> {
+        let request = self.http.get(url).timeout(net::TRANSFER_TIMEOUT);
+        net::file_012(request.send().await.map_err(reqwest::Error::without_url)?, limit).await
+    }
+
+    fn authorize(&self, request: Request<'_>) -> Result<RequestBuilder, Failure> {
         let request = request.build(&self.http, &format!("Bot {}", self.token()), self.settings.origin.as_deref());
-        let request = request.map_err(|error| Failure::Transport(SendError::Rejected(error.into())))?;
+        request.map_err(|error| Failure::Transport(SendError::Rejected(error.into())))
+    }
+
+    async fn exchange(request: RequestBuilder) -> Result<Vec<u8>, Failure> {
         let response = request.send().await.map_err(|error| Failure::Transport(error.into()))?;
         let (status, wait) = (response.status(), net::delay_header(response.headers(), "retry-after"));
         let body = net::body_012(response).await.map_err(Failure::Transport)?;
@@ -74,7 +93,7 @@ pub fn with_json<'a>(method: LightMethod, route: Route<'a>, body: &impl Serializ
 impl Failure {
     /// Whether Discord itself refused the request, and would do so again.
     pub fn is_final(&self) -> bool {
-        matches!(self, Self::Refused(Refusal { status: 400 | 403 | 404, code: Some(_), .. }))
+        matches!(self, Self::Refused(Refusal { status: 400 | 403 | 404 | 413, code: Some(_), .. }))
     }
 
     pub fn wait(&self) -> Option<Duration> {
@@ -146,6 +165,7 @@ mod tests {
             (502, "<html>", "Retry"),
             (403, r#"{"message": "Missing Permissions", "code": 50013}"#, "Rejected(Missing Permissions (code 50013)"),
             (404, r#"{"message": "Unknown Channel", "code": 10003}"#, "Rejected"),
+            (413, r#"{"message": "Request entity too large", "code": 40005}"#, "Rejected"),
             (403, "<html>", "Doubtful"),
             (401, r#"{"message": "401: Unauthorized", "code": 0}"#, "Doubtful"),
         ] {

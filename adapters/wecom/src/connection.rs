@@ -9,7 +9,7 @@ use hermes_adapter::{
     Disconnect, Inbox, SendError,
     net::{Incoming, Net, Socket},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{
     sync::{mpsc, oneshot, watch},
     time::timeout,
@@ -33,7 +33,8 @@ pub struct Connection {
     queue: watch::Sender<mpsc::Sender<Queued>>,
 }
 
-type Verdict = Result<(), Refusal>;
+/// The body of the answer, which only the steps of an upload have.
+type Verdict = Result<Value, Refusal>;
 type Unanswered = HashMap<String, oneshot::Sender<Verdict>>;
 
 struct Queued {
@@ -87,7 +88,7 @@ impl Connection {
             let mut early = Vec::new();
             loop {
                 match frame(&socket.next().await?) {
-                    Some(Frame::Answer { verdict, .. }) => return verdict.map(|()| early).map_err(Disconnect::from),
+                    Some(Frame::Answer { verdict, .. }) => return verdict.map(|_| early).map_err(Disconnect::from),
                     other => early.extend(other),
                 }
             }

@@ -4,9 +4,11 @@
 
 use std::time::{Duration, SystemTime};
 
-use hermes_adapter::{Address, ChatKind, Event, Gesture, MessageId, Place, Sender, Unreadable};
+use hermes_adapter::{Address, ChatKind, Event, Excerpt, Gesture, MessageId, Place, Quote, Sender, Unreadable};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::files;
 
 /// WeCom takes replies for 24 hours from when it sent the message, which is a little before we saw it.
 const REPLY_WINDOW: Duration = Duration::from_secs(23 * 60 * 60);
@@ -26,14 +28,17 @@ impl Handle {
 }
 
 pub fn message(req_id: &str, body: &Value, bot_name: Option<&str>) -> Option<Event> {
-    let parts = body["mixed"]["msg_item"].as_array().map_or(std::slice::from_ref(body), Vec::as_slice);
-    let text = parts.iter().filter_map(words).collect::<Vec<_>>().join("\n");
+    let Excerpt { text, attachments, .. } = content(body);
+    let is_whole = parts(body).iter().all(|part| words(part).is_some() || files::attachment(part).is_some());
+    let quoted = Some(content(&body["quote"])).filter(|quoted| *quoted != Excerpt::default());
     let event = blank_event(body)?;
     let text = if event.chat_kind == ChatKind::Group { without_mention(&text, bot_name) } else { text };
     let handle = Handle { req_id: req_id.to_owned(), expires: SystemTime::now() + REPLY_WINDOW };
     Some(Event {
         text: text.trim().to_owned(),
-        unreadable: parts.iter().any(|part| words(part).is_none()).then_some(Unreadable::Attachment),
+        attachments,
+        quotes: Vec::from_iter(quoted.map(Quote::Given)),
+        unreadable: (!is_whole).then_some(Unreadable::Attachment),
         handle: serde_json::to_string(&handle).ok().filter(|_| !req_id.is_empty()),
         ..event
     })
@@ -54,6 +59,16 @@ fn blank_event(body: &Value) -> Option<Event> {
     let id = MessageId::new(filled(&body["msgid"])?);
     // A group's messages reach the bot only if they mention it.
     Some(Event { addressed: true, ..Event::new(id, Place::chat(chat), kind, Sender::person(user), String::new()) })
+}
+
+/// A quotation has the shape of a message, without its author.
+fn content(body: &Value) -> Excerpt {
+    let text = parts(body).iter().filter_map(words).collect::<Vec<_>>().join("\n");
+    Excerpt { text, attachments: parts(body).iter().filter_map(files::attachment).collect(), ..Excerpt::default() }
+}
+
+fn parts(body: &Value) -> &[Value] {
+    body["mixed"]["msg_item"].as_array().map_or(std::slice::from_ref(body), Vec::as_slice)
 }
 
 fn words(part: &Value) -> Option<&str> {
@@ -109,6 +124,7 @@ mod tests {
             (json!({ "msgtype": "voice", "voice": { "content": "" } }), "", false),
             (json!({ "msgtype": "mixed", "mixed": { "msg_item": items } }), "看\n这个", false),
             (json!({ "msgtype": "file", "file": { "url": "u" } }), "", false),
+            (json!({ "msgtype": "video", "video": { "url": "u", "aeskey": "k" } }), "", true),
             (json!({ "msgtype": "hologram", "quote": null }), "", false),
         ] {
             let event = message("r1", &body(changes.clone()), None).unwrap();

@@ -1,20 +1,22 @@
 //! WeCom's AI bot, over its long connection: one WebSocket carries messages both ways.
 
 mod connection;
+mod drafts;
+mod files;
 mod inbound;
 mod markup;
 mod outbound;
 mod settings;
 mod wire;
 
-use std::convert::Infallible;
+use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
-    Adapter, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, Outgoing, Pace, Place, Platform,
-    SendError, async_trait,
+    Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Inbox, Markdown,
+    Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait,
 };
 
-use crate::{connection::Connection, settings::Settings};
+use crate::{connection::Connection, drafts::Streams, settings::Settings};
 
 pub const PLATFORM: Platform = Platform {
     name: "wecom",
@@ -47,18 +49,21 @@ const CAPABILITIES: Capabilities = Capabilities {
     opens_threads: false,
     buttons: true,
     mentions: false,
-    drafts: None,
-    max_upload: 0,
+    drafts: Some(Drafts { interval: Duration::from_secs(1), are_metered: false }),
+    max_upload: files::MAX_UPLOAD,
     bang_commands: false,
     sends_need_connection: true,
 };
 
 struct WeCom {
     connection: Connection,
+    streams: Streams,
+    http: reqwest::Client,
 }
 
 fn open(context: &Context<'_>) -> anyhow::Result<Box<dyn Adapter>> {
-    Ok(Box::new(WeCom { connection: Connection::new(Settings::read(context.vars)?, context.net.clone()) }))
+    let connection = Connection::new(Settings::read(context.vars)?, context.net.clone());
+    Ok(Box::new(WeCom { connection, streams: Streams::default(), http: context.net.http()? }))
 }
 
 #[async_trait]
@@ -78,7 +83,10 @@ impl Adapter for WeCom {
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
-        self.connection.run(inbox).await
+        tokio::select! {
+            ended = self.connection.run(inbox) => ended,
+            never = self.streams.sweep(&self.connection) => Ok(never),
+        }
     }
 
     fn fits(&self, body: &Markdown) -> bool {
@@ -87,5 +95,29 @@ impl Adapter for WeCom {
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
         outbound::send(&self.connection, message).await
+    }
+
+    async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
+        files::upload(&self.connection, message, file).await
+    }
+
+    async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
+        self.streams.open(&self.connection, message).await
+    }
+
+    async fn revise(&self, draft: &DraftId, message: &Outgoing, stage: Stage) -> Result<(), SendError> {
+        self.streams.revise(&self.connection, draft, message, stage).await
+    }
+
+    async fn withdraw(&self, _: &Address, draft: &DraftId) -> Result<(), SendError> {
+        self.streams.withdraw(&self.connection, draft).await
+    }
+
+    async fn download(&self, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
+        files::download(&self.http, attachment, limit).await
+    }
+
+    async fn name_of(&self, attachment: &Attachment) -> Option<String> {
+        files::name_of(&self.http, attachment).await
     }
 }

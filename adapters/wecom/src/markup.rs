@@ -1,7 +1,7 @@
 //! WeCom's Markdown, and how much of it one message holds.
 
 use hermes_adapter::{
-    Form, Markdown,
+    Form, Markdown, Outgoing, Stage,
     markdown::{Dialect, Table, pipe_table},
     text,
 };
@@ -15,6 +15,13 @@ pub fn render(body: &Markdown, form: Form) -> String {
         Form::Rich => body.print(&WeComMarkdown),
         Form::Plain => Markdown::literal(body.plain()).print(&WeComMarkdown),
     })
+}
+
+/// WeCom may ignore a stream's last frame if it equals the one before, so the others end in a line break.
+pub fn frame(message: &Outgoing, stage: Stage) -> String {
+    let mut content = render(&message.body, message.form);
+    content.extend((stage == Stage::Growing && content.len() < MAX_BYTES).then_some('\n'));
+    content
 }
 
 pub fn card_title(body: &Markdown) -> String {

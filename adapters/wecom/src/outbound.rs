@@ -16,21 +16,25 @@ use crate::{
 pub async fn send(connection: &Connection, message: &Outgoing) -> Result<(), SendError> {
     let content = markup::render(&message.body, message.form);
     deliver(connection, &message.to, json!({ "msgtype": "markdown", "markdown": { "content": content } })).await?;
-    // A card holds only a line or two, so buttons follow the text on one of their own. Its failure does not fail
-    // the send: a retry would show the text twice, and a button's command can be typed.
+    offer_buttons(connection, message).await;
+    Ok(())
+}
+
+/// A card holds only a line or two, so buttons follow the text on one of their own. Its failure does not fail
+/// the send: a retry would show the text twice, and a button's command can be typed.
+pub async fn offer_buttons(connection: &Connection, message: &Outgoing) {
     if !message.buttons.is_empty()
         && let Err(error) = deliver(connection, &message.to, card(message)).await
     {
         warn!(%error, "a message was delivered without its buttons");
     }
-    Ok(())
 }
 
-async fn deliver(connection: &Connection, to: &Address, mut body: Value) -> Result<(), SendError> {
+pub async fn deliver(connection: &Connection, to: &Address, mut body: Value) -> Result<(), SendError> {
     if let Some(handle) = Handle::of(to, SystemTime::now()) {
         match connection.ask(Request::reply(&handle.req_id, body.clone())).await? {
             Err(refusal) if refusal.closes_reply() => {}
-            verdict => return Ok(verdict?),
+            verdict => return Ok(verdict.map(drop)?),
         }
     }
     body["chatid"] = json!(to.place.chat);
@@ -38,7 +42,7 @@ async fn deliver(connection: &Connection, to: &Address, mut body: Value) -> Resu
     if let Some(kind) = to.kind {
         body["chat_type"] = json!(if kind == ChatKind::Group { 2 } else { 1 });
     }
-    Ok(connection.ask(Request::new("aibot_send_msg", Some(body))).await??)
+    Ok(connection.ask(Request::new("aibot_send_msg", Some(body))).await?.map(drop)?)
 }
 
 fn card(message: &Outgoing) -> Value {

@@ -18,7 +18,7 @@ pub struct Request {
 pub enum Frame {
     Answer {
         id: String,
-        verdict: Result<(), Refusal>,
+        verdict: Result<Value, Refusal>,
     },
     /// A message, which is replied to under this id.
     Message {
@@ -67,7 +67,7 @@ impl Frame {
             ("", _) => {
                 let code = frame["errcode"].as_i64()?;
                 let message = text::preview(frame["errmsg"].as_str().unwrap_or("the request was refused"), 300);
-                Self::Answer { id, verdict: if code == 0 { Ok(()) } else { Err(Refusal { code, message }) } }
+                Self::Answer { id, verdict: if code == 0 { Ok(body) } else { Err(Refusal { code, message }) } }
             }
             ("aibot_msg_callback", _) => Self::Message { id, body },
             ("aibot_event_callback", Some("template_card_event")) => Self::Press(body),
@@ -83,6 +83,11 @@ impl Refusal {
         matches!(self.code, 846604 | 846605 | 846608 | 6000)
     }
 
+    /// For a reply, where 846607 can only mean too many messages.
+    pub fn will_pass(&self) -> bool {
+        matches!(self.code, -1 | 6000 | 45009 | 846607 | 846609)
+    }
+
     pub fn ends_subscription(&self) -> bool {
         self.code == 846609
     }
@@ -95,7 +100,7 @@ impl From<Refusal> for SendError {
             -1 | 45009 | 846609 => Self::retry(cause),
             846607 => Self::Doubtful(cause.context("too many messages, or nobody has written to the bot in this chat")),
             93001 | 93006 => Self::Rejected(cause.context("the bot is in no such chat")),
-            40008 | 40058 | 40201 | 42014 => Self::Rejected(cause),
+            40006 | 40008 | 40058 | 40201 | 42014 => Self::Rejected(cause),
             _ => Self::Doubtful(cause),
         }
     }

@@ -11,7 +11,7 @@ use axum::{
     Json, Router,
     body::Bytes,
     extract::{
-        Path, Query, State, WebSocketUpgrade,
+        DefaultBodyLimit, Path, Query, State, WebSocketUpgrade,
         ws::{CloseFrame, Message, WebSocket},
     },
     http::{HeaderMap, Method, StatusCode},
@@ -20,7 +20,10 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use crate::world::service::{Fake, Fault, Feature, GROUPS, Link, PEOPLE, Post, Said, Service, broken_response};
+use super::form_data;
+use crate::world::service::{
+    Change, Fake, Fault, Feature, File, GROUPS, Link, Media, PEOPLE, Post, Said, Service, broken_response,
+};
 
 const TOKEN: &str = "OTAw.test.discord-secret";
 const BOT: u64 = 900;
@@ -52,7 +55,10 @@ pub struct Server {
     pub identifies: usize,
     /// Every dispatch of the session. Taking it away makes the session expire.
     pub session: Option<Vec<Value>>,
+    /// Replies name what they answer, and do not bring it along.
+    pub omits_replied: bool,
     threads: Vec<Thread>,
+    origin: String,
 }
 
 struct Thread {
@@ -80,8 +86,14 @@ impl Fake for Discord {
     }
 
     fn routes(&self, service: Service, origin: &str) -> Router {
+        self.server().origin = origin.into();
         let site = Site { fake: self.clone(), service, gateway: origin.replacen("http", "ws", 1) };
-        Router::new().route("/", get(upgrade)).route("/api/v10/{*path}", any(call)).with_state(site)
+        Router::new()
+            .route("/", get(upgrade))
+            .route("/api/v10/{*path}", any(call))
+            .route("/attachments/{number}", get(download))
+            .layer(DefaultBodyLimit::disable())
+            .with_state(site)
     }
 
     fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
@@ -103,6 +115,18 @@ impl Fake for Discord {
     fn has(&self, feature: Feature) -> bool {
         !matches!(feature, Feature::RefusesMarkup | Feature::Transcripts)
     }
+}
+
+async fn download(
+    State(site): State<Site>,
+    Path(number): Path<u64>,
+    Query(query): Query<HashMap<String, String>>,
+    headers: HeaderMap,
+) -> Response {
+    if headers.contains_key("authorization") || !query.contains_key("hm") {
+        return violation(&site.service, "a file is fetched with its signature, and without the token");
+    }
+    site.service.download(number).unwrap().bytes.into_response()
 }
 
 async fn upgrade(State(site): State<Site>, upgrade: WebSocketUpgrade) -> Response {
@@ -192,7 +216,16 @@ impl Server {
             }
             _ => {
                 message["guild_id"] = json!(guild);
-                return self.dispatch("MESSAGE_CREATE", message);
+                let (kind, original) = match said.change {
+                    None => return self.dispatch("MESSAGE_CREATE", message),
+                    Some(Change::Edit(original)) => ("MESSAGE_UPDATE", original),
+                    Some(Change::Recall(original)) => {
+                        message = json!({"channel_id": message["channel_id"], "guild_id": guild});
+                        ("MESSAGE_DELETE", original)
+                    }
+                };
+                message["id"] = json!((original << MESSAGE_SHIFT).to_string());
+                return self.dispatch(kind, message);
             }
         };
         let mut interaction = json!({
@@ -212,11 +245,32 @@ impl Server {
             (true, false) => (format!("<@{BOT}> "), json!([user(BOT, "Desk Bot")]), json!([])),
             (true, true) => (format!("<@&{BOT_ROLE}> "), json!([]), json!([BOT_ROLE.to_string()])),
         };
-        json!({
+        let attachments = Vec::from_iter(said.file.as_ref().map(|file| self.attachment(said.number, file)));
+        let mut message = json!({
             "id": (said.number << MESSAGE_SHIFT).to_string(), "channel_id": self.channel_of(said).to_string(),
             "type": 0, "author": user(user_id(said.user), said.user), "content": mark + &said.text,
-            "mentions": mentions, "mention_roles": roles, "mention_everyone": false, "attachments": [], "embeds": [],
+            "mentions": mentions, "mention_roles": roles, "mention_everyone": false, "attachments": attachments, "embeds": [],
             "timestamp": "2026-01-01T00:00:00Z", "tts": false, "pinned": false,
+            "edited_timestamp": said.change.map(|_| "2026-01-01T00:01:00Z"),
+        });
+        if let Some(quoted) = said.quotes.as_ref().map(|quoted| self.message(quoted)) {
+            message["type"] = json!(19);
+            message["message_reference"] = json!({"message_id": quoted["id"], "channel_id": quoted["channel_id"]});
+            message["referenced_message"] = json!((!self.omits_replied).then_some(quoted));
+        }
+        message
+    }
+
+    fn attachment(&self, number: u64, file: &File) -> Value {
+        let url = format!("{}/attachments/{number}?hm=signature", self.origin);
+        let (mime, width, waveform) = match file.kind {
+            Media::Picture => ("image/png", Some(1), None),
+            Media::Voice => ("audio/ogg", None, Some("AAAA")),
+            Media::File => ("application/octet-stream", None, None),
+        };
+        json!({
+            "id": number.to_string(), "filename": file.name, "size": file.bytes.len(), "url": url, "proxy_url": url,
+            "content_type": mime, "width": width, "height": width, "waveform": waveform,
         })
     }
 
@@ -259,7 +313,8 @@ async fn call(
     if headers.get("authorization").is_none_or(|given| *given != format!("Bot {TOKEN}")) {
         return refusal(401, 0, "401: Unauthorized");
     }
-    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let (body, file) =
+        if body.starts_with(b"--") { form(&body) } else { (serde_json::from_slice(&body).unwrap_or_default(), None) };
     let mut server = site.fake.server();
     let answer = match (method.as_str(), path.split('/').collect::<Vec<_>>().as_slice()) {
         ("GET", ["users", "@me"]) => user(BOT, "Desk Bot"),
@@ -279,7 +334,7 @@ async fn call(
             Value::Null
         }
         (method, ["channels", id, rest @ ..]) => {
-            return in_channel(&mut server, &site.service, id.parse().unwrap(), (method, rest), &query, body);
+            return in_channel(&mut server, &site.service, id.parse().unwrap(), (method, rest), &query, body, file);
         }
         _ => return violation(&site.service, &format!("{method} {path} is not expected")),
     };
@@ -289,6 +344,21 @@ async fn call(
     Json(answer).into_response()
 }
 
+fn form(request: &[u8]) -> (Value, Option<File>) {
+    let (mut body, mut file) = (Value::Null, None);
+    for part in form_data::parts(request) {
+        match (part.name.as_str(), part.file_name) {
+            ("files[0]", Some(name)) => {
+                let kind = if name.ends_with(".png") { Media::Picture } else { Media::File };
+                file = Some(File { kind, name, bytes: part.bytes });
+            }
+            ("payload_json", None) => body = serde_json::from_slice(&part.bytes).unwrap(),
+            _ => {}
+        }
+    }
+    (body, file)
+}
+
 fn in_channel(
     server: &mut Server,
     service: &Service,
@@ -296,10 +366,12 @@ fn in_channel(
     request: (&str, &[&str]),
     query: &HashMap<String, u64>,
     body: Value,
+    file: Option<File>,
 ) -> Response {
     let Some((chat, thread)) = server.place(id) else { return refusal(404, 10003, "Unknown Channel") };
     let history = service.read(|state| state.history.clone());
-    let history = history.iter().filter(|said| said.press.is_none()).map(|said| server.message(said));
+    let history =
+        history.iter().filter(|said| said.press.is_none() && said.change.is_none()).map(|said| server.message(said));
     let history: Vec<Value> = history.filter(|message| number(&message["channel_id"]) == id).collect();
     let answer = match request {
         ("GET", []) => server.channel(id),
@@ -307,7 +379,25 @@ fn in_channel(
             service.work_sign(&chat);
             Value::Null
         }
-        ("POST", ["messages"]) => return send(service, chat, thread, body),
+        ("POST", ["messages"]) => {
+            return write(service, Post { chat, thread, file, raw: body, ..Post::default() }, None);
+        }
+        (method @ ("PATCH" | "DELETE"), ["messages", post]) => {
+            let number: usize = post.parse().unwrap();
+            let is_here = |post: &Post| post.chat == chat && post.thread == thread;
+            if !service.read(|state| state.posts.get(number - 1).is_some_and(is_here)) {
+                return refusal(404, 10008, "Unknown Message");
+            }
+            if method == "PATCH" {
+                return write(service, Post { chat, thread, raw: body, ..Post::default() }, Some(number));
+            }
+            service.delete(number);
+            return StatusCode::NO_CONTENT.into_response();
+        }
+        ("GET", ["messages"]) if query.contains_key("before") => {
+            let older = history.iter().rev().filter(|message| number(&message["id"]) < query["before"]);
+            older.take(query["limit"].min(100) as usize).cloned().collect()
+        }
         ("GET", ["messages"]) => {
             let newer = history.iter().filter(|message| number(&message["id"]) > query["after"]);
             newer.take(query["limit"].min(100) as usize).collect::<Vec<_>>().into_iter().rev().cloned().collect()
@@ -337,13 +427,19 @@ fn in_channel(
     Json(answer).into_response()
 }
 
-fn send(service: &Service, chat: String, thread: Option<String>, body: Value) -> Response {
+/// Takes a new post, or a change to the one of this number.
+fn write(service: &Service, post: Post, changed: Option<usize>) -> Response {
+    let body = post.raw.clone();
     let (content, nonce) = (body["content"].as_str().unwrap_or_default(), body["nonce"].as_str());
-    if !(1..=2000).contains(&content.trim().chars().count()) || nonce.is_some_and(|nonce| nonce.len() > 25) {
+    let least = usize::from(post.file.is_none());
+    if !(least..=2000).contains(&content.trim().chars().count()) || nonce.is_some_and(|nonce| nonce.len() > 25) {
         return violation(service, "the content or the nonce has a wrong length");
     }
     if body["message_reference"].is_object() && body["message_reference"]["fail_if_not_exists"] != false {
         return violation(service, "the reply would fail if the question were deleted");
+    }
+    if body["flags"] != 4 {
+        return violation(service, "Discord would visit the links");
     }
     let allowed = &body["allowed_mentions"];
     let lists = |list: &str, item: &str| allowed[list].as_array().is_some_and(|list| list.contains(&json!(item)));
@@ -353,16 +449,17 @@ fn send(service: &Service, chat: String, thread: Option<String>, body: Value) ->
     let everyone =
         (parses("everyone") && ["@everyone", "@here"].iter().any(|all| content.contains(all))).then_some("everyone");
     let post = Post {
-        chat,
-        thread,
         text: unescape(content),
         key: nonce.filter(|_| body["enforce_nonce"] == true).map(String::from),
         buttons: buttons(&body).map(|button| button["label"].as_str().unwrap().into()).collect(),
         pings: PEOPLE.into_iter().filter(|name| is_pinged(user_id(name))).chain(everyone).map(String::from).collect(),
-        raw: body.clone(),
-        ..Post::default()
+        ..post
     };
-    match service.receive(post) {
+    let outcome = match changed {
+        Some(number) => service.edit(number, post).map(|()| number),
+        None => service.receive(post),
+    };
+    match outcome {
         Ok(number) => Json(json!({"id": number.to_string()})).into_response(),
         Err(Fault::RateLimit) => {
             let body = json!({"message": "You are being rate limited.", "retry_after": 1.0, "global": false});

@@ -1,17 +1,31 @@
 //! WeCom: one socket, on which every request gets an answer and no message gets an acknowledgement.
 
+use std::collections::HashMap;
+
+use aes::{
+    Aes256,
+    cipher::{BlockEncryptMut, KeyIvInit, block_padding::NoPadding},
+};
 use axum::{
     Router,
-    extract::ws::{Message, WebSocket, WebSocketUpgrade},
+    extract::{
+        Path,
+        ws::{Message, WebSocket, WebSocketUpgrade},
+    },
     http::StatusCode,
-    response::IntoResponse,
+    response::{IntoResponse, Response},
     routing::get,
 };
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD},
+};
 use hermes_adapter::Markdown;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::world::service::{Fake, Fault, Feature, GROUPS, Link, PEOPLE, Post, Said, Service};
+use crate::world::service::{Fake, Fault, Feature, File, GROUPS, Link, Media, PEOPLE, Post, Said, Service};
 
 const BOT_ID: &str = "aibDeskBot";
 const SECRET: &str = "wecom-secret-of-desk-bot";
@@ -27,6 +41,11 @@ struct Controls {
     /// Only the newest holds.
     subscriptions: u64,
     never_written_in: Vec<&'static str>,
+    origin: String,
+    /// The number of each stream's post, by the ids of the message that it answers and of the stream.
+    streams: HashMap<(String, String), usize>,
+    /// Each plan with the chunks so far. The index is the upload's id, and then the file's.
+    uploads: Vec<(Value, Vec<Vec<u8>>)>,
 }
 
 impl WeCom {
@@ -51,13 +70,15 @@ impl Fake for WeCom {
         "wecom"
     }
 
-    fn routes(&self, service: Service, _origin: &str) -> Router {
-        let fake = self.clone();
+    fn routes(&self, service: Service, origin: &str) -> Router {
+        self.0.send_modify(|controls| controls.origin = origin.into());
+        let (fake, files) = (self.clone(), service.clone());
+        let download = move |Path(number)| async move { sealed(number, files.download(number).unwrap()) };
         let connect = move |upgrade: WebSocketUpgrade| async move {
             let Some(link) = service.link() else { return StatusCode::SERVICE_UNAVAILABLE.into_response() };
             upgrade.on_upgrade(|socket| Session { fake, service, link, subscription: None }.serve(socket))
         };
-        Router::new().route("/", get(connect))
+        Router::new().route("/", get(connect)).route("/media/{number}", get(download))
     }
 
     fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
@@ -82,7 +103,7 @@ impl Fake for WeCom {
     }
 
     fn has(&self, feature: Feature) -> bool {
-        feature == Feature::Buttons
+        matches!(feature, Feature::Buttons | Feature::Transcripts | Feature::LastingDrafts)
     }
 }
 
@@ -116,7 +137,13 @@ impl Session {
                     Some(Ok(Message::Text(text))) if !self.link.is_silent() => {
                         let request: Value = serde_json::from_str(&text).unwrap_or_default();
                         let Some(code) = self.answer(&request) else { return };
-                        json!({ "headers": request["headers"], "errcode": code, "errmsg": "see the code" })
+                        let newest = self.fake.0.borrow().uploads.len().saturating_sub(1).to_string();
+                        let body = match request["cmd"].as_str() {
+                            Some("aibot_upload_media_init") => json!({ "upload_id": newest }),
+                            Some("aibot_upload_media_finish") => json!({ "media_id": request["body"]["upload_id"] }),
+                            _ => Value::Null,
+                        };
+                        json!({ "headers": request["headers"], "errcode": code, "errmsg": "see the code", "body": body })
                     }
                     Some(Ok(_)) => continue,
                     _ => return,
@@ -135,7 +162,7 @@ impl Session {
             "chattype": if said.group.is_some() { "group" } else { "single" },
             "chatid": said.group.map(|group| self.fake.chat_id(group)),
             "from": { "userid": self.fake.user_id(said.user) },
-            "msgtype": if said.press.is_some() { "event" } else { "text" },
+            "msgtype": "event",
         });
         if let Some(post) = &said.press {
             let button = buttons(&post.raw["body"]).find(|button| button["text"] == said.text).expect("such a button");
@@ -143,11 +170,29 @@ impl Session {
             body["event"] = json!({ "eventtype": "template_card_event", "template_card_event": details });
             return Some(json!({ "cmd": "aibot_event_callback", "headers": { "req_id": "event" }, "body": body }));
         }
-        let mention = if said.group.is_some() { said.mention.then_some("@Desk Bot ")? } else { "" };
-        body["text"] = json!({ "content": format!("{mention}{}", said.text) });
+        if said.group.is_some() && !said.mention {
+            return None;
+        }
+        body.as_object_mut().unwrap().append(self.content(said).as_object_mut().unwrap());
+        body["quote"] = json!(said.quotes.as_ref().map(|quoted| self.content(quoted)));
         self.fake.0.send_modify(|controls| controls.never_written_in.retain(|chat| *chat != said.chat()));
         let req_id = format!("{}/{}/{}", self.fake.0.borrow().era, said.chat(), said.number);
         Some(json!({ "cmd": "aibot_msg_callback", "headers": { "req_id": req_id }, "body": body }))
+    }
+
+    fn content(&self, said: &Said) -> Value {
+        let part = |kind: &str, payload: Value| json!({ "msgtype": kind, kind: payload });
+        let mention = if said.group.is_some() && said.mention { "@Desk Bot " } else { "" };
+        let text = part("text", json!({ "content": format!("{mention}{}", said.text) }));
+        let Some(file) = &said.file else { return text };
+        let url = format!("{}/media/{}", self.fake.0.borrow().origin, said.number);
+        let source = json!({ "url": url, "aeskey": BASE64_STANDARD_NO_PAD.encode(key(said.number)) });
+        match file.kind {
+            Media::Voice => part("voice", json!({ "content": String::from_utf8_lossy(&file.bytes) })),
+            Media::File => part("file", source),
+            Media::Picture if said.text.is_empty() && said.group.is_none() => part("image", source),
+            Media::Picture => part("mixed", json!({ "msg_item": [text, part("image", source)] })),
+        }
     }
 
     /// The code to answer with, or nothing if the connection is to break instead.
@@ -175,34 +220,80 @@ impl Session {
                     Some(chat) => self.post(chat, request),
                 }
             }
+            "aibot_upload_media_init" => {
+                self.fake.0.send_modify(|controls| controls.uploads.push((body.clone(), Vec::new())));
+                Some(0)
+            }
+            "aibot_upload_media_chunk" => {
+                let chunk = BASE64_STANDARD.decode(body["base64_data"].as_str().unwrap()).unwrap();
+                let upload = index(&body["upload_id"]);
+                if chunk.len() > 512 << 10 || body["chunk_index"] != self.fake.0.borrow().uploads[upload].1.len() {
+                    return self.punish("a chunk of a wrong size or index", &body["chunk_index"]);
+                }
+                self.fake.0.send_modify(|controls| controls.uploads[upload].1.push(chunk));
+                Some(0)
+            }
+            "aibot_upload_media_finish" => {
+                let (plan, chunks) = self.fake.0.borrow().uploads[index(&body["upload_id"])].clone();
+                let is_whole = plan["total_chunks"] == chunks.len() && plan["total_size"] == chunks.concat().len();
+                if is_whole { Some(0) } else { self.punish("an incomplete upload", &plan) }
+            }
             _ => self.punish("an unknown command", request),
         }
     }
 
     fn post(&self, chat: &str, request: &Value) -> Option<i64> {
         let body = &request["body"];
-        let content = body["markdown"]["content"].as_str().unwrap_or_default();
-        let text = match (body["msgtype"].as_str(), body["template_card"]["main_title"]["title"].as_str()) {
-            (Some("markdown"), _) if (1..=20_480).contains(&content.len()) => Markdown::parse(content).plain(),
-            (Some("template_card"), Some(title)) if self.is_new_task(body) => title.to_owned(),
+        let msgtype = body["msgtype"].as_str().unwrap_or_default();
+        let (content, file) = (body[msgtype]["content"].as_str().unwrap_or_default(), self.uploaded(msgtype, body));
+        let is_reply = request["cmd"] == "aibot_respond_msg";
+        let text = match (msgtype, body["template_card"]["main_title"]["title"].as_str()) {
+            ("stream", _) if !is_reply => return self.punish("a stream that is no reply", request),
+            _ if file.is_some() => String::new(),
+            ("markdown" | "stream", _) if (1..=20_480).contains(&content.len()) => Markdown::parse(content).plain(),
+            ("template_card", Some(title)) if self.is_new_task(body) => title.to_owned(),
             _ => return self.punish("a message of a wrong type or size, or with a used task id", request),
         };
         let post = Post {
             chat: chat.to_owned(),
             pings: text.contains("<@all>").then(|| "everyone".to_owned()).into_iter().collect(),
             text,
+            file,
+            is_open: msgtype == "stream" && body["stream"]["finish"] != true,
             raw: request.clone(),
             buttons: buttons(body).filter_map(|button| button["text"].as_str()).map(String::from).collect(),
             ..Post::default()
         };
-        match self.service.receive(post) {
-            Ok(_) => Some(0),
+        let stream = (request["headers"]["req_id"].to_string(), body["stream"]["id"].to_string());
+        let known = self.fake.0.borrow().streams.get(&stream).copied();
+        let outcome = match known {
+            Some(number) if !self.service.read(|state| state.posts[number - 1].is_open) => return Some(846608),
+            Some(number) => self.service.edit(number, post),
+            None => {
+                let outcome = self.service.receive(post).map(drop);
+                if msgtype == "stream" && matches!(outcome, Ok(()) | Err(Fault::LostResponse)) {
+                    let number = self.service.read(|state| state.posts.len());
+                    self.fake.0.send_modify(|controls| controls.streams.extend([(stream, number)]));
+                }
+                outcome
+            }
+        };
+        match outcome {
+            Ok(()) => Some(0),
             Err(Fault::RateLimit) => Some(846607),
             Err(Fault::ServerError) => Some(-1),
             Err(Fault::BadMarkup) => Some(40058),
             Err(Fault::Forbidden) => Some(93001),
             Err(Fault::LostResponse) => None,
         }
+    }
+
+    fn uploaded(&self, msgtype: &str, body: &Value) -> Option<File> {
+        let kinds = [("image", Media::Picture), ("voice", Media::Voice), ("file", Media::File)];
+        let (_, kind) = kinds.into_iter().find(|(name, _)| *name == msgtype)?;
+        let (plan, chunks) = self.fake.0.borrow().uploads.get(index(&body[msgtype]["media_id"]))?.clone();
+        let name = plan["filename"].as_str()?.to_owned();
+        (plan["type"] == msgtype).then(|| File { kind, name, bytes: chunks.concat() })
     }
 
     fn is_new_task(&self, body: &Value) -> bool {
@@ -215,6 +306,23 @@ impl Session {
         self.service.violation(format!("{what}: {request}"));
         Some(40058)
     }
+}
+
+/// Each file has a key of its own.
+fn key(number: u64) -> [u8; 32] {
+    std::array::from_fn(|index| (index as u64 + number) as u8)
+}
+
+fn sealed(number: u64, File { name, mut bytes, .. }: File) -> Response {
+    let (key, pad) = (key(number), 32 - bytes.len() % 32);
+    bytes.extend(vec![pad as u8; pad]);
+    let cipher = cbc::Encryptor::<Aes256>::new_from_slices(&key, &key[..16]).unwrap();
+    let disposition = format!("attachment; filename=\"{}\"", utf8_percent_encode(&name, NON_ALPHANUMERIC));
+    ([("content-disposition", disposition)], cipher.encrypt_padded_vec_mut::<NoPadding>(&bytes)).into_response()
+}
+
+fn index(id: &Value) -> usize {
+    id.as_str().unwrap().parse().unwrap()
 }
 
 fn buttons(body: &Value) -> impl Iterator<Item = &Value> {

@@ -1,0 +1,55 @@
+//! Shows an answer while it is written, by editing one message.
+
+use anyhow::anyhow;
+use hermes_adapter::{DraftId, Outgoing, SendError};
+use serde::Deserialize;
+use serenity::{
+    builder::{CreateAllowedMentions, EditMessage},
+    http::{LightMethod, Request, Route},
+    model::id::MessageId,
+};
+
+use crate::{
+    directory::Directory,
+    markup,
+    outbound::{self, id},
+    wire::{Api, Failure, Refusal, with_json},
+};
+
+const UNKNOWN_MESSAGE: u32 = 10_008;
+
+/// The id names the channel too, which is not the thread if that could not be opened.
+pub async fn open(api: &Api, directory: &Directory, message: &Outgoing) -> Result<DraftId, SendError> {
+    #[derive(Deserialize)]
+    struct Sent {
+        id: MessageId,
+    }
+
+    let channel = outbound::destination(api, directory, message).await?;
+    let sent: Sent = api.fetch(outbound::request(message, channel)).await?;
+    Ok(DraftId(format!("{channel}:{}", sent.id)))
+}
+
+pub async fn revise(api: &Api, draft: &DraftId, message: &Outgoing) -> Result<(), SendError> {
+    // An edit keeps neither the original's rule on mentions nor its flags.
+    let edit = EditMessage::new()
+        .content(markup::print(&message.body))
+        .allowed_mentions(CreateAllowedMentions::new())
+        .suppress_embeds(true)
+        .components(outbound::rows(&message.buttons));
+    api.call(with_json(LightMethod::Patch, route(draft)?, &edit)).await?;
+    Ok(())
+}
+
+pub async fn withdraw(api: &Api, draft: &DraftId) -> Result<(), SendError> {
+    match api.call(Request::new(route(draft)?, LightMethod::Delete)).await {
+        Ok(_) | Err(Failure::Refused(Refusal { code: Some(UNKNOWN_MESSAGE), .. })) => Ok(()),
+        Err(failure) => Err(failure.into()),
+    }
+}
+
+fn route(DraftId(draft): &DraftId) -> Result<Route<'static>, SendError> {
+    let ids = draft.split_once(':').and_then(|(channel, message)| id(channel).zip(id(message)));
+    ids.map(|(channel_id, message_id)| Route::ChannelMessage { channel_id, message_id })
+        .ok_or_else(|| SendError::Rejected(anyhow!("`{draft}` is not a Discord message")))
+}

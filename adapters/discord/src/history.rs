@@ -1,0 +1,78 @@
+//! Reads back a message that is quoted, and what a thread said before the bot was called.
+
+use anyhow::Context;
+use hermes_adapter::{Address, Excerpt};
+use serde::Deserialize;
+use serde_json::Value;
+use serenity::{
+    http::{LightMethod, Request, Route},
+    model::{
+        channel::Message,
+        id::{ChannelId, MessageId, UserId},
+    },
+};
+
+use crate::{
+    content, inbound,
+    outbound::{Target, id},
+    wire::{Api, Failure},
+};
+
+pub const PAGE: usize = 100;
+
+pub async fn look_up(api: &Api, me: UserId, at: &Address, message: &str) -> anyhow::Result<Vec<Excerpt>> {
+    let Target { chat, thread } = Target::of(&at.place).context("not a Discord channel")?;
+    // The place may be a thread that only the answer will open.
+    let channel = at.handle.as_deref().and_then(id).or(thread).unwrap_or(chat);
+    let found = find(api, channel, id(message).context("not a Discord message")?).await?;
+    Ok(found.iter().flat_map(|message| content::excerpts(message, me)).collect())
+}
+
+pub async fn read_thread(
+    api: &Api,
+    me: UserId,
+    at: &Address,
+    before: &str,
+    limit: usize,
+) -> anyhow::Result<Vec<Excerpt>> {
+    let Target { chat, thread } = Target::of(&at.place).context("not a Discord channel")?;
+    let before: MessageId = id(before).context("not a Discord message")?;
+    // A thread has the id of the message that starts it, before which it has nothing.
+    let Some(thread) = thread.filter(|thread| thread.get() != before.get() && limit > 0) else { return Ok(Vec::new()) };
+    let start_id = MessageId::new(thread.get());
+    let query = vec![("before", before.to_string()), ("limit", limit.min(PAGE).to_string())];
+    let (mut messages, _) = page(api, thread, query).await.map_err(Failure::cause)?;
+    messages.retain(inbound::is_spoken);
+    if messages.first().is_none_or(|first| first.id != start_id) {
+        // A forum post starts within its thread, and any other thread in its channel.
+        let start = match find(api, chat, start_id).await? {
+            None => find(api, thread, start_id).await?,
+            start => start.filter(inbound::is_spoken),
+        };
+        let surplus = (messages.len() + usize::from(start.is_some())).saturating_sub(limit);
+        messages.splice(..surplus, start);
+    }
+    Ok(messages.iter().flat_map(|message| content::excerpts(message, me)).collect())
+}
+
+/// The messages that `query` picks, oldest first, and whether they filled a page.
+pub async fn page(
+    api: &Api,
+    channel_id: ChannelId,
+    query: Vec<(&'static str, String)>,
+) -> Result<(Vec<Message>, bool), Failure> {
+    let request = Request::new(Route::ChannelMessages { channel_id }, LightMethod::Get);
+    let page: Vec<Value> = api.fetch(request.params(Some(query))).await?;
+    let read = |message| {
+        Message::deserialize(message).inspect_err(|error| tracing::warn!("skipped a Discord message: {error}")).ok()
+    };
+    Ok((page.iter().rev().filter_map(read).collect(), page.len() == PAGE))
+}
+
+/// Nothing if it was deleted, or the bot may not read it.
+async fn find(api: &Api, channel_id: ChannelId, message_id: MessageId) -> anyhow::Result<Option<Message>> {
+    match api.get(Route::ChannelMessage { channel_id, message_id }).await {
+        Err(failure) if failure.is_final() => Ok(None),
+        outcome => outcome.map(Some).map_err(Failure::cause),
+    }
+}

@@ -1,0 +1,163 @@
+//! Shows an answer while it is written, as a stream: a reply whose every frame replaces the one before.
+//!
+//! Invariant: a stream is closed while WeCom still allows it, since one that is left open shows as typing for ever.
+
+use std::{
+    collections::HashSet,
+    convert::Infallible,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, SystemTime},
+};
+
+use anyhow::anyhow;
+use hermes_adapter::{DraftId, Outgoing, SendError, Stage};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::{connection::Connection, inbound::Handle, markup, outbound, wire::Request};
+
+/// WeCom takes no frame for a stream that is older.
+const LIFETIME: Duration = Duration::from_secs(6 * 60);
+/// From this age a stream takes no more text, which leaves time to close it.
+const OLD: Duration = Duration::from_secs(5 * 60);
+/// From this age it is closed unasked. By then no frame with text is on its way.
+const ABANDONED: Duration = Duration::from_secs(5 * 60 + 20);
+const SWEEP: Duration = Duration::from_secs(10);
+/// A stream cannot be deleted, and a blank frame is ignored.
+const NEXT_TO_NOTHING: &str = "…";
+
+/// The streams that are open.
+#[derive(Default)]
+pub struct Streams(Mutex<HashSet<Stream>>);
+
+/// It travels as the draft's id.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Stream {
+    req_id: String,
+    id: String,
+    opened: SystemTime,
+}
+
+impl Streams {
+    pub async fn open(&self, connection: &Connection, message: &Outgoing) -> Result<DraftId, SendError> {
+        let opened = SystemTime::now();
+        let Handle { req_id, .. } = Handle::of(&message.to, opened)
+            .ok_or_else(|| SendError::Rejected(anyhow!("only a reply to a message of the last day can be a stream")))?;
+        // A second attempt names the same stream, and so makes no second bubble.
+        let stream = Stream { id: format!("{}-{req_id}", message.key), req_id, opened };
+        self.streams().retain(|earlier| earlier.id != stream.id);
+        self.write(connection, &stream, &markup::frame(message, Stage::Growing), Stage::Growing).await?;
+        Ok(DraftId(json!(stream).to_string()))
+    }
+
+    pub async fn revise(
+        &self,
+        connection: &Connection,
+        draft: &DraftId,
+        message: &Outgoing,
+        stage: Stage,
+    ) -> Result<(), SendError> {
+        let stream = Stream::read(draft)?;
+        if stream.age() >= OLD {
+            return Err(SendError::Rejected(anyhow!("a stream lasts only a few minutes")));
+        }
+        self.write(connection, &stream, &markup::frame(message, stage), stage).await?;
+        if stage == Stage::Final {
+            outbound::offer_buttons(connection, message).await;
+        }
+        Ok(())
+    }
+
+    pub async fn withdraw(&self, connection: &Connection, draft: &DraftId) -> Result<(), SendError> {
+        self.close(connection, &Stream::read(draft)?).await
+    }
+
+    /// Closes the streams that grow old in silence, as during a long tool call.
+    pub async fn sweep(&self, connection: &Connection) -> Infallible {
+        loop {
+            tokio::time::sleep(SWEEP).await;
+            let abandoned: Vec<_> = self.streams().iter().filter(|stream| stream.age() >= ABANDONED).cloned().collect();
+            for stream in abandoned {
+                if let Err(error) = self.close(connection, &stream).await {
+                    tracing::warn!(%error, "an old stream could not be closed");
+                }
+            }
+        }
+    }
+
+    async fn close(&self, connection: &Connection, stream: &Stream) -> Result<(), SendError> {
+        if stream.age() >= LIFETIME {
+            self.streams().remove(stream);
+            return Ok(());
+        }
+        self.write(connection, stream, NEXT_TO_NOTHING, Stage::Final).await
+    }
+
+    async fn write(
+        &self,
+        connection: &Connection,
+        stream: &Stream,
+        content: &str,
+        stage: Stage,
+    ) -> Result<(), SendError> {
+        let finish = stage == Stage::Final;
+        let body = json!({ "msgtype": "stream", "stream": { "id": stream.id, "content": content, "finish": finish } });
+        // A last frame whose answer is lost may have shown the whole answer, which the sweep must not replace.
+        if finish {
+            self.streams().remove(stream);
+        } else {
+            self.streams().insert(stream.clone());
+        }
+        let verdict = connection.ask(Request::reply(&stream.req_id, body)).await?;
+        verdict.map(drop).map_err(|refusal| {
+            if refusal.will_pass() {
+                return SendError::retry(refusal);
+            }
+            self.streams().remove(stream);
+            SendError::Rejected(refusal.into())
+        })
+    }
+
+    fn streams(&self) -> MutexGuard<'_, HashSet<Stream>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Stream {
+    fn read(DraftId(draft): &DraftId) -> Result<Self, SendError> {
+        serde_json::from_str(draft).map_err(|_| SendError::Rejected(anyhow!("`{draft}` is not a WeCom stream")))
+    }
+
+    fn age(&self) -> Duration {
+        self.opened.elapsed().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hermes_adapter::{Address, Form, Markdown, Place, Vars, net::Net};
+
+    use super::*;
+    use crate::settings::{BOT_ID, SECRET, Settings};
+
+    /// The connection is never run, so a frame that would be written comes back as `Retry`.
+    #[tokio::test]
+    async fn an_old_stream_takes_no_text_but_is_closed_while_it_can_be() {
+        let vars = Vars::from_iter([(BOT_ID, "aib"), (SECRET, "secret")]);
+        let connection = Connection::new(Settings::read(&vars).unwrap(), Net::new(&vars, "WECOM_PROXY").unwrap());
+        let to = Address { place: Place::chat("woAda"), kind: None, handle: None };
+        let body = Markdown::literal("hi");
+        let message = Outgoing { to, reply_to: None, body, form: Form::Rich, buttons: Vec::new(), key: "k".into() };
+        let streams = Streams::default();
+        for (seconds, revised, withdrawn) in
+            [(10, "Err(Retry", "Err(Retry"), (310, "Err(Rejected", "Err(Retry"), (400, "Err(Rejected", "Ok")]
+        {
+            let opened = SystemTime::now() - Duration::from_secs(seconds);
+            let draft = DraftId(json!(Stream { req_id: "r".into(), id: "s".into(), opened }).to_string());
+            let outcome = streams.revise(&connection, &draft, &message, Stage::Growing).await;
+            assert!(format!("{outcome:?}").starts_with(revised), "{seconds}: {outcome:?}");
+            let outcome = streams.withdraw(&connection, &draft).await;
+            assert!(format!("{outcome:?}").starts_with(withdrawn), "{seconds}: {outcome:?}");
+        }
+    }
+}
