@@ -1,11 +1,16 @@
 //! Turns Feishu's events into ours. Any field that Feishu calls optional may be absent, null or empty.
 
 use anyhow::{Context, Result, bail};
-use hermes_adapter::{ChatId, ChatKind, Event, Gesture, MessageId, Place, Sender, ThreadId, Unreadable, UserId, text};
+use hermes_adapter::{
+    ChatId, ChatKind, Event, Gesture, MessageId, Place, Quote, Sender, ThreadId, Unreadable, UserId, text,
+};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::outbound::{ButtonValue, Sent};
+use crate::{
+    content::{self, Mention},
+    outbound::{ButtonValue, Sent},
+};
 
 pub struct Reader<'a> {
     /// The bot's `open_id`.
@@ -19,6 +24,10 @@ impl Reader<'_> {
         let Envelope { header, event } = serde_json::from_slice(payload).context("it is not in schema 2.0")?;
         match header.event_type.as_str() {
             "im.message.receive_v1" => self.message(serde_json::from_str(event.get())?),
+            "im.message.recalled_v1" => {
+                let Recalled { message_id, chat_id } = serde_json::from_str(event.get())?;
+                Ok(Some(Event::recall(message_id, chat_id)))
+            }
             "card.action.trigger" => press(header.event_id, serde_json::from_str(event.get())?).map(Some),
             other => {
                 tracing::debug!("skipped a Feishu event of the type {}", text::preview(other, 80));
@@ -35,42 +44,25 @@ impl Reader<'_> {
         let sender = Sender { is_bot, ..sender.sender_id.into_sender()? };
         let chat_kind = if message.chat_type.as_deref() == Some("p2p") { ChatKind::Direct } else { ChatKind::Group };
         let mentions = message.mentions.unwrap_or_default();
-        let (text, has_more) = match message.message_type.as_str() {
-            "text" => (serde_json::from_str::<Text>(&message.content)?.text, false),
-            "post" => serde_json::from_str::<Post>(&message.content)?.read(&mentions),
-            _ => (String::new(), true),
-        };
-        let text = self.name_mentions(&text, &mentions).trim().to_owned();
+        let content = content::read(&message.message_id, &message.message_type, &message.content, &mentions, self.bot)?;
 
         // In a thread every message has the first as its parent, which does not make it a reply to that.
         let quoted = message.parent_id.filter(|_| message.thread_id.is_none());
-        let addressed = mentions.iter().any(|it| it.is_of(self.bot)) || quoted.is_some_and(|id| self.sent.has(&id));
+        let addressed =
+            mentions.iter().any(|it| it.is_of(self.bot)) || quoted.as_ref().is_some_and(|id| self.sent.has(id));
+        let named =
+            quoted.map(MessageId::new).into_iter().chain(content.is_withheld.then(|| message.message_id.clone()));
         // The only way into a thread is a reply to one of its messages.
         let handle = message.thread_id.is_some().then(|| message.root_id.unwrap_or(message.message_id.to_string()));
         let place = Place { chat: message.chat_id, thread: message.thread_id.map(ThreadId::new) };
         Ok(Some(Event {
             addressed,
             handle,
-            unreadable: has_more.then_some(Unreadable::Attachment),
-            ..Event::new(message.message_id, place, chat_kind, sender, text)
+            attachments: content.attachments,
+            quotes: named.map(Quote::Named).collect(),
+            unreadable: content.is_unreadable.then_some(Unreadable::Attachment),
+            ..Event::new(message.message_id, place, chat_kind, sender, content.text)
         }))
-    }
-
-    /// Replaces placeholders such as `@_user_1`, which is also how `@_user_10` starts.
-    fn name_mentions(&self, text: &str, mentions: &[Mention]) -> String {
-        let mut pieces = text.split("@_");
-        let mut named = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let candidates =
-                mentions.iter().filter_map(|it| Some((it, piece.strip_prefix(it.key.strip_prefix("@_")?)?)));
-            match candidates.min_by_key(|(_, rest)| rest.len()) {
-                Some((mention, rest)) if mention.is_of(self.bot) => named.push_str(rest.trim_start_matches(' ')),
-                Some((mention, rest)) => named.extend(["@", mention.name.as_deref().unwrap_or("someone"), rest]),
-                None if piece.starts_with("all") => named.extend(["@", piece]),
-                None => named.extend(["@_", piece]),
-            }
-        }
-        named
     }
 }
 
@@ -106,6 +98,12 @@ struct Header {
 struct Received {
     sender: Author,
     message: Message,
+}
+
+#[derive(Deserialize)]
+struct Recalled {
+    message_id: MessageId,
+    chat_id: ChatId,
 }
 
 #[derive(Deserialize)]
@@ -151,77 +149,6 @@ struct Message {
 }
 
 #[derive(Deserialize)]
-struct Mention {
-    key: String,
-    id: Option<Ids>,
-    #[serde(default, deserialize_with = "filled")]
-    name: Option<String>,
-}
-
-impl Mention {
-    fn is_of(&self, open_id: &str) -> bool {
-        self.id.as_ref().is_some_and(|id| id.open_id.as_deref() == Some(open_id))
-    }
-}
-
-#[derive(Deserialize)]
-struct Text {
-    text: String,
-}
-
-/// Rich text, which is also how a picture with words arrives.
-#[derive(Deserialize)]
-struct Post {
-    title: Option<String>,
-    content: Vec<Vec<Run>>,
-}
-
-#[derive(Deserialize)]
-struct Run {
-    tag: String,
-    text: Option<String>,
-    href: Option<String>,
-    language: Option<String>,
-    user_id: Option<String>,
-    user_name: Option<String>,
-    emoji_type: Option<String>,
-}
-
-impl Post {
-    /// The words, with mentions as the placeholders of a text message, and whether there was more than words.
-    fn read(self, mentions: &[Mention]) -> (String, bool) {
-        let has_media = self.content.iter().flatten().any(|run| matches!(run.tag.as_str(), "img" | "media"));
-        let lines = self.content.into_iter().map(|runs| runs.into_iter().map(|run| run.read(mentions)).collect());
-        (self.title.into_iter().chain(lines).collect::<Vec<String>>().join("\n"), has_media)
-    }
-}
-
-impl Run {
-    fn read(self, mentions: &[Mention]) -> String {
-        let text = self.text.unwrap_or_default();
-        match self.tag.as_str() {
-            "a" => match self.href {
-                Some(href) if href != text => format!("[{text}]({href})"),
-                _ => text,
-            },
-            "at" => {
-                let who = self.user_id.unwrap_or_default();
-                match mentions.iter().find(|mention| mention.key == who || mention.is_of(&who)) {
-                    Some(mention) => mention.key.clone(),
-                    None => self.user_name.filter(|name| !name.is_empty()).map_or(who, |name| format!("@{name}")),
-                }
-            }
-            "code_block" => {
-                format!("```{}\n{}\n```", self.language.unwrap_or_default().to_lowercase(), text.trim_end())
-            }
-            "emotion" => format!("[{}]", self.emoji_type.unwrap_or_default()),
-            "hr" => "---".to_owned(),
-            _ => text,
-        }
-    }
-}
-
-#[derive(Deserialize)]
 struct Trigger {
     operator: Ids,
     action: Action,
@@ -244,13 +171,14 @@ fn filled<'de, D: Deserializer<'de>>(field: D) -> Result<Option<String>, D::Erro
 
 #[cfg(test)]
 mod tests {
+    use hermes_adapter::Media;
     use serde_json::{Value, json};
 
     use super::*;
 
     fn read(kind: &str, event: Value) -> Result<Option<Event>> {
         let sent = Sent::default();
-        sent.add("om_ours".into());
+        sent.add(Some("om_ours".into()));
         let payload = json!({ "schema": "2.0", "header": { "event_id": "e1", "event_type": kind }, "event": event });
         Reader { bot: "ou_bot", sent: &sent }.read(payload.to_string().as_bytes())
     }
@@ -312,10 +240,14 @@ mod tests {
             let event = message("text", json!({ "text": "hi" }), more);
             assert_eq!((event.place.to_string().as_str(), event.handle.as_deref()), (place, handle));
         }
+        for (thread, quotes) in [("", vec![Quote::Named(MessageId::new("om_0"))]), ("omt_1", vec![])] {
+            let more = json!({ "thread_id": thread, "parent_id": "om_0" });
+            assert_eq!(message("text", json!({ "text": "hi" }), more).quotes, quotes);
+        }
     }
 
     #[test]
-    fn rich_text_keeps_its_words_and_tells_of_what_it_leaves_out() {
+    fn rich_text_keeps_its_words_and_its_pictures() {
         let post = json!({ "title": "周报", "content": [
             [{ "tag": "at", "user_id": "@_user_1" }, { "tag": "text", "text": " 看 " },
              { "tag": "a", "text": "这里", "href": "https://example.com" }, { "tag": "emotion", "emoji_type": "OK" }],
@@ -324,10 +256,22 @@ mod tests {
         ] });
         let event = message("post", post, mentions());
         assert_eq!(event.text, "周报\n看 [这里](https://example.com)[OK]\n```rust\n1 + 1\n```\n@小波 @_user_1");
-        assert_eq!(event.unreadable, Some(Unreadable::Attachment));
+        assert_eq!((event.attachments[0].source.as_str(), event.unreadable), ("om_1/img_1", None));
+    }
 
-        let file = message("file", json!({ "file_key": "file_1" }), json!({}));
-        assert_eq!((file.text.as_str(), file.unreadable), ("", Some(Unreadable::Attachment)));
+    #[test]
+    fn a_file_is_attached_unless_feishu_does_not_serve_it() {
+        let keys = json!({ "file_key": "file_1", "image_key": "img_1" });
+        for (kind, media, source) in [
+            ("image", Media::Picture, "om_1/img_1"),
+            ("audio", Media::Voice, "om_1/file_1"),
+            ("media", Media::File, "om_1/file_1"),
+        ] {
+            let file = message(kind, keys.clone(), json!({})).attachments.remove(0);
+            assert_eq!((file.kind, file.source.as_str()), (media, source));
+        }
+        assert_eq!(message("sticker", keys.clone(), json!({})).text, "(a sticker)");
+        assert_eq!(message("folder", keys, json!({})).unreadable, Some(Unreadable::Attachment));
     }
 
     #[test]

@@ -1,7 +1,12 @@
 //! Feishu and Lark: events come by the long connection or a webhook, and messages leave by the REST API.
 
+mod cards;
 mod connection;
+mod content;
+mod drafts;
+mod files;
 mod frame;
+mod history;
 mod inbound;
 mod markup;
 mod outbound;
@@ -12,11 +17,12 @@ mod wire;
 use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
-    Activity, Adapter, Address, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, MessageId, Outgoing,
-    Pace, Platform, SendError, async_trait, net::Net, text,
+    Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Excerpt,
+    Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, async_trait, net::Net, text,
 };
 
 use crate::{
+    drafts::Card,
     outbound::{Reactions, Sent},
     settings::{Mode, Settings},
     wire::{Api, Bot, Failure},
@@ -51,8 +57,9 @@ const CAPABILITIES: Capabilities = Capabilities {
     opens_threads: false,
     buttons: true,
     mentions: true,
-    drafts: None,
-    max_upload: 0,
+    // A card types its text out between changes, of which all cards together may have 1,000 a minute.
+    drafts: Some(Drafts { interval: Duration::from_secs(1), are_metered: false }),
+    max_upload: files::MAX_FILE,
     bang_commands: false,
     sends_need_connection: false,
 };
@@ -146,10 +153,40 @@ impl Adapter for Feishu {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        if let Some(id) = outbound::send(&self.api, message).await? {
-            self.sent.add(id);
-        }
+        self.sent.add(outbound::send(&self.api, message).await?);
         Ok(())
+    }
+
+    async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
+        let (kind, content) = files::upload(&self.api, file).await?;
+        self.sent.add(outbound::deliver(&self.api, message, kind, &content).await?);
+        Ok(())
+    }
+
+    async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
+        let card = Card::open(&self.api, message).await?;
+        self.sent.add(card.message.clone());
+        Ok(DraftId::from(&card))
+    }
+
+    async fn revise(&self, draft: &DraftId, message: &Outgoing, stage: Stage) -> Result<(), SendError> {
+        Ok(Card::try_from(draft)?.revise(&self.api, message, stage).await?)
+    }
+
+    async fn withdraw(&self, _: &Address, draft: &DraftId) -> Result<(), SendError> {
+        Ok(Card::try_from(draft)?.withdraw(&self.api).await?)
+    }
+
+    async fn download(&self, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
+        files::download(&self.api, attachment, limit).await
+    }
+
+    async fn look_up(&self, _: &Address, message: &MessageId) -> anyhow::Result<Vec<Excerpt>> {
+        Ok(history::look_up(&self.api, message).await?)
+    }
+
+    async fn read_thread(&self, at: &Address, before: &MessageId, limit: usize) -> anyhow::Result<Vec<Excerpt>> {
+        Ok(history::read_thread(&self.api, at, before, limit).await?)
     }
 
     async fn indicate(&self, _: &Address, message: &MessageId, activity: Activity) -> anyhow::Result<()> {

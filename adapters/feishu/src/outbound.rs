@@ -20,8 +20,13 @@ const REMEMBERED_SENDS: usize = 1000;
 
 /// Gives the new message's id.
 pub async fn send(api: &Api, message: &Outgoing) -> Result<Option<String>, Failure> {
-    let Address { place, .. } = &message.to;
     let (kind, content) = content(message);
+    deliver(api, message, kind, &content).await
+}
+
+/// Like [`send`], with `content` of the type `kind` in place of the message's body.
+pub async fn deliver(api: &Api, message: &Outgoing, kind: &str, content: &Value) -> Result<Option<String>, Failure> {
+    let Address { place, .. } = &message.to;
     let body_with = |field: &str, value: Value| json!({ "msg_type": kind, "content": content.to_string(), "uuid": message.key, field: value });
 
     for parent in parents(api, message).await? {
@@ -66,7 +71,8 @@ pub struct ButtonValue {
 pub struct Sent(Mutex<VecDeque<String>>);
 
 impl Sent {
-    pub fn add(&self, id: String) {
+    pub fn add(&self, id: Option<String>) {
+        let Some(id) = id else { return };
         let mut ids = lock(&self.0);
         ids.truncate(REMEMBERED_SENDS - 1);
         ids.push_front(id);

@@ -6,8 +6,11 @@ use std::{fmt, time::Duration};
 
 use anyhow::anyhow;
 use hermes_adapter::{Disconnect, SendError, net, text};
-use reqwest::{Method, RequestBuilder, StatusCode};
-use serde::{Deserialize, de::DeserializeOwned};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::json;
 use tokio::{
     sync::{Mutex, OnceCell},
@@ -119,8 +122,29 @@ impl Api {
         self.http.request(method, self.url(["open-apis"].into_iter().chain(segments)))
     }
 
-    /// Sends a request with the token, and once more with a new one if Feishu has dropped that before its time.
     pub async fn call<T: DeserializeOwned>(&self, request: impl Fn() -> RequestBuilder) -> Result<T, Failure> {
+        self.with_token(request, exchange).await
+    }
+
+    /// Asks for a file, which comes without an envelope.
+    pub async fn fetch(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, Failure> {
+        let exchange = |request: RequestBuilder| async {
+            let response = request.send().await.map_err(SendError::from)?;
+            if response.status().is_success() {
+                Ok(response)
+            } else {
+                judge::<IgnoredAny>(response).await.and(Err(garbled()))
+            }
+        };
+        self.with_token(request, exchange).await
+    }
+
+    /// Sends a request with the token, and once more with a new one if Feishu has dropped that before its time.
+    async fn with_token<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        request: impl Fn() -> RequestBuilder,
+        exchange: impl Fn(RequestBuilder) -> F,
+    ) -> Result<T, Failure> {
         let token = self.token(None).await?;
         match exchange(request().bearer_auth(&token)).await {
             Err(Failure::Refused(refusal)) if refusal.is_stale_token() => {
@@ -187,25 +211,41 @@ impl Api {
 }
 
 async fn exchange<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Failure> {
+    judge(request.send().await.map_err(SendError::from)?).await
+}
+
+async fn judge<T: DeserializeOwned>(response: Response) -> Result<T, Failure> {
     #[derive(Default, Deserialize)]
     struct Verdict {
         code: Option<i64>,
         msg: Option<String>,
     }
-    let response = request.send().await.map_err(SendError::from)?;
     let (status, headers) = (response.status(), response.headers());
     let wait = net::delay_header(headers, "x-ogw-ratelimit-reset");
     let log_id = headers.get("x-tt-logid").and_then(|id| id.to_str().ok()).map(|id| text::preview(id, 64));
     let body = net::body(response).await?;
     let Verdict { code, msg } = serde_json::from_slice(&body).unwrap_or_default();
-    // The parser's error is left out, because it quotes the answer, which can hold a token.
-    let garbled = || SendError::Unknown(anyhow!("the answer is not in the form that Feishu uses")).into();
     match code {
         Some(0) => serde_json::from_slice(&body).map_err(|_| garbled()),
         None if status.is_success() => Err(garbled()),
         _ => {
             let message = text::preview(&msg.unwrap_or_default(), 500);
             Err(Failure::Refused(Refusal { status, code, message, wait, log_id }))
+        }
+    }
+}
+
+/// The parser's error is left out, because it quotes the answer, which can hold a token.
+fn garbled() -> Failure {
+    SendError::Unknown(anyhow!("the answer is not in the form that Feishu uses")).into()
+}
+
+impl Failure {
+    /// For a step that shows nothing in the chat, and so can be repeated whatever became of it.
+    pub fn before_sending(self) -> Self {
+        match self {
+            Self::Unanswered(SendError::Unknown(cause)) => SendError::retry(cause).into(),
+            other => other,
         }
     }
 }
@@ -217,7 +257,21 @@ impl Refusal {
 
     /// The message that was replied to has been recalled, or its thread deleted.
     pub fn is_gone(&self) -> bool {
-        matches!(self.code, Some(230011 | 230019 | 231003))
+        matches!(self.code, Some(230011 | 230019 | 230110 | 231003))
+    }
+
+    /// A card leaves streaming mode by itself after ten minutes.
+    pub fn is_stream_over(&self) -> bool {
+        matches!(self.code, Some(200850 | 300309))
+    }
+
+    pub fn is_too_large(&self) -> bool {
+        matches!(self.code, Some(234006 | 234037))
+    }
+
+    /// An upload is in a format, or of a size, that Feishu does not show as a picture.
+    pub fn is_no_picture(&self) -> bool {
+        self.is_too_large() || matches!(self.code, Some(234011 | 234039))
     }
 
     /// The same request can succeed later, without anybody's help.
@@ -238,7 +292,7 @@ impl Refusal {
 
     fn is_about_content(&self) -> bool {
         match self.code {
-            Some(230025 | 230099) => true,
+            Some(11310 | 200570 | 200860 | 230025 | 230099) => true,
             // This code stands for any bad parameter, and only the message tells which.
             Some(230001) => !self.message.contains("receive_id"),
             _ => false,
@@ -250,10 +304,14 @@ impl Refusal {
         Some(match self.code? {
             _ if self.lacks_bot() => ADD_BOT,
             230001 if !self.is_about_content() => "check the chat's id",
+            200740 | 200750 => "the card is gone, as every card is after 14 days",
             230002 => "add the bot to the group",
             230013 => "add this person to the app's availability in the developer console and publish a version",
             230022 | 230028 => "Feishu's content filter stopped it, which a phone number or an address can cause",
+            230027 => "add the scope that this needs, such as im:message.group_msg to read a group back",
             230035 => "allow the bot to post in the group's settings",
+            234006 => "send a file of at most 30 MB",
+            300317 => "this machine's clock was set back while the card was open",
             99991403 => "the tenant has used up this month's API calls",
             99991662 => "enable the app in the admin console",
             99991672 => "add that scope under Permissions & Scopes in the developer console and publish a version",

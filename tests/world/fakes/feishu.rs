@@ -1,5 +1,8 @@
 //! Feishu's long connection and REST API. Ada is `ou_ada`, her chat `oc_ada`, and the third thing said `om_3`.
 
+mod archive;
+mod cardkit;
+
 use std::{
     collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex, MutexGuard},
@@ -20,7 +23,7 @@ use prost::Message as _;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::world::service::{Fake, Fault, Feature, Link, Post, Said, Service, broken_response};
+use crate::world::service::{Change, Fake, Fault, Feature, File, Link, Media, Post, Said, Service, broken_response};
 
 const APP_ID: &str = "cli_desk";
 const APP_SECRET: &str = "feishu-app-secret";
@@ -45,6 +48,13 @@ pub struct Tenant {
     pub recalled: BTreeSet<u64>,
     /// The messages that bear a reaction.
     pub reactions: BTreeSet<String>,
+    pub lacks_card_scope: bool,
+    /// An admin has forbidden the bot to recall its messages.
+    pub forbids_recalls: bool,
+    pub cards: Vec<cardkit::Card>,
+    /// The messages of these numbers are forwarded chats.
+    pub forwards: HashMap<u64, Vec<Said>>,
+    uploads: HashMap<String, File>,
 }
 
 impl Feishu {
@@ -66,11 +76,15 @@ impl Feishu {
                 "event": { "operator": ids, "action": action, "context": { "open_chat_id": self.chat_id(&post.chat) } },
             });
         }
+        if let Some(Change::Recall(number)) = said.change {
+            return json!({
+                "schema": "2.0",
+                "header": { "event_type": "im.message.recalled_v1", "event_id": format!("recall{}", said.number) },
+                "event": { "message_id": format!("om_{number}"), "chat_id": chat, "recall_type": "message_owner" },
+            });
+        }
         ids["user_id"] = json!(self.tenant().gives_user_ids.then(|| format!("u_{user}")));
-        let text = format!("{}{}", if said.mention { "@_user_1 " } else { "" }, said.text.replace("@bo ", "@_user_2 "));
-        let mentions = [("@_user_1", "ou_bot", "Desk Bot"), ("@_user_2", "ou_bo", "bo")].into_iter();
-        let mentions = mentions.filter(|(key, ..)| text.contains(key));
-        let mentions = mentions.map(|(key, id, name)| json!({ "key": key, "id": { "open_id": id }, "name": name }));
+        let (kind, content, mentions) = self.content(said);
         json!({
             "schema": "2.0",
             "header": { "event_type": "im.message.receive_v1", "event_id": fastrand::u64(..).to_string() },
@@ -81,12 +95,36 @@ impl Feishu {
                     "chat_id": chat,
                     "chat_type": if said.group.is_some() { "group" } else { "p2p" },
                     "thread_id": said.thread.as_ref().map(|thread| format!("omt_{thread}")),
-                    "message_type": "text",
-                    "content": json!({ "text": text }).to_string(),
-                    "mentions": mentions.collect::<Vec<_>>(),
+                    "parent_id": said.quotes.as_ref().map(|quoted| format!("om_{}", quoted.number)),
+                    "message_type": kind,
+                    "content": content,
+                    "mentions": mentions,
                 },
             },
         })
+    }
+
+    /// The type of the message, its content and its mentions.
+    fn content(&self, said: &Said) -> (&'static str, String, Vec<Value>) {
+        if self.tenant().forwards.contains_key(&said.number) {
+            return ("merge_forward", "Merged and Forwarded Message".into(), Vec::new());
+        }
+        let text = format!("{}{}", if said.mention { "@_user_1 " } else { "" }, said.text.replace("@bo ", "@_user_2 "));
+        let mentions = [("@_user_1", "ou_bot", "Desk Bot"), ("@_user_2", "ou_bo", "bo")].into_iter();
+        let mentions = mentions.filter(|(key, ..)| text.contains(key));
+        let mentions = mentions.map(|(key, id, name)| json!({ "key": key, "id": { "open_id": id }, "name": name }));
+        let (image, file) = (format!("image_{}", said.number), format!("file_{}", said.number));
+        let (kind, content) = match said.file.as_ref().map(|file| (file.kind, &file.name)) {
+            None => ("text", json!({ "text": text })),
+            Some((Media::Picture, _)) if text.is_empty() => ("image", json!({ "image_key": image })),
+            Some((Media::Picture, _)) => {
+                let rows = json!([[{ "tag": "text", "text": text }], [{ "tag": "img", "image_key": image }]]);
+                ("post", json!({ "title": "", "content": rows }))
+            }
+            Some((Media::Voice, _)) => ("audio", json!({ "file_key": file, "duration": 2000 })),
+            Some((Media::File, name)) => ("file", json!({ "file_key": file, "file_name": name })),
+        };
+        (kind, content.to_string(), mentions.collect())
     }
 }
 
@@ -99,10 +137,13 @@ impl Fake for Feishu {
         let server = Server { feishu: self.clone(), service, origin: origin.to_owned() };
         Router::new()
             .route("/open-apis/bot/v3/info", get(bot))
-            .route("/open-apis/im/v1/messages", post(create).get(list))
+            .route("/open-apis/im/v1/messages", post(create))
+            .route("/open-apis/im/v1/messages/{id}", delete(recall))
             .route("/open-apis/im/v1/messages/{id}/reply", post(reply))
             .route("/open-apis/im/v1/messages/{id}/reactions", post(react))
             .route("/open-apis/im/v1/messages/{id}/reactions/typing", delete(unreact))
+            .merge(archive::routes())
+            .merge(cardkit::routes())
             .route_layer(middleware::from_fn_with_state(server.clone(), authorize))
             .route("/open-apis/auth/v3/tenant_access_token/internal", post(token))
             .route("/callback/ws/endpoint", post(endpoint))
@@ -127,8 +168,8 @@ impl Fake for Feishu {
         format!("oc_{chat}")
     }
 
-    fn has(&self, _: Feature) -> bool {
-        true
+    fn has(&self, feature: Feature) -> bool {
+        !matches!(feature, Feature::Edits | Feature::Transcripts)
     }
 }
 
@@ -151,33 +192,62 @@ impl Server {
         refuse(400, code, what)
     }
 
-    fn show(&self, chat: &str, thread: Option<String>, request: Value) -> Response {
-        let content = content(&request);
+    fn show(&self, chat: &str, thread: Option<String>, mut request: Value) -> Response {
+        let card = content(&request)["data"]["card_id"].as_str().map(|id| id.parse::<usize>().expect("a card's id"));
+        if let Some(card) = card {
+            request["content"] = self.feishu.tenant().cards[card].json.to_string().into();
+        }
+        let post = match self.render(request) {
+            Ok(post) => Post { chat: chat.to_owned(), thread, ..post },
+            Err(refusal) => return *refusal,
+        };
+        match self.service.receive(post) {
+            Ok(number) => {
+                if let Some(card) = card {
+                    self.feishu.tenant().cards[card].post = Some(number);
+                }
+                succeed(json!({ "message_id": format!("om_bot{number}") }))
+            }
+            Err(fault) => fail(fault),
+        }
+    }
+
+    /// What people would see of a request, wherever it goes.
+    fn render(&self, request: Value) -> Result<Post, Box<Response>> {
+        let (content, key) = (content(&request), request["uuid"].as_str().map(str::to_owned));
+        if let Some(upload) = content["image_key"].as_str().or(content["file_key"].as_str()) {
+            let file = self.feishu.tenant().uploads.get(upload).cloned();
+            return match (request["msg_type"].as_str(), file.as_ref().map(|file| file.kind)) {
+                (Some("image"), Some(Media::Picture))
+                | (Some("audio"), Some(Media::Voice))
+                | (Some("file"), Some(Media::File)) => Ok(Post { file, key, raw: request, ..Post::default() }),
+                _ => Err(self.violation(230055, "a file that was not uploaded as this type").into()),
+            };
+        }
         let (source, limit) = match request["msg_type"].as_str() {
             Some("text") => (&content["text"], 150 << 10),
             Some("post") => (&content["zh_cn"]["content"][0][0]["text"], 30 << 10),
             Some("interactive") if content["schema"] == "2.0" => (&content["body"]["elements"][0]["content"], 30 << 10),
-            _ => return self.violation(230001, "an unknown msg_type"),
+            _ => return Err(self.violation(230001, "an unknown msg_type").into()),
         };
         let Some(source) = source.as_str().filter(|source| !source.is_empty()) else {
-            return self.violation(230001, "a message without text");
+            return Err(self.violation(230001, "a message without text").into());
         };
         if request.to_string().len() > limit {
-            return self.violation(230025, "a message over the size limit");
+            return Err(self.violation(230025, "a message over the size limit").into());
         }
         if request["msg_type"] == "interactive" && (source.contains("![") || source.matches("\n| ---").count() > 3) {
-            return self.violation(230099, "a card with an image address or more than three tables");
+            return Err(self.violation(230099, "a card with an image address or more than three tables").into());
         }
         let at = Regex::new(r#"<at\s+(?:user_id|id)="?(?:ou_)?(\w+)[^>]*>(?:</at>)?"#).expect("a pattern");
         let mut text = at.replace_all(source, "@$1").into_owned();
         if request["msg_type"] != "text" {
             text = Regex::new(r"\\([[:punct:]])").expect("a pattern").replace_all(&text, "$1").replace("&#60;", "<");
         }
-        let post = Post {
-            chat: chat.to_owned(),
-            thread,
+        Ok(Post {
             text,
-            key: request["uuid"].as_str().map(str::to_owned),
+            key,
+            is_open: content["config"]["streaming_mode"] == true,
             buttons: elements(&content).filter_map(|it| Some(it["text"]["content"].as_str()?.to_owned())).collect(),
             pings: at
                 .captures_iter(source)
@@ -185,15 +255,7 @@ impl Server {
                 .collect(),
             raw: request,
             ..Post::default()
-        };
-        match self.service.receive(post) {
-            Ok(number) => succeed(json!({ "message_id": format!("om_bot{number}") })),
-            Err(Fault::RateLimit) => ([("x-ogw-ratelimit-reset", "1")], refuse(429, 99991400, "slow")).into_response(),
-            Err(Fault::ServerError) => refuse(500, 1500, "internal error"),
-            Err(Fault::LostResponse) => broken_response(),
-            Err(Fault::BadMarkup) => refuse(400, 230099, "cannot create the content, ext=ErrCode: 11310"),
-            Err(Fault::Forbidden) => refuse(200, 230002, "the bot is not in the group"),
-        }
+        })
     }
 
     async fn converse(self, mut socket: WebSocket, link: Link) {
@@ -300,11 +362,15 @@ async fn reply(State(server): State<Server>, Path(id): Path<String>, Json(body):
     server.show(said.chat(), said.thread.or((body["reply_in_thread"] == true).then_some(id)), body)
 }
 
-async fn list(State(server): State<Server>, Query(query): Parameters) -> Response {
-    let is_inside = |said: &&Said| said.thread.as_ref().is_some_and(|it| query["container_id"] == format!("omt_{it}"));
-    let item = |said: &Said| json!({ "message_id": format!("om_{}", said.number) });
-    let items: Vec<_> = server.service.read(|state| state.history.iter().filter(is_inside).map(item).collect());
-    succeed(json!({ "items": items }))
+async fn recall(State(server): State<Server>, Path(id): Path<String>) -> Response {
+    if server.feishu.tenant().forbids_recalls {
+        return refuse(400, 230009, "the time to recall the message has passed");
+    }
+    let Some(number) = id.strip_prefix("om_bot") else {
+        return server.violation(230026, "a recall of another's message");
+    };
+    server.service.delete(number.parse().expect("the number of a post"));
+    succeed(json!({}))
 }
 
 async fn react(State(server): State<Server>, Path(id): Path<String>) -> Response {
@@ -330,6 +396,16 @@ fn elements(card: &Value) -> impl Iterator<Item = &Value> {
 
 fn succeed(data: Value) -> Response {
     Json(json!({ "code": 0, "msg": "success", "data": data })).into_response()
+}
+
+fn fail(fault: Fault) -> Response {
+    match fault {
+        Fault::RateLimit => ([("x-ogw-ratelimit-reset", "1")], refuse(429, 99991400, "slow")).into_response(),
+        Fault::ServerError => refuse(500, 1500, "internal error"),
+        Fault::LostResponse => broken_response(),
+        Fault::BadMarkup => refuse(400, 230099, "cannot create the content, ext=ErrCode: 11310"),
+        Fault::Forbidden => refuse(200, 230002, "the bot is not in the group"),
+    }
 }
 
 fn refuse(status: u16, code: u32, message: &str) -> Response {

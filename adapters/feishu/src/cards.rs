@@ -1,0 +1,116 @@
+//! The words of a card that somebody sent.
+//!
+//! Feishu gives a card as rows of runs, or as a tree in `json_card`. Both have many kinds of element, and gain more,
+//! so this follows the fields that hold words or children, whatever the tag.
+
+use serde_json::Value;
+
+/// In reading order.
+const PARTS: [&str; 17] = [
+    "property", "header", "title", "subtitle", "body", "label", "text", "content", "contents", "fields", "items",
+    "elements", "columns", "rows", "data", "extra", "actions",
+];
+/// The elements whose children make up one line.
+const LINES: [&str; 4] = ["markdown", "markdown_v1", "heading", "blockquote"];
+/// What stands in for a 2.0 card in an event.
+const PLACEHOLDER: &str = "请升级至最新版本客户端";
+
+pub fn read(content: &Value) -> String {
+    let tree = content["json_card"].as_str().and_then(|tree| serde_json::from_str(tree).ok());
+    let text = words(tree.as_ref().unwrap_or(content), "\n");
+    if text.starts_with(PLACEHOLDER) { String::new() } else { text }
+}
+
+/// The parser has bounded the depth.
+fn words(node: &Value, gap: &str) -> String {
+    let fields = match node {
+        Value::String(text) => return text.clone(),
+        Value::Array(nodes) => {
+            return join(nodes.iter().map(|node| words(node, if node.is_array() { "" } else { gap })), gap);
+        }
+        Value::Object(fields) => fields,
+        _ => return String::new(),
+    };
+    let property = fields.get("property").unwrap_or(node);
+    if let Some(text) = ["zh_cn", "en_us"].iter().find_map(|language| property["i18nContent"][language].as_str()) {
+        return text.to_owned();
+    }
+    let parts = |gap: &str| {
+        let part = |name: &&str| match (*name, fields.get(*name)?) {
+            ("rows", Value::Array(rows)) => Some(join(rows.iter().map(|row| cells(row, &node["columns"])), "\n")),
+            (_, part) => Some(words(part, gap)),
+        };
+        join(PARTS.iter().filter_map(part), gap)
+    };
+    match node["tag"].as_str().unwrap_or_default() {
+        "br" => "\n".to_owned(),
+        "at" => format!("@{}", node["user_name"].as_str().filter(|name| !name.is_empty()).unwrap_or("someone")),
+        "button" => format!("[{}]", parts(" ")),
+        "a" | "link" => match property["href"].as_str().or(property["url"]["url"].as_str()) {
+            Some(url) => format!("[{}]({url})", parts("")),
+            None => parts(""),
+        },
+        "list" => {
+            let items = property["items"].as_array().into_iter().flatten();
+            items.flat_map(|item| ["\n- ".to_owned(), words(item, "")]).chain(["\n".to_owned()]).collect()
+        }
+        "code_block" => format!("\n```\n{}\n```\n", parts("").trim_end()),
+        "table" => parts("\n"),
+        tag if LINES.contains(&tag) => format!("{}{}", parts(""), if gap.is_empty() { "\n" } else { "" }),
+        _ => parts(gap),
+    }
+}
+
+/// A table's row has a field for each column, under that column's name.
+fn cells(row: &Value, columns: &Value) -> String {
+    let cell = |column: &Value| {
+        let name = column["name"].as_str()?;
+        let value = row[name].get("data").unwrap_or(&row[name]);
+        let text = if value.is_number() { value.to_string() } else { words(value, "") };
+        Some(format!("{}: {}", column["displayName"].as_str().unwrap_or(name), text.trim()))
+    };
+    join(columns.as_array().into_iter().flatten().filter_map(cell), " | ")
+}
+
+fn join(pieces: impl Iterator<Item = String>, gap: &str) -> String {
+    pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(gap)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn rows_of_runs_become_lines() {
+        let card = json!({ "title": "告警", "elements": [
+            [{ "tag": "text", "text": "磁盘 91% " }, { "tag": "a", "text": "详情", "href": "https://example.com" }],
+            [{ "tag": "img", "image_key": "img_1" }],
+            [{ "tag": "button", "text": "确认", "type": "primary" }],
+        ] });
+        assert_eq!(read(&card), "告警\n磁盘 91% [详情](https://example.com)\n[确认]");
+        assert_eq!(
+            read(&json!({ "elements": [[{ "tag": "text", "text": format!("{PLACEHOLDER}，以查看内容") }]] })),
+            ""
+        );
+    }
+
+    #[test]
+    fn a_tree_is_read_in_order_whatever_its_tags() {
+        let node = |tag: &str, property: Value| json!({ "tag": tag, "id": "_1", "property": property });
+        let text = |content: &str| node("plain_text", json!({ "content": content }));
+        let table = json!({ "columns": [{ "name": "n", "displayName": "次数" }], "rows": [{ "n": { "data": 3 } }] });
+        let elements = [
+            node("markdown", json!({ "elements": [text("磁盘 "), text("91%"), node("br", json!({})), text("db-1")] })),
+            node("newfangled", json!({ "elements": [text("一"), text("二")] })),
+            node("table", table),
+        ];
+        let title = node("plain_text", json!({ "i18nContent": { "zh_cn": "告警" } }));
+        let tree = json!({
+            "header": node("card_header", json!({ "title": title })),
+            "body": node("body", json!({ "elements": elements })),
+        });
+        assert_eq!(read(&json!({ "json_card": tree.to_string() })), "告警\n磁盘 91%\ndb-1\n一\n二\n次数: 3");
+    }
+}

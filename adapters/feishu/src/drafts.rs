@@ -1,0 +1,163 @@
+//! Drafts, as CardKit cards in streaming mode.
+//!
+//! Invariant: the `sequence` of a card's changes rises, also across restarts, though nothing but its id is stored.
+
+use std::{
+    sync::atomic::{AtomicU64, Ordering},
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use anyhow::anyhow;
+use hermes_adapter::{DraftId, Form, Markdown, Outgoing, SendError, Stage, text};
+use reqwest::Method;
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::{Value, json};
+
+use crate::{
+    markup::{Rich, defuse},
+    outbound,
+    wire::{Api, Data, Failure},
+};
+
+const ELEMENT: &str = "answer";
+/// Feishu refuses an element with nothing in it.
+const NEXT_TO_NOTHING: &str = "…";
+
+/// What a [`DraftId`] stands for.
+#[derive(Serialize, Deserialize)]
+pub struct Card {
+    id: String,
+    /// The [`tick`] at which it was made.
+    made: u64,
+    /// The message that shows it, unless Feishu kept that to itself.
+    pub message: Option<String>,
+}
+
+impl Card {
+    pub async fn open(api: &Api, message: &Outgoing) -> Result<Self, Failure> {
+        #[derive(Deserialize)]
+        struct Made {
+            card_id: String,
+        }
+        let body = source(json!({ "streaming_mode": true }), &print(message));
+        let request = || api.request(Method::POST, "cardkit/v1/cards", &[]).json(&body);
+        let id = api.call::<Data<Made>>(request).await.map_err(Failure::before_sending)?.data.card_id;
+
+        // The key is the card's. Under the core's, another attempt would be answered with the message of another card.
+        let keyed = Outgoing { key: format!("card-{id}"), ..message.clone() };
+        let content = json!({ "type": "card", "data": { "card_id": id } });
+        let show = || outbound::deliver(api, &keyed, "interactive", &content);
+        let message = match show().await {
+            // Nobody else knows this key, and a card that showed would say "generating" for good.
+            Err(Failure::Unanswered(SendError::Unknown(_))) => show().await?,
+            outcome => outcome?,
+        };
+        Ok(Self { id, made: tick(), message })
+    }
+
+    pub async fn revise(&self, api: &Api, message: &Outgoing, stage: Stage) -> Result<(), Failure> {
+        match stage {
+            Stage::Growing => self.stream(api, &print(message)).await,
+            Stage::Final => self.close(api, &print(message), &message.body.plain()).await,
+        }
+    }
+
+    pub async fn withdraw(&self, api: &Api) -> Result<(), Failure> {
+        if let Some(message) = &self.message {
+            match api.call::<IgnoredAny>(|| api.request(Method::DELETE, "im/v1/messages/{}", &[message])).await {
+                Err(Failure::Refused(refusal)) if refusal.is_gone() => return Ok(()),
+                // An admin can limit the time in which messages may be recalled.
+                Err(Failure::Refused(refusal)) if !refusal.will_pass() => {
+                    tracing::debug!("cannot recall a Feishu card, so it is emptied: {refusal}");
+                }
+                outcome => return outcome.map(drop),
+            }
+        }
+        self.close(api, NEXT_TO_NOTHING, NEXT_TO_NOTHING).await
+    }
+
+    async fn stream(&self, api: &Api, text: &str) -> Result<(), Failure> {
+        let route = format!("cardkit/v1/cards/{{}}/elements/{ELEMENT}/content");
+        let write = || self.change(api, Method::PUT, &route, "content", text.into());
+        match write().await {
+            Err(Failure::Refused(refusal)) if refusal.is_stream_over() => {
+                self.configure(api, &json!({ "streaming_mode": true })).await?;
+                write().await
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Replacing the whole card works whether or not it still streams, and shows the text at once.
+    async fn close(&self, api: &Api, text: &str, plain: &str) -> Result<(), Failure> {
+        // The summary is what the list of chats shows.
+        let config = json!({ "streaming_mode": false, "summary": { "content": defuse(&text::preview(plain, 60)) } });
+        self.configure(api, &config).await?;
+        self.change(api, Method::PUT, "cardkit/v1/cards/{}", "card", source(config, text)).await
+    }
+
+    async fn configure(&self, api: &Api, config: &Value) -> Result<(), Failure> {
+        let settings = json!({ "config": config }).to_string();
+        self.change(api, Method::PATCH, "cardkit/v1/cards/{}/settings", "settings", settings.into()).await
+    }
+
+    async fn change(&self, api: &Api, method: Method, route: &str, field: &str, value: Value) -> Result<(), Failure> {
+        let body = json!({ field: value, "sequence": self.sequence() });
+        api.call::<IgnoredAny>(|| api.request(method.clone(), route, &[&self.id]).json(&body)).await.map(drop)
+    }
+
+    /// The card's age in milliseconds. Feishu's 31 bits hold 24 days of that, and a card lives for 14.
+    fn sequence(&self) -> u64 {
+        tick().saturating_sub(self.made).clamp(1, i32::MAX as u64)
+    }
+}
+
+impl From<&Card> for DraftId {
+    fn from(card: &Card) -> Self {
+        Self(json!(card).to_string())
+    }
+}
+
+impl TryFrom<&DraftId> for Card {
+    type Error = SendError;
+
+    fn try_from(draft: &DraftId) -> Result<Self, SendError> {
+        serde_json::from_str(&draft.0).map_err(|_| SendError::Rejected(anyhow!("the draft is not a Feishu card")))
+    }
+}
+
+/// The time in milliseconds, but never the same twice, nor less than before if the clock is set back.
+fn tick() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+    LAST.fetch_max(now, Ordering::Relaxed);
+    LAST.fetch_add(1, Ordering::Relaxed)
+}
+
+fn source(config: Value, text: &str) -> Value {
+    let element = json!({ "tag": "markdown", "element_id": ELEMENT, "content": text });
+    let card = json!({ "schema": "2.0", "config": config, "body": { "elements": [element] } });
+    json!({ "type": "card_json", "data": card.to_string() })
+}
+
+fn print(Outgoing { body, form, .. }: &Outgoing) -> String {
+    let printed = match form {
+        Form::Rich => body.print(&Rich::Card),
+        Form::Plain => Markdown::literal(body.plain()).print(&Rich::Card),
+    };
+    if printed.trim().is_empty() { NEXT_TO_NOTHING.to_owned() } else { printed }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sequence_rises_within_31_bits_for_as_long_as_a_card_lives() {
+        for days in [0, 14] {
+            let draft = DraftId::from(&Card { id: "7".into(), made: tick() - days * 86_400_000, message: None });
+            let sequences: Vec<_> = (0..100).map(|_| Card::try_from(&draft).unwrap().sequence()).collect();
+            assert!(sequences.is_sorted_by(|a, b| a < b) && sequences[0] > 0 && sequences[99] < 1 << 31);
+        }
+    }
+}

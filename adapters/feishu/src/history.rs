@@ -1,0 +1,114 @@
+//! Reads messages back: one that is quoted, those in a forwarded chat (合并转发), and a thread.
+
+use hermes_adapter::{Address, Excerpt, MessageId};
+use reqwest::Method;
+use serde::Deserialize;
+
+use crate::{
+    content::{self, Content, FORWARD, Mention},
+    wire::{Api, Data, Failure},
+};
+
+/// Without this a 2.0 card comes without its words.
+const WHOLE_CARDS: (&str, &str) = ("card_msg_content_type", "raw_card_content");
+
+pub async fn look_up(api: &Api, message: &MessageId) -> Result<Vec<Excerpt>, Failure> {
+    let items = get(api, message.as_str()).await?;
+    // What forwards others is listed along with them, at every depth, and says nothing itself.
+    excerpts(api, items.into_iter().filter(|item| item.msg_type != FORWARD)).await
+}
+
+pub async fn read_thread(api: &Api, at: &Address, before: &MessageId, limit: usize) -> Result<Vec<Excerpt>, Failure> {
+    let (Some(thread), Some(root)) = (&at.place.thread, &at.handle) else { return Ok(Vec::new()) };
+    if root == before.as_str() {
+        return Ok(Vec::new());
+    }
+    let query = [
+        ("container_id_type", "thread"),
+        ("container_id", thread.as_str()),
+        ("sort_type", "ByCreateTimeDesc"),
+        ("page_size", "50"),
+        WHOLE_CARDS,
+    ];
+    let mut items = list(api, "im/v1/messages", &[], &query).await?;
+    if let Some(position) = items.iter().position(|item| item.message_id == *before) {
+        items.drain(..=position);
+    }
+    let start = match items.iter().position(|item| item.message_id.as_str() == root) {
+        Some(position) => Some(items.remove(position)),
+        None => get(api, root).await?.into_iter().find(|item| item.message_id.as_str() == root),
+    };
+    let latest = items.into_iter().filter(Item::is_shown).take(limit.saturating_sub(start.iter().len()));
+    let latest: Vec<_> = latest.collect();
+    excerpts(api, start.into_iter().chain(latest.into_iter().rev()).take(limit)).await
+}
+
+/// Gives nothing for a message that was recalled.
+async fn get(api: &Api, message: &str) -> Result<Vec<Item>, Failure> {
+    match list(api, "im/v1/messages/{}", &[message], &[WHOLE_CARDS]).await {
+        Err(Failure::Refused(refusal)) if refusal.is_gone() => Ok(Vec::new()),
+        outcome => outcome,
+    }
+}
+
+async fn list(api: &Api, route: &str, ids: &[&str], query: &[(&str, &str)]) -> Result<Vec<Item>, Failure> {
+    #[derive(Deserialize)]
+    struct Page {
+        items: Option<Vec<Item>>,
+    }
+    let page: Data<Page> = api.call(|| api.request(Method::GET, route, ids).query(query)).await?;
+    Ok(page.data.items.unwrap_or_default())
+}
+
+async fn excerpts(api: &Api, items: impl Iterator<Item = Item>) -> Result<Vec<Excerpt>, Failure> {
+    let bot = &api.bot().await?.open_id;
+    Ok(items.filter(Item::is_shown).map(|item| item.into_excerpt(api.app_id(), bot)).collect())
+}
+
+#[derive(Deserialize)]
+struct Item {
+    message_id: MessageId,
+    msg_type: String,
+    deleted: Option<bool>,
+    sender: Option<Author>,
+    body: Option<Body>,
+    mentions: Option<Vec<Mention>>,
+    /// The message that forwards this one.
+    upper_message_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Author {
+    /// A person's `open_id`, or an app's id.
+    id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Body {
+    content: String,
+}
+
+impl Item {
+    fn is_shown(&self) -> bool {
+        self.deleted != Some(true) && self.msg_type != "system"
+    }
+
+    fn into_excerpt(self, app: &str, bot: &str) -> Excerpt {
+        let (source, mentions) =
+            (self.body.map(|body| body.content).unwrap_or_default(), self.mentions.unwrap_or_default());
+        let Content { mut text, mut attachments, .. } =
+            content::read(&self.message_id, &self.msg_type, &source, &mentions, bot).unwrap_or_default();
+        // Feishu does not serve the files in a forwarded chat.
+        if self.upper_message_id.is_some_and(|id| !id.is_empty()) {
+            for file in attachments.drain(..) {
+                let name = file.name.unwrap_or_else(|| format!("{:?}", file.kind).to_lowercase());
+                text = format!("{text} (forwarded, and cannot be opened: {name})").trim_start().to_owned();
+            }
+        }
+        if text.is_empty() && attachments.is_empty() {
+            text = format!("(a message of the type {}, which cannot be read)", self.msg_type);
+        }
+        let author = self.sender.and_then(|sender| sender.id).filter(|id| !id.is_empty());
+        Excerpt { is_ours: author.as_deref() == Some(app), author, text, attachments }
+    }
+}

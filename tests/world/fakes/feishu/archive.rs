@@ -1,0 +1,91 @@
+//! What Feishu keeps: messages to read back, and files in both directions.
+
+use axum::{
+    Router,
+    body::Bytes,
+    extract::{Path, Query, State},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use serde_json::{Value, json};
+
+use super::{Parameters, Server, refuse, succeed};
+use crate::world::{
+    fakes::form_data,
+    service::{File, Media, Said},
+};
+
+pub fn routes() -> Router<Server> {
+    Router::new()
+        .route("/open-apis/im/v1/messages", get(list))
+        .route("/open-apis/im/v1/messages/{id}", get(message))
+        .route("/open-apis/im/v1/messages/{id}/resources/{key}", get(download))
+        .route("/open-apis/im/v1/images", post(|server, body| upload(server, body, "image")))
+        .route("/open-apis/im/v1/files", post(|server, body| upload(server, body, "file")))
+}
+
+async fn list(State(server): State<Server>, Query(query): Parameters) -> Response {
+    let is_inside = |said: &Said| said.thread.as_ref().is_some_and(|it| query["container_id"] == format!("omt_{it}"));
+    let mut inside = server.service.read(|state| state.history.clone());
+    inside.retain(is_inside);
+    if query.get("sort_type").is_some_and(|order| order == "ByCreateTimeDesc") {
+        inside.reverse();
+    }
+    inside.truncate(query["page_size"].parse().expect("a number"));
+    succeed(json!({ "items": inside.iter().map(|said| item(&server, said)).collect::<Vec<_>>() }))
+}
+
+async fn message(State(server): State<Server>, Path(id): Path<String>) -> Response {
+    let Some(said) = server.said(&id) else { return refuse(400, 230011, "the message was withdrawn") };
+    let forwarded = server.feishu.tenant().forwards.get(&said.number).cloned().unwrap_or_default();
+    let forwarded = forwarded.iter().map(|inner| {
+        let mut item = item(&server, inner);
+        item["upper_message_id"] = json!(id);
+        item
+    });
+    let items: Vec<_> = [item(&server, &said)].into_iter().chain(forwarded).collect();
+    succeed(json!({ "items": items }))
+}
+
+fn item(server: &Server, said: &Said) -> Value {
+    let (kind, content, mentions) = server.feishu.content(said);
+    let mentions = mentions.iter().map(|it| json!({ "key": it["key"], "id": it["id"]["open_id"], "name": it["name"] }));
+    json!({
+        "message_id": format!("om_{}", said.number),
+        "msg_type": kind,
+        "deleted": false,
+        "sender": { "id": format!("ou_{}", said.user), "id_type": "open_id", "sender_type": "user" },
+        "body": { "content": content },
+        "mentions": mentions.collect::<Vec<_>>(),
+    })
+}
+
+async fn download(
+    State(server): State<Server>,
+    Path((id, key)): Path<(String, String)>,
+    Query(query): Parameters,
+) -> Response {
+    match server.said(&id).filter(|said| key == format!("{}_{}", query["type"], said.number)) {
+        Some(said) => server.service.download(said.number).expect("a file").bytes.into_response(),
+        None => server.violation(234003, "a file that is not in that message, or not of that type"),
+    }
+}
+
+async fn upload(State(server): State<Server>, body: Bytes, field: &str) -> Response {
+    let parts = form_data::parts(&body);
+    let part = |name: &str| parts.iter().find(|part| part.name == name).map(|part| part.bytes.clone());
+    let text = |name: &str| String::from_utf8(part(name).unwrap_or_default()).expect("text");
+    let (bytes, name) = (part(field).unwrap_or_default(), text("file_name"));
+    let kind = match (field, text(&format!("{field}_type")).as_str()) {
+        _ if bytes.is_empty() => return server.violation(234010, "an empty file"),
+        ("image", "message") if bytes.starts_with(b"\x89PNG") => Media::Picture,
+        ("image", "message") => return refuse(400, 234011, "cannot recognize the image format"),
+        ("file", "opus") if !name.is_empty() => Media::Voice,
+        ("file", "stream") if !name.is_empty() => Media::File,
+        _ => return server.violation(234001, "an upload without its type or name"),
+    };
+    let mut tenant = server.feishu.tenant();
+    let key = format!("{field}_up{}", tenant.uploads.len());
+    tenant.uploads.insert(key.clone(), File { kind, name, bytes });
+    succeed(json!({ format!("{field}_key"): key }))
+}
