@@ -6,6 +6,7 @@ mod cli;
 mod clock;
 mod config;
 mod cron;
+mod enclosure;
 mod gateway;
 mod identity;
 mod language;

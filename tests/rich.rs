@@ -1,8 +1,15 @@
 //! The rest of the suite that every adapter must pass: drafts, files, voice, quotations and edits.
 
+use proptest::{
+    prelude::*,
+    sample::{Index, select},
+    strategy::ValueTree,
+    test_runner::TestRunner,
+};
+
 use crate::world::{
     World, direct, in_thread, mention,
-    model::Reply,
+    model::{Reply, markers},
     service::{Change, Fault, Feature, File, Media, Post, Said},
 };
 
@@ -21,6 +28,7 @@ macro_rules! suite {
             a_thread_is_read_on_the_first_mention
             a_waiting_message_can_be_changed_or_recalled
             files_are_sent_back
+            any_markdown_cut_at_any_point_fits_and_loses_no_word
         );
     };
     (@each $platform:ident, $fake:ident: $($promise:ident)*) => {
@@ -204,4 +212,33 @@ async fn files_are_sent_back(mut world: World) {
         files.map(|(kind, _, bytes)| (kind, bytes))
     );
     assert!(sent[0].name == "周报 1.pdf" && !world.text("ada").contains("MEDIA"));
+}
+
+/// The fakes refuse what is too long or badly marked up, as the platforms do.
+async fn any_markdown_cut_at_any_point_fits_and_loses_no_word(mut world: World) {
+    #[rustfmt::skip]
+    const PIECES: &[&str] = &[
+        " W ", " W 中文没有空格的句子🎉 ", "\n", "\n\n", "**", "*", "_", "~~", "`", "\n```rust\n", "\n```\n", "\n# ", "\n> ", "\n- ",
+        "\n  1. ", "\n---\n", "[ W ](https://example.org/a_(b))", " <b>&amp;</b> ", " \\ ", " @everyone <@U1> ",
+        "\n\n| W | W |\n|---|---|\n| W | `a\\|b` |\n\n",
+    ];
+    let pieces = prop::collection::vec((select(PIECES), prop_oneof![30 => Just(1), 1 => 1..400usize]), 1..120);
+    let (answers, mut seeded) = ((pieces, any::<Index>()), TestRunner::deterministic());
+    world.start().await;
+    for round in 1..=12 {
+        let (pieces, cut) = answers.new_tree(&mut seeded).unwrap().current();
+        let (whole, mut numbers) = (pieces.iter().map(|(piece, times)| piece.repeat(*times)).collect::<String>(), 1..);
+        let word = |c: char| if c == 'W' { format!("W{}", numbers.next().unwrap()) } else { c.to_string() };
+        let answer =
+            format!("W0 {}", whole.chars().take(cut.index(whole.chars().count() + 1)).map(word).collect::<String>());
+        let before = world.read(|state| state.posts.len());
+        world.model.replies([Reply::text(&answer)]);
+        world.tell("write", "W0").await;
+        world.ask(format!("Q{round}").as_str()).await;
+        let shown = world
+            .read(|state| state.posts[before..].iter().map(|post| post.text.clone()).collect::<Vec<_>>().join("\n"));
+        let shown: std::collections::HashSet<_> = markers('W', &shown).into_iter().collect();
+        let lost: Vec<_> = markers('W', &answer).into_iter().filter(|word| !shown.contains(word)).collect();
+        assert!(lost.is_empty(), "{lost:?} of {answer}");
+    }
 }

@@ -23,6 +23,11 @@ pub trait Host: Sync {
     /// Runs a call, and stores the result that it gives.
     async fn call(&self, call: &ToolCall) -> Result<String>;
 
+    /// Stores and gives what the person has added since the last step.
+    async fn interjections(&self) -> Result<Vec<Message>> {
+        Ok(Vec::new())
+    }
+
     /// Whether a call changes nothing, so that it can run beside others.
     fn reads_only(&self, call: &ToolCall) -> bool;
 
@@ -60,6 +65,9 @@ impl Agent<'_> {
             }
             if self.is_endless(&history) {
                 return Ok(Ending::Endless);
+            }
+            if matches!(history.last(), Some(Message::Tool { .. })) {
+                history.extend(host.interjections().await?);
             }
 
             let request = Request { system: &self.prompt.system, tools: &self.prompt.tools, messages: &history };

@@ -12,6 +12,7 @@ use crate::{
     clock,
     config::read_text,
     gateway::Gateway,
+    identity::TERMINAL,
     model::ToolSpec,
     skills::Reader,
     tools::{Caller, Toolset},
@@ -45,13 +46,23 @@ impl Prompt {
         let has_memory = toolsets.contains(&Toolset::Memory);
         let memory = has_memory.then(|| gateway.memories.snapshot(caller)).flatten();
         let skills = Reader::new(gateway, caller).index();
+        let at = caller.origin.as_ref();
+        let sends_files = Toolset::any_uses_machine(&toolsets) && at.is_none_or(|at| at.platform != TERMINAL);
         let sections = [
-            Some(soul.as_deref().unwrap_or(include_str!("../../templates/SOUL.md"))),
+            Some(
+                config
+                    .chats
+                    .text(at, |chat| &chat.persona)
+                    .or(soul.as_deref())
+                    .unwrap_or(include_str!("../../templates/SOUL.md")),
+            ),
             extra.as_deref(),
+            config.chats.text(at, |chat| &chat.prompt),
             Some(match audience {
                 Audience::People => include_str!("../../templates/prompts/chat.md"),
                 Audience::Nobody => include_str!("../../templates/prompts/job.md"),
             }),
+            sends_files.then_some(include_str!("../../templates/prompts/files.md")),
             guide.as_deref(),
             skills.as_deref(),
             memory.as_deref(),

@@ -27,11 +27,7 @@ pub struct ModelFlags {
 
 impl ModelFlags {
     fn settings(&self, config: &Config) -> ModelSettings {
-        // The configured address, key and name belong to the configured provider.
-        let is_other_provider = self.provider.is_some() && self.provider != config.model.provider;
-        let base = if is_other_provider { ModelSettings::default() } else { config.model.clone() };
-        let (provider, name) = (self.provider.clone().or(base.provider), self.model.clone().or(base.name));
-        ModelSettings { provider, name, ..base }
+        config.model.with(self.provider.clone(), self.model.clone())
     }
 }
 

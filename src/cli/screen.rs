@@ -6,10 +6,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use hermes_adapter::{
-    Adapter, Capabilities, Disconnect, Inbox, Markdown, Outgoing, Pace, SendError, async_trait, text,
-};
-use serde_json::Value;
+use hermes_adapter::{Adapter, Capabilities, Disconnect, Inbox, Markdown, Outgoing, Pace, SendError, async_trait};
 
 use super::warn_user;
 use crate::{gateway::Progress, secrets};
@@ -61,13 +58,11 @@ impl Screen {
             Progress::Restart => self.end_line(),
             Progress::Called { call, took, failed } if !self.is_quiet => {
                 self.end_line();
-                let values = call.arguments.iter().flat_map(|arguments| arguments.values()).filter_map(Value::as_str);
-                let gist = text::preview(&secrets::redact(&values.collect::<Vec<_>>().join(" ")), 60);
                 let (dim, reset) = if stderr().is_terminal() { ("\x1b[2m", "\x1b[0m") } else { ("", "") };
-                let (mark, name) = (if failed { '✗' } else { '✓' }, text::preview(&call.name, 40));
-                warn_user(format_args!("{dim}{mark} {name} {gist} ({:.1}s){reset}", took.as_secs_f32()));
+                let mark = if failed { '✗' } else { '✓' };
+                warn_user(format_args!("{dim}{mark} {} ({:.1}s){reset}", call.gist(), took.as_secs_f32()));
             }
-            Progress::Called { .. } => {}
+            Progress::Calling(_) | Progress::Called { .. } => {}
             Progress::Remark(text) => warn_user(text),
             Progress::Failed => {
                 self.end_line();

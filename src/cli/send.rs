@@ -13,10 +13,13 @@ use super::{NotSetUp, office::Office, piped_text, print, table};
 use crate::{
     config::{Config, read_text},
     cron::Desk,
+    enclosure::{Packer, Reach},
     gateway::errand::{self, Duty},
     language::Language,
+    machine::Machine,
     notice::literal,
     store::{Fate, KnownChat, Letter},
+    tools::Caller,
 };
 
 #[derive(Args)]
@@ -47,10 +50,14 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let office = Office::open(Config::load()?)?;
     let Some(target) = arguments.to.clone() else { return list(&office, arguments.message, arguments.json).await };
     let text = text(&arguments).map_err(|error| NotSetUp(format!("{error:#}")))?;
+    let (config, caller) = (&office.config, Caller::operator(&office.config));
+    let packer =
+        Packer { home: &config.home, machine: &Machine::here(config)?, caller: &caller, reach: Reach::Machine };
+    let (parcel, language) = (packer.pack(&text).await, config.language.or(Language::of(&text)).unwrap_or_default());
+    ensure!(parcel.refusals.is_empty(), "nothing was sent. {}", parcel.refusals.join(" "));
     let address = move |desk: Desk<'_>| {
-        let language = desk.config.language.or(Language::of(&text)).unwrap_or_default();
-        let letter = |to| Letter { pushed_by: Some(desk.caller.role), ..Letter::new(to, text.clone(), language) };
-        Ok(desk.chats(&target)?.into_iter().map(letter).collect())
+        let letter = |to| Letter { pushed_by: Some(desk.caller.role), ..Letter::new(to, String::new(), language) };
+        Ok(desk.chats(&target)?.into_iter().flat_map(|to| parcel.letters(letter(to))).collect())
     };
     let letters = office.at_desk(address).await?;
     let deliveries = errand::see_through(&office.store, Duty::Letters, errand::send(&office.store, letters)).await?;

@@ -48,7 +48,7 @@ pub fn update(path: &Path, changes: &[(&str, &str)]) -> Result<()> {
             None => lines.push(line),
         }
     }
-    replace_file(path, &lines.into_iter().flatten().map(|line| line + "\n").collect::<String>())
+    replace_file(path, lines.into_iter().flatten().map(|line| line + "\n").collect::<String>())
 }
 
 /// Replaces each `${NAME}` that is set, and leaves the others as written.

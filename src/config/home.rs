@@ -118,13 +118,13 @@ pub fn read_opened(file: File, path: &Path) -> Result<String> {
 }
 
 /// Writes the whole file or none of it, readable by its owner alone. A symbolic link stays one.
-pub fn replace_file(path: &Path, text: &str) -> Result<()> {
+pub fn replace_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let replace = || -> Result<()> {
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let folder = path.parent().context("it has no folder")?;
         create_folder(folder)?;
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(text.as_bytes())?;
+        draft.write_all(content.as_ref())?;
         draft.as_file().sync_all()?;
         draft.persist(&path)?;
         Ok(File::open(folder)?.sync_all()?)

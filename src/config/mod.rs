@@ -2,11 +2,13 @@
 //!
 //! Invariant: a file that cannot be read starts nothing, since running on defaults would drop its rules.
 
+mod chats;
 pub mod dotenv;
 mod home;
 mod yaml;
 
 use anyhow::{Context, Result};
+pub use chats::{Chat, Chats};
 use hermes_adapter::Vars;
 pub use home::{Home, Lock, keep_newest, read_opened, read_text, replace_file};
 use jiff::tz::TimeZone;
@@ -21,6 +23,7 @@ pub struct Config {
     /// Each part of the program reads its own keys from this when it starts.
     pub yaml: Yaml,
     pub model: ModelSettings,
+    pub chats: Chats,
     pub jobs: cron::Settings,
     pub zone: TimeZone,
     /// Without one, notices follow the language that each person writes.
@@ -47,6 +50,7 @@ impl Config {
         let language = vars.get("HERMES_LANGUAGE").map(str::to_owned).or(yaml.text("display.language")?);
         Ok(Self {
             model: model_settings(&yaml, &vars)?,
+            chats: Chats::new(&yaml)?,
             jobs: cron::Settings::new(&home, &yaml)?,
             language: language.and_then(|name| Language::named(&name)),
             rate_limits: vars.flag("HERMES_RATE_LIMITS")?.unwrap_or(true),

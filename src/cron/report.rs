@@ -11,6 +11,7 @@ use super::{Job, Outcome, Run};
 use crate::{
     clock,
     config::keep_newest,
+    enclosure::Parcel,
     gateway::{self, Gateway},
     identity::{Location, Role},
     notice::{literal, notice},
@@ -22,7 +23,8 @@ const LATE: SignedDuration = SignedDuration::from_mins(2);
 const MAX_REMEMBERED_CHARS: usize = 8000;
 
 /// `role` is that of the job's creator.
-pub fn deliver(gateway: &Gateway, db: &Db, run: &Run, role: Role, result: &str) -> Result<()> {
+pub fn deliver(gateway: &Gateway, db: &Db, run: &Run, role: Role, parcel: &Parcel) -> Result<()> {
+    let result = parcel.text.as_str();
     info!("job {} ({}) has finished", run.job.id, run.job.name);
     if let Err(error) = keep_output(gateway, run, result) {
         warn!("job {}: could not keep its output: {error:#}", run.job.id);
@@ -32,12 +34,13 @@ pub fn deliver(gateway: &Gateway, db: &Db, run: &Run, role: Role, result: &str) 
         tell(gateway, db, &run.job, None, &notice!(language, "job-recovered", name = literal(&run.job.name)))?;
     }
     let is_own_words = run.job.no_agent && run.job.script.is_none();
-    if !is_own_words && asks_for_silence(result) {
+    if parcel.is_empty() || (!is_own_words && asks_for_silence(result)) {
         return close(gateway, db, run, &Outcome::Silent);
     }
     db.set_last_result(&run.job.id, &text::clip(result, MAX_REMEMBERED_CHARS))?;
-    let (text, language) = (presented(gateway, run, result), gateway.language(Some(run.job.language)));
-    let letter = |to| Letter { pushed_by: Some(role), run: Some(run.id), ..Letter::new(to, text.clone(), language) };
+    let (mut parcel, language) = (parcel.clone(), gateway.language(Some(run.job.language)));
+    parcel.text = presented(gateway, run, result);
+    let letter = |to| Letter { pushed_by: Some(role), run: Some(run.id), ..Letter::new(to, String::new(), language) };
     for chat in run.job.targets.resolve(run.job.origin.as_ref(), &gateway.homes) {
         match chat {
             Ok(to) => {
@@ -46,7 +49,7 @@ pub fn deliver(gateway: &Gateway, db: &Db, run: &Run, role: Role, result: &str) 
                     run.job.origin.as_ref() == Some(&to) && db.address(&to)?.kind == Some(ChatKind::Group);
                 let name = db.profile(&run.job.creator)?.name.unwrap_or_default();
                 let mention = (is_reminder && is_where_asked).then(|| (run.job.creator.id.clone(), name));
-                db.post(Letter { mention, ..letter(to) })?;
+                db.post_all(parcel.letters(Letter { mention, ..letter(to) }))?;
             }
             Err(homeless) => {
                 let nowhere = Location { platform: homeless.0.clone(), place: Place::chat("") };
@@ -89,9 +92,7 @@ pub fn is_silence_marker(text: &str) -> bool {
 
 fn asks_for_silence(result: &str) -> bool {
     let ends = [result.lines().next(), result.lines().next_back()];
-    result.is_empty()
-        || result.to_ascii_uppercase().starts_with("[SILENT]")
-        || ends.into_iter().flatten().any(is_silence_marker)
+    result.to_ascii_uppercase().starts_with("[SILENT]") || ends.into_iter().flatten().any(is_silence_marker)
 }
 
 fn presented(gateway: &Gateway, run: &Run, result: &str) -> String {
@@ -99,12 +100,12 @@ fn presented(gateway: &Gateway, run: &Run, result: &str) -> String {
     let is_late = run.started_at.unwrap_or_else(clock::now).duration_since(run.due_at) > LATE;
     let language = gateway.language(Some(run.job.language));
     let excuse = is_late.then(|| notice!(language, "job-late", due = clock::minute(run.due_at, &run.job.zone())));
-    heading.into_iter().chain(excuse).chain([result.to_owned()]).collect::<Vec<_>>().join("\n\n")
+    heading.into_iter().chain(excuse).chain([result.to_owned()]).collect::<Vec<_>>().join("\n\n").trim().to_owned()
 }
 
 /// Trouble is told where the job was made, else to an owner in private, else where its results go.
 fn tell(gateway: &Gateway, db: &Db, job: &Job, unreachable: Option<&Location>, text: &str) -> Result<()> {
-    let Some(role) = gateway.access.role(db, &job.creator, &[])? else { return Ok(()) };
+    let Some(role) = gateway.access.role_in(db, job.origin.as_ref(), &job.creator, &[])? else { return Ok(()) };
     let owner = gateway::owner_chat(gateway, db, &job.creator.platform)?.map(|(chat, _)| chat);
     let targets = job.targets.resolve(job.origin.as_ref(), &gateway.homes).into_iter().flatten();
     let elsewhere = owner.into_iter().chain(targets).filter(|_| role == Role::Owner);

@@ -47,7 +47,7 @@ impl Run {
     /// The job's creator with their present rights, if they still have any.
     pub fn caller(&self, gateway: &Gateway, db: &Db) -> Result<Option<Caller>> {
         let Job { id, creator, origin, language, workdir, approved_commands, is_swayed, .. } = self.job.clone();
-        let Some(role) = gateway.access.role(db, &creator, &[])? else { return Ok(None) };
+        let Some(role) = gateway.access.role_in(db, origin.as_ref(), &creator, &[])? else { return Ok(None) };
         Ok(Some(Caller {
             person: creator,
             role,
@@ -70,9 +70,9 @@ impl Run {
         self.job.script.is_some() && self.script_output.is_none()
     }
 
-    /// The result of a job that asks no model.
+    /// The words of a plain reminder.
     pub fn ready_result(&self) -> Option<&str> {
-        self.job.no_agent.then(|| self.script_output.as_deref().unwrap_or(&self.job.prompt))
+        self.job.no_agent.then_some(&self.job.prompt)
     }
 
     /// The prompt, after what the job is given to go by. Only one earlier result is, so this does not grow.

@@ -11,9 +11,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use hermes_adapter::text;
 use tokio::time::timeout;
 
-use super::{Desk, Run, fail};
+use super::{Desk, Run, deliver, fail};
 use crate::{
     config::Home,
+    enclosure::Parcel,
     gateway::Gateway,
     identity::Role,
     machine::Sandbox,
@@ -27,7 +28,7 @@ const MAX_OUTPUT: usize = 64 << 10;
 const QUIETLY: &str =
     r#"{ errors=$("$@" 2>&1 >&3); } 3>&1 || { code=$?; printf '\n%s\n' "${errors:-exit code $code}"; exit 1; }"#;
 
-/// Stores the output of the entry's script, if it has one to run. If that fails, the run is over.
+/// Stores the output of the entry's script, if it has one to run. If that fails, or needs no model, the run is over.
 pub async fn run_script(gateway: &Arc<Gateway>, entry: &Entry) -> Result<()> {
     let (Work::Job { run }, None, id) = (entry.work.clone(), &entry.started, entry.id) else { return Ok(()) };
     let shared = gateway.clone();
@@ -44,9 +45,16 @@ pub async fn run_script(gateway: &Arc<Gateway>, entry: &Entry) -> Result<()> {
         removed = removed => return removed,
         output = timeout(limit, execute(gateway, &run, &caller)) => output,
     };
+    let output = match output.unwrap_or_else(|_| Err(anyhow!("it took more than {limit:?}"))) {
+        Ok(output) if run.job.no_agent => gateway.pack(&caller, None, &secrets::redact_lookalikes(&output)).await,
+        output => output.map(|output| Parcel::bare(secrets::redact_lookalikes(&output))),
+    };
     let shared = gateway.clone();
-    let record = move |db: &Db| match output.unwrap_or_else(|_| Err(anyhow!("it took more than {limit:?}"))) {
-        Ok(output) => db.set_script_output(run.id, &secrets::redact_lookalikes(&output)),
+    let record = move |db: &Db| match output {
+        Ok(result) if run.job.no_agent => {
+            db.finish_entry(id).and_then(|()| deliver(&shared, db, &run, caller.role, &result))
+        }
+        Ok(output) => db.set_script_output(run.id, &output.text),
         Err(error) => db.finish_entry(id).and_then(|()| fail(&shared, db, &run, &format!("its script: {error:#}"))),
     };
     gateway.store.write(record).await

@@ -11,9 +11,10 @@ use hermes_adapter::{UserId, Vars};
 use super::pairing;
 use crate::{
     config::Config,
-    identity::{Person, Role, TERMINAL},
+    identity::{Location, Person, Role, TERMINAL},
     registry,
     store::Db,
+    tools::Caller,
 };
 
 const OWNERS: &str = "GATEWAY_OWNERS";
@@ -88,6 +89,29 @@ impl Access {
             (door.is_open || is_in(&door.members)).then_some(Role::Member)
         };
         Ok(listed.max(db.paired_role(person)?))
+    }
+
+    /// Their role in one chat. Where an owner has opened that, everybody is at least a member.
+    pub fn role_in(&self, db: &Db, at: Option<&Location>, person: &Person, aliases: &[UserId]) -> Result<Option<Role>> {
+        match (self.role(db, person, aliases)?, at) {
+            (None, Some(at)) => Ok(self.is_open(db, at)?.then_some(Role::Member)),
+            (role, _) => Ok(role),
+        }
+    }
+
+    /// The role that the caller has now.
+    pub fn role_of(&self, db: &Db, caller: &Caller) -> Result<Option<Role>> {
+        self.role_in(db, caller.origin.as_ref(), &caller.person, &[])
+    }
+
+    /// Opens a group to all its people, or closes it again. True if it is open now.
+    pub fn toggle_open(&self, db: &Db, at: &Location) -> Result<bool> {
+        let is_open = !self.is_open(db, at)?;
+        db.save_note(&at.platform, "", &format!("open {}", at.place.chat), &is_open.to_string()).map(|()| is_open)
+    }
+
+    fn is_open(&self, db: &Db, at: &Location) -> Result<bool> {
+        Ok(db.note(&at.platform, "", &format!("open {}", at.place.chat))?.is_some_and(|note| note == "true"))
     }
 
     pub fn offers_pairing(&self, platform: &str) -> bool {

@@ -51,7 +51,7 @@ pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
             if !had_begun {
                 db.start_call(turn.entry.id, &id, &record)?;
             }
-            Ok(turn.gateway.access.role(db, &turn.caller.person, &[])? >= Some(turn.caller.role))
+            Ok(turn.gateway.access.role_of(db, &turn.caller)? >= Some(turn.caller.role))
         };
         let (has_rights, began) = (turn.step(begin).await?, Instant::now());
         let (outcome, result) = match cleared.action {
@@ -60,6 +60,7 @@ pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
                 (CallOutcome::Refused, Err(anyhow!("not run: whoever asked has lost the right to")))
             }
             Ok(action) => {
+                turn.show_progress(Progress::Calling(call));
                 let result = action.run(&cx).await;
                 let is_done = result.as_ref().is_ok_and(|text| !tools::tells_of_failure(&call.name, text));
                 (if is_done { CallOutcome::Done } else { CallOutcome::Failed }, result)

@@ -11,7 +11,7 @@ use hermes_adapter::{
 use tracing::{debug, info, warn};
 
 use super::{
-    Gateway, Health, Link, access,
+    Gateway, Health, Link, access, busy,
     commands::{self, Invocation},
     pairing, questions,
 };
@@ -90,8 +90,14 @@ impl Gate {
     fn admit(&self, db: &Db, mut event: Event) -> Result<()> {
         let (platform, manners) = (self.link.platform, &self.link.manners);
         let at = Location { platform: platform.into(), place: event.place.clone() };
-        if event.gesture == Gesture::Recall {
+        if busy::amend(db, &at, &event)? {
             return Ok(());
+        }
+        match event.gesture {
+            // An edit that adds a forgotten mention. If the message had one all along, it counts as seen.
+            Gesture::Edit if event.addressed && event.chat_kind == ChatKind::Group => event.gesture = Gesture::Message,
+            Gesture::Edit | Gesture::Recall => return Ok(()),
+            Gesture::Message | Gesture::Press => {}
         }
         let takes_bang = self.link.adapter.capabilities().bang_commands;
         let invocation = Invocation::parse(event.text.trim(), takes_bang).filter(|_| !event.sender.is_bot);
@@ -112,7 +118,9 @@ impl Gate {
         if let Some(code) = invocation.as_ref().and_then(Invocation::claim_code) {
             access.claim(db, &sender, event.sender.name.as_deref(), code)?;
         }
-        let Some(role) = access.role(db, &sender, &event.sender.aliases)? else { return self.refuse(db, &event, at) };
+        let Some(role) = access.role_in(db, Some(&at), &sender, &event.sender.aliases)? else {
+            return self.refuse(db, &event, at);
+        };
         if !db.is_new(&at, self.link.adapter.account(), &event.id)? {
             debug!("{platform}: message {} in {} came again", event.id, at.place);
             return Ok(());
@@ -151,6 +159,13 @@ impl Gate {
             }
             _ => {}
         }
+        let mut mode = self.gateway.busy_mode;
+        if let Some((chosen, text)) = invocation
+            .take_if(|invocation| invocation.submission().is_some())
+            .and_then(|invocation| invocation.submission())
+        {
+            (mode, said.text) = (chosen, secrets::redact(&text).into_owned());
+        }
         if let Some(invocation) = invocation.filter(|it| !it.calls_skill(&self.gateway, &said, role)) {
             let answer = commands::run(self, db, &said, role, &invocation)?;
             return answer.map_or(Ok(()), |answer| notify(db, &said, answer));
@@ -171,7 +186,7 @@ impl Gate {
             said.at.place.thread = Some(thread);
             db.visit(&said.at, event)?;
         }
-        self.enqueue(db, said, role, Work::Message)
+        busy::submit(self, db, event, said, role, mode)
     }
 
     /// The key of the session that a message belongs to. A member who was granted more tools shares one with nobody.

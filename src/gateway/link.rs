@@ -7,7 +7,7 @@ use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLim
 use hermes_adapter::{Adapter, Address, ChatId, ChatKind, Context, Pace, Platform, Vars, net::Net};
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
-use super::{commands, manners::Manners};
+use super::{commands, draft::Drafting, manners::Manners};
 use crate::{
     config::{Config, Home},
     language::Language,
@@ -24,6 +24,7 @@ pub struct Link {
     /// The last fault that left the connection up.
     pub(super) warning: Mutex<Option<String>>,
     pub(super) manners: Manners,
+    pub(super) drafting: Option<Drafting>,
     pacer: Option<Pacer>,
     sends: Semaphore,
 }
@@ -57,6 +58,7 @@ impl Link {
             health: watch::Sender::new(Health::Connecting),
             warning: Mutex::default(),
             manners: Manners::new(platform, capabilities, config)?,
+            drafting: Drafting::new(platform, capabilities, config)?,
             pacer: config.rate_limits.then_some(pacer),
             sends: Semaphore::new(CONCURRENT_SENDS),
             adapter,
@@ -90,11 +92,16 @@ impl Link {
     /// Waits until one more message may go to this chat.
     pub(super) async fn turn_to_send(&self, to: &Address) -> Result<SemaphorePermit<'_>> {
         if let Some(pacer) = &self.pacer {
-            let chats = if to.kind == Some(ChatKind::Direct) { &pacer.direct } else { &pacer.group };
-            chats.until_key_ready(&to.place.chat).await;
+            pacer.of(to).until_key_ready(&to.place.chat).await;
             pacer.overall.until_ready().await;
         }
         Ok(self.sends.acquire().await?)
+    }
+
+    /// Takes a turn to send only if that needs no waiting.
+    pub(super) fn has_pace_to_spare(&self, to: &Address) -> bool {
+        let is_free = |pacer: &Pacer| pacer.overall.check().is_ok() && pacer.of(to).check_key(&to.place.chat).is_ok();
+        self.sends.available_permits() > 0 && self.pacer.as_ref().is_none_or(is_free)
     }
 
     pub(super) fn forget_idle_chats(&self) {
@@ -102,6 +109,12 @@ impl Link {
         for chats in self.pacer.iter().flat_map(|pacer| [&pacer.direct, &pacer.group]) {
             chats.retain_recent();
         }
+    }
+}
+
+impl Pacer {
+    fn of(&self, to: &Address) -> &DefaultKeyedRateLimiter<ChatId> {
+        if to.kind == Some(ChatKind::Direct) { &self.direct } else { &self.group }
     }
 }
 

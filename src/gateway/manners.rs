@@ -11,12 +11,20 @@ use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use hermes_adapter::{Capabilities, ChatId, ChatKind, Event, Gesture, Pace, ThreadId, UserId};
 
 use super::link::quota;
-use crate::{config::Config, identity::Role, registry, store::Said};
+use crate::{
+    config::{Chat, Config},
+    identity::Role,
+    registry,
+    store::Said,
+};
 
 /// How many turns bots may start in a chat before a person speaks again.
 const MAX_BOT_TURNS: u32 = 5;
 
 pub struct Manners {
+    /// What is set for single chats, which beats the rest.
+    needs_mention: HashMap<ChatId, bool>,
+    shares_session: HashMap<ChatId, bool>,
     require_mention: bool,
     /// Whether a thread in which the bot takes part needs a mention all the same.
     thread_requires_mention: bool,
@@ -60,7 +68,13 @@ impl Manners {
             Some("all" | "true") => Bots::LikePeople,
             Some(other) => bail!("{} is `{other}`, but must be none, mentions or all", name("ALLOW_BOTS")),
         };
+        let own = |pick: fn(&Chat) -> Option<bool>| -> HashMap<ChatId, bool> {
+            let chats = config.chats.iter().filter_map(|(name, chat)| Some((name.split_once(':')?, pick(chat)?)));
+            chats.filter(|((of, _), _)| *of == platform).map(|((_, id), value)| (ChatId::new(id), value)).collect()
+        };
         Ok(Self {
+            needs_mention: own(|chat| chat.require_mention),
+            shares_session: own(|chat| chat.shared_session),
             require_mention: vars.flag(&name("REQUIRE_MENTION"))?.unwrap_or(true),
             // Where the bot cannot open threads they are long-lived topics, in which people talk among themselves.
             thread_requires_mention: vars.flag(&name("THREAD_REQUIRE_MENTION"))?.unwrap_or(!capabilities.opens_threads),
@@ -97,6 +111,7 @@ impl Manners {
         }
         let is_direct = event.addressed || event.chat_kind == ChatKind::Direct;
         let is_open = (!self.require_mention || self.free_response.contains(chat)) && !self.mention_only.contains(chat);
+        let is_open = self.needs_mention.get(chat).map_or(is_open, |needs| !needs);
         let as_from_a_person = is_direct || is_open || (in_our_thread && !self.thread_requires_mention);
         match self.bots {
             _ if !event.sender.is_bot => as_from_a_person,
@@ -130,6 +145,7 @@ impl Manners {
         let (platform, place) = (&said.at.platform, &said.at.place);
         let per_user =
             if place.thread.is_some() { self.thread_sessions_per_user } else { self.group_sessions_per_user };
+        let per_user = self.shares_session.get(&place.chat).map_or(per_user, |shares| !shares);
         match (said.chat_kind, per_user, role) {
             (ChatKind::Direct, ..) => format!("{platform}:dm:{place}"),
             (ChatKind::Group, true, _) => format!("{platform}:group:{place}:{}", said.sender.id),

@@ -8,8 +8,12 @@
 
 mod access;
 mod activity;
+mod busy;
 mod calls;
 mod commands;
+mod courier;
+mod draft;
+mod ending;
 pub mod errand;
 mod homes;
 mod inbox;
@@ -27,10 +31,10 @@ mod slots;
 mod supervisor;
 mod turn;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 pub use access::Access;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use errand::Duty;
 pub use homes::Homes;
 pub use inbox::Gate;
@@ -47,12 +51,14 @@ pub use turn::{Progress, abandon};
 use crate::{
     config::Config,
     cron,
+    enclosure::{self, Enclosure, Packer, Parcel, Reach},
+    identity::Role,
     language::Language,
     memory::Memories,
     model::Model,
     skills::Library,
-    store::{Db, Server, Store, Topic},
-    tools::{Background, Caller, Toolbox},
+    store::{Db, Said, Server, SessionId, Store, Topic},
+    tools::{Background, Caller, Toolbox, Toolset},
 };
 
 /// How long running turns may take to finish after a request to stop, and their answers to leave.
@@ -79,6 +85,9 @@ pub struct Gateway {
     pub watcher: Option<Watcher>,
     /// Whether anybody can answer a question that a turn asks.
     pub is_attended: bool,
+    /// The models of the chats that have their own.
+    models: HashMap<String, Model>,
+    busy_mode: busy::Mode,
     duty: Duty,
     max_steps: usize,
     slots: Slots,
@@ -98,6 +107,8 @@ impl Gateway {
             links: links.into_iter().map(Arc::new).collect(),
             watcher: None,
             is_attended: true,
+            models: HashMap::new(),
+            busy_mode: busy::Mode::new(&config)?,
             duty: Duty::Everything,
             max_steps: config.yaml.get("agent.max_turns")?.unwrap_or(90),
             slots: Slots::new(&config)?,
@@ -126,6 +137,7 @@ impl Gateway {
             parts.spawn(async move { match store.watch_other_processes().await {} });
         }
         if self.server == Server::Gateway && self.duty == Duty::Everything {
+            self.store.write(|db| draft::close_abandoned(db, None)).await?;
             parts.spawn(cron::keep_time(self.clone()));
             parts.spawn(self.clone().keep_house());
         }
@@ -170,6 +182,35 @@ impl Gateway {
         self.config.language.or(known).unwrap_or_default()
     }
 
+    /// A model that a chat is meant to have and cannot is an error, as no other may see that chat in its place.
+    pub fn choose_models_of_chats(&mut self) -> Result<()> {
+        for (chat, own) in self.config.chats.iter().filter(|(_, own)| own.model.is_some() || own.provider.is_some()) {
+            let settings = self.config.model.with(own.provider.clone(), own.model.clone());
+            let model =
+                Model::choose(&settings, &self.config.vars).and_then(|model| model.context("no provider is set"));
+            self.models.insert(
+                chat.clone(),
+                model.with_context(|| format!("the model of {chat} under `chats` in config.yaml"))?,
+            );
+        }
+        Ok(())
+    }
+
+    pub fn model_for(&self, said: Option<&Said>) -> &Model {
+        said.and_then(|said| self.models.get(&said.at.chat().to_string())).unwrap_or(&self.model)
+    }
+
+    /// Takes the files that `text` names out of it. Only an owner who can use the machine can send its files.
+    pub async fn pack(&self, caller: &Caller, session: Option<&SessionId>, text: &str) -> Result<Parcel> {
+        let is_free = caller.role == Role::Owner && Toolset::any_uses_machine(&self.toolbox.grants.of(caller));
+        let reach = match session.cloned().filter(|_| text.contains(enclosure::MARKER)) {
+            _ if is_free => Reach::Machine,
+            Some(session) => Reach::Own(self.store.read(move |db| db.files_written_in(&session)).await?),
+            None => Reach::Own(Vec::new()),
+        };
+        Ok(Packer { home: &self.config.home, machine: &self.toolbox.machine, caller, reach }.pack(text).await)
+    }
+
     /// Whether this lane of the inbox is part of its duty.
     fn serves(&self, lane: &str) -> bool {
         self.duty == Duty::Everything || (self.duty == Duty::Jobs && cron::Job::is_lane(lane))
@@ -188,6 +229,7 @@ impl Gateway {
             let home = self.config.home.clone();
             let forget = move |db: &Db| {
                 db.forget_old_jobs()?.iter().for_each(|job| drop(std::fs::remove_dir_all(home.job_output(job))));
+                Enclosure::forget_all_but(&home, &db.waiting_files()?);
                 db.forget_old_messages()?;
                 db.forget_old_overheard()?;
                 db.forget_old_calls()?;

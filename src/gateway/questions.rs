@@ -9,7 +9,7 @@ use anyhow::Result;
 use hermes_adapter::{Button, ChatKind, markdown, text};
 use tokio::time::timeout;
 
-use super::{Gateway, inbox, turn::Turn};
+use super::{Gateway, busy, inbox, turn::Turn};
 use crate::{
     identity::{Location, Person, Role, TERMINAL},
     language::Language,
@@ -64,7 +64,7 @@ impl Inquirer<'_> {
             };
             let letter = Letter {
                 buttons: numbered().map(button).collect(),
-                ..Letter::answering(&said, format!("{question}\n{list}").trim().into())
+                ..Letter::calling(&said, format!("{question}\n{list}").trim().into())
             };
             Ok(Some((letter, About::Clarification { of: said.sender, choices })))
         };
@@ -77,6 +77,9 @@ impl Inquirer<'_> {
         patience: Duration,
         compose: impl FnOnce(&Turn, &Db) -> Result<Option<(Letter, About)>> + Send + 'static,
     ) -> Result<Answer> {
+        if let Some(draft) = &self.turn.draft {
+            draft.set_down(&self.turn.gateway.store, self.turn.entry.id).await?;
+        }
         let call = self.call.to_owned();
         let post = move |turn: &Turn, db: &Db| {
             // Restarts while it waits are no fault of the message's.
@@ -102,7 +105,7 @@ pub fn take_clarification(db: &Db, said: &Said, lane: &str, text: &str, only: Op
     for (id, question) in db.open_questions(&said.at)? {
         if let About::Clarification { of, choices } = &question.about
             && *of == said.sender
-            && only.map_or(question.lane == lane, |only| only == id)
+            && only.map_or(busy::foreground(&question.lane) == lane, |only| only == id)
         {
             let chosen = text.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
             return db.answer(id, &Answer::Text(chosen.map_or(text, String::as_str).to_owned())).map(|()| true);
@@ -153,12 +156,11 @@ async fn wait(gateway: &Gateway, id: i64) -> Result<Answer> {
 
 /// An owner is asked where they spoke. For a member, an owner is asked in private, or failing that in the group.
 fn letter_to_an_owner(turn: &Turn, db: &Db, said: &Said) -> Result<Option<Letter>> {
-    let here = Letter::answering(said, String::new());
     if turn.caller.role == Role::Owner {
-        return Ok(Some(here));
+        return Ok(Some(Letter::calling(said, String::new())));
     }
     let Some((chat, language)) = owner_chat(&turn.gateway, db, &said.at.platform)? else {
-        return Ok((said.chat_kind == ChatKind::Group).then_some(here));
+        return Ok((said.chat_kind == ChatKind::Group).then(|| Letter::answering(said, String::new())));
     };
     inbox::notify(db, said, notice!(said.language, "approval-forwarded"))?;
     let name = literal(text::preview(said.name.as_deref().unwrap_or_default(), 40));

@@ -162,7 +162,7 @@ impl Review {
         // The next turn may have begun.
         while history.pop_if(|last| !matches!(last, Message::Assistant(reply) if reply.calls.is_empty())).is_some() {}
         history.push(Message::User { text: self.instruction.clone() });
-        let agent = Agent { model: &gateway.model, prompt: &session.prompt, max_steps: MAX_STEPS };
+        let agent = Agent { model: gateway.model_for(Some(&self.said)), prompt: &session.prompt, max_steps: MAX_STEPS };
         match timeout(PATIENCE, agent.answer(history, self)).await?? {
             Ending::Failed(error) => Err(anyhow!("{error}")),
             _ => Ok(()),
@@ -206,7 +206,7 @@ impl Review {
 
     /// What a person has taken back or erased must not return by way of a review.
     fn check_grounds(&self, db: &Db, touches_memory: bool) -> Result<()> {
-        let has_rights = self.gateway.access.role(db, &self.caller.person, &[])? >= Some(self.caller.role);
+        let has_rights = self.gateway.access.role_of(db, &self.caller)? >= Some(self.caller.role);
         ensure!(has_rights && db.still_stands(&self.turn)?, "this turn is no longer to be learnt from; stop");
         if let Some(memory) = self.gateway.memories.of(&self.caller).filter(|_| touches_memory) {
             let has_erased = db.has_erased_since(&memory.scope, self.since)?;

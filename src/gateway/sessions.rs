@@ -10,7 +10,9 @@ use jiff::SignedDuration;
 use tracing::{error, warn};
 
 use super::{
-    Gateway, inbox,
+    Gateway,
+    draft::{self, Draft},
+    inbox,
     lanes::{self, Step},
     recall::Recalled,
     slots::LAST_ATTEMPT,
@@ -20,6 +22,7 @@ use crate::{
     agent::{self, Audience, Prompt},
     clock,
     cron::{self, Run},
+    enclosure::Parcel,
     identity::Role,
     model::{Message, ToolSpec},
     notice::{literal, notice},
@@ -45,9 +48,12 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
         return Ok(Step::Idle);
     }
     let key = lane.clone();
-    let Some(head) = gateway.store.read(move |db| db.lane(&key)).await?.into_iter().next() else {
-        return Ok(Step::Idle);
-    };
+    let look = move |db: &Db| Ok((db.lane(&key)?, db.abandoned_drafts(Some(&key))?));
+    let (entries, abandoned) = gateway.store.read(look).await?;
+    if !abandoned.is_empty() {
+        return gateway.store.write(move |db| draft::close_abandoned(db, Some(&lane))).await.map(|()| Step::Worked);
+    }
+    let Some(head) = entries.into_iter().next() else { return Ok(Step::Idle) };
     let slot = tokio::select! {
         biased;
         () = gateway.stopping.cancelled() => return Ok(Step::Idle),
@@ -120,15 +126,19 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
     };
     let history = db.history(&session.id)?;
     let address = subject.said().map(|said| db.address(&said.at)).transpose()?;
+    let link = subject.said().and_then(|said| Some((gateway.link(&said.at.platform)?, said)));
+    let draft = link.map(|(link, said)| Draft::new(link, db, entry, said)).transpose()?.flatten();
     let entry = Entry { started: Some(started), ..entry.clone() };
     let (gateway, at_work, suspended) = (gateway.clone(), Default::default(), Default::default());
-    Ok(Some((Turn { gateway, entry, subject, words, caller, session, address, at_work, suspended }, history)))
+    Ok(Some((Turn { gateway, entry, subject, words, caller, session, address, draft, at_work, suspended }, history)))
 }
 
 /// Rights are those that the sender, or the job's creator, has now.
 pub(super) fn caller(gateway: &Gateway, db: &Db, subject: &Subject) -> Result<Option<Caller>> {
     match subject {
-        Subject::Chat(said) => Ok(gateway.access.role(db, &said.sender, &[])?.map(|role| Caller::in_chat(said, role))),
+        Subject::Chat(said) => {
+            Ok(gateway.access.role_in(db, Some(&said.at), &said.sender, &[])?.map(|role| Caller::in_chat(said, role)))
+        }
         Subject::Job(run) => run.caller(gateway, db),
     }
 }
@@ -144,7 +154,7 @@ fn needs_turn(gateway: &Gateway, db: &Db, entry: &Entry, run: &Run, caller: &Cal
     }
     db.start_run(run.id)?;
     let Some(result) = run.ready_result().filter(|_| entry.started.is_none()) else { return Ok(true) };
-    cron::deliver(gateway, db, run, caller.role, result)?;
+    cron::deliver(gateway, db, run, caller.role, &Parcel::bare(result))?;
     db.finish_entry(entry.id).map(|()| false)
 }
 

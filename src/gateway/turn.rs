@@ -1,7 +1,6 @@
-//! One turn, from its stored question to its answer in the outbox.
+//! One turn, from its stored question to its answer.
 //!
-//! Invariant: each step is stored as it happens, and the last transaction holds the answer in history, the letter
-//! in the outbox and the end of the inbox entry. Once the entry is gone, as after `/stop`, the turn writes nothing.
+//! Invariant: each step is stored as it happens. Once the inbox entry is gone, as after `/stop`, the turn writes nothing.
 
 use std::{
     sync::{Arc, Mutex, PoisonError},
@@ -9,25 +8,20 @@ use std::{
 };
 
 use anyhow::Result;
-use hermes_adapter::{Address, text};
+use hermes_adapter::Address;
 use tokio_util::sync::{CancellationToken, DropGuard};
-use tracing::{info, warn};
+use tracing::warn;
 
-use super::{Gateway, activity, calls, inbox, review::Review, slots::Slot};
+use super::{Gateway, activity, busy, calls, draft::Draft, inbox, slots::Slot};
 use crate::{
     agent::{Agent, Ending, Host},
-    cron::{self, Run},
-    identity::{Role, TERMINAL},
+    cron::Run,
     language::Language,
-    model::{Delta, Failure, Message, Reply, ToolCall},
+    model::{Delta, Message, Reply, ToolCall},
     notice::notice,
-    secrets,
-    store::{Asked, CallOutcome, Db, Entry, Kind, Letter, Overheard, Said, Session, Topic, UseOutcome},
+    store::{Asked, CallOutcome, Db, Entry, Kind, Said, Session, Topic, UseOutcome},
     tools::{self, Caller},
 };
-
-/// How much of each side of a turn the other session of a shared thread is told.
-const MAX_OVERHEARD_CHARS: usize = 2000;
 
 /// What a turn is about.
 #[derive(Clone)]
@@ -69,6 +63,7 @@ pub struct Turn {
     pub session: Session,
     /// Where the sign of work shows.
     pub address: Option<Address>,
+    pub draft: Option<Box<Draft>>,
     /// What it holds while it works, and gives up while it waits for a person.
     pub at_work: Mutex<Option<AtWork>>,
     /// Ends the turn for now. It is taken up again after the restart.
@@ -80,11 +75,12 @@ pub struct AtWork {
     _sign: Option<DropGuard>,
 }
 
-/// What a screen can show of a turn while it runs.
+/// What a screen or a draft can show of a turn while it runs.
 pub enum Progress<'a> {
     Text(&'a str),
     /// The text so far is void.
     Restart,
+    Calling(&'a ToolCall),
     Called {
         call: &'a ToolCall,
         took: Duration,
@@ -108,35 +104,35 @@ pub fn abandon(db: &Db, entry: &Entry) -> Result<()> {
 impl Turn {
     pub async fn run(self, history: Vec<Message>, slot: Slot) -> Result<()> {
         let turn = Arc::new(self);
-        let (gateway, id) = (&turn.gateway, turn.entry.id);
         turn.set_at_work(Some(slot));
-        let agent = Agent { model: &gateway.model, prompt: &turn.session.prompt, max_steps: gateway.max_steps };
+        let work = Box::pin(turn.work(history));
+        let ending = match &turn.draft {
+            Some(draft) => draft.accompany(&turn.gateway.store, &turn.entry, work).await?,
+            None => work.await?,
+        };
+        let Some(ending) = ending else { return Ok(()) };
+        turn.end(ending).await
+    }
+
+    /// Nothing if the turn was stopped or suspended.
+    async fn work(self: &Arc<Self>, history: Vec<Message>) -> Result<Option<Ending>> {
+        let (gateway, id) = (&self.gateway, self.entry.id);
+        let model = gateway.model_for(self.subject.said());
+        let agent = Agent { model, prompt: &self.session.prompt, max_steps: gateway.max_steps };
         let stopped = gateway.store.until(Topic::Interruption, move |db| Ok((!db.is_open(id)?).then_some(())));
         let overdue = async {
-            match turn.subject {
+            match self.subject {
                 Subject::Job(_) => tokio::time::sleep(gateway.config.jobs.time_limit).await,
                 Subject::Chat(_) => std::future::pending().await,
             }
         };
-        let ending = tokio::select! {
+        tokio::select! {
             biased;
-            stopped = stopped => return stopped,
-            () = turn.suspended.cancelled() => return Ok(()),
-            () = overdue => Ending::Overdue,
-            ending = agent.answer(history, &turn) => ending?,
-        };
-        let finished = turn.clone();
-        let finish = move |db: &Db| {
-            if !db.is_open(id)? {
-                return Ok(None);
-            }
-            let review = finished.weigh(db, &ending)?;
-            finished.finish(db, ending).map(|()| review)
-        };
-        if let Some(review) = gateway.store.write(finish).await? {
-            tokio::spawn(review.run());
+            stopped = stopped => stopped.map(|()| None),
+            () = self.suspended.cancelled() => Ok(None),
+            () = overdue => Ok(Some(Ending::Overdue)),
+            ending = agent.answer(history, self) => ending.map(Some),
         }
-        Ok(())
     }
 
     /// Waits for a person without holding a slot, and without holding up a stop of the gateway.
@@ -184,85 +180,6 @@ impl Turn {
             slot.map(|slot| AtWork { _slot: slot, _sign: sign() });
     }
 
-    /// Tells the skills that it used how it went, and gives the review that it calls for.
-    fn weigh(&self, db: &Db, ending: &Ending) -> Result<Option<Review>> {
-        let Some(started) = &self.entry.started else { return Ok(None) };
-        if !matches!(ending, Ending::Answer(_)) {
-            return db.finish_skill_uses(started, UseOutcome::Failed).map(|()| None);
-        }
-        let effort = db.effort(self.entry.id)?;
-        db.finish_skill_uses(started, if effort.has_failures { UseOutcome::Errors } else { UseOutcome::Well })?;
-        Review::after(self, started, &effort, db)
-    }
-
-    fn finish(&self, db: &Db, ending: Ending) -> Result<()> {
-        db.finish_entry(self.entry.id)?;
-        // Sending these messages again would fail again, whatever is asked next.
-        let is_lasting =
-            matches!(&ending, Ending::Failed(error) if matches!(error.kind, Failure::TooLong | Failure::Filtered));
-        let (notice_id, cause) = match ending {
-            Ending::Answer(reply) => return self.deliver(db, reply),
-            Ending::Empty => ("failed-empty", "the model gave no answer".to_owned()),
-            Ending::Endless => ("failed-endless", "the turn took too many steps".to_owned()),
-            Ending::Overdue => {
-                db.finish_calls(self.entry.id, None, CallOutcome::Unknown)?;
-                ("failed-overdue", "the time limit was reached".to_owned())
-            }
-            Ending::Failed(error) => (failure_notice(error.kind), error.to_string()),
-        };
-        self.show_progress(Progress::Failed);
-        warn!("{}: no answer: {cause}", self.entry.lane);
-        match &self.entry.started {
-            Some(started) if is_lasting => db.withdraw_turn(started)?,
-            _ => self.advance(db, &Message::Assistant(Reply::text("(No answer: an error occurred.)")))?,
-        }
-        let sentence =
-            notice!(self.caller.language, notice_id, slash = self.gateway.slash(&self.caller.person.platform));
-        match &self.subject {
-            Subject::Chat(said) => inbox::notify(db, said, sentence),
-            Subject::Job(run) => cron::fail(&self.gateway, db, run, &sentence),
-        }
-    }
-
-    fn deliver(&self, db: &Db, mut reply: Reply) -> Result<()> {
-        reply.text = secrets::redact(&reply.text).into_owned();
-        let mut answer = reply.text.clone();
-        if reply.cut_off {
-            answer.extend(["\n\n", &notice!(self.caller.language, "cut-off")]);
-        }
-        db.append(&self.session.id, &Message::Assistant(reply))?;
-        let said = match &self.subject {
-            Subject::Chat(said) => said,
-            Subject::Job(run) => return cron::deliver(&self.gateway, db, run, self.caller.role, &answer),
-        };
-        let took = crate::clock::now().duration_since(self.entry.received_at).unsigned_abs();
-        info!("{}: answered {} in {} after {took:.1?}", said.at.platform, said.sender.id, said.at.place);
-        if self.gateway.link(&said.at.platform).is_some_and(|link| link.manners.is_shared(said)) {
-            let [asked, answered] = [&self.words, &answer].map(|text| text::clip(text, MAX_OVERHEARD_CHARS));
-            let text = format!("{}: {asked}\nYou: {answered}", said.name.as_deref().unwrap_or("Someone"));
-            db.overhear(&said.at, &Overheard { source: self.session.key.clone(), role: self.caller.role, text })?;
-        }
-        if !cron::is_silence_marker(&answer) {
-            db.post(Letter::answering(said, answer))?;
-        }
-        self.hint_at_home(db, said)
-    }
-
-    /// Tells an owner once that this platform has no home chat. While there is no owner, anybody may become one.
-    fn hint_at_home(&self, db: &Db, said: &Said) -> Result<()> {
-        let platform = said.at.platform.as_str();
-        let is_missing = platform != TERMINAL && self.gateway.homes.on(platform).is_none();
-        let can_set = self.caller.role == Role::Owner || self.gateway.access.is_unclaimed();
-        if is_missing && can_set && !said.is_bot && db.is_first_time(platform, "home-hint")? {
-            db.post(Letter::new(
-                said.at.clone(),
-                notice!(said.language, "home-hint", slash = self.gateway.slash(platform)),
-                said.language,
-            ))?;
-        }
-        Ok(())
-    }
-
     /// Says something beside the answer: on the screen if there is one, else in the log and the chat.
     fn remark(&self, notice_id: &str) {
         let text = notice!(self.caller.language, notice_id);
@@ -277,6 +194,9 @@ impl Turn {
     }
 
     pub(super) fn show_progress(&self, progress: Progress<'_>) {
+        if let Some(draft) = &self.draft {
+            draft.follow(&progress);
+        }
         if let Some(watcher) = &self.gateway.watcher {
             watcher(progress);
         }
@@ -293,6 +213,10 @@ impl Host for Arc<Turn> {
         calls::perform(self, call).await
     }
 
+    async fn interjections(&self) -> Result<Vec<Message>> {
+        self.step(busy::take_steering).await
+    }
+
     fn reads_only(&self, call: &ToolCall) -> bool {
         tools::reads_only(&call.name)
     }
@@ -303,18 +227,5 @@ impl Host for Arc<Turn> {
             Delta::Restart => self.show_progress(Progress::Restart),
             Delta::ToolsUnsupported => self.remark("no-tools"),
         }
-    }
-}
-
-fn failure_notice(failure: Failure) -> &'static str {
-    match failure {
-        Failure::BadKey => "failed-bad-key",
-        Failure::NoCredit => "failed-no-credit",
-        Failure::Busy => "failed-busy",
-        Failure::Unreachable => "failed-unreachable",
-        Failure::TooLong => "failed-too-long",
-        Failure::Filtered => "failed-filtered",
-        Failure::UnknownModel => "failed-unknown-model",
-        Failure::Other => "failed-other",
     }
 }

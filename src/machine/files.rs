@@ -67,14 +67,20 @@ impl Shell<'_> {
 
     /// Nothing if there is no such file.
     pub async fn read(self, path: &Path) -> Result<Option<Vec<u8>>> {
-        let read = self.holding(path).exchange(READ, &[&path.to_string_lossy()], &[], MAX_FILE + 2).await;
-        let mut bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
+        let bytes = self.read_up_to(path, MAX_FILE).await?;
         ensure!(
-            bytes.len() <= MAX_FILE + 1,
+            bytes.as_ref().is_none_or(|bytes| bytes.len() <= MAX_FILE),
             "{} is larger than {} MiB; use search_files, or tail or sed in the terminal",
             path.display(),
             MAX_FILE >> 20
         );
+        Ok(bytes)
+    }
+
+    /// Of a longer file, this gives one byte more than `limit`.
+    pub async fn read_up_to(self, path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
+        let read = self.holding(path).exchange(READ, &[&path.to_string_lossy()], &[], limit + 2).await;
+        let mut bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
         Ok(bytes.starts_with(b"1").then(|| bytes.split_off(1)))
     }
 

@@ -79,8 +79,16 @@ enum Reach {
 
 impl Machine {
     pub fn new(config: &Config) -> Result<Self> {
-        let (backend, sandbox) = (Backend::new(config)?, Sandbox::new(config)?);
-        let mut workdir = setting(config, "cwd")?.unwrap_or(".".into());
+        Self::on(Backend::new(config)?, setting(config, "cwd")?.unwrap_or(".".into()), config)
+    }
+
+    /// This host, whatever the back end.
+    pub fn here(config: &Config) -> Result<Self> {
+        Self::on(Backend::Local, ".".into(), config)
+    }
+
+    fn on(backend: Backend, mut workdir: String, config: &Config) -> Result<Self> {
+        let sandbox = Sandbox::new(config)?;
         if backend == Backend::Local {
             let user_home = std::env::home_dir().unwrap_or_default();
             let path = expand(&workdir, &std::env::current_dir()?, &user_home).canonicalize();

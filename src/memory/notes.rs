@@ -111,7 +111,7 @@ impl Draft {
     }
 
     pub fn save(self) -> Result<()> {
-        if self.entries == self.before { Ok(()) } else { replace_file(&self.notes.path, &join(&self.entries)) }
+        if self.entries == self.before { Ok(()) } else { replace_file(&self.notes.path, join(&self.entries)) }
     }
 
     /// The entry that is `part`, or else the only one that holds it.

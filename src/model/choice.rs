@@ -23,6 +23,15 @@ pub struct ModelSettings {
     pub max_retries: Option<u32>,
 }
 
+impl ModelSettings {
+    /// These, with another provider or model if one is given.
+    pub fn with(&self, provider: Option<String>, name: Option<String>) -> Self {
+        // The configured address, key and name belong to the configured provider.
+        let base = if provider.is_some() && provider != self.provider { Self::default() } else { self.clone() };
+        Self { provider: provider.or(base.provider), name: name.or(base.name), ..base }
+    }
+}
+
 pub enum Choice {
     Echo,
     Server(Box<Endpoint>),

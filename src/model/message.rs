@@ -2,8 +2,11 @@
 //!
 //! Messages are stored as JSON for good, so a field may be added with a default, but never renamed.
 
+use hermes_adapter::text;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use crate::secrets;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
@@ -74,6 +77,15 @@ pub enum Delta<'a> {
     Restart,
     /// The model takes no tools and goes on without them. Told once per [`Model`](super::Model).
     ToolsUnsupported,
+}
+
+impl ToolCall {
+    /// Its name and the start of what it is about, on one line.
+    pub fn gist(&self) -> String {
+        let values = self.arguments.iter().flat_map(Map::values).filter_map(Value::as_str);
+        let about = text::preview(&secrets::redact_lookalikes(&values.collect::<Vec<_>>().join(" ")), 60);
+        format!("{} {about}", text::preview(&self.name, 40))
+    }
 }
 
 impl Reply {

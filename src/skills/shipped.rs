@@ -79,7 +79,7 @@ mod tests {
         replace_file(&file("software/debugging"), "old").unwrap();
         replace_file(&file("ops/server-health"), "mine").unwrap();
         let old = digest(b"old");
-        replace_file(&root.path().join(RECORD), &format!("debugging {old}\nserver-health {old}\ntranslate {old}"))
+        replace_file(&root.path().join(RECORD), format!("debugging {old}\nserver-health {old}\ntranslate {old}"))
             .unwrap();
 
         put_into(&root.path().join("skills"), &Catalogue::default()).unwrap();

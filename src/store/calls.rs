@@ -44,6 +44,13 @@ pub struct Effort {
 }
 
 impl Db {
+    /// The files that `write_file` has written in this session.
+    pub fn files_written_in(&self, session: &super::SessionId) -> Result<Vec<std::path::PathBuf>> {
+        let sql = "SELECT subject FROM calls WHERE session = ? AND tool = 'write_file' AND outcome = ?";
+        let subjects = self.all(sql, (&session.0, Json(CallOutcome::Done)), |row| row.get::<_, String>(0))?;
+        Ok(subjects.iter().filter_map(|subject| Some(subject.split_once(' ')?.1.into())).collect())
+    }
+
     pub fn is_call_running(&self, turn: i64, call: &str) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM calls WHERE turn = ? AND call = ? AND outcome IS NULL)";
         self.one(sql, (turn, call), |row| row.get(0))

@@ -127,6 +127,33 @@ impl Db {
         self.one("SELECT count(*) FROM inbox WHERE lane = ?", [lane], |row| row.get(0))
     }
 
+    /// How many entries there are in the lanes that start with `prefix`.
+    pub fn count_entries_under(&self, prefix: &str) -> Result<usize> {
+        self.one("SELECT count(*) FROM inbox WHERE lane > ?1 AND lane < ?1 || '~'", [prefix], |row| row.get(0))
+    }
+
+    /// The entry of this message, unless a turn has taken it.
+    pub fn waiting_message(&self, at: &Location, message: &MessageId) -> Result<Option<Entry>> {
+        let sql = "SELECT * FROM inbox WHERE lane > ?1 || ':' AND lane < ?1 || ';' AND session IS NULL
+                     AND work ->> '$.at.chat' = ?2 AND work ->> 'message' = ?3";
+        self.first(sql, (&at.platform, at.place.chat.as_str(), message.as_str()), entry)
+    }
+
+    pub fn reword(&self, id: i64, text: &str) -> Result<()> {
+        self.run("UPDATE inbox SET work = json_set(work, '$.text', ?) WHERE id = ?", (text, id)).map(drop)
+    }
+
+    /// Marks the lane's newest entry, if that is this message.
+    pub fn let_steer(&self, lane: &str, message: Option<&MessageId>) -> Result<()> {
+        let sql = "UPDATE inbox SET steers = 1 WHERE id = (SELECT max(id) FROM inbox WHERE lane = ?)
+                     AND work ->> 'message' IS ?";
+        self.run(sql, (lane, message.map(MessageId::as_str))).map(drop)
+    }
+
+    pub fn steering_entries(&self, lane: &str) -> Result<Vec<Entry>> {
+        self.all("SELECT * FROM inbox WHERE lane = ? AND steers AND session IS NULL ORDER BY id", [lane], entry)
+    }
+
     /// The entries whose turns have begun.
     pub fn started_entries(&self, server: &Server) -> Result<Vec<Entry>> {
         self.all("SELECT * FROM inbox WHERE server = ? AND session IS NOT NULL", [server.column()], entry)

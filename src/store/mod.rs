@@ -7,6 +7,7 @@ mod calls;
 mod catalog;
 mod columns;
 mod directory;
+mod drafts;
 mod facts;
 mod farewells;
 mod inbox;

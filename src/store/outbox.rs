@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::Result;
-use hermes_adapter::{Button, ChatKind, Markdown, MessageId, Place, UserId, text};
+use hermes_adapter::{Button, ChatKind, DraftId, Markdown, MessageId, Place, UserId, text};
 use jiff::Timestamp;
 use rusqlite::Row;
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ use super::{
     columns::{Columns, Json, days_ago, now},
 };
 use crate::{
+    enclosure::Enclosure,
     identity::{Location, Role},
     language::Language,
     secrets,
@@ -34,11 +35,26 @@ pub struct Letter {
     pub pushed_by: Option<Role>,
     /// The run of a job whose result this is.
     pub run: Option<i64>,
+    /// A letter that holds a file has no text.
+    pub file: Option<Enclosure>,
+    /// The messages that already show a draft of it. Its parts take their places, and those left over are withdrawn.
+    pub drafts: Vec<DraftId>,
 }
 
 impl Letter {
     pub fn new(to: Location, text: String, language: Language) -> Self {
-        Self { to, text, language, reply_to: None, mention: None, buttons: Vec::new(), pushed_by: None, run: None }
+        Self {
+            to,
+            text,
+            language,
+            reply_to: None,
+            mention: None,
+            buttons: Vec::new(),
+            pushed_by: None,
+            run: None,
+            file: None,
+            drafts: Vec::new(),
+        }
     }
 
     /// In a group it quotes the message, unless it opens a thread on it.
@@ -47,6 +63,15 @@ impl Letter {
             |message: &MessageId| said.at.place.thread.as_ref().is_some_and(|root| root.as_str() == message.as_str());
         let reply_to = said.message.clone().filter(|message| said.chat_kind == ChatKind::Group && !is_root(message));
         Self { reply_to, ..Self::new(said.at.clone(), text, said.language) }
+    }
+
+    /// The same, and in a group it notifies the sender.
+    pub fn calling(said: &Said, text: String) -> Self {
+        let mention = (said.sender.id.clone(), said.name.clone().unwrap_or_default());
+        Self {
+            mention: (said.chat_kind == ChatKind::Group && !said.is_bot).then_some(mention),
+            ..Self::answering(said, text)
+        }
     }
 }
 
@@ -118,6 +143,15 @@ impl Db {
         let sql =
             "INSERT INTO outbox (server, platform, chat, letter, key, run, posted_at) VALUES (?, ?, ?, ?, ?, ?, ?)";
         self.insert(sql, (server.column(), platform, chat, Json(&letter), key, letter.run, now()))
+    }
+
+    pub fn post_all(&self, letters: Vec<Letter>) -> Result<()> {
+        letters.into_iter().try_for_each(|letter| self.post(letter).map(drop))
+    }
+
+    pub fn waiting_files(&self) -> Result<Vec<Enclosure>> {
+        let sql = "SELECT letter -> 'file' FROM outbox WHERE state = 'waiting' AND letter ->> 'file' IS NOT NULL";
+        self.all(sql, [], |row| row.json(0))
     }
 
     /// The id and chat of each waiting letter that came after the one numbered `after`.

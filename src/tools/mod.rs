@@ -33,6 +33,7 @@ pub use background::Background;
 pub use caller::Caller;
 use hermes_adapter::text;
 pub use policy::{EVERY_RISK, Policy, Request, Standing};
+pub use risk::may_hold_keys;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use toolset::{Grants, JOBS, Toolset};

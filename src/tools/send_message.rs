@@ -64,9 +64,15 @@ impl Action for Arguments {
         }
         let target = self.target.context("give a `target`")?;
         let text = self.message.filter(|text| !text.trim().is_empty()).context("the `message` is empty")?;
+        let parcel = cx.gateway.pack(cx.caller, Some(cx.session), &text).await?;
         let address = move |db: &Db| {
-            let letter = |to| Letter { pushed_by: Some(caller.role), ..Letter::new(to, text.clone(), caller.language) };
-            Ok(Desk::new(&gateway, db, &caller).chats(&target)?.into_iter().map(letter).collect())
+            let letter =
+                |to| Letter { pushed_by: Some(caller.role), ..Letter::new(to, String::new(), caller.language) };
+            Ok(Desk::new(&gateway, db, &caller)
+                .chats(&target)?
+                .into_iter()
+                .flat_map(|to| parcel.letters(letter(to)))
+                .collect())
         };
         let sending = errand::send(store, store.read(address).await?);
         let deliveries = match cx.gateway.server {

@@ -81,6 +81,8 @@ pub struct Grants {
     /// What `--toolsets` asked for, in place of the config.
     pub chosen: Option<Toolsets>,
     by_platform: HashMap<String, Toolsets>,
+    /// By `<platform>:<chat>`.
+    by_chat: HashMap<String, Toolsets>,
     disabled: Toolsets,
     members: Toolsets,
     /// More for some members, by `<platform>:<id>` of a person or a group.
@@ -100,6 +102,11 @@ impl Grants {
         Ok(Self {
             chosen: None,
             by_platform: lists("platform_toolsets")?,
+            by_chat: config
+                .chats
+                .iter()
+                .filter_map(|(name, chat)| Some((name.clone(), Toolset::configured(chat.toolsets.as_ref()?))))
+                .collect(),
             disabled: list("agent.disabled_toolsets")?.unwrap_or_default(),
             members: list("members.toolsets")?.unwrap_or_else(|| usual.collect()),
             extra: lists("members.grants")?,
@@ -114,6 +121,9 @@ impl Grants {
 
     pub fn of(&self, caller: &Caller) -> Toolsets {
         let mut sets = self.enabled_on(&caller.person.platform);
+        if let Some(allowed) = caller.origin.as_ref().and_then(|origin| self.by_chat.get(&origin.chat().to_string())) {
+            sets = &sets & allowed;
+        }
         if caller.is_job() {
             // A job has no more than its creator, so that scheduling is no way round a limit.
             sets = &sets & &self.enabled_on(JOBS);

@@ -18,6 +18,16 @@ command-approve = Allow what is waiting for approval
 command-deny = Refuse what is waiting for approval
 command-yolo = Stop asking before risky commands, or start again
 command-pair = Let somebody in by their pairing code
+command-queue = Answer this after what is running
+command-steer = Add this to what is running
+command-background = Work on this beside the conversation
+command-open = Let everybody in this group use the bot, or end that
+needs-text = Put your message after the command, as in `{ $slash }queue and then sum it up`.
+background-started = I will work on that in the background, and answer here.
+background-full = { $limit } tasks are running in the background already, so this one was not taken.
+opened = Everybody in this group can now use me here, as a member. Send { $slash }open again to end that.
+closed = Only people who are let in can use me here again.
+open-not-here = Send { $slash }open in the group that is to be opened.
 command-help = List the commands
 help-intro = Write to me and I will answer. Commands:
 unknown-command = There is no command { $command }. { $slash }help lists the commands.
@@ -89,6 +99,9 @@ possible-repeat = (Sent again; you may have this already.)
 ## Answers that went wrong
 
 cut-off = (The answer reached the model's length limit here.)
+unfinished = (Stopped before it was finished.)
+turn-done = Done: the answer is above.
+file-unsent = I could not send the file “{ $name }”: { $cause }
 no-tools = This model cannot use tools, so I will go on without them.
 failed-empty = The model gave no answer. Please try again.
 failed-endless = I stopped because the task took too many steps without coming to an end.

@@ -18,6 +18,16 @@ command-approve = 批准等待中的操作
 command-deny = 拒绝等待中的操作
 command-yolo = 开关有风险命令的询问
 command-pair = 用配对码放行某人
+command-queue = 等当前的回答结束后再处理这条
+command-steer = 把这条补充给正在进行的任务
+command-background = 在后台另行处理这条
+command-open = 允许本群所有人使用机器人，或取消
+needs-text = 请把消息写在命令后面，例如 `{ $slash }queue 然后总结一下`。
+background-started = 我会在后台处理，完成后在这里回复。
+background-full = 后台已有 { $limit } 个任务在运行，所以没有接收这一条。
+opened = 本群所有人现在都可以在这里以成员身份使用我。再发一次 { $slash }open 即可取消。
+closed = 这里又只有获准的人才能使用我了。
+open-not-here = 请在要开放的群里发送 { $slash }open。
 command-help = 列出命令
 help-intro = 直接给我发消息即可。命令：
 unknown-command = 没有 { $command } 这个命令。发送 { $slash }help 查看全部命令。
@@ -85,6 +95,9 @@ possible-repeat = （重发，可能与之前的消息重复。）
 ## Answers that went wrong
 
 cut-off = （回答到这里达到了模型的长度上限。）
+unfinished = （未完成就停止了。）
+turn-done = 已完成，回答见上方。
+file-unsent = 文件「{ $name }」没能发出：{ $cause }
 no-tools = 这个模型不支持工具，接下来我将不使用工具。
 failed-empty = 模型没有给出回答，请再试一次。
 failed-endless = 这个任务步骤太多仍未完成，我已停止。

@@ -12,9 +12,9 @@ mod status;
 
 use anyhow::Result;
 pub use approve::short_form;
-use hermes_adapter::MenuEntry;
+use hermes_adapter::{ChatKind, MenuEntry};
 
-use super::{Gate, Gateway, turn};
+use super::{Gate, Gateway, busy::Mode, turn};
 use crate::{
     identity::{Role, TERMINAL},
     language::Language,
@@ -39,6 +39,9 @@ struct Command {
 const COMMANDS: &[Command] = &[
     Command::new("new", new).also(&["reset"]),
     Command::new("stop", stop),
+    Command::new("queue", needs_text).also(&["q"]).with_arguments(),
+    Command::new("steer", needs_text).with_arguments(),
+    Command::new("background", needs_text).also(&["bg", "btw"]).with_arguments(),
     Command::new("retry", history::retry),
     Command::new("undo", history::undo).with_arguments(),
     Command::new("title", history::title).with_arguments(),
@@ -51,6 +54,7 @@ const COMMANDS: &[Command] = &[
     Command::new("cron", jobs::cron).with_arguments(),
     Command::new("timezone", jobs::timezone).with_arguments(),
     Command::new("sethome", set_home).also(&["set-home"]).for_owners(),
+    Command::new("open", open).for_owners(),
     Command::new("approve", approve::approve).with_arguments().for_owners(),
     Command::new("deny", approve::deny).with_arguments().for_owners(),
     Command::new("yolo", approve::yolo).for_owners(),
@@ -110,6 +114,13 @@ impl Invocation {
     /// Whether it is no command of ours but the name of a skill, and so opens a turn.
     pub fn calls_skill(&self, gateway: &Gateway, said: &Said, role: Role) -> bool {
         find(&self.name).is_none() && Reader::new(gateway, &Caller::in_chat(said, role)).find(&self.name).is_ok()
+    }
+
+    /// The message that it only carries, with how that is to reach a busy session.
+    pub fn submission(&self) -> Option<(Mode, String)> {
+        let modes = [("queue", Mode::Queue), ("steer", Mode::Steer), ("background", Mode::Background)];
+        let name = find(&self.name).filter(|_| !self.arguments.is_empty())?.name;
+        modes.into_iter().find(|(known, _)| *known == name).map(|(_, mode)| (mode, self.arguments.clone()))
     }
 
     pub fn claim_code(&self) -> Option<&str> {
@@ -200,6 +211,19 @@ fn stop(cx: &Context<'_>) -> Result<Option<String>> {
     }
     let waiting = ended.iter().skip(1).filter(|entry| entry.started.is_none()).count();
     Ok(Some(notice!(cx.language, if ended.is_empty() { "nothing-to-stop" } else { "stopped" }, waiting = waiting)))
+}
+
+fn needs_text(cx: &Context<'_>) -> Result<Option<String>> {
+    Ok(Some(notice!(cx.language, "needs-text", slash = cx.slash())))
+}
+
+fn open(cx: &Context<'_>) -> Result<Option<String>> {
+    let id = match cx.said.chat_kind {
+        ChatKind::Direct => "open-not-here",
+        ChatKind::Group if cx.gateway.access.toggle_open(cx.db, &cx.said.at)? => "opened",
+        ChatKind::Group => "closed",
+    };
+    Ok(Some(notice!(cx.language, id, slash = cx.slash())))
 }
 
 fn whoami(cx: &Context<'_>) -> Result<Option<String>> {

@@ -69,6 +69,8 @@ CREATE TABLE inbox (
     work        TEXT NOT NULL, -- Work
     received_at INTEGER NOT NULL,
     attempts    INTEGER NOT NULL DEFAULT 0,
+    -- Whether the turn that is running may take it in between two steps.
+    steers      INTEGER NOT NULL DEFAULT 0,
     -- Set when a turn takes the row: the session, and the message that asks its question.
     session     TEXT,
     question    INTEGER
@@ -246,6 +248,13 @@ CREATE TABLE outbox (
 ) STRICT;
 CREATE INDEX outbox_by_chat ON outbox (state, platform, chat, id);
 CREATE INDEX outbox_by_run ON outbox (run) WHERE run IS NOT NULL;
+
+-- An answer that a chat shows while its turn still runs. The answer's letter takes it over.
+CREATE TABLE drafts (
+    turn   INTEGER PRIMARY KEY,
+    lane   TEXT NOT NULL,
+    letter TEXT NOT NULL -- Letter
+) STRICT;
 
 -- What a chat is told if the process ends before a command that it left in the background.
 CREATE TABLE farewells (

@@ -70,6 +70,11 @@ pub fn of_write(path: &Path, setting: &Setting) -> Option<Risk> {
     paths::of_write(path, setting)
 }
 
+pub fn may_hold_keys(path: &Path) -> bool {
+    let path = path.to_string_lossy().to_lowercase();
+    paths::holds_keys_or_startup(&path) || path.rsplit('/').next().is_some_and(|name| name.starts_with(".env"))
+}
+
 /// Every simple command in it, with wrappers and nested shells opened, as the program's bare name and its unquoted
 /// arguments with one space between. The list may be incomplete for a command that is [`Risk::Unreadable`].
 pub fn simple_commands(command: &str) -> Vec<String> {

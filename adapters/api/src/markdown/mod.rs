@@ -3,10 +3,12 @@
 //! Invariant: parsing yields neither raw markup nor a mention, so a model's text stays text.
 
 mod parse;
+mod partial;
 mod print;
 mod split;
 mod table;
 
+pub use partial::{is_fence, settled};
 pub use print::{Dialect, Plain, escape, pipe_table, print_blocks, print_inlines};
 use serde::{Deserialize, Serialize};
 pub use table::Table;

@@ -1,0 +1,76 @@
+//! Markdown that is still being written.
+
+/// The start of `text` that can be shown already: without a word, a mark or a table's head that is not finished.
+pub fn settled(text: &str) -> &str {
+    let (lines, last) = text.split_at(text.rfind('\n').map_or(0, |newline| newline + 1));
+    // Half of a word may be half of a marker, or of a secret.
+    let last = last.trim_end_matches(|c: char| c.is_ascii_graphic());
+    let is_in_code = lines.lines().filter(|line| is_fence(line)).count() % 2 == 1;
+    let shown = match last {
+        _ if is_fence(last) => "",
+        _ if is_in_code => last,
+        _ if is_row(last) => "",
+        _ => closed(last),
+    };
+    if shown.contains(char::is_alphabetic) {
+        return text.split_at(lines.len() + shown.len()).0;
+    }
+    // A table's head is only that once its rule has followed, and a fence is nothing without a line of code.
+    let (earlier, latest) = lines.trim_end_matches('\n').rsplit_once('\n').unwrap_or(("", lines));
+    let is_head = is_row(latest) && !earlier.lines().next_back().is_some_and(is_row);
+    if if is_in_code { is_fence(latest) } else { is_head } { earlier } else { lines }
+}
+
+pub fn is_fence(line: &str) -> bool {
+    ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence))
+}
+
+fn is_row(line: &str) -> bool {
+    line.trim_start().starts_with('|')
+}
+
+/// `line` up to the first mark that is opened and not closed.
+fn closed(line: &str) -> &str {
+    let mut rest = line;
+    while let Some(start) = rest.find(['`', '*', '~', '[']) {
+        let marked = rest.split_at(start).1;
+        let Some(after) = past_mark(marked) else { return line.split_at(line.len() - marked.len()).0 };
+        rest = after;
+    }
+    line
+}
+
+/// What follows the marked stretch that `text` starts with, if that has an end.
+fn past_mark(text: &str) -> Option<&str> {
+    if let Some(label) = text.strip_prefix('[') {
+        let after = label.split_once(']')?.1;
+        return after.strip_prefix('(').map_or(Some(after), |address| Some(address.split_once(')')?.1));
+    }
+    let inside = text.trim_start_matches(text.chars().next()?);
+    let mark = text.split_at(text.len() - inside.len()).0;
+    let is_plain = mark == "~" || (!mark.starts_with('`') && inside.starts_with(' '));
+    if is_plain { Some(inside) } else { Some(inside.split_once(mark)?.1) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Markdown;
+
+    #[test]
+    fn an_answer_cut_at_any_point_shows_no_mark_and_only_grows_to_the_whole() {
+        let answer = "# 报告 title\n\n这是**重点 内容**和 *斜 体*，见 [文档 一](https://example.org/a_b) 与 `a * b`，~~旧 值~~ 3~5天。\n\n\
+                      - 第一 item\n- ***很 重要***\n\n| 名称 | 值 |\n|---|---|\n| 磁盘 | 91 |\n\n```sh\necho 你好 world\n```\n\n完。\n";
+        for (cut, _) in answer.char_indices() {
+            let start = settled(answer.split_at(cut).0);
+            let shown = Markdown::parse(start).plain().replace("a * b", "");
+            assert!(
+                answer.starts_with(start) && !shown.contains(['*', '`', '[', '#']) && !shown.contains("~~"),
+                "{shown}"
+            );
+            assert!(!start.contains("名称") || start.contains("---|---"), "{start}");
+        }
+        assert_eq!(settled(answer), answer);
+        assert_eq!(settled("密钥是 sk-0123"), "密钥是 ");
+    }
+}

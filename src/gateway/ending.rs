@@ -1,0 +1,161 @@
+//! The end of a turn: one transaction puts the answer into history and its letters into the outbox, and ends the entry.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use hermes_adapter::text;
+use jiff::SignedDuration;
+use tracing::{info, warn};
+
+use super::{
+    Progress, busy,
+    review::Review,
+    turn::{Subject, Turn},
+};
+use crate::{
+    agent::Ending,
+    clock, cron,
+    enclosure::Parcel,
+    identity::{Role, TERMINAL},
+    model::{Failure, Message, Reply},
+    notice::notice,
+    secrets,
+    store::{CallOutcome, Db, Letter, Overheard, Said, UseOutcome},
+};
+
+/// How much of each side of a turn the other session of a shared thread is told.
+const MAX_OVERHEARD_CHARS: usize = 2000;
+/// By then whoever asked has turned to something else, and needs to be called back.
+const LONG_TURN: SignedDuration = SignedDuration::from_mins(1);
+
+impl Turn {
+    pub(super) async fn end(self: &Arc<Self>, ending: Ending) -> Result<()> {
+        let parcel = match &ending {
+            Ending::Answer(reply) => Box::pin(self.pack(reply)).await?,
+            _ => Parcel::default(),
+        };
+        let turn = self.clone();
+        let finish = move |db: &Db| {
+            if !db.is_open(turn.entry.id)? {
+                return Ok(None);
+            }
+            let review = turn.weigh(db, &ending)?;
+            turn.finish(db, ending, parcel).map(|()| review)
+        };
+        if let Some(review) = self.gateway.store.write(finish).await? {
+            tokio::spawn(review.run());
+        }
+        Ok(())
+    }
+
+    async fn pack(&self, reply: &Reply) -> Result<Parcel> {
+        let mut answer = secrets::redact(&reply.text).into_owned();
+        if reply.cut_off {
+            answer.extend(["\n\n", &notice!(self.caller.language, "cut-off")]);
+        }
+        match self.subject.said() {
+            Some(_) if cron::is_silence_marker(&answer) => Ok(Parcel::default()),
+            Some(said) if said.at.platform == TERMINAL => Ok(Parcel::bare(answer)),
+            _ => self.gateway.pack(&self.caller, Some(&self.session.id), &answer).await,
+        }
+    }
+
+    /// Tells the skills that it used how it went, and gives the review that it calls for.
+    fn weigh(&self, db: &Db, ending: &Ending) -> Result<Option<Review>> {
+        let Some(started) = &self.entry.started else { return Ok(None) };
+        if !matches!(ending, Ending::Answer(_)) {
+            return db.finish_skill_uses(started, UseOutcome::Failed).map(|()| None);
+        }
+        let effort = db.effort(self.entry.id)?;
+        db.finish_skill_uses(started, if effort.has_failures { UseOutcome::Errors } else { UseOutcome::Well })?;
+        Review::after(self, started, &effort, db)
+    }
+
+    fn finish(&self, db: &Db, ending: Ending, parcel: Parcel) -> Result<()> {
+        db.finish_entry(self.entry.id)?;
+        // Sending these messages again would fail again, whatever is asked next.
+        let is_lasting =
+            matches!(&ending, Ending::Failed(error) if matches!(error.kind, Failure::TooLong | Failure::Filtered));
+        let (notice_id, cause) = match ending {
+            Ending::Answer(reply) => return self.deliver(db, reply, &parcel),
+            Ending::Empty => ("failed-empty", "the model gave no answer".to_owned()),
+            Ending::Endless => ("failed-endless", "the turn took too many steps".to_owned()),
+            Ending::Overdue => {
+                db.finish_calls(self.entry.id, None, CallOutcome::Unknown)?;
+                ("failed-overdue", "the time limit was reached".to_owned())
+            }
+            Ending::Failed(error) => (failure_notice(error.kind), error.to_string()),
+        };
+        self.show_progress(Progress::Failed);
+        warn!("{}: no answer: {cause}", self.entry.lane);
+        match &self.entry.started {
+            Some(started) if is_lasting => db.withdraw_turn(started)?,
+            _ => self.advance(db, &Message::Assistant(Reply::text("(No answer: an error occurred.)")))?,
+        }
+        let sentence =
+            notice!(self.caller.language, notice_id, slash = self.gateway.slash(&self.caller.person.platform));
+        match &self.subject {
+            // A bot gets no notice, lest it answer back.
+            Subject::Chat(said) => self.post(db, said, &Parcel::bare(if said.is_bot { "" } else { &sentence })),
+            Subject::Job(run) => cron::fail(&self.gateway, db, run, &sentence),
+        }
+    }
+
+    fn deliver(&self, db: &Db, mut reply: Reply, parcel: &Parcel) -> Result<()> {
+        reply.text = secrets::redact(&reply.text).into_owned();
+        db.append(&self.session.id, &Message::Assistant(reply))?;
+        let said = match &self.subject {
+            Subject::Chat(said) => said,
+            Subject::Job(run) => return cron::deliver(&self.gateway, db, run, self.caller.role, parcel),
+        };
+        let took = clock::now().duration_since(self.entry.received_at).unsigned_abs();
+        info!("{}: answered {} in {} after {took:.1?}", said.at.platform, said.sender.id, said.at.place);
+        let is_shared = self.gateway.link(&said.at.platform).is_some_and(|link| link.manners.is_shared(said));
+        if is_shared || busy::is_background(&self.entry.lane) {
+            let [asked, answered] = [&self.words, &parcel.text].map(|text| text::clip(text, MAX_OVERHEARD_CHARS));
+            let text = format!("{}: {asked}\nYou: {answered}", said.name.as_deref().unwrap_or("Someone"));
+            db.overhear(&said.at, &Overheard { source: self.session.key.clone(), role: self.caller.role, text })?;
+        }
+        self.post(db, said, parcel)?;
+        self.hint_at_home(db, said)
+    }
+
+    /// It takes the place of the draft. Changing a message notifies nobody, so after a long turn one more does.
+    fn post(&self, db: &Db, said: &Said, parcel: &Parcel) -> Result<()> {
+        let drafts = db.take_draft(self.entry.id)?.map(|letter| letter.drafts).unwrap_or_default();
+        let is_long = clock::now().duration_since(self.entry.received_at) > LONG_TURN && !parcel.is_empty();
+        let needs_call = is_long && !drafts.is_empty() && !said.is_bot;
+        let form = if is_long && drafts.is_empty() { Letter::calling } else { Letter::answering };
+        let mut letters = parcel.letters(Letter { drafts, ..form(said, String::new()) });
+        letters.extend(needs_call.then(|| Letter::calling(said, notice!(said.language, "turn-done"))));
+        db.post_all(letters)
+    }
+
+    /// Tells an owner once that this platform has no home chat. While there is no owner, anybody may become one.
+    fn hint_at_home(&self, db: &Db, said: &Said) -> Result<()> {
+        let platform = said.at.platform.as_str();
+        let is_missing = platform != TERMINAL && self.gateway.homes.on(platform).is_none();
+        let can_set = self.caller.role == Role::Owner || self.gateway.access.is_unclaimed();
+        if is_missing && can_set && !said.is_bot && db.is_first_time(platform, "home-hint")? {
+            db.post(Letter::new(
+                said.at.clone(),
+                notice!(said.language, "home-hint", slash = self.gateway.slash(platform)),
+                said.language,
+            ))?;
+        }
+        Ok(())
+    }
+}
+
+fn failure_notice(failure: Failure) -> &'static str {
+    match failure {
+        Failure::BadKey => "failed-bad-key",
+        Failure::NoCredit => "failed-no-credit",
+        Failure::Busy => "failed-busy",
+        Failure::Unreachable => "failed-unreachable",
+        Failure::TooLong => "failed-too-long",
+        Failure::Filtered => "failed-filtered",
+        Failure::UnknownModel => "failed-unknown-model",
+        Failure::Other => "failed-other",
+    }
+}

@@ -1,0 +1,28 @@
+//! Answers that a chat shows while they are being written. Each is kept as the letter that would close it as it stands.
+
+use anyhow::Result;
+
+use super::{
+    Db, Entry, Letter,
+    columns::{Columns, Json},
+};
+
+impl Db {
+    pub fn save_draft(&self, entry: &Entry, letter: &Letter) -> Result<()> {
+        self.run("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?)", (entry.id, &entry.lane, Json(letter))).map(drop)
+    }
+
+    pub fn draft(&self, turn: i64) -> Result<Option<Letter>> {
+        self.first("SELECT letter FROM drafts WHERE turn = ?", [turn], |row| row.json(0))
+    }
+
+    pub fn take_draft(&self, turn: i64) -> Result<Option<Letter>> {
+        self.first("DELETE FROM drafts WHERE turn = ? RETURNING letter", [turn], |row| row.json(0))
+    }
+
+    /// The turns that have ended and left a draft behind, in one lane or in all.
+    pub fn abandoned_drafts(&self, lane: Option<&str>) -> Result<Vec<i64>> {
+        let sql = "SELECT turn FROM drafts WHERE lane = coalesce(?, lane) AND turn NOT IN (SELECT id FROM inbox)";
+        self.all(sql, [lane], |row| row.get(0))
+    }
+}

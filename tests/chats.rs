@@ -1,0 +1,70 @@
+//! Settings that hold in one chat, and groups that an owner has opened.
+
+use serde_json::json;
+
+use crate::world::{World, direct, fakes::telegram::Telegram, mention, service::Said};
+
+#[tokio::test]
+async fn a_chat_has_its_own_manners_persona_model_and_tools() {
+    let mut world = World::on(Telegram::default()).await;
+    let own = "{require_mention: false, shared_session: true, persona: 你是值班员, model: small, toolsets: [web]}";
+    let ops = world.fake.chat_id("ops");
+    world.write(
+        "config.yaml",
+        format!("chats:\n  {}: {own}\ntelegram:\n  channel_prompts:\n    {ops}: Be terse.\n", world.target("team")),
+    );
+    world.write("SOUL.md", "the usual soul");
+    world.set("GATEWAY_OWNERS", ["ada", "bo"].map(|user| format!("telegram:{}", world.fake.user_id(user))).join(","));
+    world.model.use_tools([("Q2", "terminal", json!({"command": "touch made"}))]);
+    world.start().await;
+    world.ask(Said { mention: false, ..mention("ada", "Q1") }).await;
+    world.ask(mention("bo", "Q2")).await;
+    let call = world.model.last("Q2");
+    assert!(
+        call.system().starts_with("你是值班员")
+            && !call.system().contains("usual soul")
+            && call.transcript().contains("Q1")
+    );
+    assert_eq!((call.tools(), &call.0["model"]), (vec!["web_extract", "web_search"], &json!("small")));
+    assert!(!world.workdir().join("made").exists());
+
+    world.say(Said { group: Some("ops"), ..direct("ada", "Q3") });
+    world.ask(Said { group: Some("ops"), ..mention("ada", "Q4") }).await;
+    let call = world.model.last("Q4");
+    assert!(
+        call.system().contains("usual soul")
+            && call.system().contains("Be terse.")
+            && call.tools().contains(&"terminal")
+    );
+    assert_eq!((world.answers("ops"), &call.0["model"]), (vec![4], &json!("test-model")));
+}
+
+#[tokio::test]
+async fn a_chat_whose_model_cannot_be_had_starts_nothing() {
+    let world = World::on(Telegram::default()).await;
+    world.write("config.yaml", "chats:\n  telegram:1: {provider: deepseek}\n");
+    let start = world.run(&["gateway"]).await;
+    assert!(
+        start.code == 1 && start.stderr.contains("telegram:1") && start.stderr.contains("DEEPSEEK_API_KEY"),
+        "{}",
+        start.stderr
+    );
+}
+
+#[tokio::test]
+async fn an_open_group_makes_its_people_members_there_and_nowhere_else() {
+    let mut world = World::started(Telegram::default()).await;
+    world.tell(mention("bo", "/open"), "Only an owner").await;
+    world.tell(mention("ada", "/open"), "Everybody in this group").await;
+    world.restart().await;
+    world.model.use_tools([("Q1", "todo", json!({}))]);
+    world.say(direct("mallory", "Q8"));
+    world.say(Said { group: Some("ops"), ..mention("mallory", "Q8") });
+    world.ask(mention("mallory", "Q1")).await;
+    assert!(!world.model.result("Q1").starts_with("Error") && !world.model.last("Q1").tools().contains(&"terminal"));
+
+    world.tell(mention("ada", "/open"), "Only people who are let in").await;
+    world.say(mention("mallory", "Q8"));
+    world.ask(mention("ada", "Q2")).await;
+    assert!(world.model.calls("Q8").is_empty());
+}

@@ -1,0 +1,105 @@
+//! Files that go out with an answer, a job's result or a script's message.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::world::{
+    World, direct,
+    fakes::telegram::Telegram,
+    model::Reply,
+    service::{Fault, File},
+};
+
+fn files(world: &World) -> Vec<File> {
+    world.read(|state| state.posts.iter().filter_map(|post| post.file.clone()).collect())
+}
+
+async fn sent(world: &World, count: usize) -> Vec<String> {
+    world
+        .until("files", |state| (state.posts.iter().filter(|post| post.file.is_some()).count() >= count).then_some(()))
+        .await;
+    files(world).into_iter().map(|file| String::from_utf8(file.bytes).unwrap()).collect()
+}
+
+/// The model answers with whatever follows the first colon of the question.
+fn parrot(world: &World) {
+    world.model.script(|call| Reply::text(call.question().lines().last().unwrap().split_once(": ").unwrap().1));
+}
+
+#[tokio::test]
+async fn protected_files_are_refused_by_name_and_the_rest_of_the_answer_arrives() {
+    let mut world = World::on(Telegram::default()).await;
+    world.write("config.yaml", "# mine\n");
+    fs::create_dir(world.workdir().join(".ssh")).unwrap();
+    for name in [".env.local", ".ssh/id_ed25519"] {
+        fs::write(world.workdir().join(name), "private").unwrap();
+    }
+    std::os::unix::fs::symlink(world.home().join("config.yaml"), world.workdir().join("link.txt")).unwrap();
+    world.start().await;
+    parrot(&world);
+    for (path, reason) in [
+        ("~/.hermes/hermes.db", "protected"),
+        ("~/work/link.txt", "protected"),
+        ("~/work/.env.local", "protected"),
+        ("~/work/.ssh/id_ed25519", "protected"),
+        ("/etc/passwd", "protected"),
+        ("~/work/missing.pdf", "no such file"),
+    ] {
+        let answer = world.tell(format!("say: A1 MEDIA:\"{path}\"").as_str(), "could not send").await.text;
+        assert!(answer.starts_with("A1") && answer.contains(reason), "{answer}");
+    }
+    assert_eq!(files(&world), []);
+}
+
+#[tokio::test]
+async fn a_members_turn_sends_only_what_it_made() {
+    let mut world = World::on(Telegram::default()).await;
+    world.write("config.yaml", format!("members:\n  grants:\n    telegram:{}: [file]\n", world.fake.user_id("bo")));
+    fs::write(world.workdir().join("salaries.csv"), "private").unwrap();
+    world.start().await;
+    parrot(&world);
+    for name in ["salaries.csv", "missing.csv"] {
+        world.tell(direct("bo", &format!("say: MEDIA:~/work/{name}")), "only files that were made or received").await;
+    }
+    let write = Reply::Tools(vec![("write_file", json!({"path": "own.csv", "content": "made"}))]);
+    world.model.replies([write, Reply::text("MEDIA:~/work/own.csv")]);
+    world.say(direct("bo", "Q1"));
+    assert_eq!(sent(&world, 1).await, ["made"]);
+}
+
+#[tokio::test]
+async fn a_file_is_sent_as_it_was_once_and_after_a_crash_too() {
+    let mut world = World::started(Telegram::default()).await;
+    fs::write(world.workdir().join("report.txt"), "first").unwrap();
+    parrot(&world);
+    world.fail_sends([Some(Fault::RateLimit); 100]);
+    world.say("say: MEDIA:~/work/report.txt");
+    world.logs("could not send to").await;
+    world.kill().await;
+    fs::write(world.workdir().join("report.txt"), "second").unwrap();
+    world.fail_sends([]);
+    world.start().await;
+    assert_eq!(sent(&world, 1).await, ["first"]);
+
+    world.tell("/whoami", "owner").await;
+    world.fail_sends([Some(Fault::Forbidden)]);
+    world.tell("say: MEDIA:~/work/report.txt", "could not send the file “report.txt”").await;
+    assert_eq!(files(&world).len(), 1);
+}
+
+#[tokio::test]
+async fn jobs_and_scripts_send_files_too() {
+    let world = World::on(Telegram::default()).await;
+    world.write("scripts/report.sh", "echo scripted > report.txt; echo MEDIA:$PWD/report.txt");
+    world.job("plain", "every 1d", "", &["--script", "report.sh", "--no-agent"]).await;
+    world.job("judged", "every 1d", "say: MEDIA:~/work/report.txt", &[]).await;
+    parrot(&world);
+    world.cli(&["cron", "run", "plain"]).await;
+    world.cli(&["cron", "run", "judged"]).await;
+    world.cli(&["send", "-t", &world.target("team"), "周报 MEDIA:~/work/report.txt"]).await;
+    assert_eq!(sent(&world, 3).await, ["scripted\n"; 3]);
+
+    let refused = world.run(&["send", "-t", &world.target("team"), "again MEDIA:~/work/gone.txt"]).await;
+    assert!(refused.code == 1 && refused.stderr.contains("no such file") && !world.text("team").contains("again"));
+}
