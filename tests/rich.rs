@@ -44,7 +44,7 @@ macro_rules! suite {
     };
 }
 
-// suite!(feishu, Feishu);
+suite!(feishu, Feishu);
 
 suite!(telegram, Telegram);
 
@@ -54,7 +54,7 @@ suite!(slack, Slack);
 
 suite!(matrix, Matrix);
 
-// suite!(dingtalk, DingTalk);
+suite!(dingtalk, DingTalk);
 
 suite!(wecom, WeCom);
 

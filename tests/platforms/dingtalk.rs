@@ -1,6 +1,11 @@
 //! DingTalk's two routes for an answer, and its habit of ending connections.
 
-use crate::world::{World, direct, fakes::dingtalk::DingTalk, mention, service::Post};
+use crate::world::{
+    World, direct,
+    fakes::dingtalk::DingTalk,
+    mention,
+    service::{Fault, Post},
+};
 
 fn came_by_api(post: &Post) -> bool {
     post.raw["msgKey"].is_string()
@@ -69,4 +74,32 @@ async fn the_sign_of_work_can_be_switched_off_to_save_the_quota() {
     world.model.asked("Q1").await;
     world.ask(direct("bo", "Q2")).await;
     assert!(world.read(|state| state.work_signs.is_empty()));
+}
+
+#[tokio::test]
+async fn without_the_card_scopes_the_answer_comes_whole_and_the_log_names_them() {
+    let dingtalk = DingTalk::default();
+    dingtalk.revoke_card_scopes();
+    let mut world = World::on(dingtalk).await;
+    world.start_streaming().await;
+    let model = world.model.dictate();
+    world.say("Q1");
+    model.write("A0 开头。\n\n");
+    world.logs("Card.Instance.Write").await;
+    model.finish("A1");
+    assert_eq!(world.shows("ada", "A1").await.raw["msgtype"], "markdown");
+}
+
+#[tokio::test]
+async fn a_card_in_a_group_whose_receipt_is_lost_shows_once_and_is_finished() {
+    let mut world = World::on(DingTalk::default()).await;
+    world.fail_sends([Some(Fault::LostResponse)]);
+    world.start_streaming().await;
+    let model = world.model.dictate();
+    world.say(mention("bo", "Q1"));
+    model.write("A0 开头。\n\n");
+    world.shows("team", "开头").await;
+    model.finish("A1");
+    assert!(!world.shows("team", "A1").await.is_open);
+    assert_eq!(world.posts("team").len(), 1);
 }

@@ -2,12 +2,13 @@
 
 use serde_json::json;
 
+use crate::rich::with_file;
 use crate::world::{
     World, direct,
     fakes::feishu::Feishu,
     mention,
-    model::{Reply, markers},
-    service::{Fault, Post, Said},
+    model::{Dictation, Reply, markers},
+    service::{Fault, Media, Post, Said},
 };
 
 async fn world() -> (World, Feishu) {
@@ -156,4 +157,76 @@ async fn an_app_on_the_other_domain_is_told_which_to_set() {
     feishu.tenant().app_is_on_lark = true;
     world.launch();
     assert!(world.logs("stopped").await.contains("FEISHU_DOMAIN=lark"));
+}
+
+/// Ada asks, and the first paragraph of the answer shows.
+async fn start_answer(world: &mut World) -> Dictation {
+    world.start_streaming().await;
+    let model = world.model.dictate();
+    world.say(in_thread("Q1"));
+    model.write("A0 开头。\n\n");
+    world.shows("team", "开头").await;
+    model
+}
+
+#[tokio::test]
+async fn a_card_goes_on_streaming_after_its_ten_minutes() {
+    let (mut world, feishu) = world().await;
+    let model = start_answer(&mut world).await;
+    model.write("中间。\n\n");
+    world.shows("team", "中间").await;
+    feishu.tenant().cards[0].timed_out = true;
+    model.write("后来。\n\n");
+    let post = world.shows("team", "后来").await;
+    assert!(post.is_open && post.thread.as_deref() == Some("plans"));
+    model.finish("A1");
+    assert!(!world.shows("team", "A1").await.is_open);
+    assert_eq!(world.posts("team").len(), 1);
+}
+
+#[tokio::test]
+async fn a_card_whose_receipt_is_lost_shows_once_and_is_finished() {
+    let (mut world, _) = world().await;
+    world.fail_sends([Some(Fault::LostResponse)]);
+    start_answer(&mut world).await.finish("A1");
+    world.shows("team", "A1").await;
+    assert_eq!(world.posts("team").len(), 1);
+}
+
+#[tokio::test]
+async fn a_card_that_can_be_neither_finished_nor_recalled_is_emptied() {
+    let (mut world, feishu) = world().await;
+    feishu.tenant().forbids_recalls = true;
+    let model = start_answer(&mut world).await;
+    world.change(|state| state.edit_faults = [Some(Fault::Forbidden)].into());
+    model.finish("A1");
+    world.shows("team", "A1").await;
+    assert!(!world.shows("team", "…").await.is_open);
+    assert_eq!(world.answers("team"), [0, 1]);
+}
+
+#[tokio::test]
+async fn without_the_card_scope_the_answer_comes_whole_and_the_log_names_the_scope() {
+    let (mut world, feishu) = world().await;
+    feishu.tenant().lacks_card_scope = true;
+    world.start_streaming().await;
+    let model = world.model.dictate();
+    world.say("Q1");
+    model.write("A0 开头。\n\n");
+    world.logs("cardkit:card:write").await;
+    model.finish("A1");
+    assert_eq!(world.shows("ada", "A1").await.raw["msg_type"], "post");
+}
+
+#[tokio::test]
+async fn a_forwarded_chat_reaches_the_model_as_a_quotation() {
+    let (mut world, feishu) = world().await;
+    let forwarded = vec![direct("bo", "磁盘 91%"), with_file(direct("mallory", ""), Media::File, "df.txt", b"91")];
+    feishu.tenant().forwards.insert(1, forwarded);
+    world.start().await;
+    world.tell("", "").await;
+    world.ask("Q1").await;
+    let transcript = world.model.last("Q1").transcript();
+    assert!(transcript.contains("磁盘 91%") && transcript.contains("cannot be opened: df.txt"), "{transcript}");
+    assert!(!transcript.contains("Merged and Forwarded") && world.read(|state| state.downloads.is_empty()));
 }

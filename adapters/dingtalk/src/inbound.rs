@@ -4,7 +4,9 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use hermes_adapter::{Address, ChatKind, Event, MessageId, Place, Sender, Unreadable, UserId, text};
+use hermes_adapter::{
+    Address, Attachment, ChatKind, Event, Excerpt, Media, MessageId, Place, Quote, Sender, Unreadable, UserId, text,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
@@ -38,6 +40,7 @@ struct Message {
     sender_staff_id: Option<String>,
     sender_id: Option<String>,
     sender_nick: Option<String>,
+    chatbot_user_id: Option<String>,
     is_in_at_list: Option<bool>,
     at_users: Option<Vec<Value>>,
     session_webhook: Option<String>,
@@ -64,7 +67,9 @@ pub fn event(data: &str) -> Result<Event, Skipped> {
         "1" => (ChatKind::Direct, Place::chat(&sender.id)),
         _ => (ChatKind::Group, Place::chat(&message.conversation_id)),
     };
-    let (text, unreadable) = message.words();
+    let (content, quotes) = (message.content(), message.quote().into_iter().collect());
+    let unreadable = content.is_none().then_some(Unreadable::Attachment);
+    let Excerpt { text, attachments, .. } = content.unwrap_or_default();
     let handle = Handle {
         conversation: message.conversation_id,
         webhook: message.session_webhook,
@@ -73,6 +78,8 @@ pub fn event(data: &str) -> Result<Event, Skipped> {
     Ok(Event {
         chat_name: message.conversation_title,
         addressed: kind == ChatKind::Group && message.is_in_at_list != Some(false),
+        attachments,
+        quotes,
         unreadable,
         handle: Some(json!(handle).to_string()),
         ..Event::new(message.msg_id, place, kind, sender, text.trim().to_owned())
@@ -104,19 +111,28 @@ impl Message {
         Some(Sender { aliases: ids.map(UserId::new).collect(), name: self.sender_nick.clone(), ..person })
     }
 
-    fn words(&self) -> (String, Option<Unreadable>) {
-        let transcript = self.content["recognition"].as_str().filter(|words| !words.trim().is_empty());
-        match (self.msgtype.as_deref(), transcript) {
-            (Some("text"), _) => (self.text["content"].as_str().unwrap_or_default().to_owned(), None),
-            (Some("audio"), Some(transcript)) => (transcript.to_owned(), None),
-            (Some("richText"), _) => {
-                let items = || self.content["richText"].as_array().into_iter().flatten();
-                let text: String = items().filter_map(|item| item["text"].as_str()).collect();
-                let has_picture = items().any(|item| item["type"] == "picture");
-                (self.without_mention(&text).to_owned(), has_picture.then_some(Unreadable::Attachment))
+    fn content(&self) -> Option<Excerpt> {
+        match self.msgtype.as_deref()? {
+            "text" => read("text", &self.text),
+            "richText" => {
+                let content = read("richText", &self.content)?;
+                Some(Excerpt { text: self.without_mention(&content.text).to_owned(), ..content })
             }
-            _ => (String::new(), Some(Unreadable::Attachment)),
+            kind => read(kind, &self.content),
         }
+    }
+
+    /// DingTalk does not document this, and leaves out the content of some kinds of message.
+    fn quote(&self) -> Option<Quote> {
+        let quoted = self.text.get("repliedMsg").filter(|quoted| quoted.is_object())?;
+        let content = read(quoted["msgType"].as_str().unwrap_or("text"), &quoted["content"]);
+        let content = content.filter(|it| !it.text.is_empty() || !it.attachments.is_empty());
+        let withheld = || Excerpt { text: "(a message whose content DingTalk withholds)".into(), ..Excerpt::default() };
+        Some(Quote::Given(Excerpt {
+            author: quoted["senderNick"].as_str().map(str::to_owned),
+            is_ours: self.chatbot_user_id.as_ref().is_some_and(|bot| quoted["senderId"] == *bot),
+            ..content.unwrap_or_else(withheld)
+        }))
     }
 
     /// Rich text keeps the bot's mention and does not mark it. It is ours for certain only if it is the only one.
@@ -126,6 +142,31 @@ impl Message {
             _ => text,
         }
     }
+}
+
+/// The words and files of a message or of a quoted one, or nothing if it has none that can be had.
+fn read(kind: &str, content: &Value) -> Option<Excerpt> {
+    fn words(part: &Value) -> Option<&str> {
+        part["text"].as_str().or(part["content"].as_str())
+    }
+    let file = |kind, part: &Value| {
+        let name = part["fileName"].as_str().map(str::to_owned);
+        let name = name.or_else(|| Some(format!("video.{}", part["videoType"].as_str()?)));
+        Some(Attachment { kind, name, size: None, source: part["downloadCode"].as_str()?.to_owned() })
+    };
+    let transcript = content["recognition"].as_str().filter(|words| !words.trim().is_empty());
+    let (text, attachments) = match (kind, transcript) {
+        ("audio", Some(transcript)) => (transcript.to_owned(), Vec::new()),
+        ("audio", None) => (String::new(), vec![file(Media::Voice, content)?]),
+        ("picture", _) => (String::new(), vec![file(Media::Picture, content)?]),
+        ("file" | "video", _) => (String::new(), vec![file(Media::File, content)?]),
+        ("richText", _) => {
+            let items = content["richText"].as_array()?.iter();
+            (items.clone().filter_map(words).collect(), items.filter_map(|item| file(Media::Picture, item)).collect())
+        }
+        _ => (words(content)?.to_owned(), Vec::new()),
+    };
+    Some(Excerpt { text, attachments, ..Excerpt::default() })
 }
 
 #[cfg(test)]
@@ -143,20 +184,43 @@ mod tests {
     }
 
     #[test]
-    fn every_kind_of_message_gives_its_words_and_owns_up_to_the_rest() {
-        let rich = json!({ "richText": [{ "text": "@助手 看" }, { "type": "picture" }, { "text": "这个" }] });
-        for (changes, text, is_whole) in [
-            (json!({ "text": { "content": " /new " } }), "/new", true),
-            (json!({ "msgtype": "audio", "content": { "recognition": "你好", "duration": "3" } }), "你好", true),
-            (json!({ "msgtype": "audio", "content": { "recognition": "" } }), "", false),
-            (json!({ "msgtype": "richText", "content": rich, "atUsers": [{}] }), "看这个", false),
-            (json!({ "msgtype": "richText", "content": rich, "atUsers": [{}, {}] }), "@助手 看这个", false),
-            (json!({ "msgtype": "richText", "content": { "richText": [{ "text": "a" }] } }), "a", true),
-            (json!({ "msgtype": "file", "content": { "fileName": "a.pdf" } }), "", false),
-            (json!({ "msgtype": "hologram", "content": "?", "atUsers": null }), "", false),
+    fn every_kind_of_message_gives_its_words_and_its_file() {
+        let picture = json!({ "type": "picture", "downloadCode": "c" });
+        let rich = json!({ "richText": [{ "text": "@助手 看" }, picture, { "text": "这个" }] });
+        let voice = |words: &str| json!({ "recognition": words, "downloadCode": "c", "duration": "3" });
+        for (changes, text, file) in [
+            (json!({ "text": { "content": " /new " } }), "/new", None),
+            (json!({ "msgtype": "audio", "content": voice("你好") }), "你好", None),
+            (json!({ "msgtype": "audio", "content": voice("") }), "", Some(Media::Voice)),
+            (json!({ "msgtype": "richText", "content": rich, "atUsers": [{}] }), "看这个", Some(Media::Picture)),
+            (
+                json!({ "msgtype": "richText", "content": rich, "atUsers": [{}, {}] }),
+                "@助手 看这个",
+                Some(Media::Picture),
+            ),
+            (json!({ "msgtype": "picture", "content": picture }), "", Some(Media::Picture)),
+            (json!({ "msgtype": "video", "content": { "downloadCode": "c" } }), "", Some(Media::File)),
         ] {
             let event = read(changes.clone()).unwrap();
-            assert_eq!((event.text.as_str(), event.unreadable.is_none()), (text, is_whole), "{changes}");
+            let found = (event.text.as_str(), event.attachments.first().map(|it| it.kind), event.unreadable);
+            assert_eq!(found, (text, file, None), "{changes}");
+        }
+        for (kind, content) in [("file", json!({ "fileName": "a.pdf" })), ("hologram", json!("?"))] {
+            let event = read(json!({ "msgtype": kind, "content": content, "atUsers": null })).unwrap();
+            assert_eq!(event.unreadable, Some(Unreadable::Attachment), "{kind}");
+        }
+    }
+
+    #[test]
+    fn a_quotation_is_kept_apart_and_says_when_it_is_withheld() {
+        for (quoted, text, is_ours) in [
+            (json!({ "msgType": "text", "senderId": "$:bo", "content": { "text": "磁盘" } }), "磁盘", false),
+            (json!({ "msgType": "interactiveCard", "senderId": "$:bot" }), "withholds", true),
+        ] {
+            let event =
+                read(json!({ "chatbotUserId": "$:bot", "text": { "content": "?", "repliedMsg": quoted } })).unwrap();
+            let [Quote::Given(quote)] = event.quotes.as_slice() else { panic!("{event:?}") };
+            assert!(event.text == "?" && quote.text.contains(text) && quote.is_ours == is_ours, "{event:?}");
         }
     }
 

@@ -1,20 +1,22 @@
 //! DingTalk, in Stream mode: messages arrive over a WebSocket, and answers leave over HTTPS.
 
 mod connection;
+mod drafts;
+mod files;
 mod inbound;
 mod markup;
 mod outbound;
 mod settings;
 mod wire;
 
-use std::convert::Infallible;
+use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
-    Activity, Adapter, Address, Capabilities, Context, Credential, Disconnect, Inbox, Markdown, MessageId, Outgoing,
-    Pace, Place, Platform, SendError, async_trait, net::Net,
+    Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Inbox,
+    Markdown, MessageId, Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait, net::Net,
 };
 
-use crate::{settings::Settings, wire::Api};
+use crate::{drafts::Card, settings::Settings, wire::Api};
 
 pub const PLATFORM: Platform = Platform {
     name: "dingtalk",
@@ -44,8 +46,9 @@ const CAPABILITIES: Capabilities = Capabilities {
     opens_threads: false,
     buttons: true,
     mentions: true,
-    drafts: None,
-    max_upload: 0,
+    // Each change spends one of the organisation's monthly API calls.
+    drafts: Some(Drafts { interval: Duration::from_millis(1500), are_metered: true }),
+    max_upload: files::MAX_FILE,
     bang_commands: false,
     sends_need_connection: false,
 };
@@ -88,6 +91,26 @@ impl Adapter for DingTalk {
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
         outbound::send(&self.api, message).await
+    }
+
+    async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
+        files::send(&self.api, &message.to, file).await
+    }
+
+    async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
+        Ok(DraftId::from(&Card::open(&self.api, message).await?))
+    }
+
+    async fn revise(&self, draft: &DraftId, message: &Outgoing, stage: Stage) -> Result<(), SendError> {
+        Card::try_from(draft)?.revise(&self.api, message, stage).await
+    }
+
+    async fn withdraw(&self, to: &Address, draft: &DraftId) -> Result<(), SendError> {
+        Card::try_from(draft)?.withdraw(&self.api, to).await
+    }
+
+    async fn download(&self, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
+        files::download(&self.api, attachment, limit).await
     }
 
     async fn indicate(&self, to: &Address, message: &MessageId, activity: Activity) -> anyhow::Result<()> {

@@ -26,7 +26,8 @@ pub async fn send(api: &Api, message: &Outgoing) -> Result<(), SendError> {
             Err(failure) => return Err(failure.into()),
         }
     }
-    push(api, message).await
+    let (template, parameters) = template(message);
+    push(api, Receiver::of(&message.to)?, &template, &parameters).await
 }
 
 /// There is no typing sign, so a reaction on the person's message stands in for one.
@@ -48,21 +49,38 @@ pub async fn indicate(api: &Api, to: &Address, message: &MessageId, activity: Ac
     Ok(())
 }
 
-async fn push(api: &Api, message: &Outgoing) -> Result<(), SendError> {
-    let chat = message.to.place.chat.as_str();
-    let (template, parameters) = template(message);
+/// Whom the API can reach.
+#[derive(Clone, Copy)]
+pub enum Receiver<'a> {
+    Group(&'a str),
+    Staff(&'a str),
+}
+
+impl<'a> Receiver<'a> {
+    pub fn of(to: &'a Address) -> Result<Self, SendError> {
+        match to.place.chat.as_str() {
+            chat if is_group(to) => Ok(Self::Group(chat)),
+            chat if is_staff_id(chat) => Ok(Self::Staff(chat)),
+            _ => Err(SendError::Rejected(anyhow!(
+                "this person has no staff id, so can only be answered in text, soon after writing; is the bot published?"
+            ))),
+        }
+    }
+}
+
+/// Sends by the API, which names each kind of message by a template.
+pub async fn push(api: &Api, receiver: Receiver<'_>, template: &str, parameters: &Value) -> Result<(), SendError> {
     let mut body =
         json!({ "robotCode": api.settings.client_id, "msgKey": template, "msgParam": parameters.to_string() });
-    let path = if is_group(&message.to) {
-        body["openConversationId"] = json!(chat);
-        "/v1.0/robot/groupMessages/send"
-    } else if is_staff_id(chat) {
-        body["userIds"] = json!([chat]);
-        "/v1.0/robot/oToMessages/batchSend"
-    } else {
-        return Err(SendError::Rejected(anyhow!(
-            "this person has no staff id, so can only be answered soon after writing; is the bot published?"
-        )));
+    let (path, chat) = match receiver {
+        Receiver::Group(chat) => {
+            body["openConversationId"] = json!(chat);
+            ("/v1.0/robot/groupMessages/send", chat)
+        }
+        Receiver::Staff(chat) => {
+            body["userIds"] = json!([chat]);
+            ("/v1.0/robot/oToMessages/batchSend", chat)
+        }
     };
     let answer = api.call(path, &body).await?;
     let is_listed_in = |list: &str| answer[list].as_array().is_some_and(|ids| !ids.is_empty());

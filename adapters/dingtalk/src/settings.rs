@@ -5,24 +5,29 @@ use hermes_adapter::Vars;
 
 pub const CLIENT_ID: &str = "DINGTALK_CLIENT_ID";
 pub const CLIENT_SECRET: &str = "DINGTALK_CLIENT_SECRET";
+pub const OLD_ORIGIN: &str = "https://oapi.dingtalk.com";
 
 pub struct Settings {
     /// For an internal app this is also the `robotCode`.
     pub client_id: String,
     pub client_secret: String,
     pub origin: String,
+    /// Where the older API is, which takes uploads.
+    pub old_origin: String,
     /// The sign of work spends two of the organisation's monthly API calls on each turn.
     pub reactions: bool,
 }
 
 impl Settings {
     pub fn read(vars: &Vars) -> Result<Self> {
-        let origin = vars.origin("DINGTALK_BASE_URL")?.unwrap_or_else(|| "https://api.dingtalk.com".into());
+        let relay = vars.origin("DINGTALK_BASE_URL")?;
+        let origin = relay.clone().unwrap_or_else(|| "https://api.dingtalk.com".into());
         ensure!(origin.starts_with("http"), "DINGTALK_BASE_URL must start with https:// or http://");
         Ok(Self {
             client_id: vars.require(CLIENT_ID)?.to_owned(),
             client_secret: vars.require(CLIENT_SECRET)?.to_owned(),
             origin,
+            old_origin: relay.unwrap_or_else(|| OLD_ORIGIN.into()),
             reactions: vars.flag("DINGTALK_REACTIONS")?.unwrap_or(true),
         })
     }

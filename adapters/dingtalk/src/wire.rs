@@ -4,13 +4,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use hermes_adapter::{
     Disconnect, SendError,
     net::{self, Net},
     text,
 };
-use reqwest::{RequestBuilder, redirect};
+use reqwest::{RequestBuilder, multipart::Form, redirect};
 use serde_json::{Value, json};
 use tokio::{
     sync::Mutex,
@@ -18,10 +18,10 @@ use tokio::{
 };
 use url::Url;
 
-use crate::settings::{CLIENT_ID, CLIENT_SECRET, Settings};
+use crate::settings::{CLIENT_ID, CLIENT_SECRET, OLD_ORIGIN, Settings};
 
 pub const MESSAGE_TOPIC: &str = "/v1.0/im/bot/messages/get";
-const WEBHOOK_ORIGIN: &str = "https://oapi.dingtalk.com";
+const TOKEN_HEADER: &str = "x-acs-dingtalk-access-token";
 /// Callers queue for one token, and none waits longer than this in all.
 const TOKEN_PATIENCE: Duration = Duration::from_secs(30);
 /// DingTalk counts calls by the second.
@@ -84,27 +84,50 @@ impl Api {
         timeout(TOKEN_PATIENCE, cached_or_new).await.context("no access token came in time")?
     }
 
-    /// Calls the API as the app. A token that was voided early is replaced once.
+    /// Calls the API as the app.
     pub async fn call(&self, path: &str, body: &Value) -> Result<Value, Failure> {
-        match self.call_once(path, body).await {
-            Err(Failure::Refused(refusal)) if refusal.is_about_token() => self.call_once(path, body).await,
-            outcome => outcome,
-        }
+        self.with_token(|token| self.post(path, body).header(TOKEN_HEADER, token)).await
+    }
+
+    pub async fn put(&self, path: &str, body: &Value) -> Result<Value, Failure> {
+        let url = format!("{}{path}", self.settings.origin);
+        self.with_token(|token| self.http.put(&url).json(body).header(TOKEN_HEADER, token)).await
+    }
+
+    pub async fn upload(&self, kind: &str, form: impl Fn() -> Form) -> Result<Value, Failure> {
+        let url = format!("{}/media/upload", self.settings.old_origin);
+        let request = || self.http.post(&url).multipart(form()).timeout(net::TRANSFER_TIMEOUT);
+        self.with_token(|token| request().query(&[("access_token", token), ("type", kind)])).await
+    }
+
+    /// Reads a file at an address that DingTalk gave. That is signed, and gets no token.
+    pub async fn fetch(&self, url: &str, limit: usize) -> anyhow::Result<Vec<u8>> {
+        let response = self.http.get(url).timeout(net::TRANSFER_TIMEOUT).send().await.map_err(SendError::from)?;
+        ensure!(!response.status().is_redirection(), "the file's address leads on to another");
+        net::file(response, limit).await
     }
 
     /// Whether a session webhook leads to DingTalk, or to the origin that stands in for it.
     pub fn trusts(&self, webhook: &Url) -> bool {
         let is_at = |origin: &str| Url::parse(origin).is_ok_and(|url| url.origin() == webhook.origin());
-        is_at(WEBHOOK_ORIGIN) || is_at(&self.settings.origin)
+        is_at(OLD_ORIGIN) || is_at(&self.settings.origin)
     }
 
     pub async fn call_webhook(&self, webhook: Url, body: &Value) -> Result<Value, Failure> {
         exchange(self.http.post(webhook).json(body)).await
     }
 
-    async fn call_once(&self, path: &str, body: &Value) -> Result<Value, Failure> {
+    /// A token that was voided early is replaced once.
+    async fn with_token(&self, request: impl Fn(&str) -> RequestBuilder) -> Result<Value, Failure> {
+        match self.call_once(&request).await {
+            Err(Failure::Refused(refusal)) if refusal.is_about_token() => self.call_once(&request).await,
+            outcome => outcome,
+        }
+    }
+
+    async fn call_once(&self, request: impl Fn(&str) -> RequestBuilder) -> Result<Value, Failure> {
         let token = self.token().await.map_err(|error| Failure::Transport(SendError::retry(error)))?;
-        let outcome = exchange(self.post(path, body).header("x-acs-dingtalk-access-token", &token)).await;
+        let outcome = exchange(request(&token)).await;
         if matches!(&outcome, Err(Failure::Refused(refusal)) if refusal.is_about_token()) {
             // Another call may have replaced it already.
             self.token.lock().await.take_if(|cached| cached.value == token);
@@ -130,8 +153,12 @@ impl Refusal {
         matches!(self.code.as_str(), "300001" | "410100")
     }
 
+    pub fn is_repeated_card(&self) -> bool {
+        self.code == "param.cardAlreadyExist"
+    }
+
     fn is_about_token(&self) -> bool {
-        self.code == "InvalidAuthentication"
+        matches!(self.code.as_str(), "InvalidAuthentication" | "40014")
     }
 }
 
@@ -150,7 +177,8 @@ impl From<Failure> for SendError {
             _ if matches!(refusal.status, 429 | 500..) => Self::retry(cause),
             "invalidParameter.msgParam.invalid" => Self::Markup(cause),
             "Forbidden.AccessDenied.AccessTokenPermissionDenied" => Self::Rejected(cause.context(
-                "the app lacks the scope qyapi_robot_sendmsg; grant it under Permissions at open-dev.dingtalk.com",
+                "the app lacks a scope: qyapi_robot_sendmsg to send, or Card.Instance.Write and Card.Streaming.Write \
+                 to stream; grant it under Permissions at open-dev.dingtalk.com",
             )),
             "Forbidden.AccessDenied.ApiCountLimitForOrg" => {
                 Self::Rejected(cause.context("the organisation has used up this month's API calls"))
@@ -158,9 +186,12 @@ impl From<Failure> for SendError {
             "invalid.openConversationId" => {
                 Self::Rejected(cause.context("the bot is in no such group; a direct chat is named by its staff id"))
             }
+            "40005" => Self::Rejected(cause.context("DingTalk takes no files of this type; put it into a zip archive")),
             "group.disbanded" | "staffId.notExisted" | "robot.oto.notExist" | "460101" => Self::Rejected(cause),
             "430101" | "430102" | "430103" | "430104" => Self::Rejected(cause),
-            code if code.starts_with("contain.") || code.starts_with("invalidParameter.") => Self::Rejected(cause),
+            code if ["contain.", "invalidParameter.", "param."].iter().any(|it| code.starts_with(it)) => {
+                Self::Rejected(cause)
+            }
             _ => Self::Doubtful(cause),
         }
     }

@@ -1,5 +1,8 @@
 //! DingTalk: a stream of messages, a session webhook for each chat, and the API that needs neither.
 
+mod cards;
+mod media;
+
 use std::{collections::HashMap, sync::Arc};
 
 use axum::{
@@ -16,11 +19,12 @@ use hermes_adapter::Markdown;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::world::service::{Fake, Fault, Feature, GROUPS, Link, PEOPLE, Post, Said, Service, broken_response};
+use crate::world::service::{Fake, Fault, Feature, File, GROUPS, Link, PEOPLE, Post, Said, Service, broken_response};
 
 const CLIENT_ID: &str = "dingdeskbot";
 const SECRET: &str = "dingtalk-secret-of-desk-bot";
 const TOPIC: &str = "/v1.0/im/bot/messages/get";
+const TOKEN_HEADER: &str = "x-acs-dingtalk-access-token";
 const SAY: &str = "dtmd://dingtalkclient/sendMessage?content=";
 
 /// Clones control the same server.
@@ -33,6 +37,8 @@ struct Controls {
     era: u64,
     tickets: Vec<String>,
     rotations: u64,
+    lacks_card_scopes: bool,
+    uploads: Vec<File>,
 }
 
 struct Server {
@@ -55,6 +61,10 @@ impl DingTalk {
         self.0.send_modify(|controls| controls.rotations += 1);
     }
 
+    pub fn revoke_card_scopes(&self) {
+        self.0.send_modify(|controls| controls.lacks_card_scopes = true);
+    }
+
     fn token(&self) -> String {
         format!("dingtalk-token-{}", self.0.borrow().era)
     }
@@ -75,6 +85,8 @@ impl Fake for DingTalk {
             .route("/v1.0/robot/groupMessages/send", post(|s, h, b| push(s, h, b, "/openConversationId", &GROUPS)))
             .route("/v1.0/robot/emotion/reply", post(react))
             .route("/v1.0/robot/emotion/recall", post(async || Json(json!({ "success": true }))))
+            .merge(cards::routes())
+            .merge(media::routes())
             .with_state(Arc::new(Server { fake: self.clone(), service, origin: origin.to_owned() }))
     }
 
@@ -99,7 +111,10 @@ impl Fake for DingTalk {
     }
 
     fn has(&self, feature: Feature) -> bool {
-        matches!(feature, Feature::Buttons | Feature::Mentions | Feature::WorkSign)
+        matches!(
+            feature,
+            Feature::Buttons | Feature::Mentions | Feature::WorkSign | Feature::Transcripts | Feature::LastingDrafts
+        )
     }
 }
 
@@ -175,11 +190,7 @@ async fn push(
     let content = serde_json::from_str(body["msgParam"].as_str().unwrap_or_default()).unwrap_or_default();
     match server.service.receive(server.post(chat, &content, &body)) {
         Ok(number) => Json(json!({ "processQueryKey": number.to_string() })).into_response(),
-        Err(Fault::RateLimit) => refusal(StatusCode::FORBIDDEN, "Forbidden.AccessDenied.QpsLimitForApi"),
-        Err(Fault::ServerError) => refusal(StatusCode::INTERNAL_SERVER_ERROR, "system.error"),
-        Err(Fault::BadMarkup) => refusal(StatusCode::BAD_REQUEST, "invalidParameter.msgParam.invalid"),
-        Err(Fault::Forbidden) => refusal(StatusCode::BAD_REQUEST, "robot.oto.notExist"),
-        Err(Fault::LostResponse) => broken_response(),
+        Err(fault) => fail(fault),
     }
 }
 
@@ -237,7 +248,7 @@ impl Server {
             url::form_urlencoded::parse(query.as_bytes()).map(|(_, value)| value).collect()
         });
         let (chat, era) = (said.chat(), self.fake.0.borrow().era);
-        let data = json!({
+        let mut data = json!({
             "msgId": format!("msg+{}==", said.number),
             "msgtype": "text",
             "text": { "content": format!(" {text}") },
@@ -250,6 +261,13 @@ impl Server {
             "sessionWebhook": format!("{}/robot/sendBySession?session={chat}-{era}", self.origin),
             "sessionWebhookExpiredTime": jiff::Timestamp::now().as_millisecond() + 90 * 60_000,
         });
+        if let Some((kind, content)) = media::content(said) {
+            (data["msgtype"], data["content"], data["text"]) = (json!(kind), content, Value::Null);
+        } else if let Some(quoted) = &said.quotes {
+            let (kind, content) = media::content(quoted).unwrap_or(("text", json!({ "text": quoted.text })));
+            let sender = format!("$:LWCP_v1:${}", quoted.user);
+            data["text"]["repliedMsg"] = json!({ "msgType": kind, "senderId": sender, "content": content });
+        }
         // Each delivery of a message is a frame with a new id.
         let headers = json!({ "topic": TOPIC, "messageId": format!("{}-{}", said.number, fastrand::u32(..)) });
         json!({ "specVersion": "1.0", "type": "CALLBACK", "headers": headers, "data": data.to_string() })
@@ -259,7 +277,11 @@ impl Server {
         if body["robotCode"] != CLIENT_ID {
             self.service.violation(format!("a call without the robot's code: {body}"));
         }
-        let is_known = headers.get("x-acs-dingtalk-access-token").is_some_and(|token| *token == self.fake.token());
+        self.refuse_token(headers)
+    }
+
+    fn refuse_token(&self, headers: &HeaderMap) -> Option<Response> {
+        let is_known = headers.get(TOKEN_HEADER).is_some_and(|token| *token == self.fake.token());
         (!is_known).then(|| refusal(StatusCode::BAD_REQUEST, "InvalidAuthentication"))
     }
 
@@ -268,13 +290,15 @@ impl Server {
             (Some(markdown), Some(title)) if !title.is_empty() => Markdown::parse(markdown).plain(),
             _ => content["content"].as_str().unwrap_or_default().to_owned(),
         };
-        if text.trim().is_empty() || content.to_string().len() > 15_000 {
+        let file = media::sent(self, content);
+        if (text.trim().is_empty() && file.is_none()) || content.to_string().len() > 15_000 {
             self.service.violation(format!("a message that is empty, untitled or too long: {raw}"));
         }
         let everyone = raw["at"]["isAtAll"] == true || text.contains("@all") || text.contains("@所有人");
         Post {
             chat: chat.to_owned(),
             text,
+            file,
             raw: raw.clone(),
             buttons: links(raw).into_iter().map(|(label, _)| label).collect(),
             pings: everyone.then(|| "everyone".to_owned()).into_iter().collect(),
@@ -296,6 +320,17 @@ fn links(raw: &Value) -> Vec<(String, String)> {
 
 fn conversation_id(chat: &str) -> String {
     format!("cid+{chat}/KeBBLoveMJOGXoY==")
+}
+
+/// As the API reports it. A webhook has codes of its own.
+fn fail(fault: Fault) -> Response {
+    match fault {
+        Fault::RateLimit => refusal(StatusCode::FORBIDDEN, "Forbidden.AccessDenied.QpsLimitForApi"),
+        Fault::ServerError => refusal(StatusCode::INTERNAL_SERVER_ERROR, "system.error"),
+        Fault::BadMarkup => refusal(StatusCode::BAD_REQUEST, "invalidParameter.msgParam.invalid"),
+        Fault::Forbidden => refusal(StatusCode::BAD_REQUEST, "robot.oto.notExist"),
+        Fault::LostResponse => broken_response(),
+    }
 }
 
 fn refusal(status: StatusCode, code: &str) -> Response {

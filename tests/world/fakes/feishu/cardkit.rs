@@ -82,12 +82,14 @@ fn change(server: &Server, id: usize, body: &Value, apply: impl FnOnce(&mut Card
         Ok(post) => post,
         Err(refusal) => return *refusal,
     };
+    // Stored first, since a test may go on as soon as the post changes.
+    let before = std::mem::replace(&mut server.feishu.tenant().cards[id], card);
     if body.get("settings").is_some() {
         server.service.change(|state| state.posts[number - 1].is_open = post.is_open);
     } else if let Err(fault) = server.service.edit(number, post) {
+        server.feishu.tenant().cards[id] = before;
         return fail(fault);
     }
-    server.feishu.tenant().cards[id] = card;
     succeed(json!({}))
 }
 
