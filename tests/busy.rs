@@ -67,9 +67,9 @@ async fn steering_reaches_the_turn_after_its_next_call_or_else_gets_a_turn() {
 
 #[tokio::test]
 async fn background_work_holds_up_nothing_and_the_conversation_hears_its_answer() {
-    let world = busy("", "/background research Q1").await;
+    let world = busy("", "/background walrus Q1").await;
     world.ask("Q2").await;
-    assert!(!world.model.last("Q2").transcript().contains("research"));
+    assert!(!world.model.last("Q2").transcript().contains("walrus"));
     for expected in ["I will work on that", "I will work on that", "was not taken"] {
         world.tell("/bg Q1", expected).await;
     }
@@ -80,7 +80,7 @@ async fn background_work_holds_up_nothing_and_the_conversation_hears_its_answer(
         })
         .await;
     world.ask("Q3").await;
-    assert!(world.model.last("Q3").transcript().contains("research Q1\n> You: A1"));
+    assert!(world.model.last("Q3").transcript().contains("walrus Q1\n> You: A1"));
 }
 
 #[tokio::test]

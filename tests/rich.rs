@@ -232,7 +232,10 @@ async fn any_markdown_cut_at_any_point_fits_and_loses_no_word(mut world: World) 
         let answer =
             format!("W0 {}", whole.chars().take(cut.index(whole.chars().count() + 1)).map(word).collect::<String>());
         let before = world.read(|state| state.posts.len());
-        world.model.replies([Reply::text(&answer)]);
+        let written = answer.clone();
+        world.model.script(
+            move |call| if call.question().ends_with("write") { Reply::text(&written) } else { Reply::echo(call) },
+        );
         world.tell("write", "W0").await;
         world.ask(format!("Q{round}").as_str()).await;
         let shown = world
