@@ -153,9 +153,6 @@ async fn a_voice_note_is_heard_or_its_sender_is_told(mut world: World) {
 async fn a_quotation_reaches_the_model(mut world: World) {
     world.start().await;
     let earlier = world.say(Said { mention: false, ..mention("bo", "磁盘 91%") });
-    if !world.fake.has(Feature::Unmentioned) {
-        world.shows("team", "ok").await;
-    }
     world.ask(Said { quotes: Some(earlier.into()), ..mention("ada", "what about this? Q1") }).await;
     let call = world.model.last("Q1");
     assert!(call.transcript().contains("磁盘 91%") && !call.question().contains("磁盘"), "it is marked as a quotation");
