@@ -12,6 +12,7 @@ mod identity;
 mod language;
 mod log;
 mod machine;
+mod media;
 mod memory;
 mod model;
 mod notice;

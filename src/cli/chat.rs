@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use hermes_adapter::{ChatId, ChatKind, Event, Inbox, MessageId, Place, Sender};
+use hermes_adapter::{Attachment, ChatId, ChatKind, Event, Inbox, Media, MessageId, Place, Sender};
 use jiff::SignedDuration;
 use rustyline::{DefaultEditor, error::ReadlineError};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -43,6 +43,9 @@ pub struct Arguments {
     /// Ask this, print the answer and exit
     #[arg(short, long, conflicts_with = "text")]
     query: Option<String>,
+    /// Send this picture with the first question. It can be given several times
+    #[arg(long, value_name = "FILE")]
+    image: Vec<String>,
     /// Print only the answer, and the session's id on standard error
     #[arg(short = 'Q', long)]
     quiet: bool,
@@ -91,7 +94,8 @@ impl Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
-    let Arguments { text, query, quiet, options, .. } = arguments;
+    let Arguments { text, query, quiet, image, options, .. } = arguments;
+    let pictures = image.into_iter().map(picture).collect::<Result<_>>()?;
     let is_quiet = quiet || options.oneshot.is_some();
     let query = match query.or(options.oneshot.clone()) {
         None if !stdin().is_terminal() => Some(format!("{}\n\n{}", text.as_deref().unwrap_or_default(), piped_text()?)),
@@ -103,6 +107,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     );
 
     let mut chat = Chat::open(&options, Screen::new(is_quiet), query.is_none()).await?;
+    chat.pictures = pictures;
     let stop = CancellationToken::new();
     let pipeline = tokio::spawn(chat.gateway.clone().run(stop.clone().cancelled_owned()));
     let outcome = match query {
@@ -114,11 +119,18 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     outcome
 }
 
+fn picture(path: String) -> Result<Attachment> {
+    ensure!(std::path::Path::new(&path).is_file(), "there is no file `{path}`; check --image");
+    Ok(Attachment { kind: Media::Picture, name: Some(path.clone()), size: None, source: path })
+}
+
 struct Chat {
     id: ChatId,
     gateway: Arc<Gateway>,
     gate: Gate,
     screen: Screen,
+    /// They go with the next question.
+    pictures: Vec<Attachment>,
     interrupt: Signal,
     _lock: Lock,
 }
@@ -157,7 +169,15 @@ impl Chat {
         gateway.watcher = Some(Box::new(move |progress| watcher.show(progress)));
         let gateway = Arc::new(gateway);
         let gate = Gate::new(gateway.clone(), gateway.links[0].clone());
-        Ok(Self { id, gateway, gate, screen, interrupt: signal(SignalKind::interrupt())?, _lock: lock })
+        Ok(Self {
+            id,
+            gateway,
+            gate,
+            screen,
+            pictures: Vec::new(),
+            interrupt: signal(SignalKind::interrupt())?,
+            _lock: lock,
+        })
     }
 
     async fn answer_once(&mut self, question: String) -> Result<ExitCode> {
@@ -243,9 +263,10 @@ impl Chat {
         Ok(!self.screen.take_failure() && !was_stopped)
     }
 
-    async fn say(&self, text: String) -> Result<()> {
+    async fn say(&mut self, text: String) -> Result<()> {
         let (id, sender) = (MessageId::new(uuid::Uuid::new_v4()), Sender::person(Person::operator().id));
-        self.gate.accept(vec![Event::new(id, Place::chat(&self.id), ChatKind::Direct, sender, text)], Vec::new()).await
+        let event = Event::new(id, Place::chat(&self.id), ChatKind::Direct, sender, text);
+        self.gate.accept(vec![Event { attachments: std::mem::take(&mut self.pictures), ..event }], Vec::new()).await
     }
 
     /// The current session, with how many messages and tool calls it holds.

@@ -127,7 +127,7 @@ impl<'a> Interview<'a> {
     /// A real question, because a list of models proves neither the key nor the credit.
     async fn try_model(&self, settings: &ModelSettings) -> Result<String> {
         let model = self.choose(&ModelSettings { max_retries: Some(0), max_tokens: Some(256), ..settings.clone() })?;
-        let messages = [Message::User { text: "Say OK.".into() }];
+        let messages = [Message::user("Say OK.")];
         model.complete(Request { system: "", tools: &[], messages: &messages }, &mut |_| {}).await?;
         Ok(model.name().to_owned())
     }

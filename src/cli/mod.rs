@@ -27,7 +27,7 @@ use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 use tracing::Level;
 
-use crate::{log, secrets};
+use crate::{log, media::decoder, secrets};
 
 /// The most that standard input may hold.
 const MAX_INPUT: u64 = 4 << 20;
@@ -69,6 +69,9 @@ enum Command {
     Tools(tools::Arguments),
     /// Show the latest tool calls, with who asked and who approved
     Audit(audit::Arguments),
+    /// The program runs this itself, on each picture and document
+    #[command(hide = true)]
+    Decode { format: decoder::Format },
 }
 
 /// The program cannot start for want of settings or arguments. It exits with 2, as for any wrong usage.
@@ -91,10 +94,16 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    // Threads' stacks count against the decoder's limit on memory.
+    if matches!(command, Command::Decode { .. }) {
+        builder.worker_threads(1);
+    }
+    let runtime = builder.enable_all().build()?;
     let outcome = runtime.block_on(async {
         match command {
             Command::Chat(arguments) => return chat::run(arguments).await,
+            Command::Decode { format } => return decoder::serve(format),
             Command::Gateway(arguments) => gateway::run(arguments).await?,
             Command::Cron(arguments) => cron::run(arguments).await?,
             Command::Schedule(arguments) => schedule::run(arguments).await?,

@@ -57,7 +57,7 @@ async fn fill_in(office: &Office, model: &Model, sentence: &str) -> Result<(Job,
     let chats = chats.iter().take(MAX_CHATS_SHOWN).map(|chat| format!("{} {}", chat.at, chat.label()));
     let targets = platforms.chain(chats).collect::<Vec<_>>().join("\n");
     let system = format!("{}The destinations are:\n{targets}", include_str!("../../templates/prompts/schedule.md"));
-    let mut messages = vec![Message::User { text: agent::question(&clock::now_in(&zone), None, &[], &[], sentence) }];
+    let mut messages = vec![Message::user(agent::question(&clock::now_in(&zone), None, &[], &[], sentence))];
 
     let (tools, mut refusal) = ([tools::job_form()], None);
     for _ in 0..ATTEMPTS {

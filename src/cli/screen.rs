@@ -6,7 +6,10 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use hermes_adapter::{Adapter, Capabilities, Disconnect, Inbox, Markdown, Outgoing, Pace, SendError, async_trait};
+use hermes_adapter::{
+    Adapter, Attachment, Capabilities, Disconnect, Inbox, Markdown, Outgoing, Pace, SendError, TooLarge, async_trait,
+};
+use tokio::io::AsyncReadExt;
 
 use super::warn_user;
 use crate::{gateway::Progress, secrets};
@@ -110,6 +113,14 @@ impl Adapter for Screen {
 
     fn fits(&self, _: &Markdown) -> bool {
         true
+    }
+
+    /// The source is a path that was given with `--image`.
+    async fn download(&self, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        tokio::fs::File::open(&attachment.source).await?.take(limit as u64 + 1).read_to_end(&mut bytes).await?;
+        anyhow::ensure!(bytes.len() <= limit, TooLarge);
+        Ok(bytes)
     }
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {

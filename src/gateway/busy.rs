@@ -74,7 +74,7 @@ pub fn take_steering(turn: &Turn, db: &Db) -> Result<Vec<Message>> {
     let mut messages = Vec::new();
     for entry in db.steering_entries(&turn.entry.lane)? {
         let Some(said) = entry.said().filter(|said| said.sender == turn.caller.person) else { continue };
-        let message = Message::User { text: format!("[While you were working, they added:]\n{}", said.text) };
+        let message = Message::user(format!("[While you were working, they added:]\n{}", said.text));
         db.append_question(&turn.session, &message, turn.subject.asked(&said.text))?;
         db.finish_entry(entry.id)?;
         messages.push(message);

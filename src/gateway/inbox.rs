@@ -13,7 +13,7 @@ use tracing::{debug, info, warn};
 use super::{
     Gateway, Health, Link, access, busy,
     commands::{self, Invocation},
-    pairing, questions,
+    intake, listening, pairing, questions,
 };
 use crate::{
     identity::{Location, Person, Role},
@@ -60,7 +60,8 @@ impl Inbox for Gate {
             .await
     }
 
-    async fn accept(&self, events: Vec<Event>, notes: Vec<Note>) -> Result<()> {
+    async fn accept(&self, mut events: Vec<Event>, notes: Vec<Note>) -> Result<()> {
+        intake::share_mentions(&mut events);
         let gate = self.clone();
         let store = move |db: &Db| {
             events.into_iter().try_for_each(|event| gate.admit(db, event))?;
@@ -96,7 +97,7 @@ impl Gate {
         match event.gesture {
             // An edit that adds a forgotten mention. If the message had one all along, it counts as seen.
             Gesture::Edit if event.addressed && event.chat_kind == ChatKind::Group => event.gesture = Gesture::Message,
-            Gesture::Edit | Gesture::Recall => return Ok(()),
+            Gesture::Edit | Gesture::Recall => return listening::note(&self.gateway, db, &event, &at),
             Gesture::Message | Gesture::Press => {}
         }
         let takes_bang = self.link.adapter.capabilities().bang_commands;
@@ -106,12 +107,13 @@ impl Gate {
         event.addressed |= event.unreadable == Some(Unreadable::Encrypted);
         event.addressed |=
             invocation.as_ref().is_some_and(Invocation::is_verdict) && !db.open_questions(&at)?.is_empty();
+        event.addressed |= intake::continues_album(db, &event, &self.person(&event.sender))?;
         if !event.sender.is_bot {
             manners.person_spoke(&at.place.chat);
         }
         if !manners.is_for_us(&event, at.place.thread.is_some() && db.has_visited(&at)?) {
             debug!("{platform}: message {} in {} is not meant for the bot", event.id, at.place);
-            return Ok(());
+            return listening::note(&self.gateway, db, &event, &at);
         }
 
         let (access, sender) = (&self.gateway.access, self.person(&event.sender));
@@ -129,8 +131,8 @@ impl Gate {
             info!("{platform}: ignoring bots in {} until a person speaks there", at.place.chat);
             return Ok(());
         }
-        db.visit(&at, &event)?;
         let said = self.hear(db, &event, at)?;
+        db.visit(&said.at, &event)?;
         info!("{platform}: received from {} in {}: {}", said.sender.id, said.at.place, text::preview(&said.text, 60));
         self.route(db, &event, said, role, invocation)
     }
@@ -173,13 +175,15 @@ impl Gate {
 
         match event.unreadable {
             Some(unreadable) => self.excuse(db, &mut said, unreadable)?,
-            None if said.text.is_empty() && event.addressed => {
+            None if said.text.is_empty() && event.addressed && event.attachments.is_empty() => {
                 said.text = "(They called you, and said no more.)".into()
             }
             None => {}
         }
-        if said.text.is_empty() || questions::take_clarification(db, &said, &self.lane(&said, role), &said.text, None)?
-        {
+        let is_answer = !said.text.is_empty()
+            && questions::take_clarification(db, &said, &self.lane(&said, role), &said.text, None)?;
+        let is_blank = said.text.is_empty() && event.quotes.is_empty();
+        if (is_answer || is_blank) && event.attachments.is_empty() {
             return Ok(());
         }
         if let Some(thread) = manners.new_thread(event) {
@@ -250,6 +254,9 @@ impl Gate {
             db.save_profile(&sender, &profile)?;
         }
         Ok(Said {
+            album: event.album.clone(),
+            wanted: intake::wanted(db, event, &at, &sender)?,
+            brought: Default::default(),
             sender,
             name: profile.name,
             is_bot: event.sender.is_bot,

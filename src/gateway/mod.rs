@@ -17,16 +17,20 @@ mod ending;
 pub mod errand;
 mod homes;
 mod inbox;
+mod intake;
 mod lanes;
 mod lesson;
 mod link;
+mod listening;
 mod manners;
 mod outbox;
 pub mod pairing;
+mod porter;
 mod questions;
 mod recall;
 mod review;
 mod sessions;
+mod sight;
 mod slots;
 mod supervisor;
 mod turn;
@@ -52,8 +56,9 @@ use crate::{
     config::Config,
     cron,
     enclosure::{self, Enclosure, Packer, Parcel, Reach},
-    identity::Role,
+    identity::{Location, Role},
     language::Language,
+    media::{self, Senses},
     memory::Memories,
     model::Model,
     skills::Library,
@@ -76,6 +81,7 @@ pub struct Gateway {
     pub access: Access,
     pub homes: Homes,
     pub memories: Memories,
+    pub senses: Senses,
     pub skills: Library,
     pub reviews: Reviews,
     pub toolbox: Toolbox,
@@ -101,6 +107,7 @@ impl Gateway {
             access: Access::new(&config)?,
             homes: Homes::new(&config),
             memories: Memories::new(&config)?,
+            senses: Senses::new(&config)?,
             skills: Library::new(&config)?,
             reviews: Reviews::new(&config)?,
             toolbox: Toolbox::new(&config)?,
@@ -132,6 +139,9 @@ impl Gateway {
             parts.spawn(supervisor::keep_connected(Gate::new(self.clone(), link.clone())));
         }
         parts.spawn(outbox::serve(self.clone()));
+        if self.duty == Duty::Everything {
+            parts.spawn(intake::serve(self.clone()));
+        }
         if self.server == Server::Gateway {
             let store = self.store.clone();
             parts.spawn(async move { match store.watch_other_processes().await {} });
@@ -197,7 +207,11 @@ impl Gateway {
     }
 
     pub fn model_for(&self, said: Option<&Said>) -> &Model {
-        said.and_then(|said| self.models.get(&said.at.chat().to_string())).unwrap_or(&self.model)
+        self.model_in(said.map(|said| &said.at))
+    }
+
+    pub fn model_in(&self, at: Option<&Location>) -> &Model {
+        at.and_then(|at| self.models.get(&at.chat().to_string())).unwrap_or(&self.model)
     }
 
     /// Takes the files that `text` names out of it. Only an owner who can use the machine can send its files.
@@ -226,6 +240,7 @@ impl Gateway {
             // A start is busy enough without it.
             tokio::time::sleep(Duration::from_secs(60)).await;
             self.links.iter().for_each(|link| link.forget_idle_chats());
+            media::folder::expire(&self.config.home).await;
             let home = self.config.home.clone();
             let forget = move |db: &Db| {
                 db.forget_old_jobs()?.iter().for_each(|job| drop(std::fs::remove_dir_all(home.job_output(job))));

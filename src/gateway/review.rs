@@ -161,7 +161,7 @@ impl Review {
         let Some((session, mut history)) = gateway.store.read(read).await? else { return Ok(()) };
         // The next turn may have begun.
         while history.pop_if(|last| !matches!(last, Message::Assistant(reply) if reply.calls.is_empty())).is_some() {}
-        history.push(Message::User { text: self.instruction.clone() });
+        history.push(Message::user(&self.instruction));
         let agent = Agent { model: gateway.model_for(Some(&self.said)), prompt: &session.prompt, max_steps: MAX_STEPS };
         match timeout(PATIENCE, agent.answer(history, self)).await?? {
             Ending::Failed(error) => Err(anyhow!("{error}")),

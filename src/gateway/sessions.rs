@@ -12,8 +12,9 @@ use tracing::{error, warn};
 use super::{
     Gateway,
     draft::{self, Draft},
-    inbox,
+    inbox, intake,
     lanes::{self, Step},
+    listening,
     recall::Recalled,
     slots::LAST_ATTEMPT,
     turn::{Subject, Turn},
@@ -53,6 +54,9 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
     if !abandoned.is_empty() {
         return gateway.store.write(move |db| draft::close_abandoned(db, Some(&lane))).await.map(|()| Step::Worked);
     }
+    if !intake::is_ready(&entries) {
+        return intake::wait(&gateway, lane).await;
+    }
     let Some(head) = entries.into_iter().next() else { return Ok(Step::Idle) };
     let slot = tokio::select! {
         biased;
@@ -71,7 +75,7 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
 /// Begins or takes up the turn at the head of a lane, with its history. What needs no turn is finished here.
 fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Result<Option<(Turn, Vec<Message>)>> {
     let entries = db.lane(lane)?;
-    let Some((entry, waiting)) = entries.split_first() else { return Ok(None) };
+    let Some(entry) = entries.first().filter(|_| intake::is_ready(&entries)) else { return Ok(None) };
     let subject = match &entry.work {
         Work::Message(said) => Some(Subject::Chat(said.clone())),
         Work::Job { run } => db.find_run(*run)?.map(|run| Subject::Job(run.into())),
@@ -110,14 +114,16 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
         }
         None => {
             let session = session_for(gateway, db, lane, &subject, &caller)?;
-            let words = merge(db, &subject, waiting)?;
+            let words = merge(db, &subject, &entries)?;
             let facts = recalled.news(db, entry, &caller, &session)?;
             let (chosen, task) = match &subject {
                 Subject::Job(run) => (run.job.skills.as_slice(), run.task(db)?),
                 Subject::Chat(_) => (Default::default(), words.clone()),
             };
             let with_skills = skills::with_called(gateway, &caller, db, &session.id, chosen, &task)?;
-            let question = question(gateway, db, &session, entry, &subject, &facts, &with_skills)?;
+            let asked = intake::with_quotations(db, &session, &entries, &with_skills)?;
+            let question =
+                intake::with_pictures(&entries, question(gateway, db, &session, entry, &subject, &facts, &asked)?);
             let question = db.append_question(&session, &question, subject.asked(&words))?;
             let started = Started { session: session.id.clone(), question };
             db.start_entry(entry.id, &started)?;
@@ -219,18 +225,10 @@ pub(super) fn has_lost_rights(session: &Session, role: Role, tools: &[ToolSpec])
 }
 
 /// The subject's words, with the same sender's messages that wait right behind it. Those leave the inbox.
-fn merge(db: &Db, subject: &Subject, waiting: &[Entry]) -> Result<String> {
-    let mut words = subject.words().to_owned();
-    for entry in waiting {
-        match (&entry.work, subject) {
-            (Work::Message(next), Subject::Chat(said)) if next.sender == said.sender => {
-                words.extend(["\n\n", &next.text]);
-                db.finish_entry(entry.id)?;
-            }
-            _ => break,
-        }
-    }
-    Ok(words)
+fn merge(db: &Db, subject: &Subject, lane: &[Entry]) -> Result<String> {
+    let words: Vec<_> = intake::next_messages(lane).map(Said::words).collect();
+    lane.iter().take(words.len()).skip(1).try_for_each(|entry| db.finish_entry(entry.id))?;
+    Ok(if words.is_empty() { subject.words().to_owned() } else { words.join("\n\n") })
 }
 
 fn question(
@@ -241,13 +239,13 @@ fn question(
     subject: &Subject,
     facts: &[String],
     words: &str,
-) -> Result<Message> {
-    let text = match subject {
+) -> Result<String> {
+    Ok(match subject {
         Subject::Chat(Said { at, name, sender, .. }) => {
             let time = entry.received_at.to_zoned_datetime(db.profile(sender)?.zone(&gateway.config));
-            agent::question(&time, name.as_deref(), facts, &db.take_overheard(session, at, MAX_OVERHEARD)?, words)
+            let limit = if listening::is_on(gateway, at) { listening::MAX_KEPT } else { MAX_OVERHEARD };
+            agent::question(&time, name.as_deref(), facts, &db.take_overheard(session, at, limit)?, words)
         }
         Subject::Job(run) => agent::question(&clock::now_in(&run.job.zone()), None, facts, &[], words),
-    };
-    Ok(Message::User { text })
+    })
 }

@@ -12,7 +12,7 @@ use hermes_adapter::Address;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::warn;
 
-use super::{Gateway, activity, busy, calls, draft::Draft, inbox, slots::Slot};
+use super::{Gateway, activity, busy, calls, draft::Draft, inbox, sight, slots::Slot};
 use crate::{
     agent::{Agent, Ending, Host},
     cron::Run,
@@ -131,7 +131,7 @@ impl Turn {
             stopped = stopped => stopped.map(|()| None),
             () = self.suspended.cancelled() => Ok(None),
             () = overdue => Ok(Some(Ending::Overdue)),
-            ending = agent.answer(history, self) => ending.map(Some),
+            ending = sight::answer(&agent, history, self) => ending.map(Some),
         }
     }
 

@@ -5,7 +5,7 @@ use super::Message;
 /// The last thing that a person said, without the `[…]` line that tells the model when and who.
 pub fn answer(messages: &[Message]) -> &str {
     let said = messages.iter().rev().find_map(|message| match message {
-        Message::User { text } => Some(text.as_str()),
+        Message::User { text, .. } => Some(text.as_str()),
         _ => None,
     });
     let said = said.unwrap_or_default();
@@ -23,7 +23,7 @@ mod tests {
     fn it_repeats_only_what_the_person_wrote() {
         for (said, repeated) in [("[Mon 09:00]\n你好\n再见", "你好\n再见"), ("[a]", "[a]"), ("[a] b\nc", "[a] b\nc")]
         {
-            assert_eq!(answer(&["earlier", said].map(|text| Message::User { text: text.into() })), repeated);
+            assert_eq!(answer(&["earlier", said].map(Message::user)), repeated);
         }
     }
 }

@@ -50,6 +50,8 @@ pub enum Remedy {
     /// The attempt took so long that only one more is worth the wait.
     RetryOnce,
     DropTools,
+    /// The model cannot see. Whoever keeps the history puts words in their place.
+    DropPictures,
     RenameCap,
     DropCap,
 }
@@ -75,6 +77,22 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
         Failure::Other,
         Remedy::DropTools,
         &["not support tools", "not support function call", "support tool use", "enable-auto-tool-choice", "--jinja"],
+    ),
+    (
+        Failure::Other,
+        Remedy::DropPictures,
+        &[
+            "unknown variant `image_url`",
+            "image_url is only supported",
+            "not support image",
+            "not support vision",
+            "not support multimodal",
+            "support image input",
+            "image input is not supported",
+            "not a multimodal model",
+            "not a vlm",
+            "不支持图片",
+        ],
     ),
     (Failure::Other, Remedy::RenameCap, &["unsupported parameter: 'max_", "use 'max_completion_tokens'"]),
     (Failure::Other, Remedy::DropCap, &["range of max_tokens", "invalid max_tokens", "max_tokens is too large"]),

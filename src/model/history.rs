@@ -3,13 +3,15 @@
 //! Each call gets exactly one result, straight after it. A result without a call and an empty reply are left out.
 //! What comes out for a message depends on nothing after the next reply, so each request extends the one before.
 
+use std::path::PathBuf;
+
 use super::{Message, Reply};
 
 const NO_RESULT: &str = "No result was recorded. The call may or may not have run.";
 
 #[derive(Debug, PartialEq)]
 pub enum Entry<'a> {
-    User(&'a str),
+    User(&'a str, &'a [PathBuf]),
     Assistant(&'a Reply),
     Result { call_id: &'a str, text: &'a str },
 }
@@ -18,7 +20,7 @@ pub fn healed(messages: &[Message]) -> Vec<Entry<'_>> {
     let mut entries = Vec::with_capacity(messages.len());
     for (position, message) in messages.iter().enumerate() {
         match message {
-            Message::User { text } => entries.push(Entry::User(text)),
+            Message::User { text, pictures } => entries.push(Entry::User(text, pictures)),
             Message::Assistant(reply) if !reply.is_empty() => {
                 let later = &messages[position + 1..];
                 entries.push(Entry::Assistant(reply));
@@ -50,13 +52,13 @@ mod tests {
         let call = |id: &str| ToolCall { id: id.into(), ..ToolCall::default() };
         let message = |word: &str| match (word, word.split_once('=')) {
             (_, Some((id, text))) => Message::Tool { call_id: id.into(), text: text.into() },
-            ("u", _) => Message::User { text: word.into() },
+            ("u", _) => Message::user(word),
             ("say", _) => Message::Assistant(Reply::text(word)),
             ("-", _) => Message::Assistant(Reply::default()),
             _ => Message::Assistant(Reply { calls: word.split('+').map(call).collect(), ..Reply::default() }),
         };
         let word = |entry| match entry {
-            Entry::User(text) => text.to_owned(),
+            Entry::User(text, _) => text.to_owned(),
             Entry::Assistant(reply) if reply.calls.is_empty() => reply.text.clone(),
             Entry::Assistant(reply) => reply.calls.iter().map(|call| &*call.id).collect::<Vec<_>>().join("+"),
             Entry::Result { call_id, text } => format!("{call_id}={}", text.replace(NO_RESULT, "?")),

@@ -2,6 +2,8 @@
 //!
 //! Messages are stored as JSON for good, so a field may be added with a default, but never renamed.
 
+use std::path::PathBuf;
+
 use hermes_adapter::text;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -11,9 +13,17 @@ use crate::secrets;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Message {
-    User { text: String },
+    User {
+        text: String,
+        /// Files on this host, each a PNG or a JPEG of a size that models take.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pictures: Vec<PathBuf>,
+    },
     Assistant(Reply),
-    Tool { call_id: String, text: String },
+    Tool {
+        call_id: String,
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -77,6 +87,12 @@ pub enum Delta<'a> {
     Restart,
     /// The model takes no tools and goes on without them. Told once per [`Model`](super::Model).
     ToolsUnsupported,
+}
+
+impl Message {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User { text: text.into(), pictures: Vec::new() }
+    }
 }
 
 impl ToolCall {

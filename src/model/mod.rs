@@ -9,6 +9,7 @@ mod echo;
 mod failure;
 mod history;
 mod message;
+mod pictures;
 mod providers;
 mod think;
 
@@ -21,6 +22,7 @@ use failure::Remedy;
 pub use failure::{Failure, ModelError};
 use hermes_adapter::Vars;
 pub use message::{Delta, Message, Reply, Request, ToolCall, ToolSpec};
+pub use pictures::shown_pictures;
 pub use providers::{Hosting, PROVIDERS, Provider};
 
 use crate::backoff;

@@ -48,7 +48,7 @@ fn write_session(db: &Db, number: usize) -> Result<()> {
         let text: String = ranks(number, message).map(spaced).collect();
         if message % 2 == 0 {
             let asked = Asked { kind: Kind::Question, name: None, words: &text };
-            db.append_question(&session, &Message::User { text: text.clone() }, asked)?;
+            db.append_question(&session, &Message::user(text.clone()), asked)?;
         } else {
             db.append(&session.id, &Message::Assistant(Reply::text(text)))?;
         }

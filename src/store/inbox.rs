@@ -7,7 +7,7 @@ use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Db, SessionId, Topic,
+    Brought, Db, SessionId, Topic, Wanted,
     columns::{Columns, Json, days_ago, now},
 };
 use crate::{
@@ -61,6 +61,19 @@ pub struct Said {
     pub text: String,
     /// The language of the notices that answer it.
     pub language: Language,
+    pub album: Option<String>,
+    /// What must be fetched before its turn.
+    pub wanted: Option<Box<Wanted>>,
+    #[serde(default)]
+    pub brought: Box<Brought>,
+}
+
+impl Said {
+    /// The text, with a line for each file and voice note.
+    pub fn words(&self) -> String {
+        let lines = [&self.text].into_iter().chain(&self.brought.lines).filter(|line| !line.is_empty());
+        lines.map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
 }
 
 #[derive(Clone)]
@@ -189,7 +202,7 @@ impl Db {
     }
 }
 
-fn entry(row: &Row) -> rusqlite::Result<Entry> {
+pub(super) fn entry(row: &Row) -> rusqlite::Result<Entry> {
     let started = row.get::<_, Option<String>>("session")?.zip(row.get("question")?);
     Ok(Entry {
         id: row.get("id")?,

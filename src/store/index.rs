@@ -212,7 +212,7 @@ pub(super) fn line(row: &Row) -> rusqlite::Result<Line> {
     let text = match row.get("words")? {
         Some(words) => words,
         None => match row.json("message")? {
-            Message::User { text } | Message::Tool { text, .. } => text,
+            Message::User { text, .. } | Message::Tool { text, .. } => text,
             Message::Assistant(mut reply) => {
                 for call in reply.calls {
                     let arguments = serde_json::to_string(&call.arguments).unwrap_or_default();

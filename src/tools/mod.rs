@@ -1,5 +1,6 @@
 //! The agent's tools: a file for each, one list, and one policy that every call passes.
 
+mod attached;
 mod background;
 mod caller;
 mod clarify;
@@ -10,6 +11,7 @@ mod memory;
 mod patch;
 mod policy;
 mod process;
+mod read_document;
 mod read_file;
 mod risk;
 mod search_files;
@@ -20,8 +22,10 @@ mod skill_view;
 mod skills_list;
 mod terminal;
 mod text_file;
+mod text_to_speech;
 mod todo;
 mod toolset;
+mod vision_analyze;
 mod web;
 mod write_file;
 
@@ -60,13 +64,16 @@ const TOOLS: &[Tool] = &[
     session_search::TOOL,
     patch::TOOL,
     process::TOOL,
+    read_document::TOOL,
     read_file::TOOL,
     search_files::TOOL,
     terminal::TOOL,
     skills_list::TOOL,
     skill_view::TOOL,
     skill_manage::TOOL,
+    text_to_speech::TOOL,
     todo::TOOL,
+    vision_analyze::TOOL,
     web::extract::TOOL,
     web::search::TOOL,
     write_file::TOOL,
@@ -93,6 +100,7 @@ impl Tool {
         match self.toolset {
             Toolset::Memory => memory::is_available(self, &gateway.memories, caller),
             Toolset::Skills => self.reads_only || skills::may_learn(caller),
+            Toolset::Tts => gateway.senses.speaker.is_some(),
             _ => true,
         }
     }

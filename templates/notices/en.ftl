@@ -90,11 +90,21 @@ status-more-in-private = Ask in a direct chat for the details.
 
 queue-full = { $limit } messages are already waiting, so this one was not taken. Send it again when I have answered, or use { $slash }stop.
 too-fast = You are writing faster than I may answer, so messages are being dropped. Wait a minute, and send them again. An owner can raise `members.messages_per_minute`.
-unreadable-attachment = I can only read text here, so I cannot see what you attached.
+unreadable-attachment = I cannot open what you attached. Send it as text, a picture or a file.
 unreadable-encrypted = I cannot decrypt messages in this chat. Try sending yours again; if that fails, tell whoever runs this bot.
 set-aside = I was interrupted three times while answering “{ $text }”, so I have set it aside. Send it again if you still need it.
 rights-changed = Your rights changed while I was answering, so I stopped. Please ask again.
 possible-repeat = (Sent again; you may have this already.)
+
+## Files and voice notes
+
+file-too-large = { $name } is too large: I take files of up to { $limit } MB.
+file-damaged = I could not read { $name }: it is damaged, locked with a password or too complex.
+file-unknown-kind = I cannot read { $name }; send it as PDF, .docx, .xlsx, text, PNG or JPEG.
+file-lost = I could not download { $name }; please send it again.
+files-too-many = I took only the first { $limit } files; send the others in another message.
+voice-unset = I cannot listen to voice notes until an owner sets up `stt` in config.yaml, so please type it.
+voice-failed = I could not make out your voice note; please try again, or type it.
 
 ## Answers that went wrong
 

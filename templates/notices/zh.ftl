@@ -86,11 +86,21 @@ status-more-in-private = 详情请私聊查询。
 
 queue-full = 已有 { $limit } 条消息在排队，这一条没有收下。请等我回答后再发，或使用 { $slash }stop。
 too-fast = 你发得太快，有消息没有收下。请等一分钟再重发。所有者可以调高 `members.messages_per_minute`。
-unreadable-attachment = 我在这里只能读文字，看不到你发的附件。
+unreadable-attachment = 我打不开你发的附件，请改用文字、图片或文件发送。
 unreadable-encrypted = 我无法解密这个聊天里的消息。请再发一次；如果仍然不行，请联系机器人的管理员。
 set-aside = 回答“{ $text }”时连续三次被中断，已将它搁置。如果仍然需要，请再发一次。
 rights-changed = 回答期间你的权限变了，所以我停下了。请再问一次。
 possible-repeat = （重发，可能与之前的消息重复。）
+
+## Files and voice notes
+
+file-too-large = { $name } 太大了，我最多能收 { $limit } MB 的文件。
+file-damaged = 无法读取 { $name }：文件已损坏、设有密码或过于复杂。
+file-unknown-kind = 我读不了 { $name }，请改用 PDF、.docx、.xlsx、文本、PNG 或 JPEG 格式发送。
+file-lost = { $name } 下载失败，请再发一次。
+files-too-many = 我只收下了前 { $limit } 个文件，其余的请另发一条消息。
+voice-unset = 所有者在 config.yaml 中设置 `stt` 之前，我听不了语音（voice），请改发文字。
+voice-failed = 没能听清这条语音（voice），请再试一次，或改发文字。
 
 ## Answers that went wrong
 

@@ -14,6 +14,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use base64::prelude::*;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::{
@@ -201,6 +202,13 @@ impl Call {
         asked.lines().filter(|line| !line.starts_with('>')).collect::<Vec<_>>().join("\n")
     }
 
+    /// The bytes of the pictures in all its messages.
+    pub fn pictures(&self) -> Vec<Vec<u8>> {
+        let parts = self.messages().iter().filter_map(|message| message["content"].as_array()).flatten();
+        let encoded = parts.filter_map(|part| part["image_url"]["url"].as_str()?.split_once(";base64,"));
+        encoded.map(|(_, data)| BASE64_STANDARD.decode(data).unwrap()).collect()
+    }
+
     /// The last message, if it is a tool's result.
     pub fn tool_result(&self) -> Option<&str> {
         self.messages().last().filter(|message| message["role"] == "tool").map(content)
@@ -250,7 +258,7 @@ pub fn chunk(delta: Value) -> Value {
 }
 
 fn content(message: &Value) -> &str {
-    message["content"].as_str().unwrap_or_default()
+    message["content"].as_str().or(message["content"][0]["text"].as_str()).unwrap_or_default()
 }
 
 async fn list() -> Json<Value> {

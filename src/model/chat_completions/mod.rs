@@ -29,6 +29,7 @@ use super::{
     Delta, OnDelta, Reply, Request,
     choice::Endpoint,
     failure::{Failure, Fault, Remedy},
+    pictures,
     providers::Hosting,
 };
 
@@ -50,8 +51,9 @@ pub struct Client {
     max_tokens: Option<u32>,
     /// How long the model may go without adding to its reply.
     patience: Duration,
-    /// These two are learnt from the server's refusals.
+    /// These are learnt from the server's refusals.
     takes_tools: AtomicBool,
+    sees: AtomicBool,
     renames_cap: AtomicBool,
 }
 
@@ -77,6 +79,7 @@ impl Client {
             max_tokens,
             patience,
             takes_tools: true.into(),
+            sees: true.into(),
             renames_cap: endpoint.provider.deviations.renames_cap.into(),
             endpoint,
         })
@@ -87,10 +90,15 @@ impl Client {
         if !self.takes_tools.load(Relaxed) {
             request.tools = &[];
         }
+        let pictures = pictures::load(request.messages).await;
+        if !pictures.is_empty() && !self.sees.load(Relaxed) {
+            return Err(Fault::new(Failure::Other, Remedy::DropPictures, "it has refused pictures before"));
+        }
         let first_name = self.renames_cap.load(Relaxed);
         let mut options = request::Options {
             model: &self.endpoint.model,
             author: &self.author,
+            pictures: Some(&pictures),
             max_tokens: self.max_tokens,
             deviations: self.endpoint.provider.deviations,
         };
@@ -112,6 +120,10 @@ impl Client {
                     self.renames_cap.store(!first_name, Relaxed);
                 }
                 Remedy::DropCap if options.max_tokens.is_some() => options.max_tokens = None,
+                Remedy::DropPictures => {
+                    self.sees.store(false, Relaxed);
+                    return Err(fault);
+                }
                 _ => return Err(fault),
             }
         }

@@ -1,6 +1,6 @@
 //! The body of a request. It borrows the history, which is copied only once, into the bytes that are sent.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, path::PathBuf};
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::model::{
     Reply, Request, ToolCall, ToolSpec,
     history::{self, Entry},
+    pictures::Loaded,
     providers::Deviations,
 };
 
@@ -16,6 +17,7 @@ use crate::model::{
 pub struct Options<'a> {
     pub model: &'a str,
     pub author: &'a str,
+    pub pictures: Option<&'a Loaded<'a>>,
     pub max_tokens: Option<u32>,
     pub deviations: Deviations,
 }
@@ -48,6 +50,10 @@ enum Message<'a> {
     User {
         content: &'a str,
     },
+    #[serde(rename = "user")]
+    Illustrated {
+        content: Vec<Part<'a>>,
+    },
     Assistant {
         content: Option<&'a str>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -62,6 +68,18 @@ enum Message<'a> {
         tool_call_id: &'a str,
         content: &'a str,
     },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Part<'a> {
+    Text { text: &'a str },
+    ImageUrl { image_url: Picture<'a> },
+}
+
+#[derive(Serialize)]
+struct Picture<'a> {
+    url: &'a str,
 }
 
 #[derive(Serialize)]
@@ -82,7 +100,7 @@ struct Function<'a> {
 pub fn body<'a>(request: Request<'a>, options: &Options<'a>) -> Body<'a> {
     let system = (!request.system.is_empty()).then_some(Message::System { content: request.system });
     let history = history::healed(request.messages).into_iter().map(|entry| match entry {
-        Entry::User(content) => Message::User { content },
+        Entry::User(text, pictures) => user(text, pictures, options),
         Entry::Assistant(reply) => assistant(reply, options),
         Entry::Result { call_id, text } => Message::Tool { tool_call_id: call_id, content: text },
     });
@@ -99,6 +117,13 @@ pub fn body<'a>(request: Request<'a>, options: &Options<'a>) -> Body<'a> {
 /// A conversation as the `messages` of a request, without what only one model may see.
 pub fn transcript(system: &str, messages: &[crate::model::Message]) -> serde_json::Result<Value> {
     serde_json::to_value(body(Request { system, tools: &[], messages }, &Options::default()).messages)
+}
+
+fn user<'a>(text: &'a str, pictures: &[PathBuf], options: &Options<'a>) -> Message<'a> {
+    let urls = pictures.iter().filter_map(|path| options.pictures?.get(path.as_path()));
+    let mut content = vec![Part::Text { text }];
+    content.extend(urls.map(|url| Part::ImageUrl { image_url: Picture { url } }));
+    if content.len() > 1 { Message::Illustrated { content } } else { Message::User { content: text } }
 }
 
 fn assistant<'a>(reply: &'a Reply, options: &Options<'_>) -> Message<'a> {

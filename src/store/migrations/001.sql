@@ -76,6 +76,7 @@ CREATE TABLE inbox (
     question    INTEGER
 ) STRICT;
 CREATE INDEX inbox_by_lane ON inbox (lane, id);
+CREATE INDEX inbox_that_wants ON inbox (server) WHERE work ->> 'wanted' IS NOT NULL;
 
 CREATE TABLE sessions (
     id         TEXT PRIMARY KEY,

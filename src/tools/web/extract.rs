@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::time::timeout;
 use url::Url;
 
-use super::{ensure_no_secret, fetch, html, net, untrusted};
+use super::{address, fetch, html, net, untrusted};
 use crate::tools::{Action, Context, Tool, Toolset, parse};
 
 const MAX_URLS: usize = 5;
@@ -66,12 +66,7 @@ impl Action for Arguments {
 
 /// A page's final address and its whole text.
 async fn read(url: &str, cx: &Context<'_>) -> Result<(Url, String)> {
-    ensure_no_secret(url)?;
-    let url = if url.contains("://") { Url::parse(url) } else { Url::parse(&format!("https://{}", url.trim())) };
-    let url = url.context("it is not a web address")?;
-    // Parsing drops tabs and line breaks, and so joins what they held apart.
-    ensure_no_secret(url.as_str())?;
-
+    let url = address(url)?;
     let web = &cx.gateway.toolbox.web;
     let permit = web.pages.clone().acquire_owned().await?;
     let page = fetch::page(&net(&cx.gateway.config)?, &web.guard, url).await?;

@@ -34,7 +34,11 @@ pub struct Page {
     pub is_html: bool,
 }
 
-pub async fn page(net: &Net, guard: &Guard, mut url: Url) -> Result<Page> {
+pub async fn page(net: &Net, guard: &Guard, url: Url) -> Result<Page> {
+    read(follow(net, guard, url).await?).await
+}
+
+pub async fn follow(net: &Net, guard: &Guard, mut url: Url) -> Result<Response> {
     for _ in 0..=MAX_REDIRECTS {
         guard.check(&url)?;
         let route = guard.route(url.clone(), &look_up(&url).await, net.is_proxied(&url))?;
@@ -49,7 +53,7 @@ pub async fn page(net: &Net, guard: &Guard, mut url: Url) -> Result<Page> {
             Some(next) => {
                 url = response.url().join(&String::from_utf8_lossy(next.as_bytes())).context("a redirect is broken")?;
             }
-            None => return read(response).await,
+            None => return Ok(response),
         }
     }
     bail!("it redirects more than {MAX_REDIRECTS} times")

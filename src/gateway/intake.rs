@@ -1,0 +1,145 @@
+//! Fetches what came with a message, straight after it is accepted, since the platforms' links expire.
+//!
+//! Invariant: an entry's turn does not begin while anything is still wanted for it, or for a message that will be
+//! merged into it. What is wanted is on disk, so after a crash it is fetched again.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use hermes_adapter::{Event, Gesture};
+use tokio::time::sleep;
+
+use super::{
+    Gateway, inbox,
+    lanes::{self, Step},
+    porter::{Load, Porter},
+    questions, sessions,
+    turn::Subject,
+};
+use crate::{
+    identity::{Location, Person},
+    model::Message,
+    store::{Db, Entry, Said, Session, Topic, Wanted, Work},
+};
+
+/// How long after one part of an album the next may come.
+const ALBUM_GAP: Duration = Duration::from_secs(1);
+const NO_COMMENT: &str = "(They sent this without a comment.)";
+
+/// What is to be fetched for an event. Ask before its place is marked as visited.
+pub fn wanted(db: &Db, event: &Event, at: &Location, sender: &Person) -> Result<Option<Box<Wanted>>> {
+    let opens_thread = at.place.thread.as_ref().is_some_and(|thread| thread.as_str() == event.id.as_str());
+    let joins_thread =
+        at.place.thread.is_some() && !opens_thread && event.gesture != Gesture::Press && !db.has_visited(at)?;
+    let wanted = Wanted {
+        attachments: event.attachments.clone(),
+        // Each part of an album replies to the same message.
+        quotes: if continues_album(db, event, sender)? { Vec::new() } else { event.quotes.clone() },
+        thread_before: joins_thread.then(|| event.id.clone()),
+    };
+    Ok((wanted != Wanted::default()).then(|| wanted.into()))
+}
+
+/// An album has one caption, so in a group only one of its parts holds the mention.
+pub fn share_mentions(events: &mut [Event]) {
+    let album = |event: &Event| Some((event.album.clone()?, event.place.clone(), event.sender.id.clone()));
+    let addressed: Vec<_> = events.iter().filter(|event| event.addressed).filter_map(album).collect();
+    events.iter_mut().for_each(|event| event.addressed |= album(event).is_some_and(|it| addressed.contains(&it)));
+}
+
+/// Whether an earlier part of the event's album was for the bot.
+pub fn continues_album(db: &Db, event: &Event, sender: &Person) -> Result<bool> {
+    event.album.as_ref().map_or(Ok(false), |album| db.holds_album(sender, album))
+}
+
+pub async fn serve(gateway: Arc<Gateway>) {
+    let (server, shared) = (gateway.server.clone(), gateway.clone());
+    let find = move |db: &Db, _| Ok(db.entries_that_want(&server)?.into_iter().map(|id| (id, id)).collect());
+    let step = move |id| fetch(shared.clone(), id);
+    lanes::serve(&gateway.store, Topic::Inbox, find, step, gateway.stopping.cancelled()).await;
+}
+
+/// Waits until all has been fetched for a lane's next turn.
+pub async fn wait(gateway: &Gateway, lane: String) -> Result<Step> {
+    let ready = move |db: &Db| Ok(is_ready(&db.lane(&lane)?).then_some(Step::Worked));
+    gateway.stopping.run_until_cancelled(gateway.store.until(Topic::Progress, ready)).await.unwrap_or(Ok(Step::Idle))
+}
+
+pub fn is_ready(lane: &[Entry]) -> bool {
+    lane.first().is_none_or(|head| head.started.is_some()) || next_messages(lane).all(|said| said.wanted.is_none())
+}
+
+/// The words of the turn at the head of a lane, after what its messages quote.
+pub fn with_quotations(db: &Db, session: &Session, lane: &[Entry], words: &str) -> Result<String> {
+    if next_messages(lane).any(|said| said.brought.has_others_words) {
+        db.mark_heard_members(&session.id)?;
+    }
+    Ok(next_messages(lane).map(|said| said.brought.context.as_str()).chain([words]).collect())
+}
+
+/// The question of the turn at the head of a lane, with the pictures of its messages.
+pub fn with_pictures(lane: &[Entry], text: String) -> Message {
+    let pictures: Vec<PathBuf> = next_messages(lane).flat_map(|said| said.brought.pictures.clone()).collect();
+    Message::User { text, pictures }
+}
+
+/// The messages that make the next turn of a lane: the first, and the same sender's right behind it.
+pub fn next_messages(lane: &[Entry]) -> impl Iterator<Item = &Said> {
+    let sender = lane.first().and_then(Entry::said).map(|said| &said.sender);
+    lane.iter().map_while(move |entry| match &entry.work {
+        Work::Message(said) if Some(&said.sender) == sender => Some(said),
+        _ => None,
+    })
+}
+
+async fn fetch(gateway: Arc<Gateway>, id: i64) -> Result<Step> {
+    let shared = gateway.clone();
+    let look = move |db: &Db| {
+        let Some(said) = db.entry(id)?.and_then(|entry| entry.said().cloned()) else { return Ok(None) };
+        let Some(wanted) = said.wanted.clone() else { return Ok(None) };
+        let caller = sessions::caller(&shared, db, &Subject::Chat(said.clone()))?;
+        Ok(Some((db.address(&said.at)?, caller, said, wanted)))
+    };
+    let Some((address, caller, said, wanted)) = gateway.store.read(look).await? else { return Ok(Step::Idle) };
+    let carry = async {
+        match (gateway.link(&said.at.platform), caller) {
+            (Some(link), Some(caller)) => Porter::new(&gateway, link, &caller, &said).carry(&address, &wanted).await,
+            _ => Load::default(),
+        }
+    };
+    let gap = sleep(if said.album.is_some() { ALBUM_GAP } else { Duration::ZERO });
+    let (load, ()) = tokio::select! {
+        carried = Box::pin(futures_util::future::join(carry, gap)) => carried,
+        gone = gateway.store.until(Topic::Interruption, move |db| Ok((!db.is_open(id)?).then_some(()))) => {
+            return gone.map(|()| Step::Idle);
+        }
+    };
+    gateway.store.write(move |db| hand_over(db, id, &wanted, load)).await.map(|()| Step::Worked)
+}
+
+/// Makes the entry ready for its turn, or ends it if nothing is left to answer.
+fn hand_over(db: &Db, id: i64, wanted: &Wanted, load: Load) -> Result<()> {
+    let Some(mut entry) = db.entry(id)? else { return Ok(()) };
+    let Work::Message(said) = &mut entry.work else { return Ok(()) };
+    // The message was edited meanwhile.
+    if said.wanted.take().as_deref() != Some(wanted) {
+        return Ok(());
+    }
+    if !load.excuses.is_empty() {
+        inbox::notify(db, said, load.excuses.join("\n"))?;
+    }
+    if said.text.is_empty() && load.lines.is_empty() {
+        if load.brought.context.is_empty() || !wanted.attachments.is_empty() {
+            return db.finish_entry(id);
+        }
+        said.text = NO_COMMENT.into();
+    }
+    if let Some(spoken) = load.spoken.filter(|_| wanted.attachments.len() == 1)
+        && questions::take_clarification(db, said, &entry.lane, &spoken, None)?
+    {
+        return db.finish_entry(id);
+    }
+    *said.brought = load.brought;
+    said.brought.lines = [load.lines, load.losses].concat();
+    db.complete_entry(&entry)
+}

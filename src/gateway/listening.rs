@@ -1,0 +1,43 @@
+//! Keeps the last messages of the groups in `<PLATFORM>_LISTEN_CHATS` at hand, for when the bot is mentioned there.
+//!
+//! They count as members' words whoever wrote them, and their files are named but never fetched.
+
+use anyhow::Result;
+use hermes_adapter::{ChatKind, Event, Gesture, Media, Quote, text};
+
+use super::Gateway;
+use crate::{identity::Location, registry, secrets, store::Db};
+
+/// How many messages are kept of each chat and thread.
+pub const MAX_KEPT: usize = 50;
+const MAX_CHARS: usize = 1000;
+
+pub fn is_on(gateway: &Gateway, at: &Location) -> bool {
+    gateway.config.vars.list(&registry::variable(&at.platform, "LISTEN_CHATS")).contains(&at.place.chat.as_str())
+}
+
+/// Takes an event that is not meant for the bot. What is edited or recalled is changed or forgotten here too.
+pub fn note(gateway: &Gateway, db: &Db, event: &Event, at: &Location) -> Result<()> {
+    if event.chat_kind == ChatKind::Direct || !is_on(gateway, at) {
+        return Ok(());
+    }
+    let forwarded = event.quotes.iter().filter(|_| event.text.is_empty()).filter_map(|quote| match quote {
+        Quote::Given(excerpt) => Some(excerpt.text.as_str()),
+        Quote::Named(_) => None,
+    });
+    let files = event.attachments.iter().map(|attachment| match attachment.kind {
+        Media::Picture => "[a picture]",
+        Media::Voice => "[a voice note]",
+        Media::File => "[a file]",
+    });
+    let words = [event.text.as_str()].into_iter().chain(forwarded).chain(files).collect::<Vec<_>>().join(" ");
+    let words = text::preview(&secrets::redact(&words), MAX_CHARS);
+    match event.gesture {
+        Gesture::Recall => db.forget_listened(at, &event.id),
+        Gesture::Message | Gesture::Edit if !words.is_empty() => {
+            let name = text::preview(event.sender.name.as_deref().unwrap_or(event.sender.id.as_str()), 60);
+            db.listen(at, &event.id, &format!("\"{name}\": {words}"), MAX_KEPT)
+        }
+        _ => Ok(()),
+    }
+}

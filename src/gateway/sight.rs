@@ -1,0 +1,52 @@
+//! Lets a turn go on when the model refuses its pictures.
+//!
+//! They are replaced in history by a vision model's description or by a note, so that no later turn fails on them.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use tracing::warn;
+
+use super::turn::Turn;
+use crate::{
+    agent::{Agent, Ending},
+    media,
+    model::{self, Failure, Message},
+    store::Db,
+};
+
+const DESCRIBE: &str = "Describe this picture in full for somebody who cannot see it, and copy out any text in it.";
+const UNSEEN: &str = "[You cannot see this message's pictures. Say so if they matter.]";
+
+/// Like [`Agent::answer`], but a refusal that pictures may have caused is followed by one try without them.
+pub async fn answer(agent: &Agent<'_>, history: Vec<Message>, turn: &Arc<Turn>) -> Result<Ending> {
+    let shown: Vec<PathBuf> = model::shown_pictures(&history).into_iter().map(Into::into).collect();
+    let ending = agent.answer(history, turn).await?;
+    let Ending::Failed(error) = &ending else { return Ok(ending) };
+    if shown.is_empty() || !matches!(error.kind, Failure::Other | Failure::Filtered | Failure::TooLong) {
+        return Ok(ending);
+    }
+    warn!("{}: going on without pictures: {error}", turn.entry.lane);
+    let described = Box::pin(join_all(shown.into_iter().map(|picture| describe(turn, picture)))).await;
+    let replace = move |turn: &Turn, db: &Db| {
+        for (id, mut text, pictures) in db.questions_with_pictures(&turn.session.id)? {
+            let found: Vec<_> = described.iter().flatten().filter(|(picture, _)| pictures.contains(picture)).collect();
+            found.iter().for_each(|(_, description)| text.extend(["\n", description]));
+            if found.len() < pictures.len() {
+                text.extend(["\n", UNSEEN]);
+            }
+            db.replace_message(id, &Message::user(text))?;
+        }
+        db.history(&turn.session.id)
+    };
+    Box::pin(agent.answer(turn.step(replace).await?, turn)).await
+}
+
+async fn describe(turn: &Turn, picture: PathBuf) -> Option<(PathBuf, String)> {
+    let description = media::look(turn.gateway.senses.eyes.as_ref()?, &picture, DESCRIBE).await;
+    let description = description.inspect_err(|error| warn!("the vision model failed: {error:#}")).ok()?;
+    let name = picture.file_name()?.display();
+    let quoted = format!("Another model describes {name}:\n> {}", description.replace('\n', "\n> "));
+    (!description.is_empty()).then_some((picture, quoted))
+}

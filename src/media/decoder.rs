@@ -1,0 +1,74 @@
+//! Decodes a file from outside in a child process of this program, which has limits on its time and memory.
+
+use std::{
+    io::{Read, Write, stdin, stdout},
+    path::Path,
+    process::{ExitCode, Stdio},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail};
+use clap::ValueEnum;
+use hermes_adapter::text;
+use tokio::{fs::File, process::Command, sync::Semaphore, time::timeout};
+
+use super::{document, picture};
+
+const AT_ONCE: usize = 2;
+const PATIENCE: Duration = Duration::from_secs(60);
+/// 768 MiB and no core file. The limit on processor time ends a child whose parent was killed.
+const LIMITED: &str = r#"{ ulimit -d 786432; ulimit -t 60; ulimit -c 0; } 2>/dev/null; exec "$0" decode "$1""#;
+const UNKNOWN_KIND: u8 = 3;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Picture,
+    Document,
+}
+
+/// The file may be sound, but is of no kind that can be read here.
+#[derive(Debug, thiserror::Error)]
+#[error("it is of a kind that cannot be read here")]
+pub struct UnknownKind;
+
+pub struct Decoder(Semaphore);
+
+impl Default for Decoder {
+    fn default() -> Self {
+        Self(Semaphore::new(AT_ONCE))
+    }
+}
+
+impl Decoder {
+    pub(super) async fn run(&self, format: Format, file: &Path) -> Result<Vec<u8>> {
+        let _permit = self.0.acquire().await?;
+        let format = format.to_possible_value().context("the format has no name")?;
+        let mut child = Command::new("/bin/sh");
+        child.args(["-c", LIMITED]).arg(std::env::current_exe()?).arg(format.get_name());
+        child.env_clear().kill_on_drop(true).stdin(Stdio::from(File::open(file).await?.into_std().await));
+        let output = timeout(PATIENCE, child.output()).await.ok().context("reading it took too long")??;
+        match output.status.code() {
+            Some(0) => Ok(output.stdout),
+            Some(code) if code == i32::from(UNKNOWN_KIND) => Err(UnknownKind.into()),
+            _ => {
+                bail!("it is damaged or too complex: {}", text::preview(&String::from_utf8_lossy(&output.stderr), 200))
+            }
+        }
+    }
+}
+
+/// The child's side, from standard input to standard output.
+pub fn serve(format: Format) -> Result<ExitCode> {
+    let mut bytes = Vec::new();
+    stdin().read_to_end(&mut bytes)?;
+    let decoded = match format {
+        Format::Picture => picture::fit(bytes),
+        Format::Document => document::text(&bytes).map(String::into_bytes),
+    };
+    if decoded.as_ref().is_err_and(|error| error.is::<UnknownKind>()) {
+        return Ok(UNKNOWN_KIND.into());
+    }
+    stdout().write_all(&decoded?)?;
+    stdout().flush()?;
+    Ok(ExitCode::SUCCESS)
+}

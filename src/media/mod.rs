@@ -1,0 +1,81 @@
+//! Pictures, documents and recordings: where they are kept, and how they become something that a model can take.
+//!
+//! Invariant: no decoder runs in this process, so none can crash it, stall it or use up its memory.
+
+pub mod decoder;
+mod document;
+pub mod folder;
+mod office;
+mod picture;
+pub mod speech;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use decoder::{Decoder, Format};
+use speech::{Listener, Speaker};
+use tokio::sync::Semaphore;
+
+use crate::{
+    config::Config,
+    model::{Message, Model, ModelSettings, Request},
+    secrets,
+};
+
+/// The largest file that is taken in.
+pub const MAX_BYTES: usize = 20 << 20;
+/// This bounds the memory that files take on their way to the disk.
+const DOWNLOADS_AT_ONCE: usize = 8;
+
+pub struct Senses {
+    pub decoder: Decoder,
+    /// The model that looks at pictures for one that cannot.
+    pub eyes: Option<Model>,
+    pub listener: Option<Listener>,
+    pub speaker: Option<Speaker>,
+    pub downloads: Semaphore,
+}
+
+impl Senses {
+    pub fn new(config: &Config) -> Result<Self> {
+        Ok(Self {
+            decoder: Decoder::default(),
+            eyes: eyes(config).context("check `auxiliary.vision` in config.yaml")?,
+            listener: Listener::new(config)?,
+            speaker: Speaker::new(config)?,
+            downloads: Semaphore::new(DOWNLOADS_AT_ONCE),
+        })
+    }
+
+    /// A picture in a size and a format that every model takes, with the extension of that format.
+    pub async fn fit_picture(&self, original: &Path) -> Result<(Vec<u8>, &'static str)> {
+        let bytes = self.decoder.run(Format::Picture, original).await?;
+        let extension = if bytes.starts_with(picture::PNG) { "png" } else { "jpg" };
+        Ok((bytes, extension))
+    }
+
+    /// The text of a document, which is empty if it has none, like a scan.
+    pub async fn text_of(&self, document: &Path) -> Result<String> {
+        Ok(String::from_utf8(self.decoder.run(Format::Document, document).await?)?)
+    }
+}
+
+/// What `model` says of a picture that has been through [`Senses::fit_picture`].
+pub async fn look(model: &Model, picture: &Path, question: &str) -> Result<String> {
+    let messages = [Message::User { text: question.into(), pictures: vec![picture.into()] }];
+    Ok(model.complete(Request { system: "", tools: &[], messages: &messages }, &mut |_| {}).await?.text)
+}
+
+/// Without a provider or an address of its own, it is another model on the main one's server.
+fn eyes(config: &Config) -> Result<Option<Model>> {
+    let setting = |key: &str| config.yaml.text(&format!("auxiliary.vision.{key}"));
+    let Some(name) = setting("model")?.filter(|name| !name.trim().is_empty()) else { return Ok(None) };
+    let provider = setting("provider")?.filter(|name| !["", "auto", "main"].contains(&name.trim()));
+    let (base_url, api_key) = (setting("base_url")?.filter(|url| !url.is_empty()), setting("api_key")?);
+    api_key.iter().for_each(|key| secrets::register(key));
+    let server = match (&provider, &base_url) {
+        (None, None) => config.model.clone(),
+        _ => ModelSettings { provider, base_url, api_key, ..ModelSettings::default() },
+    };
+    Model::choose(&ModelSettings { name: Some(name), max_tokens: None, ..server }, &config.vars)
+}

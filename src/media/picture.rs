@@ -1,0 +1,155 @@
+//! Makes a PNG, JPEG, GIF or WebP into a picture that every model takes. It runs in the decoder's process.
+
+use std::{io::Cursor, ops::Range};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use exif::{In, Tag};
+use zune_jpeg::{
+    JpegDecoder,
+    zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions},
+};
+use zune_png::PngDecoder;
+
+use super::decoder::UnknownKind;
+
+pub const PNG: &[u8] = b"\x89PNG";
+/// Providers scale down to about this many pixels, or charge more for more.
+const MAX_PIXELS: usize = 1600 * 1600;
+/// This leaves a long screenshot legible.
+const MAX_SIDE: usize = 7680;
+const MAX_UNCHANGED_BYTES: usize = 1 << 20;
+const MAX_DECODED_PIXELS: usize = 120_000_000;
+const QUALITY: u8 = 85;
+
+/// Grey or red, green and blue, perhaps with opacity, at a byte each.
+struct Pixels {
+    width: usize,
+    height: usize,
+    bytes: Vec<u8>,
+}
+
+/// A small, upright PNG or JPEG stays as it is. Anything else becomes a JPEG.
+pub fn fit(file: Vec<u8>) -> Result<Vec<u8>> {
+    let (pixels, is_common) = match file.as_slice() {
+        [0x89, b'P', b'N', b'G', ..] => (png(&file)?, true),
+        [0xff, 0xd8, ..] => (jpeg(&file)?, true),
+        [b'G', b'I', b'F', b'8', ..] => (gif(&file)?, false),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => (webp(&file)?, false),
+        _ => bail!(UnknownKind),
+    };
+    let (width, height, orientation) = (pixels.width as f64, pixels.height as f64, orientation(&file));
+    let scale = (MAX_PIXELS as f64 / (width * height)).sqrt().min(MAX_SIDE as f64 / width.max(height)).min(1.0);
+    if is_common && scale == 1.0 && orientation == 1 && file.len() <= MAX_UNCHANGED_BYTES {
+        return Ok(file);
+    }
+    let [width, height] = [width, height].map(|side| ((side * scale) as usize).max(1));
+    let Pixels { width, height, bytes } = pixels.shrunk(width, height, orientation);
+    let mut fitted = Vec::new();
+    let encoder = jpeg_encoder::Encoder::new(&mut fitted, QUALITY);
+    encoder.encode(&bytes, width.try_into()?, height.try_into()?, jpeg_encoder::ColorType::Rgb)?;
+    Ok(fitted)
+}
+
+impl Pixels {
+    /// Turned as EXIF's `orientation` says, and on white. The size is that before turning.
+    fn shrunk(&self, width: usize, height: usize, orientation: u32) -> Self {
+        let is_turned = orientation >= 5;
+        let (across, down) = if is_turned { (height, width) } else { (width, height) };
+        let mut bytes = Vec::with_capacity(width * height * 3);
+        for (row, column) in (0..down).flat_map(|row| (0..across).map(move |column| (row, column))) {
+            let (x, y) = if is_turned { (row, column) } else { (column, row) };
+            let x = if matches!(orientation, 2 | 3 | 7 | 8) { width - 1 - x } else { x };
+            let y = if matches!(orientation, 3 | 4 | 6 | 7) { height - 1 - y } else { y };
+            let span = |at: usize, new: usize, old: usize| at * old / new..(at + 1) * old / new;
+            bytes.extend(self.mean(span(x, width, self.width), span(y, height, self.height)));
+        }
+        Self { width: across, height: down, bytes }
+    }
+
+    fn mean(&self, columns: Range<usize>, rows: Range<usize>) -> [u8; 3] {
+        let depth = self.bytes.len() / (self.width * self.height);
+        let (mut sums, count) = ([0; 3], columns.len() * rows.len());
+        for start in rows.map(|row| (row * self.width + columns.start) * depth) {
+            for pixel in self.bytes[start..start + columns.len() * depth].chunks_exact(depth) {
+                let opacity = if depth.is_multiple_of(2) { pixel[depth - 1] as usize } else { 255 };
+                for (channel, sum) in sums.iter_mut().enumerate() {
+                    *sum += pixel[if depth < 3 { 0 } else { channel }] as usize * opacity + 255 * (255 - opacity);
+                }
+            }
+        }
+        sums.map(|sum| (sum / (255 * count)) as u8)
+    }
+}
+
+fn orientation(file: &[u8]) -> u32 {
+    let exif = exif::Reader::new().read_from_container(&mut Cursor::new(file)).ok();
+    let stated = exif.and_then(|exif| exif.get_field(Tag::Orientation, In::PRIMARY)?.value.get_uint(0));
+    stated.filter(|number| (1..=8).contains(number)).unwrap_or(1)
+}
+
+/// Asks for the pixels only if the size that the header claims is sane.
+fn decode((width, height): (usize, usize), read: impl FnOnce() -> Result<Vec<u8>>) -> Result<Pixels> {
+    ensure!((1..=MAX_DECODED_PIXELS).contains(&width.saturating_mul(height)), "it has {width} by {height} pixels");
+    Ok(Pixels { width, height, bytes: read()? })
+}
+
+fn options() -> DecoderOptions {
+    DecoderOptions::default().set_max_width(1 << 16).set_max_height(1 << 16)
+}
+
+fn png(file: &[u8]) -> Result<Pixels> {
+    let mut decoder = PngDecoder::new_with_options(ZCursor::new(file), options().png_set_strip_to_8bit(true));
+    decoder.decode_headers().map_err(|error| anyhow!("{error:?}"))?;
+    let size = decoder.dimensions().context("it has no size")?;
+    decode(size, || decoder.decode_raw().map_err(|error| anyhow!("{error:?}")))
+}
+
+fn jpeg(file: &[u8]) -> Result<Pixels> {
+    let options = options().set_strict_mode(false).jpeg_set_out_colorspace(ColorSpace::RGB);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(file), options);
+    decoder.decode_headers().map_err(|error| anyhow!("{error:?}"))?;
+    let size = decoder.dimensions().context("it has no size")?;
+    decode(size, || decoder.decode().map_err(|error| anyhow!("{error:?}")))
+}
+
+/// The first frame.
+fn gif(file: &[u8]) -> Result<Pixels> {
+    let mut options = gif::DecodeOptions::new();
+    options.set_color_output(gif::ColorOutput::RGBA);
+    let mut decoder = options.read_info(file)?;
+    let frame = decoder.read_next_frame()?.context("it has no frame")?;
+    decode((frame.width.into(), frame.height.into()), || Ok(frame.buffer.to_vec()))
+}
+
+fn webp(file: &[u8]) -> Result<Pixels> {
+    let mut decoder = image_webp::WebPDecoder::new(Cursor::new(file))?;
+    let (width, height) = decoder.dimensions();
+    decode((width as usize, height as usize), || {
+        let mut bytes = vec![0; decoder.output_buffer_size().context("it is too large")?];
+        decoder.read_image(&mut bytes)?;
+        Ok(bytes)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_photo_is_turned_upright() {
+        let stored = Pixels { width: 3, height: 2, bytes: b"abcdef".into() };
+        let upright = ["abc def", "cba fed", "fed cba", "def abc", "ad be cf", "da eb fc", "fc eb da", "cf be ad"];
+        for (orientation, expected) in (1..).zip(upright) {
+            let turned = stored.shrunk(3, 2, orientation);
+            let row = |row: &[u8]| row.iter().step_by(3).map(|grey| *grey as char).collect::<String>();
+            assert_eq!(turned.bytes.chunks(turned.width * 3).map(row).collect::<Vec<_>>().join(" "), expected);
+        }
+    }
+
+    #[test]
+    fn what_is_transparent_becomes_white() {
+        let stored = Pixels { width: 2, height: 1, bytes: vec![0, 0, 0, 0, 255, 0, 0, 255] };
+        assert_eq!(stored.shrunk(2, 1, 1).bytes, [255, 255, 255, 255, 0, 0]);
+        assert_eq!(stored.shrunk(1, 1, 1).bytes, [255, 127, 127]);
+    }
+}

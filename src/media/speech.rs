@@ -1,0 +1,231 @@
+//! From speech to text and back, each by a server that imitates OpenAI's or by a command of the operator's.
+
+use std::{path::Path, process::Stdio, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use hermes_adapter::{
+    net::{self, Net},
+    text,
+};
+use process_wrap::tokio::{CommandWrap, ProcessSession};
+use reqwest::{RequestBuilder, multipart, redirect};
+use serde_json::{Value, json};
+use tokio::{fs, io::AsyncReadExt, sync::Semaphore, time::timeout};
+use url::Url;
+
+use super::MAX_BYTES;
+use crate::{config::Config, secrets};
+
+const PATIENCE: Duration = Duration::from_secs(300);
+/// A local model takes a core and much memory for each.
+const AT_ONCE: usize = 2;
+const MAX_TRANSCRIPT: usize = 1 << 20;
+/// The extensions that servers know recordings by, with what such a file holds at which offset.
+const SIGNATURES: [(&str, usize, &[u8]); 8] = [
+    ("ogg", 0, b"OggS"),
+    ("wav", 8, b"WAVE"),
+    ("m4a", 4, b"ftyp"),
+    ("webm", 0, b"\x1a\x45\xdf\xa3"),
+    ("flac", 0, b"fLaC"),
+    ("amr", 0, b"#!AMR"),
+    ("mp3", 0, b"ID3"),
+    ("mp3", 0, b"\xff"),
+];
+
+pub struct Listener {
+    engine: Engine,
+    language: Option<String>,
+}
+
+pub struct Speaker {
+    engine: Engine,
+    voice: String,
+    format: String,
+}
+
+struct Engine {
+    /// `stt` or `tts`, as in config.yaml.
+    section: &'static str,
+    way: Way,
+    permits: Semaphore,
+}
+
+enum Way {
+    Command(String),
+    Server(Box<Server>),
+}
+
+struct Server {
+    net: Net,
+    address: Url,
+    key: Option<String>,
+    model: String,
+}
+
+/// The extension that a recording's first bytes call for.
+pub fn extension(recording: &[u8]) -> &'static str {
+    let fits = |(_, at, mark): &&(_, usize, &[u8])| recording.get(*at..).is_some_and(|rest| rest.starts_with(mark));
+    SIGNATURES.iter().find(fits).map_or("ogg", |(extension, ..)| extension)
+}
+
+impl Listener {
+    pub fn new(config: &Config) -> Result<Option<Self>> {
+        let language = config.yaml.text("stt.language")?;
+        Ok(Engine::new(config, "stt", "whisper-1")?.map(|engine| Self { engine, language }))
+    }
+
+    pub async fn transcribe(&self, recording: &Path) -> Result<String> {
+        let heard = self.engine.within_limits(async {
+            let server = match &self.engine.way {
+                Way::Command(line) => return Ok(String::from_utf8(run(line, recording, None).await?)?),
+                Way::Server(server) => server,
+            };
+            let bytes = fs::read(recording).await?;
+            let name = format!("voice.{}", extension(&bytes));
+            let mut form = multipart::Form::new().text("model", server.model.clone());
+            if let Some(language) = &self.language {
+                form = form.text("language", language.clone());
+            }
+            let form = form.part("file", multipart::Part::bytes(bytes).file_name(name));
+            let answer = send(server.post("transcriptions")?.multipart(form), MAX_TRANSCRIPT).await?;
+            let answer: Value = serde_json::from_slice(&answer).context("the answer is not JSON")?;
+            Ok(answer["text"].as_str().context("the answer has no text")?.to_owned())
+        });
+        Ok(heard.await?.trim().to_owned())
+    }
+}
+
+impl Speaker {
+    pub fn new(config: &Config) -> Result<Option<Self>> {
+        let Some(engine) = Engine::new(config, "tts", "tts-1")? else { return Ok(None) };
+        let usual = if matches!(engine.way, Way::Command(_)) { "wav" } else { "opus" };
+        let voice = config.yaml.text("tts.voice")?.unwrap_or("alloy".into());
+        Ok(Some(Self { engine, voice, format: config.yaml.text("tts.format")?.unwrap_or(usual.into()) }))
+    }
+
+    pub async fn speak(&self, words: &str) -> Result<Vec<u8>> {
+        let spoken = async {
+            let recording = match &self.engine.way {
+                Way::Command(line) => {
+                    let folder = tempfile::tempdir()?;
+                    let [input, output] =
+                        ["text.txt", &format!("speech.{}", self.format)].map(|it| folder.path().join(it));
+                    fs::write(&input, words).await?;
+                    run(line, &input, Some(&output)).await?;
+                    let file = fs::File::open(&output).await.context("the command wrote no {output_path}")?;
+                    read(file, MAX_BYTES).await?
+                }
+                Way::Server(server) => {
+                    let body = json!({"model": server.model, "input": words, "voice": self.voice, "response_format": self.format});
+                    send(server.post("speech")?.json(&body), MAX_BYTES).await?
+                }
+            };
+            ensure!(!recording.is_empty(), "the recording is empty");
+            Ok(recording)
+        };
+        self.engine.within_limits(spoken).await
+    }
+}
+
+impl Engine {
+    fn new(config: &Config, section: &'static str, usual_model: &str) -> Result<Option<Self>> {
+        let setting = |key: &str| {
+            anyhow::Ok(config.yaml.text(&format!("{section}.{key}"))?.filter(|value| !value.trim().is_empty()))
+        };
+        let way = match (setting("command")?, setting("base_url")?) {
+            _ if config.yaml.get(&format!("{section}.enabled"))? == Some(false) => return Ok(None),
+            (None, None) => return Ok(None),
+            (Some(line), _) => {
+                ensure!(line.contains("{input_path}"), "`{section}.command` in config.yaml must hold {{input_path}}");
+                Way::Command(line)
+            }
+            (None, Some(address)) => {
+                let address = Url::parse(address.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+                let address = address.with_context(|| {
+                    format!(
+                        "`{section}.base_url` in config.yaml must be a whole address, such as https://example.com/v1"
+                    )
+                })?;
+                let (key, model) = (setting("api_key")?, setting("model")?.unwrap_or(usual_model.into()));
+                key.iter().for_each(|key| secrets::register(key));
+                Way::Server(Box::new(Server {
+                    net: Net::new(&config.vars, "HERMES_MODEL_PROXY")?,
+                    address,
+                    key,
+                    model,
+                }))
+            }
+        };
+        Ok(Some(Self { section, way, permits: Semaphore::new(AT_ONCE) }))
+    }
+
+    async fn within_limits<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let done = timeout(PATIENCE, async {
+            let _permit = self.permits.acquire().await?;
+            work.await
+        });
+        let done = done.await.ok().context("it took more than five minutes").flatten();
+        done.with_context(|| format!("check `{}` in config.yaml", self.section))
+    }
+}
+
+impl Server {
+    fn post(&self, path: &str) -> Result<RequestBuilder> {
+        let mut url = self.address.clone();
+        url.set_path(&format!("{}/audio/{path}", url.path().trim_end_matches('/')));
+        let request = self.net.http_builder()?.timeout(PATIENCE).redirect(redirect::Policy::none()).build()?.post(url);
+        Ok(self.key.iter().fold(request, RequestBuilder::bearer_auth))
+    }
+}
+
+async fn send(request: RequestBuilder, limit: usize) -> Result<Vec<u8>> {
+    let response = request.send().await.map_err(reqwest::Error::without_url)?;
+    let status = response.status();
+    if !status.is_success() {
+        let words = net::body(response).await.unwrap_or_default();
+        anyhow::bail!("HTTP {status}: {}", text::preview(&secrets::redact(&String::from_utf8_lossy(&words)), 200));
+    }
+    net::file(response, limit).await
+}
+
+/// Gives what the command prints. The paths reach the shell as arguments, and never as part of the line.
+async fn run(line: &str, input: &Path, output: Option<&Path>) -> Result<Vec<u8>> {
+    let mut line = line.to_owned();
+    for (name, argument) in [("{input_path}", r#""$1""#), ("{output_path}", r#""$2""#)] {
+        for written in [&format!("\"{name}\""), &format!("'{name}'"), name] {
+            line = line.replace(written, argument);
+        }
+    }
+    let complaints = tempfile::NamedTempFile::new()?;
+    let stderr = complaints.reopen()?;
+    let mut command = CommandWrap::with_new("sh", |command| {
+        command.args(["-c", &line, "sh"]).arg(input).args(output);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(stderr);
+    });
+    let mut child = Group(command.wrap(ProcessSession).spawn()?);
+    let printed = read(child.0.stdout().take().context("the command has no output")?, MAX_TRANSCRIPT).await?;
+    let status = child.0.wait().await?;
+    let complaints = read(fs::File::open(complaints.path()).await?, MAX_BYTES).await.unwrap_or_default();
+    ensure!(
+        status.success(),
+        "the command failed ({status}): {}",
+        text::tail(String::from_utf8_lossy(&complaints).trim(), 300)
+    );
+    Ok(printed)
+}
+
+/// Ends a command, with all that it started, when nobody waits for it any more.
+struct Group(Box<dyn process_wrap::tokio::ChildWrapper>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = self.0.start_kill();
+    }
+}
+
+async fn read(source: impl AsyncReadExt + Unpin, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(limit as u64 + 1).read_to_end(&mut bytes).await?;
+    ensure!(bytes.len() <= limit, "the command gave more than {} MiB", limit >> 20);
+    Ok(bytes)
+}

@@ -1,0 +1,91 @@
+//! What comes with a message: what is still to be fetched for it, what was brought, and what was only listened to.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use hermes_adapter::{Attachment, MessageId, Quote};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Db, Entry, Overheard, Server, SessionId, Topic,
+    columns::{Columns, Json, location},
+    inbox,
+};
+use crate::{
+    identity::{Location, Person, Role},
+    model::Message,
+};
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Wanted {
+    pub attachments: Vec<Attachment>,
+    pub quotes: Vec<Quote>,
+    /// The message itself, if it is the first for the bot in a thread that others began.
+    pub thread_before: Option<MessageId>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Brought {
+    /// Quotations and the openings of documents, which stand before the sender's words.
+    pub context: String,
+    /// The sender's files and voice notes, which stand after them.
+    pub lines: Vec<String>,
+    pub pictures: Vec<PathBuf>,
+    /// Whether the context holds words that are not the bot's own.
+    pub has_others_words: bool,
+}
+
+impl Db {
+    pub fn entry(&self, id: i64) -> Result<Option<Entry>> {
+        self.first("SELECT * FROM inbox WHERE id = ?", [id], inbox::entry)
+    }
+
+    pub fn entries_that_want(&self, server: &Server) -> Result<Vec<i64>> {
+        let sql = "SELECT id FROM inbox WHERE work ->> 'wanted' IS NOT NULL AND server = ?";
+        self.all(sql, [server.column()], |row| row.get(0))
+    }
+
+    /// Stores an entry for which all has been fetched.
+    pub fn complete_entry(&self, entry: &Entry) -> Result<()> {
+        self.touch(Topic::Progress);
+        self.run("UPDATE inbox SET work = ? WHERE id = ?", (Json(&entry.work), entry.id)).map(drop)
+    }
+
+    pub fn holds_album(&self, sender: &Person, album: &str) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM inbox WHERE work ->> 'album' = ? AND work -> 'sender' = json(?))";
+        self.one(sql, (album, Json(sender)), |row| row.get(0))
+    }
+
+    /// The id, the text and the pictures of each.
+    pub fn questions_with_pictures(&self, session: &SessionId) -> Result<Vec<(i64, String, Vec<PathBuf>)>> {
+        let sql = "SELECT id, message ->> 'text', message -> 'pictures' FROM messages
+                   WHERE session = ? AND is_active = 1 AND message -> 'pictures' IS NOT NULL";
+        self.all(sql, [&session.0], |row| Ok((row.get(0)?, row.get(1)?, row.json(2)?)))
+    }
+
+    pub fn replace_message(&self, id: i64, message: &Message) -> Result<()> {
+        self.run("UPDATE messages SET message = ? WHERE id = ?", (Json(message), id)).map(drop)
+    }
+
+    /// Lets the place's sessions overhear a message, once however often it comes, and keeps only the last `limit`.
+    pub fn listen(&self, at: &Location, message: &MessageId, text: &str, limit: usize) -> Result<()> {
+        let ((platform, chat, thread), source) = (location(at), source(message));
+        let sql = "UPDATE overheard SET text = ? WHERE platform = ? AND chat = ? AND source = ?";
+        if self.run(sql, (text, platform, chat, &source))? == 0 {
+            self.overhear(at, &Overheard { source, role: Role::Member, text: text.into() })?;
+        }
+        let sql = "DELETE FROM overheard WHERE id IN (SELECT id FROM overheard
+                   WHERE platform = ? AND chat = ? AND thread = ? AND source GLOB 'message *'
+                   ORDER BY id DESC LIMIT -1 OFFSET ?)";
+        self.run(sql, (platform, chat, thread, limit)).map(drop)
+    }
+
+    pub fn forget_listened(&self, at: &Location, message: &MessageId) -> Result<()> {
+        let sql = "DELETE FROM overheard WHERE platform = ? AND chat = ? AND source = ?";
+        self.run(sql, (&at.platform, at.place.chat.as_str(), source(message))).map(drop)
+    }
+}
+
+fn source(message: &MessageId) -> String {
+    format!("message {message}")
+}

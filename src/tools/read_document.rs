@@ -1,0 +1,46 @@
+//! `read_document`: a stretch of the text of a PDF, Word, Excel or text file.
+
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Action, Context, Tool, Toolset, attached::Attached, parse, web};
+
+const MAX_CHARS: usize = 20_000;
+
+pub const TOOL: Tool = Tool {
+    name: "read_document",
+    toolset: Toolset::Documents,
+    description: "Read a PDF, .docx, .xlsx or received text file, by its path or URL.",
+    parameters: || {
+        json!({
+            "type": "object",
+            "properties": {"path": {"type": "string"}, "offset": {"type": "integer"}},
+            "required": ["path"],
+        })
+    },
+    reads_only: true,
+    parse: parse::<Arguments>,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    path: String,
+    offset: Option<usize>,
+}
+
+#[async_trait]
+impl Action for Arguments {
+    async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        let text = cx.gateway.senses.text_of(Attached::find(&self.path, cx).await?.path()).await?;
+        let (offset, total) = (self.offset.unwrap_or(0), text.chars().count());
+        ensure!(total > 0, "it has no text; it may be a scan");
+        ensure!(offset < total, "it has only {total} characters; lower `offset`");
+        let mut shown = web::framed("From a file", &text.chars().skip(offset).take(MAX_CHARS).collect::<String>());
+        if offset + MAX_CHARS < total {
+            shown.push_str(&format!("\nIt has {total} characters. Go on with offset={}.", offset + MAX_CHARS));
+        }
+        Ok(shown)
+    }
+}

@@ -1,0 +1,40 @@
+//! `text_to_speech`: makes a recording, which the answer can then send as a voice note.
+
+use anyhow::{Context as _, Result, ensure};
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Action, Context, Tool, Toolset, parse};
+use crate::{
+    media::{folder, speech},
+    secrets,
+};
+
+const MAX_CHARS: usize = 4000;
+
+pub const TOOL: Tool = Tool {
+    name: "text_to_speech",
+    toolset: Toolset::Tts,
+    description: "Record plain text as speech, to answer by voice.",
+    parameters: || json!({"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}),
+    reads_only: false,
+    parse: parse::<Arguments>,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    text: String,
+}
+
+#[async_trait]
+impl Action for Arguments {
+    async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        let words = secrets::redact(self.text.trim());
+        ensure!((1..=MAX_CHARS).contains(&words.chars().count()), "give from 1 to {MAX_CHARS} characters in `text`");
+        let recording = cx.gateway.senses.speaker.as_ref().context("speech is not set up")?.speak(&words).await?;
+        let made = cx.gateway.toolbox.machine.files(cx.caller).join(folder::MADE);
+        let path = folder::save(made, &format!("speech.{}", speech::extension(&recording)), recording).await?;
+        Ok(format!("To send it, put this in your answer:\n[[audio_as_voice]]\nMEDIA:\"{}\"", path.display()))
+    }
+}

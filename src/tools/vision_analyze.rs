@@ -1,0 +1,44 @@
+//! `vision_analyze`: a question about a picture, put to the vision model or else to the main one.
+
+use anyhow::{Context as _, Result};
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Action, Context, Tool, Toolset, attached::Attached, parse};
+use crate::media;
+
+pub const TOOL: Tool = Tool {
+    name: "vision_analyze",
+    toolset: Toolset::Vision,
+    description: "Ask about a picture that you cannot see, by its path or URL.",
+    parameters: || {
+        json!({
+            "type": "object",
+            "properties": {"image_url": {"type": "string"}, "question": {"type": "string"}},
+            "required": ["image_url", "question"],
+        })
+    },
+    reads_only: true,
+    parse: parse::<Arguments>,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    image_url: String,
+    question: String,
+}
+
+#[async_trait]
+impl Action for Arguments {
+    async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        let (senses, original) = (&cx.gateway.senses, Attached::find(&self.image_url, cx).await?);
+        let fitted = senses.fit_picture(original.path()).await;
+        let (bytes, extension) = fitted.context("only PNG, JPEG, GIF and WebP can be seen")?;
+        let picture = tempfile::NamedTempFile::with_suffix(format!(".{extension}"))?;
+        tokio::fs::write(&picture, bytes).await?;
+        let model = senses.eyes.as_ref().unwrap_or(cx.gateway.model_in(cx.caller.origin.as_ref()));
+        let answer = media::look(model, picture.path(), &self.question);
+        answer.await.context("no model could look at it; an owner can name one as `auxiliary.vision.model`")
+    }
+}
