@@ -18,6 +18,7 @@ mod files;
 mod first_run;
 mod jobs;
 mod learning;
+mod media;
 mod memory;
 mod models;
 mod pipeline;
