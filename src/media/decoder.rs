@@ -2,7 +2,7 @@
 
 use std::{
     io::{Read, Write, stdin, stdout},
-    path::Path,
+    path::{Path, PathBuf},
     process::{ExitCode, Stdio},
     time::Duration,
 };
@@ -44,7 +44,7 @@ impl Decoder {
         let _permit = self.0.acquire().await?;
         let format = format.to_possible_value().context("the format has no name")?;
         let mut child = Command::new("/bin/sh");
-        child.args(["-c", LIMITED]).arg(std::env::current_exe()?).arg(format.get_name());
+        child.args(["-c", LIMITED]).arg(program()?).arg(format.get_name());
         child.env_clear().kill_on_drop(true).stdin(Stdio::from(File::open(file).await?.into_std().await));
         let output = timeout(PATIENCE, child.output()).await.ok().context("reading it took too long")??;
         match output.status.code() {
@@ -54,6 +54,15 @@ impl Decoder {
                 bail!("it is damaged or too complex: {}", text::preview(&String::from_utf8_lossy(&output.stderr), 200))
             }
         }
+    }
+}
+
+/// On Linux this still works after an upgrade has replaced the program's file.
+fn program() -> std::io::Result<PathBuf> {
+    if cfg!(target_os = "linux") {
+        Ok(format!("/proc/{}/exe", std::process::id()).into())
+    } else {
+        std::env::current_exe()
     }
 }
 

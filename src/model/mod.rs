@@ -17,7 +17,7 @@ use std::time::Duration;
 
 pub use chat_completions::transcript;
 use choice::Choice;
-pub use choice::ModelSettings;
+pub use choice::{ModelSettings, is_on_this_machine};
 use failure::Remedy;
 pub use failure::{Failure, ModelError};
 use hermes_adapter::Vars;
