@@ -1,6 +1,11 @@
 //! Discord: sessions and what they miss, threads that open, roles, and the command menu.
 
-use crate::world::{World, direct, fakes::discord::Discord, mention, service::Said};
+use crate::world::{
+    World, direct,
+    fakes::discord::Discord,
+    in_thread, mention,
+    service::{Change, Said},
+};
 
 async fn started() -> (Discord, World) {
     let discord = Discord::default();
@@ -109,4 +114,39 @@ async fn a_command_from_the_menu_runs_and_is_not_left_thinking() {
         // A finished message that only its sender sees.
         assert_eq!((callback["type"].as_u64(), callback["data"]["flags"].as_u64()), (Some(4), Some(64)));
     }
+}
+
+#[tokio::test]
+async fn a_quotation_that_is_only_named_is_looked_up_where_it_was_said() {
+    let (discord, world) = started().await;
+    discord.server().omits_replied = true;
+    let earlier = world.say(Said { mention: false, ..mention("bo", "磁盘 91%") });
+    world.ask(Said { quotes: Some(earlier.into()), ..mention("ada", "Q1") }).await;
+    assert!(world.model.last("Q1").transcript().contains("磁盘 91%"));
+}
+
+#[tokio::test]
+async fn a_threads_past_begins_with_the_message_in_its_channel() {
+    let (discord, world) = started().await;
+    let start = world.say(Said { mention: false, ..mention("bo", "磁盘 91%") });
+    discord.server().open_thread(&start, "disk");
+    let in_it = |said| Said { thread: Some("disk".into()), ..said };
+    world.say(in_it(Said { mention: false, ..mention("bo", "又涨了") }));
+    world.ask(in_it(mention("ada", "Q1"))).await;
+    let transcript = world.model.last("Q1").transcript();
+    assert!(transcript.find("磁盘 91%").unwrap() < transcript.find("又涨了").unwrap(), "{transcript}");
+}
+
+#[tokio::test]
+async fn a_waiting_message_in_a_thread_can_be_deleted() {
+    let (_, world) = started().await;
+    world.model.hold("Q1");
+    world.say(in_thread("ada", "Q1"));
+    world.model.asked("Q1").await;
+    let deleted = world.say(in_thread("ada", "Q2"));
+    world.say(Said { change: Some(Change::Recall(deleted.number)), ..in_thread("ada", "") });
+    world.logs("was recalled").await;
+    world.model.release();
+    world.ask(in_thread("ada", "Q3")).await;
+    assert_eq!(world.answers("team"), [1, 3]);
 }

@@ -2,7 +2,16 @@
 
 use serde_json::json;
 
-use crate::world::{World, fakes::telegram::Telegram, mention, service::Said};
+use crate::{
+    rich::PNG,
+    world::{
+        World,
+        fakes::telegram::Telegram,
+        in_thread, mention,
+        model::Reply,
+        service::{Media, Said},
+    },
+};
 
 const RIVAL: &str = "Conflict: terminated by other getUpdates request; make sure that only one bot instance is running";
 const WEBHOOK: &str = "Conflict: can't use getUpdates method while webhook is active";
@@ -80,4 +89,16 @@ async fn a_command_runs_only_if_it_names_no_other_bot() {
     world.tell(in_group("/whoami@Desk_Bot"), "owner").await;
     assert_eq!(world.posts("team").len(), 1);
     assert!(world.model.calls("").is_empty());
+}
+
+#[tokio::test]
+async fn a_picture_that_is_refused_as_a_photo_reaches_its_topic_as_a_file() {
+    let telegram = Telegram::default();
+    telegram.server().refuses_photos = true;
+    let world = World::started(telegram).await;
+    std::fs::write(world.workdir().join("tall.png"), PNG).unwrap();
+    world.model.script(|_| Reply::text("A1\nMEDIA:~/work/tall.png"));
+    let asked = world.say(in_thread("ada", "Q1"));
+    let post = world.until("the file", |state| state.posts.iter().find(|post| post.file.is_some()).cloned()).await;
+    assert_eq!((post.file.unwrap().kind, post.thread), (Media::File, asked.thread));
 }

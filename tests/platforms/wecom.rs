@@ -4,6 +4,7 @@ use crate::world::{
     World,
     fakes::wecom::WeCom,
     mention,
+    model::Reply,
     service::{Post, Said},
 };
 
@@ -76,4 +77,30 @@ async fn a_displaced_gateway_says_why_and_does_not_fight_back() {
     assert!(line.contains("another program") && line.contains("trying again in 300"), "{line}");
     world.until("the link to close", |state| state.open_links.is_empty().then_some(())).await;
     assert_eq!(world.read(|state| state.links_opened), 1);
+}
+
+#[tokio::test]
+async fn a_large_file_arrives_whole_from_its_chunks() {
+    let world = World::started(WeCom::default()).await;
+    let bytes: Vec<u8> = (0..1_200_000_u32).map(|index| (index % 251) as u8).collect();
+    std::fs::write(world.workdir().join("dump.bin"), &bytes).unwrap();
+    world.model.script(|_| Reply::text("A1\nMEDIA:~/work/dump.bin"));
+    world.say("Q1");
+    let file = world.until("the file", |state| state.posts.iter().find_map(|post| post.file.clone())).await;
+    assert!(file.bytes == bytes);
+}
+
+#[tokio::test]
+async fn an_answer_whose_stream_has_expired_is_pushed_whole() {
+    let wecom = WeCom::default();
+    let mut world = World::on(wecom.clone()).await;
+    world.start_streaming().await;
+    let model = world.model.dictate();
+    world.say("Q1");
+    model.write("开头。\n\n");
+    assert!(world.shows("ada", "开头").await.is_open);
+    wecom.expire_handles();
+    model.finish("A1");
+    let answer = world.shows("ada", "A1").await;
+    assert!(was_pushed(&answer) && answer.text.contains("开头"), "{answer:?}");
 }

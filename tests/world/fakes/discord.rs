@@ -193,6 +193,11 @@ fn greet(site: &Site, greeting: &Value) -> Result<(Link, Vec<Value>), Message> {
 }
 
 impl Server {
+    /// As a person does, on a message in a group.
+    pub fn open_thread(&mut self, start: &Said, name: &str) {
+        self.threads.push(Thread { id: start.number << MESSAGE_SHIFT, group: start.chat().into(), name: name.into() });
+    }
+
     fn dispatch(&mut self, kind: &str, data: Value) -> Option<Value> {
         let session = self.session.as_mut()?;
         session.push(json!({"op": 0, "s": session.len() + 1, "t": kind, "d": data}));
