@@ -201,6 +201,9 @@ impl<'a> Porter<'a> {
         };
         let name = match attachment.kind {
             Media::Voice => format!("voice.{}", speech::extension(&bytes)),
+            Media::File if attachment.name.is_none() => {
+                name_of(&Attachment { name: self.link.adapter.name_of(attachment).await, ..attachment.clone() })
+            }
             _ => name_of(attachment),
         };
         folder::save(self.folder.clone(), &name, bytes).await
