@@ -232,6 +232,18 @@ async fn a_members_words_gain_no_standing_approval_by_way_of_a_job() {
 }
 
 #[tokio::test]
+async fn a_job_that_is_sent_to_another_chat_is_not_shown_what_it_told_the_first() {
+    let world = World::on(Feishu::default()).await;
+    world.model.script(|_| Reply::text("The payroll is late."));
+    world.job("news", "every 1d", "Q1", &["--previous"]).await;
+    for (chat, is_shown) in [("ada", false), ("ada", true), ("team", false)] {
+        world.cli(&["cron", "edit", "news", "--deliver", &world.target(chat)]).await;
+        world.cli(&["cron", "run", "news"]).await;
+        assert_eq!(world.model.last("Q1").transcript().contains("payroll"), is_shown, "{chat}");
+    }
+}
+
+#[tokio::test]
 async fn a_job_follows_the_skills_that_it_names() {
     let world = World::on(Feishu::default()).await;
     world.write("skills/digest/SKILL.md", "---\nname: digest\ndescription: A digest\n---\nUse three bullets.\n");

@@ -66,6 +66,16 @@ async fn clock_changes_move_no_job_and_double_none_whether_the_zone_is_named_or_
 }
 
 #[tokio::test]
+async fn a_skipped_run_that_is_promised_again_takes_place() {
+    let mut world = at("2027-03-01T08:00+08:00").await;
+    world.job("call", "today 09:00", "Q1", &[]).await;
+    world.cli(&["cron", "skip", "call"]).await;
+    assert!(world.cli(&["cron", "edit", "call", "--schedule", "09:00"]).await.contains("Next run: 2027-03-01T09:00"));
+    tick(&mut world, "2027-03-01T09:00+08:00").await;
+    assert_eq!(world.answers("ada"), [1]);
+}
+
+#[tokio::test]
 async fn weekdays_are_numbered_as_in_cron() {
     let world = at("2027-03-06T12:00+08:00").await;
     for (schedule, day) in [("0 9 * * 1-5", "08"), ("0 9 * * 0", "07"), ("0 9 * * 7", "07")] {

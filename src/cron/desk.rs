@@ -168,6 +168,7 @@ impl<'a> Desk<'a> {
     }
 
     pub(super) fn start_afresh(self, job: &mut Job) -> Result<()> {
+        self.db.forget_skips(&job.id)?;
         job.runs_left = job.runs_left.filter(|runs| *runs > 0);
         job.state = State::Due(job.first_run(&self.config.jobs).context("that schedule never comes round")?);
         Ok(())

@@ -106,7 +106,10 @@ impl Draft {
             (job.prompt, job.is_swayed) = (prompt, desk.caller.is_swayed);
         }
         if let Some(list) = given(self.deliver) {
-            job.targets = Targets::parse(&list, desk)?;
+            // What was reported to one chat is not for another.
+            if std::mem::replace(&mut job.targets, Targets::parse(&list, desk)?) != job.targets {
+                desk.db.set_last_result(&job.id, None)?;
+            }
         }
         if let Some(name) = self.script {
             job.script = given(Some(name)).map(|name| script::named(&name, desk)).transpose()?;

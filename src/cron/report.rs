@@ -37,7 +37,7 @@ pub fn deliver(gateway: &Gateway, db: &Db, run: &Run, role: Role, parcel: &Parce
     if parcel.is_empty() || (!is_own_words && asks_for_silence(result)) {
         return close(gateway, db, run, &Outcome::Silent);
     }
-    db.set_last_result(&run.job.id, &text::clip(result, MAX_REMEMBERED_CHARS))?;
+    db.set_last_result(&run.job.id, Some(&text::clip(result, MAX_REMEMBERED_CHARS)))?;
     let (mut parcel, language) = (parcel.clone(), gateway.language(Some(run.job.language)));
     parcel.text = presented(gateway, run, result);
     let letter = |to| Letter { pushed_by: Some(role), run: Some(run.id), ..Letter::new(to, String::new(), language) };

@@ -18,7 +18,7 @@ use crate::{
 const MAX_SUGGESTED: usize = 10;
 const NOT_FOR_MEMBERS: &str = "only an owner can send to another chat; leave the target out, and it goes to this one";
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Targets(Vec<Target>);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -59,7 +59,7 @@ impl Db {
         Ok(self.first("SELECT last_result FROM jobs WHERE id = ?", [job], |row| row.get(0))?.flatten())
     }
 
-    pub fn set_last_result(&self, job: &str, result: &str) -> Result<()> {
+    pub fn set_last_result(&self, job: &str, result: Option<&str>) -> Result<()> {
         self.run("UPDATE jobs SET last_result = ? WHERE id = ?", (result, job)).map(drop)
     }
 
@@ -80,6 +80,12 @@ impl Db {
     pub fn record_run(&self, job: &str, due_at: Timestamp, outcome: &Outcome) -> Result<()> {
         let sql = "INSERT OR IGNORE INTO runs (job, due_at, outcome) VALUES (?, ?, ?)";
         self.run(sql, (job, due_at.as_millisecond(), Json(outcome))).map(drop)
+    }
+
+    /// Takes back the skipping of runs that are still ahead.
+    pub fn forget_skips(&self, job: &str) -> Result<()> {
+        let sql = "DELETE FROM runs WHERE job = ? AND due_at > ? AND outcome = ?";
+        self.run(sql, (job, now(), Json(&Outcome::Skipped))).map(drop)
     }
 
     /// Nothing if the job has been removed.
