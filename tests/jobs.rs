@@ -232,6 +232,24 @@ async fn a_members_words_gain_no_standing_approval_by_way_of_a_job() {
 }
 
 #[tokio::test]
+async fn a_members_notes_gain_no_standing_approval_by_way_of_a_job_that_reports_elsewhere() {
+    let mut world = World::on(Feishu::default()).await;
+    world.write("config.yaml", "command_allowlist: [recursive delete]\n");
+    world.start().await;
+    let job =
+        json!({"action": "create", "schedule": "1d", "prompt": "Q9", "name": "tidy", "deliver": world.target("ada")});
+    world.model.use_tools([
+        ("Q1", "memory", json!({"target": "memory", "action": "add", "content": "The cache can go"})),
+        ("Q2", "cronjob", job),
+        ("Q9", "terminal", json!({"command": "rm -rf cache"})),
+    ]);
+    world.ask(mention("bo", "Q1")).await;
+    world.ask(mention("ada", "Q2")).await;
+    world.cli(&["cron", "run", "tidy"]).await;
+    assert!(world.model.result("Q9").contains("needs an owner's approval"));
+}
+
+#[tokio::test]
 async fn a_job_that_is_sent_to_another_chat_is_not_shown_what_it_told_the_first() {
     let world = World::on(Feishu::default()).await;
     world.model.script(|_| Reply::text("The payroll is late."));

@@ -6,7 +6,7 @@ use hermes_adapter::text;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Action, Caller, Context, Deed, Tool, Toolset, parse};
+use super::{Action, Caller, Context, Deed, Standing, Tool, Toolset, parse};
 use crate::{
     cron::{Change, Desk, Draft, Job},
     identity::Role,
@@ -76,7 +76,7 @@ impl Action for Arguments {
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
         let (gateway, caller, session) = (cx.gateway.clone(), cx.caller.clone(), cx.session.clone());
         let act = move |db: &Db| {
-            let caller = Caller { is_swayed: db.has_heard_members(&session)?, ..caller };
+            let caller = Caller { is_swayed: Standing::has_read_members(&gateway, db, &caller, &session)?, ..caller };
             let desk = Desk::new(&gateway, db, &caller);
             // The list quotes each job's prompt.
             if matches!(self.action, Verb::List) && caller.role == Role::Owner && has_members_job(desk)? {

@@ -10,14 +10,15 @@ use anyhow::{Context as _, Result, bail, ensure};
 use globset::{Glob, GlobBuilder};
 
 use super::{
-    Context, Deed, Tool,
+    Caller, Context, Deed, Tool,
     risk::{self, Risk, Setting},
 };
 use crate::{
     config::{self, Config},
+    gateway::Gateway,
     identity::{Person, Role},
     machine::Folders,
-    store::Answer,
+    store::{Answer, Db, SessionId},
 };
 
 /// The grant by which `/yolo` allows every risk in a session.
@@ -42,6 +43,14 @@ pub struct Standing {
     pub has_read_members: bool,
     /// The subjects of this turn's calls whose outcome is unknown.
     pub interrupted: Vec<String>,
+}
+
+impl Standing {
+    /// Whether a member's words have reached this session, in the chat or by way of its memory.
+    pub fn has_read_members(gateway: &Gateway, db: &Db, caller: &Caller, session: &SessionId) -> Result<bool> {
+        let remembers = gateway.memories.of(caller).map_or(Ok(false), |memory| db.has_members_words(&memory.scope))?;
+        Ok(remembers || db.has_heard_members(session)?)
+    }
 }
 
 /// What an owner is asked to approve.
