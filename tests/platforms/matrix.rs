@@ -8,7 +8,7 @@ use crate::world::{
     World, direct,
     fakes::matrix::{Homeserver, Matrix},
     mention,
-    service::{PATIENCE, Said},
+    service::{Change, PATIENCE, Said},
 };
 
 /// A world in which the bot has no direct chat with these people yet. Nothing is started.
@@ -82,6 +82,16 @@ async fn a_message_without_a_key_is_reported_and_the_room_is_told_once() {
     world.tell("!status", "could not be decrypted").await;
     assert_eq!(world.text("ada").matches("I cannot decrypt").count(), 1);
     assert!(world.model.calls("").is_empty());
+}
+
+#[tokio::test]
+async fn an_edit_counts_only_from_the_author() {
+    let world = World::started(Matrix::default()).await;
+    let original = world.say(Said { mention: false, ..mention("ada", "Q1") });
+    let edit = |user, text| Said { change: Some(Change::Edit(original.number)), ..mention(user, text) };
+    world.say(edit("bo", "Q2"));
+    world.ask(edit("ada", "Q3")).await;
+    assert_eq!(world.answers("team"), [3]);
 }
 
 #[tokio::test]

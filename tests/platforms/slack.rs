@@ -1,10 +1,13 @@
 //! What is particular to Slack.
 
-use crate::world::{
-    World, direct,
-    fakes::slack::Slack,
-    mention,
-    service::{Said, State},
+use crate::{
+    rich::{PNG, with_file},
+    world::{
+        World, direct,
+        fakes::slack::Slack,
+        mention,
+        service::{Media, Said, State},
+    },
 };
 
 /// What ada says in a thread of `team`, without a mention.
@@ -112,6 +115,35 @@ async fn a_missing_scope_is_named_with_where_to_add_it() {
     let world = World::started(Slack::without_scope("chat:write")).await;
     world.say("Q1");
     assert!(world.logs("could not deliver").await.contains("lacks the scope chat:write;"));
+}
+
+#[tokio::test]
+async fn the_page_to_sign_in_is_not_taken_for_a_file() {
+    let world = World::started(Slack::without_scope("files:read")).await;
+    world.ask(with_file("Q1".into(), Media::Picture, "dot.png", PNG)).await;
+    world.logs_times("lacks the scope files:read;", 2).await;
+    assert!(!world.model.last("Q1").0.to_string().contains("data:image"));
+}
+
+#[tokio::test]
+async fn a_long_thread_gives_its_start_and_its_end_once() {
+    let world = World::started(Slack::default()).await;
+    let thread = Slack::thread_under(&world.say(Said { mention: false, ..mention("bo", "the start") }));
+    for number in 1..=8 {
+        world.say(in_thread(&thread, &format!("reply {number}.")));
+    }
+    world.ask(Said { mention: true, ..in_thread(&thread, "Q1") }).await;
+    let transcript = world.model.last("Q1").transcript();
+    assert_eq!(["the start", "reply 8.", "Q1"].map(|text| transcript.matches(text).count()), [1; 3], "{transcript}");
+}
+
+#[tokio::test]
+async fn a_file_reaches_a_target_that_names_a_person() {
+    let world = World::started(Slack::default()).await;
+    std::fs::write(world.workdir().join("chart.png"), PNG).unwrap();
+    world.cli(&["send", "--to", "slack:UADA", "MEDIA:~/work/chart.png"]).await;
+    let file = world.until("the file", |state| state.posts.iter().find(|post| post.chat == "ada")?.file.clone()).await;
+    assert_eq!(file.bytes, PNG);
 }
 
 #[tokio::test]
