@@ -25,6 +25,7 @@ use crate::{
 
 /// What a turn is about.
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "nearly every subject is a chat")]
 pub enum Subject {
     Chat(Said),
     Job(Box<Run>),
