@@ -20,9 +20,6 @@ pub async fn look_up(api: &Api, message: &MessageId) -> Result<Vec<Excerpt>, Fai
 
 pub async fn read_thread(api: &Api, at: &Address, before: &MessageId, limit: usize) -> Result<Vec<Excerpt>, Failure> {
     let (Some(thread), Some(root)) = (&at.place.thread, &at.handle) else { return Ok(Vec::new()) };
-    if root == before.as_str() {
-        return Ok(Vec::new());
-    }
     let query = [
         ("container_id_type", "thread"),
         ("container_id", thread.as_str()),
@@ -36,6 +33,8 @@ pub async fn read_thread(api: &Api, at: &Address, before: &MessageId, limit: usi
     }
     let start = match items.iter().position(|item| item.message_id.as_str() == root) {
         Some(position) => Some(items.remove(position)),
+        // An event that names no root is its own handle.
+        None if root == before.as_str() => None,
         None => get(api, root).await?.into_iter().find(|item| item.message_id.as_str() == root),
     };
     let latest = items.into_iter().filter(Item::is_shown).take(limit.saturating_sub(start.iter().len()));
