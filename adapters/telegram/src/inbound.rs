@@ -266,7 +266,7 @@ mod tests {
         for (fields, text, unreadable) in [
             (json!({"sticker": sticker}), "(a sticker: 👍)", None),
             (json!({"location": {"latitude": 31.2, "longitude": 121.5}}), "(a location: 31.2, 121.5)", None),
-            (json!({"dice": {"emoji": "🎲", "value": 3}}), "", Some(Unreadable::Attachment)),
+            (json!({"contact": {"phone_number": "1", "first_name": "Bo"}}), "", Some(Unreadable::Attachment)),
         ] {
             let event = heard(fields).unwrap();
             assert_eq!((event.text.as_str(), event.unreadable), (text, unreadable));
