@@ -6,55 +6,31 @@ use crate::world::{
     service::{Fault, Feature, Post, Said},
 };
 
-/// Makes a test of each promise for one platform.
-macro_rules! suite {
-    ($platform:ident, $fake:ident) => {
-        suite!(@each $platform, $fake:
-            a_direct_chat_keeps_its_own_history
-            a_stranger_reaches_no_model_and_the_log_says_how_to_let_them_in
-            a_group_is_answered_only_when_it_mentions_the_bot
-            a_command_runs_behind_a_mention
-            each_thread_is_answered_in_its_own_session
-            a_message_delivered_again_is_answered_once
-            what_was_said_while_the_gateway_was_off_is_answered_in_order
-            a_turn_that_is_killed_is_answered_after_the_restart
-            a_long_answer_arrives_whole_and_in_order_through_rate_limits
-            a_lost_response_shows_once_or_says_that_it_may_repeat
-            refused_markup_arrives_as_plain_text
-            a_message_that_can_never_be_sent_holds_up_nothing
-            the_models_text_notifies_nobody
-            a_sign_shows_while_the_bot_works
-            a_cut_link_is_made_again
-            a_dead_link_is_noticed
-            a_platform_that_refuses_connections_is_tried_until_it_is_back
-            a_wrong_secret_names_its_variable
-            another_bot_is_ignored
-            an_approval_can_be_pressed_or_typed
-            a_job_reaches_the_home_chat_after_a_restart
-            a_reminder_in_a_group_notifies_whoever_asked_for_it
-            a_script_can_send_while_no_gateway_runs
-        );
-    };
-    (@each $platform:ident, $fake:ident: $($promise:ident)*) => {
-        mod $platform {
-            use crate::world::{World, fakes::$platform::$fake};
-            $(
-                #[tokio::test]
-                async fn $promise() {
-                    super::$promise(World::on($fake::default()).await).await;
-                }
-            )*
-        }
-    };
+on_every_platform! {
+    a_direct_chat_keeps_its_own_history
+    a_stranger_reaches_no_model_and_the_log_says_how_to_let_them_in
+    a_group_is_answered_only_when_it_mentions_the_bot
+    a_command_runs_behind_a_mention
+    each_thread_is_answered_in_its_own_session
+    a_message_delivered_again_is_answered_once
+    what_was_said_while_the_gateway_was_off_is_answered_in_order
+    a_turn_that_is_killed_is_answered_after_the_restart
+    a_long_answer_arrives_whole_and_in_order_through_rate_limits
+    a_lost_response_shows_once_or_says_that_it_may_repeat
+    refused_markup_arrives_as_plain_text
+    a_message_that_can_never_be_sent_holds_up_nothing
+    the_models_text_notifies_nobody
+    a_sign_shows_while_the_bot_works
+    a_cut_link_is_made_again
+    a_dead_link_is_noticed
+    a_platform_that_refuses_connections_is_tried_until_it_is_back
+    a_wrong_secret_names_its_variable
+    another_bot_is_ignored
+    an_approval_can_be_pressed_or_typed
+    a_job_reaches_the_home_chat_after_a_restart
+    a_reminder_in_a_group_notifies_whoever_asked_for_it
+    a_script_can_send_while_no_gateway_runs
 }
-
-suite!(feishu, Feishu);
-suite!(telegram, Telegram);
-suite!(discord, Discord);
-suite!(slack, Slack);
-suite!(matrix, Matrix);
-suite!(dingtalk, DingTalk);
-suite!(wecom, WeCom);
 
 /// Ends the test on a platform that lacks the feature, and else starts the gateway.
 macro_rules! start_if {

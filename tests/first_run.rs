@@ -32,7 +32,7 @@ impl Terminal {
 
     fn shows(&mut self, text: &str) {
         let found = self.session.expect(text).unwrap_or_else(|error| panic!("`{text}` after {}: {error}", self.shown));
-        self.shown += &String::from_utf8_lossy(found.as_bytes());
+        self.shown.push_str(&String::from_utf8_lossy(found.as_bytes()));
     }
 
     /// Types a line when the question shows. In a menu, that picks the choice which holds it.

@@ -3,6 +3,30 @@
 // clippy.toml exempts only test functions, and not the world that they run in.
 #![allow(clippy::unwrap_used)]
 
+/// Makes a test of each promise, which is a function of a world, on each platform.
+macro_rules! on_every_platform {
+    ($($promise:ident)*) => {
+        on_every_platform!(feishu::Feishu: $($promise)*);
+        on_every_platform!(telegram::Telegram: $($promise)*);
+        on_every_platform!(discord::Discord: $($promise)*);
+        on_every_platform!(slack::Slack: $($promise)*);
+        on_every_platform!(matrix::Matrix: $($promise)*);
+        on_every_platform!(dingtalk::DingTalk: $($promise)*);
+        on_every_platform!(wecom::WeCom: $($promise)*);
+    };
+    ($platform:ident::$fake:ident: $($promise:ident)*) => {
+        mod $platform {
+            use crate::world::{World, fakes::$platform::$fake};
+            $(
+                #[tokio::test]
+                async fn $promise() {
+                    super::$promise(World::on($fake::default()).await).await;
+                }
+            )*
+        }
+    };
+}
+
 mod access;
 mod adapters;
 mod approvals;
@@ -18,6 +42,7 @@ mod files;
 mod first_run;
 mod jobs;
 mod learning;
+mod manual;
 mod media;
 mod memory;
 mod models;

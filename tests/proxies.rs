@@ -8,66 +8,35 @@ use crate::world::{
 /// How the model's variables start. Once hidden it counts as remote, and shows that the general proxy is in force.
 const MODEL: &str = "OPENAI_";
 
-/// How a platform's events arrive.
-#[derive(Clone, Copy, PartialEq)]
-enum Link {
-    WebSocket,
-    LongPoll,
+on_every_platform! {
+    calls_and_sockets_go_through_an_http_proxy
+    calls_and_sockets_go_through_a_socks_proxy
+    a_platforms_own_proxy_wins
+    a_platforms_proxy_can_be_switched_off
+    no_proxy_holds_for_calls_and_sockets
 }
 
-/// Makes a test of each promise for one platform.
-macro_rules! suite {
-    ($platform:ident, $fake:ident, $link:ident) => {
-        suite!(@each $platform, $fake, $link:
-            calls_and_sockets_go_through_an_http_proxy
-            calls_and_sockets_go_through_a_socks_proxy
-            a_platforms_own_proxy_wins
-            a_platforms_proxy_can_be_switched_off
-            no_proxy_holds_for_calls_and_sockets
-        );
-    };
-    (@each $platform:ident, $fake:ident, $link:ident: $($promise:ident)*) => {
-        mod $platform {
-            use crate::world::{World, fakes::$platform::$fake};
-            $(
-                #[tokio::test]
-                async fn $promise() {
-                    super::$promise(World::on($fake::default()).await, super::Link::$link).await;
-                }
-            )*
-        }
-    };
-}
-
-suite!(feishu, Feishu, WebSocket);
-suite!(telegram, Telegram, LongPoll);
-suite!(discord, Discord, WebSocket);
-suite!(slack, Slack, WebSocket);
-suite!(matrix, Matrix, LongPoll);
-suite!(dingtalk, DingTalk, WebSocket);
-suite!(wecom, WeCom, WebSocket);
-
-async fn calls_and_sockets_go_through_an_http_proxy(mut world: World, link: Link) {
+async fn calls_and_sockets_go_through_an_http_proxy(mut world: World) {
     let proxy = proxy_in(&mut world, "HTTP_PROXY", Kind::Http).await;
-    is_answered_through(&proxy, &mut world, link).await;
+    is_answered_through(&proxy, &mut world).await;
 }
 
-async fn calls_and_sockets_go_through_a_socks_proxy(mut world: World, link: Link) {
+async fn calls_and_sockets_go_through_a_socks_proxy(mut world: World) {
     let proxy = proxy_in(&mut world, "ALL_PROXY", Kind::Socks).await;
-    is_answered_through(&proxy, &mut world, link).await;
+    is_answered_through(&proxy, &mut world).await;
 }
 
-async fn a_platforms_own_proxy_wins(mut world: World, link: Link) {
+async fn a_platforms_own_proxy_wins(mut world: World) {
     let general = proxy_in(&mut world, "all_proxy", Kind::Http).await;
     hide(&mut world, MODEL);
     let variable = world.variable("PROXY");
     let own = proxy_in(&mut world, &variable, Kind::Socks).await;
-    is_answered_through(&own, &mut world, link).await;
+    is_answered_through(&own, &mut world).await;
     assert!(!general.reached(&world.origin) && general.reached(&world.model.origin));
     assert!(!own.reached(&world.model.origin));
 }
 
-async fn a_platforms_proxy_can_be_switched_off(mut world: World, _: Link) {
+async fn a_platforms_proxy_can_be_switched_off(mut world: World) {
     let proxy = proxy_in(&mut world, "ALL_PROXY", Kind::Http).await;
     world.set(&world.variable("PROXY"), "off");
     hide(&mut world, MODEL);
@@ -76,7 +45,7 @@ async fn a_platforms_proxy_can_be_switched_off(mut world: World, _: Link) {
     assert!(!proxy.reached(&world.origin) && proxy.reached(&world.model.origin));
 }
 
-async fn no_proxy_holds_for_calls_and_sockets(mut world: World, _: Link) {
+async fn no_proxy_holds_for_calls_and_sockets(mut world: World) {
     let proxy = proxy_in(&mut world, "ALL_PROXY", Kind::Socks).await;
     world.set("NO_PROXY", ".example.com, 127.0.0.0/8");
     hide(&mut world, MODEL);
@@ -93,7 +62,7 @@ async fn telegram_takes_the_proxy_while_feishu_and_a_local_model_go_direct() {
     let feishu = world.add(Feishu::default()).await;
     let proxy = proxy_in(&mut world, "ALL_PROXY", Kind::Socks).await;
     world.set("FEISHU_PROXY", "off");
-    is_answered_through(&proxy, &mut world, Link::LongPoll).await;
+    is_answered_through(&proxy, &mut world).await;
     feishu.ask("Q2").await;
     assert!(!proxy.reached(&feishu.origin) && !proxy.reached(&world.model.origin));
 }
@@ -104,13 +73,13 @@ async fn proxy_in(world: &mut World, variable: &str, kind: Kind) -> Proxy {
     proxy
 }
 
-async fn is_answered_through(proxy: &Proxy, world: &mut World, link: Link) {
+async fn is_answered_through(proxy: &Proxy, world: &mut World) {
     hide(world, &world.variable(""));
     world.start().await;
     world.ask("Q1").await;
     assert!(proxy.reached(&world.origin));
     // A platform hands out its socket's address itself, so hiding proves nothing about that.
-    assert_eq!(proxy.carried_a_websocket(), link == Link::WebSocket);
+    assert_eq!(proxy.carried_a_websocket(), !["telegram", "matrix"].contains(&world.fake.name()));
 }
 
 /// Gives the server that these variables point to a name that only a proxy can find.

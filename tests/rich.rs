@@ -13,50 +13,20 @@ use crate::world::{
     service::{Change, Fault, Feature, File, Media, Post, Said},
 };
 
-/// Makes a test of each promise for one platform.
-macro_rules! suite {
-    ($platform:ident, $fake:ident) => {
-        suite!(@each $platform, $fake:
-            an_answer_shows_while_it_is_written_and_ends_as_one_copy
-            the_last_change_waits_out_a_rate_limit
-            a_draft_that_cannot_be_finished_gives_way_to_a_whole_answer
-            a_turn_that_is_killed_finishes_its_draft
-            a_picture_reaches_the_model
-            a_document_is_saved_under_a_safe_name
-            a_voice_note_is_heard_or_its_sender_is_told
-            a_quotation_reaches_the_model
-            a_thread_is_read_on_the_first_mention
-            a_waiting_message_can_be_changed_or_recalled
-            files_are_sent_back
-            any_markdown_cut_at_any_point_fits_and_loses_no_word
-        );
-    };
-    (@each $platform:ident, $fake:ident: $($promise:ident)*) => {
-        mod $platform {
-            use crate::world::{World, fakes::$platform::$fake};
-            $(
-                #[tokio::test]
-                async fn $promise() {
-                    super::$promise(World::on($fake::default()).await).await;
-                }
-            )*
-        }
-    };
+on_every_platform! {
+    an_answer_shows_while_it_is_written_and_ends_as_one_copy
+    the_last_change_waits_out_a_rate_limit
+    a_draft_that_cannot_be_finished_gives_way_to_a_whole_answer
+    a_turn_that_is_killed_finishes_its_draft
+    a_picture_reaches_the_model
+    a_document_is_saved_under_a_safe_name
+    a_voice_note_is_heard_or_its_sender_is_told
+    a_quotation_reaches_the_model
+    a_thread_is_read_on_the_first_mention
+    a_waiting_message_can_be_changed_or_recalled
+    files_are_sent_back
+    any_markdown_cut_at_any_point_fits_and_loses_no_word
 }
-
-suite!(feishu, Feishu);
-
-suite!(telegram, Telegram);
-
-suite!(discord, Discord);
-
-suite!(slack, Slack);
-
-suite!(matrix, Matrix);
-
-suite!(dingtalk, DingTalk);
-
-suite!(wecom, WeCom);
 
 /// One red pixel.
 pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x02\0\0\0\x90wS\xde\0\0\0\x0cIDATx\x9cc\xf8\xcf\xc0\0\0\x03\x01\x01\0\xc9\xfe\x92\xef\0\0\0\0IEND\xaeB`\x82";
@@ -197,7 +167,7 @@ async fn files_are_sent_back(mut world: World) {
     let mut answer = "A1".to_owned();
     for (_, name, bytes) in files {
         std::fs::write(world.workdir().join(name), bytes).unwrap();
-        answer += &format!("\nMEDIA:\"~/work/{name}\"");
+        answer.push_str(&format!("\nMEDIA:\"~/work/{name}\""));
     }
     world.model.script(move |_| Reply::text(&answer));
     world.start().await;

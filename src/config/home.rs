@@ -114,7 +114,7 @@ pub fn read_opened(file: File, path: &Path) -> Result<String> {
     ensure!(bytes.len() as u64 <= MAX_TEXT_FILE, "{} is larger than {} MiB", path.display(), MAX_TEXT_FILE >> 20);
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!is_malformed, "{} is not UTF-8 text; save it as UTF-8", path.display());
-    Ok(text.replace("\r\n", "\n"))
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Writes the whole file or none of it, readable by its owner alone. A symbolic link stays one.

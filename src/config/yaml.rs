@@ -31,7 +31,12 @@ impl Yaml {
 
     /// The value of a dotted key, which may also stand under `gateway:`.
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        let read = |value| T::deserialize(value).map_err(|error| anyhow!("`{key}` in config.yaml: {error}"));
+        // A number or a truth value may stand in quotes, or have come from `${NAME}`.
+        let unquoted = |value: &Value| serde_json::from_str(&value.as_str()?.to_lowercase()).ok();
+        let read = |value| {
+            T::deserialize(value)
+                .or_else(|error| unquoted(value).with_context(|| format!("`{key}` in config.yaml: {error}")))
+        };
         self.find(key).map(read).transpose()
     }
 
@@ -124,6 +129,17 @@ fn as_text(value: &Value) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_means_the_same_with_quoted_values_and_any_line_ends() {
+        for text in ["n: 60\nb: true", "n: '60'\rb: \"True\"\r", "\u{feff}n: \"60\" # s\r\nb: on\r\n"] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, text).unwrap();
+            let yaml = Yaml::load(file.path(), &Vars::default()).unwrap();
+            assert_eq!((yaml.get("n").unwrap(), yaml.get("b").unwrap()), (Some(60), Some(true)), "{text}");
+            assert_eq!(read_text(file.path()).unwrap().unwrap().lines().count(), 2);
+        }
+    }
 
     #[test]
     fn a_list_is_set_in_any_layout_and_comments_stay() {

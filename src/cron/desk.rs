@@ -159,7 +159,7 @@ impl<'a> Desk<'a> {
 
     /// The rights with which the job would run now.
     pub fn creators_role(self, job: &Job) -> Result<Option<Role>> {
-        self.access.role(self.db, &job.creator, &[])
+        self.access.role_in(self.db, job.origin.as_ref(), &job.creator, &[])
     }
 
     /// The chat in which the caller is, unless that is a terminal.

@@ -1,6 +1,7 @@
 //! The way in: decides what becomes of each event, within the transaction that stores it.
 //!
-//! Invariant: when `accept` returns, every event is on disk or was dropped on purpose. Nothing of a stranger's is stored.
+//! Invariant: when `accept` returns, every event is on disk or was dropped on purpose. Nothing of a stranger's is
+//! stored, except as context in a group where the bot listens.
 
 use std::sync::{Arc, PoisonError};
 

@@ -121,7 +121,7 @@ async fn an_event_that_got_its_200_survives_a_kill() {
 async fn a_body_is_taken_up_to_one_mebibyte() {
     let webhook = Webhook::start(&[WITH_TOKEN]).await;
     let body = challenge(TOKEN).to_string();
-    let padded = |size: usize| body.clone() + &" ".repeat(size - body.len());
+    let padded = |size: usize| format!("{body}{}", " ".repeat(size - body.len()));
     assert_eq!(webhook.post(padded((1 << 20) + 1), None).await.0, 413);
     assert_eq!(webhook.post(padded(1 << 20), None).await.0, 200);
 }

@@ -177,7 +177,7 @@ impl World {
         let (mut lines, log) = (BufReader::new(gateway.stderr.take().unwrap()).lines(), self.log.clone());
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
-                log.send_modify(|log| *log += &(line + "\n"));
+                log.send_modify(|log| log.extend([&line, "\n"]));
             }
         });
         self.gateway = Some(gateway);

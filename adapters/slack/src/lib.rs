@@ -56,7 +56,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     // A workspace may make 50 changes a minute.
     drafts: Some(Drafts { interval: Duration::from_millis(1500), are_metered: false }),
     // Slack takes a gigabyte, but an upload is held in memory.
-    max_upload: 100 << 20,
+    max_upload: 50 << 20,
     bang_commands: true,
     sends_need_connection: false,
 };

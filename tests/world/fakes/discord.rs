@@ -253,7 +253,7 @@ impl Server {
         let attachments = Vec::from_iter(said.file.as_ref().map(|file| self.attachment(said.number, file)));
         let mut message = json!({
             "id": (said.number << MESSAGE_SHIFT).to_string(), "channel_id": self.channel_of(said).to_string(),
-            "type": 0, "author": user(user_id(said.user), said.user), "content": mark + &said.text,
+            "type": 0, "author": user(user_id(said.user), said.user), "content": mark + said.text.as_str(),
             "mentions": mentions, "mention_roles": roles, "mention_everyone": false, "attachments": attachments, "embeds": [],
             "timestamp": "2026-01-01T00:00:00Z", "tts": false, "pinned": false,
             "edited_timestamp": said.change.map(|_| "2026-01-01T00:01:00Z"),

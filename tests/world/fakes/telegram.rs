@@ -349,7 +349,7 @@ fn read_html(source: &str) -> Result<(String, Vec<String>), &'static str> {
             _ => return Err("unsupported or crossed tag"),
         }
         linked.extend(PEOPLE.into_iter().filter(|user| tag.contains(&format!("tg://user?id={}\"", id_of(user)))));
-        text += &unescape(rest);
+        text.push_str(&unescape(rest));
         outside_code += if open.contains(&"code") || open.contains(&"pre") { " " } else { rest };
     }
     let pings = pings(&outside_code).into_iter().chain(linked.into_iter().map(String::from)).collect();
