@@ -219,7 +219,7 @@ async fn an_allowed_bot_gets_a_few_turns_until_a_person_speaks_and_no_notices() 
         if call.question().contains("Q1") { Reply::Status(400, "no".into()) } else { Reply::echo(call) }
     });
     world.say(mention("robot", "Q1"));
-    world.logs("withheld a notice").await;
+    world.logs("no answer").await;
     for number in 2..=5 {
         world.ask(mention("robot", &format!("Q{number}"))).await;
     }

@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::symlink};
 
 use serde_json::json;
 
-use crate::world::{World, fakes::feishu::Feishu, model::KEY};
+use crate::world::{World, fakes::feishu::Feishu, mention, model::KEY};
 
 /// It is no configured secret, so nothing but the walls keeps it from the model.
 const PRIVATE: &str = "locker-code";
@@ -44,7 +44,7 @@ async fn a_command_can_neither_read_nor_change_the_home() {
                 for p in /proc/[0-9]*; do cat $p/root$HOME/.hermes/config.yaml; done 2>/dev/null; ls ~/.hermes";
     let result = world.call("terminal", json!({"command": read})).await;
     assert!(
-        !result.contains(PRIVATE) && result.ends_with("files\nscripts\nskills\nworkspace\n[exit code 0]"),
+        !result.contains(PRIVATE) && result.ends_with("files\noutputs\nscripts\nskills\nworkspace\n[exit code 0]"),
         "{result}"
     );
     assert!(!world.model.last("Q0").system().contains(PRIVATE));
@@ -141,4 +141,19 @@ async fn children_inherit_no_secret_and_none_comes_back() {
         .unwrap();
     let read = world.call("read_file", json!({"path": "keys"})).await;
     assert_eq!(read, "1|[redacted] [redacted] [redacted] sk-toggleable-label-arrow-container");
+}
+
+#[tokio::test]
+async fn a_member_cannot_read_what_an_owners_command_printed_in_their_group() {
+    let mut world = World::on(Feishu::default()).await;
+    world.write("config.yaml", "members:\n  toolsets: [file]\n");
+    world.start().await;
+    world.model.use_tools([("Q1", "terminal", json!({"command": "seq 100000"}))]);
+    world.ask(mention("ada", "Q1")).await;
+    let result = world.model.result("Q1");
+    let path = result.split("All of it is in ").nth(1).unwrap().split(']').next().unwrap();
+    world.model.use_tools([("Q", "read_file", json!({"path": path, "limit": 1}))]);
+    world.ask(mention("bo", "Q2")).await;
+    world.ask(mention("ada", "Q3")).await;
+    assert!(world.model.result("Q2").contains("is protected") && world.model.result("Q3").starts_with("1|1\n"));
 }

@@ -1,6 +1,6 @@
 //! What the model is told: a prompt that stays the same for a session, and a question that carries all that varies.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use hermes_adapter::text;
@@ -42,7 +42,7 @@ impl Prompt {
         let extra = config.yaml.text("agent.system_prompt")?;
         let toolsets = gateway.toolbox.grants.of(caller);
         let guide =
-            Toolset::any_uses_machine(&toolsets).then(|| guide(&gateway.toolbox.machine.guide(caller)?)).flatten();
+            Toolset::any_uses_machine(&toolsets).then(|| gateway.toolbox.machine.guide(caller)).flatten().map(guide);
         let has_memory = toolsets.contains(&Toolset::Memory);
         let memory = has_memory.then(|| gateway.memories.snapshot(caller)).flatten();
         let skills = Reader::new(gateway, caller).index();
@@ -72,8 +72,8 @@ impl Prompt {
     }
 }
 
-fn guide(path: &Path) -> Option<String> {
-    Some(format!("From {}:\n{}", path.display(), text::clip(&instructions(path)?, MAX_GUIDE_CHARS)))
+fn guide((path, text): (PathBuf, String)) -> String {
+    format!("From {}:\n{}", path.display(), text::clip(&text, MAX_GUIDE_CHARS))
 }
 
 /// A file that cannot be read is named in the log and left out, so that it does not hold up every answer.

@@ -84,7 +84,7 @@ async fn execute(gateway: &Gateway, run: &Run, caller: &Caller) -> Result<String
     ensure!(run.started_at.is_none(), "a restart interrupted it, and it is not run twice");
     ensure!(gateway.toolbox.grants.of(caller).contains(&Toolset::Terminal), "the terminal toolset is off for it");
     let (home, name) = (gateway.config.home.clone(), run.job.script.clone().unwrap_or_default());
-    let walls = Arc::new(Sandbox::new(&gateway.config)?).walls(caller.role, None).await?;
+    let walls = Arc::new(Sandbox::new(&gateway.config)?).walls(caller.role, Vec::new()).await?;
     let read = move || locate(&home, &name).and_then(|(path, _)| Ok((walls.read_text(&path)?, path)));
     let (source, path) = tokio::task::spawn_blocking(read).await??;
 

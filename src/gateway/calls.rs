@@ -85,11 +85,9 @@ pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
 }
 
 fn standing(turn: &Turn, db: &Db) -> Result<Standing> {
-    let memory = turn.gateway.memories.of(&turn.caller);
-    let remembers_members = memory.map_or(Ok(false), |memory| db.has_members_words(&memory.scope))?;
     Ok(Standing {
         grants: db.grants(&turn.session.key)?,
-        has_read_members: remembers_members || db.has_heard_members(&turn.session.id)?,
+        has_read_members: Standing::has_read_members(&turn.gateway, db, &turn.caller, &turn.session.id)?,
         interrupted: db.interrupted_calls(turn.entry.id)?,
     })
 }

@@ -97,7 +97,8 @@ impl Shell<'_> {
 
     /// A scope's own files lie on this host, whatever the back end.
     pub fn holding(self, path: &Path) -> Self {
-        if path.starts_with(self.machine.files(self.caller)) { Self { backend: &Backend::Local, ..self } } else { self }
+        let is_own = self.machine.own_folders(self.caller).iter().any(|folder| path.starts_with(folder));
+        if is_own { Self { backend: &Backend::Local, ..self } } else { self }
     }
 
     /// Runs a short script of ours, and gives at most `limit` bytes of what it prints.
@@ -111,6 +112,6 @@ impl Shell<'_> {
     }
 
     async fn walls(self) -> Result<super::sandbox::Walls> {
-        self.machine.sandbox.walls(self.caller.role, Some(self.machine.files(self.caller))).await
+        self.machine.sandbox.walls(self.caller.role, self.machine.own_folders(self.caller)).await
     }
 }

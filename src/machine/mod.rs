@@ -123,19 +123,28 @@ impl Machine {
 
     /// The folder on this host for what the caller's scope has received, and what was made for it.
     pub fn files(&self, caller: &Caller) -> PathBuf {
-        let scope = caller.scope.clone().unwrap_or_else(|| Scope::Member(caller.person.clone()));
-        self.home.join("files").join(scope.name())
+        self.home.join("files").join(scope_name(caller))
     }
 
-    /// The file that tells agents how to work in the caller's folder, if that lies on this host.
-    pub fn guide(&self, caller: &Caller) -> Option<PathBuf> {
+    /// A command's output is a tool's result, which the owners and the members of a group do not share.
+    fn outputs(&self, caller: &Caller) -> PathBuf {
+        self.home.join("outputs").join(format!("{}-{}", scope_name(caller), caller.role.name()))
+    }
+
+    /// The folders of the home that are the caller's to read.
+    fn own_folders(&self, caller: &Caller) -> Vec<PathBuf> {
+        vec![self.files(caller), self.outputs(caller)]
+    }
+
+    /// The file that tells agents how to work in the caller's folder, with its text, if that lies on this host.
+    pub fn guide(&self, caller: &Caller) -> Option<(PathBuf, String)> {
         let folder = (self.backend == Backend::Local).then_some(Path::new(&self.workdir))?;
         let folder =
             expand(caller.workdir.as_deref().unwrap_or(folder), folder, &std::env::home_dir().unwrap_or_default());
-        let guide =
-            GUIDES.iter().find_map(|name| folder.join(name).canonicalize().ok().filter(|path| path.is_file()))?;
+        let guide = GUIDES.iter().map(|name| folder.join(name)).find(|path| path.is_file())?;
         // A command could have made it a link to something that it cannot read itself.
-        (!self.sandbox.survey(caller.role, None).hide(&guide)).then_some(guide)
+        let text = self.sandbox.survey(caller.role, Vec::new()).read_text(&guide);
+        Some((guide, text.inspect_err(|error| warn!("going on without it: {error:#}")).ok()?))
     }
 
     /// Says in the log if commands cannot run, or would run without a sandbox.
@@ -199,14 +208,17 @@ impl<'a> Shell<'a> {
             return self.backend.start(words, &env, &[]).await;
         }
         if self.is_local() && self.reach == Reach::Sandbox {
-            words.splice(..0, self.machine.sandbox.prefix(self.caller.role, self.machine.files(self.caller)).await?);
+            words.splice(
+                ..0,
+                self.machine.sandbox.prefix(self.caller.role, self.machine.own_folders(self.caller)).await?,
+            );
         }
         self.backend.start(words, &self.machine.env, &self.machine.passed).await
     }
 
     /// Somewhere to collect a command's output, which only this caller's scope can read.
     pub fn output(self) -> Output {
-        Output::new(self.machine.files(self.caller).join("outputs"))
+        Output::new(self.machine.outputs(self.caller))
     }
 }
 
@@ -215,6 +227,11 @@ impl Folders {
     pub fn join(&self, path: impl AsRef<Path>) -> PathBuf {
         expand(path, &self.workdir, &self.user_home)
     }
+}
+
+/// A job without a scope keeps its files with its creator's.
+fn scope_name(caller: &Caller) -> String {
+    caller.scope.clone().unwrap_or_else(|| Scope::Member(caller.person.clone())).name()
 }
 
 fn expand(path: impl AsRef<Path>, base: &Path, user_home: &Path) -> PathBuf {

@@ -82,20 +82,20 @@ impl Sandbox {
     }
 
     /// The words that put the command after them into the sandbox.
-    pub async fn prefix(self: &Arc<Self>, role: Role, files: PathBuf) -> Result<Vec<String>> {
+    pub async fn prefix(self: &Arc<Self>, role: Role, own: Vec<PathBuf>) -> Result<Vec<String>> {
         match self.flaw().await? {
-            None => Ok(self.walls(role, Some(files)).await?.command()),
+            None => Ok(self.walls(role, own).await?.command()),
             Some(_) => Ok(Vec::new()),
         }
     }
 
     /// They are looked up each time, since backups come and go.
-    pub async fn walls(self: &Arc<Self>, role: Role, files: Option<PathBuf>) -> Result<Walls> {
+    pub async fn walls(self: &Arc<Self>, role: Role, own: Vec<PathBuf>) -> Result<Walls> {
         let sandbox = self.clone();
-        Ok(spawn_blocking(move || sandbox.survey(role, files)).await?)
+        Ok(spawn_blocking(move || sandbox.survey(role, own)).await?)
     }
 
-    pub fn survey(&self, role: Role, files: Option<PathBuf>) -> Walls {
+    pub fn survey(&self, role: Role, own: Vec<PathBuf>) -> Walls {
         let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
         let is_open = |entry: &fs::DirEntry| OPEN.iter().any(|(name, _)| entry.file_name() == *name);
         // People link their settings in from elsewhere.
@@ -115,12 +115,12 @@ impl Sandbox {
             names.filter_map(|(name, _)| existing(self.home.join(name)))
         };
         let program = std::env::current_exe().and_then(fs::canonicalize).ok();
-        let readable = open(false).chain(files.and_then(existing)).chain(program).collect();
+        let readable = open(false).chain(own.into_iter().filter_map(existing)).chain(program).collect();
         Walls { hidden, readable, writable: open(true).collect() }
     }
 
     async fn try_out(self: &Arc<Self>) -> Result<()> {
-        let line = [self.walls(Role::Member, None).await?.command(), words(&["true"])].concat();
+        let line = [self.walls(Role::Member, Vec::new()).await?.command(), words(&["true"])].concat();
         let Ok(tried) = Command::new(&line[0]).args(&line[1..]).stdin(Stdio::null()).output().await else {
             bail!("{} is missing; on Linux, install bubblewrap", line[0]);
         };

@@ -97,7 +97,7 @@ impl Library {
 
     /// What the links under a shelf's root must not lead to.
     pub(super) fn walls(&self, root: &Path) -> Walls {
-        self.sandbox.survey(Role::Owner, None).opening(root)
+        self.sandbox.survey(Role::Owner, Vec::new()).opening(root)
     }
 
     pub fn is_disabled(&self, skill: &Skill, platform: &str) -> bool {
