@@ -7,12 +7,11 @@ use crate::{
     world::{
         World, direct,
         fakes::feishu::Feishu,
-        model::{Call, Reply},
+        model::{Call, REVIEW, Reply},
         service::Said,
     },
 };
 
-const REVIEW: &str = "[Review.";
 type Step = (&'static str, Value);
 
 /// On each marker, the model makes these calls one after another and then answers.

@@ -151,7 +151,7 @@ mod tests {
             edit_list(file.path(), "a.b", |_| vec!["one".into(), "two".into()])
                 .unwrap_or_else(|error| panic!("{text}: {error:#}"));
             let yaml = Yaml::load(file.path(), &Vars::default()).unwrap();
-            assert_eq!(yaml.text("a.b").unwrap().as_deref(), Some("one,two"), "{text}");
+            assert_eq!(yaml.get::<Vec<String>>("a.b").unwrap().unwrap(), ["one", "two"], "{text}");
             assert_eq!(std::fs::read_to_string(&file).unwrap().contains("# mine"), text.contains("# mine"), "{text}");
         }
     }

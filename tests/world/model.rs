@@ -25,6 +25,8 @@ use tokio::{
 use super::service::PATIENCE;
 
 pub const KEY: &str = "sk-test-0123456789abcdef";
+/// How the question of a review in the background starts.
+pub const REVIEW: &str = "[Review.";
 const EVENT_STREAM: [(&str, &str); 1] = [("content-type", "text/event-stream")];
 
 #[derive(Clone)]
@@ -118,10 +120,13 @@ impl Model {
         *self.shared.script.lock().unwrap() = Box::new(script);
     }
 
-    /// The next requests get these replies, and later ones the usual answer.
+    /// The next requests get these replies, and later ones the usual answer. A review, which can come at any time, takes none.
     pub fn replies(&self, replies: impl IntoIterator<Item = Reply>) {
         let mut replies = Vec::from_iter(replies).into_iter();
-        self.script(move |call| replies.next().unwrap_or_else(|| Reply::echo(call)));
+        self.script(move |call| {
+            let next = (!call.question().starts_with(REVIEW)).then(|| replies.next());
+            next.flatten().unwrap_or_else(|| Reply::echo(call))
+        });
     }
 
     /// The next request is answered with what is sent to this, as it is sent, until it is dropped.
