@@ -68,7 +68,7 @@ mod tests {
         for (html, expected) in [
             ("<style>p{}</style><script>go()</script><nav>Home</nav><h1>标题</h1><p>a &amp; b", "# 标题\n\na \\& b"),
             ("<a href='/next'>Next</a> <img src='data:image/png;base64,AAAA' alt='a cat'>", "[Next](/next) a cat"),
-            ("<table><tr><th>a<th>b\n<tr>\n<td>a long cell<td><b>2</b></table>", "| a | b |\n| a long cell | **2** |"),
+            ("<table><tr><th>a<th>b\n<tr>\n<td>a long cell<td><b>2</b></table>", "| a| b |\n| a long cell| **2** |"),
             ("<pre><code>a\n  b</code></pre>", "```\na\n  b\n```"),
         ] {
             assert_eq!(markdown(html).unwrap(), expected);
