@@ -183,6 +183,7 @@ fn the_skill_on_configuring_names_only_settings_that_the_manual_has() {
     let text = include_str!("../templates/skills/hermes/configure-hermes/SKILL.md");
     let manual = concat!(
         include_str!("../docs/settings.md"),
+        include_str!("../docs/chats.md"),
         include_str!("../docs/models.md"),
         include_str!("../docs/security.md")
     );
