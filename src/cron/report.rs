@@ -41,14 +41,14 @@ pub fn deliver(gateway: &Gateway, db: &Db, run: &Run, role: Role, parcel: &Parce
     let (mut parcel, language) = (parcel.clone(), gateway.language(Some(run.job.language)));
     parcel.text = presented(gateway, run, result);
     let letter = |to| Letter { pushed_by: Some(role), run: Some(run.id), ..Letter::new(to, String::new(), language) };
+    let is_reminder = is_own_words || run.job.schedule.once().is_some();
+    let name = db.profile(&run.job.creator)?.name.unwrap_or_default();
     for chat in run.job.targets.resolve(run.job.origin.as_ref(), &gateway.homes) {
         match chat {
             Ok(to) => {
-                let is_reminder = is_own_words || run.job.schedule.once().is_some();
                 let is_where_asked =
                     run.job.origin.as_ref() == Some(&to) && db.address(&to)?.kind == Some(ChatKind::Group);
-                let name = db.profile(&run.job.creator)?.name.unwrap_or_default();
-                let mention = (is_reminder && is_where_asked).then(|| (run.job.creator.id.clone(), name));
+                let mention = (is_reminder && is_where_asked).then(|| (run.job.creator.id.clone(), name.clone()));
                 db.post_all(parcel.letters(Letter { mention, ..letter(to) }))?;
             }
             Err(homeless) => {

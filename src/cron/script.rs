@@ -19,7 +19,7 @@ use crate::{
     identity::Role,
     machine::Sandbox,
     secrets,
-    store::{Db, Entry, Topic, Work},
+    store::{Db, Entry, Work},
     tools::{Caller, Toolset},
 };
 
@@ -39,7 +39,7 @@ pub async fn run_script(gateway: &Arc<Gateway>, entry: &Entry) -> Result<()> {
     };
     let Some((run, caller)) = gateway.store.write(begin).await? else { return Ok(()) };
 
-    let removed = gateway.store.until(Topic::Interruption, move |db| Ok((!db.is_open(id)?).then_some(())));
+    let removed = gateway.store.interruption_of(id);
     let limit = gateway.config.jobs.time_limit;
     let output = tokio::select! {
         removed = removed => return removed,

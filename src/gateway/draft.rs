@@ -20,7 +20,7 @@ use crate::{
     enclosure,
     notice::{literal, notice},
     registry, secrets,
-    store::{Db, Entry, Letter, Said, Store},
+    store::{Db, Entry, Letter, Said, Store, new_send_key},
 };
 
 /// An answer that is complete sooner than this is one plain message.
@@ -97,13 +97,13 @@ impl Drafting {
 
 impl Draft {
     /// The draft of the answer to `said`, where there are drafts. It takes up the one that the turn had before a restart.
-    pub fn new(link: &Arc<Link>, db: &Db, entry: &Entry, said: &Said) -> Result<Option<Box<Self>>> {
+    pub fn new(link: &Arc<Link>, db: &Db, entry: &Entry, said: &Said, address: &Address) -> Result<Option<Box<Self>>> {
         let Some(settings) = link.drafting else { return Ok(None) };
         let letter = db.draft(entry.id)?.unwrap_or_else(|| Letter::answering(said, String::new()));
         Ok(Some(Box::new(Self {
             link: link.clone(),
             settings,
-            address: db.address(&said.at)?,
+            address: address.clone(),
             sketch: Default::default(),
             canvas: Mutex::new(Canvas { letter, bodies: Vec::new() }),
             over: CancellationToken::new(),
@@ -218,7 +218,7 @@ impl Draft {
                 form: Form::Rich,
                 buttons: Vec::new(),
                 // An attempt that is repeated has other text, so it is another message.
-                key: format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1),
+                key: new_send_key(),
             };
             match letter.drafts.get(number) {
                 Some(draft) => self.link.adapter.revise(draft, &message, Stage::Growing).await?,
@@ -256,8 +256,8 @@ impl Sketch {
 pub fn close_abandoned(db: &Db, lane: Option<&str>) -> Result<()> {
     for turn in db.abandoned_drafts(lane)? {
         let Some(mut letter) = db.take_draft(turn)? else { continue };
-        let open_fences = letter.text.lines().filter(|line| markdown::is_fence(line)).count() % 2;
-        letter.text.extend([&"\n```".repeat(open_fences), "\n\n", &notice!(letter.language, "unfinished")]);
+        let fence = if markdown::ends_in_code(&letter.text) { "\n```" } else { "" };
+        letter.text.extend([fence, "\n\n", &notice!(letter.language, "unfinished")]);
         db.post(letter)?;
     }
     Ok(())

@@ -110,7 +110,7 @@ async fn fetch(gateway: Arc<Gateway>, id: i64) -> Result<Step> {
     let gap = sleep(if said.album.is_some() { ALBUM_GAP } else { Duration::ZERO });
     let (load, ()) = tokio::select! {
         carried = Box::pin(futures_util::future::join(carry, gap)) => carried,
-        gone = gateway.store.until(Topic::Interruption, move |db| Ok((!db.is_open(id)?).then_some(()))) => {
+        gone = gateway.store.interruption_of(id) => {
             return gone.map(|()| Step::Idle);
         }
     };

@@ -62,7 +62,7 @@ use crate::{
     memory::Memories,
     model::Model,
     skills::Library,
-    store::{Db, Said, Server, SessionId, Store, Topic},
+    store::{Db, Server, SessionId, Store, Topic},
     tools::{Background, Caller, Toolbox, Toolset},
 };
 
@@ -204,10 +204,6 @@ impl Gateway {
             );
         }
         Ok(())
-    }
-
-    pub fn model_for(&self, said: Option<&Said>) -> &Model {
-        self.model_in(said.map(|said| &said.at))
     }
 
     pub fn model_in(&self, at: Option<&Location>) -> &Model {

@@ -162,7 +162,8 @@ impl Review {
         // The next turn may have begun.
         while history.pop_if(|last| !matches!(last, Message::Assistant(reply) if reply.calls.is_empty())).is_some() {}
         history.push(Message::user(&self.instruction));
-        let agent = Agent { model: gateway.model_for(Some(&self.said)), prompt: &session.prompt, max_steps: MAX_STEPS };
+        let agent =
+            Agent { model: gateway.model_in(Some(&self.said.at)), prompt: &session.prompt, max_steps: MAX_STEPS };
         match timeout(PATIENCE, agent.answer(history, self)).await?? {
             Ending::Failed(error) => Err(anyhow!("{error}")),
             _ => Ok(()),

@@ -133,7 +133,11 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
     let history = db.history(&session.id)?;
     let address = subject.said().map(|said| db.address(&said.at)).transpose()?;
     let link = subject.said().and_then(|said| Some((gateway.link(&said.at.platform)?, said)));
-    let draft = link.map(|(link, said)| Draft::new(link, db, entry, said)).transpose()?.flatten();
+    let draft = link
+        .zip(address.as_ref())
+        .map(|((link, said), address)| Draft::new(link, db, entry, said, address))
+        .transpose()?
+        .flatten();
     let entry = Entry { started: Some(started), ..entry.clone() };
     let (gateway, at_work, suspended) = (gateway.clone(), Default::default(), Default::default());
     Ok(Some((Turn { gateway, entry, subject, words, caller, session, address, draft, at_work, suspended }, history)))

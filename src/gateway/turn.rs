@@ -19,7 +19,7 @@ use crate::{
     language::Language,
     model::{Delta, Message, Reply, ToolCall},
     notice::notice,
-    store::{Asked, CallOutcome, Db, Entry, Kind, Said, Session, Topic, UseOutcome},
+    store::{Asked, CallOutcome, Db, Entry, Kind, Said, Session, UseOutcome},
     tools::{self, Caller},
 };
 
@@ -118,9 +118,9 @@ impl Turn {
     /// Nothing if the turn was stopped or suspended.
     async fn work(self: &Arc<Self>, history: Vec<Message>) -> Result<Option<Ending>> {
         let (gateway, id) = (&self.gateway, self.entry.id);
-        let model = gateway.model_for(self.subject.said());
+        let model = gateway.model_in(self.subject.said().map(|said| &said.at));
         let agent = Agent { model, prompt: &self.session.prompt, max_steps: gateway.max_steps };
-        let stopped = gateway.store.until(Topic::Interruption, move |db| Ok((!db.is_open(id)?).then_some(())));
+        let stopped = gateway.store.interruption_of(id);
         let overdue = async {
             match self.subject {
                 Subject::Job(_) => tokio::time::sleep(gateway.config.jobs.time_limit).await,

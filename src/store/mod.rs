@@ -41,7 +41,7 @@ pub use facts::{Fact, FactStore, Facts};
 pub use inbox::{Entry, Said, Server, Started, Work};
 pub use index::{Kind, Line, Range, SEARCH_TOOL, Sight};
 pub use intake::{Brought, Wanted};
-pub use outbox::{Delivery, Doubt, Fate, Letter, Part, Posted};
+pub use outbox::{Delivery, Doubt, Fate, Letter, Part, Posted, new_send_key};
 pub use pairing::Applicant;
 pub use questions::{About, Answer, Question};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
@@ -133,6 +133,11 @@ impl Store {
             }
             changes.changed().await?;
         }
+    }
+
+    /// Waits until this entry of the inbox has been ended from outside, as by `/stop`.
+    pub async fn interruption_of(&self, entry: i64) -> Result<()> {
+        self.until(Topic::Interruption, move |db| Ok((!db.is_open(entry)?).then_some(()))).await
     }
 
     /// Signals every topic soon after another process has written, for as long as this is polled.

@@ -137,7 +137,7 @@ impl fmt::Display for Delivery {
 impl Db {
     pub fn post(&self, mut letter: Letter) -> Result<i64> {
         letter.text = secrets::redact(&letter.text).into_owned();
-        let (server, key) = (Server::of(&letter.to), format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1));
+        let (server, key) = (Server::of(&letter.to), new_send_key());
         let (platform, chat) = (&letter.to.platform, letter.to.place.chat.as_str());
         self.touch(Topic::Outbox);
         let sql =
@@ -257,6 +257,11 @@ impl Db {
     pub fn forget_old_letters(&self) -> Result<()> {
         self.run("DELETE FROM outbox WHERE state != 'waiting' AND posted_at < ?", [days_ago(30)]).map(drop)
     }
+}
+
+/// Short enough for every platform, with a part's number after it.
+pub fn new_send_key() -> String {
+    format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1)
 }
 
 fn delivery(row: &Row) -> rusqlite::Result<Delivery> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::anyhow;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{ChatKind, Markdown, MessageId, Place};
 
@@ -27,6 +27,18 @@ pub struct Outgoing {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct DraftId(pub String);
+
+impl DraftId {
+    /// For a draft that takes more than an id to find again.
+    pub fn of(parts: &impl Serialize) -> Self {
+        Self(serde_json::json!(parts).to_string())
+    }
+
+    /// What [`of`](Self::of) was given. `kind` names it in the error.
+    pub fn parts<T: DeserializeOwned>(&self, kind: &str) -> Result<T, SendError> {
+        serde_json::from_str(&self.0).map_err(|_| SendError::Rejected(anyhow!("the draft is not {kind}")))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {

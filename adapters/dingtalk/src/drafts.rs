@@ -121,17 +121,11 @@ impl Card {
     }
 }
 
-impl From<&Card> for DraftId {
-    fn from(card: &Card) -> Self {
-        Self(json!(card).to_string())
-    }
-}
-
 impl TryFrom<&DraftId> for Card {
     type Error = SendError;
 
     fn try_from(draft: &DraftId) -> Result<Self, SendError> {
-        serde_json::from_str(&draft.0).map_err(|_| SendError::Rejected(anyhow!("the draft is not a DingTalk card")))
+        draft.parts("a DingTalk card")
     }
 }
 

@@ -98,7 +98,7 @@ impl Adapter for DingTalk {
     }
 
     async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
-        Ok(DraftId::from(&Card::open(&self.api, message).await?))
+        Ok(DraftId::of(&Card::open(&self.api, message).await?))
     }
 
     async fn revise(&self, draft: &DraftId, message: &Outgoing, stage: Stage) -> Result<(), SendError> {

@@ -7,7 +7,6 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use anyhow::anyhow;
 use hermes_adapter::{DraftId, Form, Markdown, Outgoing, SendError, Stage, text};
 use reqwest::Method;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
@@ -112,17 +111,11 @@ impl Card {
     }
 }
 
-impl From<&Card> for DraftId {
-    fn from(card: &Card) -> Self {
-        Self(json!(card).to_string())
-    }
-}
-
 impl TryFrom<&DraftId> for Card {
     type Error = SendError;
 
     fn try_from(draft: &DraftId) -> Result<Self, SendError> {
-        serde_json::from_str(&draft.0).map_err(|_| SendError::Rejected(anyhow!("the draft is not a Feishu card")))
+        draft.parts("a Feishu card")
     }
 }
 
@@ -155,7 +148,7 @@ mod tests {
     #[test]
     fn the_sequence_rises_within_31_bits_for_as_long_as_a_card_lives() {
         for days in [0, 14] {
-            let draft = DraftId::from(&Card { id: "7".into(), made: tick() - days * 86_400_000, message: None });
+            let draft = DraftId::of(&Card { id: "7".into(), made: tick() - days * 86_400_000, message: None });
             let sequences: Vec<_> = (0..100).map(|_| Card::try_from(&draft).unwrap().sequence()).collect();
             assert!(sequences.is_sorted_by(|a, b| a < b) && sequences[0] > 0 && sequences[99] < 1 << 31);
         }

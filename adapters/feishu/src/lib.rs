@@ -166,7 +166,7 @@ impl Adapter for Feishu {
     async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
         let card = Card::open(&self.api, message).await?;
         self.sent.add(card.message.clone());
-        Ok(DraftId::from(&card))
+        Ok(DraftId::of(&card))
     }
 
     async fn revise(&self, draft: &DraftId, message: &Outgoing, stage: Stage) -> Result<(), SendError> {

@@ -47,7 +47,7 @@ impl Streams {
         let stream = Stream { id: format!("{}-{req_id}", message.key), req_id, opened };
         self.streams().retain(|earlier| earlier.id != stream.id);
         self.write(connection, &stream, &markup::frame(message, Stage::Growing), Stage::Growing).await?;
-        Ok(DraftId(json!(stream).to_string()))
+        Ok(DraftId::of(&stream))
     }
 
     pub async fn revise(
@@ -153,7 +153,7 @@ mod tests {
             [(10, "Err(Retry", "Err(Retry"), (310, "Err(Rejected", "Err(Retry"), (400, "Err(Rejected", "Ok")]
         {
             let opened = SystemTime::now() - Duration::from_secs(seconds);
-            let draft = DraftId(json!(Stream { req_id: "r".into(), id: "s".into(), opened }).to_string());
+            let draft = DraftId::of(&Stream { req_id: "r".into(), id: "s".into(), opened });
             let outcome = streams.revise(&connection, &draft, &message, Stage::Growing).await;
             assert!(format!("{outcome:?}").starts_with(revised), "{seconds}: {outcome:?}");
             let outcome = streams.withdraw(&connection, &draft).await;

@@ -8,7 +8,7 @@ mod print;
 mod split;
 mod table;
 
-pub use partial::{is_fence, settled};
+pub use partial::{ends_in_code, is_fence, settled};
 pub use print::{Dialect, Plain, escape, pipe_table, print_blocks, print_inlines};
 use serde::{Deserialize, Serialize};
 pub use table::Table;

@@ -5,7 +5,7 @@ pub fn settled(text: &str) -> &str {
     let (lines, last) = text.split_at(text.rfind('\n').map_or(0, |newline| newline + 1));
     // Half of a word may be half of a marker, or of a secret.
     let last = last.trim_end_matches(|c: char| c.is_ascii_graphic());
-    let is_in_code = lines.lines().filter(|line| is_fence(line)).count() % 2 == 1;
+    let is_in_code = ends_in_code(lines);
     let shown = match last {
         _ if is_fence(last) => "",
         _ if is_in_code => last,
@@ -19,6 +19,11 @@ pub fn settled(text: &str) -> &str {
     let (earlier, latest) = lines.trim_end_matches('\n').rsplit_once('\n').unwrap_or(("", lines));
     let is_head = is_row(latest) && !earlier.lines().next_back().is_some_and(is_row);
     if if is_in_code { is_fence(latest) } else { is_head } { earlier } else { lines }
+}
+
+/// Whether `text` opens a block of code that it does not close.
+pub fn ends_in_code(text: &str) -> bool {
+    text.lines().filter(|line| is_fence(line)).count() % 2 == 1
 }
 
 pub fn is_fence(line: &str) -> bool {
