@@ -19,6 +19,7 @@ mod notice;
 mod registry;
 mod search;
 mod secrets;
+mod service;
 mod skills;
 mod store;
 mod tools;

@@ -9,8 +9,9 @@ use tracing::{Level, error, info, warn};
 
 use super::first_run::{self, ModelFlags};
 use crate::{
-    config::{Config, Home, Lock},
+    config::{Config, Home, Lock, known},
     gateway::Gateway,
+    service::{Presence, Report},
     store::{Server, Store},
 };
 
@@ -47,6 +48,8 @@ impl Arguments {
 pub async fn run(arguments: Arguments) -> Result<()> {
     let config = Config::load()?;
     let lock = lock(&config.home).await?;
+    let _presence = Presence::announce(&config.home, &lock)?;
+    known::warn_of_false_safety(&config)?;
     let (config, model, opened) = first_run::for_gateway(config, &arguments.model).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
@@ -67,6 +70,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         warn!("the bot has no owner yet. To become it, send the bot this message: /claim {code}");
     }
 
+    tokio::spawn(Report::publish(gateway.config.home.clone(), gateway.links.clone()));
     let (stop, stopped) = tokio::sync::oneshot::channel();
     let mut signalled = async || tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () };
     let signalled_twice = async {

@@ -33,6 +33,12 @@ pub fn load(path: &Path, exported: Vars) -> Result<Vars> {
     Ok(vars)
 }
 
+/// What the file itself sets, with `${NAME}` as it is written.
+pub fn written(path: &Path) -> Result<Vars> {
+    let entries = parse(&read_text(path)?.unwrap_or_default(), path)?;
+    Ok(entries.into_iter().map(|entry| (entry.name, entry.value)).collect())
+}
+
 /// Sets these variables and keeps every other line. A file that does not parse is left as it is.
 pub fn update(path: &Path, changes: &[(&str, &str)]) -> Result<()> {
     let text = read_text(path)?.unwrap_or_default();

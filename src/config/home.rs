@@ -93,7 +93,7 @@ impl Lock {
         Ok(Self(file))
     }
 
-    fn open(path: &Path) -> Result<File> {
+    pub fn open(path: &Path) -> Result<File> {
         path.parent().map(create_folder).transpose()?;
         File::options().append(true).create(true).open(path).with_context(|| format!("cannot open {}", path.display()))
     }

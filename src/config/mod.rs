@@ -4,15 +4,20 @@
 
 mod chats;
 pub mod dotenv;
+mod edit;
 mod home;
+mod key;
+pub mod known;
 mod yaml;
 
 use anyhow::{Context, Result};
 pub use chats::{Chat, Chats};
+pub use edit::{edit_list, set_keys, with_key};
 use hermes_adapter::Vars;
 pub use home::{Home, Lock, keep_newest, read_opened, read_text, replace_file};
 use jiff::tz::TimeZone;
-pub use yaml::{Yaml, edit_list};
+pub use key::Key;
+pub use yaml::Yaml;
 
 use crate::{cron, language::Language, model::ModelSettings, secrets};
 

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use hermes_adapter::Vars;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use yaml_edit::{YamlFile, path::YamlPath};
 
-use super::{dotenv, read_text, replace_file};
+use super::{dotenv, read_text};
 use crate::{registry, secrets};
 
 pub struct Yaml(Value);
@@ -19,14 +18,13 @@ impl Yaml {
     }
 
     fn parse(text: &str, path: &Path, vars: &Vars) -> Result<Self> {
-        // The parser's own report quotes the lines around the fault, which may hold a secret.
-        let mut root: Value = serde_saphyr::from_str(text)
-            .map_err(|error| anyhow!("{} is not valid YAML: {}", path.display(), error.without_snippet()))?;
-        if !root.is_object() && !root.is_null() {
-            bail!("{}, line 1: expected settings as `name: value`, with a space after the colon", path.display());
-        }
+        let mut root = tree(text, path)?;
         prepare(&mut root, "", vars);
         Ok(Self(root))
+    }
+
+    pub fn root(&self) -> &Value {
+        &self.0
     }
 
     /// The value of a dotted key, which may also stand under `gateway:`.
@@ -80,21 +78,15 @@ impl Yaml {
     }
 }
 
-/// Replaces the list of words at `key`, and keeps the rest of the file with its comments. A broken file is left as it is.
-pub fn edit_list(path: &Path, key: &str, edit: impl FnOnce(Option<Vec<String>>) -> Vec<String>) -> Result<()> {
-    let read = |text: &str| Yaml::parse(text, path, &Vars::default())?.get::<Vec<String>>(key);
-    let text = read_text(path)?.unwrap_or_default();
-    let list = edit(read(&text)?);
-    let edited = || -> Result<String> {
-        // JSON is YAML on one line, which fits at any depth.
-        let value = serde_json::to_string(&list)?.replace("\",\"", "\", \"").parse::<YamlFile>()?.ensure_document();
-        let file: YamlFile = text.parse()?;
-        file.ensure_document().try_set_path(key, value.as_sequence().context("it is not a list")?)?;
-        let edited = format!("{}\n", file.to_string().trim_end());
-        ensure!(read(&edited)?.as_ref() == Some(&list), "the file's layout is too unusual");
-        Ok(edited)
-    };
-    replace_file(path, &edited().with_context(|| format!("cannot set `{key}` in {}; set it by hand", path.display()))?)
+/// The file's values as they are written, with `${NAME}` still in them.
+pub fn tree(text: &str, path: &Path) -> Result<Value> {
+    // The parser's own report quotes the lines around the fault, which may hold a secret.
+    let root: Value = serde_saphyr::from_str(text)
+        .map_err(|error| anyhow!("{} is not valid YAML: {}", path.display(), error.without_snippet()))?;
+    if !root.is_object() && !root.is_null() {
+        bail!("{}, line 1: expected settings as `name: value`, with a space after the colon", path.display());
+    }
+    Ok(root)
 }
 
 /// Expands `${NAME}` in every string, and learns the secrets among them.
@@ -129,6 +121,7 @@ fn as_text(value: &Value) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::edit_list;
 
     #[test]
     fn a_file_means_the_same_with_quoted_values_and_any_line_ends() {

@@ -45,6 +45,7 @@ impl Inbox for Gate {
     fn warn(&self, problem: &str) {
         warn!("{}: {problem}", self.link.platform);
         *self.link.warning.lock().unwrap_or_else(PoisonError::into_inner) = Some(problem.to_owned());
+        self.link.health.send_modify(|_| ());
     }
 
     async fn admits(&self, sender: &Sender) -> Result<bool> {

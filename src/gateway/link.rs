@@ -1,10 +1,14 @@
 //! One platform as the core holds it: its adapter, its health, and the pace at which it may be written to.
 
-use std::{num::NonZeroU32, sync::Mutex};
+use std::{
+    num::NonZeroU32,
+    sync::{Mutex, PoisonError},
+};
 
 use anyhow::{Context as _, Result};
 use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter};
 use hermes_adapter::{Adapter, Address, ChatId, ChatKind, Context, Pace, Platform, Vars, net::Net};
+use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
 use super::{commands, draft::Drafting, manners::Manners};
@@ -29,7 +33,8 @@ pub struct Link {
     sends: Semaphore,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "state", content = "cause", rename_all = "lowercase")]
 pub enum Health {
     Connecting,
     Connected,
@@ -87,6 +92,10 @@ impl Link {
             data_dir: home.join("platforms").join(platform.name).join("data"),
             menu: &commands::menu(language),
         })
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        self.warning.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Waits until one more message may go to this chat.

@@ -234,7 +234,7 @@ impl Provider {
         format!("{}_BASE_URL", self.prefix)
     }
 
-    pub(super) fn proxy_variable(&self) -> String {
+    pub fn proxy_variable(&self) -> String {
         format!("{}_PROXY", self.prefix)
     }
 }

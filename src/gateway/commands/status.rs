@@ -1,7 +1,5 @@
 //! `/status`. Causes and other chats' ids are shown only to an owner, and only in a direct chat.
 
-use std::sync::PoisonError;
-
 use anyhow::Result;
 use hermes_adapter::{ChatKind, text};
 
@@ -37,7 +35,7 @@ pub fn status(cx: &Context<'_>) -> Result<Option<String>> {
             Health::Stopped(cause) => ("status-stopped", detail(cause)),
         };
         lines.push(notice!(language, id, platform = link.platform, cause = cause));
-        if let Some(warning) = &*link.warning.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(warning) = &link.warning() {
             lines.push(notice!(language, "status-warning", platform = link.platform, cause = detail(warning)));
         }
     }

@@ -1,0 +1,99 @@
+//! Changes `config.yaml`, and keeps the rest of the file with its comments.
+//!
+//! Invariant: the new text is read back first, and is refused unless it means the old one with just that change.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use hermes_adapter::Vars;
+use serde_json::{Map, Value};
+use yaml_edit::{YamlFile, path::YamlPath};
+
+use super::{Key, Yaml, read_text, replace_file, yaml};
+
+/// Sets each dotted key, or removes it if its value is null. All are changed or none, and a broken file is left as it is.
+pub fn set_keys(path: &Path, changes: &[(&str, Value)]) -> Result<()> {
+    let mut text = read_text(path)?.unwrap_or_default();
+    for (key, value) in changes {
+        text = with_key(&text, path, &key.parse()?, value)?;
+    }
+    replace_file(path, text)
+}
+
+/// Replaces the list of words at `key`.
+pub fn edit_list(path: &Path, key: &str, edit: impl FnOnce(Option<Vec<String>>) -> Vec<String>) -> Result<()> {
+    let list = edit(Yaml::load(path, &Vars::default())?.get(key)?);
+    set_keys(path, &[(key, list.into())])
+}
+
+/// What [`set_keys`] would make of the text of the file at `path`.
+pub fn with_key(text: &str, path: &Path, key: &Key, value: &Value) -> Result<String> {
+    let mut root = yaml::tree(text, path)?;
+    let mut edit = || -> Result<String> {
+        let file: YamlFile = text.parse().ok().context("the file's layout is too unusual")?;
+        // `model: name` is short for `model.default`, which must outlast a second key there.
+        let model = Key::single("model");
+        if key.parent().as_ref() == Some(&model)
+            && let Some(name) = model.find(&root).filter(|name| name.is_string()).cloned()
+        {
+            put(&file, &mut root, &model.join("default"), &name)?;
+        }
+        if value.is_null() || value.is_object() {
+            remove(&file, &mut root, key)?;
+        }
+        for (key, value) in key.clone().spread(value).into_iter().filter(|(_, value)| !value.is_null()) {
+            put(&file, &mut root, &key, value)?;
+        }
+        let edited = format!("{}\n", file.to_string().trim_end_matches('\n'));
+        let is_right = yaml::tree(&edited, path).is_ok_and(|read| Key::leaves(&read) == Key::leaves(&root));
+        ensure!(is_right, "the file's layout is too unusual");
+        Ok(edited)
+    };
+    edit().with_context(|| format!("cannot change `{key}` in {}; change it by hand", path.display()))
+}
+
+fn put(file: &YamlFile, root: &mut Value, key: &Key, value: &Value) -> Result<()> {
+    let node = format!("value: {}", written(value)).parse::<YamlFile>()?.ensure_document().try_get_path("value")?;
+    file.ensure_document().try_set_path(&escaped(key), node)?;
+    let mut place = root;
+    for name in key.names() {
+        if !place.is_object() {
+            *place = Map::new().into();
+        }
+        place = &mut place[name];
+    }
+    *place = value.clone();
+    Ok(())
+}
+
+/// A section goes with its last key.
+fn remove(file: &YamlFile, root: &mut Value, key: &Key) -> Result<()> {
+    let Some((name, above)) = key.names().split_last().filter(|_| key.find(root).is_some()) else { return Ok(()) };
+    let section = above.iter().try_fold(&mut *root, |value, name| value.get_mut(name)).and_then(Value::as_object_mut);
+    match (section, key.parent()) {
+        (Some(section), Some(parent)) if section.len() == 1 => return remove(file, root, &parent),
+        (section, _) => section.and_then(|section| section.remove(name)),
+    };
+    file.ensure_document().try_remove_path(&escaped(key))?;
+    Ok(())
+}
+
+/// JSON is YAML on one line, which fits at any depth. Plain words go without its quotes.
+fn written(value: &Value) -> String {
+    let is_plain = |text: &str| {
+        text.starts_with(|c: char| c.is_alphabetic() || c == '/')
+            && text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))
+            && serde_saphyr::from_str::<Value>(text).is_ok_and(|read| read == *value)
+    };
+    match value {
+        Value::String(text) if is_plain(text) => text.clone(),
+        Value::Array(items) => format!("[{}]", items.iter().map(written).collect::<Vec<_>>().join(", ")),
+        _ => value.to_string(),
+    }
+}
+
+/// In the editor's paths, brackets and bare numbers would be indices.
+fn escaped(key: &Key) -> String {
+    let escape = |name: &String| name.chars().flat_map(|c| ['\\', c]).collect::<String>();
+    key.names().iter().map(escape).collect::<Vec<_>>().join(".")
+}

@@ -1,0 +1,62 @@
+//! The path to a value in `config.yaml`.
+
+use std::{fmt, str::FromStr};
+
+use anyhow::{Error, Result, ensure};
+use serde_json::Value;
+
+/// It is written with dots between its names, and `\.` for a dot within one.
+#[derive(Clone, PartialEq)]
+pub struct Key(Vec<String>);
+
+impl Key {
+    pub fn single(name: &str) -> Self {
+        Self(vec![name.into()])
+    }
+
+    /// Every value under `root` that has no keys of its own. A list is one value.
+    pub fn leaves(root: &Value) -> Vec<(Self, &Value)> {
+        let fields = root.as_object().into_iter().flatten();
+        fields.flat_map(|(name, value)| Self::single(name).spread(value)).collect()
+    }
+
+    /// The leaves of `value`, as it would stand at this key.
+    pub fn spread(self, value: &Value) -> Vec<(Self, &Value)> {
+        match value.as_object().filter(|fields| !fields.is_empty()) {
+            Some(fields) => fields.iter().flat_map(|(name, value)| self.join(name).spread(value)).collect(),
+            None => vec![(self, value)],
+        }
+    }
+
+    pub fn join(&self, name: &str) -> Self {
+        Self([&self.0[..], &[name.into()]].concat())
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        self.0.split_last().filter(|(_, above)| !above.is_empty()).map(|(_, above)| Self(above.into()))
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.0
+    }
+
+    pub fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+        self.0.iter().try_fold(root, |value, name| value.get(name))
+    }
+}
+
+impl FromStr for Key {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let names: Vec<_> = text.replace("\\.", "\0").split('.').map(|name| name.trim().replace('\0', ".")).collect();
+        ensure!(names.iter().all(|name| !name.is_empty()), "`{text}` is no key; write it like agent.max_turns");
+        Ok(Self(names))
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0.iter().map(|name| name.replace('.', "\\.")).collect::<Vec<_>>().join("."))
+    }
+}

@@ -1,0 +1,191 @@
+//! Which settings have an effect here, from the table in `known.txt`, and what a home sets in vain.
+
+use std::{collections::BTreeSet, fmt};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+use tracing::warn;
+
+use super::{Config, Key, dotenv, read_text};
+use crate::{
+    model::{Hosting, PROVIDERS},
+    registry,
+};
+
+/// A setting with one of these in its name restricts something, unless it is off or empty.
+const RESTRICTING: &str = "sandbox confirm approv deny denied blocklist blocked blacklist whitelist allowlist allowed \
+     allow_from admin safe guard permission restrict read_only disabled tools.enabled redact_pii tirith_enabled hooks.";
+/// With one of these, it restricts something by being off.
+const PERMITTING: &str = "network tools. allow_ shell";
+/// These ask for what always holds here.
+const MOOT: &str = "allow_lazy_installs inline_shell";
+
+/// The table, with each platform's and each provider's names filled in.
+pub struct Known {
+    keys: Vec<Vec<String>>,
+    variables: BTreeSet<String>,
+}
+
+/// Something that a home sets, and that has no effect here.
+#[derive(Serialize)]
+pub struct Unused {
+    pub name: String,
+    pub file: &'static str,
+    /// The setting of which it may be a misspelling.
+    pub suggestion: Option<String>,
+    /// Whether its author is likely to believe that it protects them.
+    pub is_safety: bool,
+}
+
+/// What `.env`, `config.yaml` and a `config.toml` set without effect.
+pub fn unused(config: &Config) -> Result<Vec<Unused>> {
+    let (known, home) = (Known::new(), &config.home);
+    let variables = dotenv::written(&home.dotenv())?;
+    // A variable of any name can be used by `${NAME}` or `api_key_env`, and a key by the host that it is named after.
+    let mut mentions = read_text(&home.config_file())?.unwrap_or_default();
+    variables.iter().for_each(|(_, value)| mentions.extend(["\n", value]));
+    let words: BTreeSet<_> = mentions.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).collect();
+    let is_mentioned = |name: &str| {
+        let host = name.strip_suffix("_API_KEY").map(|stem| stem.to_lowercase().replace('_', "-"));
+        words.contains(name) || host.is_some_and(|host| words.contains(host.as_str()))
+    };
+
+    let mut settings = Vec::new();
+    for (name, value) in variables.iter().filter(|(name, _)| !is_mentioned(name)) {
+        settings.push((".env", Key::single(name), Value::from(value)));
+    }
+    settings
+        .extend(Key::leaves(config.yaml.root()).into_iter().map(|(key, value)| ("config.yaml", key, value.clone())));
+    // The tutorials show this file, which no release reads.
+    if let Some(text) = read_text(&home.join("config.toml")).unwrap_or_default() {
+        match toml::from_str::<Value>(&text) {
+            Ok(root) => {
+                settings.extend(Key::leaves(&root).into_iter().map(|(key, value)| ("config.toml", key, value.clone())));
+            }
+            // Nobody can tell what it was meant to restrict.
+            Err(_) => settings.push(("config.toml", Key::single("every restriction"), true.into())),
+        }
+    }
+
+    let is_blank = |value: &Value| value.is_null() || *value == "" || value.as_object().is_some();
+    settings.retain(|(file, key, value)| !is_blank(value) && (*file == "config.toml" || !known.has(key)));
+    let unused = |(file, key, value): (&'static str, Key, Value)| {
+        let (name, suggestion) = (key.to_string(), known.nearest(&key).filter(|_| file != "config.toml"));
+        let is_safety = suggestion.iter().chain([&name]).any(|name| restricts(name, &value));
+        Unused { name, file, suggestion, is_safety }
+    };
+    Ok(settings.into_iter().map(unused).collect())
+}
+
+/// Says at each start which restrictions do not hold, so that nobody relies on them.
+pub fn warn_of_false_safety(config: &Config) -> Result<()> {
+    for setting in unused(config)?.iter().filter(|setting| setting.is_safety) {
+        warn!("{setting} has no effect here, so it protects nothing; docs/security.md has what does");
+    }
+    Ok(())
+}
+
+impl Known {
+    pub fn new() -> Self {
+        let mut names = BTreeSet::new();
+        for line in include_str!("known.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            if !line.contains('<') {
+                names.insert(line.to_owned());
+                continue;
+            }
+            for platform in registry::PLATFORMS {
+                let name = line.replace("<p>", platform.name).replace("<P>", &platform.name.to_uppercase());
+                if let Some(stem) = name.strip_suffix("_CHATS").filter(|stem| !stem.ends_with("LISTEN")) {
+                    names.extend([format!("{stem}_CHANNELS"), format!("{stem}_ROOMS")]);
+                }
+                names.insert(name);
+            }
+        }
+        for platform in registry::PLATFORMS {
+            names.extend(platform.credentials.iter().map(|credential| credential.variable.to_owned()));
+            names.extend(["", "_THREAD_ID"].map(|suffix| format!("{}{suffix}", platform.home_variable)));
+        }
+        for provider in PROVIDERS.iter().filter(|provider| provider.hosting != Hosting::BuiltIn) {
+            names.extend(provider.key_variables.iter().map(|name| name.to_string()));
+            names.extend([provider.address_variable(), provider.proxy_variable()]);
+        }
+        let (variables, keys): (BTreeSet<_>, BTreeSet<_>) = names.into_iter().partition(|name| is_variable(name));
+        Self { keys: keys.iter().map(|key| key.split('.').map(str::to_owned).collect()).collect(), variables }
+    }
+
+    /// Whether this variable, or this key of `config.yaml`, has an effect.
+    pub fn has(&self, key: &Key) -> bool {
+        let names = key.names().strip_prefix(&["gateway".to_owned()]).unwrap_or(key.names());
+        variable_of(names).is_some_and(|variable| self.variables.contains(&variable))
+            || self.keys.iter().any(|pattern| filled(pattern, names).as_deref() == Some(names))
+    }
+
+    /// The setting that was probably meant.
+    pub fn nearest(&self, key: &Key) -> Option<String> {
+        let names = key.names().strip_prefix(&["gateway".to_owned()]).unwrap_or(key.names());
+        let typed = names.join(".").to_lowercase();
+        let mut candidates: Vec<_> =
+            self.keys.iter().filter_map(|pattern| Some(filled(pattern, names)?.join("."))).collect();
+        match names {
+            [_] => candidates.extend(self.variables.iter().cloned()),
+            [section @ .., _] => {
+                let start = variable_of(&[section, &[String::new()]].concat());
+                let own = self.variables.iter().filter_map(|variable| variable.strip_prefix(start.as_ref()?));
+                candidates.extend(own.map(|name| format!("{}.{}", section.join("."), name.to_lowercase())));
+            }
+            [] => {}
+        }
+        let slips = if typed.len() < 16 { 1 } else { 2 };
+        let near = candidates.iter().filter(|name| name.len().abs_diff(typed.len()) <= slips);
+        let nearest = near.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name)).min();
+        let in_section = || candidates.iter().find(|name| name.ends_with(&format!(".{typed}")) && names.len() == 1);
+        nearest.filter(|(distance, _)| *distance <= slips).map(|(_, name)| name).or_else(in_section).cloned()
+    }
+}
+
+impl fmt::Display for Unused {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "`{}` in {}", self.name, self.file)?;
+        self.suggestion.iter().try_for_each(|name| write!(out, " (did you mean `{name}`?)"))
+    }
+}
+
+/// Variables are in upper case, and the keys of `config.yaml` in lower.
+pub fn is_variable(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_uppercase())
+        && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+}
+
+/// The variable that a key stands in for, by the rules of [`Yaml::variables`](super::Yaml::variables).
+fn variable_of(names: &[String]) -> Option<String> {
+    match names.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [proxy @ ("https_proxy" | "http_proxy" | "all_proxy" | "no_proxy")] => Some(proxy.to_uppercase()),
+        [name] => Some(name.to_owned()),
+        [platform, key] | ["platforms", platform, key] | ["platforms", platform, "extra", key] => {
+            registry::PLATFORMS.iter().any(|known| known.name == platform).then(|| registry::variable(platform, key))
+        }
+        _ => None,
+    }
+}
+
+/// The pattern, with what `names` has in the place of each `*`.
+fn filled(pattern: &[String], names: &[String]) -> Option<Vec<String>> {
+    let mut key = Vec::new();
+    for (at, name) in pattern.iter().enumerate() {
+        match name.as_str() {
+            "*" if at + 1 == pattern.len() => key.extend(names.iter().skip(at).cloned()),
+            "*" => key.push(names.get(at)?.clone()),
+            _ => key.push(name.clone()),
+        }
+    }
+    Some(key)
+}
+
+fn restricts(name: &str, value: &Value) -> bool {
+    let name = name.to_lowercase();
+    let has = |words: &str| words.split(' ').any(|word| name.contains(word));
+    let word = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
+    let is_off = ["false", "off", "no", "0", "none", "[]"].contains(&word.as_str());
+    !has(MOOT) && if is_off { has(PERMITTING) && (!has(RESTRICTING) || has("tools.enabled")) } else { has(RESTRICTING) }
+}

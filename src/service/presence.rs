@@ -1,0 +1,57 @@
+//! Which process is the gateway of a home.
+//!
+//! Invariant: the answer comes from the system, as the holder of a lock. A number in a file could outlive its process,
+//! or be a container's, and a signal would then reach a stranger.
+
+use std::{fs::File, io::ErrorKind, path::PathBuf};
+
+use anyhow::{Context, Result};
+use nix::{
+    fcntl::{FcntlArg, fcntl},
+    libc,
+    unistd::Pid,
+};
+
+use super::Report;
+use crate::config::{Home, Lock};
+
+/// A record lock, which unlike [`Lock`] names its holder. Its holder loses it by opening the file again and closing it.
+pub struct Presence(#[expect(dead_code, reason = "closing the file releases the lock")] File);
+
+/// A gateway that was running a moment ago.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Process {
+    /// There is none if it runs in another container or on another machine.
+    pub id: Option<Pid>,
+}
+
+impl Presence {
+    /// Makes this process known as the gateway, for as long as the result lives.
+    pub fn announce(home: &Home, _gateway: &Lock) -> Result<Self> {
+        Report::withdraw(home);
+        let file = Lock::open(&path(home))?;
+        fcntl(&file, FcntlArg::F_SETLK(&whole_file()))
+            .with_context(|| format!("cannot lock {}", path(home).display()))?;
+        Ok(Self(file))
+    }
+
+    /// For other processes only.
+    pub fn find(home: &Home) -> Result<Option<Process>> {
+        let file = match File::open(path(home)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            file => file.with_context(|| format!("cannot read {}", path(home).display()))?,
+        };
+        let mut holder = whole_file();
+        fcntl(&file, FcntlArg::F_GETLK(&mut holder))?;
+        let id = (holder.l_pid > 0).then(|| Pid::from_raw(holder.l_pid));
+        Ok((holder.l_type != libc::F_UNLCK as libc::c_short).then_some(Process { id }))
+    }
+}
+
+fn path(home: &Home) -> PathBuf {
+    home.join("locks/gateway-process")
+}
+
+fn whole_file() -> libc::flock {
+    libc::flock { l_type: libc::F_WRLCK as _, l_whence: libc::SEEK_SET as _, l_start: 0, l_len: 0, l_pid: 0 }
+}

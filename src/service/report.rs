@@ -1,0 +1,79 @@
+//! What a running gateway tells other commands about itself, through a file that it rewrites on each change.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use futures_util::future::select_all;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio::task::spawn_blocking;
+use tracing::warn;
+
+use super::Presence;
+use crate::{
+    clock,
+    config::{Home, read_text, replace_file},
+    gateway::{Health, Link},
+    secrets,
+};
+
+/// All but the process is missing while the gateway is starting.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Report {
+    #[serde(skip_deserializing)]
+    pub pid: Option<i32>,
+    pub version: Option<String>,
+    pub started_at: Option<Timestamp>,
+    pub platforms: Vec<PlatformReport>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PlatformReport {
+    pub platform: String,
+    #[serde(flatten)]
+    pub health: Health,
+    /// The last fault that left the connection up.
+    pub warning: Option<String>,
+}
+
+impl Report {
+    /// Nothing if no gateway runs on this home. The gateway itself must not call this: it has its links.
+    pub fn read(home: &Home) -> Result<Option<Self>> {
+        let Some(process) = Presence::find(home)? else { return Ok(None) };
+        let report = read_text(&path(home))?.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        Ok(Some(Self { pid: process.id.map(Into::into), ..report }))
+    }
+
+    /// Keeps the file up to date, for as long as this is polled.
+    pub async fn publish(home: Home, links: Vec<Arc<Link>>) {
+        let (version, started_at) = (Some(env!("CARGO_PKG_VERSION").to_owned()), Some(clock::now()));
+        let mut changes: Vec<_> = links.iter().map(|link| link.health.subscribe()).collect();
+        loop {
+            let platforms = links.iter().map(|link| PlatformReport::of(link)).collect();
+            let (report, path) = (Self { pid: None, version: version.clone(), started_at, platforms }, path(&home));
+            let write = move || replace_file(&path, secrets::redact(&serde_json::to_string(&report)?).as_bytes());
+            if let Ok(Err(error)) = spawn_blocking(write).await {
+                warn!("`hermes status` will be out of date: {error:#}");
+            }
+            if changes.is_empty() {
+                return;
+            }
+            let _ = select_all(changes.iter_mut().map(|health| Box::pin(health.changed()))).await;
+        }
+    }
+
+    /// Removes what an earlier gateway left.
+    pub(super) fn withdraw(home: &Home) {
+        let _ = std::fs::remove_file(path(home));
+    }
+}
+
+impl PlatformReport {
+    fn of(link: &Link) -> Self {
+        Self { platform: link.platform.into(), health: link.health.borrow().clone(), warning: link.warning() }
+    }
+}
+
+fn path(home: &Home) -> PathBuf {
+    home.join("locks/gateway-report")
+}
