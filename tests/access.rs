@@ -113,7 +113,11 @@ async fn a_member_is_neither_offered_the_shell_nor_able_to_call_it() {
     world.model.use_tools([("Q1", "terminal", json!({"command": "touch owned"}))]);
     world.ask(mention("bo", "Q1")).await;
     let call = world.model.last("Q1");
-    assert!(!call.tools().iter().any(|tool| ["terminal", "process", "read_file", "send_message"].contains(tool)));
+    assert!(
+        !["terminal", "process", "read_file", "send_message"]
+            .iter()
+            .any(|tool| call.0["tools"].to_string().contains(tool))
+    );
     assert!(call.tool_result().unwrap().contains("members.grants"), "the refusal says how to change it");
     assert!(!world.workdir().join("owned").exists());
     for command in ["/sethome", "/yolo", "/approve"] {

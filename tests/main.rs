@@ -48,6 +48,7 @@ mod memory;
 mod models;
 mod pipeline;
 mod platforms;
+mod prompts;
 mod proxies;
 mod real_model;
 mod rich;

@@ -315,7 +315,7 @@ async fn a_voice_note_is_not_fetched_when_nothing_could_hear_it() {
     world.tell(voice(b"Q1"), "voice").await;
     world.ask("Q2").await;
     assert_eq!((world.model.calls("").len(), world.read(|state| state.downloads.len())), (1, 0));
-    assert!(!world.model.last("Q2").tools().contains(&"text_to_speech"));
+    assert!(!world.model.last("Q2").0["tools"].to_string().contains("text_to_speech"));
 }
 
 #[tokio::test]

@@ -124,7 +124,7 @@ async fn anybody_calls_a_skill_by_its_name_and_the_prompt_stays_as_it_is() {
     let (first, second) = (world.model.last("Q1"), world.model.last("Q2"));
     assert!(second.question().contains("walrus") && second.question().ends_with("for /var Q2"));
     assert_eq!(first.system(), second.system());
-    assert!(first.tools().contains(&"skill_view") && !first.tools().contains(&"skill_manage"));
+    assert!(first.tools().contains(&"skill_view") && !first.0["tools"].to_string().contains("skill_manage"));
 
     assert!(!world.tell("/skills", "disk-report").await.text.contains("translate"));
     world.tell("/translate this", "There is no command").await;

@@ -1,8 +1,15 @@
 //! One tool call of a turn: cleared by the policy, recorded, run, and its result stored.
 //!
 //! Invariant: a call is recorded as begun before it runs. One that had begun before a crash is never run again by itself.
+//! The calls that a tool makes in its turn go the same way, except into history, and none of them outlives it.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, anyhow};
 
@@ -17,14 +24,61 @@ use crate::{
     tools::{self, Context, Standing},
 };
 
+/// One call's way to make calls of its own.
+pub struct Nest<'a> {
+    turn: &'a Arc<Turn>,
+    call: &'a str,
+    made: AtomicU32,
+}
+
+/// What came of a call, with secrets hidden.
+pub struct Attempt {
+    outcome: CallOutcome,
+    /// What the tool gave, or why it gave nothing.
+    pub result: Result<String, String>,
+}
+
 /// Gives the result as it is stored. A failure of the tool is a result like any other.
 pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
+    let call = tools::meant(call);
+    let attempt = attempt(turn, &call).await?;
+    let (call_id, tool, outcome, text) = (call.id.clone(), call.name.clone(), attempt.outcome, attempt.text());
+    let finish = move |turn: &Turn, db: &Db| {
+        if let Some(said) = turn.subject.said().filter(|_| outcome == CallOutcome::Unknown) {
+            inbox::notify(db, said, notice!(said.language, "call-interrupted", tool = literal(tool)))?;
+        }
+        close(turn, db, &call_id, outcome)?;
+        turn.advance(db, &Message::Tool { call_id, text: text.clone() })?;
+        Ok(text)
+    };
+    turn.step(finish).await
+}
+
+impl Nest<'_> {
+    /// The call goes on record as `<this call's id>/<n>`, whatever its own id.
+    pub async fn attempt(&self, call: &ToolCall) -> Result<Attempt> {
+        let id = format!("{}/{}", self.call, self.made.fetch_add(1, Ordering::Relaxed) + 1);
+        let attempt = attempt(self.turn, &ToolCall { id: id.clone(), ..tools::meant(call).into_owned() }).await?;
+        let outcome = attempt.outcome;
+        self.turn.step(move |turn, db| close(turn, db, &id, outcome)).await?;
+        Ok(attempt)
+    }
+}
+
+impl Attempt {
+    /// The result as a model is told it.
+    pub fn text(self) -> String {
+        self.result.unwrap_or_else(|error| format!("{FAILURE_MARK}{error}"))
+    }
+}
+
+async fn attempt(turn: &Arc<Turn>, call: &ToolCall) -> Result<Attempt> {
     let id = call.id.clone();
     let look = move |turn: &Turn, db: &Db| Ok((db.is_call_running(turn.entry.id, &id)?, standing(turn, db)?));
     let (had_begun, standing) = turn.step(look).await?;
-    let (outcome, result, took) = if had_begun && !tools::reads_only(&call.name) {
+    let (outcome, result, took) = if had_begun && !tools::reads_only(call) {
         let unknown = anyhow!("a restart interrupted this call, and its outcome is unknown. Check before repeating it");
-        (CallOutcome::Unknown, Err(unknown), Default::default())
+        (CallOutcome::Unknown, Err(unknown), Duration::ZERO)
     } else {
         let said = turn.subject.said().filter(|_| turn.gateway.is_attended);
         let inquirer = said.map(|said| Inquirer { turn, said, call: &call.id });
@@ -33,6 +87,7 @@ pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
             caller: &turn.caller,
             session: &turn.session.id,
             inquirer,
+            nest: Some(Nest { turn, call: &call.id, made: AtomicU32::new(0) }),
             is_review: false,
         };
         let cleared = tools::clear(call, &standing, &cx).await;
@@ -70,18 +125,14 @@ pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
     };
     turn.show_progress(Progress::Called { call, took, failed: result.is_err() });
 
-    let text = result.unwrap_or_else(|error| format!("{FAILURE_MARK}{error:#}"));
-    let (call_id, tool, text) = (call.id.clone(), call.name.clone(), secrets::redact_lookalikes(&text).into_owned());
-    let finish = move |turn: &Turn, db: &Db| {
-        if let Some(said) = turn.subject.said().filter(|_| outcome == CallOutcome::Unknown) {
-            inbox::notify(db, said, notice!(said.language, "call-interrupted", tool = literal(tool)))?;
-        }
-        db.finish_calls(turn.entry.id, Some(&call_id), outcome)?;
-        db.remove_question(turn.entry.id, &call_id)?;
-        turn.advance(db, &Message::Tool { call_id, text: text.clone() })?;
-        Ok(text)
-    };
-    turn.step(finish).await
+    let hide = |text: String| secrets::redact_lookalikes(&text).into_owned();
+    Ok(Attempt { outcome, result: result.map(hide).map_err(|error| hide(format!("{error:#}"))) })
+}
+
+fn close(turn: &Turn, db: &Db, call: &str, outcome: CallOutcome) -> Result<()> {
+    db.finish_calls(turn.entry.id, Some(call), outcome)?;
+    db.cut_off_nested_calls(turn.entry.id, call)?;
+    db.remove_questions(turn.entry.id, call)
 }
 
 fn standing(turn: &Turn, db: &Db) -> Result<Standing> {

@@ -39,6 +39,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 pub use access::Access;
 use anyhow::{Context, Result};
+pub use calls::Nest;
 use errand::Duty;
 pub use homes::Homes;
 pub use inbox::Gate;

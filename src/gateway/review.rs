@@ -109,7 +109,7 @@ impl Review {
         let (reviews, session) = (&turn.gateway.reviews, &turn.session);
         let Some(said) = turn.subject.said().filter(|said| reviews.is_on && !said.is_bot) else { return Ok(None) };
         let text_if = |tools: &[&str], text| {
-            if session.prompt.tools.iter().any(|tool| tools.contains(&tool.name.as_str())) { text } else { "" }
+            if tools::names(&session.prompt.tools).any(|name| tools.contains(&name)) { text } else { "" }
         };
         let means = [
             text_if(&["memory", "fact_store"], include_str!("../../templates/prompts/review-memory.md")),
@@ -134,7 +134,8 @@ impl Review {
             instruction: include_str!("../../templates/prompts/review.md")
                 .replace("{turns}", &turns.to_string())
                 .replace("{occasion}", occasion)
-                .replace("{means}", means.trim_end()),
+                .replace("{means}", means.trim_end())
+                .replace("{skill_manage}", &tools::skill_form()),
             reported_skills: Mutex::default(),
         };
         db.mark_reviewed(&session.id).map(|()| Some(review))
@@ -174,7 +175,7 @@ impl Review {
     async fn perform(self: &Arc<Self>, call: &ToolCall) -> Result<String> {
         let (gateway, caller, toolset) = (&self.gateway, &self.caller, tools::toolset_of(&call.name));
         ensure!(matches!(toolset, Some(Toolset::Memory | Toolset::Skills)), "a review has only memory and skills");
-        let cx = Context { gateway, caller, session: &self.turn.session, inquirer: None, is_review: true };
+        let cx = Context { gateway, caller, session: &self.turn.session, inquirer: None, nest: None, is_review: true };
         let standing = Standing { grants: Vec::new(), has_read_members: true, interrupted: Vec::new() };
         let cleared = tools::clear(call, &standing, &cx).await;
         let action = cleared.action?;
@@ -240,12 +241,12 @@ impl Host for Arc<Review> {
     }
 
     async fn call(&self, call: &ToolCall) -> Result<String> {
-        let text = self.perform(call).await.unwrap_or_else(|error| format!("{FAILURE_MARK}{error:#}"));
+        let text = self.perform(&tools::meant(call)).await.unwrap_or_else(|error| format!("{FAILURE_MARK}{error:#}"));
         Ok(secrets::redact_lookalikes(&text).into_owned())
     }
 
     fn reads_only(&self, call: &ToolCall) -> bool {
-        tools::reads_only(&call.name)
+        tools::reads_only(call)
     }
 
     fn show(&self, _: Delta<'_>) {}

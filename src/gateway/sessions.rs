@@ -224,8 +224,7 @@ pub(super) fn session_for(
 
 /// What was read with rights that are gone must not be at hand any more.
 pub(super) fn has_lost_rights(session: &Session, role: Role, tools: &[ToolSpec]) -> bool {
-    let has_lost_tools = session.prompt.tools.iter().any(|old| tools.iter().all(|tool| tool.name != old.name));
-    role == Role::Member && (session.role == Role::Owner || has_lost_tools)
+    role == Role::Member && (session.role == Role::Owner || tools::any_lost(&session.prompt.tools, tools))
 }
 
 /// The subject's words, with the same sender's messages that wait right behind it. Those leave the inbox.

@@ -219,7 +219,7 @@ impl Host for Arc<Turn> {
     }
 
     fn reads_only(&self, call: &ToolCall) -> bool {
-        tools::reads_only(&call.name)
+        tools::reads_only(call)
     }
 
     fn show(&self, delta: Delta<'_>) {

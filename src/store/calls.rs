@@ -70,6 +70,12 @@ impl Db {
         self.run(sql, (Json(outcome), turn, call)).map(drop)
     }
 
+    /// Closes the calls that this one made and that are still running.
+    pub fn cut_off_nested_calls(&self, turn: i64, call: &str) -> Result<()> {
+        let sql = "UPDATE calls SET outcome = ? WHERE turn = ? AND instr(call, ? || '/') = 1 AND outcome IS NULL";
+        self.run(sql, (Json(CallOutcome::Unknown), turn, call)).map(drop)
+    }
+
     /// The subjects of a turn's calls whose outcome is unknown.
     pub fn interrupted_calls(&self, turn: i64) -> Result<Vec<String>> {
         let sql = "SELECT subject FROM calls WHERE turn = ? AND outcome = ?";

@@ -97,8 +97,9 @@ impl Db {
         Ok(Duration::from_secs(self.first(sql, (waited.as_secs(), question), |row| row.get(0))?.unwrap_or(0)))
     }
 
-    pub fn remove_question(&self, turn: i64, call: &str) -> Result<()> {
-        self.run("DELETE FROM questions WHERE turn = ? AND call = ?", (turn, call)).map(drop)
+    /// Those of a call, and of the calls that it made.
+    pub fn remove_questions(&self, turn: i64, call: &str) -> Result<()> {
+        self.run("DELETE FROM questions WHERE turn = ? AND instr(call || '/', ? || '/') = 1", (turn, call)).map(drop)
     }
 
     pub fn grants(&self, session_key: &str) -> Result<Vec<String>> {

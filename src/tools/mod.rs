@@ -7,6 +7,7 @@ mod clarify;
 mod cronjob;
 mod fact_feedback;
 mod fact_store;
+mod index;
 mod memory;
 mod patch;
 mod policy;
@@ -31,20 +32,22 @@ mod write_file;
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use async_trait::async_trait;
 pub use background::Background;
 pub use caller::Caller;
 use hermes_adapter::text;
+pub use index::{meant, names};
 pub use policy::{EVERY_RISK, Policy, Request, Standing};
 pub use risk::may_hold_keys;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use toolset::{Grants, JOBS, Toolset};
 
+use self::Shown::{Rare, Whole};
 use crate::{
     config::Config,
-    gateway::{Gateway, Inquirer},
+    gateway::{Gateway, Inquirer, Nest},
     identity::Person,
     machine::{Machine, Shell},
     model::{ToolCall, ToolSpec},
@@ -54,30 +57,37 @@ use crate::{
 
 /// The order is that of every request, and providers' caches depend on it.
 #[rustfmt::skip]
-const TOOLS: &[Tool] = &[
-    clarify::TOOL,
-    cronjob::TOOL,
-    memory::TOOL,
-    fact_store::TOOL,
-    fact_feedback::TOOL,
-    send_message::TOOL,
-    session_search::TOOL,
-    patch::TOOL,
-    process::TOOL,
-    read_document::TOOL,
-    read_file::TOOL,
-    search_files::TOOL,
-    terminal::TOOL,
-    skills_list::TOOL,
-    skill_view::TOOL,
-    skill_manage::TOOL,
-    text_to_speech::TOOL,
-    todo::TOOL,
-    vision_analyze::TOOL,
-    web::extract::TOOL,
-    web::search::TOOL,
-    write_file::TOOL,
+const TOOLS: &[(Tool, Shown)] = &[
+    (clarify::TOOL, Rare("ask the person to choose")),
+    (cronjob::TOOL, Whole),
+    (memory::TOOL, Whole),
+    (fact_store::TOOL, Whole),
+    (fact_feedback::TOOL, Rare("rate a fact that you used")),
+    (send_message::TOOL, Rare("write to another chat")),
+    (session_search::TOOL, Whole),
+    (patch::TOOL, Whole),
+    (process::TOOL, Rare("manage background commands")),
+    (read_document::TOOL, Rare("PDF, Word, Excel")),
+    (read_file::TOOL, Whole),
+    (search_files::TOOL, Whole),
+    (terminal::TOOL, Whole),
+    (skills_list::TOOL, Rare("search skills")),
+    (skill_view::TOOL, Whole),
+    (skill_manage::TOOL, Rare("write or correct a skill")),
+    (text_to_speech::TOOL, Rare("answer by voice")),
+    (todo::TOOL, Rare("plan a long task")),
+    (vision_analyze::TOOL, Rare("look at a picture")),
+    (web::extract::TOOL, Whole),
+    (web::search::TOOL, Whole),
+    (write_file::TOOL, Whole),
 ];
+
+/// How much of a tool a request holds.
+enum Shown {
+    Whole,
+    /// A line of the index, with this gist.
+    Rare(&'static str),
+}
 
 struct Tool {
     name: &'static str,
@@ -165,11 +175,20 @@ pub struct Context<'a> {
     pub session: &'a SessionId,
     /// There is none when nobody is there to answer.
     pub inquirer: Option<Inquirer<'a>>,
+    /// There is none outside a turn.
+    pub nest: Option<Nest<'a>>,
     /// Whether the call is part of a review in the background, which nobody sees.
     pub is_review: bool,
 }
 
 impl Context<'_> {
+    /// Makes a call of the tool's own, and gives its result as a model is told it, also if it was refused or failed.
+    /// It passes the policy and goes on record, but not into history.
+    #[allow(dead_code)]
+    pub async fn nested(&self, call: &ToolCall) -> Result<String> {
+        Ok(self.nest.as_ref().context("no other tool can be called from here")?.attempt(call).await?.text())
+    }
+
     fn shell(&self) -> Shell<'_> {
         self.gateway.toolbox.machine.shell(self.caller)
     }
@@ -190,12 +209,29 @@ pub struct Cleared {
 }
 
 pub fn offered(gateway: &Gateway, caller: &Caller) -> Vec<ToolSpec> {
-    let sets = gateway.toolbox.grants.of(caller);
-    TOOLS
-        .iter()
-        .filter(|tool| sets.contains(&tool.toolset) && tool.is_available(gateway, caller))
-        .map(Tool::spec)
-        .collect()
+    offered_without(gateway, caller, &[])
+}
+
+pub fn offered_without(gateway: &Gateway, caller: &Caller, withheld: &[Toolset]) -> Vec<ToolSpec> {
+    let (mut specs, mut entries) = (Vec::new(), Vec::new());
+    for (tool, shown) in granted(gateway, caller).filter(|(tool, _)| !withheld.contains(&tool.toolset)) {
+        match shown {
+            Whole => specs.push(tool.spec()),
+            Rare(gist) => entries.push((tool.name.into(), (*gist).into())),
+        }
+    }
+    specs.extend(index::specs(&entries));
+    specs
+}
+
+/// Whether `now` lacks a tool that `before` offers.
+pub fn any_lost(before: &[ToolSpec], now: &[ToolSpec]) -> bool {
+    names(before).any(|old| names(now).all(|name| name != old))
+}
+
+/// What a review must be told of the tool that writes skills, as it is a rare one.
+pub fn skill_form() -> String {
+    index::definition(&skill_manage::TOOL.spec())
 }
 
 /// The tool by which a model describes a job.
@@ -204,7 +240,7 @@ pub fn job_form() -> ToolSpec {
 }
 
 pub fn names_in(set: Toolset) -> Vec<&'static str> {
-    TOOLS.iter().filter(|tool| tool.toolset == set).map(|tool| tool.name).collect()
+    TOOLS.iter().filter(|(tool, _)| tool.toolset == set).map(|(tool, _)| tool.name).collect()
 }
 
 /// A command that fails gives a result like any other, but goes on record as a failure.
@@ -213,25 +249,20 @@ pub fn tells_of_failure(name: &str, result: &str) -> bool {
 }
 
 pub fn toolset_of(name: &str) -> Option<Toolset> {
-    TOOLS.iter().find(|tool| tool.name == name).map(|tool| tool.toolset)
+    find(name).map(|(tool, _)| tool.toolset)
 }
 
-pub fn reads_only(name: &str) -> bool {
-    TOOLS.iter().any(|tool| tool.name == name && tool.reads_only)
+pub fn reads_only(call: &ToolCall) -> bool {
+    let name = &meant(call).name;
+    name == index::SEARCH || find(name).is_some_and(|(tool, _)| tool.reads_only)
 }
 
-/// Reads a call and puts it to the policy, which may wait for an owner.
+/// Reads a call as it is [`meant`] and puts it to the policy, which may wait for an owner.
 pub async fn clear(call: &ToolCall, standing: &Standing, cx: &Context<'_>) -> Cleared {
     let arguments = serde_json::to_string(&call.arguments).unwrap_or_default();
     let mut subject = format!("{} {}", call.name, text::clip(&arguments, 500));
     let checked = async {
-        let tool = TOOLS.iter().find(|tool| tool.name == call.name);
-        let tool = tool.with_context(|| format!("there is no tool named `{}`", call.name))?;
-        Policy::check_toolset(tool, cx)?;
-        ensure!(tool.is_available(cx.gateway, cx.caller), "`{}` is switched off here", tool.name);
-        let arguments =
-            call.arguments.clone().context("the arguments were cut off or are not a JSON object; nothing was run")?;
-        let action = (tool.parse)(arguments.into()).context("the arguments are wrong; nothing was run")?;
+        let action = read(call, cx)?;
         let deed = action.deed(cx).await?;
         match &deed {
             // The same words do something else in another folder.
@@ -253,6 +284,36 @@ pub async fn clear(call: &ToolCall, standing: &Standing, cx: &Context<'_>) -> Cl
         Err(refusal) => (refusal.downcast_ref::<policy::Denied>().map(|denied| denied.by.clone()), Err(refusal)),
     };
     Cleared { action, subject, decided_by }
+}
+
+/// What a call asks for, if the caller has that tool.
+fn read(call: &ToolCall, cx: &Context<'_>) -> Result<Box<dyn Action>> {
+    const WRONG: &str = "the arguments are wrong; nothing was run";
+    let arguments =
+        || call.arguments.clone().context("the arguments were cut off or are not a JSON object; nothing was run");
+    match (call.name.as_str(), find(&call.name)) {
+        (index::SEARCH, _) => parse::<index::Search>(arguments()?.into()).context(WRONG),
+        (index::CALL, _) => bail!("give the `name` of another tool, and its `arguments`"),
+        (name, None) => bail!("there is no tool named `{name}`"),
+        (name, Some((tool, shown))) => {
+            Policy::check_toolset(tool, cx)?;
+            ensure!(tool.is_available(cx.gateway, cx.caller), "`{name}` is switched off here");
+            (tool.parse)(arguments()?.into()).with_context(|| match shown {
+                Whole => WRONG.into(),
+                // The model may have guessed them.
+                Rare(_) => format!("{WRONG}. They are {}", (tool.parameters)()),
+            })
+        }
+    }
+}
+
+fn find(name: &str) -> Option<&'static (Tool, Shown)> {
+    TOOLS.iter().find(|(tool, _)| tool.name == name)
+}
+
+fn granted(gateway: &Gateway, caller: &Caller) -> impl Iterator<Item = &'static (Tool, Shown)> {
+    let sets = gateway.toolbox.grants.of(caller);
+    TOOLS.iter().filter(move |(tool, _)| sets.contains(&tool.toolset) && tool.is_available(gateway, caller))
 }
 
 fn parse<A: Action + DeserializeOwned + 'static>(arguments: Value) -> serde_json::Result<Box<dyn Action>> {

@@ -1,0 +1,101 @@
+//! Rare tools cost a request one line each. `tool_search` gives their definitions, and `tool_call` calls them.
+//!
+//! Invariant: a definition comes back as a result, so the list of tools, and with it the provider's cache, stays as it is.
+//! `tool_call` is only an envelope, for providers that let a model say no name but a declared one. Nothing runs by that name.
+
+use std::{borrow::Cow, cmp::Reverse};
+
+use anyhow::Result;
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Action, Context, granted};
+use crate::model::{ToolCall, ToolSpec};
+
+pub const SEARCH: &str = "tool_search";
+pub const CALL: &str = "tool_call";
+/// How many definitions one search gives.
+const MAX_FOUND: usize = 5;
+
+/// The two tools that stand for these names, each with its gist.
+pub fn specs(entries: &[(String, String)]) -> Vec<ToolSpec> {
+    if entries.is_empty() {
+        return Vec::new();
+    }
+    let lines: String = entries.iter().map(|(name, gist)| format!("\n- {name}: {gist}")).collect();
+    let search = ToolSpec {
+        name: SEARCH.into(),
+        description: format!("Get the definitions of more tools, by name or keywords. There are:{lines}"),
+        parameters: json!({"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}),
+    };
+    let call = ToolSpec {
+        name: CALL.into(),
+        description: format!("Call a tool that {SEARCH} has defined."),
+        parameters: json!({
+            "type": "object",
+            "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
+            "required": ["name", "arguments"],
+        }),
+    };
+    vec![search, call]
+}
+
+/// The names of the tools that a request offers, in full or in the index.
+pub fn names(specs: &[ToolSpec]) -> impl Iterator<Item = &str> {
+    let declared = specs.iter().map(|spec| spec.name.as_str()).filter(|name| ![SEARCH, CALL].contains(name));
+    let lines = specs.iter().filter(|spec| spec.name == SEARCH).flat_map(|spec| spec.description.lines());
+    declared.chain(lines.filter_map(|line| Some(line.strip_prefix("- ")?.split_once(':')?.0)))
+}
+
+/// The call that the model means: what a `tool_call` holds, or else the call itself.
+pub fn meant(call: &ToolCall) -> Cow<'_, ToolCall> {
+    let envelope = call.arguments.as_ref().filter(|_| call.name == CALL);
+    let Some((envelope, name)) = envelope.and_then(|envelope| Some((envelope, envelope.get("name")?.as_str()?))) else {
+        return Cow::Borrowed(call);
+    };
+    let arguments = match envelope.get("arguments") {
+        None | Some(Value::Null) => Some(Default::default()),
+        // Models are used to writing arguments as a string.
+        Some(Value::String(text)) => serde_json::from_str(text).ok(),
+        Some(other) => other.as_object().cloned(),
+    };
+    Cow::Owned(ToolCall { id: call.id.clone(), name: name.trim().into(), arguments })
+}
+
+pub fn definition(spec: &ToolSpec) -> String {
+    format!("{}: {}\nArguments: {}", spec.name, spec.description, spec.parameters)
+}
+
+#[derive(Deserialize)]
+pub struct Search {
+    #[serde(default, alias = "name")]
+    query: String,
+}
+
+#[async_trait]
+impl Action for Search {
+    async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        let specs: Vec<_> = granted(cx.gateway, cx.caller).map(|(tool, _)| tool.spec()).collect();
+        let found: Vec<_> = best(&specs, &self.query).into_iter().take(MAX_FOUND).map(definition).collect();
+        Ok(if found.is_empty() { "No tool matches. Try a name from the list.".into() } else { found.join("\n\n") })
+    }
+}
+
+/// The tools that the query names. Failing that, those that hold any of its words, the best first.
+fn best<'a>(specs: &'a [ToolSpec], query: &str) -> Vec<&'a ToolSpec> {
+    let query = query.to_lowercase();
+    let is_named = |spec: &&ToolSpec| query.split([' ', ',']).any(|word| word.eq_ignore_ascii_case(&spec.name));
+    let named: Vec<_> = specs.iter().filter(is_named).collect();
+    if !named.is_empty() {
+        return named;
+    }
+    let words: Vec<_> = query.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 1).take(20).collect();
+    let score = |spec: &ToolSpec| {
+        let count = |text: String| words.iter().filter(|word| text.contains(**word)).count();
+        3 * count(spec.name.to_lowercase()) + count(spec.description.to_lowercase())
+    };
+    let mut scored: Vec<_> = specs.iter().map(|spec| (score(spec), spec)).filter(|(score, _)| *score > 0).collect();
+    scored.sort_by_key(|(score, _)| Reverse(*score));
+    scored.into_iter().map(|(_, spec)| spec).collect()
+}
