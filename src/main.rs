@@ -2,6 +2,7 @@
 
 mod agent;
 mod backoff;
+mod backup;
 mod cli;
 mod clock;
 mod config;

@@ -1,6 +1,7 @@
 //! The command line: a file for each command.
 
 mod audit;
+mod backup;
 mod chat;
 mod cron;
 mod first_run;
@@ -8,6 +9,7 @@ mod gateway;
 mod interview;
 mod memory;
 mod office;
+mod outbox;
 mod pairing;
 mod runs;
 mod schedule;
@@ -54,6 +56,8 @@ enum Command {
     Schedule(schedule::Arguments),
     /// Send a message to a chat
     Send(send::Arguments),
+    /// List, retry and drop the messages that could not be delivered
+    Outbox(outbox::Arguments),
     /// See and correct what the agent remembers
     Memory(memory::Arguments),
     /// List, search, export and delete past conversations
@@ -69,6 +73,10 @@ enum Command {
     Tools(tools::Arguments),
     /// Show the latest tool calls, with who asked and who approved
     Audit(audit::Arguments),
+    /// Save the home as a zip file, also while the gateway runs
+    Backup(backup::Arguments),
+    /// Restore a backup, also one from the Python release
+    Import(backup::Import),
     /// The program runs this itself, on each picture and document
     #[command(hide = true)]
     Decode { format: decoder::Format },
@@ -108,12 +116,15 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Cron(arguments) => cron::run(arguments).await?,
             Command::Schedule(arguments) => schedule::run(arguments).await?,
             Command::Send(arguments) => send::run(arguments).await?,
+            Command::Outbox(arguments) => outbox::run(arguments).await?,
             Command::Memory(arguments) => memory::run(arguments).await?,
             Command::Sessions(command) => sessions::run(command).await?,
             Command::Pairing(command) => pairing::run(command).await?,
             Command::Skills(arguments) => skills::run(arguments).await?,
             Command::Tools(arguments) => tools::run(arguments)?,
             Command::Audit(arguments) => audit::run(arguments).await?,
+            Command::Backup(arguments) => backup::run(arguments)?,
+            Command::Import(arguments) => backup::import(arguments)?,
         }
         Ok(ExitCode::SUCCESS)
     });

@@ -141,7 +141,8 @@ pub fn keep_newest(folder: &Path, count: usize) -> Result<()> {
     Ok(())
 }
 
-fn create_folder(path: &Path) -> Result<()> {
+/// Makes it for its owner alone, with those above it, if it is missing.
+pub fn create_folder(path: &Path) -> Result<()> {
     DirBuilder::new()
         .recursive(true)
         .mode(0o700)

@@ -68,8 +68,7 @@ impl Courier<'_> {
             let unsaved = std::mem::take(&mut unsaved);
             let record = move |db: &Db| {
                 db.save_parts(id, &unsaved)?;
-                db.finish_part(id, number)?;
-                refusal.as_ref().map(|refusal| db.refuse_letter(id, refusal)).transpose()?;
+                db.finish_part(id, number, refusal.as_deref())?;
                 letter.as_ref().map_or(Ok(()), |letter| outbox::finish(&gateway, db, id, letter))
             };
             // Giving up here would make a part that has arrived one in doubt.

@@ -1,9 +1,9 @@
-//! Opens `hermes.db` and migrates it.
+//! Opens `hermes.db` and migrates it, and copies databases that are in use.
 
-use std::{fs::File, os::unix::fs::OpenOptionsExt, time::Duration};
+use std::{fs::File, os::unix::fs::OpenOptionsExt, path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::Connection;
+use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 
 use crate::config::{Home, Lock};
@@ -35,4 +35,13 @@ pub fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
         Ok(connection)
     };
     connect().with_context(|| format!("cannot open {}", path.display()))
+}
+
+/// Writes any database, as it is at one moment, into a new file. Nobody who uses it has to wait.
+pub fn snapshot(database: &Path, to: &Path) -> Result<()> {
+    let connection = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    connection.busy_timeout(Duration::from_secs(10))?;
+    File::options().write(true).create_new(true).mode(0o600).open(to)?;
+    connection.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
+    Ok(())
 }

@@ -149,8 +149,9 @@ impl Db {
         letters.into_iter().try_for_each(|letter| self.post(letter).map(drop))
     }
 
+    /// With those of parked letters, which may be tried again.
     pub fn waiting_files(&self) -> Result<Vec<Enclosure>> {
-        let sql = "SELECT letter -> 'file' FROM outbox WHERE state = 'waiting' AND letter ->> 'file' IS NOT NULL";
+        let sql = "SELECT letter -> 'file' FROM outbox WHERE state != 'sent' AND letter ->> 'file' IS NOT NULL";
         self.all(sql, [], |row| row.json(0))
     }
 
@@ -182,14 +183,14 @@ impl Db {
             })
         };
         let Some(posted) = self.first(sql, (&chat.platform, chat.place.chat.as_str()), read)? else { return Ok(None) };
-        let sql = "SELECT number, body, doubt FROM parts WHERE letter = ? ORDER BY number";
+        let sql = "SELECT number, body, doubt FROM parts WHERE letter = ? AND NOT is_refused ORDER BY number";
         let parts = self
             .all(sql, [posted.id], |row| Ok(Part { number: row.get(0)?, body: row.json(1)?, doubt: row.json(2)? }))?;
         Ok(Some(Posted { parts, ..posted }))
     }
 
     pub fn save_parts(&self, letter: i64, parts: &[Part]) -> Result<()> {
-        let sql = "INSERT INTO parts VALUES (?, ?, ?, ?)";
+        let sql = "INSERT INTO parts (letter, number, body, doubt) VALUES (?, ?, ?, ?)";
         parts
             .iter()
             .try_for_each(|part| self.run(sql, (letter, part.number, Json(&part.body), Json(part.doubt))).map(drop))
@@ -204,8 +205,13 @@ impl Db {
         self.run("UPDATE outbox SET trouble = ? WHERE id = ?", (secrets::redact(trouble), letter)).map(drop)
     }
 
-    pub fn finish_part(&self, letter: i64, part: usize) -> Result<()> {
-        self.run("DELETE FROM parts WHERE letter = ? AND number = ?", (letter, part)).map(drop)
+    /// It has arrived, unless there is a `refusal`.
+    pub fn finish_part(&self, letter: i64, part: usize, refusal: Option<&str>) -> Result<()> {
+        let Some(refusal) = refusal else {
+            return self.run("DELETE FROM parts WHERE letter = ? AND number = ?", (letter, part)).map(drop);
+        };
+        self.run("UPDATE parts SET is_refused = 1 WHERE letter = ? AND number = ?", (letter, part))?;
+        self.refuse_letter(letter, refusal)
     }
 
     /// Records that some of a letter will never be sent.

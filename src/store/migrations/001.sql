@@ -270,6 +270,8 @@ CREATE TABLE parts (
     number INTEGER NOT NULL,
     body   TEXT NOT NULL, -- Markdown
     doubt  TEXT NOT NULL, -- Doubt
+    -- One that was given up stays, so that a retry sends nothing that has arrived.
+    is_refused INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (letter, number)
 ) STRICT;
 

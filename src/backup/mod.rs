@@ -1,0 +1,41 @@
+//! A home as a zip file, in the Python release's form: each file under its path in the home.
+//!
+//! Everything here blocks.
+
+mod pack;
+mod restore;
+
+use std::path::Path;
+
+pub use pack::{Extent, pack};
+pub use restore::{Archive, has_data};
+
+/// The home's folder for quick backups, and for the files that an import replaced.
+pub const FOLDER: &str = "backups";
+
+/// What SQLite keeps beside a database, after its name. A snapshot holds what they held.
+const SIDECARS: [&str; 3] = ["-wal", "-shm", "-journal"];
+
+fn is_database(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| ["db", "sqlite", "sqlite3"].iter().any(|known| extension == *known))
+}
+
+/// Whether a file belongs to the processes of one machine, so that it is neither saved nor restored.
+fn is_transient(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    ["gateway.pid", "gateway.lock", "gateway_state.json", "cron.pid", "processes.json"].contains(&&*name)
+        || within_home(path).starts_with("locks")
+}
+
+/// A path of the archive as it is within its own home, which may be a profile.
+fn within_home(path: &Path) -> &Path {
+    let Ok(profile) = path.strip_prefix("profiles") else { return path };
+    let mut parts = profile.components();
+    parts.next();
+    parts.as_path()
+}
+
+/// Only its owner may read a file of a home, and only whether it is a program is kept of its mode.
+fn private(mode: u32) -> u32 {
+    0o600 | (mode & 0o100)
+}

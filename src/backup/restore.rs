@@ -1,0 +1,182 @@
+//! Lays a backup over a home.
+//!
+//! Invariants: only plain files are made, and only inside the home. The home changes only after the whole archive has
+//! been unpacked and checked, and a file that gives way is moved aside, never deleted.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::{self, Read},
+    os::unix::fs::OpenOptionsExt,
+    path::{Component, Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use flate2::read::DeflateDecoder;
+use rawzip::{CompressionMethod, FileReader, ZipArchive, ZipArchiveEntryWayfinder};
+
+use super::{FOLDER, SIDECARS, is_database, is_transient, private};
+use crate::{
+    clock,
+    config::{Lock, create_folder},
+};
+
+const MAX_FILES: usize = 500_000;
+/// An archive may unpack to this many times its size, and to `ALWAYS_FITS` however small it is.
+const MAX_RATIO: u64 = 100;
+const ALWAYS_FITS: u64 = 512 << 20;
+/// Every home has one of these.
+const MARKS: [&str; 4] = [".env", "config.yaml", "hermes.db", "state.db"];
+/// Where the Python release puts the files that it saved from outside the home.
+const EXTERNAL: &str = "_external";
+
+/// A backup whose table of contents has passed every check.
+pub struct Archive {
+    zip: ZipArchive<FileReader>,
+    files: BTreeMap<PathBuf, Member>,
+    /// Its symbolic links, and its files from outside the home.
+    pub left_out: Vec<PathBuf>,
+}
+
+struct Member {
+    place: ZipArchiveEntryWayfinder,
+    is_deflated: bool,
+    mode: u32,
+}
+
+pub struct Restored {
+    pub files: usize,
+    /// The folder that holds the files which gave way, if any did.
+    pub replaced: Option<PathBuf>,
+}
+
+pub fn has_data(home: &Path) -> bool {
+    MARKS.iter().any(|name| home.join(name).exists())
+}
+
+impl Archive {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::read(path).with_context(|| format!("cannot import {}", path.display()))
+    }
+
+    /// Files of the home that the archive lacks stay as they are. It refuses while a gateway runs there.
+    pub fn restore(&self, home: &Path) -> Result<Restored> {
+        let (_locks, folder) = (self.lock(home)?, home.join(FOLDER));
+        self.files.keys().try_for_each(|path| check_way(home, path))?;
+        create_folder(&folder)?;
+        let staged = tempfile::Builder::new().prefix("importing-").tempdir_in(&folder)?;
+        for (path, member) in &self.files {
+            let unpacked = self.unpack(member, &staged.path().join(path));
+            unpacked.with_context(|| format!("nothing was imported, as {path:?} cannot be unpacked"))?;
+        }
+
+        let aside =
+            folder.join(format!("replaced-{}-{:04x}", clock::now().strftime("%Y%m%d-%H%M%S"), fastrand::u16(..)));
+        for path in self.files.keys() {
+            // Another database's journal would corrupt this one.
+            for end in [""].into_iter().chain(SIDECARS.into_iter().filter(|_| is_database(path))) {
+                let mut old = path.clone();
+                old.as_mut_os_string().push(end);
+                if home.join(&old).symlink_metadata().is_ok() {
+                    shift(&old, home, &aside)?;
+                }
+            }
+            shift(path, staged.path(), home)?;
+        }
+        Ok(Restored { files: self.files.len(), replaced: aside.exists().then_some(aside) })
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let (file, mut buffer) = (File::open(path)?, vec![0; 1 << 18]);
+        let room = file.metadata()?.len().saturating_mul(MAX_RATIO).max(ALWAYS_FITS);
+        let zip = ZipArchive::from_file(file, &mut buffer).ok().context("it is not a zip file, or it was cut short")?;
+        let (mut files, mut left_out, mut bytes) = (BTreeMap::new(), Vec::new(), 0_u64);
+        let mut records = zip.entries(&mut buffer);
+        while let Some(record) = records.next_entry()? {
+            let name = String::from_utf8_lossy(record.file_path().as_bytes()).replace('\\', "/");
+            let path: PathBuf = Path::new(&name).components().filter(|part| *part != Component::CurDir).collect();
+            let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
+            ensure!(is_inside, "it holds {name:?}, which would land outside the home");
+            ensure!(files.len() + left_out.len() < MAX_FILES, "it holds more than {MAX_FILES} files");
+            if record.mode().is_symlink() || (path.starts_with(EXTERNAL) && !record.is_dir()) {
+                left_out.push(path);
+            } else if !record.is_dir() && !path.starts_with("__MACOSX") {
+                let is_deflated = match record.compression_method() {
+                    CompressionMethod::STORE => false,
+                    CompressionMethod::DEFLATE => true,
+                    _ => bail!("{name:?} is not packed with deflate; unpack the archive and zip it again"),
+                };
+                bytes = bytes.saturating_add(record.uncompressed_size_hint());
+                ensure!(
+                    bytes <= room,
+                    "it would unpack to over {MAX_RATIO} times its size; if you trust it, use unzip"
+                );
+                files
+                    .insert(path, Member { place: record.wayfinder(), is_deflated, mode: record.mode().permissions() });
+            }
+        }
+        let mut files = without_wrapper(files);
+        files.retain(|path, _| !is_transient(path) && !path.starts_with(FOLDER) && path.file_name().is_some());
+        let is_home = files.keys().any(|path| MARKS.iter().any(|mark| path.ends_with(mark)));
+        ensure!(is_home, "it is not a backup of a home, as it holds none of {}", MARKS.join(", "));
+        Ok(Self { zip, files, left_out })
+    }
+
+    /// Keeps gateways and terminals off the home, and off those of its profiles that the archive has files for.
+    fn lock(&self, home: &Path) -> Result<Vec<Lock>> {
+        let profiles = fs::read_dir(home.join("profiles")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let is_restored =
+            |profile: &PathBuf| profile.is_dir() && self.files.keys().any(|path| home.join(path).starts_with(profile));
+        let mut locks = Vec::new();
+        for home in profiles.filter(is_restored).chain([home.to_owned()]) {
+            let lock = Lock::try_take(&home.join("gateway.lock"))?;
+            locks.push(lock.with_context(|| format!("a gateway is running on {}; stop it first", home.display()))?);
+            for entry in fs::read_dir(home.join("locks")).into_iter().flatten().flatten() {
+                let lock = Lock::try_take(&entry.path())?;
+                locks.push(lock.with_context(|| format!("a chat is open on {}; close it first", home.display()))?);
+            }
+        }
+        Ok(locks)
+    }
+
+    fn unpack(&self, member: &Member, to: &Path) -> Result<()> {
+        let entry = self.zip.get_entry(member.place)?;
+        let content: Box<dyn Read> =
+            if member.is_deflated { Box::new(DeflateDecoder::new(entry.reader())) } else { Box::new(entry.reader()) };
+        to.parent().map(create_folder).transpose()?;
+        let mut file = File::options().write(true).create_new(true).mode(private(member.mode)).open(to)?;
+        // The limit was checked against the size that it claims.
+        let size = member.place.uncompressed_size_hint();
+        let written = io::copy(&mut entry.verifying_reader(content).take(size + 1), &mut file)?;
+        ensure!(written == size, "it is not of the size that the archive states");
+        Ok(file.sync_all()?)
+    }
+}
+
+/// A link that is in the home already must not lead a file out of it.
+fn check_way(home: &Path, file: &Path) -> Result<()> {
+    for folder in file.ancestors().skip(1).map(|folder| home.join(folder)) {
+        if folder.symlink_metadata().is_ok_and(|about| !about.is_dir()) {
+            ensure!(
+                folder.is_dir() && folder.canonicalize()?.starts_with(home.canonicalize()?),
+                "the backup has files for {}, which is not a folder inside the home; move it away first",
+                folder.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Who zips a home by hand often takes its folder along.
+fn without_wrapper(files: BTreeMap<PathBuf, Member>) -> BTreeMap<PathBuf, Member> {
+    let wraps = |folder: &&str| files.keys().all(|path| path.starts_with(folder));
+    let Some(wrapper) = [".hermes", "hermes"].into_iter().find(wraps) else { return files };
+    files.into_iter().filter_map(|(path, member)| Some((path.strip_prefix(wrapper).ok()?.into(), member))).collect()
+}
+
+/// Moves `path` from one folder to the same place in another.
+fn shift(path: &Path, from: &Path, to: &Path) -> Result<()> {
+    let (from, to) = (from.join(path), to.join(path));
+    to.parent().map(create_folder).transpose()?;
+    fs::rename(&from, &to).with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+}

@@ -1,0 +1,40 @@
+//! The letters that were given up, as people manage them.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::{
+    Db, Doubt, Letter, Topic,
+    columns::{Columns, Json},
+};
+use crate::identity::Location;
+
+pub struct Parked {
+    pub id: i64,
+    pub letter: Letter,
+    pub posted_at: Timestamp,
+    pub refusal: String,
+}
+
+impl Db {
+    /// Oldest first, which is the order in which they are to be sent.
+    pub fn parked(&self) -> Result<Vec<Parked>> {
+        self.all("SELECT id, letter, posted_at, refusal FROM outbox WHERE state = 'parked' ORDER BY id", [], |row| {
+            Ok(Parked { id: row.get(0)?, letter: row.json(1)?, posted_at: row.time(2)?, refusal: row.get(3)? })
+        })
+    }
+
+    /// Posts the parts that did not arrive as a new letter, and gives its id. It has a new key, since a platform may
+    /// remember a key with the refusal that it met.
+    pub fn post_again(&self, parked: Parked, to: Location) -> Result<i64> {
+        let id = self.post(Letter { to, drafts: Vec::new(), ..parked.letter })?;
+        let sql = "UPDATE parts SET letter = ?, doubt = ?, is_refused = 0 WHERE letter = ?";
+        self.run(sql, (id, Json(Doubt::None), parked.id))?;
+        self.drop_letter(parked.id).map(|()| id)
+    }
+
+    pub fn drop_letter(&self, id: i64) -> Result<()> {
+        self.touch(Topic::Progress);
+        self.run("DELETE FROM outbox WHERE id = ?", [id]).map(drop)
+    }
+}
