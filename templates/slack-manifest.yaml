@@ -1,5 +1,4 @@
-# Paste this at api.slack.com/apps, under Create New App, From a manifest, YAML.
-# docs/platforms/slack.md has the remaining steps, and what each scope is for.
+# The Slack app for hermes. docs/platforms/slack.md says what each scope is for.
 display_information:
   name: Hermes
   description: An AI agent in your chats

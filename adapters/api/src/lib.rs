@@ -6,6 +6,7 @@
 //! This crate is internal to hermes, and its interface may change in any release.
 
 mod event;
+mod finding;
 mod ids;
 pub mod markdown;
 mod media;
@@ -19,11 +20,12 @@ use std::{convert::Infallible, time::Duration};
 
 pub use async_trait::async_trait;
 pub use event::{ChatKind, Event, Excerpt, Gesture, Quote, Sender, Unreadable};
+pub use finding::{Finding, Status};
 pub use ids::{ChatId, MessageId, Place, ThreadId, UserId};
 pub use markdown::Markdown;
 pub use media::{Attachment, Media, TooLarge, Upload};
 pub use outgoing::{Activity, Address, Button, DraftId, Form, Outgoing, SendError, Stage};
-pub use platform::{Capabilities, Context, Credential, Drafts, MenuEntry, Pace, Platform};
+pub use platform::{Capabilities, Context, Credential, Drafts, Guide, MenuEntry, Pace, Platform, Variant};
 pub use vars::Vars;
 
 /// One bot account on one platform.
@@ -35,8 +37,14 @@ pub trait Adapter: Send + Sync {
     /// Seen messages and notes are kept per account.
     fn account(&self) -> &str;
 
-    /// Tries the credentials without taking events from a running gateway, and gives the bot's name.
+    /// Tries the credentials, and gives the bot's name. It takes no events from a running gateway, unless
+    /// [`check_displaces`](Platform::check_displaces) says so.
     async fn check(&self) -> Result<String, Disconnect>;
+
+    /// Asks what the platform tells of the bot's permissions and settings. It changes nothing and takes no events.
+    async fn examine(&self) -> Result<Vec<Finding>, Disconnect> {
+        Ok(Vec::new())
+    }
 
     /// Lives as long as one connection. The supervisor reconnects, and drops this future to disconnect.
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect>;

@@ -10,8 +10,11 @@ pub struct Platform {
     pub name: &'static str,
     /// As people write it.
     pub title: &'static str,
-    /// What the first run asks for. Setting any of them switches the platform on.
+    /// What the bot signs in with. Setting any of them switches the platform on.
     pub credentials: &'static [Credential],
+    pub guide: Guide,
+    /// A bot has one connection, and [`check`](Adapter::check) takes it from whoever holds it.
+    pub check_displaces: bool,
     /// One sentence on how a person finds the id that goes into the allowlist.
     pub user_id_hint: &'static str,
     /// The variable that holds the home chat. With `_THREAD_ID` after it, it holds the thread.
@@ -27,6 +30,40 @@ pub struct Credential {
     /// What it is and where to find it, as a prompt.
     pub prompt: &'static str,
     pub secret: bool,
+    /// How every right value starts, which catches one that was pasted in the wrong place.
+    pub prefix: &'static str,
+}
+
+impl Credential {
+    pub const fn public(variable: &'static str, prompt: &'static str) -> Self {
+        Self { variable, prompt, secret: false, prefix: "" }
+    }
+
+    pub const fn secret(variable: &'static str, prompt: &'static str) -> Self {
+        Self { secret: true, ..Self::public(variable, prompt) }
+    }
+
+    pub const fn starting(self, prefix: &'static str) -> Self {
+        Self { prefix, ..self }
+    }
+}
+
+/// What `hermes setup` tells the person who makes the bot.
+pub struct Guide {
+    /// Where to click, up to the point at which the credentials show.
+    pub steps: &'static [&'static str],
+    /// The kinds of account to choose from, if there are several.
+    pub variants: &'static [Variant],
+    /// What is left to do while the bot is connected. The last is to write to it.
+    pub last_steps: &'static [&'static str],
+}
+
+pub struct Variant {
+    pub title: &'static str,
+    /// The variables that tell it from the others. An empty value stands for one that must be unset.
+    pub settings: &'static [(&'static str, &'static str)],
+    /// They are asked for in place of the platform's.
+    pub credentials: &'static [Credential],
 }
 
 /// What the core lends an adapter.

@@ -1,5 +1,6 @@
 //! DingTalk, in Stream mode: messages arrive over a WebSocket, and answers leave over HTTPS.
 
+mod checkup;
 mod connection;
 mod drafts;
 mod files;
@@ -12,8 +13,9 @@ mod wire;
 use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
-    Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Inbox,
-    Markdown, MessageId, Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait, net::Net,
+    Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Finding,
+    Guide, Inbox, Markdown, MessageId, Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait,
+    net::Net,
 };
 
 use crate::{drafts::Card, settings::Settings, wire::Api};
@@ -22,13 +24,21 @@ pub const PLATFORM: Platform = Platform {
     name: "dingtalk",
     title: "DingTalk",
     credentials: &[
-        Credential {
-            variable: settings::CLIENT_ID,
-            prompt: "Client ID (open-dev.dingtalk.com, your app, Credentials)",
-            secret: false,
-        },
-        Credential { variable: settings::CLIENT_SECRET, prompt: "Client Secret (on the same page)", secret: true },
+        Credential::public(settings::CLIENT_ID, "Client ID"),
+        Credential::secret(settings::CLIENT_SECRET, "Client Secret"),
     ],
+    guide: Guide {
+        steps: &[
+            "At https://open-dev.dingtalk.com, create an internal app (企业内部应用).",
+            "Add the robot capability (机器人), and set its way of receiving messages to Stream.",
+            "Under Permissions (权限管理), grant qyapi_robot_sendmsg.",
+            "Publish the robot, and then a version of the app whose visibility range includes you.",
+            "Under Credentials (凭证与基础信息), find the Client ID and the Client Secret.",
+        ],
+        variants: &[],
+        last_steps: &["Search for the robot in DingTalk, and write to it."],
+    },
+    check_displaces: false,
     user_id_hint: "It is your UserId in the admin console's directory; or write to the bot, and the log shows it.",
     home_variable: "DINGTALK_HOME_CHANNEL",
     // There are no threads, and a colon can be part of an id.
@@ -77,6 +87,10 @@ impl Adapter for DingTalk {
     async fn check(&self) -> Result<String, Disconnect> {
         self.api.token().await?;
         Ok(self.account().to_owned())
+    }
+
+    async fn examine(&self) -> Result<Vec<Finding>, Disconnect> {
+        checkup::examine(&self.api).await
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {

@@ -21,6 +21,8 @@ use url::Url;
 use crate::settings::{CLIENT_ID, CLIENT_SECRET, OLD_ORIGIN, Settings};
 
 pub const MESSAGE_TOPIC: &str = "/v1.0/im/bot/messages/get";
+pub const NO_SCOPE: &str = "Forbidden.AccessDenied.AccessTokenPermissionDenied";
+pub const NO_QUOTA: &str = "Forbidden.AccessDenied.ApiCountLimitForOrg";
 const TOKEN_HEADER: &str = "x-acs-dingtalk-access-token";
 /// Callers queue for one token, and none waits longer than this in all.
 const TOKEN_PATIENCE: Duration = Duration::from_secs(30);
@@ -49,7 +51,7 @@ pub enum Failure {
 pub struct Refusal {
     status: u16,
     /// The API's codes are words, and a webhook's are numbers.
-    code: String,
+    pub code: String,
     message: String,
 }
 
@@ -176,13 +178,11 @@ impl From<Failure> for SendError {
             "-1" | "too.many.group" | "too.many.people" => Self::retry(cause),
             _ if matches!(refusal.status, 429 | 500..) => Self::retry(cause),
             "invalidParameter.msgParam.invalid" => Self::Markup(cause),
-            "Forbidden.AccessDenied.AccessTokenPermissionDenied" => Self::Rejected(cause.context(
+            NO_SCOPE => Self::Rejected(cause.context(
                 "the app lacks a scope: qyapi_robot_sendmsg to send, or Card.Instance.Write and Card.Streaming.Write \
                  to stream; grant it under Permissions at open-dev.dingtalk.com",
             )),
-            "Forbidden.AccessDenied.ApiCountLimitForOrg" => {
-                Self::Rejected(cause.context("the organisation has used up this month's API calls"))
-            }
+            NO_QUOTA => Self::Rejected(cause.context("the organisation has used up this month's API calls")),
             "invalid.openConversationId" => {
                 Self::Rejected(cause.context("the bot is in no such group; a direct chat is named by its staff id"))
             }

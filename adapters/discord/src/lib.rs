@@ -1,6 +1,7 @@
 //! Discord, over its gateway socket.
 
 mod catch_up;
+mod checkup;
 mod connection;
 mod content;
 mod directory;
@@ -18,7 +19,7 @@ use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
     Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Excerpt,
-    Inbox, Markdown, MessageId, Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait,
+    Finding, Guide, Inbox, Markdown, MessageId, Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait,
 };
 use serenity::{
     http::Route,
@@ -37,11 +38,17 @@ use crate::{
 pub const PLATFORM: Platform = Platform {
     name: "discord",
     title: "Discord",
-    credentials: &[Credential {
-        variable: settings::TOKEN,
-        prompt: "Bot token (discord.com/developers, your application, Bot, Reset Token)",
-        secret: true,
-    }],
+    credentials: &[Credential::secret(settings::TOKEN, "Bot token")],
+    guide: Guide {
+        steps: &[
+            "At https://discord.com/developers/applications, choose New Application.",
+            "Under Bot, switch on Message Content Intent, and save.",
+            "On the same page, choose Reset Token, and copy the token.",
+        ],
+        variants: &[],
+        last_steps: &["In a server that the bot is in, click its name, and send it a direct message."],
+    },
+    check_displaces: false,
     user_id_hint: "Switch on Developer Mode under Settings, Advanced; then right-click your name and Copy User ID.",
     home_variable: "DISCORD_HOME_CHANNEL",
     parse_place: |text| Some(Place::split(text)).filter(|place| Target::of(place).is_some()),
@@ -106,6 +113,10 @@ impl Adapter for Discord {
 
     async fn check(&self) -> Result<String, Disconnect> {
         Ok(self.api.get::<User>(Route::UserMe).await?.name)
+    }
+
+    async fn examine(&self) -> Result<Vec<Finding>, Disconnect> {
+        checkup::examine(&self.api).await
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {

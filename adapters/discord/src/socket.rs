@@ -15,10 +15,12 @@ use serenity::{
 };
 use tokio::sync::mpsc;
 
-use crate::{directory::Channel, inbound::Deletion, wire::token_rejected};
-
-const MISSING_INTENT: &str = "the Message Content Intent is off; switch it on at discord.com/developers, \
-    in your application under Bot, Privileged Gateway Intents, and start again";
+use crate::{
+    checkup::{GRANT_INTENT, NO_INTENT},
+    directory::Channel,
+    inbound::Deletion,
+    wire::token_rejected,
+};
 
 /// What Discord tells us, numbered for a later Resume.
 pub struct Dispatch {
@@ -126,7 +128,9 @@ impl From<SocketError> for Ending {
         let code = if let SocketError::Closed { code, .. } = error { code } else { 0 };
         let why = match code {
             close_codes::AUTHENTICATION_FAILED => token_rejected(),
-            close_codes::DISALLOWED_GATEWAY_INTENTS => Disconnect::Rejected(MISSING_INTENT.to_owned()),
+            close_codes::DISALLOWED_GATEWAY_INTENTS => {
+                Disconnect::Rejected(format!("{NO_INTENT}; {GRANT_INTENT}, and start again"))
+            }
             // These are about shards, versions and intents, which would be the same next time.
             4010..=4013 => Disconnect::Rejected(error.to_string()),
             close_codes::RATE_LIMITED => Disconnect::Pause { wait: Duration::from_secs(60), cause: error.into() },

@@ -1,6 +1,7 @@
 //! Feishu and Lark: events come by the long connection or a webhook, and messages leave by the REST API.
 
 mod cards;
+mod checkup;
 mod connection;
 mod content;
 mod drafts;
@@ -18,7 +19,8 @@ use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
     Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Excerpt,
-    Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, async_trait, net::Net, text,
+    Finding, Guide, Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, Variant,
+    async_trait, net::Net, text,
 };
 
 use crate::{
@@ -31,19 +33,39 @@ use crate::{
 pub const PLATFORM: Platform = Platform {
     name: "feishu",
     title: "Feishu",
-    credentials: &[
-        Credential {
-            variable: "FEISHU_APP_ID",
-            prompt: "App ID (cli_…), from Credentials & Basic Info in the developer console",
-            secret: false,
-        },
-        Credential { variable: "FEISHU_APP_SECRET", prompt: "App Secret, from the same page", secret: true },
-    ],
+    credentials: CREDENTIALS,
+    guide: Guide {
+        steps: &[
+            "At https://open.feishu.cn/app (for Lark, https://open.larksuite.com/app), create a custom app \
+             (企业自建应用), and add the Bot feature (机器人).",
+            "Under Permissions & Scopes (权限管理), add:\n\
+             im:message.p2p_msg:readonly\nim:message.group_at_msg:readonly\nim:message:send_as_bot\n\
+             im:message:readonly\nim:message:recall\nim:message.reactions:write_only\nim:resource\ncardkit:card:write",
+            "Under Credentials & Basic Info (凭证与基础信息), find the App ID and the App Secret.",
+        ],
+        variants: &[
+            Variant { title: "Feishu (飞书)", settings: &[("FEISHU_DOMAIN", "")], credentials: CREDENTIALS },
+            Variant { title: "Lark", settings: &[("FEISHU_DOMAIN", "lark")], credentials: CREDENTIALS },
+        ],
+        last_steps: &[
+            "Under Events & Callbacks (事件与回调), choose the persistent connection (长连接) on both tabs. \
+             The console allows that only now, while the bot is connected.",
+            "Add the events im.message.receive_v1 and im.message.recalled_v1, and the callback card.action.trigger.",
+            "Create a version that is available to you, and publish it (版本管理与发布).",
+            "Search for the bot in the app, and write to it.",
+        ],
+    },
+    check_displaces: false,
     user_id_hint: "Write to the bot once, and the gateway's log shows your id, which starts with ou_.",
     home_variable: "FEISHU_HOME_CHANNEL",
     parse_place: outbound::parse_place,
     open: Feishu::open,
 };
+
+const CREDENTIALS: &[Credential] = &[
+    Credential::public("FEISHU_APP_ID", "App ID").starting("cli_"),
+    Credential::secret("FEISHU_APP_SECRET", "App Secret"),
+];
 
 const CAPABILITIES: Capabilities = Capabilities {
     // Feishu allows five messages a second to one chat, and to all together 50 a second and 1,000 a minute.
@@ -139,6 +161,10 @@ impl Adapter for Feishu {
             self.api.endpoint().await?;
         }
         Ok(self.name(bot).to_owned())
+    }
+
+    async fn examine(&self) -> Result<Vec<Finding>, Disconnect> {
+        checkup::examine(self).await
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {

@@ -20,6 +20,7 @@ use tokio::{
 use crate::settings::App;
 
 pub const ADD_BOT: &str = "add the Bot feature in the developer console and publish a version";
+pub const ADD_SCOPE: &str = "add that scope under Permissions & Scopes in the developer console and publish a version";
 
 const TOKEN_LIFETIME: Duration = Duration::from_secs(2 * 3600);
 /// A token is renewed this long before it ends.
@@ -43,6 +44,7 @@ struct Token {
 pub struct Bot {
     pub open_id: String,
     pub app_name: Option<String>,
+    pub activate_status: Option<u8>,
 }
 
 /// Where most answers keep their result.
@@ -314,7 +316,7 @@ impl Refusal {
             300317 => "this machine's clock was set back while the card was open",
             99991403 => "the tenant has used up this month's API calls",
             99991662 => "enable the app in the admin console",
-            99991672 => "add that scope under Permissions & Scopes in the developer console and publish a version",
+            99991672 => ADD_SCOPE,
             _ => return None,
         })
     }

@@ -22,7 +22,8 @@ use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
     Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Excerpt,
-    Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, async_trait,
+    Finding, Guide, Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, Variant,
+    async_trait,
 };
 use matrix_sdk::Room;
 use tokio::sync::OnceCell;
@@ -32,23 +33,36 @@ use crate::{session::Session, settings::Settings, wire::Fault};
 pub const PLATFORM: Platform = Platform {
     name: "matrix",
     title: "Matrix",
-    credentials: &[
-        Credential {
-            variable: "MATRIX_HOMESERVER",
-            prompt: "The address of the bot's homeserver, such as https://matrix.example.org",
-            secret: false,
-        },
-        Credential {
-            variable: "MATRIX_ACCESS_TOKEN",
-            prompt: "An access token from a login that no other client uses",
-            secret: true,
-        },
-    ],
+    credentials: &[HOMESERVER, TOKEN],
+    guide: Guide {
+        steps: &[
+            "Register an account for the bot on any homeserver. It must not be your own account.",
+            "Have its password at hand. A token works too, but not one that Element or another bot has used.",
+        ],
+        variants: &[
+            Variant {
+                title: "A user id and a password",
+                settings: &[("MATRIX_ACCESS_TOKEN", "")],
+                credentials: &[
+                    HOMESERVER,
+                    Credential::public("MATRIX_USER_ID", "The bot's user id, such as @bot:example.org").starting("@"),
+                    Credential::secret("MATRIX_PASSWORD", "Password"),
+                ],
+            },
+            Variant { title: "An access token", settings: &[], credentials: &[HOMESERVER, TOKEN] },
+        ],
+        last_steps: &["From your own account, start a direct chat with the bot, and write to it."],
+    },
+    check_displaces: false,
     user_id_hint: "It is your whole Matrix id, such as @name:example.org, which your client shows in its settings.",
     home_variable: "MATRIX_HOME_ROOM",
     parse_place: settings::parse_place,
     open: |context| Ok(Box::new(Matrix::new(context)?)),
 };
+
+const HOMESERVER: Credential =
+    Credential::public("MATRIX_HOMESERVER", "Homeserver, such as https://matrix.example.org").starting("http");
+const TOKEN: Credential = Credential::secret("MATRIX_ACCESS_TOKEN", "Access token");
 
 const CAPABILITIES: Capabilities = Capabilities {
     // Each homeserver sets its own limit and names the wait when it is reached, so these only prevent a flood.
@@ -108,6 +122,14 @@ impl Adapter for Matrix {
     async fn check(&self) -> Result<String, Disconnect> {
         let device = login::device(&self.settings, &self.http).await;
         Ok(device.map_err(|fault| fault.into_disconnect(&self.settings))?.meta.user_id.into())
+    }
+
+    async fn examine(&self) -> Result<Vec<Finding>, Disconnect> {
+        let rooms = login::count_rooms(&self.settings, &self.http).await;
+        Ok(vec![match rooms.map_err(|fault| fault.into_disconnect(&self.settings))? {
+            0 => Finding::warning("the bot is in no room yet", "start a direct chat with it, or invite it to a room"),
+            count => Finding::ok(format!("rooms that the bot is in: {count}")),
+        }])
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {

@@ -19,7 +19,7 @@ use matrix_sdk::{
 };
 use reqwest::{Client, RequestBuilder};
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{fs, io::AsyncWriteExt};
 
 use crate::{
@@ -52,6 +52,12 @@ pub async fn device(settings: &Settings, http: &Client) -> Result<MatrixSession,
     let device: MatrixSession = call(request).await?;
     keep(&device.tokens.access_token, &file).await.with_context(|| format!("cannot write {}", file.display()))?;
     Ok(device)
+}
+
+pub async fn count_rooms(settings: &Settings, http: &Client) -> Result<usize, Fault> {
+    let token = device(settings, http).await?.tokens.access_token;
+    let url = format!("{}/_matrix/client/v3/joined_rooms", settings.homeserver);
+    Ok(call::<Value>(http.get(url).bearer_auth(token)).await?["joined_rooms"].as_array().map_or(0, Vec::len))
 }
 
 /// The folder holds keys and tokens, so only its owner may enter it.

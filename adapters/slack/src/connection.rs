@@ -11,7 +11,7 @@ use futures_util::{
     future::{Fuse, FusedFuture},
 };
 use hermes_adapter::{
-    Disconnect, Inbox,
+    Disconnect, Finding, Inbox,
     net::{Incoming, Socket, SocketError},
 };
 use serde_json::json;
@@ -38,8 +38,8 @@ pub async fn run(slack: &Slack, inbox: &dyn Inbox) -> Result<Infallible, Disconn
     let (bot, url) = tokio::try_join!(slack.api.identify(), slack.api.socket_url())?;
     let (mut socket, connections) = dial(slack, url).await?;
     inbox.connected(&bot.name);
-    if let Some(problem) = bot.missing_scopes(&slack.settings) {
-        inbox.warn(&problem);
+    if let Finding { text, remedy: Some(remedy), .. } = bot.judge_scopes(&slack.settings) {
+        inbox.warn(&format!("{text}; {remedy}"));
     }
     if connections > 1 {
         tracing::warn!("the app has {connections} connections; any other program on it takes a share of the messages");

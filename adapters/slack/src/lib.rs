@@ -18,7 +18,8 @@ use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
     Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Excerpt,
-    Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, async_trait, net::Net,
+    Finding, Guide, Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, async_trait,
+    net::Net,
 };
 
 use crate::{settings::Settings, wire::Api};
@@ -27,17 +28,22 @@ pub const PLATFORM: Platform = Platform {
     name: "slack",
     title: "Slack",
     credentials: &[
-        Credential {
-            variable: settings::BOT_TOKEN,
-            prompt: "Bot token (xoxb-…, under OAuth & Permissions at api.slack.com/apps)",
-            secret: true,
-        },
-        Credential {
-            variable: settings::APP_TOKEN,
-            prompt: "App-level token with connections:write (xapp-…, under Basic Information)",
-            secret: true,
-        },
+        Credential::secret(settings::BOT_TOKEN, "Bot token").starting("xoxb-"),
+        Credential::secret(settings::APP_TOKEN, "App-level token").starting("xapp-"),
     ],
+    guide: Guide {
+        steps: &[
+            concat!(
+                "At https://api.slack.com/apps, choose Create New App, then From a manifest, and paste this as YAML:\n\n",
+                include_str!("../../../templates/slack-manifest.yaml")
+            ),
+            "Under Install App, install it to the workspace, and copy the bot token (xoxb-…).",
+            "Under Basic Information, App-Level Tokens, generate one with the scope connections:write (xapp-…).",
+        ],
+        variants: &[],
+        last_steps: &["In Slack, find the bot under Apps in the sidebar, and write to it."],
+    },
+    check_displaces: false,
     user_id_hint: "Open your profile in Slack, then ⋮ and Copy member ID; it looks like U0123ABCD.",
     home_variable: "SLACK_HOME_CHANNEL",
     parse_place: settings::parse_place,
@@ -89,6 +95,10 @@ impl Adapter for Slack {
         // An address that is never dialled takes no events.
         let (bot, _) = tokio::try_join!(self.api.identify(), self.api.socket_url())?;
         Ok(bot.name)
+    }
+
+    async fn examine(&self) -> Result<Vec<Finding>, Disconnect> {
+        Ok(vec![self.api.identify().await?.judge_scopes(&self.settings)])
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {

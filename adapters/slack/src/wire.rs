@@ -4,7 +4,7 @@
 //! to a single block or file that the crate does not know.
 
 use anyhow::anyhow;
-use hermes_adapter::{ChatId, Disconnect, MessageId, Place, SendError, ThreadId};
+use hermes_adapter::{ChatId, Disconnect, Finding, MessageId, Place, SendError, ThreadId};
 use serde::{
     Deserialize, Serialize,
     de::{DeserializeOwned, IgnoredAny},
@@ -278,8 +278,9 @@ impl Bot {
     }
 
     /// Names the scopes that the token lacks. Slack itself only withholds the events, and says nothing.
-    pub fn missing_scopes(&self, settings: &Settings) -> Option<String> {
-        let granted: Vec<&str> = self.scopes.as_ref()?.split(',').map(str::trim).collect();
+    pub fn judge_scopes(&self, settings: &Settings) -> Finding {
+        let Some(granted) = &self.scopes else { return Finding::ok("Slack does not say which scopes the bot has") };
+        let granted: Vec<&str> = granted.split(',').map(str::trim).collect();
         let needed = [
             "chat:write",
             "commands",
@@ -293,7 +294,14 @@ impl Bot {
         ];
         let needed = needed.into_iter().chain(settings.reactions.then_some("reactions:write"));
         let missing: Vec<&str> = needed.filter(|scope| !granted.contains(scope)).collect();
-        (!missing.is_empty()).then(|| format!("the bot lacks the scope {}; {GRANT_SCOPES}", missing.join(" and ")))
+        let problem = format!("the bot lacks the scope {}", missing.join(" and "));
+        if missing.is_empty() {
+            Finding::ok("the bot has its scopes")
+        } else if missing.contains(&"chat:write") || missing.contains(&"im:history") {
+            Finding::failure(problem, GRANT_SCOPES)
+        } else {
+            Finding::warning(problem, GRANT_SCOPES)
+        }
     }
 }
 

@@ -20,13 +20,12 @@ use teloxide::{
 };
 
 use crate::{
+    checkup::{END_PRIVACY_MODE, PRIVACY_MODE},
     inbound::Update,
     wire::{Api, Failure, Me},
 };
 
 const LONGEST_POLL_SECONDS: u32 = 50;
-const PRIVACY_MODE: &str = "privacy mode is on, so an @mention in a group reaches the bot only where it is an admin; \
-    to change that, send /setprivacy to @BotFather and add the bot to its groups again";
 
 pub struct Poller {
     poll_seconds: u32,
@@ -65,7 +64,7 @@ impl Poller {
 
         inbox.connected(&me.handle());
         if !me.can_read_all_group_messages {
-            inbox.warn(PRIVACY_MODE);
+            inbox.warn(&format!("{PRIVACY_MODE}; to change that, {END_PRIVACY_MODE}"));
         }
         self.menu_sent.call_once(|| api.call_aside(SetMyCommands::new(self.menu.clone())));
 

@@ -1,5 +1,6 @@
 //! Telegram, by long polling.
 
+mod checkup;
 mod connection;
 mod drafts;
 mod files;
@@ -12,8 +13,8 @@ mod wire;
 use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
-    Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Inbox,
-    Markdown, MessageId, Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait,
+    Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Finding,
+    Guide, Inbox, Markdown, MessageId, Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait,
 };
 use serde::de::IgnoredAny;
 
@@ -22,11 +23,17 @@ use crate::{connection::Poller, outbound::Target, settings::Settings, wire::Api}
 pub const PLATFORM: Platform = Platform {
     name: "telegram",
     title: "Telegram",
-    credentials: &[Credential {
-        variable: settings::TOKEN,
-        prompt: "Bot token (send /newbot to @BotFather)",
-        secret: true,
-    }],
+    credentials: &[Credential::secret(settings::TOKEN, "Bot token")],
+    guide: Guide {
+        steps: &[
+            "In Telegram, open https://t.me/BotFather, send /newbot, and answer its two questions.",
+            "For groups, also send /setprivacy there, and choose Disable.",
+            "Copy the token, which looks like 123456789:AA…",
+        ],
+        variants: &[],
+        last_steps: &["Open the bot in Telegram, and press Start or write to it."],
+    },
+    check_displaces: false,
     user_id_hint: "It is a number, not your @username: write to the bot, and the log shows it.",
     home_variable: "TELEGRAM_HOME_CHANNEL",
     parse_place: |text| Some(Place::split(text)).filter(|place| Target::of(place).is_some()),
@@ -75,6 +82,10 @@ impl Adapter for Telegram {
 
     async fn check(&self) -> Result<String, Disconnect> {
         Ok(self.api.me().await?.handle())
+    }
+
+    async fn examine(&self) -> Result<Vec<Finding>, Disconnect> {
+        checkup::examine(&self.api).await
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {

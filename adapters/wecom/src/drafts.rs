@@ -124,8 +124,8 @@ impl Streams {
 }
 
 impl Stream {
-    fn read(DraftId(draft): &DraftId) -> Result<Self, SendError> {
-        serde_json::from_str(draft).map_err(|_| SendError::Rejected(anyhow!("`{draft}` is not a WeCom stream")))
+    fn read(draft: &DraftId) -> Result<Self, SendError> {
+        draft.parts("a WeCom stream")
     }
 
     fn age(&self) -> Duration {

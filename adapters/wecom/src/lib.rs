@@ -12,8 +12,8 @@ mod wire;
 use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
-    Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Inbox, Markdown,
-    Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait,
+    Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Guide, Inbox,
+    Markdown, Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait,
 };
 
 use crate::{connection::Connection, drafts::Streams, settings::Settings};
@@ -21,14 +21,18 @@ use crate::{connection::Connection, drafts::Streams, settings::Settings};
 pub const PLATFORM: Platform = Platform {
     name: "wecom",
     title: "WeCom",
-    credentials: &[
-        Credential {
-            variable: settings::BOT_ID,
-            prompt: "Bot ID (your AI bot, API mode, long connection)",
-            secret: false,
-        },
-        Credential { variable: settings::SECRET, prompt: "Secret (on the same page)", secret: true },
-    ],
+    credentials: &[Credential::public(settings::BOT_ID, "Bot ID"), Credential::secret(settings::SECRET, "Secret")],
+    guide: Guide {
+        steps: &[
+            "In WeCom's admin console, or under Workbench (工作台), create an AI bot (智能机器人).",
+            "Switch on API mode, choose the long connection (长连接), and set a visibility range that includes you.",
+            "On the same page, find the Bot ID and the Secret.",
+        ],
+        variants: &[],
+        last_steps: &["Open the bot in WeCom, and write to it."],
+    },
+    // Subscribing is the only way to try the credentials, and the newest subscription wins.
+    check_displaces: true,
     user_id_hint: "Write to the bot, and the log shows your id; it often differs from the one in the directory.",
     home_variable: "WECOM_HOME_CHANNEL",
     parse_place: |id| {
@@ -76,7 +80,6 @@ impl Adapter for WeCom {
         &self.connection.settings.bot_id
     }
 
-    /// Subscribing is the only way to try the credentials, so this cannot avoid displacing a running gateway.
     async fn check(&self) -> Result<String, Disconnect> {
         self.connection.subscribe().await?;
         Ok(self.connection.settings.shown_name().to_owned())

@@ -88,6 +88,11 @@ impl Net {
         self.heartbeat
     }
 
+    /// The proxy that secure requests go through. Its address may hold a password.
+    pub fn proxy(&self) -> Option<&Url> {
+        self.secure_proxy.as_ref()
+    }
+
     /// Whether a request for `url` goes through a proxy, which then looks up its host.
     pub fn is_proxied(&self, url: &Url) -> bool {
         url.origin().ascii_serialization().parse().is_ok_and(|origin| self.proxy_to(&origin).is_some())
