@@ -72,7 +72,7 @@ impl Agent<'_> {
 
             let request = Request { system: &self.prompt.system, tools: &self.prompt.tools, messages: &history };
             let reply = match self.model.complete(request, &mut |delta| host.show(delta)).await {
-                Ok(reply) => reply,
+                Ok(completion) => completion.reply,
                 Err(error) => return Ok(Ending::Failed(error)),
             };
             if !reply.calls.is_empty() {

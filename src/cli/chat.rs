@@ -192,7 +192,7 @@ impl Chat {
     async fn converse(&mut self, mut first: Option<String>) -> Result<()> {
         let began = Instant::now();
         let caller = Caller::operator(&self.gateway.config);
-        let (model, tools) = (&self.gateway.model, tools::names(&tools::offered(&self.gateway, &caller)).count());
+        let (model, tools) = (&self.gateway.models.main, tools::names(&tools::offered(&self.gateway, &caller)).count());
         let tools = format!("{tools} tool{}", if tools == 1 { "" } else { "s" });
         warn_user(format_args!(
             "{} from {}, with {tools}. /help lists the commands, and exit leaves.",

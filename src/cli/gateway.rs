@@ -62,9 +62,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         config.home.path().display()
     );
     let links = opened.into_iter().filter_map(|link| link.inspect_err(|error| error!("{error:#}")).ok()).collect();
-    let mut gateway = Gateway::new(config, store, model, links, Server::Gateway)?;
-    gateway.choose_models_of_chats()?;
-    let gateway = Arc::new(gateway);
+    let gateway = Arc::new(Gateway::new(config, store, model, links, Server::Gateway)?);
     let shared = gateway.clone();
     if let Some(code) = gateway.store.read(move |db| shared.access.open_claim(db)).await? {
         warn!("the bot has no owner yet. To become it, send the bot this message: /claim {code}");

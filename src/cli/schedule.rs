@@ -62,7 +62,7 @@ async fn fill_in(office: &Office, model: &Model, sentence: &str) -> Result<(Job,
     let (tools, mut refusal) = ([tools::job_form()], None);
     for _ in 0..ATTEMPTS {
         let mut reply =
-            model.complete(Request { system: &system, tools: &tools, messages: &messages }, &mut |_| ()).await?;
+            model.complete(Request { system: &system, tools: &tools, messages: &messages }, &mut |_| ()).await?.reply;
         reply.calls.truncate(1);
         let Some(call) = reply.calls.first().cloned() else {
             bail!(refusal.unwrap_or(format!(

@@ -84,6 +84,7 @@ fn model_settings(yaml: &Yaml, vars: &Vars) -> Result<ModelSettings> {
         api_key: yaml.text("model.api_key")?.or_else(|| Some(vars.get(&key_variable?)?.to_owned())),
         api_mode: yaml.text("model.api_mode")?,
         max_tokens: yaml.get("model.max_tokens")?,
+        context_length: yaml.get("model.context_length")?,
         max_retries: yaml.get("agent.api_max_retries")?,
     })
 }

@@ -35,10 +35,10 @@ mod slots;
 mod supervisor;
 mod turn;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 pub use access::Access;
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub use calls::Nest;
 use errand::Duty;
 pub use homes::Homes;
@@ -61,7 +61,7 @@ use crate::{
     language::Language,
     media::{self, Senses},
     memory::Memories,
-    model::Model,
+    model::{Model, Models},
     skills::Library,
     store::{Db, Server, SessionId, Store, Topic},
     tools::{Background, Caller, Toolbox, Toolset},
@@ -78,7 +78,7 @@ type Watcher = Box<dyn Fn(Progress<'_>) + Send + Sync>;
 pub struct Gateway {
     pub config: Config,
     pub store: Store,
-    pub model: Model,
+    pub models: Models,
     pub access: Access,
     pub homes: Homes,
     pub memories: Memories,
@@ -92,8 +92,6 @@ pub struct Gateway {
     pub watcher: Option<Watcher>,
     /// Whether anybody can answer a question that a turn asks.
     pub is_attended: bool,
-    /// The models of the chats that have their own.
-    models: HashMap<String, Model>,
     busy_mode: busy::Mode,
     duty: Duty,
     max_steps: usize,
@@ -115,7 +113,7 @@ impl Gateway {
             links: links.into_iter().map(Arc::new).collect(),
             watcher: None,
             is_attended: true,
-            models: HashMap::new(),
+            models: Models::new(&config, model)?,
             busy_mode: busy::Mode::new(&config)?,
             duty: Duty::Everything,
             max_steps: config.yaml.get("agent.max_turns")?.unwrap_or(90),
@@ -123,7 +121,6 @@ impl Gateway {
             stopping: CancellationToken::new(),
             config,
             store,
-            model,
             server,
         })
     }
@@ -191,24 +188,6 @@ impl Gateway {
     /// The configured language, else the one that is known of the person.
     pub fn language(&self, known: Option<Language>) -> Language {
         self.config.language.or(known).unwrap_or_default()
-    }
-
-    /// A model that a chat is meant to have and cannot is an error, as no other may see that chat in its place.
-    pub fn choose_models_of_chats(&mut self) -> Result<()> {
-        for (chat, own) in self.config.chats.iter().filter(|(_, own)| own.model.is_some() || own.provider.is_some()) {
-            let settings = self.config.model.with(own.provider.clone(), own.model.clone());
-            let model =
-                Model::choose(&settings, &self.config.vars).and_then(|model| model.context("no provider is set"));
-            self.models.insert(
-                chat.clone(),
-                model.with_context(|| format!("the model of {chat} under `chats` in config.yaml"))?,
-            );
-        }
-        Ok(())
-    }
-
-    pub fn model_in(&self, at: Option<&Location>) -> &Model {
-        at.and_then(|at| self.models.get(&at.chat().to_string())).unwrap_or(&self.model)
     }
 
     /// Takes the files that `text` names out of it. Only an owner who can use the machine can send its files.

@@ -23,7 +23,7 @@ use crate::{
     clock,
     config::Config,
     language::Language,
-    model::{Delta, Message, Reply, ToolCall},
+    model::{Chore, Delta, Message, Reply, ToolCall},
     secrets,
     store::{CallOutcome, CallRecord, Db, Effort, Letter, Said, Server, Started, Topic},
     tools::{self, Caller, Context, Standing, Toolset},
@@ -163,8 +163,8 @@ impl Review {
         // The next turn may have begun.
         while history.pop_if(|last| !matches!(last, Message::Assistant(reply) if reply.calls.is_empty())).is_some() {}
         history.push(Message::user(&self.instruction));
-        let agent =
-            Agent { model: gateway.model_in(Some(&self.said.at)), prompt: &session.prompt, max_steps: MAX_STEPS };
+        let model = &gateway.models.for_side_work(Chore::Review, Some(&self.said.at), &session);
+        let agent = Agent { model, prompt: &session.prompt, max_steps: MAX_STEPS };
         match timeout(PATIENCE, agent.answer(history, self)).await?? {
             Ending::Failed(error) => Err(anyhow!("{error}")),
             _ => Ok(()),

@@ -12,7 +12,7 @@ use super::turn::Turn;
 use crate::{
     agent::{Agent, Ending},
     media,
-    model::{self, Failure, Message},
+    model::{self, Chore, Failure, Message},
     store::Db,
 };
 
@@ -44,7 +44,8 @@ pub async fn answer(agent: &Agent<'_>, history: Vec<Message>, turn: &Arc<Turn>) 
 }
 
 async fn describe(turn: &Turn, picture: PathBuf) -> Option<(PathBuf, String)> {
-    let description = media::look(turn.gateway.senses.eyes.as_ref()?, &picture, DESCRIBE).await;
+    let eyes = turn.gateway.models.set_for(Chore::Vision, turn.caller.origin.as_ref())?;
+    let description = media::look(&eyes, &picture, DESCRIBE).await;
     let description = description.inspect_err(|error| warn!("the vision model failed: {error:#}")).ok()?;
     let name = picture.file_name()?.display();
     let quoted = format!("Another model describes {name}:\n> {}", description.replace('\n', "\n> "));

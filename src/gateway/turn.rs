@@ -118,7 +118,7 @@ impl Turn {
     /// Nothing if the turn was stopped or suspended.
     async fn work(self: &Arc<Self>, history: Vec<Message>) -> Result<Option<Ending>> {
         let (gateway, id) = (&self.gateway, self.entry.id);
-        let model = gateway.model_in(self.subject.said().map(|said| &said.at));
+        let model = &gateway.models.for_turn(self.caller.origin.as_ref(), &self.session);
         let agent = Agent { model, prompt: &self.session.prompt, max_steps: gateway.max_steps };
         let stopped = gateway.store.interruption_of(id);
         let overdue = async {

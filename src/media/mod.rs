@@ -11,15 +11,14 @@ pub mod speech;
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use decoder::{Decoder, Format};
 use speech::{Listener, Speaker};
 use tokio::sync::Semaphore;
 
 use crate::{
     config::Config,
-    model::{Message, Model, ModelSettings, Request},
-    secrets,
+    model::{Message, Model, Request},
 };
 
 /// The largest file that is taken in.
@@ -29,8 +28,6 @@ const DOWNLOADS_AT_ONCE: usize = 8;
 
 pub struct Senses {
     pub decoder: Decoder,
-    /// The model that looks at pictures for one that cannot.
-    pub eyes: Option<Model>,
     pub listener: Option<Listener>,
     pub speaker: Option<Speaker>,
     pub downloads: Semaphore,
@@ -40,7 +37,6 @@ impl Senses {
     pub fn new(config: &Config) -> Result<Self> {
         Ok(Self {
             decoder: Decoder::default(),
-            eyes: eyes(config).context("check `auxiliary.vision` in config.yaml")?,
             listener: Listener::new(config)?,
             speaker: Speaker::new(config)?,
             downloads: Semaphore::new(DOWNLOADS_AT_ONCE),
@@ -63,19 +59,5 @@ impl Senses {
 /// What `model` says of a picture that has been through [`Senses::fit_picture`].
 pub async fn look(model: &Model, picture: &Path, question: &str) -> Result<String> {
     let messages = [Message::User { text: question.into(), pictures: vec![picture.into()] }];
-    Ok(model.complete(Request { system: "", tools: &[], messages: &messages }, &mut |_| {}).await?.text)
-}
-
-/// Without a provider or an address of its own, it is another model on the main one's server.
-fn eyes(config: &Config) -> Result<Option<Model>> {
-    let setting = |key: &str| config.yaml.text(&format!("auxiliary.vision.{key}"));
-    let Some(name) = setting("model")?.filter(|name| !name.trim().is_empty()) else { return Ok(None) };
-    let provider = setting("provider")?.filter(|name| !["", "auto", "main"].contains(&name.trim()));
-    let (base_url, api_key) = (setting("base_url")?.filter(|url| !url.is_empty()), setting("api_key")?);
-    api_key.iter().for_each(|key| secrets::register(key));
-    let server = match (&provider, &base_url) {
-        (None, None) => config.model.clone(),
-        _ => ModelSettings { provider, base_url, api_key, ..ModelSettings::default() },
-    };
-    Model::choose(&ModelSettings { name: Some(name), max_tokens: None, ..server }, &config.vars)
+    Ok(model.complete(Request { system: "", tools: &[], messages: &messages }, &mut |_| {}).await?.reply.text)
 }

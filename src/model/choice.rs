@@ -20,6 +20,7 @@ pub struct ModelSettings {
     pub api_key: Option<String>,
     pub api_mode: Option<String>,
     pub max_tokens: Option<u32>,
+    pub context_length: Option<u64>,
     pub max_retries: Option<u32>,
 }
 

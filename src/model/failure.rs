@@ -14,6 +14,8 @@ use super::choice::Endpoint;
 #[error("{line}")]
 pub struct ModelError {
     pub kind: Failure,
+    /// The size of the context, if the server named it in refusing a request as too long.
+    pub context_length: Option<u64>,
     line: String,
 }
 
@@ -110,6 +112,9 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
             "exceed_context_size",
             "max_model_len",
             "prompt is too long",
+            "maximum prompt length",
+            "maximum model length",
+            "maximum number of tokens allowed",
             "model token limit",
             "more than max tokens allowed",
             "range of input length",
@@ -128,6 +133,19 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
         Remedy::GiveUp,
         &["model_not_found", "model not exist", "not a valid model", "supported api model names", "模型不存在"],
     ),
+];
+
+/// What servers write straight before the size of their context.
+const BEFORE_CONTEXT_LENGTH: &[&str] = &[
+    "maximum context length is ",
+    "maximum context length of ",
+    "maximum prompt length is ",
+    "maximum model length of ",
+    "available context size (",
+    "model token limit: ",
+    "input length should be [1, ",
+    "number of tokens allowed (",
+    "tokens > ",
 ];
 
 impl Fault {
@@ -173,7 +191,16 @@ impl Fault {
             Failure::Busy | Failure::TooLong | Failure::Filtered | Failure::Other => String::new(),
         };
         let line = format!("{model} at {}: {}{advice}", endpoint.host(), text::preview(&cause, 300));
-        ModelError { kind: self.kind, line }
+        ModelError { kind: self.kind, context_length: self.context_length(), line }
+    }
+
+    pub fn context_length(&self) -> Option<u64> {
+        let cause = self.cause.to_lowercase();
+        let number_after = |words: &&str| {
+            let digits = cause.split_once(words)?.1.chars().take_while(|c| c.is_ascii_digit() || *c == ',');
+            digits.filter(char::is_ascii_digit).collect::<String>().parse().ok()
+        };
+        BEFORE_CONTEXT_LENGTH.iter().find_map(number_after).filter(|size| self.kind == Failure::TooLong && *size >= 256)
     }
 }
 

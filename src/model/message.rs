@@ -61,6 +61,9 @@ pub struct Replay {
     /// What came with each call, by the call's id.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub(super) calls: Map<String, Value>,
+    /// A digest of all that came before the reply, if its signatures are void after anything else.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) bound_to: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,6 +110,11 @@ impl ToolCall {
 impl Reply {
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    /// For a reply that is kept while what came before it changes. Reasoning that a provider demands back stays.
+    pub fn forget_signatures(&mut self) {
+        self.replay.take_if(|replay| replay.bound_to.is_some());
     }
 
     pub fn is_empty(&self) -> bool {

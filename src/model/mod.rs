@@ -11,7 +11,9 @@ mod history;
 mod message;
 mod pictures;
 mod providers;
+mod roster;
 mod think;
+mod usage;
 
 use std::time::Duration;
 
@@ -24,9 +26,13 @@ use hermes_adapter::Vars;
 pub use message::{Delta, Message, Reply, Request, ToolCall, ToolSpec};
 pub use pictures::shown_pictures;
 pub use providers::{Hosting, PROVIDERS, Provider};
+pub use roster::{Chore, Models, Preferences};
+use usage::Tally;
+pub use usage::{Usage, estimate_tokens};
 
 use crate::backoff;
 
+const DEFAULT_CONTEXT: u64 = 128_000;
 const DEFAULT_RETRIES: u32 = 3;
 /// A model recovers more slowly than a platform, so its waits start this many doublings further on.
 const HEAD_START: u32 = 2;
@@ -36,6 +42,12 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 pub struct Model {
     wire: Wire,
     max_retries: u32,
+    context_length: u64,
+}
+
+pub struct Completion {
+    pub reply: Reply,
+    pub usage: Usage,
 }
 
 enum Wire {
@@ -55,12 +67,13 @@ impl Model {
                 Wire::ChatCompletions(chat_completions::Client::new(endpoint, settings.max_tokens, vars)?)
             }
         };
-        Ok(Some(Self { wire, max_retries: settings.max_retries.unwrap_or(DEFAULT_RETRIES) }))
+        let context_length = settings.context_length.unwrap_or(DEFAULT_CONTEXT);
+        Ok(Some(Self { wire, context_length, max_retries: settings.max_retries.unwrap_or(DEFAULT_RETRIES) }))
     }
 
     /// For a process that asks no model.
     pub fn echo() -> Self {
-        Self { wire: Wire::Echo, max_retries: 0 }
+        Self { wire: Wire::Echo, max_retries: 0, context_length: DEFAULT_CONTEXT }
     }
 
     pub fn name(&self) -> &str {
@@ -77,16 +90,24 @@ impl Model {
         }
     }
 
+    /// How many tokens a request and its reply may have together.
+    pub fn context_length(&self) -> u64 {
+        self.context_length
+    }
+
     /// The model's next reply, which may be empty. Dropping the future cancels the call.
-    pub async fn complete(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Reply, ModelError> {
-        match &self.wire {
+    pub async fn complete(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Completion, ModelError> {
+        let (reply, tally) = match &self.wire {
             Wire::Echo => {
                 let text = echo::answer(request.messages);
                 on_delta(Delta::Text(text));
-                Ok(Reply::text(text))
+                (Reply::text(text), Tally::default())
             }
-            Wire::ChatCompletions(client) => self.persist(client, request, on_delta).await,
-        }
+            Wire::ChatCompletions(client) => self.persist(client, request, on_delta).await?,
+        };
+        let Tally { input, cached, output, cost, .. } = tally.completed(request, &reply);
+        let usage = Usage { provider: self.provider().into(), model: self.name().into(), input, cached, output, cost };
+        Ok(Completion { reply, usage })
     }
 
     /// The names of the models that the server offers.
@@ -102,7 +123,7 @@ impl Model {
         client: &chat_completions::Client,
         request: Request<'_>,
         on_delta: &mut OnDelta<'_>,
-    ) -> Result<Reply, ModelError> {
+    ) -> Result<(Reply, Tally), ModelError> {
         let (mut failures, mut had_slow_attempt) = (0, false);
         loop {
             let mut is_showing = false;

@@ -16,7 +16,7 @@ use crate::{
     agent::Prompt,
     clock,
     identity::{Location, Role, Scope},
-    model::Message,
+    model::{Message, Preferences},
 };
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -35,6 +35,7 @@ pub struct Session {
     pub key: String,
     pub role: Role,
     pub prompt: Prompt,
+    pub preferences: Preferences,
     pub active_at: Timestamp,
     pub heard_up_to: i64,
 }
@@ -120,6 +121,10 @@ impl Db {
     pub fn save_prompt(&self, session: &Session) -> Result<()> {
         let sql = "UPDATE sessions SET role = ?, prompt = ? WHERE id = ?";
         self.run(sql, (Json(session.role), Json(&session.prompt), &session.id.0)).map(drop)
+    }
+
+    pub fn save_preferences(&self, session: &SessionId, preferences: &Preferences) -> Result<()> {
+        self.run("UPDATE sessions SET preferences = ? WHERE id = ?", (Json(preferences), &session.0)).map(drop)
     }
 
     pub fn history(&self, session: &SessionId) -> Result<Vec<Message>> {
@@ -238,6 +243,7 @@ fn session(row: &Row) -> rusqlite::Result<Session> {
         key: row.get("key")?,
         role: row.json("role")?,
         prompt: row.json("prompt")?,
+        preferences: row.json("preferences")?,
         active_at: row.time("active_at")?,
         heard_up_to: row.get("heard_up_to")?,
     })

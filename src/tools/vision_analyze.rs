@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Action, Context, Tool, Toolset, attached::Attached, parse};
-use crate::media;
+use crate::{media, model::Chore};
 
 pub const TOOL: Tool = Tool {
     name: "vision_analyze",
@@ -37,7 +37,9 @@ impl Action for Arguments {
         let (bytes, extension) = fitted.context("only PNG, JPEG, GIF and WebP can be seen")?;
         let picture = tempfile::NamedTempFile::with_suffix(format!(".{extension}"))?;
         tokio::fs::write(&picture, bytes).await?;
-        let model = senses.eyes.as_ref().unwrap_or(cx.gateway.model_in(cx.caller.origin.as_ref()));
+        let id = cx.session.clone();
+        let session = cx.gateway.store.read(move |db| db.session(&id)).await?;
+        let model = &cx.gateway.models.for_side_work(Chore::Vision, cx.caller.origin.as_ref(), &session);
         let answer = media::look(model, picture.path(), &self.question);
         answer.await.context("no model could look at it; an owner can name one as `auxiliary.vision.model`")
     }

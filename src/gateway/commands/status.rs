@@ -16,7 +16,7 @@ pub fn status(cx: &Context<'_>) -> Result<Option<String>> {
     let Context { db, gateway, language, .. } = *cx;
     let session = db.current_session(&cx.lane)?;
     let (messages, _) = session.map(|session| db.count_messages(&session.id)).transpose()?.unwrap_or_default();
-    let (model, waiting) = (literal(gateway.model_in(Some(&cx.said.at)).name()), db.lane_length(&cx.lane)?);
+    let (model, waiting) = (literal(gateway.models.in_chat(Some(&cx.said.at)).name()), db.lane_length(&cx.lane)?);
     let mut lines = vec![notice!(language, "status-session", model = model, messages = messages, waiting = waiting)];
     if cx.role < Role::Owner {
         return Ok(lines.pop());

@@ -26,7 +26,7 @@ use sse_stream::SseByteStream;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
-    Delta, OnDelta, Reply, Request,
+    Delta, OnDelta, Reply, Request, Tally,
     choice::Endpoint,
     failure::{Failure, Fault, Remedy},
     pictures,
@@ -86,7 +86,7 @@ impl Client {
     }
 
     /// Asks for a reply. If the server refuses a part of the request that can be spared, it asks without.
-    pub async fn attempt(&self, mut request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Reply, Fault> {
+    pub async fn attempt(&self, mut request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<(Reply, Tally), Fault> {
         if !self.takes_tools.load(Relaxed) {
             request.tools = &[];
         }
@@ -141,7 +141,7 @@ impl Client {
         request: Request<'_>,
         options: &request::Options<'_>,
         on_delta: &mut OnDelta<'_>,
-    ) -> Result<Reply, Fault> {
+    ) -> Result<(Reply, Tally), Fault> {
         let post = self.to(Method::POST, "chat/completions").json(&request::body(request, options));
         let response = timeout(self.patience, send(post)).await.map_err(|_| self.stalled())??;
         let mut assembly = Assembly::default();
@@ -154,7 +154,8 @@ impl Client {
             }
             _ => self.follow(response, &mut assembly, on_delta).await?,
         }
-        Ok(assembly.finish(options, on_delta))
+        let tally = assembly.tally;
+        Ok((assembly.finish(options, on_delta), tally))
     }
 
     /// Reads a stream of events until the reply is complete.

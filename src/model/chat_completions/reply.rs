@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{calls::Calls, request::Options};
 use crate::model::{
-    Delta, Reply,
+    Delta, Reply, Tally,
     failure::{Failure, Fault, Remedy},
     message::Replay,
     think::ThinkFilter,
@@ -17,6 +17,7 @@ const MAX_CALLS: usize = 128;
 
 #[derive(Default)]
 pub struct Assembly {
+    pub tally: Tally,
     text: ThinkFilter,
     calls: Calls,
     reasoning: String,
@@ -44,6 +45,9 @@ impl Assembly {
             return Err(Fault::stated(200, json));
         }
         let choice = &chunk["choices"][0];
+        if let Some(usage) = [&chunk["usage"], &choice["usage"]].into_iter().find(|usage| usage.is_object()) {
+            self.tally = Tally::read(usage);
+        }
         let delta = if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
 
         // Mistral sends a list of parts, in which reasoning has no `text`.
@@ -82,7 +86,7 @@ impl Assembly {
             }
         }
         let replay = (!message.is_empty() || !extras.is_empty())
-            .then(|| Box::new(Replay { author: options.author.to_owned(), message, calls: extras }));
+            .then(|| Box::new(Replay { author: options.author.to_owned(), message, calls: extras, bound_to: None }));
         Reply { text: self.text.finish(self.cut_off, on_delta), calls, cut_off: self.cut_off, replay }
     }
 

@@ -26,6 +26,7 @@ pub struct Options<'a> {
 pub struct Body<'a> {
     model: &'a str,
     stream: bool,
+    stream_options: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     max_tokens: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -107,6 +108,7 @@ pub fn body<'a>(request: Request<'a>, options: &Options<'a>) -> Body<'a> {
     Body {
         model: options.model,
         stream: true,
+        stream_options: json!({"include_usage": true}),
         max_tokens: options.max_tokens.filter(|_| !options.deviations.renames_cap),
         max_completion_tokens: options.max_tokens.filter(|_| options.deviations.renames_cap),
         tools: request.tools.iter().map(|spec| tool(spec, options.deviations)).collect(),
@@ -196,6 +198,7 @@ mod tests {
         let expected = json!({
             "model": "m",
             "stream": true,
+            "stream_options": {"include_usage": true},
             "max_tokens": 9,
             "tools": [{"type": "function", "function": tool}],
             "messages": [

@@ -93,6 +93,7 @@ CREATE TABLE sessions (
     -- The last row of `overheard` that the session was told, and whether any came from a member.
     heard_up_to   INTEGER NOT NULL,
     heard_members INTEGER NOT NULL DEFAULT 0,
+    preferences TEXT NOT NULL DEFAULT '{}', -- Preferences
     -- Last, so that the other columns are read without it.
     prompt     TEXT NOT NULL -- Prompt
 ) STRICT;

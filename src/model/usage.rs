@@ -1,0 +1,92 @@
+//! How many tokens a call took, as its server says or as its size suggests.
+
+use serde_json::Value;
+
+use super::{Message, Reply, Request, shown_pictures};
+
+/// What frames a message or a tool, beside its text.
+const FRAME: u64 = 4;
+/// Providers charge from a few hundred to about this many for a picture of the size that is sent.
+const PICTURE: u64 = 1500;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Usage {
+    /// Who really answered, which after a fallback is not who was asked first.
+    pub provider: String,
+    pub model: String,
+    /// With the cached ones.
+    pub input: u64,
+    pub cached: u64,
+    /// With the reasoning.
+    pub output: u64,
+    /// In dollars, if the server or the table of models gives a price.
+    pub cost: Option<f64>,
+}
+
+/// What a server reports. Zero stands for a figure that it left out.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tally {
+    pub input: u64,
+    pub cached: u64,
+    /// The part of the input that was written to the cache.
+    pub stored: u64,
+    pub output: u64,
+    pub cost: Option<f64>,
+}
+
+impl Tally {
+    /// Reads a `usage` object of Chat Completions or of Responses.
+    pub fn read(usage: &Value) -> Self {
+        let first = |paths: &[&str]| paths.iter().find_map(|path| usage.pointer(path)?.as_u64()).unwrap_or(0);
+        Self {
+            input: first(&["/prompt_tokens", "/input_tokens"]),
+            cached: first(&[
+                "/prompt_tokens_details/cached_tokens",
+                "/input_tokens_details/cached_tokens",
+                "/cache_read_input_tokens",
+                "/prompt_cache_hit_tokens",
+            ]),
+            stored: first(&["/prompt_tokens_details/cache_write_tokens", "/cache_creation_input_tokens"]),
+            output: first(&["/completion_tokens", "/output_tokens"]),
+            cost: usage["cost"].as_f64().filter(|cost| *cost >= 0.0),
+        }
+    }
+
+    /// With estimates in place of what was left out.
+    pub fn completed(self, request: Request<'_>, reply: &Reply) -> Self {
+        let input = if self.input > 0 { self.input } else { estimate_tokens(request) };
+        let output = if self.output > 0 { self.output } else { of_reply(reply) };
+        let cached = self.cached.min(input);
+        Self { input, cached, stored: self.stored.min(input - cached), output, ..self }
+    }
+}
+
+/// The size of a request, to within what tokenizers differ by.
+pub fn estimate_tokens(request: Request<'_>) -> u64 {
+    let tools = request.tools.iter();
+    let tools = tools.map(|tool| of_text(&tool.name) + of_text(&tool.description) + of_json(&tool.parameters));
+    let messages = request.messages.iter().map(|message| match message {
+        Message::User { text, .. } | Message::Tool { text, .. } => of_text(text),
+        Message::Assistant(reply) => of_reply(reply),
+    });
+    let pictures = shown_pictures(request.messages).len() as u64 * PICTURE;
+    of_text(request.system) + tools.chain(messages).map(|tokens| tokens + FRAME).sum::<u64>() + pictures
+}
+
+fn of_reply(reply: &Reply) -> u64 {
+    let arguments = reply.calls.iter().flat_map(|call| call.arguments.iter().flatten());
+    let arguments: u64 = arguments.map(|(name, value)| of_text(name) + of_json(value)).sum();
+    let names: u64 = reply.calls.iter().map(|call| of_text(&call.name) + FRAME).sum();
+    let reasoning = reply.replay.as_ref().and_then(|replay| replay.message.get("reasoning_content"));
+    of_text(&reply.text) + names + arguments + reasoning.map_or(0, of_json)
+}
+
+fn of_json(value: &Value) -> u64 {
+    value.as_str().map_or_else(|| of_text(&value.to_string()), of_text)
+}
+
+/// A token is about four letters of English, or one character of Chinese, which takes three bytes.
+fn of_text(text: &str) -> u64 {
+    let ascii = text.bytes().filter(u8::is_ascii).count();
+    (ascii.div_ceil(4) + (text.len() - ascii).div_ceil(3)) as u64
+}
