@@ -13,6 +13,7 @@ mod identity;
 mod language;
 mod log;
 mod machine;
+mod mcp;
 mod media;
 mod memory;
 mod model;

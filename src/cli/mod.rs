@@ -7,6 +7,7 @@ mod cron;
 mod first_run;
 mod gateway;
 mod interview;
+mod mcp;
 mod memory;
 mod office;
 mod outbox;
@@ -71,6 +72,8 @@ enum Command {
     Skills(skills::Arguments),
     /// Show the toolsets, and switch them on or off
     Tools(tools::Arguments),
+    /// Add, list, test and remove MCP servers
+    Mcp(mcp::Arguments),
     /// Show the latest tool calls, with who asked and who approved
     Audit(audit::Arguments),
     /// Save the home as a zip file, also while the gateway runs
@@ -122,6 +125,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Pairing(command) => pairing::run(command).await?,
             Command::Skills(arguments) => skills::run(arguments).await?,
             Command::Tools(arguments) => tools::run(arguments)?,
+            Command::Mcp(arguments) => mcp::run(arguments).await?,
             Command::Audit(arguments) => audit::run(arguments).await?,
             Command::Backup(arguments) => backup::run(arguments)?,
             Command::Import(arguments) => backup::import(arguments)?,

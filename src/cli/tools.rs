@@ -8,7 +8,7 @@ use crate::{
     config::{self, Config},
     identity::TERMINAL,
     registry,
-    tools::{self, Grants, JOBS, Toolset},
+    tools::{self, Grants, JOBS, NO_MCP, Toolset},
 };
 
 #[derive(Args)]
@@ -54,7 +54,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             let (ours, theirs): (Vec<_>, Vec<_>) = listed
                 .unwrap_or(vec!["all".into()])
                 .into_iter()
-                .partition(|name| Toolset::named([name.as_str()]).is_ok());
+                .partition(|name| name == NO_MCP || Toolset::named([name.as_str()]).is_ok());
             let before = Toolset::configured(&ours);
             let after = if *enable { &before | &named } else { &before - &named };
             after.iter().map(|set| set.name().to_owned()).chain(theirs).collect()

@@ -7,16 +7,20 @@ use std::{borrow::Cow, cmp::Reverse};
 
 use anyhow::Result;
 use async_trait::async_trait;
+use hermes_adapter::text;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Action, Context, granted};
+use super::{Action, Context, granted, mcp};
 use crate::model::{ToolCall, ToolSpec};
 
 pub const SEARCH: &str = "tool_search";
 pub const CALL: &str = "tool_call";
-/// How many definitions one search gives.
-const MAX_FOUND: usize = 5;
+/// How many definitions one search gives, and how many further names.
+const MAX_DEFINED: usize = 5;
+const MAX_NAMED: usize = 100;
+const MAX_QUERY: usize = 1000;
+const MAX_SCHEMA_CHARS: usize = 8000;
 
 /// The two tools that stand for these names, each with its gist.
 pub fn specs(entries: &[(String, String)]) -> Vec<ToolSpec> {
@@ -64,7 +68,12 @@ pub fn meant(call: &ToolCall) -> Cow<'_, ToolCall> {
 }
 
 pub fn definition(spec: &ToolSpec) -> String {
-    format!("{}: {}\nArguments: {}", spec.name, spec.description, spec.parameters)
+    format!(
+        "{}: {}\nArguments: {}",
+        spec.name,
+        spec.description,
+        text::clip(&spec.parameters.to_string(), MAX_SCHEMA_CHARS)
+    )
 }
 
 #[derive(Deserialize)]
@@ -76,24 +85,48 @@ pub struct Search {
 #[async_trait]
 impl Action for Search {
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
-        let specs: Vec<_> = granted(cx.gateway, cx.caller).map(|(tool, _)| tool.spec()).collect();
-        let found: Vec<_> = best(&specs, &self.query).into_iter().take(MAX_FOUND).map(definition).collect();
-        Ok(if found.is_empty() { "No tool matches. Try a name from the list.".into() } else { found.join("\n\n") })
+        let servers = mcp::granted(cx.gateway, cx.caller);
+        let known = || {
+            let mut specs: Vec<_> = granted(cx.gateway, cx.caller).map(|(tool, _)| tool.spec()).collect();
+            for tools in servers.iter().filter_map(|server| server.tools()) {
+                specs.extend(tools.iter().map(|tool| tool.spec.clone()));
+            }
+            specs
+        };
+        let query = text::head(&self.query, MAX_QUERY);
+        let failures =
+            if named(&known(), query).is_empty() { mcp::discover(&servers, query).await } else { Vec::new() };
+
+        let specs = known();
+        let found = Some(named(&specs, query)).filter(|named| !named.is_empty()).unwrap_or_else(|| best(&specs, query));
+        let (first, rest) = found.split_at(found.len().min(MAX_DEFINED));
+        let mut parts: Vec<_> = first.iter().copied().map(definition).collect();
+        if !rest.is_empty() {
+            let names: Vec<_> = rest.iter().take(MAX_NAMED).map(|spec| spec.name.as_str()).collect();
+            let cut = if rest.len() > MAX_NAMED { ", …" } else { "" };
+            parts.push(format!("{} more match: {}{cut}", rest.len(), names.join(", ")));
+        }
+        parts.extend(found.is_empty().then(|| "No tool matches. Try a name from the list.".into()));
+        Ok([parts, failures].concat().join("\n\n"))
     }
 }
 
-/// The tools that the query names. Failing that, those that hold any of its words, the best first.
+fn named<'a>(specs: &'a [ToolSpec], query: &str) -> Vec<&'a ToolSpec> {
+    specs.iter().filter(|spec| query.split([' ', ',']).any(|word| word.eq_ignore_ascii_case(&spec.name))).collect()
+}
+
+/// The tools that hold any of the query's words, the best first.
 fn best<'a>(specs: &'a [ToolSpec], query: &str) -> Vec<&'a ToolSpec> {
-    let query = query.to_lowercase();
-    let is_named = |spec: &&ToolSpec| query.split([' ', ',']).any(|word| word.eq_ignore_ascii_case(&spec.name));
-    let named: Vec<_> = specs.iter().filter(is_named).collect();
-    if !named.is_empty() {
-        return named;
-    }
-    let words: Vec<_> = query.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 1).take(20).collect();
+    let query = query.to_lowercase().replace("mcp__", " ");
+    let words: Vec<_> = query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(20).collect();
     let score = |spec: &ToolSpec| {
-        let count = |text: String| words.iter().filter(|word| text.contains(**word)).count();
-        3 * count(spec.name.to_lowercase()) + count(spec.description.to_lowercase())
+        let (name, description) = (spec.name.to_lowercase(), spec.description.to_lowercase());
+        let weight = |word: &&str| match name.split('_').any(|part| part == *word) {
+            true => 4,
+            false if word.len() < 3 => 0,
+            false => 2 * usize::from(name.contains(word)) + usize::from(description.contains(word)),
+        };
+        words.iter().map(weight).sum::<usize>()
     };
     let mut scored: Vec<_> = specs.iter().map(|spec| (score(spec), spec)).filter(|(score, _)| *score > 0).collect();
     scored.sort_by_key(|(score, _)| Reverse(*score));

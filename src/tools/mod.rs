@@ -5,9 +5,11 @@ mod background;
 mod caller;
 mod clarify;
 mod cronjob;
+mod execute_code;
 mod fact_feedback;
 mod fact_store;
 mod index;
+mod mcp;
 mod memory;
 mod patch;
 mod policy;
@@ -42,7 +44,7 @@ pub use policy::{EVERY_RISK, Policy, Request, Standing};
 pub use risk::may_hold_keys;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-pub use toolset::{Grants, JOBS, Toolset};
+pub use toolset::{Grants, JOBS, NO_MCP, Toolset};
 
 use self::Shown::{Rare, Whole};
 use crate::{
@@ -50,6 +52,7 @@ use crate::{
     gateway::{Gateway, Inquirer, Nest},
     identity::Person,
     machine::{Machine, Shell},
+    mcp::{Servers, label_in},
     model::{ToolCall, ToolSpec},
     secrets, skills,
     store::SessionId,
@@ -60,6 +63,7 @@ use crate::{
 const TOOLS: &[(Tool, Shown)] = &[
     (clarify::TOOL, Rare("ask the person to choose")),
     (cronjob::TOOL, Whole),
+    (execute_code::TOOL, Rare("run a Python script that calls tools")),
     (memory::TOOL, Whole),
     (fact_store::TOOL, Whole),
     (fact_feedback::TOOL, Rare("rate a fact that you used")),
@@ -110,6 +114,8 @@ impl Tool {
         match self.toolset {
             Toolset::Memory => memory::is_available(self, &gateway.memories, caller),
             Toolset::Skills => self.reads_only || skills::may_learn(caller),
+            // A script can do all that a command can.
+            Toolset::CodeExecution => gateway.toolbox.grants.of(caller).contains(&Toolset::Terminal),
             Toolset::Tts => gateway.senses.speaker.is_some(),
             _ => true,
         }
@@ -136,6 +142,8 @@ pub enum Deed {
         cwd: PathBuf,
         leaves_sandbox: bool,
     },
+    /// Python, which can do anything without its text showing it.
+    Script(String),
     /// Files that would be written or removed, with symbolic links resolved.
     Write(Vec<PathBuf>),
 }
@@ -146,6 +154,8 @@ pub struct Toolbox {
     pub policy: Policy,
     pub machine: Machine,
     pub background: Background,
+    pub servers: Servers,
+    script_limits: execute_code::Limits,
     web: web::Web,
 }
 
@@ -157,6 +167,8 @@ impl Toolbox {
             policy: Policy::new(config)?,
             machine: Machine::new(config)?,
             background: Background::default(),
+            servers: Servers::new(config)?,
+            script_limits: execute_code::Limits::new(config)?,
             web: web::Web::new(config)?,
         })
     }
@@ -220,13 +232,17 @@ pub fn offered_without(gateway: &Gateway, caller: &Caller, withheld: &[Toolset])
             Rare(gist) => entries.push((tool.name.into(), (*gist).into())),
         }
     }
+    if !withheld.contains(&Toolset::Mcp) {
+        mcp::offer(&mcp::granted(gateway, caller), &mut specs, &mut entries);
+    }
     specs.extend(index::specs(&entries));
     specs
 }
 
-/// Whether `now` lacks a tool that `before` offers.
+/// Whether `now` lacks a tool or an MCP server that `before` offers.
 pub fn any_lost(before: &[ToolSpec], now: &[ToolSpec]) -> bool {
-    names(before).any(|old| names(now).all(|name| name != old))
+    let is_same = |a, b| a == b || label_in(a).is_some_and(|label| label_in(b) == Some(label));
+    names(before).any(|old| !names(now).any(|name| is_same(name, old)))
 }
 
 /// What a review must be told of the tool that writes skills, as it is a rare one.
@@ -240,16 +256,19 @@ pub fn job_form() -> ToolSpec {
 }
 
 pub fn names_in(set: Toolset) -> Vec<&'static str> {
+    if set == Toolset::Mcp {
+        return vec!["those of `hermes mcp list`"];
+    }
     TOOLS.iter().filter(|(tool, _)| tool.toolset == set).map(|(tool, _)| tool.name).collect()
 }
 
 /// A command that fails gives a result like any other, but goes on record as a failure.
 pub fn tells_of_failure(name: &str, result: &str) -> bool {
-    name == terminal::TOOL.name && terminal::ended_badly(result)
+    [terminal::TOOL.name, execute_code::TOOL.name].contains(&name) && terminal::ended_badly(result)
 }
 
 pub fn toolset_of(name: &str) -> Option<Toolset> {
-    find(name).map(|(tool, _)| tool.toolset)
+    find(name).map(|(tool, _)| tool.toolset).or(label_in(name).map(|_| Toolset::Mcp))
 }
 
 pub fn reads_only(call: &ToolCall) -> bool {
@@ -270,6 +289,7 @@ pub async fn clear(call: &ToolCall, standing: &Standing, cx: &Context<'_>) -> Cl
                 subject = format!("cd {} && {text}", shlex::try_quote(&cwd.to_string_lossy())?);
             }
             Some(Deed::Command { text, .. }) => subject.clone_from(text),
+            Some(Deed::Script(code)) => subject = format!("# {}\n{code}", call.name),
             Some(Deed::Write(paths)) => {
                 subject =
                     paths.iter().map(|path| format!("{} {}", call.name, path.display())).collect::<Vec<_>>().join("\n");
@@ -294,9 +314,16 @@ fn read(call: &ToolCall, cx: &Context<'_>) -> Result<Box<dyn Action>> {
     match (call.name.as_str(), find(&call.name)) {
         (index::SEARCH, _) => parse::<index::Search>(arguments()?.into()).context(WRONG),
         (index::CALL, _) => bail!("give the `name` of another tool, and its `arguments`"),
-        (name, None) => bail!("there is no tool named `{name}`"),
+        (name, None) => {
+            let server =
+                mcp::server_of(cx.gateway, name).with_context(|| format!("there is no tool named `{name}`"))?;
+            let (grants, own) = (&cx.gateway.toolbox.grants, &server.settings.name);
+            Policy::check_grant(grants.has_server(cx.caller, own), name, &format!("mcp-{own}"), cx)?;
+            Ok(Box::new(mcp::Call { server, name: name.into(), arguments: arguments()? }))
+        }
         (name, Some((tool, shown))) => {
-            Policy::check_toolset(tool, cx)?;
+            let is_granted = cx.gateway.toolbox.grants.of(cx.caller).contains(&tool.toolset);
+            Policy::check_grant(is_granted, name, tool.toolset.name(), cx)?;
             ensure!(tool.is_available(cx.gateway, cx.caller), "`{name}` is switched off here");
             (tool.parse)(arguments()?.into()).with_context(|| match shown {
                 Whole => WRONG.into(),

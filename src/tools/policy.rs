@@ -1,6 +1,7 @@
 //! Whether a call may go ahead. Every call passes here, and no tool decides this for itself.
 
 use std::{
+    collections::BTreeSet,
     path::PathBuf,
     sync::{PoisonError, RwLock},
     time::Duration,
@@ -10,7 +11,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use globset::{Glob, GlobBuilder};
 
 use super::{
-    Caller, Context, Deed, Tool,
+    Caller, Context, Deed,
     risk::{self, Risk, Setting},
 };
 use crate::{
@@ -115,20 +116,19 @@ impl Policy {
         Ok(())
     }
 
-    pub(super) fn check_toolset(tool: &Tool, cx: &Context<'_>) -> Result<()> {
-        let (grants, set, person) = (&cx.gateway.toolbox.grants, tool.toolset.name(), &cx.caller.person);
-        if grants.of(cx.caller).contains(&tool.toolset) {
-            return Ok(());
-        }
+    /// Refuses a tool that is not granted, and says how to grant `set`.
+    pub(super) fn check_grant(is_granted: bool, tool: &str, set: &str, cx: &Context<'_>) -> Result<()> {
+        let person = &cx.caller.person;
         ensure!(
-            cx.caller.role == Role::Owner,
-            "only an owner can use `{}`. An owner can grant it by adding `\"{person}\": [{set}]` under members.grants in config.yaml",
-            tool.name
+            is_granted || cx.caller.role == Role::Owner,
+            "only an owner can use `{tool}`. An owner can grant it by adding `\"{person}\": [{set}]` under members.grants in config.yaml"
         );
-        bail!(
-            "`{}` is switched off here. An owner can see to that with `hermes tools`, where it is in the toolset `{set}`",
-            tool.name
-        )
+        ensure!(
+            is_granted,
+            "`{tool}` is switched off here. An owner can see to that with `hermes tools`, where it is in the toolset `{}`",
+            set.split_once('-').map_or(set, |(whole, _)| whole)
+        );
+        Ok(())
     }
 
     /// Gives the owner who approved, if one was asked. An error tells the model why the call must not run.
@@ -196,31 +196,33 @@ impl Policy {
     async fn concerns(&self, deed: Option<Deed>, cx: &Context<'_>) -> Result<Vec<Reason>> {
         let Some(deed) = deed else { return Ok(Vec::new()) };
         let (Folders { workdir, user_home }, deny) = (cx.shell().folders().await?, self.deny.clone());
-        let judge = move || match deed {
-            Deed::Write(paths) => {
-                let setting = Setting { cwd: &workdir, workdir: &workdir, user_home: &user_home };
-                let risks: std::collections::BTreeSet<_> =
-                    paths.iter().filter_map(|path| risk::of_write(path, &setting)).collect();
-                Ok(risks.into_iter().map(Reason::Risk).collect())
-            }
-            Deed::Command { text, cwd, leaves_sandbox } => {
-                let is_denied = |rule: &&Glob| {
-                    let rule = rule.compile_matcher();
-                    rule.is_match(text.trim())
-                        || risk::simple_commands(&text).iter().any(|command| rule.is_match(command))
-                };
-                if let Some(rule) = deny.iter().find(is_denied) {
-                    bail!(
-                        "not run: the rule `{rule}` under approvals.deny in config.yaml forbids it. Do not try it another way"
-                    );
+        let judge = move || {
+            let setting = Setting { cwd: &workdir, workdir: &workdir, user_home: &user_home };
+            let (text, cwd, known) = match deed {
+                Deed::Write(paths) => {
+                    let risks: BTreeSet<_> = paths.iter().filter_map(|path| risk::of_write(path, &setting)).collect();
+                    return Ok(risks.into_iter().map(Reason::Risk).collect());
                 }
-                let risks = risk::of_command(&text, &Setting { cwd: &cwd, workdir: &workdir, user_home: &user_home });
-                Ok(leaves_sandbox
-                    .then_some(Reason::LeavesSandbox)
-                    .into_iter()
-                    .chain(risks.into_iter().map(Reason::Risk))
-                    .collect())
+                Deed::Command { text, cwd, leaves_sandbox } => {
+                    (text, cwd, leaves_sandbox.then_some(Reason::LeavesSandbox))
+                }
+                // To allow scripts in general allows nothing that the same code would be asked for in a command.
+                Deed::Script(code) => {
+                    let text = format!("python3 -c '{}'", code.replace('\'', r"'\''"));
+                    (text, workdir.clone(), Some(Reason::Risk(Risk::RunsScript)))
+                }
+            };
+            let is_denied = |rule: &&Glob| {
+                let rule = rule.compile_matcher();
+                rule.is_match(text.trim()) || risk::simple_commands(&text).iter().any(|command| rule.is_match(command))
+            };
+            if let Some(rule) = deny.iter().find(is_denied) {
+                bail!(
+                    "not run: the rule `{rule}` under approvals.deny in config.yaml forbids it. Do not try it another way"
+                );
             }
+            let risks = risk::of_command(&text, &Setting { cwd: &cwd, ..setting });
+            Ok(known.into_iter().chain(risks.into_iter().map(Reason::Risk)).collect())
         };
         tokio::task::spawn_blocking(judge).await?
     }

@@ -16,6 +16,7 @@ pub type Toolsets = BTreeSet<Toolset>;
 pub enum Toolset {
     Terminal,
     File,
+    CodeExecution,
     Web,
     Vision,
     Documents,
@@ -27,12 +28,15 @@ pub enum Toolset {
     Clarify,
     Cronjob,
     Messaging,
+    /// All MCP servers. A list can also name one, as `mcp-<server>`.
+    Mcp,
 }
 
 /// Each set with its name, and the least role that has it without a grant.
 const TOOLSETS: &[(Toolset, &str, Role)] = &[
     (Toolset::Terminal, "terminal", Role::Owner),
     (Toolset::File, "file", Role::Owner),
+    (Toolset::CodeExecution, "code_execution", Role::Owner),
     (Toolset::Web, "web", Role::Member),
     (Toolset::Vision, "vision", Role::Member),
     (Toolset::Documents, "documents", Role::Member),
@@ -44,10 +48,13 @@ const TOOLSETS: &[(Toolset, &str, Role)] = &[
     (Toolset::Clarify, "clarify", Role::Member),
     (Toolset::Cronjob, "cronjob", Role::Member),
     (Toolset::Messaging, "messaging", Role::Owner),
+    (Toolset::Mcp, "mcp", Role::Owner),
 ];
 
 /// The name under `platform_toolsets` that holds for scheduled jobs.
 pub const JOBS: &str = "cron";
+/// By this, a list of the Python release leaves out all MCP servers.
+pub const NO_MCP: &str = "no_mcp";
 
 impl Toolset {
     pub fn name(self) -> &'static str {
@@ -79,30 +86,54 @@ impl Toolset {
 
     /// A config may name sets that only the Python release has, and those are passed over.
     pub fn configured(names: &[String]) -> Toolsets {
-        names.iter().filter_map(|name| Self::named([name.as_str()]).ok()).flatten().collect()
+        let sets = names.iter().filter_map(|name| Self::named([name.as_str()]).ok()).flatten();
+        sets.filter(|set| *set != Self::Mcp || !names.iter().any(|name| name == NO_MCP)).collect()
     }
 }
 
 pub struct Grants {
     /// What `--toolsets` asked for, in place of the config.
     pub chosen: Option<Toolsets>,
-    by_platform: HashMap<String, Toolsets>,
+    by_platform: HashMap<String, List>,
     /// By `<platform>:<chat>`.
-    by_chat: HashMap<String, Toolsets>,
-    disabled: Toolsets,
-    members: Toolsets,
+    by_chat: HashMap<String, List>,
+    disabled: List,
+    members: List,
     /// More for some members, by `<platform>:<id>` of a person or a group.
-    extra: HashMap<String, Toolsets>,
+    extra: HashMap<String, List>,
+}
+
+/// A list of toolsets in the config.
+#[derive(Default)]
+struct List {
+    sets: Toolsets,
+    /// Its other words, which may name MCP servers.
+    others: Vec<String>,
+}
+
+impl List {
+    fn new(names: &[String]) -> Self {
+        let others = names.iter().filter(|name| Toolset::named([name.as_str()]).is_err());
+        Self { sets: Toolset::configured(names), others: others.map(|name| name.trim().to_owned()).collect() }
+    }
+
+    /// Where the question is about one MCP server, its name counts as `mcp`.
+    fn sets(&self, server: Option<&str>) -> Toolsets {
+        let is_named = |server: &&str| {
+            let names = self.others.iter().flat_map(|name| [Some(name.as_str()), name.strip_prefix("mcp-")]);
+            names.flatten().any(|name| name.eq_ignore_ascii_case(server))
+        };
+        self.sets.iter().copied().chain(server.filter(is_named).map(|_| Toolset::Mcp)).collect()
+    }
 }
 
 impl Grants {
     pub fn new(config: &Config) -> Result<Self> {
-        let list = |key: &str| {
-            Ok::<_, anyhow::Error>(config.yaml.get::<Vec<String>>(key)?.map(|names| Toolset::configured(&names)))
-        };
-        let lists = |key: &str| -> Result<HashMap<String, Toolsets>> {
+        let list =
+            |key: &str| Ok::<_, anyhow::Error>(config.yaml.get::<Vec<String>>(key)?.map(|names| List::new(&names)));
+        let lists = |key: &str| -> Result<HashMap<String, List>> {
             let lists: HashMap<String, Option<Vec<String>>> = config.yaml.get(key)?.unwrap_or_default();
-            Ok(lists.into_iter().filter_map(|(name, names)| Some((name, Toolset::configured(&names?)))).collect())
+            Ok(lists.into_iter().filter_map(|(name, names)| Some((name, List::new(&names?)))).collect())
         };
         let usual = TOOLSETS.iter().filter(|(.., role)| *role == Role::Member).map(|(set, ..)| *set);
         Ok(Self {
@@ -111,36 +142,51 @@ impl Grants {
             by_chat: config
                 .chats
                 .iter()
-                .filter_map(|(name, chat)| Some((name.clone(), Toolset::configured(chat.toolsets.as_ref()?))))
+                .filter_map(|(name, chat)| Some((name.clone(), List::new(chat.toolsets.as_ref()?))))
                 .collect(),
             disabled: list("agent.disabled_toolsets")?.unwrap_or_default(),
-            members: list("members.toolsets")?.unwrap_or_else(|| usual.collect()),
+            members: list("members.toolsets")?.unwrap_or_else(|| List { sets: usual.collect(), others: Vec::new() }),
             extra: lists("members.grants")?,
         })
     }
 
     /// What an owner has on this platform.
     pub fn enabled_on(&self, platform: &str) -> Toolsets {
-        let configured = || &self.by_platform.get(platform).cloned().unwrap_or_else(Toolset::all) - &self.disabled;
-        self.chosen.clone().unwrap_or_else(configured)
+        self.on_platform(platform, None)
     }
 
     pub fn of(&self, caller: &Caller) -> Toolsets {
-        let mut sets = self.enabled_on(&caller.person.platform);
+        self.of_caller(caller, None)
+    }
+
+    pub fn has_server_on(&self, platform: &str, server: &str) -> bool {
+        self.on_platform(platform, Some(server)).contains(&Toolset::Mcp)
+    }
+
+    pub fn has_server(&self, caller: &Caller, server: &str) -> bool {
+        self.of_caller(caller, Some(server)).contains(&Toolset::Mcp)
+    }
+
+    fn on_platform(&self, platform: &str, server: Option<&str>) -> Toolsets {
+        let listed = || self.by_platform.get(platform).map_or_else(Toolset::all, |list| list.sets(server));
+        self.chosen.clone().unwrap_or_else(|| &listed() - &self.disabled.sets(server))
+    }
+
+    fn of_caller(&self, caller: &Caller, server: Option<&str>) -> Toolsets {
+        let mut sets = self.on_platform(&caller.person.platform, server);
         if let Some(allowed) = caller.origin.as_ref().and_then(|origin| self.by_chat.get(&origin.chat().to_string())) {
-            sets = &sets & allowed;
+            sets = &sets & &allowed.sets(server);
         }
         if caller.is_job() {
             // A job has no more than its creator, so that scheduling is no way round a limit.
-            sets = &sets & &self.enabled_on(JOBS);
+            sets = &sets & &self.on_platform(JOBS, server);
             sets.remove(&Toolset::Clarify);
         }
         if caller.role == Role::Member {
             let holders =
                 [Some(caller.person.to_string()), caller.origin.as_ref().map(|origin| origin.chat().to_string())];
-            let granted: Toolsets =
-                holders.iter().flatten().filter_map(|holder| self.extra.get(holder)).flatten().copied().collect();
-            sets.retain(|set| self.members.contains(set) || granted.contains(set));
+            let lists = holders.iter().flatten().filter_map(|holder| self.extra.get(holder)).chain([&self.members]);
+            sets = &sets & &lists.flat_map(|list| list.sets(server)).collect();
         }
         sets
     }

@@ -11,6 +11,7 @@ command-status = Show how the bot is doing
 command-whoami = Show your id and your role
 command-memory = Show or erase what I remember
 command-skills = List the skills, or decide on what was learnt
+command-reload-mcp = Start the MCP servers anew, with their present settings
 command-cron = List, pause, skip or remove scheduled jobs
 command-timezone = Show or set your time zone
 command-sethome = Send scheduled results to this chat
@@ -139,6 +140,16 @@ approved-always = Approved from now on. To take that back, edit `command_allowli
 denied = Denied.
 nothing-waits = Nothing is waiting for that answer here.
 several-wait = Several are waiting. Say which, as in `{ $slash }approve #{ $id }`:
+mcp-reloading = { $count ->
+    [0] No MCP server is switched on. `hermes mcp add` adds one.
+    [one] Starting the MCP server.
+   *[other] Starting { $count } MCP servers.
+}
+mcp-ready = { $name }: { $count ->
+    [one] 1 tool
+   *[other] { $count } tools
+}
+mcp-failed = { $name } cannot be used: { $cause }
 yolo-on = I will not ask before risky commands in this conversation. Send { $slash }yolo again to end that.
 yolo-off = I will ask before risky commands again.
 call-interrupted = I was restarted while { $tool } was running, so I do not know whether it finished. I will not run it again unasked.
@@ -163,6 +174,7 @@ risk-installs-software = It installs or removes software.
 risk-opens-permissions = It lets every user change files.
 risk-starts-programs-from-code = It starts other programs from inline code.
 risk-writes-outside = It may write outside the working folder.
+risk-runs-script = It is a Python script, which can do all that a command can.
 risk-unreadable = It could not be checked.
 
 ## Background commands

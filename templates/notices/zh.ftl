@@ -11,6 +11,7 @@ command-status = 查看运行状态
 command-whoami = 查看你的 ID 和角色
 command-memory = 查看或删除我记住的内容
 command-skills = 列出技能，或处理学到的技能
+command-reload-mcp = 按当前设置重启 MCP 服务器
 command-cron = 查看、暂停、跳过或删除定时任务
 command-timezone = 查看或设置你的时区
 command-sethome = 把定时任务的结果发到这个聊天
@@ -135,6 +136,12 @@ approved-always = 已批准，今后一直有效。如需撤回，请修改 conf
 denied = 已拒绝。
 nothing-waits = 这里没有在等待这个答复的事项。
 several-wait = 有多项在等待。请指明哪一项，例如 `{ $slash }approve #{ $id }`：
+mcp-reloading = { $count ->
+    [0] 没有启用任何 MCP 服务器。可以用 `hermes mcp add` 添加。
+   *[other] 正在启动 { $count } 个 MCP 服务器。
+}
+mcp-ready = { $name }：{ $count } 个工具
+mcp-failed = { $name } 无法使用：{ $cause }
 yolo-on = 本次对话中执行有风险的命令前不再询问。再发送一次 { $slash }yolo 即可恢复。
 yolo-off = 执行有风险的命令前会重新询问。
 call-interrupted = 运行 { $tool } 时我被重启了，不确定它是否已经完成。未经同意我不会再次运行。
@@ -159,6 +166,7 @@ risk-installs-software = 会安装或卸载软件。
 risk-opens-permissions = 会让所有用户都能修改文件。
 risk-starts-programs-from-code = 会通过内联代码启动其他程序。
 risk-writes-outside = 可能写入工作目录之外。
+risk-runs-script = 这是 Python 脚本，命令能做的事它都能做。
 risk-unreadable = 无法解析，未能检查。
 
 ## Background commands

@@ -1,6 +1,7 @@
 //! The real program in a home of its own, between fake platforms and a scripted model on loopback.
 
 pub mod fakes;
+pub mod mcp;
 pub mod model;
 mod platform;
 pub mod proxy;

@@ -5,6 +5,7 @@
 mod approve;
 mod history;
 mod jobs;
+mod mcp;
 mod memory;
 mod pair;
 mod skills;
@@ -59,6 +60,7 @@ const COMMANDS: &[Command] = &[
     Command::new("deny", approve::deny).with_arguments().for_owners(),
     Command::new("yolo", approve::yolo).for_owners(),
     Command::new("pair", pair::pair).with_arguments().for_owners(),
+    Command::new("reload-mcp", mcp::reload).also(&["reload_mcp"]).for_owners(),
     Command::new("answer", approve::answer).unlisted(),
     Command::new("claim", pair::claim).unlisted(),
     Command::new("help", help).also(&["commands", "start"]),
@@ -175,7 +177,8 @@ pub fn menu(language: Language) -> Vec<MenuEntry> {
         description: command.description(language),
         takes_arguments: command.takes_arguments,
     };
-    COMMANDS.iter().filter(|command| command.is_listed).map(entry).collect()
+    // Not every platform's menu takes a name with a hyphen.
+    COMMANDS.iter().filter(|command| command.is_listed && !command.name.contains('-')).map(entry).collect()
 }
 
 fn find(name: &str) -> Option<&'static Command> {

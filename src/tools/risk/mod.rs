@@ -42,6 +42,8 @@ pub enum Risk {
     StartsProgramsFromCode,
     /// Also a write to a place that is only known once the command runs.
     WritesOutside,
+    /// A script of `execute_code`. No command has this risk.
+    RunsScript,
     /// It does not parse, or is too long or too deeply nested.
     Unreadable,
 }
@@ -99,6 +101,7 @@ impl Risk {
         Risk::OpensPermissions,
         Risk::StartsProgramsFromCode,
         Risk::WritesOutside,
+        Risk::RunsScript,
         Risk::Unreadable,
     ];
 
@@ -120,6 +123,7 @@ impl Risk {
             Risk::OpensPermissions => "opens-permissions",
             Risk::StartsProgramsFromCode => "starts-programs-from-code",
             Risk::WritesOutside => "writes-outside",
+            Risk::RunsScript => "runs-script",
             Risk::Unreadable => "unreadable",
         }
     }

@@ -1,0 +1,203 @@
+//! `hermes mcp`: add, list, test and remove MCP servers.
+
+use anyhow::{Context, Result, ensure};
+use clap::{ArgGroup, Args, Subcommand};
+use hermes_adapter::text;
+use serde_json::{Map, Value, json};
+
+use super::{print, table, warn_user};
+use crate::{
+    config::{self, Config, dotenv},
+    identity::TERMINAL,
+    mcp::{
+        self, Server,
+        settings::{self, FILE, FILE_SECTIONS, SECTION, Settings},
+    },
+    registry,
+    tools::{Grants, JOBS},
+};
+
+const TAKE_EFFECT: &str = "A running gateway follows after /reload-mcp.";
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print JSON, for `list` and `test`
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the servers, without starting any (the default)
+    #[command(alias = "ls")]
+    List,
+    /// Add a server to config.yaml, and test it
+    Add(Addition),
+    /// Start a server, and show its tools
+    Test { name: String },
+    /// Remove a server
+    #[command(alias = "rm")]
+    Remove { name: String },
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("server").required(true))]
+struct Addition {
+    /// Its tools are named mcp__<NAME>__<tool>
+    name: String,
+    /// The address of a server that speaks streamable HTTP
+    #[arg(long, group = "server")]
+    url: Option<String>,
+    /// A header for that address. One that holds a secret is kept in .env
+    #[arg(long, value_name = "NAME: VALUE", requires = "url")]
+    header: Vec<String>,
+    /// A variable for the program. One that holds a secret is kept in .env
+    #[arg(long, value_name = "NAME=VALUE", num_args = 1.., conflicts_with = "url")]
+    env: Vec<String>,
+    /// The program, if it does not follow `--`
+    #[arg(long, group = "server")]
+    command: Option<String>,
+    /// Its arguments. All that follows counts as one of them
+    #[arg(long, num_args = 0.., allow_hyphen_values = true, requires = "command")]
+    args: Vec<String>,
+    /// The program with its arguments
+    #[arg(last = true, group = "server")]
+    program: Vec<String>,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let config = Config::load()?;
+    match arguments.command.unwrap_or(Command::List) {
+        Command::List => list(&config, arguments.json),
+        Command::Test { name } => test(&config, &name, arguments.json).await,
+        Command::Remove { name } => remove(&config, &name),
+        Command::Add(addition) => {
+            add(&config, &addition)?;
+            print(format_args!("Added `{}`. {TAKE_EFFECT}", addition.name));
+            if let Err(error) = test(&Config::load()?, &addition.name, false).await {
+                warn_user(format_args!("But {error:#}\nMend it in config.yaml, then run `hermes mcp test`."));
+            }
+            Ok(())
+        }
+    }
+}
+
+fn list(config: &Config, as_json: bool) -> Result<()> {
+    let servers: Vec<_> = settings::read(config)?.into_iter().map(|settings| Server::new(settings, config)).collect();
+    if as_json {
+        print(serde_json::to_string_pretty(&servers.iter().map(|server| described(server)).collect::<Vec<_>>())?);
+        return Ok(());
+    }
+    let rows = servers.iter().map(|server| {
+        [
+            server.settings.name.clone(),
+            if server.settings.is_enabled { "on" } else { "off" }.into(),
+            server.tools().map_or("not asked yet".into(), |tools| tools.len().to_string()),
+            text::preview(&server.settings.transport.shown(), 70),
+        ]
+    });
+    print(
+        table(["Server", "State", "Tools", "Runs"], rows)
+            .unwrap_or("There is no MCP server. `hermes mcp add` adds one.".into()),
+    );
+    servers.iter().try_for_each(|server| tell_where_withheld(config, &server.settings.name))
+}
+
+async fn test(config: &Config, name: &str, as_json: bool) -> Result<()> {
+    let settings = settings::read(config)?.into_iter().find(|settings| settings.name == name);
+    let server = Server::new(settings.with_context(|| unknown(name))?, config);
+    let tools = server.ask().await?;
+    if as_json {
+        print(serde_json::to_string_pretty(&described(&server))?);
+        return Ok(());
+    }
+    let rows = tools.iter().map(|tool| [tool.spec.name.clone(), text::preview(&tool.spec.description, 60)]);
+    print(table(["Tool", "Does"], rows).unwrap_or("It answers, and has no tools.".into()));
+    tell_where_withheld(config, name)
+}
+
+fn add(config: &Config, addition: &Addition) -> Result<()> {
+    let name = &addition.name;
+    ensure!(
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)),
+        "a server's name has only letters, digits, - and _"
+    );
+    let is_taken = settings::read(config)?.iter().any(|other| mcp::label(&other.name) == mcp::label(name));
+    ensure!(!is_taken, "there is a server of that name; remove it first with `hermes mcp remove`");
+
+    let mut secrets = Vec::new();
+    let mut pairs = |written: &[String], separator: char| -> Result<Map<String, Value>> {
+        let pair = |pair: &String| {
+            let (key, value) = pair.split_once(separator).with_context(|| format!("write NAME{separator}VALUE"))?;
+            let (key, mut value) = (key.trim(), value.trim().to_owned());
+            if settings::is_secret(key) && !value.contains("${") {
+                let variable = format!("MCP_{}_{}", mcp::label(name), mcp::label(key)).to_uppercase();
+                secrets.push((variable.clone(), std::mem::replace(&mut value, format!("${{{variable}}}"))));
+            }
+            Ok((key.to_owned(), value.into()))
+        };
+        written.iter().map(pair).collect()
+    };
+    let line: Vec<_> = addition.command.iter().chain(&addition.args).chain(&addition.program).collect();
+    let mut fields = match line.split_first() {
+        Some((command, args)) => json!({"command": command, "args": args, "env": pairs(&addition.env, '=')?}),
+        None => json!({"url": addition.url, "headers": pairs(&addition.header, ':')?}),
+    };
+    if let Some(fields) = fields.as_object_mut() {
+        fields.retain(|_, value| *value != json!([]) && *value != json!({}));
+    }
+    Settings::new(name, &fields)?;
+    if !secrets.is_empty() {
+        let secrets: Vec<_> = secrets.iter().map(|(variable, value)| (variable.as_str(), value.as_str())).collect();
+        dotenv::update(&config.home.dotenv(), &secrets)?;
+    }
+    config::set_keys(&config.home.config_file(), &[(&key(name), fields)])
+}
+
+/// It works on a server whose settings are wrong, too.
+fn remove(config: &Config, name: &str) -> Result<()> {
+    let is_in_config =
+        config.yaml.get::<Map<String, Value>>(SECTION)?.is_some_and(|servers| servers.contains_key(name));
+    let mut file = settings::read_file(config)?;
+    let removed = FILE_SECTIONS.map(|section| file.get_mut(section)?.as_object_mut()?.remove(name));
+    let is_in_file = removed.iter().any(Option::is_some);
+    ensure!(is_in_config || is_in_file, unknown(name));
+    if is_in_config {
+        config::set_keys(&config.home.config_file(), &[(&key(name), Value::Null)])?;
+    }
+    if is_in_file {
+        config::replace_file(&config.home.join(FILE), format!("{file:#}\n"))?;
+    }
+    print(format_args!("Removed `{name}`. {TAKE_EFFECT}"));
+    Ok(())
+}
+
+fn described(server: &Server) -> Value {
+    let Settings { name, is_enabled, transport, .. } = &server.settings;
+    let tools = server.tools().map(|tools| tools.iter().map(|tool| json!(tool.spec)).collect::<Vec<_>>());
+    json!({"name": name, "enabled": is_enabled, "runs": transport.shown(), "tools": tools})
+}
+
+/// A list of toolsets that was written before there was a server leaves it out.
+fn tell_where_withheld(config: &Config, name: &str) -> Result<()> {
+    let grants = Grants::new(config)?;
+    let platforms = [TERMINAL, JOBS].into_iter().chain(registry::PLATFORMS.iter().map(|platform| platform.name));
+    let without: Vec<_> = platforms.filter(|platform| !grants.has_server_on(platform, name)).collect();
+    if !without.is_empty() {
+        warn_user(format_args!(
+            "The toolsets leave `{name}` out on {}. See `hermes tools enable mcp --platform`.",
+            without.join(", ")
+        ));
+    }
+    Ok(())
+}
+
+fn key(name: &str) -> String {
+    format!("{SECTION}.{}", name.replace('.', "\\."))
+}
+
+fn unknown(name: &str) -> String {
+    format!("there is no MCP server `{name}`; `hermes mcp list` shows them")
+}

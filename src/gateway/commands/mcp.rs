@@ -1,0 +1,40 @@
+//! `/reload-mcp`: reads the MCP servers' settings again, starts each anew, and says how that went.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures_util::future::join_all;
+
+use super::Context;
+use crate::{
+    config::Config,
+    gateway::inbox,
+    language::Language,
+    mcp::Server,
+    notice::{literal, notice},
+};
+
+pub fn reload(cx: &Context<'_>) -> Result<Option<String>> {
+    let servers = &cx.gateway.toolbox.servers;
+    if let Err(error) = Config::load().and_then(|config| servers.replace(&config)) {
+        return Ok(Some(cx.failure(&error)));
+    }
+    let (all, store, said) = (servers.all(), cx.gateway.store.clone(), cx.said.clone());
+    let count = all.len();
+    if count > 0 {
+        servers.runtime.spawn(async move {
+            let lines = join_all(all.into_iter().map(|server| start(server, said.language))).await;
+            store.write(move |db| inbox::notify(db, &said, lines.join("\n"))).await
+        });
+    }
+    Ok(Some(notice!(cx.language, "mcp-reloading", count = count)))
+}
+
+async fn start(server: Arc<Server>, language: Language) -> String {
+    let name = literal(&server.settings.name);
+    let outcome = match server.ask().await {
+        Ok(tools) => notice!(language, "mcp-ready", name = name, count = tools.len()),
+        Err(error) => notice!(language, "mcp-failed", name = name, cause = literal(error.root_cause())),
+    };
+    format!("- {outcome}")
+}

@@ -1,0 +1,181 @@
+//! One conversation with a server, over a program's pipes or streamable HTTP. The protocol itself is rmcp's.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use hermes_adapter::{Vars, net::Net, text};
+use reqwest::redirect;
+use rmcp::{
+    ClientHandler, Peer, RoleClient, ServiceExt,
+    model::{
+        CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam, ClientConfig,
+        Implementation, ProtocolVersion, RequestId, ServerResult, Tool,
+    },
+    service::{ClientInitializeError, NotificationContext, PeerRequestOptions, RunningService, ServiceError},
+    transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
+};
+use serde_json::{Map, Value};
+use tokio::{runtime::Handle, time::timeout};
+use url::{Host, Url};
+
+use super::{
+    process::Process,
+    settings::{Settings, Transport},
+};
+
+const MAX_PAGES: usize = 200;
+/// Each call has its own limit. This one only renews the stream on which a server speaks unasked.
+const LONGEST_REQUEST: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub struct Connection {
+    service: RunningService<RoleClient, Listener>,
+    process: Option<Process>,
+    url: Option<Url>,
+}
+
+/// Raises its flag when the server says that its tools have changed.
+struct Listener(Arc<AtomicBool>);
+
+/// Tells the server to stop working on a request, if it is dropped before the answer.
+struct Unanswered(Option<(Peer<RoleClient>, RequestId)>);
+
+impl Connection {
+    pub async fn open(settings: &Settings, vars: &Vars, has_changed: Arc<AtomicBool>) -> Result<Self> {
+        let (listener, patience) = (Listener(has_changed), settings.connect_timeout);
+        let (greeting, process, url) = match &settings.transport {
+            Transport::Unsupported(reason) => bail!(*reason),
+            Transport::Stdio(program) => {
+                let (process, pipes) = Process::start(&settings.name, program)?;
+                (timeout(patience, listener.serve(pipes)).await, Some(process), None)
+            }
+            Transport::Http { url, headers } => {
+                (timeout(patience, listener.serve(http(url, headers, vars)?)).await, None, Some(url.clone()))
+            }
+        };
+        let error = match greeting {
+            Ok(Ok(service)) => return Ok(Self { service, process, url }),
+            Ok(Err(error)) if error.is_authorization_required() => anyhow!("it wants a valid token under `headers`"),
+            Ok(Err(ClientInitializeError::ConnectionClosed(_))) => anyhow!("it ended before it answered"),
+            Ok(Err(ClientInitializeError::TransportError { error, .. })) => anyhow!(error.error),
+            Ok(Err(error)) => error.into(),
+            Err(_) => anyhow!("it did not answer within its `connect_timeout` of {patience:?}"),
+        };
+        Err(explain(error, process.as_ref(), url.as_ref()).await)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.service.is_transport_closed()
+    }
+
+    pub async fn list(&self, patience: Duration) -> Result<Vec<Tool>> {
+        if self.service.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
+            return Ok(Vec::new());
+        }
+        let error = match timeout(patience, self.service.list_all_tools_with_max_pages(MAX_PAGES)).await {
+            Ok(Ok(listed)) => return Ok(listed.items),
+            Ok(Err(error)) => error.into(),
+            Err(_) => anyhow!("it did not list its tools within its `connect_timeout` of {patience:?}"),
+        };
+        Err(explain(error, self.process.as_ref(), self.url.as_ref()).await)
+    }
+
+    /// The inner error is the server's refusal. After the outer one, the connection is not to be trusted.
+    pub async fn call(
+        &self,
+        tool: &str,
+        arguments: Map<String, Value>,
+        patience: Duration,
+    ) -> Result<Result<CallToolResult>> {
+        let request = CallToolRequest::new(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
+        let answer = async {
+            let sent = self.service.send_cancellable_request(request.into(), PeerRequestOptions::no_options()).await?;
+            let mut unanswered = Unanswered(Some((sent.peer.clone(), sent.id.clone())));
+            let answer = sent.await_response().await;
+            unanswered.0 = None;
+            answer
+        };
+        let error = match timeout(patience, answer).await {
+            Ok(Ok(ServerResult::CallToolResult(result))) => return Ok(Ok(result)),
+            Ok(Ok(_)) => return Ok(Err(anyhow!("the server's answer is no tool's result"))),
+            Ok(Err(ServiceError::McpError(error))) => return Ok(Err(anyhow!("{}", text::clip(&error.message, 2000)))),
+            Ok(Err(ServiceError::ResponseTooLarge { .. })) => {
+                return Ok(Err(anyhow!("the result is larger than 16 MiB; ask for less")));
+            }
+            Ok(Err(ServiceError::TransportClosed)) => anyhow!("it ended before it answered"),
+            Ok(Err(ServiceError::TransportSend(error))) => anyhow!(error.error),
+            Ok(Err(error)) => error.into(),
+            Err(_) => anyhow!("it did not answer within its `timeout` of {patience:?}"),
+        };
+        Err(explain(error, self.process.as_ref(), self.url.as_ref()).await)
+    }
+}
+
+impl ClientHandler for Listener {
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    fn get_info(&self) -> ClientConfig {
+        ClientConfig::new(Default::default(), Implementation::new("hermes", env!("CARGO_PKG_VERSION")))
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+}
+
+impl Drop for Unanswered {
+    fn drop(&mut self) {
+        if let (Some((peer, id)), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
+            let notice = CancelledNotificationParam::new(Some(id), None);
+            runtime.spawn(async move { timeout(Duration::from_secs(5), peer.notify_cancelled(notice)).await });
+        }
+    }
+}
+
+fn http(
+    url: &Url,
+    headers: &[(String, String)],
+    vars: &Vars,
+) -> Result<StreamableHttpClientTransport<reqwest::Client>> {
+    let header = |(name, value): &(String, String)| {
+        ensure!(!value.contains("${"), "the header `{name}` names a variable that is not set; add it to .env");
+        name.parse().ok().zip(value.trim().parse().ok()).with_context(|| format!("`{name}` is not a valid header"))
+    };
+    let headers = headers.iter().map(header).collect::<Result<_>>()?;
+    // The headers hold keys, which are for this origin alone.
+    let origin = url.origin();
+    let within_origin = redirect::Policy::custom(move |attempt| {
+        if attempt.url().origin() == origin && attempt.previous().len() < 5 { attempt.follow() } else { attempt.stop() }
+    });
+    let mut client = Net::new(vars, "MCP_PROXY")?.http_builder()?.timeout(LONGEST_REQUEST).redirect(within_origin);
+    if is_loopback(url) {
+        client = client.no_proxy();
+    }
+    let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
+    Ok(StreamableHttpClientTransport::with_client(client.build()?, config))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+/// An error of bounded length, with a program's last words and without the part of an address that may hold a key.
+async fn explain(error: anyhow::Error, process: Option<&Process>, url: Option<&Url>) -> anyhow::Error {
+    let mut cause = format!("{error:#}");
+    if let Some(url) = url {
+        cause = cause.replace(url.as_str(), &url.origin().ascii_serialization());
+    }
+    let cause = text::preview(&crate::secrets::redact_lookalikes(&cause), 500);
+    match process {
+        Some(process) if let Some(words) = process.last_words().await => anyhow!("{cause}. Its last words: {words}"),
+        _ => anyhow!(cause),
+    }
+}

@@ -1,0 +1,206 @@
+//! Which servers there are: those under `mcp_servers` in `config.yaml`, and those of `mcp.json` as other clients write it.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use globset::{Glob, GlobSet, GlobSetBuilder};
+use hermes_adapter::Vars;
+use serde_json::{Map, Value};
+use url::Url;
+
+use super::label;
+use crate::{
+    config::{Config, dotenv, read_text},
+    secrets,
+};
+
+pub const SECTION: &str = "mcp_servers";
+pub const FILE: &str = "mcp.json";
+/// What clients call the section in that file.
+pub const FILE_SECTIONS: [&str; 3] = ["mcpServers", "servers", SECTION];
+const MAX_SERVERS: usize = 50;
+
+/// It has no `Debug`, because it holds secrets.
+#[derive(Clone, PartialEq)]
+pub struct Settings {
+    pub name: String,
+    pub is_enabled: bool,
+    pub transport: Transport,
+    pub timeout: Duration,
+    pub connect_timeout: Duration,
+    include: Option<Vec<Glob>>,
+    exclude: Vec<Glob>,
+    /// All of the above as it was written, to tell whether a saved list of tools is this server's.
+    pub(super) written: String,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Transport {
+    Stdio(Program),
+    Http {
+        url: Url,
+        headers: Vec<(String, String)>,
+    },
+    /// The server is set up in a way that we lack, which must not keep the rest from starting.
+    Unsupported(&'static str),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Program {
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub cwd: Option<String>,
+}
+
+/// Of two servers of one name, that of `config.yaml` counts.
+pub fn read(config: &Config) -> Result<Vec<Settings>> {
+    let mut written = BTreeMap::new();
+    let file = read_file(config)?;
+    for section in FILE_SECTIONS.iter().filter_map(|section| file[section].as_object()) {
+        written.extend(section.iter().map(|(name, fields)| (name.clone(), (expanded(fields, &config.vars), FILE))));
+    }
+    let own: Map<String, Value> = config.yaml.get(SECTION)?.unwrap_or_default();
+    written.extend(own.into_iter().map(|(name, fields)| (name, (fields, "config.yaml"))));
+    ensure!(written.len() <= MAX_SERVERS, "there are more than {MAX_SERVERS} MCP servers; remove some");
+
+    let mut names = HashMap::new();
+    let read = |(name, (fields, file)): (String, (Value, &str))| {
+        if let Some(other) = names.insert(label(&name), name.clone()) {
+            bail!("the MCP servers `{other}` and `{name}` would give their tools the same names; rename one");
+        }
+        Settings::new(&name, &fields).with_context(|| format!("the MCP server `{name}` in {file}"))
+    };
+    written.into_iter().map(read).collect()
+}
+
+/// Null if there is no such file.
+pub fn read_file(config: &Config) -> Result<Value> {
+    let path = config.home.join(FILE);
+    let text = read_text(&path)?.filter(|text| !text.trim().is_empty());
+    text.map_or(Ok(Value::Null), |text| serde_json::from_str(&text))
+        .with_context(|| format!("{} is not valid JSON", path.display()))
+}
+
+/// Whether a variable or a header of this name holds a secret.
+pub fn is_secret(name: &str) -> bool {
+    secrets::is_secret_name(name) || ["authorization", "cookie"].contains(&name.to_lowercase().as_str())
+}
+
+impl Settings {
+    pub fn new(name: &str, fields: &Value) -> Result<Self> {
+        let seconds = |key: &str, usual: f64| {
+            let seconds = single(&fields[key]).map_or(Some(usual), |text| text.parse().ok());
+            let seconds = seconds.filter(|seconds| *seconds > 0.0 && *seconds <= 86_400.0);
+            seconds.map(Duration::from_secs_f64).with_context(|| format!("`{key}` must be seconds, up to a day"))
+        };
+        let switches: Vars =
+            ["enabled", "disabled"].into_iter().filter_map(|key| Some((key, single(&fields[key])?))).collect();
+        let patterns = |key: &str| -> Result<Vec<Glob>> {
+            list(&fields["tools"][key], key)?.iter().map(|pattern| Ok(Glob::new(pattern.trim())?)).collect()
+        };
+        Ok(Self {
+            name: name.into(),
+            is_enabled: switches.flag("enabled")? != Some(false) && switches.flag("disabled")? != Some(true),
+            transport: Transport::new(fields)?,
+            timeout: seconds("timeout", 300.0)?,
+            connect_timeout: seconds("connect_timeout", 60.0)?,
+            include: Some(patterns("include")?).filter(|patterns| !patterns.is_empty()),
+            exclude: patterns("exclude")?,
+            written: fields.to_string(),
+        })
+    }
+
+    /// Tells by the server's own name for a tool whether it is wanted.
+    pub(super) fn filter(&self) -> Result<impl Fn(&str) -> bool + use<>> {
+        let set = |patterns: &Vec<Glob>| -> Result<GlobSet> {
+            let mut set = GlobSetBuilder::new();
+            for pattern in patterns {
+                set.add(pattern.clone());
+            }
+            Ok(set.build()?)
+        };
+        let (include, exclude) = (self.include.as_ref().map(set).transpose()?, set(&self.exclude)?);
+        Ok(move |name: &str| include.as_ref().is_none_or(|set| set.is_match(name)) && !exclude.is_match(name))
+    }
+}
+
+impl Transport {
+    fn new(fields: &Value) -> Result<Self> {
+        let is = |key: &str, word: &str| single(&fields[key]).is_some_and(|text| text.eq_ignore_ascii_case(word));
+        if let Some(url) = single(&fields["url"]) {
+            if is("transport", "sse") || is("type", "sse") {
+                return Ok(Self::Unsupported(
+                    "hermes lacks the old SSE transport; use the server's streamable HTTP address",
+                ));
+            }
+            if is("auth", "oauth") {
+                return Ok(Self::Unsupported("hermes cannot sign in by OAuth; put a token under `headers`"));
+            }
+            let url = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            let url = url.context("`url` must be a whole address, such as https://example.com/mcp")?;
+            url.query_pairs().filter(|(name, _)| is_secret(name)).for_each(|(_, value)| secrets::register(&value));
+            return Ok(Self::Http { url, headers: pairs(&fields["headers"], "headers")? });
+        }
+        Ok(Self::Stdio(Program {
+            command: single(&fields["command"]).context("it needs a `command` or a `url`")?,
+            args: list(&fields["args"], "args")?,
+            env: pairs(&fields["env"], "env")?,
+            cwd: single(&fields["cwd"]),
+        }))
+    }
+
+    /// For people. An address may hold a key anywhere after its host.
+    pub fn shown(&self) -> String {
+        match self {
+            Self::Stdio(Program { command, args, .. }) => {
+                secrets::redact_lookalikes(format!("{command} {}", args.join(" ")).trim()).into_owned()
+            }
+            Self::Http { url, .. } => url.origin().ascii_serialization(),
+            Self::Unsupported(reason) => (*reason).into(),
+        }
+    }
+}
+
+fn expanded(value: &Value, vars: &Vars) -> Value {
+    match value {
+        Value::String(text) => dotenv::expand(text, vars).into(),
+        Value::Array(items) => items.iter().map(|item| expanded(item, vars)).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), expanded(value, vars))).collect(),
+        other => other.clone(),
+    }
+}
+
+/// A port or a switch is often written without quotes.
+fn single(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+fn list(value: &Value, key: &str) -> Result<Vec<String>> {
+    let items = match value {
+        Value::Null => Some(Vec::new()),
+        Value::Array(items) => items.iter().map(single).collect(),
+        _ => single(value).and_then(|line| shlex::split(&line)),
+    };
+    items.with_context(|| format!("`{key}` must be a list of words"))
+}
+
+/// Also learns the secrets among them.
+fn pairs(value: &Value, key: &str) -> Result<Vec<(String, String)>> {
+    ensure!(value.is_null() || value.is_object(), "`{key}` must hold lines of `name: value`");
+    let fields = value.as_object().into_iter().flatten();
+    let pairs: Vec<_> = fields.filter_map(|(name, value)| Some((name.clone(), single(value)?))).collect();
+    for (_, value) in pairs.iter().filter(|(name, _)| is_secret(name)) {
+        secrets::register(value);
+        // What follows `Bearer`.
+        value.split_once(' ').inspect(|(_, token)| secrets::register(token.trim()));
+    }
+    Ok(pairs)
+}

@@ -1,0 +1,227 @@
+//! MCP servers' tools are used like our own, and no server can hold up a chat or learn a secret.
+
+use serde_json::{Value, json};
+
+use crate::world::{
+    World, death_of, direct,
+    fakes::feishu::Feishu,
+    mcp::{Mcp, TOKEN},
+    model::{KEY, Reply},
+    process_in,
+    proxy::{HIDDEN_HOST, Kind, Proxy},
+};
+
+const SAY: &str = "mcp__desk__say_back";
+
+/// A world whose server `desk` is a program. Nothing is started.
+async fn with_desk(more_tools: usize) -> (World, Mcp) {
+    let (world, server) = (World::on(Feishu::default()).await, Mcp::start(more_tools).await);
+    configure(&world, json!({"mcp_servers": {"desk": server.program(&world.workdir())}}));
+    (world, server)
+}
+
+fn configure(world: &World, config: Value) {
+    world.write("config.yaml", config.to_string());
+}
+
+/// The result of one call in a direct chat.
+async fn call(world: &World, user: &'static str, tool: &'static str, arguments: Value) -> String {
+    let marker = format!("Q{}", 900 + world.model.calls("").len());
+    world.model.replies([Reply::Tools(vec![(tool, arguments)])]);
+    world.ask(direct(user, &marker)).await;
+    world.model.result(&marker)
+}
+
+#[tokio::test]
+async fn a_server_starts_when_first_needed_and_its_tools_are_known_from_then_on() {
+    let (mut world, server) = with_desk(0).await;
+    world.start().await;
+    world.ask("Q1").await;
+    assert!(world.model.last("Q1").0["tools"].to_string().contains("mcp__desk__*"));
+    assert!(call(&world, "ada", "tool_search", json!({"query": "todo"})).await.starts_with("todo: "));
+    assert_eq!(server.count("initialize"), 0);
+
+    let found = call(&world, "ada", "tool_search", json!({"query": "mcp__desk__*"})).await;
+    assert!(found.starts_with("mcp__desk__say_back: Repeat a text."), "{found}");
+    assert_eq!(call(&world, "ada", SAY, json!({"text": "你好"})).await, "say-back: 你好");
+    assert_eq!(world.json(&["audit"]).await[2]["tool"], SAY);
+
+    world.restart().await;
+    world.ask("Q2").await;
+    assert!(world.model.last("Q2").tools().contains(&SAY));
+    assert_eq!(server.count("initialize"), 1);
+}
+
+#[tokio::test]
+async fn two_hundred_tools_add_little_and_each_can_be_found_and_called() {
+    for servers in [1, 10, 50] {
+        let (world, server) = (World::empty().await, Mcp::start(200 / servers - 1).await);
+        world.cli(&["chat", "-q", "Q1"]).await;
+        let settings = json!({"url": server.url, "headers": {"Authorization": format!("Bearer {TOKEN}")}});
+        let all: Value = (0..servers).map(|number| (format!("desk{number}"), settings.clone())).collect();
+        configure(&world, json!({"mcp_servers": all}));
+        let names: Vec<_> = (0..servers).map(|number| format!("desk{number}")).collect();
+        world.call("tool_search", json!({"query": names.join(" ")})).await;
+        assert_eq!(server.count("initialize"), servers);
+
+        let last = format!("report_{}", 200 / servers - 1);
+        world.model.replies([
+            Reply::Tools(vec![("tool_search", json!({"query": format!("desk0 ward{}x", 200 / servers - 1)}))]),
+            Reply::Tools(vec![(
+                "tool_call",
+                json!({"name": format!("mcp__desk0__{last}"), "arguments": {"text": "a"}}),
+            )]),
+        ]);
+        world.cli(&["chat", "-q", "Q2"]).await;
+        let calls = world.model.calls("Q2");
+        let added = calls[0].0.to_string().len() - world.model.last("Q1").0.to_string().len();
+        println!("200 tools of {servers} servers add {added} bytes");
+        assert!(added <= 4000);
+        assert!(calls[1].tool_result().unwrap().starts_with(&format!("mcp__desk0__{last}: ")));
+        assert_eq!(world.model.result("Q2"), format!("{last}: a"));
+        assert_eq!(calls[0].0["tools"], calls[2].0["tools"]);
+    }
+}
+
+#[tokio::test]
+async fn a_server_gets_its_own_variables_and_none_of_our_secrets_and_dies_with_us() {
+    let (mut world, server) = with_desk(0).await;
+    let mut desk = server.program(&world.workdir());
+    desk["env"] = json!({"DESK_TOKEN": "${MINE}", "PORT": 8});
+    world.write("config.yaml", "");
+    world.write("mcp.json", format!("\u{feff}{}\r\n", json!({"mcpServers": {"desk": desk}})));
+    world.write(".env", "MINE=desk-0123456789\n");
+    world.set("DATABASE_URL", "postgres://ada:hunter2@db/app");
+    world.start().await;
+    assert_eq!(call(&world, "ada", SAY, json!({"text": "desk-0123456789"})).await, "say-back: [redacted]");
+
+    let env = std::fs::read_to_string(world.workdir().join("env")).unwrap();
+    assert!(env.contains("DESK_TOKEN=desk-0123456789") && env.contains("PORT=8") && env.contains("PATH="));
+    assert!(![KEY, "FEISHU", "hunter2", "MINE"].iter().any(|secret| env.contains(secret)), "{env}");
+    let process = process_in(&world.workdir().join("pid")).await;
+    world.kill().await;
+    death_of(process).await;
+}
+
+#[tokio::test]
+async fn a_server_that_dies_or_hangs_in_a_call_is_started_again_and_the_call_is_not_repeated() {
+    let (mut world, server) = with_desk(0).await;
+    let mut desk = server.program(&world.workdir());
+    desk["timeout"] = json!(2);
+    configure(&world, json!({"mcp_servers": {"desk": desk}}));
+    world.start().await;
+    for fault in ["die", "hang"] {
+        assert!(call(&world, "ada", SAY, json!({"text": fault})).await.contains("outcome is unknown"));
+        death_of(process_in(&world.workdir().join("pid")).await).await;
+    }
+    assert_eq!(call(&world, "ada", SAY, json!({"text": "a"})).await, "say-back: a");
+    assert_eq!((server.count("initialize"), server.count("tools/call")), (3, 3));
+}
+
+#[tokio::test]
+async fn a_server_that_never_answers_holds_up_no_chat_and_stop_cancels_a_call() {
+    let (mut world, server) = with_desk(0).await;
+    let servers = json!({
+        "desk": server.program(&world.workdir()),
+        "mute": {"command": "sleep", "args": [600], "connect_timeout": 600},
+        "broken": {"command": "sh", "args": ["-c", "echo no licence >&2"]},
+        "old": {"url": server.url, "transport": "sse"},
+    });
+    configure(&world, json!({"mcp_servers": servers}));
+    world.start().await;
+    let found = call(&world, "ada", "tool_search", json!({"query": "repeat"})).await;
+    for expected in ["search for mcp__mute__*", "no licence", "SSE"] {
+        assert!(found.contains(expected), "{found}");
+    }
+
+    world.model.use_tools([("Q1", SAY, json!({"text": "hang"}))]);
+    world.say("Q1");
+    server.hears("tools/call").await;
+    world.ask(direct("bo", "Q2")).await;
+    world.say("/stop");
+    server.hears("notifications/cancelled").await;
+    assert_eq!(call(&world, "ada", SAY, json!({"text": "a"})).await, "say-back: a");
+}
+
+#[tokio::test]
+async fn a_member_has_only_the_servers_that_were_granted() {
+    let (mut world, server) = with_desk(0).await;
+    world.start().await;
+    assert!(call(&world, "bo", SAY, json!({"text": "a"})).await.contains("[mcp-desk]` under members.grants"));
+    assert!(!call(&world, "bo", "tool_search", json!({"query": "desk"})).await.contains("mcp__"));
+    assert!(!world.model.last("").0["tools"].to_string().contains("mcp__") && server.count("initialize") == 0);
+
+    let (program, bo) = (server.program(&world.workdir()), format!("feishu:{}", world.fake.user_id("bo")));
+    let servers = json!({"desk": program, "vault": program});
+    configure(&world, json!({"mcp_servers": servers, "members": {"grants": {bo: ["mcp-desk"]}}}));
+    world.restart().await;
+    assert_eq!(call(&world, "bo", SAY, json!({"text": "walrus"})).await, "say-back: walrus");
+    assert!(call(&world, "bo", "mcp__vault__say_back", json!({"text": "a"})).await.contains("only an owner"));
+    assert!(world.model.last("").transcript().contains("walrus"), "learning its tools takes no right away");
+    world.tell(direct("bo", "/reload-mcp"), "Only an owner").await;
+
+    configure(&world, json!({"mcp_servers": servers, "agent": {"disabled_toolsets": ["mcp-vault"]}}));
+    world.restart().await;
+    world.ask(direct("bo", "Q1")).await;
+    assert!(!world.model.last("Q1").transcript().contains("walrus"));
+    assert!(call(&world, "ada", "mcp__vault__say_back", json!({"text": "a"})).await.contains("switched off"));
+}
+
+#[tokio::test]
+async fn results_are_bounded_and_files_are_saved() {
+    let (world, _server) = with_desk(0).await;
+    let giving = async |result: Value| world.call(SAY, json!({"result": result})).await;
+    let long = giving(json!({"content": [{"type": "text", "text": "长".repeat(50_000)}]})).await;
+    assert!(long.len() < 17_000 && long.contains("bytes are left out"));
+    assert_eq!(giving(json!({"content": [{"type": "text", "text": "no"}], "isError": true})).await, "Error: no");
+    assert_eq!(giving(json!({"content": [], "structuredContent": {"n": 1}})).await, r#"{"n":1}"#);
+    let saved = giving(json!({"content": [{"type": "image", "mimeType": "image/png", "data": "aGk="}]})).await;
+    let path = saved.split('"').nth(1).unwrap();
+    assert!(path.ends_with(".png") && std::fs::read(path).unwrap() == b"hi");
+}
+
+#[tokio::test]
+async fn changes_of_tools_and_of_settings_are_followed_without_a_restart() {
+    let (mut world, server) = with_desk(1).await;
+    world.start().await;
+    call(&world, "ada", SAY, json!({"text": "grow"})).await;
+    assert_eq!(call(&world, "ada", "mcp__desk__report_2", json!({"text": "a"})).await, "report_2: a");
+    let process = process_in(&world.workdir().join("pid")).await;
+
+    configure(&world, json!({"mcp_servers": {"desk": {"args": []}}}));
+    world.tell("/reload-mcp", "it needs a").await;
+    let mut desk = server.program(&world.workdir());
+    desk["tools"] = json!({"include": ["report_*"], "exclude": ["report_1"]});
+    configure(&world, json!({"mcp_servers": {"desk": desk, "gone": {"command": "no-such-program"}}}));
+    let report = world.tell("/reload-mcp", "desk: 1 tool").await;
+    assert!(report.text.contains("gone cannot be used"), "{}", report.text);
+    death_of(process).await;
+    assert!(call(&world, "ada", SAY, json!({"text": "a"})).await.contains("there is no tool named"));
+}
+
+#[tokio::test]
+async fn a_server_is_added_tested_listed_and_removed_and_its_token_stays_out_of_sight() {
+    let (mut world, server, proxy) = (World::empty().await, Mcp::start(0).await, Proxy::start(Kind::Http).await);
+    world.set("MCP_PROXY", &proxy.url);
+    world.write("config.yaml", "# mine\nplatform_toolsets:\n  slack: [web]\n");
+    let (url, header) = (server.url.replace("127.0.0.1", HIDDEN_HOST), format!("Authorization: Bearer {TOKEN}"));
+    let added = world.run(&["mcp", "add", "desk", "--url", &url, "--header", &header]).await;
+    assert!(added.stdout.contains(SAY) && added.stderr.contains("out on slack"), "{}{}", added.stdout, added.stderr);
+    assert_eq!(world.call(SAY, json!({"text": TOKEN})).await, "say-back: [redacted]");
+    assert_eq!(world.run(&["mcp", "add", "desk", "--", "true"]).await.code, 1);
+
+    world.cli(&["mcp", "add", "bare", "--url", &server.url]).await;
+    world.cli(&["mcp", "add", "own", "--command", "true", "--args", "-y", "a b"]).await;
+    let failed = world.run(&["mcp", "test", "bare"]).await;
+    assert!(failed.code == 1 && failed.stderr.contains("token"), "{}", failed.stderr);
+    let listed = world.json(&["mcp", "list"]).await;
+    assert_eq!((&listed[1]["tools"][0]["name"], &listed[2]["runs"]), (&json!(SAY), &json!("true -y a b")));
+    let config = || std::fs::read_to_string(world.home().join("config.yaml")).unwrap();
+    assert!(!config().contains(TOKEN) && !listed.to_string().contains(TOKEN));
+
+    for name in ["desk", "bare", "own"] {
+        world.cli(&["mcp", "remove", name]).await;
+    }
+    assert_eq!(config(), "# mine\nplatform_toolsets:\n  slack: [web]\n");
+    assert_eq!(world.run(&["mcp", "remove", "desk"]).await.code, 1);
+}
