@@ -16,7 +16,9 @@ mod machine;
 mod mcp;
 mod media;
 mod memory;
+mod mind;
 mod model;
+mod monitor;
 mod notice;
 mod registry;
 mod search;
@@ -25,6 +27,8 @@ mod service;
 mod skills;
 mod store;
 mod tools;
+mod trace;
+mod usage;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -8,12 +8,18 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 pub use prompt::{Audience, Prompt, question};
 
-use crate::model::{Delta, Message, Model, ModelError, Reply, Request, ToolCall};
+use crate::{
+    model::{Delta, Message, ModelError, Reply, Request, ToolCall},
+    tools,
+    usage::Meter,
+};
 
 /// What starts the result of a call that failed.
 pub const FAILURE_MARK: &str = "Error: ";
 /// A model whose calls fail this often in a row is going in circles.
 const MAX_FAILURES_IN_A_ROW: usize = 8;
+/// So is one that makes the same failing calls this often.
+const MAX_REPEATS: usize = 4;
 
 /// What a turn needs of its surroundings. An error from them abandons the turn, to be taken up again.
 pub trait Host: Sync {
@@ -35,7 +41,7 @@ pub trait Host: Sync {
 }
 
 pub struct Agent<'a> {
-    pub model: &'a Model,
+    pub model: Meter,
     pub prompt: &'a Prompt,
     /// The most requests that one turn may make.
     pub max_steps: usize,
@@ -93,8 +99,32 @@ impl Agent<'_> {
             |message: &&Message| !matches!(message, Message::Tool { text, .. } if !text.starts_with(FAILURE_MARK));
         let failed_steps =
             latest_steps(history).take_while(is_failure).filter(|message| matches!(message, Message::Assistant(_)));
-        steps >= self.max_steps || failed_steps.count() >= MAX_FAILURES_IN_A_ROW
+        steps >= self.max_steps || failed_steps.count() >= MAX_FAILURES_IN_A_ROW || repeats(history) >= MAX_REPEATS
     }
+}
+
+/// How many of the latest steps made the same calls as the last, and saw them all fail.
+fn repeats(history: &[Message]) -> usize {
+    let is_same = |a: &ToolCall, b: &ToolCall| (&a.name, &a.arguments) == (&b.name, &b.arguments);
+    let (mut last, mut results, mut count) = (None, Vec::new(), 0);
+    for message in latest_steps(history) {
+        match message {
+            Message::Tool { call_id, text } => results.push((call_id, text)),
+            Message::Assistant(Reply { calls, .. }) => {
+                let has_failed = |call: &ToolCall| {
+                    let text = results.iter().find(|(id, _)| **id == call.id).map_or("", |(_, text)| text);
+                    text.starts_with(FAILURE_MARK) || tools::tells_of_failure(&call.name, text)
+                };
+                let last: &Vec<_> = last.get_or_insert(calls);
+                if !calls.iter().all(|call| has_failed(call) && last.iter().any(|it| is_same(it, call))) {
+                    break;
+                }
+                (results, count) = (Vec::new(), count + 1);
+            }
+            Message::User { .. } => {}
+        }
+    }
+    count
 }
 
 /// The messages since the question, newest first.

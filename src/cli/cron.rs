@@ -180,7 +180,7 @@ async fn status(office: &Office, json: bool) -> Result<()> {
 }
 
 /// Scripts rely on these names.
-fn as_json(job: &Job) -> Value {
+pub fn as_json(job: &Job) -> Value {
     json!({
         "id": job.id, "name": job.name, "prompt": job.prompt, "schedule": job.schedule_text(job.language),
         "timezone": job.timezone, "state": job.next_run().map_or(job.state_text(), |_| "scheduled".into()),

@@ -4,11 +4,13 @@ mod audit;
 mod backup;
 mod chat;
 mod cron;
+mod export;
 mod first_run;
 mod gateway;
 mod interview;
 mod mcp;
 mod memory;
+mod mind;
 mod office;
 mod outbox;
 mod pairing;
@@ -19,6 +21,8 @@ mod send;
 mod sessions;
 mod skills;
 mod tools;
+mod trace;
+mod usage;
 
 use std::{
     fmt::Display,
@@ -74,6 +78,14 @@ enum Command {
     Tools(tools::Arguments),
     /// Add, list, test and remove MCP servers
     Mcp(mcp::Arguments),
+    /// Show memory, skills, jobs and usage at a glance
+    Mind(mind::Arguments),
+    /// Show the tokens used and their cost, by day, person, chat, job and model
+    Usage(usage::Arguments),
+    /// Show what became of a message, and why it got no answer
+    Trace(trace::Arguments),
+    /// Write conversations, memories, skills, jobs and usage as JSON lines
+    Export(export::Arguments),
     /// Show the latest tool calls, with who asked and who approved
     Audit(audit::Arguments),
     /// Save the home as a zip file, also while the gateway runs
@@ -126,6 +138,10 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Skills(arguments) => skills::run(arguments).await?,
             Command::Tools(arguments) => tools::run(arguments)?,
             Command::Mcp(arguments) => mcp::run(arguments).await?,
+            Command::Mind(arguments) => mind::run(arguments).await?,
+            Command::Usage(arguments) => usage::run(arguments).await?,
+            Command::Trace(arguments) => trace::run(arguments).await?,
+            Command::Export(arguments) => export::run(arguments).await?,
             Command::Audit(arguments) => audit::run(arguments).await?,
             Command::Backup(arguments) => backup::run(arguments)?,
             Command::Import(arguments) => backup::import(arguments)?,

@@ -15,8 +15,11 @@ use crate::{
     agent, clock,
     config::Config,
     cron::{Desk, Draft, Job},
-    model::{Message, Model, Request},
-    registry, tools,
+    model::{Completion, Message, Model, Request},
+    registry,
+    store::ModelCall,
+    tools,
+    usage::{self, Account, Purpose},
 };
 
 /// A job that is refused goes back to the model with the reason.
@@ -61,8 +64,13 @@ async fn fill_in(office: &Office, model: &Model, sentence: &str) -> Result<(Job,
 
     let (tools, mut refusal) = ([tools::job_form()], None);
     for _ in 0..ATTEMPTS {
-        let mut reply =
-            model.complete(Request { system: &system, tools: &tools, messages: &messages }, &mut |_| ()).await?.reply;
+        let (request, began) = (Request { system: &system, tools: &tools, messages: &messages }, clock::now());
+        let Completion { mut reply, usage } = model.complete(request, &mut |_| ()).await?;
+        let call = ModelCall::of(usage, Purpose::Schedule, began);
+        let record = move |desk: Desk<'_>| {
+            desk.db.record_model_call(usage::today(desk.config), &Account::of(desk.caller, None, None), &call)
+        };
+        office.at_desk(record).await?;
         reply.calls.truncate(1);
         let Some(call) = reply.calls.first().cloned() else {
             bail!(refusal.unwrap_or(format!(

@@ -1,9 +1,7 @@
 //! `hermes sessions`: past conversations of every scope. It works whether or not the gateway runs.
 
 use std::{
-    fs::File,
-    io::{self, BufWriter, IsTerminal, Write},
-    os::unix::fs::OpenOptionsExt,
+    io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -15,11 +13,10 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{print, table, warn_user};
+use super::{export, print, table, warn_user};
 use crate::{
     clock,
     config::Config,
-    model,
     search::{Hit, Search, Sort},
     store::{Db, SessionId, Sight, SourceTotals, Store, Summary, words},
 };
@@ -224,19 +221,9 @@ fn stats(sources: &[SourceTotals], bytes: u64, as_json: bool) -> Result<()> {
 
 /// Holds one session in memory at a time, and counts those that it wrote.
 async fn export(store: &Store, ids: Vec<SessionId>, file: &Path) -> Result<usize> {
-    let mut out = BufWriter::<Box<dyn Write>>::new(match file.to_str() {
-        Some("-") => Box::new(io::stdout()),
-        _ => Box::new(File::options().write(true).create(true).truncate(true).mode(0o600).open(file)?),
-    });
-    let mut count = 0;
+    let (mut out, mut count) = (export::create(file)?, 0);
     for id in ids {
-        let read = move |db: &Db| {
-            let Some(summary) = db.summary(&Sight::everything(), &id)? else { return Ok(None) };
-            let mut record = serde_json::to_value(summary)?;
-            record["messages"] = model::transcript(&db.session(&id)?.prompt.system, &db.history(&id)?)?;
-            Ok(Some(record))
-        };
-        if let Some(record) = store.read(read).await? {
+        if let Some(record) = store.read(move |db| export::session(db, &id)).await? {
             writeln!(out, "{record}")?;
             count += 1;
         }

@@ -12,7 +12,7 @@ use crate::{
     model::Message,
     notice::notice,
     secrets,
-    store::{Db, Entry, Said, Work},
+    store::{Db, Entry, Said, TraceOutcome, Work},
 };
 
 /// What sets the lane of a turn in the background apart from that of the session beside which it runs.
@@ -49,6 +49,7 @@ pub fn submit(gate: &Gate, db: &Db, event: &Event, said: Said, role: Role, mode:
     if mode == Mode::Background {
         let lanes = format!("{lane}{BACKGROUND}");
         if db.count_entries_under(&lanes)? >= MAX_IN_BACKGROUND {
+            db.conclude_message(&said, TraceOutcome::QueueFull, None)?;
             return inbox::notify(db, &said, notice!(said.language, "background-full", limit = MAX_IN_BACKGROUND));
         }
         inbox::notify(db, &said, notice!(said.language, "background-started"))?;
@@ -76,7 +77,7 @@ pub fn take_steering(turn: &Turn, db: &Db) -> Result<Vec<Message>> {
         let Some(said) = entry.said().filter(|said| said.sender == turn.caller.person) else { continue };
         let message = Message::user(format!("[While you were working, they added:]\n{}", said.text));
         db.append_question(&turn.session, &message, turn.subject.asked(&said.text))?;
-        db.finish_entry(entry.id)?;
+        db.merge_entry(entry.id, turn.entry.id)?;
         messages.push(message);
     }
     Ok(messages)
@@ -91,6 +92,7 @@ pub fn amend(db: &Db, at: &Location, event: &Event) -> Result<bool> {
     match entry.work {
         _ if event.gesture == Gesture::Recall => {
             info!("{}: message {} in {} was recalled", at.platform, event.id, at.place);
+            db.conclude_entry(entry.id, TraceOutcome::Recalled, None)?;
             db.finish_entry(entry.id)?;
         }
         Work::Message(said) if said.sender.id == event.sender.id && !event.text.trim().is_empty() => {

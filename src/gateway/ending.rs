@@ -18,9 +18,10 @@ use crate::{
     enclosure::Parcel,
     identity::{Role, TERMINAL},
     model::{Failure, Message, Reply},
+    monitor::metrics,
     notice::notice,
     secrets,
-    store::{CallOutcome, Db, Letter, Overheard, Said, UseOutcome},
+    store::{CallOutcome, Db, Letter, Overheard, Said, TraceOutcome, UseOutcome},
 };
 
 /// How much of each side of a turn the other session of a shared thread is told.
@@ -73,19 +74,29 @@ impl Turn {
 
     fn finish(&self, db: &Db, ending: Ending, parcel: Parcel) -> Result<()> {
         db.finish_entry(self.entry.id)?;
+        let outcome = match &ending {
+            Ending::Answer(_) if parcel.is_empty() => TraceOutcome::Silent,
+            Ending::Answer(_) => TraceOutcome::Answered,
+            Ending::Failed(error) if matches!(error.kind, Failure::OverBudget(_)) => TraceOutcome::OverBudget,
+            _ => TraceOutcome::Failed,
+        };
+        metrics::count_turn(outcome, clock::now().duration_since(self.entry.received_at).unsigned_abs());
         // Sending these messages again would fail again, whatever is asked next.
         let is_lasting =
             matches!(&ending, Ending::Failed(error) if matches!(error.kind, Failure::TooLong | Failure::Filtered));
         let (notice_id, cause) = match ending {
-            Ending::Answer(reply) => return self.deliver(db, reply, &parcel),
+            Ending::Answer(reply) => {
+                return db.conclude_entry(self.entry.id, outcome, None).and_then(|()| self.deliver(db, reply, &parcel));
+            }
             Ending::Empty => ("failed-empty", "the model gave no answer".to_owned()),
-            Ending::Endless => ("failed-endless", "the turn took too many steps".to_owned()),
+            Ending::Endless => ("failed-endless", "the turn took too many steps, or its calls kept failing".to_owned()),
             Ending::Overdue => {
                 db.finish_calls(self.entry.id, None, CallOutcome::Unknown)?;
                 ("failed-overdue", "the time limit was reached".to_owned())
             }
             Ending::Failed(error) => (failure_notice(error.kind), error.to_string()),
         };
+        db.conclude_entry(self.entry.id, outcome, Some(&cause))?;
         self.show_progress(Progress::Failed);
         warn!("{}: no answer: {cause}", self.entry.lane);
         match &self.entry.started {
@@ -156,6 +167,7 @@ fn failure_notice(failure: Failure) -> &'static str {
         Failure::TooLong => "failed-too-long",
         Failure::Filtered => "failed-filtered",
         Failure::UnknownModel => "failed-unknown-model",
+        Failure::OverBudget(budget) => budget.notice(),
         Failure::Other => "failed-other",
     }
 }

@@ -19,9 +19,10 @@ use super::{
 use crate::{
     identity::{Location, Person, Role},
     language::Language,
+    monitor::metrics,
     notice::notice,
     secrets,
-    store::{Db, Letter, Said, Work},
+    store::{Db, Letter, Said, TraceOutcome, Work},
 };
 
 /// The most messages that may wait in one session, and the most notices in one chat.
@@ -52,10 +53,12 @@ impl Inbox for Gate {
         let (gate, sender) = (self.clone(), sender.clone());
         self.gateway
             .store
-            .read(move |db| {
-                let role = gate.gateway.access.role(db, &gate.person(&sender), &sender.aliases)?;
+            .write(move |db| {
+                let person = gate.person(&sender);
+                let role = gate.gateway.access.role(db, &person, &sender.aliases)?;
                 if role.is_none() {
                     gate.log_refusal(&sender);
+                    db.trace_refusal((&person, sender.name.as_deref()), None, TraceOutcome::Stranger)?;
                 }
                 Ok(role.is_some())
             })
@@ -113,8 +116,9 @@ impl Gate {
         if !event.sender.is_bot {
             manners.person_spoke(&at.place.chat);
         }
-        if !manners.is_for_us(&event, at.place.thread.is_some() && db.has_visited(&at)?) {
+        if let Some(reason) = manners.objection(&event, at.place.thread.is_some() && db.has_visited(&at)?) {
             debug!("{platform}: message {} in {} is not meant for the bot", event.id, at.place);
+            self.trace_refusal(db, &event, &at, reason)?;
             return listening::note(&self.gateway, db, &event, &at);
         }
 
@@ -127,11 +131,11 @@ impl Gate {
         };
         if !db.is_new(&at, self.link.adapter.account(), &event.id)? {
             debug!("{platform}: message {} in {} came again", event.id, at.place);
-            return Ok(());
+            return self.trace_refusal(db, &event, &at, TraceOutcome::Repeat);
         }
         if event.sender.is_bot && !manners.allows_bot_turn(&at.place.chat) {
             info!("{platform}: ignoring bots in {} until a person speaks there", at.place.chat);
-            return Ok(());
+            return self.trace_refusal(db, &event, &at, TraceOutcome::BotLoop);
         }
         let said = self.hear(db, &event, at)?;
         db.visit(&said.at, &event)?;
@@ -152,6 +156,7 @@ impl Gate {
         match role {
             Role::Member if !manners.allows_member_message(&said.sender.id) => {
                 info!("{}: refused a message from {}, who writes too fast", self.link.platform, said.sender.id);
+                self.trace_refusal(db, event, &said.at, TraceOutcome::TooFast)?;
                 let is_news = manners.is_refusal_news(&said.sender.id);
                 return if is_news { notify(db, &said, notice!(said.language, "too-fast")) } else { Ok(()) };
             }
@@ -163,6 +168,8 @@ impl Gate {
             }
             _ => {}
         }
+        said.trace = Some(db.open_trace(&said)?);
+        metrics::count_message(self.link.platform, None);
         let mut mode = self.gateway.busy_mode;
         if let Some((chosen, text)) = invocation
             .take_if(|invocation| invocation.submission().is_some())
@@ -184,6 +191,9 @@ impl Gate {
         }
         let is_answer = !said.text.is_empty()
             && questions::take_clarification(db, &said, &self.lane(&said, role), &said.text, None)?;
+        if is_answer {
+            db.conclude_message(&said, TraceOutcome::Reply, None)?;
+        }
         let is_blank = said.text.is_empty() && event.quotes.is_empty();
         if (is_answer || is_blank) && event.attachments.is_empty() {
             return Ok(());
@@ -209,12 +219,14 @@ impl Gate {
             return db.enqueue(&lane, &work(said));
         }
         warn!("{}: refused a message in {}, where {MAX_WAITING} are waiting", self.link.platform, said.at.place);
+        db.conclude_message(&said, TraceOutcome::QueueFull, None)?;
         let slash = self.gateway.slash(self.link.platform);
         notify(db, &said, notice!(said.language, "queue-full", limit = MAX_WAITING, slash = slash))
     }
 
     /// A stranger who meant the bot gets a line in the log, and in a direct chat perhaps a pairing code.
     fn refuse(&self, db: &Db, event: &Event, at: Location) -> Result<()> {
+        self.trace_refusal(db, event, &at, TraceOutcome::Stranger)?;
         let is_direct = event.chat_kind == ChatKind::Direct;
         if is_direct || event.addressed {
             self.log_refusal(&event.sender);
@@ -228,6 +240,11 @@ impl Gate {
             }
         }
         Ok(())
+    }
+
+    fn trace_refusal(&self, db: &Db, event: &Event, at: &Location, reason: TraceOutcome) -> Result<()> {
+        metrics::count_message(self.link.platform, Some(reason));
+        db.trace_refusal((&self.person(&event.sender), event.sender.name.as_deref()), Some((at, &event.id)), reason)
     }
 
     fn log_refusal(&self, sender: &Sender) {
@@ -259,6 +276,7 @@ impl Gate {
             album: event.album.clone(),
             wanted: intake::wanted(db, event, &at, &sender)?,
             brought: Default::default(),
+            trace: None,
             sender,
             name: profile.name,
             is_bot: event.sender.is_bot,

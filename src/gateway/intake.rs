@@ -19,7 +19,7 @@ use super::{
 use crate::{
     identity::{Location, Person},
     model::Message,
-    store::{Db, Entry, Said, Session, Topic, Wanted, Work},
+    store::{Db, Entry, Said, Session, Topic, TraceOutcome, Wanted, Work},
 };
 
 /// How long after one part of an album the next may come.
@@ -130,6 +130,7 @@ fn hand_over(db: &Db, id: i64, wanted: &Wanted, load: Load) -> Result<()> {
     }
     if said.text.is_empty() && load.lines.is_empty() {
         if load.brought.context.is_empty() || !wanted.attachments.is_empty() {
+            db.conclude_entry(id, TraceOutcome::Empty, None)?;
             return db.finish_entry(id);
         }
         said.text = NO_COMMENT.into();
@@ -137,6 +138,7 @@ fn hand_over(db: &Db, id: i64, wanted: &Wanted, load: Load) -> Result<()> {
     if let Some(spoken) = load.spoken.filter(|_| wanted.attachments.len() == 1)
         && questions::take_clarification(db, said, &entry.lane, &spoken, None)?
     {
+        db.conclude_entry(id, TraceOutcome::Reply, None)?;
         return db.finish_entry(id);
     }
     *said.brought = load.brought;

@@ -15,7 +15,7 @@ use crate::{
     config::{Chat, Config},
     identity::Role,
     registry,
-    store::Said,
+    store::{Said, TraceOutcome},
 };
 
 /// How many turns bots may start in a chat before a person speaks again.
@@ -99,26 +99,27 @@ impl Manners {
         if self.mention_only.contains(&event.place.chat) { ChatKind::Group } else { event.chat_kind }
     }
 
-    /// `in_our_thread` says that the bot has been spoken to in the event's thread before.
-    pub fn is_for_us(&self, event: &Event, in_our_thread: bool) -> bool {
+    /// Why the event is not for the bot. `in_our_thread` says that it has been spoken to in that thread before.
+    pub fn objection(&self, event: &Event, in_our_thread: bool) -> Option<TraceOutcome> {
         let chat = &event.place.chat;
         let is_served = match event.chat_kind {
             ChatKind::Direct => self.serves_direct_chats,
             ChatKind::Group => self.serves_groups && (self.allowed.is_empty() || self.allowed.contains(chat)),
         };
         if !is_served || self.ignored.contains(chat) {
-            return false;
+            return Some(TraceOutcome::ChatNotServed);
         }
         let is_direct = event.addressed || event.chat_kind == ChatKind::Direct;
         let is_open = (!self.require_mention || self.free_response.contains(chat)) && !self.mention_only.contains(chat);
         let is_open = self.needs_mention.get(chat).map_or(is_open, |needs| !needs);
         let as_from_a_person = is_direct || is_open || (in_our_thread && !self.thread_requires_mention);
-        match self.bots {
+        let is_for_us = match self.bots {
             _ if !event.sender.is_bot => as_from_a_person,
-            Bots::Never => false,
+            Bots::Never => return Some(TraceOutcome::Bot),
             Bots::WhenMentioned => is_direct,
             Bots::LikePeople => as_from_a_person,
-        }
+        };
+        (!is_for_us).then_some(TraceOutcome::NoMention)
     }
 
     pub fn person_spoke(&self, chat: &ChatId) {

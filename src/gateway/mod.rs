@@ -62,9 +62,11 @@ use crate::{
     media::{self, Senses},
     memory::Memories,
     model::{Model, Models},
+    monitor::Monitor,
     skills::Library,
     store::{Db, Server, SessionId, Store, Topic},
     tools::{Background, Caller, Toolbox, Toolset},
+    usage::Budgets,
 };
 
 /// How long running turns may take to finish after a request to stop, and their answers to leave.
@@ -79,6 +81,7 @@ pub struct Gateway {
     pub config: Config,
     pub store: Store,
     pub models: Models,
+    pub budgets: Budgets,
     pub access: Access,
     pub homes: Homes,
     pub memories: Memories,
@@ -103,6 +106,7 @@ pub struct Gateway {
 impl Gateway {
     pub fn new(config: Config, store: Store, model: Model, links: Vec<Link>, server: Server) -> Result<Self> {
         Ok(Self {
+            budgets: Budgets::new(&config)?,
             access: Access::new(&config)?,
             homes: Homes::new(&config),
             memories: Memories::new(&config)?,
@@ -127,6 +131,8 @@ impl Gateway {
 
     /// Serves until `stop` completes, then lets running turns finish for a bounded time.
     pub async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) -> Result<()> {
+        let is_whole = self.server == Server::Gateway && self.duty == Duty::Everything;
+        let monitor = if is_whole { Monitor::bind(&self.config).await? } else { None };
         let server = self.server.clone();
         let report_lost = move |db: &Db| Background::report_lost(db, &server);
         self.store.write(report_lost.clone()).await?;
@@ -144,7 +150,10 @@ impl Gateway {
             let store = self.store.clone();
             parts.spawn(async move { match store.watch_other_processes().await {} });
         }
-        if self.server == Server::Gateway && self.duty == Duty::Everything {
+        if let Some(monitor) = monitor {
+            parts.spawn(monitor.serve(self.clone()));
+        }
+        if is_whole {
             self.store.write(|db| draft::close_abandoned(db, None)).await?;
             parts.spawn(cron::keep_time(self.clone()));
             parts.spawn(self.clone().keep_house());
@@ -179,6 +188,10 @@ impl Gateway {
                 .try_for_each(|entry| db.set_attempts(entry.id, entry.attempts.saturating_sub(1)))
         };
         self.store.write(forgive).await
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.is_cancelled()
     }
 
     pub fn link(&self, platform: &str) -> Option<&Arc<Link>> {
@@ -224,6 +237,8 @@ impl Gateway {
                 db.forget_old_messages()?;
                 db.forget_old_overheard()?;
                 db.forget_old_calls()?;
+                db.forget_old_traces()?;
+                db.forget_old_usage()?;
                 db.forget_old_letters()
             };
             if let Err(error) = self.store.write(forget).await {

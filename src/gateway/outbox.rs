@@ -15,6 +15,7 @@ use super::{
 use crate::{
     cron,
     identity::{Location, TERMINAL},
+    monitor::metrics,
     notice::{literal, notice},
     store::{Db, Letter, Overheard, Topic},
 };
@@ -65,7 +66,9 @@ fn give_up(gateway: &Gateway, db: &Db, id: i64, letter: &Letter, refusal: &str) 
 }
 
 pub fn finish(gateway: &Gateway, db: &Db, id: i64, letter: &Letter) -> Result<()> {
-    match (db.finish_letter(id)?, letter.pushed_by) {
+    let refusal = db.finish_letter(id)?;
+    metrics::count_letter(&letter.to.platform, refusal.is_none());
+    match (refusal, letter.pushed_by) {
         (Some(refusal), _) => {
             error!("could not deliver to {}: {refusal}", letter.to);
             cron::undelivered(gateway, db, letter, &refusal)?;

@@ -8,7 +8,8 @@ use tracing::warn;
 use super::{Gateway, sessions, turn::Subject};
 use crate::{
     identity::Scope,
-    store::{Db, Entry, Session, Work},
+    memory,
+    store::{Db, Entry, Remembered, Session, Work},
     tools::{Caller, Toolset},
 };
 
@@ -30,14 +31,16 @@ impl Recalled {
 
     /// The facts that the session has not been told yet. None if the entry or its sender's rights have changed since.
     pub fn news(self, db: &Db, entry: &Entry, caller: &Caller, session: &Session) -> Result<Vec<String>> {
-        let mut news = Vec::new();
+        let (mut news, mut facts) = (Vec::new(), Vec::new());
         if self.found_for == Some((entry.id, caller.scope.clone())) {
             for (id, text) in self.facts {
+                facts.push(id);
                 if !session.prompt.system.contains(&text) && !db.was_told(&session.id, &format!("#{id} {text}"))? {
                     news.push(format!("#{id} {text}"));
                 }
             }
         }
+        db.trace_memory(entry.id, &Remembered { notes: session.prompt.system.contains(memory::HEADING), facts })?;
         Ok(news)
     }
 

@@ -27,6 +27,7 @@ use crate::{
     secrets,
     store::{CallOutcome, CallRecord, Db, Effort, Letter, Said, Server, Started, Topic},
     tools::{self, Caller, Context, Standing, Toolset},
+    usage::{Account, Meter, Purpose},
 };
 
 const MAX_AT_ONCE: usize = 2;
@@ -163,7 +164,9 @@ impl Review {
         // The next turn may have begun.
         while history.pop_if(|last| !matches!(last, Message::Assistant(reply) if reply.calls.is_empty())).is_some() {}
         history.push(Message::user(&self.instruction));
-        let model = &gateway.models.for_side_work(Chore::Review, Some(&self.said.at), &session);
+        let model = gateway.models.for_side_work(Chore::Review, Some(&self.said.at), &session);
+        let account = Account::of(&self.caller, Some(&session.id), Some(self.entry));
+        let model = Meter::new(gateway, model, account, Purpose::Review);
         let agent = Agent { model, prompt: &session.prompt, max_steps: MAX_STEPS };
         match timeout(PATIENCE, agent.answer(history, self)).await?? {
             Ending::Failed(error) => Err(anyhow!("{error}")),

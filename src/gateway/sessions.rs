@@ -28,7 +28,7 @@ use crate::{
     model::{Message, ToolSpec},
     notice::{literal, notice},
     skills,
-    store::{Db, Entry, Said, Session, Started, Topic, UseOutcome, Work},
+    store::{Db, Entry, Said, Session, Started, Topic, TraceOutcome, UseOutcome, Work},
     tools::{self, Caller},
 };
 
@@ -181,6 +181,7 @@ fn set_aside(gateway: &Gateway, db: &Db, entry: &Entry, subject: &Subject) -> Re
         db.finish_skill_uses(started, UseOutcome::Failed)?;
         db.withdraw_turn(started)?;
     }
+    db.conclude_entry(entry.id, TraceOutcome::SetAside, None)?;
     db.finish_entry(entry.id)?;
     match subject {
         Subject::Chat(said) => {
@@ -230,7 +231,7 @@ pub(super) fn has_lost_rights(session: &Session, role: Role, tools: &[ToolSpec])
 /// The subject's words, with the same sender's messages that wait right behind it. Those leave the inbox.
 fn merge(db: &Db, subject: &Subject, lane: &[Entry]) -> Result<String> {
     let words: Vec<_> = intake::next_messages(lane).map(Said::words).collect();
-    lane.iter().take(words.len()).skip(1).try_for_each(|entry| db.finish_entry(entry.id))?;
+    lane.iter().take(words.len()).skip(1).try_for_each(|entry| db.merge_entry(entry.id, lane[0].id))?;
     Ok(if words.is_empty() { subject.words().to_owned() } else { words.join("\n\n") })
 }
 

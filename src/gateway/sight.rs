@@ -14,6 +14,7 @@ use crate::{
     media,
     model::{self, Chore, Failure, Message},
     store::Db,
+    usage::Purpose,
 };
 
 const DESCRIBE: &str = "Describe this picture in full for somebody who cannot see it, and copy out any text in it.";
@@ -45,7 +46,7 @@ pub async fn answer(agent: &Agent<'_>, history: Vec<Message>, turn: &Arc<Turn>) 
 
 async fn describe(turn: &Turn, picture: PathBuf) -> Option<(PathBuf, String)> {
     let eyes = turn.gateway.models.set_for(Chore::Vision, turn.caller.origin.as_ref())?;
-    let description = media::look(&eyes, &picture, DESCRIBE).await;
+    let description = media::look(&turn.meter(&eyes, Purpose::Vision), &picture, DESCRIBE).await;
     let description = description.inspect_err(|error| warn!("the vision model failed: {error:#}")).ok()?;
     let name = picture.file_name()?.display();
     let quoted = format!("Another model describes {name}:\n> {}", description.replace('\n', "\n> "));

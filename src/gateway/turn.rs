@@ -17,10 +17,11 @@ use crate::{
     agent::{Agent, Ending, Host},
     cron::Run,
     language::Language,
-    model::{Delta, Message, Reply, ToolCall},
+    model::{Delta, Message, Model, Reply, ToolCall},
     notice::notice,
     store::{Asked, CallOutcome, Db, Entry, Kind, Said, Session, UseOutcome},
     tools::{self, Caller},
+    usage::{Account, Meter, Purpose},
 };
 
 /// What a turn is about.
@@ -118,7 +119,7 @@ impl Turn {
     /// Nothing if the turn was stopped or suspended.
     async fn work(self: &Arc<Self>, history: Vec<Message>) -> Result<Option<Ending>> {
         let (gateway, id) = (&self.gateway, self.entry.id);
-        let model = &gateway.models.for_turn(self.caller.origin.as_ref(), &self.session);
+        let model = self.meter(&gateway.models.for_turn(self.caller.origin.as_ref(), &self.session), Purpose::Answer);
         let agent = Agent { model, prompt: &self.session.prompt, max_steps: gateway.max_steps };
         let stopped = gateway.store.interruption_of(id);
         let overdue = async {
@@ -134,6 +135,12 @@ impl Turn {
             () = overdue => Ok(Some(Ending::Overdue)),
             ending = sight::answer(&agent, history, self) => ending.map(Some),
         }
+    }
+
+    /// A model whose calls count as this turn's.
+    pub fn meter(&self, model: &Arc<Model>, purpose: Purpose) -> Meter {
+        let account = Account::of(&self.caller, Some(&self.session.id), Some(self.entry.id));
+        Meter::new(&self.gateway, model.clone(), account, purpose)
     }
 
     /// Waits for a person without holding a slot, and without holding up a stop of the gateway.

@@ -18,7 +18,8 @@ use tokio::sync::Semaphore;
 
 use crate::{
     config::Config,
-    model::{Message, Model, Request},
+    model::{Message, Request},
+    usage::Meter,
 };
 
 /// The largest file that is taken in.
@@ -57,7 +58,7 @@ impl Senses {
 }
 
 /// What `model` says of a picture that has been through [`Senses::fit_picture`].
-pub async fn look(model: &Model, picture: &Path, question: &str) -> Result<String> {
+pub async fn look(model: &Meter, picture: &Path, question: &str) -> Result<String> {
     let messages = [Message::User { text: question.into(), pictures: vec![picture.into()] }];
     Ok(model.complete(Request { system: "", tools: &[], messages: &messages }, &mut |_| {}).await?.reply.text)
 }

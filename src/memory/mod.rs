@@ -29,6 +29,8 @@ use crate::{
     tools::Caller,
 };
 
+/// What starts the notes in a prompt.
+pub const HEADING: &str = "# Memory\n";
 /// How many characters of what unattended work removed may wait for a person to look at them.
 const MAX_RETIRED_CHARS: usize = 50_000;
 
@@ -114,7 +116,7 @@ impl Memories {
             (!entries.is_empty()).then(|| format!("## {title} ({target}: {})\n{body}", notes.fullness(&entries)))
         };
         let parts: Vec<_> = self.targets.iter().filter_map(part).collect();
-        (!parts.is_empty()).then(|| format!("# Memory\n{}", parts.join("\n\n")))
+        (!parts.is_empty()).then(|| format!("{HEADING}{}", parts.join("\n\n")))
     }
 }
 

@@ -32,7 +32,16 @@ pub enum Failure {
     /// The provider's content filter refused the question or the answer.
     Filtered,
     UnknownModel,
+    /// One of our own budgets is used up, and no server was asked.
+    OverBudget(crate::usage::Budget),
     Other,
+}
+
+impl ModelError {
+    /// A failure that is not a server's.
+    pub fn new(kind: Failure, line: String) -> Self {
+        Self { kind, context_length: None, line }
+    }
 }
 
 /// One attempt that failed.
@@ -188,7 +197,9 @@ impl Fault {
             Failure::NoCredit => format!("; add credit to the account of {key_source}"),
             Failure::Unreachable => format!("; check {address_source} and {}", provider.proxy_variable()),
             Failure::UnknownModel => format!("; check HERMES_MODEL or model.default, and {address_source}"),
-            Failure::Busy | Failure::TooLong | Failure::Filtered | Failure::Other => String::new(),
+            Failure::Busy | Failure::TooLong | Failure::Filtered | Failure::OverBudget(_) | Failure::Other => {
+                String::new()
+            }
         };
         let line = format!("{model} at {}: {}{advice}", endpoint.host(), text::preview(&cause, 300));
         ModelError { kind: self.kind, context_length: self.context_length(), line }

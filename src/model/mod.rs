@@ -55,7 +55,7 @@ enum Wire {
     ChatCompletions(chat_completions::Client),
 }
 
-type OnDelta<'a> = dyn FnMut(Delta<'_>) + Send + 'a;
+pub type OnDelta<'a> = dyn FnMut(Delta<'_>) + Send + 'a;
 
 impl Model {
     /// Gives `None` if no provider, address or key is set. It does not use the network.

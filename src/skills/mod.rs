@@ -20,7 +20,7 @@ pub use called::*;
 pub use editor::Editor;
 pub use evidence::{Evidence, count_use, diff};
 pub use install::{Candidate, Source};
-pub use library::Library;
+pub use library::{Catalogue, Library};
 pub use manifest::{Manifest, key};
 pub use reader::{Reader, may_learn};
 pub use skill::{Files, MAIN, MAX_TEXT_BYTES, Shelf, Skill};

@@ -66,8 +66,9 @@ impl Db {
 
     /// Gives one of a turn's running calls its outcome, or else all of them.
     pub fn finish_calls(&self, turn: i64, call: Option<&str>, outcome: CallOutcome) -> Result<()> {
-        let sql = "UPDATE calls SET outcome = ? WHERE turn = ? AND call = coalesce(?, call) AND outcome IS NULL";
-        self.run(sql, (Json(outcome), turn, call)).map(drop)
+        let sql = "UPDATE calls SET outcome = ?, ended_at = ?
+                   WHERE turn = ? AND call = coalesce(?, call) AND outcome IS NULL";
+        self.run(sql, (Json(outcome), now(), turn, call)).map(drop)
     }
 
     /// Closes the calls that this one made and that are still running.

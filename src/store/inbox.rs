@@ -7,7 +7,7 @@ use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Brought, Db, SessionId, Topic, Wanted,
+    Brought, Db, SessionId, Topic, TraceOutcome, Wanted,
     columns::{Columns, Json, days_ago, now},
 };
 use crate::{
@@ -66,6 +66,7 @@ pub struct Said {
     pub wanted: Option<Box<Wanted>>,
     #[serde(default)]
     pub brought: Box<Brought>,
+    pub trace: Option<i64>,
 }
 
 impl Said {
@@ -123,7 +124,7 @@ impl Db {
         };
         self.touch(Topic::Inbox);
         let sql = "INSERT INTO inbox (server, lane, work, received_at) VALUES (?, ?, ?, ?)";
-        self.run(sql, (server.column(), lane, Json(work), now())).map(drop)
+        self.trace_entry(self.insert(sql, (server.column(), lane, Json(work), now()))?, work)
     }
 
     /// The id and lane of each entry that came after the one numbered `after`.
@@ -174,7 +175,8 @@ impl Db {
 
     pub fn start_entry(&self, id: i64, started: &Started) -> Result<()> {
         let sql = "UPDATE inbox SET session = ?, question = ? WHERE id = ?";
-        self.run(sql, (&started.session.0, started.question, id)).map(drop)
+        self.run(sql, (&started.session.0, started.question, id))?;
+        self.trace_start(id, started)
     }
 
     pub fn set_attempts(&self, id: i64, attempts: u32) -> Result<()> {
@@ -187,13 +189,21 @@ impl Db {
 
     pub fn finish_entry(&self, id: i64) -> Result<()> {
         self.touch(Topic::Progress);
+        self.trace_end(id, TraceOutcome::Dropped)?;
         self.run("DELETE FROM inbox WHERE id = ?", [id]).map(drop)
     }
 
     /// Finishes an entry from outside its turn, which notices and stops.
     pub fn interrupt_entry(&self, id: i64) -> Result<()> {
         self.touch(Topic::Interruption);
+        self.trace_end(id, TraceOutcome::Stopped)?;
         self.finish_entry(id)
+    }
+
+    /// How many of this server's entries wait for their turn, and how many have it.
+    pub fn count_entries(&self, server: &Server) -> Result<(usize, usize)> {
+        let sql = "SELECT count(*) - count(session), count(session) FROM inbox WHERE server = ?";
+        self.one(sql, [server.column()], |row| row.try_into())
     }
 
     /// Whether this server has nothing left to answer.

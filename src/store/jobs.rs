@@ -99,6 +99,11 @@ impl Db {
         Ok(self.all(&sql, (job, limit), |row| Ok(run(row).ok()))?.into_iter().flatten().collect())
     }
 
+    pub fn last_finished_run(&self, job: &str) -> Result<Option<Run>> {
+        let sql = format!("{RUNS} WHERE runs.job = ? AND finished_at IS NOT NULL ORDER BY due_at DESC LIMIT 1");
+        self.first(&sql, [job], run)
+    }
+
     /// The runs that have not finished.
     pub fn open_runs(&self) -> Result<Vec<i64>> {
         self.all("SELECT work ->> 'run' FROM inbox WHERE work ->> 'kind' = 'job'", [], |row| row.get(0))
@@ -114,7 +119,8 @@ impl Db {
 
     pub fn finish_run(&self, id: i64, outcome: &Outcome) -> Result<()> {
         let sql = "UPDATE runs SET finished_at = ?, outcome = ?, script_output = NULL WHERE id = ?";
-        self.run(sql, (now(), Json(outcome), id)).map(drop)
+        self.run(sql, (now(), Json(outcome), id))?;
+        self.trace_run(id, outcome)
     }
 
     /// Whether the last run that took place before this one failed.

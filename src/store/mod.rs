@@ -24,13 +24,15 @@ mod reviews;
 mod sessions;
 mod skills;
 mod todos;
+mod traces;
+mod usage;
 pub mod words;
 
 use std::{
     cell::Cell,
     convert::Infallible,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
@@ -52,16 +54,21 @@ pub use sessions::{Asked, Overheard, Session, SessionId};
 pub use skills::{NewVersion, Tally, UseOutcome, Version};
 pub use todos::{Todo, TodoStatus};
 use tokio::sync::{mpsc, oneshot, watch};
+pub use traces::{Remembered, Trace, TraceFilter, TraceOutcome, Way};
+pub use usage::{Drawn, Facet, ModelCall, Share, Spent};
 
 use crate::config::{Home, Lock};
 
 /// How many closures may wait for the thread, and the most that share one commit.
 const BATCH: usize = 512;
+/// How long a closure that is in no hurry waits for a commit to share.
+const RIDE_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct Store {
     tasks: mpsc::Sender<Task>,
     topics: Arc<Topics>,
+    riders: Arc<Riders>,
 }
 
 /// The database within one transaction.
@@ -93,6 +100,9 @@ type Topics = [watch::Sender<()>; Topic::COUNT];
 /// Says whether its changes are to be kept.
 type Operation = Box<dyn FnOnce(&Db) -> bool + Send>;
 
+/// What waits for the next commit.
+type Riders = Mutex<Vec<Operation>>;
+
 struct Task {
     writes: bool,
     work: Option<Operation>,
@@ -104,9 +114,9 @@ impl Store {
     pub fn open(home: &Home, gateway: Option<&Lock>) -> Result<Self> {
         let db = Db { connection: open::connect(home, gateway)?, touched: Default::default() };
         let (tasks, queue) = mpsc::channel(BATCH);
-        let topics = Arc::new(Topics::default());
-        let store = Self { tasks, topics: topics.clone() };
-        std::thread::Builder::new().name("store".into()).spawn(move || db.serve(queue, &topics))?;
+        let (topics, riders) = (Arc::new(Topics::default()), Arc::new(Riders::default()));
+        let store = Self { tasks, topics: topics.clone(), riders: riders.clone() };
+        std::thread::Builder::new().name("store".into()).spawn(move || db.serve(queue, &topics, &riders))?;
         Ok(store)
     }
 
@@ -116,6 +126,19 @@ impl Store {
 
     pub async fn write<T: Send + 'static>(&self, work: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
         self.submit(true, work).await
+    }
+
+    /// Does `work` ahead of the next write and in its commit, or else soon by itself. A crash meanwhile loses it.
+    pub fn write_along(&self, work: impl FnOnce(&Db) -> Result<()> + Send + 'static) {
+        let work = |db: &Db| work(db).inspect_err(|error| tracing::warn!("could not keep a record: {error:#}")).is_ok();
+        self.riders.lock().unwrap_or_else(PoisonError::into_inner).push(Box::new(work));
+        let store = self.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(RIDE_PATIENCE).await;
+            if !store.riders.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
+                let _ = store.write(|_| Ok(())).await;
+            }
+        });
     }
 
     /// Signals each commit that touches `topic`. Subscribe before reading, so that none is missed.
@@ -178,10 +201,10 @@ impl Store {
 }
 
 impl Db {
-    fn serve(self, mut queue: mpsc::Receiver<Task>, topics: &Topics) {
+    fn serve(self, mut queue: mpsc::Receiver<Task>, topics: &Topics, riders: &Riders) {
         let mut batch = Vec::new();
         while queue.blocking_recv_many(&mut batch, BATCH) > 0 {
-            let outcome = self.commit(&mut batch).map_err(|error| error.to_string());
+            let outcome = self.commit(&mut batch, riders).map_err(|error| error.to_string());
             if !self.connection.is_autocommit() {
                 let _ = self.connection.execute_batch("ROLLBACK");
             }
@@ -194,9 +217,11 @@ impl Db {
         }
     }
 
-    fn commit(&self, batch: &mut [Task]) -> Result<()> {
-        self.run(if batch.iter().any(|task| task.writes) { "BEGIN IMMEDIATE" } else { "BEGIN" }, [])?;
-        for work in batch.iter_mut().filter_map(|task| task.work.take()) {
+    fn commit(&self, batch: &mut [Task], riders: &Riders) -> Result<()> {
+        let writes = batch.iter().any(|task| task.writes);
+        self.run(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }, [])?;
+        let riders = writes.then(|| std::mem::take(&mut *riders.lock().unwrap_or_else(PoisonError::into_inner)));
+        for work in riders.into_iter().flatten().chain(batch.iter_mut().filter_map(|task| task.work.take())) {
             self.run("SAVEPOINT task", [])?;
             if !catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or(false) {
                 self.run("ROLLBACK TO task", [])?;

@@ -35,6 +35,8 @@ pub struct Letter {
     pub pushed_by: Option<Role>,
     /// The run of a job whose result this is.
     pub run: Option<i64>,
+    /// The trace of the message that it answers.
+    pub trace: Option<i64>,
     /// A letter that holds a file has no text.
     pub file: Option<Enclosure>,
     /// The messages that already show a draft of it. Its parts take their places, and those left over are withdrawn.
@@ -52,6 +54,7 @@ impl Letter {
             buttons: Vec::new(),
             pushed_by: None,
             run: None,
+            trace: None,
             file: None,
             drafts: Vec::new(),
         }
@@ -62,7 +65,7 @@ impl Letter {
         let is_root =
             |message: &MessageId| said.at.place.thread.as_ref().is_some_and(|root| root.as_str() == message.as_str());
         let reply_to = said.message.clone().filter(|message| said.chat_kind == ChatKind::Group && !is_root(message));
-        Self { reply_to, ..Self::new(said.at.clone(), text, said.language) }
+        Self { reply_to, trace: said.trace, ..Self::new(said.at.clone(), text, said.language) }
     }
 
     /// The same, and in a group it notifies the sender.
@@ -142,7 +145,8 @@ impl Db {
         self.touch(Topic::Outbox);
         let sql =
             "INSERT INTO outbox (server, platform, chat, letter, key, run, posted_at) VALUES (?, ?, ?, ?, ?, ?, ?)";
-        self.insert(sql, (server.column(), platform, chat, Json(&letter), key, letter.run, now()))
+        let id = self.insert(sql, (server.column(), platform, chat, Json(&letter), key, letter.run, now()))?;
+        self.trace_letter(id, &letter).map(|()| id)
     }
 
     pub fn post_all(&self, letters: Vec<Letter>) -> Result<()> {
@@ -223,7 +227,8 @@ impl Db {
     pub fn finish_letter(&self, letter: i64) -> Result<Option<String>> {
         self.touch(Topic::Progress);
         let sql = "UPDATE outbox SET state = iif(refusal IS NULL, 'sent', 'parked') WHERE id = ? RETURNING refusal";
-        let refusal = self.first(sql, [letter], |row| row.get(0))?.flatten();
+        let refusal: Option<String> = self.first(sql, [letter], |row| row.get(0))?.flatten();
+        self.trace_delivery(letter, refusal.as_deref())?;
         self.run("DELETE FROM outbox WHERE id = ? AND state = 'sent' AND run IS NULL", [letter])?;
         Ok(refusal)
     }

@@ -8,6 +8,8 @@ command-title = Name this conversation
 command-sessions = List your conversations here
 command-resume = Go back to one of your conversations
 command-status = Show how the bot is doing
+command-usage = Show the tokens used, and their cost
+command-trace = Show what became of your last message
 command-whoami = Show your id and your role
 command-memory = Show or erase what I remember
 command-skills = List the skills, or decide on what was learnt
@@ -87,6 +89,87 @@ status-outbox = - Outgoing messages: { $waiting } waiting, { $parked } undeliver
 status-parked = - Could not deliver to `{ $location }`: { $cause }
 status-more-in-private = Ask in a direct chat for the details.
 
+## Usage and budgets
+
+usage-tokens = { $input } in{ $cached ->
+    [0] {""}
+   *[other] {" "}({ $cached }% cached)
+  }, { $output } out
+usage-line = - { $label }: { $calls ->
+    [0] nothing
+    [one] 1 call, { $spent }
+   *[other] { $calls } calls, { $spent }
+  }
+usage-intro = Tokens used:
+usage-session = This conversation
+usage-own = You, today
+usage-today = Everybody, today
+usage-month = Everybody, { $days } days
+usage-own-budget = - Your budget for today: { $used }
+usage-overall-budget = - Today's budget: { $used }
+budget-tokens = { $drawn } of { $limit } tokens
+budget-dollars = { $drawn } of { $limit }
+budget-low = { $whose } for today is running out: { $used }. It is set by `{ $key }` in config.yaml.
+budget-gone = { $whose } for today is used up: { $used }. It starts again at midnight, or you can raise `{ $key }` in config.yaml.
+over-budget-overall-is = The overall budget
+over-budget-member-is = The budget of { $name }
+over-budget-job-is = The budget of the job “{ $name }”
+over-budget-overall = Today's budget for this bot is used up, so I cannot answer until midnight. An owner can raise `budgets.overall`.
+over-budget-member = Your budget for today is used up, so I cannot answer until midnight. An owner can raise `budgets.per_member`.
+over-budget-job = Its budget for today is used up until midnight. An owner can raise `budgets.per_job`.
+
+## Traces. The outcomes, remedies and steps are plain text.
+
+trace-intro = The latest messages. `{ $slash }trace` with a number shows one in full.
+trace-none = No message has reached me lately.
+trace-unknown = I have no such message on record. `{ $slash }trace list` shows those that reached me.
+trace-stranger = refused: the sender is not let in
+trace-no-mention = ignored: the bot was not mentioned
+trace-chat-not-served = ignored: this chat is not served
+trace-bot = ignored: the sender is a bot
+trace-bot-loop = ignored: only bots have spoken for too long
+trace-repeat = ignored: the platform delivered it again
+trace-too-fast = refused: the sender wrote too fast
+trace-queue-full = refused: too much was waiting
+trace-empty = nothing in it to answer
+trace-command = command
+trace-reply = taken as the reply to a question
+trace-queued = waiting in the queue
+trace-running = being answered
+trace-merged = taken together with #{ $into }
+trace-answered = answered
+trace-silent = nothing to say
+trace-failed = failed
+trace-over-budget = over budget
+trace-stopped = stopped
+trace-recalled = recalled by its sender
+trace-set-aside = set aside after three interruptions
+trace-dropped = dropped: its sender is no longer let in, or its job is gone
+trace-stranger-remedy = To let them in, add { $id } to { $platform }_ALLOWED_USERS in .env.
+trace-no-mention-remedy = To have a group answered without a mention, add it to { $platform }_FREE_RESPONSE_CHATS in .env.
+trace-chat-not-served-remedy = Check { $platform }_ALLOWED_CHATS, { $platform }_IGNORED_CHATS, { $platform }_GROUP_POLICY and { $platform }_DM_POLICY.
+trace-bot-remedy = To answer bots, set { $platform }_ALLOW_BOTS=mentions in .env.
+trace-too-fast-remedy = The limit is members.messages_per_minute in config.yaml.
+step-in = accepted
+step-due = fell due
+step-queue = began after { $time } in the queue
+step-notes = memory: the notes were in the prompt
+step-facts = memory: recalled the facts { $facts }
+step-skills = skills: { $names }
+step-model = model { $model }{ $purpose ->
+    [answer] {""}
+   *[other] {" "}({ $purpose })
+  } · { $time }
+step-no-reply = no reply
+step-tool = tool { $call } · { $outcome ->
+    [running] running
+    [unknown] outcome unknown
+   *[other] { $outcome } · { $time }
+  }
+step-delivered = delivered to { $target } after { $time }
+step-undelivered-yet = waiting to be delivered to { $target }
+step-undelivered = not delivered to { $target }
+
 ## Messages that get no answer
 
 queue-full = { $limit } messages are already waiting, so this one was not taken. Send it again when I have answered, or use { $slash }stop.
@@ -115,7 +198,7 @@ turn-done = Done: the answer is above.
 file-unsent = I could not send the file “{ $name }”: { $cause }
 no-tools = This model cannot use tools, so I will go on without them.
 failed-empty = The model gave no answer. Please try again.
-failed-endless = I stopped because the task took too many steps without coming to an end.
+failed-endless = I stopped because the task took too many steps without coming to an end, or kept failing.
 failed-overdue = It reached the time limit, cron.timeout.
 failed-bad-key = The model's provider refused the key. Whoever runs this bot needs to check it.
 failed-no-credit = The account with the model's provider is out of credit.

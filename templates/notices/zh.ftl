@@ -8,6 +8,8 @@ command-title = 给当前对话起个标题
 command-sessions = 列出你在这里的对话
 command-resume = 回到你之前的某个对话
 command-status = 查看运行状态
+command-usage = 查看 token 用量和费用
+command-trace = 查看上一条消息的处理过程
 command-whoami = 查看你的 ID 和角色
 command-memory = 查看或删除我记住的内容
 command-skills = 列出技能，或处理学到的技能
@@ -82,6 +84,92 @@ status-warning = - { $platform }：警告：{ $cause }
 status-outbox = - 待发消息：{ $waiting } 条等待中，{ $parked } 条无法送达
 status-parked = - 无法送达 `{ $location }`：{ $cause }
 status-more-in-private = 详情请私聊查询。
+
+## Usage and budgets
+
+usage-tokens = 输入 { $input }{ $cached ->
+    [0] {""}
+   *[other] （{ $cached }% 命中缓存）
+  }，输出 { $output }
+usage-line = - { $label }：{ $calls ->
+    [0] 无
+   *[other] { $calls } 次调用，{ $spent }
+  }
+usage-intro = Token 用量：
+usage-session = 当前对话
+usage-own = 你今天
+usage-today = 所有人今天
+usage-month = 所有人近 { $days } 天
+usage-own-budget = - 你今天的预算：{ $used }
+usage-overall-budget = - 今天的总预算：{ $used }
+budget-tokens = { $drawn } / { $limit } token
+budget-dollars = { $drawn } / { $limit }
+budget-low = { $whose }今天快用完了：{ $used }。它由 config.yaml 中的 `{ $key }` 设定。
+budget-gone = { $whose }今天已用完：{ $used }。零点后恢复，也可以调高 config.yaml 中的 `{ $key }`。
+over-budget-overall-is = 总预算
+over-budget-member-is = { $name } 的预算
+over-budget-job-is = 定时任务“{ $name }”的预算
+over-budget-overall = 机器人今天的预算已用完，零点前我无法回答。所有者可以调高 `budgets.overall`。
+over-budget-member = 你今天的预算已用完，零点前我无法回答。所有者可以调高 `budgets.per_member`。
+over-budget-job = 它今天的预算已用完，零点后恢复。所有者可以调高 `budgets.per_job`。
+
+## Traces. The outcomes, remedies and steps are plain text.
+
+trace-intro = 最近的消息。发送 `{ $slash }trace` 加编号可查看其中一条的全过程。
+trace-none = 最近没有收到消息。
+trace-unknown = 没有这条消息的记录。`{ $slash }trace list` 可以列出我收到的消息。
+trace-stranger = 已拒绝：发送者未获准使用
+trace-no-mention = 已忽略：没有 @ 机器人
+trace-chat-not-served = 已忽略：机器人不服务这个聊天
+trace-bot = 已忽略：发送者是机器人
+trace-bot-loop = 已忽略：连续只有机器人在发言
+trace-repeat = 已忽略：平台重复推送
+trace-too-fast = 已拒绝：发送太快
+trace-queue-full = 已拒绝：排队的太多
+trace-empty = 没有可回答的内容
+trace-command = 命令
+trace-reply = 已作为对提问的答复
+trace-queued = 正在排队
+trace-running = 正在回答
+trace-merged = 已与 #{ $into } 合并处理
+trace-answered = 已回答
+trace-silent = 无需回复
+trace-failed = 失败
+trace-over-budget = 超出预算
+trace-stopped = 已停止
+trace-recalled = 已被发送者撤回
+trace-set-aside = 三次中断后已搁置
+trace-dropped = 已丢弃：发送者不再获准使用，或定时任务已删除
+trace-stranger-remedy = 要放行此人，请把 { $id } 加入 .env 中的 { $platform }_ALLOWED_USERS。
+trace-no-mention-remedy = 要让某个群无需 @ 也能得到回答，请把它加入 .env 中的 { $platform }_FREE_RESPONSE_CHATS。
+trace-chat-not-served-remedy = 请检查 { $platform }_ALLOWED_CHATS、{ $platform }_IGNORED_CHATS、{ $platform }_GROUP_POLICY 和 { $platform }_DM_POLICY。
+trace-bot-remedy = 要回答机器人，请在 .env 中设置 { $platform }_ALLOW_BOTS=mentions。
+trace-too-fast-remedy = 这个上限由 config.yaml 中的 members.messages_per_minute 设定。
+step-in = 已接收
+step-due = 到期
+step-queue = 排队 { $time } 后开始
+step-notes = 记忆：提示词中带有笔记
+step-facts = 记忆：召回了事实 { $facts }
+step-skills = 技能：{ $names }
+step-model = 模型 { $model }{ $purpose ->
+    [answer] {""}
+    [subagent] （子任务）
+    [summary] （摘要）
+    [review] （复盘）
+    [vision] （看图）
+   *[other] （{ $purpose }）
+  } · { $time }
+step-no-reply = 没有回复
+step-tool = 工具 { $call } · { $outcome ->
+    [running] 运行中
+    [unknown] 结果未知
+    [refused] 被拒绝
+    [failed] 失败 · { $time }
+   *[done] 完成 · { $time }
+  }
+step-delivered = { $time } 后送达 { $target }
+step-undelivered-yet = 等待送往 { $target }
+step-undelivered = 未能送达 { $target }
 
 ## Messages that get no answer
 

@@ -10,6 +10,8 @@ mod memory;
 mod pair;
 mod skills;
 mod status;
+mod trace;
+mod usage;
 
 use anyhow::Result;
 pub use approve::short_form;
@@ -21,7 +23,7 @@ use crate::{
     language::Language,
     notice::{literal, notice},
     skills::Reader,
-    store::{Db, Entry, Said, Work},
+    store::{Db, Entry, Said, TraceOutcome, Work},
     tools::Caller,
 };
 
@@ -49,6 +51,8 @@ const COMMANDS: &[Command] = &[
     Command::new("sessions", history::list),
     Command::new("resume", history::resume).with_arguments(),
     Command::new("status", status::status),
+    Command::new("usage", usage::usage),
+    Command::new("trace", trace::trace).with_arguments(),
     Command::new("whoami", whoami),
     Command::new("memory", memory::memory).with_arguments(),
     Command::new("skills", skills::skills).also(&["skill"]).with_arguments(),
@@ -156,6 +160,7 @@ impl Context<'_> {
 pub fn run(gate: &Gate, db: &Db, said: &Said, role: Role, invocation: &Invocation) -> Result<Option<String>> {
     let (language, slash) = (said.language, gate.gateway.slash(&said.at.platform));
     let typed = literal(format!("{slash}{}", invocation.name));
+    db.conclude_message(said, TraceOutcome::Command, Some(&invocation.name))?;
     match find(&invocation.name) {
         None => Ok(Some(notice!(language, "unknown-command", command = typed, slash = slash))),
         Some(command) if role < command.role && gate.gateway.access.is_unclaimed() => {

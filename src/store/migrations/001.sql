@@ -186,9 +186,92 @@ CREATE TABLE calls (
     asked_by   TEXT NOT NULL, -- Person
     decided_by TEXT,          -- Person
     started_at INTEGER NOT NULL,
+    ended_at   INTEGER,
     outcome    TEXT           -- CallOutcome
 ) STRICT;
 CREATE INDEX calls_by_turn ON calls (turn);
+
+-- What became of each message and run. People and chats stand as they print, and a job has the chat ''.
+CREATE TABLE traces (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    received_at INTEGER NOT NULL,
+    sender      TEXT NOT NULL,
+    name        TEXT,
+    chat        TEXT NOT NULL,
+    thread      TEXT,
+    message     TEXT,
+    job         TEXT,
+    run         INTEGER,
+    -- Its row of the inbox, and where its turn stands in history.
+    entry       INTEGER,
+    session     TEXT,
+    question    INTEGER,
+    outcome     TEXT NOT NULL, -- TraceOutcome
+    detail      TEXT,
+    refusals    INTEGER NOT NULL DEFAULT 0,
+    merged_into INTEGER,
+    memory      TEXT,          -- Remembered
+    started_at  INTEGER,
+    ended_at    INTEGER
+) STRICT;
+CREATE INDEX traces_by_entry ON traces (entry) WHERE entry IS NOT NULL;
+CREATE INDEX traces_by_run ON traces (run) WHERE run IS NOT NULL;
+CREATE UNIQUE INDEX traces_of_refusals ON traces (outcome, sender, chat) WHERE refusals > 0;
+
+CREATE TABLE model_calls (
+    id    INTEGER PRIMARY KEY,
+    trace INTEGER NOT NULL REFERENCES traces ON DELETE CASCADE,
+    call  TEXT NOT NULL -- ModelCall
+) STRICT;
+CREATE INDEX model_calls_by_trace ON model_calls (trace);
+
+-- The letters of a trace, which the outbox forgets once they are sent.
+CREATE TABLE deliveries (
+    letter    INTEGER PRIMARY KEY,
+    trace     INTEGER NOT NULL REFERENCES traces ON DELETE CASCADE,
+    target    TEXT NOT NULL,
+    posted_at INTEGER NOT NULL,
+    ended_at  INTEGER,
+    refusal   TEXT
+) STRICT;
+CREATE INDEX deliveries_by_trace ON deliveries (trace);
+
+-- A day is one of the configured zone, as 2026-01-31. A job's call has no chat, and a chat's no job: those are ''.
+CREATE TABLE usage (
+    day      TEXT NOT NULL,
+    person   TEXT NOT NULL,
+    chat     TEXT NOT NULL,
+    job      TEXT NOT NULL,
+    model    TEXT NOT NULL,
+    purpose  TEXT NOT NULL,
+    calls    INTEGER NOT NULL,
+    input    INTEGER NOT NULL,
+    cached   INTEGER NOT NULL,
+    output   INTEGER NOT NULL,
+    cost     REAL NOT NULL,
+    unpriced INTEGER NOT NULL,
+    PRIMARY KEY (day, person, chat, job, model, purpose)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE session_usage (
+    session  TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    calls    INTEGER NOT NULL,
+    input    INTEGER NOT NULL,
+    cached   INTEGER NOT NULL,
+    output   INTEGER NOT NULL,
+    cost     REAL NOT NULL,
+    unpriced INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- What has gone from each budget, whether or not it has a limit, and how far an owner has been warned of that.
+CREATE TABLE purses (
+    day     TEXT NOT NULL,
+    purse   TEXT NOT NULL, -- Purse::key
+    tokens  INTEGER NOT NULL,
+    dollars REAL NOT NULL,
+    alarm   INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (day, purse)
+) STRICT, WITHOUT ROWID;
 
 -- What a call waits for a person to say. Ids are never used twice, so an old button answers nothing.
 CREATE TABLE questions (

@@ -1,0 +1,100 @@
+//! `hermes export --all`: conversations, memories, skills, jobs and usage as JSON lines, for other programs to read.
+
+use std::{
+    fs::File,
+    io::{self, BufWriter, IsTerminal, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::warn_user;
+use crate::{
+    clock,
+    config::Config,
+    identity::Scope,
+    memory::Memories,
+    model, secrets,
+    skills::Library,
+    store::{Db, Facet, SessionId, Sight, Store},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Everything but settings and secrets. `hermes sessions export` takes a part, and `hermes backup` can be restored
+    #[arg(long, required = true)]
+    all: bool,
+    /// A file, a folder, or - [default: standard output, or in a terminal a new file here]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let config = Config::load()?;
+    let mut path = arguments.output.unwrap_or(if io::stdout().is_terminal() { "." } else { "-" }.into());
+    if path.is_dir() {
+        path.push(clock::now_in(&config.zone).strftime("hermes-export-%Y%m%d-%H%M%S.jsonl").to_string());
+    }
+    let count = write_all(&config, &path).await.with_context(|| format!("cannot export to {}", path.display()))?;
+    let place = if path == Path::new("-") { String::new() } else { format!(" to {}", path.display()) };
+    warn_user(format_args!("Exported {count} records{place}. To move to another machine, use `hermes backup`."));
+    Ok(())
+}
+
+/// Standard output for `-`, or else a file that only its owner can read.
+pub fn create(path: &Path) -> Result<impl Write + use<>> {
+    Ok(BufWriter::<Box<dyn Write>>::new(match path.to_str() {
+        Some("-") => Box::new(io::stdout()),
+        _ => Box::new(File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?),
+    }))
+}
+
+/// With its messages and tools in the Chat Completions format. Nothing if it has just been deleted.
+pub fn session(db: &Db, id: &SessionId) -> Result<Option<Value>> {
+    let Some(summary) = db.summary(&Sight::everything(), id)? else { return Ok(None) };
+    let (mut record, prompt) = (serde_json::to_value(summary)?, db.session(id)?.prompt);
+    record["messages"] = model::transcript(&prompt.system, &db.history(id)?)?;
+    record["tools"] = prompt.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
+    record["usage"] = json!(db.usage_of_session(id)?);
+    Ok(Some(record))
+}
+
+/// Holds one session or skill in memory at a time.
+async fn write_all(config: &Config, path: &Path) -> Result<usize> {
+    let (store, memories) = (Store::open(&config.home, None)?, Memories::new(config)?);
+    let (catalogue, mut out, mut count) = (Library::new(config)?.catalogue(), create(path)?, 0);
+    let mut write = |kind: &str, mut record: Value| {
+        record["type"] = kind.into();
+        count += 1;
+        writeln!(out, "{}", secrets::redact(&record.to_string()))
+    };
+    for id in store.read(|db| db.idle_sessions(0, None)).await? {
+        store.read(move |db| session(db, &id)).await?.into_iter().try_for_each(|record| write("session", record))?;
+    }
+    let others = store.read(Db::known_scopes).await?.into_iter().map(|(scope, _)| scope);
+    for scope in [Scope::Owners].into_iter().chain(others.filter(|scope| *scope != Scope::Owners)) {
+        let whose = match &scope {
+            Scope::Owners => "owners".into(),
+            Scope::Member(person) => format!("member {person}"),
+            Scope::Group(chat) => format!("group {chat}"),
+        };
+        let memory = memories.in_scope(scope);
+        for item in store.read(move |db| memory.items(db)).await? {
+            write("memory", json!({"scope": whose, "kind": item.kind, "text": item.text}))?;
+        }
+    }
+    for skill in catalogue.owners.values() {
+        write("skill", json!({"name": skill.name(), "state": skill.state(), "files": skill.files()}))?;
+    }
+    store.read(Db::jobs).await?.iter().try_for_each(|job| write("job", super::cron::as_json(job)))?;
+    let mut days = store.read(|db| db.usage_by(Facet::Day, Default::default(), 1 << 30)).await?;
+    days.sort_by(|a, b| a.id.cmp(&b.id));
+    for day in days {
+        write("usage", json!(crate::usage::report::Day { date: day.id.parse()?, spent: day.spent }))?;
+    }
+    out.flush()?;
+    Ok(count)
+}

@@ -1,0 +1,86 @@
+//! `hermes mind`: memory, skills, jobs and usage on one screen, each with the command that shows more.
+
+use anyhow::Result;
+use clap::Args;
+use hermes_adapter::text;
+
+use super::{print, table};
+use crate::{
+    config::Config,
+    language::Language,
+    memory::Memories,
+    mind::{KnownJob, KnownSkill, Mind},
+    skills::Library,
+    store::{Fate, Spent, Store},
+};
+
+const MAX_ROWS: usize = 8;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Print JSON, with every entry
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let config = Config::load()?;
+    let (store, memories) = (Store::open(&config.home, None)?, Memories::new(&config)?);
+    let catalogue = Library::new(&config)?.catalogue();
+    let mind = store.read(move |db| Mind::gather(&config, &memories, &catalogue, db)).await?;
+    if arguments.json {
+        print(serde_json::to_string_pretty(&mind)?);
+        return Ok(());
+    }
+
+    let files: String = mind.files.iter().map(|file| format!(", {} {}", file.name, file.fullness)).collect();
+    let notes = mind.memory.iter().map(|item| [item.kind.name().into(), text::preview(&item.text, 70)]);
+    let used: Vec<_> = mind.skills.iter().filter(|skill| skill.uses > 0).map(skill).collect();
+    let spent = |days: usize| mind.usage.iter().rev().take(days).map(|day| day.spent).sum::<Spent>();
+    let usage = [("today", 1), ("7 days", 7), ("30 days", 30)].map(|(period, days)| (period, spent(days)));
+    let usage =
+        usage.map(|(period, spent)| [period.into(), spent.calls.to_string(), spent.describe(Language::English)]);
+    let sections = [
+        section(format!("Memory: {}{files}", mind.memory.len()), "memory list", ["Kind", "Text"], notes),
+        section(
+            format!("Skills: {}, {} used", mind.skills.len(), used.len()),
+            "skills",
+            ["Name", "State", "Uses", "Went well"],
+            used,
+        ),
+        section(
+            format!("Jobs: {}", mind.jobs.len()),
+            "cron list",
+            ["Name", "Schedule", "Next", "Last run"],
+            mind.jobs.iter().map(job),
+        ),
+        section("Usage".into(), "usage", ["Period", "Calls", "Tokens"], usage),
+    ];
+    print(sections.join("\n\n"));
+    Ok(())
+}
+
+fn section<const N: usize>(
+    title: String,
+    command: &str,
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let mut rows = rows.into_iter();
+    let mut lines = vec![format!("{title}  (hermes {command})")];
+    lines.extend(table(header, rows.by_ref().take(MAX_ROWS)));
+    lines.extend(Some(rows.count()).filter(|more| *more > 0).map(|more| format!(" and {more} more")));
+    lines.join("\n")
+}
+
+fn skill(skill: &KnownSkill) -> [String; 4] {
+    [text::preview(&skill.name, 40), skill.state.into(), skill.uses.to_string(), skill.went_well.to_string()]
+}
+
+fn job(job: &KnownJob) -> [String; 4] {
+    let last = job.last_run.as_ref().map(|run| {
+        let is_delivered = run.deliveries.iter().all(|delivery| delivery.state == Fate::Delivered);
+        format!("{}{}", run.outcome, if is_delivered { "" } else { ", not delivered" })
+    });
+    [text::preview(&job.name, 30), job.schedule.clone(), job.next.clone(), last.unwrap_or_default()]
+}

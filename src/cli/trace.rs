@@ -1,0 +1,96 @@
+//! `hermes trace`: the latest messages with what became of each, or the whole way of some.
+
+use anyhow::{Result, bail};
+use clap::Args;
+use hermes_adapter::text;
+use jiff::tz::TimeZone;
+
+use super::{print, table};
+use crate::{
+    clock,
+    config::Config,
+    language::Language::English,
+    store::{Db, Fate, Store, Trace, TraceFilter, Way},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A number from the list, `last`, a session, a name, words of a message, or the id of a message, person, chat or job
+    what: Vec<String>,
+    /// How many to show [default: 20 in the list, else 5]
+    #[arg(short = 'n', long)]
+    limit: Option<u16>,
+    /// Print JSON, with every step
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(Arguments { what, limit, json }: Arguments) -> Result<()> {
+    let (config, what) = (Config::load()?, what.join(" ").trim().to_owned());
+    let is_list = what.is_empty();
+    let limit = limit.unwrap_or(if is_list { 20 } else { 5 }).max(1).into();
+    let read = move |db: &Db| find(db, &what, limit)?.into_iter().rev().map(|trace| db.way(trace)).collect();
+    let ways: Vec<Way> = Store::open(&config.home, None)?.read(read).await?;
+    print(match (json, is_list) {
+        (true, _) => serde_json::to_string_pretty(&ways)?,
+        (_, true) => list(&ways, &config.zone),
+        (_, false) => ways.iter().map(|way| whole(way, &config.zone)).collect::<Vec<_>>().join("\n\n"),
+    });
+    Ok(())
+}
+
+/// The first meaning of `what` that fits anything.
+fn find(db: &Db, what: &str, limit: usize) -> Result<Vec<Trace>> {
+    let all = TraceFilter::default;
+    if what.is_empty() || what.eq_ignore_ascii_case("last") {
+        return db.traces(&all(), if what.is_empty() { limit } else { 1 });
+    }
+    let numbered = what.trim_start_matches('#').parse().ok().map(|id| TraceFilter { id: Some(id), ..all() });
+    let session = <[_; 1]>::try_from(db.sessions_named(what)?).ok();
+    let session = session.map(|[id]| TraceFilter { session: Some(id.0), ..all() });
+    for filter in numbered.into_iter().chain(session).chain([TraceFilter { mentions: Some(what.into()), ..all() }]) {
+        let traces = db.traces(&filter, limit)?;
+        if !traces.is_empty() {
+            return Ok(traces);
+        }
+    }
+    bail!(
+        "no trace fits `{what}`. `hermes trace` lists the latest; if a message is not there, it never reached the bot"
+    )
+}
+
+fn list(ways: &[Way], zone: &TimeZone) -> String {
+    let row = |Way { trace, deliveries, .. }: &Way| {
+        let is_undelivered = deliveries.iter().any(|letter| letter.state != Fate::Delivered);
+        [
+            trace.id.to_string(),
+            clock::minute(trace.received_at, zone),
+            text::preview(trace.who(), 24),
+            text::preview(&trace.gist(), 30),
+            format!("{}{}", trace.verdict(English), if is_undelivered { ", but not delivered" } else { "" }),
+            trace.took().unwrap_or_default(),
+        ]
+    };
+    match table(["#", "Time", "From", "Message", "Outcome", "Took"], ways.iter().map(row)) {
+        Some(table) => format!("{table}\n\n`hermes trace <number>` shows one message's whole way."),
+        None => "No message has reached the bot lately. `hermes doctor` checks the platforms.".into(),
+    }
+}
+
+fn whole(way: &Way, zone: &TimeZone) -> String {
+    let trace = &way.trace;
+    let heading =
+        format!("#{}  {}  {}  {}", trace.id, clock::minute(trace.received_at, zone), trace.who(), trace.gist());
+    let ids = [
+        ("from", Some(&trace.sender)),
+        ("chat", trace.chat.as_ref()),
+        ("message", trace.message.as_ref()),
+        ("job", trace.job.as_ref()),
+        ("session", trace.session.as_ref()),
+    ];
+    let ids: Vec<_> =
+        ids.into_iter().filter_map(|(kind, id)| Some(format!("{kind} {}", text::preview(id?, 100)))).collect();
+    let steps = way.steps(English, zone).into_iter().map(|(time, step)| format!("  {time}  {step}"));
+    let lines = [heading.trim_end().to_owned(), ids.join(", ")].into_iter().chain(steps).chain(trace.remedy(English));
+    lines.collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,99 @@
+//! `hermes usage`: tokens and cost, with a bar for each day, and by person, chat, job and model.
+
+use anyhow::Result;
+use clap::Args;
+use hermes_adapter::text;
+use serde_json::json;
+
+use super::{print, table};
+use crate::{
+    config::Config,
+    language::Language,
+    store::{Db, Facet, Share, Spent, Store},
+    usage::{
+        self, Budget, Budgets, Purse,
+        report::{self, Day, count},
+    },
+};
+
+const BAR_WIDTH: u64 = 20;
+/// How many of each kind the overview names.
+const MAX_NAMED: usize = 5;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// How many days to show, today included
+    #[arg(short, long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..=400))]
+    days: u16,
+    /// Show one table, in full
+    #[arg(long, value_enum, ignore_case = true)]
+    by: Option<Facet>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(Arguments { days, by, json }: Arguments) -> Result<()> {
+    let config = Config::load()?;
+    let (today, budgets) = (usage::today(&config), Budgets::new(&config)?);
+    let (since, is_shown) = (report::first_day(today, days.into()), move |facet| by.is_none_or(|only| only == facet));
+    let read = move |db: &Db| {
+        let facets = [Facet::Person, Facet::Chat, Facet::Job, Facet::Model, Facet::Purpose].into_iter();
+        let shares =
+            facets.filter(|facet| is_shown(*facet)).map(|facet| Ok((facet, db.usage_by(facet, since, 1 << 30)?)));
+        let shares: Vec<(Facet, Vec<Share>)> = shares.collect::<Result<_>>()?;
+        Ok((report::days(db, today, days.into())?, shares, budgets.state(db, today, &Purse::OVERALL)?))
+    };
+    let (days, shares, overall) = Store::open(&config.home, None)?.read(read).await?;
+    let total: Spent = days.iter().map(|day| day.spent).sum();
+    if json {
+        let [overall, member, job] = [Budget::Overall, Budget::Member, Budget::Job].map(|it| budgets.limit(it));
+        let budgets = json!({"overall": overall, "per_member": member, "per_job": job});
+        let mut all = json!({"total": total, "days": days, "budgets": budgets});
+        shares.iter().for_each(|(facet, shares)| all[format!("by_{}", facet.name())] = json!(shares));
+        print(format_args!("{all:#}"));
+        return Ok(());
+    }
+
+    let mut parts = Vec::from_iter((total.calls == 0).then(|| format!("No model has been asked since {since}.")));
+    parts.extend(chart(&days, total).filter(|_| is_shown(Facet::Day) && total.calls > 0));
+    let limit = if by.is_some() { usize::MAX } else { MAX_NAMED };
+    parts.extend(shares.iter().filter_map(|(facet, shares)| listing(*facet, shares, limit)));
+    if total.unpriced > 0 {
+        let (unpriced, calls) = (total.unpriced, total.calls);
+        parts
+            .push(format!("{unpriced} of {calls} calls had no price, and count towards no cost or budget in dollars."));
+    }
+    parts.extend(overall.map(|(limit, drawn)| format!("Today's budget: {}", limit.describe(drawn, Language::English))));
+    print(parts.join("\n\n"));
+    Ok(())
+}
+
+fn chart(days: &[Day], total: Spent) -> Option<String> {
+    let most = days.iter().map(|day| day.spent.tokens()).max()?.max(1);
+    let bar = |day: &Day| "█".repeat((day.spent.tokens() * BAR_WIDTH).div_ceil(most) as usize);
+    let rows = days.iter().map(|day| row(day.date.to_string(), day.spent, bar(day)));
+    table(header("Day"), rows.chain([row("all".into(), total, String::new())]))
+}
+
+fn listing(facet: Facet, shares: &[Share], limit: usize) -> Option<String> {
+    let (named, others) = shares.split_at(limit.min(shares.len()));
+    let rows = named.iter().map(|share| {
+        let id = share.name.as_ref().map(|_| text::preview(&share.id, 80)).unwrap_or_default();
+        row(text::preview(share.label(), 60), share.spent, id)
+    });
+    let rest = (!others.is_empty()).then(|| {
+        let spent = others.iter().map(|share| share.spent).sum();
+        row(format!("{} more", others.len()), spent, format!("--by {} lists all", facet.name()))
+    });
+    table(header(&format!("{facet:?}")), rows.chain(rest))
+}
+
+fn header(first: &str) -> [&str; 7] {
+    [first, "Calls", "In", "Cached", "Out", "Cost", ""]
+}
+
+fn row(first: String, spent: Spent, last: String) -> [String; 7] {
+    let (cached, price) = (format!("{}%", spent.cached_percent()), spent.price().unwrap_or("-".into()));
+    [first, spent.calls.to_string(), count(spent.input), cached, count(spent.output), price, last]
+}

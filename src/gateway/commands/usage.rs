@@ -1,0 +1,49 @@
+//! `/usage`. What others have used is shown only to an owner, and only in a direct chat.
+
+use anyhow::Result;
+use hermes_adapter::{ChatKind, text};
+
+use super::Context;
+use crate::{
+    identity::Role,
+    notice::{literal, notice},
+    store::{Facet, Spent},
+    usage::{self, Budget, Purse, report},
+};
+
+const MONTH: usize = 30;
+const MAX_NAMED: usize = 5;
+
+pub fn usage(cx: &Context<'_>) -> Result<Option<String>> {
+    let Context { db, gateway, language, .. } = *cx;
+    let (today, person) = (usage::today(&gateway.config), cx.said.sender.to_string());
+    let line = |label: String, spent: Spent| {
+        notice!(language, "usage-line", label = label, calls = spent.calls, spent = spent.describe(language))
+    };
+    let budget = |id: &str, purse: Purse| -> Result<Option<String>> {
+        let state = gateway.budgets.state(db, today, &purse)?;
+        Ok(state.map(|(limit, drawn)| notice!(language, id, used = limit.describe(drawn, language))))
+    };
+
+    let session = db.current_session(&cx.lane)?.map(|session| db.usage_of_session(&session.id)).transpose()?;
+    let mut lines = vec![
+        line(notice!(language, "usage-session"), session.unwrap_or_default()),
+        line(notice!(language, "usage-own"), db.usage_since(today, Some(&person))?),
+    ];
+    if cx.role == Role::Member {
+        lines.extend(budget("usage-own-budget", Purse { budget: Budget::Member, holder: person })?);
+    } else if cx.said.chat_kind == ChatKind::Direct {
+        lines.push(line(notice!(language, "usage-today"), db.usage_since(today, None)?));
+        for facet in [Facet::Person, Facet::Job] {
+            let shares = db.usage_by(facet, today, MAX_NAMED)?;
+            let is_own = |id: &str| shares.len() == 1 && id == person;
+            for share in shares.iter().filter(|share| !is_own(&share.id)) {
+                lines.push(format!("  {}", line(literal(text::preview(share.label(), 40)), share.spent)));
+            }
+        }
+        let month = db.usage_since(report::first_day(today, MONTH), None)?;
+        lines.push(line(notice!(language, "usage-month", days = MONTH), month));
+        lines.extend(budget("usage-overall-budget", Purse::OVERALL)?);
+    }
+    Ok(Some(format!("{}\n\n{}", notice!(language, "usage-intro"), lines.join("\n"))))
+}

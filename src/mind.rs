@@ -1,0 +1,107 @@
+//! What the agent holds, at a glance: the owners' memory, skills, jobs and usage. `hermes mind` and the page show it.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::{
+    clock,
+    config::Config,
+    cron::{Job, Outcome},
+    identity::Scope,
+    language::Language,
+    memory::{Item, Kind, Memories, Target},
+    skills::{Catalogue, Evidence, Skill},
+    store::{Db, Delivery},
+    usage::{self, report},
+};
+
+const DAYS: usize = 30;
+
+/// Scripts rely on these names.
+#[derive(Serialize)]
+pub struct Mind {
+    pub files: Vec<NotesFile>,
+    pub memory: Vec<Item>,
+    /// The most used first.
+    pub skills: Vec<KnownSkill>,
+    pub jobs: Vec<KnownJob>,
+    /// Oldest first, and today last.
+    pub usage: Vec<report::Day>,
+}
+
+#[derive(Serialize)]
+pub struct NotesFile {
+    pub name: &'static str,
+    pub fullness: String,
+}
+
+#[derive(Serialize)]
+pub struct KnownSkill {
+    pub name: String,
+    pub state: &'static str,
+    pub description: String,
+    pub uses: u32,
+    /// How many of those ended in an answer, with no call that failed.
+    pub went_well: u32,
+}
+
+#[derive(Serialize)]
+pub struct KnownJob {
+    pub id: String,
+    pub name: String,
+    pub schedule: String,
+    /// A time in the job's zone, or else `paused` or `completed`.
+    pub next: String,
+    pub last_run: Option<LastRun>,
+}
+
+#[derive(Serialize)]
+pub struct LastRun {
+    pub due: String,
+    pub outcome: &'static str,
+    pub cause: Option<String>,
+    pub deliveries: Vec<Delivery>,
+}
+
+impl Mind {
+    pub fn gather(config: &Config, memories: &Memories, catalogue: &Catalogue, db: &Db) -> Result<Self> {
+        let memory = memories.in_scope(Scope::Owners);
+        let file = |target: &Target| {
+            Ok(NotesFile { name: target.file_name(), fullness: memory.fullness(*target)?.to_string() })
+        };
+        let mut skills: Vec<_> = catalogue.owners.values().map(|it| skill(db, it)).collect::<Result<_>>()?;
+        skills.sort_by_key(|skill| std::cmp::Reverse(skill.uses));
+        Ok(Self {
+            files: memories.targets.iter().map(file).collect::<Result<_>>()?,
+            memory: memory.items(db)?.into_iter().filter(|item| item.kind != Kind::Retired).collect(),
+            skills,
+            jobs: db.jobs()?.into_iter().map(|it| job(db, it)).collect::<Result<_>>()?,
+            usage: report::days(db, usage::today(config), DAYS)?,
+        })
+    }
+}
+
+fn skill(db: &Db, skill: &Skill) -> Result<KnownSkill> {
+    let tally = Evidence::of(&db.skill_versions(skill.name())?).total;
+    let (name, description) = (skill.name().to_owned(), skill.manifest.description.clone());
+    Ok(KnownSkill { name, state: skill.state(), description, uses: tally.judged(), went_well: tally.well })
+}
+
+fn job(db: &Db, job: Job) -> Result<KnownJob> {
+    let zone = job.zone();
+    let last_run = db.last_finished_run(&job.id)?.map(|run| -> Result<_> {
+        let (outcome, cause) = match run.outcome {
+            Some(Outcome::Failed(cause)) => ("failed", Some(cause)),
+            Some(Outcome::Silent) => ("silent", None),
+            _ => ("ok", None),
+        };
+        Ok(LastRun { due: clock::minute(run.due_at, &zone), outcome, cause, deliveries: db.deliveries_of_run(run.id)? })
+    });
+    Ok(KnownJob {
+        schedule: job.schedule_text(Language::English),
+        next: job.next_run().map_or_else(|| job.state_text(), |time| clock::minute(time, &zone)),
+        last_run: last_run.transpose()?,
+        id: job.id,
+        name: job.name,
+    })
+}

@@ -1,0 +1,131 @@
+//! The page. Its template escapes every value, and it has no script and loads nothing.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use hermes_adapter::text;
+use minijinja::{Environment, value::Serde};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    clock,
+    gateway::Gateway,
+    language::Language::English,
+    mind::Mind,
+    secrets,
+    store::{Db, Facet, Fate, Share, Spent, TraceFilter, TraceOutcome, Way},
+    usage::{
+        self, Purse,
+        report::{self, Day, count},
+    },
+};
+
+const TEMPLATE: &str = include_str!("../../templates/page/page.html");
+const STYLE: &str = include_str!("../../templates/page/page.css");
+/// The most rows of a list.
+const MAX_TRACES: usize = 30;
+const MAX_SHARES: usize = 5;
+const MAX_ROWS: usize = 200;
+
+pub async fn render(gateway: &Arc<Gateway>) -> Result<String> {
+    let shared = gateway.clone();
+    let catalogue = tokio::task::spawn_blocking(move || shared.skills.catalogue()).await?;
+    let shared = gateway.clone();
+    let read = move |db: &Db| contents(&shared, db, Mind::gather(&shared.config, &shared.memories, &catalogue, db)?);
+    let mut contents = gateway.store.read(read).await?;
+    redact(&mut contents);
+    contents["style"] = STYLE.into();
+    // The name's ending is what switches escaping on.
+    let page = move || Environment::new().render_named_str("page.html", TEMPLATE, Serde(contents));
+    Ok(tokio::task::spawn_blocking(page).await??)
+}
+
+/// What lets a browser apply the page's own style and no other.
+pub fn style_hash() -> String {
+    format!("sha256-{}", BASE64_STANDARD.encode(Sha256::digest(STYLE)))
+}
+
+fn contents(gateway: &Gateway, db: &Db, mind: Mind) -> Result<Value> {
+    let (zone, today) = (&gateway.config.zone, usage::today(&gateway.config));
+    let platforms = gateway.links.iter().map(|link| {
+        let (state, cause) = super::state(&link.health.borrow());
+        json!({"name": link.platform, "state": state, "cause": cause.or(link.warning()).map(|it| text::preview(&it, 300))})
+    });
+    let ((queued, running), (waiting, parked)) =
+        (db.count_entries(&gateway.server)?, db.count_letters(&gateway.server)?);
+    let refusals = db.parked_letters(MAX_SHARES)?.into_iter();
+    let refusals = refusals.map(|(to, cause)| json!({"to": to.to_string(), "cause": text::preview(&cause, 300)}));
+
+    let mut shares = Vec::new();
+    for facet in [Facet::Person, Facet::Job, Facet::Model] {
+        let row = |share: &Share| json!({"name": share.label(), "spent": spent(share.spent)});
+        let rows = db.usage_by(facet, report::first_day(today, mind.usage.len()), MAX_SHARES)?;
+        shares.push(json!({"by": facet.name(), "rows": rows.iter().map(row).collect::<Value>()}));
+    }
+    let budget = gateway.budgets.state(db, today, &Purse::OVERALL)?;
+    let budget =
+        budget.map(|(limit, drawn)| json!({"share": limit.share(drawn), "text": limit.describe(drawn, English)}));
+    let traces = db.traces(&TraceFilter::default(), MAX_TRACES)?.into_iter().map(|it| Ok(trace(gateway, &db.way(it)?)));
+
+    Ok(json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "now": clock::minute(clock::now(), zone),
+        "model": gateway.models.main.name(),
+        "platforms": platforms.collect::<Value>(),
+        "queues": {"queued": queued, "running": running, "waiting": waiting, "parked": parked},
+        "parked": refusals.collect::<Value>(),
+        "today": spent(mind.usage.last().map(|day| day.spent).unwrap_or_default()),
+        "month": spent(mind.usage.iter().map(|day| day.spent).sum()),
+        "budget": budget,
+        "chart": chart(&mind.usage),
+        "shares": shares,
+        "traces": traces.collect::<Result<Value>>()?,
+        "mind": mind,
+        "max_rows": MAX_ROWS,
+    }))
+}
+
+/// Heights are shares of the busiest day.
+fn chart(days: &[Day]) -> Value {
+    let most = days.iter().map(|day| day.spent.tokens()).max().unwrap_or(0);
+    let height = |tokens: u64| (tokens * 100).div_ceil(most.max(1));
+    let bar = |Day { date, spent }: &Day| {
+        let about = spent.describe(English);
+        json!({"date": date, "all": height(spent.tokens()), "cached": height(spent.cached), "about": about})
+    };
+    json!({"most": count(most), "bars": days.iter().map(bar).collect::<Value>()})
+}
+
+fn spent(spent: Spent) -> Value {
+    json!({"tokens": count(spent.tokens()), "cached": spent.cached_percent(), "price": spent.price()})
+}
+
+fn trace(gateway: &Gateway, way: &Way) -> Value {
+    use TraceOutcome::*;
+    let (trace, zone) = (&way.trace, &gateway.config.zone);
+    let tone = match trace.outcome {
+        _ if way.deliveries.iter().any(|letter| letter.state == Fate::Failed) => "bad",
+        Failed | OverBudget | SetAside | Dropped | QueueFull => "bad",
+        Stranger | TooFast | Queued | Running => "wait",
+        Answered => "good",
+        _ => "plain",
+    };
+    json!({
+        "id": trace.id, "time": clock::minute(trace.received_at, zone), "who": trace.who(), "gist": trace.gist(),
+        "where": trace.chat.as_deref().and_then(|chat| chat.split(':').next()).or(trace.job.as_ref().map(|_| "job")),
+        "verdict": trace.verdict(English), "tone": tone, "took": trace.took(), "remedy": trace.remedy(English),
+        "steps": way.steps(English, zone),
+    })
+}
+
+/// Notes, skills and the causes of faults have passed no such filter on their way here.
+fn redact(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = secrets::redact(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(redact),
+        Value::Object(fields) => fields.values_mut().for_each(redact),
+        _ => {}
+    }
+}

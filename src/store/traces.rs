@@ -1,0 +1,356 @@
+//! What became of each message and each run of a job, written in the transactions that decide it.
+//!
+//! Invariant: a trace holds nobody's words. It points to them in the inbox or in history, and loses them with those.
+
+use anyhow::Result;
+use hermes_adapter::{MessageId, text};
+use jiff::Timestamp;
+use rusqlite::Row;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    CallOutcome, Db, Fate, Letter, ModelCall, Said, Started, Work,
+    columns::{Columns, Json, days_ago, now},
+};
+use crate::{
+    cron::Outcome,
+    identity::{Location, Person},
+    secrets,
+};
+
+const DAYS_KEPT: i64 = 30;
+const MAX_KEPT: usize = 20_000;
+/// For each reason, so that a flood of one kind pushes out no other.
+const MAX_REFUSALS_KEPT: usize = 500;
+/// A terminal keeps no house, so every so many traces clear out the old ones.
+const CLEARED_EVERY: i64 = 512;
+const MAX_NAME_CHARS: usize = 60;
+const MAX_DETAIL_CHARS: usize = 300;
+
+const TRACES: &str = "SELECT *, coalesce(
+        (SELECT words FROM messages WHERE id = traces.question AND session = traces.session AND is_active),
+        (SELECT work ->> 'text' FROM inbox WHERE id = traces.entry)) AS words FROM traces";
+
+#[derive(Clone, Serialize)]
+pub struct Trace {
+    pub id: i64,
+    pub received_at: Timestamp,
+    /// Who wrote, or made the job.
+    pub sender: String,
+    /// Of the sender, or of the job.
+    pub name: Option<String>,
+    pub chat: Option<String>,
+    pub thread: Option<String>,
+    /// The platform's id for the message.
+    pub message: Option<String>,
+    pub job: Option<String>,
+    pub session: Option<String>,
+    pub words: Option<String>,
+    pub outcome: TraceOutcome,
+    /// The cause of a failure, or the name of a command.
+    pub detail: Option<String>,
+    /// How many of the sender's messages in that chat were refused for this reason. The trace is that of the last.
+    pub refusals: u32,
+    /// The trace whose turn answered this message too.
+    pub merged_into: Option<i64>,
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TraceOutcome {
+    Stranger,
+    NoMention,
+    ChatNotServed,
+    Bot,
+    BotLoop,
+    Repeat,
+    TooFast,
+    QueueFull,
+    /// It held nothing to answer.
+    Empty,
+    Command,
+    /// It answered a question of the agent's.
+    Reply,
+    Queued,
+    Running,
+    Merged,
+    Answered,
+    Silent,
+    Failed,
+    OverBudget,
+    Stopped,
+    Recalled,
+    SetAside,
+    /// It left the inbox in some other way, as when its sender was no longer let in.
+    Dropped,
+}
+
+/// A trace with all its steps.
+#[derive(Serialize)]
+pub struct Way {
+    #[serde(flatten)]
+    pub trace: Trace,
+    pub memory: Remembered,
+    pub skills: Vec<String>,
+    pub model_calls: Vec<ModelCall>,
+    pub tool_calls: Vec<TracedCall>,
+    pub deliveries: Vec<TracedLetter>,
+}
+
+/// What a turn was given of its memory.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Remembered {
+    /// Whether the prompt held notes.
+    pub notes: bool,
+    /// The ids of the facts that were recalled for it.
+    pub facts: Vec<i64>,
+}
+
+#[derive(Serialize)]
+pub struct TracedCall {
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub tool: String,
+    pub subject: String,
+    pub outcome: Option<CallOutcome>,
+}
+
+#[derive(Serialize)]
+pub struct TracedLetter {
+    pub posted_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub target: String,
+    pub state: Fate,
+    pub cause: Option<String>,
+}
+
+/// Which traces are wanted. Whatever is set must fit.
+#[derive(Clone, Default)]
+pub struct TraceFilter {
+    pub id: Option<i64>,
+    pub sender: Option<String>,
+    /// Only what was said in this chat, which leaves out the jobs that were made there.
+    pub chat: Option<String>,
+    pub session: Option<String>,
+    /// The id of a message, a job, a person or a chat, somebody's name, or words of a message.
+    pub mentions: Option<String>,
+}
+
+impl TraceOutcome {
+    pub fn name(self) -> String {
+        serde_json::to_value(self).ok().and_then(|name| name.as_str().map(Into::into)).unwrap_or_default()
+    }
+}
+
+impl Db {
+    /// Begins the trace of a message that was accepted.
+    pub fn open_trace(&self, said: &Said) -> Result<i64> {
+        let sql = "INSERT INTO traces (received_at, sender, name, chat, thread, message, outcome)
+                   VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let ((chat, thread), message) = (place(&said.at), said.message.as_ref().map(MessageId::as_str));
+        let (sender, name) = (said.sender.to_string(), short_name(said.name.as_deref()));
+        let id = self.insert(sql, (now(), sender, name, chat, thread, message, Json(TraceOutcome::Empty)))?;
+        self.clear_out_at(id).map(|()| id)
+    }
+
+    /// One trace stands for all that a sender was refused in a chat for one reason.
+    pub fn trace_refusal(
+        &self,
+        (sender, name): (&Person, Option<&str>),
+        message: Option<(&Location, &MessageId)>,
+        reason: TraceOutcome,
+    ) -> Result<()> {
+        let sql = "INSERT INTO traces (received_at, sender, name, chat, thread, message, outcome, refusals)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 1)
+                   ON CONFLICT (outcome, sender, chat) WHERE refusals > 0
+                   DO UPDATE SET received_at = ?1, name = ?3, thread = ?5, message = ?6, refusals = refusals + 1
+                   RETURNING refusals";
+        let (chat, thread) = message.map(|(at, _)| place(at)).unwrap_or_default();
+        let message = message.map(|(_, id)| id.as_str());
+        let row = (now(), sender.to_string(), short_name(name), chat, thread, message, Json(reason));
+        if self.one(sql, row, |row| row.get::<_, i64>(0))? == 1 {
+            let sql = "DELETE FROM traces WHERE id IN (SELECT id FROM traces WHERE refusals > 0 AND outcome = ?
+                                                       ORDER BY received_at DESC LIMIT -1 OFFSET ?)";
+            self.run(sql, (Json(reason), MAX_REFUSALS_KEPT))?;
+        }
+        Ok(())
+    }
+
+    /// Says what became of a message that is not in the inbox.
+    pub fn conclude_message(&self, said: &Said, outcome: TraceOutcome, detail: Option<&str>) -> Result<()> {
+        let sql = "UPDATE traces SET outcome = ?, detail = ? WHERE id = ?";
+        self.run(sql, (Json(outcome), detail.map(short_detail), said.trace)).map(drop)
+    }
+
+    /// Says what became of an entry of the inbox, before or after it has left.
+    pub fn conclude_entry(&self, entry: i64, outcome: TraceOutcome, detail: Option<&str>) -> Result<()> {
+        let sql = "UPDATE traces SET outcome = ?, detail = ? WHERE entry = ?";
+        self.run(sql, (Json(outcome), detail.map(short_detail), entry)).map(drop)
+    }
+
+    /// Finishes an entry whose message the turn of another one answers.
+    pub fn merge_entry(&self, entry: i64, into: i64) -> Result<()> {
+        let sql = "UPDATE traces SET outcome = ?, started_at = ?, merged_into = (SELECT id FROM traces WHERE entry = ?)
+                   WHERE entry = ?";
+        self.run(sql, (Json(TraceOutcome::Merged), now(), into, entry))?;
+        self.finish_entry(entry)
+    }
+
+    pub fn trace_memory(&self, entry: i64, memory: &Remembered) -> Result<()> {
+        self.run("UPDATE traces SET memory = ? WHERE entry = ?", (Json(memory), entry)).map(drop)
+    }
+
+    /// Newest first.
+    pub fn traces(&self, filter: &TraceFilter, limit: usize) -> Result<Vec<Trace>> {
+        let sql = format!(
+            "SELECT * FROM ({TRACES}) WHERE id IN (
+                 SELECT id FROM ({TRACES})
+                 WHERE id = coalesce(?1, id) AND sender = coalesce(?2, sender)
+                   AND (?3 IS NULL OR (chat = ?3 AND job IS NULL)) AND (?4 IS NULL OR session = ?4)
+                   AND (?5 IS NULL OR ?5 IN (message, job, sender, chat, substr(sender, instr(sender, ':') + 1))
+                        OR name = ?5 COLLATE NOCASE OR instr(lower(words), lower(?5)))
+                 ORDER BY received_at DESC, id DESC LIMIT ?6)
+             ORDER BY received_at DESC, id DESC"
+        );
+        let TraceFilter { id, sender, chat, session, mentions } = filter;
+        self.all(&sql, (id, sender, chat, session, mentions, limit), trace)
+    }
+
+    /// Who was turned away in the last `days` though they meant the bot, newest first.
+    pub fn latest_refusals(&self, days: i64, limit: usize) -> Result<Vec<Trace>> {
+        let sql = format!(
+            "{TRACES} WHERE refusals > 0 AND outcome IN (?, ?) AND received_at > ? ORDER BY received_at DESC LIMIT ?"
+        );
+        self.all(&sql, (Json(TraceOutcome::Stranger), Json(TraceOutcome::TooFast), days_ago(days), limit), trace)
+    }
+
+    /// A message that was merged has the steps of the turn that answered it.
+    pub fn way(&self, trace: Trace) -> Result<Way> {
+        let id = trace.merged_into.unwrap_or(trace.id);
+        let memory = self.first("SELECT memory FROM traces WHERE id = ?", [id], |row| row.json::<Option<_>>(0))?;
+        let sql = "SELECT DISTINCT u.name FROM traces t JOIN skill_uses u USING (session)
+                   WHERE t.id = ? AND (u.question = t.question OR (u.outcome IS NULL AND t.ended_at IS NULL))";
+        let skills = self.all(sql, [id], |row| row.get(0))?;
+        let model_calls =
+            self.all("SELECT call FROM model_calls WHERE trace = ? ORDER BY id", [id], |row| row.json(0))?;
+        let sql = "SELECT started_at, ended_at, tool, subject, outcome FROM calls
+                   WHERE turn = (SELECT entry FROM traces WHERE id = ?) ORDER BY id";
+        let tool_calls = self.all(sql, [id], |row| {
+            let (started_at, ended_at) = (row.time(0)?, row.optional_time(1)?);
+            Ok(TracedCall { started_at, ended_at, tool: row.get(2)?, subject: row.get(3)?, outcome: row.json(4)? })
+        })?;
+        let sql = "SELECT d.posted_at, ended_at, target, coalesce(d.refusal, trouble), d.refusal IS NULL, state
+                   FROM deliveries d LEFT JOIN outbox ON outbox.id = d.letter WHERE trace = ? ORDER BY d.letter";
+        let deliveries = self.all(sql, [id], letter)?;
+        Ok(Way { trace, memory: memory.flatten().unwrap_or_default(), skills, model_calls, tool_calls, deliveries })
+    }
+
+    pub fn forget_old_traces(&self) -> Result<()> {
+        let sql = "DELETE FROM traces WHERE (entry IS NULL OR ended_at IS NOT NULL) AND (received_at < ?
+                       OR refusals = 0 AND id <= (SELECT id FROM traces WHERE refusals = 0 ORDER BY id DESC LIMIT 1 OFFSET ?))";
+        self.run(sql, (days_ago(DAYS_KEPT), MAX_KEPT)).map(drop)
+    }
+
+    /// A command that waits in the inbox stays a command, and a run's trace begins here.
+    pub(super) fn trace_entry(&self, entry: i64, work: &Work) -> Result<()> {
+        let queued = Json(TraceOutcome::Queued);
+        let Work::Job { run } = work else {
+            let sql = "UPDATE traces SET entry = ?1, outcome = iif(?2, ?3, outcome), detail = iif(?2, NULL, detail)
+                       WHERE id = (SELECT work ->> 'trace' FROM inbox WHERE id = ?1)";
+            return self.run(sql, (entry, matches!(work, Work::Message(_)), queued)).map(drop);
+        };
+        let Some(job) = self.find_run(*run)?.map(|run| run.job) else { return Ok(()) };
+        let sql = "INSERT INTO traces (received_at, sender, name, chat, job, run, entry, outcome)
+                   VALUES (?, ?, ?, '', ?, ?, ?, ?)";
+        let row = (now(), job.creator.to_string(), short_name(Some(&job.name)), &job.id, run, entry, queued);
+        self.clear_out_at(self.insert(sql, row)?)
+    }
+
+    pub(super) fn trace_start(&self, entry: i64, started: &Started) -> Result<()> {
+        let sql = "UPDATE traces SET session = ?, question = ?, started_at = ?, outcome = iif(outcome = ?, ?, outcome)
+                   WHERE entry = ?";
+        let [queued, running] = [TraceOutcome::Queued, TraceOutcome::Running].map(Json);
+        self.run(sql, (&started.session.0, started.question, now(), queued, running, entry)).map(drop)
+    }
+
+    /// `outcome` holds unless the trace has been given another.
+    pub(super) fn trace_end(&self, entry: i64, outcome: TraceOutcome) -> Result<()> {
+        let sql = "UPDATE traces SET ended_at = ?, outcome = iif(outcome IN (?, ?), ?, outcome) WHERE entry = ?";
+        let [queued, running] = [TraceOutcome::Queued, TraceOutcome::Running].map(Json);
+        self.run(sql, (now(), queued, running, Json(outcome), entry)).map(drop)
+    }
+
+    /// What the run's turn has said of a failure is more exact, and stays.
+    pub(super) fn trace_run(&self, run: i64, outcome: &Outcome) -> Result<()> {
+        let (outcome, cause) = match outcome {
+            Outcome::Reported => (TraceOutcome::Answered, None),
+            Outcome::Failed(cause) => (TraceOutcome::Failed, Some(short_detail(cause))),
+            _ => (TraceOutcome::Silent, None),
+        };
+        let sql = "UPDATE traces SET outcome = ?, detail = ? WHERE run = ? AND detail IS NULL";
+        self.run(sql, (Json(outcome), cause, run)).map(drop)
+    }
+
+    pub(super) fn trace_letter(&self, id: i64, letter: &Letter) -> Result<()> {
+        let sql = "INSERT INTO deliveries (letter, trace, target, posted_at)
+                   SELECT ?, id, ?, ? FROM traces WHERE id = coalesce(?, (SELECT id FROM traces WHERE run = ?))";
+        self.run(sql, (id, letter.to.to_string().trim_end_matches(':'), now(), letter.trace, letter.run)).map(drop)
+    }
+
+    pub(super) fn trace_delivery(&self, letter: i64, refusal: Option<&str>) -> Result<()> {
+        let sql = "UPDATE deliveries SET ended_at = ?, refusal = ? WHERE letter = ?";
+        self.run(sql, (now(), refusal.map(short_detail), letter)).map(drop)
+    }
+
+    fn clear_out_at(&self, newest: i64) -> Result<()> {
+        if newest % CLEARED_EVERY == 0 { self.forget_old_traces() } else { Ok(()) }
+    }
+}
+
+fn place(at: &Location) -> (String, Option<&str>) {
+    (at.chat().to_string(), at.place.thread.as_ref().map(|thread| thread.as_str()))
+}
+
+fn short_name(name: Option<&str>) -> Option<String> {
+    name.map(|name| text::preview(name, MAX_NAME_CHARS))
+}
+
+fn short_detail(detail: &str) -> String {
+    text::preview(&secrets::redact_lookalikes(detail), MAX_DETAIL_CHARS)
+}
+
+fn trace(row: &Row) -> rusqlite::Result<Trace> {
+    let words: Option<String> = row.get("words")?;
+    Ok(Trace {
+        id: row.get("id")?,
+        received_at: row.time("received_at")?,
+        sender: row.get("sender")?,
+        name: row.get("name")?,
+        chat: Some(row.get::<_, String>("chat")?).filter(|chat| !chat.is_empty()),
+        thread: row.get("thread")?,
+        message: row.get("message")?,
+        job: row.get("job")?,
+        session: row.get("session")?,
+        words: words.map(|words| text::preview(&words, MAX_DETAIL_CHARS)).filter(|words| !words.is_empty()),
+        outcome: row.json("outcome")?,
+        detail: row.get("detail")?,
+        refusals: row.get("refusals")?,
+        merged_into: row.get("merged_into")?,
+        started_at: row.optional_time("started_at")?,
+        ended_at: row.optional_time("ended_at")?,
+    })
+}
+
+/// A letter that left the outbox without having been finished was discarded.
+fn letter(row: &Row) -> rusqlite::Result<TracedLetter> {
+    let (ended_at, is_whole) = (row.optional_time(1)?, row.get::<_, bool>(4)?);
+    let state = match row.get_ref("state")?.as_str_or_null()? {
+        Some("waiting") => Fate::Waiting,
+        _ if ended_at.is_some() && is_whole => Fate::Delivered,
+        _ => Fate::Failed,
+    };
+    let cause = row.get::<_, Option<String>>(3)?.filter(|_| state != Fate::Delivered);
+    Ok(TracedLetter { posted_at: row.time(0)?, ended_at, target: row.get(2)?, state, cause })
+}

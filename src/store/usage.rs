@@ -1,0 +1,192 @@
+//! What model calls have used, added up as they happen, so that nothing later has to go through them one by one.
+
+use std::{iter::Sum, ops::Add};
+
+use anyhow::Result;
+use jiff::{Timestamp, civil::Date};
+use rusqlite::Row;
+use serde::{Deserialize, Serialize};
+
+use super::{Db, SessionId, columns::Json};
+use crate::usage::{Account, Purpose};
+
+const SUMS: &str = "sum(calls), sum(input), sum(cached), sum(output), total(cost), sum(unpriced)";
+const ADD: &str = "ON CONFLICT DO UPDATE SET calls = calls + 1, input = input + excluded.input,
+    cached = cached + excluded.cached, output = output + excluded.output, cost = cost + excluded.cost,
+    unpriced = unpriced + excluded.unpriced";
+
+/// One request to a model, with its retries.
+#[derive(Serialize, Deserialize)]
+pub struct ModelCall {
+    pub started_at: Timestamp,
+    pub ended_at: Timestamp,
+    pub purpose: Purpose,
+    pub provider: String,
+    pub model: String,
+    #[serde(flatten)]
+    pub spent: Spent,
+    /// Why it gave no reply.
+    pub failure: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Spent {
+    pub calls: u64,
+    /// With those that the provider's cache held.
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+    /// In dollars, of the calls that had a price.
+    pub cost: f64,
+    /// How many calls had none.
+    pub unpriced: u64,
+}
+
+/// What usage can be told apart by.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Facet {
+    Day,
+    Person,
+    Chat,
+    Job,
+    Model,
+    Purpose,
+}
+
+/// The usage of one day, person, chat, job, model or purpose.
+#[derive(Serialize)]
+pub struct Share {
+    pub id: String,
+    pub name: Option<String>,
+    #[serde(flatten)]
+    pub spent: Spent,
+}
+
+/// What has gone from one budget on one day.
+#[derive(Clone, Copy, Default)]
+pub struct Drawn {
+    pub tokens: u64,
+    pub dollars: f64,
+}
+
+impl Spent {
+    pub fn tokens(self) -> u64 {
+        self.input + self.output
+    }
+}
+
+impl Add for Spent {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            calls: self.calls + other.calls,
+            input: self.input + other.input,
+            cached: self.cached + other.cached,
+            output: self.output + other.output,
+            cost: self.cost + other.cost,
+            unpriced: self.unpriced + other.unpriced,
+        }
+    }
+}
+
+impl Sum for Spent {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), Add::add)
+    }
+}
+
+impl Facet {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Day => "day",
+            Self::Person => "person",
+            Self::Chat => "chat",
+            Self::Job => "job",
+            Self::Model => "model",
+            Self::Purpose => "purpose",
+        }
+    }
+}
+
+impl Db {
+    /// Adds a call to its trace and, if it used anything, to the sums of its day, its session and its budgets.
+    pub fn record_model_call(&self, day: Date, account: &Account, call: &ModelCall) -> Result<()> {
+        let (day, session) = (day.to_string(), account.session.as_ref().map(|session| &session.0));
+        let sql = "INSERT INTO model_calls (trace, call)
+                   SELECT id, ? FROM traces WHERE entry = coalesce(?, (SELECT id FROM inbox WHERE session = ?))";
+        self.run(sql, (Json(call), account.turn, session))?;
+        let Spent { calls, input, cached, output, cost, unpriced } = call.spent;
+        if calls == 0 {
+            return Ok(());
+        }
+        let (person, model) = (account.person.to_string(), format!("{}/{}", call.provider, call.model));
+        let (chat, job) = (account.chat.as_deref().unwrap_or(""), account.job.as_deref().unwrap_or(""));
+        let row = (&day, person, chat, job, model, call.purpose.name(), input, cached, output, cost, unpriced);
+        self.run(&format!("INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?) {ADD}"), row)?;
+        let sql = format!("INSERT INTO session_usage SELECT id, 1, ?, ?, ?, ?, ? FROM sessions WHERE id = ? {ADD}");
+        self.run(&sql, (input, cached, output, cost, unpriced, session))?;
+        let sql = "INSERT INTO purses (day, purse, tokens, dollars) VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT DO UPDATE SET tokens = tokens + ?3, dollars = dollars + ?4";
+        account.purses().try_for_each(|purse| self.run(sql, (&day, purse.key(), input + output, cost)).map(drop))
+    }
+
+    pub fn drawn(&self, day: Date, purse: &str) -> Result<Drawn> {
+        let sql = "SELECT tokens, dollars FROM purses WHERE day = ? AND purse = ?";
+        let read = |row: &Row| Ok(Drawn { tokens: row.get(0)?, dollars: row.get(1)? });
+        Ok(self.first(sql, (day.to_string(), purse), read)?.unwrap_or_default())
+    }
+
+    /// Notes how urgent a budget's state is. True if that is more urgent than it was.
+    pub fn raise_alarm(&self, day: Date, purse: &str, alarm: u8) -> Result<bool> {
+        let key = (day.to_string(), purse);
+        let before =
+            self.first("SELECT alarm FROM purses WHERE day = ? AND purse = ?", key.clone(), |row| row.get(0))?;
+        self.run("UPDATE purses SET alarm = ? WHERE day = ? AND purse = ?", (alarm, key.0, key.1))?;
+        Ok(before.is_some_and(|before: u8| alarm > before))
+    }
+
+    pub fn usage_of_session(&self, session: &SessionId) -> Result<Spent> {
+        self.one(&format!("SELECT {SUMS} FROM session_usage WHERE session = ?"), [&session.0], spent)
+    }
+
+    /// Of one person, or of everybody.
+    pub fn usage_since(&self, day: Date, person: Option<&str>) -> Result<Spent> {
+        let sql = format!("SELECT {SUMS} FROM usage WHERE day >= ? AND person = coalesce(?, person)");
+        self.one(&sql, (day.to_string(), person), spent)
+    }
+
+    /// The largest first.
+    pub fn usage_by(&self, facet: Facet, since: Date, limit: usize) -> Result<Vec<Share>> {
+        let column = facet.name();
+        let sql = format!(
+            "SELECT {SUMS}, {column} FROM usage WHERE day >= ? AND {column} != ''
+             GROUP BY {column} ORDER BY sum(input + output) DESC LIMIT ?"
+        );
+        let rows = self.all(&sql, (since.to_string(), limit), |row| Ok((row.get::<_, String>(6)?, spent(row)?)))?;
+        rows.into_iter().map(|(id, spent)| Ok(Share { name: self.name_of(facet, &id)?, id, spent })).collect()
+    }
+
+    pub fn name_of(&self, facet: Facet, id: &str) -> Result<Option<String>> {
+        let parts = id.split_once(':').unwrap_or((id, ""));
+        let sql = match facet {
+            Facet::Person => "SELECT name FROM people WHERE platform = ? AND id = ?",
+            Facet::Chat => "SELECT max(name) FROM places WHERE platform = ? AND chat = ?",
+            Facet::Job => "SELECT job ->> 'name' FROM jobs WHERE id = ? || ? AND json_valid(job)",
+            Facet::Day | Facet::Model | Facet::Purpose => return Ok(None),
+        };
+        Ok(self.first(sql, parts, |row| row.get(0))?.flatten())
+    }
+
+    /// Usage is kept for a year and a month. A budget needs only its day, in whichever zone.
+    pub fn forget_old_usage(&self) -> Result<()> {
+        let now = super::columns::now() / 1000;
+        self.run("DELETE FROM usage WHERE day < date(?, 'unixepoch', '-400 days')", [now])?;
+        self.run("DELETE FROM purses WHERE day < date(?, 'unixepoch', '-2 days')", [now]).map(drop)
+    }
+}
+
+fn spent(row: &Row) -> rusqlite::Result<Spent> {
+    let sum = |column: usize| row.get::<_, Option<u64>>(column).map(Option::unwrap_or_default);
+    Ok(Spent { calls: sum(0)?, input: sum(1)?, cached: sum(2)?, output: sum(3)?, cost: row.get(4)?, unpriced: sum(5)? })
+}

@@ -1,0 +1,202 @@
+//! Limits on a day's tokens and dollars, and the word that an owner gets as one runs out.
+
+use std::sync::Once;
+
+use anyhow::{Context, Result, ensure};
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tracing::warn;
+
+use super::{
+    Account,
+    report::{count, dollars},
+};
+use crate::{
+    config::Config,
+    gateway::{self, Gateway},
+    language::Language,
+    notice::{literal, notice},
+    store::{Db, Drawn, Facet, Letter, Spent},
+};
+
+/// The keys under `budgets` in `config.yaml`.
+#[derive(Clone, Copy)]
+pub struct Budgets {
+    overall: Option<Limit>,
+    per_member: Option<Limit>,
+    per_job: Option<Limit>,
+    /// The share of a limit at which an owner is warned.
+    warn_at: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Budget {
+    Overall,
+    Member,
+    Job,
+}
+
+/// One member's or one job's budget, or the one that all share.
+pub struct Purse {
+    pub budget: Budget,
+    pub holder: String,
+}
+
+/// Whichever is reached first holds.
+#[derive(Clone, Copy, Serialize)]
+pub struct Limit {
+    pub tokens: Option<u64>,
+    pub dollars: Option<f64>,
+}
+
+/// A key that is misspelt would lift a limit unnoticed, so here none is ignored.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "`overall`, `per_member` or `per_job` below it")]
+struct Written {
+    overall: Option<WrittenLimit>,
+    per_member: Option<WrittenLimit>,
+    per_job: Option<WrittenLimit>,
+    warn_at: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a limit such as {tokens: 200k} or {dollars: 2}")]
+struct WrittenLimit {
+    tokens: Value,
+    dollars: Value,
+}
+
+impl Budgets {
+    pub fn new(config: &Config) -> Result<Self> {
+        let written: Written = config.yaml.get("budgets")?.unwrap_or_default();
+        let limit = |budget: Budget, written: Option<WrittenLimit>| -> Result<Option<Limit>> {
+            let WrittenLimit { tokens, dollars } = written.unwrap_or_default();
+            let tokens = amount(&format!("{}.tokens", budget.key()), &tokens, "200000 or 200k")?;
+            let dollars = amount(&format!("{}.dollars", budget.key()), &dollars, "2.50")?;
+            Ok(tokens.or(dollars).map(|_| Limit { tokens: tokens.map(|tokens| tokens.round() as u64), dollars }))
+        };
+        let warn_at = amount("budgets.warn_at", &written.warn_at, "0.8")?.unwrap_or(0.8);
+        ensure!(warn_at <= 1.0, "`budgets.warn_at` in config.yaml is {warn_at}; give a share such as 0.8 or 80%");
+        Ok(Self {
+            overall: limit(Budget::Overall, written.overall)?,
+            per_member: limit(Budget::Member, written.per_member)?,
+            per_job: limit(Budget::Job, written.per_job)?,
+            warn_at,
+        })
+    }
+
+    pub fn limit(&self, budget: Budget) -> Option<Limit> {
+        match budget {
+            Budget::Overall => self.overall,
+            Budget::Member => self.per_member,
+            Budget::Job => self.per_job,
+        }
+    }
+
+    /// Its limit and what has gone from it, if it has a limit.
+    pub fn state(&self, db: &Db, day: Date, purse: &Purse) -> Result<Option<(Limit, Drawn)>> {
+        self.limit(purse.budget).map(|limit| Ok((limit, db.drawn(day, &purse.key())?))).transpose()
+    }
+
+    pub(super) fn used_up(&self, db: &Db, day: Date, account: &Account) -> Result<Option<Budget>> {
+        for purse in account.purses() {
+            if self.state(db, day, &purse)?.is_some_and(|(limit, drawn)| limit.share(drawn) >= 1.0) {
+                return Ok(Some(purse.budget));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Budget {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Overall => "budgets.overall",
+            Self::Member => "budgets.per_member",
+            Self::Job => "budgets.per_job",
+        }
+    }
+
+    /// What whoever asked is told once it is used up.
+    pub fn notice(self) -> &'static str {
+        match self {
+            Self::Overall => "over-budget-overall",
+            Self::Member => "over-budget-member",
+            Self::Job => "over-budget-job",
+        }
+    }
+}
+
+impl Purse {
+    pub const OVERALL: Self = Self { budget: Budget::Overall, holder: String::new() };
+
+    pub fn key(&self) -> String {
+        format!("{} {}", self.budget.key(), self.holder)
+    }
+}
+
+impl Limit {
+    /// How much of it has gone. A limit of zero has gone from the start.
+    pub fn share(self, drawn: Drawn) -> f64 {
+        let share = |drawn: f64, limit: f64| if limit > 0.0 { drawn / limit } else { 1.0 };
+        let tokens = self.tokens.map_or(0.0, |limit| share(drawn.tokens as f64, limit as f64));
+        tokens.max(self.dollars.map_or(0.0, |limit| share(drawn.dollars, limit)))
+    }
+
+    /// As in `160k of 200k tokens (80%)`.
+    pub fn describe(self, drawn: Drawn, language: Language) -> String {
+        let tokens = |limit| notice!(language, "budget-tokens", drawn = count(drawn.tokens), limit = count(limit));
+        let money = |limit| notice!(language, "budget-dollars", drawn = dollars(drawn.dollars), limit = dollars(limit));
+        let parts: Vec<_> = self.tokens.map(tokens).into_iter().chain(self.dollars.map(money)).collect();
+        format!("{} ({:.0}%)", parts.join(" · "), (self.share(drawn) * 100.0).floor())
+    }
+}
+
+/// Tells an owner once when a budget is nearly used up, and once when it is.
+pub(super) fn warn_owner(gateway: &Gateway, db: &Db, day: Date, account: &Account, spent: Spent) -> Result<()> {
+    static UNPRICED: Once = Once::new();
+    for purse in account.purses() {
+        let Some((limit, drawn)) = gateway.budgets.state(db, day, &purse)? else { continue };
+        if limit.dollars.is_some() && spent.unpriced > 0 && spent.output > 0 {
+            UNPRICED.call_once(|| warn!("a model has no price, so no budget in dollars holds it; set one in tokens"));
+        }
+        let share = limit.share(drawn);
+        if !db.raise_alarm(day, &purse.key(), u8::from(share >= gateway.budgets.warn_at) + u8::from(share >= 1.0))? {
+            continue;
+        }
+        let facet = if purse.budget == Budget::Job { Facet::Job } else { Facet::Person };
+        let name = db.name_of(facet, &purse.holder)?.unwrap_or_else(|| purse.holder.clone());
+        let text = |language, name: String| {
+            let id = if share >= 1.0 { "budget-gone" } else { "budget-low" };
+            let whose = notice!(language, &format!("{}-is", purse.budget.notice()), name = name);
+            notice!(language, id, whose = whose, used = limit.describe(drawn, language), key = purse.budget.key())
+        };
+        warn!("{}", text(Language::English, name.clone()));
+        // A home chat can be a group, where what one person or job spends is nobody's business.
+        let home = || gateway.homes.all().pop().filter(|_| purse.budget == Budget::Overall);
+        let owner = gateway::owner_chat(gateway, db, &account.person.platform)?;
+        if let Some((chat, language)) = owner.or_else(|| Some((home()?, gateway.language(None)))) {
+            db.post(Letter::new(chat, text(language, literal(&name)), language))?;
+        }
+    }
+    Ok(())
+}
+
+/// A number as people write it: `1,500,000`, `1.5M`, `150万`, `$2.50` or `80%`.
+fn amount(key: &str, value: &Value, example: &str) -> Result<Option<f64>> {
+    let given = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+    if value.is_null() || given.is_empty() {
+        return Ok(None);
+    }
+    // A comma that sets off no thousands is a decimal one, and dropping it would raise the limit.
+    let is_grouped = given.split(',').skip(1).all(|group| group.chars().take_while(char::is_ascii_digit).count() == 3);
+    let text = given.to_lowercase().replace([',', '_', ' ', '$'], "");
+    let units = [('k', 1e3), ('m', 1e6), ('万', 1e4), ('亿', 1e8), ('%', 0.01)];
+    let scaled = units.into_iter().find_map(|(unit, factor)| Some((text.strip_suffix(unit)?, factor)));
+    let (number, factor) = scaled.unwrap_or((&text, 1.0));
+    let number = number.parse::<f64>().ok().filter(|number| is_grouped && number.is_finite() && *number >= 0.0);
+    let number =
+        number.with_context(|| format!("`{key}` in config.yaml is `{given}`; give a number such as {example}"))?;
+    Ok(Some(number * factor))
+}

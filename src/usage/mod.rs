@@ -1,0 +1,186 @@
+//! Counts what each model call uses, for whom, and stops the calls that a budget no longer covers.
+//!
+//! Invariant: the gateway asks a model only through a [`Meter`], so no call goes uncounted.
+
+mod budget;
+pub mod report;
+
+use std::sync::Arc;
+
+pub use budget::{Budget, Budgets, Purse};
+use jiff::{Timestamp, civil::Date};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    clock,
+    config::Config,
+    gateway::Gateway,
+    identity::{Person, Role, TERMINAL},
+    model::{self, Completion, Delta, Failure, Model, ModelError, OnDelta, Request, Usage},
+    monitor::metrics,
+    store::{Db, ModelCall, SessionId, Spent},
+    tools::{Caller, Context},
+};
+
+/// No call is this large, and a server that says so must not overflow the sums.
+const MAX_TOKENS: u64 = u32::MAX as u64;
+
+/// A model, with the account that pays for it.
+#[derive(Clone)]
+pub struct Meter {
+    pub model: Arc<Model>,
+    gateway: Arc<Gateway>,
+    account: Arc<Account>,
+    purpose: Purpose,
+}
+
+pub struct Account {
+    pub person: Person,
+    pub role: Role,
+    /// All terminals count as one chat.
+    pub chat: Option<String>,
+    pub job: Option<String>,
+    pub session: Option<SessionId>,
+    /// The inbox entry whose trace shows the calls. Without one, it is the turn that is running in the session.
+    pub turn: Option<i64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Purpose {
+    Answer,
+    Subagent,
+    Summary,
+    Title,
+    Review,
+    Vision,
+    Schedule,
+}
+
+/// A call on its way. It is recorded when it is dropped, so that one that is cut short counts too.
+struct Underway<'a> {
+    meter: &'a Meter,
+    request: Request<'a>,
+    started_at: Timestamp,
+    streamed_bytes: usize,
+    outcome: Option<Result<Usage, String>>,
+}
+
+impl Meter {
+    pub fn new(gateway: &Arc<Gateway>, model: Arc<Model>, account: Account, purpose: Purpose) -> Self {
+        Self { model, gateway: gateway.clone(), account: account.into(), purpose }
+    }
+
+    /// Like [`Model::complete`]. A call that begins within its budgets is let finish, whatever it then takes.
+    pub async fn complete(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Completion, ModelError> {
+        self.check().await?;
+        let mut call = Underway { meter: self, request, started_at: clock::now(), streamed_bytes: 0, outcome: None };
+        let mut watched = |delta: Delta<'_>| {
+            if let Delta::Text(text) = delta {
+                call.streamed_bytes += text.len();
+            }
+            on_delta(delta);
+        };
+        let completion = self.model.complete(request, &mut watched).await;
+        call.outcome = Some(completion.as_ref().map(|it| it.usage.clone()).map_err(ToString::to_string));
+        completion
+    }
+
+    async fn check(&self) -> Result<(), ModelError> {
+        if self.account.purses().all(|purse| self.gateway.budgets.limit(purse.budget).is_none()) {
+            return Ok(());
+        }
+        let Self { gateway, account, .. } = self.clone();
+        let look = move |db: &Db| gateway.budgets.used_up(db, today(&gateway.config), &account);
+        // As a write, it comes after the records that wait for one.
+        match self.gateway.store.write(look).await {
+            Ok(None) => Ok(()),
+            Ok(Some(budget)) => {
+                let line = format!("the day's limit under `{}` in config.yaml is reached", budget.key());
+                Err(ModelError::new(Failure::OverBudget(budget), line))
+            }
+            Err(error) => Err(ModelError::new(Failure::Other, format!("cannot check the budgets: {error:#}"))),
+        }
+    }
+}
+
+impl Context<'_> {
+    /// A model whose calls count as those of the turn in which the tool runs.
+    pub fn meter(&self, model: Arc<Model>, purpose: Purpose) -> Meter {
+        Meter::new(self.gateway, model, Account::of(self.caller, Some(self.session), None), purpose)
+    }
+}
+
+impl Drop for Underway<'_> {
+    fn drop(&mut self) {
+        let Meter { model, gateway, account, purpose } = self.meter.clone();
+        let asked = || Usage { provider: model.provider().into(), model: model.name().into(), ..Usage::default() };
+        let call = |usage| ModelCall::of(usage, purpose, self.started_at);
+        let call = match self.outcome.take() {
+            Some(Ok(usage)) => call(usage),
+            Some(Err(cause)) => ModelCall { spent: Spent::default(), failure: Some(cause), ..call(asked()) },
+            // The provider charges for what it has read and written, but no longer says how much that was.
+            None => {
+                let (input, output) = (model::estimate_tokens(self.request), self.streamed_bytes as u64 / 4);
+                ModelCall { failure: Some("it was cut short".into()), ..call(Usage { input, output, ..asked() }) }
+            }
+        };
+        metrics::count_model_call(&call);
+        gateway.store.clone().write_along(move |db| {
+            let day = today(&gateway.config);
+            db.record_model_call(day, &account, &call)?;
+            budget::warn_owner(&gateway, db, day, &account, call.spent)
+        });
+    }
+}
+
+impl ModelCall {
+    /// One that has just ended.
+    pub fn of(usage: Usage, purpose: Purpose, started_at: Timestamp) -> Self {
+        let [input, cached, output] = [usage.input, usage.cached, usage.output].map(|tokens| tokens.min(MAX_TOKENS));
+        let cost = usage.cost.filter(|cost| cost.is_finite());
+        let spent =
+            Spent { calls: 1, input, cached, output, cost: cost.unwrap_or(0.0), unpriced: cost.is_none().into() };
+        let Usage { provider, model, .. } = usage;
+        Self { started_at, ended_at: clock::now(), purpose, provider, model, spent, failure: None }
+    }
+}
+
+impl Account {
+    pub fn of(caller: &Caller, session: Option<&SessionId>, turn: Option<i64>) -> Self {
+        let chat = caller.origin.as_ref().filter(|_| !caller.is_job());
+        Self {
+            person: caller.person.clone(),
+            role: caller.role,
+            chat: chat.map(|at| if at.platform == TERMINAL { TERMINAL.into() } else { at.chat().to_string() }),
+            job: caller.job.clone(),
+            session: session.cloned(),
+            turn,
+        }
+    }
+
+    /// What its calls draw on, the narrowest first. A member's job spends the member's budget too.
+    pub fn purses(&self) -> impl Iterator<Item = Purse> {
+        let job = self.job.clone().map(|holder| Purse { budget: Budget::Job, holder });
+        let member = Purse { budget: Budget::Member, holder: self.person.to_string() };
+        job.into_iter().chain((self.role == Role::Member).then_some(member)).chain([Purse::OVERALL])
+    }
+}
+
+impl Purpose {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Answer => "answer",
+            Self::Subagent => "subagent",
+            Self::Summary => "summary",
+            Self::Title => "title",
+            Self::Review => "review",
+            Self::Vision => "vision",
+            Self::Schedule => "schedule",
+        }
+    }
+}
+
+pub fn today(config: &Config) -> Date {
+    clock::now_in(&config.zone).date()
+}

@@ -1,0 +1,147 @@
+//! The listener and `hermes mind`.
+
+use reqwest::{Client, Method, RequestBuilder};
+use serde_json::json;
+use tokio::{io::AsyncReadExt, net::TcpStream};
+
+use crate::{
+    usage::priced,
+    world::{World, direct, fakes::feishu::Feishu, model::KEY},
+};
+
+const TOKEN: &str = "correct-horse-battery-staple";
+
+struct Monitor {
+    world: World,
+    address: String,
+}
+
+impl Monitor {
+    async fn start(token: Option<&str>) -> Self {
+        let mut world = World::on(Feishu::default()).await;
+        world.set("HERMES_MONITOR_PORT", 0);
+        token.inspect(|token| world.set("HERMES_MONITOR_TOKEN", token));
+        world.model.script(priced);
+        world.start().await;
+        let address = world.logs("monitoring at").await.rsplit_once("http://").unwrap().1.to_owned();
+        Self { world, address }
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        Client::builder().no_proxy().build().unwrap().request(method, format!("http://{}{path}", self.address))
+    }
+
+    async fn get(&self, path: &str) -> (u16, String) {
+        let response = self.request(Method::GET, path).send().await.unwrap();
+        (response.status().as_u16(), response.text().await.unwrap())
+    }
+}
+
+#[tokio::test]
+async fn it_is_ready_only_while_every_platform_is_connected() {
+    let monitor = Monitor::start(None).await;
+    assert!(monitor.address.starts_with("127.0.0.1:"));
+    assert_eq!(monitor.get("/readyz").await, (200, "ready\nfeishu: connected\n".into()));
+    assert_eq!(monitor.get("/").await.0, 404, "there is no page without a token");
+
+    monitor.world.change(|state| state.refuse_links = true);
+    monitor.world.cut();
+    monitor.world.until("a refused link", |state| (state.links_refused > 0).then_some(())).await;
+    assert_eq!([monitor.get("/readyz").await.0, monitor.get("/healthz").await.0], [503, 200]);
+}
+
+#[tokio::test]
+async fn metrics_count_messages_and_tokens_and_name_nobody() {
+    let monitor = Monitor::start(None).await;
+    monitor.world.say(direct("mallory", "hello"));
+    monitor.world.ask("Q1").await;
+    let (_, metrics) = monitor.get("/metrics").await;
+    for line in [
+        r#"hermes_messages_total{platform="feishu",outcome="accepted"} 1"#,
+        r#"hermes_messages_total{platform="feishu",outcome="stranger"} 1"#,
+        r#"hermes_turns_total{outcome="answered"} 1"#,
+        r#"model="test-model",kind="cached"} 450"#,
+        r#"hermes_connected{platform="feishu"} 1"#,
+        r#"hermes_inbox{state="queued"} 0"#,
+    ] {
+        assert!(metrics.contains(line), "{line}\n{metrics}");
+    }
+    assert!(["ada", "mallory"].iter().all(|name| !metrics.contains(&monitor.world.fake.user_id(name))));
+}
+
+#[tokio::test]
+async fn the_page_needs_its_token_and_changes_nothing() {
+    let monitor = Monitor::start(Some(TOKEN)).await;
+    let (get, status) =
+        (|path| monitor.request(Method::GET, path), async |it: RequestBuilder| it.send().await.unwrap().status());
+    for path in ["/", "/metrics"] {
+        assert_eq!(status(get(path)).await, 401);
+        assert_eq!(status(get(path).query(&[("token", TOKEN)])).await, 401);
+        assert_eq!(status(get(path).bearer_auth(format!("{TOKEN}x"))).await, 401);
+        assert_eq!(status(get(path).basic_auth(TOKEN, Some(""))).await, 401);
+        assert_eq!(status(get(path).bearer_auth(TOKEN)).await, 200);
+        assert_eq!(status(get(path).basic_auth("anybody", Some(TOKEN))).await, 200);
+    }
+    assert_eq!(status(monitor.request(Method::POST, "/").bearer_auth(TOKEN)).await, 405);
+    assert_eq!(monitor.get("/healthz").await.0, 200);
+    assert!(!monitor.world.log().contains(TOKEN));
+}
+
+#[tokio::test]
+async fn the_page_shows_peoples_text_as_text_and_no_secret() {
+    let monitor = Monitor::start(Some(TOKEN)).await;
+    let world = &monitor.world;
+    world.write("memories/MEMORY.md", format!("<i>note</i> {KEY}"));
+    world.job("<i>job</i>", "every 9h", "Q1", &[]).await;
+    world.cli(&["cron", "run", "<i>job</i>"]).await;
+    world.ask("<i>words</i> {{ 6 * 7 }} Q2").await;
+
+    let response = monitor.request(Method::GET, "/").bearer_auth(TOKEN).send().await.unwrap();
+    assert!(response.headers()["content-security-policy"].to_str().unwrap().starts_with("default-src 'none'"));
+    let page = response.text().await.unwrap();
+    for part in ["&lt;i&gt;note", "&lt;i&gt;job", "&lt;i&gt;words", "{{ 6 * 7 }}", "delivered", "translate", "$0.02"] {
+        assert!(page.contains(part), "{part}\n{page}");
+    }
+    assert!(["<i>", "<script", KEY, TOKEN].iter().all(|part| !page.contains(part)));
+}
+
+#[tokio::test]
+async fn callers_who_say_nothing_are_hung_up_on_and_hold_up_no_chat() {
+    let monitor = Monitor::start(None).await;
+    let mut callers = Vec::new();
+    for _ in 0..40 {
+        callers.push(TcpStream::connect(&monitor.address).await.unwrap());
+    }
+    monitor.world.ask("Q1").await;
+    assert_eq!(callers[0].read(&mut [0]).await.unwrap(), 0);
+    assert_eq!(monitor.get("/healthz").await.0, 200);
+}
+
+#[tokio::test]
+async fn a_listener_that_cannot_be_had_as_set_starts_nothing() {
+    let mut world = World::on(Feishu::default()).await;
+    let taken = world.origin.rsplit(':').next().unwrap().to_owned();
+    for (port, token, complaint) in
+        [("web", TOKEN, "must be a port"), ("0", "short", "16"), (&taken, TOKEN, "cannot listen")]
+    {
+        world.set("HERMES_MONITOR_PORT", port);
+        world.set("HERMES_MONITOR_TOKEN", token);
+        let output = world.run(&["gateway", "run"]).await;
+        assert!(output.code == 1 && output.stderr.contains(complaint), "{}", output.stderr);
+    }
+}
+
+#[tokio::test]
+async fn mind_sums_up_memory_skills_jobs_and_usage() {
+    let world = World::on(Feishu::default()).await;
+    assert!(world.cli(&["mind"]).await.contains("Jobs: 0"));
+    world.cli(&["memory", "add", "喜欢喝茶"]).await;
+    world.job("news", "every 9h", "Q1", &[]).await;
+    world.call("skill_view", json!({"name": "translate"})).await;
+
+    let shown = world.cli(&["mind"]).await;
+    assert!(["喜欢喝茶", "translate", "news", "today"].iter().all(|part| shown.contains(part)), "{shown}");
+    let mind = world.json(&["mind"]).await;
+    assert_eq!((&mind["skills"][0]["name"], &mind["skills"][0]["went_well"]), (&json!("translate"), &json!(1)));
+    assert_eq!(mind["usage"][29]["calls"], 2);
+}
