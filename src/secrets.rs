@@ -26,7 +26,10 @@ pub fn register(value: &str) {
     let is_real = value.len() >= 16 || (value.len() >= 8 && value.contains(|c: char| c.is_ascii_digit()));
     let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
     if is_real && !value.starts_with(['/', '~']) && !known.iter().any(|secret| secret == value) {
-        known.push(value.to_owned());
+        // In JSON, and so in a log of that format, its quotes and backslashes are escaped.
+        let quoted = serde_json::Value::from(value).to_string();
+        let escaped = quoted.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        known.extend(escaped.filter(|escaped| *escaped != value).into_iter().chain([value]).map(str::to_owned));
         known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     }
 }

@@ -19,13 +19,14 @@ use tokio_util::sync::CancellationToken;
 use tracing::Level;
 
 use super::{
+    asides,
     first_run::{self, ModelFlags},
     piped_text,
     screen::Screen,
     warn_user,
 };
 use crate::{
-    config::{Config, Lock},
+    config::{Config, Lock, known},
     gateway::{self, Gate, Gateway, Link},
     identity::{Location, Person, TERMINAL},
     skills,
@@ -88,6 +89,10 @@ impl From<Options> for Arguments {
 }
 
 impl Arguments {
+    pub fn once(query: String, options: Options) -> Self {
+        Self { query: Some(query), options, ..Self::default() }
+    }
+
     pub fn log_level(&self) -> Level {
         if self.verbose { Level::DEBUG } else { Level::WARN }
     }
@@ -120,7 +125,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
 }
 
 fn picture(path: String) -> Result<Attachment> {
-    ensure!(std::path::Path::new(&path).is_file(), "there is no file `{path}`; check --image");
+    ensure!(std::path::Path::new(&path).is_file(), "there is no file `{path}`; check the picture's path");
     Ok(Attachment { kind: Media::Picture, name: Some(path.clone()), size: None, source: path })
 }
 
@@ -139,6 +144,7 @@ impl Chat {
     async fn open(options: &Options, screen: Screen, is_attended: bool) -> Result<Self> {
         let toolsets = options.toolsets.as_ref().map(|list| Toolset::named(list.split(','))).transpose()?;
         let (config, model) = first_run::for_chat(Config::load()?, &options.model).await?;
+        known::warn_of_false_safety(&config)?;
         let store = Store::open(&config.home, None)?;
         let resumed = resumed_session(&store, options).await?;
         let old_id = resumed.as_ref().map(Session::terminal);
@@ -212,9 +218,13 @@ impl Chat {
             match line.trim().to_lowercase().as_str() {
                 "" => {}
                 "exit" | "quit" | "/exit" | "/quit" => break,
+                "/clear" => {
+                    editor.clear_screen()?;
+                    self.ask("/new".into()).await?;
+                }
                 _ => {
                     editor.add_history_entry(&line)?;
-                    self.ask(line).await?;
+                    self.take(line).await?;
                 }
             }
         }
@@ -223,6 +233,27 @@ impl Chat {
             let lasted = SignedDuration::from_secs(began.elapsed().as_secs().try_into()?);
             warn_user(format_args!("Duration: {lasted:#}\nMessages: {messages}\nTool calls: {calls}"));
             warn_user(format_args!("Resume with: hermes --resume {}", session.id));
+        }
+        Ok(())
+    }
+
+    /// A line that was typed, which is for the pipeline unless the terminal has such a command.
+    async fn take(&mut self, line: String) -> Result<()> {
+        let (word, rest) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
+        let (word, session) = (word.to_lowercase(), self.session().await?.map(|(session, _)| session.id));
+        let done = match word.as_str() {
+            "/image" => Some(picture(rest.trim().trim_matches(['\'', '"']).into()).map(|picture| {
+                self.pictures.push(picture);
+                warn_user("It goes with your next message.");
+            })),
+            _ => asides::run(&word, &self.gateway, session).await,
+        };
+        match done {
+            Some(done) => done.unwrap_or_else(|error| warn_user(format_args!("{error:#}"))),
+            None => _ = self.ask(line).await?,
+        }
+        if word == "/help" {
+            warn_user(asides::HELP);
         }
         Ok(())
     }

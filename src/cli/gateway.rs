@@ -1,17 +1,21 @@
-//! `hermes gateway`: serves the platforms until it is told to stop.
+//! `hermes gateway`: serves the platforms until it is told to stop, and leads to the commands about its service.
 
-use std::{sync::Arc, time::Duration};
+use std::{os::unix::process::CommandExt, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::{Level, error, info, warn};
 
-use super::first_run::{self, ModelFlags};
+use super::{
+    first_run::{self, ModelFlags},
+    profile, service, status,
+};
 use crate::{
     config::{Config, Home, Lock, known},
-    gateway::Gateway,
-    service::{Presence, Report},
+    gateway::{Gateway, Trial},
+    log,
+    service::{Presence, RESTART, Report, watchdog},
     store::{Server, Store},
 };
 
@@ -27,30 +31,108 @@ pub struct Arguments {
     quiet: bool,
     #[command(flatten)]
     model: ModelFlags,
+    #[command(flatten)]
+    options: Options,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Run in the foreground (the default)
-    Run,
+    Run(Options),
+    /// Have systemd or launchd keep it running, and start it
+    Install(service::Install),
+    /// Stop the service and remove it
+    Uninstall(Control),
+    /// Start the service
+    Start(Control),
+    /// Stop the gateway, however it was started
+    Stop(Control),
+    /// Restart the gateway, however it was started
+    Restart(Control),
+    /// Show whether it runs, and how each platform does. It exits with 3 if it does not run
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        _control: Control,
+    },
+    /// List the gateways of all profiles
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+struct Options {
+    /// Stop the gateway that is running on this home, and take its place
+    #[arg(long)]
+    replace: bool,
+    /// Log only to the file
+    #[arg(long)]
+    no_console: bool,
+}
+
+#[derive(Args)]
+struct Control {
+    /// The Python release needs this. Here the service is found without it
+    #[arg(long = "system", hide = true)]
+    _system: bool,
 }
 
 impl Arguments {
-    pub fn log_level(&self) -> Level {
-        match (self.verbose, self.quiet) {
-            (true, _) => Level::DEBUG,
-            (_, true) => Level::WARN,
-            _ => Level::INFO,
-        }
+    /// Without one, the settings decide.
+    pub fn log_level(&self) -> Option<Level> {
+        self.verbose.then_some(Level::DEBUG).or(self.quiet.then_some(Level::WARN))
     }
 }
 
-pub async fn run(arguments: Arguments) -> Result<()> {
+pub async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let (home, level) = (Home::find()?, arguments.log_level());
+    match arguments.command.unwrap_or(Command::Run(arguments.options)) {
+        Command::Run(options) => {
+            // After an upgrade the system would name the file that is gone.
+            let program = std::env::current_exe()?;
+            if serve(options, &arguments.model, level).await? == End::Restart {
+                info!("restarting");
+                log::flush();
+                let error = std::process::Command::new(&program).args(std::env::args_os().skip(1)).exec();
+                bail!("cannot restart {}: {error}", program.display());
+            }
+        }
+        Command::Install(options) => service::install(options).await?,
+        Command::Uninstall(_) => service::uninstall(&home)?,
+        Command::Start(_) => service::start(&home).await?,
+        Command::Stop(_) => service::stop(&home).await?,
+        Command::Restart(_) => service::restart(&home).await?,
+        Command::Status { json, .. } => return status::gateway(&home, json),
+        Command::List { json } => profile::list(json)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+#[derive(PartialEq)]
+enum End {
+    Stop,
+    Restart,
+}
+
+async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Result<End> {
     let config = Config::load()?;
+    if options.replace && Presence::find(&config.home)?.is_some() {
+        if let Some(wrong) = Trial::of(Config::load(), &Store::open(&config.home, None)?).wrong {
+            bail!("the running gateway was left alone: {wrong}");
+        }
+        Presence::end(&config.home).await?;
+    }
     let lock = lock(&config.home).await?;
+    let mut restart = signal(SignalKind::from_raw(RESTART as i32))?;
     let _presence = Presence::announce(&config.home, &lock)?;
+    log::keep(&config, &lock, level, !options.no_console)?;
     known::warn_of_false_safety(&config)?;
-    let (config, model, opened) = first_run::for_gateway(config, &arguments.model).await?;
+    let (config, model, opened) = first_run::for_gateway(config, flags).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
     let store = Store::open(&config.home, Some(&lock))?;
@@ -69,17 +151,24 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     }
 
     tokio::spawn(Report::publish(gateway.config.home.clone(), gateway.links.clone()));
+    tokio::spawn(watchdog::serve(gateway.store.clone()));
     let (stop, stopped) = tokio::sync::oneshot::channel();
-    let mut signalled = async || tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () };
+    let mut end = End::Stop;
+    let mut told_to_stop = async || tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () };
     let signalled_twice = async {
-        signalled().await;
+        tokio::select! {
+            () = told_to_stop() => {}
+            _ = restart.recv() => end = End::Restart,
+        }
         let _ = stop.send(());
-        signalled().await;
+        told_to_stop().await;
+        end = End::Stop;
     };
     tokio::select! {
-        ended = gateway.run(async { drop(stopped.await) }) => ended,
-        () = signalled_twice => Ok(()),
+        ended = gateway.run(async { drop(stopped.await) }) => ended?,
+        () = signalled_twice => {}
     }
+    Ok(end)
 }
 
 /// Other commands hold the lock for a moment to see whether a gateway runs, so one refusal is not final.
@@ -91,7 +180,7 @@ async fn lock(home: &Home) -> Result<Lock> {
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
     bail!(
-        "another gateway is already running on {}; stop it first, or give this one its own HERMES_HOME",
+        "another gateway is already running on {}; stop it, add --replace, or give this one its own profile",
         home.path().display()
     )
 }

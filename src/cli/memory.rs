@@ -5,7 +5,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use hermes_adapter::{Place, UserId, text};
 use serde_json::json;
 
-use super::{print, table};
+use super::{print, show, table};
 use crate::{
     config::Config,
     identity::{Location, Person, Scope},
@@ -23,6 +23,9 @@ pub struct Arguments {
     /// A group's memory, in place of the owners'
     #[arg(long, global = true, value_name = "PLATFORM:CHAT", conflicts_with = "member")]
     group: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
 }
 
 #[derive(Subcommand)]
@@ -73,12 +76,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         let memory = memory.clone();
         store.read(move |db| memory.items(db))
     };
+    let listed = |items: Vec<Item>, none: &str| show(&items, arguments.json, || list(&items).unwrap_or(none.into()));
     match arguments.command.unwrap_or(Command::Status) {
-        Command::List => print(list(&items().await?).unwrap_or("Nothing is remembered yet.".into())),
+        Command::List => listed(items().await?, "Nothing is remembered yet.")?,
         Command::Search { words } => {
-            print(
-                list(&Item::matching(items().await?, &words.join(" "))).unwrap_or("No entry has those words.".into()),
-            );
+            listed(Item::matching(items().await?, &words.join(" ")), "No entry has those words.")?
         }
         Command::Add { text, to } => {
             print(add(&memories, &memory, &store, text.join(" "), to).await.context("nothing was saved")?);
@@ -96,7 +98,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             let all = json!({"memory": texts(Kind::Memory), "user": texts(Kind::User), "facts": facts, "retired": texts(Kind::Retired)});
             print(format_args!("{all:#}"));
         }
-        Command::Status => print(store.read(move |db| status(&memories, &memory, db)).await?),
+        Command::Status => print(store.read(move |db| status(&memories, &memory, db, arguments.json)).await?),
     }
     Ok(())
 }
@@ -153,7 +155,7 @@ fn list(items: &[Item]) -> Option<String> {
     table(["ID", "Kind", "Text"], items.iter().map(row))
 }
 
-fn status(memories: &Memories, memory: &Memory, db: &Db) -> Result<String> {
+fn status(memories: &Memories, memory: &Memory, db: &Db, as_json: bool) -> Result<String> {
     let off = |is_on: bool| if is_on { "" } else { " (switched off)" };
     let mut lines = vec![format!("Folder: {}", memory.folder.display())];
     for target in Target::ALL {
@@ -174,8 +176,20 @@ fn status(memories: &Memories, memory: &Memory, db: &Db) -> Result<String> {
             Scope::Owners => continue,
         };
         let count = memories.in_scope(scope).items(db)?.len();
-        others.extend((count > 0).then(|| [option, text::preview(&name.unwrap_or_default(), 40), count.to_string()]));
+        others.extend((count > 0).then(|| (option, name.unwrap_or_default(), count)));
     }
+    if as_json {
+        let items = memory.items(db)?;
+        let count = |kind| items.iter().filter(|item| item.kind == kind).count();
+        let others =
+            others.iter().map(|(option, name, count)| json!({"option": option, "name": name, "entries": count}));
+        let status = json!({
+            "folder": memory.folder.to_string_lossy(), "memory": count(Kind::Memory), "user": count(Kind::User),
+            "facts": memory.facts.all_now(db)?.len(), "retired": retired, "others": others.collect::<Vec<_>>(),
+        });
+        return Ok(format!("{status:#}"));
+    }
+    let others = others.into_iter().map(|(option, name, count)| [option, text::preview(&name, 40), count.to_string()]);
     lines.extend(table(["Other memories", "Name", "Entries"], others).map(|table| format!("\n{table}")));
     Ok(lines.join("\n"))
 }

@@ -1,50 +1,62 @@
 //! The command line: a file for each command.
 
+mod asides;
 mod audit;
 mod backup;
 mod chat;
+mod config;
 mod cron;
 mod export;
+mod editor;
 mod first_run;
 mod gateway;
 mod interview;
+mod lacking;
+mod logs;
 mod mcp;
 mod memory;
 mod mind;
 mod office;
 mod outbox;
 mod pairing;
+mod profile;
 mod runs;
 mod schedule;
 mod screen;
 mod send;
+mod service;
 mod sessions;
 mod skills;
+mod status;
 mod tools;
 mod trace;
 mod usage;
 
 use std::{
     fmt::Display,
-    io::{Read, Write},
+    io::{IsTerminal, Read, Write},
     process::ExitCode,
 };
 
 use anyhow::{Result, ensure};
-use clap::{Parser, Subcommand};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind, parser::ValueSource};
+use serde::Serialize;
 use tracing::Level;
 
-use crate::{log, media::decoder, secrets};
+use crate::{config::Home, log, media::decoder, secrets};
 
 /// The most that standard input may hold.
 const MAX_INPUT: u64 = 4 << 20;
 
 /// An AI agent for your chat platforms. With no command, it chats in this terminal.
 #[derive(Parser)]
-#[command(name = "hermes", version, args_conflicts_with_subcommands = true)]
+#[command(name = "hermes", version)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    /// Use this profile
+    #[arg(short, long, global = true, value_name = "NAME")]
+    profile: Option<String>,
     #[command(flatten)]
     chat: chat::Options,
 }
@@ -55,6 +67,18 @@ enum Command {
     Chat(chat::Arguments),
     /// Serve the chat platforms and run the scheduled jobs
     Gateway(gateway::Arguments),
+    /// Show how the gateway, its platforms and its queues are doing
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show the gateway's log
+    Logs(logs::Arguments),
+    /// Show, change and check the settings
+    Config(config::Arguments),
+    /// Keep several bots apart, each in a home of its own
+    Profile(profile::Arguments),
     /// Manage scheduled jobs
     Cron(cron::Arguments),
     /// Make a scheduled job from one sentence
@@ -92,6 +116,23 @@ enum Command {
     Backup(backup::Arguments),
     /// Restore a backup, also one from the Python release
     Import(backup::Import),
+    /// Show the version, and the platforms that are built in
+    Version {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the script that completes commands in a shell
+    #[command(alias = "completion")]
+    Completions { shell: clap_complete::Shell },
+    /// The same as `chat -q`
+    #[command(hide = true)]
+    Run {
+        #[arg(long)]
+        task: String,
+        #[command(flatten)]
+        options: chat::Options,
+    },
     /// The program runs this itself, on each picture and document
     #[command(hide = true)]
     Decode { format: decoder::Format },
@@ -103,17 +144,43 @@ enum Command {
 struct NotSetUp(String);
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = parse();
+    cli.profile.into_iter().for_each(Home::ask_for);
     let command = cli.command.unwrap_or(Command::Chat(cli.chat.into()));
     log::start(match &command {
-        Command::Gateway(arguments) => arguments.log_level(),
+        Command::Gateway(arguments) => arguments.log_level().unwrap_or(Level::INFO),
         Command::Chat(arguments) => arguments.log_level(),
         _ => Level::WARN,
     });
-    run(command).unwrap_or_else(|error| {
+    let outcome = run(command);
+    log::flush();
+    outcome.unwrap_or_else(|error| {
         warn_user(format_args!("hermes: {}", secrets::redact(&format!("{error:#}"))));
         ExitCode::from(if error.is::<NotSetUp>() { 2 } else { 1 })
     })
+}
+
+/// Exits on wrong usage.
+fn parse() -> Cli {
+    let mut grammar = Cli::command();
+    let matches =
+        grammar.try_get_matches_from_mut(std::env::args_os()).unwrap_or_else(|error| {
+            match lacking::explain(std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned())) {
+                Some(lack) => clap::Error::raw(ErrorKind::InvalidSubcommand, format!("{lack}\n")).exit(),
+                None => error.exit(),
+            }
+        });
+    // Only --profile may stand before a command. A flag of the chat would be ignored there.
+    let is_misplaced = |flag: &&Arg| {
+        !flag.is_global_set()
+            && matches.try_contains_id(flag.get_id().as_str()).is_ok()
+            && matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine)
+    };
+    let misplaced = grammar.get_arguments().find(is_misplaced).and_then(Arg::get_long).map(str::to_owned);
+    if let Some((command, flag)) = matches.subcommand_name().zip(misplaced) {
+        grammar.error(ErrorKind::ArgumentConflict, format!("--{flag} cannot stand before `{command}`")).exit();
+    }
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 
 fn run(command: Command) -> Result<ExitCode> {
@@ -127,7 +194,18 @@ fn run(command: Command) -> Result<ExitCode> {
         match command {
             Command::Chat(arguments) => return chat::run(arguments).await,
             Command::Decode { format } => return decoder::serve(format),
-            Command::Gateway(arguments) => gateway::run(arguments).await?,
+            Command::Run { task, options } => return chat::run(chat::Arguments::once(task, options)).await,
+            Command::Gateway(arguments) => return gateway::run(arguments).await,
+            Command::Status { json } => status::run(json).await?,
+            Command::Logs(arguments) => logs::run(arguments).await?,
+            Command::Config(arguments) => config::run(arguments).await?,
+            Command::Profile(arguments) => profile::run(arguments)?,
+            Command::Version { json } => status::version(json),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "hermes", &mut script);
+                print(String::from_utf8_lossy(&script));
+            }
             Command::Cron(arguments) => cron::run(arguments).await?,
             Command::Schedule(arguments) => schedule::run(arguments).await?,
             Command::Send(arguments) => send::run(arguments).await?,
@@ -135,7 +213,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Memory(arguments) => memory::run(arguments).await?,
             Command::Sessions(command) => sessions::run(command).await?,
             Command::Pairing(command) => pairing::run(command).await?,
-            Command::Skills(arguments) => skills::run(arguments).await?,
+            Command::Skills(arguments) => return skills::run(arguments).await,
             Command::Tools(arguments) => tools::run(arguments)?,
             Command::Mcp(arguments) => mcp::run(arguments).await?,
             Command::Mind(arguments) => mind::run(arguments).await?,
@@ -165,6 +243,23 @@ fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [Stri
     let mut table = comfy_table::Table::new();
     table.load_style(comfy_table::presets::NOTHING).set_header(header).add_rows(rows);
     (!table.is_empty()).then(|| table.trim_fmt())
+}
+
+/// Prints `value` as JSON, or else the text for people.
+fn show(value: &impl Serialize, as_json: bool, text: impl FnOnce() -> String) -> Result<()> {
+    print(if as_json { serde_json::to_string_pretty(value)? } else { text() });
+    Ok(())
+}
+
+/// Whether to go on. Where nobody can be asked, it takes `-y`.
+fn confirm_deletion(what: &str, is_confirmed: bool) -> Result<bool> {
+    ensure!(is_confirmed || std::io::stdin().is_terminal(), "this would delete {what} for good; add -y to do it");
+    let ask = || inquire::Confirm::new(&format!("Delete {what} for good?")).with_default(false).prompt();
+    let is_confirmed = is_confirmed || ask().ok() == Some(true);
+    if !is_confirmed {
+        print("Nothing was deleted.");
+    }
+    Ok(is_confirmed)
 }
 
 /// Prints a line. Unlike `println!`, it does not panic when the reader has gone, as in `hermes cron list | head`.

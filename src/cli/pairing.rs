@@ -3,8 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use hermes_adapter::{UserId, text};
+use serde_json::{Value, json};
 
-use super::{print, table};
+use super::{print, show, table};
 use crate::{
     config::Config,
     gateway::pairing,
@@ -16,7 +17,11 @@ use crate::{
 #[derive(Subcommand)]
 pub enum Command {
     /// Show who waits to be let in, and who was
-    List,
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Let in the person who was given this code
     Approve {
         platform: String,
@@ -38,16 +43,17 @@ pub async fn run(command: Command) -> Result<()> {
     };
     let name = |name: &Option<String>| text::preview(name.as_deref().unwrap_or_default(), 40);
     match command {
-        Command::List => {
+        Command::List { json } => {
             let (pending, paired) = store.read(|db| Ok((pairing::pending(db)?, db.paired()?))).await?;
+            let waiting = pending.iter().map(|one| json!({"platform": one.person.platform, "user": one.person.id, "name": one.name, "code": one.code}));
+            let admitted = paired.iter().map(|one| json!({"platform": one.person.platform, "user": one.person.id, "name": one.name, "role": one.role.name()}));
+            let all = json!({"pending": waiting.collect::<Value>(), "paired": admitted.collect::<Value>()});
             let row = |person: &Person, name, state| [person.platform.clone(), person.id.to_string(), name, state];
             let pending =
                 pending.iter().map(|one| row(&one.person, name(&one.name), format!("waiting, with code {}", one.code)));
             let paired = paired.iter().map(|one| row(&one.person, name(&one.name), one.role.name().into()));
-            print(
-                table(["Platform", "User", "Name", "State"], pending.chain(paired))
-                    .unwrap_or("Nobody is paired, and nobody waits.".into()),
-            );
+            let list = table(["Platform", "User", "Name", "State"], pending.chain(paired));
+            show(&all, json, || list.unwrap_or("Nobody is paired, and nobody waits.".into()))?;
         }
         Command::Approve { platform, code, owner } => {
             let (platform, role) = (known(&platform)?, if owner { Role::Owner } else { Role::Member });

@@ -1,7 +1,7 @@
 //! `hermes sessions`: past conversations of every scope. It works whether or not the gateway runs.
 
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{self, Write},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -10,10 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use hermes_adapter::text;
 use jiff::tz::TimeZone;
-use serde::Serialize;
 use serde_json::json;
 
-use super::{export, print, table, warn_user};
+use super::{confirm_deletion, export, print, show, table, warn_user};
 use crate::{
     clock,
     config::Config,
@@ -179,11 +178,6 @@ fn find(db: &Db, name: &str) -> Result<Summary> {
     }
 }
 
-fn show(value: &impl Serialize, as_json: bool, text: impl FnOnce() -> String) -> Result<()> {
-    print(if as_json { serde_json::to_string_pretty(value)? } else { text() });
-    Ok(())
-}
-
 fn list(sessions: &[Summary], zone: &TimeZone) -> String {
     let row = |session: &Summary| {
         let Summary { id, source, active_at, message_count, .. } = session;
@@ -234,12 +228,8 @@ async fn export(store: &Store, ids: Vec<SessionId>, file: &Path) -> Result<usize
 
 /// Works in short transactions, so that a running gateway is not held up.
 async fn delete(store: &Store, ids: Vec<SessionId>, what: &str, is_confirmed: bool) -> Result<()> {
-    if !is_confirmed {
-        ensure!(io::stdin().is_terminal(), "this would delete {what} for good; add -y to do it");
-        if inquire::Confirm::new(&format!("Delete {what} for good?")).with_default(false).prompt().ok() != Some(true) {
-            print("Nothing was deleted.");
-            return Ok(());
-        }
+    if !confirm_deletion(what, is_confirmed)? {
+        return Ok(());
     }
     for batch in ids.chunks(DELETED_AT_ONCE).map(<[_]>::to_vec) {
         store.write(move |db| batch.iter().try_for_each(|id| db.delete_session(id))).await?;

@@ -1,15 +1,16 @@
 //! `hermes skills`: see, install and edit skills, and weigh the evidence on them. It works beside a running gateway.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use hermes_adapter::text;
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
-use super::{print, table, warn_user};
+use super::{chat, editor, print, table, warn_user};
 use crate::{
-    config::{Config, read_text},
+    config::Config,
     identity::TERMINAL,
     skills::{self, Editor, Evidence, Library, MAIN, Shelf, Skill, Source},
     store::{Db, Store, Tally, Version},
@@ -19,6 +20,9 @@ use crate::{
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
 }
 
 #[derive(Subcommand)]
@@ -28,6 +32,8 @@ enum Command {
     /// Show a skill, or one of its files
     #[command(alias = "show")]
     Inspect { name: String, file: Option<String> },
+    /// Have the agent follow a skill, once
+    Run { name: String, text: Vec<String> },
     /// Install skills from a folder, an archive or a git URL
     #[command(alias = "import")]
     Install(Install),
@@ -87,22 +93,33 @@ struct Desk {
     config: Config,
     store: Store,
     library: Arc<Library>,
+    as_json: bool,
 }
 
-pub async fn run(arguments: Arguments) -> Result<()> {
+pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let config = Config::load()?;
-    let desk = Desk { store: Store::open(&config.home, None)?, library: Arc::new(Library::new(&config)?), config };
+    let desk = Desk {
+        store: Store::open(&config.home, None)?,
+        library: Arc::new(Library::new(&config)?),
+        as_json: arguments.json,
+        config,
+    };
     let catalogue = desk.library.catalogue();
     let all = || catalogue.owners.values().map(Arc::as_ref);
     let report = match arguments.command.unwrap_or(Command::List) {
         Command::List => desk.list(all()).unwrap_or("There are no skills. Add one with: hermes skills install".into()),
         Command::Pending => match desk.list(all().filter(|skill| skill.shelf == Shelf::Pending)) {
+            Some(drafts) if desk.as_json => drafts,
             Some(drafts) => format!("{drafts}\n\nDecide with: hermes skills inspect|keep|share|discard <name>"),
             None => "No draft is waiting.".into(),
         },
         Command::Inspect { name, file: Some(file) } => catalogue.get(&name)?.read(&file)?,
         Command::Inspect { name, file: None } => inspect(&*catalogue.get(&name)?)?,
-        Command::Install(options) => return desk.install(options).await,
+        Command::Install(options) => return desk.install(options).await.map(|()| ExitCode::SUCCESS),
+        Command::Run { name, text } => {
+            let call = format!("/{} {}", skills::key(catalogue.get(&name)?.name()), text.join(" "));
+            return chat::run(chat::Arguments::once(call, chat::Options::default())).await;
+        }
         Command::Edit { name } => desk.edit(&*catalogue.get(&name)?).await?,
         Command::Export { names, output } => {
             let skills: Vec<_> = names.iter().map(|name| catalogue.get(name)).collect::<Result<_>>()?;
@@ -139,19 +156,34 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     };
     // Skills come from strangers and from the model, and must not steer the terminal.
     print(report.trim_end().replace(|c: char| c.is_control() && !['\n', '\t'].contains(&c), ""));
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }
 
 impl Desk {
     fn list<'a>(&self, skills: impl Iterator<Item = &'a Skill>) -> Option<String> {
         let mut skills: Vec<_> = skills.collect();
         skills.sort_by_key(|skill| skill.shown_category());
-        let row = |skill: &Skill| {
+        let state = |skill: &Skill| {
             let is_on = skill.manifest.runs_here() && !self.library.is_disabled(skill, TERMINAL);
-            let about = text::clip(&skill.manifest.description, 60);
-            [skill.name(), skill.shown_category(), if is_on { skill.state() } else { "off" }, &about].map(str::to_owned)
+            if is_on { skill.state() } else { "off" }
         };
-        table(["Name", "Category", "State", "Description"], skills.into_iter().map(row))
+        let entry = |skill: &&Skill| {
+            json!({
+                "name": skill.name(), "category": skill.category, "state": state(skill),
+                "description": skill.manifest.description, "folder": skill.folder.to_string_lossy(),
+            })
+        };
+        let row = |skill: &&Skill| {
+            let about = text::clip(&skill.manifest.description, 60);
+            [skill.name(), skill.shown_category(), state(skill), &about].map(str::to_owned)
+        };
+        self.json(skills.iter().map(entry))
+            .or_else(|| table(["Name", "Category", "State", "Description"], skills.iter().map(row)))
+    }
+
+    /// The entries as a list, if JSON is asked for.
+    fn json(&self, entries: impl Iterator<Item = Value>) -> Option<String> {
+        self.as_json.then(|| format!("{:#}", entries.collect::<Value>()))
     }
 
     /// A skill that cannot be installed keeps no other out, but fails the command.
@@ -191,28 +223,18 @@ impl Desk {
         Ok(())
     }
 
-    /// The editor gets a copy, so that a slip never breaks the skill.
     async fn edit(&self, skill: &Skill) -> Result<String> {
         let (name, before) = (skill.name().to_owned(), skill.read(MAIN)?);
-        let mut copy = tempfile::Builder::new().prefix(&format!("{name}-")).suffix(".md").tempfile()?;
-        std::fs::write(copy.path(), &before)?;
-        let program = self.config.vars.get("VISUAL").or(self.config.vars.get("EDITOR")).unwrap_or("vi");
-        let mut shell = tokio::process::Command::new("sh");
-        let status = shell.args(["-c", &format!("{program} \"$1\""), "sh"]).arg(copy.path()).status().await?;
-        ensure!(status.success(), "`{program}` failed, so nothing was changed; set EDITOR to your editor");
-        let after = read_text(copy.path())?.unwrap_or_default();
-        if after == before {
-            return Ok("Nothing was changed.".into());
-        }
-        let rewrite = move |editor: &Editor<'_>| {
-            ensure!(editor.open(&name)?.read(MAIN)? == before, "the skill was changed while you edited it");
-            editor.rewrite(&name, &after)
+        let (file_name, shown) = (format!("{name}.md"), before.clone());
+        let save = async |after: String| {
+            let rewrite = move |editor: &Editor<'_>| {
+                ensure!(editor.open(&name)?.read(MAIN)? == before, "the skill was changed while you edited it");
+                editor.rewrite(&name, &after)
+            };
+            self.change("edited by an owner", rewrite).await
         };
-        let saved = self.change("edited by an owner", rewrite).await;
-        copy.disable_cleanup(saved.is_err());
-        let number =
-            saved.with_context(|| format!("nothing was changed, and your text is in {}", copy.path().display()))?;
-        Ok(format!("Saved as version {number}."))
+        let saved = editor::edit(&file_name, &shown, &self.config.vars, save).await?;
+        Ok(saved.map_or("Nothing was changed.".into(), |number| format!("Saved as version {number}.")))
     }
 
     async fn history(&self, name: String) -> Result<String> {
@@ -222,7 +244,17 @@ impl Desk {
             [number, made, well, errors, failed, rejected, version.session.unwrap_or_default(), version.reason]
         };
         let header = ["Version", "Made", "Well", "Errors", "Failed", "Rejected", "Session", "Reason"];
-        Ok(table(header, self.versions(name).await?.1.into_iter().map(row)).unwrap_or_default())
+        let entry = |version: &Version| {
+            json!({
+                "version": version.number, "made_at": version.at, "uses": version.tally,
+                "session": version.session, "reason": version.reason,
+            })
+        };
+        let (_, versions) = self.versions(name).await?;
+        Ok(self
+            .json(versions.iter().map(entry))
+            .or_else(|| table(header, versions.into_iter().map(row)))
+            .unwrap_or_default())
     }
 
     async fn diff(&self, name: String, from: Option<u32>, to: Option<u32>) -> Result<String> {
@@ -251,7 +283,11 @@ impl Desk {
             [name, well, errors, failed, rejected, last_used, evidence.remark.unwrap_or_default()]
         };
         let header = ["Name", "Well", "Errors", "Failed", "Rejected", "Last used", "Remark"];
-        Ok(table(header, weighed.into_iter().map(row)).unwrap_or("There are no skills.".into()))
+        let entry = |(evidence, name): &(Evidence, String)| json!({"name": name, "uses": evidence.total, "last_used_at": evidence.last_used, "remark": evidence.remark});
+        Ok(self
+            .json(weighed.iter().map(entry))
+            .or_else(|| table(header, weighed.into_iter().map(row)))
+            .unwrap_or("There are no skills.".into()))
     }
 
     async fn versions(&self, name: String) -> Result<(String, Vec<Version>)> {

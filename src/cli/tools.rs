@@ -2,8 +2,9 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
+use serde_json::{Value, json};
 
-use super::{print, table};
+use super::{show, table, warn_user};
 use crate::{
     config::{self, Config},
     identity::TERMINAL,
@@ -18,6 +19,9 @@ pub struct Arguments {
     /// A platform, `cli` for the terminal, or `cron` for scheduled jobs
     #[arg(long, global = true, default_value = TERMINAL)]
     platform: String,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
 }
 
 #[derive(Subcommand)]
@@ -64,11 +68,13 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let row = |set: Toolset| {
         [set.name().into(), if enabled.contains(&set) { "on" } else { "off" }.into(), tools::names_in(set).join(", ")]
     };
-    print(
-        table(["Toolset", &format!("On {platform}"), "Tools"], Toolset::all().into_iter().map(row)).unwrap_or_default(),
-    );
+    let entry =
+        |set: Toolset| json!({"name": set.name(), "enabled": enabled.contains(&set), "tools": tools::names_in(set)});
+    show(&Toolset::all().into_iter().map(entry).collect::<Value>(), arguments.json, || {
+        table(["Toolset", &format!("On {platform}"), "Tools"], Toolset::all().into_iter().map(row)).unwrap_or_default()
+    })?;
     if change.is_some() && platform != TERMINAL {
-        print("Restart the gateway for this to take effect.");
+        warn_user("Restart the gateway for this to take effect.");
     }
     Ok(())
 }

@@ -18,10 +18,10 @@ struct Entry {
     lines: Range<usize>,
 }
 
-/// `exported`, overridden by what the file sets.
-pub fn load(path: &Path, exported: Vars) -> Result<Vars> {
+/// `exported`, overridden by what the text of the file sets.
+pub fn load(text: &str, path: &Path, exported: Vars) -> Result<Vars> {
     let mut vars = exported.clone();
-    for Entry { name, value, is_literal, .. } in parse(&read_text(path)?.unwrap_or_default(), path)? {
+    for Entry { name, value, is_literal, .. } in parse(text, path)? {
         let value = if is_literal { value } else { expand(&value, &vars) };
         match (exported.get(&name), value.trim()) {
             (Some(_), "") => warn!("{name} is empty in {}, so the exported value is used", path.display()),
@@ -41,8 +41,12 @@ pub fn written(path: &Path) -> Result<Vars> {
 
 /// Sets these variables and keeps every other line. A file that does not parse is left as it is.
 pub fn update(path: &Path, changes: &[(&str, &str)]) -> Result<()> {
-    let text = read_text(path)?.unwrap_or_default();
-    let entries = parse(&text, path)?;
+    replace_file(path, with_changes(&read_text(path)?.unwrap_or_default(), path, changes)?)
+}
+
+/// What [`update`] would make of the text of the file.
+pub fn with_changes(text: &str, path: &Path, changes: &[(&str, &str)]) -> Result<String> {
+    let entries = parse(text, path)?;
     let mut lines: Vec<Option<String>> = text.lines().map(|line| Some(line.to_owned())).collect();
     for (name, value) in changes {
         let old: Vec<_> =
@@ -54,7 +58,15 @@ pub fn update(path: &Path, changes: &[(&str, &str)]) -> Result<()> {
             None => lines.push(line),
         }
     }
-    replace_file(path, lines.into_iter().flatten().map(|line| line + "\n").collect::<String>())
+    Ok(lines.into_iter().flatten().map(|line| line + "\n").collect())
+}
+
+/// The text of the file without the lines that set this variable.
+pub fn without(text: &str, path: &Path, name: &str) -> Result<String> {
+    let entries = parse(text, path)?;
+    let doomed: Vec<_> = entries.into_iter().filter(|entry| entry.name == name).flat_map(|entry| entry.lines).collect();
+    let lines = text.split_inclusive('\n').enumerate();
+    Ok(lines.filter(|(number, _)| !doomed.contains(number)).map(|(_, line)| line).collect())
 }
 
 /// Replaces each `${NAME}` that is set, and leaves the others as written.
@@ -143,7 +155,7 @@ mod tests {
     fn load_bytes(bytes: &[u8]) -> Result<Vars> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, bytes)?;
-        load(file.path(), Vars::from_iter([("EXPORTED", "outer")]))
+        load(&read_text(file.path())?.unwrap(), file.path(), Vars::from_iter([("EXPORTED", "outer")]))
     }
 
     #[test]
@@ -186,8 +198,11 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "# mine\nA=1\nB=2 # too\nA=3").unwrap();
         update(file.path(), &[("A", "it's \"x\"\nEVIL=1"), ("C", "${B} #")]).unwrap();
-        let vars = load(file.path(), Vars::default()).unwrap();
-        assert_eq!(vars.iter().collect::<Vec<_>>(), [("A", "it's \"x\"\nEVIL=1"), ("B", "2"), ("C", "${B} #")]);
+        let vars = load_bytes(&std::fs::read(&file).unwrap()).unwrap();
+        assert_eq!(
+            vars.iter().collect::<Vec<_>>(),
+            [("A", "it's \"x\"\nEVIL=1"), ("B", "2"), ("C", "${B} #"), ("EXPORTED", "outer")]
+        );
         assert!(std::fs::read_to_string(&file).unwrap().contains("B=2 # too"));
     }
 }

@@ -29,11 +29,15 @@ pub fn edit_list(path: &Path, key: &str, edit: impl FnOnce(Option<Vec<String>>) 
 /// What [`set_keys`] would make of the text of the file at `path`.
 pub fn with_key(text: &str, path: &Path, key: &Key, value: &Value) -> Result<String> {
     let mut root = yaml::tree(text, path)?;
+    if value.is_null() && key.find(&root).is_none() {
+        return Ok(text.into());
+    }
     let mut edit = || -> Result<String> {
         let file: YamlFile = text.parse().ok().context("the file's layout is too unusual")?;
         // `model: name` is short for `model.default`, which must outlast a second key there.
         let model = Key::single("model");
-        if key.parent().as_ref() == Some(&model)
+        if key.names().len() > 1
+            && key.names()[0] == "model"
             && let Some(name) = model.find(&root).filter(|name| name.is_string()).cloned()
         {
             put(&file, &mut root, &model.join("default"), &name)?;

@@ -13,24 +13,12 @@ use anyhow::{Context, Result, ensure};
 const MAX_TEXT_FILE: u64 = 8 << 20;
 
 #[derive(Clone)]
-pub struct Home(PathBuf);
+pub struct Home(pub(super) PathBuf);
 
 /// Held by the system for as long as this lives, so a killed process leaves nothing stale behind.
 pub struct Lock(#[expect(dead_code, reason = "closing the file releases the lock")] File);
 
 impl Home {
-    /// `$HERMES_HOME`, else `~/.hermes`, created for its owner alone if it is missing.
-    pub fn find() -> Result<Self> {
-        let user_home = || std::env::home_dir().context("there is no home folder; set HERMES_HOME");
-        let path = match std::env::var_os("HERMES_HOME").filter(|path| !path.is_empty()).map(PathBuf::from) {
-            Some(path) if path.starts_with("~") => user_home()?.join(path.strip_prefix("~")?),
-            Some(path) => std::path::absolute(path)?,
-            None => user_home()?.join(".hermes"),
-        };
-        create_folder(&path)?;
-        Ok(Self(path))
-    }
-
     #[cfg(test)]
     pub fn at(path: &Path) -> Self {
         Self(path.into())

@@ -29,7 +29,11 @@ impl Key {
     }
 
     pub fn join(&self, name: &str) -> Self {
-        Self([&self.0[..], &[name.into()]].concat())
+        self.with(&Self::single(name))
+    }
+
+    pub fn with(&self, below: &Self) -> Self {
+        Self([&self.0[..], &below.0].concat())
     }
 
     pub fn parent(&self) -> Option<Self> {
@@ -38,6 +42,15 @@ impl Key {
 
     pub fn names(&self) -> &[String] {
         &self.0
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.last().map_or("", String::as_str)
+    }
+
+    /// Its name, if it is that of a variable.
+    pub fn variable(&self) -> Option<&str> {
+        Some(self.name()).filter(|name| self.0.len() == 1 && super::known::is_variable(name))
     }
 
     pub fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 use tracing::warn;
 
-use super::{Config, Key, dotenv, read_text};
+use super::{Config, Home, Key, dotenv, read_text};
 use crate::{
     model::{Hosting, PROVIDERS},
     registry,
@@ -38,21 +38,17 @@ pub struct Unused {
     pub is_safety: bool,
 }
 
+/// The words in a home's settings. A variable of any name can be used by `${NAME}` or `api_key_env`, and a key by the
+/// host that it is named after.
+struct Mentions(BTreeSet<String>);
+
 /// What `.env`, `config.yaml` and a `config.toml` set without effect.
 pub fn unused(config: &Config) -> Result<Vec<Unused>> {
     let (known, home) = (Known::new(), &config.home);
     let variables = dotenv::written(&home.dotenv())?;
-    // A variable of any name can be used by `${NAME}` or `api_key_env`, and a key by the host that it is named after.
-    let mut mentions = read_text(&home.config_file())?.unwrap_or_default();
-    variables.iter().for_each(|(_, value)| mentions.extend(["\n", value]));
-    let words: BTreeSet<_> = mentions.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).collect();
-    let is_mentioned = |name: &str| {
-        let host = name.strip_suffix("_API_KEY").map(|stem| stem.to_lowercase().replace('_', "-"));
-        words.contains(name) || host.is_some_and(|host| words.contains(host.as_str()))
-    };
-
+    let mentions = Mentions::new(home)?;
     let mut settings = Vec::new();
-    for (name, value) in variables.iter().filter(|(name, _)| !is_mentioned(name)) {
+    for (name, value) in variables.iter().filter(|(name, _)| !mentions.has(name)) {
         settings.push((".env", Key::single(name), Value::from(value)));
     }
     settings
@@ -84,6 +80,17 @@ pub fn warn_of_false_safety(config: &Config) -> Result<()> {
         warn!("{setting} has no effect here, so it protects nothing; docs/security.md has what does");
     }
     Ok(())
+}
+
+/// Tells the variables that have an effect in this home from the rest of the environment.
+pub fn wanted_variables(home: &Home) -> Result<impl Fn(&str) -> bool> {
+    let (known, mentions) = (Known::new(), Mentions::new(home)?);
+    // A service has these of its own.
+    let is_given = |name: &str| ["HOME", "PATH", "USER", "PWD", "SHELL", "HERMES_HOME"].contains(&name);
+    Ok(move |name: &str| {
+        let is_own = is_variable(name) || name.ends_with("_proxy");
+        is_own && !is_given(name) && (known.has(&Key::single(name)) || mentions.has(name))
+    })
 }
 
 impl Known {
@@ -141,6 +148,22 @@ impl Known {
         let nearest = near.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name)).min();
         let in_section = || candidates.iter().find(|name| name.ends_with(&format!(".{typed}")) && names.len() == 1);
         nearest.filter(|(distance, _)| *distance <= slips).map(|(_, name)| name).or_else(in_section).cloned()
+    }
+}
+
+impl Mentions {
+    fn new(home: &Home) -> Result<Self> {
+        let yaml = super::tree(&read_text(&home.config_file())?.unwrap_or_default(), &home.config_file())?;
+        let mut text: String = Key::leaves(&yaml).iter().map(|(_, value)| format!("{value} ")).collect();
+        dotenv::written(&home.dotenv())?.iter().for_each(|(_, value)| text.extend([value, " "]));
+        // The file of MCP servers that some tutorials show.
+        text.extend(read_text(&home.join("mcp.json")).unwrap_or_default());
+        Ok(Self(text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).map(Into::into).collect()))
+    }
+
+    fn has(&self, variable: &str) -> bool {
+        let host = variable.strip_suffix("_API_KEY").map(|stem| stem.to_lowercase().replace('_', "-"));
+        self.0.contains(variable) || host.is_some_and(|host| self.0.contains(&host))
     }
 }
 

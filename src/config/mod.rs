@@ -5,19 +5,23 @@
 mod chats;
 pub mod dotenv;
 mod edit;
+mod hidden;
 mod home;
 mod key;
 pub mod known;
+mod profile;
 mod yaml;
 
 use anyhow::{Context, Result};
 pub use chats::{Chat, Chats};
 pub use edit::{edit_list, set_keys, with_key};
 use hermes_adapter::Vars;
+pub use hidden::{hidden, is_secret};
 pub use home::{Home, Lock, create_folder, keep_newest, read_opened, read_text, replace_file};
 use jiff::tz::TimeZone;
 pub use key::Key;
-pub use yaml::Yaml;
+pub use profile::DEFAULT_PROFILE;
+pub use yaml::{Yaml, tree};
 
 use crate::{cron, language::Language, model::ModelSettings, secrets};
 
@@ -37,13 +41,24 @@ pub struct Config {
     pub rate_limits: bool,
 }
 
+/// What `.env` and `config.yaml` hold.
+#[derive(Clone, PartialEq)]
+pub struct Texts {
+    pub dotenv: String,
+    pub yaml: String,
+}
+
 impl Config {
     pub fn load() -> Result<Self> {
         let home = Home::find()?;
-        let exported =
-            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let given = dotenv::load(&home.dotenv(), exported.collect())?;
-        let yaml = Yaml::load(&home.config_file(), &given)?;
+        let texts = Texts::read(&home)?;
+        Self::from_texts(home, &texts, exported())
+    }
+
+    /// The settings as they would be if the home's files held `texts`.
+    pub fn from_texts(home: Home, texts: &Texts, exported: Vars) -> Result<Self> {
+        let given = dotenv::load(&texts.dotenv, &home.dotenv(), exported)?;
+        let yaml = Yaml::parse(&texts.yaml, &home.config_file(), &given)?;
         let mut vars = yaml.variables();
         given.iter().for_each(|(name, value)| vars.set(name, value));
         vars.iter().filter(|(name, _)| secrets::is_secret_name(name)).for_each(|(_, value)| secrets::register(value));
@@ -65,6 +80,17 @@ impl Config {
             zone,
         })
     }
+}
+
+impl Texts {
+    pub fn read(home: &Home) -> Result<Self> {
+        let (dotenv, yaml) = (read_text(&home.dotenv())?, read_text(&home.config_file())?);
+        Ok(Self { dotenv: dotenv.unwrap_or_default(), yaml: yaml.unwrap_or_default() })
+    }
+}
+
+pub fn exported() -> Vars {
+    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }
 
 pub fn zone(name: &str) -> Result<TimeZone> {

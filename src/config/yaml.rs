@@ -17,7 +17,7 @@ impl Yaml {
         Self::parse(&read_text(path)?.unwrap_or_default(), path, vars)
     }
 
-    fn parse(text: &str, path: &Path, vars: &Vars) -> Result<Self> {
+    pub(super) fn parse(text: &str, path: &Path, vars: &Vars) -> Result<Self> {
         let mut root = tree(text, path)?;
         prepare(&mut root, "", vars);
         Ok(Self(root))

@@ -33,6 +33,7 @@ mod sessions;
 mod sight;
 mod slots;
 mod supervisor;
+mod trial;
 mod turn;
 
 use std::{sync::Arc, time::Duration};
@@ -51,6 +52,7 @@ use slots::Slots;
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
+pub use trial::Trial;
 pub use turn::{Progress, abandon};
 
 use crate::{

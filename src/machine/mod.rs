@@ -25,7 +25,7 @@ use tokio::sync::OnceCell;
 use tracing::{error, warn};
 
 use crate::{
-    config::{Config, Home},
+    config::{Config, DEFAULT_PROFILE, Home},
     identity::Scope,
     secrets,
     tools::Caller,
@@ -97,8 +97,14 @@ impl Machine {
         }
         let is_harmless = |(name, value): &(OsString, OsString)| {
             let value = value.to_string_lossy();
-            !secrets::is_secret_name(&name.to_string_lossy()) && secrets::redact(&value) == value
+            // A program that finds systemd's socket takes itself for the service.
+            name != "NOTIFY_SOCKET"
+                && !secrets::is_secret_name(&name.to_string_lossy())
+                && secrets::redact(&value) == value
         };
+        // A script's `hermes send` must speak as this bot.
+        let profile =
+            (config.home.profile() != DEFAULT_PROFILE).then(|| ("HERMES_HOME".into(), config.home.path().into()));
         let passed: Vec<String> = config.yaml.get("terminal.env_passthrough")?.unwrap_or_default();
         let with_value = |name: String| config.vars.get(&name).map(|value| (name, value.to_owned()));
         Ok(Self {
@@ -106,7 +112,7 @@ impl Machine {
             sandbox: Arc::new(sandbox),
             home: config.home.clone(),
             workdir,
-            env: std::env::vars_os().filter(is_harmless).collect(),
+            env: std::env::vars_os().filter(is_harmless).chain(profile).collect(),
             passed: passed.into_iter().filter_map(with_value).collect(),
             timeout: Duration::from_secs(config.yaml.get::<u32>("terminal.timeout")?.unwrap_or(180).into()),
             folders: OnceCell::new(),

@@ -62,7 +62,8 @@ impl Sandbox {
     /// Nothing can be done in a hidden folder, so the home's `workspace` takes its place.
     pub fn working_folder(&self, wanted: PathBuf) -> Result<PathBuf> {
         let home = self.home.path().canonicalize()?;
-        if !wanted.starts_with(&home) || OPEN.iter().any(|(name, _)| wanted.starts_with(home.join(name))) {
+        let is_hidden = wanted.starts_with(&home) || wanted.starts_with(self.home.root().path().canonicalize()?);
+        if !is_hidden || OPEN.iter().any(|(name, _)| wanted.starts_with(home.join(name))) {
             return Ok(wanted);
         }
         fs::create_dir_all(home.join(WORKSPACE))?;
@@ -102,8 +103,8 @@ impl Sandbox {
         let links = entries(self.home.path()).filter(|entry| entry.path().is_symlink() && !is_open(entry));
         let backups =
             entries(&self.user_home).filter(|entry| entry.file_name().to_string_lossy().starts_with("hermes-backup-"));
-        // The usual home holds the other profiles.
-        let homes = [self.home.path().to_owned(), self.user_home.join(".hermes")];
+        // The default profile's home holds the others.
+        let homes = [self.home.path().to_owned(), self.home.root().path().to_owned(), self.user_home.join(".hermes")];
         let secret = homes.into_iter().chain(links.chain(backups).map(|entry| entry.path()));
         let mut hidden: Vec<_> = secret.filter_map(|path| path.canonicalize().ok()).collect();
         hidden.sort();

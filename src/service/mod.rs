@@ -1,7 +1,11 @@
 //! The gateway as a process among others: how it is found, watched and stopped, and how the system keeps it running.
 
+mod manager;
 mod presence;
 mod report;
+mod unit;
+pub mod watchdog;
 
-pub use presence::Presence;
+pub use manager::{Manager, Service};
+pub use presence::{Presence, RESTART, restart_this_process};
 pub use report::Report;

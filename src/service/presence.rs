@@ -3,17 +3,31 @@
 //! Invariant: the answer comes from the system, as the holder of a lock. A number in a file could outlive its process,
 //! or be a container's, and a signal would then reach a stranger.
 
-use std::{fs::File, io::ErrorKind, path::PathBuf};
+use std::{
+    fs::File,
+    io::ErrorKind,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use nix::{
+    errno::Errno,
     fcntl::{FcntlArg, fcntl},
     libc,
+    sys::signal::{Signal, kill},
     unistd::Pid,
 };
+use tokio::time::sleep;
 
 use super::Report;
 use crate::config::{Home, Lock};
+
+/// It makes the gateway stop cleanly and start again, as the same process.
+pub const RESTART: Signal = Signal::SIGUSR1;
+/// Longer than a clean stop can take.
+const STOP_PATIENCE: Duration = Duration::from_secs(40);
+const KILL_PATIENCE: Duration = Duration::from_secs(5);
 
 /// A record lock, which unlike [`Lock`] names its holder. Its holder loses it by opening the file again and closing it.
 pub struct Presence(#[expect(dead_code, reason = "closing the file releases the lock")] File);
@@ -46,6 +60,36 @@ impl Presence {
         let id = (holder.l_pid > 0).then(|| Pid::from_raw(holder.l_pid));
         Ok((holder.l_type != libc::F_UNLCK as libc::c_short).then_some(Process { id }))
     }
+
+    /// Sends `signal` to the gateway, if there is one.
+    pub fn signal(home: &Home, signal: Signal) -> Result<()> {
+        let Some(process) = Self::find(home)? else { return Ok(()) };
+        let id = process.id.context("the gateway runs in another container or on another machine; do it there")?;
+        match kill(id, signal) {
+            Err(Errno::ESRCH) => Ok(()),
+            sent => sent.with_context(|| format!("cannot signal the gateway, which is process {id}")),
+        }
+    }
+
+    /// Stops the gateway and waits for that. One that overstays is killed, which loses nothing.
+    pub async fn end(home: &Home) -> Result<()> {
+        let Some(process) = Self::find(home)? else { return Ok(()) };
+        for (signal, patience) in [(Signal::SIGTERM, STOP_PATIENCE), (Signal::SIGKILL, KILL_PATIENCE)] {
+            Self::signal(home, signal)?;
+            let began = Instant::now();
+            while began.elapsed() < patience {
+                sleep(Duration::from_millis(20)).await;
+                if Self::find(home)? != Some(process) {
+                    return Ok(());
+                }
+            }
+        }
+        bail!("the gateway does not end, even when it is killed; its disk may be stuck")
+    }
+}
+
+pub fn restart_this_process() -> Result<()> {
+    Ok(kill(Pid::this(), RESTART)?)
 }
 
 fn path(home: &Home) -> PathBuf {

@@ -108,6 +108,9 @@ impl Library {
     /// At most a second old.
     pub fn catalogue(&self) -> Arc<Catalogue> {
         let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        if !cache.has_shipped {
+            super::flat::put_into_folders(&self.root(Shelf::Installed));
+        }
         if cache.holds_until.is_none_or(|end| end <= Instant::now()) {
             self.look(&mut cache);
         }

@@ -6,6 +6,7 @@ mod archive;
 mod called;
 mod editor;
 mod evidence;
+mod flat;
 mod index;
 mod install;
 mod library;

@@ -49,7 +49,7 @@ pub enum UseOutcome {
 }
 
 /// Uses by their outcome.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, serde::Serialize)]
 pub struct Tally {
     pub well: u32,
     pub errors: u32,

@@ -11,6 +11,7 @@ command-status = Show how the bot is doing
 command-usage = Show the tokens used, and their cost
 command-trace = Show what became of your last message
 command-whoami = Show your id and your role
+command-version = Show the version of the program
 command-memory = Show or erase what I remember
 command-skills = List the skills, or decide on what was learnt
 command-reload-mcp = Start the MCP servers anew, with their present settings
@@ -20,6 +21,7 @@ command-sethome = Send scheduled results to this chat
 command-approve = Allow what is waiting for approval
 command-deny = Refuse what is waiting for approval
 command-yolo = Stop asking before risky commands, or start again
+command-restart = Restart the gateway
 command-pair = Let somebody in by their pairing code
 command-queue = Answer this after what is running
 command-steer = Add this to what is running
@@ -50,6 +52,9 @@ whoami =
        *[member] member
       }
     - This chat: `{ $location }`
+restarting = Restarting. Running answers get a moment to finish, and no message is lost.
+restart-refused = I did not restart, because I could not have started again: { $cause }
+restart-not-here = Only the gateway restarts. Send this in a chat that it serves, or run `hermes gateway restart`.
 home-set = This chat is now the home channel: scheduled results will come here.
 home-hint = Scheduled results have nowhere to go yet. Send { $slash }sethome in the chat that should get them.
 home-not-here = The terminal cannot be a home channel. Send /sethome in a chat.

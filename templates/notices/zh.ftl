@@ -11,6 +11,7 @@ command-status = 查看运行状态
 command-usage = 查看 token 用量和费用
 command-trace = 查看上一条消息的处理过程
 command-whoami = 查看你的 ID 和角色
+command-version = 查看程序版本
 command-memory = 查看或删除我记住的内容
 command-skills = 列出技能，或处理学到的技能
 command-reload-mcp = 按当前设置重启 MCP 服务器
@@ -20,6 +21,7 @@ command-sethome = 把定时任务的结果发到这个聊天
 command-approve = 批准等待中的操作
 command-deny = 拒绝等待中的操作
 command-yolo = 开关有风险命令的询问
+command-restart = 重启网关
 command-pair = 用配对码放行某人
 command-queue = 等当前的回答结束后再处理这条
 command-steer = 把这条补充给正在进行的任务
@@ -49,6 +51,9 @@ whoami =
        *[member] 成员
       }
     - 当前聊天：`{ $location }`
+restarting = 正在重启。进行中的回答会有片刻时间完成，消息不会丢失。
+restart-refused = 没有重启，因为重启后将无法启动：{ $cause }
+restart-not-here = 只有网关可以重启。请在它服务的聊天里发送，或运行 `hermes gateway restart`。
 home-set = 已把这个聊天设为主频道，定时任务的结果会发到这里。
 home-hint = 定时任务的结果还没有去处。请在要接收结果的聊天里发送 { $slash }sethome。
 home-not-here = 终端不能作为主频道。请在聊天里发送 /sethome。

@@ -8,6 +8,7 @@ mod jobs;
 mod mcp;
 mod memory;
 mod pair;
+mod program;
 mod skills;
 mod status;
 mod trace;
@@ -54,6 +55,7 @@ const COMMANDS: &[Command] = &[
     Command::new("usage", usage::usage),
     Command::new("trace", trace::trace).with_arguments(),
     Command::new("whoami", whoami),
+    Command::new("version", program::version),
     Command::new("memory", memory::memory).with_arguments(),
     Command::new("skills", skills::skills).also(&["skill"]).with_arguments(),
     Command::new("cron", jobs::cron).with_arguments(),
@@ -65,6 +67,7 @@ const COMMANDS: &[Command] = &[
     Command::new("yolo", approve::yolo).for_owners(),
     Command::new("pair", pair::pair).with_arguments().for_owners(),
     Command::new("reload-mcp", mcp::reload).also(&["reload_mcp"]).for_owners(),
+    Command::new("restart", program::restart).for_owners(),
     Command::new("answer", approve::answer).unlisted(),
     Command::new("claim", pair::claim).unlisted(),
     Command::new("help", help).also(&["commands", "start"]),

@@ -59,7 +59,9 @@ const RULES: &[(Risk, &[(&str, &str)])] = &[
         ("systemctl launchctl", "enable|edit|link|load|bootstrap"),
         ("git", "config --global|--system * *"),
         ("git", "config core.hooks*|core.sshCommand|core.fsmonitor *"),
-        ("hermes", "config|pairing|tools set|edit|approve|revoke|enable|disable"),
+        ("hermes", "config|pairing|tools set|unset|edit|approve|revoke|enable|disable"),
+        ("hermes", "config --reveal"),
+        ("hermes", "gateway|profile install|uninstall|use|create|delete|rm|rename|export|import"),
     ]),
     (ChangesSystem, &[
         ("shutdown reboot halt poweroff init telinit kexec", ""),
@@ -82,6 +84,7 @@ const RULES: &[(Risk, &[(&str, &str)])] = &[
         ("fuser", "-k"),
         ("systemctl launchctl supervisorctl pm2", "stop|*restart|kill|disable|mask|unload|bootout|kickstart|delete"),
         ("service brew hermes", ".. stop|restart"),
+        ("hermes", "gateway --replace"),
         (CONTAINERS, "stop|kill|restart|down|pause"),
         (CONTAINERS, "compose|container stop|kill|restart|down|pause"),
         ("kubectl", "drain|scale"),

@@ -1,0 +1,186 @@
+//! `hermes config set`, `unset`, `edit` and `migrate`. A change is tried out before it is saved.
+
+use std::io::{IsTerminal, stdin};
+
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
+
+use super::{plain, suggestion};
+use crate::{
+    cli::{editor, piped_text, print, warn_user},
+    config::{
+        self, Config, Home, Key, Lock, Texts, dotenv, hidden, is_secret,
+        known::{self, Known},
+        with_key,
+    },
+    gateway::Trial,
+    secrets,
+    store::Store,
+};
+
+/// The two files, which no other `hermes config` changes meanwhile.
+struct Files<'a> {
+    home: &'a Home,
+    before: Texts,
+    store: Store,
+    _turn: Lock,
+}
+
+pub fn set(home: &Home, key: &Key, value: Option<String>, is_forced: bool) -> Result<()> {
+    let (is_known, hint) = (Known::new().has(key), suggestion(key));
+    ensure!(is_forced || hint.is_empty(), "there is no setting `{key}`{hint} To save it all the same, add --force");
+    let typed = match value {
+        Some(value) => value,
+        None if stdin().is_terminal() => inquire::Password::new(&format!("{key}:")).without_confirmation().prompt()?,
+        None => piped_text()?,
+    };
+    let (typed, files) = (typed.trim(), Files::open(home)?);
+    ensure!(!typed.is_empty(), "the value is empty; to remove the setting, use `hermes config unset {key}`");
+
+    let is_hidden = is_secret(key.name(), typed);
+    if is_hidden {
+        secrets::register(typed);
+    }
+    let in_dotenv = |name: &str| dotenv::with_changes(&files.before.dotenv, &home.dotenv(), &[(name, typed)]);
+    let in_yaml = |value: &Value| with_key(&files.before.yaml, &home.config_file(), key, value);
+    let mut readings = Vec::new();
+    match key.variable() {
+        Some(name) => readings.push((typed.into(), Texts { dotenv: in_dotenv(name)?, ..files.before.clone() })),
+        None if is_hidden => {
+            let name = variable_for(key);
+            readings.push((
+                typed.into(),
+                Texts { dotenv: in_dotenv(&name)?, yaml: in_yaml(&format!("${{{name}}}").into())? },
+            ));
+        }
+        None => {
+            for value in meanings(typed) {
+                let yaml = in_yaml(&value)?;
+                readings.push((value, Texts { yaml, ..files.before.clone() }));
+            }
+        }
+    }
+
+    // A fault that does not name this setting is another's, or asks for one that is yet to be set.
+    let is_about_it = |fault: &&String| {
+        let (fault, names) = (fault.to_lowercase(), key.names());
+        let variable = format!("{}_{}", names.iter().rev().nth(1).map_or("", String::as_str), key.name());
+        let section = key.parent().map(|parent| format!("`{}` in config.yaml:", parent.names()[0]));
+        let signs = [key.to_string(), variable, format!("`{typed}`"), format!("`{}`", key.name())];
+        signs.into_iter().chain(section).any(|sign| fault.contains(&sign.to_lowercase()))
+    };
+    let objection = |texts: &Texts| files.try_out(texts).faults().find(is_about_it).cloned();
+    let (value, after) = match readings.iter().find(|(_, texts)| is_forced || objection(texts).is_none()) {
+        Some(reading) => reading,
+        None => bail!("nothing was changed: {}", objection(&readings[0].1).unwrap_or_default()),
+    };
+    let file = if key.variable().is_some() || is_hidden { home.dotenv() } else { home.config_file() };
+    files.save(after, format!("Set {key} to {} in {}", plain(&hidden(key.name(), value)), file.display()))?;
+    if !is_known && !key.variable().is_some_and(known::wanted_variables(home)?) && !value.is_object() {
+        warn_user(format_args!("`{key}` has no effect here."));
+    }
+    Ok(())
+}
+
+pub fn unset(home: &Home, key: &Key) -> Result<()> {
+    let files = Files::open(home)?;
+    let mut after = files.before.clone();
+    for key in [key.clone(), Key::single("gateway").with(key)] {
+        after.yaml = with_key(&after.yaml, &home.config_file(), &key, &Value::Null)?;
+    }
+    // A secret that `set` put into .env goes with its key.
+    let name = key.variable().map_or_else(|| variable_for(key), str::to_owned);
+    if key.variable().is_some() || (files.before.yaml.contains(&name) && !after.yaml.contains(&name)) {
+        after.dotenv = dotenv::without(&after.dotenv, &home.dotenv(), &name)?;
+    }
+    ensure!(after != files.before, "`{key}` is in neither config.yaml nor .env{}", suggestion(key));
+    files.save(&after, format!("Removed {key}"))
+}
+
+pub async fn edit(home: &Home) -> Result<()> {
+    let before = Texts::read(home)?.yaml;
+    let save = async |yaml| {
+        let files = Files::open(home)?;
+        ensure!(files.before.yaml == before, "config.yaml was changed while you edited it");
+        let after = Texts { yaml, ..files.before.clone() };
+        // The fault may lie in .env, which is no reason to lose the edit.
+        let is_new = |wrong: &String| {
+            files.try_out(&Texts { yaml: String::new(), ..after.clone() }).wrong.as_ref() != Some(wrong)
+        };
+        if let Some(wrong) = files.try_out(&after).wrong.filter(is_new) {
+            bail!(wrong);
+        }
+        files.save(&after, format!("Saved {}", home.config_file().display()))
+    };
+    if editor::edit("config.yaml", &before, &config::exported(), save).await?.is_none() {
+        print("Nothing was changed.");
+    }
+    Ok(())
+}
+
+/// The Python release's `config set` puts credentials and allowlists into `config.yaml`. It reads them from `.env` too.
+pub fn migrate(home: &Home) -> Result<()> {
+    let (config, files) = (Config::load()?, Files::open(home)?);
+    let (saved, written) = (dotenv::written(&home.dotenv())?, config.yaml.variables());
+    let (mut after, mut moved) = (files.before.clone(), Vec::new());
+    for (key, _) in Key::leaves(&config::tree(&files.before.yaml, &home.config_file())?)
+        .into_iter()
+        .filter(|(_, value)| !value.to_string().contains("${"))
+    {
+        // One that is overridden stays, since moving it would make it count.
+        let counts = |name: &&str| saved.get(name).is_none() && config.vars.get(name) == written.get(name);
+        if let Some((name, value)) = key.variable().filter(counts).and_then(|name| Some((name, written.get(name)?))) {
+            after.dotenv = dotenv::with_changes(&after.dotenv, &home.dotenv(), &[(name, value)])?;
+            after.yaml = with_key(&after.yaml, &home.config_file(), &key, &Value::Null)?;
+            moved.push(name.to_owned());
+        }
+    }
+    let done =
+        if moved.is_empty() { "Nothing needs moving.".into() } else { format!("Moved to .env: {}", moved.join(", ")) };
+    files.save(&after, done)
+}
+
+impl<'a> Files<'a> {
+    fn open(home: &'a Home) -> Result<Self> {
+        let turn = Lock::take(&home.join("locks/settings"))?;
+        Ok(Self { home, before: Texts::read(home)?, store: Store::open(home, None)?, _turn: turn })
+    }
+
+    /// Its warnings would be repeated for each try.
+    fn try_out(&self, texts: &Texts) -> Trial {
+        let trial = || Trial::of(Config::from_texts(self.home.clone(), texts, config::exported()), &self.store);
+        tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), trial)
+    }
+
+    /// `.env` goes first, so that `config.yaml` never names a variable that is missing.
+    fn save(&self, after: &Texts, done: String) -> Result<()> {
+        let files = [
+            (self.home.dotenv(), &self.before.dotenv, &after.dotenv),
+            (self.home.config_file(), &self.before.yaml, &after.yaml),
+        ];
+        for (path, _, text) in files.iter().filter(|(_, old, new)| old != new) {
+            config::replace_file(path, text)?;
+        }
+        print(done);
+        self.try_out(after).faults().for_each(|fault| warn_user(format_args!("Still to do: {fault}")));
+        Ok(())
+    }
+}
+
+/// Where the secret of a key in `config.yaml` is kept: `HERMES_MODEL_API_KEY` for `model.api_key`.
+fn variable_for(key: &Key) -> String {
+    format!("HERMES_{}", key.names().join("_")).to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
+/// What may be meant, likeliest first. The setting takes the first that it accepts.
+fn meanings(typed: &str) -> Vec<Value> {
+    let read = serde_saphyr::from_str::<Value>(typed).unwrap_or_default();
+    let is_plain = match &read {
+        Value::Array(_) | Value::Object(_) => typed.starts_with(['[', '{']),
+        Value::Bool(_) | Value::Number(_) => read.to_string().eq_ignore_ascii_case(typed),
+        _ => false,
+    };
+    let items = typed.split([',', '，']).map(str::trim).filter(|item| !item.is_empty());
+    let (first, flag) = (is_plain.then(|| read.clone()), read.is_boolean().then_some(read));
+    first.into_iter().chain([typed.into()]).chain(flag).chain([items.collect()]).collect()
+}

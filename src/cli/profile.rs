@@ -1,0 +1,207 @@
+//! `hermes profile`: several bots on one machine, each with a whole home of its own.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
+
+use super::{backup, confirm_deletion, print, show, status::Standing, table, warn_user};
+use crate::{
+    backup::{Archive, Extent, pack},
+    config::{DEFAULT_PROFILE, Home, Lock, create_folder, read_text, replace_file},
+    service::Service,
+};
+
+const SHARED_CREDENTIALS: &str = "Two gateways must not share a bot. Change the new one's credentials before both run";
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the profiles, with their gateways (the default)
+    List,
+    /// Show one profile
+    Show { name: Option<String> },
+    /// Use this profile wherever -p names no other
+    Use { name: String },
+    /// Make a profile
+    Create {
+        name: String,
+        /// Copy the settings, the secrets and SOUL.md of the present one
+        #[arg(long)]
+        clone: bool,
+        /// Copy all of the present one, with its conversations and jobs
+        #[arg(long)]
+        clone_all: bool,
+    },
+    /// Delete a profile for good, with all that it holds
+    #[command(alias = "rm")]
+    Delete {
+        name: String,
+        /// Do not ask
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// Give a profile another name
+    Rename { old: String, new: String },
+    /// Save a profile as a zip file
+    Export {
+        name: String,
+        /// [default: <name>.zip]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Make a profile from an export or a backup
+    Import {
+        file: PathBuf,
+        /// [default: the file's name]
+        #[arg(long)]
+        name: Option<String>,
+    },
+}
+
+/// It needs no present profile, so that `use` can mend a choice of one that is gone.
+pub fn run(Arguments { command, json }: Arguments) -> Result<()> {
+    let root = Home::named_by_environment()?.root();
+    let _turn = Lock::take(&root.join("locks/profiles"))?;
+    match command.unwrap_or(Command::List) {
+        Command::List => list(json)?,
+        Command::Show { name } => {
+            let home = name.map_or_else(Home::find, |name| root.existing_profile(&name))?;
+            let standing = Standing::of(&home)?;
+            let text = || format!("Profile: {}\nHome: {}\n{}", home.profile(), home.path().display(), standing.text());
+            show(&as_json(&home, &standing), json, text)?;
+        }
+        Command::Use { name } => {
+            let home = root.existing_profile(&name)?;
+            home.make_active()?;
+            print(format_args!("Commands now use the profile {}.", home.profile()));
+        }
+        Command::Create { name, clone, clone_all } => {
+            let copy = |folder: &Path| match (clone_all, clone) {
+                (true, _) => copy_all(&Home::find()?, folder),
+                (_, true) => copy_settings(&Home::find()?, folder),
+                _ => Ok(()),
+            };
+            let home = create(&root, &name, copy)?;
+            if clone || clone_all {
+                warn_user(format_args!("{SHARED_CREDENTIALS}."));
+            }
+            print(format_args!("Set it up with: hermes -p {} setup", home.profile()));
+        }
+        Command::Delete { name, yes } => {
+            let (home, _idle) = idle_profile(&root, &name)?;
+            if confirm_deletion(&format!("the profile {} and all in {}", home.profile(), home.path().display()), yes)? {
+                hand_over(&home, &root)?;
+                fs::remove_dir_all(home.path()).with_context(|| format!("cannot delete {}", home.path().display()))?;
+                print(format_args!("Deleted the profile {}.", home.profile()));
+            }
+        }
+        Command::Rename { old, new } => {
+            let ((old, _idle), new) = (idle_profile(&root, &old)?, free_place(&root, &new)?);
+            fs::rename(old.path(), new.path()).with_context(|| format!("cannot move {}", old.path().display()))?;
+            hand_over(&old, &new)?;
+            print(format_args!("Renamed {} to {}.", old.profile(), new.profile()));
+        }
+        Command::Export { name, output } => {
+            let home = root.existing_profile(&name)?;
+            let file = output.unwrap_or_else(|| format!("{}.zip", home.profile()).into());
+            backup::save(home.path(), &std::path::absolute(file)?, Extent::Whole)?;
+        }
+        Command::Import { file, name } => {
+            let (archive, stem) = (Archive::open(&file)?, file.file_stem().unwrap_or_default().to_string_lossy());
+            create(&root, name.as_deref().unwrap_or(&stem), |folder| unpack(&archive, folder))
+                .context("nothing was imported")?;
+            for path in &archive.left_out {
+                warn_user(format_args!("Left out {path:?}, which is a link or belongs outside the home"));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn list(as_json: bool) -> Result<()> {
+    let look = |home: Home| Ok(self::as_json(&home, &Standing::of(&home)?));
+    let profiles: Vec<_> = Home::named_by_environment()?.profiles().into_iter().map(look).collect::<Result<_>>()?;
+    let row = |one: &Value| {
+        let (text, gateway) = (|value: &Value| value.as_str().unwrap_or_default().to_owned(), &one["gateway"]);
+        let name = format!("{}{}", text(&one["name"]), if one["is_current"] == true { " *" } else { "" });
+        let state = if gateway["running"] == true { "running" } else { "not running" };
+        [name, state.into(), text(&gateway["service"]["name"]), text(&one["home"])]
+    };
+    show(&profiles, as_json, || {
+        table(["Profile", "Gateway", "Service", "Home"], profiles.iter().map(row)).unwrap_or_default()
+    })
+}
+
+/// Scripts rely on these names.
+fn as_json(home: &Home, standing: &Standing) -> Value {
+    let is_current = Home::find().is_ok_and(|current| current.path() == home.path());
+    json!({"name": home.profile(), "home": home.path().to_string_lossy(), "is_current": is_current, "gateway": standing.as_json()})
+}
+
+/// The profile appears whole or not at all.
+fn create(root: &Home, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Home> {
+    let (home, scratch) = (free_place(root, name)?, tempfile::tempdir_in(root.join("locks"))?);
+    let folder = scratch.path().join("home");
+    create_folder(&folder)?;
+    fill(&folder)?;
+    home.path().parent().map(create_folder).transpose()?;
+    fs::rename(folder, home.path()).with_context(|| format!("cannot create {}", home.path().display()))?;
+    print(format_args!("Made the profile {} in {}.", home.profile(), home.path().display()));
+    Ok(home)
+}
+
+fn copy_settings(from: &Home, to: &Path) -> Result<()> {
+    for name in ["config.yaml", ".env", "SOUL.md"] {
+        read_text(&from.join(name))?.map(|text| replace_file(&to.join(name), text)).transpose()?;
+    }
+    Ok(())
+}
+
+/// By way of a backup, which is consistent while a gateway runs there.
+fn copy_all(from: &Home, to: &Path) -> Result<()> {
+    let file = to.with_extension("zip");
+    let failures = pack(from.path(), &file, Extent::Whole)?.failures;
+    ensure!(failures.is_empty(), "could not read {}", failures.join("; "));
+    unpack(&Archive::open(&file)?, to)
+}
+
+/// A backup of the default profile holds the others too, and a profile has none of its own.
+fn unpack(archive: &Archive, to: &Path) -> Result<()> {
+    archive.restore(to)?;
+    let _ = (fs::remove_dir_all(to.join("profiles")), fs::remove_file(to.join("active_profile")));
+    Ok(())
+}
+
+fn free_place(root: &Home, name: &str) -> Result<Home> {
+    let home = root.place_of_profile(name)?;
+    ensure!(!home.path().exists(), "there is a profile `{}` already; choose another name", home.profile());
+    Ok(home)
+}
+
+/// No gateway starts there while the lock is held.
+fn idle_profile(root: &Home, name: &str) -> Result<(Home, Lock)> {
+    let home = root.existing_profile(name)?;
+    let name = home.profile();
+    ensure!(name != DEFAULT_PROFILE, "the default profile holds the others, so it stays as it is");
+    ensure!(Service::installed(&home).is_none(), "it has a service; run `hermes -p {name} gateway uninstall` first");
+    let lock = home.lock_gateway()?;
+    let lock = lock.with_context(|| format!("its gateway is running; run `hermes -p {name} gateway stop` first"))?;
+    Ok((home, lock))
+}
+
+fn hand_over(from: &Home, to: &Home) -> Result<()> {
+    if from.active_profile()? == from.profile() { to.make_active() } else { Ok(()) }
+}

@@ -1,0 +1,184 @@
+//! `hermes gateway install`, `uninstall`, `start`, `stop` and `restart`. The last two also take one started by hand.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use hermes_adapter::Vars;
+use jiff::Timestamp;
+use tokio::time::{sleep, timeout};
+
+use super::{NotSetUp, first_run::can_ask, print, status, warn_user};
+use crate::{
+    config::{self, Config, Home, Texts, dotenv, known},
+    gateway::{Health, Trial},
+    service::{Manager, Presence, RESTART, Report, Service},
+    store::Store,
+};
+
+/// Enough for the old gateway to finish its turns, and for the new one to start.
+const START_PATIENCE: Duration = Duration::from_secs(45);
+/// How long the platforms get to connect before their state is shown.
+const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
+const GLANCE: Duration = Duration::from_millis(50);
+
+#[derive(Args)]
+pub struct Install {
+    /// A service of the system, which runs as you. It uses sudo where it must
+    #[arg(long)]
+    system: bool,
+    /// Replace a service file that differs, such as the Python release's
+    #[arg(long)]
+    force: bool,
+    /// Save the settings that are only exported, without asking
+    #[arg(long)]
+    save_env: bool,
+    /// Do not start it now
+    #[arg(long, alias = "no-start-now")]
+    no_start: bool,
+}
+
+pub async fn install(options: Install) -> Result<()> {
+    let config = Config::load()?;
+    let (home, service) = (&config.home, Service::new(&config.home, Manager::here(options.system)?)?);
+    if let Some(other) = Service::installed(home).filter(|other| other.manager != service.manager) {
+        bail!("this home already has the service {}; run `hermes gateway uninstall` first", other.file.display());
+    }
+    save_exported(&config, options.save_env)?;
+    ensure_service_can_start(home)?;
+    let was_active = Service::installed(home).is_some_and(|old| old.state().is_ok_and(|state| state == "active"));
+    service.install(options.force)?;
+    print(format_args!("Installed {}", service.file.display()));
+    if options.no_start {
+        print("Start it with: hermes gateway start");
+    } else if !was_active && home.is_gateway_running()? {
+        print(
+            "A gateway that was started by hand is running. To hand over: hermes gateway stop && hermes gateway start",
+        );
+    } else {
+        // launchd reads a file only when it loads it.
+        if service.manager == Manager::Launchd {
+            service.stop()?;
+            Presence::end(home).await?;
+        }
+        start_afresh(home, &service).await?;
+    }
+    Ok(())
+}
+
+pub fn uninstall(home: &Home) -> Result<()> {
+    let Some(service) = Service::installed(home) else {
+        print("No service is installed.");
+        return Ok(());
+    };
+    service.uninstall()?;
+    print(format_args!(
+        "Removed {}. Settings and conversations stay in {}.",
+        service.file.display(),
+        home.path().display()
+    ));
+    Ok(())
+}
+
+pub async fn start(home: &Home) -> Result<()> {
+    if Presence::find(home)?.is_some() {
+        print("The gateway is already running.");
+        return Ok(());
+    }
+    let service = Service::installed(home)
+        .context("no service is installed; run `hermes gateway install`, or `hermes gateway` in the foreground")?;
+    start_afresh(home, &service).await
+}
+
+pub async fn stop(home: &Home) -> Result<()> {
+    let was_running = home.is_gateway_running()?;
+    // A manager that cannot be reached is no reason to leave the process running.
+    let stopped = Service::installed(home).map_or(Ok(()), |service| service.stop());
+    Presence::end(home).await?;
+    stopped?;
+    ensure!(
+        !was_running || !home.is_gateway_running()?,
+        "another program holds gateway.lock, such as the Python release or `hermes cron run`; stop it yourself"
+    );
+    print(if was_running { "The gateway has stopped." } else { "No gateway was running." });
+    Ok(())
+}
+
+pub async fn restart(home: &Home) -> Result<()> {
+    let active = Service::installed(home).filter(|service| service.state().is_ok_and(|state| state == "active"));
+    match (active, Report::read(home)?) {
+        (Some(service), _) => start_afresh(home, &service).await,
+        (None, None) => start(home).await,
+        (None, Some(before)) => {
+            // It may have credentials that were exported only in its own terminal, so what is missing here is no fault.
+            if let Some(wrong) = Trial::of(Config::load(), &Store::open(home, None)?).wrong {
+                bail!("it would not start again, so it was left running: {wrong}");
+            }
+            Presence::signal(home, RESTART)?;
+            await_start(home, before.started_at).await.context("see `hermes logs`")
+        }
+    }
+}
+
+async fn start_afresh(home: &Home, service: &Service) -> Result<()> {
+    ensure!(
+        service.is_ours(),
+        "{} starts another program; run `hermes gateway install --force`",
+        service.file.display()
+    );
+    ensure_service_can_start(home)?;
+    let before = Report::read(home)?.and_then(|report| report.started_at);
+    let start = async {
+        service.start()?;
+        await_start(home, before).await
+    };
+    start.await.with_context(|| format!("the service did not start; see {}", service.journal()))
+}
+
+/// Waits for a gateway other than the one that started at `before`, and shows how it does.
+async fn await_start(home: &Home, before: Option<Timestamp>) -> Result<()> {
+    let until = async |is_ready: fn(&Report) -> bool| loop {
+        match Report::read(home)? {
+            Some(report) if report.started_at.is_some() && report.started_at != before && is_ready(&report) => {
+                return anyhow::Ok(report);
+            }
+            _ => sleep(GLANCE).await,
+        }
+    };
+    let started = timeout(START_PATIENCE, until(|_| true)).await.ok().context("no gateway has come up")??;
+    let has_settled = |report: &Report| report.platforms.iter().all(|one| one.health != Health::Connecting);
+    let report = timeout(CONNECT_PATIENCE, until(has_settled)).await.unwrap_or(Ok(started))?;
+    print(status::describe(Some(&report)));
+    Ok(())
+}
+
+/// A service has the home's files, and nothing that a shell has exported.
+fn ensure_service_can_start(home: &Home) -> Result<()> {
+    let config = Config::from_texts(home.clone(), &Texts::read(home)?, Vars::default());
+    match Trial::of(config, &Store::open(home, None)?).obstacle() {
+        Some(obstacle) => {
+            let remedy = "It reads only .env and config.yaml, which `hermes setup` fills in";
+            Err(NotSetUp(format!("the service could not start: {obstacle}. {remedy}")).into())
+        }
+        None => Ok(()),
+    }
+}
+
+fn save_exported(config: &Config, is_confirmed: bool) -> Result<()> {
+    let (path, exported) = (config.home.dotenv(), config::exported());
+    let (saved, wanted) = (dotenv::written(&path)?, known::wanted_variables(&config.home)?);
+    let unsaved: Vec<_> = exported.iter().filter(|(name, _)| saved.get(name).is_none() && wanted(name)).collect();
+    if unsaved.is_empty() {
+        return Ok(());
+    }
+    let names = unsaved.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+    let question = format!("Save them in {}?", path.display());
+    warn_user(format_args!("These are only exported, so the service would not have them: {names}"));
+    if is_confirmed || (can_ask() && inquire::Confirm::new(&question).with_default(true).prompt()?) {
+        dotenv::update(&path, &unsaved)?;
+        print(format_args!("Saved them in {}", path.display()));
+    } else if !can_ask() {
+        warn_user("Add --save-env to save them.");
+    }
+    Ok(())
+}

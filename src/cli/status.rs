@@ -1,0 +1,129 @@
+//! `hermes status`, `gateway status` and `version`: how things stand, without touching the network.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use hermes_adapter::text;
+use jiff::SignedDuration;
+use serde_json::{Value, json};
+
+use super::{print, show};
+use crate::{
+    clock,
+    config::{Config, Home},
+    gateway::{Health, Trial},
+    model::Model,
+    registry,
+    service::{Report, Service},
+    store::{Db, Server, Store},
+};
+
+/// What init scripts exit with when their service is not running.
+const NOT_RUNNING: u8 = 3;
+
+/// A home's gateway, and the service that should keep it running.
+pub struct Standing {
+    pub report: Option<Report>,
+    /// With its state.
+    pub service: Option<(Service, String)>,
+}
+
+/// It works with broken settings too, and shows what is wrong with them.
+pub async fn run(as_json: bool) -> Result<()> {
+    let home = Home::find()?;
+    let (standing, store, config) = (Standing::of(&home)?, Store::open(&home, None)?, Config::load());
+    let model = config.as_ref().ok().and_then(|config| Model::choose(&config.model, &config.vars).ok()?);
+    let faults: Vec<_> = Trial::of(config, &store).faults().cloned().collect();
+    let count = |db: &Db| Ok((db.count_letters(&Server::Gateway)?, db.jobs()?));
+    let ((waiting, parked), jobs) = store.read(count).await?;
+    let active = jobs.iter().filter(|job| job.next_run().is_some()).count();
+    let all = json!({
+        "version": env!("CARGO_PKG_VERSION"), "profile": home.profile(), "home": home.path().to_string_lossy(),
+        "model": model.as_ref().map(|model| json!({"name": model.name(), "provider": model.provider()})),
+        "gateway": standing.as_json(), "outbox": {"waiting": waiting, "parked": parked},
+        "jobs": {"active": active, "paused": jobs.len() - active}, "faults": faults,
+    });
+    show(&all, as_json, || {
+        let model = model.map_or("none".into(), |model| format!("{} from {}", model.name(), model.provider()));
+        let mut lines = vec![
+            format!("Home: {} (profile {})", home.path().display(), home.profile()),
+            format!("Model: {model}"),
+            standing.text(),
+            format!("Outbox: {waiting} waiting, {parked} parked"),
+            format!("Jobs: {active} active, {} paused", jobs.len() - active),
+        ];
+        lines.extend(faults.iter().map(|fault| format!("Settings: {fault}")));
+        lines.join("\n")
+    })
+}
+
+pub fn gateway(home: &Home, as_json: bool) -> Result<ExitCode> {
+    let standing = Standing::of(home)?;
+    show(&standing.as_json(), as_json, || standing.text())?;
+    Ok(if standing.report.is_some() { ExitCode::SUCCESS } else { NOT_RUNNING.into() })
+}
+
+pub fn version(as_json: bool) {
+    let (version, system) = (env!("CARGO_PKG_VERSION"), format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH));
+    let platforms: Vec<_> = registry::PLATFORMS.iter().map(|platform| platform.name).collect();
+    match as_json {
+        true => print(format_args!("{:#}", json!({"version": version, "system": system, "platforms": platforms}))),
+        false => print(format_args!("hermes {version} for {system}, with {}", platforms.join(", "))),
+    }
+}
+
+/// The gateway in a line, and a line for each of its platforms.
+pub fn describe(report: Option<&Report>) -> String {
+    let Some(report) = report else { return "Gateway: not running".into() };
+    let process = report.pid.map_or("in another container".into(), |pid| format!("as process {pid}"));
+    let Some((version, started_at)) = report.version.as_ref().zip(report.started_at) else {
+        return format!("Gateway: starting, {process}");
+    };
+    let age = SignedDuration::from_secs(clock::now().duration_since(started_at).as_secs());
+    let mut lines = vec![format!("Gateway: running {process} for {age:#}, version {version}")];
+    for one in &report.platforms {
+        let state = match &one.health {
+            Health::Connecting => "connecting".into(),
+            Health::Connected => "connected".into(),
+            Health::Down(cause) => format!("not connected, and trying again: {}", text::preview(cause, 300)),
+            Health::Stopped(cause) => format!("stopped: {}", text::preview(cause, 300)),
+        };
+        lines.push(format!("  {}: {state}", one.platform));
+        lines.extend(one.warning.iter().map(|warning| format!("    warning: {}", text::preview(warning, 300))));
+    }
+    lines.join("\n")
+}
+
+impl Standing {
+    pub fn of(home: &Home) -> Result<Self> {
+        let with_state = |service: Service| {
+            let state = service.state().unwrap_or_else(|error| format!("unknown ({error:#})"));
+            (service, state)
+        };
+        Ok(Self { report: Report::read(home)?, service: Service::installed(home).map(with_state) })
+    }
+
+    /// Scripts rely on these names.
+    pub fn as_json(&self) -> Value {
+        let mut all = json!(self.report.as_ref().unwrap_or(&Report::default()));
+        all["running"] = self.report.is_some().into();
+        all["service"] = json!(self.service.as_ref().map(|(service, state)| {
+            json!({"manager": service.manager, "name": service.name, "file": service.file.to_string_lossy(), "state": state})
+        }));
+        all
+    }
+
+    pub fn text(&self) -> String {
+        let service = match &self.service {
+            None => "none".into(),
+            Some((service, state)) if !service.is_ours() => {
+                format!("{}, {state}. It starts another program; see `hermes gateway install --force`", service.name)
+            }
+            Some((service, state)) if self.report.is_none() && state != "inactive" => {
+                format!("{}, {state}; see {}", service.name, service.journal())
+            }
+            Some((service, state)) => format!("{}, {state}", service.name),
+        };
+        format!("{}\nService: {service}", describe(self.report.as_ref()))
+    }
+}

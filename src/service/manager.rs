@@ -1,0 +1,223 @@
+//! A home's service under systemd or launchd. Each profile has its own, by the name that the Python release gives it.
+
+use std::{
+    ffi::OsString,
+    os::unix::fs::MetadataExt,
+    path::PathBuf,
+    process::{Command, Output, Stdio},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use hermes_adapter::text;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use tracing::warn;
+
+use super::unit::Unit;
+use crate::{
+    config::{DEFAULT_PROFILE, Home, Lock, read_text, replace_file},
+    log,
+};
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Manager {
+    SystemdUser,
+    SystemdSystem,
+    Launchd,
+}
+
+pub struct Service {
+    pub manager: Manager,
+    pub name: String,
+    pub file: PathBuf,
+    home: Home,
+}
+
+impl Manager {
+    pub fn here(is_system: bool) -> Result<Self> {
+        Ok(match (cfg!(target_os = "macos") || for_tests("HERMES_TEST_LAUNCHD").is_some(), is_system) {
+            (true, true) => bail!("on macOS the service is the user's own; leave out --system"),
+            (true, false) => Self::Launchd,
+            (false, true) => Self::SystemdSystem,
+            (false, false) => Self::SystemdUser,
+        })
+    }
+}
+
+impl Service {
+    pub fn new(home: &Home, manager: Manager) -> Result<Self> {
+        let (user_home, root) = (std::env::home_dir().context("there is no home folder; set HOME")?, home.root());
+        let mut suffix = String::new();
+        if root.path() != user_home.join(".hermes") {
+            suffix = format!("-{}", hex::encode(&Sha256::digest(home.path().as_os_str().as_encoded_bytes())[..4]));
+        }
+        if home.profile() != DEFAULT_PROFILE {
+            suffix = format!("-{}{suffix}", home.profile());
+        }
+        let (folder, stem, extension) = match manager {
+            Manager::Launchd => (user_home.join("Library/LaunchAgents"), "ai.hermes.gateway", "plist"),
+            Manager::SystemdUser => (user_home.join(".config/systemd/user"), "hermes-gateway", "service"),
+            Manager::SystemdSystem => (
+                for_tests("HERMES_TEST_UNITS").unwrap_or("/etc/systemd/system".into()).into(),
+                "hermes-gateway",
+                "service",
+            ),
+        };
+        let name = format!("{stem}{suffix}");
+        Ok(Self { manager, file: folder.join(format!("{name}.{extension}")), name, home: home.clone() })
+    }
+
+    /// The service that this home has, if it has one.
+    pub fn installed(home: &Home) -> Option<Self> {
+        let mut services =
+            [false, true].into_iter().filter_map(|is_system| Self::new(home, Manager::here(is_system).ok()?).ok());
+        services.find(|service| service.written().is_some_and(|text| service.unit().serves_home(&text)))
+    }
+
+    /// Whether its file starts this program, and not the Python release.
+    pub fn is_ours(&self) -> bool {
+        self.written().is_some_and(|text| Unit::is_ours(&text))
+    }
+
+    /// Writes its file, and has it start with the system. Only with `replaces` is another file overwritten.
+    pub fn install(&self, replaces: bool) -> Result<()> {
+        ensure!(
+            self.home.path().metadata()?.uid().to_string() == id("-u")?,
+            "{} is another user's; run this as that user, without sudo",
+            self.home.path().display()
+        );
+        let (text, file) = (self.unit().text(&id("-un")?)?, self.file.display());
+        ensure!(
+            replaces || self.written().is_none_or(|old| old == text),
+            "{file} exists and differs from what would be written; add --force to replace it"
+        );
+        if self.manager == Manager::Launchd {
+            // launchd makes no folder for a job's output.
+            Lock::open(&log::path(&self.home))?;
+            return replace_file(&self.file, text);
+        }
+        self.systemctl(&["daemon-reload"]).context(match self.manager {
+            Manager::SystemdUser => "systemd serves no user here; try --system, or run `hermes gateway` some other way",
+            _ => "systemd cannot be reached here; run `hermes gateway` some other way",
+        })?;
+        let draft = tempfile::NamedTempFile::new()?;
+        std::fs::write(&draft, text)?;
+        self.run(&["install", "-D", "-m", "644", &draft.path().to_string_lossy(), &file.to_string()])?;
+        self.systemctl(&["daemon-reload"])?;
+        self.systemctl(&["enable", &self.name])?;
+        if self.manager == Manager::SystemdUser && self.run(&["loginctl", "enable-linger", &id("-un")?]).is_err() {
+            warn!("the service stops when you log out, until you run: sudo loginctl enable-linger {}", id("-un")?);
+        }
+        Ok(())
+    }
+
+    pub fn uninstall(&self) -> Result<()> {
+        self.stop()?;
+        if self.manager == Manager::Launchd {
+            return Ok(std::fs::remove_file(&self.file)?);
+        }
+        self.systemctl(&["disable", &self.name])?;
+        self.run(&["rm", "--", &self.file.to_string_lossy()])?;
+        self.systemctl(&["daemon-reload"])
+    }
+
+    /// Starts it afresh, by its file as that is now. Under systemd this returns when the gateway is ready.
+    pub fn start(&self) -> Result<()> {
+        match self.manager {
+            Manager::Launchd if self.launchd_job()?.is_some() => {
+                self.run(&["launchctl", "kickstart", "-k", &self.launchd_target()?])
+            }
+            Manager::Launchd => self.run(&["launchctl", "bootstrap", &launchd_domain()?, &self.file.to_string_lossy()]),
+            _ => self.systemctl(&["restart", &self.name]),
+        }
+    }
+
+    pub fn stop(&self) -> Result<()> {
+        match self.manager {
+            Manager::Launchd if self.launchd_job()?.is_none() => Ok(()),
+            Manager::Launchd => self.run(&["launchctl", "bootout", &self.launchd_target()?]),
+            _ => self.systemctl(&["stop", &self.name]),
+        }
+    }
+
+    /// In systemd's words: `active`, `inactive`, `activating`, `failed`.
+    pub fn state(&self) -> Result<String> {
+        if self.manager == Manager::Launchd {
+            let is_running = self.launchd_job()?.is_some_and(|job| job.contains("state = running"));
+            return Ok(if is_running { "active" } else { "inactive" }.into());
+        }
+        let answer = output(&["systemctl", self.scope(), "is-active", &self.name])?;
+        let state = text::preview(&String::from_utf8_lossy(&answer.stdout), 40);
+        ensure!(!state.is_empty(), "{}", complaint(&answer));
+        Ok(state)
+    }
+
+    /// Where a failure to start is told.
+    pub fn journal(&self) -> String {
+        match self.manager {
+            Manager::Launchd => self.home.join("logs/launchd.log").display().to_string(),
+            _ => format!("`journalctl {} -u {}`", self.scope(), self.name),
+        }
+    }
+
+    fn unit(&self) -> Unit<'_> {
+        Unit { manager: self.manager, name: &self.name, home: &self.home }
+    }
+
+    fn written(&self) -> Option<String> {
+        read_text(&self.file).ok().flatten()
+    }
+
+    fn scope(&self) -> &'static str {
+        if self.manager == Manager::SystemdUser { "--user" } else { "--system" }
+    }
+
+    fn systemctl(&self, arguments: &[&str]) -> Result<()> {
+        self.run(&[&["systemctl", self.scope()], arguments].concat())
+    }
+
+    /// What launchd says of it, if it is loaded.
+    fn launchd_job(&self) -> Result<Option<String>> {
+        let answer = output(&["launchctl", "print", &self.launchd_target()?])?;
+        Ok(answer.status.success().then(|| String::from_utf8_lossy(&answer.stdout).into_owned()))
+    }
+
+    fn launchd_target(&self) -> Result<String> {
+        Ok(format!("{}/{}", launchd_domain()?, self.name))
+    }
+
+    /// Only these steps run as root, so that no file in the home becomes root's.
+    fn run(&self, line: &[&str]) -> Result<()> {
+        let needs_sudo = self.manager == Manager::SystemdSystem && id("-u")? != "0";
+        let line = [if needs_sudo { &["sudo"][..] } else { &[] }, line].concat();
+        let answer = output(&line)?;
+        ensure!(answer.status.success(), "`{}` failed: {}", line.join(" "), complaint(&answer));
+        Ok(())
+    }
+}
+
+fn launchd_domain() -> Result<String> {
+    Ok(format!("gui/{}", id("-u")?))
+}
+
+fn id(option: &str) -> Result<String> {
+    Ok(String::from_utf8_lossy(&output(&["id", option])?.stdout).trim().to_owned())
+}
+
+fn output(line: &[&str]) -> Result<Output> {
+    Command::new(line[0])
+        .args(&line[1..])
+        .stdin(Stdio::null())
+        .output()
+        .with_context(|| format!("cannot run {}", line[0]))
+}
+
+fn complaint(answer: &Output) -> String {
+    text::preview(&String::from_utf8_lossy(&answer.stderr), 400)
+}
+
+/// Tests turn a debug build away from this machine's own services.
+fn for_tests(variable: &str) -> Option<OsString> {
+    std::env::var_os(variable).filter(|_| cfg!(debug_assertions))
+}

@@ -1,0 +1,25 @@
+//! Tells systemd that the gateway has started, and that it still works. Without systemd this does nothing.
+
+use sd_notify::NotifyState;
+use tracing::warn;
+
+use crate::store::{Db, Store};
+
+/// Each sign of life passes through the runtime and the store's thread, so it stops when either is stuck.
+pub async fn serve(store: Store) {
+    notify(NotifyState::Ready);
+    let Some(limit) = sd_notify::watchdog_enabled() else { return };
+    loop {
+        match store.read(Db::size_in_bytes).await {
+            Ok(_) => notify(NotifyState::Watchdog),
+            Err(error) => warn!("systemd will restart the gateway if this lasts: {error:#}"),
+        }
+        tokio::time::sleep(limit / 4).await;
+    }
+}
+
+fn notify(state: NotifyState<'_>) {
+    if let Err(error) = sd_notify::notify(&[state]) {
+        warn!("cannot reach systemd: {error}");
+    }
+}

@@ -1,0 +1,35 @@
+//! Skills that are saved as `skills/<name>.md`, as some tutorials show them.
+
+use std::{ffi::OsStr, fs, path::Path};
+
+use anyhow::{Result, ensure};
+use tracing::{info, warn};
+
+use super::{MAIN, Manifest};
+use crate::config::read_text;
+
+/// Moves each into a folder of its own, where it can have files and versions like any other.
+pub fn put_into_folders(root: &Path) {
+    let files = fs::read_dir(root).into_iter().flatten().flatten();
+    for path in files.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file())).map(|entry| entry.path()) {
+        let stem = path.file_stem().and_then(OsStr::to_str).unwrap_or_default();
+        // Names in capitals, as of README.md, are no skills'.
+        if path.extension() == Some("md".as_ref())
+            && !stem.starts_with('.')
+            && stem.contains(|c: char| !c.is_uppercase())
+        {
+            match put_into_folder(&path) {
+                Ok(()) => info!("moved the skill {} into a folder of its own", path.display()),
+                Err(error) => warn!("skipped a skill: {}, {error:#}", path.display()),
+            }
+        }
+    }
+}
+
+fn put_into_folder(file: &Path) -> Result<()> {
+    Manifest::parse(&read_text(file)?.unwrap_or_default())?;
+    let folder = file.with_extension("");
+    ensure!(folder.symlink_metadata().is_err(), "a folder has the same name; rename one of them");
+    fs::create_dir(&folder)?;
+    Ok(fs::rename(file, folder.join(MAIN))?)
+}

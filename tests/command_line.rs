@@ -1,0 +1,138 @@
+//! Profiles, and what holds for the command line as a whole.
+
+use crate::world::{World, fakes::feishu::Feishu};
+
+#[tokio::test]
+async fn each_profile_has_its_own_settings_and_memory() {
+    let mut world = World::empty().await;
+    world.write("config.yaml", "agent: {max_turns: 3}\n");
+    world.cli(&["profile", "create", "Work"]).await;
+    world.cli(&["profile", "create", "twin", "--clone"]).await;
+    world.cli(&["-p", "work", "memory", "add", "the walrus"]).await;
+    assert!(world.cli(&["memory", "list", "--profile=work"]).await.contains("walrus"));
+    assert!(!world.cli(&["memory", "list"]).await.contains("walrus"));
+    assert_eq!(world.cli(&["-p", "twin", "config", "get", "agent.max_turns"]).await, "3\n");
+
+    world.cli(&["profile", "use", "work"]).await;
+    world.cli(&["profile", "rename", "work", "office"]).await;
+    assert!(world.cli(&["memory", "list"]).await.contains("walrus"));
+    assert!(!world.cli(&["-p", "default", "memory", "list"]).await.contains("walrus"));
+    assert!(world.run(&["profile", "delete", "office"]).await.stderr.contains("add -y"));
+    world.cli(&["profile", "delete", "office", "-y"]).await;
+    assert_eq!(world.json(&["profile", "show"]).await["name"], "default");
+
+    world.set("HERMES_HOME", world.home().join("profiles/twin/").display());
+    let profiles = world.json(&["profile", "list"]).await;
+    assert!(profiles[1]["name"] == "twin" && profiles[1]["is_current"] == true, "{profiles}");
+}
+
+#[tokio::test]
+async fn a_wrong_profile_is_refused_and_makes_nothing() {
+    let world = World::empty().await;
+    for command in [
+        &["-p", "nobody", "status"][..],
+        &["profile", "create", "../out"],
+        &["profile", "create", "default"],
+        &["profile", "delete", "default", "-y"],
+        &["profile", "delete", "..", "-y"],
+        &["profile", "import", "missing.zip"],
+    ] {
+        assert_eq!(world.run(command).await.code, 1, "{command:?}");
+    }
+    assert!(!world.home().join("profiles").exists());
+    world.write("active_profile", "gone\r\n");
+    assert!(world.run(&["status"]).await.stderr.contains("hermes profile use default"));
+    world.cli(&["profile", "use", "default"]).await;
+    world.cli(&["status"]).await;
+}
+
+#[tokio::test]
+async fn a_profile_is_copied_whole_and_comes_back_from_its_export() {
+    let world = World::empty().await;
+    world.cli(&["chat", "-q", "Q1"]).await;
+    world.cli(&["profile", "create", "copy", "--clone-all"]).await;
+    world.cli(&["profile", "export", "copy"]).await;
+    world.cli(&["profile", "import", "copy.zip", "--name", "back"]).await;
+    assert_eq!(world.json(&["-p", "back", "sessions", "list"]).await.as_array().unwrap().len(), 1);
+    assert!(world.run(&["profile", "import", "copy.zip"]).await.stderr.contains("already"));
+}
+
+#[tokio::test]
+async fn a_profile_is_not_deleted_under_its_gateway_and_its_commands_cannot_read_the_others() {
+    let mut world = World::on(Feishu::default()).await;
+    let root = world.workdir().join("data");
+    world.set("HERMES_HOME", root.display());
+    world.cli(&["config", "set", "XAI_API_KEY", "hush"]).await;
+    world.cli(&["profile", "create", "work"]).await;
+    world.cli(&["profile", "use", "work"]).await;
+    world.start().await;
+    assert!(world.run(&["profile", "delete", "work", "-y"]).await.stderr.contains("gateway stop"));
+    let read = world.call("read_file", serde_json::json!({"path": root.join(".env")})).await;
+    assert!(!read.contains("hush"), "{read}");
+}
+
+#[tokio::test]
+async fn every_listing_can_be_json() {
+    let world = World::empty().await;
+    world.cli(&["memory", "add", "the walrus"]).await;
+    for (command, pointer) in [
+        ("version", "/platforms/0"),
+        ("status", "/model/name"),
+        ("gateway list", "/0/gateway/running"),
+        ("config show", "/0/source"),
+        ("tools list", "/0/enabled"),
+        ("pairing list", "/pending"),
+        ("memory list", "/0/text"),
+        ("memory search walrus", "/0/id"),
+        ("memory status", "/memory"),
+        ("skills list", "/0/state"),
+        ("skills pending", ""),
+        ("skills stats", "/0/uses/well"),
+        ("skills history translate", "/0/version"),
+    ] {
+        let listed = world.json(&command.split(' ').collect::<Vec<_>>()).await;
+        assert!(listed.pointer(pointer).is_some(), "{command}: {listed}");
+    }
+}
+
+#[tokio::test]
+async fn the_spellings_of_the_tutorials_work() {
+    let world = World::empty().await;
+    assert!(world.cli(&["run", "--task", "Q1"]).await.contains("A1"));
+    world.write("skills/greet.md", "---\r\nname: greet\r\ndescription: Say hello\r\n---\r\nMention the walrus.");
+    world.write("skills/README.md", "Mine.");
+    assert!(world.cli(&["skill", "show", "greet"]).await.contains("walrus"));
+    assert!(world.cli(&["skill", "run", "greet", "Q2"]).await.contains("A2"));
+    assert!(world.model.last("Q2").transcript().contains("walrus"));
+    world.cli(&["skill", "delete", "greet"]).await;
+    assert_eq!(world.run(&["skill", "run", "greet"]).await.code, 1);
+    assert!(world.home().join("skills/README.md").exists());
+}
+
+#[tokio::test]
+async fn a_command_that_is_lacking_says_so_and_fails() {
+    let world = World::empty().await;
+    for (command, told) in [
+        ("kanban list", "has no `hermes kanban`"),
+        ("-p default skills search pdf", "skills install"),
+        ("--init", "hermes setup"),
+        ("memory --recent", "hermes memory list"),
+        ("confg", "config"),
+        ("--yolo status", "--yolo"),
+    ] {
+        let output = world.run(&command.split(' ').collect::<Vec<_>>()).await;
+        assert!(output.code == 2 && output.stderr.contains(told), "{command}: {}", output.stderr);
+    }
+}
+
+#[tokio::test]
+async fn a_shell_completes_the_commands() {
+    let world = World::empty().await;
+    let script = world.cli(&["completions", "bash"]).await;
+    std::fs::write(world.workdir().join("script"), script).unwrap();
+    let complete =
+        ". ./script; COMP_WORDS=(hermes gateway inst); COMP_CWORD=2; _hermes hermes inst gateway; echo $COMPREPLY";
+    let output =
+        std::process::Command::new("bash").args(["-c", complete]).current_dir(world.workdir()).output().unwrap();
+    assert_eq!(output.stdout, b"install\n");
+}
