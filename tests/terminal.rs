@@ -108,3 +108,25 @@ async fn a_person_edits_chinese_stops_a_turn_approves_a_command_and_leaves() {
     sees(&mut terminal, &["Duration: ", "Messages: 6", "Tool calls: 1", "hermes --resume "]);
     terminal.expect(Eof).unwrap();
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_terminals_own_commands_reach_no_model() {
+    let world = World::empty().await;
+    let mut terminal = open(&world, &[]);
+    for (line, shown) in [
+        ("/save", "nothing has been said"),
+        ("Q1", "A1"),
+        ("/History", "## hermes"),
+        ("/save", "sessions/saved/"),
+        ("/tools", "read_file"),
+        ("/config", "[redacted]"),
+        ("/image missing.png", "there is no file"),
+        ("/clear", "new conversation"),
+    ] {
+        terminal.send_line(line).unwrap();
+        sees(&mut terminal, &[shown, "›"]);
+    }
+    let saved = std::fs::read_dir(world.home().join("sessions/saved")).unwrap().next().unwrap().unwrap();
+    assert!(std::fs::read_to_string(saved.path()).unwrap().contains("A1"));
+    assert_eq!(world.model.calls("").len(), 1);
+}

@@ -21,6 +21,8 @@ pub fn restart(cx: &Context<'_>) -> Result<Option<String>> {
     if cx.gateway.server != Server::Gateway || cx.gateway.duty != Duty::Everything {
         return Ok(Some(notice!(cx.language, "restart-not-here")));
     }
+    // This is the store's thread, and some parts can be built only within the runtime.
+    let _runtime = cx.gateway.toolbox.servers.runtime.enter();
     if let Some(obstacle) = Trial::of(Config::load(), &cx.gateway.store).obstacle() {
         let cause = match cx.said.chat_kind {
             ChatKind::Direct => literal(obstacle),
