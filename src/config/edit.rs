@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use hermes_adapter::Vars;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use yaml_edit::{YamlFile, path::YamlPath};
 
 use super::{Key, Yaml, read_text, replace_file, yaml};
@@ -32,16 +32,14 @@ pub fn with_key(text: &str, path: &Path, key: &Key, value: &Value) -> Result<Str
     if value.is_null() && key.find(&root).is_none() {
         return Ok(text.into());
     }
+    // `model: name` is short for `model.default`, which must outlast a second key there.
+    let mut text = text.to_owned();
+    if key.names().len() > 1 && key.names()[0] == "model" && root["model"].is_string() {
+        text = format!("\n{text}").replacen("\nmodel:", "\nmodel:\n  default:", 1).split_off(1);
+        root["model"] = json!({"default": root["model"]});
+    }
     let mut edit = || -> Result<String> {
         let file: YamlFile = text.parse().ok().context("the file's layout is too unusual")?;
-        // `model: name` is short for `model.default`, which must outlast a second key there.
-        let model = Key::single("model");
-        if key.names().len() > 1
-            && key.names()[0] == "model"
-            && let Some(name) = model.find(&root).filter(|name| name.is_string()).cloned()
-        {
-            put(&file, &mut root, &model.join("default"), &name)?;
-        }
         if value.is_null() || value.is_object() {
             remove(&file, &mut root, key)?;
         }
