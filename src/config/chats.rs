@@ -23,6 +23,9 @@ pub struct Chat {
     pub provider: Option<String>,
     /// The most that anybody has there.
     pub toolsets: Option<Vec<String>>,
+    /// The fallbacks and the side models of its own model.
+    #[serde(flatten)]
+    pub rest: Yaml,
 }
 
 impl Chats {

@@ -69,7 +69,7 @@ impl Config {
         };
         let language = vars.get("HERMES_LANGUAGE").map(str::to_owned).or(yaml.text("display.language")?);
         Ok(Self {
-            model: model_settings(&yaml, &vars)?,
+            model: ModelSettings::new(&yaml, &vars)?,
             chats: Chats::new(&yaml)?,
             jobs: cron::Settings::new(&home, &yaml)?,
             language: language.and_then(|name| Language::named(&name)),
@@ -97,20 +97,4 @@ pub fn zone(name: &str) -> Result<TimeZone> {
     TimeZone::get(name.trim())
         .ok()
         .with_context(|| format!("`{name}` is not a time zone; use a name such as Asia/Shanghai"))
-}
-
-fn model_settings(yaml: &Yaml, vars: &Vars) -> Result<ModelSettings> {
-    let first = |keys: &[&str]| keys.iter().find_map(|key| yaml.text(key).transpose()).transpose();
-    let key_variable = yaml.text("model.api_key_env")?;
-    Ok(ModelSettings {
-        provider: first(&["model.provider", "provider"])?,
-        name: first(&["model.default", "model.model", "model.name", "model.model_name"])?
-            .or(vars.get("model").map(Into::into)),
-        base_url: first(&["model.base_url", "model.api_base", "base_url"])?,
-        api_key: yaml.text("model.api_key")?.or_else(|| Some(vars.get(&key_variable?)?.to_owned())),
-        api_mode: yaml.text("model.api_mode")?,
-        max_tokens: yaml.get("model.max_tokens")?,
-        context_length: yaml.get("model.context_length")?,
-        max_retries: yaml.get("agent.api_max_retries")?,
-    })
 }

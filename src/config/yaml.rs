@@ -10,6 +10,8 @@ use serde_json::Value;
 use super::{dotenv, read_text};
 use crate::{registry, secrets};
 
+/// The whole file, or one section of it.
+#[derive(Default, serde::Deserialize)]
 pub struct Yaml(Value);
 
 impl Yaml {

@@ -45,7 +45,7 @@ pub async fn answer(agent: &Agent<'_>, history: Vec<Message>, turn: &Arc<Turn>) 
 }
 
 async fn describe(turn: &Turn, picture: PathBuf) -> Option<(PathBuf, String)> {
-    let eyes = turn.gateway.models.set_for(Chore::Vision, turn.caller.origin.as_ref())?;
+    let eyes = turn.gateway.models.set_for(Chore::Vision, turn.caller.origin.as_ref(), &turn.session)?;
     let description = media::look(&turn.meter(&eyes, Purpose::Vision), &picture, DESCRIBE).await;
     let description = description.inspect_err(|error| warn!("the vision model failed: {error:#}")).ok()?;
     let name = picture.file_name()?.display();

@@ -6,74 +6,98 @@ use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::Vars;
 use url::{Host, Url};
 
-use super::providers::{CUSTOM, Hosting, OPENAI, OPENROUTER, PROVIDERS, Provider};
+use super::{
+    Facts, ModelSettings,
+    providers::{CUSTOM, Hosting, OPENAI, OPENROUTER, PROVIDERS, Provider},
+    settings::canonical,
+    wire::Wire,
+};
+use crate::secrets;
 
-const ADDRESS_SETTING: &str = "model.base_url";
-const KEY_SETTING: &str = "model.api_key";
-
-/// What flags and `config.yaml` say. It beats the variables.
-#[derive(Clone, Default)]
-pub struct ModelSettings {
-    pub provider: Option<String>,
-    pub name: Option<String>,
-    pub base_url: Option<String>,
-    pub api_key: Option<String>,
-    pub api_mode: Option<String>,
-    pub max_tokens: Option<u32>,
-    pub context_length: Option<u64>,
-    pub max_retries: Option<u32>,
-}
-
-impl ModelSettings {
-    /// These, with another provider or model if one is given.
-    pub fn with(&self, provider: Option<String>, name: Option<String>) -> Self {
-        // The configured address, key and name belong to the configured provider.
-        let base = if provider.is_some() && provider != self.provider { Self::default() } else { self.clone() };
-        Self { provider: provider.or(base.provider), name: name.or(base.name), ..base }
-    }
-}
+const MODEL_VARIABLE: &str = "HERMES_MODEL";
+/// People paste the whole address of a call.
+const CALL_PATHS: [&str; 3] = ["/chat/completions", "/messages", "/responses"];
+/// How the addresses end at which other providers imitate Anthropic.
+const MESSAGES_PATHS: [&str; 3] = ["/anthropic", "/anthropic/v1", "/coding"];
 
 pub enum Choice {
     Echo,
     Server(Box<Endpoint>),
 }
 
-/// One model on one server. It has no `Debug`, because it holds the key.
+/// One model on one server. It has no `Debug`, because it holds the keys.
 pub struct Endpoint {
     pub provider: &'static Provider,
+    /// The provider's id, or the name that the config gives it.
+    pub provider_name: String,
     pub model: String,
     pub address: Url,
-    pub key: Option<String>,
+    pub wire: Wire,
+    pub keys: Vec<String>,
+    /// What the config says of the model.
+    pub stated: Facts,
+    pub settings: ModelSettings,
     /// The settings that an error tells the user to check.
     pub address_source: String,
     pub key_source: String,
 }
 
-/// Gives `None` if no provider, address or key is set.
-pub fn choose(settings: &ModelSettings, vars: &Vars) -> Result<Option<Choice>> {
-    let model = given(&settings.name).or(vars.get("HERMES_MODEL"));
-    let Some(named) = provider(settings, model, vars)? else {
-        ensure!(given(&settings.api_key).is_none(), "{KEY_SETTING} needs model.provider or {ADDRESS_SETTING} too");
+/// Gives the name under which the provider was chosen too, and `None` if no provider, address or key is set.
+pub fn choose(settings: &ModelSettings, vars: &Vars) -> Result<Option<(String, Choice)>> {
+    let Some(name) = provider(settings, vars) else {
+        ensure!(settings.api_key.is_none(), "model.api_key needs model.provider or model.base_url too");
         return Ok(None);
     };
+    let merged = settings.merged(name);
+    let is_named = merged.is_some();
+    let settings = merged.unwrap_or_else(|| ModelSettings { provider: Some(name.into()), ..settings.clone() }).alone();
+    let named = settings.provider.as_deref().and_then(Provider::named).with_context(|| {
+        let ids: Vec<_> = PROVIDERS.iter().map(|provider| provider.id).chain(settings.names.providers()).collect();
+        format!("there is no provider `{name}`; choose one of {}", ids.join(", "))
+    })?;
+    let name = if is_named { canonical(name) } else { named.id.to_owned() };
     if named.hosting == Hosting::BuiltIn {
-        return Ok(Some(Choice::Echo));
+        return Ok(Some((name, Choice::Echo)));
     }
-    if let Some(mode) = given(&settings.api_mode).filter(|mode| !mode.eq_ignore_ascii_case("chat_completions")) {
-        bail!("model.api_mode is `{mode}`, but only chat_completions is supported; remove it from config.yaml");
-    }
+    let is_own = name != named.id;
+    ensure!(!is_own || settings.base_url.is_some(), "{} is not set in config.yaml", settings.setting("base_url"));
+    // People set OpenAI's variables for any server that imitates it.
+    let is_imitation = named.id == OPENAI.id && vars.get(&OPENAI.address_variable()).is_some();
+    let named = if is_imitation && settings.base_url.is_none() { &CUSTOM } else { named };
 
-    let (address, address_source) = address(named, settings, vars)?;
-    let (key, key_source) = key(named, &address, settings, vars)?;
+    let (mut address, address_source) = address(named, &settings, vars)?;
+    let (keys, key_source) = keys(named, &address, &settings, vars)?;
     let provider = if named.hosting == Hosting::Custom { owner(&address).unwrap_or(named) } else { named };
-    ensure!(key.is_some() || provider.hosting != Hosting::Cloud, "{key_source} is not set; add it to .env");
+    ensure!(!keys.is_empty() || provider.hosting != Hosting::Cloud, "{key_source} is not set; add it to .env");
     ensure!(
-        key.unwrap_or_default().chars().all(|c| c.is_ascii_graphic()),
+        keys.iter().flat_map(|key| key.chars()).all(|c| c.is_ascii_graphic()),
         "{key_source} holds a space or a character that no key has; paste the key again"
     );
-    let model = model.or(provider.default_model).context("no model is named; set HERMES_MODEL in .env")?.to_owned();
-    let key = key.map(str::to_owned);
-    Ok(Some(Choice::Server(Box::new(Endpoint { provider, model, address, key, address_source, key_source }))))
+    if let Some((start, plan)) = provider.plan.filter(|_| provider.address == Some(address.as_str()))
+        && keys.iter().all(|key| key.starts_with(start))
+    {
+        address = plan.parse()?;
+    }
+    let wire = match &settings.api_mode {
+        Some(mode) => Wire::named(mode).with_context(|| format!("{} is `{mode}`", settings.setting("api_mode")))?,
+        None if MESSAGES_PATHS.iter().any(|end| address.path().ends_with(end)) => Wire::Messages,
+        None => provider.wire,
+    };
+    let model = settings.name.as_deref().or(vars.get(MODEL_VARIABLE).filter(|_| !settings.is_detour));
+    let model = model.or(provider.default_model).context("no model is named; set HERMES_MODEL in .env, or give one")?;
+    let endpoint = Endpoint {
+        provider,
+        provider_name: if is_own { name.clone() } else { provider.id.to_owned() },
+        stated: settings.facts(&name, model),
+        model: model.to_owned(),
+        address,
+        wire,
+        keys,
+        settings,
+        address_source,
+        key_source,
+    };
+    Ok(Some((name, Choice::Server(endpoint.into()))))
 }
 
 impl Endpoint {
@@ -86,6 +110,20 @@ impl Endpoint {
     pub fn is_on_this_machine(&self) -> bool {
         is_on_this_machine(&self.address)
     }
+
+    /// What the config says, and else the table. Its prices are those of the maker's main service, and a program on
+    /// the user's machine sets its own context.
+    pub fn facts(&self) -> Facts {
+        let listed = Facts::listed(&self.model).filter(|_| self.provider.hosting != Hosting::Local);
+        let Some((maker, mut listed)) = listed else { return self.stated.clone() };
+        let usual = self.provider.address.and_then(|usual| Url::parse(usual).ok());
+        let is_usual = usual.is_some_and(|usual| usual.origin() == self.address.origin());
+        let is_other_service = self.address.path().contains("/coding") || (!is_usual && owner(&self.address).is_some());
+        if maker != self.provider.id || is_other_service {
+            (listed.price, listed.long_price) = (None, None);
+        }
+        self.stated.clone().or(listed)
+    }
 }
 
 pub fn is_on_this_machine(address: &Url) -> bool {
@@ -97,37 +135,30 @@ pub fn is_on_this_machine(address: &Url) -> bool {
     }
 }
 
-fn provider(settings: &ModelSettings, model: Option<&str>, vars: &Vars) -> Result<Option<&'static Provider>> {
+fn provider<'a>(settings: &'a ModelSettings, vars: &'a Vars) -> Option<&'a str> {
     let decided = |name: &&str| !name.eq_ignore_ascii_case("auto");
-    let has_address = given(&settings.base_url).is_some();
-    let has_openai_address = vars.get(&OPENAI.address_variable()).is_some();
-    let name = given(&settings.provider).filter(decided);
-    let name = name.or(has_address.then_some(CUSTOM.id)).or(vars.get("HERMES_PROVIDER").filter(decided));
+    let name = settings.provider.as_deref().filter(decided);
+    let name = name.or(settings.base_url.as_ref().map(|_| CUSTOM.id)).or(vars.get("HERMES_PROVIDER").filter(decided));
 
+    let has_openai_address = vars.get(&OPENAI.address_variable()).is_some();
     let has_key = |provider: &&Provider| {
         provider.hosting == Hosting::Cloud && provider.key_variables.iter().any(|name| vars.get(name).is_some())
     };
-    let provider = match (name, model) {
-        (Some(name), _) => Some(Provider::named(name).with_context(|| {
-            let ids: Vec<_> = PROVIDERS.iter().map(|provider| provider.id).collect();
-            format!("there is no provider `{name}`; choose one of {}", ids.join(", "))
-        })?),
-        (None, Some(_)) if has_openai_address => Some(&CUSTOM),
-        // Only OpenRouter's names start with the model's maker.
-        (None, Some(model)) if model.contains('/') && has_key(&&OPENROUTER) => Some(&OPENROUTER),
-        (None, _) => PROVIDERS.iter().find(has_key).or(has_openai_address.then_some(&CUSTOM)),
-    };
-    // People set OpenAI's variables for any server that imitates it.
-    Ok(provider.map(|it| if it.id == OPENAI.id && has_openai_address && !has_address { &CUSTOM } else { it }))
+    name.or(match settings.name.as_deref().or(vars.get(MODEL_VARIABLE)) {
+        Some(_) if has_openai_address => Some(CUSTOM.id),
+        // Only resellers' names start with the model's maker.
+        Some(model) if model.contains('/') && has_key(&&OPENROUTER) => Some(OPENROUTER.id),
+        _ => PROVIDERS.iter().find(has_key).map(|provider| provider.id).or(has_openai_address.then_some(CUSTOM.id)),
+    })
 }
 
 fn address(provider: &Provider, settings: &ModelSettings, vars: &Vars) -> Result<(Url, String)> {
     let variable = provider.address_variable();
-    let (typed, source) = match given(&settings.base_url) {
-        Some(typed) => (Some(typed), ADDRESS_SETTING.to_owned()),
+    let (typed, source) = match settings.base_url.as_deref() {
+        Some(typed) => (Some(typed), settings.setting("base_url")),
         None => (vars.get(&variable), variable),
     };
-    let typed = typed.map(|typed| typed.trim_end_matches('/').trim_end_matches("/chat/completions"));
+    let typed = typed.map(|typed| CALL_PATHS.iter().fold(typed.trim_end_matches('/'), |it, path| it.trim_end_matches(path)));
     let typed = typed.filter(|typed| Some(*typed) != provider.native_address).or(provider.address);
     let typed = typed.with_context(|| format!("the server has no address; set {source} in .env"))?;
     // The value may hold a password, so the error leaves it out.
@@ -140,30 +171,31 @@ fn address(provider: &Provider, settings: &ModelSettings, vars: &Vars) -> Result
     Ok((address, source))
 }
 
-/// The key, and where it was found or should be put.
-fn key<'a>(
-    provider: &Provider,
-    address: &Url,
-    settings: &'a ModelSettings,
-    vars: &'a Vars,
-) -> Result<(Option<&'a str>, String)> {
-    if let Some(key) = given(&settings.api_key) {
-        return Ok((Some(key), KEY_SETTING.to_owned()));
+/// The keys, and where they were found or should be put.
+fn keys(provider: &Provider, address: &Url, settings: &ModelSettings, vars: &Vars) -> Result<(Vec<String>, String)> {
+    let pool = |list: &str| {
+        let keys = list.split([',', '，']).map(str::trim).filter(|key| !key.is_empty());
+        keys.inspect(|key| secrets::register(key)).map(str::to_owned).collect()
+    };
+    if let Some(list) = &settings.api_key {
+        return Ok((pool(list), settings.setting("api_key")));
     }
     let variables = vars.get(&provider.address_variable()).and_then(|typed| Url::parse(typed).ok());
     let is_paired = variables.is_some_and(|paired| paired.origin() == address.origin());
     let own = provider.key_variables.iter().map(|name| name.to_string());
-    let names: Vec<String> = match (provider.hosting, owner(address)) {
+    let usual: Vec<String> = match (provider.hosting, owner(address)) {
         (Hosting::Custom, _) => own.filter(|_| is_paired).chain(named_after_host(address)).collect(),
         (_, Some(owner)) if owner.id != provider.id && !is_paired => bail!(
-            "{ADDRESS_SETTING} is an address of {}, but the provider is {}; change one of them",
+            "{} is an address of {}, but the provider is {}; change one of them", settings.setting("base_url"),
             owner.id,
             provider.id
         ),
         _ => own.collect(),
     };
+    let names: Vec<_> = settings.key_variable.iter().chain(&usual).collect();
     let source = names.iter().find(|name| vars.get(name).is_some()).or(names.first());
-    Ok((source.and_then(|name| vars.get(name)), source.map_or(KEY_SETTING, String::as_str).to_owned()))
+    let keys = source.and_then(|name| vars.get(name)).map(pool).unwrap_or_default();
+ Ok((keys, source.map_or_else(|| settings.setting("api_key"), |name| name.to_string())))
 }
 
 /// The variables whose key is meant for this host: `api.groq.com` gets `GROQ_API_KEY`.
@@ -184,11 +216,7 @@ fn named_after_host(address: &Url) -> Vec<String> {
 fn owner(address: &Url) -> Option<&'static Provider> {
     let is_here = |known: &str| Url::parse(known).is_ok_and(|known| known.origin() == address.origin());
     let mut services = PROVIDERS.iter().filter(|provider| provider.hosting == Hosting::Cloud);
-    services.find(|provider| provider.address.into_iter().chain(provider.china_address).any(is_here))
-}
-
-fn given(setting: &Option<String>) -> Option<&str> {
-    setting.as_deref().map(str::trim).filter(|value| !value.is_empty())
+    services.find(|provider| provider.address.into_iter().chain(provider.china_address).chain(provider.plan.map(|(_, plan)| plan)).any(is_here))
 }
 
 #[cfg(test)]
@@ -208,10 +236,10 @@ mod tests {
             ..ModelSettings::default()
         };
         match choose(&settings, &vars) {
-            Ok(Some(Choice::Server(it))) => {
-                format!("{} {} {} {}", it.provider.id, it.model, it.address, it.key.as_deref().unwrap_or("-"))
+            Ok(Some((_, Choice::Server(it)))) => {
+                format!("{} {} {} {}", it.provider.id, it.model, it.address, it.keys.first().map_or("-", String::as_str))
             }
-            Ok(Some(Choice::Echo)) => "echo".into(),
+            Ok(Some((_, Choice::Echo))) => "echo".into(),
             Ok(None) => "nothing".into(),
             Err(error) => error.to_string(),
         }
@@ -244,6 +272,7 @@ mod tests {
                 "provider=claude base_url=https://api.anthropic.com ANTHROPIC_API_KEY=a name=m",
                 "anthropic m https://api.anthropic.com/v1 a",
             ),
+            ("KIMI_API_KEY=sk-kimi-1", "kimi-coding kimi-k3 https://api.kimi.com/coding sk-kimi-1"),
             ("provider=echo HERMES_PROVIDER=deepseek api_mode=other", "echo"),
         ] {
             assert_eq!(chosen(setup), expected, "{setup}");
@@ -253,7 +282,8 @@ mod tests {
     #[test]
     fn each_provider_is_complete_with_its_key_alone() {
         for provider in PROVIDERS.iter().filter(|provider| provider.hosting == Hosting::Cloud) {
-            for variable in provider.key_variables {
+            // The coding plan also takes the key of Alibaba's main service, which then comes first.
+            for variable in provider.key_variables.iter().take(if provider.id.ends_with("-plan") { 1 } else { 9 }) {
                 let expected = [provider.id, provider.default_model.unwrap(), provider.address.unwrap(), "k"];
                 assert_eq!(chosen(&format!("{variable}=k")), expected.join(" "));
             }
@@ -290,7 +320,7 @@ mod tests {
             ("provider=deepsek", "there is no provider `deepsek`; choose one of deepseek, openrouter"),
             ("provider=deepseek OPENAI_API_KEY=o", "DEEPSEEK_API_KEY is not set"),
             ("DEEPSEEK_API_KEY=你的密钥", "DEEPSEEK_API_KEY holds a space or a character"),
-            ("DEEPSEEK_API_KEY=d api_mode=anthropic_messages", "model.api_mode is `anthropic_messages`"),
+            ("DEEPSEEK_API_KEY=d api_mode=bedrock", "model.api_mode is `bedrock`"),
             ("OPENAI_BASE_URL=http://h/v1 OPENAI_API_KEY=o", "no model is named; set HERMES_MODEL"),
             ("OPENAI_BASE_URL=localhost:8080 HERMES_MODEL=m", "OPENAI_BASE_URL must be a whole address"),
             ("provider=custom name=m", "the server has no address; set OPENAI_BASE_URL"),

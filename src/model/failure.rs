@@ -58,6 +58,8 @@ pub struct Fault {
 pub enum Remedy {
     GiveUp,
     Retry,
+    /// A limit on the key, so another key may pass at once.
+    SlowDown,
     /// The attempt took so long that only one more is worth the wait.
     RetryOnce,
     DropTools,
@@ -65,6 +67,10 @@ pub enum Remedy {
     DropPictures,
     RenameCap,
     DropCap,
+    DropEffort,
+    /// Ask for neither usage nor encrypted reasoning.
+    AskPlainly,
+    DropReplay,
 }
 
 /// Phrases in lower case, of which any one shows the failure. An earlier row wins.
@@ -83,7 +89,19 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
             "余额不足",
         ],
     ),
-    (Failure::Busy, Remedy::Retry, &["http 429", "rate limit", "rate_limit", "overloaded"]),
+    (Failure::Busy, Remedy::Retry, &["overloaded"]),
+    (Failure::Busy, Remedy::SlowDown, &["http 429", "rate limit", "rate_limit"]),
+    (
+        Failure::Other,
+        Remedy::DropReplay,
+        &["bound to a different conversation", "invalid `signature`", "invalid_encrypted_content", "could not decrypt", "blocks in the latest assistant message cannot be modified"],
+    ),
+    (Failure::Other, Remedy::AskPlainly, &["stream_options", "encrypted content is not supported"]),
+    (
+        Failure::Other,
+        Remedy::DropEffort,
+        &["reasoning_effort", "reasoningeffort", "reasoning.effort", "reasoning value", "reasoning is mandatory", "output_config", "effort parameter", "effort level", "thinking.type", "thinking_budget", "enable_thinking", "support thinking", "adaptive thinking"],
+    ),
     (
         Failure::Other,
         Remedy::DropTools,
@@ -108,13 +126,14 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
     (Failure::Other, Remedy::RenameCap, &["unsupported parameter: 'max_", "use 'max_completion_tokens'"]),
     (Failure::Other, Remedy::DropCap, &["range of max_tokens", "invalid max_tokens", "max_tokens is too large"]),
     // Whether the input alone fits shows when it is sent without the cap.
-    (Failure::TooLong, Remedy::DropCap, &["available_tokens", "output tokens", "in the output", "in the completion"]),
+    (Failure::TooLong, Remedy::DropCap, &["available_tokens", "output tokens", "in the output", "in the completion", "exceed context limit"]),
     (
         Failure::TooLong,
         Remedy::GiveUp,
         &[
             "maximum context",
             "context length",
+            "context size",
             "context_length",
             "context window",
             "context_window",
@@ -136,11 +155,11 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
         Remedy::GiveUp,
         &["content exists risk", "content_filter", "new_sensitive", "data_inspection_failed", "moderation", "敏感内容"],
     ),
-    (Failure::BadKey, Remedy::GiveUp, &["invalid_api_key", "incorrect api key", "api key not valid", "valid api key"]),
+    (Failure::BadKey, Remedy::GiveUp, &["invalid_api_key", "incorrect api key", "api key not valid", "valid api key", "authentication_error"]),
     (
         Failure::UnknownModel,
         Remedy::GiveUp,
-        &["model_not_found", "model not exist", "not a valid model", "supported api model names", "模型不存在"],
+        &["model_not_found", "not_found_error", "model not exist", "not a valid model", "supported api model names", "模型不存在"],
     ),
 ];
 
@@ -156,6 +175,13 @@ const BEFORE_CONTEXT_LENGTH: &[&str] = &[
     "number of tokens allowed (",
     "tokens > ",
 ];
+
+impl Failure {
+    /// Whether it goes on until the operator does something.
+    pub fn is_lasting(self) -> bool {
+        matches!(self, Self::BadKey | Self::NoCredit | Self::UnknownModel)
+    }
+}
 
 impl Fault {
     pub fn new(kind: Failure, remedy: Remedy, cause: impl Into<String>) -> Self {
@@ -185,13 +211,20 @@ impl Fault {
         Self::new(kind, remedy, cause)
     }
 
+    /// Whether whoever keeps the history must change it. A fallback would only put that off.
+    pub fn is_for_caller(&self) -> bool {
+        self.kind == Failure::TooLong || self.remedy == Remedy::DropPictures
+    }
+
+    pub fn is_about_key(&self) -> bool {
+        self.remedy == Remedy::SlowDown || matches!(self.kind, Failure::BadKey | Failure::NoCredit)
+    }
+
     pub fn explain(&self, endpoint: &Endpoint) -> ModelError {
-        let Endpoint { provider, model, key, key_source, address_source, .. } = endpoint;
+        let Endpoint { provider, model, keys, key_source, address_source, .. } = endpoint;
         // Servers quote the key that they refuse. A very short one is a placeholder, and part of other words.
-        let cause = match key.as_deref().filter(|key| key.len() >= 8) {
-            Some(key) => self.cause.replace(key, "[key]"),
-            None => self.cause.clone(),
-        };
+        let keys = keys.iter().filter(|key| key.len() >= 8);
+        let cause = keys.fold(self.cause.clone(), |cause, key| cause.replace(key, "[key]"));
         let advice = match self.kind {
             Failure::BadKey => format!("; check {key_source}"),
             Failure::NoCredit => format!("; add credit to the account of {key_source}"),
@@ -247,7 +280,7 @@ mod tests {
     use serde_json::json;
 
     use super::{Failure::*, Remedy::*, *};
-    use crate::model::providers::OPENAI;
+    use crate::model::{ModelSettings, choice::{self, Choice}};
 
     #[test]
     fn the_words_of_an_error_count_before_its_status() {
@@ -256,7 +289,7 @@ mod tests {
             (429, "余额不足或无可用资源包,请充值。", NoCredit, GiveUp),
             (500, "insufficient balance (1008)", NoCredit, GiveUp),
             (400, "Your credit balance is too low", NoCredit, GiveUp),
-            (429, "Too many tokens for this context window, slow down", Busy, Retry),
+            (429, "Too many tokens for this context window, slow down", Busy, SlowDown),
             (503, "", Busy, Retry),
             (400, "registry.ollama.ai/library/smollm2 does not support tools", Other, DropTools),
             (404, "No endpoints found that support tool use.", Other, DropTools),
@@ -274,6 +307,19 @@ mod tests {
         ] {
             let fault = Fault::stated(status, &json!({"error": {"message": message}}).to_string());
             assert_eq!((fault.kind, fault.remedy), (kind, remedy), "{status} {message}");
+        }
+    }
+
+    #[test]
+    fn an_overflow_gives_the_size_of_the_context_if_it_names_it() {
+        for (message, size) in [
+            ("This model's maximum context length is 65,536 tokens. However, you requested 70000", Some(65536)),
+            ("prompt is too long: 210000 tokens > 200000 maximum", Some(200_000)),
+            ("request (5000 tokens) exceeds the available context size (4096 tokens)", Some(4096)),
+            ("Range of input length should be [1, 30720]", Some(30720)),
+            ("context window exceeds limit (2013)", None),
+        ] {
+            assert_eq!(Fault::stated(400, message).context_length(), size, "{message}");
         }
     }
 
@@ -296,14 +342,10 @@ mod tests {
 
     #[test]
     fn the_log_line_names_the_variable_and_no_secret() {
-        let endpoint = Endpoint {
-            provider: &OPENAI,
-            model: "m".into(),
-            address: "https://user:password@relay.example/token/v1".parse().unwrap(),
-            key: Some("sk-0123456789".into()),
-            key_source: "OPENAI_API_KEY".into(),
-            address_source: "OPENAI_BASE_URL".into(),
-        };
+        let address = "https://user:password@relay.example/token/v1";
+        let vars = [("OPENAI_BASE_URL", address), ("OPENAI_API_KEY", "first-key,sk-0123456789"), ("HERMES_MODEL", "m")];
+        let chosen = choice::choose(&ModelSettings::default(), &vars.into_iter().collect());
+        let Ok(Some((_, Choice::Server(endpoint)))) = chosen else { panic!() };
         let line = Fault::stated(401, "Wrong key:\nsk-0123456789").explain(&endpoint).to_string();
         assert_eq!(line, "m at relay.example: HTTP 401: Wrong key: [key]; check OPENAI_API_KEY");
     }

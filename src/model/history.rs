@@ -3,9 +3,19 @@
 //! Each call gets exactly one result, straight after it. A result without a call and an empty reply are left out.
 //! What comes out for a message depends on nothing after the next reply, so each request extends the one before.
 
-use std::path::PathBuf;
+use std::{
+    collections::{HashSet, VecDeque},
+    hash::{DefaultHasher, Hash, Hasher},
+    path::PathBuf,
+};
 
-use super::{Message, Reply};
+use serde_json::Value;
+
+use super::{
+    Message, Reply, Request, ToolCall,
+    message::{Replay, is_allowed_in_names},
+    pictures::Loaded,
+};
 
 const NO_RESULT: &str = "No result was recorded. The call may or may not have run.";
 
@@ -14,6 +24,29 @@ pub enum Entry<'a> {
     User(&'a str, &'a [PathBuf]),
     Assistant(&'a Reply),
     Result { call_id: &'a str, text: &'a str },
+}
+
+/// A part of a reply, for the wires that take it as a list.
+pub enum Piece<'a> {
+    Thought(&'a Value),
+    Text(&'a str),
+    Call(&'a ToolCall),
+}
+
+/// Gives calls ids that are well-formed and unique in the whole history, whichever providers made them.
+#[derive(Default)]
+pub struct CallIds {
+    taken: HashSet<String>,
+    unanswered: VecDeque<String>,
+}
+
+/// A digest of what a request holds before each of its replies, and of all that it holds.
+///
+/// Claude refuses a thought after any history but the one that it had it in. With these, such a thought is left out,
+/// whatever made the change: a new prompt, a compaction, or a picture that is no longer sent.
+pub struct Digests {
+    before_replies: HashSet<u64>,
+    of_all: u64,
 }
 
 pub fn healed(messages: &[Message]) -> Vec<Entry<'_>> {
@@ -32,6 +65,67 @@ pub fn healed(messages: &[Message]) -> Vec<Entry<'_>> {
     entries
 }
 
+/// A reply in the order in which it was made.
+pub fn pieces<'a>(reply: &'a Reply, replay: Option<&'a Replay>) -> Vec<Piece<'a>> {
+    let text = (!reply.text.is_empty()).then_some(Piece::Text(&reply.text));
+    let mut thoughts = replay.into_iter().flat_map(|replay| &replay.thoughts).peekable();
+    let mut pieces = Vec::new();
+    // A thought that nothing follows is left out, as providers refuse it.
+    for (position, part) in text.into_iter().chain(reply.calls.iter().map(Piece::Call)).enumerate() {
+        while let Some((_, thought)) = thoughts.next_if(|(after, _)| *after <= position) {
+            pieces.push(Piece::Thought(thought));
+        }
+        pieces.push(part);
+    }
+    pieces
+}
+
+impl CallIds {
+    pub fn of_call(&mut self, call: &ToolCall) -> String {
+        let plain = call.id.chars().take(48).map(|c| if is_allowed_in_names(c) { c } else { '_' });
+        let mut id: String = plain.collect();
+        while !self.taken.insert(id.clone()) {
+            id = format!("{id}_{}", self.taken.len());
+        }
+        self.unanswered.push_back(id.clone());
+        id
+    }
+
+    /// In a healed history, results come in the order of their calls.
+    pub fn of_result(&mut self) -> String {
+        self.unanswered.pop_front().unwrap_or_default()
+    }
+}
+
+impl Digests {
+    pub fn new(request: Request<'_>, pictures: &Loaded<'_>) -> Self {
+        let (mut hasher, mut before_replies) = (DefaultHasher::new(), HashSet::new());
+        (request.system, request.tools).hash(&mut hasher);
+        for entry in healed(request.messages) {
+            match entry {
+                Entry::User(text, paths) => {
+                    let shown: Vec<_> = paths.iter().filter(|path| pictures.contains_key(path.as_path())).collect();
+                    (text, shown).hash(&mut hasher);
+                }
+                Entry::Assistant(reply) => {
+                    before_replies.insert(hasher.finish());
+                    (&reply.text, &reply.calls, reply.replay.is_some()).hash(&mut hasher);
+                }
+                Entry::Result { text, .. } => text.hash(&mut hasher),
+            }
+        }
+        Self { before_replies, of_all: hasher.finish() }
+    }
+
+    pub fn contains(&self, digest: u64) -> bool {
+        self.before_replies.contains(&digest)
+    }
+
+    pub fn of_all(&self) -> u64 {
+        self.of_all
+    }
+}
+
 /// Some servers number each reply's calls from zero, so the search ends at the next reply.
 fn result<'a>(call_id: &'a str, later: &'a [Message]) -> Entry<'a> {
     let mut round = later.iter().take_while(|message| !matches!(message, Message::Assistant(_)));
@@ -45,7 +139,6 @@ fn result<'a>(call_id: &'a str, later: &'a [Message]) -> Entry<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::ToolCall;
 
     /// `u` is a question, `say` an answer, `-` an empty reply, `a+b` two calls, and `a=1` a result.
     fn heal(history: &str) -> String {

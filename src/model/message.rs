@@ -8,6 +8,7 @@ use hermes_adapter::text;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Failure;
 use crate::secrets;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +41,7 @@ pub struct Reply {
     pub replay: Option<Box<Replay>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 pub struct ToolCall {
     /// Never empty, and unique in its reply.
     pub id: String,
@@ -53,7 +54,7 @@ pub struct ToolCall {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Replay {
-    /// The model and server that made the reply, as `name@host`.
+    /// The model and server that made the reply, as `name@host`, and the wire unless that is Chat Completions.
     pub(super) author: String,
     /// Further fields of the message.
     #[serde(skip_serializing_if = "Map::is_empty")]
@@ -61,12 +62,15 @@ pub struct Replay {
     /// What came with each call, by the call's id.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub(super) calls: Map<String, Value>,
+    /// Blocks of reasoning, each with how many of the reply's parts, its text and then its calls, came before it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) thoughts: Vec<(usize, Value)>,
     /// A digest of all that came before the reply, if its signatures are void after anything else.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) bound_to: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
@@ -90,6 +94,8 @@ pub enum Delta<'a> {
     Restart,
     /// The model takes no tools and goes on without them. Told once per [`Model`](super::Model).
     ToolsUnsupported,
+    /// A model needs its operator, and a fallback is asked in its place. Told once per outage.
+    Benched { model: &'a str, cause: Failure },
 }
 
 impl Message {
@@ -104,6 +110,16 @@ impl ToolCall {
         let values = self.arguments.iter().flat_map(Map::values).filter_map(Value::as_str);
         let about = text::preview(&secrets::redact_lookalikes(&values.collect::<Vec<_>>().join(" ")), 60);
         format!("{} {about}", text::preview(&self.name, 40))
+    }
+
+    /// Providers refuse a history with a malformed call in it, even though their own model made that call.
+    pub(super) fn valid_name(&self) -> &str {
+        let is_name = (1..=64).contains(&self.name.len()) && self.name.chars().all(is_allowed_in_names);
+        if is_name { &self.name } else { "unknown" }
+    }
+
+    pub(super) fn valid_arguments(&self) -> String {
+        self.arguments.as_ref().and_then(|arguments| serde_json::to_string(arguments).ok()).unwrap_or("{}".into())
     }
 }
 
@@ -120,6 +136,10 @@ impl Reply {
     pub fn is_empty(&self) -> bool {
         self.text.trim().is_empty() && self.calls.is_empty()
     }
+}
+
+pub(super) fn is_allowed_in_names(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
 #[cfg(test)]

@@ -1,48 +1,66 @@
 //! Asks a language model, whichever provider runs it.
 //!
-//! A reply is either whole or an error: half an answer is never passed off as complete. Each wire format has a
-//! client of its own, which makes single attempts. Trying again is decided here.
+//! A reply is either whole or an error: half an answer is never passed off as complete.
+//!
+//! ```text
+//! roster (which model?) ─▶ Model ─▶ lineup (retries, fallbacks) ─▶ client (keys, HTTP) ─▶ wire (format)
+//! ```
 
-mod chat_completions;
 mod choice;
+mod client;
 mod echo;
+mod effort;
+mod facts;
 mod failure;
 mod history;
+mod lineup;
 mod message;
 mod pictures;
 mod providers;
 mod roster;
+mod settings;
 mod think;
 mod usage;
+mod wire;
 
-use std::time::Duration;
+use std::{collections::HashMap, sync::Arc};
 
-pub use chat_completions::transcript;
+use anyhow::{Context, Result};
+pub use choice::is_on_this_machine;
 use choice::Choice;
-pub use choice::{ModelSettings, is_on_this_machine};
-use failure::Remedy;
+use client::Client;
+pub use effort::Effort;
+pub use facts::{Ability, Facts};
 pub use failure::{Failure, ModelError};
 use hermes_adapter::Vars;
+use lineup::Lineup;
 pub use message::{Delta, Message, Reply, Request, ToolCall, ToolSpec};
 pub use pictures::shown_pictures;
 pub use providers::{Hosting, PROVIDERS, Provider};
 pub use roster::{Chore, Models, Preferences};
+pub use settings::ModelSettings;
+use tracing::warn;
 use usage::Tally;
 pub use usage::{Usage, estimate_tokens};
+pub use wire::transcript;
 
-use crate::backoff;
-
+/// For a model of which nothing is known, until its server names its limit.
 const DEFAULT_CONTEXT: u64 = 128_000;
 const DEFAULT_RETRIES: u32 = 3;
-/// A model recovers more slowly than a platform, so its waits start this many doublings further on.
-const HEAD_START: u32 = 2;
-/// Someone is waiting in a chat, so a server that asks for more patience than this has failed.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const ECHO: &str = "echo";
 
 pub struct Model {
-    wire: Wire,
-    max_retries: u32,
-    context_length: u64,
+    /// What it was made from, with the provider named even if a variable decided it.
+    pub settings: ModelSettings,
+    source: Source,
+    side: HashMap<Chore, Arc<Self>>,
+}
+
+enum Source {
+    Echo,
+    Servers(Box<Lineup>),
+    /// A model that a session is meant to have and cannot, with the cause. No other may answer in its place.
+    Missing(String),
 }
 
 pub struct Completion {
@@ -50,107 +68,111 @@ pub struct Completion {
     pub usage: Usage,
 }
 
-enum Wire {
-    Echo,
-    ChatCompletions(chat_completions::Client),
-}
-
 pub type OnDelta<'a> = dyn FnMut(Delta<'_>) + Send + 'a;
 
 impl Model {
     /// Gives `None` if no provider, address or key is set. It does not use the network.
-    pub fn choose(settings: &ModelSettings, vars: &Vars) -> anyhow::Result<Option<Self>> {
-        let wire = match choice::choose(settings, vars)? {
-            None => return Ok(None),
-            Some(Choice::Echo) => Wire::Echo,
-            Some(Choice::Server(endpoint)) => {
-                Wire::ChatCompletions(chat_completions::Client::new(endpoint, settings.max_tokens, vars)?)
-            }
+    pub fn choose(settings: &ModelSettings, vars: &Vars) -> Result<Option<Self>> {
+        let Some((provider, choice)) = choice::choose(settings, vars)? else { return Ok(None) };
+        let settings = ModelSettings { provider: Some(provider), ..settings.clone() };
+        let Choice::Server(endpoint) = choice else { return Ok(Some(Self::of(settings, Source::Echo))) };
+        // A helper without a provider of its own is on this server, whatever its name would suggest.
+        let beside = |helper: &ModelSettings| match (&helper.provider, &helper.base_url) {
+            (None, None) => ModelSettings { provider: settings.provider.clone(), ..helper.clone() },
+            _ => helper.clone(),
         };
-        let context_length = settings.context_length.unwrap_or(DEFAULT_CONTEXT);
-        Ok(Some(Self { wire, context_length, max_retries: settings.max_retries.unwrap_or(DEFAULT_RETRIES) }))
+        let fallback = |helper| match choice::choose(&beside(helper), vars)? {
+            Some((_, Choice::Server(endpoint))) => Client::new(endpoint, vars),
+            _ => anyhow::bail!("it names no server"),
+        };
+        let fallbacks = settings.fallbacks.iter().filter_map(|helper| unless_unusable("a fallback", fallback(helper)));
+        let side = settings.side.iter().filter_map(|(chore, helper)| {
+            Some((*chore, unless_unusable(chore.section(), Self::require(&beside(helper), vars))?.into()))
+        });
+        let max_retries = settings.max_retries.unwrap_or(DEFAULT_RETRIES);
+        let lineup = Lineup::new(Client::new(endpoint, vars)?, fallbacks.collect(), max_retries);
+        Ok(Some(Self { side: side.collect(), source: Source::Servers(lineup.into()), settings }))
+    }
+
+    /// For settings that name a provider.
+    pub fn require(settings: &ModelSettings, vars: &Vars) -> Result<Self> {
+        Self::choose(settings, vars)?.context("no provider is set; run `hermes model`")
     }
 
     /// For a process that asks no model.
     pub fn echo() -> Self {
-        Self { wire: Wire::Echo, max_retries: 0, context_length: DEFAULT_CONTEXT }
+        Self::of(ModelSettings::default(), Source::Echo)
     }
 
     pub fn name(&self) -> &str {
-        match &self.wire {
-            Wire::Echo => "echo",
-            Wire::ChatCompletions(client) => &client.endpoint.model,
+        match &self.source {
+            Source::Echo => ECHO,
+            Source::Servers(lineup) => &lineup.first().endpoint.model,
+            Source::Missing(_) => self.settings.name.as_deref().unwrap_or("?"),
         }
     }
 
     pub fn provider(&self) -> &str {
-        match &self.wire {
-            Wire::Echo => "echo",
-            Wire::ChatCompletions(client) => client.endpoint.provider.id,
+        match &self.source {
+            Source::Echo => ECHO,
+            Source::Servers(lineup) => &lineup.first().endpoint.provider_name,
+            Source::Missing(_) => self.settings.provider.as_deref().unwrap_or("?"),
         }
     }
 
-    /// How many tokens a request and its reply may have together.
+    /// As `api_mode` names it.
+    pub fn wire(&self) -> Option<&'static str> {
+        self.lineup().map(|lineup| lineup.first().endpoint.wire.name())
+    }
+
+    pub fn facts(&self) -> Facts {
+        self.lineup().map(|lineup| lineup.first().facts()).unwrap_or_default()
+    }
+
+    /// How many tokens the model that is asked next takes in.
     pub fn context_length(&self) -> u64 {
-        self.context_length
+        self.lineup().and_then(|lineup| lineup.active().context_length()).unwrap_or(DEFAULT_CONTEXT)
+    }
+
+    pub fn fallbacks(&self) -> Vec<&str> {
+        self.lineup().into_iter().flat_map(Lineup::fallbacks).map(|client| client.endpoint.model.as_str()).collect()
+    }
+
+    /// The fallback that answers for now.
+    pub fn stand_in(&self) -> Option<&str> {
+        let lineup = self.lineup().filter(|lineup| !std::ptr::eq(lineup.active(), lineup.first()))?;
+        Some(&lineup.active().endpoint.model)
     }
 
     /// The model's next reply, which may be empty. Dropping the future cancels the call.
     pub async fn complete(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Completion, ModelError> {
-        let (reply, tally) = match &self.wire {
-            Wire::Echo => {
-                let text = echo::answer(request.messages);
-                on_delta(Delta::Text(text));
-                (Reply::text(text), Tally::default())
+        match &self.source {
+            Source::Echo => {
+                let reply = Reply::text(echo::answer(request.messages));
+                on_delta(Delta::Text(&reply.text));
+                Ok(Completion { usage: Tally::default().completed(request, &reply).charged_to(ECHO, ECHO), reply })
             }
-            Wire::ChatCompletions(client) => self.persist(client, request, on_delta).await?,
-        };
-        let Tally { input, cached, output, cost, .. } = tally.completed(request, &reply);
-        let usage = Usage { provider: self.provider().into(), model: self.name().into(), input, cached, output, cost };
-        Ok(Completion { reply, usage })
+            Source::Servers(lineup) => lineup.complete(request, on_delta).await,
+            Source::Missing(cause) => Err(ModelError::new(Failure::UnknownModel, cause.clone())),
+        }
     }
 
     /// The names of the models that the server offers.
     pub async fn list_models(&self) -> Result<Vec<String>, ModelError> {
-        match &self.wire {
-            Wire::Echo => Ok(vec![self.name().to_owned()]),
-            Wire::ChatCompletions(client) => client.list_models().await.map_err(|it| it.explain(&client.endpoint)),
-        }
+        let Some(client) = self.lineup().map(Lineup::first) else { return Ok(vec![self.name().to_owned()]) };
+        client.list_models().await.map_err(|fault| fault.explain(&client.endpoint))
     }
 
-    async fn persist(
-        &self,
-        client: &chat_completions::Client,
-        request: Request<'_>,
-        on_delta: &mut OnDelta<'_>,
-    ) -> Result<(Reply, Tally), ModelError> {
-        let (mut failures, mut had_slow_attempt) = (0, false);
-        loop {
-            let mut is_showing = false;
-            let mut watched = |delta: Delta<'_>| {
-                is_showing = matches!(delta, Delta::Text(_));
-                on_delta(delta);
-            };
-            let fault = match client.attempt(request, &mut watched).await {
-                Ok(reply) => return Ok(reply),
-                Err(fault) => fault,
-            };
-            if is_showing {
-                on_delta(Delta::Restart);
-            }
-            let may_pass = match fault.remedy {
-                Remedy::Retry => true,
-                Remedy::RetryOnce => !std::mem::replace(&mut had_slow_attempt, true),
-                _ => false,
-            };
-            let error = fault.explain(&client.endpoint);
-            failures += 1;
-            let wait = fault.wait.unwrap_or_else(|| backoff::after(failures + HEAD_START));
-            if !may_pass || failures > self.max_retries || wait > LONGEST_WAIT {
-                return Err(error);
-            }
-            tracing::warn!("asking the model again in {wait:.1?}: {error}");
-            tokio::time::sleep(wait).await;
-        }
+    fn of(settings: ModelSettings, source: Source) -> Self {
+        Self { settings, source, side: HashMap::new() }
     }
+
+    fn lineup(&self) -> Option<&Lineup> {
+        if let Source::Servers(lineup) = &self.source { Some(lineup) } else { None }
+    }
+}
+
+/// The main model can do without a helper, and a home of the Python release may name one that signs in by OAuth.
+fn unless_unusable<T>(what: &str, helper: Result<T>) -> Option<T> {
+    helper.inspect_err(|error| warn!("going on without {what} of config.yaml: {error:#}")).ok()
 }

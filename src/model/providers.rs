@@ -1,4 +1,6 @@
-//! The providers that hermes knows, as data. Adding one that speaks Chat Completions takes one entry.
+//! The providers that hermes knows, as data. Adding one takes one entry.
+
+use super::{Facts, wire::Wire};
 
 pub struct Provider {
     pub id: &'static str,
@@ -7,12 +9,15 @@ pub struct Provider {
     pub key_variables: &'static [&'static str],
     pub default_model: Option<&'static str>,
     pub hosting: Hosting,
-    /// Where `/chat/completions` and `/models` are found.
+    /// Where `/models` and the wire's own path are found.
     pub address: Option<&'static str>,
     /// A separate service for mainland China, which takes other keys under the same variables.
     pub china_address: Option<&'static str>,
     /// The address of the provider's own API. Homes of the Python release hold it, and here it means `address`.
     pub(super) native_address: Option<&'static str>,
+    /// How the keys of its subscription start, and the address that takes those.
+    pub(super) plan: Option<(&'static str, &'static str)>,
+    pub(super) wire: Wire,
     pub(super) aliases: &'static [&'static str],
     /// How the variables for its address and its proxy start.
     pub(super) prefix: &'static str,
@@ -31,19 +36,41 @@ pub enum Hosting {
     BuiltIn,
 }
 
-/// Where a provider departs from plain Chat Completions.
+/// Where a provider departs from the plain form of its wire.
 #[derive(Clone, Copy, Default)]
 pub struct Deviations {
     /// Refuses an assistant message without `reasoning_content`, even one that another model wrote.
     pub demands_reasoning: bool,
-    /// Refuses an object in a tool's schema that has no `required` list.
-    pub demands_required: bool,
+    /// Refuses a tool's schema that leaves out a `type` or a `required` list.
+    pub demands_strict_schemas: bool,
     /// Calls the cap on output `max_completion_tokens`.
     pub renames_cap: bool,
+    /// Takes a key in `Authorization` for a subscriber's token.
+    pub refuses_bearer: bool,
+    /// Passes Anthropic's cache marks on from Chat Completions. They are set only for Claude.
+    pub needs_cache_marks: bool,
+    pub dial: Dial,
 }
 
-const PLAIN: Deviations = Deviations { demands_reasoning: false, demands_required: false, renames_cap: false };
-const KIMI: Deviations = Deviations { demands_reasoning: true, demands_required: true, ..PLAIN };
+/// How Chat Completions says how hard to think.
+#[derive(Clone, Copy, Default)]
+pub enum Dial {
+    /// `reasoning_effort`
+    #[default]
+    Level,
+    /// `reasoning: {effort}`
+    Nested,
+    /// `thinking: {type}`, which is only on or off.
+    Switch,
+    SwitchAndLevel,
+    /// `enable_thinking`
+    Flag,
+}
+
+const PLAIN: Deviations = Deviations { demands_reasoning: false, demands_strict_schemas: false, renames_cap: false, refuses_bearer: false, needs_cache_marks: false, dial: Dial::Level };
+const KIMI: Deviations = Deviations { demands_reasoning: true, demands_strict_schemas: true, dial: Dial::Switch, ..PLAIN };
+const RESELLER: Deviations = Deviations { needs_cache_marks: true, dial: Dial::Nested, ..PLAIN };
+const QWEN: Deviations = Deviations { dial: Dial::Flag, ..PLAIN };
 
 const CLOUD: Provider = Provider {
     id: "",
@@ -54,6 +81,8 @@ const CLOUD: Provider = Provider {
     address: None,
     china_address: None,
     native_address: None,
+    plan: None,
+    wire: Wire::ChatCompletions,
     aliases: &[],
     prefix: "",
     deviations: PLAIN,
@@ -67,6 +96,7 @@ pub(super) const OPENAI: Provider = Provider {
     key_variables: &["OPENAI_API_KEY"],
     address: Some("https://api.openai.com/v1"),
     default_model: Some("gpt-5.4"),
+    wire: Wire::Responses,
     deviations: Deviations { renames_cap: true, ..PLAIN },
     ..CLOUD
 };
@@ -79,6 +109,7 @@ pub(super) const OPENROUTER: Provider = Provider {
     key_variables: &["OPENROUTER_API_KEY"],
     address: Some("https://openrouter.ai/api/v1"),
     default_model: Some("z-ai/glm-5.3"),
+    deviations: RESELLER,
     ..CLOUD
 };
 
@@ -101,7 +132,7 @@ pub static PROVIDERS: &[Provider] = &[
         key_variables: &["DEEPSEEK_API_KEY"],
         address: Some("https://api.deepseek.com/v1"),
         default_model: Some("deepseek-flash"),
-        deviations: Deviations { demands_reasoning: true, ..PLAIN },
+        deviations: Deviations { demands_reasoning: true, dial: Dial::SwitchAndLevel, ..PLAIN },
         ..CLOUD
     },
     OPENROUTER,
@@ -111,10 +142,12 @@ pub static PROVIDERS: &[Provider] = &[
         title: "Anthropic (Claude)",
         aliases: &["claude"],
         prefix: "ANTHROPIC",
-        key_variables: &["ANTHROPIC_API_KEY"],
+        key_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_TOKEN"],
         address: Some("https://api.anthropic.com/v1"),
         native_address: Some("https://api.anthropic.com"),
         default_model: Some("claude-sonnet-5"),
+ wire: Wire::Messages,
+ deviations: Deviations { refuses_bearer: true, ..PLAIN },
         ..CLOUD
     },
     Provider {
@@ -126,6 +159,7 @@ pub static PROVIDERS: &[Provider] = &[
         address: Some("https://api.z.ai/api/paas/v4"),
         china_address: Some("https://open.bigmodel.cn/api/paas/v4"),
         default_model: Some("glm-5.3"),
+ deviations: Deviations { dial: Dial::Switch, ..PLAIN },
         ..CLOUD
     },
     Provider {
@@ -135,6 +169,7 @@ pub static PROVIDERS: &[Provider] = &[
         prefix: "KIMI",
         key_variables: &["KIMI_API_KEY", "KIMI_CODING_API_KEY"],
         address: Some("https://api.moonshot.ai/v1"),
+ plan: Some(("sk-kimi-", "https://api.kimi.com/coding")),
         default_model: Some("kimi-k3"),
         deviations: KIMI,
         ..CLOUD
@@ -159,6 +194,17 @@ pub static PROVIDERS: &[Provider] = &[
         address: Some("https://dashscope-intl.aliyuncs.com/compatible-mode/v1"),
         china_address: Some("https://dashscope.aliyuncs.com/compatible-mode/v1"),
         default_model: Some("qwen3.7-plus"),
+        deviations: QWEN,
+        ..CLOUD
+    },
+    Provider {
+        id: "alibaba-coding-plan",
+        title: "Alibaba (coding plan)",
+        prefix: "ALIBABA_CODING_PLAN",
+        key_variables: &["ALIBABA_CODING_PLAN_API_KEY", "DASHSCOPE_API_KEY"],
+        address: Some("https://coding-intl.dashscope.aliyuncs.com/v1"),
+        default_model: Some("qwen3.7-plus"),
+        deviations: QWEN,
         ..CLOUD
     },
     Provider {
@@ -166,8 +212,7 @@ pub static PROVIDERS: &[Provider] = &[
         title: "MiniMax",
         prefix: "MINIMAX",
         key_variables: &["MINIMAX_API_KEY"],
-        address: Some("https://api.minimax.io/v1"),
-        native_address: Some("https://api.minimax.io/anthropic"),
+        address: Some("https://api.minimax.io/anthropic"),
         default_model: Some("MiniMax-M3"),
         ..CLOUD
     },
@@ -176,8 +221,7 @@ pub static PROVIDERS: &[Provider] = &[
         title: "MiniMax (China)",
         prefix: "MINIMAX_CN",
         key_variables: &["MINIMAX_CN_API_KEY"],
-        address: Some("https://api.minimaxi.com/v1"),
-        native_address: Some("https://api.minimaxi.com/anthropic"),
+        address: Some("https://api.minimaxi.com/anthropic"),
         default_model: Some("MiniMax-M3"),
         ..CLOUD
     },
@@ -189,6 +233,7 @@ pub static PROVIDERS: &[Provider] = &[
         key_variables: &["XAI_API_KEY"],
         address: Some("https://api.x.ai/v1"),
         default_model: Some("grok-4.6"),
+ wire: Wire::Responses,
         ..CLOUD
     },
     Provider {
@@ -200,6 +245,74 @@ pub static PROVIDERS: &[Provider] = &[
         address: Some("https://generativelanguage.googleapis.com/v1beta/openai"),
         native_address: Some("https://generativelanguage.googleapis.com/v1beta"),
         default_model: Some("gemini-3.8-flash"),
+        ..CLOUD
+    },
+    Provider {
+        id: "nous",
+        title: "Nous Portal",
+aliases: &["nous-portal"],
+        prefix: "NOUS_INFERENCE",
+        key_variables: &["NOUS_API_KEY"],
+        address: Some("https://inference-api.nousresearch.com/v1"),
+        default_model: Some("anthropic/claude-sonnet-5"),
+deviations: RESELLER,
+        ..CLOUD
+    },
+    Provider {
+        id: "xiaomi",
+        title: "Xiaomi (MiMo)",
+aliases: &["mimo"],
+        prefix: "XIAOMI",
+        key_variables: &["XIAOMI_API_KEY"],
+        address: Some("https://api.xiaomimimo.com/v1"),
+        default_model: Some("mimo-v2.6-pro"),
+deviations: Deviations { demands_reasoning: true, dial: Dial::Switch, ..PLAIN },
+        ..CLOUD
+    },
+    Provider {
+        id: "stepfun",
+        title: "StepFun",
+aliases: &["step"],
+        prefix: "STEPFUN",
+        key_variables: &["STEPFUN_API_KEY"],
+        address: Some("https://api.stepfun.ai/step_plan/v1"),
+        default_model: Some("step-3.5-flash"),
+        ..CLOUD
+    },
+    Provider {
+        id: "tencent-tokenhub",
+        title: "Tencent TokenHub",
+        prefix: "TOKENHUB",
+        key_variables: &["TOKENHUB_API_KEY"],
+        address: Some("https://tokenhub.tencentmaas.com/v1"),
+        default_model: Some("hy3-preview"),
+        ..CLOUD
+    },
+    Provider {
+        id: "nvidia",
+        title: "NVIDIA",
+        prefix: "NVIDIA",
+        key_variables: &["NVIDIA_API_KEY"],
+        address: Some("https://integrate.api.nvidia.com/v1"),
+        default_model: Some("nvidia/nemotron-3-super-120b-a12b"),
+        ..CLOUD
+    },
+    Provider {
+        id: "fireworks",
+        title: "Fireworks",
+        prefix: "FIREWORKS",
+        key_variables: &["FIREWORKS_API_KEY"],
+        address: Some("https://api.fireworks.ai/inference/v1"),
+        default_model: Some("accounts/fireworks/models/glm-5p2"),
+        ..CLOUD
+    },
+    Provider {
+        id: "ollama-cloud",
+        title: "Ollama Cloud",
+        prefix: "OLLAMA",
+        key_variables: &["OLLAMA_API_KEY"],
+        address: Some("https://ollama.com/v1"),
+        default_model: Some("nemotron-3-nano:30b"),
         ..CLOUD
     },
     Provider {
@@ -228,6 +341,12 @@ impl Provider {
     pub fn named(name: &str) -> Option<&'static Self> {
         let name = name.to_lowercase().replace('_', "-");
         PROVIDERS.iter().find(|provider| provider.id == name || provider.aliases.contains(&name.as_str()))
+    }
+
+    /// Whether it serves only the models that it makes itself.
+    pub(super) fn is_maker(&self) -> bool {
+        let sells = |maker: &str| self.id.strip_suffix("-cn").unwrap_or(self.id) == maker;
+        self.default_model.and_then(Facts::listed).is_some_and(|(maker, _)| sells(maker))
     }
 
     pub fn address_variable(&self) -> String {

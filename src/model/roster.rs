@@ -1,21 +1,30 @@
 //! Which model does which work.
 //!
-//! Invariant: what is said in a chat that has a model of its own reaches no other model, unless that chat's settings
-//! name one.
+//! Invariant: fallbacks and side models belong to the provider that they were set for. So what is said in a chat that
+//! has its own model, or in a session that was switched to another provider, does not reach those of the main one.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use anyhow::{Context, Result};
+use hermes_adapter::Vars;
 use serde::{Deserialize, Serialize};
 
-use super::{Model, ModelSettings};
-use crate::{config::Config, identity::Location, secrets, store::Session};
+use super::{Effort, Model, Source};
+use crate::{config::Config, identity::Location, store::Session};
+
+/// How many sessions' choices are kept ready, with their connections and what their servers have taught them.
+const MAX_PICKED: usize = 64;
 
 pub struct Models {
     pub main: Arc<Model>,
     /// Of the chats that have their own.
     chats: HashMap<String, Arc<Model>>,
-    side: HashMap<Chore, Arc<Model>>,
+    /// By the chat, if that has its own model, and the choice.
+    picked: Mutex<HashMap<(Option<String>, Preferences), Arc<Model>>>,
+    vars: Vars,
 }
 
 /// Work beside the conversation, which a cheaper model can do.
@@ -27,18 +36,20 @@ pub enum Chore {
     Vision,
 }
 
-/// What was chosen for one session. It is stored as JSON.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+/// What was chosen for one session. It is stored as JSON, so a field may be added but never renamed.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preferences {
     pub provider: Option<String>,
     pub model: Option<String>,
+    pub effort: Option<Effort>,
+    pub personality: Option<String>,
 }
 
 impl Chore {
-    const ALL: [Self; 4] = [Self::Title, Self::Summary, Self::Review, Self::Vision];
+    pub(super) const ALL: [Self; 4] = [Self::Title, Self::Summary, Self::Review, Self::Vision];
 
-    fn section(self) -> &'static str {
+    pub(super) fn section(self) -> &'static str {
         match self {
             Self::Title => "auxiliary.title_generation",
             Self::Summary => "auxiliary.compression",
@@ -49,49 +60,58 @@ impl Chore {
 }
 
 impl Models {
+    /// A model that a chat is meant to have and cannot is an error, as no other may see that chat in its place.
     pub fn new(config: &Config, main: Model) -> Result<Self> {
-        let mut models = Self { main: main.into(), chats: HashMap::new(), side: HashMap::new() };
+        let mut chats = HashMap::new();
         for (chat, own) in config.chats.iter().filter(|(_, own)| own.model.is_some() || own.provider.is_some()) {
-            let settings = config.model.with(own.provider.clone(), own.model.clone());
-            let model = Model::choose(&settings, &config.vars).and_then(|model| model.context("no provider is set"));
+            let settings = config.model.with(own.provider.clone(), own.model.clone()).with_helpers(&own.rest);
+            let model = settings.and_then(|settings| Model::require(&settings, &config.vars));
             let model = model.with_context(|| format!("the model of {chat} under `chats` in config.yaml"))?;
-            models.chats.insert(chat.clone(), model.into());
+            chats.insert(chat.clone(), model.into());
         }
-        for chore in Chore::ALL {
-            let model = side(config, chore).with_context(|| format!("check `{}` in config.yaml", chore.section()))?;
-            models.side.extend(model.map(|model| (chore, model.into())));
-        }
-        Ok(models)
+        Ok(Self { main: main.into(), chats, picked: Mutex::default(), vars: config.vars.clone() })
     }
 
-    pub fn for_turn(&self, at: Option<&Location>, _session: &Session) -> Arc<Model> {
-        self.in_chat(at).clone()
+    /// If the session's choice cannot be had, every call to what this gives fails.
+    pub fn for_turn(&self, at: Option<&Location>, session: &Session) -> Arc<Model> {
+        self.preferred(at, &session.preferences).unwrap_or_else(|error| {
+            let Preferences { provider, model, .. } = session.preferences.clone();
+            let cause = format!("the session's model: {error:#}; `/model default` ends that choice");
+            Model::of(self.in_chat(at).settings.with(provider, model), Source::Missing(cause)).into()
+        })
     }
 
     /// The model that is set for this work, else the session's own.
     pub fn for_side_work(&self, chore: Chore, at: Option<&Location>, session: &Session) -> Arc<Model> {
-        self.set_for(chore, at).unwrap_or_else(|| self.for_turn(at, session))
+        self.set_for(chore, at, session).unwrap_or_else(|| self.for_turn(at, session))
     }
 
-    pub fn set_for(&self, chore: Chore, at: Option<&Location>) -> Option<Arc<Model>> {
-        self.side.get(&chore).filter(|_| Arc::ptr_eq(self.in_chat(at), &self.main)).cloned()
+    pub fn set_for(&self, chore: Chore, at: Option<&Location>, session: &Session) -> Option<Arc<Model>> {
+        self.for_turn(at, session).side.get(&chore).cloned()
+    }
+
+    /// The chat's model, as a session's choices change it.
+    pub fn preferred(&self, at: Option<&Location>, preferences: &Preferences) -> Result<Arc<Model>> {
+        let (usual, choice) = (self.in_chat(at), Preferences { personality: None, ..preferences.clone() });
+        if choice == Preferences::default() {
+            return Ok(usual.clone());
+        }
+        let key = (at.map(|at| at.chat().to_string()).filter(|chat| self.chats.contains_key(chat)), choice.clone());
+        let mut picked = self.picked.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(model) = picked.get(&key) {
+            return Ok(model.clone());
+        }
+        let mut settings = usual.settings.with(choice.provider, choice.model);
+        settings.effort = choice.effort.or(settings.effort);
+        let model = Arc::new(Model::require(&settings, &self.vars)?);
+        if picked.len() >= MAX_PICKED {
+            picked.clear();
+        }
+        picked.insert(key, model.clone());
+        Ok(model)
     }
 
     pub fn in_chat(&self, at: Option<&Location>) -> &Arc<Model> {
         at.and_then(|at| self.chats.get(&at.chat().to_string())).unwrap_or(&self.main)
     }
-}
-
-/// Without a provider or an address of its own, it is another model on the main one's server.
-fn side(config: &Config, chore: Chore) -> Result<Option<Model>> {
-    let setting = |key: &str| config.yaml.text(&format!("{}.{key}", chore.section()));
-    let Some(name) = setting("model")?.filter(|name| !name.trim().is_empty()) else { return Ok(None) };
-    let provider = setting("provider")?.filter(|name| !["", "auto", "main"].contains(&name.trim()));
-    let (base_url, api_key) = (setting("base_url")?.filter(|url| !url.is_empty()), setting("api_key")?);
-    api_key.iter().for_each(|key| secrets::register(key));
-    let server = match (&provider, &base_url) {
-        (None, None) => config.model.clone(),
-        _ => ModelSettings { provider, base_url, api_key, ..ModelSettings::default() },
-    };
-    Model::choose(&ModelSettings { name: Some(name), max_tokens: None, ..server }, &config.vars)
 }

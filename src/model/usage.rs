@@ -46,7 +46,7 @@ impl Tally {
                 "/cache_read_input_tokens",
                 "/prompt_cache_hit_tokens",
             ]),
-            stored: first(&["/prompt_tokens_details/cache_write_tokens", "/cache_creation_input_tokens"]),
+            stored: first(&["/prompt_tokens_details/cache_write_tokens", "/input_tokens_details/cache_write_tokens", "/cache_creation_input_tokens"]),
             output: first(&["/completion_tokens", "/output_tokens"]),
             cost: usage["cost"].as_f64().filter(|cost| *cost >= 0.0),
         }
@@ -58,6 +58,11 @@ impl Tally {
         let output = if self.output > 0 { self.output } else { of_reply(reply) };
         let cached = self.cached.min(input);
         Self { input, cached, stored: self.stored.min(input - cached), output, ..self }
+    }
+
+    pub fn charged_to(self, provider: &str, model: &str) -> Usage {
+        let Self { input, cached, output, cost, .. } = self;
+        Usage { provider: provider.into(), model: model.into(), input, cached, output, cost }
     }
 }
 

@@ -6,31 +6,16 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::model::{
-    Reply, Request, ToolCall, ToolSpec,
+    Effort, Reply, Request, ToolCall, ToolSpec,
     history::{self, Entry},
-    pictures::Loaded,
-    providers::Deviations,
+    providers::{Deviations, Dial},
+    wire::Options,
 };
-
-/// What a request holds besides the conversation.
-#[derive(Default)]
-pub struct Options<'a> {
-    pub model: &'a str,
-    pub author: &'a str,
-    pub pictures: Option<&'a Loaded<'a>>,
-    pub max_tokens: Option<u32>,
-    pub deviations: Deviations,
-}
 
 #[derive(Serialize)]
 pub struct Body<'a> {
-    model: &'a str,
-    stream: bool,
-    stream_options: Value,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    max_tokens: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    max_completion_tokens: Option<u32>,
+    #[serde(flatten)]
+    fields: Map<String, Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
     messages: Vec<Message<'a>>,
@@ -45,16 +30,8 @@ enum Tool<'a> {
 #[derive(Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 enum Message<'a> {
-    System {
-        content: &'a str,
-    },
-    User {
-        content: &'a str,
-    },
-    #[serde(rename = "user")]
-    Illustrated {
-        content: Vec<Part<'a>>,
-    },
+    System { content: Content<'a> },
+    User { content: Content<'a> },
     Assistant {
         content: Option<&'a str>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -72,9 +49,20 @@ enum Message<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(untagged)]
+enum Content<'a> {
+    Text(&'a str),
+    Parts(Vec<Part<'a>>),
+}
+
+#[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Part<'a> {
-    Text { text: &'a str },
+    Text {
+        text: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cache_control: Option<Value>,
+    },
     ImageUrl { image_url: Picture<'a> },
 }
 
@@ -98,21 +86,30 @@ struct Function<'a> {
     arguments: String,
 }
 
-pub fn body<'a>(request: Request<'a>, options: &Options<'a>) -> Body<'a> {
-    let system = (!request.system.is_empty()).then_some(Message::System { content: request.system });
-    let history = history::healed(request.messages).into_iter().map(|entry| match entry {
-        Entry::User(text, pictures) => user(text, pictures, options),
+pub fn body<'a>(request: Request<'a>, options: &'a Options<'a>) -> Body<'a> {
+    let entries = history::healed(request.messages);
+    let is_marked = options.deviations.needs_cache_marks;
+    let question = entries.iter().rposition(|entry| matches!(entry, Entry::User(..))).filter(|_| is_marked);
+    let system = Message::System { content: content(request.system, &[], is_marked, options) };
+    let history = entries.into_iter().enumerate().map(|(position, entry)| match entry {
+        Entry::User(text, paths) => Message::User { content: content(text, paths, Some(position) == question, options) },
         Entry::Assistant(reply) => assistant(reply, options),
         Entry::Result { call_id, text } => Message::Tool { tool_call_id: call_id, content: text },
     });
+    let cap = if options.deviations.renames_cap { "max_completion_tokens" } else { "max_tokens" };
+    let mut fields = json!({
+        "model": options.model,
+        "stream": true,
+        "stream_options": (!options.is_plain).then(|| json!({"include_usage": true})),
+        cap: options.max_tokens,
+    });
+    if let Some(effort) = options.effort {
+        set_effort(&mut fields, effort, options.deviations.dial);
+    }
     Body {
-        model: options.model,
-        stream: true,
-        stream_options: json!({"include_usage": true}),
-        max_tokens: options.max_tokens.filter(|_| !options.deviations.renames_cap),
-        max_completion_tokens: options.max_tokens.filter(|_| options.deviations.renames_cap),
+        fields: options.fields(fields),
         tools: request.tools.iter().map(|spec| tool(spec, options.deviations)).collect(),
-        messages: system.into_iter().chain(history).collect(),
+        messages: (!request.system.is_empty()).then_some(system).into_iter().chain(history).collect(),
     }
 }
 
@@ -121,19 +118,36 @@ pub fn transcript(system: &str, messages: &[crate::model::Message]) -> serde_jso
     serde_json::to_value(body(Request { system, tools: &[], messages }, &Options::default()).messages)
 }
 
-fn user<'a>(text: &'a str, pictures: &[PathBuf], options: &Options<'a>) -> Message<'a> {
-    let urls = pictures.iter().filter_map(|path| options.pictures?.get(path.as_path()));
-    let mut content = vec![Part::Text { text }];
-    content.extend(urls.map(|url| Part::ImageUrl { image_url: Picture { url } }));
-    if content.len() > 1 { Message::Illustrated { content } } else { Message::User { content: text } }
+fn set_effort(fields: &mut Value, effort: Effort, dial: Dial) {
+    let is_on = effort != Effort::None;
+    let switch = json!({"type": if is_on { "enabled" } else { "disabled" }});
+    match dial {
+        Dial::Level => fields["reasoning_effort"] = json!(effort),
+        Dial::Nested => fields["reasoning"] = json!({"effort": effort}),
+        Dial::Switch => fields["thinking"] = switch,
+        Dial::SwitchAndLevel => {
+            fields["thinking"] = switch;
+            fields["reasoning_effort"] = json!(is_on.then_some(effort.max(Effort::Low)));
+        }
+        Dial::Flag => fields["enable_thinking"] = is_on.into(),
+    }
+}
+
+fn content<'a>(text: &'a str, paths: &'a [PathBuf], is_marked: bool, options: &'a Options<'a>) -> Content<'a> {
+    if paths.is_empty() && !is_marked {
+        return Content::Text(text);
+    }
+    let mut parts = vec![Part::Text { text, cache_control: is_marked.then(|| json!({"type": "ephemeral"})) }];
+    parts.extend(options.pictures(paths).map(|url| Part::ImageUrl { image_url: Picture { url } }));
+    if parts.len() > 1 || is_marked { Content::Parts(parts) } else { Content::Text(text) }
 }
 
 fn assistant<'a>(reply: &'a Reply, options: &Options<'_>) -> Message<'a> {
-    let replay = reply.replay.as_deref().filter(|replay| replay.author == options.author);
+    let replay = options.replay(reply);
     let has_reasoning = replay.is_some_and(|replay| replay.message.contains_key("reasoning_content"));
     let call = |call: &'a ToolCall| Call {
         id: &call.id,
-        function: function(call),
+        function: Function { name: call.valid_name(), arguments: call.valid_arguments() },
         extra_content: replay.and_then(|replay| replay.calls.get(&call.id)),
     };
     Message::Assistant {
@@ -145,32 +159,32 @@ fn assistant<'a>(reply: &'a Reply, options: &Options<'_>) -> Message<'a> {
     }
 }
 
-/// Providers refuse a history with a malformed call in it, even though their own model made that call.
-fn function(call: &ToolCall) -> Function<'_> {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    let is_name = (1..=64).contains(&call.name.len()) && call.name.chars().all(is_allowed);
-    let arguments = call.arguments.as_ref().and_then(|arguments| serde_json::to_string(arguments).ok());
-    Function { name: if is_name { &call.name } else { "unknown" }, arguments: arguments.unwrap_or_else(|| "{}".into()) }
-}
-
 fn tool(spec: &ToolSpec, deviations: Deviations) -> Tool<'_> {
     let mut parameters = Cow::Borrowed(&spec.parameters);
-    if deviations.demands_required {
-        add_required(parameters.to_mut());
+    if deviations.demands_strict_schemas {
+        tighten(parameters.to_mut());
     }
     Tool::Function { name: &spec.name, description: &spec.description, parameters }
 }
 
-fn add_required(schema: &mut Value) {
-    match schema {
-        Value::Array(items) => items.iter_mut().for_each(add_required),
-        Value::Object(fields) => {
-            fields.values_mut().for_each(add_required);
-            if fields.get("type").is_some_and(|kind| kind == "object") {
-                fields.entry("required").or_insert(json!([]));
-            }
+/// Every object gets a `required` list, and every property a `type`, which beside `anyOf` only the branches may have.
+fn tighten(schema: &mut Value) {
+    let Value::Object(fields) = schema else { return };
+    let parts = fields.iter_mut().flat_map(|(name, value)| match (name.as_str(), value) {
+        ("properties" | "$defs", Value::Object(properties)) => properties.values_mut().collect(),
+        ("anyOf", Value::Array(branches)) => branches.iter_mut().collect(),
+        ("items", items) => vec![items],
+        _ => Vec::new(),
+    });
+    parts.for_each(tighten);
+    if fields.contains_key("anyOf") {
+        fields.remove("type");
+    } else if !fields.contains_key("$ref") {
+        let kinds = [("properties", "object"), ("items", "array")];
+        let kind = kinds.into_iter().find(|(sign, _)| fields.contains_key(*sign)).map_or("string", |(_, kind)| kind);
+        if *fields.entry("type").or_insert(kind.into()) == "object" {
+            fields.entry("required").or_insert(json!([]));
         }
-        _ => {}
     }
 }
 
@@ -236,7 +250,7 @@ mod tests {
     #[test]
     fn a_provider_gets_the_cap_and_the_schemas_in_its_own_way() {
         let schema = json!({"type": "object", "required": ["a"], "properties": {"a": {"type": "object"}}});
-        let deviations = Deviations { demands_required: true, renames_cap: true, ..Deviations::default() };
+        let deviations = Deviations { demands_strict_schemas: true, renames_cap: true, ..Deviations::default() };
         let options = Options { max_tokens: Some(9), deviations, ..Options::default() };
         let body = sent(json!([]), json!([{"name": "t", "description": "", "parameters": schema}]), &options);
         let schema = &body["tools"][0]["function"]["parameters"];

@@ -1,0 +1,339 @@
+//! One model on one server: its keys, its connection, and what its refusals have shown that it cannot take.
+//!
+//! A server that only keeps the connection alive makes no progress, and is given up on like a silent one.
+
+use std::{
+    io,
+    num::NonZeroU32,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use anyhow::Context;
+use futures_util::StreamExt;
+use hermes_adapter::{
+    Vars,
+    net::{self, Net},
+};
+use reqwest::{
+    RequestBuilder, Response,
+    header::{self, HeaderMap, HeaderName},
+    redirect,
+};
+use serde_json::Value;
+use sse_stream::SseByteStream;
+use tokio::time::{Instant, timeout, timeout_at};
+use tracing::warn;
+
+use super::{
+    Ability, Completion, Delta, Facts, OnDelta, Request, Tally,
+    choice::Endpoint,
+    estimate_tokens,
+    failure::{Failure, Fault, Remedy},
+    history::Digests,
+    pictures,
+    providers::{Deviations, Hosting},
+    wire::{Assembly, Options, Wire},
+};
+
+const PATIENCE: Duration = Duration::from_secs(180);
+/// Without a GPU, reading a long prompt alone can take many minutes.
+const LOCAL_PATIENCE: Duration = Duration::from_secs(900);
+/// How long a stream may stay open after the model said that it has finished.
+const LINGER: Duration = Duration::from_secs(2);
+const LONGEST_ATTEMPT: Duration = Duration::from_secs(3600);
+const LISTING_TIMEOUT: Duration = Duration::from_secs(15);
+/// A stream spends a few hundred bytes on each token.
+const MAX_STREAM: usize = 64 << 20;
+/// The caps on a reply where the wire demands one: for a model that takes as much, and for an unknown one.
+const LARGE_CAP: u32 = 32_000;
+const USUAL_CAP: u32 = 8192;
+
+pub struct Client {
+    pub endpoint: Box<Endpoint>,
+    facts: Facts,
+    http: reqwest::Client,
+    headers: HeaderMap,
+    /// Marks this model's replies, so that what it wants back goes to no other.
+    author: String,
+    is_claude: bool,
+    /// How long the model may go without adding to its reply.
+    patience: Duration,
+    lessons: Mutex<Lessons>,
+}
+
+/// What the server's answers have shown.
+#[derive(Clone, Copy, Default)]
+struct Lessons {
+    /// Which key of the pool works. Keeping to one keeps the provider's cache.
+    key: usize,
+    refuses_tools: bool,
+    refuses_pictures: bool,
+    refuses_effort: bool,
+    is_plain: bool,
+    renames_cap: bool,
+    context_length: Option<u64>,
+    has_cut_prompt: bool,
+}
+
+impl Client {
+    pub fn new(endpoint: Box<Endpoint>, vars: &Vars) -> anyhow::Result<Self> {
+        let own_proxy = endpoint.provider.proxy_variable();
+        let has_own_proxy = vars.get(&own_proxy).is_some();
+        let net = Net::new(vars, if has_own_proxy { &own_proxy } else { "HERMES_MODEL_PROXY" })?;
+        // A redirect would take the conversation to a server that the user never named.
+        let mut http = net.http_builder()?.timeout(LONGEST_ATTEMPT).redirect(redirect::Policy::none());
+        if endpoint.is_on_this_machine() && !has_own_proxy {
+            http = http.no_proxy();
+        }
+        let is_local = endpoint.is_on_this_machine() || endpoint.provider.hosting == Hosting::Local;
+        let patience = match vars.parse::<NonZeroU32>("HERMES_STREAM_STALE_TIMEOUT", "whole seconds, 1 or more")? {
+            Some(seconds) => Duration::from_secs(seconds.get().into()),
+            None if is_local => LOCAL_PATIENCE,
+            None => PATIENCE,
+        };
+        let mut headers = HeaderMap::new();
+        for (name, value) in &endpoint.settings.extra_headers {
+            let header = name.parse::<HeaderName>().ok().zip(value.parse().ok());
+            let (name, value) = header.with_context(|| format!("`{name}` under extra_headers is not a valid header"))?;
+            headers.insert(name, value);
+        }
+        let mut author = format!("{}@{}", endpoint.model, endpoint.host());
+        if endpoint.wire != Wire::ChatCompletions {
+            author.extend(["/", endpoint.wire.name()]);
+        }
+        let lessons = Lessons {
+            refuses_tools: endpoint.stated.lacks(Ability::Tools),
+            refuses_pictures: endpoint.stated.lacks(Ability::Vision),
+            refuses_effort: endpoint.stated.lacks(Ability::Reasoning),
+            renames_cap: endpoint.provider.deviations.renames_cap,
+            ..Lessons::default()
+        };
+        Ok(Self {
+            facts: endpoint.facts(),
+            http: http.build()?,
+            headers,
+            author,
+            is_claude: endpoint.model.to_lowercase().contains("claude"),
+            patience,
+            lessons: lessons.into(),
+            endpoint,
+        })
+    }
+
+    pub fn facts(&self) -> Facts {
+        Facts { context_length: self.context_length(), ..self.facts.clone() }
+    }
+
+    /// The smaller of what the server has named and what the config or the table says.
+    pub fn context_length(&self) -> Option<u64> {
+        self.lessons().context_length.into_iter().chain(self.facts.context_length).min()
+    }
+
+    /// Asks for a reply. If the server refuses a key, or a part of the request that can be spared, it asks without.
+    pub async fn attempt(&self, mut request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Completion, Fault> {
+        let (pictures, known) = (pictures::load(request.messages).await, *self.lessons());
+        if !pictures.is_empty() && known.refuses_pictures {
+            return Err(Fault::new(Failure::Other, Remedy::DropPictures, "it takes no pictures"));
+        }
+        if known.refuses_tools {
+            request.tools = &[];
+        }
+        let (mut options, mut key) = (Options { pictures: Some(&pictures), ..self.options(known) }, known.key);
+        let pool = self.endpoint.keys.len().max(1);
+        loop {
+            options.digests = self.is_claude.then(|| Digests::new(request, &pictures));
+            let fault = match self.exchange(request, &options, key, on_delta).await {
+                Ok(completion) => return Ok(completion),
+                Err(fault) => fault,
+            };
+            let mut lessons = self.lessons();
+            lessons.context_length = fault.context_length().or(lessons.context_length);
+            match fault.remedy {
+                _ if fault.is_about_key() && (key + 1) % pool != known.key => {
+                    warn!("passing over key {} of {pool}: {}", key + 1, fault.explain(&self.endpoint));
+                    key = (key + 1) % pool;
+                    lessons.key = key;
+                }
+                Remedy::DropTools if !request.tools.is_empty() => {
+                    request.tools = &[];
+                    if !std::mem::replace(&mut lessons.refuses_tools, true) {
+                        drop(lessons);
+                        on_delta(Delta::ToolsUnsupported);
+                    }
+                }
+                Remedy::RenameCap if options.deviations.renames_cap == known.renames_cap => {
+                    options.deviations.renames_cap = !known.renames_cap;
+                    lessons.renames_cap = !known.renames_cap;
+                }
+                Remedy::DropCap if options.max_tokens.is_some() => options.max_tokens = None,
+                Remedy::DropEffort if options.effort.is_some() => {
+                    warn!("going on with the model's own reasoning effort: {}", fault.explain(&self.endpoint));
+                    (options.effort, lessons.refuses_effort) = (None, true);
+                }
+                Remedy::AskPlainly if !options.is_plain => (options.is_plain, lessons.is_plain) = (true, true),
+                Remedy::DropReplay if !options.replays_nothing => options.replays_nothing = true,
+                Remedy::DropPictures => {
+                    lessons.refuses_pictures = true;
+                    return Err(fault);
+                }
+                _ => return Err(fault),
+            }
+        }
+    }
+
+    pub async fn list_models(&self) -> Result<Vec<String>, Fault> {
+        let get = self.http.get(self.endpoint.wire.listing(&self.endpoint.address)).timeout(LISTING_TIMEOUT);
+        let key = self.lessons().key;
+        let response = send(self.authorize(get, key)).await?;
+        let listing: Value = serde_json::from_str(&body(response).await?).map_err(|_| not_an_api())?;
+        let models = listing["data"].as_array().into_iter().flatten();
+        // Gemini lists `models/<name>`, and takes the name alone.
+        Ok(models.filter_map(|model| Some(model["id"].as_str()?.trim_start_matches("models/").to_owned())).collect())
+    }
+
+    fn options(&self, known: Lessons) -> Options<'_> {
+        let Endpoint { model, wire, provider, settings, .. } = &*self.endpoint;
+        let demanded_cap = self.facts.max_output.map_or(USUAL_CAP, |most| most.min(LARGE_CAP));
+        Options {
+            model,
+            author: &self.author,
+            max_tokens: settings.max_tokens.or((*wire == Wire::Messages).then_some(demanded_cap)),
+            effort: settings.effort.filter(|_| !known.refuses_effort),
+            takes_budget: self.facts.takes_budget,
+            is_plain: known.is_plain,
+            deviations: Deviations {
+                renames_cap: known.renames_cap,
+                needs_cache_marks: provider.deviations.needs_cache_marks && self.is_claude,
+                ..provider.deviations
+            },
+            extra_body: Some(&settings.extra_body),
+            ..Options::default()
+        }
+    }
+
+    async fn exchange(
+        &self,
+        request: Request<'_>,
+        options: &Options<'_>,
+        key: usize,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<Completion, Fault> {
+        let Endpoint { wire, address, provider_name, model, .. } = &*self.endpoint;
+        let post = self.authorize(wire.write(self.http.post(wire.completions(address)), request, options), key);
+        let (mut assembly, mut is_showing) = (Assembly::default(), false);
+        let mut watched = |delta: Delta<'_>| {
+            is_showing = matches!(delta, Delta::Text(_));
+            on_delta(delta);
+        };
+        let received = self.receive(post, &mut assembly, &mut watched).await;
+        if received.is_err() && is_showing {
+            on_delta(Delta::Restart);
+        }
+        received?;
+        let reported = assembly.tally;
+        self.check_prompt_size(request, reported.input);
+        let reply = assembly.finish(options, on_delta);
+        let tally = reported.completed(request, &reply);
+        let tally = Tally { cost: tally.cost.or(self.facts.cost(tally)), ..tally };
+        Ok(Completion { reply, usage: tally.charged_to(provider_name, model) })
+    }
+
+    async fn receive(&self, post: RequestBuilder, reply: &mut Assembly, on_delta: &mut OnDelta<'_>) -> Result<(), Fault> {
+        let response = timeout(self.patience, send(post)).await.map_err(|_| self.stalled())??;
+        let content_type = response.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        match content_type.unwrap_or_default() {
+            kind if kind.contains("html") => Err(not_an_api()),
+            kind if kind.contains("json") => {
+                let whole = timeout(self.patience, body(response)).await.map_err(|_| self.stalled())??;
+                self.endpoint.wire.read(&whole, reply, on_delta)
+            }
+            _ => self.follow(response, reply, on_delta).await,
+        }
+    }
+
+    /// Reads a stream of events until the reply is complete.
+    async fn follow(&self, response: Response, reply: &mut Assembly, on_delta: &mut OnDelta<'_>) -> Result<(), Fault> {
+        let mut received = 0;
+        let mut events = SseByteStream::new(response.bytes_stream().map(|chunk| {
+            let chunk = chunk.map_err(|error| io::Error::other(error.without_url()))?;
+            received += chunk.len();
+            if received > MAX_STREAM { Err(io::Error::other("the stream has no end")) } else { Ok(chunk) }
+        }));
+        let mut last_progress = Instant::now();
+        let fault = loop {
+            let deadline = last_progress + if reply.is_finished { LINGER } else { self.patience };
+            let event = match timeout_at(deadline, events.next()).await {
+                Ok(Some(Ok(event))) => event,
+                Ok(Some(Err(error))) => break Fault::broken(format!("the answer broke off: {error}")),
+                Ok(None) => break Fault::broken("the answer broke off"),
+                Err(_) => break self.stalled(),
+            };
+            let size = reply.size;
+            match event.data.as_deref().unwrap_or_default().trim() {
+                data if event.event.as_deref() == Some("error") => return Err(Fault::stated(200, data)),
+                "[DONE]" if self.endpoint.wire == Wire::ChatCompletions => return Ok(()),
+                data if data.starts_with(['{', '[']) && data != "[DONE]" => self.endpoint.wire.read(data, reply, on_delta)?,
+                _keep_alive => {}
+            }
+            if reply.is_over {
+ return Ok(());
+ }
+            if reply.size > size {
+                last_progress = Instant::now();
+            }
+        };
+        if reply.is_finished { Ok(()) } else { Err(fault) }
+    }
+
+    fn authorize(&self, http: RequestBuilder, key: usize) -> RequestBuilder {
+        let Endpoint { wire, keys, provider, .. } = &*self.endpoint;
+        wire.authorize(http, keys.get(key).map(String::as_str), provider.deviations).headers(self.headers.clone())
+    }
+
+    /// Ollama drops the start of a prompt that is too long, and only its count of tokens shows that.
+    fn check_prompt_size(&self, request: Request<'_>, read: u64) {
+        let is_cut = self.endpoint.provider.hosting == Hosting::Local && read > 0 && estimate_tokens(request) > 2 * read + 1000;
+        if is_cut && !std::mem::replace(&mut self.lessons().has_cut_prompt, true) {
+            warn!(
+                "{} read only {read} tokens of a longer conversation; raise the server's context \
+                 (OLLAMA_CONTEXT_LENGTH), and set model.context_length to the same",
+                self.endpoint.model
+            );
+        }
+    }
+
+    fn lessons(&self) -> MutexGuard<'_, Lessons> {
+        self.lessons.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn stalled(&self) -> Fault {
+        let cause = format!("no progress for {} s (HERMES_STREAM_STALE_TIMEOUT)", self.patience.as_secs());
+        Fault::new(Failure::Unreachable, Remedy::RetryOnce, cause)
+    }
+}
+
+/// Gives the response only if its status is a success.
+async fn send(request: RequestBuilder) -> Result<Response, Fault> {
+    let response = request.send().await?;
+    let status = response.status();
+    if status.is_success() {
+        return Ok(response);
+    }
+    if status.is_redirection() {
+        return Err(Fault::new(Failure::Unreachable, Remedy::GiveUp, format!("HTTP {status}: the API is elsewhere")));
+    }
+    let wait = net::delay_header(response.headers(), "retry-after");
+    let mut fault = Fault::stated(status.as_u16(), &body(response).await.unwrap_or_default());
+    fault.wait = wait;
+    Err(fault)
+}
+
+async fn body(response: Response) -> Result<String, Fault> {
+    let bytes = net::body(response).await.map_err(|error| Fault::broken(error.to_string()))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn not_an_api() -> Fault {
+    Fault::new(Failure::Unreachable, Remedy::GiveUp, "a web page came back; the API's address usually ends in /v1")
+}

@@ -1,0 +1,322 @@
+//! What `config.yaml` says of models. It beats the variables.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use hermes_adapter::Vars;
+use serde_json::{Map, Value};
+
+use super::{Chore, Effort, Facts, Provider, providers::CUSTOM};
+use crate::{config::Yaml, secrets};
+
+/// Short names for models whose provider's name does not lead to them.
+const ALIASES: [(&str, &str, &str); 6] = [
+    ("sonnet", "anthropic", "claude-sonnet-5"),
+    ("opus", "anthropic", "claude-opus-5"),
+    ("haiku", "anthropic", "claude-haiku-4-5"),
+    ("gpt", "openai-api", "gpt-5.4"),
+    ("qwen", "alibaba", "qwen3.7-plus"),
+    ("nemotron", "nvidia", "nvidia/nemotron-3-super-120b-a12b"),
+];
+/// The fields of a request that carry the conversation.
+const RESERVED_FIELDS: [&str; 4] = ["messages", "input", "tools", "stream"];
+
+/// One model, and who stands in for it.
+#[derive(Clone, Default)]
+pub struct ModelSettings {
+    pub provider: Option<String>,
+    pub name: Option<String>,
+    pub base_url: Option<String>,
+    /// Several are parted by commas.
+    pub api_key: Option<String>,
+    pub key_variable: Option<String>,
+    pub api_mode: Option<String>,
+    pub max_tokens: Option<u32>,
+    pub context_length: Option<u64>,
+    pub extra_headers: BTreeMap<String, String>,
+    pub extra_body: Map<String, Value>,
+    pub effort: Option<Effort>,
+    pub max_retries: Option<u32>,
+    /// Where `config.yaml` has the address and the key, if not under `model`.
+    pub section: Option<String>,
+    /// It is not the provider that the variables speak of, so `HERMES_MODEL` is none of its models.
+    pub is_detour: bool,
+    pub fallbacks: Vec<Self>,
+    pub side: Vec<(Chore, Self)>,
+    pub names: Arc<Names>,
+}
+
+/// The providers, aliases and models that `config.yaml` names.
+#[derive(Default)]
+pub struct Names {
+    providers: BTreeMap<String, Named>,
+    aliases: BTreeMap<String, (Option<String>, String)>,
+    models: BTreeMap<String, Facts>,
+}
+
+struct Named {
+    settings: ModelSettings,
+    models: BTreeMap<String, Facts>,
+}
+
+impl ModelSettings {
+    pub fn new(yaml: &Yaml, vars: &Vars) -> Result<Self> {
+        let own = yaml.get::<Yaml>("model")?.map(|model| Self::read(&model, "model")).transpose()?.unwrap_or_default();
+        let main = Self {
+            provider: own.provider.or(yaml.text("provider")?),
+            name: own.name.or(vars.get("model").map(Into::into)),
+            base_url: own.base_url.or(yaml.text("base_url")?),
+            effort: own.effort.or(effort(yaml, "agent.reasoning_effort")?),
+            max_retries: yaml.get("agent.api_max_retries")?,
+            names: Names::new(yaml)?.into(),
+            ..own
+        };
+        main.with_helpers(yaml)
+    }
+
+    /// These, with another provider or model if one is given.
+    pub fn with(&self, provider: Option<String>, name: Option<String>) -> Self {
+        // The configured address, key, name and helpers belong to the configured provider.
+        let base = match provider.as_deref() {
+            Some(provider) if !self.is_of(provider) => Self { provider: Some(provider.into()), is_detour: self.provider.is_some(), ..self.common() },
+            _ => self.clone(),
+        };
+        Self { name: name.or(base.name), ..base }
+    }
+
+    /// These, for a check that no other model may pass in this one's place.
+    pub fn alone(self) -> Self {
+        Self { fallbacks: Vec::new(), side: Vec::new(), ..self }
+    }
+
+    /// These, with the fallbacks and the side models that `yaml` names, and no others.
+    pub(super) fn with_helpers(self, yaml: &Yaml) -> Result<Self> {
+        let (own, mut fallbacks, mut side) = (self.alone(), Vec::new(), Vec::new());
+        for key in ["fallback_providers", "fallback_model"] {
+            let entries = yaml.get::<Vec<Yaml>>(key).or_else(|_| yaml.get(key).map(|one| one.map(|one| vec![one])))?;
+            for entry in entries.unwrap_or_default() {
+                let fallback = own.helper(&entry, key)?;
+                fallbacks.extend(fallback.map(|it| Self { effort: it.effort.or(own.effort), ..it }));
+            }
+        }
+        for chore in Chore::ALL {
+            let Some(entry) = yaml.get(chore.section())? else { continue };
+            side.extend(own.helper(&entry, chore.section())?.map(|settings| (chore, settings)));
+        }
+        Ok(Self { fallbacks, side, ..own })
+    }
+
+    /// The provider and the model that a person means by `word`, which may be an alias or a provider's name.
+    pub fn meaning(&self, provider: Option<&str>, word: Option<&str>) -> (Option<String>, Option<String>) {
+        let as_typed = (provider.map(Into::into), word.map(Into::into));
+        let Some(word) = word else { return as_typed };
+        let lower = word.to_lowercase();
+        let meant = if let Some((provider, model)) = self.names.aliases.get(&lower) {
+            (provider.clone(), Some(model.clone()))
+        } else if self.names.provider(word).is_some() || Provider::named(word).is_some() {
+            (Some(canonical(word)), None)
+        } else if let Some((_, provider, model)) = ALIASES.into_iter().find(|(alias, ..)| *alias == lower) {
+            (Some(provider.into()), Some(model.into()))
+        } else {
+            // A maker serves only its own models. Any other server may have one of any name.
+            let is_at_maker = self.provider.as_deref().and_then(Provider::named).is_some_and(Provider::is_maker);
+            let maker = Facts::listed(word).map(|(maker, _)| maker).filter(|_| is_at_maker && !word.contains('/'));
+            (maker.filter(|maker| !self.is_of_family(maker)).map(Into::into), Some(word.into()))
+        };
+        match (provider, &meant.0) {
+            (Some(typed), Some(found)) if canonical(typed) != canonical(found) => as_typed,
+            _ => (as_typed.0.or(meant.0), meant.1),
+        }
+    }
+
+    /// Whether `provider` names the provider that these are for.
+    pub fn is_of(&self, provider: &str) -> bool {
+        let own = self.provider.as_deref().filter(|name| !name.eq_ignore_ascii_case("auto"));
+        own.or(self.base_url.as_ref().map(|_| CUSTOM.id)).is_some_and(|own| canonical(own) == canonical(provider))
+    }
+
+    /// These, with what `providers.<name>` adds to them. A provider that only the config knows becomes `custom`.
+    pub(super) fn merged(&self, name: &str) -> Option<Self> {
+        let (own, named) = (self.clone(), self.names.provider(name)?.settings.clone());
+        // Its key and its headers are meant for its own address.
+        let is_elsewhere = own.base_url.is_some() && named.base_url.is_some() && own.base_url != named.base_url;
+        let named = if is_elsewhere { Self::default() } else { named };
+        let has_key = own.api_key.is_some() || own.key_variable.is_some();
+        Some(Self {
+            provider: Some(Provider::named(name).map_or(CUSTOM.id, |provider| provider.id).into()),
+            name: own.name.or(named.name),
+            section: if own.base_url.is_some() { own.section } else { named.section },
+            base_url: own.base_url.or(named.base_url),
+            api_key: if has_key { own.api_key } else { named.api_key },
+            key_variable: if has_key { own.key_variable } else { named.key_variable },
+            api_mode: own.api_mode.or(named.api_mode),
+            max_tokens: own.max_tokens.or(named.max_tokens),
+            extra_headers: named.extra_headers.into_iter().chain(own.extra_headers).collect(),
+            extra_body: named.extra_body.into_iter().chain(own.extra_body).collect(),
+            ..own
+        })
+    }
+
+    /// What the config says of `model` at `provider`, the nearest setting first.
+    pub(super) fn facts(&self, provider: &str, model: &str) -> Facts {
+        let named = self.names.provider(provider);
+        let of_model = [named.map(|named| &named.models), Some(&self.names.models)];
+        let of_model = of_model.into_iter().filter_map(|models| models?.get(&model.to_lowercase()).cloned());
+        let context = |context_length| Facts { context_length, ..Facts::default() };
+        let of_server = context(named.and_then(|named| named.settings.context_length));
+        of_model.fold(context(self.context_length), Facts::or).or(of_server)
+    }
+
+    pub(super) fn setting(&self, key: &str) -> String {
+        format!("{}.{key}", self.section.as_deref().unwrap_or("model"))
+    }
+
+    /// What holds whichever provider is asked.
+    fn common(&self) -> Self {
+        Self { effort: self.effort, max_retries: self.max_retries, names: self.names.clone(), ..Self::default() }
+    }
+
+    /// `minimax-cn` serves the models of `minimax`.
+    fn is_of_family(&self, maker: &str) -> bool {
+        self.provider.as_deref().is_some_and(|own| canonical(own).starts_with(maker))
+    }
+
+    /// Without a provider or an address of its own, it is another model on this one's server.
+    fn helper(&self, entry: &Yaml, section: &str) -> Result<Option<Self>> {
+        let mut own = Self::read(entry, section)?;
+        own.provider.take_if(|name| ["auto", "main"].contains(&name.to_lowercase().as_str()));
+        let is_here = own.base_url.is_none() && own.provider.as_deref().is_none_or(|name| self.is_of(name));
+        if is_here && own.name.is_none() && own.api_key.is_none() && own.key_variable.is_none() {
+            return Ok(None);
+        }
+        let server = if is_here { self.clone() } else { Self { provider: own.provider, section: own.section, is_detour: true, ..self.common() } };
+        let has_key = own.api_key.is_some() || own.key_variable.is_some();
+        Ok(Some(Self {
+            name: own.name.or(server.name),
+            base_url: own.base_url.or(server.base_url),
+            api_key: if has_key { own.api_key } else { server.api_key },
+            key_variable: if has_key { own.key_variable } else { server.key_variable },
+            api_mode: own.api_mode.or(server.api_mode),
+            extra_headers: server.extra_headers.into_iter().chain(own.extra_headers).collect(),
+            extra_body: server.extra_body.into_iter().chain(own.extra_body).collect(),
+            max_tokens: own.max_tokens,
+            context_length: own.context_length,
+            effort: own.effort,
+            ..server
+        }))
+    }
+
+    /// Any section that names a model or a server, in every spelling that the Python release takes.
+    fn read(entry: &Yaml, section: &str) -> Result<Self> {
+        let read = || {
+            let extra_body: Map<String, Value> = entry.get("extra_body")?.unwrap_or_default();
+            let reserved = RESERVED_FIELDS.iter().find(|field| extra_body.contains_key(**field));
+            ensure!(reserved.is_none(), "`extra_body` cannot set `{}`", reserved.unwrap_or(&""));
+            let headers: BTreeMap<String, Value> = entry.get("extra_headers")?.unwrap_or_default();
+            let header = |(name, value): (String, Value)| {
+                let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                if name.eq_ignore_ascii_case("authorization") {
+                    value.split(' ').for_each(secrets::register);
+                }
+                (name, value)
+            };
+            let pool = entry.get::<Vec<String>>("api_key").ok().flatten().map(|keys| keys.join(","));
+            Ok(Self {
+                provider: first(entry, &["provider"])?,
+                name: first(entry, &["default", "default_model", "model", "name", "model_name"])?,
+                base_url: first(entry, &["base_url", "api_base", "api", "url"])?,
+                api_key: if pool.is_some() { pool } else { first(entry, &["api_key"])? },
+                key_variable: first(entry, &["key_env", "api_key_env"])?,
+                api_mode: first(entry, &["api_mode", "transport"])?,
+                max_tokens: entry.get("max_tokens")?,
+                context_length: entry.get("context_length")?.filter(|tokens| *tokens > 0),
+                extra_headers: headers.into_iter().map(header).collect(),
+                extra_body,
+                effort: effort(entry, "reasoning_effort")?,
+                section: Some(section.to_owned()),
+                ..Self::default()
+            })
+        };
+        read().with_context(|| format!("under `{section}`"))
+    }
+}
+
+impl Names {
+    fn new(yaml: &Yaml) -> Result<Self> {
+        let mut names = Self { models: models(yaml)?, ..Self::default() };
+        for entry in yaml.get::<Vec<Yaml>>("custom_providers")?.unwrap_or_default() {
+            let name = first(&entry, &["name"])?.context("an entry of `custom_providers` in config.yaml has no `name`")?;
+            names.add(&name, &entry, "custom_providers")?;
+        }
+        for (name, entry) in yaml.get::<BTreeMap<String, Yaml>>("providers")?.unwrap_or_default() {
+            names.add(&name, &entry, &format!("providers.{name}"))?;
+        }
+        for (alias, meant) in yaml.get::<BTreeMap<String, String>>("model.aliases")?.unwrap_or_default() {
+            let is_provider = |name: &str| names.provider(name).is_some() || Provider::named(name).is_some();
+            let meant = match meant.split_once('/').filter(|(provider, _)| is_provider(provider)) {
+                Some((provider, model)) => (Some(provider.to_owned()), model.to_owned()),
+                None => (None, meant),
+            };
+            names.aliases.insert(alias.to_lowercase(), meant);
+        }
+        for (alias, entry) in yaml.get::<BTreeMap<String, Yaml>>("model_aliases")?.unwrap_or_default() {
+            let section = format!("model_aliases.{alias}");
+            let ModelSettings { mut provider, name, base_url, .. } = ModelSettings::read(&entry, &section)?;
+            // With an address it is a provider of its own, under a name that no known one has.
+            if base_url.is_some() {
+                names.add(provider.insert(format!("alias:{alias}")), &entry, &section)?;
+            }
+            let model = name.with_context(|| format!("`{section}` in config.yaml names no `model`"))?;
+            names.aliases.insert(alias.to_lowercase(), (provider, model));
+        }
+        Ok(names)
+    }
+
+    pub fn providers(&self) -> impl Iterator<Item = &str> {
+        self.providers.keys().map(String::as_str)
+    }
+
+    fn provider(&self, name: &str) -> Option<&Named> {
+        self.providers.get(&canonical(name))
+    }
+
+    fn add(&mut self, name: &str, entry: &Yaml, section: &str) -> Result<()> {
+        // Here `name` is the provider's.
+        let model = first(entry, &["default_model", "model", "default"])?;
+        let settings = ModelSettings { name: model, ..ModelSettings::read(entry, section)? };
+        let models = models(entry).with_context(|| format!("under `{section}`"))?;
+        self.providers.insert(canonical(name), Named { settings, models });
+        Ok(())
+    }
+}
+
+/// One spelling of a provider's name: a known one's id, and any other in lower case, with hyphens.
+pub fn canonical(name: &str) -> String {
+    let name = name.trim().to_lowercase().replace([' ', '_'], "-");
+    let name = name.strip_prefix("custom:").unwrap_or(&name);
+    Provider::named(name).filter(|it| it.id != CUSTOM.id || name == "openai-compatible").map_or(name, |it| it.id).into()
+}
+
+/// `models` is a mapping to what is known of each, or only a list of names.
+fn models(yaml: &Yaml) -> Result<BTreeMap<String, Facts>> {
+    if yaml.get::<Vec<Value>>("models").is_ok() {
+        return Ok(BTreeMap::new());
+    }
+    let mut models = BTreeMap::new();
+    for (name, facts) in yaml.get::<BTreeMap<String, Option<Facts>>>("models")?.unwrap_or_default() {
+        let facts = facts.unwrap_or_default();
+        ensure!(facts.price.is_none_or(|price| price.is_valid()), "the price of {name} in config.yaml is below 0");
+        ensure!(facts.context_length != Some(0), "the context_length of {name} in config.yaml is 0");
+        models.insert(name.to_lowercase(), facts);
+    }
+    Ok(models)
+}
+
+fn effort(yaml: &Yaml, key: &str) -> Result<Option<Effort>> {
+    first(yaml, &[key])?.map(|word| word.parse().with_context(|| format!("`{key}` in config.yaml"))).transpose()
+}
+
+fn first(yaml: &Yaml, keys: &[&str]) -> Result<Option<String>> {
+    let text = keys.iter().find_map(|key| yaml.text(key).transpose()).transpose()?;
+    Ok(text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
+}

@@ -1,0 +1,116 @@
+//! A reply while it arrives, on any wire.
+
+use serde_json::{Map, Value};
+
+use super::{Options, Show, calls::Calls};
+use crate::model::{
+    Reply, Tally,
+    failure::{Failure, Fault, Remedy},
+    history::Digests,
+    message::Replay,
+    think::ThinkFilter,
+};
+
+const MAX_SIZE: usize = 4 << 20;
+pub(super) const MAX_CALLS: usize = 128;
+
+#[derive(Default)]
+pub struct Assembly {
+    pub tally: Tally,
+    /// How many bytes the model has produced, reasoning included.
+    pub size: usize,
+    /// The model gave a reason for stopping. More calls may follow all the same.
+    pub is_finished: bool,
+    /// The server said that nothing follows.
+    pub is_over: bool,
+    pub(super) calls: Calls,
+    pub(super) reasoning: String,
+    /// OpenRouter's record of the reasoning, with its signatures.
+    pub(super) details: Vec<Value>,
+    /// Further fields that go back with the text.
+    pub(super) fields: Map<String, Value>,
+    pub(super) thoughts: Vec<(usize, Value)>,
+    /// How many bytes of text have come, and how many of them before the present block.
+    text_size: usize,
+    earlier_text_size: usize,
+    text: ThinkFilter,
+    cut_off: bool,
+}
+
+impl Assembly {
+    pub fn finish(mut self, options: &Options<'_>, show: &mut Show<'_>) -> Reply {
+        let (calls, extras) = self.calls.finish(self.cut_off);
+        // Reasoning costs tokens in every later request, so it is kept only where a provider may insist on it.
+        if !calls.is_empty() || options.deviations.demands_reasoning {
+            if !self.reasoning.is_empty() {
+                self.fields.insert("reasoning_content".into(), self.reasoning.into());
+            }
+            if !self.details.is_empty() {
+                self.fields.insert("reasoning_details".into(), self.details.into());
+            }
+        }
+        let replay = (!self.fields.is_empty() || !extras.is_empty() || !self.thoughts.is_empty()).then(|| Replay {
+            author: options.author.to_owned(),
+            message: self.fields,
+            calls: extras,
+            thoughts: self.thoughts,
+            bound_to: options.digests.as_ref().map(Digests::of_all),
+        });
+        Reply { text: self.text.finish(self.cut_off, show), calls, cut_off: self.cut_off, replay: replay.map(Box::new) }
+    }
+
+    pub(super) fn say(&mut self, piece: &str, show: &mut Show<'_>) {
+        if piece.is_empty() {
+            return;
+        }
+        if self.text_size > 0 && !self.has_open_text() {
+            self.text.push("\n\n", show);
+        }
+        self.size += piece.len();
+        self.text_size += piece.len();
+        self.text.push(piece, show);
+    }
+
+    /// Further text starts a paragraph.
+    pub(super) fn close_text(&mut self) {
+        self.earlier_text_size = self.text_size;
+    }
+
+    pub(super) fn has_open_text(&self) -> bool {
+        self.text_size > self.earlier_text_size
+    }
+
+    pub(super) fn has_content(&self) -> bool {
+        self.text_size > 0 || self.calls.count() > 0 || !self.thoughts.is_empty()
+    }
+
+    /// Keeps a block of reasoning, with its place among the text and the calls.
+    pub(super) fn think(&mut self, block: Value) {
+        self.size += block.to_string().len();
+        self.thoughts.push((usize::from(self.text_size > 0) + self.calls.count(), block));
+    }
+
+    /// Takes the reason for stopping, in the words of any wire.
+    pub(super) fn stop(&mut self, reason: &str) -> Result<(), Fault> {
+        let fault = |kind, remedy| Err(Fault::new(kind, remedy, format!("the answer ended with `{reason}`")));
+        match reason {
+            "" => Ok(()),
+            "content_filter" | "sensitive" | "refusal" => fault(Failure::Filtered, Remedy::GiveUp),
+            "model_context_window_exceeded" => fault(Failure::TooLong, Remedy::GiveUp),
+            "error" | "abort" | "network_error" | "insufficient_system_resource" => fault(Failure::Busy, Remedy::Retry),
+            _ => {
+                self.is_finished = true;
+                self.cut_off |= ["length", "max_tokens", "incomplete"].contains(&reason);
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) fn check_size(&self) -> Result<(), Fault> {
+        if self.size > MAX_SIZE || self.calls.count() > MAX_CALLS {
+            let cause = format!("the answer has over {} MiB or {MAX_CALLS} tool calls", MAX_SIZE >> 20);
+            return Err(Fault::new(Failure::Other, Remedy::GiveUp, cause));
+        }
+        Ok(())
+    }
+}

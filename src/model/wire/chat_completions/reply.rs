@@ -1,0 +1,118 @@
+//! Reads the chunks of a stream, or one whole response.
+
+use serde_json::Value;
+
+use crate::model::{
+    Tally,
+    failure::Fault,
+    wire::{Assembly, Show, assembly::MAX_CALLS, items, text},
+};
+
+pub fn read(chunk: &Value, reply: &mut Assembly, show: &mut Show<'_>) -> Result<(), Fault> {
+    let choice = &chunk["choices"][0];
+    if let Some(usage) = [&chunk["usage"], &choice["usage"]].into_iter().find(|usage| usage.is_object()) {
+        reply.tally = Tally::read(usage);
+    }
+    let delta = if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
+
+    // Mistral sends a list of parts, in which reasoning has no `text`.
+    let parts = items(&delta["content"]).map(|part| &part["text"]);
+    parts.chain([&delta["content"], &delta["refusal"]]).for_each(|piece| reply.say(text(piece), show));
+    let reasoning = text(&delta["reasoning_content"]);
+    reply.reasoning.push_str(reasoning);
+    // No provider wants `reasoning` back, but it shows that the model is at work.
+    reply.size += reasoning.len().max(text(&delta["reasoning"]).len());
+    items(&delta["reasoning_details"]).for_each(|detail| add_detail(detail, reply));
+    for fragment in items(&delta["tool_calls"]).take(MAX_CALLS + 1) {
+        reply.size += reply.calls.add(fragment);
+    }
+    reply.stop(text(&choice["finish_reason"]))
+}
+
+/// A block of reasoning comes in pieces and must go back whole, as its signature covers all of it.
+fn add_detail(piece: &Value, reply: &mut Assembly) {
+    let Some(fields) = piece.as_object() else { return };
+    let is_continued = |block: &&mut Value| {
+        block["type"] == piece["type"] && block["index"] == piece["index"] && piece["data"].is_null()
+    };
+    let Some(block) = reply.details.last_mut().filter(is_continued) else {
+        reply.size += piece.to_string().len();
+        return reply.details.push(piece.clone());
+    };
+    for (name, value) in fields {
+        match (name.as_str(), &mut block[name], value) {
+            ("text" | "summary", Value::String(text), Value::String(more)) => {
+                reply.size += more.len();
+                text.push_str(more);
+            }
+            (_, field, _) if field.is_null() || field == "" => *field = value.clone(),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::{Failure, wire::{Options, Wire}};
+
+    fn delta(delta: Value) -> Value {
+        json!({"choices": [{"delta": delta, "finish_reason": null}], "error": null})
+    }
+
+    fn end(reason: &str) -> Value {
+        json!({"choices": [{"finish_reason": reason}]})
+    }
+
+    fn assembled(chunks: &[Value]) -> Result<Value, Failure> {
+        let mut assembly = Assembly::default();
+        for chunk in chunks {
+            Wire::ChatCompletions.read(&chunk.to_string(), &mut assembly, &mut |_| {}).map_err(|fault| fault.kind)?;
+        }
+        Ok(json!(assembly.finish(&Options { author: "m@h", ..Options::default() }, &mut |_| {})))
+    }
+
+    #[test]
+    fn the_text_is_found_in_every_dialect() {
+        let parts = json!([{"type": "thinking", "thinking": [{"text": "plan"}]}, {"type": "text", "text": "Hi"}]);
+        for chunks in [
+            vec![delta(json!({"content": "H"})), delta(json!({"content": "i "})), end("eos"), json!({"choices": []})],
+            vec![delta(json!({"content": null, "reasoning_content": "plan"})), delta(json!({"content": "Hi"}))],
+            vec![delta(json!({"reasoning": "plan", "tool_calls": null})), delta(json!({"refusal": "Hi"}))],
+            vec![delta(json!({"content": parts}))],
+            vec![json!({"choices": [{"message": {"content": "Hi"}}], "base_resp": {"status_code": 0}})],
+        ] {
+            assert_eq!(assembled(&chunks), Ok(json!({"text": "Hi"})), "{chunks:?}");
+        }
+    }
+
+    #[test]
+    fn half_an_answer_is_marked_or_refused() {
+        for (last, expected) in [
+            (end("length"), Ok(json!({"text": "Half", "cut_off": true}))),
+            (end("sensitive"), Err(Failure::Filtered)),
+            (end("model_context_window_exceeded"), Err(Failure::TooLong)),
+            (end("network_error"), Err(Failure::Busy)),
+            (json!({"error": {"code": 502, "message": "gone"}}), Err(Failure::Busy)),
+            (json!({"base_resp": {"status_code": 1027, "status_msg": "output new_sensitive"}}), Err(Failure::Filtered)),
+            (delta(json!({"content": "a".repeat(4 << 20)})), Err(Failure::Other)),
+        ] {
+            assert_eq!(assembled(&[delta(json!({"content": "Half"})), last]), expected);
+        }
+    }
+
+    #[test]
+    fn what_comes_with_a_call_is_kept_whole_for_its_author() {
+        let thought = |text: &str, signature: &str| {
+            let detail = json!({"type": "reasoning.text", "index": 0, "text": text, "signature": signature});
+            delta(json!({"reasoning_content": text, "reasoning_details": [detail]}))
+        };
+        let call = json!({"id": "a", "function": {"name": "f"}, "extra_content": {"google": "signed"}});
+        let reply = assembled(&[thought("pl", ""), thought("an", "s"), delta(json!({"tool_calls": [call]}))]).unwrap();
+        let details = json!([{"type": "reasoning.text", "index": 0, "text": "plan", "signature": "s"}]);
+        let message = json!({"reasoning_content": "plan", "reasoning_details": details});
+        assert_eq!(reply["replay"], json!({"author": "m@h", "message": message, "calls": {"a": {"google": "signed"}}}));
+    }
+}

@@ -1,0 +1,178 @@
+//! Anthropic's Messages.
+//!
+//! Cache marks are set while a request is written, and are no part of history. So they move on, and nothing else changes.
+
+use serde_json::{Map, Value, json};
+
+use super::{Assembly, Options, Show, assembly::MAX_CALLS, items, text};
+use crate::model::{
+    Effort, Message, Reply, Request, Tally,
+    failure::Fault,
+    history::{self, CallIds, Entry, Piece},
+};
+
+/// The API demands a cap, and every model takes this one.
+const SAFE_CAP: u32 = 4096;
+const LEAST_BUDGET: u32 = 1024;
+/// Stands in for a user message that the API demands, and that is missing or has no text.
+const NOTHING: &str = "(No text.)";
+
+pub fn body(request: Request<'_>, options: &Options<'_>) -> Map<String, Value> {
+    let tools = request.tools.iter().map(
+        |tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}),
+    );
+    let max_tokens = options.max_tokens.unwrap_or(SAFE_CAP);
+    let mut body = json!({
+        "model": options.model,
+        "stream": true,
+        "max_tokens": max_tokens,
+        "system": (!request.system.is_empty()).then(|| [marked(json!({"type": "text", "text": request.system}))]),
+    });
+    body["tools"] = if request.tools.is_empty() { Value::Null } else { tools.collect() };
+    body["messages"] = messages(request.messages, options);
+    match options.effort {
+        None => {}
+        Some(Effort::None) => body["thinking"] = json!({"type": "disabled"}),
+        Some(effort) if options.takes_budget => {
+            let budget = effort.budget().min(max_tokens / 2);
+            if budget >= LEAST_BUDGET && can_think(request.messages, options) {
+                body["thinking"] = json!({"type": "enabled", "budget_tokens": budget});
+            }
+        }
+        Some(effort) => {
+            body["thinking"] = json!({"type": "adaptive"});
+            body["output_config"] = json!({"effort": effort.max(Effort::Low)});
+        }
+    }
+    options.fields(body)
+}
+
+pub fn read(event: &Value, reply: &mut Assembly, show: &mut Show<'_>) -> Result<(), Fault> {
+    let (index, delta) = (event["index"].as_u64(), &event["delta"]);
+    match text(&event["type"]) {
+        "message_start" => count(&event["message"]["usage"], &mut reply.tally),
+        "content_block_start" => begin(index, &event["content_block"], reply, show),
+        "content_block_delta" => extend(index, delta, reply, show),
+        "message_delta" => {
+            count(&event["usage"], &mut reply.tally);
+            reply.stop(text(&delta["stop_reason"]))?;
+        }
+        "message_stop" => reply.is_over = true,
+        "message" => {
+            let blocks = (0..).zip(items(&event["content"])).take(3 * MAX_CALLS);
+            blocks.for_each(|(index, block)| begin(Some(index), block, reply, show));
+            count(&event["usage"], &mut reply.tally);
+            reply.stop(text(&event["stop_reason"]))?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Roles alternate and the user's comes first, so neighbours of one role become one message.
+fn messages(history: &[Message], options: &Options<'_>) -> Value {
+    let (mut turns, mut ids) = (Vec::<(&str, Vec<Value>)>::new(), CallIds::default());
+    for entry in history::healed(history) {
+        let (role, blocks) = match entry {
+            Entry::User(words, paths) => {
+                ("user", options.pictures(paths).filter_map(picture).chain([said(words)]).collect())
+            }
+            Entry::Assistant(reply) => ("assistant", assistant(reply, options, &mut ids)),
+            Entry::Result { text, .. } => {
+                ("user", vec![json!({"type": "tool_result", "tool_use_id": ids.of_result(), "content": text})])
+            }
+        };
+        match turns.last_mut() {
+            Some((last, earlier)) if *last == role => earlier.extend(blocks),
+            None if role != "user" => turns.extend([("user", vec![said("")]), (role, blocks)]),
+            _ => turns.push((role, blocks)),
+        }
+    }
+    // The last mark writes the cache. The one before is where the previous request wrote it, however much came since.
+    for (_, blocks) in turns.iter_mut().rev().filter(|(role, _)| *role == "user").take(2) {
+        let last = blocks.pop().map(marked);
+        blocks.extend(last);
+    }
+    let message = |(role, blocks): (&str, Vec<Value>)| Value::from_iter([("role", role.into()), ("content", Value::Array(blocks))]);
+    turns.into_iter().map(message).collect()
+}
+
+fn assistant(reply: &Reply, options: &Options<'_>, ids: &mut CallIds) -> Vec<Value> {
+    let replay = options.replay(reply);
+    let lacks_reasoning = options.deviations.demands_reasoning && replay.is_none() && !reply.calls.is_empty();
+    let stand_in = lacks_reasoning.then(|| json!({"type": "thinking", "thinking": " ", "signature": ""}));
+    let blocks = history::pieces(reply, replay).into_iter().map(|piece| match piece {
+        Piece::Thought(block) => block.clone(),
+        Piece::Text(words) => said(words),
+        Piece::Call(call) => {
+            let input = call.arguments.clone().unwrap_or_default();
+            json!({"type": "tool_use", "id": ids.of_call(call), "name": call.valid_name(), "input": input})
+        }
+    });
+    stand_in.into_iter().chain(blocks).collect()
+}
+
+/// With a budget, the API refuses to think in the middle of a turn that began without.
+fn can_think(history: &[Message], options: &Options<'_>) -> bool {
+    let turn = history.iter().rev().take_while(|message| !matches!(message, Message::User { .. }));
+    !matches!(turn.last(), Some(Message::Assistant(first)) if options.replay(first).is_none())
+}
+
+fn said(words: &str) -> Value {
+    json!({"type": "text", "text": if words.trim().is_empty() { NOTHING } else { words }})
+}
+
+fn picture(url: &str) -> Option<Value> {
+    let (media_type, data) = url.strip_prefix("data:")?.split_once(";base64,")?;
+    Some(json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}))
+}
+
+fn marked(mut block: Value) -> Value {
+    block["cache_control"] = json!({"type": "ephemeral"});
+    block
+}
+
+fn begin(index: Option<u64>, block: &Value, reply: &mut Assembly, show: &mut Show<'_>) {
+    reply.close_text();
+    match text(&block["type"]) {
+        "text" => reply.say(text(&block["text"]), show),
+        "tool_use" => {
+            // In a stream it is empty here, and follows in pieces.
+            let input = Some(&block["input"]).filter(|input| input.as_object().is_some_and(|it| !it.is_empty()));
+            let function = json!({"name": block["name"], "arguments": input});
+            reply.size += reply.calls.add(&json!({"index": index, "id": block["id"], "function": function}));
+        }
+        "thinking" => reply.think(
+            json!({"type": "thinking", "thinking": text(&block["thinking"]), "signature": text(&block["signature"])}),
+        ),
+        "redacted_thinking" => reply.think(block.clone()),
+        _ => {}
+    }
+}
+
+fn extend(index: Option<u64>, delta: &Value, reply: &mut Assembly, show: &mut Show<'_>) {
+    match (text(&delta["type"]), reply.thoughts.last_mut()) {
+        ("text_delta", _) => reply.say(text(&delta["text"]), show),
+        ("input_json_delta", _) => {
+            reply.size += reply.calls.add(&json!({"index": index, "function": {"arguments": delta["partial_json"]}}));
+        }
+        ("thinking_delta", Some((_, block))) => {
+            if let Some(Value::String(thinking)) = block.get_mut("thinking") {
+                thinking.push_str(text(&delta["thinking"]));
+                reply.size += text(&delta["thinking"]).len();
+            }
+        }
+        ("signature_delta", Some((_, block))) => block["signature"] = text(&delta["signature"]).into(),
+        _ => {}
+    }
+}
+
+/// Later figures replace earlier ones. `input_tokens` counts only what the cache had no part in.
+fn count(usage: &Value, tally: &mut Tally) {
+    let figure = |name: &str, earlier| usage[name].as_u64().filter(|tokens| *tokens > 0).unwrap_or(earlier);
+    let fresh = figure("input_tokens", tally.input.saturating_sub(tally.cached).saturating_sub(tally.stored));
+    tally.cached = figure("cache_read_input_tokens", tally.cached);
+    tally.stored = figure("cache_creation_input_tokens", tally.stored);
+    tally.input = fresh.saturating_add(tally.cached).saturating_add(tally.stored);
+    tally.output = figure("output_tokens", tally.output);
+}

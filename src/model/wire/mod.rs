@@ -1,0 +1,174 @@
+//! The three forms in which a model is asked and answers.
+//!
+//! A wire only translates. The connection, deadlines, errors, tagged reasoning and the repair of history are shared.
+
+mod assembly;
+mod calls;
+mod chat_completions;
+mod messages;
+mod responses;
+
+use anyhow::{Result, bail};
+pub use assembly::Assembly;
+pub use chat_completions::transcript;
+use reqwest::RequestBuilder;
+use serde_json::{Map, Value};
+use url::Url;
+
+use super::{
+    Delta, Effort, Reply, Request,
+    failure::Fault,
+    history::Digests,
+    message::Replay,
+    pictures::Loaded,
+    providers::Deviations,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wire {
+    ChatCompletions,
+    /// Anthropic's.
+    Messages,
+    /// OpenAI's newer one.
+    Responses,
+}
+
+/// What a request holds besides the conversation.
+#[derive(Default)]
+pub struct Options<'a> {
+    pub model: &'a str,
+    /// Marks this model's replies, so that what it wants back goes to no other.
+    pub author: &'a str,
+    /// Only for a model whose signatures cover all that came before them.
+    pub digests: Option<Digests>,
+    pub pictures: Option<&'a Loaded<'a>>,
+    pub max_tokens: Option<u32>,
+    pub effort: Option<Effort>,
+    /// The model takes a number of tokens to think with, in place of an effort.
+    pub takes_budget: bool,
+    /// The server refuses to be asked for its usage or for encrypted reasoning.
+    pub is_plain: bool,
+    /// The server no longer accepts its own signatures.
+    pub replays_nothing: bool,
+    pub deviations: Deviations,
+    pub extra_body: Option<&'a Map<String, Value>>,
+}
+
+type Show<'a> = dyn FnMut(Delta<'_>) + 'a;
+
+impl Wire {
+    /// Takes a value of `api_mode`.
+    pub fn named(name: &str) -> Result<Self> {
+        Ok(match name.to_lowercase().replace('-', "_").as_str() {
+            "chat_completions" | "openai_chat" => Self::ChatCompletions,
+            "anthropic_messages" | "messages" => Self::Messages,
+            "codex_responses" | "responses" => Self::Responses,
+            _ => bail!("it must be chat_completions, anthropic_messages or codex_responses"),
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ChatCompletions => "chat_completions",
+            Self::Messages => "anthropic_messages",
+            Self::Responses => "codex_responses",
+        }
+    }
+
+    pub fn completions(self, base: &Url) -> Url {
+        match self {
+            Self::ChatCompletions => self.url(base, "chat/completions"),
+            Self::Messages => self.url(base, "messages"),
+            Self::Responses => self.url(base, "responses"),
+        }
+    }
+
+    pub fn listing(self, base: &Url) -> Url {
+        let mut url = self.url(base, "models");
+        if self == Self::Messages {
+            url.query_pairs_mut().append_pair("limit", "1000");
+        }
+        url
+    }
+
+    pub fn authorize(self, mut http: RequestBuilder, key: Option<&str>, deviations: Deviations) -> RequestBuilder {
+        let is_messages = self == Self::Messages;
+        if is_messages {
+            http = http.header("anthropic-version", "2023-06-01");
+        }
+        // Of the servers that imitate Anthropic, some read only the one header and some only the other.
+        match key {
+            Some(key) if is_messages && deviations.refuses_bearer => http.header("x-api-key", key),
+            Some(key) if is_messages => http.header("x-api-key", key).bearer_auth(key),
+            Some(key) => http.bearer_auth(key),
+            None => http,
+        }
+    }
+
+    pub fn write(self, http: RequestBuilder, request: Request<'_>, options: &Options<'_>) -> RequestBuilder {
+        match self {
+            Self::ChatCompletions => http.json(&chat_completions::body(request, options)),
+            Self::Messages => http.json(&messages::body(request, options)),
+            Self::Responses => http.json(&responses::body(request, options)),
+        }
+    }
+
+    /// Adds one event of a stream, or one whole response. Both are read as loose JSON, because servers add fields,
+    /// leave them out and set them to null as they like.
+    pub fn read(self, json: &str, reply: &mut Assembly, show: &mut Show<'_>) -> Result<(), Fault> {
+        let event: Value = serde_json::from_str(json).map_err(|_| Fault::broken("the answer is not valid JSON"))?;
+        if is_error(event.get(0).unwrap_or(&event)) {
+            return Err(Fault::stated(200, json));
+        }
+        match self {
+            Self::ChatCompletions => chat_completions::read(&event, reply, show)?,
+            Self::Messages => messages::read(&event, reply, show)?,
+            Self::Responses => responses::read(&event, reply, show)?,
+        }
+        reply.check_size()
+    }
+
+    /// Anthropic's addresses are usually written without their version.
+    fn url(self, base: &Url, path: &str) -> Url {
+        let (mut url, start) = (base.clone(), base.path().trim_end_matches('/'));
+        let version = if self == Self::Messages && !start.ends_with("/v1") { "/v1" } else { "" };
+        url.set_path(&format!("{start}{version}/{path}"));
+        url
+    }
+}
+
+impl Options<'_> {
+    /// What goes back with a reply: nothing unless this model made it, after the very same history if that matters.
+    fn replay<'r>(&self, reply: &'r Reply) -> Option<&'r Replay> {
+        let still_holds = |digest| self.digests.as_ref().is_some_and(|digests| digests.contains(digest));
+        let replay = reply.replay.as_deref().filter(|_| !self.replays_nothing)?;
+        (replay.author == self.author && replay.bound_to.is_none_or(still_holds)).then_some(replay)
+    }
+
+    /// The `data:` addresses of those of a message's pictures that are sent.
+    fn pictures<'s>(&'s self, paths: &'s [std::path::PathBuf]) -> impl Iterator<Item = &'s str> {
+        paths.iter().filter_map(|path| Some(self.pictures?.get(path.as_path())?.as_str()))
+    }
+
+    /// The fields of a body. `extra_body` has the last word, and null leaves a field out.
+    fn fields(&self, ours: Value) -> Map<String, Value> {
+        let mut fields = if let Value::Object(fields) = ours { fields } else { Map::new() };
+        fields.extend(self.extra_body.cloned().unwrap_or_default());
+        fields.retain(|_, value| !value.is_null());
+        fields
+    }
+}
+
+fn is_error(event: &Value) -> bool {
+    let minimax_code = event["base_resp"]["status_code"].as_i64().unwrap_or(0);
+    let is_named = event["object"] == "error" || event["type"] == "error";
+    event["error"].is_object() || event["error"].is_string() || is_named || minimax_code != 0
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

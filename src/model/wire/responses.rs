@@ -1,0 +1,126 @@
+//! OpenAI's Responses.
+//!
+//! The server is told to store nothing. So reasoning comes encrypted and goes back with the history, and no item has
+//! its `id`, by which the server would look for it in vain.
+
+use serde_json::{Map, Value, json};
+
+use super::{Assembly, Options, Show, assembly::MAX_CALLS, items, text};
+use crate::model::{
+    Reply, Request, Tally, ToolSpec,
+    failure::Fault,
+    history::{self, CallIds, Entry, Piece},
+};
+
+pub fn body(request: Request<'_>, options: &Options<'_>) -> Map<String, Value> {
+    let (mut input, mut ids) = (Vec::new(), CallIds::default());
+    for entry in history::healed(request.messages) {
+        match entry {
+            Entry::User(words, paths) => {
+                let picture = |url| json!({"type": "input_image", "image_url": url, "detail": "auto"});
+                let words = json!({"type": "input_text", "text": words});
+                let content: Vec<_> = [words].into_iter().chain(options.pictures(paths).map(picture)).collect();
+                input.push(json!({"type": "message", "role": "user", "content": content}));
+            }
+            Entry::Assistant(reply) => input.extend(assistant(reply, options, &mut ids)),
+            Entry::Result { text, .. } => {
+                input.push(json!({"type": "function_call_output", "call_id": ids.of_result(), "output": text}));
+            }
+        }
+    }
+    let mut body = json!({
+        "model": options.model,
+        "stream": true,
+        "store": false,
+        "include": (!options.is_plain).then_some(["reasoning.encrypted_content"]),
+        "max_output_tokens": options.max_tokens,
+        "reasoning": options.effort.map(|effort| json!({"effort": effort})),
+        "instructions": Some(request.system).filter(|system| !system.is_empty()),
+    });
+    body["tools"] = if request.tools.is_empty() { Value::Null } else { request.tools.iter().map(tool).collect() };
+    body["input"] = input.into();
+    options.fields(body)
+}
+
+pub fn read(event: &Value, reply: &mut Assembly, show: &mut Show<'_>) -> Result<(), Fault> {
+    match text(&event["type"]) {
+        "response.output_text.delta" | "response.refusal.delta" => reply.say(text(&event["delta"]), show),
+        // Only a finished item has all of its encrypted reasoning.
+        "response.output_item.done" => take(&event["item"], reply, show),
+        "response.completed" | "response.incomplete" | "response.failed" => end(&event["response"], reply, show)?,
+        "" if event["output"].is_array() => end(event, reply, show)?,
+        // Pieces of reasoning and of arguments show that the model is at work.
+        _ => reply.size += text(&event["delta"]).len(),
+    }
+    Ok(())
+}
+
+/// Unless it is told otherwise, the server makes every argument a required one.
+fn tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
+    json!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": false})
+}
+
+fn assistant(reply: &Reply, options: &Options<'_>, ids: &mut CallIds) -> Vec<Value> {
+    let replay = options.replay(reply);
+    let item = |piece| match piece {
+        Piece::Thought(item) => Value::clone(item),
+        Piece::Text(words) => {
+            let mut message =
+                json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": words}]});
+            if let Some(phase) = replay.and_then(|replay| replay.message.get("phase")) {
+                message["phase"] = phase.clone();
+            }
+            message
+        }
+        Piece::Call(call) => json!({
+            "type": "function_call",
+            "call_id": ids.of_call(call),
+            "name": call.valid_name(),
+            "arguments": call.valid_arguments(),
+        }),
+    };
+    history::pieces(reply, replay).into_iter().map(item).collect()
+}
+
+fn take(item: &Value, reply: &mut Assembly, show: &mut Show<'_>) {
+    match text(&item["type"]) {
+        "message" => {
+            if !reply.has_open_text() {
+                let parts = items(&item["content"]).flat_map(|part| [&part["text"], &part["refusal"]]);
+                parts.for_each(|part| reply.say(text(part), show));
+            }
+            reply.close_text();
+            if item["phase"].is_string() {
+                reply.fields.insert("phase".into(), item["phase"].clone());
+            }
+        }
+        "function_call" => {
+            let function = json!({"name": item["name"], "arguments": item["arguments"]});
+            let call = json!({"index": reply.calls.count(), "id": item["call_id"], "function": function});
+            reply.size += reply.calls.add(&call);
+        }
+        "reasoning" if !text(&item["encrypted_content"]).is_empty() => {
+            let summary: Vec<_> = items(&item["summary"]).collect();
+            let mut kept = json!({"type": "reasoning", "summary": summary, "encrypted_content": item["encrypted_content"]});
+            if item["content"].is_array() {
+                kept["content"] = item["content"].clone();
+            }
+            reply.think(kept);
+        }
+        _ => {}
+    }
+}
+
+fn end(response: &Value, reply: &mut Assembly, show: &mut Show<'_>) -> Result<(), Fault> {
+    if response["status"] == "failed" || response["error"].is_object() {
+        return Err(Fault::stated(200, &json!({"error": response["error"]}).to_string()));
+    }
+    // It repeats every item, which is news only from a server that has streamed none.
+    if !reply.has_content() {
+        items(&response["output"]).take(3 * MAX_CALLS).for_each(|item| take(item, reply, show));
+    }
+    reply.tally = Tally::read(&response["usage"]);
+    reply.is_over = true;
+    reply.stop(text(&response["incomplete_details"]["reason"]))?;
+    reply.stop(response["status"].as_str().unwrap_or("completed"))
+}
