@@ -2,10 +2,12 @@
 //!
 //! It knows no platform and no SQL. All its state is the history, so a turn goes on from any stored step.
 
+mod personality;
 mod prompt;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
+pub use personality::personalities;
 pub use prompt::{Audience, Prompt, question};
 
 use crate::{

@@ -36,10 +36,17 @@ pub enum Audience {
 }
 
 impl Prompt {
-    pub fn build(gateway: &Gateway, caller: &Caller, audience: Audience, tools: Vec<ToolSpec>) -> Result<Self> {
+    pub fn build(
+        gateway: &Gateway,
+        caller: &Caller,
+        audience: Audience,
+        tools: Vec<ToolSpec>,
+        personality: Option<&str>,
+    ) -> Result<Self> {
         let (config, built_at) = (&gateway.config, clock::now());
         let soul = instructions(&config.home.join("SOUL.md"));
         let extra = config.yaml.text("agent.system_prompt")?;
+        let personality = personality.and_then(|name| super::personalities(&config.yaml).ok()?.remove(name));
         let toolsets = gateway.toolbox.grants.of(caller);
         let guide =
             Toolset::any_uses_machine(&toolsets).then(|| gateway.toolbox.machine.guide(caller)).flatten().map(guide);
@@ -58,6 +65,7 @@ impl Prompt {
             ),
             extra.as_deref(),
             config.chats.text(at, |chat| &chat.prompt),
+            personality.as_deref(),
             Some(match audience {
                 Audience::People => include_str!("../../templates/prompts/chat.md"),
                 Audience::Nobody => include_str!("../../templates/prompts/job.md"),

@@ -198,7 +198,8 @@ impl Chat {
     async fn converse(&mut self, mut first: Option<String>) -> Result<()> {
         let began = Instant::now();
         let caller = Caller::operator(&self.gateway.config);
-        let (model, tools) = (&self.gateway.models.main, tools::names(&tools::offered(&self.gateway, &caller)).count());
+        let (model, tools) =
+            (self.gateway.models.in_chat(None), tools::names(&tools::offered(&self.gateway, &caller)).count());
         let tools = format!("{tools} tool{}", if tools == 1 { "" } else { "s" });
         warn_user(format_args!(
             "{} from {}, with {tools}. /help lists the commands, and exit leaves.",

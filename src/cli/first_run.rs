@@ -7,7 +7,7 @@ use std::io::{IsTerminal, stderr, stdin};
 use anyhow::Result;
 use clap::Args;
 
-use super::{NotSetUp, interview};
+use super::{NotSetUp, interview, model_picker};
 use crate::{
     config::Config,
     gateway::Link,
@@ -62,7 +62,7 @@ async fn find_model(config: Config, flags: &ModelFlags) -> Result<(Config, Optio
     let settings = flags.settings(&config);
     match Model::choose(&settings, &config.vars)? {
         None if can_ask() => {
-            let model = interview::model(&config, &settings).await?;
+            let model = model_picker::first(&config, &settings).await?;
             Ok((Config::load()?, model))
         }
         model => Ok((config, model)),

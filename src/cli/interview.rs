@@ -1,10 +1,10 @@
-//! The first run's questions: which model, and which platform.
+//! The first run's questions on a platform, and the way of asking that `model_picker` shares.
 //!
 //! Invariant: answers reach `.env` only after they have worked, so a typing mistake never has to be edited out.
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use hermes_adapter::{Platform, Vars, text};
 use inquire::{InquireError, Password, PasswordDisplayMode, Select, Text, validator::ValueRequiredValidator};
 
@@ -12,25 +12,12 @@ use super::warn_user;
 use crate::{
     config::{Config, dotenv},
     gateway::Link,
-    model::{Failure, Hosting, Message, Model, ModelError, ModelSettings, PROVIDERS, Provider, Request},
     registry::{self, PLATFORMS},
     secrets,
 };
 
-const PROVIDER_VARIABLE: &str = "HERMES_PROVIDER";
-const MODEL_VARIABLE: &str = "HERMES_MODEL";
 /// How many choices show at once.
 const MENU_HEIGHT: usize = 16;
-
-/// Asks until a model answers, and saves how to reach it. Gives nothing if the person leaves.
-pub async fn model(config: &Config, settings: &ModelSettings) -> Result<Option<Model>> {
-    warn_user("No model is set up yet. Esc leaves.");
-    insist(async || {
-        let provider = pick("Which model?", PROVIDERS, |provider| provider.title)?;
-        Interview::new(config).model(provider, settings).await
-    })
-    .await
-}
 
 /// Asks until a platform accepts the credentials, and saves them. Gives nothing if the person leaves.
 pub async fn platform(config: &Config) -> Result<Option<()>> {
@@ -43,97 +30,14 @@ pub async fn platform(config: &Config) -> Result<Option<()>> {
 }
 
 /// One try, whose answers no other try sees: a key typed for one provider must not go to the next.
-struct Interview<'a> {
+pub struct Interview<'a> {
     config: &'a Config,
     answers: BTreeMap<String, String>,
 }
 
 impl<'a> Interview<'a> {
-    fn new(config: &'a Config) -> Self {
+    pub fn new(config: &'a Config) -> Self {
         Self { config, answers: BTreeMap::new() }
-    }
-
-    async fn model(mut self, provider: &Provider, settings: &ModelSettings) -> Result<Option<Model>> {
-        self.set(PROVIDER_VARIABLE, provider.id);
-        if provider.hosting == Hosting::BuiltIn {
-            warn_user("This holds for one run. `--provider echo` does the same without asking.");
-            return Model::choose(settings, &self.vars());
-        }
-        self.ask_for_access(provider)?;
-
-        let is_named = settings.name.is_some() || self.vars().get(MODEL_VARIABLE).is_some();
-        let mut needs_name = !is_named && provider.default_model.is_none();
-        let name = loop {
-            if needs_name {
-                self.ask_for_name(settings).await?;
-            }
-            warn_user("Checking the model…");
-            let error = match self.try_model(settings).await {
-                Ok(name) => break name,
-                Err(error) => error,
-            };
-            report(&error);
-            // Providers retire names, so the default may be gone. The list is offered once for each failure.
-            let is_unknown = error.downcast_ref::<ModelError>().is_some_and(|it| it.kind == Failure::UnknownModel);
-            needs_name = is_unknown && !needs_name && settings.name.is_none();
-            if !needs_name && !self.mend()? {
-                return Ok(None);
-            }
-        };
-        warn_user(format_args!("✓ {name} answered."));
-        if provider.default_model != Some(&name) {
-            self.set(MODEL_VARIABLE, &name);
-        }
-        self.save()?;
-        Model::choose(settings, &self.vars())
-    }
-
-    fn ask_for_access(&mut self, provider: &Provider) -> Result<()> {
-        let variable = provider.address_variable();
-        let address = self.config.vars.get(&variable);
-        if provider.hosting != Hosting::Cloud {
-            let mut question = Text::new("Address:").with_placeholder("http://127.0.0.1:8080/v1");
-            if let Some(usual) = address.or(provider.address) {
-                question = Text::new("Address:").with_default(usual);
-            }
-            self.set(&variable, &question.with_validator(required()).prompt()?);
-        } else if let (Some(china), None) = (provider.china_address, address) {
-            let services = [("Mainland China", china), ("International", "")];
-            self.set(&variable, pick("Which service is the key from?", &services, |service| service.0)?.1);
-        }
-        match provider.key_variables.first() {
-            Some(variable) if provider.hosting == Hosting::Cloud => self.ask(variable, "API key:", true),
-            Some(variable) => {
-                self.set(variable, &secret("API key, or Enter for none:").prompt()?);
-                Ok(())
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Offers what the server lists. Not every server has a list, so the name can be typed too.
-    async fn ask_for_name(&mut self, settings: &ModelSettings) -> Result<()> {
-        let any_model = ModelSettings { name: Some("the model list".into()), ..settings.clone() };
-        let list = async { anyhow::Ok(self.choose(&any_model)?.list_models().await?) };
-        let names = list.await.inspect_err(report).unwrap_or_default();
-        if names.is_empty() {
-            return self.ask(MODEL_VARIABLE, "The model's name:", false);
-        }
-        let names: Vec<_> = names.iter().map(|name| text::preview(name, 200)).collect();
-        self.set(MODEL_VARIABLE, pick("The model's name:", &names, String::as_str)?);
-        Ok(())
-    }
-
-    /// A real question, because a list of models proves neither the key nor the credit.
-    async fn try_model(&self, settings: &ModelSettings) -> Result<String> {
-        let model = self.choose(&ModelSettings { max_retries: Some(0), max_tokens: Some(256), ..settings.clone() })?;
-        let messages = [Message::user("Say OK.")];
-        model.complete(Request { system: "", tools: &[], messages: &messages }, &mut |_| {}).await?;
-        Ok(model.name().to_owned())
-    }
-
-    fn choose(&self, settings: &ModelSettings) -> Result<Model> {
-        Model::choose(settings, &self.vars())?.context("no provider is named")
     }
 
     async fn platform(mut self, platform: &Platform) -> Result<Option<()>> {
@@ -168,7 +72,7 @@ impl<'a> Interview<'a> {
     }
 
     /// After a failed check, whether to check again. An error may name any variable, so any can be set here.
-    fn mend(&mut self) -> Result<bool> {
+    pub fn mend(&mut self) -> Result<bool> {
         let [start_over, again, set] =
             ["Start over", "Check again", "Set a variable, such as a proxy, and check again"];
         let step = *pick("What now?", &[start_over, again, set], |step| step)?;
@@ -185,7 +89,7 @@ impl<'a> Interview<'a> {
         Ok(step != start_over)
     }
 
-    fn ask(&mut self, variable: &str, question: &str, is_secret: bool) -> Result<()> {
+    pub fn ask(&mut self, variable: &str, question: &str, is_secret: bool) -> Result<()> {
         let answer = if is_secret {
             secret(question).with_validator(required()).prompt()?
         } else {
@@ -195,7 +99,7 @@ impl<'a> Interview<'a> {
         Ok(())
     }
 
-    fn set(&mut self, variable: &str, answer: &str) {
+    pub fn set(&mut self, variable: &str, answer: &str) {
         let answer = answer.trim();
         if secrets::is_secret_name(variable) {
             secrets::register(answer);
@@ -206,7 +110,7 @@ impl<'a> Interview<'a> {
     }
 
     /// The variables as they will be once the answers are saved.
-    fn vars(&self) -> Vars {
+    pub fn vars(&self) -> Vars {
         self.config.vars.iter().chain(self.lines()).collect()
     }
 
@@ -214,7 +118,10 @@ impl<'a> Interview<'a> {
         self.answers.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
-    fn save(&self) -> Result<()> {
+    pub fn save(&self) -> Result<()> {
+        if self.answers.is_empty() {
+            return Ok(());
+        }
         let path = self.config.home.dotenv();
         dotenv::update(&path, &self.lines().collect::<Vec<_>>())?;
         warn_user(format_args!("Saved in {}.\n", path.display()));
@@ -223,7 +130,7 @@ impl<'a> Interview<'a> {
 }
 
 /// Repeats a try that gives nothing, until one succeeds or the person leaves with Esc or Ctrl-C.
-async fn insist<T>(attempt: impl AsyncFn() -> Result<Option<T>>) -> Result<Option<T>> {
+pub async fn insist<T>(attempt: impl AsyncFn() -> Result<Option<T>>) -> Result<Option<T>> {
     use InquireError::{OperationCanceled, OperationInterrupted};
     loop {
         match attempt().await {
@@ -236,19 +143,19 @@ async fn insist<T>(attempt: impl AsyncFn() -> Result<Option<T>>) -> Result<Optio
     }
 }
 
-fn pick<'a, T>(question: &str, options: &'a [T], label: impl Fn(&'a T) -> &'a str) -> Result<&'a T> {
+pub fn pick<'a, T>(question: &str, options: &'a [T], label: impl Fn(&'a T) -> &'a str) -> Result<&'a T> {
     let menu = Select::new(question, options.iter().map(label).collect()).with_page_size(MENU_HEIGHT);
     Ok(&options[menu.raw_prompt()?.index])
 }
 
-fn secret(question: &str) -> Password<'_> {
+pub fn secret(question: &str) -> Password<'_> {
     Password::new(question).without_confirmation().with_display_mode(PasswordDisplayMode::Masked)
 }
 
-fn required() -> ValueRequiredValidator {
+pub fn required() -> ValueRequiredValidator {
     ValueRequiredValidator::new("This is needed. Esc leaves.")
 }
 
-fn report(error: &anyhow::Error) {
+pub fn report(error: &anyhow::Error) {
     warn_user(format_args!("✗ {}", text::preview(&secrets::redact(&format!("{error:#}")), 600)));
 }

@@ -16,6 +16,8 @@ mod logs;
 mod mcp;
 mod memory;
 mod mind;
+mod model;
+mod model_picker;
 mod office;
 mod outbox;
 mod pairing;
@@ -79,6 +81,8 @@ enum Command {
     Config(config::Arguments),
     /// Keep several bots apart, each in a home of its own
     Profile(profile::Arguments),
+    /// Choose the model, or show it
+    Model(model::Arguments),
     /// Manage scheduled jobs
     Cron(cron::Arguments),
     /// Make a scheduled job from one sentence
@@ -206,6 +210,7 @@ fn run(command: Command) -> Result<ExitCode> {
                 clap_complete::generate(shell, &mut Cli::command(), "hermes", &mut script);
                 print(String::from_utf8_lossy(&script));
             }
+            Command::Model(arguments) => model::run(arguments).await?,
             Command::Cron(arguments) => cron::run(arguments).await?,
             Command::Schedule(arguments) => schedule::run(arguments).await?,
             Command::Send(arguments) => send::run(arguments).await?,

@@ -158,7 +158,7 @@ impl Turn {
     }
 }
 
-fn failure_notice(failure: Failure) -> &'static str {
+pub(super) fn failure_notice(failure: Failure) -> &'static str {
     match failure {
         Failure::BadKey => "failed-bad-key",
         Failure::NoCredit => "failed-no-credit",

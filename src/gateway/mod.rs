@@ -23,6 +23,7 @@ mod lesson;
 mod link;
 mod listening;
 mod manners;
+mod outage;
 mod outbox;
 pub mod pairing;
 mod porter;

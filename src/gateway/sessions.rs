@@ -202,10 +202,10 @@ pub(super) fn session_for(
     let tools = tools::offered(gateway, caller);
     let (platform, audience) =
         subject.said().map_or(("cron", Audience::Nobody), |said| (&said.at.platform, Audience::People));
-    let prompt = || Prompt::build(gateway, caller, audience, tools.clone());
+    let prompt = |personality| Prompt::build(gateway, caller, audience, tools.clone(), personality);
     let is_usable = |session: &Session| !caller.is_job() && !has_lost_rights(session, caller.role, &tools);
     let Some(session) = db.current_session(key)?.filter(is_usable) else {
-        return db.start_session(key, platform, caller.role, caller.scope.as_ref(), prompt()?);
+        return db.start_session(key, platform, caller.role, caller.scope.as_ref(), prompt(None)?);
     };
     // A member who has become an owner goes on with their conversation.
     if let Some(scope) = caller.scope.as_ref().filter(|_| session.role != caller.role) {
@@ -218,7 +218,8 @@ pub(super) fn session_for(
     if is_cached && !holds_erased && session.role == caller.role && session.prompt.tools == tools {
         return Ok(session);
     }
-    let session = Session { role: caller.role, prompt: prompt()?, ..session };
+    let prompt = prompt(session.preferences.personality.as_deref())?;
+    let session = Session { role: caller.role, prompt, ..session };
     db.save_prompt(&session)?;
     Ok(session)
 }

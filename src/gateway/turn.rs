@@ -12,7 +12,7 @@ use hermes_adapter::Address;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::warn;
 
-use super::{Gateway, activity, busy, calls, draft::Draft, inbox, sight, slots::Slot};
+use super::{Gateway, activity, busy, calls, draft::Draft, inbox, outage, sight, slots::Slot};
 use crate::{
     agent::{Agent, Ending, Host},
     cron::Run,
@@ -234,6 +234,9 @@ impl Host for Arc<Turn> {
             Delta::Text(text) => self.show_progress(Progress::Text(text)),
             Delta::Restart => self.show_progress(Progress::Restart),
             Delta::ToolsUnsupported => self.remark("no-tools"),
+            Delta::Benched { model, cause } => {
+                outage::tell_owner(&self.gateway, &self.caller.person.platform, model, cause)
+            }
         }
     }
 }

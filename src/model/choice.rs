@@ -111,18 +111,18 @@ impl Endpoint {
         is_on_this_machine(&self.address)
     }
 
-    /// What the config says, and else the table. Its prices are those of the maker's main service, and a program on
-    /// the user's machine sets its own context.
-    pub fn facts(&self) -> Facts {
-        let listed = Facts::listed(&self.model).filter(|_| self.provider.hosting != Hosting::Local);
-        let Some((maker, mut listed)) = listed else { return self.stated.clone() };
+    /// What the table says of a model here. Its prices are those of the maker's main service, and a program on the
+    /// user's machine sets its own context.
+    pub fn listed(&self, model: &str) -> Facts {
+        let listed = Facts::listed(model).filter(|_| self.provider.hosting != Hosting::Local);
+        let Some((maker, mut listed)) = listed else { return Facts::default() };
         let usual = self.provider.address.and_then(|usual| Url::parse(usual).ok());
         let is_usual = usual.is_some_and(|usual| usual.origin() == self.address.origin());
         let is_other_service = self.address.path().contains("/coding") || (!is_usual && owner(&self.address).is_some());
         if maker != self.provider.id || is_other_service {
             (listed.price, listed.long_price) = (None, None);
         }
-        self.stated.clone().or(listed)
+        listed
     }
 }
 
@@ -158,7 +158,8 @@ fn address(provider: &Provider, settings: &ModelSettings, vars: &Vars) -> Result
         Some(typed) => (Some(typed), settings.setting("base_url")),
         None => (vars.get(&variable), variable),
     };
-    let typed = typed.map(|typed| CALL_PATHS.iter().fold(typed.trim_end_matches('/'), |it, path| it.trim_end_matches(path)));
+    let typed =
+        typed.map(|typed| CALL_PATHS.iter().fold(typed.trim_end_matches('/'), |it, path| it.trim_end_matches(path)));
     let typed = typed.filter(|typed| Some(*typed) != provider.native_address).or(provider.address);
     let typed = typed.with_context(|| format!("the server has no address; set {source} in .env"))?;
     // The value may hold a password, so the error leaves it out.
@@ -186,7 +187,8 @@ fn keys(provider: &Provider, address: &Url, settings: &ModelSettings, vars: &Var
     let usual: Vec<String> = match (provider.hosting, owner(address)) {
         (Hosting::Custom, _) => own.filter(|_| is_paired).chain(named_after_host(address)).collect(),
         (_, Some(owner)) if owner.id != provider.id && !is_paired => bail!(
-            "{} is an address of {}, but the provider is {}; change one of them", settings.setting("base_url"),
+            "{} is an address of {}, but the provider is {}; change one of them",
+            settings.setting("base_url"),
             owner.id,
             provider.id
         ),
@@ -195,7 +197,7 @@ fn keys(provider: &Provider, address: &Url, settings: &ModelSettings, vars: &Var
     let names: Vec<_> = settings.key_variable.iter().chain(&usual).collect();
     let source = names.iter().find(|name| vars.get(name).is_some()).or(names.first());
     let keys = source.and_then(|name| vars.get(name)).map(pool).unwrap_or_default();
- Ok((keys, source.map_or_else(|| settings.setting("api_key"), |name| name.to_string())))
+    Ok((keys, source.map_or_else(|| settings.setting("api_key"), |name| name.to_string())))
 }
 
 /// The variables whose key is meant for this host: `api.groq.com` gets `GROQ_API_KEY`.
@@ -216,7 +218,14 @@ fn named_after_host(address: &Url) -> Vec<String> {
 fn owner(address: &Url) -> Option<&'static Provider> {
     let is_here = |known: &str| Url::parse(known).is_ok_and(|known| known.origin() == address.origin());
     let mut services = PROVIDERS.iter().filter(|provider| provider.hosting == Hosting::Cloud);
-    services.find(|provider| provider.address.into_iter().chain(provider.china_address).chain(provider.plan.map(|(_, plan)| plan)).any(is_here))
+    services.find(|provider| {
+        provider
+            .address
+            .into_iter()
+            .chain(provider.china_address)
+            .chain(provider.plan.map(|(_, plan)| plan))
+            .any(is_here)
+    })
 }
 
 #[cfg(test)]
@@ -237,7 +246,13 @@ mod tests {
         };
         match choose(&settings, &vars) {
             Ok(Some((_, Choice::Server(it)))) => {
-                format!("{} {} {} {}", it.provider.id, it.model, it.address, it.keys.first().map_or("-", String::as_str))
+                format!(
+                    "{} {} {} {}",
+                    it.provider.id,
+                    it.model,
+                    it.address,
+                    it.keys.first().map_or("-", String::as_str)
+                )
             }
             Ok(Some((_, Choice::Echo))) => "echo".into(),
             Ok(None) => "nothing".into(),

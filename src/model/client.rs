@@ -95,7 +95,8 @@ impl Client {
         let mut headers = HeaderMap::new();
         for (name, value) in &endpoint.settings.extra_headers {
             let header = name.parse::<HeaderName>().ok().zip(value.parse().ok());
-            let (name, value) = header.with_context(|| format!("`{name}` under extra_headers is not a valid header"))?;
+            let (name, value) =
+                header.with_context(|| format!("`{name}` under extra_headers is not a valid header"))?;
             headers.insert(name, value);
         }
         let mut author = format!("{}@{}", endpoint.model, endpoint.host());
@@ -110,7 +111,7 @@ impl Client {
             ..Lessons::default()
         };
         Ok(Self {
-            facts: endpoint.facts(),
+            facts: endpoint.stated.clone().or(endpoint.listed(&endpoint.model)),
             http: http.build()?,
             headers,
             author,
@@ -239,7 +240,12 @@ impl Client {
         Ok(Completion { reply, usage: tally.charged_to(provider_name, model) })
     }
 
-    async fn receive(&self, post: RequestBuilder, reply: &mut Assembly, on_delta: &mut OnDelta<'_>) -> Result<(), Fault> {
+    async fn receive(
+        &self,
+        post: RequestBuilder,
+        reply: &mut Assembly,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<(), Fault> {
         let response = timeout(self.patience, send(post)).await.map_err(|_| self.stalled())??;
         let content_type = response.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
         match content_type.unwrap_or_default() {
@@ -273,12 +279,14 @@ impl Client {
             match event.data.as_deref().unwrap_or_default().trim() {
                 data if event.event.as_deref() == Some("error") => return Err(Fault::stated(200, data)),
                 "[DONE]" if self.endpoint.wire == Wire::ChatCompletions => return Ok(()),
-                data if data.starts_with(['{', '[']) && data != "[DONE]" => self.endpoint.wire.read(data, reply, on_delta)?,
+                data if data.starts_with(['{', '[']) && data != "[DONE]" => {
+                    self.endpoint.wire.read(data, reply, on_delta)?
+                }
                 _keep_alive => {}
             }
             if reply.is_over {
- return Ok(());
- }
+                return Ok(());
+            }
             if reply.size > size {
                 last_progress = Instant::now();
             }
@@ -293,7 +301,8 @@ impl Client {
 
     /// Ollama drops the start of a prompt that is too long, and only its count of tokens shows that.
     fn check_prompt_size(&self, request: Request<'_>, read: u64) {
-        let is_cut = self.endpoint.provider.hosting == Hosting::Local && read > 0 && estimate_tokens(request) > 2 * read + 1000;
+        let is_cut =
+            self.endpoint.provider.hosting == Hosting::Local && read > 0 && estimate_tokens(request) > 2 * read + 1000;
         if is_cut && !std::mem::replace(&mut self.lessons().has_cut_prompt, true) {
             warn!(
                 "{} read only {read} tokens of a longer conversation; raise the server's context \

@@ -47,7 +47,8 @@ impl Facts {
         let plain = |name: &str| name.rsplit('/').next().unwrap_or(name).to_lowercase().replace('.', "-");
         let wanted = plain(model);
         let is_date = |end: &str| end.len() >= 8 && end.chars().all(|c| c.is_ascii_digit() || c == '-');
-        let is_wanted = |name: &str| wanted.strip_prefix(&plain(name)).is_some_and(|end| end.is_empty() || is_date(end));
+        let is_wanted =
+            |name: &str| wanted.strip_prefix(&plain(name)).is_some_and(|end| end.is_empty() || is_date(end));
         let row = TABLE.lines().find(|row| row.split(' ').next().is_some_and(is_wanted))?;
         let cells: Vec<_> = row.split_whitespace().collect();
         let [_, maker, context_length, max_output, signs, price, long @ ..] = &cells[..] else { return None };
@@ -122,7 +123,10 @@ mod tests {
     fn every_row_can_be_read_and_names_a_provider() {
         for name in TABLE.lines().filter(|row| !row.starts_with('#')).filter_map(|row| row.split(' ').next()) {
             let (maker, facts) = Facts::listed(name).unwrap();
-            assert!(Provider::named(maker).is_some() && facts.context_length.is_some() && facts.price.is_some(), "{name}");
+            assert!(
+                Provider::named(maker).is_some() && facts.context_length.is_some() && facts.price.is_some(),
+                "{name}"
+            );
         }
     }
 

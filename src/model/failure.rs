@@ -94,13 +94,33 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
     (
         Failure::Other,
         Remedy::DropReplay,
-        &["bound to a different conversation", "invalid `signature`", "invalid_encrypted_content", "could not decrypt", "blocks in the latest assistant message cannot be modified"],
+        &[
+            "bound to a different conversation",
+            "invalid `signature`",
+            "invalid_encrypted_content",
+            "could not decrypt",
+            "blocks in the latest assistant message cannot be modified",
+        ],
     ),
     (Failure::Other, Remedy::AskPlainly, &["stream_options", "encrypted content is not supported"]),
     (
         Failure::Other,
         Remedy::DropEffort,
-        &["reasoning_effort", "reasoningeffort", "reasoning.effort", "reasoning value", "reasoning is mandatory", "output_config", "effort parameter", "effort level", "thinking.type", "thinking_budget", "enable_thinking", "support thinking", "adaptive thinking"],
+        &[
+            "reasoning_effort",
+            "reasoningeffort",
+            "reasoning.effort",
+            "reasoning value",
+            "reasoning is mandatory",
+            "output_config",
+            "effort parameter",
+            "effort level",
+            "thinking.type",
+            "thinking_budget",
+            "enable_thinking",
+            "support thinking",
+            "adaptive thinking",
+        ],
     ),
     (
         Failure::Other,
@@ -126,7 +146,11 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
     (Failure::Other, Remedy::RenameCap, &["unsupported parameter: 'max_", "use 'max_completion_tokens'"]),
     (Failure::Other, Remedy::DropCap, &["range of max_tokens", "invalid max_tokens", "max_tokens is too large"]),
     // Whether the input alone fits shows when it is sent without the cap.
-    (Failure::TooLong, Remedy::DropCap, &["available_tokens", "output tokens", "in the output", "in the completion", "exceed context limit"]),
+    (
+        Failure::TooLong,
+        Remedy::DropCap,
+        &["available_tokens", "output tokens", "in the output", "in the completion", "exceed context limit"],
+    ),
     (
         Failure::TooLong,
         Remedy::GiveUp,
@@ -155,11 +179,22 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
         Remedy::GiveUp,
         &["content exists risk", "content_filter", "new_sensitive", "data_inspection_failed", "moderation", "敏感内容"],
     ),
-    (Failure::BadKey, Remedy::GiveUp, &["invalid_api_key", "incorrect api key", "api key not valid", "valid api key", "authentication_error"]),
+    (
+        Failure::BadKey,
+        Remedy::GiveUp,
+        &["invalid_api_key", "incorrect api key", "api key not valid", "valid api key", "authentication_error"],
+    ),
     (
         Failure::UnknownModel,
         Remedy::GiveUp,
-        &["model_not_found", "not_found_error", "model not exist", "not a valid model", "supported api model names", "模型不存在"],
+        &[
+            "model_not_found",
+            "not_found_error",
+            "model not exist",
+            "not a valid model",
+            "supported api model names",
+            "模型不存在",
+        ],
     ),
 ];
 
@@ -280,7 +315,10 @@ mod tests {
     use serde_json::json;
 
     use super::{Failure::*, Remedy::*, *};
-    use crate::model::{ModelSettings, choice::{self, Choice}};
+    use crate::model::{
+        ModelSettings,
+        choice::{self, Choice},
+    };
 
     #[test]
     fn the_words_of_an_error_count_before_its_status() {

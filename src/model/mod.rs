@@ -19,6 +19,7 @@ mod pictures;
 mod providers;
 mod roster;
 mod settings;
+mod switch;
 mod think;
 mod usage;
 mod wire;
@@ -26,8 +27,8 @@ mod wire;
 use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context, Result};
-pub use choice::is_on_this_machine;
 use choice::Choice;
+pub use choice::is_on_this_machine;
 use client::Client;
 pub use effort::Effort;
 pub use facts::{Ability, Facts};
@@ -39,6 +40,7 @@ pub use pictures::shown_pictures;
 pub use providers::{Hosting, PROVIDERS, Provider};
 pub use roster::{Chore, Models, Preferences};
 pub use settings::ModelSettings;
+pub use switch::make_main;
 use tracing::warn;
 use usage::Tally;
 pub use usage::{Usage, estimate_tokens};
@@ -127,6 +129,13 @@ impl Model {
 
     pub fn facts(&self) -> Facts {
         self.lineup().map(|lineup| lineup.first().facts()).unwrap_or_default()
+    }
+
+    /// Of another model on its server.
+    pub fn facts_of(&self, name: &str) -> Facts {
+        let Some(endpoint) = self.lineup().map(|lineup| &lineup.first().endpoint) else { return Facts::default() };
+        let stated = endpoint.settings.facts(self.settings.provider.as_deref().unwrap_or_default(), name);
+        stated.or(endpoint.listed(name))
     }
 
     /// How many tokens the model that is asked next takes in.

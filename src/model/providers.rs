@@ -67,8 +67,16 @@ pub enum Dial {
     Flag,
 }
 
-const PLAIN: Deviations = Deviations { demands_reasoning: false, demands_strict_schemas: false, renames_cap: false, refuses_bearer: false, needs_cache_marks: false, dial: Dial::Level };
-const KIMI: Deviations = Deviations { demands_reasoning: true, demands_strict_schemas: true, dial: Dial::Switch, ..PLAIN };
+const PLAIN: Deviations = Deviations {
+    demands_reasoning: false,
+    demands_strict_schemas: false,
+    renames_cap: false,
+    refuses_bearer: false,
+    needs_cache_marks: false,
+    dial: Dial::Level,
+};
+const KIMI: Deviations =
+    Deviations { demands_reasoning: true, demands_strict_schemas: true, dial: Dial::Switch, ..PLAIN };
 const RESELLER: Deviations = Deviations { needs_cache_marks: true, dial: Dial::Nested, ..PLAIN };
 const QWEN: Deviations = Deviations { dial: Dial::Flag, ..PLAIN };
 
@@ -146,8 +154,8 @@ pub static PROVIDERS: &[Provider] = &[
         address: Some("https://api.anthropic.com/v1"),
         native_address: Some("https://api.anthropic.com"),
         default_model: Some("claude-sonnet-5"),
- wire: Wire::Messages,
- deviations: Deviations { refuses_bearer: true, ..PLAIN },
+        wire: Wire::Messages,
+        deviations: Deviations { refuses_bearer: true, ..PLAIN },
         ..CLOUD
     },
     Provider {
@@ -159,7 +167,7 @@ pub static PROVIDERS: &[Provider] = &[
         address: Some("https://api.z.ai/api/paas/v4"),
         china_address: Some("https://open.bigmodel.cn/api/paas/v4"),
         default_model: Some("glm-5.3"),
- deviations: Deviations { dial: Dial::Switch, ..PLAIN },
+        deviations: Deviations { dial: Dial::Switch, ..PLAIN },
         ..CLOUD
     },
     Provider {
@@ -169,7 +177,7 @@ pub static PROVIDERS: &[Provider] = &[
         prefix: "KIMI",
         key_variables: &["KIMI_API_KEY", "KIMI_CODING_API_KEY"],
         address: Some("https://api.moonshot.ai/v1"),
- plan: Some(("sk-kimi-", "https://api.kimi.com/coding")),
+        plan: Some(("sk-kimi-", "https://api.kimi.com/coding")),
         default_model: Some("kimi-k3"),
         deviations: KIMI,
         ..CLOUD
@@ -233,7 +241,7 @@ pub static PROVIDERS: &[Provider] = &[
         key_variables: &["XAI_API_KEY"],
         address: Some("https://api.x.ai/v1"),
         default_model: Some("grok-4.6"),
- wire: Wire::Responses,
+        wire: Wire::Responses,
         ..CLOUD
     },
     Provider {
@@ -250,29 +258,29 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "nous",
         title: "Nous Portal",
-aliases: &["nous-portal"],
+        aliases: &["nous-portal"],
         prefix: "NOUS_INFERENCE",
         key_variables: &["NOUS_API_KEY"],
         address: Some("https://inference-api.nousresearch.com/v1"),
         default_model: Some("anthropic/claude-sonnet-5"),
-deviations: RESELLER,
+        deviations: RESELLER,
         ..CLOUD
     },
     Provider {
         id: "xiaomi",
         title: "Xiaomi (MiMo)",
-aliases: &["mimo"],
+        aliases: &["mimo"],
         prefix: "XIAOMI",
         key_variables: &["XIAOMI_API_KEY"],
         address: Some("https://api.xiaomimimo.com/v1"),
         default_model: Some("mimo-v2.6-pro"),
-deviations: Deviations { demands_reasoning: true, dial: Dial::Switch, ..PLAIN },
+        deviations: Deviations { demands_reasoning: true, dial: Dial::Switch, ..PLAIN },
         ..CLOUD
     },
     Provider {
         id: "stepfun",
         title: "StepFun",
-aliases: &["step"],
+        aliases: &["step"],
         prefix: "STEPFUN",
         key_variables: &["STEPFUN_API_KEY"],
         address: Some("https://api.stepfun.ai/step_plan/v1"),

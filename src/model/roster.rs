@@ -5,21 +5,26 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
+    path::Path,
+    sync::{Arc, Mutex, PoisonError, RwLock},
 };
 
 use anyhow::{Context, Result};
 use hermes_adapter::Vars;
 use serde::{Deserialize, Serialize};
 
-use super::{Effort, Model, Source};
-use crate::{config::Config, identity::Location, store::Session};
+use super::{Effort, Model, ModelSettings, Source};
+use crate::{
+    config::{Config, Yaml},
+    identity::Location,
+    store::Session,
+};
 
 /// How many sessions' choices are kept ready, with their connections and what their servers have taught them.
 const MAX_PICKED: usize = 64;
 
 pub struct Models {
-    pub main: Arc<Model>,
+    main: RwLock<Arc<Model>>,
     /// Of the chats that have their own.
     chats: HashMap<String, Arc<Model>>,
     /// By the chat, if that has its own model, and the choice.
@@ -64,12 +69,13 @@ impl Models {
     pub fn new(config: &Config, main: Model) -> Result<Self> {
         let mut chats = HashMap::new();
         for (chat, own) in config.chats.iter().filter(|(_, own)| own.model.is_some() || own.provider.is_some()) {
-            let settings = config.model.with(own.provider.clone(), own.model.clone()).with_helpers(&own.rest);
-            let model = settings.and_then(|settings| Model::require(&settings, &config.vars));
+            let mut settings = config.model.with(own.provider.clone(), own.model.clone());
+            settings.is_detour |= own.provider.as_deref().is_some_and(|provider| !main.settings.is_of(provider));
+            let model = settings.with_helpers(&own.rest).and_then(|settings| Model::require(&settings, &config.vars));
             let model = model.with_context(|| format!("the model of {chat} under `chats` in config.yaml"))?;
             chats.insert(chat.clone(), model.into());
         }
-        Ok(Self { main: main.into(), chats, picked: Mutex::default(), vars: config.vars.clone() })
+        Ok(Self { main: RwLock::new(main.into()), chats, picked: Mutex::default(), vars: config.vars.clone() })
     }
 
     /// If the session's choice cannot be had, every call to what this gives fails.
@@ -94,7 +100,7 @@ impl Models {
     pub fn preferred(&self, at: Option<&Location>, preferences: &Preferences) -> Result<Arc<Model>> {
         let (usual, choice) = (self.in_chat(at), Preferences { personality: None, ..preferences.clone() });
         if choice == Preferences::default() {
-            return Ok(usual.clone());
+            return Ok(usual);
         }
         let key = (at.map(|at| at.chat().to_string()).filter(|chat| self.chats.contains_key(chat)), choice.clone());
         let mut picked = self.picked.lock().unwrap_or_else(PoisonError::into_inner);
@@ -111,7 +117,17 @@ impl Models {
         Ok(model)
     }
 
-    pub fn in_chat(&self, at: Option<&Location>) -> &Arc<Model> {
-        at.and_then(|at| self.chats.get(&at.chat().to_string())).unwrap_or(&self.main)
+    /// For a session that has made no choice.
+    pub fn in_chat(&self, at: Option<&Location>) -> Arc<Model> {
+        let own = at.and_then(|at| self.chats.get(&at.chat().to_string()));
+        own.cloned().unwrap_or_else(|| self.main.read().unwrap_or_else(PoisonError::into_inner).clone())
+    }
+
+    /// Takes the main model from `config.yaml` again, after a command has changed it there.
+    pub fn reread(&self, file: &Path) -> Result<()> {
+        let main = Model::require(&ModelSettings::new(&Yaml::load(file, &self.vars)?, &self.vars)?, &self.vars)?;
+        *self.main.write().unwrap_or_else(PoisonError::into_inner) = main.into();
+        self.picked.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        Ok(())
     }
 }

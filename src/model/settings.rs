@@ -78,10 +78,17 @@ impl ModelSettings {
     pub fn with(&self, provider: Option<String>, name: Option<String>) -> Self {
         // The configured address, key, name and helpers belong to the configured provider.
         let base = match provider.as_deref() {
-            Some(provider) if !self.is_of(provider) => Self { provider: Some(provider.into()), is_detour: self.provider.is_some(), ..self.common() },
+            Some(provider) if !self.is_of(provider) => {
+                Self { provider: Some(provider.into()), is_detour: self.provider.is_some(), ..self.common() }
+            }
             _ => self.clone(),
         };
         Self { name: name.or(base.name), ..base }
+    }
+
+    /// For a server that the config does not know yet.
+    pub fn at_server(&self, address: String, key_variable: String) -> Self {
+        Self { base_url: Some(address), key_variable: Some(key_variable), is_detour: true, ..self.common() }
     }
 
     /// These, for a check that no other model may pass in this one's place.
@@ -139,7 +146,8 @@ impl ModelSettings {
     pub(super) fn merged(&self, name: &str) -> Option<Self> {
         let (own, named) = (self.clone(), self.names.provider(name)?.settings.clone());
         // Its key and its headers are meant for its own address.
-        let is_elsewhere = own.base_url.is_some() && named.base_url.is_some() && own.base_url != named.base_url;
+        let has_address = named.base_url.is_some() || canonical(name) == CUSTOM.id;
+        let is_elsewhere = has_address && own.base_url.is_some() && own.base_url != named.base_url;
         let named = if is_elsewhere { Self::default() } else { named };
         let has_key = own.api_key.is_some() || own.key_variable.is_some();
         Some(Self {
@@ -189,7 +197,11 @@ impl ModelSettings {
         if is_here && own.name.is_none() && own.api_key.is_none() && own.key_variable.is_none() {
             return Ok(None);
         }
-        let server = if is_here { self.clone() } else { Self { provider: own.provider, section: own.section, is_detour: true, ..self.common() } };
+        let server = if is_here {
+            self.clone()
+        } else {
+            Self { provider: own.provider, section: own.section, is_detour: true, ..self.common() }
+        };
         let has_key = own.api_key.is_some() || own.key_variable.is_some();
         Ok(Some(Self {
             name: own.name.or(server.name),
@@ -245,7 +257,8 @@ impl Names {
     fn new(yaml: &Yaml) -> Result<Self> {
         let mut names = Self { models: models(yaml)?, ..Self::default() };
         for entry in yaml.get::<Vec<Yaml>>("custom_providers")?.unwrap_or_default() {
-            let name = first(&entry, &["name"])?.context("an entry of `custom_providers` in config.yaml has no `name`")?;
+            let name =
+                first(&entry, &["name"])?.context("an entry of `custom_providers` in config.yaml has no `name`")?;
             names.add(&name, &entry, "custom_providers")?;
         }
         for (name, entry) in yaml.get::<BTreeMap<String, Yaml>>("providers")?.unwrap_or_default() {

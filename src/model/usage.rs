@@ -46,7 +46,11 @@ impl Tally {
                 "/cache_read_input_tokens",
                 "/prompt_cache_hit_tokens",
             ]),
-            stored: first(&["/prompt_tokens_details/cache_write_tokens", "/input_tokens_details/cache_write_tokens", "/cache_creation_input_tokens"]),
+            stored: first(&[
+                "/prompt_tokens_details/cache_write_tokens",
+                "/input_tokens_details/cache_write_tokens",
+                "/cache_creation_input_tokens",
+            ]),
             output: first(&["/completion_tokens", "/output_tokens"]),
             cost: usage["cost"].as_f64().filter(|cost| *cost >= 0.0),
         }

@@ -72,7 +72,7 @@ fn contents(gateway: &Gateway, db: &Db, mind: Mind) -> Result<Value> {
     Ok(json!({
         "version": env!("CARGO_PKG_VERSION"),
         "now": clock::minute(clock::now(), zone),
-        "model": gateway.models.main.name(),
+        "model": gateway.models.in_chat(None).name(),
         "platforms": platforms.collect::<Value>(),
         "queues": {"queued": queued, "running": running, "waiting": waiting, "parked": parked},
         "parked": refusals.collect::<Value>(),

@@ -10,6 +10,9 @@ command-resume = Go back to one of your conversations
 command-status = Show how the bot is doing
 command-usage = Show the tokens used, and their cost
 command-trace = Show what became of your last message
+command-model = Show or change the model
+command-reasoning = Show or set how hard the model thinks
+command-personality = Choose a manner of speaking
 command-whoami = Show your id and your role
 command-version = Show the version of the program
 command-memory = Show or erase what I remember
@@ -79,6 +82,32 @@ undo-usage = Send { $slash }undo by itself, or with the number of exchanges, as 
 nothing-to-undo = There is nothing to take back in this conversation.
 nothing-to-retry = There is no message to answer again in this conversation.
 still-answering = I am still answering. Wait for that, or send { $slash }stop first.
+
+## Models
+
+model-usage = `{ $slash }model <name>` changes it for this conversation, and takes `--provider <id>` and `--global`. `{ $slash }model default` goes back.
+model-set = This conversation now goes on with:
+model-set-global = Every conversation that has no model of its own now goes on with:
+model-name = - Model: { $model }, from { $provider }
+model-context = - Context: { $tokens } tokens
+model-context-unknown = - Context: unknown, taken as { $tokens } tokens
+model-price = - Price a million tokens: ${ $input } in, ${ $cached } cached, ${ $output } out
+model-price-unknown = - Price: unknown
+model-abilities = - Abilities: { $abilities }
+model-fallbacks = - Fallbacks: { $models }
+model-stand-in = - It is failing, so { $model } answers for now
+model-benched = { $model } is failing, so its fallbacks are asked until it works again. { $cause }
+ability-tools = tools
+ability-vision = vision
+ability-reasoning = reasoning
+reasoning-is = Reasoning effort: { $level ->
+    [default] the model's own
+   *[other] { $level }
+  }.
+reasoning-usage = `{ $slash }reasoning <level>` changes it for this conversation. The levels are { $levels } and default.
+personality-is = Personality: { $name }.
+personality-none = This conversation has no personality beyond the usual one.
+personality-usage = `{ $slash }personality <name>` chooses one of { $names }. `{ $slash }personality none` ends it.
 
 ## Status
 

@@ -10,6 +10,9 @@ command-resume = 回到你之前的某个对话
 command-status = 查看运行状态
 command-usage = 查看 token 用量和费用
 command-trace = 查看上一条消息的处理过程
+command-model = 查看或切换模型
+command-reasoning = 查看或设置模型的思考强度
+command-personality = 选择说话风格
 command-whoami = 查看你的 ID 和角色
 command-version = 查看程序版本
 command-memory = 查看或删除我记住的内容
@@ -75,6 +78,32 @@ undo-usage = 请单独发送 { $slash }undo，或加上轮数，例如 `{ $slash
 nothing-to-undo = 当前对话没有可撤回的内容。
 nothing-to-retry = 当前对话没有可重新回答的消息。
 still-answering = 我还在回答。请稍等，或先发送 { $slash }stop。
+
+## Models
+
+model-usage = 发送 `{ $slash }model <名称>` 为当前对话切换模型，可加 `--provider <服务商>` 和 `--global`。`{ $slash }model default` 恢复默认。
+model-set = 当前对话改用：
+model-set-global = 所有未单独指定模型的对话改用：
+model-name = - 模型：{ $model }（{ $provider }）
+model-context = - 上下文：{ $tokens } token
+model-context-unknown = - 上下文：未知，按 { $tokens } token 计
+model-price = - 每百万 token 价格：输入 ${ $input }，缓存命中 ${ $cached }，输出 ${ $output }
+model-price-unknown = - 价格：未知
+model-abilities = - 能力：{ $abilities }
+model-fallbacks = - 备用模型：{ $models }
+model-stand-in = - 该模型出现故障，暂由 { $model } 回答
+model-benched = { $model } 出现故障，恢复之前将改用备用模型。{ $cause }
+ability-tools = 工具调用
+ability-vision = 识图
+ability-reasoning = 推理
+reasoning-is = 思考强度：{ $level ->
+    [default] 模型默认
+   *[other] { $level }
+  }。
+reasoning-usage = 发送 `{ $slash }reasoning <级别>` 为当前对话调整，可选 { $levels } 和 default。
+personality-is = 说话风格：{ $name }。
+personality-none = 当前对话没有另选说话风格。
+personality-usage = 发送 `{ $slash }personality <名称>` 选择风格：{ $names }。`{ $slash }personality none` 取消。
 
 ## Status
 

@@ -28,9 +28,7 @@ pub fn title(cx: &Context<'_>) -> Result<Option<String>> {
             None => notice!(cx.language, "title-none", slash = slash),
         }));
     }
-    // After `/new` there is no session until something is said.
-    let start = || sessions::session_for(cx.gateway, cx.db, &cx.lane, &Subject::Chat(cx.said.clone()), &cx.caller());
-    Ok(Some(match current.map_or_else(start, Ok) {
+    Ok(Some(match cx.current_or_new() {
         Ok(session) => notice!(cx.language, "title-is", title = literal(cx.db.set_title(&session.id, cx.arguments)?)),
         Err(error) => cx.failure(&error),
     }))
@@ -109,7 +107,7 @@ fn label(session: &Summary) -> String {
 }
 
 impl Context<'_> {
-    fn caller(&self) -> Caller {
+    pub(super) fn caller(&self) -> Caller {
         Caller::in_chat(self.said, self.role)
     }
 
@@ -118,8 +116,15 @@ impl Context<'_> {
     }
 
     /// The session that the sender's next message would go to, if that is not a new one.
-    fn current(&self) -> Result<Option<Session>> {
+    pub(super) fn current(&self) -> Result<Option<Session>> {
         Ok(self.db.current_session(&self.lane)?.filter(|session| self.may_continue(session)))
+    }
+
+    /// After `/new` there is no session until something is said.
+    pub(super) fn current_or_new(&self) -> Result<Session> {
+        let subject = Subject::Chat(self.said.clone());
+        let start = || sessions::session_for(self.gateway, self.db, &self.lane, &subject, &self.caller());
+        self.current()?.map_or_else(start, Ok)
     }
 
     fn own(&self, name: Option<&str>) -> Result<Vec<Summary>> {
@@ -138,11 +143,11 @@ impl Context<'_> {
     }
 
     /// History must not change under a turn, or under the messages that were written with it in mind.
-    fn is_busy(&self) -> Result<bool> {
+    pub(super) fn is_busy(&self) -> Result<bool> {
         Ok(self.db.lane_length(&self.lane)? > 0)
     }
 
-    fn busy(&self) -> String {
+    pub(super) fn busy(&self) -> String {
         notice!(self.language, "still-answering", slash = self.slash())
     }
 }

@@ -7,6 +7,7 @@ mod history;
 mod jobs;
 mod mcp;
 mod memory;
+mod model;
 mod pair;
 mod program;
 mod skills;
@@ -54,6 +55,9 @@ const COMMANDS: &[Command] = &[
     Command::new("status", status::status),
     Command::new("usage", usage::usage),
     Command::new("trace", trace::trace).with_arguments(),
+    Command::new("model", model::model).with_arguments().for_owners(),
+    Command::new("reasoning", model::reasoning).with_arguments(),
+    Command::new("personality", model::personality).with_arguments(),
     Command::new("whoami", whoami),
     Command::new("version", program::version),
     Command::new("memory", memory::memory).with_arguments(),

@@ -15,8 +15,10 @@ const MAX_PARKED_SHOWN: usize = 5;
 pub fn status(cx: &Context<'_>) -> Result<Option<String>> {
     let Context { db, gateway, language, .. } = *cx;
     let session = db.current_session(&cx.lane)?;
+    let model = session.as_ref().map(|session| gateway.models.for_turn(Some(&cx.said.at), session));
+    let model = model.unwrap_or_else(|| gateway.models.in_chat(Some(&cx.said.at)));
     let (messages, _) = session.map(|session| db.count_messages(&session.id)).transpose()?.unwrap_or_default();
-    let (model, waiting) = (literal(gateway.models.in_chat(Some(&cx.said.at)).name()), db.lane_length(&cx.lane)?);
+    let (model, waiting) = (literal(model.name()), db.lane_length(&cx.lane)?);
     let mut lines = vec![notice!(language, "status-session", model = model, messages = messages, waiting = waiting)];
     if cx.role < Role::Owner {
         return Ok(lines.pop());

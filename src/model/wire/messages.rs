@@ -18,9 +18,10 @@ const LEAST_BUDGET: u32 = 1024;
 const NOTHING: &str = "(No text.)";
 
 pub fn body(request: Request<'_>, options: &Options<'_>) -> Map<String, Value> {
-    let tools = request.tools.iter().map(
-        |tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}),
-    );
+    let tools = request
+        .tools
+        .iter()
+        .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}));
     let max_tokens = options.max_tokens.unwrap_or(SAFE_CAP);
     let mut body = json!({
         "model": options.model,
@@ -93,7 +94,9 @@ fn messages(history: &[Message], options: &Options<'_>) -> Value {
         let last = blocks.pop().map(marked);
         blocks.extend(last);
     }
-    let message = |(role, blocks): (&str, Vec<Value>)| Value::from_iter([("role", role.into()), ("content", Value::Array(blocks))]);
+    let message = |(role, blocks): (&str, Vec<Value>)| {
+        Value::from_iter([("role", role.into()), ("content", Value::Array(blocks))])
+    };
     turns.into_iter().map(message).collect()
 }
 

@@ -16,11 +16,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::{
-    Delta, Effort, Reply, Request,
-    failure::Fault,
-    history::Digests,
-    message::Replay,
-    pictures::Loaded,
+    Delta, Effort, Reply, Request, failure::Fault, history::Digests, message::Replay, pictures::Loaded,
     providers::Deviations,
 };
 

@@ -101,7 +101,8 @@ fn take(item: &Value, reply: &mut Assembly, show: &mut Show<'_>) {
         }
         "reasoning" if !text(&item["encrypted_content"]).is_empty() => {
             let summary: Vec<_> = items(&item["summary"]).collect();
-            let mut kept = json!({"type": "reasoning", "summary": summary, "encrypted_content": item["encrypted_content"]});
+            let mut kept =
+                json!({"type": "reasoning", "summary": summary, "encrypted_content": item["encrypted_content"]});
             if item["content"].is_array() {
                 kept["content"] = item["content"].clone();
             }

@@ -56,7 +56,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::model::{Failure, wire::{Options, Wire}};
+    use crate::model::{
+        Failure,
+        wire::{Options, Wire},
+    };
 
     fn delta(delta: Value) -> Value {
         json!({"choices": [{"delta": delta, "finish_reason": null}], "error": null})

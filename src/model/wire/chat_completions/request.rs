@@ -30,8 +30,12 @@ enum Tool<'a> {
 #[derive(Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 enum Message<'a> {
-    System { content: Content<'a> },
-    User { content: Content<'a> },
+    System {
+        content: Content<'a>,
+    },
+    User {
+        content: Content<'a>,
+    },
     Assistant {
         content: Option<&'a str>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -63,7 +67,9 @@ enum Part<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         cache_control: Option<Value>,
     },
-    ImageUrl { image_url: Picture<'a> },
+    ImageUrl {
+        image_url: Picture<'a>,
+    },
 }
 
 #[derive(Serialize)]
@@ -92,7 +98,9 @@ pub fn body<'a>(request: Request<'a>, options: &'a Options<'a>) -> Body<'a> {
     let question = entries.iter().rposition(|entry| matches!(entry, Entry::User(..))).filter(|_| is_marked);
     let system = Message::System { content: content(request.system, &[], is_marked, options) };
     let history = entries.into_iter().enumerate().map(|(position, entry)| match entry {
-        Entry::User(text, paths) => Message::User { content: content(text, paths, Some(position) == question, options) },
+        Entry::User(text, paths) => {
+            Message::User { content: content(text, paths, Some(position) == question, options) }
+        }
         Entry::Assistant(reply) => assistant(reply, options),
         Entry::Result { call_id, text } => Message::Tool { tool_call_id: call_id, content: text },
     });

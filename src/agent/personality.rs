@@ -1,0 +1,45 @@
+//! Manners of speaking that a session can take on, beside what `SOUL.md` says.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use crate::config::Yaml;
+
+const BUILT_IN: [(&str, &str); 4] = [
+    ("concise", "Answer in as few words as will do. Leave out preamble and summary."),
+    ("creative", "Look for the unexpected angle, and offer several ideas where one was asked for."),
+    ("teacher", "Explain step by step, with an example, and check that each step was understood."),
+    ("technical", "Write for an expert: be exact, name versions and trade-offs, and skip the basics."),
+];
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a text, or a mapping with system_prompt, tone and style")]
+enum Written {
+    Text(String),
+    Parts { system_prompt: Option<String>, tone: Option<String>, style: Option<String> },
+}
+
+/// The text of each, by its name in lower case.
+pub fn personalities(yaml: &Yaml) -> Result<BTreeMap<String, String>> {
+    let mut all: BTreeMap<_, _> = BUILT_IN.into_iter().map(|(name, text)| (name.to_owned(), text.to_owned())).collect();
+    for key in ["personalities", "agent.personalities"] {
+        let written: BTreeMap<String, Written> = yaml.get(key)?.unwrap_or_default();
+        all.extend(written.into_iter().map(|(name, written)| (name.to_lowercase(), written.into_text())));
+    }
+    Ok(all)
+}
+
+impl Written {
+    fn into_text(self) -> String {
+        match self {
+            Self::Text(text) => text,
+            Self::Parts { system_prompt, tone, style } => {
+                let parts =
+                    [system_prompt, tone.map(|it| format!("Tone: {it}")), style.map(|it| format!("Style: {it}"))];
+                parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
+            }
+        }
+    }
+}

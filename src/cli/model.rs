@@ -1,0 +1,135 @@
+//! `hermes model`: shows and changes the main model.
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+use hermes_adapter::text;
+use serde_json::json;
+
+use super::{NotSetUp, first_run, model_picker, print, table};
+use crate::{
+    config::Config,
+    model::{self, Model, ModelSettings},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Without one, a terminal offers the providers and their models
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the main model, with its context, price and abilities
+    Show {
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the models that a provider offers
+    List {
+        /// Another provider than the main model's
+        #[arg(long)]
+        provider: Option<String>,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Ask a model one short question and, if it answers, make it the main one
+    Set {
+        /// A model, an alias such as sonnet, or a provider for its default model
+        name: String,
+        #[arg(long)]
+        provider: Option<String>,
+        /// Do not ask the model first
+        #[arg(long)]
+        no_check: bool,
+    },
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let config = Config::load()?;
+    match arguments.command {
+        None if first_run::can_ask() => {
+            let picked = model_picker::change(&config).await?;
+            ensure!(picked.is_some(), "the model was not changed");
+        }
+        None => show(&main(&config)?, false),
+        Some(Command::Show { json }) => show(&main(&config)?, json),
+        Some(Command::List { provider, json }) => list(&config, provider, json).await?,
+        Some(Command::Set { name, provider, no_check }) => {
+            let present = model_picker::present(&config);
+            let (provider, name) = present.meaning(provider.as_deref(), Some(&name));
+            let settings = present.with(provider, name);
+            let model = Model::require(&settings, &config.vars)?;
+            if !no_check {
+                model_picker::check(&settings, &config.vars).await?;
+            }
+            model::make_main(&model, &config.home.config_file(), &config.vars)?;
+            show(&main(&Config::load()?)?, false);
+        }
+    }
+    Ok(())
+}
+
+fn main(config: &Config) -> Result<Model> {
+    let missing = || NotSetUp("no model is set up; run `hermes model` in a terminal, or `hermes model set`".into());
+    Ok(Model::choose(&config.model, &config.vars)?.ok_or_else(missing)?)
+}
+
+fn show(model: &Model, is_json: bool) {
+    let facts = model.facts();
+    if is_json {
+        return print(json!({
+            "model": model.name(),
+            "provider": model.provider(),
+            "api_mode": model.wire(),
+            "context_length": facts.context_length,
+            "price": facts.price,
+            "abilities": facts.abilities,
+            "fallbacks": model.fallbacks(),
+        }));
+    }
+    let [context, price, abilities] = cells(&facts);
+    let unknown = |cell: String, remark: &str| if cell.is_empty() { format!("unknown{remark}") } else { cell };
+    print(format_args!("Model:      {}", model.name()));
+    print(format_args!(
+        "Provider:   {}{}",
+        model.provider(),
+        model.wire().map(|it| format!(" ({it})")).unwrap_or_default()
+    ));
+    print(format_args!("Context:    {}", unknown(context, &format!(", taken as {}", model.context_length()))));
+    let unit = if price.is_empty() { "" } else { " a million tokens" };
+    print(format_args!("Price:      {}{unit}", unknown(price, "")));
+    print(format_args!("Abilities:  {}", unknown(abilities, "")));
+    if !model.fallbacks().is_empty() {
+        print(format_args!("Fallbacks:  {}", model.fallbacks().join(", ")));
+    }
+}
+
+async fn list(config: &Config, provider: Option<String>, is_json: bool) -> Result<()> {
+    let settings = ModelSettings { context_length: None, ..model_picker::present(config).with(provider, None).alone() };
+    let server = model_picker::any_model(&settings, &config.vars)?;
+    let names = server.list_models().await?;
+    let known = names.iter().map(|name| (name, server.facts_of(name)));
+    if is_json {
+        let row = |(name, facts): (_, model::Facts)| json!({"model": name, "context_length": facts.context_length, "price": facts.price, "abilities": facts.abilities});
+        print(known.map(row).collect::<serde_json::Value>());
+        return Ok(());
+    }
+    let rows = known.map(|(name, facts)| {
+        let [context, price, abilities] = cells(&facts);
+        [text::preview(name, 200), context, price, abilities]
+    });
+    let listed = table(["Model", "Context", "Price a million tokens", "Abilities"], rows);
+    print(listed.unwrap_or_else(|| format!("{} lists no models.", server.provider())));
+    Ok(())
+}
+
+/// Each is empty if it is unknown.
+fn cells(facts: &model::Facts) -> [String; 3] {
+    let abilities: Vec<_> = facts.abilities.iter().flatten().map(|ability| ability.name()).collect();
+    [
+        facts.context_length.map(|tokens| tokens.to_string()).unwrap_or_default(),
+        facts.price.map(|price| format!("${} in, ${} out", price.input, price.output)).unwrap_or_default(),
+        abilities.join(", "),
+    ]
+}

@@ -1,0 +1,179 @@
+//! The questions that lead to a model: which provider, with which key, and which of its models.
+//!
+//! Invariant: answers are saved only after the model has answered.
+
+use anyhow::Result;
+use hermes_adapter::{Vars, text};
+use inquire::{Text, validator::Validation};
+
+use super::{
+    interview::{Interview, insist, pick, report, required, secret},
+    warn_user,
+};
+use crate::{
+    config::{Config, set_keys},
+    model::{self, Failure, Hosting, Message, Model, ModelError, ModelSettings, PROVIDERS, Provider, Request},
+};
+
+const PROVIDER_VARIABLE: &str = "HERMES_PROVIDER";
+const MODEL_VARIABLE: &str = "HERMES_MODEL";
+
+/// For a home without a model. It saves in `.env`, and gives nothing if the person leaves.
+pub async fn first(config: &Config, settings: &ModelSettings) -> Result<Option<Model>> {
+    warn_user("No model is set up yet. Esc leaves.");
+    insist(async || {
+        let (provider, mut interview) = (pick("Which model?", PROVIDERS, |it| it.title)?, Interview::new(config));
+        interview.set(PROVIDER_VARIABLE, provider.id);
+        if provider.hosting == Hosting::BuiltIn {
+            warn_user("This holds for one run. `--provider echo` does the same without asking.");
+            return Model::choose(settings, &interview.vars());
+        }
+        ask_for_access(&mut interview, provider, config)?;
+        let is_named = settings.name.is_some() || config.vars.get(MODEL_VARIABLE).is_some();
+        let needs_name = !is_named && provider.default_model.is_none();
+        let Some(model) = settle(&mut interview, settings.clone(), needs_name).await? else { return Ok(None) };
+        if provider.default_model != Some(model.name()) {
+            interview.set(MODEL_VARIABLE, model.name());
+        }
+        interview.save().map(|()| Some(model))
+    })
+    .await
+}
+
+/// For any home. It saves a new key in `.env` and the choice in `config.yaml`, and gives nothing if the person leaves.
+pub async fn change(config: &Config) -> Result<Option<Model>> {
+    let (present, file) = (present(config), config.home.config_file());
+    let is_listed = |id: &str| Provider::named(id).is_some_and(|provider| provider.hosting != Hosting::Custom);
+    let mut own: Vec<_> = present.provider.as_deref().into_iter().chain(present.names.providers()).collect();
+    own.retain(|id| !is_listed(id));
+    own.sort_unstable();
+    own.dedup();
+    let known = PROVIDERS.iter().filter(|provider| provider.hosting != Hosting::BuiltIn);
+    let menu: Vec<_> =
+        own.into_iter().map(|id| (id, id, None)).chain(known.map(|it| (it.title, it.id, Some(it)))).collect();
+    insist(async || {
+        let &(_, id, provider) = pick("Which provider?", &menu, |choice| choice.0)?;
+        let (mut interview, mut additions) = (Interview::new(config), Vec::new());
+        let mut settings = present.with(Some(id.into()), None);
+        let mut id = id.to_owned();
+        match provider {
+            // It gets a name and a variable of its own, so that no key that is already here goes to it.
+            Some(provider) if provider.hosting == Hosting::Custom => {
+                let address = ask_for_address(None)?.trim().to_owned();
+                id = ask_for_server_name(&present)?;
+                let variable = format!("HERMES_{}_API_KEY", id.to_uppercase().replace('-', "_"));
+                interview.set(&variable, &secret("API key, or Enter for none:").prompt()?);
+                additions = vec![("base_url", address.clone()), ("key_env", variable.clone())];
+                settings = present.at_server(address, variable);
+            }
+            Some(provider) if provider.hosting == Hosting::Local || any_model(&settings, &config.vars).is_err() => {
+                ask_for_access(&mut interview, provider, config)?;
+            }
+            _ => {}
+        }
+        let Some(mut model) = settle(&mut interview, settings, true).await? else { return Ok(None) };
+        interview.save()?;
+        for (key, value) in additions {
+            set_keys(&file, &[(&format!("providers.{id}.{key}"), value.into())])?;
+        }
+        model.settings.provider = Some(id);
+        model::make_main(&model, &file, &config.vars)?;
+        warn_user(format_args!("{} is now the main model, in {}.", model.name(), file.display()));
+        Ok(Some(model))
+    })
+    .await
+}
+
+/// The main model's settings, with its provider named if it has one.
+pub fn present(config: &Config) -> ModelSettings {
+    let settings = config.model.clone().alone();
+    Model::choose(&settings, &config.vars).ok().flatten().map_or(settings, |model| model.settings)
+}
+
+/// A real question, because a list of models proves neither the key nor the credit.
+pub async fn check(settings: &ModelSettings, vars: &Vars) -> Result<()> {
+    let brief = ModelSettings { max_retries: Some(0), max_tokens: Some(256), ..settings.clone().alone() };
+    let messages = [Message::user("Say OK.")];
+    Model::require(&brief, vars)?
+        .complete(Request { system: "", tools: &[], messages: &messages }, &mut |_| {})
+        .await?;
+    Ok(())
+}
+
+/// Reaches the server while no model is named yet.
+pub fn any_model(settings: &ModelSettings, vars: &Vars) -> Result<Model> {
+    Model::require(&settings.with(None, Some("the model list".into())).alone(), vars)
+}
+
+/// Checks until a model answers. Gives nothing if the person starts over.
+async fn settle(interview: &mut Interview<'_>, given: ModelSettings, mut needs_name: bool) -> Result<Option<Model>> {
+    let mut settings = given.clone();
+    loop {
+        if needs_name {
+            settings.name = Some(ask_for_name(&settings, &interview.vars()).await?);
+        }
+        warn_user("Checking the model…");
+        let Err(error) = check(&settings, &interview.vars()).await else {
+            let model = Model::require(&settings, &interview.vars())?;
+            warn_user(format_args!("✓ {} answered.", model.name()));
+            return Ok(Some(model));
+        };
+        report(&error);
+        // Providers retire names, so the default may be gone. The list is offered once for each failure.
+        let is_unknown = error.downcast_ref::<ModelError>().is_some_and(|it| it.kind == Failure::UnknownModel);
+        needs_name = is_unknown && !needs_name && given.name.is_none();
+        if !needs_name && !interview.mend()? {
+            return Ok(None);
+        }
+    }
+}
+
+fn ask_for_access(interview: &mut Interview<'_>, provider: &Provider, config: &Config) -> Result<()> {
+    let variable = provider.address_variable();
+    let address = config.vars.get(&variable);
+    if provider.hosting != Hosting::Cloud {
+        interview.set(&variable, &ask_for_address(address.or(provider.address))?);
+    } else if let (Some(china), None) = (provider.china_address, address) {
+        let services = [("Mainland China", china), ("International", "")];
+        interview.set(&variable, pick("Which service is the key from?", &services, |service| service.0)?.1);
+    }
+    match provider.key_variables.first() {
+        Some(variable) if provider.hosting == Hosting::Cloud => interview.ask(variable, "API key:", true)?,
+        Some(variable) => interview.set(variable, &secret("API key, or Enter for none:").prompt()?),
+        None => {}
+    }
+    Ok(())
+}
+
+fn ask_for_address(usual: Option<&str>) -> Result<String> {
+    let question = match usual {
+        Some(usual) => Text::new("Address:").with_default(usual),
+        None => Text::new("Address:").with_placeholder("http://127.0.0.1:8080/v1"),
+    };
+    Ok(question.with_validator(required()).prompt()?)
+}
+
+fn ask_for_server_name(present: &ModelSettings) -> Result<String> {
+    let names = present.names.clone();
+    let is_free = move |name: &str| {
+        let is_word =
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+        let is_taken = Provider::named(name).is_some() || names.providers().any(|taken| taken == name);
+        Ok(match is_word && !is_taken {
+            true => Validation::Valid,
+            false => Validation::Invalid("Use small letters, digits and hyphens, and no name that is taken.".into()),
+        })
+    };
+    Ok(Text::new("A name for this server:").with_placeholder("my-server").with_validator(is_free).prompt()?)
+}
+
+/// Offers what the server lists. Not every server has a list, so the name can be typed too.
+async fn ask_for_name(settings: &ModelSettings, vars: &Vars) -> Result<String> {
+    let list = async { anyhow::Ok(any_model(settings, vars)?.list_models().await?) };
+    let names = list.await.inspect_err(report).unwrap_or_default();
+    if names.is_empty() {
+        return Ok(Text::new("The model's name:").with_validator(required()).prompt()?.trim().to_owned());
+    }
+    let names: Vec<_> = names.iter().map(|name| text::preview(name, 200)).collect();
+    Ok(pick("The model's name:", &names, String::as_str)?.clone())
+}

@@ -1,0 +1,184 @@
+//! `/model`, `/reasoning` and `/personality`. Each holds for one session, and is stored with it.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Context;
+use crate::{
+    agent::{self, Audience, Prompt},
+    config::set_keys,
+    identity::Role,
+    model::{self, Effort, Model, Preferences},
+    notice::{literal, notice},
+    store::{Session, words},
+};
+
+/// What ends a choice.
+const DEFAULT: [&str; 3] = ["default", "reset", "默认"];
+
+#[derive(Default)]
+struct Arguments {
+    word: Option<String>,
+    provider: Option<String>,
+    is_global: bool,
+}
+
+pub fn model(cx: &Context<'_>) -> Result<Option<String>> {
+    let usage = notice!(cx.language, "model-usage", slash = cx.slash());
+    let Some(arguments) = Arguments::parse(cx.arguments) else { return Ok(Some(usage)) };
+    let is_question = arguments.word.is_none() && arguments.provider.is_none() && !arguments.is_global;
+    let answer = match is_question {
+        true => cx.model().map(|model| format!("{}\n\n{usage}", cx.describe(&model))),
+        false => switch(cx, &arguments),
+    };
+    Ok(Some(answer.unwrap_or_else(|error| cx.failure(&error))))
+}
+
+pub fn reasoning(cx: &Context<'_>) -> Result<Option<String>> {
+    let levels = Effort::ALL.map(|effort| effort.to_string()).join(", ");
+    let usage = notice!(cx.language, "reasoning-usage", slash = cx.slash(), levels = levels);
+    let arguments = Arguments::parse(cx.arguments).filter(|arguments| arguments.provider.is_none()).unwrap_or_default();
+    if arguments.is_global && cx.role < Role::Owner {
+        let command = literal(format!("{}reasoning --global", cx.slash()));
+        return Ok(Some(notice!(cx.language, "owners-only", command = command, person = cx.said.sender.to_string())));
+    }
+    let effort: Option<Effort> = arguments.word.as_deref().and_then(|word| word.parse().ok());
+    let is_change = effort.is_some() || arguments.is_default();
+    let answer = || {
+        if is_change && arguments.is_global {
+            let file = cx.gateway.config.home.config_file();
+            set_keys(&file, &[("agent.reasoning_effort", serde_json::json!(effort))])?;
+            cx.gateway.models.reread(&file)?;
+        }
+        if is_change {
+            cx.prefer(Preferences { effort: effort.filter(|_| !arguments.is_global), ..cx.preferences()? })?;
+        }
+        let level = cx.model()?.settings.effort.map_or("default".into(), |effort| effort.to_string());
+        let now = notice!(cx.language, "reasoning-is", level = level);
+        Ok(if is_change { now } else { format!("{now}\n\n{usage}") })
+    };
+    Ok(Some(answer().unwrap_or_else(|error| cx.failure(&error))))
+}
+
+pub fn personality(cx: &Context<'_>) -> Result<Option<String>> {
+    let known = match agent::personalities(&cx.gateway.config.yaml) {
+        Ok(known) => known,
+        Err(error) => return Ok(Some(cx.failure(&error))),
+    };
+    let (name, preferences) = (cx.arguments.to_lowercase(), cx.preferences()?);
+    let now = |personality: &Option<String>| match personality {
+        Some(name) => notice!(cx.language, "personality-is", name = literal(name)),
+        None => notice!(cx.language, "personality-none"),
+    };
+    let personality = known.contains_key(&name).then(|| name.clone());
+    if personality.is_none() && !DEFAULT.contains(&name.as_str()) && name != "none" {
+        let names = literal(known.into_keys().collect::<Vec<_>>().join(", "));
+        let usage = notice!(cx.language, "personality-usage", slash = cx.slash(), names = names);
+        return Ok(Some(format!("{}\n\n{usage}", now(&preferences.personality))));
+    }
+    if cx.is_busy()? {
+        return Ok(Some(cx.busy()));
+    }
+    let change = || {
+        let session = cx.prefer(Preferences { personality: personality.clone(), ..preferences })?;
+        let tools = session.prompt.tools.clone();
+        let prompt = Prompt::build(cx.gateway, &cx.caller(), Audience::People, tools, personality.as_deref())?;
+        cx.db.save_prompt(&Session { prompt, ..session })
+    };
+    Ok(Some(change().map_or_else(|error| cx.failure(&error), |()| now(&personality))))
+}
+
+/// Nothing is stored unless the model can be had.
+fn switch(cx: &Context<'_>, arguments: &Arguments) -> Result<String> {
+    let (config, models) = (&cx.gateway.config, &cx.gateway.models);
+    let at = Some(&cx.said.at).filter(|_| !arguments.is_global);
+    let unchosen = Preferences { provider: None, model: None, ..cx.preferences()? };
+    let mut choice = unchosen.clone();
+    if !arguments.is_default() {
+        // A choice that no longer works must not stand in the way of the next.
+        let present = cx.model().unwrap_or_else(|_| models.in_chat(at));
+        let (provider, name) = present.settings.meaning(arguments.provider.as_deref(), arguments.word.as_deref());
+        let name = name.or(provider.is_none().then(|| present.name().to_owned()));
+        let provider = provider.or(present.settings.provider.clone());
+        let model = models.preferred(at, &Preferences { provider, model: name, ..unchosen.clone() })?;
+        if arguments.is_global {
+            model::make_main(&model, &config.home.config_file(), &config.vars)?;
+            models.reread(&config.home.config_file())?;
+        } else {
+            (choice.provider, choice.model) = (model.settings.provider.clone(), Some(model.name().to_owned()));
+        }
+    }
+    cx.prefer(choice)?;
+    let is_global = arguments.is_global && !arguments.is_default();
+    let (id, model) = if is_global { ("model-set-global", models.in_chat(None)) } else { ("model-set", cx.model()?) };
+    Ok(format!("{}\n\n{}", notice!(cx.language, id), cx.describe(&model)))
+}
+
+impl Arguments {
+    /// Phones turn `--` into a dash, and Chinese keyboards widen letters.
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.chars().map(words::narrow).collect::<String>().replace(['—', '–'], "--");
+        let (mut arguments, mut words) = (Self::default(), text.split_whitespace());
+        while let Some(word) = words.next() {
+            let Some(flag) = word.strip_prefix("--").map(|flag| flag.trim_start_matches('-').to_lowercase()) else {
+                arguments.word.replace(word.to_owned()).is_none().then_some(())?;
+                continue;
+            };
+            match flag.as_str() {
+                "global" => arguments.is_global = true,
+                "provider" => arguments.provider = Some(words.next()?.to_owned()),
+                flag => arguments.provider = Some(flag.strip_prefix("provider=")?.to_owned()),
+            }
+        }
+        Some(arguments)
+    }
+
+    fn is_default(&self) -> bool {
+        self.provider.is_none()
+            && self.word.as_ref().is_some_and(|word| DEFAULT.contains(&word.to_lowercase().as_str()))
+    }
+}
+
+impl Context<'_> {
+    /// The model that would answer the sender's next message.
+    fn model(&self) -> Result<Arc<Model>> {
+        self.gateway.models.preferred(Some(&self.said.at), &self.preferences()?)
+    }
+
+    fn preferences(&self) -> Result<Preferences> {
+        Ok(self.current()?.map(|session| session.preferences).unwrap_or_default())
+    }
+
+    fn prefer(&self, preferences: Preferences) -> Result<Session> {
+        let session = Session { preferences, ..self.current_or_new()? };
+        self.db.save_preferences(&session.id, &session.preferences).map(|()| session)
+    }
+
+    fn describe(&self, model: &Model) -> String {
+        let (language, facts) = (self.language, model.facts());
+        let mut lines = vec![
+            notice!(language, "model-name", model = literal(model.name()), provider = literal(model.provider())),
+            match facts.context_length {
+                Some(tokens) => notice!(language, "model-context", tokens = tokens),
+                None => notice!(language, "model-context-unknown", tokens = model.context_length()),
+            },
+            match facts.price {
+                Some(price) => {
+                    let [input, cached, output] = [price.input, price.cached.unwrap_or(price.input), price.output];
+                    notice!(language, "model-price", input = input, cached = cached, output = output)
+                }
+                None => notice!(language, "model-price-unknown"),
+            },
+        ];
+        if let Some(abilities) = facts.abilities.filter(|abilities| !abilities.is_empty()) {
+            let names = abilities.iter().map(|ability| notice!(language, &format!("ability-{}", ability.name())));
+            lines.push(notice!(language, "model-abilities", abilities = names.collect::<Vec<_>>().join(", ")));
+        }
+        if !model.fallbacks().is_empty() {
+            lines.push(notice!(language, "model-fallbacks", models = literal(model.fallbacks().join(", "))));
+        }
+        lines.extend(model.stand_in().map(|name| notice!(language, "model-stand-in", model = literal(name))));
+        lines.join("\n")
+    }
+}
