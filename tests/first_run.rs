@@ -126,6 +126,35 @@ async fn a_local_server_offers_its_models_and_the_chat_asks_for_no_platform() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn the_model_is_changed_from_the_providers_list_and_a_new_server_gets_no_old_key() {
+    let mut world = World::empty().await;
+    world.set("DEEPSEEK_BASE_URL", format!("{}/v1", world.model.origin));
+    let mut terminal = Terminal::run(&world, &["model"]);
+    terminal.answer("Which provider?", "deepseek");
+    terminal.answer("API key:", KEY);
+    terminal.answer("test-model", "other");
+    assert_eq!(terminal.exit_code(), 0);
+    world.cli(&["chat", "-q", "Q1"]).await;
+    assert_eq!(
+        (saved(&world), &world.model.last("Q1").0["model"]),
+        (format!("DEEPSEEK_API_KEY={KEY}\n"), &"other-model".into())
+    );
+
+    let mut terminal = Terminal::run(&world, &["model"]);
+    terminal.answer("Which provider?", "another");
+    terminal.answer("Address:", &format!("{}/v1", world.model.origin.replace("127.0.0.1", "localhost")));
+    terminal.answer("A name for this server:", "box");
+    terminal.answer("API key", "");
+    terminal.answer("other-model", "test");
+    assert_eq!(terminal.exit_code(), 0);
+    world.cli(&["chat", "-q", "Q2"]).await;
+    assert_eq!(
+        (world.json(&["model", "show"]).await["provider"].as_str(), world.model.last("Q2").1.key),
+        (Some("box"), None)
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_retired_default_model_leads_to_the_providers_list() {
     let (world, _) = unconfigured().await;
     world.model.replies([Reply::Status(400, "Model Not Exist".into())]);

@@ -27,6 +27,29 @@ macro_rules! on_every_platform {
     };
 }
 
+/// Makes a test of each promise on each wire of models. Its world is on Telegram, has a home chat, and is not started.
+macro_rules! on_every_wire {
+    ($($promise:ident)*) => {
+        on_every_wire!(chat_completions, ChatCompletions: $($promise)*);
+        on_every_wire!(messages, Messages: $($promise)*);
+        on_every_wire!(responses, Responses: $($promise)*);
+    };
+    ($module:ident, $wire:ident: $($promise:ident)*) => {
+        mod $module {
+            use crate::world::{World, fakes::telegram::Telegram, model::Wire};
+            $(
+                #[tokio::test]
+                async fn $promise() {
+                    let mut world = World::on(Telegram::default()).await;
+                    world.set("TELEGRAM_HOME_CHANNEL", world.fake.chat_id("ada"));
+                    world.speak(Wire::$wire);
+                    super::$promise(world).await;
+                }
+            )*
+        }
+    };
+}
+
 mod access;
 mod adapters;
 mod approvals;
@@ -41,6 +64,7 @@ mod config;
 mod delivery;
 mod drafts;
 mod enclosures;
+mod fallbacks;
 mod files;
 mod first_run;
 mod jobs;
@@ -56,6 +80,7 @@ mod outbox;
 mod pipeline;
 mod platforms;
 mod prompts;
+mod providers;
 mod proxies;
 mod real_model;
 mod rich;

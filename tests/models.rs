@@ -5,8 +5,29 @@ use serde_json::{Value, json};
 use crate::world::{
     World, direct,
     fakes::telegram::Telegram,
-    model::{KEY, Reply, chunk},
+    model::{KEY, Reply, Wire, chunk},
 };
+
+on_every_wire! {
+    each_request_extends_the_one_before
+    history_that_lost_a_call_or_a_result_heals
+    a_broken_call_runs_nothing_and_the_model_is_told
+    a_model_that_only_makes_broken_calls_is_stopped
+    tagged_reasoning_reaches_no_chat_but_code_keeps_its_tags
+    a_model_that_says_nothing_is_asked_once_more
+    half_an_answer_is_never_passed_off_as_whole
+    keep_alive_lines_do_not_hold_a_chat_for_ever
+    chinese_that_arrives_byte_by_byte_stays_whole
+    a_model_that_takes_no_tools_answers_without_them_and_says_so_once
+    a_rate_limit_is_waited_out_for_as_long_as_the_server_says
+    a_failure_is_one_plain_sentence_and_the_next_message_works
+    calls_that_come_in_pieces_run_once_each
+    reasoning_reaches_no_chat_and_the_conversation_goes_on_at_any_other_provider
+    a_picture_is_seen_until_the_model_refuses_it_and_then_the_chat_goes_on
+    a_tools_result_that_a_filter_refuses_does_not_spoil_the_session
+    a_server_that_cannot_stream_is_understood
+    the_effort_is_sent_until_the_server_refuses_it
+}
 
 /// A world whose home chat is set, so that no hint comes between the answers.
 async fn world() -> World {
@@ -56,9 +77,8 @@ async fn echo_repeats_the_message_and_asks_no_model() {
     assert!(world.model.calls("").is_empty());
 }
 
-#[tokio::test]
-async fn each_request_extends_the_one_before() {
-    let mut world = started().await;
+async fn each_request_extends_the_one_before(mut world: World) {
+    world.start().await;
     world.model.replies([list_jobs()]);
     world.ask("Q1").await;
     world.restart().await;
@@ -99,9 +119,8 @@ async fn reasoning_goes_back_to_its_provider_after_a_restart_and_to_no_other() {
     assert_eq!(world.text("ada"), "A1\nA2\nA3");
 }
 
-#[tokio::test]
-async fn history_that_lost_a_call_or_a_result_heals() {
-    let mut world = started().await;
+async fn history_that_lost_a_call_or_a_result_heals(mut world: World) {
+    world.start().await;
     let two_calls = Reply::Tools(vec![("cronjob", json!({"action": "list"})); 2]);
     world.model.replies([two_calls, Reply::text("A1"), list_jobs()]);
     world.ask("Q1").await;
@@ -121,9 +140,8 @@ async fn history_that_lost_a_call_or_a_result_heals() {
     assert_eq!(roles.join(" "), "system user assistant tool tool assistant user assistant user");
 }
 
-#[tokio::test]
-async fn a_broken_call_runs_nothing_and_the_model_is_told() {
-    let world = started().await;
+async fn a_broken_call_runs_nothing_and_the_model_is_told(mut world: World) {
+    world.start().await;
     let whole = r#"{"action":"create","schedule":"1h","prompt":"hello"}"#;
     let cut = whole.trim_end_matches("lo\"}");
     for (name, arguments, reason, complaint) in [
@@ -143,9 +161,8 @@ async fn a_broken_call_runs_nothing_and_the_model_is_told() {
     assert!(!world.cli(&["cron", "list"]).await.contains("hel"));
 }
 
-#[tokio::test]
-async fn a_model_that_only_makes_broken_calls_is_stopped() {
-    let world = started().await;
+async fn a_model_that_only_makes_broken_calls_is_stopped(mut world: World) {
+    world.start().await;
     world.model.script(|_| Reply::deltas([fragment(Some(0), "a", "cronjob", "{")], "length"));
     world.tell("Q1", "too many steps").await;
     assert!(world.model.calls("Q1").len() <= 10);
@@ -172,9 +189,8 @@ async fn each_intended_call_runs_once_in_any_dialect() {
     }
 }
 
-#[tokio::test]
-async fn tagged_reasoning_reaches_no_chat_but_code_keeps_its_tags() {
-    let world = started().await;
+async fn tagged_reasoning_reaches_no_chat_but_code_keeps_its_tags(mut world: World) {
+    world.start().await;
     for pieces in
         [&["<thi", "nk>plan</th", "ink>Hello"][..], &["plan", "</think>Hello"], &["<mm:think>plan</mm:think>Hello"]]
     {
@@ -190,9 +206,8 @@ async fn tagged_reasoning_reaches_no_chat_but_code_keeps_its_tags() {
     assert!(!world.text("ada").contains("plan"));
 }
 
-#[tokio::test]
-async fn a_model_that_says_nothing_is_asked_once_more() {
-    let world = started().await;
+async fn a_model_that_says_nothing_is_asked_once_more(mut world: World) {
+    world.start().await;
     let only_reasoning = || Reply::deltas([json!({"reasoning_content": "plan"})], "stop");
     world.model.replies([list_jobs(), only_reasoning()]);
     world.ask("Q1").await;
@@ -203,9 +218,8 @@ async fn a_model_that_says_nothing_is_asked_once_more() {
     assert_eq!((world.model.calls("Q2").len(), world.posts("ada").len()), (3, 3));
 }
 
-#[tokio::test]
-async fn half_an_answer_is_never_passed_off_as_whole() {
-    let world = started().await;
+async fn half_an_answer_is_never_passed_off_as_whole(mut world: World) {
+    world.start().await;
     let half = chunk(json!({"content": "Half"}));
     let error = json!({"error": {"code": 502, "message": "upstream gone"}});
     world.model.replies([Reply::Events(vec![half.clone(), error]), Reply::Events(vec![half])]);
@@ -216,9 +230,7 @@ async fn half_an_answer_is_never_passed_off_as_whole() {
     assert!(world.tell("Q2", "Half").await.text.contains("length limit"));
 }
 
-#[tokio::test]
-async fn keep_alive_lines_do_not_hold_a_chat_for_ever() {
-    let mut world = world().await;
+async fn keep_alive_lines_do_not_hold_a_chat_for_ever(mut world: World) {
     world.set("HERMES_STREAM_STALE_TIMEOUT", 2);
     world.start().await;
     world.model.replies([Reply::Stall, Reply::Stall]);
@@ -227,26 +239,143 @@ async fn keep_alive_lines_do_not_hold_a_chat_for_ever() {
     world.ask("Q2").await;
 }
 
-#[tokio::test]
-async fn chinese_that_arrives_byte_by_byte_stays_whole() {
-    let world = started().await;
+async fn chinese_that_arrives_byte_by_byte_stays_whole(mut world: World) {
+    world.start().await;
     world.model.replies([text(&["你好", "，世界🎉"])]);
     assert_eq!(world.tell("hi", "世界").await.text, "你好，世界🎉");
 }
 
-#[tokio::test]
-async fn a_server_that_cannot_stream_is_understood() {
-    let world = started().await;
-    let whole = |message| Reply::Whole(json!({"choices": [{"message": message, "finish_reason": "stop"}]}));
-    let call = fragment(None, "a", "cronjob", r#"{"action":"list"}"#);
-    world.model.replies([whole(call), whole(json!({"content": "A1"}))]);
+async fn a_server_that_cannot_stream_is_understood(mut world: World) {
+    world.start().await;
+    world.model.script(|call| {
+        let (is_first, input) = (call.tool_result().is_none(), json!({"action": "list"}));
+        let pick = |call: Value, text: Value| if is_first { call } else { text };
+        Reply::Whole(match call.1.wire {
+            Wire::ChatCompletions => {
+                let message = pick(fragment(None, "a", "cronjob", &input.to_string()), json!({"content": "A1"}));
+                json!({"choices": [{"message": message, "finish_reason": "stop"}]})
+            }
+            Wire::Messages => {
+                let call = json!({"type": "tool_use", "id": "a", "name": "cronjob", "input": input});
+                let block = pick(call, json!({"type": "text", "text": "A1"}));
+                json!({"type": "message", "content": [block], "stop_reason": "end_turn"})
+            }
+            Wire::Responses => {
+                let call =
+                    json!({"type": "function_call", "call_id": "a", "name": "cronjob", "arguments": input.to_string()});
+                let item = pick(call, json!({"type": "message", "content": [{"type": "output_text", "text": "A1"}]}));
+                json!({"object": "response", "status": "completed", "output": [item]})
+            }
+        })
+    });
     world.ask("Q1").await;
     assert_eq!(world.model.last("Q1").tool_result(), Some("There are no jobs."));
 }
 
+async fn calls_that_come_in_pieces_run_once_each(mut world: World) {
+    world.start().await;
+    let fragments = ["a", "b"].into_iter().flat_map(|id| {
+        let end = format!(r#""prompt":"p","name":"job-{id}"}}"#);
+        [r#"{"action":"create","schedule":"1h","#, &end].map(|piece| fragment(Some(0), id, "cronjob", piece))
+    });
+    world.model.replies([Reply::deltas(fragments, "stop")]);
+    world.ask("Q1").await;
+    let jobs = world.cli(&["cron", "list"]).await;
+    assert_eq!(["job-a", "job-b"].map(|name| jobs.matches(name).count()), [1, 1], "{jobs}");
+}
+
+/// The model refuses a signature that is not its own, and an id that is malformed or repeated.
+async fn reasoning_reaches_no_chat_and_the_conversation_goes_on_at_any_other_provider(mut world: World) {
+    let thinking_call = || {
+        let call = fragment(Some(0), "functions.cronjob:0", "cronjob", r#"{"action":"list"}"#);
+        let deltas = [json!({"reasoning_content": "secret "}), json!({"reasoning_content": "plan"}), call];
+        Reply::deltas(deltas, "tool_calls")
+    };
+    world.start().await;
+    world.model.replies([thinking_call(), thinking_call()]);
+    world.ask("Q1").await;
+    world.restart().await;
+    world.ask("Q2").await;
+    let first = world.model.last("Q2").1;
+    assert_eq!(first.body.to_string().matches("secret plan").count(), 2);
+
+    for wire in [Wire::Messages, Wire::Responses, Wire::ChatCompletions].into_iter().filter(|wire| *wire != first.wire)
+    {
+        world.speak(wire);
+        world.restart().await;
+        world.model.replies([list_jobs()]);
+        world.tell("Q3", "A3").await;
+        let call = world.model.last("Q3");
+        assert!(call.1.wire == wire && call.transcript().contains("A1") && !call.1.body.to_string().contains("secret"));
+    }
+    assert_eq!(world.text("ada"), "A1\nA2\nA3\nA3");
+}
+
+async fn a_picture_is_seen_until_the_model_refuses_it_and_then_the_chat_goes_on(world: World) {
+    let path = world.workdir().join("dot.png").display().to_string();
+    std::fs::write(&path, crate::media::PNG).unwrap();
+    world.model.replies([list_jobs()]);
+    world.cli(&["chat", "--image", &path, "-q", "Q1"]).await;
+    assert_eq!(world.model.last("Q1").pictures(), [crate::media::PNG]);
+
+    world.model.script(|call| match call.pictures().len() {
+        0 => Reply::echo(call),
+        _ => Reply::Status(400, "This model does not support image input".into()),
+    });
+    assert_eq!(world.cli(&["chat", "-c", "-Q", "-q", "Q2"]).await, "A2\n");
+    assert!(world.model.last("Q2").transcript().contains("cannot see"));
+}
+
+async fn a_tools_result_that_a_filter_refuses_does_not_spoil_the_session(mut world: World) {
+    world.start().await;
+    world.model.script(|call| match call.transcript() {
+        all if all.contains("There are no jobs") => Reply::Status(400, "Content Exists Risk".into()),
+        _ if call.question().contains("Q1") => list_jobs(),
+        _ => Reply::echo(call),
+    });
+    world.tell("Q1", "content filter").await;
+    world.ask("Q2").await;
+}
+
+async fn the_effort_is_sent_until_the_server_refuses_it(mut world: World) {
+    let efforts = |world: &World, marker| -> Vec<Value> {
+        let paths = ["/reasoning_effort", "/output_config/effort", "/reasoning/effort"];
+        let effort = |body: &Value| paths.iter().find_map(|path| body.pointer(path)).cloned().unwrap_or_default();
+        world.model.calls(marker).iter().map(|call| effort(&call.1.body)).collect()
+    };
+    world.write("config.yaml", "agent:\n  reasoning_effort: low\n");
+    world.start().await;
+    world.tell(direct("bo", "/reasoning HIGH"), "Reasoning effort: high").await;
+    world.ask(direct("bo", "Q1")).await;
+    world.model.replies([Reply::Status(400, "Unsupported parameter: 'reasoning.effort'".into())]);
+    world.ask("Q2").await;
+    world.ask("Q3").await;
+    assert_eq!(json!(["Q1", "Q2", "Q3"].map(|it| efforts(&world, it))), json!([["high"], ["low", null], [null]]));
+}
+
 #[tokio::test]
-async fn a_model_that_takes_no_tools_answers_without_them_and_says_so_once() {
-    let world = started().await;
+async fn claudes_cache_marks_move_on_and_its_thoughts_go_when_the_prompt_changes() {
+    let mut world = world().await;
+    world.speak(Wire::Messages);
+    world.start().await;
+    world.model.replies([list_jobs()]);
+    world.ask("Q1").await;
+    world.ask("Q2").await;
+    let sent = world.model.last("Q2").1;
+    let is_marked = |message: &Value| message["content"].to_string().contains("ephemeral");
+    let marks: Vec<_> = sent.body["messages"].as_array().unwrap().iter().map(is_marked).collect();
+    assert_eq!(marks, [false, false, true, false, true]);
+    assert!(sent.body["system"][0]["cache_control"].is_object() && !sent.headers.contains_key("authorization"));
+    assert_eq!(sent.body["messages"][1]["content"][0]["thinking"], "my plan");
+
+    world.tell("/personality concise", "Personality: concise").await;
+    world.model.replies([list_jobs()]);
+    world.ask("Q3").await;
+    assert_eq!(world.model.last("Q3").1.body.to_string().matches("my plan").count(), 1);
+}
+
+async fn a_model_that_takes_no_tools_answers_without_them_and_says_so_once(mut world: World) {
+    world.start().await;
     world.model.script(|call| match call.tools()[..] {
         [] => Reply::echo(call),
         _ => Reply::Status(400, "registry.ollama.ai/library/tiny:latest does not support tools".into()),
@@ -270,18 +399,16 @@ async fn a_cap_that_the_server_refuses_is_renamed_or_dropped() {
     assert_eq!(json!(caps), json!([[99999, null], [null, 99999], [null, null]]));
 }
 
-#[tokio::test]
-async fn a_rate_limit_is_waited_out_for_as_long_as_the_server_says() {
-    let world = started().await;
+async fn a_rate_limit_is_waited_out_for_as_long_as_the_server_says(mut world: World) {
+    world.start().await;
     world.model.replies([Reply::RateLimit(1), Reply::Status(429, "too many tokens for the context window".into())]);
     world.ask("Q1").await;
     world.logs("asking the model again in 1.0s").await;
     assert_eq!(world.text("ada"), "A1");
 }
 
-#[tokio::test]
-async fn a_failure_is_one_plain_sentence_and_the_next_message_works() {
-    let world = started().await;
+async fn a_failure_is_one_plain_sentence_and_the_next_message_works(mut world: World) {
+    world.start().await;
     let refusal = |status, message: &str| vec![Reply::Status(status, message.into())];
     for (replies, sentence) in [
         (refusal(401, &format!("Incorrect API key: {KEY}")), "refused the key"),

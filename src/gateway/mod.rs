@@ -60,7 +60,7 @@ use crate::{
     config::Config,
     cron,
     enclosure::{self, Enclosure, Packer, Parcel, Reach},
-    identity::{Location, Role},
+    identity::Role,
     language::Language,
     media::{self, Senses},
     memory::Memories,

@@ -6,6 +6,7 @@ pub mod model;
 mod platform;
 pub mod proxy;
 pub mod service;
+mod wires;
 
 use std::{
     collections::BTreeMap,
@@ -15,7 +16,7 @@ use std::{
 };
 
 use axum::{Router, serve::ListenerExt};
-use model::Model;
+use model::{Model, Wire};
 pub use platform::{Platform, direct, in_thread, mention};
 use service::{Fake, PATIENCE};
 use tokio::{
@@ -60,7 +61,7 @@ impl World {
         world.set("HERMES_TIMEZONE", "Asia/Shanghai");
         world.set("HERMES_HEARTBEAT_SECONDS", "1");
         world.set("HERMES_RATE_LIMITS", "off");
-        world.env.extend(world.model.env());
+        world.speak(Wire::ChatCompletions);
         world
     }
 
@@ -91,6 +92,12 @@ impl World {
 
     pub fn set(&mut self, name: &str, value: impl ToString) {
         self.env.insert(name.into(), value.to_string());
+    }
+
+    /// From the next start, the model is one of a provider that speaks this wire. The earlier one's key stays set.
+    pub fn speak(&mut self, wire: Wire) {
+        self.env.remove("HERMES_PROVIDER");
+        self.env.extend(self.model.env(wire));
     }
 
     pub fn home(&self) -> PathBuf {

@@ -1,4 +1,6 @@
-//! A Chat Completions server that follows a script. Unless told otherwise, it answers each `Q7` with `A7`.
+//! A model server that follows a script, on all three wires. Unless told otherwise, it answers each `Q7` with `A7`.
+//!
+//! Scripts see every request and write every reply in the form of Chat Completions, which `wires` translates.
 
 use std::{
     convert::Infallible,
@@ -22,8 +24,10 @@ use tokio::{
     time::timeout,
 };
 
-use super::service::PATIENCE;
+pub use super::wires::Wire;
+use super::{service::PATIENCE, wires::Writer};
 
+/// Any key that starts with this is accepted.
 pub const KEY: &str = "sk-test-0123456789abcdef";
 /// How the question of a review in the background starts.
 pub const REVIEW: &str = "[Review.";
@@ -63,12 +67,21 @@ impl Dictation {
     }
 }
 
-/// One request.
+/// One request, in the form of Chat Completions and as it came.
 #[derive(Clone, Debug)]
-pub struct Call(pub Value);
+pub struct Call(pub Value, pub Sent);
+
+#[derive(Clone, Debug)]
+pub struct Sent {
+    pub wire: Wire,
+    pub headers: HeaderMap,
+    pub key: Option<String>,
+    pub body: Value,
+}
 
 pub enum Reply {
     Text(String),
+    /// On the wires that sign or encrypt it, reasoning comes first.
     Tools(Vec<(&'static str, Value)>),
     Status(u16, String),
     /// Status 429, with this `Retry-After`.
@@ -103,17 +116,30 @@ impl Reply {
 impl Model {
     pub async fn start() -> Self {
         let shared = Shared { script: Arc::new(Mutex::new(Box::new(Reply::echo))), seen: Default::default() };
+        let on = |wire| post(move |State(shared), headers, Json(body)| complete(shared, wire, headers, body));
         let routes = Router::new()
-            .route("/v1/chat/completions", post(complete))
+            .route("/v1/chat/completions", on(Wire::ChatCompletions))
+            .route("/v1/messages", on(Wire::Messages))
+            .route("/v1/responses", on(Wire::Responses))
             .route("/v1/models", get(list))
             .layer(DefaultBodyLimit::disable());
         Self { origin: super::serve(|_| routes.with_state(shared.clone())).await, shared }
     }
 
-    pub fn env(&self) -> [(String, String); 3] {
-        let base_url = format!("{}/v1", self.origin);
-        [("OPENAI_BASE_URL", base_url.as_str()), ("OPENAI_API_KEY", KEY), ("HERMES_MODEL", "test-model")]
-            .map(|(name, value)| (name.into(), value.into()))
+    /// The variables that make it the main model, on this wire.
+    pub fn env(&self, wire: Wire) -> Vec<(String, String)> {
+        let (prefix, model, provider) = match wire {
+            Wire::ChatCompletions => ("OPENAI", "test-model", None),
+            Wire::Messages => ("ANTHROPIC", "claude-test", Some("anthropic")),
+            Wire::Responses => ("XAI", "grok-test", Some("xai")),
+        };
+        let mut env = vec![
+            (format!("{prefix}_BASE_URL"), format!("{}/v1", self.origin)),
+            (format!("{prefix}_API_KEY"), KEY.into()),
+            ("HERMES_MODEL".into(), model.into()),
+        ];
+        env.extend(provider.map(|id| ("HERMES_PROVIDER".into(), id.into())));
+        env
     }
 
     pub fn script(&self, script: impl FnMut(&Call) -> Reply + Send + 'static) {
@@ -270,22 +296,32 @@ async fn list() -> Json<Value> {
     Json(json!({"data": [{"id": "other-model"}, {"id": "test-model"}]}))
 }
 
-async fn complete(State(shared): State<Shared>, headers: HeaderMap, Json(body): Json<Value>) -> Response {
+async fn complete(shared: Shared, wire: Wire, headers: HeaderMap, body: Value) -> Response {
+    let header = |name| headers.get(name).map(|value| value.to_str().unwrap().trim_start_matches("Bearer ").to_owned());
+    let key = header(if wire == Wire::Messages { "x-api-key" } else { "authorization" });
     // Like a local server it needs no key, and like a provider it quotes a wrong one.
-    let key = headers.get("authorization").map(|value| value.to_str().unwrap());
-    if let Some(wrong) = key.filter(|key| *key != format!("Bearer {KEY}")) {
+    if let Some(wrong) = key.as_ref().filter(|key| !key.starts_with(KEY)) {
         return error(401, &format!("Incorrect API key provided: {wrong}"));
     }
-    let call = Call(body);
-    shared.seen.send_modify(|seen| {
-        seen.violations.extend(call.fault().map(str::to_owned));
-        seen.calls.push(call.clone());
+    let read = wire.read(&body).and_then(|request| {
+        let call = Call(request, Sent { wire, key, headers: headers.clone(), body: body.clone() });
+        let lacks_version = wire == Wire::Messages && header("anthropic-version").is_none();
+        call.fault().or(lacks_version.then_some("anthropic-version is required")).map_or(Ok(call), Err)
     });
+    let call = match read {
+        Ok(call) => call,
+        Err(fault) => {
+            shared.seen.send_modify(|seen| seen.violations.push(format!("{fault}: {body}")));
+            return error(400, fault);
+        }
+    };
+    shared.seen.send_modify(|seen| seen.calls.push(call.clone()));
     let question = call.question();
     let _ = shared.seen.subscribe().wait_for(|seen| !seen.held.iter().any(|marker| question.contains(marker))).await;
 
     let reply = (shared.script.lock().unwrap())(&call);
-    let (delta, finish) = match reply {
+    let mut writer = Writer::new(wire, body);
+    let (mut delta, finish) = match reply {
         Reply::Text(text) => (json!({"content": text}), "stop"),
         Reply::Tools(tools) => {
             let tool_call = |(index, (name, arguments)): (usize, (&str, Value))| {
@@ -297,11 +333,11 @@ async fn complete(State(shared): State<Shared>, headers: HeaderMap, Json(body): 
         Reply::Status(status, message) => return error(status, &message),
         Reply::RateLimit(seconds) => return ([("retry-after", seconds)], error(429, "Slow down")).into_response(),
         Reply::Events(events) => {
-            let text: String = events.iter().map(|event| format!("data: {event}\n\n")).collect();
+            let text: String = events.iter().map(|event| writer.write(event)).collect();
             return trickle(text.into_bytes().into_iter().map(|byte| vec![byte]), Duration::ZERO);
         }
         Reply::Stall => {
-            let signs_of_life = format!(": keep-alive\n\ndata: {}\n\n", chunk(json!({"content": ""})));
+            let signs_of_life = format!(": keep-alive\n\n{}", writer.write(&chunk(json!({"content": ""}))));
             return trickle(std::iter::repeat(signs_of_life.into_bytes()), Duration::from_millis(100));
         }
         Reply::Live(pieces) => {
@@ -309,14 +345,17 @@ async fn complete(State(shared): State<Shared>, headers: HeaderMap, Json(body): 
                 Some((chunk(json!({"content": pieces.recv().await?})), pieces))
             });
             let end = json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]});
-            let events =
-                pieces.chain(stream::iter([end])).map(|event| Ok::<_, Infallible>(format!("data: {event}\n\n")));
+            let events = pieces.chain(stream::iter([end])).map(move |event| Ok::<_, Infallible>(writer.write(&event)));
             return (EVENT_STREAM, Body::from_stream(events)).into_response();
         }
         Reply::Whole(document) => return Json(document).into_response(),
     };
-    let chunk = json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
-    (EVENT_STREAM, format!("data: {chunk}\n\ndata: [DONE]\n\n")).into_response()
+    if finish == "tool_calls" && wire != Wire::ChatCompletions {
+        delta["reasoning_content"] = "my plan".into();
+    }
+    let events = writer.write(&json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}));
+    (EVENT_STREAM, format!("{events}{}", if wire == Wire::ChatCompletions { "data: [DONE]\n\n" } else { "" }))
+        .into_response()
 }
 
 fn error(status: u16, message: &str) -> Response {

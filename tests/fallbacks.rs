@@ -1,0 +1,121 @@
+//! Staying up while a provider or a key fails, without a private chat going anywhere else.
+
+use crate::world::{
+    World, direct,
+    fakes::telegram::Telegram,
+    mention,
+    model::{Call, KEY, REVIEW, Reply},
+};
+
+const SPARE: &str = "fallback_providers: [{provider: spare, model: second}]\nfallback_model: {model: third}\n";
+
+/// Beside the main model it has the provider `spare`, on another wire.
+async fn started(config: impl FnOnce(&World) -> String) -> World {
+    let mut world = World::on(Telegram::default()).await;
+    world.set("TELEGRAM_HOME_CHANNEL", world.fake.chat_id("ada"));
+    world.set_clock("2030-01-01T00:00:00Z");
+    let spare = format!("providers:\n  spare: {{base_url: '{}', api_mode: anthropic_messages}}\n", world.model.origin);
+    world.write("config.yaml", format!("{spare}{}", config(&world)));
+    world.start().await;
+    world
+}
+
+fn fail(world: &World, models: &'static [&str], status: u16, message: &'static str) {
+    world.model.script(move |call| match models.contains(&model(call).as_str()) {
+        true => Reply::Status(status, message.into()),
+        false => Reply::echo(call),
+    });
+}
+
+fn model(call: &Call) -> String {
+    call.0["model"].as_str().unwrap().to_owned()
+}
+
+fn asked(world: &World, marker: &str) -> String {
+    world.model.calls(marker).iter().map(model).collect::<Vec<_>>().join(" ")
+}
+
+#[tokio::test]
+async fn fallbacks_answer_in_order_until_the_first_recovers_and_only_an_owner_hears_of_it() {
+    let mut world = started(|_| SPARE.into()).await;
+    world.ask("Q0").await;
+    fail(&world, &["test-model"], 429, "Insufficient balance");
+    world.ask(mention("bo", "Q1")).await;
+    world.shows("ada", "test-model is failing").await;
+    world.ask(mention("bo", "Q2")).await;
+    world.tell("/model", "second answers for now").await;
+    fail(&world, &["test-model", "second"], 503, "Overloaded");
+    world.ask(mention("bo", "Q3")).await;
+
+    fail(&world, &[], 200, "");
+    world.set_clock("2030-01-01T00:11:00Z");
+    world.ask(mention("bo", "Q4")).await;
+    let expected = ["test-model second", "second", "second second third", "test-model"];
+    assert_eq!(["Q1", "Q2", "Q3", "Q4"].map(|marker| asked(&world, marker)), expected);
+    assert_eq!(world.text("ada").matches("out of credit").count(), 1);
+    assert!(world.posts("team").len() == 4 && !world.text("team").contains("model"));
+}
+
+#[tokio::test]
+async fn when_all_fail_the_chat_hears_of_the_first_and_a_resting_model_is_still_tried() {
+    let world = started(|_| SPARE.into()).await;
+    let refusals = [(402, "pay"), (401, "no"), (404, "gone")];
+    world.model.replies(refusals.map(|(status, words)| Reply::Status(status, words.into())));
+    world.tell(direct("bo", "Q1"), "out of credit").await;
+    fail(&world, &["third"], 404, "gone");
+    world.ask(direct("bo", "Q2")).await;
+    assert_eq!(asked(&world, "Q2"), "third test-model");
+}
+
+#[tokio::test]
+async fn a_fallback_without_a_key_is_named_and_stops_nothing() {
+    let world = started(|_| "fallback_providers: [{provider: kimi, model: m}]".into()).await;
+    world.logs("KIMI_API_KEY is not set").await;
+    world.ask("Q1").await;
+}
+
+#[tokio::test]
+async fn a_pool_passes_over_keys_that_fail_and_keeps_to_one_that_works() {
+    let mut world = World::on(Telegram::default()).await;
+    world.set("OPENAI_API_KEY", format!("sk-revoked-0123456789, {KEY}-a,{KEY}-b"));
+    world.start().await;
+    world.model.replies([Reply::RateLimit(3600)]);
+    world.ask("Q1").await;
+    world.ask("Q2").await;
+    world.model.script(|_| Reply::Status(402, "pay".into()));
+    world.tell("Q3", "out of credit").await;
+    let keys: Vec<_> = world.model.calls("").into_iter().map(|call| call.1.key.unwrap().replace(KEY, "")).collect();
+    assert_eq!(keys, ["-a", "-b", "-b", "-b", "-a"]);
+    assert!(!world.log().contains("sk-revoked") && !world.log().contains(KEY));
+}
+
+#[tokio::test]
+async fn a_chat_or_a_session_with_its_own_model_falls_back_only_where_it_is_told_to() {
+    let world = started(|world| {
+        let (bo, team) = (world.target("bo"), world.target("team"));
+        format!(
+            "{SPARE}chats:\n  {bo}: {{model: own}}\n  {team}: {{model: own, fallback_providers: [{{model: allowed}}]}}"
+        )
+    })
+    .await;
+    fail(&world, &["own"], 402, "pay");
+    world.tell(direct("bo", "Q1"), "out of credit").await;
+    world.ask(mention("bo", "Q2")).await;
+    world.tell("/model own --provider spare", "own, from spare").await;
+    world.tell("Q3", "out of credit").await;
+    assert_eq!(["Q1", "Q2", "Q3"].map(|marker| asked(&world, marker)), ["own", "own allowed", "own"]);
+}
+
+#[tokio::test]
+async fn side_work_goes_to_the_cheaper_model_except_from_a_chat_with_its_own() {
+    let world = started(|world| {
+        let side = "auxiliary: {background_review: {provider: spare, model: cheap}}\nmemory: {nudge_interval: 1}";
+        format!("{side}\nchats:\n  {}: {{model: own}}", world.target("bo"))
+    })
+    .await;
+    world.ask("Q1").await;
+    world.model.asked(REVIEW).await;
+    world.ask(direct("bo", "Q2")).await;
+    world.model.asked_times(REVIEW, 2).await;
+    assert_eq!([asked(&world, "Q1"), asked(&world, REVIEW)], ["test-model", "cheap own"]);
+}

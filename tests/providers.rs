@@ -1,0 +1,196 @@
+//! Choosing a model: in the config, with `/model` and with `hermes model`.
+
+use serde_json::json;
+
+use crate::world::{
+    World, direct,
+    fakes::telegram::Telegram,
+    model::{KEY, Reply, Wire},
+};
+
+/// Its main model is `test-model`, and it also has keys for DeepSeek and Anthropic.
+async fn world() -> World {
+    let mut world = World::on(Telegram::default()).await;
+    world.set("TELEGRAM_HOME_CHANNEL", world.fake.chat_id("ada"));
+    for prefix in ["DEEPSEEK", "ANTHROPIC"] {
+        world.set(&format!("{prefix}_API_KEY"), format!("{KEY}-{prefix}"));
+        world.set(&format!("{prefix}_BASE_URL"), format!("{}/v1", world.model.origin));
+    }
+    world
+}
+
+/// The model that was last asked this, and the end of the key that it was asked with.
+fn asked(world: &World, marker: &str) -> String {
+    let call = world.model.last(marker);
+    format!("{}{}", call.0["model"].as_str().unwrap(), call.1.key.unwrap_or_default().replace(KEY, ""))
+}
+
+fn config(world: &World) -> String {
+    std::fs::read_to_string(world.home().join("config.yaml")).unwrap_or_default()
+}
+
+#[tokio::test]
+async fn an_owner_switches_provider_in_one_conversation_and_it_outlasts_a_restart() {
+    let mut world = world().await;
+    world.start().await;
+    world.model.use_tools(["Q1", "Q2", "Q3"].map(|marker| (marker, "cronjob", json!({"action": "list"}))));
+    world.ask("Q1").await;
+    world.tell(direct("bo", "/model deepseek"), "Only an owner").await;
+    let told = world.tell("/model deepseek", "deepseek-flash, from deepseek").await.text;
+    assert!(["Context: 1000000 tokens", "tokens: $0.", "tools"].iter().all(|fact| told.contains(fact)), "{told}");
+    world.restart().await;
+    world.ask("Q2").await;
+    world.tell("/model Sonnet", "claude-sonnet-5, from anthropic").await;
+    world.ask("Q3").await;
+    world.ask(direct("bo", "Q4")).await;
+    world.tell("/status", "claude-sonnet-5").await;
+    world.tell("/model default", "test-model, from custom").await;
+    world.ask("Q5").await;
+
+    let expected = ["deepseek-flash-DEEPSEEK", "claude-sonnet-5-ANTHROPIC", "test-model", "test-model"];
+    assert_eq!(["Q2", "Q3", "Q4", "Q5"].map(|marker| asked(&world, marker)), expected);
+    assert!(world.model.last("Q3").1.wire == Wire::Messages && world.model.last("Q3").transcript().contains("A1"));
+}
+
+#[tokio::test]
+async fn a_model_that_cannot_be_had_is_refused_and_one_that_was_lost_has_no_stand_in() {
+    let mut world = world().await;
+    world.start().await;
+    world.tell("/model kimi", "KIMI_API_KEY is not set").await;
+    world.tell("/model m --provider nobody", "there is no provider").await;
+    world.tell("/model two words", "changes it for this conversation").await;
+    world.tell("/model deepseek-v4-pro —provider deepseek", "deepseek-v4-pro, from deepseek").await;
+    world.env.remove("DEEPSEEK_API_KEY");
+    world.restart().await;
+    world.tell("Q1", "model").await;
+    world.logs("DEEPSEEK_API_KEY is not set").await;
+    assert!(world.model.calls("").is_empty());
+    world.tell("/model other-model", "other-model, from custom").await;
+    world.ask("Q2").await;
+}
+
+#[tokio::test]
+async fn a_global_switch_holds_for_everybody_at_once_and_keeps_the_old_server_by_name() {
+    let mut world = world().await;
+    world.set("MY_KEY", format!("{KEY}-mine"));
+    let server = format!("base_url: {}/v1\n  api_key: ${{MY_KEY}}\n  default: mine", world.model.origin);
+    world.write("config.yaml", format!("# my notes\nmodel:\n  {server}\n"));
+    world.start().await;
+    world.tell("/model deepseek --global", "Every conversation").await;
+    world.ask(direct("bo", "Q1")).await;
+    world.restart().await;
+    world.ask(direct("bo", "Q2")).await;
+    world.tell("/model custom --global", "mine, from custom").await;
+    world.ask(direct("bo", "Q3")).await;
+
+    let expected = ["deepseek-flash-DEEPSEEK", "deepseek-flash-DEEPSEEK", "mine-mine"];
+    assert_eq!(["Q1", "Q2", "Q3"].map(|marker| asked(&world, marker)), expected);
+    assert!(config(&world).contains("# my notes") && !config(&world).contains(KEY), "{}", config(&world));
+}
+
+#[tokio::test]
+async fn a_named_provider_has_its_own_wire_key_headers_body_and_facts() {
+    let mut world = world().await;
+    world.set("RELAY_KEY", format!("{KEY}-relay"));
+    let origin = &world.model.origin;
+    world.write(
+        "config.yaml",
+        format!(
+            "model: {{provider: 'custom:My Relay'}}
+providers:
+  my-relay:
+    api: {origin}
+    key_env: RELAY_KEY
+    transport: anthropic_messages
+    default_model: big
+    context_length: 50000
+    extra_headers: {{X-Team: 7}}
+    extra_body: {{metadata: {{user_id: u}}, max_tokens: 99}}
+custom_providers:
+  - {{name: old, base_url: '{origin}/v1', api_mode: codex_responses, models: {{small: {{context_length: 4096}}}}}}
+models:
+  big: {{price: {{input: 1, output: 2}}, abilities: [tools]}}
+model_aliases:
+  s: {{provider: old, model: small}}
+"
+        ),
+    );
+    world.cli(&["chat", "-q", "Q1"]).await;
+    let sent = world.model.last("Q1").1;
+    assert_eq!((asked(&world, "Q1").as_str(), sent.wire), ("big-relay", Wire::Messages));
+    assert!(sent.headers["x-team"] == "7" && sent.body["metadata"]["user_id"] == "u" && sent.body["max_tokens"] == 99);
+    let shown = world.json(&["model", "show"]).await;
+    let facts = json!([shown["provider"], shown["context_length"], shown["price"]["output"], shown["abilities"]]);
+    assert_eq!(facts, json!(["my-relay", 50000, 2.0, ["tools"]]));
+
+    assert!(world.cli(&["model", "set", "s"]).await.contains("4096"));
+    world.cli(&["chat", "-q", "Q2"]).await;
+    assert_eq!((asked(&world, "Q2").as_str(), world.model.last("Q2").1.wire), ("small", Wire::Responses));
+}
+
+#[tokio::test]
+async fn the_command_line_lists_models_and_sets_only_one_that_answers() {
+    let world = world().await;
+    assert!(world.cli(&["model"]).await.contains("test-model"));
+    let listed = world.json(&["model", "list", "--provider", "claude"]).await;
+    assert_eq!([&listed[0]["model"], &listed[1]["model"]], ["other-model", "test-model"]);
+
+    world.model.replies([Reply::Status(400, "Model Not Exist".into())]);
+    let refused = world.run(&["model", "set", "deepsek-flash", "--provider", "deepseek"]).await;
+    assert!(refused.code == 1 && refused.stderr.contains("Model Not Exist") && config(&world).is_empty());
+    world.cli(&["model", "set", "deepseek"]).await;
+    world.cli(&["chat", "-q", "Q1"]).await;
+    assert_eq!(asked(&world, "Q1"), "deepseek-flash-DEEPSEEK");
+}
+
+#[tokio::test]
+async fn a_wrong_setting_is_named_with_its_place() {
+    let world = World::empty().await;
+    for (config, complaint) in [
+        ("agent: {reasoning_effort: hard}", "`hard` is not one of none, minimal"),
+        ("model: {provider: p}\nproviders: {p: {model: m}}", "providers.p.base_url is not set"),
+        ("providers: {p: {extra_body: {messages: []}}}", "under `providers.p`: `extra_body` cannot set `messages`"),
+        ("model: {extra_headers: {'a b': c}}", "`a b` under extra_headers"),
+        ("models: {m: {price: {input: -1, output: 1}}}", "the price of m"),
+    ] {
+        world.write("config.yaml", config);
+        let output = world.run(&["model", "show"]).await;
+        assert!(output.code == 1 && output.stderr.contains(complaint), "{config}: {}", output.stderr);
+    }
+}
+
+#[tokio::test]
+async fn a_personality_holds_for_one_session_even_after_its_prompt_is_rebuilt() {
+    let mut world = world().await;
+    world.set_clock("2030-01-01T00:00:00Z");
+    world.write("config.yaml", "agent:\n  personalities:\n    诗人: {system_prompt: 用诗回答, tone: calm}\n");
+    world.start().await;
+    world.tell(direct("bo", "/personality pirate"), "teacher, technical, 诗人").await;
+    world.tell(direct("bo", "/personality 诗人"), "Personality: 诗人").await;
+    world.ask(direct("bo", "Q1")).await;
+    world.set_clock("2030-01-01T02:00:00Z");
+    world.ask(direct("bo", "Q2")).await;
+    world.ask("Q3").await;
+    world.tell(direct("bo", "/personality none"), "no personality").await;
+    world.ask(direct("bo", "Q4")).await;
+    let has_it = |marker| world.model.last(marker).system().contains("用诗回答\nTone: calm");
+    assert_eq!(["Q1", "Q2", "Q3", "Q4"].map(has_it), [true, true, false, false]);
+}
+
+#[tokio::test]
+async fn only_an_owner_sets_everybodys_effort_and_each_provider_is_told_in_its_own_way() {
+    let mut world = world().await;
+    world.start().await;
+    world.tell(direct("bo", "/reasoning off --global"), "Only an owner").await;
+    world.tell("/reasoning off --global", "Reasoning effort: none").await;
+    world.ask(direct("bo", "Q1")).await;
+    world.tell("/model deepseek", "deepseek-flash").await;
+    world.ask("Q2").await;
+    world.tell("/reasoning high", "Reasoning effort: high").await;
+    world.tell("/model haiku", "claude-haiku").await;
+    world.ask("Q3").await;
+    let [plain, deepseek, haiku] = ["Q1", "Q2", "Q3"].map(|marker| world.model.last(marker).1.body);
+    let sent =
+        json!([plain["reasoning_effort"], deepseek["thinking"], deepseek["reasoning_effort"], haiku["thinking"]]);
+    assert_eq!(sent, json!(["none", {"type": "disabled"}, null, {"type": "enabled", "budget_tokens": 16000}]));
+}
