@@ -2,10 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::world::{
-    World, direct,
-    fakes::telegram::Telegram,
-    model::{KEY, Reply, Wire, chunk},
+use crate::{
+    rich::PNG,
+    world::{
+        World, direct,
+        fakes::telegram::Telegram,
+        model::{KEY, Reply, Wire, chunk},
+    },
 };
 
 on_every_wire! {
@@ -313,10 +316,10 @@ async fn reasoning_reaches_no_chat_and_the_conversation_goes_on_at_any_other_pro
 
 async fn a_picture_is_seen_until_the_model_refuses_it_and_then_the_chat_goes_on(world: World) {
     let path = world.workdir().join("dot.png").display().to_string();
-    std::fs::write(&path, crate::media::PNG).unwrap();
+    std::fs::write(&path, PNG).unwrap();
     world.model.replies([list_jobs()]);
     world.cli(&["chat", "--image", &path, "-q", "Q1"]).await;
-    assert_eq!(world.model.last("Q1").pictures(), [crate::media::PNG]);
+    assert_eq!(world.model.last("Q1").pictures(), [PNG]);
 
     world.model.script(|call| match call.pictures().len() {
         0 => Reply::echo(call),

@@ -27,10 +27,12 @@ pub struct Models {
     main: RwLock<Arc<Model>>,
     /// Of the chats that have their own.
     chats: HashMap<String, Arc<Model>>,
-    /// By the chat, if that has its own model, and the choice.
-    picked: Mutex<HashMap<(Option<String>, Preferences), Arc<Model>>>,
+    picked: Mutex<HashMap<Pick, Arc<Model>>>,
     vars: Vars,
 }
+
+/// A choice, with the chat that it was made in if that has its own model.
+type Pick = (Option<String>, Preferences);
 
 /// Work beside the conversation, which a cheaper model can do.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
