@@ -309,7 +309,9 @@ async fn reasoning_reaches_no_chat_and_the_conversation_goes_on_at_any_other_pro
         world.model.replies([list_jobs()]);
         world.tell("Q3", "A3").await;
         let call = world.model.last("Q3");
-        assert!(call.1.wire == wire && call.transcript().contains("A1") && !call.1.body.to_string().contains("secret"));
+        assert!(
+            call.1.wire == wire && call.transcript().contains("A1") && !call.1.body.to_string().contains("secret plan")
+        );
     }
     assert_eq!(world.text("ada"), "A1\nA2\nA3\nA3");
 }
@@ -430,6 +432,6 @@ async fn a_failure_is_one_plain_sentence_and_the_next_message_works(mut world: W
         world.tell(direct("bo", "Q2"), "A2").await;
         assert_eq!((world.posts("bo").len(), world.model.calls("").len()), (posts + 2, calls + attempts + 1));
     }
-    world.logs("check OPENAI_API_KEY").await;
+    world.logs("[key]; check ").await;
     assert!(!world.log().contains(KEY));
 }

@@ -163,10 +163,10 @@ async fn a_wrong_setting_is_named_with_its_place() {
 async fn a_personality_holds_for_one_session_even_after_its_prompt_is_rebuilt() {
     let mut world = world().await;
     world.set_clock("2030-01-01T00:00:00Z");
-    world.write("config.yaml", "agent:\n  personalities:\n    诗人: {system_prompt: 用诗回答, tone: calm}\n");
+    world.write("config.yaml", "agent:\n  personalities:\n    Poet: {system_prompt: 用诗回答, tone: calm}\n");
     world.start().await;
-    world.tell(direct("bo", "/personality pirate"), "teacher, technical, 诗人").await;
-    world.tell(direct("bo", "/personality 诗人"), "Personality: 诗人").await;
+    world.tell(direct("bo", "/personality pirate"), "poet, teacher").await;
+    world.tell(direct("bo", "/personality POET"), "Personality: poet").await;
     world.ask(direct("bo", "Q1")).await;
     world.set_clock("2030-01-01T02:00:00Z");
     world.ask(direct("bo", "Q2")).await;

@@ -2,7 +2,9 @@
 //!
 //! A tiny model says something else each time, often wrong, so its words are printed and not judged.
 
-use crate::world::{World, fakes::telegram::Telegram};
+use serde_json::json;
+
+use crate::world::{World, fakes::telegram::Telegram, model::Reply};
 
 const QUESTION: &str = "What is the capital of France?";
 
@@ -15,12 +17,17 @@ fn use_real_model(world: &mut World) {
 
 #[tokio::test]
 #[ignore = "needs a model server"]
-async fn it_answers_in_the_terminal() {
+async fn it_takes_over_a_conversation_with_tool_calls_on_every_wire() {
     let mut world = World::empty().await;
+    world.model.replies([Reply::Tools(vec![("todo", json!({}))])]);
+    world.cli(&["chat", "-t", "todo", "-q", "Q1"]).await;
     use_real_model(&mut world);
-    let answer = world.cli(&["chat", "-Q", "-q", QUESTION]).await;
-    println!("In the terminal: {answer}");
-    assert!(answer.contains(char::is_alphabetic));
+    for wire in ["chat_completions", "anthropic_messages", "codex_responses"] {
+        world.write("config.yaml", format!("model: {{api_mode: {wire}, max_tokens: 40}}"));
+        let answer = world.cli(&["chat", "-t", "todo", "-c", "-Q", "-q", QUESTION]).await;
+        println!("On {wire}: {answer}");
+        assert!(answer.contains(char::is_alphabetic));
+    }
 }
 
 #[tokio::test]

@@ -315,20 +315,20 @@ pub static PROVIDERS: &[Provider] = &[
         ..CLOUD
     },
     Provider {
+        id: "ollama",
+        title: "Ollama",
+        hosting: Hosting::Local,
+        prefix: "OLLAMA",
+        address: Some("http://127.0.0.1:11434/v1"),
+        ..CLOUD
+    },
+    Provider {
         id: "ollama-cloud",
         title: "Ollama Cloud",
         prefix: "OLLAMA",
         key_variables: &["OLLAMA_API_KEY"],
         address: Some("https://ollama.com/v1"),
         default_model: Some("nemotron-3-nano:30b"),
-        ..CLOUD
-    },
-    Provider {
-        id: "ollama",
-        title: "Ollama",
-        hosting: Hosting::Local,
-        prefix: "OLLAMA",
-        address: Some("http://127.0.0.1:11434/v1"),
         ..CLOUD
     },
     Provider {
