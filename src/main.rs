@@ -26,6 +26,7 @@ mod secrets;
 mod service;
 mod skills;
 mod store;
+mod takeover;
 mod tools;
 mod trace;
 mod usage;

@@ -27,6 +27,18 @@ pub fn has_credential(platform: &Platform, vars: &Vars) -> bool {
     platform.credentials.iter().any(|credential| vars.get(credential.variable).is_some())
 }
 
+/// Where the Python release names a platform's people and places otherwise than its adapter does.
+pub struct Dialect {
+    /// A person, and their direct chat, go by what that release keeps as their second id.
+    pub goes_by_other_id: bool,
+    /// The thread that stands there for the chat itself.
+    pub plain_thread: Option<&'static str>,
+}
+
+pub fn python_dialect(platform: &str) -> Dialect {
+    Dialect { goes_by_other_id: platform == "dingtalk", plain_thread: (platform == "telegram").then_some("1") }
+}
+
 /// The name of one of a platform's variables: `<PLATFORM>_<suffix>`.
 pub fn variable(platform: &str, suffix: &str) -> String {
     format!("{platform}_{suffix}").to_uppercase()

@@ -92,6 +92,7 @@ mod service;
 mod sessions;
 mod settings;
 mod skills;
+mod takeover;
 mod terminal;
 mod traces;
 mod usage;

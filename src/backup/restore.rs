@@ -27,6 +27,7 @@ const MAX_RATIO: u64 = 100;
 const ALWAYS_FITS: u64 = 512 << 20;
 /// Every home has one of these.
 const MARKS: [&str; 4] = [".env", "config.yaml", "hermes.db", "state.db"];
+const STAGE: &str = "importing";
 /// Where the Python release puts the files that it saved from outside the home.
 const EXTERNAL: &str = "_external";
 
@@ -64,7 +65,9 @@ impl Archive {
         let (_locks, folder) = (self.lock(home)?, home.join(FOLDER));
         self.files.keys().try_for_each(|path| check_way(home, path))?;
         create_folder(&folder)?;
-        let staged = tempfile::Builder::new().prefix("importing-").tempdir_in(&folder)?;
+        // An import that was killed leaves its folder behind.
+        let _ = fs::remove_dir_all(folder.join(STAGE));
+        let staged = tempfile::Builder::new().prefix(STAGE).rand_bytes(0).tempdir_in(&folder)?;
         for (path, member) in &self.files {
             let unpacked = self.unpack(member, &staged.path().join(path));
             unpacked.with_context(|| format!("nothing was imported, as {path:?} cannot be unpacked"))?;

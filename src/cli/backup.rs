@@ -12,6 +12,7 @@ use crate::{
     clock,
     config::{Home, keep_newest},
     media::folder::safe_name,
+    takeover,
 };
 
 const QUICK_KEPT: usize = 20;
@@ -55,6 +56,7 @@ pub fn run(Arguments { output, quick, label }: Arguments) -> Result<()> {
 
 pub fn import(Import { zipfile, force }: Import) -> Result<()> {
     let (home, archive) = (Home::find()?, Archive::open(&zipfile)?);
+    takeover::ensure_python_stopped(&home)?;
     if !force && backup::has_data(home.path()) {
         let home = home.path().display();
         ensure!(can_ask(), "{home} has data already; add --force to move aside the files that the backup replaces");
@@ -73,7 +75,7 @@ pub fn save(home: &Path, to: &Path, extent: Extent) -> Result<()> {
     packed.links.iter().for_each(|link| warn_user(format_args!("Left out the link {}", link.display())));
     packed.failures.iter().for_each(|failure| warn_user(format_args!("Could not read {failure}")));
     ensure!(packed.failures.is_empty(), "{} is incomplete: it lacks the files named above", to.display());
-    let size = packed.bytes as f64 / f64::from(1 << 20);
+    let size = (packed.bytes as f64 / f64::from(1 << 20)).max(0.1);
     print(format_args!(
         "Saved {} files in {} ({size:.1} MiB). Keep it as private as your keys.",
         packed.files,

@@ -17,6 +17,7 @@ use crate::{
     log,
     service::{Presence, RESTART, Report, watchdog},
     store::{Server, Store},
+    takeover,
 };
 
 #[derive(Args)]
@@ -127,10 +128,12 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
         }
         Presence::end(&config.home).await?;
     }
+    takeover::ensure_python_stopped(&config.home)?;
     let lock = lock(&config.home).await?;
     let mut restart = signal(SignalKind::from_raw(RESTART as i32))?;
     let _presence = Presence::announce(&config.home, &lock)?;
     log::keep(&config, &lock, level, !options.no_console)?;
+    takeover::run(&config.home, Some(&lock))?.iter().flat_map(|report| report.lines()).for_each(|line| warn!("{line}"));
     known::warn_of_false_safety(&config)?;
     let (config, model, opened) = first_run::for_gateway(config, flags).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);

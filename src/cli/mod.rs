@@ -45,7 +45,7 @@ use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, error::Error
 use serde::Serialize;
 use tracing::Level;
 
-use crate::{config::Home, log, media::decoder, secrets};
+use crate::{config::Home, log, media::decoder, secrets, takeover};
 
 /// The most that standard input may hold.
 const MAX_INPUT: u64 = 4 << 20;
@@ -188,6 +188,19 @@ fn parse() -> Cli {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
+    // These work with what a takeover brings. The gateway does its own, under its lock.
+    if let Command::Chat(_)
+    | Command::Run { .. }
+    | Command::Cron(_)
+    | Command::Schedule(_)
+    | Command::Send(_)
+    | Command::Sessions(_)
+    | Command::Pairing(_)
+    | Command::Mind(_)
+    | Command::Export(_) = command
+    {
+        takeover::run(&Home::find()?, None)?.inspect(|report| warn_user(format_args!("{report}\n")));
+    }
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     // Threads' stacks count against the decoder's limit on memory.
     if matches!(command, Command::Decode { .. }) {

@@ -80,7 +80,7 @@ impl Job {
     }
 
     /// When it would run if it started now. A one-off that is past runs at once.
-    pub(super) fn first_run(&self, settings: &Settings) -> Option<Timestamp> {
+    pub fn first_run(&self, settings: &Settings) -> Option<Timestamp> {
         self.schedule.once().or_else(|| self.run_after(clock::now(), settings))
     }
 
@@ -90,7 +90,7 @@ impl Job {
     }
 
     /// Asked when a job is made or changed, and again at each run, since its creator's role can change.
-    pub(super) fn check_rights(&self, role: Role) -> Result<()> {
+    pub fn check_rights(&self, role: Role) -> Result<()> {
         let uses_machine = self.script.is_some() || self.workdir.is_some() || !self.approved_commands.is_empty();
         ensure!(
             role == Role::Owner || !uses_machine,

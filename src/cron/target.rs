@@ -47,8 +47,7 @@ impl Targets {
 
     /// A target that means no chat now is refused.
     pub fn parse(list: &str, desk: &Desk<'_>) -> Result<Self> {
-        let words = list.split([',', '，', '、']).map(str::trim).filter(|word| !word.is_empty());
-        let parsed = words.map(|word| Target::parse(word, desk)).collect::<Result<Vec<_>>>();
+        let parsed = words(list).map(|word| Target::parse(word, desk)).collect::<Result<Vec<_>>>();
         // What is wrong with a target would tell a member which chats there are.
         ensure!(parsed.is_ok() || desk.caller.role == Role::Owner, NOT_FOR_MEMBERS);
         let targets = Self(parsed?);
@@ -58,6 +57,23 @@ impl Targets {
             bail!("{homeless}{}", suggestions(&desk.db.known_chats(Some(&homeless.0))?, desk));
         }
         Ok(targets)
+    }
+
+    /// The targets of a job that exists already, and the words that are none. One that means no chat now is kept.
+    pub fn inherited(list: &str, desk: &Desk<'_>, translate: impl Fn(Location) -> Location) -> (Self, Vec<String>) {
+        let by_id = |word: &str| {
+            let (name, place) = word.split_once(':').filter(|(_, place)| !place.starts_with(['#', '@']))?;
+            let platform = registry::find(name)?;
+            Some(Location { platform: platform.name.into(), place: (platform.parse_place)(place)? })
+        };
+        let (mut targets, mut unknown) = (Vec::new(), Vec::new());
+        for word in words(list) {
+            match by_id(word).map(|chat| Target::Chat(translate(chat))).or_else(|| Target::parse(word, desk).ok()) {
+                Some(target) => targets.push(target),
+                None => unknown.push(word.to_owned()),
+            }
+        }
+        (Self(if targets.is_empty() { vec![Target::Local] } else { targets }), unknown)
     }
 
     pub fn check_rights(&self, role: Role, origin: Option<&Location>) -> Result<()> {
@@ -122,6 +138,10 @@ impl Target {
             }
         }
     }
+}
+
+fn words(list: &str) -> impl Iterator<Item = &str> {
+    list.split([',', '，', '、']).map(str::trim).filter(|word| !word.is_empty())
 }
 
 /// A chat by its id, or as `#group` or `@person`. People choose their own names, so a name never passes for an id.

@@ -13,7 +13,7 @@ use crate::{
     config::Config,
     identity::{Location, Person, Role, TERMINAL},
     registry,
-    store::Db,
+    store::{Db, Taken},
     tools::Caller,
 };
 
@@ -24,6 +24,7 @@ const MAX_LISTED: usize = 20;
 
 pub struct Access {
     doors: HashMap<&'static str, Door>,
+    has_named_owners: bool,
     /// Whether strangers are offered pairing, if the config says. Else they are where there is no allowlist.
     offers_pairing: Option<bool>,
     /// What makes its bearer the first owner, while there is none.
@@ -71,7 +72,7 @@ impl Access {
                 }
             };
         let doors = registry::PLATFORMS.iter().map(|platform| door(platform.name)).collect::<Result<_>>()?;
-        Ok(Self { doors, offers_pairing, claim_code: Mutex::default() })
+        Ok(Self { doors, has_named_owners: !owners.is_empty(), offers_pairing, claim_code: Mutex::default() })
     }
 
     /// A person's present role, by any id that the platform has ever given for them or gives now.
@@ -81,14 +82,37 @@ impl Access {
         }
         let Some(door) = self.doors.get(person.platform.as_str()) else { return Ok(None) };
         let known = db.profile(person)?.aliases;
-        let is_in =
-            |list: &HashSet<UserId>| [&person.id].into_iter().chain(aliases).chain(&known).any(|id| list.contains(id));
-        let listed = if is_in(&door.owners) {
-            Some(Role::Owner)
-        } else {
-            (door.is_open || is_in(&door.members)).then_some(Role::Member)
-        };
-        Ok(listed.max(db.paired_role(person)?))
+        let mut role = door.is_open.then_some(Role::Member);
+        for id in [&person.id].into_iter().chain(aliases).chain(&known).collect::<HashSet<_>>() {
+            let person = Person { platform: person.platform.clone(), id: id.clone() };
+            let is_listed = door.members.contains(id);
+            // The Python release had no members, so who was listed there stays an owner until owners are named.
+            let was_owner =
+                is_listed && !self.has_named_owners && db.taken(Taken::Owner, &person.to_string())?.is_some();
+            let listed = if was_owner || door.owners.contains(id) {
+                Some(Role::Owner)
+            } else {
+                is_listed.then_some(Role::Member)
+            };
+            role = role.max(listed).max(db.paired_role(&person)?);
+        }
+        Ok(role)
+    }
+
+    /// Whether `GATEWAY_OWNERS` is set.
+    pub fn has_named_owners(&self) -> bool {
+        self.has_named_owners
+    }
+
+    /// All who are on an allowlist.
+    pub fn listed(&self) -> impl Iterator<Item = Person> {
+        self.doors.iter().flat_map(|(platform, door)| {
+            door.members.iter().map(|id| Person { platform: (*platform).into(), id: id.clone() })
+        })
+    }
+
+    pub fn is_open_to_all(&self, platform: &str) -> bool {
+        self.doors.get(platform).is_some_and(|door| door.is_open)
     }
 
     /// Their role in one chat. Where an owner has opened that, everybody is at least a member.

@@ -270,6 +270,7 @@ impl Gate {
         profile.language = Language::of(&event.text).or(profile.language);
         profile.aliases.extend(event.sender.aliases.iter().filter(|id| !known.aliases.contains(id)).cloned());
         if profile != known {
+            profile.aliases.iter().skip(known.aliases.len()).try_for_each(|alias| db.claim_sessions(&sender, alias))?;
             db.save_profile(&sender, &profile)?;
         }
         Ok(Said {

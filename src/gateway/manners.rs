@@ -13,7 +13,7 @@ use hermes_adapter::{Capabilities, ChatId, ChatKind, Event, Gesture, Pace, Threa
 use super::link::quota;
 use crate::{
     config::{Chat, Config},
-    identity::Role,
+    identity::{Location, Role},
     registry,
     store::{Said, TraceOutcome},
 };
@@ -143,16 +143,11 @@ impl Manners {
 
     /// Names the conversation that a message belongs to. Owners never share one with members, whose rights are fewer.
     pub fn session_key(&self, said: &Said, role: Role) -> String {
-        let (platform, place) = (&said.at.platform, &said.at.place);
+        let place = &said.at.place;
         let per_user =
             if place.thread.is_some() { self.thread_sessions_per_user } else { self.group_sessions_per_user };
         let per_user = self.shares_session.get(&place.chat).map_or(per_user, |shares| !shares);
-        match (said.chat_kind, per_user, role) {
-            (ChatKind::Direct, ..) => format!("{platform}:dm:{place}"),
-            (ChatKind::Group, true, _) => format!("{platform}:group:{place}:{}", said.sender.id),
-            (ChatKind::Group, false, Role::Owner) => format!("{platform}:owners:{place}"),
-            (ChatKind::Group, false, Role::Member) => format!("{platform}:members:{place}"),
-        }
+        session_key(&said.at, said.chat_kind, per_user.then_some(&said.sender.id), role)
     }
 
     /// Whether the owners' and the members' sessions of this place are one conversation to the people in it.
@@ -172,5 +167,16 @@ impl Manners {
 
     pub fn forget_idle(&self) {
         self.members.iter().chain([&self.refusals]).for_each(|limit| limit.retain_recent());
+    }
+}
+
+/// In a group it is one `person`'s, or else that of all who have the role.
+pub fn session_key(at: &Location, kind: ChatKind, person: Option<&UserId>, role: Role) -> String {
+    let Location { platform, place } = at;
+    match (kind, person, role) {
+        (ChatKind::Direct, ..) => format!("{platform}:dm:{place}"),
+        (ChatKind::Group, Some(person), _) => format!("{platform}:group:{place}:{person}"),
+        (ChatKind::Group, None, Role::Owner) => format!("{platform}:owners:{place}"),
+        (ChatKind::Group, None, Role::Member) => format!("{platform}:members:{place}"),
     }
 }

@@ -46,6 +46,7 @@ use errand::Duty;
 pub use homes::Homes;
 pub use inbox::Gate;
 pub use link::{Health, Link};
+pub use manners::session_key;
 pub use outbox::park;
 pub use questions::{Inquirer, owner_chat};
 pub use review::Reviews;
@@ -242,6 +243,7 @@ impl Gateway {
                 db.forget_old_calls()?;
                 db.forget_old_traces()?;
                 db.forget_old_usage()?;
+                db.forget_old_skill_uses()?;
                 db.forget_old_letters()
             };
             if let Err(error) = self.store.write(forget).await {

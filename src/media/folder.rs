@@ -34,13 +34,14 @@ pub async fn save(folder: PathBuf, name: &str, bytes: Vec<u8>) -> Result<PathBuf
     spawn_blocking(save).await?
 }
 
-/// Removes what has expired, in every scope.
+/// Removes what has expired in every scope, also of the outputs of its commands.
 pub async fn expire(home: &Home) {
-    let files = home.join("files");
+    let (files, outputs) = (home.join("files"), home.join("outputs"));
     let sweep = move || {
         for scope in fs::read_dir(files).into_iter().flatten().flatten() {
             [RECEIVED, MADE].iter().for_each(|name| prune(&scope.path().join(name)));
         }
+        fs::read_dir(outputs).into_iter().flatten().flatten().for_each(|scope| prune(&scope.path()));
     };
     let _ = spawn_blocking(sweep).await;
 }

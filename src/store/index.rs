@@ -79,7 +79,7 @@ impl Kind {
         }
     }
 
-    pub(super) fn of(message: &Message) -> Self {
+    pub fn of(message: &Message) -> Self {
         match message {
             Message::User { .. } => Self::Question,
             Message::Assistant(reply) if reply.calls.is_empty() => Self::Answer,

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{
     Db, SessionId, Started,
-    columns::{Columns, Json, now},
+    columns::{Columns, Json, days_ago, now},
 };
 use crate::skills::{Files, MAIN};
 
@@ -159,6 +159,10 @@ impl Db {
     pub fn finish_skill_uses(&self, turn: &Started, outcome: UseOutcome) -> Result<()> {
         let sql = "UPDATE skill_uses SET outcome = ?, question = ? WHERE session = ? AND outcome IS NULL";
         self.run(sql, (Json(outcome), turn.question, &turn.session.0)).map(drop)
+    }
+
+    pub fn forget_old_skill_uses(&self) -> Result<()> {
+        self.run("DELETE FROM skill_uses WHERE at < ?", [days_ago(365)]).map(drop)
     }
 
     /// Counts the answers from this turn on as rejected.

@@ -5,6 +5,7 @@ pub mod mcp;
 pub mod model;
 mod platform;
 pub mod proxy;
+pub mod python;
 pub mod service;
 mod wires;
 

@@ -61,6 +61,14 @@ CREATE TABLE paired (
     PRIMARY KEY (platform, id)
 ) STRICT, WITHOUT ROWID;
 
+-- The Python release's records that have been taken over, as they were then.
+CREATE TABLE taken_over (
+    kind        TEXT NOT NULL, -- Taken
+    id          TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    PRIMARY KEY (kind, id)
+) STRICT, WITHOUT ROWID;
+
 -- Work that is not finished. Ids are never used twice, so that a reader can ask for what is new.
 CREATE TABLE inbox (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,0 +1,99 @@
+//! A session's messages. What was compacted or undone there is left behind.
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+
+use super::{Takeover, parsed, text, time};
+use crate::{
+    model::{Message, Reply, ToolCall},
+    secrets,
+    store::{Asked, Inherited, Kind, PythonState},
+};
+
+/// What starts a content that is a list of parts.
+const PARTS: &str = "\0json:";
+
+impl Takeover<'_> {
+    pub(super) fn messages(&mut self, state: &PythonState, id: &str, session: &Inherited) -> Result<()> {
+        let mut calls = Vec::<ToolCall>::new();
+        let copied = state.each_message(id, |row| {
+            // What is observed was said in a group, by anybody, and not to the bot.
+            if row["active"] == 0 || row["observed"] == 1 {
+                return Ok(());
+            }
+            let record = |error| self.report.skip(format_args!("Message {} of session {id}", row["id"]), error);
+            let Ok(Some(message)) = message(&row).map_err(record) else { return Ok(()) };
+            let (name, words) = match &message {
+                Message::User { text, .. } => (None, text.as_str()),
+                Message::Assistant(reply) => {
+                    calls.clone_from(&reply.calls);
+                    (None, "")
+                }
+                Message::Tool { call_id, .. } => {
+                    let call = calls.iter().find(|call| call.id == *call_id);
+                    (text(&row["tool_name"]).or(call.map(|call| call.name.clone())), "")
+                }
+            };
+            let kind = match Kind::of(&message) {
+                Kind::Question if session.platform == "cron" => Kind::Task,
+                kind => kind,
+            };
+            let at = time(&row["timestamp"]).unwrap_or(session.started_at);
+
+            self.db.inherit_message(&session.id, &message, Asked { kind, name: name.as_deref(), words }, at)?;
+            self.report.messages += 1;
+            Ok(())
+        });
+        self.tolerate(&format!("The rest of session {id}"), copied).map(drop)
+    }
+}
+
+/// Nothing if the row is no part of the conversation. The text that was really sent is not used, as it may hold facts
+/// from the owners' memory.
+fn message(row: &Value) -> Result<Option<Message>> {
+    let content = content(row["content"].as_str().unwrap_or_default())?;
+    Ok(Some(match row["role"].as_str().unwrap_or_default() {
+        "user" if content.trim().is_empty() => return Ok(None),
+        "user" => Message::user(content),
+        "assistant" => Message::Assistant(Reply { calls: calls(row)?, ..Reply::text(without_reasoning(&content)) }),
+        "tool" => Message::Tool { call_id: text(&row["tool_call_id"]).context("it answers no call")?, text: content },
+        "session_meta" | "system" => return Ok(None),
+        role => bail!("its role is {role:?}"),
+    }))
+}
+
+fn content(stored: &str) -> Result<String> {
+    let Some(list) = stored.strip_prefix(PARTS) else { return Ok(secrets::redact(stored).into_owned()) };
+    let parts = match serde_json::from_str(list).context("its parts are not JSON")? {
+        Value::Array(parts) => parts,
+        Value::Object(mut whole) if whole.get("content").is_some_and(Value::is_array) => {
+            serde_json::from_value(whole.remove("content").unwrap_or_default())?
+        }
+        part => vec![part],
+    };
+    let words =
+        parts.iter().map(|part| part["text"].as_str().or(part.as_str()).unwrap_or("(A picture or file was here.)"));
+    Ok(secrets::redact(&words.collect::<Vec<_>>().join("\n")).into_owned())
+}
+
+/// Older versions kept it in front of the answer.
+fn without_reasoning(answer: &str) -> &str {
+    let rest = answer.trim_start().strip_prefix("<think>").and_then(|rest| rest.split_once("</think>"));
+    rest.map_or(answer, |(_, answer)| answer).trim()
+}
+
+fn calls(row: &Value) -> Result<Vec<ToolCall>> {
+    let Some(stored) = text(&row["tool_calls"]) else { return Ok(Vec::new()) };
+    let calls: Option<Vec<Value>> =
+        serde_json::from_str(&secrets::redact(&stored)).context("its calls are no JSON list")?;
+    let call = |(number, call): (usize, &Value)| {
+        let function = call.get("function").unwrap_or(call);
+        let arguments = function["arguments"].as_object().cloned();
+        Ok(ToolCall {
+            id: text(&call["id"]).or(text(&call["call_id"])).unwrap_or(format!("call_{}_{number}", row["id"])),
+            name: text(&function["name"]).context("one of its calls names no tool")?,
+            arguments: arguments.or_else(|| parsed(&function["arguments"]).as_object().cloned()),
+        })
+    };
+    calls.iter().flatten().enumerate().map(call).collect()
+}

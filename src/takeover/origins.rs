@@ -1,0 +1,99 @@
+//! Where a session or a job came from, named as our adapters name people and places.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use hermes_adapter::{ChatId, ChatKind, Place, ThreadId, UserId};
+use serde_json::Value;
+
+use super::{Takeover, text};
+use crate::{
+    identity::{Location, Person},
+    registry,
+    store::Profile,
+};
+
+#[derive(Clone)]
+pub struct Origin {
+    pub at: Location,
+    pub kind: ChatKind,
+    pub person: Option<Person>,
+    /// Whether all who wrote there had one session.
+    pub is_shared: bool,
+}
+
+/// What the Python release's names have turned out to mean. Its jobs say less of their origins than its sessions do.
+#[derive(Default)]
+pub struct Directory {
+    /// Only those that have another id here.
+    chats: HashMap<Location, Location>,
+    people: HashMap<Person, Person>,
+}
+
+impl Takeover<'_> {
+    /// Reads the origin of the session with this key, and makes its place and its person known.
+    pub(super) fn origin(&mut self, key: &str, origin: &Value) -> Result<Option<Origin>> {
+        let Some(written) = location(origin) else { return Ok(None) };
+        let (mut at, dialect) = (written.clone(), registry::python_dialect(&written.platform));
+        let kind = if origin["chat_type"] == "dm" { ChatKind::Direct } else { ChatKind::Group };
+        let person = self.person(&at.platform, origin)?;
+        match (text(&origin["parent_chat_id"]), &person) {
+            (_, Some(person)) if dialect.goes_by_other_id && kind == ChatKind::Direct => {
+                at.place = Place::chat(&person.id)
+            }
+            (Some(parent), _) if at.place.thread.is_some() => at.place.chat = ChatId::new(parent),
+            _ => {}
+        }
+        let at = simplified(at);
+        if at.place.chat != written.place.chat {
+            self.directory.chats.insert(written.chat(), at.clone());
+        }
+        let name = text(&origin[if kind == ChatKind::Direct { "user_name" } else { "chat_name" }]);
+        self.db.inherit_place(&at, kind, name.as_deref(), person.as_ref())?;
+        // Ids may hold colons, so a key cannot be split. That of one person ends in their id.
+        let is_shared = kind == ChatKind::Group && key.ends_with(&format!(":{}", written.place));
+        Ok(Some(Origin { at, kind, person, is_shared }))
+    }
+
+    /// The person whom a record names as `user_id`.
+    pub(super) fn person(&mut self, platform: &str, record: &Value) -> Result<Option<Person>> {
+        let Some(mut id) = text(&record["user_id"]).map(UserId::new) else { return Ok(None) };
+        let written = Person { platform: platform.into(), id: id.clone() };
+        if let Some(person) = self.directory.people.get(&written) {
+            return Ok(Some(person.clone()));
+        }
+        let mut alias = text(&record["user_id_alt"]).map(UserId::new);
+        if let Some(alias) = alias.as_mut().filter(|_| registry::python_dialect(platform).goes_by_other_id) {
+            std::mem::swap(&mut id, alias);
+        }
+        let person = self.db.person_behind(Person { platform: platform.into(), id })?;
+        if self.db.profile(&person)? == Profile::default() {
+            let name = text(&record["user_name"]).or(Some(person.id.to_string()));
+            self.db
+                .save_profile(&person, &Profile { name, aliases: alias.into_iter().collect(), ..Profile::default() })?;
+        }
+        self.directory.people.insert(written, person.clone());
+        Ok(Some(person))
+    }
+}
+
+impl Directory {
+    /// Our name for a place that the Python release names so.
+    pub fn translate(&self, written: Location) -> Location {
+        self.chats.get(&written.chat()).cloned().unwrap_or_else(|| simplified(written))
+    }
+}
+
+/// As the Python release names it. Nothing on a platform that is not served here.
+pub fn location(origin: &Value) -> Option<Location> {
+    let platform = registry::find(origin["platform"].as_str()?)?.name.into();
+    let (chat, thread) = (ChatId::new(text(&origin["chat_id"])?), text(&origin["thread_id"]).map(ThreadId::new));
+    Some(Location { platform, place: Place { chat, thread } })
+}
+
+/// Without a thread that is only another name for the chat.
+fn simplified(mut at: Location) -> Location {
+    let (chat, plain) = (at.place.chat.clone(), registry::python_dialect(&at.platform).plain_thread);
+    at.place.thread.take_if(|thread| thread.as_str() == chat.as_str() || Some(thread.as_str()) == plain);
+    at
+}

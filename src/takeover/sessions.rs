@@ -1,0 +1,255 @@
+//! Sessions: whose each one is, and which chat goes on in it.
+//!
+//! Invariant: a session lies in a group's or a member's scope only if it is known to have been held there. One that
+//! several people shared goes on as the owners', since it may hold what their tools returned.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use anyhow::Result;
+use hermes_adapter::ChatKind;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{ROUTES, STATE, Takeover, fingerprint, origins::Origin, parsed, text, time};
+use crate::{
+    gateway::session_key,
+    identity::{Role, Scope, TERMINAL},
+    model::{Model, Preferences},
+    registry,
+    store::{Damaged, Inherited, PythonState, SessionId, Taken},
+};
+
+/// No chain of compactions is longer, unless it is a circle.
+const MAX_CHAIN: usize = 1000;
+
+/// A chat, and the session in which it goes on.
+struct Route {
+    /// The Python release's.
+    key: String,
+    origin: Origin,
+    session: String,
+    /// The next message would have started a new session.
+    is_over: bool,
+    model: Value,
+}
+
+impl Takeover<'_> {
+    pub(super) fn sessions(&mut self) -> Result<()> {
+        let path = self.config.home.join(STATE);
+        if path.metadata().is_ok_and(|about| about.len() > 0)
+            && let Err(error) = PythonState::open(&path).and_then(|state| self.sessions_of(&state))
+        {
+            self.report.skip_file(STATE, error.downcast::<Damaged>()?);
+        }
+        Ok(())
+    }
+
+    fn sessions_of(&mut self, state: &PythonState) -> Result<()> {
+        let routes = self.routes(state)?;
+        // In older versions only the route says where a session is held, and so where those were that it continues.
+        let mut origins = HashMap::new();
+        for route in &routes {
+            origins.extend(ancestry(state, &route.session)?.into_iter().map(|id| (id, &route.origin)));
+        }
+        let mut fresh = HashSet::new();
+        state.each_session(|row| {
+            let id = text(&row["id"]).unwrap_or_default();
+            let taken = self.session(state, &id, &row, origins.get(&id).copied());
+            if self.tolerate(&format!("Session {id}"), taken)? == Some(true) && origins.contains_key(&id) {
+                fresh.insert(id);
+            }
+            Ok(())
+        })?;
+        routes.iter().try_for_each(|route| self.follow(route, fresh.contains(&route.session)))
+    }
+
+    /// From the weakest source to the strongest: the open sessions, the older file, and the table.
+    fn routes(&mut self, state: &PythonState) -> Result<Vec<Route>> {
+        let mut entries = BTreeMap::new();
+        state.each_session(|row| {
+            if let Some(key) = text(&row["session_key"]).filter(|_| row["ended_at"].is_null() && !is_offshoot(&row)) {
+                entries.insert(key, json!({"session_id": row["id"], "origin": own_origin(&row)}));
+            }
+            Ok(())
+        })?;
+        if let Some(Value::Object(file)) = self.read_json(&self.config.home.join(ROUTES)) {
+            entries.extend(file.into_iter().filter(|(key, _)| !key.starts_with('_')));
+        }
+        for row in self.tolerate("The table gateway_routing", state.routes())?.unwrap_or_default() {
+            match (text(&row["session_key"]).unwrap_or_default(), parsed(&row["entry_json"])) {
+                (key, Value::Null) => self.report.skip(format_args!("The route of {key}"), "it is not JSON"),
+                (key, entry) => drop(entries.insert(key, entry)),
+            }
+        }
+
+        let mut routes = Vec::new();
+        for (key, entry) in entries {
+            let (Some(origin), Some(session)) = (self.origin(&key, &entry["origin"])?, text(&entry["session_id"]))
+            else {
+                self.report
+                    .skip(format_args!("The route of {key}"), "it names no session in a chat that is served here");
+                continue;
+            };
+            let is_over = entry["suspended"] == true || entry["expiry_finalized"] == true;
+            let (session, model) = (tip(state, session)?, entry["model_override"].clone());
+            routes.push(Route { key, origin, session, is_over, model });
+        }
+        // Where two keys mean one chat here, the later session counts.
+        routes.sort_by(|a, b| a.session.cmp(&b.session));
+        Ok(routes)
+    }
+
+    /// False if it has not changed since it was last taken over.
+    fn session(&mut self, state: &PythonState, id: &str, row: &Value, routed: Option<&Origin>) -> Result<bool> {
+        let own = self.origin(&text(&row["session_key"]).unwrap_or_default(), &own_origin(row))?;
+        let fingerprint = state.fingerprint(id)?;
+        let copy = self.copy_of(id)?;
+        if !self.db.take(Taken::Session, id, &fingerprint)? {
+            return Ok(false);
+        }
+        // A copy that has had a turn here stays, beside the new one.
+        if let Some(copy) = copy
+            && self.db.session(&copy)?.prompt.built_at == Timestamp::default()
+        {
+            self.db.delete_session(&copy)?;
+        }
+        // A private session that was later resumed in a group keeps its own scope.
+        let routed = routed.filter(|origin| row["source"] == origin.at.platform);
+        let mut session = self.place(id, row, own.as_ref().or(routed))?;
+        if !self.db.inherit_session(&session)? {
+            session.id = later_id(id, &fingerprint);
+            self.db.inherit_session(&session)?;
+        }
+        self.report.sessions += 1;
+        self.messages(state, id, &session).map(|()| true)
+    }
+
+    /// Our latest copy of a session, unless it has been deleted.
+    fn copy_of(&self, id: &str) -> Result<Option<SessionId>> {
+        let Some(fingerprint) = self.db.taken(Taken::Session, id)? else { return Ok(None) };
+        for copy in [later_id(id, &fingerprint), SessionId(id.into())] {
+            if self.db.has_session(&copy)? {
+                return Ok(Some(copy));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The key, role and scope that the session would have had here.
+    fn place(&mut self, id: &str, row: &Value, origin: Option<&Origin>) -> Result<Inherited> {
+        let source = text(&row["source"]).unwrap_or_default().to_lowercase();
+        let mut session = Inherited {
+            id: SessionId(id.into()),
+            key: format!("{source}:past"),
+            platform: source.clone(),
+            role: Role::Owner,
+            scope: Scope::Owners,
+            title: text(&row["title"]),
+            started_at: time(&row["started_at"]).unwrap_or_default(),
+            heard_members: false,
+        };
+        match (origin, source.as_str()) {
+            (Some(origin), _) => {
+                (session.key, session.role) = self.key_and_role(origin)?;
+                session.platform.clone_from(&origin.at.platform);
+                session.scope = match (&origin.person, origin.kind) {
+                    (Some(person), kind) => Scope::of(person, session.role, &origin.at, kind),
+                    (None, ChatKind::Group) => Scope::Group(origin.at.chat()),
+                    (None, ChatKind::Direct) => Scope::Owners,
+                };
+                session.heard_members = origin.is_shared && self.access.is_open_to_all(&origin.at.platform);
+            }
+            (None, "cli" | "tui" | "local") => {
+                (session.key, session.platform) = (format!("{TERMINAL}:dm:{}", fingerprint(id)), TERMINAL.into());
+            }
+            (None, "cron") => session.key = format!("cron:{}", id.split('_').nth(1).unwrap_or_default()),
+            (None, platform) if registry::find(platform).is_some() => {
+                if let Some(person) = self.person(platform, row)?
+                    && self.access.role(self.db, &person, &[])? != Some(Role::Owner)
+                {
+                    (session.role, session.scope) = (Role::Member, Scope::Member(person));
+                }
+            }
+            (None, _) => {}
+        }
+        Ok(session)
+    }
+
+    fn key_and_role(&self, origin: &Origin) -> Result<(String, Role)> {
+        let person = origin.person.as_ref().filter(|_| !origin.is_shared);
+        let role = person.map_or(Ok(Some(Role::Owner)), |person| self.access.role(self.db, person, &[]))?;
+        let role = role.unwrap_or(Role::Member);
+        Ok((session_key(&origin.at, origin.kind, person.map(|person| &person.id), role), role))
+    }
+
+    /// A chat moves only if something has happened in it there.
+    fn follow(&mut self, route: &Route, is_fresh: bool) -> Result<()> {
+        let state = fingerprint(json!([route.session, route.is_over, route.model]).to_string());
+        if !(self.db.take(Taken::Route, &route.key, &state)? || is_fresh) {
+            return Ok(());
+        }
+        let (key, _) = self.key_and_role(&route.origin)?;
+        let Some(session) = self.copy_of(&route.session)?.filter(|_| !route.is_over) else {
+            return self.db.end_session(&key);
+        };
+        self.db.make_current(&session, &route.origin.at.platform, &key)?;
+        self.report.chats += 1;
+        let (provider, model) = (text(&route.model["provider"]), text(&route.model["model"]));
+        if (provider.is_some() || model.is_some())
+            && let Err(error) =
+                Model::choose(&self.config.model.with(provider.clone(), model.clone()), &self.config.vars)
+        {
+            self.report.note(format_args!(
+                "{} cannot have its own model, so send `/model default` there: {error:#}",
+                route.origin.at
+            ));
+        }
+        self.db.save_preferences(&session, &Preferences { provider, model, ..Preferences::default() })
+    }
+}
+
+/// For a session that went on both here and there.
+fn later_id(id: &str, state: &str) -> SessionId {
+    SessionId(format!("{id}_{}", fingerprint(state)))
+}
+
+fn own_origin(row: &Value) -> Value {
+    match parsed(&row["origin_json"]) {
+        Value::Null => json!({
+            "platform": row["source"], "chat_id": row["chat_id"], "chat_type": row["chat_type"],
+            "thread_id": row["thread_id"], "user_id": row["user_id"],
+        }),
+        origin => origin,
+    }
+}
+
+/// Whether it was begun for a subtask.
+fn is_offshoot(row: &Value) -> bool {
+    row["source"] == "tool" || row["source"] == "subagent" || !parsed(&row["model_config"])["_delegate_from"].is_null()
+}
+
+/// The last of the sessions that continued this one after compactions.
+fn tip(state: &PythonState, mut id: String) -> Result<String> {
+    for _ in 0..MAX_CHAIN {
+        if state.session(&id)?.is_none_or(|row| row["end_reason"] != "compression") {
+            break;
+        }
+        let continues =
+            |child: &Value| !is_offshoot(child) && parsed(&child["model_config"])["_branched_from"].is_null();
+        let children = state.children(&id)?.into_iter().filter(continues);
+        let next = children.max_by_key(|child| (child["end_reason"] == "compression", child["ended_at"].is_null()));
+        let Some(next) = next.and_then(|child| text(&child["id"])) else { break };
+        id = next;
+    }
+    Ok(id)
+}
+
+/// A session, and those that it continues.
+fn ancestry(state: &PythonState, id: &str) -> Result<Vec<String>> {
+    let (mut ids, mut row) = (vec![id.to_owned()], state.session(id)?);
+    while let Some(parent) = row.and_then(|row| text(&row["parent_session_id"])).filter(|_| ids.len() < MAX_CHAIN) {
+        row = state.session(&parent)?.filter(|row| row["end_reason"] == "compression");
+        ids.extend(row.is_some().then_some(parent));
+    }
+    Ok(ids)
+}

@@ -1,0 +1,325 @@
+//! Starting on a home of the Python release.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::world::{
+    World, direct, eventually,
+    fakes::{dingtalk::DingTalk, feishu::Feishu, telegram::Telegram},
+    mention,
+    model::Call,
+    python::{Chat, State},
+};
+
+on_every_platform!(a_direct_chat_goes_on_in_its_session);
+
+async fn a_direct_chat_goes_on_in_its_session(mut world: World) {
+    let state = State::of_0_19(&world);
+    state.talk("s1", &Chat::direct(&world, "ada"), "你是谁");
+    state.talk("s2", &Chat::direct(&world, "ada"), "暗号是蓝色风筝");
+    state.call("s2", "notes.txt");
+    world.start().await;
+
+    let history = ask(&world, direct("ada", "Q1")).await.transcript();
+    assert!(history.contains("蓝色风筝") && history.contains("notes.txt") && !history.contains("你是谁"), "{history}");
+}
+
+async fn ask(world: &World, said: crate::world::service::Said) -> Call {
+    let marker = said.text.clone();
+    world.ask(said).await;
+    world.model.last(&marker)
+}
+
+fn job(id: &str, schedule: Value, more: Value) -> Value {
+    let mut job =
+        json!({"id": id, "name": id, "prompt": "Q7", "schedule": schedule, "enabled": true, "deliver": "local"});
+    job.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    job
+}
+
+fn hourly(id: &str) -> Value {
+    job(id, json!({"kind": "interval", "minutes": 60}), json!({}))
+}
+
+fn write_jobs(world: &World, jobs: &[Value]) {
+    world.write("cron/jobs.json", json!({"jobs": jobs}).to_string());
+}
+
+async fn ids(world: &World, listing: &[&str]) -> Vec<String> {
+    let rows = world.json(listing).await;
+    let mut ids: Vec<_> = rows.as_array().unwrap().iter().map(|row| row["id"].as_str().unwrap().to_owned()).collect();
+    ids.sort();
+    ids
+}
+
+#[tokio::test]
+async fn the_model_is_sent_what_it_was_sent_there() {
+    let mut world = World::on(Telegram::default()).await;
+    let (state, chat) = (State::of_0_19(&world), Chat::direct(&world, "ada"));
+    state.talk("s1", &chat, "去上海出差");
+    state.0.execute("UPDATE messages SET active = 0, compacted = 1", []).unwrap();
+    let parts = format!(
+        "\0json:{}",
+        json!([{"type": "text", "text": "看这张图"}, {"type": "image_url", "image_url": {"url": "data:AAAA"}}])
+    );
+    for more in [
+        json!({"content": "[CONTEXT SUMMARY] a trip", "api_content": "recalled facts"}),
+        json!({"content": "regretted", "active": 0}),
+        json!({"content": parts}),
+    ] {
+        let mut row = json!({"session_id": "s1", "role": "user"});
+        row.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        state.insert("messages", row);
+    }
+    let entry = json!({"session_id": "s1", "origin": chat.1, "model_override": {"model": "chosen-model"}});
+    state.insert("gateway_routing", json!({"session_key": chat.0, "entry_json": entry}));
+    let files = || ["state.db", "state.db-wal"].map(|name| fs::read(world.home().join(name)).unwrap());
+    let before = files();
+    assert!(world.cli(&["sessions", "search", "trip"]).await.contains("s1"));
+    assert!(before == files());
+    world.start().await;
+
+    let call = ask(&world, direct("ada", "Q1")).await;
+    assert_eq!(call.0["model"], "chosen-model");
+    let is_sent = |text: &str| call.transcript().contains(text);
+    assert_eq!(["a trip", "看这张图"].map(is_sent), [true; 2]);
+    assert_eq!(["出差", "regretted", "AAAA", "recalled facts"].map(is_sent), [false; 4]);
+    assert!(world.cli(&["sessions", "search", "regretted"]).await.contains("Nothing found"));
+}
+
+#[tokio::test]
+async fn a_home_of_0_8_goes_on_at_the_end_of_a_chain_of_compactions() {
+    let mut world = World::on(Telegram::default()).await;
+    let (state, Chat(key, origin)) = (State::of_0_8(&world), Chat::group(&world, "ada"));
+    let delegate = json!({"_delegate_from": "s1"});
+    for (id, parent, end, config) in [
+        ("s1", None, Some("compression"), None),
+        ("s2", Some("s1"), None, None),
+        ("s3", Some("s1"), None, Some(delegate)),
+    ] {
+        let row = json!({"id": id, "source": "telegram", "parent_session_id": parent, "end_reason": end, "model_config": config});
+        state.insert("sessions", row);
+        state.turn(id, &format!("words of {id}"));
+    }
+    state.insert("sessions", json!({"id": "c1", "source": "cli", "title": "喝茶"}));
+    state.turn("c1", "乌龙茶");
+    drop(state);
+    world.write(
+        "sessions/sessions.json",
+        json!({"_README": "", key: {"session_id": "s1", "origin": origin}}).to_string(),
+    );
+    world.start().await;
+
+    let history = ask(&world, mention("ada", "Q1")).await.transcript();
+    assert_eq!(["of s1", "of s2", "of s3"].map(|words| history.contains(words)), [false, true, false]);
+    world.cli(&["chat", "-r", "喝茶", "-q", "Q2"]).await;
+    assert!(world.model.last("Q2").transcript().contains("乌龙茶"));
+    assert!(!world.home().join("state.db-wal").exists());
+}
+
+#[tokio::test]
+async fn those_allowed_or_paired_stay_owners_until_that_is_narrowed() {
+    let mut world = World::on(Telegram::default()).await;
+    let mallory = world.fake.user_id("mallory");
+    world.write("platforms/pairing/telegram-approved.json", json!({&mallory: {"user_name": "M"}}).to_string());
+    State::of_0_19(&world).talk("s1", &Chat::direct(&world, "bo"), "the root password");
+    world.start().await;
+    world.logs("GATEWAY_OWNERS").await;
+    assert!(ask(&world, direct("bo", "Q1")).await.tools().contains(&"terminal"));
+    assert!(ask(&world, direct("mallory", "Q2")).await.tools().contains(&"terminal"));
+
+    world.cli(&["pairing", "revoke", "telegram", &mallory]).await;
+    let ada = format!("telegram:{}", world.fake.user_id("ada"));
+    world.set("GATEWAY_OWNERS", ada);
+    write_jobs(&world, &[]);
+    world.restart().await;
+
+    let call = ask(&world, direct("bo", "Q3")).await;
+    assert!(!call.tools().contains(&"terminal") && !call.transcript().contains("root password"));
+    assert!(!world.cli(&["pairing", "list"]).await.contains(&mallory));
+}
+
+#[tokio::test]
+async fn members_and_groups_get_only_what_was_theirs() {
+    let mut world = World::on(Telegram::default()).await;
+    world.set("TELEGRAM_ALLOW_ALL_USERS", true);
+    world.write("config.yaml", "group_sessions_per_user: false");
+    let state = State::of_0_19(&world);
+    state.talk("s1", &Chat::direct(&world, "ada"), "tea of ada");
+    state.talk("s2", &Chat::direct(&world, "mallory"), "tea of before");
+    state.talk("s3", &Chat::direct(&world, "mallory"), "tea of now");
+    let Chat(key, origin) = Chat::group(&world, "mallory");
+    state.talk("s4", &Chat(key.rsplit_once(':').unwrap().0.into(), origin), "tea of the team");
+    state.call("s4", "tea of the shell");
+    let Chat(key, origin) = Chat::group(&world, "ada").with(json!({"thread_id": "9"}));
+    state.insert("gateway_routing", json!({"session_key": key, "entry_json": {"session_id": "s1", "origin": origin}}));
+    world.start().await;
+    let search = json!({"query": "tea", "limit": 10});
+    world.model.use_tools([("Q1", "session_search", search.clone()), ("Q2", "session_search", search)]);
+    let known = |call: Call| {
+        ["ada", "before", "now", "the team", "the shell"]
+            .map(|whose| call.transcript().contains(&format!("tea of {whose}")))
+    };
+
+    assert_eq!(known(ask(&world, direct("mallory", "Q1")).await), [false, true, true, false, false]);
+    assert_eq!(known(ask(&world, mention("mallory", "Q2")).await), [false, false, false, true, false]);
+    assert_eq!(known(ask(&world, mention("ada", "Q3")).await), [false, false, false, true, true]);
+}
+
+#[tokio::test]
+async fn a_person_is_recognised_by_the_id_that_the_python_release_used() {
+    let feishu = Feishu::default();
+    feishu.tenant().gives_user_ids = true;
+    let mut world = World::on(feishu).await;
+    world.set("FEISHU_ALLOWED_USERS", "");
+    world.write("pairing/feishu-approved.json", r#"{"u_ada": {}}"#);
+    let chat = Chat::group(&world, "ada").with(json!({"user_id": "u_ada", "user_id_alt": "on_ada"}));
+    State::of_0_19(&world).talk("s1", &chat, "莫干山");
+    world.set("FEISHU_AUTO_THREAD", false);
+    world.start().await;
+    assert!(ask(&world, mention("ada", "Q1")).await.transcript().contains("莫干山"));
+
+    let mut world = World::on(DingTalk::default()).await;
+    let ids = json!({"chat_id": "cid-direct", "user_id": "$:LWCP_v1:$ada", "user_id_alt": "staff-ada"});
+    State::of_0_19(&world).talk("s1", &Chat::direct(&world, "ada").with(ids), "莫干山");
+    let origin = json!({"platform": "dingtalk", "chat_id": "cid-direct", "user_id": "$:LWCP_v1:$ada"});
+    let once = json!({"kind": "once", "run_at": "2020-01-01T09:00:00"});
+    write_jobs(&world, &[job("late", once, json!({"deliver": "origin", "origin": origin}))]);
+    world.start().await;
+    world.shows("ada", "A7").await;
+    assert!(ask(&world, direct("ada", "Q1")).await.transcript().contains("莫干山"));
+}
+
+#[tokio::test]
+async fn jobs_keep_their_times_and_what_cannot_be_read_is_named() {
+    let mut world = World::on(Telegram::default()).await;
+    world.set_clock("2030-01-07T01:00:30Z");
+    let state = State::of_0_19(&world);
+    state.talk("s1", &Chat::direct(&world, "ada"), "kept");
+    state.insert("messages", json!({"id": 77, "session_id": "s1", "role": "assistant", "tool_calls": "[{"}));
+    world.write("memories/USER.md", "养了一只橘猫");
+    world.write("pairing/telegram-approved.json", "{");
+    world.write("config.yaml", "kanban: {lanes: 3}");
+    let last_run = json!({
+        "next_run_at": "2030-01-07T09:00:00+08:00", "repeat": {"times": 3, "completed": 2},
+        "deliver": "origin,whatsapp", "origin": Chat::direct(&world, "ada").1, "model": "other",
+    });
+    let jobs = [
+        job("morning", json!({"kind": "cron", "expr": "0 9 * * 1-5"}), last_run),
+        job(
+            "paused",
+            json!({"kind": "interval", "minutes": 1}),
+            json!({"enabled": false, "next_run_at": "2020-01-01T00:00:00Z"}),
+        ),
+        job("future", json!({"kind": "once", "run_at": "2036-02-03T14:00:00.5+08:00"}), json!({})),
+        job("odd", json!({"kind": "lunar"}), json!({})),
+        hourly("../.."),
+        job(
+            "abroad",
+            json!({"kind": "interval", "minutes": 1}),
+            json!({"origin": {"platform": "signal", "chat_id": 1}}),
+        ),
+    ];
+    write_jobs(&world, &jobs);
+    world.start().await;
+
+    world.shows("ada", "A7").await;
+    assert!(world.model.last("Q7").system().contains("橘猫"));
+    let report = fs::read_to_string(world.home().join("takeover.txt")).unwrap();
+    for named in
+        ["Jobs: 4", "Job odd", "Job ../..", "Message 77", "telegram-approved.json", "whatsapp", "usual model", "kanban"]
+    {
+        assert!(report.contains(named), "{named}: {report}");
+    }
+    assert_eq!(ids(&world, &["cron", "list"]).await, ["future"]);
+    assert!(world.cli(&["cron", "list", "--all"]).await.contains("paused"));
+    assert_eq!(world.model.calls("Q7").len(), 1);
+}
+
+#[tokio::test]
+async fn a_later_start_brings_what_has_happened_there_since_and_nothing_that_was_deleted_here() {
+    let mut world = World::on(Telegram::default()).await;
+    let state = State::of_0_19(&world);
+    for (id, chat) in
+        [("a", Chat::direct(&world, "ada")), ("b", Chat::direct(&world, "bo")), ("g", Chat::group(&world, "ada"))]
+    {
+        state.talk(id, &chat, "early");
+    }
+    write_jobs(&world, &["removed", "ended"].map(hourly));
+    assert!(world.run(&["sessions", "delete", "g", "-y"]).await.stderr.contains("Sessions: 3"));
+    assert!(!world.run(&["cron", "remove", "removed"]).await.stderr.contains("Python"));
+    world.start().await;
+    world.ask("Q1 said here").await;
+    world.terminate().await;
+    world.exit().await;
+
+    state.turn("a", "said there");
+    state.turn("b", "said there");
+    write_jobs(&world, &["removed", "new"].map(hourly));
+    world.start().await;
+
+    assert_eq!(ids(&world, &["cron", "list"]).await, ["new"]);
+    for (user, question) in [("ada", "Q2"), ("bo", "Q3")] {
+        let history = ask(&world, direct(user, question)).await.transcript();
+        assert_eq!(["early", "said there"].map(|words| history.matches(words).count()), [1, 1]);
+    }
+    assert_eq!(ids(&world, &["sessions", "list"]).await.len(), 3);
+    assert!(world.cli(&["sessions", "search", "said", "here"]).await.contains("Q1"));
+}
+
+#[tokio::test]
+async fn a_takeover_that_is_killed_is_made_whole_by_the_next_start() {
+    let mut world = World::on(Telegram::default()).await;
+    let state = State::of_0_19(&world);
+    state.talk("s1", &Chat::direct(&world, "ada"), "first");
+    let fill = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 300)
+                INSERT INTO messages (session_id, role, content) SELECT 's1', 'user', hex(zeroblob(10000)) FROM n";
+    state.0.execute(fill, []).unwrap();
+    world.launch();
+    let is_under_way = || world.home().join("hermes.db-wal").metadata().is_ok_and(|about| about.len() > 1 << 20);
+    eventually("the takeover", || (is_under_way() || world.home().join("takeover.txt").exists()).then_some(())).await;
+    world.kill().await;
+
+    let totals = world.json(&["sessions", "stats"]).await;
+    assert_eq!((&totals["sessions"], &totals["messages"]), (&json!(1), &json!(302)));
+}
+
+#[tokio::test]
+async fn nothing_is_taken_over_while_the_python_gateway_runs() {
+    let world = World::on(Telegram::default()).await;
+    write_jobs(&world, &[hourly("job")]);
+    let lock = fs::File::create(world.home().join("gateway.lock")).unwrap();
+    lock.lock().unwrap();
+    assert!(world.run(&["cron", "list"]).await.stderr.contains("a gateway is running"));
+    lock.unlock().unwrap();
+
+    let mut python = tokio::process::Command::new("sh");
+    let python = python.args(["-c", "read line", "python3", "hermes", "gateway"]).stdin(std::process::Stdio::piped());
+    let mut python = python.kill_on_drop(true).spawn().unwrap();
+    world.write("gateway.pid", json!({"pid": python.id(), "kind": "hermes-gateway"}).to_string());
+    for command in [&["gateway"][..], &["cron", "list"]] {
+        let output = world.run(command).await;
+        assert!(output.code == 1 && output.stderr.contains("Python release's gateway is running"), "{}", output.stderr);
+    }
+
+    python.kill().await.unwrap();
+    assert_eq!(ids(&world, &["cron", "list"]).await, ["job"]);
+}
+
+#[tokio::test]
+async fn a_database_that_cannot_be_read_holds_up_nothing_and_is_taken_once_it_is_mended() {
+    let world = World::on(Telegram::default()).await;
+    world.write("state.db", "not a database, though it is named like one");
+    write_jobs(&world, &[hourly("job")]);
+    let output = world.run(&["cron", "list"]).await;
+    assert!(
+        output.stdout.contains("job") && output.stderr.contains("state.db: file is not a database"),
+        "{}",
+        output.stderr
+    );
+
+    fs::remove_file(world.home().join("state.db")).unwrap();
+    State::of_0_19(&world).talk("s1", &Chat::direct(&world, "ada"), "hello");
+    assert_eq!(ids(&world, &["sessions", "list"]).await, ["s1"]);
+}
