@@ -54,6 +54,8 @@ async fn works_there(world: &World, there: &Path) {
     assert_eq!(world.call("search_files", json!({"pattern": "二"})).await, "新 dir/it's.txt:1:二 $HOME");
     let result = world.call("terminal", json!({"command": "sleep 20 & cat */\"it's.txt\"; exit 255"})).await;
     assert_eq!(result, "二 $HOME\n[exit code 255]");
+    let code = "import os, hermes_tools\nprint(os.listdir(), hermes_tools.terminal('echo 三')[0])";
+    assert_eq!(world.call("execute_code", json!({"code": code})).await, "['新 dir'] 三\n[exit code 0]");
 
     world.call("terminal", json!({"command": "sleep 600 & echo $! > child; wait", "timeout": 2})).await;
     death_of(process_in(&there.join("child")).await).await;

@@ -168,6 +168,23 @@ async fn a_member_has_only_the_servers_that_were_granted() {
 }
 
 #[tokio::test]
+async fn a_marked_tool_waits_for_an_owner_under_either_of_its_names() {
+    let (mut world, server) = with_desk(1).await;
+    let mut desk = server.program(&world.workdir());
+    desk["tools"] = json!({"ask": ["say-*"]});
+    configure(&world, json!({"mcp_servers": {"desk": desk}}));
+    world.start().await;
+    let arguments = json!({"text": format!("{}walrus", "a ".repeat(300))});
+    world.model.use_tools([("Q1", SAY, arguments.clone()), ("Q2", "mcp__desk__say-back", arguments)]);
+    for (question, verdict, answer, calls) in [("Q1", "/deny", "A1", 0), ("Q2", "/approve", "A2", 1)] {
+        world.tell(question, "walrus").await;
+        world.tell(verdict, answer).await;
+        assert_eq!(server.count("tools/call"), calls);
+    }
+    assert_eq!(call(&world, "ada", "mcp__desk__report_1", json!({"text": "a"})).await, "report_1: a");
+}
+
+#[tokio::test]
 async fn results_are_bounded_and_files_are_saved() {
     let (world, _server) = with_desk(0).await;
     let giving = async |result: Value| world.call(SAY, json!({"result": result})).await;

@@ -184,6 +184,7 @@ fn the_skill_on_configuring_names_only_settings_that_the_manual_has() {
     let manual = concat!(
         include_str!("../docs/settings.md"),
         include_str!("../docs/chats.md"),
+        include_str!("../docs/mcp.md"),
         include_str!("../docs/models.md"),
         include_str!("../docs/security.md")
     );

@@ -17,6 +17,8 @@ use crate::{
     tools::{Grants, JOBS},
 };
 
+const USAGE: &str = "hermes mcp add <NAME> [--env NAME=VALUE]... -- <PROGRAM>...
+       hermes mcp add <NAME> --url <URL> [--header 'NAME: VALUE']...";
 const TAKE_EFFECT: &str = "A running gateway follows after /reload-mcp.";
 
 #[derive(Args)]
@@ -43,7 +45,7 @@ enum Command {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("server").required(true))]
+#[command(group = ArgGroup::new("server").required(true), override_usage = USAGE)]
 struct Addition {
     /// Its tools are named mcp__<NAME>__<tool>
     name: String,

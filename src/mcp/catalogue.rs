@@ -54,8 +54,7 @@ pub fn prefix(server: &str) -> String {
 
 /// The wanted ones among what a server lists, sorted, so that its own order does not disturb a provider's cache.
 pub fn of(settings: &Settings, mut listed: Vec<rmcp::model::Tool>) -> Result<Vec<Tool>> {
-    let is_wanted = settings.filter()?;
-    listed.retain(|tool| is_wanted(&tool.name));
+    listed.retain(|tool| settings.wants(&tool.name));
     listed.sort_by(|a, b| a.name.cmp(&b.name));
     ensure!(listed.len() <= MAX_TOOLS, "it has more than {MAX_TOOLS} tools; choose some with `tools.include`");
     let (prefix, mut taken) = (prefix(&settings.name), HashSet::new());

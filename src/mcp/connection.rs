@@ -28,6 +28,7 @@ use super::{
     process::Process,
     settings::{Settings, Transport},
 };
+use crate::secrets;
 
 const MAX_PAGES: usize = 200;
 /// Each call has its own limit. This one only renews the stream on which a server speaks unasked.
@@ -173,7 +174,7 @@ async fn explain(error: anyhow::Error, process: Option<&Process>, url: Option<&U
     if let Some(url) = url {
         cause = cause.replace(url.as_str(), &url.origin().ascii_serialization());
     }
-    let cause = text::preview(&crate::secrets::redact_lookalikes(&cause), 500);
+    let cause = text::preview(&secrets::redact_lookalikes(&cause), 500);
     match process {
         Some(process) if let Some(words) = process.last_words().await => anyhow!("{cause}. Its last words: {words}"),
         _ => anyhow!(cause),

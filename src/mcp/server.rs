@@ -78,15 +78,19 @@ impl Server {
         self.connection().await.map(|_| self.tools().unwrap_or_default())
     }
 
-    /// `name` is ours for the tool. The server's own is taken too, after the prefix.
-    pub async fn call(self: &Arc<Self>, name: &str, arguments: Map<String, Value>) -> Result<CallToolResult> {
-        let connection = self.connection().await?;
-        let (tools, own_name) = (self.tools().unwrap_or_default(), name.strip_prefix(&self.prefix()));
+    /// Starts it if it does not run, and gives its own name for the tool that a model names. That may follow the prefix, too.
+    pub async fn own_name(self: &Arc<Self>, name: &str) -> Result<String> {
+        let tools = self.ask().await.inspect_err(|error| warn!("{error:#}"))?;
+        let own_name = name.strip_prefix(&self.prefix());
         let tool = tools.iter().find(|tool| tool.spec.name == name);
         let tool = tool.or_else(|| tools.iter().find(|tool| Some(tool.own_name.as_str()) == own_name));
-        let tool =
-            tool.with_context(|| format!("there is no tool named `{name}`; tool_search finds those there are"))?;
-        let error = match connection.call(&tool.own_name, arguments, self.settings.timeout).await {
+        let unknown = || format!("there is no tool named `{name}`; tool_search finds those there are");
+        Ok(tool.with_context(unknown)?.own_name.clone())
+    }
+
+    pub async fn call(self: &Arc<Self>, own_name: &str, arguments: Map<String, Value>) -> Result<CallToolResult> {
+        let connection = self.connection().await?;
+        let error = match connection.call(own_name, arguments, self.settings.timeout).await {
             Ok(answer) => return answer,
             Err(error) => error,
         };
@@ -120,7 +124,6 @@ impl Server {
         *state = match &opened {
             Ok(connection) => State::Up(connection.clone()),
             Err(error) => {
-                warn!("the MCP server {} cannot be used: {error:#}", self.settings.name);
                 // One that hangs is left alone for as long as it made us wait.
                 let until = Instant::now() + backoff::after(failures + 1).max(began.elapsed());
                 State::Failed { cause: format!("{error:#}"), until, failures: failures + 1 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use globset::{Glob, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobSet};
 use hermes_adapter::Vars;
 use serde_json::{Map, Value};
 use url::Url;
@@ -24,20 +24,19 @@ pub const FILE_SECTIONS: [&str; 3] = ["mcpServers", "servers", SECTION];
 const MAX_SERVERS: usize = 50;
 
 /// It has no `Debug`, because it holds secrets.
-#[derive(Clone, PartialEq)]
 pub struct Settings {
     pub name: String,
     pub is_enabled: bool,
     pub transport: Transport,
     pub timeout: Duration,
     pub connect_timeout: Duration,
-    include: Option<Vec<Glob>>,
-    exclude: Vec<Glob>,
+    include: GlobSet,
+    exclude: GlobSet,
+    ask: GlobSet,
     /// All of the above as it was written, to tell whether a saved list of tools is this server's.
     pub(super) written: String,
 }
 
-#[derive(Clone, PartialEq)]
 pub enum Transport {
     Stdio(Program),
     Http {
@@ -48,7 +47,6 @@ pub enum Transport {
     Unsupported(&'static str),
 }
 
-#[derive(Clone, PartialEq)]
 pub struct Program {
     pub command: String,
     pub args: Vec<String>,
@@ -99,8 +97,9 @@ impl Settings {
         };
         let switches: Vars =
             ["enabled", "disabled"].into_iter().filter_map(|key| Some((key, single(&fields[key])?))).collect();
-        let patterns = |key: &str| -> Result<Vec<Glob>> {
-            list(&fields["tools"][key], key)?.iter().map(|pattern| Ok(Glob::new(pattern.trim())?)).collect()
+        let patterns = |key: &str| -> Result<GlobSet> {
+            let patterns = list(&fields["tools"][key], key)?;
+            Ok(GlobSet::new(patterns.iter().map(|pattern| Glob::new(pattern.trim())).collect::<Result<Vec<_>, _>>()?)?)
         };
         Ok(Self {
             name: name.into(),
@@ -108,23 +107,30 @@ impl Settings {
             transport: Transport::new(fields)?,
             timeout: seconds("timeout", 300.0)?,
             connect_timeout: seconds("connect_timeout", 60.0)?,
-            include: Some(patterns("include")?).filter(|patterns| !patterns.is_empty()),
+            include: patterns("include")?,
             exclude: patterns("exclude")?,
+            ask: patterns("ask")?,
             written: fields.to_string(),
         })
     }
 
-    /// Tells by the server's own name for a tool whether it is wanted.
-    pub(super) fn filter(&self) -> Result<impl Fn(&str) -> bool + use<>> {
-        let set = |patterns: &Vec<Glob>| -> Result<GlobSet> {
-            let mut set = GlobSetBuilder::new();
-            for pattern in patterns {
-                set.add(pattern.clone());
-            }
-            Ok(set.build()?)
-        };
-        let (include, exclude) = (self.include.as_ref().map(set).transpose()?, set(&self.exclude)?);
-        Ok(move |name: &str| include.as_ref().is_none_or(|set| set.is_match(name)) && !exclude.is_match(name))
+    /// Patterns go by the server's own name for a tool.
+    pub(super) fn wants(&self, tool: &str) -> bool {
+        (self.include.is_empty() || self.include.is_match(tool)) && !self.exclude.is_match(tool)
+    }
+
+    pub fn ever_asks(&self) -> bool {
+        !self.ask.is_empty()
+    }
+
+    pub fn asks_before(&self, tool: &str) -> bool {
+        self.ask.is_match(tool)
+    }
+}
+
+impl PartialEq for Settings {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.written) == (&other.name, &other.written)
     }
 }
 

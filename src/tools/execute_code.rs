@@ -14,7 +14,7 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use super::{Action, Context, Deed, Tool, Toolset, granted, parse, terminal, toolset_of};
+use super::{Action, Context, Deed, MAX_APPROVED, Tool, Toolset, granted, parse, terminal, toolset_of};
 use crate::{
     config::Config,
     machine::{Output, Running},
@@ -22,8 +22,6 @@ use crate::{
 };
 
 const RUNNER: &str = include_str!("../../templates/run_script.py");
-/// An owner must be able to read what they approve.
-const MAX_CODE: usize = 20_000;
 const MAX_CALL: usize = 1 << 20;
 /// A script gathers and works. It does not talk to people, change what the agent is, or start more of its kind.
 const CALLABLE: [Toolset; 7] = [
@@ -89,7 +87,7 @@ impl Limits {
 impl Action for Arguments {
     async fn deed(&self, _: &Context<'_>) -> Result<Option<Deed>> {
         ensure!(!self.code.trim().is_empty(), "the script is empty");
-        ensure!(self.code.len() <= MAX_CODE, "a script has at most {MAX_CODE} bytes; keep data in files");
+        ensure!(self.code.len() <= MAX_APPROVED, "a script has at most {MAX_APPROVED} bytes; keep data in files");
         Ok(Some(Deed::Script(self.code.clone())))
     }
 

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use async_trait::async_trait;
 use base64::prelude::*;
 use futures_util::future::join_all;
@@ -10,8 +10,9 @@ use hermes_adapter::text;
 use rmcp::model::{ContentBlock, ResourceContents};
 use serde_json::{Map, Value};
 use tokio::time::timeout;
+use tracing::warn;
 
-use super::{Action, Caller, Context};
+use super::{Action, Caller, Context, Deed, MAX_APPROVED};
 use crate::{
     gateway::Gateway,
     mcp::{self, Server},
@@ -87,7 +88,7 @@ pub async fn discover(servers: &[Arc<Server>], query: &str) -> Vec<String> {
     let unknown = servers.iter().filter(|server| server.needs_asking() && (!names_any || is_named(server)));
     let failures = unknown.map(|server| async move {
         match timeout(if names_any { Duration::MAX } else { GLANCE }, server.ask()).await {
-            Ok(asked) => asked.err().map(|error| format!("[{error:#}]")),
+            Ok(asked) => asked.err().inspect(|error| warn!("{error:#}")).map(|error| format!("[{error:#}]")),
             Err(_) => Some(format!("[still starting; to wait for it, search for {}*]", server.prefix())),
         }
     });
@@ -96,8 +97,22 @@ pub async fn discover(servers: &[Arc<Server>], query: &str) -> Vec<String> {
 
 #[async_trait]
 impl Action for Call {
+    async fn deed(&self, _: &Context<'_>) -> Result<Option<Deed>> {
+        let settings = &self.server.settings;
+        // A start may be slow, and is better spent while the call is on show.
+        if !settings.ever_asks() || !settings.asks_before(&self.server.own_name(&self.name).await?) {
+            return Ok(None);
+        }
+        let arguments = serde_json::to_string(&self.arguments)?;
+        ensure!(
+            arguments.len() <= MAX_APPROVED,
+            "an owner must read this call, so it has at most {MAX_APPROVED} bytes"
+        );
+        Ok(Some(Deed::Marked { arguments }))
+    }
+
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
-        let result = self.server.call(&self.name, self.arguments).await?;
+        let result = self.server.call(&self.server.own_name(&self.name).await?, self.arguments).await?;
         let (mut parts, mut files) = (Vec::new(), 0);
         for block in result.content {
             parts.push(match Part::of(block) {

@@ -58,6 +58,9 @@ use crate::{
     store::SessionId,
 };
 
+/// An owner must be able to read what they approve.
+const MAX_APPROVED: usize = 20_000;
+
 /// The order is that of every request, and providers' caches depend on it.
 #[rustfmt::skip]
 const TOOLS: &[(Tool, Shown)] = &[
@@ -135,7 +138,7 @@ pub trait Action: Send + Sync {
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String>;
 }
 
-/// Something done to the machine, which may need an owner's approval.
+/// Something done to the machine or by a server, which may need an owner's approval.
 pub enum Deed {
     Command {
         text: String,
@@ -144,6 +147,10 @@ pub enum Deed {
     },
     /// Python, which can do anything without its text showing it.
     Script(String),
+    /// A call of an MCP tool that is listed under `tools.ask`.
+    Marked {
+        arguments: String,
+    },
     /// Files that would be written or removed, with symbolic links resolved.
     Write(Vec<PathBuf>),
 }
@@ -290,6 +297,7 @@ pub async fn clear(call: &ToolCall, standing: &Standing, cx: &Context<'_>) -> Cl
             }
             Some(Deed::Command { text, .. }) => subject.clone_from(text),
             Some(Deed::Script(code)) => subject = format!("# {}\n{code}", call.name),
+            Some(Deed::Marked { arguments }) => subject = format!("{} {arguments}", call.name),
             Some(Deed::Write(paths)) => {
                 subject =
                     paths.iter().map(|path| format!("{} {}", call.name, path.display())).collect::<Vec<_>>().join("\n");

@@ -199,6 +199,7 @@ impl Policy {
         let judge = move || {
             let setting = Setting { cwd: &workdir, workdir: &workdir, user_home: &user_home };
             let (text, cwd, known) = match deed {
+                Deed::Marked { .. } => return Ok(vec![Reason::Risk(Risk::MarkedTool)]),
                 Deed::Write(paths) => {
                     let risks: BTreeSet<_> = paths.iter().filter_map(|path| risk::of_write(path, &setting)).collect();
                     return Ok(risks.into_iter().map(Reason::Risk).collect());

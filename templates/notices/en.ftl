@@ -292,6 +292,7 @@ risk-opens-permissions = It lets every user change files.
 risk-starts-programs-from-code = It starts other programs from inline code.
 risk-writes-outside = It may write outside the working folder.
 risk-runs-script = It is a Python script, which can do all that a command can.
+risk-marked-tool = It uses a tool that the settings say to ask about.
 risk-unreadable = It could not be checked.
 
 ## Background commands

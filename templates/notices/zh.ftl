@@ -289,6 +289,7 @@ risk-opens-permissions = 会让所有用户都能修改文件。
 risk-starts-programs-from-code = 会通过内联代码启动其他程序。
 risk-writes-outside = 可能写入工作目录之外。
 risk-runs-script = 这是 Python 脚本，命令能做的事它都能做。
+risk-marked-tool = 按照设置，使用这个工具前需要询问。
 risk-unreadable = 无法解析，未能检查。
 
 ## Background commands

@@ -42,8 +42,10 @@ pub enum Risk {
     StartsProgramsFromCode,
     /// Also a write to a place that is only known once the command runs.
     WritesOutside,
-    /// A script of `execute_code`. No command has this risk.
+    /// A script of `execute_code`. No command has this risk, nor the next.
     RunsScript,
+    /// An MCP tool that an owner wants to be asked about.
+    MarkedTool,
     /// It does not parse, or is too long or too deeply nested.
     Unreadable,
 }
@@ -102,6 +104,7 @@ impl Risk {
         Risk::StartsProgramsFromCode,
         Risk::WritesOutside,
         Risk::RunsScript,
+        Risk::MarkedTool,
         Risk::Unreadable,
     ];
 
@@ -124,6 +127,7 @@ impl Risk {
             Risk::StartsProgramsFromCode => "starts-programs-from-code",
             Risk::WritesOutside => "writes-outside",
             Risk::RunsScript => "runs-script",
+            Risk::MarkedTool => "marked-tool",
             Risk::Unreadable => "unreadable",
         }
     }
