@@ -1,7 +1,7 @@
 //! `hermes sessions`: past conversations of every scope. It works whether or not the gateway runs.
 
 use std::{
-    io::{self, Write},
+    io::Write,
     path::{Path, PathBuf},
     time::Duration,
 };
