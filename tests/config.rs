@@ -41,6 +41,7 @@ async fn a_value_gets_the_type_that_its_setting_takes() {
         ("learning.enabled", "False", json!(false)),
         ("approvals.deny", "git push*", json!(["git push*"])),
         ("agent.disabled_toolsets", "web，file", json!(["web", "file"])),
+        ("members.grants.feishu:ou_1", "terminal,file", json!(["terminal", "file"])),
         ("skills.disabled", "[a, b]", json!(["a", "b"])),
         ("agent.system_prompt", "Say: \"no\" # 永远\nx: 1", json!("Say: \"no\" # 永远\nx: 1")),
         ("chats.matrix:!a:b\\.org.prompt", "007", json!("007")),
@@ -51,6 +52,9 @@ async fn a_value_gets_the_type_that_its_setting_takes() {
         assert_eq!(world.json(&["config", "get", key]).await, value, "{key}");
     }
     assert_eq!(world.cli(&["config", "get", "model.default"]).await, "old-name\n");
+    world.cli(&["config", "set", "model", "new-name"]).await;
+    assert_eq!(world.json(&["config", "get", "model"]).await, json!({"default": "new-name", "max_tokens": 99}));
+    assert!(world.run(&["config", "set", "agent", "off"]).await.stderr.contains("is a section"));
     assert!(read(&world, "config.yaml").contains("# mine"));
     assert_eq!(world.json(&["config", "check"]).await["unused"], json!([]));
 }
@@ -65,6 +69,8 @@ async fn a_value_that_would_stop_the_start_or_a_misspelt_key_changes_nothing() {
         ("timezone", "Mars/Olympus", "not a time zone"),
         ("model.provider", "deepsek", "deepseek"),
         ("terminal.backend", "modal", "docker"),
+        ("terminal.backend", "ssh", "TERMINAL_SSH_HOST"),
+        ("HERMES_MONITOR_PORT", "http", "must be a port"),
         ("logging.format", "xml", "json"),
         ("FEISHU_REQUIRE_MENTION", "perhaps", "true or false"),
         ("feishu.allow_bots", "some", "mentions"),
@@ -102,6 +108,9 @@ async fn secrets_go_to_the_dotenv_and_are_shown_only_on_request() {
         assert_eq!(world.cli(&["config", "get", key, "--reveal"]).await.trim(), value);
         assert!(read(&world, ".env").contains(value) && !read(&world, "config.yaml").contains(value));
     }
+    shown.push_str(&world.cli(&["config", "set", "mcp_servers.x", "{command: x, env: {API_KEY: hush-6}}"]).await);
+    assert!(!read(&world, "config.yaml").contains("hush-6"));
+    assert_eq!(world.cli(&["config", "get", "mcp_servers.x.env.API_KEY", "--reveal"]).await, "hush-6\n");
     for command in [&["config"][..], &["config", "show", "--json"], &["config", "get", "extra"], &["status"]] {
         shown.push_str(&world.cli(command).await);
     }
@@ -111,7 +120,8 @@ async fn secrets_go_to_the_dotenv_and_are_shown_only_on_request() {
     );
     assert_eq!(world.home().join(".env").metadata().unwrap().permissions().mode() & 0o777, 0o600);
     world.cli(&["config", "unset", "model.api_key"]).await;
-    assert!(!read(&world, ".env").contains("hush-4"));
+    world.cli(&["config", "unset", "mcp_servers"]).await;
+    assert_eq!(read(&world, ".env").matches("hush").count(), 2);
 }
 
 #[tokio::test]

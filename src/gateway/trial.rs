@@ -7,6 +7,7 @@ use crate::{
     config::Config,
     log,
     model::Model,
+    monitor::Monitor,
     store::{Server, Store},
 };
 
@@ -49,6 +50,7 @@ impl Trial {
             Link::configured(&config).into_iter().filter_map(|link| link.map_err(&mut note).ok()).collect();
         (self.has_model, self.has_platform) = (model.is_some(), !links.is_empty());
         log::Settings::new(&config)?;
+        Monitor::settings(&config)?;
         let model = model.unwrap_or_else(Model::echo);
         Gateway::new(config, store.clone(), model, links, Server::Gateway).map(drop)
     }

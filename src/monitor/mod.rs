@@ -41,8 +41,8 @@ pub struct Monitor {
 }
 
 impl Monitor {
-    /// Nothing unless a port is set.
-    pub async fn bind(config: &Config) -> Result<Option<Self>> {
+    /// The port and the token, if a port is set.
+    pub fn settings(config: &Config) -> Result<Option<(u16, Option<String>)>> {
         let token = config.vars.get("HERMES_MONITOR_TOKEN").map(str::to_owned);
         let Some(port) = config.vars.get("HERMES_MONITOR_PORT") else {
             token.inspect(|_| warn!("HERMES_MONITOR_TOKEN has no effect until HERMES_MONITOR_PORT is set"));
@@ -55,6 +55,12 @@ impl Monitor {
             token.as_ref().is_none_or(|token| token.chars().count() >= MIN_TOKEN_CHARS),
             "HERMES_MONITOR_TOKEN needs at least {MIN_TOKEN_CHARS} characters; `openssl rand -hex 16` makes one"
         );
+        Ok(Some((port, token)))
+    }
+
+    /// Nothing unless a port is set.
+    pub async fn bind(config: &Config) -> Result<Option<Self>> {
+        let Some((port, token)) = Self::settings(config)? else { return Ok(None) };
         let host = config.vars.get("HERMES_MONITOR_HOST").unwrap_or("127.0.0.1").trim_matches(['[', ']']);
         let listener = TcpListener::bind((host, port)).await.with_context(|| {
             format!("cannot listen on {host}:{port}; check HERMES_MONITOR_HOST and HERMES_MONITOR_PORT")

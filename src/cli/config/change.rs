@@ -14,7 +14,6 @@ use crate::{
         with_key,
     },
     gateway::Trial,
-    secrets,
     store::Store,
 };
 
@@ -37,44 +36,30 @@ pub fn set(home: &Home, key: &Key, value: Option<String>, is_forced: bool) -> Re
     let (typed, files) = (typed.trim(), Files::open(home)?);
     ensure!(!typed.is_empty(), "the value is empty; to remove the setting, use `hermes config unset {key}`");
 
-    let is_hidden = is_secret(key.name(), typed);
-    if is_hidden {
-        secrets::register(typed);
-    }
-    let in_dotenv = |name: &str| dotenv::with_changes(&files.before.dotenv, &home.dotenv(), &[(name, typed)]);
-    let in_yaml = |value: &Value| with_key(&files.before.yaml, &home.config_file(), key, value);
-    let mut readings = Vec::new();
-    match key.variable() {
-        Some(name) => readings.push((typed.into(), Texts { dotenv: in_dotenv(name)?, ..files.before.clone() })),
-        None if is_hidden => {
-            let name = variable_for(key);
-            readings.push((
-                typed.into(),
-                Texts { dotenv: in_dotenv(&name)?, yaml: in_yaml(&format!("${{{name}}}").into())? },
-            ));
-        }
-        None => {
-            for value in meanings(typed) {
-                let yaml = in_yaml(&value)?;
-                readings.push((value, Texts { yaml, ..files.before.clone() }));
-            }
-        }
-    }
+    let now = config::tree(&files.before.yaml, &home.config_file())?;
+    let is_section = key.find(&now).and_then(Value::as_object).is_some() && !typed.starts_with(['{', '[']);
+    let key = &if is_section && *key == Key::single("model") { key.join("default") } else { key.clone() };
+    ensure!(
+        !is_section || key.name() == "default",
+        "`{key}` is a section, and this would replace all in it; set one of its keys, or unset it first"
+    );
 
-    // A fault that does not name this setting is another's, or asks for one that is yet to be set.
-    let is_about_it = |fault: &&String| {
-        let (fault, names) = (fault.to_lowercase(), key.names());
-        let variable = format!("{}_{}", names.iter().rev().nth(1).map_or("", String::as_str), key.name());
-        let section = key.parent().map(|parent| format!("`{}` in config.yaml:", parent.names()[0]));
-        let signs = [key.to_string(), variable, format!("`{typed}`"), format!("`{}`", key.name())];
-        signs.into_iter().chain(section).any(|sign| fault.contains(&sign.to_lowercase()))
+    let is_text = key.variable().is_some() || is_secret(key.name(), typed);
+    let mut readings = Vec::new();
+    for value in if is_text { vec![typed.into()] } else { meanings(typed) } {
+        readings.push((files.with(key, &value)?, value));
+    }
+    let could_start = files.try_out(&files.before).wrong.is_none();
+    let objection = |texts: &Texts| {
+        let trial = files.try_out(texts);
+        let own = trial.faults().find(|fault| is_about(fault, key, typed)).cloned();
+        own.or(trial.wrong.filter(|_| could_start))
     };
-    let objection = |texts: &Texts| files.try_out(texts).faults().find(is_about_it).cloned();
-    let (value, after) = match readings.iter().find(|(_, texts)| is_forced || objection(texts).is_none()) {
-        Some(reading) => reading,
-        None => bail!("nothing was changed: {}", objection(&readings[0].1).unwrap_or_default()),
+    let sound = readings.iter().find(|(texts, _)| objection(texts).is_none());
+    let Some((after, value)) = sound.or(readings.first().filter(|_| is_forced)) else {
+        bail!("nothing was changed: {}", objection(&readings[0].0).unwrap_or_default())
     };
-    let file = if key.variable().is_some() || is_hidden { home.dotenv() } else { home.config_file() };
+    let file = if is_text { home.dotenv() } else { home.config_file() };
     files.save(after, format!("Set {key} to {} in {}", plain(&hidden(key.name(), value)), file.display()))?;
     if !is_known && !key.variable().is_some_and(known::wanted_variables(home)?) && !value.is_object() {
         warn_user(format_args!("`{key}` has no effect here."));
@@ -88,10 +73,18 @@ pub fn unset(home: &Home, key: &Key) -> Result<()> {
     for key in [key.clone(), Key::single("gateway").with(key)] {
         after.yaml = with_key(&after.yaml, &home.config_file(), &key, &Value::Null)?;
     }
-    // A secret that `set` put into .env goes with its key.
-    let name = key.variable().map_or_else(|| variable_for(key), str::to_owned);
-    if key.variable().is_some() || (files.before.yaml.contains(&name) && !after.yaml.contains(&name)) {
-        after.dotenv = dotenv::without(&after.dotenv, &home.dotenv(), &name)?;
+    // The secrets that `set` put into .env go with their keys.
+    let is_orphan = |name: &str| {
+        let reference = format!("${{{name}}}");
+        name.starts_with(&variable_for(key))
+            && files.before.yaml.contains(&reference)
+            && !after.yaml.contains(&reference)
+    };
+    let saved = dotenv::written(&home.dotenv())?;
+    let doomed: Vec<_> =
+        saved.iter().map(|(name, _)| name).filter(|name| is_orphan(name)).chain(key.variable()).collect();
+    for name in doomed {
+        after.dotenv = dotenv::without(&after.dotenv, &home.dotenv(), name)?;
     }
     ensure!(after != files.before, "`{key}` is in neither config.yaml nor .env{}", suggestion(key));
     files.save(&after, format!("Removed {key}"))
@@ -146,6 +139,22 @@ impl<'a> Files<'a> {
         Ok(Self { home, before: Texts::read(home)?, store: Store::open(home, None)?, _turn: turn })
     }
 
+    /// The texts with this setting, whose secrets go to `.env`.
+    fn with(&self, key: &Key, value: &Value) -> Result<Texts> {
+        let (mut after, mut variables) = (self.before.clone(), Vec::new());
+        match key.variable() {
+            Some(name) => variables.push((name.to_owned(), plain(value))),
+            None => {
+                let value = without_secrets(key, value, &mut variables);
+                after.yaml = with_key(&after.yaml, &self.home.config_file(), key, &value)?;
+            }
+        }
+        for (name, value) in &variables {
+            after.dotenv = dotenv::with_changes(&after.dotenv, &self.home.dotenv(), &[(name, value)])?;
+        }
+        Ok(after)
+    }
+
     /// Its warnings would be repeated for each try.
     fn try_out(&self, texts: &Texts) -> Trial {
         let trial = || Trial::of(Config::from_texts(self.home.clone(), texts, config::exported()), &self.store);
@@ -164,6 +173,29 @@ impl<'a> Files<'a> {
         print(done);
         self.try_out(after).faults().for_each(|fault| warn_user(format_args!("Still to do: {fault}")));
         Ok(())
+    }
+}
+
+/// Whether a fault names this setting. If not, it is another's, or asks for one that is yet to be set.
+fn is_about(fault: &str, key: &Key, typed: &str) -> bool {
+    let variable = format!("{}_{}", key.parent().as_ref().map_or("", Key::name), key.name());
+    let sections =
+        std::iter::successors(key.parent(), Key::parent).map(|section| format!("`{section}` in config.yaml:"));
+    let signs = [key.to_string(), variable, format!("`{typed}`"), format!("`{}`", key.name())];
+    signs.into_iter().chain(sections).any(|sign| fault.to_lowercase().contains(&sign.to_lowercase()))
+}
+
+/// `value` with `${NAME}` in the place of each secret, which is added to `variables`.
+fn without_secrets(key: &Key, value: &Value, variables: &mut Vec<(String, String)>) -> Value {
+    let mut inner = |name: &str, value| without_secrets(&key.join(name), value, variables);
+    match value {
+        Value::Object(fields) => fields.iter().map(|(name, value)| (name.clone(), inner(name, value))).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(at, item)| inner(&at.to_string(), item)).collect(),
+        Value::String(text) if is_secret(key.name(), text) => {
+            variables.push((variable_for(key), text.clone()));
+            format!("${{{}}}", variable_for(key)).into()
+        }
+        _ => value.clone(),
     }
 }
 
