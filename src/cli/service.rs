@@ -91,13 +91,13 @@ pub async fn start(home: &Home) -> Result<()> {
 }
 
 pub async fn stop(home: &Home) -> Result<()> {
-    let was_running = home.is_gateway_running()?;
+    let (was_running, was_ours) = (home.is_gateway_running()?, Presence::find(home)?.is_some());
     // A manager that cannot be reached is no reason to leave the process running.
     let stopped = Service::installed(home).map_or(Ok(()), |service| service.stop());
     Presence::end(home).await?;
     stopped?;
     ensure!(
-        !was_running || !home.is_gateway_running()?,
+        was_ours || !was_running || !home.is_gateway_running()?,
         "another program holds gateway.lock, such as the Python release or `hermes cron run`; stop it yourself"
     );
     print(if was_running { "The gateway has stopped." } else { "No gateway was running." });
