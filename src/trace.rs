@@ -74,7 +74,7 @@ impl Way {
             if let Some(cause) = &call.failure {
                 line.extend([" · ", &with_cause(notice!(language, "step-no-reply"), Some(cause))]);
             }
-            (call.started_at, line)
+            ((call.started_at, Some(call.ended_at)), line)
         });
         let tools = self.tool_calls.iter().map(|call| {
             let outcome = match call.outcome {
@@ -86,9 +86,13 @@ impl Way {
             };
             let time = call.ended_at.map(|end| between(call.started_at, end)).unwrap_or_default();
             let what = text::preview(if call.subject.is_empty() { &call.tool } else { &call.subject }, SUBJECT_CHARS);
-            (call.started_at, notice!(language, "step-tool", call = what, outcome = outcome, time = time))
+            let line = notice!(language, "step-tool", call = what, outcome = outcome, time = time);
+            ((call.started_at, call.ended_at), line)
         });
-        steps.extend(models.chain(tools));
+        // Of two calls that began in one millisecond, the first has also ended in it.
+        let mut calls: Vec<_> = models.chain(tools).collect();
+        calls.sort_by_key(|((start, end), _)| (start.as_millisecond(), end.unwrap_or(Timestamp::MAX)));
+        steps.extend(calls.into_iter().map(|((start, _), line)| (start, line)));
 
         let cause = trace.detail.as_deref().filter(|_| trace.outcome != TraceOutcome::Command);
         let latest = steps.iter().map(|(time, _)| *time).max().unwrap_or(trace.received_at);

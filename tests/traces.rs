@@ -29,7 +29,7 @@ async fn a_trace_shows_a_messages_whole_way() {
 
     let trace = &world.json(&["trace", "WALRUS"]).await[0];
     assert_eq!([&trace["outcome"], &trace["words"], &trace["skills"][0]], ["answered", "walrus Q1", "translate"]);
-    assert_eq!(trace["memory"], json!({"notes": true, "facts": [1]}));
+    assert_eq!(trace["memory"], json!({"notes": true, "facts": [2]}), "the note is a fact too, and the first");
     let calls = trace["model_calls"].as_array().unwrap();
     assert!(calls.len() == 2 && calls.iter().all(|call| call["input"].as_u64() > Some(0)), "{trace:#}");
     assert_eq!([&trace["tool_calls"][0]["tool"], &trace["tool_calls"][0]["outcome"]], ["skill_view", "done"]);

@@ -58,7 +58,8 @@ pub async fn run(Arguments { days, by, json }: Arguments) -> Result<()> {
     let mut parts = Vec::from_iter((total.calls == 0).then(|| format!("No model has been asked since {since}.")));
     parts.extend(chart(&days, total).filter(|_| is_shown(Facet::Day) && total.calls > 0));
     let limit = if by.is_some() { usize::MAX } else { MAX_NAMED };
-    parts.extend(shares.iter().filter_map(|(facet, shares)| listing(*facet, shares, limit)));
+    let is_news = |(facet, shares): &&(Facet, Vec<Share>)| by.is_some() || *facet != Facet::Purpose || shares.len() > 1;
+    parts.extend(shares.iter().filter(is_news).filter_map(|(facet, shares)| listing(*facet, shares, limit)));
     if total.unpriced > 0 {
         let (unpriced, calls) = (total.unpriced, total.calls);
         parts

@@ -138,6 +138,7 @@ usage-intro = Tokens used:
 usage-session = This conversation
 usage-own = You, today
 usage-today = Everybody, today
+usage-job = The job “{ $name }”
 usage-month = Everybody, { $days } days
 usage-own-budget = - Your budget for today: { $used }
 usage-overall-budget = - Today's budget: { $used }

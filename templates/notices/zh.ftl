@@ -133,6 +133,7 @@ usage-intro = Token 用量：
 usage-session = 当前对话
 usage-own = 你今天
 usage-today = 所有人今天
+usage-job = 定时任务“{ $name }”
 usage-month = 所有人近 { $days } 天
 usage-own-budget = - 你今天的预算：{ $used }
 usage-overall-budget = - 今天的总预算：{ $used }

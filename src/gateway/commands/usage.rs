@@ -38,7 +38,9 @@ pub fn usage(cx: &Context<'_>) -> Result<Option<String>> {
             let shares = db.usage_by(facet, today, MAX_NAMED)?;
             let is_own = |id: &str| shares.len() == 1 && id == person;
             for share in shares.iter().filter(|share| !is_own(&share.id)) {
-                lines.push(format!("  {}", line(literal(text::preview(share.label(), 40)), share.spent)));
+                let name = literal(text::preview(share.label(), 40));
+                let label = if facet == Facet::Job { notice!(language, "usage-job", name = name) } else { name };
+                lines.push(format!("  {}", line(label, share.spent)));
             }
         }
         let month = db.usage_since(report::first_day(today, MONTH), None)?;
