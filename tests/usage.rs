@@ -125,7 +125,9 @@ async fn a_job_over_its_budget_is_reported_once_and_stops_no_other() {
 
 #[tokio::test]
 async fn a_call_that_is_stopped_still_counts() {
-    let world = started("budgets: {per_member: {tokens: 10}}").await;
+    let world =
+        started("budgets: {per_member: {dollars: 0.001}}\nmodels: {test-model: {price: {input: 50, output: 50}}}")
+            .await;
     world.model.hold("Q1");
     world.say(direct("bo", "Q1"));
     world.model.asked("Q1").await;

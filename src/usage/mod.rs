@@ -16,7 +16,7 @@ use crate::{
     config::Config,
     gateway::Gateway,
     identity::{Person, Role, TERMINAL},
-    model::{self, Completion, Delta, Failure, Model, ModelError, OnDelta, Request, Usage},
+    model::{Completion, Delta, Failure, Model, ModelError, OnDelta, Request, Usage},
     monitor::metrics,
     store::{Db, ModelCall, SessionId, Spent},
     tools::{Caller, Context},
@@ -62,7 +62,7 @@ struct Underway<'a> {
     meter: &'a Meter,
     request: Request<'a>,
     started_at: Timestamp,
-    streamed_bytes: usize,
+    streamed: String,
     outcome: Option<Result<Usage, String>>,
 }
 
@@ -74,10 +74,11 @@ impl Meter {
     /// Like [`Model::complete`]. A call that begins within its budgets is let finish, whatever it then takes.
     pub async fn complete(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Completion, ModelError> {
         self.check().await?;
-        let mut call = Underway { meter: self, request, started_at: clock::now(), streamed_bytes: 0, outcome: None };
+        let mut call =
+            Underway { meter: self, request, started_at: clock::now(), streamed: String::new(), outcome: None };
         let mut watched = |delta: Delta<'_>| {
             if let Delta::Text(text) = delta {
-                call.streamed_bytes += text.len();
+                call.streamed.push_str(text);
             }
             on_delta(delta);
         };
@@ -114,15 +115,16 @@ impl Context<'_> {
 impl Drop for Underway<'_> {
     fn drop(&mut self) {
         let Meter { model, gateway, account, purpose } = self.meter.clone();
-        let asked = || Usage { provider: model.provider().into(), model: model.name().into(), ..Usage::default() };
         let call = |usage| ModelCall::of(usage, purpose, self.started_at);
         let call = match self.outcome.take() {
             Some(Ok(usage)) => call(usage),
-            Some(Err(cause)) => ModelCall { spent: Spent::default(), failure: Some(cause), ..call(asked()) },
-            // The provider charges for what it has read and written, but no longer says how much that was.
+            Some(Err(cause)) => {
+                let asked = Usage { provider: model.provider().into(), model: model.name().into(), ..Usage::default() };
+                ModelCall { spent: Spent::default(), failure: Some(cause), ..call(asked) }
+            }
             None => {
-                let (input, output) = (model::estimate_tokens(self.request), self.streamed_bytes as u64 / 4);
-                ModelCall { failure: Some("it was cut short".into()), ..call(Usage { input, output, ..asked() }) }
+                let usage = model.estimate_usage(self.request, &self.streamed);
+                ModelCall { failure: Some("it was cut short".into()), ..call(usage) }
             }
         };
         metrics::count_model_call(&call);
