@@ -29,6 +29,7 @@ on_every_wire! {
     a_picture_is_seen_until_the_model_refuses_it_and_then_the_chat_goes_on
     a_tools_result_that_a_filter_refuses_does_not_spoil_the_session
     a_server_that_cannot_stream_is_understood
+    tokens_are_counted_as_the_server_says_and_priced_as_the_config_does
     the_effort_is_sent_until_the_server_refuses_it
 }
 
@@ -340,6 +341,19 @@ async fn a_tools_result_that_a_filter_refuses_does_not_spoil_the_session(mut wor
     });
     world.tell("Q1", "content filter").await;
     world.ask("Q2").await;
+}
+
+async fn tokens_are_counted_as_the_server_says_and_priced_as_the_config_does(world: World) {
+    let price = "{price: {input: 2, cached: 1, output: 10}}";
+    world
+        .write("config.yaml", format!("model: {{max_tokens: 100}}\nmodels:\n  {}: {price}", world.env["HERMES_MODEL"]));
+    let usage =
+        json!({"prompt_tokens": 1500, "prompt_tokens_details": {"cached_tokens": 1000}, "completion_tokens": 100});
+    let whole = json!({"choices": [{"delta": {"content": "A1"}, "finish_reason": "stop"}], "usage": usage});
+    world.model.replies([Reply::Events(vec![whole])]);
+    assert!(world.cli(&["chat", "-Q", "-q", "Q1"]).await.contains("length limit"));
+    let used = &world.json(&["usage"]).await["by_model"][0];
+    assert_eq!(json!([used["input"], used["cached"], used["output"], used["cost"]]), json!([1500, 1000, 100, 0.003]));
 }
 
 async fn the_effort_is_sent_until_the_server_refuses_it(mut world: World) {

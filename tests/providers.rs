@@ -108,6 +108,7 @@ providers:
     extra_body: {{metadata: {{user_id: u}}, max_tokens: 99}}
 custom_providers:
   - {{name: old, base_url: '{origin}/v1', api_mode: codex_responses, models: {{small: {{context_length: 4096}}}}}}
+  - {{name: OpenAI, base_url: '{origin}/v1', model: relayed}}
 models:
   big: {{price: {{input: 1, output: 2}}, abilities: [tools]}}
 model_aliases:
@@ -126,6 +127,11 @@ model_aliases:
     assert!(world.cli(&["model", "set", "s"]).await.contains("4096"));
     world.cli(&["chat", "-q", "Q2"]).await;
     assert_eq!((asked(&world, "Q2").as_str(), world.model.last("Q2").1.wire), ("small", Wire::Responses));
+
+    world.env.remove("OPENAI_BASE_URL");
+    world.cli(&["chat", "--provider", "custom:openai", "-q", "Q3"]).await;
+    let sent = world.model.last("Q3").1;
+    assert_eq!((sent.wire, sent.key), (Wire::ChatCompletions, None));
 }
 
 #[tokio::test]

@@ -139,19 +139,24 @@ impl ModelSettings {
     /// Whether `provider` names the provider that these are for.
     pub fn is_of(&self, provider: &str) -> bool {
         let own = self.provider.as_deref().filter(|name| !name.eq_ignore_ascii_case("auto"));
-        own.or(self.base_url.as_ref().map(|_| CUSTOM.id)).is_some_and(|own| canonical(own) == canonical(provider))
+        let id = |name: &str| match Provider::named(name) {
+            Some(known) if self.names.provider(name).is_none() => known.id.to_owned(),
+            _ => canonical(name),
+        };
+        own.or(self.base_url.as_ref().map(|_| CUSTOM.id)).is_some_and(|own| id(own) == id(provider))
     }
 
     /// These, with what `providers.<name>` adds to them. A provider that only the config knows becomes `custom`.
     pub(super) fn merged(&self, name: &str) -> Option<Self> {
         let (own, named) = (self.clone(), self.names.provider(name)?.settings.clone());
+        let kind = named.provider.clone();
         // Its key and its headers are meant for its own address.
         let has_address = named.base_url.is_some() || canonical(name) == CUSTOM.id;
         let is_elsewhere = has_address && own.base_url.is_some() && own.base_url != named.base_url;
         let named = if is_elsewhere { Self::default() } else { named };
         let has_key = own.api_key.is_some() || own.key_variable.is_some();
         Some(Self {
-            provider: Some(Provider::named(name).map_or(CUSTOM.id, |provider| provider.id).into()),
+            provider: kind,
             name: own.name.or(named.name),
             section: if own.base_url.is_some() { own.section } else { named.section },
             base_url: own.base_url.or(named.base_url),
@@ -296,18 +301,22 @@ impl Names {
     fn add(&mut self, name: &str, entry: &Yaml, section: &str) -> Result<()> {
         // Here `name` is the provider's.
         let model = first(entry, &["default_model", "model", "default"])?;
-        let settings = ModelSettings { name: model, ..ModelSettings::read(entry, section)? };
+        // In the older list, even a server that is named after a known provider is a custom one.
+        let kind = Provider::named(&canonical(name)).filter(|_| section != "custom_providers").unwrap_or(&CUSTOM);
+        let settings =
+            ModelSettings { provider: Some(kind.id.into()), name: model, ..ModelSettings::read(entry, section)? };
         let models = models(entry).with_context(|| format!("under `{section}`"))?;
         self.providers.insert(canonical(name), Named { settings, models });
         Ok(())
     }
 }
 
-/// One spelling of a provider's name: a known one's id, and any other in lower case, with hyphens.
+/// One spelling of a provider's name: a known one's id, and any other in lower case, with hyphens. The aliases of
+/// `custom` stay apart, because people give their servers such names as `local`.
 pub fn canonical(name: &str) -> String {
     let name = name.trim().to_lowercase().replace([' ', '_'], "-");
     let name = name.strip_prefix("custom:").unwrap_or(&name);
-    Provider::named(name).filter(|it| it.id != CUSTOM.id || name == "openai-compatible").map_or(name, |it| it.id).into()
+    Provider::named(name).filter(|it| it.id != CUSTOM.id).map_or(name, |it| it.id).into()
 }
 
 /// `models` is a mapping to what is known of each, or only a list of names.

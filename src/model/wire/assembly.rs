@@ -39,6 +39,8 @@ pub struct Assembly {
 
 impl Assembly {
     pub fn finish(mut self, options: &Options<'_>, show: &mut Show<'_>) -> Reply {
+        // On Responses, Ollama and llama.cpp call a reply complete even when it has run into the cap.
+        self.cut_off |= options.max_tokens.is_some_and(|cap| self.tally.output >= cap.into());
         let (calls, extras) = self.calls.finish(self.cut_off);
         // Reasoning costs tokens in every later request, so it is kept only where a provider may insist on it.
         if !calls.is_empty() || options.deviations.demands_reasoning {
