@@ -1,54 +1,13 @@
 //! A start with nothing set up: on a terminal it asks, and elsewhere it lists what is missing.
-//!
-//! The terminal blocks its test's thread, so the fake servers need others.
 
 use std::{fs, os::unix::fs::PermissionsExt};
-
-use expectrl::{Eof, Expect, Session, process::unix::WaitStatus, session::OsSession};
 
 use crate::world::{
     World,
     fakes::telegram::Telegram,
     model::{KEY, Reply},
-    service::PATIENCE,
+    terminal::{CTRL_C, ESCAPE, Terminal},
 };
-
-const ESCAPE: &str = "\x1b";
-
-struct Terminal {
-    session: OsSession,
-    /// All that has been read from it.
-    shown: String,
-}
-
-impl Terminal {
-    fn run(world: &World, arguments: &[&str]) -> Self {
-        let mut command = std::process::Command::new(crate::world::PROGRAM);
-        command.args(arguments).env_clear().envs(&world.env).env("TERM", "xterm").current_dir(world.workdir());
-        let mut session = Session::spawn(command).unwrap();
-        session.set_expect_timeout(Some(PATIENCE));
-        Self { session, shown: String::new() }
-    }
-
-    fn shows(&mut self, text: &str) {
-        let found = self.session.expect(text).unwrap_or_else(|error| panic!("`{text}` after {}: {error}", self.shown));
-        self.shown.push_str(&String::from_utf8_lossy(found.as_bytes()));
-    }
-
-    /// Types a line when the question shows. In a menu, that picks the choice which holds it.
-    fn answer(&mut self, question: &str, line: &str) {
-        self.shows(question);
-        self.session.send(format!("{line}\r")).unwrap();
-    }
-
-    fn exit_code(mut self) -> i32 {
-        self.session.expect(Eof).unwrap();
-        match self.session.get_process().wait().unwrap() {
-            WaitStatus::Exited(_, code) => code,
-            other => panic!("it ended with {other:?}"),
-        }
-    }
-}
 
 /// A world that knows only where the fake servers are, and the bot's token.
 async fn unconfigured() -> (World, String) {
@@ -61,10 +20,6 @@ async fn unconfigured() -> (World, String) {
     (world, token)
 }
 
-fn saved(world: &World) -> String {
-    fs::read_to_string(world.home().join(".env")).unwrap_or_default()
-}
-
 #[tokio::test(flavor = "multi_thread")]
 async fn a_key_and_a_token_are_checked_and_saved_and_the_gateway_starts() {
     let (world, token) = unconfigured().await;
@@ -72,15 +27,16 @@ async fn a_key_and_a_token_are_checked_and_saved_and_the_gateway_starts() {
     terminal.answer("Which model?", "deepseek");
     terminal.answer("API key:", &format!(" {KEY} "));
     terminal.answer("Which platform?", "telegram");
-    terminal.answer("Bot token", &token);
+    terminal.answer("Bot token:", &token);
+    terminal.answer("Who owns the bot?", "user id");
     terminal.answer("Your user id", &world.fake.user_id("ada"));
     terminal.shows("telegram: connected");
     world.ask("Q1").await;
 
-    assert!(saved(&world).contains(&format!("DEEPSEEK_API_KEY={KEY}\n")) && saved(&world).contains(&token));
+    assert!(world.saved().contains(&format!("DEEPSEEK_API_KEY={KEY}\n")) && world.saved().contains(&token));
     assert_eq!(fs::metadata(world.home().join(".env")).unwrap().permissions().mode() & 0o777, 0o600);
     assert!(!terminal.shown.contains(KEY) && !terminal.shown.contains(&token));
-    terminal.session.send("\x03").unwrap();
+    terminal.press(CTRL_C);
     assert_eq!(terminal.exit_code(), 0);
 
     Terminal::run(&world, &["gateway"]).shows("telegram: connected");
@@ -93,22 +49,22 @@ async fn a_wrong_secret_is_named_and_not_saved() {
     terminal.answer("Which model?", "deepseek");
     terminal.answer("API key:", "sk-wrong-0123456789");
     terminal.shows("check DEEPSEEK_API_KEY");
-    assert_eq!(saved(&world), "");
+    assert_eq!(world.saved(), "");
     terminal.answer("What now?", "variable");
     terminal.answer("Variable:", "deepseek_api_key");
     terminal.answer("Value:", KEY);
 
     terminal.answer("Which platform?", "telegram");
-    terminal.answer("Bot token", &format!("1234567:{}", "w".repeat(35)));
+    terminal.answer("Bot token:", &format!("1234567:{}", "w".repeat(35)));
     terminal.shows("TELEGRAM_BOT_TOKEN");
     terminal.answer("What now?", "over");
     terminal.shows("Which platform?");
-    terminal.session.send(ESCAPE).unwrap();
+    terminal.press(ESCAPE);
     terminal.shows("some settings are missing");
 
     assert!(!terminal.shown.contains("sk-wrong") && !terminal.shown.contains(KEY));
     assert_eq!(terminal.exit_code(), 2);
-    assert_eq!(saved(&world), format!("DEEPSEEK_API_KEY={KEY}\nHERMES_PROVIDER=deepseek\n"));
+    assert_eq!(world.saved(), format!("DEEPSEEK_API_KEY={KEY}\nHERMES_PROVIDER=deepseek\n"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -136,7 +92,7 @@ async fn the_model_is_changed_from_the_providers_list_and_a_new_server_gets_no_o
     assert_eq!(terminal.exit_code(), 0);
     world.cli(&["chat", "-q", "Q1"]).await;
     assert_eq!(
-        (saved(&world), &world.model.last("Q1").0["model"]),
+        (world.saved(), &world.model.last("Q1").0["model"]),
         (format!("DEEPSEEK_API_KEY={KEY}\n"), &"other-model".into())
     );
 
@@ -163,7 +119,7 @@ async fn a_retired_default_model_leads_to_the_providers_list() {
     terminal.answer("API key:", KEY);
     terminal.answer("other-model", "test");
     terminal.shows("A1");
-    assert!(saved(&world).contains("HERMES_MODEL=test-model\n"));
+    assert!(world.saved().contains("HERMES_MODEL=test-model\n"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -172,7 +128,7 @@ async fn echo_holds_for_one_run() {
     let mut terminal = Terminal::run(&world, &["chat", "-q", "你好"]);
     terminal.answer("Which model?", "repeat");
     terminal.shows("你好");
-    assert_eq!((terminal.exit_code(), saved(&world).as_str()), (0, ""));
+    assert_eq!((terminal.exit_code(), world.saved().as_str()), (0, ""));
 }
 
 #[tokio::test]

@@ -6,19 +6,22 @@
 /// Makes a test of each promise, which is a function of a world, on each platform.
 macro_rules! on_every_platform {
     ($($promise:ident)*) => {
-        on_every_platform!(feishu::Feishu: $($promise)*);
-        on_every_platform!(telegram::Telegram: $($promise)*);
-        on_every_platform!(discord::Discord: $($promise)*);
-        on_every_platform!(slack::Slack: $($promise)*);
-        on_every_platform!(matrix::Matrix: $($promise)*);
-        on_every_platform!(dingtalk::DingTalk: $($promise)*);
-        on_every_platform!(wecom::WeCom: $($promise)*);
+        on_every_platform!("current_thread": $($promise)*);
     };
-    ($platform:ident::$fake:ident: $($promise:ident)*) => {
+    ($flavor:tt: $($promise:ident)*) => {
+        on_every_platform!(feishu::Feishu, $flavor: $($promise)*);
+        on_every_platform!(telegram::Telegram, $flavor: $($promise)*);
+        on_every_platform!(discord::Discord, $flavor: $($promise)*);
+        on_every_platform!(slack::Slack, $flavor: $($promise)*);
+        on_every_platform!(matrix::Matrix, $flavor: $($promise)*);
+        on_every_platform!(dingtalk::DingTalk, $flavor: $($promise)*);
+        on_every_platform!(wecom::WeCom, $flavor: $($promise)*);
+    };
+    ($platform:ident::$fake:ident, $flavor:tt: $($promise:ident)*) => {
         mod $platform {
             use crate::world::{World, fakes::$platform::$fake};
             $(
-                #[tokio::test]
+                #[tokio::test(flavor = $flavor)]
                 async fn $promise() {
                     super::$promise(World::on($fake::default()).await).await;
                 }
@@ -62,6 +65,7 @@ mod command_line;
 mod commands;
 mod config;
 mod delivery;
+mod doctor;
 mod drafts;
 mod enclosures;
 mod fallbacks;
@@ -91,6 +95,7 @@ mod scripts;
 mod service;
 mod sessions;
 mod settings;
+mod setup;
 mod skills;
 mod takeover;
 mod terminal;

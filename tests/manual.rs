@@ -1,18 +1,8 @@
 //! The manual's table of platforms says what the adapters and their fakes do.
 
-use hermes_adapter::{Context, Platform, Vars, net::Net};
+use hermes_adapter::{Context, Vars, net::Net};
 
 use crate::world::{World, service::Feature};
-
-const PLATFORMS: [Platform; 7] = [
-    hermes_feishu::PLATFORM,
-    hermes_telegram::PLATFORM,
-    hermes_discord::PLATFORM,
-    hermes_slack::PLATFORM,
-    hermes_matrix::PLATFORM,
-    hermes_dingtalk::PLATFORM,
-    hermes_wecom::PLATFORM,
-];
 
 on_every_platform! {
     the_table_of_platforms_is_true
@@ -22,7 +12,7 @@ async fn the_table_of_platforms_is_true(world: World) {
     let (name, mut vars) = (world.fake.name(), Vars::default());
     world.env.iter().for_each(|(name, value)| vars.set(name, value));
     let context = Context { vars: &vars, net: Net::new(&vars, "NONE").unwrap(), data_dir: world.home(), menu: &[] };
-    let adapter = (PLATFORMS.iter().find(|platform| platform.name == name).unwrap().open)(&context).unwrap();
+    let adapter = (world.entry().open)(&context).unwrap();
     let (can, has) = (adapter.capabilities(), |feature| world.fake.has(feature));
 
     let rows = include_str!("../docs/platforms/README.md").lines().filter(|line| line.starts_with('|'));

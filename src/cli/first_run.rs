@@ -7,9 +7,9 @@ use std::io::{IsTerminal, stderr, stdin};
 use anyhow::Result;
 use clap::Args;
 
-use super::{NotSetUp, interview, model_picker};
+use super::{NotSetUp, interview, model_picker, setup, warn_user};
 use crate::{
-    config::Config,
+    config::{Config, Lock},
     gateway::Link,
     model::{Model, ModelSettings},
     registry,
@@ -39,10 +39,20 @@ pub async fn for_chat(config: Config, flags: &ModelFlags) -> Result<(Config, Mod
 }
 
 /// At least one of the links is usable.
-pub async fn for_gateway(config: Config, flags: &ModelFlags) -> Result<(Config, Model, Vec<Result<Link>>)> {
+pub async fn for_gateway(
+    config: Config,
+    flags: &ModelFlags,
+    lock: &Lock,
+) -> Result<(Config, Model, Vec<Result<Link>>)> {
     let (mut config, model) = find_model(config, flags).await?;
     let mut links = Link::configured(&config);
-    if model.is_some() && links.is_empty() && can_ask() && interview::platform(&config).await?.is_some() {
+    if model.is_some() && links.is_empty() && can_ask() {
+        warn_user("No chat platform is set up yet. Esc leaves.");
+        // Whoever leaves at the owner's question has a bot all the same, and can claim it from the chat.
+        match setup::platform::set_up(&config, None, Some(lock)).await {
+            Err(error) if interview::has_left(&error) => {}
+            outcome => outcome?,
+        }
         config = Config::load()?;
         links = Link::configured(&config);
     }
@@ -82,13 +92,13 @@ fn not_set_up(config: &Config, missing: Vec<String>) -> anyhow::Error {
     .into()
 }
 
-fn missing_model() -> String {
+pub fn missing_model() -> String {
     "a model: a key such as DEEPSEEK_API_KEY, or OPENAI_BASE_URL and HERMES_MODEL for a server of your own. \
      To try without one, pass --provider echo"
         .into()
 }
 
-fn missing_platform() -> String {
+pub fn missing_platform() -> String {
     let line = |platform: &hermes_adapter::Platform| {
         let variables: Vec<_> = platform.credentials.iter().map(|credential| credential.variable).collect();
         format!("\n    {}: {}", platform.title, variables.join(", "))

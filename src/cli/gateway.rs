@@ -9,7 +9,7 @@ use tracing::{Level, error, info, warn};
 
 use super::{
     first_run::{self, ModelFlags},
-    profile, service, status,
+    profile, service, setup, status,
 };
 use crate::{
     config::{Config, Home, Lock, known},
@@ -40,6 +40,8 @@ pub struct Arguments {
 enum Command {
     /// Run in the foreground (the default)
     Run(Options),
+    /// Set up a chat platform
+    Setup,
     /// Have systemd or launchd keep it running, and start it
     Install(service::Install),
     /// Stop the service and remove it
@@ -86,7 +88,8 @@ struct Control {
 impl Arguments {
     /// Without one, the settings decide.
     pub fn log_level(&self) -> Option<Level> {
-        self.verbose.then_some(Level::DEBUG).or(self.quiet.then_some(Level::WARN))
+        let is_quiet = self.quiet || matches!(self.command, Some(Command::Setup));
+        self.verbose.then_some(Level::DEBUG).or(is_quiet.then_some(Level::WARN))
     }
 }
 
@@ -103,6 +106,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
                 bail!("cannot restart {}: {error}", program.display());
             }
         }
+        Command::Setup => setup::set_up(Some(setup::Part::Platforms)).await?,
         Command::Install(options) => service::install(options).await?,
         Command::Uninstall(_) => service::uninstall(&home)?,
         Command::Start(_) => service::start(&home).await?,
@@ -135,7 +139,7 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     log::keep(&config, &lock, level, !options.no_console)?;
     takeover::run(&config.home, Some(&lock))?.iter().flat_map(|report| report.lines()).for_each(|line| warn!("{line}"));
     known::warn_of_false_safety(&config)?;
-    let (config, model, opened) = first_run::for_gateway(config, flags).await?;
+    let (config, model, opened) = first_run::for_gateway(config, flags, &lock).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
     let store = Store::open(&config.home, Some(&lock))?;

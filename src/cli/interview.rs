@@ -1,33 +1,21 @@
-//! The first run's questions on a platform, and the way of asking that `model_picker` shares.
+//! The way of asking that the questions on models and on platforms share.
 //!
 //! Invariant: answers reach `.env` only after they have worked, so a typing mistake never has to be edited out.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use hermes_adapter::{Platform, Vars, text};
+use hermes_adapter::{Vars, text};
 use inquire::{InquireError, Password, PasswordDisplayMode, Select, Text, validator::ValueRequiredValidator};
 
 use super::warn_user;
 use crate::{
     config::{Config, dotenv},
-    gateway::Link,
-    registry::{self, PLATFORMS},
     secrets,
 };
 
 /// How many choices show at once.
 const MENU_HEIGHT: usize = 16;
-
-/// Asks until a platform accepts the credentials, and saves them. Gives nothing if the person leaves.
-pub async fn platform(config: &Config) -> Result<Option<()>> {
-    warn_user("No chat platform is set up yet. Each has a page in docs/ on making its bot. Esc leaves.");
-    insist(async || {
-        let platform = pick("Which platform?", PLATFORMS, |platform| platform.title)?;
-        Interview::new(config).platform(platform).await
-    })
-    .await
-}
 
 /// One try, whose answers no other try sees: a key typed for one provider must not go to the next.
 pub struct Interview<'a> {
@@ -38,37 +26,6 @@ pub struct Interview<'a> {
 impl<'a> Interview<'a> {
     pub fn new(config: &'a Config) -> Self {
         Self { config, answers: BTreeMap::new() }
-    }
-
-    async fn platform(mut self, platform: &Platform) -> Result<Option<()>> {
-        for credential in platform.credentials {
-            self.ask(credential.variable, &format!("{}:", credential.prompt), credential.secret)?;
-        }
-        let bot = loop {
-            warn_user(format_args!("Checking {}…", platform.title));
-            match self.try_platform(platform).await.inspect_err(report) {
-                Ok(bot) => break bot,
-                Err(_) if self.mend()? => {}
-                Err(_) => return Ok(None),
-            }
-        };
-        warn_user(format_args!("✓ {} knows the bot as {}.", platform.title, text::preview(&bot, 80)));
-        self.save()?;
-
-        let allowlist = registry::variable(platform.name, "ALLOWED_USERS");
-        if self.vars().get(&allowlist).is_none() {
-            let question = Text::new("Your user id, to let you in (Enter to do this later):");
-            let id = question.with_help_message(platform.user_id_hint).prompt_skippable()?.unwrap_or_default();
-            if !id.trim().is_empty() {
-                dotenv::update(&self.config.home.dotenv(), &[(&allowlist, id.trim())])?;
-            }
-        }
-        Ok(Some(()))
-    }
-
-    async fn try_platform(&self, platform: &Platform) -> Result<String> {
-        let Config { home, language, .. } = self.config;
-        Ok(Link::open_adapter(platform, &self.vars(), home, language.unwrap_or_default())?.check().await?)
     }
 
     /// After a failed check, whether to check again. An error may name any variable, so any can be set here.
@@ -109,9 +66,16 @@ impl<'a> Interview<'a> {
         }
     }
 
+    /// Like [`set`](Self::set), but an empty value clears the variable.
+    pub fn replace(&mut self, variable: &str, value: &str) {
+        if self.config.vars.get(variable).unwrap_or_default() != value {
+            self.answers.insert(variable.to_owned(), value.to_owned());
+        }
+    }
+
     /// The variables as they will be once the answers are saved.
     pub fn vars(&self) -> Vars {
-        self.config.vars.iter().chain(self.lines()).collect()
+        self.config.vars.iter().filter(|(name, _)| !self.answers.contains_key(*name)).chain(self.lines()).collect()
     }
 
     fn lines(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -131,16 +95,18 @@ impl<'a> Interview<'a> {
 
 /// Repeats a try that gives nothing, until one succeeds or the person leaves with Esc or Ctrl-C.
 pub async fn insist<T>(attempt: impl AsyncFn() -> Result<Option<T>>) -> Result<Option<T>> {
-    use InquireError::{OperationCanceled, OperationInterrupted};
     loop {
         match attempt().await {
             Ok(None) => {}
-            Err(error) if matches!(error.downcast_ref(), Some(OperationCanceled | OperationInterrupted)) => {
-                return Ok(None);
-            }
+            Err(error) if has_left(&error) => return Ok(None),
             outcome => return outcome,
         }
     }
+}
+
+/// Whether this is the person's Esc or Ctrl-C.
+pub fn has_left(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(InquireError::OperationCanceled | InquireError::OperationInterrupted))
 }
 
 pub fn pick<'a, T>(question: &str, options: &'a [T], label: impl Fn(&'a T) -> &'a str) -> Result<&'a T> {

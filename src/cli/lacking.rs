@@ -2,7 +2,7 @@
 
 /// Several with the same answer are parted by `|`.
 const LACKING: &[(&str, &str)] = &[
-    ("--init|gateway setup|memory setup", "use `hermes setup`, or `hermes config set`"),
+    ("--init|memory setup", "use `hermes setup`, or `hermes config set`"),
     ("login|logout|auth|portal|secrets", "providers take keys here; use `hermes setup`"),
     ("update|uninstall", "it is one file, so replace or delete that; `hermes gateway uninstall` removes the service"),
     ("fallback", "set `fallback_providers` with `hermes config edit`"),

@@ -6,6 +6,7 @@ mod backup;
 mod chat;
 mod config;
 mod cron;
+mod doctor;
 mod editor;
 mod export;
 mod first_run;
@@ -28,6 +29,7 @@ mod screen;
 mod send;
 mod service;
 mod sessions;
+mod setup;
 mod skills;
 mod status;
 mod tools;
@@ -67,6 +69,10 @@ struct Cli {
 enum Command {
     /// Chat in this terminal
     Chat(chat::Arguments),
+    /// Set up a model and the chat platforms, or change one of them
+    Setup(setup::Arguments),
+    /// Try the settings, the model and the platforms, and say how to mend what fails
+    Doctor(doctor::Arguments),
     /// Serve the chat platforms and run the scheduled jobs
     Gateway(gateway::Arguments),
     /// Show how the gateway, its platforms and its queues are doing
@@ -210,9 +216,11 @@ fn run(command: Command) -> Result<ExitCode> {
     let outcome = runtime.block_on(async {
         match command {
             Command::Chat(arguments) => return chat::run(arguments).await,
+            Command::Doctor(arguments) => return doctor::run(arguments).await,
             Command::Decode { format } => return decoder::serve(format),
             Command::Run { task, options } => return chat::run(chat::Arguments::once(task, options)).await,
             Command::Gateway(arguments) => return gateway::run(arguments).await,
+            Command::Setup(arguments) => setup::run(arguments).await?,
             Command::Status { json } => status::run(json).await?,
             Command::Logs(arguments) => logs::run(arguments).await?,
             Command::Config(arguments) => config::run(arguments).await?,

@@ -129,6 +129,7 @@ async fn settle(interview: &mut Interview<'_>, given: ModelSettings, mut needs_n
 }
 
 fn ask_for_access(interview: &mut Interview<'_>, provider: &Provider, config: &Config) -> Result<()> {
+    provider.key_page.inspect(|page| warn_user(format_args!("Make a key at {page}")));
     let variable = provider.address_variable();
     let address = config.vars.get(&variable);
     if provider.hosting != Hosting::Cloud {

@@ -142,6 +142,11 @@ impl Access {
         self.offers_pairing.unwrap_or_else(|| self.doors.get(platform).is_some_and(|door| door.members.is_empty()))
     }
 
+    pub fn has_owner_on(&self, db: &Db, platform: &str) -> Result<bool> {
+        let is_listed = self.doors.get(platform).is_some_and(|door| !door.owners.is_empty());
+        Ok(is_listed || db.paired()?.iter().any(|it| it.role == Role::Owner && it.person.platform == platform))
+    }
+
     /// Makes a code by which somebody can become the owner, if there is no owner.
     pub fn open_claim(&self, db: &Db) -> Result<Option<String>> {
         let is_listed = self.doors.values().any(|door| !door.owners.is_empty());

@@ -72,17 +72,18 @@ impl Link {
 
     /// Every platform that has a credential set and is not switched off, or what is wrong with its settings.
     pub fn configured(config: &Config) -> Vec<Result<Self>> {
-        let open = |platform: &'static Platform| {
-            if !registry::has_credential(platform, &config.vars)
-                || config.vars.flag(&registry::variable(platform.name, "ENABLED"))? == Some(false)
-            {
-                return Ok(None);
-            }
-            let adapter =
-                Self::open_adapter(platform, &config.vars, &config.home, config.language.unwrap_or_default())?;
-            Self::new(platform.name, adapter, config).map(Some)
-        };
+        let open = |platform| Self::is_wanted(platform, config)?.then(|| Self::open(platform, config)).transpose();
         registry::PLATFORMS.iter().filter_map(|platform| open(platform).context(platform.name).transpose()).collect()
+    }
+
+    pub fn is_wanted(platform: &Platform, config: &Config) -> Result<bool> {
+        Ok(registry::has_credential(platform, &config.vars)
+            && config.vars.flag(&registry::variable(platform.name, "ENABLED"))? != Some(false))
+    }
+
+    pub fn open(platform: &Platform, config: &Config) -> Result<Self> {
+        let adapter = Self::open_adapter(platform, &config.vars, &config.home, config.language.unwrap_or_default())?;
+        Self::new(platform.name, adapter, config)
     }
 
     pub fn open_adapter(platform: &Platform, vars: &Vars, home: &Home, language: Language) -> Result<Box<dyn Adapter>> {

@@ -6,7 +6,7 @@
 //!
 //! The parts meet in those two tables and do not call each other back, so any of them can stop at any moment.
 
-mod access;
+pub mod access;
 mod activity;
 mod busy;
 mod calls;
@@ -29,6 +29,7 @@ pub mod pairing;
 mod porter;
 mod questions;
 mod recall;
+mod reception;
 mod review;
 mod sessions;
 mod sight;
@@ -49,6 +50,7 @@ pub use link::{Health, Link};
 pub use manners::session_key;
 pub use outbox::park;
 pub use questions::{Inquirer, owner_chat};
+pub use reception::{Knock, Reception};
 pub use review::Reviews;
 use slots::Slots;
 use tokio::{task::JoinSet, time::timeout};
@@ -144,7 +146,7 @@ impl Gateway {
         let mut parts = JoinSet::new();
         let needs_connection = |link: &&Arc<Link>| link.adapter.capabilities().sends_need_connection;
         for link in self.links.iter().filter(|link| self.duty == Duty::Everything || needs_connection(link)) {
-            parts.spawn(supervisor::keep_connected(Gate::new(self.clone(), link.clone())));
+            parts.spawn(supervisor::keep_connected(link.clone(), Gate::new(self.clone(), link.clone())));
         }
         parts.spawn(outbox::serve(self.clone()));
         if self.duty == Duty::Everything {

@@ -1,14 +1,14 @@
 //! Keeps one platform connected, for ever, whatever becomes of the others.
 
-use std::{panic::AssertUnwindSafe, time::Duration};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
 use futures_util::FutureExt;
-use hermes_adapter::Disconnect;
+use hermes_adapter::{Disconnect, Inbox};
 use tokio::time::{Instant, sleep};
 use tracing::{debug, error, warn};
 
-use super::{Gate, Health};
+use super::{Health, Link};
 use crate::backoff;
 
 /// A connection that ends sooner than this counts as a failure to connect.
@@ -16,12 +16,12 @@ const STEADY: Duration = Duration::from_secs(5);
 /// How many short-lived connections in a row are renewed without a wait.
 const QUICK_RENEWALS: u32 = 20;
 
-pub async fn keep_connected(gate: Gate) {
-    let (link, platform) = (&gate.link, gate.link.platform);
+pub async fn keep_connected(link: Arc<Link>, inbox: impl Inbox) {
+    let platform = link.platform;
     let mut failures = 0u32;
     loop {
         let began = Instant::now();
-        let life = AssertUnwindSafe(link.adapter.run(&gate)).catch_unwind().await;
+        let life = AssertUnwindSafe(link.adapter.run(&inbox)).catch_unwind().await;
         let Err(end) = life.unwrap_or_else(|_| Err(anyhow!("an internal error ended the connection").into()));
         let was_steady = *link.health.borrow() == Health::Connected && began.elapsed() >= STEADY;
         failures = if was_steady { 1 } else { failures.saturating_add(1) };

@@ -155,14 +155,18 @@ impl Machine {
 
     /// Says in the log if commands cannot run, or would run without a sandbox.
     pub async fn check(&self, caller: &Caller) {
-        let checked = match self.backend {
-            Backend::Local => self.sandbox.flaw().await,
-            _ => self.shell(caller).folders().await.map(|_| None),
-        };
-        match checked {
+        match self.flaw(caller).await {
             Ok(None) => {}
             Ok(Some(flaw)) => warn!("commands will run without a sandbox, and can read your keys: {flaw}"),
             Err(error) => error!("the agent's commands will fail: {error:#}"),
+        }
+    }
+
+    /// Why commands run without the sandbox, if they do. An error if they cannot run at all.
+    pub async fn flaw(&self, caller: &Caller) -> Result<Option<&str>> {
+        match self.backend {
+            Backend::Local => self.sandbox.flaw().await,
+            _ => self.shell(caller).folders().await.map(|_| None),
         }
     }
 }

@@ -78,18 +78,13 @@ impl Model {
         let Some((provider, choice)) = choice::choose(settings, vars)? else { return Ok(None) };
         let settings = ModelSettings { provider: Some(provider), ..settings.clone() };
         let Choice::Server(endpoint) = choice else { return Ok(Some(Self::of(settings, Source::Echo))) };
-        // A helper without a provider of its own is on this server, whatever its name would suggest.
-        let beside = |helper: &ModelSettings| match (&helper.provider, &helper.base_url) {
-            (None, None) => ModelSettings { provider: settings.provider.clone(), ..helper.clone() },
-            _ => helper.clone(),
-        };
-        let fallback = |helper| match choice::choose(&beside(helper), vars)? {
+        let fallback = |helper: &ModelSettings| match choice::choose(&helper.beside(&settings), vars)? {
             Some((_, Choice::Server(endpoint))) => Client::new(endpoint, vars),
             _ => anyhow::bail!("it names no server"),
         };
         let fallbacks = settings.fallbacks.iter().filter_map(|helper| unless_unusable("a fallback", fallback(helper)));
         let side = settings.side.iter().filter_map(|(chore, helper)| {
-            Some((*chore, unless_unusable(chore.section(), Self::require(&beside(helper), vars))?.into()))
+            Some((*chore, unless_unusable(chore.section(), Self::require(&helper.beside(&settings), vars))?.into()))
         });
         let max_retries = settings.max_retries.unwrap_or(DEFAULT_RETRIES);
         let lineup = Lineup::new(Client::new(endpoint, vars)?, fallbacks.collect(), max_retries);

@@ -7,6 +7,8 @@ pub struct Provider {
     pub title: &'static str,
     /// The first that is set holds the key.
     pub key_variables: &'static [&'static str],
+    /// Where people make a key.
+    pub key_page: Option<&'static str>,
     pub default_model: Option<&'static str>,
     pub hosting: Hosting,
     /// Where `/models` and the wire's own path are found.
@@ -84,6 +86,7 @@ const CLOUD: Provider = Provider {
     id: "",
     title: "",
     key_variables: &[],
+    key_page: None,
     default_model: None,
     hosting: Hosting::Cloud,
     address: None,
@@ -99,6 +102,7 @@ const CLOUD: Provider = Provider {
 pub(super) const OPENAI: Provider = Provider {
     id: "openai-api",
     title: "OpenAI",
+    key_page: Some("https://platform.openai.com/api-keys"),
     aliases: &["openai"],
     prefix: "OPENAI",
     key_variables: &["OPENAI_API_KEY"],
@@ -112,6 +116,7 @@ pub(super) const OPENAI: Provider = Provider {
 pub(super) const OPENROUTER: Provider = Provider {
     id: "openrouter",
     title: "OpenRouter",
+    key_page: Some("https://openrouter.ai/keys"),
     aliases: &["or"],
     prefix: "OPENROUTER",
     key_variables: &["OPENROUTER_API_KEY"],
@@ -136,6 +141,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "deepseek",
         title: "DeepSeek",
+        key_page: Some("https://platform.deepseek.com/api_keys"),
         prefix: "DEEPSEEK",
         key_variables: &["DEEPSEEK_API_KEY"],
         address: Some("https://api.deepseek.com/v1"),
@@ -148,6 +154,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "anthropic",
         title: "Anthropic (Claude)",
+        key_page: Some("https://console.anthropic.com/settings/keys"),
         aliases: &["claude"],
         prefix: "ANTHROPIC",
         key_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_TOKEN"],
@@ -161,6 +168,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "zai",
         title: "Z.AI (GLM)",
+        key_page: Some("https://z.ai/manage-apikey/apikey-list, or in China https://open.bigmodel.cn"),
         aliases: &["glm", "zhipu", "z-ai"],
         prefix: "GLM",
         key_variables: &["GLM_API_KEY", "ZAI_API_KEY", "Z_AI_API_KEY"],
@@ -173,6 +181,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "kimi-coding",
         title: "Kimi",
+        key_page: Some("https://platform.moonshot.ai"),
         aliases: &["kimi", "moonshot"],
         prefix: "KIMI",
         key_variables: &["KIMI_API_KEY", "KIMI_CODING_API_KEY"],
@@ -185,6 +194,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "kimi-coding-cn",
         title: "Kimi (China)",
+        key_page: Some("https://platform.moonshot.cn"),
         aliases: &["kimi-cn", "moonshot-cn"],
         prefix: "KIMI_CN",
         key_variables: &["KIMI_CN_API_KEY"],
@@ -196,6 +206,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "alibaba",
         title: "Alibaba (Qwen)",
+        key_page: Some("https://modelstudio.console.alibabacloud.com, or in China https://bailian.console.aliyun.com"),
         aliases: &["dashscope"],
         prefix: "DASHSCOPE",
         key_variables: &["DASHSCOPE_API_KEY"],
@@ -208,6 +219,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "alibaba-coding-plan",
         title: "Alibaba (coding plan)",
+        key_page: Some("https://modelstudio.console.alibabacloud.com"),
         prefix: "ALIBABA_CODING_PLAN",
         key_variables: &["ALIBABA_CODING_PLAN_API_KEY", "DASHSCOPE_API_KEY"],
         address: Some("https://coding-intl.dashscope.aliyuncs.com/v1"),
@@ -218,6 +230,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "minimax",
         title: "MiniMax",
+        key_page: Some("https://platform.minimax.io"),
         prefix: "MINIMAX",
         key_variables: &["MINIMAX_API_KEY"],
         address: Some("https://api.minimax.io/anthropic"),
@@ -227,6 +240,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "minimax-cn",
         title: "MiniMax (China)",
+        key_page: Some("https://platform.minimaxi.com"),
         prefix: "MINIMAX_CN",
         key_variables: &["MINIMAX_CN_API_KEY"],
         address: Some("https://api.minimaxi.com/anthropic"),
@@ -236,6 +250,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "xai",
         title: "xAI (Grok)",
+        key_page: Some("https://console.x.ai"),
         aliases: &["grok"],
         prefix: "XAI",
         key_variables: &["XAI_API_KEY"],
@@ -247,6 +262,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "gemini",
         title: "Google Gemini",
+        key_page: Some("https://aistudio.google.com/apikey"),
         aliases: &["google"],
         prefix: "GEMINI",
         key_variables: &["GOOGLE_API_KEY", "GEMINI_API_KEY"],
@@ -258,6 +274,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "nous",
         title: "Nous Portal",
+        key_page: Some("https://portal.nousresearch.com"),
         aliases: &["nous-portal"],
         prefix: "NOUS_INFERENCE",
         key_variables: &["NOUS_API_KEY"],
@@ -269,6 +286,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "xiaomi",
         title: "Xiaomi (MiMo)",
+        key_page: Some("https://platform.xiaomimimo.com"),
         aliases: &["mimo"],
         prefix: "XIAOMI",
         key_variables: &["XIAOMI_API_KEY"],
@@ -280,6 +298,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "stepfun",
         title: "StepFun",
+        key_page: Some("https://platform.stepfun.ai"),
         aliases: &["step"],
         prefix: "STEPFUN",
         key_variables: &["STEPFUN_API_KEY"],
@@ -290,6 +309,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "tencent-tokenhub",
         title: "Tencent TokenHub",
+        key_page: Some("https://console.cloud.tencent.com/tokenhub"),
         prefix: "TOKENHUB",
         key_variables: &["TOKENHUB_API_KEY"],
         address: Some("https://tokenhub.tencentmaas.com/v1"),
@@ -299,6 +319,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "nvidia",
         title: "NVIDIA",
+        key_page: Some("https://build.nvidia.com"),
         prefix: "NVIDIA",
         key_variables: &["NVIDIA_API_KEY"],
         address: Some("https://integrate.api.nvidia.com/v1"),
@@ -308,6 +329,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "fireworks",
         title: "Fireworks",
+        key_page: Some("https://app.fireworks.ai"),
         prefix: "FIREWORKS",
         key_variables: &["FIREWORKS_API_KEY"],
         address: Some("https://api.fireworks.ai/inference/v1"),
@@ -325,6 +347,7 @@ pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "ollama-cloud",
         title: "Ollama Cloud",
+        key_page: Some("https://ollama.com/settings/keys"),
         prefix: "OLLAMA",
         key_variables: &["OLLAMA_API_KEY"],
         address: Some("https://ollama.com/v1"),

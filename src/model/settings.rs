@@ -96,6 +96,14 @@ impl ModelSettings {
         Self { fallbacks: Vec::new(), side: Vec::new(), ..self }
     }
 
+    /// A helper without a provider of its own is on the server of `main`, whatever its name would suggest.
+    pub fn beside(&self, main: &Self) -> Self {
+        match (&self.provider, &self.base_url) {
+            (None, None) => Self { provider: main.provider.clone(), ..self.clone() },
+            _ => self.clone(),
+        }
+    }
+
     /// These, with the fallbacks and the side models that `yaml` names, and no others.
     pub(super) fn with_helpers(self, yaml: &Yaml) -> Result<Self> {
         let (own, mut fallbacks, mut side) = (self.alone(), Vec::new(), Vec::new());

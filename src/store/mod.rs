@@ -5,6 +5,7 @@
 
 mod calls;
 mod catalog;
+mod checkup;
 mod columns;
 mod directory;
 mod drafts;

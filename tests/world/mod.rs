@@ -7,6 +7,7 @@ mod platform;
 pub mod proxy;
 pub mod python;
 pub mod service;
+pub mod terminal;
 mod wires;
 
 use std::{
@@ -115,6 +116,11 @@ impl World {
         let path = self.home().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, content).unwrap();
+    }
+
+    /// What `.env` holds.
+    pub fn saved(&self) -> String {
+        std::fs::read_to_string(self.home().join(".env")).unwrap_or_default()
     }
 
     /// Sets the program's clock, from which it runs on. It can be set again while the gateway runs.

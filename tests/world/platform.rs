@@ -7,6 +7,16 @@ use super::{
     service::{Fake, Fault, Post, Said, Service, State},
 };
 
+const ENTRIES: [hermes_adapter::Platform; 7] = [
+    hermes_feishu::PLATFORM,
+    hermes_telegram::PLATFORM,
+    hermes_discord::PLATFORM,
+    hermes_slack::PLATFORM,
+    hermes_matrix::PLATFORM,
+    hermes_dingtalk::PLATFORM,
+    hermes_wecom::PLATFORM,
+];
+
 #[derive(Clone)]
 pub struct Platform {
     pub fake: Arc<dyn Fake>,
@@ -41,6 +51,11 @@ impl Platform {
         let service = Service::default();
         let origin = super::serve(|origin| fake.routes(service.clone(), origin)).await;
         Self { fake: Arc::new(fake), origin, service }
+    }
+
+    /// What the program's registry holds for it.
+    pub fn entry(&self) -> hermes_adapter::Platform {
+        ENTRIES.into_iter().find(|entry| entry.name == self.fake.name()).unwrap()
     }
 
     pub fn variable(&self, suffix: &str) -> String {

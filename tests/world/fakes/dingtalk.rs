@@ -38,6 +38,7 @@ struct Controls {
     tickets: Vec<String>,
     rotations: u64,
     lacks_card_scopes: bool,
+    lacks_send_scope: bool,
     uploads: Vec<File>,
 }
 
@@ -63,6 +64,10 @@ impl DingTalk {
 
     pub fn revoke_card_scopes(&self) {
         self.0.send_modify(|controls| controls.lacks_card_scopes = true);
+    }
+
+    pub fn revoke_send_scope(&self) {
+        self.0.send_modify(|controls| controls.lacks_send_scope = true);
     }
 
     fn token(&self) -> String {
@@ -180,6 +185,9 @@ async fn push(
 ) -> Response {
     if let Some(refusal) = server.refuse_caller(&headers, &body) {
         return refusal;
+    }
+    if server.fake.0.borrow().lacks_send_scope {
+        return refusal(StatusCode::FORBIDDEN, "Forbidden.AccessDenied.AccessTokenPermissionDenied");
     }
     let Some(chat) = chats.iter().find(|chat| body.pointer(target) == Some(&json!(server.fake.chat_id(chat)))) else {
         return match body.get("userIds") {

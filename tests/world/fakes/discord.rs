@@ -43,6 +43,8 @@ pub struct Discord(Arc<Mutex<Server>>);
 pub struct Server {
     pub lacks_intent: bool,
     pub forbids_threads: bool,
+    /// The bot says that it is in no server.
+    pub is_uninvited: bool,
     /// People delete each message as soon as it is sent.
     pub deletes_messages: bool,
     /// Mentions name the bot's role in place of the bot.
@@ -323,6 +325,14 @@ async fn call(
     let mut server = site.fake.server();
     let answer = match (method.as_str(), path.split('/').collect::<Vec<_>>().as_slice()) {
         ("GET", ["users", "@me"]) => user(BOT, "Desk Bot"),
+        ("GET", ["oauth2", "applications", "@me"]) => {
+            json!({"id": BOT.to_string(), "flags": if server.lacks_intent { 0 } else { 1 << 19 }})
+        }
+        ("GET", ["users", "@me", "guilds"]) if server.is_uninvited => json!([]),
+        ("GET", ["users", "@me", "guilds"]) => {
+            let permissions = 309_237_746_688_u64 - (u64::from(server.forbids_threads) << 35);
+            json!([{"id": GUILD, "name": "Office", "permissions": permissions.to_string()}])
+        }
         ("GET", ["gateway", "bot"]) => {
             let limit = json!({"total": 1000, "remaining": 999, "reset_after": 1000, "max_concurrency": 1});
             json!({"url": site.gateway, "shards": 1, "session_start_limit": limit})

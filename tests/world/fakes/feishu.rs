@@ -137,6 +137,7 @@ impl Fake for Feishu {
         let server = Server { feishu: self.clone(), service, origin: origin.to_owned() };
         Router::new()
             .route("/open-apis/bot/v3/info", get(bot))
+            .route("/open-apis/application/v6/scopes", get(scopes))
             .route("/open-apis/im/v1/messages", post(create))
             .route("/open-apis/im/v1/messages/{id}", delete(recall))
             .route("/open-apis/im/v1/messages/{id}/reply", post(reply))
@@ -326,6 +327,14 @@ async fn bot(State(server): State<Server>) -> Response {
         return refuse(400, 11205, "app do not have bot");
     }
     Json(json!({ "code": 0, "bot": { "open_id": "ou_bot", "app_name": "Desk Bot" } })).into_response()
+}
+
+/// The wide `im:message` stands in for several narrow scopes.
+async fn scopes(State(server): State<Server>) -> Response {
+    let granted = ["im:message", "im:message.p2p_msg:readonly", "im:message.group_at_msg:readonly", "im:resource"];
+    let cards = ("cardkit:card:write", if server.feishu.tenant().lacks_card_scope { 2 } else { 1 });
+    let scope = |(name, status)| json!({ "scope_name": name, "grant_status": status, "scope_type": "tenant" });
+    succeed(json!({ "scopes": granted.into_iter().map(|name| (name, 1)).chain([cards]).map(scope).collect::<Value>() }))
 }
 
 async fn endpoint(State(server): State<Server>, Json(body): Json<Value>) -> Response {

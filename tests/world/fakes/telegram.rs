@@ -39,6 +39,8 @@ pub struct Server {
     pub conflict: Option<&'static str>,
     /// Fields to add to the messages with this text, for what only Telegram has.
     pub extras: Vec<(&'static str, Value)>,
+    /// The bot says that its privacy mode is on.
+    pub is_private: bool,
     /// Pictures are refused, as one is that is too long for its width.
     pub refuses_photos: bool,
     /// The number of what each update carried. An update's id is its index.
@@ -97,7 +99,13 @@ async fn call(
         return refusal(401, "Unauthorized");
     }
     let outcome = match method.to_lowercase().as_str() {
-        "getme" => Ok(success(json!({"id": 900, "username": USERNAME, "can_read_all_group_messages": true}))),
+        "getme" => Ok(success(
+            json!({"id": 900, "username": USERNAME, "can_read_all_group_messages": !fake.server().is_private}),
+        )),
+        "getwebhookinfo" => {
+            let is_hooked = fake.server().conflict.is_some_and(|conflict| conflict.contains("webhook"));
+            Ok(success(json!({"url": if is_hooked { "https://example.com/hook-secret" } else { "" }})))
+        }
         "getupdates" => Ok(poll(&fake, &service, &body).await),
         "sendmessage" => written(&fake, body).map(|post| receive(&service, post)),
         "editmessagetext" => edit(&fake, &service, body),

@@ -1,0 +1,135 @@
+//! Probes of what lies beyond this machine: proxies, models and platforms, and the running gateway's view of them.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use futures_util::future::join_all;
+use hermes_adapter::{Adapter, Finding, Platform, net::Net};
+use tokio::net::TcpStream;
+
+use super::{Probes, failure};
+use crate::{
+    cli::model_picker,
+    config::Config,
+    gateway::{Health, Link},
+    model::{Model, ModelSettings, PROVIDERS, Provider},
+    registry::{self, PLATFORMS},
+    service::Report,
+};
+
+pub const NETWORK: &str = "check the network, and the proxy's address";
+const MODEL: &str = "check the network and the proxy, or choose another with `hermes setup model`";
+const FALLBACK: &str = "check the network, and the fallback in config.yaml";
+const RESTART: &str = "run `hermes gateway restart`";
+
+pub fn gateway(report: Option<&Report>) -> Finding {
+    match report.map(|report| report.version.as_deref()) {
+        None => {
+            Finding::warning("it is not running", "run `hermes gateway`, or `hermes gateway install` for a service")
+        }
+        Some(None) => Finding::ok("it is starting"),
+        Some(Some(env!("CARGO_PKG_VERSION"))) => Finding::ok("it is running"),
+        Some(Some(other)) => Finding::warning(format!("it runs another version, {other}"), RESTART),
+    }
+}
+
+/// Whether each one listens. Whether it leads anywhere is for the probes of models and platforms to show.
+pub async fn proxies(config: &Config) -> Result<Vec<Finding>> {
+    let general =
+        ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"].into_iter().flat_map(|name| [name.into(), name.to_lowercase()]);
+    let platforms = wanted(config).map(|platform| registry::variable(platform.name, "PROXY"));
+    let mut proxies = BTreeMap::new();
+    for name in general.chain(platforms).chain(PROVIDERS.iter().map(Provider::proxy_variable)) {
+        if config.vars.get(&name).is_some()
+            && let Some(url) = Net::new(&config.vars, &name)?.proxy()
+            && let Some((host, port)) = url.host_str().zip(url.port_or_known_default())
+        {
+            proxies.entry(format!("{host}:{port}")).or_insert(name);
+        }
+    }
+    if proxies.is_empty() {
+        return Ok(vec![Finding::ok("none is set")]);
+    }
+    let reach = async |(address, name): (String, String)| match TcpStream::connect(&address).await {
+        Ok(_) => Finding::ok(format!("{address} ({name}) takes connections")),
+        Err(error) => {
+            Finding::failure(format!("cannot reach {address}: {error}"), format!("start it, or correct {name}"))
+        }
+    };
+    Ok(join_all(proxies.into_iter().map(reach)).await)
+}
+
+pub fn add_models<'a>(probes: &mut Probes<'a>, config: &'a Config) {
+    let main = model_picker::present(config);
+    let fallbacks: Vec<_> = config.model.fallbacks.iter().map(|fallback| fallback.beside(&main)).collect();
+    probes.add("model", MODEL, async move {
+        ensure!(Model::choose(&main, &config.vars)?.is_some(), "none is set up; run `hermes setup model`");
+        Ok(vec![Finding::ok(ask(&main, config).await?)])
+    });
+    for fallback in fallbacks {
+        probes.add_minor("fallback", FALLBACK, async move { Ok(vec![Finding::ok(ask(&fallback, config).await?)]) });
+    }
+}
+
+pub fn add_platforms<'a>(probes: &mut Probes<'a>, config: &'a Config, gateway: Option<&'a Report>) {
+    if wanted(config).next().is_none() {
+        probes.tell("platforms", Finding::warning("none is set up", "run `hermes gateway setup`"));
+    }
+    for platform in wanted(config) {
+        let remedy = "check the network; where the platform is blocked, set a proxy";
+        probes.add(platform.name, remedy, probe(platform, config, gateway));
+    }
+}
+
+/// What the platform tells of the bot's permissions, or that it would not tell.
+pub async fn examine(adapter: &dyn Adapter) -> Vec<Finding> {
+    adapter.examine().await.unwrap_or_else(|error| {
+        let remedy = "compare them with the platform's page in docs/platforms";
+        vec![Finding::warning(format!("the bot's permissions could not be checked: {error}"), remedy)]
+    })
+}
+
+async fn ask(settings: &ModelSettings, config: &Config) -> Result<String> {
+    let model = Model::require(settings, &config.vars)?;
+    model_picker::check(settings, &config.vars).await?;
+    Ok(format!("{} from {} answers", model.name(), model.provider()))
+}
+
+async fn probe(platform: &Platform, config: &Config, gateway: Option<&Report>) -> Result<Vec<Finding>> {
+    let setup = format!("run `hermes setup {}`", platform.name);
+    let adapter = match Link::is_wanted(platform, config).and_then(|_| Link::open(platform, config)) {
+        Ok(link) => link.adapter,
+        Err(error) => return Ok(vec![failure(&format!("{error:#}"), &setup)]),
+    };
+    let mut findings = vec![if platform.check_displaces && config.home.is_gateway_running()? {
+        Finding::ok("the credentials were not tried, as that would disconnect the gateway")
+    } else {
+        Finding::ok(format!("the credentials work, for the bot {}", adapter.check().await?))
+    }];
+    findings.extend(examine(&*adapter).await);
+
+    let Some(gateway) = gateway.filter(|gateway| gateway.version.is_some()) else { return Ok(findings) };
+    let Some(seen) = gateway.platforms.iter().find(|seen| seen.platform == platform.name) else {
+        findings.push(Finding::failure("the running gateway does not serve it", RESTART));
+        return Ok(findings);
+    };
+    let is_news = |warning: &&String| findings.iter().all(|finding| !warning.starts_with(&finding.text));
+    let warning = seen.warning.as_ref().filter(is_news).map(|warning| Finding::warning(warning, "see `hermes logs`"));
+    findings.push(match &seen.health {
+        Health::Connected => Finding::ok("the gateway is connected"),
+        Health::Connecting => Finding::warning("the gateway is still connecting", "ask again in a minute"),
+        Health::Down(cause) => {
+            failure(&format!("the gateway is not connected: {cause}"), "it keeps trying; see `hermes logs`")
+        }
+        Health::Stopped(cause) => {
+            Finding::failure(format!("the gateway has given up: {cause}"), format!("once that is mended, {RESTART}"))
+        }
+    });
+    findings.extend(warning);
+    Ok(findings)
+}
+
+/// One whose switch cannot be read counts, so that its probe says so.
+fn wanted(config: &Config) -> impl Iterator<Item = &'static Platform> {
+    PLATFORMS.iter().filter(|platform| Link::is_wanted(platform, config).unwrap_or(true))
+}

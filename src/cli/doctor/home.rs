@@ -1,0 +1,91 @@
+//! Probes of this machine: the settings, who can read the home, and the sandbox.
+
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+};
+
+use anyhow::{Context, Result, bail};
+use hermes_adapter::Finding;
+
+use crate::{
+    config::{Config, Home, known},
+    gateway::Trial,
+    machine::Machine,
+    store::Store,
+    tools::Caller,
+};
+
+pub const SETTINGS: &str = "correct that in .env or config.yaml; docs/settings.md lists the settings";
+pub const FILES: &str = "run this as the user who owns the home";
+pub const SANDBOX: &str = "check the settings under `terminal` in config.yaml";
+
+/// The files that hold keys or conversations.
+const PRIVATE: [&str; 8] =
+    [".env", "config.yaml", "mcp.json", "auth.json", "hermes.db", "hermes.db-wal", "hermes.db-shm", "memory_store.db"];
+const GROUP_AND_OTHERS: u32 = 0o077;
+/// A home of the Python release has hundreds of settings that mean nothing here.
+const MAX_NAMED: usize = 5;
+
+pub fn settings(config: &Config, store: Option<&Store>) -> Result<Vec<Finding>> {
+    // The model and the platforms have probes of their own.
+    if let Some(wrong) = store.and_then(|store| Trial::of(Config::load(), store).wrong) {
+        bail!(wrong);
+    }
+    let mut findings = vec![Finding::ok(format!("the settings in {} can be read", config.home.path().display()))];
+    let mut idle = Vec::new();
+    for setting in known::unused(config)? {
+        if setting.is_safety {
+            let text = format!("{setting} has no effect here, so it protects nothing");
+            findings.push(Finding::warning(text, "docs/security.md has what does"));
+        } else if setting.suggestion.is_some() {
+            findings.push(Finding::warning(format!("{setting} has no effect here"), "correct or remove it"));
+        } else {
+            idle.push(setting.name);
+        }
+    }
+    if !idle.is_empty() {
+        let more = if idle.len() > MAX_NAMED { format!(" and {} more", idle.len() - MAX_NAMED) } else { String::new() };
+        idle.truncate(MAX_NAMED);
+        let text = format!("these have no effect here: {}{more}", idle.join(", "));
+        findings.push(Finding::warning(text, "they can stay, and `hermes config check` lists them all"));
+    }
+    Ok(findings)
+}
+
+/// Files are only named and never opened, since closing a database's file would cancel SQLite's locks on it.
+pub fn modes(home: &Home, fixes: bool) -> Result<Vec<Finding>> {
+    let is_home_open = fs::metadata(home.path())?.permissions().mode() & 0o011 != 0;
+    let mut findings = Vec::new();
+    for path in [home.path().to_owned()].into_iter().chain(PRIVATE.map(|name| home.join(name))) {
+        let Ok(mode) = fs::metadata(&path).map(|file| file.permissions().mode() & 0o7777) else { continue };
+        let (private, name) = (mode & !GROUP_AND_OTHERS, path.display());
+        let remedy = format!("run `hermes doctor --fix`, or chmod {private:o} {name}");
+        findings.push(if mode == private {
+            continue;
+        } else if fixes {
+            fs::set_permissions(&path, Permissions::from_mode(private))
+                .with_context(|| format!("cannot make {name} private"))?;
+            Finding::ok(format!("fixed: {name} had mode {mode:o}, and now has {private:o}"))
+        } else if is_home_open && path.is_file() {
+            Finding::failure(format!("{name} is open to other users of this machine (mode {mode:o})"), remedy)
+        } else {
+            Finding::warning(format!("{name} is not private (mode {mode:o})"), remedy)
+        });
+    }
+    if findings.is_empty() {
+        findings.push(Finding::ok("the home and its secrets are private"));
+    }
+    Ok(findings)
+}
+
+pub async fn sandbox(config: &Config) -> Result<Vec<Finding>> {
+    Ok(vec![match Machine::new(config)?.flaw(&Caller::operator(config)).await? {
+        None if Machine::is_this_host(config)? => Finding::ok("commands run in the sandbox"),
+        None => Finding::ok("commands run on the configured back end"),
+        Some(flaw) => {
+            let (cause, remedy) = flaw.split_once("; ").unwrap_or((flaw, "set it to auto"));
+            Finding::warning(format!("commands run without a sandbox, and can read your keys: {cause}"), remedy)
+        }
+    }])
+}

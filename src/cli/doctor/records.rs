@@ -1,0 +1,85 @@
+//! What the database tells: whether it is sound, who was turned away, and what could not be sent.
+
+use anyhow::Result;
+use hermes_adapter::{Finding, UserId, text};
+
+use crate::{
+    clock,
+    config::Config,
+    gateway::{Access, Link, access},
+    identity::Person,
+    registry::PLATFORMS,
+    store::{Db, Server, Store, Trace, TraceOutcome},
+};
+
+pub const DATABASE: &str =
+    "stop the gateway, move hermes.db and its -wal and -shm files aside, and restore a backup with `hermes import`";
+
+const DAYS: i64 = 7;
+/// How many people or messages are named.
+const MAX_NAMED: usize = 5;
+
+pub async fn integrity(store: &Store) -> Result<Vec<Finding>> {
+    Ok(vec![match store.read(Db::damage).await? {
+        None => Finding::ok("hermes.db passes SQLite's integrity check"),
+        Some(damage) => Finding::failure(format!("hermes.db is damaged: {damage}"), DATABASE),
+    }])
+}
+
+pub async fn access(config: &Config, store: &Store) -> Result<Vec<Finding>> {
+    let access = Access::new(config)?;
+    let mut ownerless: Vec<_> = PLATFORMS.iter().filter(|it| Link::is_wanted(it, config).unwrap_or(false)).collect();
+    let look = move |db: &Db| {
+        ownerless.retain(|platform| access.has_owner_on(db, platform.name).is_ok_and(|has_one| !has_one));
+        let mut refused: Vec<(Person, Trace)> = Vec::new();
+        for trace in db.latest_refusals(DAYS, 100)? {
+            let Some((platform, id)) = trace.sender.split_once(':') else { continue };
+            let person = Person { platform: platform.into(), id: UserId::new(id) };
+            let is_mended = trace.outcome == TraceOutcome::Stranger && access.role(db, &person, &[])?.is_some();
+            if !is_mended && refused.len() < MAX_NAMED && refused.iter().all(|(named, _)| *named != person) {
+                refused.push((person, trace));
+            }
+        }
+        Ok((ownerless, refused))
+    };
+    let (ownerless, refused) = store.read(look).await?;
+
+    let mut findings = Vec::new();
+    for platform in ownerless {
+        let remedy = format!("run `hermes setup {}`", platform.name);
+        findings.push(Finding::warning(format!("the bot has no owner on {}", platform.title), remedy));
+    }
+    findings.extend(refused.iter().map(|(person, trace)| refusal(config, person, trace)));
+    if refused.is_empty() {
+        findings.push(Finding::ok(format!("nobody was turned away in the last {DAYS} days")));
+    }
+    Ok(findings)
+}
+
+pub async fn outbox(store: &Store) -> Result<Vec<Finding>> {
+    let look = |db: &Db| {
+        Ok((db.count_letters(&Server::Gateway)?, db.troubled_letters(MAX_NAMED)?, db.parked_letters(MAX_NAMED)?))
+    };
+    let ((waiting, given_up), troubled, parked) = store.read(look).await?;
+    let mut findings = vec![Finding::ok(format!("messages that wait to be sent: {waiting}; given up: {given_up}"))];
+    for (to, cause) in troubled {
+        let text = format!("a message to {to} is stuck: {}", text::preview(&cause, 200));
+        findings.push(Finding::warning(text, "mend that; a running gateway keeps trying for a day"));
+    }
+    for (to, cause) in parked {
+        let text = format!("a message to {to} was given up: {}", text::preview(&cause, 200));
+        findings
+            .push(Finding::warning(text, "see `hermes outbox`, then `hermes outbox retry` or `hermes outbox drop`"));
+    }
+    Ok(findings)
+}
+
+fn refusal(config: &Config, person: &Person, trace: &Trace) -> Finding {
+    let name = trace.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    let text = format!("{person}{name} was refused at {}", clock::minute(trace.received_at, &config.zone));
+    if trace.outcome != TraceOutcome::Stranger {
+        return Finding::warning(format!("{text}, for writing too fast"), "raise `members.messages_per_minute`");
+    }
+    let role = if access::next_listed_is_owner(&person.platform, &config.vars) { "an owner" } else { "a member" };
+    Finding::warning(text, format!("to let them in as {role}, set {}", access::line_to_admit(person, &config.vars)))
+}

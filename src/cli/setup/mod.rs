@@ -1,0 +1,157 @@
+//! `hermes setup`: leads from an empty home to a bot with a model, a platform and an owner, or changes one of them.
+//!
+//! Invariant: each part is saved as soon as it works, and nothing else is touched. So leaving loses nothing.
+
+mod owner;
+pub mod platform;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use hermes_adapter::Platform;
+use inquire::InquireError;
+
+use super::{
+    NotSetUp,
+    first_run::{can_ask, missing_model, missing_platform},
+    interview::{has_left, pick},
+    model_picker, warn_user,
+};
+use crate::{
+    config::Config,
+    model::Model,
+    registry::{self, PLATFORMS},
+    takeover,
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Only this: model, gateway (which offers all platforms), or a platform's name
+    #[arg(value_parser = Part::named)]
+    part: Option<Part>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Part {
+    Model,
+    Platforms,
+    Platform(&'static Platform),
+}
+
+impl Part {
+    fn named(name: &str) -> Result<Self> {
+        Ok(match name.to_lowercase().as_str() {
+            "model" => Self::Model,
+            "gateway" => Self::Platforms,
+            name => Self::Platform(registry::find(name).with_context(|| {
+                let names: Vec<_> = PLATFORMS.iter().map(|platform| platform.name).collect();
+                format!("it must be model, gateway, or one of {}", names.join(", "))
+            })?),
+        })
+    }
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    set_up(arguments.part).await
+}
+
+/// Everything, unless one part is named.
+pub async fn set_up(part: Option<Part>) -> Result<()> {
+    let config = Config::load()?;
+    if !can_ask() {
+        return Err(NotSetUp(by_hand(&config, part)).into());
+    }
+    // Those who were paired in the Python release are owners here.
+    takeover::run(&config.home, None)?.inspect(|report| warn_user(format_args!("{report}\n")));
+    warn_user("Each answer is tried before it is saved. Esc or Ctrl-C leaves, and what is saved stays.\n");
+    let outcome = match part {
+        Some(part) => change(part).await,
+        None => everything(&config).await,
+    };
+    match outcome {
+        Err(error) if has_left(&error) => Err(NotSetUp("setup was left early; run it again to go on".into()).into()),
+        outcome => outcome.and_then(|()| say_what_is_next()),
+    }
+}
+
+/// Asks for what is missing, and then offers the rest.
+async fn everything(config: &Config) -> Result<()> {
+    if model_of(config).is_none() {
+        change(Part::Model).await?;
+    }
+    if !has_platform(config) {
+        change(Part::Platforms).await?;
+    }
+    loop {
+        let config = Config::load()?;
+        let model =
+            model_of(&config).map_or("none".into(), |model| format!("{} from {}", model.name(), model.provider()));
+        let mut menu = vec![("No, finish".into(), None), (format!("The model ({model})"), Some(Part::Model))];
+        menu.extend(PLATFORMS.iter().map(|it| (platform::label(it, &config), Some(Part::Platform(it)))));
+        match pick("Add or change anything?", &menu, |(label, _)| label) {
+            Ok((_, Some(part))) => change(*part).await?,
+            Err(error) if !has_left(&error) => return Err(error),
+            _ => return Ok(()),
+        }
+    }
+}
+
+async fn change(part: Part) -> Result<()> {
+    let config = Config::load()?;
+    let chosen = match part {
+        Part::Model => return choose_model(&config).await,
+        Part::Platforms => None,
+        Part::Platform(platform) => Some(platform),
+    };
+    takeover::ensure_python_stopped(&config.home)?;
+    platform::set_up(&config, chosen, config.home.lock_gateway()?.as_ref()).await
+}
+
+async fn choose_model(config: &Config) -> Result<()> {
+    let chosen = match Model::choose(&config.model, &config.vars) {
+        Ok(None) => model_picker::first(config, &config.model).await?,
+        _ => model_picker::change(config).await?,
+    };
+    Ok(chosen.map(drop).ok_or(InquireError::OperationCanceled)?)
+}
+
+fn say_what_is_next() -> Result<()> {
+    let config = Config::load()?;
+    warn_user(match (model_of(&config).is_some(), has_platform(&config)) {
+        _ if config.home.is_gateway_running()? => {
+            "A gateway is running. `hermes gateway restart` makes it use all this."
+        }
+        (false, _) => "The bot still needs a model: `hermes setup model`.",
+        (true, false) => "`hermes` chats in this terminal, and `hermes gateway setup` adds a chat platform.",
+        (true, true) => {
+            "\nAll set. Start the bot in one of two ways:\n  \
+             hermes gateway install   as a service, which outlasts this terminal\n  \
+             hermes gateway           in this terminal\n\
+             If it does not answer, `hermes doctor` finds out why."
+        }
+    });
+    Ok(())
+}
+
+/// What to do in place of answering questions.
+fn by_hand(config: &Config, part: Option<Part>) -> String {
+    let settings = match part {
+        None => vec![missing_model(), missing_platform()],
+        Some(Part::Model) => vec![missing_model()],
+        Some(Part::Platforms) => vec![missing_platform()],
+        Some(Part::Platform(platform)) => platform::by_hand(platform),
+    };
+    let list: String = settings.iter().map(|item| format!("\n- {item}")).collect();
+    format!(
+        "setup needs a terminal. Without one, put these in {}, and try them with `hermes doctor`:{list}",
+        config.home.dotenv().display()
+    )
+}
+
+/// One whose settings are wrong counts as none.
+fn model_of(config: &Config) -> Option<Model> {
+    Model::choose(&config.model, &config.vars).ok().flatten()
+}
+
+fn has_platform(config: &Config) -> bool {
+    PLATFORMS.iter().any(|platform| registry::has_credential(platform, &config.vars))
+}

@@ -1,0 +1,167 @@
+//! Finds out who owns the bot on one platform, and which chat is its home.
+//!
+//! Invariant: nobody becomes an owner by Enter alone, since anybody can be the first to write to a bot.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use hermes_adapter::{ChatKind, Event, Platform, UserId, text};
+use inquire::{Confirm, InquireError, Text, validator::Validation};
+use tokio::time::timeout;
+
+use super::platform::show_steps;
+use crate::{
+    cli::{
+        interview::{pick, report},
+        warn_user,
+    },
+    config::{Config, Lock, dotenv},
+    gateway::{Access, Gateway, Knock, Link, Reception, access},
+    identity::{Location, Person, Role},
+    model::Model,
+    registry,
+    store::{Server, Store},
+};
+
+const CONNECTING: Duration = Duration::from_secs(60);
+/// Long enough to finish in a developer console.
+const WAITING: Duration = Duration::from_mins(30);
+
+/// Only the holder of the gateway's lock can wait for a message, as a second connection would take a gateway's.
+pub async fn ask(platform: &Platform, lock: Option<&Lock>) -> Result<()> {
+    let config = Config::load()?;
+    let (store, access, name) = (Store::open(&config.home, lock)?, Access::new(&config)?, platform.name);
+    let has_owner = store.read(move |db| access.has_owner_on(db, name)).await?;
+    let [write, type_id, later] = ["I will write to the bot now", "I will type my user id", "Leave this as it is"];
+    let mut ways = vec![write, type_id];
+    ways.insert(if has_owner { 0 } else { 2 }, later);
+    if lock.is_none() {
+        warn_user("A gateway is running, so setup cannot wait for your message. `hermes gateway stop` would let it.");
+        ways.retain(|way| *way != write);
+    }
+    let question = if has_owner { "The bot has an owner. Add one, or move its home?" } else { "Who owns the bot?" };
+    let mut owner = None;
+    let asked = async {
+        loop {
+            match *pick(question, &ways, |way| way)? {
+                way if way == write && !wait_for_owner(platform, &store, &mut owner).await? => {}
+                way if way == type_id => return typed_id(platform).map(|id| owner = Some(id)),
+                _ => return Ok(()),
+            }
+        }
+    };
+    let outcome = asked.await;
+    if let Some(id) = owner {
+        let is_first = !has_owner && access::next_listed_is_owner(name, &config.vars);
+        record(&config, &store, Person { platform: name.into(), id }, is_first).await?;
+    }
+    outcome
+}
+
+fn typed_id(platform: &Platform) -> Result<UserId> {
+    let is_one = |id: &str| {
+        let is_one = !id.trim().is_empty() && !id.trim().contains([' ', ',', '，', '、', '*']);
+        Ok(if is_one { Validation::Valid } else { Validation::Invalid("Type one id. Esc leaves.".into()) })
+    };
+    let id = Text::new("Your user id:").with_help_message(platform.user_id_hint).with_validator(is_one).prompt()?;
+    Ok(UserId::new(id.trim().trim_start_matches(&format!("{}:", platform.name))))
+}
+
+/// The first owner heads the allowlist, or else the next person to be put on it would be an owner too.
+async fn record(config: &Config, store: &Store, owner: Person, is_first: bool) -> Result<()> {
+    let Person { platform, id } = owner.clone();
+    if is_first {
+        let allowlist = registry::variable(&platform, "ALLOWED_USERS");
+        dotenv::update(&config.home.dotenv(), &[(&allowlist, id.as_str())])?;
+        store.write(move |db| db.unpair(&owner)).await?;
+        warn_user(format_args!("✓ {id} is the owner, as the first in {allowlist}. Those you add there are members."));
+    } else {
+        store.write(move |db| db.pair(&owner, db.profile(&owner)?.name.as_deref(), Role::Owner)).await?;
+        warn_user(format_args!("✓ {id} is an owner. `hermes pairing revoke {platform} {id}` takes that back."));
+    }
+    Ok(())
+}
+
+/// False if the platform or the person did not come. `owner` is set as soon as one is confirmed.
+async fn wait_for_owner(platform: &Platform, store: &Store, owner: &mut Option<UserId>) -> Result<bool> {
+    let config = Config::load()?;
+    let link = Link::open(platform, &config)?;
+    // No turn runs here: what arrives is stored for the gateway.
+    let gateway = Arc::new(Gateway::new(config, store.clone(), Model::echo(), vec![link], Server::Gateway)?);
+    let mut reception =
+        Reception::open(gateway.clone(), gateway.link(platform.name).context("it has no link")?.clone());
+    let outcome = receive(platform, &gateway, &mut reception, owner).await;
+    reception.close().await;
+    match outcome {
+        Err(error) if !error.is::<InquireError>() => {
+            report(&error);
+            Ok(false)
+        }
+        outcome => outcome.map(|()| true),
+    }
+}
+
+async fn receive(
+    platform: &Platform,
+    gateway: &Gateway,
+    reception: &mut Reception,
+    owner: &mut Option<UserId>,
+) -> Result<()> {
+    warn_user(format_args!("Connecting to {}…", platform.title));
+    timeout(CONNECTING, reception.connected()).await.ok().context("there is no connection after a minute")??;
+    show_steps(platform.guide.last_steps);
+    loop {
+        warn_user("Waiting for your message… Ctrl-C leaves, and what is saved stays.");
+        let knock = timeout(WAITING, reception.next()).await.ok().context("no message came in half an hour")??;
+        warn_user(describe(&knock));
+        if knock.role != Some(Role::Owner) && owner.as_ref() != Some(&knock.sender.id) {
+            let question = Confirm::new("Is that you?").with_default(false);
+            if !question
+                .with_help_message("An owner can run commands on this machine. Type y only for yourself")
+                .prompt()?
+            {
+                continue;
+            }
+            reception.make_owner(&knock.sender).await?;
+            *owner = Some(knock.sender.id.clone());
+        }
+        if let Some(message) = &knock.message {
+            warn_user("The gateway will answer that message when it starts.");
+            return offer_home(
+                gateway,
+                Location { platform: platform.name.into(), place: message.place.clone() },
+                message,
+            );
+        }
+    }
+}
+
+fn offer_home(gateway: &Gateway, at: Location, message: &Event) -> Result<()> {
+    let old = gateway.homes.on(&at.platform);
+    if old.as_ref() == Some(&at) {
+        return Ok(());
+    }
+    let help = match &old {
+        Some(old) => format!("Scheduled results would go there, and no longer to {old}"),
+        None => "Scheduled results go there, unless a job names another place".into(),
+    };
+    let is_likely = old.is_none() && message.chat_kind == ChatKind::Direct;
+    if Confirm::new("Make that chat the home?").with_default(is_likely).with_help_message(&help).prompt()? {
+        gateway.homes.set(&at)?;
+        warn_user(format_args!("✓ {at} is the home."));
+    }
+    Ok(())
+}
+
+/// The id stands first, as it is all that the sender cannot choose.
+fn describe(Knock { sender, message, .. }: &Knock) -> String {
+    let name = sender.name.as_ref().map(|name| format!(" ({})", text::preview(name, 40))).unwrap_or_default();
+    let deed = match message {
+        None => "invited the bot.".into(),
+        Some(message) => {
+            let place = if message.chat_kind == ChatKind::Group { " in a group" } else { "" };
+            format!("wrote{place}: {}", text::preview(&message.text, 80))
+        }
+    };
+    format!("{}{name} {deed}", text::preview(sender.id.as_str(), 100))
+}

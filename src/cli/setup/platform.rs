@@ -1,0 +1,128 @@
+//! Sets up one platform from its adapter's [`Guide`](hermes_adapter::Guide): the credentials, then the owner.
+
+use anyhow::Result;
+use hermes_adapter::{Adapter, Credential, Platform, Status, text};
+use inquire::{Confirm, Text, validator::Validation};
+
+use super::owner;
+use crate::{
+    cli::{
+        doctor,
+        interview::{Interview, pick, report, secret},
+        warn_user,
+    },
+    config::{Config, Lock},
+    gateway::Link,
+    registry::{self, PLATFORMS},
+};
+
+/// Without a platform, it asks which. `lock` is the gateway's, unless one is running.
+pub async fn set_up(config: &Config, chosen: Option<&'static Platform>, lock: Option<&Lock>) -> Result<()> {
+    let menu: Vec<_> = PLATFORMS.iter().map(|platform| (label(platform, config), platform)).collect();
+    loop {
+        let platform = match chosen {
+            Some(platform) => platform,
+            None => pick("Which platform?", &menu, |(label, _)| label)?.1,
+        };
+        if sign_in(config, platform, lock).await? {
+            return owner::ask(platform, lock).await;
+        }
+    }
+}
+
+pub fn label(platform: &Platform, config: &Config) -> String {
+    format!("{}{}", platform.title, if registry::has_credential(platform, &config.vars) { " (set up)" } else { "" })
+}
+
+/// The variables that [`set_up`] would write.
+pub fn by_hand(platform: &Platform) -> Vec<String> {
+    let owner = format!("Your own user id. {}", platform.user_id_hint);
+    (platform.credentials.iter().map(|credential| format!("{}: {}", credential.variable, credential.prompt)))
+        .chain([format!("{}: {owner}", registry::variable(platform.name, "ALLOWED_USERS"))])
+        .chain([format!("{}: The chat that gets scheduled results, which /sethome also sets", platform.home_variable)])
+        .collect()
+}
+
+pub fn show_steps(steps: &[&str]) {
+    warn_user("");
+    for (index, step) in steps.iter().enumerate() {
+        // Further lines are there to be copied, so they are not indented.
+        warn_user(if steps.len() > 1 { format!("{}. {step}", index + 1) } else { (*step).to_owned() });
+    }
+    warn_user("");
+}
+
+/// Saves credentials that work, or keeps those that do. False if the person wants to start over.
+async fn sign_in(config: &Config, platform: &Platform, lock: Option<&Lock>) -> Result<bool> {
+    let (mut interview, is_known) = (Interview::new(config), registry::has_credential(platform, &config.vars));
+    let is_kept = is_known && Confirm::new("Keep the present credentials?").with_default(true).prompt()?;
+    if !is_kept {
+        ask_for_credentials(&mut interview, platform)?;
+    }
+    let switch = registry::variable(platform.name, "ENABLED");
+    if config.vars.flag(&switch)? == Some(false) && Confirm::new("It is switched off. Switch it on?").prompt()? {
+        interview.set(&switch, "true");
+    }
+    if is_known && platform.check_displaces && lock.is_none() {
+        if is_kept {
+            return interview.save().map(|()| true);
+        }
+        let question = "Trying these can disconnect the running gateway for some minutes. Go on?";
+        if !Confirm::new(question).with_default(false).prompt()? {
+            return Ok(false);
+        }
+    }
+    let adapter = loop {
+        warn_user(format_args!("Checking {}…", platform.title));
+        match check(config, &interview, platform).await.inspect_err(report) {
+            Ok(adapter) => break adapter,
+            Err(_) if interview.mend()? => {}
+            Err(_) => return Ok(false),
+        }
+    };
+    interview.save()?;
+    for finding in doctor::examine(&*adapter).await.into_iter().filter(|finding| finding.status != Status::Ok) {
+        warn_user(doctor::line(platform.name, &doctor::fit_to_show(finding)));
+    }
+    Ok(true)
+}
+
+fn ask_for_credentials(interview: &mut Interview<'_>, platform: &Platform) -> Result<()> {
+    show_steps(platform.guide.steps);
+    let mut credentials = platform.credentials;
+    if !platform.guide.variants.is_empty() {
+        let variant = pick("Which do you have?", platform.guide.variants, |variant| variant.title)?;
+        variant.settings.iter().for_each(|(variable, value)| interview.replace(variable, value));
+        credentials = variant.credentials;
+    }
+    for credential in credentials {
+        let answer = ask(credential, interview.vars().get(credential.variable).is_some())?;
+        interview.set(credential.variable, &answer);
+    }
+    Ok(())
+}
+
+fn ask(credential: &Credential, is_set: bool) -> Result<String> {
+    let prefix = credential.prefix;
+    let fits = move |answer: &str| {
+        Ok(match answer.trim() {
+            "" if is_set => Validation::Valid,
+            "" => Validation::Invalid("This is needed. Esc leaves.".into()),
+            answer if answer.starts_with(prefix) => Validation::Valid,
+            _ => Validation::Invalid(format!("That is something else: this starts with {prefix}").into()),
+        })
+    };
+    let question = format!("{}{}:", credential.prompt, if is_set { " (Enter keeps it)" } else { "" });
+    Ok(if credential.secret {
+        secret(&question).with_validator(fits).prompt()?
+    } else {
+        Text::new(&question).with_validator(fits).prompt()?
+    })
+}
+
+async fn check(config: &Config, interview: &Interview<'_>, platform: &Platform) -> Result<Box<dyn Adapter>> {
+    let adapter = Link::open_adapter(platform, &interview.vars(), &config.home, config.language.unwrap_or_default())?;
+    let bot = adapter.check().await?;
+    warn_user(format_args!("✓ {} knows the bot as {}.", platform.title, text::preview(&bot, 80)));
+    Ok(adapter)
+}

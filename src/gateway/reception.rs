@@ -1,0 +1,147 @@
+//! Stands in for the gateway on one platform, while the person at the terminal says who its owner is.
+//!
+//! Invariant: what comes from those who are let in passes the usual [`Gate`], and is stored for the gateway to answer.
+//! What strangers say to the bot waits here in memory, and passes only if its sender is made an owner.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use hermes_adapter::{Address, ChatKind, Event, Gesture, Inbox, MessageId, Note, Sender, async_trait};
+use tokio::{
+    sync::{Mutex, mpsc, oneshot},
+    task::JoinSet,
+};
+use tracing::debug;
+
+use super::{Gate, Gateway, Health, Link, supervisor};
+use crate::identity::{Location, Person, Role};
+
+/// How many messages of strangers may wait. The oldest is dropped to make room.
+const MAX_HELD: usize = 100;
+
+pub struct Reception {
+    desk: Desk,
+    knocks: mpsc::Receiver<Knock>,
+    connection: JoinSet<()>,
+}
+
+/// Somebody has addressed the bot.
+pub struct Knock {
+    pub sender: Sender,
+    pub role: Option<Role>,
+    /// There is none yet if they have only invited the bot.
+    pub message: Option<Event>,
+    /// An invitation is decided when this is dropped.
+    _pending: Option<oneshot::Sender<()>>,
+}
+
+#[derive(Clone)]
+struct Desk {
+    gate: Gate,
+    held: Arc<Mutex<Vec<Event>>>,
+    knocks: mpsc::Sender<Knock>,
+}
+
+impl Reception {
+    /// Connects. The caller holds the gateway's lock.
+    pub fn open(gateway: Arc<Gateway>, link: Arc<Link>) -> Self {
+        let (knock, knocks) = mpsc::channel(MAX_HELD);
+        let desk = Desk { gate: Gate::new(gateway, link.clone()), held: Arc::default(), knocks: knock };
+        let mut connection = JoinSet::new();
+        connection.spawn(supervisor::keep_connected(link, desk.clone()));
+        Self { desk, knocks, connection }
+    }
+
+    /// Waits until messages can arrive.
+    pub async fn connected(&self) -> Result<()> {
+        let is_settled = |health: &Health| matches!(health, Health::Connected | Health::Stopped(_));
+        match self.desk.gate.link.health.subscribe().wait_for(is_settled).await?.clone() {
+            Health::Stopped(cause) => bail!(cause),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn next(&mut self) -> Result<Knock> {
+        tokio::select! {
+            biased;
+            Some(knock) = self.knocks.recv() => Ok(knock),
+            _ = self.connection.join_next() => bail!("the platform has ended the connection for good"),
+        }
+    }
+
+    /// What they have said so far is stored, ahead of anything that they say next.
+    pub async fn make_owner(&self, sender: &Sender) -> Result<()> {
+        let Desk { gate, held, .. } = &self.desk;
+        let mut held = held.lock().await;
+        let (person, name) = (self.desk.person(sender), sender.name.clone());
+        gate.gateway.store.write(move |db| db.pair(&person, name.as_deref(), Role::Owner)).await?;
+        gate.accept(held.extract_if(.., |event| event.sender.id == sender.id).collect(), Vec::new()).await
+    }
+
+    /// Disconnects once what has arrived is stored. The remaining strangers are not refused aloud, since the log would
+    /// then advise making one of them the owner.
+    pub async fn close(mut self) {
+        let _held = self.desk.held.lock().await;
+        self.connection.shutdown().await;
+    }
+}
+
+impl Desk {
+    async fn role(&self, sender: &Sender, at: Option<Location>) -> Result<Option<Role>> {
+        let (gateway, person, aliases) = (self.gate.gateway.clone(), self.person(sender), sender.aliases.clone());
+        self.gate.gateway.store.read(move |db| gateway.access.role_in(db, at.as_ref(), &person, &aliases)).await
+    }
+
+    fn person(&self, sender: &Sender) -> Person {
+        Person { platform: self.gate.link.platform.into(), id: sender.id.clone() }
+    }
+}
+
+#[async_trait]
+impl Inbox for Desk {
+    fn connected(&self, bot_name: &str) {
+        self.gate.connected(bot_name);
+    }
+
+    /// It would break into a question, and the gateway says it again when it starts.
+    fn warn(&self, problem: &str) {
+        debug!("{}: {problem}", self.gate.link.platform);
+    }
+
+    async fn admits(&self, sender: &Sender) -> Result<bool> {
+        if self.role(sender, None).await?.is_none() {
+            let (pending, decided) = oneshot::channel();
+            let knock = Knock { sender: sender.clone(), role: None, message: None, _pending: Some(pending) };
+            drop(self.knocks.try_send(knock));
+            let _ = decided.await;
+        }
+        Ok(self.role(sender, None).await?.is_some())
+    }
+
+    async fn accept(&self, events: Vec<Event>, notes: Vec<Note>) -> Result<()> {
+        let (mut held, mut passing) = (self.held.lock().await, Vec::new());
+        for event in events {
+            let is_for_bot = event.chat_kind == ChatKind::Direct || event.addressed;
+            if !is_for_bot || event.gesture != Gesture::Message || event.sender.is_bot {
+                passing.push(event);
+                continue;
+            }
+            let at = Location { platform: self.gate.link.platform.into(), place: event.place.clone() };
+            let role = self.role(&event.sender, Some(at)).await?;
+            let knock = Knock { sender: event.sender.clone(), role, message: Some(event.clone()), _pending: None };
+            drop(self.knocks.try_send(knock));
+            if role.is_some() { &mut passing } else { &mut *held }.push(event);
+        }
+        let surplus = held.len().saturating_sub(MAX_HELD);
+        held.drain(..surplus);
+        self.gate.accept(passing, notes).await
+    }
+
+    async fn recall(&self, key: &str) -> Result<Option<String>> {
+        self.gate.recall(key).await
+    }
+
+    async fn known_places(&self, limit: usize) -> Result<Vec<(Address, MessageId)>> {
+        self.gate.known_places(limit).await
+    }
+}

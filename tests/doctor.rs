@@ -1,0 +1,227 @@
+//! `hermes doctor` finds each fault by trying, names its remedy, and leaves a running gateway alone.
+
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::{FileExt, PermissionsExt},
+};
+
+use serde_json::Value;
+use tokio::net::{TcpListener, TcpSocket};
+
+use crate::world::{
+    World, direct,
+    fakes::{dingtalk::DingTalk, discord::Discord, feishu::Feishu, slack::Slack, telegram::Telegram},
+    service::Fault,
+};
+
+on_every_platform! {
+    a_sound_bot_passes_and_its_gateway_is_not_disturbed
+    a_wrong_secret_fails_and_is_not_shown
+}
+
+/// What `doctor --json` found.
+struct Report(Vec<Value>);
+
+impl Report {
+    async fn of(world: &World, options: &[&str]) -> Self {
+        let output = world.run(&[&["doctor", "--json"], options].concat()).await;
+        let rows: Vec<Value> = serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{}", output.stderr));
+        assert_eq!(output.code, i32::from(rows.iter().any(|row| row["status"] == "failure")));
+        assert!(rows.iter().all(|row| (row["status"] == "ok") == row["remedy"].is_null()), "{rows:#?}");
+        Self(rows)
+    }
+
+    #[track_caller]
+    fn has(&self, check: &str, status: &str, words: &[&str]) {
+        let fits = |row: &Value| {
+            row["check"] == check && row["status"] == status && words.iter().all(|it| row.to_string().contains(it))
+        };
+        assert!(self.0.iter().any(fits), "no {status} of {check} with {words:?} in {:#?}", self.0);
+    }
+
+    #[track_caller]
+    fn passes(&self, check: &str) {
+        let rows: Vec<_> = self.0.iter().filter(|row| row["check"] == check).collect();
+        assert!(!rows.is_empty() && rows.iter().all(|row| row["status"] == "ok"), "{check}: {rows:#?}");
+    }
+}
+
+async fn a_sound_bot_passes_and_its_gateway_is_not_disturbed(mut world: World) {
+    let (name, displaces) = (world.fake.name(), world.entry().check_displaces);
+    let report = Report::of(&world, &[]).await;
+    ["settings", "database", "model", "access", "outbox", name].into_iter().for_each(|check| report.passes(check));
+    report.has("gateway", "warning", &["hermes gateway install"]);
+    assert_eq!(world.read(|state| (state.links_opened, state.attempts.len())), (u64::from(displaces), 0));
+
+    world.start().await;
+    world.ask("Q1").await;
+    let links = world.read(|state| state.links_opened);
+    let report = Report::of(&world, &[]).await;
+    report.passes(name);
+    report.has(name, "ok", &["the gateway is connected"]);
+    world.ask("Q2").await;
+    assert!(!displaces || world.read(|state| state.links_opened) == links);
+    assert!(!world.log().contains("not connected"));
+}
+
+async fn a_wrong_secret_fails_and_is_not_shown(mut world: World) {
+    let variable = world.fake.secret_variable();
+    let wrong = format!("{}0", world.env[variable]);
+    world.set(variable, &wrong);
+    Report::of(&world, &[]).await.has(world.fake.name(), "failure", &["rejected", variable]);
+    let output = world.run(&["doctor"]).await;
+    assert!(output.code == 1 && output.stdout.contains(&format!("✗ {}", world.fake.name())));
+    assert!(!output.stdout.contains(&wrong) && !output.stderr.contains(&wrong));
+}
+
+#[tokio::test]
+async fn each_platform_tells_what_its_bot_lacks() {
+    let (telegram, discord, feishu, dingtalk) =
+        (Telegram::default(), Discord::default(), Feishu::default(), DingTalk::default());
+    telegram.server().is_private = true;
+    telegram.server().conflict = Some("Conflict: a webhook is active");
+    discord.server().lacks_intent = true;
+    discord.server().forbids_threads = true;
+    feishu.tenant().lacks_card_scope = true;
+    dingtalk.revoke_send_scope();
+    let mut world = World::on(telegram.clone()).await;
+    world.add(discord).await;
+    world.add(feishu.clone()).await;
+    world.add(dingtalk).await;
+    world.add(Slack::without_scope("im:history")).await;
+
+    let report = Report::of(&world, &["--fix"]).await;
+    report.has("telegram", "warning", &["privacy mode", "/setprivacy"]);
+    report.has("telegram", "warning", &["webhook"]);
+    report.has("discord", "failure", &["Message Content Intent", "Privileged Gateway Intents"]);
+    report.has("discord", "warning", &["Office", "create public threads", "client_id=900"]);
+    report.has("feishu", "warning", &["cardkit:card:write", "Permissions & Scopes"]);
+    report.has("dingtalk", "warning", &["qyapi_robot_sendmsg"]);
+    report.has("slack", "failure", &["im:history", "reinstall"]);
+    assert!(telegram.server().conflict.is_some() && !format!("{:?}", report.0).contains("hook-secret"));
+
+    feishu.tenant().unpublished = true;
+    Report::of(&world, &[]).await.has("feishu", "failure", &["no bot", "publish"]);
+}
+
+#[tokio::test]
+async fn what_only_the_running_gateway_sees_is_reported() {
+    let telegram = Telegram::default();
+    let mut world = World::started(telegram.clone()).await;
+    world.add(Slack::default()).await;
+    telegram.server().conflict = Some("Conflict: terminated by other getUpdates request");
+    world.logs_times("another program is polling", 2).await;
+    let report = Report::of(&world, &[]).await;
+    report.has("telegram", "failure", &["another program is polling", "stop it"]);
+    report.has("slack", "failure", &["does not serve it", "restart"]);
+}
+
+#[tokio::test]
+async fn a_fallback_does_not_hide_a_broken_model_nor_the_other_way_round() {
+    let mut world = World::empty().await;
+    let fallback = |key: &str| {
+        format!(
+            "fallback_model: {{provider: custom, model: other-model, base_url: '{}/v1', api_key: {key}}}",
+            world.model.origin
+        )
+    };
+    let (broken, sound) = (fallback("sk-wrong-0123456789"), fallback(crate::world::model::KEY));
+    world.write("config.yaml", broken);
+    let report = Report::of(&world, &[]).await;
+    report.has("model", "ok", &["test-model"]);
+    report.has("fallback", "warning", &["fallback_model"]);
+
+    world.write("config.yaml", sound);
+    world.set("OPENAI_API_KEY", "sk-wrong-0123456789");
+    let report = Report::of(&world, &[]).await;
+    report.has("model", "failure", &["OPENAI_API_KEY"]);
+    report.has("fallback", "ok", &["other-model"]);
+}
+
+#[tokio::test]
+async fn a_silent_server_and_a_dead_proxy_hold_up_no_other_probe() {
+    let (silent, dead) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), TcpSocket::new_v4().unwrap());
+    dead.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let mut world = World::on(Telegram::default()).await;
+    world.set("OPENAI_BASE_URL", format!("http://{}/v1", silent.local_addr().unwrap()));
+    world.set("TELEGRAM_PROXY", format!("http://ada:proxy-password@{}", dead.local_addr().unwrap()));
+    let report = Report::of(&world, &["--timeout", "5"]).await;
+    report.has("model", "failure", &["no answer within 5s"]);
+    report.has("proxy", "failure", &["TELEGRAM_PROXY"]);
+    report.has("telegram", "failure", &[]);
+    assert!(!format!("{:?}", report.0).contains("proxy-password"));
+}
+
+#[tokio::test]
+async fn wrong_settings_are_named_and_the_rest_is_still_looked_at() {
+    let world = World::empty().await;
+    for (content, status, words) in [
+        ("agent: {max_turn: 5}", "warning", "agent.max_turns"),
+        ("agent: {max_turns: many}", "failure", "agent.max_turns"),
+        ("agent: [", "failure", "not valid YAML"),
+    ] {
+        world.write("config.yaml", content);
+        let report = Report::of(&world, &[]).await;
+        report.has("settings", status, &[words]);
+        report.passes("database");
+    }
+}
+
+#[tokio::test]
+async fn fix_makes_secrets_private_under_a_running_gateway() {
+    let world = World::started(Telegram::default()).await;
+    world.write(".env", "");
+    let mode = |name: &str| fs::metadata(world.home().join(name)).unwrap().permissions().mode() & 0o777;
+    for (name, open) in [("", 0o755), (".env", 0o644), ("hermes.db", 0o666)] {
+        fs::set_permissions(world.home().join(name), Permissions::from_mode(open)).unwrap();
+    }
+    Report::of(&world, &[]).await.has("files", "failure", &[".env", "--fix"]);
+    assert_eq!(mode(".env"), 0o644);
+
+    Report::of(&world, &["--fix"]).await.passes("files");
+    assert_eq!(["", ".env", "hermes.db"].map(mode), [0o700, 0o600, 0o600]);
+    world.ask("Q1").await;
+    Report::of(&world, &[]).await.passes("database");
+}
+
+#[tokio::test]
+async fn a_damaged_database_is_found() {
+    let mut world = World::started(Telegram::default()).await;
+    world.terminate().await;
+    world.exit().await;
+    // This moves all that is in the log into the file.
+    let database = rusqlite::Connection::open(world.home().join("hermes.db")).unwrap();
+    let sql = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size WHERE name = 'todos'";
+    let place: u64 = database.query_row(sql, [], |row| row.get(0)).unwrap();
+    drop(database);
+    let file = fs::File::options().write(true).open(world.home().join("hermes.db")).unwrap();
+    file.write_all_at(&[0xff; 64], place).unwrap();
+    Report::of(&world, &[]).await.has("database", "failure", &["hermes import"]);
+}
+
+#[tokio::test]
+async fn it_shows_who_was_refused_and_what_was_not_delivered() {
+    let mut world = World::started(Telegram::default()).await;
+    world.say(direct("mallory", "Q9"));
+    world.fail_sends([Some(Fault::Forbidden)]);
+    world.say("Q1");
+    world.attempted("A1").await;
+    world.ask("Q2").await;
+    let mallory = world.fake.user_id("mallory");
+    let allowlist = format!("{},{mallory}", world.env["TELEGRAM_ALLOWED_USERS"]);
+    let report = Report::of(&world, &[]).await;
+    report.has("access", "warning", &[&format!("telegram:{mallory}"), &format!("TELEGRAM_ALLOWED_USERS={allowlist}")]);
+    report.has("outbox", "warning", &[&world.target("ada"), "given up", "hermes outbox retry"]);
+
+    world.set("TELEGRAM_ALLOWED_USERS", allowlist);
+    Report::of(&world, &[]).await.passes("access");
+    world.env.remove("TELEGRAM_ALLOWED_USERS");
+    world.fail_sends([Some(Fault::RateLimit); 60]);
+    world.say("Q3");
+    world
+        .until("a second attempt", |state| state.attempts.iter().filter(|post| post.text == "A3").nth(1).map(drop))
+        .await;
+    let report = Report::of(&world, &[]).await;
+    report.has("access", "warning", &["no owner", "hermes setup telegram"]);
+    report.has("outbox", "warning", &["is stuck"]);
+}

@@ -1,0 +1,252 @@
+//! `hermes setup`, typed into a terminal as a person would.
+
+use hermes_adapter::Platform;
+
+use crate::world::{
+    World, direct,
+    fakes::{discord::Discord, feishu::Feishu, matrix::Matrix, slack::Slack, telegram::Telegram, wecom::WeCom},
+    model::KEY,
+    terminal::{CTRL_C, ESCAPE, Terminal},
+};
+
+on_every_platform! {
+    "multi_thread":
+    the_first_message_finds_the_owner_and_is_answered
+    running_it_again_with_enter_alone_changes_nothing
+}
+
+/// Takes the credentials and the allowlist out of the environment, and gives each credential's question and value.
+fn forget_platform(world: &mut World) -> Vec<(&'static str, String)> {
+    world.env.remove(&world.variable("ALLOWED_USERS"));
+    let credentials = world.entry().credentials.iter();
+    credentials.map(|credential| (credential.prompt, world.env.remove(credential.variable).unwrap())).collect()
+}
+
+fn type_credentials(terminal: &mut Terminal, platform: &Platform, credentials: &[(&str, String)]) {
+    terminal.shows(platform.guide.steps.last().unwrap());
+    if let Some(variant) = platform.guide.variants.iter().find(|it| it.credentials.len() == credentials.len()) {
+        terminal.answer("Which do you have?", variant.title);
+    }
+    credentials.iter().for_each(|(question, value)| terminal.answer(&format!("{question}:"), value));
+}
+
+/// Setup of a platform that has its credentials and no owner, up to where it waits.
+fn waiting(world: &mut World) -> Terminal {
+    world.env.remove(&world.variable("ALLOWED_USERS"));
+    let mut terminal = Terminal::run(world, &["setup", world.fake.name()]);
+    terminal.answer("Keep the present credentials?", "");
+    terminal.answer("Who owns the bot?", "");
+    terminal.shows("Waiting for your message");
+    terminal
+}
+
+async fn the_first_message_finds_the_owner_and_is_answered(mut world: World) {
+    let (platform, secret) = (world.entry(), world.env[world.fake.secret_variable()].clone());
+    let (right, ada) = (forget_platform(&mut world), world.fake.user_id("ada"));
+    let mistyped: Vec<_> =
+        right.iter().map(|(question, value)| (*question, value.replace(&secret, &format!("{secret}x")))).collect();
+    let mut terminal = Terminal::run(&world, &["setup", platform.name]);
+    type_credentials(&mut terminal, &platform, &mistyped);
+    terminal.shows(world.fake.secret_variable());
+    assert_eq!(world.saved(), "");
+    terminal.answer("What now?", "over");
+    type_credentials(&mut terminal, &platform, &right);
+
+    terminal.answer("Who owns the bot?", "");
+    terminal.shows("Waiting for your message");
+    world.say(direct("mallory", "Q9 \x1b[2J"));
+    terminal.shows("wrote: Q9 [2J");
+    terminal.answer("Is that you?", "");
+    terminal.shows("Waiting for your message");
+    world.say("Q1");
+    terminal.shows(&ada);
+    terminal.answer("Is that you?", "y");
+    terminal.answer("Make that chat the home?", "");
+    terminal.shows("hermes gateway install");
+    assert!(
+        !terminal.shown.contains(&secret) && !terminal.shown.contains("could not be checked"),
+        "{}",
+        terminal.shown
+    );
+    assert_eq!(terminal.exit_code(), 0);
+
+    world.start().await;
+    world.shows("ada", "A1").await;
+    world.tell("/whoami", "owner").await;
+    world.cli(&["send", "--to", platform.name, "for the home"]).await;
+    world.shows("ada", "for the home").await;
+    assert_eq!(world.answers("ada"), [1]);
+    assert_eq!(world.text("mallory"), "");
+    assert!(!world.saved().contains(&world.fake.user_id("mallory")));
+    assert!(world.cli(&["pairing", "list"]).await.lines().all(|line| !line.ends_with("owner")));
+}
+
+async fn running_it_again_with_enter_alone_changes_nothing(world: World) {
+    let before = "# mine\r\nHERMES_LANGUAGE = en\r\n";
+    world.write(".env", before);
+    let mut terminal = Terminal::run(&world, &["setup"]);
+    terminal.answer("Add or change anything?", &format!("{} (set up)", world.entry().title));
+    terminal.answer("Keep the present credentials?", "");
+    terminal.shows("knows the bot as");
+    terminal.answer("The bot has an owner", "");
+    terminal.answer("Add or change anything?", "");
+    assert_eq!((terminal.exit_code(), world.saved().as_str()), (0, before));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_was_saved_outlasts_ctrl_c_and_is_not_asked_again() {
+    let mut world = World::on(Telegram::default()).await;
+    let credentials = forget_platform(&mut world);
+    world.env.retain(|name, _| !name.starts_with("OPENAI_") && name != "HERMES_MODEL");
+    world.set("DEEPSEEK_BASE_URL", format!("{}/v1", world.model.origin));
+    let mut terminal = Terminal::run(&world, &["setup"]);
+    terminal.answer("Which model?", "deepseek");
+    terminal.shows("https://platform.deepseek.com");
+    terminal.answer("API key:", KEY);
+    terminal.shows("Which platform?");
+    terminal.press(CTRL_C);
+    assert_eq!(terminal.exit_code(), 2);
+
+    let mut terminal = Terminal::run(&world, &["setup"]);
+    terminal.answer("Which platform?", "telegram");
+    type_credentials(&mut terminal, &world.entry(), &credentials);
+    terminal.answer("Who owns the bot?", "");
+    terminal.shows("Waiting for your message");
+    terminal.press(CTRL_C);
+    drop(terminal);
+
+    let mut terminal = Terminal::run(&world, &["gateway", "setup"]);
+    terminal.answer("Which platform?", "telegram");
+    terminal.answer("Keep the present credentials?", "");
+    terminal.answer("Who owns the bot?", "user id");
+    terminal.answer("Your user id", &format!("telegram:{}", world.fake.user_id("ada")));
+    assert_eq!(terminal.exit_code(), 0);
+    world.start().await;
+    world.ask("Q1").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_members_message_is_kept_when_setup_is_left() {
+    let mut world = World::on(Telegram::default()).await;
+    let mut terminal = Terminal::run(&world, &["setup", "telegram"]);
+    terminal.answer("Keep the present credentials?", "");
+    terminal.answer("The bot has an owner", "write");
+    terminal.shows("Waiting for your message");
+    world.say(direct("bo", "Q1"));
+    terminal.shows("Is that you?");
+    world.until("the message to be confirmed", |state| state.unacknowledged.is_empty().then_some(())).await;
+    terminal.press(ESCAPE);
+    assert_eq!(terminal.exit_code(), 2);
+
+    world.start().await;
+    world.shows("bo", "A1").await;
+    world.tell(direct("bo", "/whoami"), "member").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_second_owner_joins_the_first_and_the_home_stays() {
+    let mut world = World::on(Telegram::default()).await;
+    let before = format!("TELEGRAM_HOME_CHANNEL={}\n", world.fake.chat_id("ada"));
+    world.write(".env", &before);
+    let mut terminal = Terminal::run(&world, &["setup", "telegram"]);
+    terminal.answer("Keep the present credentials?", "");
+    terminal.answer("The bot has an owner", "write");
+    terminal.shows("Waiting for your message");
+    world.say(direct("bo", "Q1"));
+    terminal.answer("Is that you?", "y");
+    terminal.answer("Make that chat the home?", "");
+    assert_eq!((terminal.exit_code(), world.saved()), (0, before));
+
+    world.start().await;
+    world.tell(direct("bo", "/whoami"), "owner").await;
+    world.tell("/whoami", "owner").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_invitation_is_accepted_only_from_the_owner() {
+    let matrix = Matrix::default();
+    matrix.0.send_modify(|server| server.unjoined = vec!["ada", "mallory"]);
+    let mut world = World::on(matrix.clone()).await;
+    let mut terminal = waiting(&mut world);
+    for (person, answer) in [("mallory", "n"), ("ada", "y")] {
+        matrix.invite(&world, person);
+        terminal.shows(&format!("{} invited the bot", world.fake.user_id(person)));
+        terminal.answer("Is that you?", answer);
+        terminal.shows("Waiting for your message");
+    }
+    world.say("Q1");
+    terminal.answer("Make that chat the home?", "");
+    assert_eq!(terminal.exit_code(), 0);
+    assert!(matrix.has_joined("ada") && !matrix.has_joined("mallory"));
+    world.start().await;
+    world.shows("ada", "A1").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_app_that_is_published_only_while_setup_waits_gets_its_owner() {
+    let feishu = Feishu::default();
+    feishu.tenant().unpublished = true;
+    let mut world = World::on(feishu.clone()).await;
+    let mut terminal = waiting(&mut world);
+    assert!(terminal.shown.contains("has no bot yet") && terminal.shown.contains("im.message.receive_v1"));
+    feishu.tenant().unpublished = false;
+    world.say("Q1");
+    terminal.answer("Is that you?", "y");
+    terminal.answer("Make that chat the home?", "n");
+    assert_eq!((terminal.exit_code(), world.saved().as_str()), (0, "FEISHU_ALLOWED_USERS=ou_ada\n"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_missing_intent_can_be_mended_without_starting_again() {
+    let discord = Discord::default();
+    discord.server().lacks_intent = true;
+    discord.server().is_uninvited = true;
+    let mut world = World::on(discord.clone()).await;
+    world.env.remove("DISCORD_ALLOWED_USERS");
+    let mut terminal = Terminal::run(&world, &["setup", "discord"]);
+    terminal.answer("Keep the present credentials?", "");
+    terminal.shows("authorize?client_id=900&scope=bot+applications.commands&permissions=309237746688");
+    terminal.answer("Who owns the bot?", "");
+    terminal.shows("Privileged Gateway Intents");
+    discord.server().lacks_intent = false;
+    terminal.answer("Who owns the bot?", "");
+    terminal.shows("Waiting for your message");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_token_in_the_wrong_place_is_caught_as_it_is_typed() {
+    let mut world = World::on(Slack::default()).await;
+    let credentials = forget_platform(&mut world);
+    let mut terminal = Terminal::run(&world, &["setup", "slack"]);
+    terminal.shows("socket_mode_enabled: true");
+    terminal.answer("Bot token:", &credentials[1].1);
+    terminal.shows("this starts with xoxb-");
+    assert!(!terminal.shown.contains(&credentials[1].1));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_running_gateway_keeps_its_connection() {
+    let world = World::started(WeCom::default()).await;
+    let mut terminal = Terminal::run(&world, &["setup", "wecom"]);
+    terminal.answer("Keep the present credentials?", "");
+    terminal.shows("A gateway is running");
+    terminal.answer("The bot has an owner", "user id");
+    terminal.answer("Your user id", &world.fake.user_id("mallory"));
+    assert_eq!(terminal.exit_code(), 0);
+    world.tell(direct("mallory", "/whoami"), "owner").await;
+    assert_eq!(world.read(|state| state.links_opened), 1);
+}
+
+#[tokio::test]
+async fn without_a_terminal_it_says_what_to_set() {
+    let world = World::empty().await;
+    for (arguments, named) in [
+        (&["setup"][..], ["DEEPSEEK_API_KEY", "WECOM_SECRET"]),
+        (&["gateway", "setup"][..], ["FEISHU_APP_ID", "hermes doctor"]),
+        (&["setup", "Slack"][..], ["SLACK_APP_TOKEN", "SLACK_ALLOWED_USERS"]),
+        (&["setup", "icq"][..], ["model", "dingtalk"]),
+    ] {
+        let output = world.run(arguments).await;
+        assert!(output.code == 2 && named.iter().all(|name| output.stderr.contains(name)), "{}", output.stderr);
+    }
+}

@@ -1,0 +1,47 @@
+//! The program in a terminal. It blocks its test's thread, so the fake servers need others.
+
+use expectrl::{Eof, Expect, Session, process::unix::WaitStatus, session::OsSession};
+
+use super::{PROGRAM, World, service::PATIENCE};
+
+pub const ESCAPE: &str = "\x1b";
+pub const CTRL_C: &str = "\x03";
+
+pub struct Terminal {
+    session: OsSession,
+    /// All that has been read from it.
+    pub shown: String,
+}
+
+impl Terminal {
+    pub fn run(world: &World, arguments: &[&str]) -> Self {
+        let mut command = std::process::Command::new(PROGRAM);
+        command.args(arguments).env_clear().envs(&world.env).env("TERM", "xterm").current_dir(world.workdir());
+        let mut session = Session::spawn(command).unwrap();
+        session.set_expect_timeout(Some(PATIENCE));
+        Self { session, shown: String::new() }
+    }
+
+    pub fn shows(&mut self, text: &str) {
+        let found = self.session.expect(text).unwrap_or_else(|error| panic!("`{text}` after {}: {error}", self.shown));
+        self.shown.push_str(&String::from_utf8_lossy(found.as_bytes()));
+    }
+
+    /// Types a line when the question shows. In a menu, that picks the choice which holds it.
+    pub fn answer(&mut self, question: &str, line: &str) {
+        self.shows(question);
+        self.session.send(format!("{line}\r")).unwrap();
+    }
+
+    pub fn press(&mut self, key: &str) {
+        self.session.send(key).unwrap();
+    }
+
+    pub fn exit_code(mut self) -> i32 {
+        self.session.expect(Eof).unwrap();
+        match self.session.get_process().wait().unwrap() {
+            WaitStatus::Exited(_, code) => code,
+            other => panic!("it ended with {other:?}"),
+        }
+    }
+}
