@@ -59,6 +59,17 @@ fn tarball(files: &[(&str, &[u8])]) -> Vec<u8> {
 }
 
 #[tokio::test]
+async fn a_conversation_hears_of_a_new_skill_on_request() {
+    let world = World::started(Feishu::default()).await;
+    world.ask("Q1").await;
+    let world = with_disk_report(world);
+    world.tell("/reload-skills", "now knows").await;
+    world.ask("Q2").await;
+    let call = world.model.last("Q2");
+    assert!(call.system().contains("disk-report") && call.transcript().contains("Q1"));
+}
+
+#[tokio::test]
 async fn a_skill_is_loaded_in_three_levels_and_only_from_its_own_folder() {
     let world = World::empty().await;
     let text = skill("disk-report", "查磁盘占用", "Run ${HERMES_SKILL_DIR}/scripts/du.sh on the walrus volume.");

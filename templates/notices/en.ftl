@@ -55,6 +55,7 @@ whoami =
        *[member] member
       }
     - This chat: `{ $location }`
+reloaded-skills = This conversation now knows the skills as they are.
 restarting = Restarting. Running answers get a moment to finish, and no message is lost.
 restart-refused = I did not restart, because I could not have started again: { $cause }
 restart-not-here = Only the gateway restarts. Send this in a chat that it serves, or run `hermes gateway restart`.

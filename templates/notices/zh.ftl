@@ -54,6 +54,7 @@ whoami =
        *[member] 成员
       }
     - 当前聊天：`{ $location }`
+reloaded-skills = 这个对话已更新为当前的技能。
 restarting = 正在重启。进行中的回答会有片刻时间完成，消息不会丢失。
 restart-refused = 没有重启，因为重启后将无法启动：{ $cause }
 restart-not-here = 只有网关可以重启。请在它服务的聊天里发送，或运行 `hermes gateway restart`。

@@ -62,6 +62,7 @@ const COMMANDS: &[Command] = &[
     Command::new("version", program::version),
     Command::new("memory", memory::memory).with_arguments(),
     Command::new("skills", skills::skills).also(&["skill"]).with_arguments(),
+    Command::new("reload-skills", skills::reload).also(&["reload_skills"]).unlisted(),
     Command::new("cron", jobs::cron).with_arguments(),
     Command::new("timezone", jobs::timezone).with_arguments(),
     Command::new("sethome", set_home).also(&["set-home"]).for_owners(),

@@ -5,8 +5,10 @@ use hermes_adapter::text;
 
 use super::Context;
 use crate::{
+    agent::{Audience, Prompt},
     notice::{literal, notice},
     skills::{self, Editor, MAIN, Reader, Shelf, Skill},
+    store::Session,
     tools::Caller,
 };
 
@@ -38,6 +40,22 @@ pub fn skills(cx: &Context<'_>) -> Result<Option<String>> {
         _ => Ok(done("skills-usage")),
     };
     Ok(Some(outcome.unwrap_or_else(|error| cx.failure(&error))))
+}
+
+/// A new skill can be called at once, but a session's prompt lists only those that there were when it was built.
+pub fn reload(cx: &Context<'_>) -> Result<Option<String>> {
+    if cx.is_busy()? {
+        return Ok(Some(cx.busy()));
+    }
+    cx.gateway.skills.fresh();
+    if let Some(session) = cx.db.current_session(&cx.lane)?.filter(|session| session.role == cx.role) {
+        let (tools, personality) = (session.prompt.tools.clone(), session.preferences.personality.as_deref());
+        match Prompt::build(cx.gateway, &cx.caller(), Audience::People, tools, personality) {
+            Ok(prompt) => cx.db.save_prompt(&Session { prompt, ..session })?,
+            Err(error) => return Ok(Some(cx.failure(&error))),
+        }
+    }
+    Ok(Some(notice!(cx.language, "reloaded-skills")))
 }
 
 fn list<'a>(cx: &Context<'_>, heading: &str, skills: impl Iterator<Item = &'a Skill>) -> String {
