@@ -187,7 +187,6 @@ async fn the_soul_opens_a_prompt_that_stays_the_same_across_a_restart() {
     world.write("SOUL.md", "\u{feff}你是九天。\r\n");
     world.start().await;
     world.ask("Q1").await;
-    world.write("SOUL.md", "You are somebody else.");
     world.restart().await;
     world.ask("Q2").await;
     let (first, second) = (world.model.last("Q1"), world.model.last("Q2"));

@@ -2,13 +2,19 @@
 //!
 //! It knows no platform and no SQL. All its state is the history, so a turn goes on from any stored step.
 
+mod compaction;
 mod personality;
 mod prompt;
+mod summary;
+
+use std::fmt;
 
 use anyhow::Result;
+pub use compaction::{Compaction, Compression, Live, Numbered, Room, shorten, tokens};
 use futures_util::future::try_join_all;
 pub use personality::personalities;
 pub use prompt::{Audience, Prompt, question};
+pub use summary::Summariser;
 
 use crate::{
     model::{Delta, Message, ModelError, Reply, Request, ToolCall},
@@ -47,6 +53,8 @@ pub struct Agent<'a> {
     pub prompt: &'a Prompt,
     /// The most requests that one turn may make.
     pub max_steps: usize,
+    /// The longest history that it sends.
+    pub max_tokens: u64,
 }
 
 pub enum Ending {
@@ -57,28 +65,46 @@ pub enum Ending {
     Endless,
     /// Whoever waited for it has stopped waiting.
     Overdue,
+    /// The history must be compacted for it to go on.
+    Full,
     Failed(ModelError),
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Answer(_) => f.write_str("the model answered"),
+            Self::Empty => f.write_str("the model gave no answer"),
+            Self::Endless => f.write_str("the turn took too many steps, or its calls kept failing"),
+            Self::Overdue => f.write_str("the time limit was reached"),
+            Self::Full => f.write_str("the conversation has outgrown its room"),
+            Self::Failed(error) => fmt::Display::fmt(error, f),
+        }
+    }
 }
 
 impl Agent<'_> {
     /// `history` ends with the question, or with whatever steps its turn has taken so far.
-    pub async fn answer(&self, mut history: Vec<Message>, host: &impl Host) -> Result<Ending> {
+    pub async fn answer(&self, history: &mut Vec<Message>, host: &impl Host) -> Result<Ending> {
         let mut was_empty = false;
         loop {
-            for calls in open_calls(&history).chunk_by(|a, b| host.reads_only(a) && host.reads_only(b)) {
+            for calls in open_calls(history).chunk_by(|a, b| host.reads_only(a) && host.reads_only(b)) {
                 let results = try_join_all(calls.iter().map(|call| host.call(call))).await?;
                 history.extend(
                     calls.iter().zip(results).map(|(call, text)| Message::Tool { call_id: call.id.clone(), text }),
                 );
             }
-            if self.is_endless(&history) {
+            if self.is_endless(history) {
                 return Ok(Ending::Endless);
             }
             if matches!(history.last(), Some(Message::Tool { .. })) {
                 history.extend(host.interjections().await?);
             }
+            if tokens(history) > self.max_tokens {
+                return Ok(Ending::Full);
+            }
 
-            let request = Request { system: &self.prompt.system, tools: &self.prompt.tools, messages: &history };
+            let request = Request { system: &self.prompt.system, tools: &self.prompt.tools, messages: history };
             let reply = match self.model.complete(request, &mut |delta| host.show(delta)).await {
                 Ok(completion) => completion.reply,
                 Err(error) => return Ok(Ending::Failed(error)),
@@ -96,12 +122,13 @@ impl Agent<'_> {
     }
 
     fn is_endless(&self, history: &[Message]) -> bool {
-        let steps = latest_steps(history).filter(|message| matches!(message, Message::Assistant(_))).count();
         let is_failure =
             |message: &&Message| !matches!(message, Message::Tool { text, .. } if !text.starts_with(FAILURE_MARK));
         let failed_steps =
             latest_steps(history).take_while(is_failure).filter(|message| matches!(message, Message::Assistant(_)));
-        steps >= self.max_steps || failed_steps.count() >= MAX_FAILURES_IN_A_ROW || repeats(history) >= MAX_REPEATS
+        steps_in(history) >= self.max_steps
+            || failed_steps.count() >= MAX_FAILURES_IN_A_ROW
+            || repeats(history) >= MAX_REPEATS
     }
 }
 
@@ -127,6 +154,11 @@ fn repeats(history: &[Message]) -> usize {
         }
     }
     count
+}
+
+/// How often the model has replied since the question.
+pub fn steps_in(history: &[Message]) -> usize {
+    latest_steps(history).filter(|message| matches!(message, Message::Assistant(_))).count()
 }
 
 /// The messages since the question, newest first.

@@ -10,10 +10,10 @@ use tracing::warn;
 
 use crate::{
     clock,
-    config::read_text,
+    config::{Config, read_text},
     gateway::Gateway,
     identity::TERMINAL,
-    model::ToolSpec,
+    model::{self, Request, ToolSpec},
     skills::Reader,
     tools::{Caller, Toolset},
 };
@@ -26,6 +26,9 @@ pub struct Prompt {
     pub system: String,
     pub tools: Vec<ToolSpec>,
     pub built_at: Timestamp,
+    /// How much of `system` the owner wrote.
+    #[serde(default)]
+    pub persona_bytes: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -33,6 +36,8 @@ pub enum Audience {
     People,
     /// A scheduled job.
     Nobody,
+    /// The agent that has delegated a task.
+    Agent,
 }
 
 impl Prompt {
@@ -43,10 +48,8 @@ impl Prompt {
         tools: Vec<ToolSpec>,
         personality: Option<&str>,
     ) -> Result<Self> {
-        let (config, built_at) = (&gateway.config, clock::now());
-        let soul = instructions(&config.home.join("SOUL.md"));
-        let extra = config.yaml.text("agent.system_prompt")?;
-        let personality = personality.and_then(|name| super::personalities(&config.yaml).ok()?.remove(name));
+        let (persona, built_at) = (persona(&gateway.config, caller)?, clock::now());
+        let personality = personality.and_then(|name| super::personalities(&gateway.config.yaml).ok()?.remove(name));
         let toolsets = gateway.toolbox.grants.of(caller);
         let guide =
             Toolset::any_uses_machine(&toolsets).then(|| gateway.toolbox.machine.guide(caller)).flatten().map(guide);
@@ -56,28 +59,42 @@ impl Prompt {
         let at = caller.origin.as_ref();
         let sends_files = Toolset::any_uses_machine(&toolsets) && at.is_none_or(|at| at.platform != TERMINAL);
         let sections = [
-            Some(
-                config
-                    .chats
-                    .text(at, |chat| &chat.persona)
-                    .or(soul.as_deref())
-                    .unwrap_or(include_str!("../../templates/SOUL.md")),
-            ),
-            extra.as_deref(),
-            config.chats.text(at, |chat| &chat.prompt),
+            Some(persona.as_str()),
             personality.as_deref(),
             Some(match audience {
                 Audience::People => include_str!("../../templates/prompts/chat.md"),
                 Audience::Nobody => include_str!("../../templates/prompts/job.md"),
+                Audience::Agent => include_str!("../../templates/prompts/subagent.md"),
             }),
             sends_files.then_some(include_str!("../../templates/prompts/files.md")),
             guide.as_deref(),
             skills.as_deref(),
             memory.as_deref(),
         ];
-        let system = sections.into_iter().flatten().map(str::trim).collect::<Vec<_>>().join("\n\n");
-        Ok(Self { system, tools, built_at })
+        let system = joined(sections);
+        Ok(Self { system, tools, built_at, persona_bytes: persona.len() })
     }
+
+    /// Whether it opens as `SOUL.md` and the settings now say.
+    pub fn has_present_persona(&self, config: &Config, caller: &Caller) -> Result<bool> {
+        Ok(self.system.get(..self.persona_bytes) == Some(&persona(config, caller)?))
+    }
+
+    pub fn tokens(&self) -> u64 {
+        model::estimate_tokens(Request { system: &self.system, tools: &self.tools, messages: &[] })
+    }
+}
+
+fn persona(config: &Config, caller: &Caller) -> Result<String> {
+    let (at, soul) = (caller.origin.as_ref(), instructions(&config.home.join("SOUL.md")));
+    let soul = config.chats.text(at, |chat| &chat.persona).or(soul.as_deref());
+    let extra = config.yaml.text("agent.system_prompt")?;
+    let usual = include_str!("../../templates/SOUL.md");
+    Ok(joined([soul.or(Some(usual)), extra.as_deref(), config.chats.text(at, |chat| &chat.prompt)]))
+}
+
+fn joined<const N: usize>(sections: [Option<&str>; N]) -> String {
+    sections.into_iter().flatten().map(str::trim).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
 fn guide((path, text): (PathBuf, String)) -> String {

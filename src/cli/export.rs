@@ -56,7 +56,7 @@ pub fn create(path: &Path) -> Result<impl Write + use<>> {
 pub fn session(db: &Db, id: &SessionId) -> Result<Option<Value>> {
     let Some(summary) = db.summary(&Sight::everything(), id)? else { return Ok(None) };
     let (mut record, prompt) = (serde_json::to_value(summary)?, db.session(id)?.prompt);
-    record["messages"] = model::transcript(&prompt.system, &db.history(id)?)?;
+    record["messages"] = model::transcript(&prompt.system, &db.whole_history(id)?)?;
     record["tools"] = prompt.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
     record["usage"] = json!(db.usage_of_session(id)?);
     Ok(Some(record))

@@ -26,6 +26,10 @@ pub struct ModelFlags {
 }
 
 impl ModelFlags {
+    pub fn provider_and_model(&self) -> (Option<String>, Option<String>) {
+        (self.provider.clone(), self.model.clone())
+    }
+
     fn settings(&self, config: &Config) -> ModelSettings {
         config.model.with(self.provider.clone(), self.model.clone())
     }

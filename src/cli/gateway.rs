@@ -158,6 +158,7 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     }
 
     tokio::spawn(Report::publish(gateway.config.home.clone(), gateway.links.clone()));
+    tokio::spawn(gateway.clone().follow_settings(flags.provider_and_model()));
     tokio::spawn(watchdog::serve(gateway.store.clone()));
     let (stop, stopped) = tokio::sync::oneshot::channel();
     let mut end = End::Stop;

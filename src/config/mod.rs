@@ -1,4 +1,4 @@
-//! Settings: the environment, `.env` and `config.yaml`, read once.
+//! Settings: the environment, `.env` and `config.yaml`, read into types that never change.
 //!
 //! Invariant: a file that cannot be read starts nothing, since running on defaults would drop its rules.
 
@@ -10,6 +10,7 @@ mod home;
 mod key;
 pub mod known;
 mod profile;
+mod stamps;
 mod yaml;
 
 use anyhow::{Context, Result};
@@ -21,6 +22,7 @@ pub use home::{Home, Lock, create_folder, keep_newest, read_opened, read_text, r
 use jiff::tz::TimeZone;
 pub use key::Key;
 pub use profile::DEFAULT_PROFILE;
+pub use stamps::Stamps;
 pub use yaml::{Yaml, tree};
 
 use crate::{cron, language::Language, model::ModelSettings, secrets};
@@ -39,6 +41,8 @@ pub struct Config {
     pub language: Option<Language>,
     /// Off only for load tests.
     pub rate_limits: bool,
+    /// How the files looked before they were read.
+    pub stamps: Stamps,
 }
 
 /// What `.env` and `config.yaml` hold.
@@ -51,8 +55,8 @@ pub struct Texts {
 impl Config {
     pub fn load() -> Result<Self> {
         let home = Home::find()?;
-        let texts = Texts::read(&home)?;
-        Self::from_texts(home, &texts, exported())
+        let (stamps, texts) = (Stamps::of(&home), Texts::read(&home)?);
+        Ok(Self { stamps, ..Self::from_texts(home, &texts, exported())? })
     }
 
     /// The settings as they would be if the home's files held `texts`.
@@ -74,6 +78,7 @@ impl Config {
             jobs: cron::Settings::new(&home, &yaml)?,
             language: language.and_then(|name| Language::named(&name)),
             rate_limits: vars.flag("HERMES_RATE_LIMITS")?.unwrap_or(true),
+            stamps: Stamps::default(),
             home,
             vars,
             yaml,

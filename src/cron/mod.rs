@@ -19,7 +19,7 @@ pub use run::{Outcome, Run};
 pub use schedule::Schedule;
 pub use scheduler::{keep_time, last_tick, start_due_jobs};
 pub use script::run_script;
-pub use settings::Settings;
+pub use settings::{HOLIDAYS, Settings};
 pub use target::Targets;
 
 pub const NO_GATEWAY: &str = "No gateway is running, and jobs run only while one does. Start it with: hermes gateway";

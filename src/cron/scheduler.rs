@@ -31,7 +31,7 @@ pub async fn keep_time(gateway: Arc<Gateway>) {
     let mut changes = gateway.store.changes(Topic::Jobs);
     loop {
         changes.mark_unchanged();
-        let (shared, began) = (gateway.clone(), clock::now());
+        let (shared, began) = (gateway.latest(), clock::now());
         let next = gateway.store.write(move |db| start_due_jobs(db, &shared.config.jobs)).await;
         let next = next.unwrap_or_else(|error| {
             error!("could not start the jobs that are due: {error:#}");

@@ -7,6 +7,8 @@ use anyhow::{Context, Result};
 use super::schedule::Calendar;
 use crate::config::{Home, Yaml, read_text};
 
+pub const HOLIDAYS: &str = "holidays.txt";
+
 pub struct Settings {
     pub(super) calendar: Calendar,
     /// For a job's script, and again for its turn.
@@ -20,7 +22,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(home: &Home, yaml: &Yaml) -> Result<Self> {
-        let holidays = home.join("holidays.txt");
+        let holidays = home.join(HOLIDAYS);
         let calendar = Calendar::parse(&read_text(&holidays)?.unwrap_or_default());
         Ok(Self {
             calendar: calendar.with_context(|| holidays.display().to_string())?,

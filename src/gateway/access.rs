@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use anyhow::{Context, Result, bail};
@@ -28,7 +28,7 @@ pub struct Access {
     /// Whether strangers are offered pairing, if the config says. Else they are where there is no allowlist.
     offers_pairing: Option<bool>,
     /// What makes its bearer the first owner, while there is none.
-    claim_code: Mutex<Option<String>>,
+    claim_code: Arc<Mutex<Option<String>>>,
 }
 
 /// Who may come in by one platform.
@@ -72,7 +72,7 @@ impl Access {
                 }
             };
         let doors = registry::PLATFORMS.iter().map(|platform| door(platform.name)).collect::<Result<_>>()?;
-        Ok(Self { doors, has_named_owners: !owners.is_empty(), offers_pairing, claim_code: Mutex::default() })
+        Ok(Self { doors, has_named_owners: !owners.is_empty(), offers_pairing, claim_code: Arc::default() })
     }
 
     /// A person's present role, by any id that the platform has ever given for them or gives now.
@@ -149,11 +149,21 @@ impl Access {
 
     /// Makes a code by which somebody can become the owner, if there is no owner.
     pub fn open_claim(&self, db: &Db) -> Result<Option<String>> {
-        let is_listed = self.doors.values().any(|door| !door.owners.is_empty());
-        let has_owner = is_listed || db.paired()?.iter().any(|paired| paired.role == Role::Owner);
+        let has_owner = self.lists_owner() || db.paired()?.iter().any(|paired| paired.role == Role::Owner);
         let code = (!has_owner).then(pairing::new_code);
         self.claim_code.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&code);
         Ok(code)
+    }
+
+    /// A code that was given out stays good, unless the new settings name an owner.
+    pub(super) fn go_on_from(&mut self, earlier: &Self) {
+        if !self.lists_owner() {
+            self.claim_code = earlier.claim_code.clone();
+        }
+    }
+
+    fn lists_owner(&self) -> bool {
+        self.doors.values().any(|door| !door.owners.is_empty())
     }
 
     pub fn is_unclaimed(&self) -> bool {

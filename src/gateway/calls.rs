@@ -26,7 +26,7 @@ use crate::{
 
 /// One call's way to make calls of its own.
 pub struct Nest<'a> {
-    turn: &'a Arc<Turn>,
+    pub(super) turn: &'a Arc<Turn>,
     call: &'a str,
     made: AtomicU32,
 }
@@ -83,7 +83,7 @@ async fn attempt(turn: &Arc<Turn>, call: &ToolCall) -> Result<Attempt> {
         let said = turn.subject.said().filter(|_| turn.gateway.is_attended);
         let inquirer = said.map(|said| Inquirer { turn, said, call: &call.id });
         let cx = Context {
-            gateway: &turn.gateway,
+            gateway: &turn.gateway.latest(),
             caller: &turn.caller,
             session: &turn.session.id,
             inquirer,
@@ -106,7 +106,7 @@ async fn attempt(turn: &Arc<Turn>, call: &ToolCall) -> Result<Attempt> {
             if !had_begun {
                 db.start_call(turn.entry.id, &id, &record)?;
             }
-            Ok(turn.gateway.access.role_of(db, &turn.caller)? >= Some(turn.caller.role))
+            Ok(turn.gateway.latest().access.role_of(db, &turn.caller)? >= Some(turn.caller.role))
         };
         let (has_rights, began) = (turn.step(begin).await?, Instant::now());
         let (outcome, result) = match cleared.action {

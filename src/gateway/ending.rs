@@ -84,19 +84,16 @@ impl Turn {
         // Sending these messages again would fail again, whatever is asked next.
         let is_lasting =
             matches!(&ending, Ending::Failed(error) if matches!(error.kind, Failure::TooLong | Failure::Filtered));
-        let (notice_id, cause) = match ending {
-            Ending::Answer(reply) => {
-                return db.conclude_entry(self.entry.id, outcome, None).and_then(|()| self.deliver(db, reply, &parcel));
-            }
-            Ending::Empty => ("failed-empty", "the model gave no answer".to_owned()),
-            Ending::Endless => ("failed-endless", "the turn took too many steps, or its calls kept failing".to_owned()),
-            Ending::Overdue => {
-                db.finish_calls(self.entry.id, None, CallOutcome::Unknown)?;
-                ("failed-overdue", "the time limit was reached".to_owned())
-            }
-            Ending::Failed(error) => (failure_notice(error.kind), error.to_string()),
+        let cause = ending.to_string();
+        db.conclude_entry(self.entry.id, outcome, (!matches!(ending, Ending::Answer(_))).then_some(&cause))?;
+        let notice_id = match ending {
+            Ending::Answer(reply) => return self.deliver(db, reply, &parcel),
+            Ending::Empty => "failed-empty",
+            Ending::Endless => "failed-endless",
+            Ending::Overdue => db.finish_calls(self.entry.id, None, CallOutcome::Unknown).map(|()| "failed-overdue")?,
+            Ending::Full => failure_notice(Failure::TooLong),
+            Ending::Failed(error) => failure_notice(error.kind),
         };
-        db.conclude_entry(self.entry.id, outcome, Some(&cause))?;
         self.show_progress(Progress::Failed);
         warn!("{}: no answer: {cause}", self.entry.lane);
         match &self.entry.started {

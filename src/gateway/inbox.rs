@@ -50,7 +50,7 @@ impl Inbox for Gate {
     }
 
     async fn admits(&self, sender: &Sender) -> Result<bool> {
-        let (gate, sender) = (self.clone(), sender.clone());
+        let (gate, sender) = (self.latest(), sender.clone());
         self.gateway
             .store
             .write(move |db| {
@@ -67,7 +67,7 @@ impl Inbox for Gate {
 
     async fn accept(&self, mut events: Vec<Event>, notes: Vec<Note>) -> Result<()> {
         intake::share_mentions(&mut events);
-        let gate = self.clone();
+        let gate = self.latest();
         let store = move |db: &Db| {
             events.into_iter().try_for_each(|event| gate.admit(db, event))?;
             let (platform, account) = (gate.link.platform, gate.link.adapter.account());
@@ -90,6 +90,11 @@ impl Inbox for Gate {
 impl Gate {
     pub fn new(gateway: Arc<Gateway>, link: Arc<Link>) -> Self {
         Self { gateway, link }
+    }
+
+    fn latest(&self) -> Self {
+        let gateway = self.gateway.latest();
+        Self { link: gateway.link(self.link.platform).unwrap_or(&self.link).clone(), gateway }
     }
 
     /// Whether the event is for the bot, from somebody who is let in, and new.
@@ -251,7 +256,7 @@ impl Gate {
         if self.link.manners.is_refusal_news(&sender.id) {
             let (person, config) = (self.person(sender), &self.gateway.config);
             warn!(
-                "{}: refused {}, who is not on the allowlist. To let them in{}, put this line in {} and restart: {}",
+                "{}: refused {}, who is not on the allowlist. To let them in{}, put this line in {}: {}",
                 person.platform,
                 text::preview(sender.name.as_deref().unwrap_or(sender.id.as_str()), 60),
                 if access::next_listed_is_owner(&person.platform, &config.vars) { " as an owner" } else { "" },

@@ -55,7 +55,7 @@ pub fn continues_album(db: &Db, event: &Event, sender: &Person) -> Result<bool> 
 pub async fn serve(gateway: Arc<Gateway>) {
     let (server, shared) = (gateway.server.clone(), gateway.clone());
     let find = move |db: &Db, _| Ok(db.entries_that_want(&server)?.into_iter().map(|id| (id, id)).collect());
-    let step = move |id| fetch(shared.clone(), id);
+    let step = move |id| fetch(shared.latest(), id);
     lanes::serve(&gateway.store, Topic::Inbox, find, step, gateway.stopping.cancelled()).await;
 }
 

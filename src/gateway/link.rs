@@ -2,7 +2,7 @@
 
 use std::{
     num::NonZeroU32,
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use anyhow::{Context as _, Result};
@@ -23,14 +23,14 @@ const CONCURRENT_SENDS: usize = 32;
 
 pub struct Link {
     pub platform: &'static str,
-    pub adapter: Box<dyn Adapter>,
+    pub adapter: Arc<dyn Adapter>,
     pub health: watch::Sender<Health>,
     /// The last fault that left the connection up.
-    pub(super) warning: Mutex<Option<String>>,
+    pub(super) warning: Arc<Mutex<Option<String>>>,
     pub(super) manners: Manners,
     pub(super) drafting: Option<Drafting>,
-    pacer: Option<Pacer>,
-    sends: Semaphore,
+    pacer: Option<Arc<Pacer>>,
+    sends: Arc<Semaphore>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -61,12 +61,27 @@ impl Link {
         Ok(Self {
             platform,
             health: watch::Sender::new(Health::Connecting),
-            warning: Mutex::default(),
+            warning: Arc::default(),
             manners: Manners::new(platform, capabilities, config)?,
             drafting: Drafting::new(platform, capabilities, config)?,
-            pacer: config.rate_limits.then_some(pacer),
-            sends: Semaphore::new(CONCURRENT_SENDS),
-            adapter,
+            pacer: config.rate_limits.then(|| pacer.into()),
+            sends: Semaphore::new(CONCURRENT_SENDS).into(),
+            adapter: adapter.into(),
+        })
+    }
+
+    /// The same connection, with other manners.
+    pub(super) fn with_settings(&self, config: &Config) -> Result<Self> {
+        let (platform, capabilities) = (self.platform, self.adapter.capabilities());
+        Ok(Self {
+            platform,
+            adapter: self.adapter.clone(),
+            health: self.health.clone(),
+            warning: self.warning.clone(),
+            manners: Manners::new(platform, capabilities, config)?,
+            drafting: Drafting::new(platform, capabilities, config)?,
+            pacer: self.pacer.clone(),
+            sends: self.sends.clone(),
         })
     }
 
@@ -111,7 +126,7 @@ impl Link {
     /// Takes a turn to send only if that needs no waiting.
     pub(super) fn has_pace_to_spare(&self, to: &Address) -> bool {
         let is_free = |pacer: &Pacer| pacer.overall.check().is_ok() && pacer.of(to).check_key(&to.place.chat).is_ok();
-        self.sends.available_permits() > 0 && self.pacer.as_ref().is_none_or(is_free)
+        self.sends.available_permits() > 0 && self.pacer.as_deref().is_none_or(is_free)
     }
 
     pub(super) fn forget_idle_chats(&self) {

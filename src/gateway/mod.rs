@@ -11,6 +11,7 @@ mod activity;
 mod busy;
 mod calls;
 mod commands;
+mod compaction;
 mod courier;
 mod draft;
 mod ending;
@@ -30,10 +31,14 @@ mod porter;
 mod questions;
 mod recall;
 mod reception;
+mod recovery;
+mod reload;
+mod reset;
 mod review;
 mod sessions;
 mod sight;
 mod slots;
+mod subagent;
 mod supervisor;
 mod trial;
 mod turn;
@@ -51,8 +56,11 @@ pub use manners::session_key;
 pub use outbox::park;
 pub use questions::{Inquirer, owner_chat};
 pub use reception::{Knock, Reception};
+use reload::Succession;
+use reset::Reset;
 pub use review::Reviews;
 use slots::Slots;
+pub use subagent::Subagent;
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
@@ -60,6 +68,7 @@ pub use trial::Trial;
 pub use turn::{Progress, abandon};
 
 use crate::{
+    agent::Compression,
     config::Config,
     cron,
     enclosure::{self, Enclosure, Packer, Parcel, Reach},
@@ -82,7 +91,7 @@ const SEND_GRACE: Duration = Duration::from_secs(5);
 /// Follows turns as they happen, for a screen that can show that.
 type Watcher = Box<dyn Fn(Progress<'_>) + Send + Sync>;
 
-/// What all the parts share.
+/// What all the parts share, as one reading of the settings has made it.
 pub struct Gateway {
     pub config: Config,
     pub store: Store,
@@ -102,11 +111,14 @@ pub struct Gateway {
     /// Whether anybody can answer a question that a turn asks.
     pub is_attended: bool,
     busy_mode: busy::Mode,
+    compression: Compression,
+    reset: Reset,
     duty: Duty,
     max_steps: usize,
     slots: Slots,
     /// Once this is cancelled, no turn begins.
     stopping: CancellationToken,
+    succession: Succession,
 }
 
 impl Gateway {
@@ -125,10 +137,13 @@ impl Gateway {
             is_attended: true,
             models: Models::new(&config, model)?,
             busy_mode: busy::Mode::new(&config)?,
+            compression: Compression::new(&config.yaml)?,
+            reset: Reset::new(&config)?,
             duty: Duty::Everything,
             max_steps: config.yaml.get("agent.max_turns")?.unwrap_or(90),
             slots: Slots::new(&config)?,
             stopping: CancellationToken::new(),
+            succession: Succession::default(),
             config,
             store,
             server,
@@ -234,7 +249,7 @@ impl Gateway {
         loop {
             // A start is busy enough without it.
             tokio::time::sleep(Duration::from_secs(60)).await;
-            self.links.iter().for_each(|link| link.forget_idle_chats());
+            self.latest().links.iter().for_each(|link| link.forget_idle_chats());
             media::folder::expire(&self.config.home).await;
             let home = self.config.home.clone();
             let forget = move |db: &Db| {

@@ -27,7 +27,7 @@ const MAX_OVERHEARD_CHARS: usize = 6000;
 pub async fn serve(gateway: Arc<Gateway>) {
     let (server, shared) = (gateway.server.clone(), gateway.clone());
     let find = move |db: &Db, after| db.chats_with_letters(&server, after);
-    let step = move |chat| send_next(shared.clone(), chat);
+    let step = move |chat| send_next(shared.latest(), chat);
     lanes::serve(&gateway.store, Topic::Outbox, find, step, std::future::pending()).await;
 }
 

@@ -17,15 +17,15 @@ use tokio::{
 };
 use tracing::{debug, info, warn};
 
-use super::{Gateway, lesson::Lesson, turn::Turn};
+use super::{Gateway, compaction::Window, lesson::Lesson, turn::Turn};
 use crate::{
-    agent::{Agent, Ending, FAILURE_MARK, Host},
+    agent::{Agent, Ending, FAILURE_MARK, Host, Prompt},
     clock,
     config::Config,
     language::Language,
     model::{Chore, Delta, Message, Reply, ToolCall},
     secrets,
-    store::{CallOutcome, CallRecord, Db, Effort, Letter, Said, Server, Started, Topic},
+    store::{CallOutcome, CallRecord, Db, Effort, Letter, Said, Server, Session, Started, Topic},
     tools::{self, Caller, Context, Standing, Toolset},
     usage::{Account, Meter, Purpose},
 };
@@ -37,6 +37,11 @@ const MAX_STEPS: usize = 8;
 /// How long a review waits for the answer to leave, and how long it may then take.
 const SEND_PATIENCE: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
+
+/// The tools by which a kind of lesson is kept, and what a review is told of that.
+type Means = (&'static [&'static str], &'static str);
+const MEMORY: Means = (&["memory", "fact_store"], include_str!("../../templates/prompts/review-memory.md"));
+const SKILLS: Means = (&["skill_manage"], include_str!("../../templates/prompts/review-skills.md"));
 
 /// The settings, and the reviews that are under way.
 pub struct Reviews {
@@ -51,7 +56,9 @@ pub struct Reviews {
     unreported: Mutex<Vec<(Lesson, Language)>>,
 }
 
-/// It holds its session's place among the open reviews for as long as it lives.
+/// A session's place among the open reviews, for as long as this lives.
+struct Place(Arc<Gateway>, String);
+
 pub struct Review {
     gateway: Arc<Gateway>,
     caller: Caller,
@@ -63,6 +70,8 @@ pub struct Review {
     since: Timestamp,
     instruction: String,
     reported_skills: Mutex<HashSet<String>>,
+    /// One that its turn waits for needs none.
+    _place: Option<Place>,
 }
 
 impl Reviews {
@@ -75,6 +84,10 @@ impl Reviews {
             slots: Semaphore::new(MAX_AT_ONCE),
             unreported: Mutex::default(),
         })
+    }
+
+    pub(super) fn go_on_from(&mut self, earlier: &Self) {
+        self.open = earlier.open.clone();
     }
 
     pub fn are_running(&self) -> bool {
@@ -105,41 +118,62 @@ impl Reviews {
 }
 
 impl Review {
-    /// The review that an answered turn calls for. Jobs and bots teach nothing, as no person is behind their words.
+    /// The review that an answered turn calls for.
     pub fn after(turn: &Turn, started: &Started, effort: &Effort, db: &Db) -> Result<Option<Self>> {
-        let (reviews, session) = (&turn.gateway.reviews, &turn.session);
-        let Some(said) = turn.subject.said().filter(|said| reviews.is_on && !said.is_bot) else { return Ok(None) };
-        let text_if = |tools: &[&str], text| {
-            if tools::names(&session.prompt.tools).any(|name| tools.contains(&name)) { text } else { "" }
-        };
-        let means = [
-            text_if(&["memory", "fact_store"], include_str!("../../templates/prompts/review-memory.md")),
-            text_if(&["skill_manage"], include_str!("../../templates/prompts/review-skills.md")),
-        ]
-        .concat();
-        if means.is_empty() {
-            return Ok(None);
-        }
-        let (turns, since) = db.count_unreviewed(&session.id, turn.entry.received_at)?;
+        let (reviews, session) = (&turn.gateway.reviews, &turn.session.id);
+        let Some(mut review) = Self::of(turn, started.clone(), &[MEMORY, SKILLS]) else { return Ok(None) };
+        let (turns, since) = db.count_unreviewed(session, turn.entry.received_at)?;
         let Some(occasion) = reviews.occasion(effort, db.follows_undo(started)?, turns) else { return Ok(None) };
-        if !reviews.open.send_if_modified(|open| open.len() < MAX_OPEN && open.insert(session.id.0.clone())) {
+        if !reviews.open.send_if_modified(|open| open.len() < MAX_OPEN && open.insert(session.0.clone())) {
             return Ok(None);
         }
-        let review = Self {
+        review._place = Some(Place(turn.gateway.clone(), session.0.clone()));
+        db.mark_reviewed(session).map(|()| Some(review.over(turns as usize, since, occasion)))
+    }
+
+    /// Lets the model save to memory what a summary may lose of the window, which ends in the message `last`.
+    pub async fn before_compaction(turn: &Turn, window: &Window, last: i64) {
+        let Some(review) = Self::of(turn, Started { session: turn.session.id.clone(), question: last }, &[MEMORY])
+        else {
+            return;
+        };
+        let save = async {
+            let session = turn.session.id.clone();
+            let since = turn.gateway.store.read(move |db| db.live_since(&session)).await?;
+            let turns = window.history.iter().filter(|message| message.is_answer()).count();
+            let review = review.over(turns, since, ", which are about to be replaced by a short summary");
+            Arc::new(review).reflect(&turn.session, &window.prompt, window.history.clone()).await
+        };
+        if let Err(error) = save.await {
+            warn!("{}: saved nothing before the compaction: {error:#}", turn.entry.lane);
+        }
+    }
+
+    /// Jobs and bots teach nothing, as no person is behind their words.
+    fn of(turn: &Turn, started: Started, means: &[Means]) -> Option<Self> {
+        let said = turn.subject.said().filter(|said| turn.gateway.reviews.is_on && !said.is_bot)?;
+        let is_offered = |(wanted, _): &&Means| tools::names(&turn.session.prompt.tools).any(|it| wanted.contains(&it));
+        let means: String = means.iter().filter(is_offered).map(|(_, text)| *text).collect();
+        (!means.is_empty()).then(|| Self {
             gateway: turn.gateway.clone(),
             caller: turn.caller.clone(),
             said: said.clone(),
             entry: turn.entry.id,
-            turn: started.clone(),
-            since,
-            instruction: include_str!("../../templates/prompts/review.md")
-                .replace("{turns}", &turns.to_string())
-                .replace("{occasion}", occasion)
-                .replace("{means}", means.trim_end())
-                .replace("{skill_manage}", &tools::skill_form()),
+            turn: started,
+            since: turn.entry.received_at,
+            instruction: means,
             reported_skills: Mutex::default(),
-        };
-        db.mark_reviewed(&session.id).map(|()| Some(review))
+            _place: None,
+        })
+    }
+
+    fn over(self, turns: usize, since: Timestamp, occasion: &str) -> Self {
+        let instruction = include_str!("../../templates/prompts/review.md")
+            .replace("{turns}", &turns.to_string())
+            .replace("{occasion}", occasion)
+            .replace("{means}", self.instruction.trim_end())
+            .replace("{skill_manage}", &tools::skill_form());
+        Self { since, instruction, ..self }
     }
 
     /// A review that fails, or that a stop cuts short, is not taken up again.
@@ -160,15 +194,22 @@ impl Review {
         let read = move |db: &Db| {
             db.still_stands(&turn)?.then(|| Ok((db.session(&turn.session)?, db.history(&turn.session)?))).transpose()
         };
-        let Some((session, mut history)) = gateway.store.read(read).await? else { return Ok(()) };
+        let Some((session, history)) = gateway.store.read(read).await? else { return Ok(()) };
+        self.reflect(&session, &session.prompt, history).await
+    }
+
+    async fn reflect(self: &Arc<Self>, session: &Session, prompt: &Prompt, mut history: Vec<Message>) -> Result<()> {
         // The next turn may have begun.
-        while history.pop_if(|last| !matches!(last, Message::Assistant(reply) if reply.calls.is_empty())).is_some() {}
+        while history.pop_if(|last| !last.is_answer()).is_some() {}
+        if history.is_empty() {
+            return Ok(());
+        }
         history.push(Message::user(&self.instruction));
-        let model = gateway.models.for_side_work(Chore::Review, Some(&self.said.at), &session);
+        let model = self.gateway.models.for_side_work(Chore::Review, Some(&self.said.at), session);
         let account = Account::of(&self.caller, Some(&session.id), Some(self.entry));
-        let model = Meter::new(gateway, model, account, Purpose::Review);
-        let agent = Agent { model, prompt: &session.prompt, max_steps: MAX_STEPS };
-        match timeout(PATIENCE, agent.answer(history, self)).await?? {
+        let model = Meter::new(&self.gateway, model, account, Purpose::Review);
+        let agent = Agent { model, prompt, max_steps: MAX_STEPS, max_tokens: u64::MAX };
+        match timeout(PATIENCE, agent.answer(&mut history, self)).await?? {
             Ending::Failed(error) => Err(anyhow!("{error}")),
             _ => Ok(()),
         }
@@ -211,7 +252,7 @@ impl Review {
 
     /// What a person has taken back or erased must not return by way of a review.
     fn check_grounds(&self, db: &Db, touches_memory: bool) -> Result<()> {
-        let has_rights = self.gateway.access.role_of(db, &self.caller)? >= Some(self.caller.role);
+        let has_rights = self.gateway.latest().access.role_of(db, &self.caller)? >= Some(self.caller.role);
         ensure!(has_rights && db.still_stands(&self.turn)?, "this turn is no longer to be learnt from; stop");
         if let Some(memory) = self.gateway.memories.of(&self.caller).filter(|_| touches_memory) {
             let has_erased = db.has_erased_since(&memory.scope, self.since)?;
@@ -255,8 +296,8 @@ impl Host for Arc<Review> {
     fn show(&self, _: Delta<'_>) {}
 }
 
-impl Drop for Review {
+impl Drop for Place {
     fn drop(&mut self) {
-        self.gateway.reviews.open.send_if_modified(|open| open.remove(&self.turn.session.0));
+        self.0.reviews.open.send_if_modified(|open| open.remove(&self.1));
     }
 }

@@ -20,11 +20,11 @@ use super::{
     turn::{Subject, Turn},
 };
 use crate::{
-    agent::{self, Audience, Prompt},
+    agent::{self, Prompt},
     clock,
     cron::{self, Run},
     enclosure::Parcel,
-    identity::Role,
+    identity::{Role, TERMINAL},
     model::{Message, ToolSpec},
     notice::{literal, notice},
     skills,
@@ -40,7 +40,7 @@ const MAX_OVERHEARD: usize = 6;
 pub async fn serve(gateway: Arc<Gateway>) {
     let (server, shared) = (gateway.server.clone(), gateway.clone());
     let find = move |db: &Db, after| db.lanes_with_work(&server, after);
-    let step = move |lane| next_turn(shared.clone(), lane);
+    let step = move |lane| next_turn(shared.latest(), lane);
     lanes::serve(&gateway.store, Topic::Inbox, find, step, gateway.stopping.cancelled()).await;
 }
 
@@ -63,6 +63,8 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
         () = gateway.stopping.cancelled() => return Ok(Step::Idle),
         slot = gateway.slots.take(&head) => slot?,
     };
+    // Who may do what can have changed during the wait.
+    let gateway = gateway.latest();
     Box::pin(cron::run_script(&gateway, &head)).await?;
     let (shared, recalled) = (gateway.clone(), Recalled::for_entry(&gateway, &head).await);
     if let Some((turn, history)) = gateway.store.write(move |db| begin(&shared, db, &lane, recalled)).await? {
@@ -77,7 +79,7 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
     let entries = db.lane(lane)?;
     let Some(entry) = entries.first().filter(|_| intake::is_ready(&entries)) else { return Ok(None) };
     let subject = match &entry.work {
-        Work::Message(said) => Some(Subject::Chat(said.clone())),
+        Work::Message(said) | Work::Compress(said) => Some(Subject::Chat(said.clone())),
         Work::Job { run } => db.find_run(*run)?.map(|run| Subject::Job(run.into())),
         Work::Reset(said) => {
             db.end_session(lane)?;
@@ -110,7 +112,10 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
                 warn!("{lane}: stopped, because whoever asked is no longer an owner");
                 return super::abandon(db, entry).and_then(|()| lost_rights(gateway, db, &subject)).map(|()| None);
             }
-            (session, started.clone(), subject.words().to_owned())
+            (session, Some(started.clone()), subject.words().to_owned())
+        }
+        None if matches!(entry.work, Work::Compress(_)) => {
+            (session_for(gateway, db, lane, &subject, &caller)?, None, String::new())
         }
         None => {
             let session = session_for(gateway, db, lane, &subject, &caller)?;
@@ -127,18 +132,19 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
             let question = db.append_question(&session, &question, subject.asked(&words))?;
             let started = Started { session: session.id.clone(), question };
             db.start_entry(entry.id, &started)?;
-            (session, started, words)
+            (session, Some(started), words)
         }
     };
     let history = db.history(&session.id)?;
     let address = subject.said().map(|said| db.address(&said.at)).transpose()?;
-    let link = subject.said().and_then(|said| Some((gateway.link(&said.at.platform)?, said)));
+    let link =
+        subject.said().filter(|_| started.is_some()).and_then(|said| Some((gateway.link(&said.at.platform)?, said)));
     let draft = link
         .zip(address.as_ref())
         .map(|((link, said), address)| Draft::new(link, db, entry, said, address))
         .transpose()?
         .flatten();
-    let entry = Entry { started: Some(started), ..entry.clone() };
+    let entry = Entry { started, ..entry.clone() };
     let (gateway, at_work, suspended) = (gateway.clone(), Default::default(), Default::default());
     Ok(Some((Turn { gateway, entry, subject, words, caller, session, address, draft, at_work, suspended }, history)))
 }
@@ -200,11 +206,15 @@ pub(super) fn session_for(
     caller: &Caller,
 ) -> Result<Session> {
     let tools = tools::offered(gateway, caller);
-    let (platform, audience) =
-        subject.said().map_or(("cron", Audience::Nobody), |said| (&said.at.platform, Audience::People));
-    let prompt = |personality| Prompt::build(gateway, caller, audience, tools.clone(), personality);
+    let platform = subject.said().map_or("cron", |said| &said.at.platform);
+    let prompt = |personality| Prompt::build(gateway, caller, subject.audience(), tools.clone(), personality);
     let is_usable = |session: &Session| !caller.is_job() && !has_lost_rights(session, caller.role, &tools);
-    let Some(session) = db.current_session(key)?.filter(is_usable) else {
+    let mut current = db.current_session(key)?.filter(is_usable);
+    let expired = current.take_if(|session| platform != TERMINAL && gateway.reset.is_due(session.used_at()));
+    if let Some(said) = subject.said().filter(|said| expired.is_some() && gateway.reset.notifies && !said.is_bot) {
+        inbox::notify(db, said, notice!(said.language, "session-reset", slash = gateway.slash(platform)))?;
+    }
+    let Some(session) = current else {
         return db.start_session(key, platform, caller.role, caller.scope.as_ref(), prompt(None)?);
     };
     // A member who has become an owner goes on with their conversation.
@@ -215,7 +225,8 @@ pub(super) fn session_for(
     let memory = gateway.memories.of(caller);
     let holds_erased =
         memory.map_or(Ok(false), |memory| db.has_erased_since(&memory.scope, session.prompt.built_at))?;
-    if is_cached && !holds_erased && session.role == caller.role && session.prompt.tools == tools {
+    let is_same = session.role == caller.role && session.prompt.tools == tools;
+    if is_cached && is_same && !holds_erased && session.prompt.has_present_persona(&gateway.config, caller)? {
         return Ok(session);
     }
     let prompt = prompt(session.preferences.personality.as_deref())?;

@@ -10,7 +10,6 @@ use tracing::warn;
 
 use super::turn::Turn;
 use crate::{
-    agent::{Agent, Ending},
     media,
     model::{self, Chore, Failure, Message},
     store::Db,
@@ -20,16 +19,14 @@ use crate::{
 const DESCRIBE: &str = "Describe this picture in full for somebody who cannot see it, and copy out any text in it.";
 const UNSEEN: &str = "[You cannot see this message's pictures. Say so if they matter.]";
 
-/// Like [`Agent::answer`], but a refusal that pictures may have caused is followed by one try without them.
-pub async fn answer(agent: &Agent<'_>, history: Vec<Message>, turn: &Arc<Turn>) -> Result<Ending> {
-    let shown: Vec<PathBuf> = model::shown_pictures(&history).into_iter().map(Into::into).collect();
-    let ending = agent.answer(history, turn).await?;
-    let Ending::Failed(error) = &ending else { return Ok(ending) };
-    if shown.is_empty() || !matches!(error.kind, Failure::Other | Failure::Filtered | Failure::TooLong) {
-        return Ok(ending);
-    }
-    warn!("{}: going on without pictures: {error}", turn.entry.lane);
-    let described = Box::pin(join_all(shown.into_iter().map(|picture| describe(turn, picture)))).await;
+pub fn may_be_at_fault(failure: Failure) -> bool {
+    matches!(failure, Failure::Other | Failure::Filtered | Failure::TooLong)
+}
+
+/// Gives the history as it is stored from now on.
+pub async fn replace_pictures(turn: &Arc<Turn>, history: &[Message]) -> Result<Vec<Message>> {
+    let shown: Vec<PathBuf> = model::shown_pictures(history).into_iter().map(Into::into).collect();
+    let described = join_all(shown.into_iter().map(|picture| describe(turn, picture))).await;
     let replace = move |turn: &Turn, db: &Db| {
         for (id, mut text, pictures) in db.questions_with_pictures(&turn.session.id)? {
             let found: Vec<_> = described.iter().flatten().filter(|(picture, _)| pictures.contains(picture)).collect();
@@ -41,7 +38,7 @@ pub async fn answer(agent: &Agent<'_>, history: Vec<Message>, turn: &Arc<Turn>) 
         }
         db.history(&turn.session.id)
     };
-    Box::pin(agent.answer(turn.step(replace).await?, turn)).await
+    turn.step(replace).await
 }
 
 async fn describe(turn: &Turn, picture: PathBuf) -> Option<(PathBuf, String)> {

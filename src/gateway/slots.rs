@@ -19,6 +19,7 @@ pub const LAST_ATTEMPT: u32 = 3;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Jobs have slots of their own, so that many of them falling due cannot starve people who are chatting.
+#[derive(Clone)]
 pub struct Slots {
     chats: Arc<Semaphore>,
     jobs: Arc<Semaphore>,

@@ -12,14 +12,20 @@ use hermes_adapter::Address;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::warn;
 
-use super::{Gateway, activity, busy, calls, draft::Draft, inbox, outage, sight, slots::Slot};
+use super::{
+    Gateway, activity, busy, calls,
+    compaction::{self, Window},
+    draft::Draft,
+    inbox, outage, recovery,
+    slots::Slot,
+};
 use crate::{
-    agent::{Agent, Ending, Host},
+    agent::{Audience, Ending, Host},
     cron::Run,
     language::Language,
     model::{Delta, Message, Model, Reply, ToolCall},
     notice::notice,
-    store::{Asked, CallOutcome, Db, Entry, Kind, Said, Session, UseOutcome},
+    store::{Asked, CallOutcome, Db, Entry, Kind, Said, Session, UseOutcome, Work},
     tools::{self, Caller},
     usage::{Account, Meter, Purpose},
 };
@@ -44,6 +50,13 @@ impl Subject {
         match self {
             Self::Chat(said) => Asked { kind: Kind::Question, name: said.name.as_deref(), words },
             Self::Job(_) => Asked { kind: Kind::Task, name: None, words },
+        }
+    }
+
+    pub fn audience(&self) -> Audience {
+        match self {
+            Self::Chat(_) => Audience::People,
+            Self::Job(_) => Audience::Nobody,
         }
     }
 
@@ -116,12 +129,18 @@ impl Turn {
         turn.end(ending).await
     }
 
-    /// Nothing if the turn was stopped or suspended.
+    /// Nothing if the turn was stopped or suspended, or had no question to answer.
     async fn work(self: &Arc<Self>, history: Vec<Message>) -> Result<Option<Ending>> {
-        let (gateway, id) = (&self.gateway, self.entry.id);
-        let model = self.meter(&gateway.models.for_turn(self.caller.origin.as_ref(), &self.session), Purpose::Answer);
-        let agent = Agent { model, prompt: &self.session.prompt, max_steps: gateway.max_steps };
-        let stopped = gateway.store.interruption_of(id);
+        let (gateway, window) = (&self.gateway, Window { prompt: self.session.prompt.clone(), history });
+        let work = async {
+            match &self.entry.work {
+                Work::Compress(said) => {
+                    Box::pin(compaction::on_request(self, said.clone(), window)).await.map(|()| None)
+                }
+                _ => recovery::answer(self, window).await.map(Some),
+            }
+        };
+        let stopped = gateway.store.interruption_of(self.entry.id);
         let overdue = async {
             match self.subject {
                 Subject::Job(_) => tokio::time::sleep(gateway.config.jobs.time_limit).await,
@@ -133,8 +152,12 @@ impl Turn {
             stopped = stopped => stopped.map(|()| None),
             () = self.suspended.cancelled() => Ok(None),
             () = overdue => Ok(Some(Ending::Overdue)),
-            ending = sight::answer(&agent, history, self) => ending.map(Some),
+            ending = work => ending,
         }
+    }
+
+    pub(super) fn model(&self) -> Arc<Model> {
+        self.gateway.models.for_turn(self.caller.origin.as_ref(), &self.session)
     }
 
     /// A model whose calls count as this turn's.

@@ -102,6 +102,11 @@ impl Message {
     pub fn user(text: impl Into<String>) -> Self {
         Self::User { text: text.into(), pictures: Vec::new() }
     }
+
+    /// Whether it ends a turn.
+    pub fn is_answer(&self) -> bool {
+        matches!(self, Self::Assistant(reply) if reply.calls.is_empty())
+    }
 }
 
 impl ToolCall {

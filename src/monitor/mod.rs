@@ -92,7 +92,7 @@ impl Monitor {
 
     async fn attend(&self, caller: TcpStream, gateway: &Arc<Gateway>) {
         let service = service_fn(|request| async move {
-            let answer = self.answer(request, gateway).await.or_else(|error| {
+            let answer = self.answer(request, &gateway.latest()).await.or_else(|error| {
                 warn!("the monitor could not answer: {error:#}");
                 plain(StatusCode::SERVICE_UNAVAILABLE, "the log has the cause")
             });

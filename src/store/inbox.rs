@@ -42,6 +42,8 @@ pub enum Work {
     Message(Said),
     /// `/new`, which waits behind the messages that came before it.
     Reset(Said),
+    /// `/compress`, which waits likewise.
+    Compress(Said),
     Job {
         run: i64,
     },
@@ -99,7 +101,7 @@ pub struct Started {
 impl Entry {
     pub fn said(&self) -> Option<&Said> {
         match &self.work {
-            Work::Message(said) | Work::Reset(said) => Some(said),
+            Work::Message(said) | Work::Reset(said) | Work::Compress(said) => Some(said),
             Work::Job { .. } => None,
         }
     }
@@ -119,7 +121,7 @@ impl Db {
 
     pub fn enqueue(&self, lane: &str, work: &Work) -> Result<()> {
         let server = match work {
-            Work::Message(said) | Work::Reset(said) => Server::of(&said.at),
+            Work::Message(said) | Work::Reset(said) | Work::Compress(said) => Server::of(&said.at),
             Work::Job { .. } => Server::Gateway,
         };
         self.touch(Topic::Inbox);

@@ -17,6 +17,12 @@ use crate::{
 const RUNS: &str = "SELECT runs.*, jobs.job AS whole FROM runs JOIN jobs ON jobs.id = runs.job";
 
 impl Db {
+    /// For when something has changed that the jobs are planned by.
+    pub fn wake_scheduler(&self) -> Result<()> {
+        self.touch(Topic::Jobs);
+        Ok(())
+    }
+
     pub fn save_job(&self, job: &Job) -> Result<()> {
         self.touch(Topic::Jobs);
         let sql = "INSERT INTO jobs (id, job, next_run, saved_at) VALUES (?1, ?2, ?3, ?4)

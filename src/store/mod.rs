@@ -7,6 +7,7 @@ mod calls;
 mod catalog;
 mod checkup;
 mod columns;
+mod compactions;
 mod directory;
 mod drafts;
 mod facts;

@@ -37,10 +37,15 @@ pub struct Session {
     pub prompt: Prompt,
     pub preferences: Preferences,
     pub active_at: Timestamp,
+    pub resumed_at: Option<Timestamp>,
     pub heard_up_to: i64,
 }
 
 impl Session {
+    pub fn used_at(&self) -> Timestamp {
+        self.active_at.max(self.resumed_at.unwrap_or_default())
+    }
+
     /// The id of its terminal's chat, in which a terminal's key ends.
     pub fn terminal(&self) -> &str {
         self.key.rsplit(':').next().unwrap_or_default()
@@ -114,7 +119,7 @@ impl Db {
 
     /// Makes it the current session of its key, which may be one that it did not have before.
     pub fn resume_session(&self, session: &Session) -> Result<()> {
-        self.run("UPDATE sessions SET key = ? WHERE id = ?", (&session.key, &session.id.0))?;
+        self.run("UPDATE sessions SET key = ?, resumed_at = ? WHERE id = ?", (&session.key, now(), &session.id.0))?;
         self.run("UPDATE sessions SET is_current = (id = ?) WHERE key = ?", (&session.id.0, &session.key)).map(drop)
     }
 
@@ -125,18 +130,6 @@ impl Db {
 
     pub fn save_preferences(&self, session: &SessionId, preferences: &Preferences) -> Result<()> {
         self.run("UPDATE sessions SET preferences = ? WHERE id = ?", (Json(preferences), &session.0)).map(drop)
-    }
-
-    pub fn history(&self, session: &SessionId) -> Result<Vec<Message>> {
-        let sql = "SELECT message FROM messages WHERE session = ? AND is_active = 1 ORDER BY id";
-        self.all(sql, [&session.0], |row| row.json(0))
-    }
-
-    /// Whether a question in the history that the model is sent holds `text`.
-    pub fn was_told(&self, session: &SessionId, text: &str) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM messages WHERE session = ? AND is_active = 1
-                                  AND message ->> 'role' = 'user' AND instr(message ->> 'text', ?))";
-        self.one(sql, (&session.0, text), |row| row.get(0))
     }
 
     pub fn append(&self, session: &SessionId, message: &Message) -> Result<i64> {
@@ -187,6 +180,7 @@ impl Db {
                    WHERE rowid IN (SELECT id FROM messages WHERE session = ? AND is_active = 1 AND id >= ?)";
         self.run(sql, (&turn.session.0, turn.question))?;
         self.reject_skill_uses(turn)?;
+        self.forget_summaries_of(turn)?;
         let sql = "UPDATE messages SET is_active = 0 WHERE session = ? AND is_active = 1 AND id >= ?";
         self.run(sql, (&turn.session.0, turn.question)).map(drop)
     }
@@ -245,6 +239,7 @@ fn session(row: &Row) -> rusqlite::Result<Session> {
         prompt: row.json("prompt")?,
         preferences: row.json("preferences")?,
         active_at: row.time("active_at")?,
+        resumed_at: row.optional_time("resumed_at")?,
         heard_up_to: row.get("heard_up_to")?,
     })
 }

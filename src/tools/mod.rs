@@ -5,6 +5,7 @@ mod background;
 mod caller;
 mod clarify;
 mod cronjob;
+mod delegate_task;
 mod execute_code;
 mod fact_feedback;
 mod fact_store;
@@ -67,6 +68,7 @@ const TOOLS: &[(Tool, Shown)] = &[
     (clarify::TOOL, Rare("ask the person to choose")),
     (cronjob::TOOL, Whole),
     (execute_code::TOOL, Rare("run a Python script that calls tools")),
+    (delegate_task::TOOL, Rare("hand long or parallel tasks to subagents")),
     (memory::TOOL, Whole),
     (fact_store::TOOL, Whole),
     (fact_feedback::TOOL, Rare("rate a fact that you used")),
@@ -160,7 +162,7 @@ pub struct Toolbox {
     pub grants: Grants,
     pub policy: Policy,
     pub machine: Machine,
-    pub background: Background,
+    pub background: Arc<Background>,
     pub servers: Servers,
     script_limits: execute_code::Limits,
     web: web::Web,
@@ -173,7 +175,7 @@ impl Toolbox {
             grants: Grants::new(config)?,
             policy: Policy::new(config)?,
             machine: Machine::new(config)?,
-            background: Background::default(),
+            background: Arc::default(),
             servers: Servers::new(config)?,
             script_limits: execute_code::Limits::new(config)?,
             web: web::Web::new(config)?,
@@ -201,13 +203,6 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// Makes a call of the tool's own, and gives its result as a model is told it, also if it was refused or failed.
-    /// It passes the policy and goes on record, but not into history.
-    #[allow(dead_code)]
-    pub async fn nested(&self, call: &ToolCall) -> Result<String> {
-        Ok(self.nest.as_ref().context("no other tool can be called from here")?.attempt(call).await?.text())
-    }
-
     fn shell(&self) -> Shell<'_> {
         self.gateway.toolbox.machine.shell(self.caller)
     }

@@ -3,6 +3,7 @@
 command-new = Start a new conversation
 command-stop = Stop the answer in progress
 command-retry = Answer the last message again
+command-compress = Replace the earlier messages by a summary, to save tokens
 command-undo = Take back the last exchange, or the last few
 command-title = Name this conversation
 command-sessions = List your conversations here
@@ -42,6 +43,10 @@ unknown-command = There is no command { $command }. { $slash }help lists the com
 owners-only = Only an owner can use { $command }. Whoever runs this bot can make you one by adding `{ $person }` to `GATEWAY_OWNERS`.
 command-failed = That command failed: { $cause }
 new-session = Started a new conversation.
+session-reset = This starts a new conversation, as the last one has expired. { $slash }resume goes back to it.
+compacting = Summing up the earlier messages…
+compacted = The conversation now takes about { $after } tokens, down from { $before }. All of it can still be searched.
+not-compacted = The conversation stays as it is: it is short already, or no summary could be made.
 stopped = { $waiting ->
     [0] Stopped.
     [one] Stopped, and dropped the message that was waiting.

@@ -3,6 +3,7 @@
 command-new = 开始新对话
 command-stop = 停止正在进行的回答
 command-retry = 重新回答上一条消息
+command-compress = 把较早的消息压缩成摘要，节省 token
 command-undo = 撤回最近一轮或几轮对话
 command-title = 给当前对话起个标题
 command-sessions = 列出你在这里的对话
@@ -42,6 +43,10 @@ unknown-command = 没有 { $command } 这个命令。发送 { $slash }help 查�
 owners-only = 只有所有者可以使用 { $command }。机器人的管理员把 `{ $person }` 加入 `GATEWAY_OWNERS` 后，你就是所有者。
 command-failed = 命令执行失败：{ $cause }
 new-session = 已开始新对话。
+session-reset = 上一段对话已到期，现在开始新对话。发送 { $slash }resume 可以回到之前的对话。
+compacting = 正在总结较早的消息…
+compacted = 对话已从约 { $before } 个 token 压缩到约 { $after } 个，全部内容仍可搜索。
+not-compacted = 对话保持不变：内容本来就短，或未能生成摘要。
 stopped = { $waiting ->
     [0] 已停止。
    *[other] 已停止，并丢弃了排队中的 { $waiting } 条消息。

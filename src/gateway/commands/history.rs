@@ -1,4 +1,4 @@
-//! `/title`, `/sessions`, `/resume`, `/undo` and `/retry`.
+//! `/title`, `/sessions`, `/resume`, `/undo`, `/retry` and `/compress`.
 //!
 //! A person's sessions are those that they had in this place with no more rights than they have now. All terminals
 //! count as one place.
@@ -100,6 +100,10 @@ pub fn retry(cx: &Context<'_>) -> Result<Option<String>> {
     let Some(text) = cx.take_back(1)?.pop() else { return Ok(Some(notice!(cx.language, "nothing-to-retry"))) };
     cx.gate.enqueue(cx.db, Said { text, ..cx.said.clone() }, cx.role, Work::Message)?;
     Ok(None)
+}
+
+pub fn compress(cx: &Context<'_>) -> Result<Option<String>> {
+    cx.gate.enqueue(cx.db, cx.said.clone(), cx.role, Work::Compress).map(|()| None)
 }
 
 fn label(session: &Summary) -> String {

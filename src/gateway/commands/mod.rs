@@ -49,6 +49,7 @@ const COMMANDS: &[Command] = &[
     Command::new("background", needs_text).also(&["bg", "btw"]).with_arguments(),
     Command::new("retry", history::retry),
     Command::new("undo", history::undo).with_arguments(),
+    Command::new("compress", history::compress).also(&["compact"]),
     Command::new("title", history::title).with_arguments(),
     Command::new("sessions", history::list),
     Command::new("resume", history::resume).with_arguments(),
@@ -219,7 +220,8 @@ fn stop(cx: &Context<'_>) -> Result<Option<String>> {
     let mut ended = Vec::new();
     for lane in lanes {
         for entry in cx.db.lane(&lane)? {
-            if matches!(entry.work, Work::Message(_)) && (entry.started.is_some() || is_own(&entry)) {
+            if matches!(entry.work, Work::Message(_) | Work::Compress(_)) && (entry.started.is_some() || is_own(&entry))
+            {
                 turn::abandon(cx.db, &entry)?;
                 ended.push(entry);
             }

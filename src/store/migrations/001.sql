@@ -98,6 +98,7 @@ CREATE TABLE sessions (
     is_undone  INTEGER NOT NULL DEFAULT 0,
     started_at INTEGER NOT NULL,
     active_at  INTEGER NOT NULL,
+    resumed_at INTEGER,
     -- The last row of `overheard` that the session was told, and whether any came from a member.
     heard_up_to   INTEGER NOT NULL,
     heard_members INTEGER NOT NULL DEFAULT 0,
@@ -125,6 +126,14 @@ CREATE TABLE messages (
     message      TEXT NOT NULL -- Message
 ) STRICT;
 CREATE INDEX messages_by_session ON messages (session, is_active, id);
+
+-- Which of a session's messages the model is sent. The row with the latest tail holds.
+CREATE TABLE compactions (
+    session    TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    tail_from  INTEGER NOT NULL,
+    compaction TEXT NOT NULL, -- Compaction
+    PRIMARY KEY (session, tail_from)
+) STRICT;
 
 -- The words of the messages, by their ids. `tags` holds the scope and the kind.
 CREATE VIRTUAL TABLE message_index USING fts5 (words, tags, content = '', contentless_delete = 1);

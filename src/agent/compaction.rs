@@ -1,0 +1,237 @@
+//! Decides what is left of a history that has outgrown its room: first old tool output goes, then the middle.
+//!
+//! Invariant: a call and its results stay or go together, and the question that is being answered stays word for word.
+
+use std::slice;
+
+use anyhow::{Result, ensure};
+use hermes_adapter::text;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config::Yaml,
+    model::{self, Message, Request},
+};
+
+/// What is left of an old tool result.
+const STUB_BYTES: usize = 160;
+
+/// The keys under `compression` in `config.yaml`.
+#[derive(Clone, Copy)]
+pub struct Compression {
+    is_on: bool,
+    threshold: f64,
+    target_ratio: f64,
+    protect_first: usize,
+    protect_last: usize,
+}
+
+/// How many tokens a history may take, and how they are shared out when it is compacted.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub tokens: u64,
+    settings: Compression,
+}
+
+/// A message with its id. Ids grow in the order of history.
+pub type Numbered = (i64, Message);
+
+/// The messages that the model is sent, as they are stored.
+#[derive(Clone)]
+pub struct Live {
+    pub compaction: Compaction,
+    pub messages: Vec<Numbered>,
+}
+
+/// Which messages are sent, and how. It is stored for good, so a field may be added but never renamed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Compaction {
+    /// All from this message on are sent.
+    pub tail_from: i64,
+    /// So are these earlier ones: the opening, and the question of a turn whose first steps have gone.
+    pub kept: Vec<i64>,
+    pub opening_to: i64,
+    pub summary: String,
+    /// The summary tells of what came before this message. That is less than the tail if it could not be made.
+    pub summarised_to: i64,
+    /// Results before this message are cut to a stub.
+    pub results_from: i64,
+    /// The last message when it was made. Results up to there are cut to `result_bytes`.
+    pub made_at: i64,
+    pub result_bytes: Option<usize>,
+}
+
+impl Compression {
+    pub fn new(yaml: &Yaml) -> Result<Self> {
+        let share = |key: &str, usual: f64| {
+            let share = yaml.get(key)?.unwrap_or(usual);
+            ensure!(share > 0.0 && share <= 1.0, "`{key}` in config.yaml is {share}; give a share such as {usual}");
+            Ok(share)
+        };
+        Ok(Self {
+            is_on: yaml.get("compression.enabled")?.unwrap_or(true),
+            threshold: share("compression.threshold", 0.5)?,
+            target_ratio: share("compression.target_ratio", 0.2)?,
+            protect_first: yaml.get("compression.protect_first_n")?.unwrap_or(3),
+            protect_last: yaml.get("compression.protect_last_n")?.unwrap_or(20),
+        })
+    }
+
+    /// However large the prompt is, the history gets half of what the threshold allows. Nothing if compaction is off.
+    pub fn room(self, context: u64, prompt: u64) -> Option<Room> {
+        let allowed = (context as f64 * self.threshold) as u64;
+        self.is_on.then(|| self.room_of(allowed.saturating_sub(prompt).max(allowed / 2)))
+    }
+
+    pub fn room_of(self, tokens: u64) -> Room {
+        Room { tokens, settings: self }
+    }
+}
+
+impl Room {
+    /// Whether a history of this size can grow for a good while, so that the provider's cache is not lost at every turn.
+    pub fn is_ample_for(self, history: &[Message]) -> bool {
+        tokens(history) <= self.share(0.6)
+    }
+
+    /// The size at which to compact again. What could not be made to fit is not tried at every step.
+    pub fn after_compacting(self, history: &[Message]) -> u64 {
+        self.tokens.max(tokens(history) + self.share(0.25))
+    }
+
+    pub fn for_summary(self) -> u64 {
+        self.share(0.2).clamp(200, 4000)
+    }
+
+    fn share(self, share: f64) -> u64 {
+        (self.tokens as f64 * share) as u64
+    }
+}
+
+impl Live {
+    pub fn into_history(self) -> Vec<Message> {
+        let Self { compaction, messages } = self;
+        let mut preface = compaction.preface();
+        let show = |(id, message)| {
+            let mut message = compaction.show(id, message);
+            // Some models' templates refuse two user messages in a row.
+            if let Message::User { text, .. } = &mut message
+                && let Some(preface) = preface.take_if(|_| id > compaction.opening_to)
+            {
+                text.insert_str(0, &preface);
+            }
+            message
+        };
+        messages.into_iter().map(show).collect()
+    }
+
+    /// Cuts all results but the latest to a stub, and those to what fits.
+    pub fn drop_old_results(&mut self, room: Room) {
+        let Some(&(last, _)) = self.messages.last() else { return };
+        (self.compaction.made_at, self.compaction.result_bytes) = (last, None);
+        let latest = self.messages.split_at(self.tail_start(room, Some(0))).1;
+        let results: Vec<_> = latest.iter().filter(|(_, message)| matches!(message, Message::Tool { .. })).collect();
+        let size: u64 = results.iter().map(|message| self.size(message)).sum();
+        let from = latest.first().map_or(last, |(id, _)| *id);
+        if size > room.share(0.4) {
+            self.compaction.result_bytes = Some(bytes_within(room.share(0.4) / results.len() as u64));
+        }
+        self.compaction.results_from = self.compaction.results_from.max(from);
+    }
+
+    /// Leaves out all between the opening and the tail. `question` opens the turn that is running, if one is.
+    pub fn fold(&mut self, room: Room, question: Option<i64>) {
+        let (gone, tail) = self.messages.split_at(self.tail_start(room, question));
+        let Some((last_gone, _)) = gone.last() else { return };
+        let opening = self.opening(gone, room);
+        let is_asked = |(id, message): &&Numbered| {
+            question.is_some_and(|question| *id >= question) && matches!(message, Message::User { .. })
+        };
+        let kept: Vec<i64> = opening.iter().chain(gone.iter().filter(is_asked)).map(|(id, _)| *id).collect();
+        if kept.len() == gone.len() {
+            return;
+        }
+        let tail_from = tail.first().map_or(last_gone + 1, |(id, _)| *id).max(self.compaction.tail_from);
+        self.compaction.opening_to = opening.last().map_or(0, |(id, _)| *id);
+        self.messages.retain(|(id, _)| *id >= tail_from || kept.contains(id));
+        (self.compaction.tail_from, self.compaction.kept) = (tail_from, kept);
+    }
+
+    /// A tail starts with a question or, from `question` on, with any step. A running turn keeps its last step.
+    fn tail_start(&self, room: Room, question: Option<i64>) -> usize {
+        let Compression { target_ratio, protect_last, .. } = room.settings;
+        let (mut start, mut size) = (question.is_none().then_some(self.messages.len()), 0);
+        for (index, numbered @ (id, message)) in self.messages.iter().enumerate().rev() {
+            size += self.size(numbered);
+            let is_protected = self.messages.len() - index <= protect_last;
+            let allowed = room.share(if is_protected { target_ratio.max(0.4) } else { target_ratio });
+            if *id < self.compaction.tail_from || (start.is_some() && size > allowed) {
+                break;
+            }
+            match message {
+                Message::User { .. } => start = Some(index),
+                Message::Assistant(_) if question.is_some_and(|question| *id > question) => start = Some(index),
+                _ => {}
+            }
+        }
+        start.unwrap_or(0)
+    }
+
+    /// The first turns of the session, if they are short and were answered.
+    fn opening<'a>(&self, gone: &'a [Numbered], room: Room) -> &'a [Numbered] {
+        let Compaction { tail_from, opening_to, .. } = self.compaction;
+        let (mut length, mut size) = (0, 0);
+        for (index, numbered @ (id, message)) in gone.iter().enumerate().take(room.settings.protect_first) {
+            size += self.size(numbered);
+            if size > room.share(0.1) || (tail_from > 0 && *id > opening_to) {
+                break;
+            }
+            if message.is_answer() {
+                length = index + 1;
+            }
+        }
+        gone.split_at(length).0
+    }
+
+    fn size(&self, (id, message): &Numbered) -> u64 {
+        tokens(slice::from_ref(&self.compaction.show(*id, message.clone())))
+    }
+}
+
+impl Compaction {
+    fn show(&self, id: i64, mut message: Message) -> Message {
+        match &mut message {
+            _ if id > self.made_at => {}
+            Message::Assistant(reply) => reply.forget_signatures(),
+            Message::Tool { text, .. } if id < self.results_from => shorten(text, STUB_BYTES),
+            Message::Tool { text, .. } => shorten(text, self.result_bytes.unwrap_or(usize::MAX).max(STUB_BYTES)),
+            Message::User { .. } => {}
+        }
+        message
+    }
+
+    /// What stands in for the messages that are left out.
+    fn preface(&self) -> Option<String> {
+        let gap = (self.summarised_to < self.tail_from).then_some("(Further messages were left out.)");
+        let lines: String = self.summary.lines().chain(gap).map(|line| format!("> {line}\n")).collect();
+        (!lines.is_empty()).then(|| format!("{}{lines}\n", include_str!("../../templates/prompts/compacted.md")))
+    }
+}
+
+pub fn tokens(messages: &[Message]) -> u64 {
+    model::estimate_tokens(Request { system: "", tools: &[], messages })
+}
+
+/// Text of this many bytes has no more than `tokens`, even in Chinese.
+pub(super) fn bytes_within(tokens: u64) -> usize {
+    usize::try_from(tokens.saturating_mul(3)).unwrap_or(usize::MAX)
+}
+
+/// Keeps about `bytes` of the start and the end, where output says what was run and how that went.
+pub fn shorten(text: &mut String, bytes: usize) {
+    if text.len() > bytes.saturating_add(STUB_BYTES) {
+        let (head, tail) = (text::head(text, bytes - bytes / 3), text::tail(text, bytes / 3));
+        *text = format!("{head}\n[{} bytes left out to save room]\n{tail}", text.len() - head.len() - tail.len());
+    }
+}

@@ -1,0 +1,78 @@
+//! Has a model sum up the messages that a compaction leaves out, in as many pieces as its context needs.
+
+use anyhow::{Result, ensure};
+use hermes_adapter::text;
+
+use super::compaction::{bytes_within, shorten};
+use crate::{
+    model::{Message, Request},
+    secrets,
+    usage::Meter,
+};
+
+/// Somebody is waiting. More is left only after a change to a far smaller model, and then the oldest goes untold.
+const MAX_PIECES: usize = 8;
+/// How much is told of a call's arguments, and of its result.
+const STEP_BYTES: usize = 600;
+
+pub struct Summariser {
+    pub model: Meter,
+    /// The most tokens of conversation that one request holds.
+    pub piece: u64,
+    /// The most tokens that the summary takes.
+    pub length: u64,
+}
+
+impl Summariser {
+    /// A summary of `messages` and of the `earlier` one.
+    pub async fn sum_up(&self, earlier: &str, messages: Vec<Message>) -> Result<String> {
+        let order =
+            include_str!("../../templates/prompts/summary.md").replace("{words}", &(self.length / 2).to_string());
+        let mut summary = earlier.to_owned();
+        for piece in pieces(messages, bytes_within(self.piece)) {
+            let material: String =
+                ["Notes so far:", &summary, "", &piece].iter().flat_map(|part| part.lines()).map(quoted).collect();
+            let messages = [Message::user(format!("{material}\n{order}"))];
+            let request = Request { system: "", tools: &[], messages: &messages };
+            let written = self.model.complete(request, &mut |_| {}).await?.reply.text;
+            ensure!(!written.is_empty(), "the model wrote no summary");
+            summary = text::head(&secrets::redact(&written), bytes_within(self.length) * 2).to_owned();
+        }
+        Ok(summary)
+    }
+}
+
+/// The transcript in pieces of at most about `bytes`, oldest first.
+fn pieces(messages: Vec<Message>, bytes: usize) -> Vec<String> {
+    let mut pieces: Vec<String> = Vec::new();
+    for mut line in messages.into_iter().map(line) {
+        shorten(&mut line, bytes);
+        match pieces.last_mut().filter(|piece| piece.len() + line.len() <= bytes) {
+            Some(piece) => piece.extend(["\n", &line]),
+            None => pieces.push(line),
+        }
+    }
+    pieces.split_off(pieces.len().saturating_sub(MAX_PIECES))
+}
+
+fn line(message: Message) -> String {
+    match message {
+        Message::User { text, .. } => format!("User: {text}"),
+        Message::Assistant(reply) => {
+            let mut line = format!("Assistant: {}", reply.text);
+            for call in reply.calls {
+                let arguments = serde_json::to_string(&call.arguments).unwrap_or_default();
+                line.extend(["\n→ ", &call.name, " ", text::head(&arguments, STEP_BYTES)]);
+            }
+            line
+        }
+        Message::Tool { mut text, .. } => {
+            shorten(&mut text, STEP_BYTES);
+            format!("Result: {text}")
+        }
+    }
+}
+
+fn quoted(line: &str) -> String {
+    format!("> {line}\n")
+}

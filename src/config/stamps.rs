@@ -1,0 +1,20 @@
+//! Tells whether the files that settings come from have changed, without reading them.
+
+use std::{os::unix::fs::MetadataExt, time::SystemTime};
+
+use super::Home;
+use crate::{cron, mcp};
+
+/// The inode, the size and the time of each file that exists.
+#[derive(Clone, Default, PartialEq)]
+pub struct Stamps([Option<(u64, u64, SystemTime)>; 4]);
+
+impl Stamps {
+    pub fn of(home: &Home) -> Self {
+        let files = [home.dotenv(), home.config_file(), home.join(cron::HOLIDAYS), home.join(mcp::settings::FILE)];
+        Self(files.map(|file| {
+            let file = file.metadata().ok()?;
+            Some((file.ino(), file.len(), file.modified().ok()?))
+        }))
+    }
+}

@@ -1,0 +1,103 @@
+//! Keeps a session within its model's context, and carries out `/compress`.
+//!
+//! Invariant: a compaction is stored in one transaction with the prompt that is built for it, or not at all.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tracing::{info, warn};
+
+use super::{Progress, inbox, review::Review, turn::Turn};
+use crate::{
+    agent::{self, Live, Prompt, Room, Summariser},
+    model::{Chore, Message},
+    notice::notice,
+    store::{Db, Said, Session, TraceOutcome},
+    tools,
+    usage::Purpose,
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// The history has outgrown its share of the context, and would still be taken.
+    Precaution,
+    Request,
+    /// The provider has refused it.
+    Overflow,
+}
+
+/// What the model is sent.
+pub struct Window {
+    pub prompt: Prompt,
+    pub history: Vec<Message>,
+}
+
+impl Window {
+    pub fn tokens(&self) -> u64 {
+        agent::tokens(&self.history)
+    }
+}
+
+/// Shrinks the window as far as it can, which may be not at all.
+pub async fn compact(turn: &Arc<Turn>, window: Window, room: Room, need: Need) -> Result<Window> {
+    let (before, mut live) = (window.tokens(), turn.step(|turn, db| db.live(&turn.session.id)).await?);
+    live.drop_old_results(room);
+    if need == Need::Request || !room.is_ample_for(&live.clone().into_history()) {
+        let mut folded = live.clone();
+        folded.fold(room, turn.entry.started.as_ref().map(|started| started.question));
+        if folded.compaction.tail_from > live.compaction.tail_from {
+            turn.show_progress(Progress::Remark(&notice!(turn.caller.language, "compacting")));
+            if need != Need::Overflow {
+                Review::before_compaction(turn, &window, folded.compaction.made_at).await;
+            }
+            match sum_up(turn, &mut folded, room).await {
+                Ok(()) => live = folded,
+                // The next compaction tells of what this one leaves out.
+                Err(error) => {
+                    warn!("{}: could not sum up the earlier messages: {error:#}", turn.entry.lane);
+                    live = if need == Need::Overflow { folded } else { live };
+                }
+            }
+        }
+    }
+    let (compaction, history) = (live.compaction.clone(), live.into_history());
+    let after = agent::tokens(&history);
+    if after >= before {
+        return Ok(window);
+    }
+    info!("{}: compacted from about {before} tokens to {after}", turn.entry.lane);
+    let save = move |turn: &Turn, db: &Db| {
+        let tools = tools::offered(&turn.gateway, &turn.caller);
+        let session = db.session(&turn.session.id)?;
+        let personality = session.preferences.personality.as_deref();
+        let prompt = Prompt::build(&turn.gateway, &turn.caller, turn.subject.audience(), tools, personality)?;
+        db.save_compaction(&session.id, &compaction)?;
+        db.save_prompt(&Session { prompt: prompt.clone(), ..session }).map(|()| prompt)
+    };
+    Ok(Window { prompt: turn.step(save).await?, history })
+}
+
+/// `/compress`, which waits in its lane like a message.
+pub async fn on_request(turn: &Arc<Turn>, said: Said, window: Window) -> Result<()> {
+    let before = window.tokens();
+    let after = compact(turn, window, turn.gateway.compression.room_of(before), Need::Request).await?.tokens();
+    let id = if after < before { "compacted" } else { "not-compacted" };
+    let text = notice!(said.language, id, before = before, after = after);
+    let finish = move |turn: &Turn, db: &Db| {
+        db.finish_entry(turn.entry.id)?;
+        db.conclude_entry(turn.entry.id, TraceOutcome::Command, Some("compress"))?;
+        inbox::notify(db, &said, text)
+    };
+    turn.step(finish).await
+}
+
+async fn sum_up(turn: &Arc<Turn>, live: &mut Live, room: Room) -> Result<()> {
+    let (session, compaction) = (turn.session.id.clone(), live.compaction.clone());
+    let messages = turn.gateway.store.read(move |db| db.unsummarised(&session, &compaction)).await?;
+    let model = turn.gateway.models.for_side_work(Chore::Summary, turn.caller.origin.as_ref(), &turn.session);
+    let piece = (model.context_length() / 2).min(room.tokens * 2).max(1000);
+    let summariser = Summariser { model: turn.meter(&model, Purpose::Summary), piece, length: room.for_summary() };
+    live.compaction.summary = summariser.sum_up(&live.compaction.summary, messages).await?;
+    live.compaction.summarised_to = live.compaction.tail_from;
+    Ok(())
+}

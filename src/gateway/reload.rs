@@ -1,0 +1,82 @@
+//! Applies changed settings while the gateway runs, by building a new [`Gateway`] round what must outlive them.
+//!
+//! Invariant: settings apply whole or not at all, so a broken edit leaves the last good ones in force.
+//! Whatever runs for long asks for the [`latest`](Gateway::latest) before each piece of work.
+
+use std::{
+    sync::{Arc, PoisonError, RwLock, Weak},
+    time::Duration,
+};
+
+use anyhow::Result;
+use tokio::{task::spawn_blocking, time::sleep};
+use tracing::{error, info, warn};
+
+use super::Gateway;
+use crate::{
+    config::{Config, Stamps, known},
+    model::Model,
+    registry,
+    store::Db,
+};
+
+/// A change counts once the files look the same twice in a row, as an editor may write in several steps.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
+
+/// Where all gateways of one process find the newest of them.
+pub type Succession = Arc<RwLock<Weak<Gateway>>>;
+
+impl Gateway {
+    pub fn latest(self: &Arc<Self>) -> Arc<Self> {
+        self.succession.read().unwrap_or_else(PoisonError::into_inner).upgrade().unwrap_or_else(|| self.clone())
+    }
+
+    /// `flags` are the provider and the model that the command line names. It never returns.
+    pub async fn follow_settings(mut self: Arc<Self>, flags: (Option<String>, Option<String>)) {
+        let (mut seen, mut tried) = (self.config.stamps.clone(), self.config.stamps.clone());
+        loop {
+            sleep(BETWEEN_LOOKS).await;
+            let home = self.config.home.clone();
+            let Ok(stamps) = spawn_blocking(move || Stamps::of(&home)).await else { continue };
+            if std::mem::replace(&mut seen, stamps) != seen || seen == tried {
+                continue;
+            }
+            tried = seen.clone();
+            let (present, flags) = (self.clone(), flags.clone());
+            match spawn_blocking(move || present.successor(flags)).await.unwrap_or_else(|error| Err(error.into())) {
+                Ok(successor) => {
+                    *self.succession.write().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(&successor);
+                    self = successor;
+                    let _ = self.store.write(Db::wake_scheduler).await;
+                    info!("the changed settings are in force");
+                }
+                Err(error) => error!("keeping the last good settings: {error:#}"),
+            }
+        }
+    }
+
+    fn successor(&self, (provider, model): (Option<String>, Option<String>)) -> Result<Arc<Self>> {
+        let config = Config::load()?;
+        let model = Model::require(&config.model.with(provider, model), &config.vars)?;
+        let links = self.links.iter().map(|link| link.with_settings(&config)).collect::<Result<_>>()?;
+        let mut next = Self {
+            slots: self.slots.clone(),
+            stopping: self.stopping.clone(),
+            succession: self.succession.clone(),
+            ..Self::new(config, self.store.clone(), model, links, self.server.clone())?
+        };
+        known::warn_of_false_safety(&next.config)?;
+        next.toolbox.background = self.toolbox.background.clone();
+        next.reviews.go_on_from(&self.reviews);
+        next.access.go_on_from(&self.access);
+
+        let differs = |name: &str| self.config.vars.get(name) != next.config.vars.get(name);
+        for platform in registry::PLATFORMS {
+            let is_switched = differs(&registry::variable(platform.name, "ENABLED"));
+            if is_switched || platform.credentials.iter().any(|credential| differs(credential.variable)) {
+                warn!("{}: its connection changes only with `hermes gateway restart`", platform.name);
+            }
+        }
+        Ok(next.into())
+    }
+}

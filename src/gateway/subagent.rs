@@ -1,0 +1,83 @@
+//! A second agent within a turn, with a history of its own that is never stored.
+//!
+//! Invariant: its calls are the turn's own in rights, approvals and record, and so is its bill. It ends with the turn.
+
+use anyhow::Result;
+
+use super::Nest;
+use crate::{
+    agent::{self, Agent, Audience, Compaction, Ending, FAILURE_MARK, Host, Live, Prompt},
+    clock,
+    model::{Delta, Message, Reply, ToolCall},
+    tools::{self, Toolset},
+    usage::Purpose,
+};
+
+/// What speaks to people, or outlasts the task, stays with the agent that they are talking to.
+const WITHHELD: &[Toolset] =
+    &[Toolset::Delegation, Toolset::Clarify, Toolset::Cronjob, Toolset::Messaging, Toolset::Memory, Toolset::Todo];
+const MAX_STEPS: usize = 50;
+const MAX_REPORT_BYTES: usize = 16_000;
+
+pub struct Subagent<'a> {
+    nest: &'a Nest<'a>,
+    prompt: Prompt,
+}
+
+impl<'a> Subagent<'a> {
+    pub async fn new(nest: &'a Nest<'a>) -> Result<Self> {
+        let prompt = nest.turn.step(|turn, _| {
+            let tools = tools::offered_without(&turn.gateway, &turn.caller, WITHHELD);
+            Prompt::build(&turn.gateway, &turn.caller, Audience::Agent, tools, None)
+        });
+        Ok(Self { nest, prompt: prompt.await? })
+    }
+
+    /// Its report, or why there is none. Each task starts afresh, so several can run at once.
+    pub async fn work(&self, task: String) -> Result<String> {
+        let (turn, model) = (self.nest.turn, self.nest.turn.model());
+        let room = turn.gateway.compression.room(model.context_length(), self.prompt.tokens());
+        let mut agent = Agent {
+            model: turn.meter(&model, Purpose::Subagent),
+            prompt: &self.prompt,
+            max_steps: turn.gateway.max_steps.min(MAX_STEPS),
+            max_tokens: room.map_or(u64::MAX, |room| room.tokens),
+        };
+        let asked = agent::question(&clock::now_in(&turn.gateway.config.zone), None, &[], &[], &task);
+        let mut history = vec![Message::user(asked)];
+        let mut report = loop {
+            match (agent.answer(&mut history, self).await?, room) {
+                (Ending::Full, Some(room)) => {
+                    let mut live = Live { compaction: Compaction::default(), messages: (1..).zip(history).collect() };
+                    live.drop_old_results(room);
+                    history = live.into_history();
+                    agent.max_tokens = room.after_compacting(&history);
+                }
+                (Ending::Answer(reply), _) => break reply.text,
+                (ending, _) => break format!("It did not finish: {ending}. What its tools did stays done."),
+            }
+        };
+        agent::shorten(&mut report, MAX_REPORT_BYTES);
+        Ok(report)
+    }
+}
+
+impl Host for Subagent<'_> {
+    async fn record(&self, _: &Reply) -> Result<()> {
+        Ok(())
+    }
+
+    async fn call(&self, call: &ToolCall) -> Result<String> {
+        let name = &tools::meant(call).name;
+        if tools::toolset_of(name).is_some_and(|set| WITHHELD.contains(&set)) {
+            return Ok(format!("{FAILURE_MARK}a subagent cannot use `{name}`; say in your report what is needed"));
+        }
+        Ok(self.nest.attempt(call).await?.text())
+    }
+
+    fn reads_only(&self, call: &ToolCall) -> bool {
+        tools::reads_only(call)
+    }
+
+    fn show(&self, _: Delta<'_>) {}
+}

@@ -1,0 +1,88 @@
+//! The part of a session's history that the model is sent.
+//!
+//! Invariant: a compaction changes no message. It is a row of its own that says which messages are sent, and how.
+//! Reading costs as much as that part, however old the session is.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::Row;
+
+use super::{
+    Db, SessionId, Started,
+    columns::{Columns, Json},
+};
+use crate::{
+    agent::{Compaction, Live, Numbered},
+    model::Message,
+};
+
+/// The most messages that one summary takes in. More are left only by a long run of failed summaries.
+const MAX_SUMMARISED: usize = 20_000;
+
+impl Db {
+    /// What the model is sent.
+    pub fn history(&self, session: &SessionId) -> Result<Vec<Message>> {
+        Ok(self.live(session)?.into_history())
+    }
+
+    /// All that was said and not taken back.
+    pub fn whole_history(&self, session: &SessionId) -> Result<Vec<Message>> {
+        let sql = "SELECT message FROM messages WHERE session = ? AND is_active = 1 ORDER BY id";
+        self.all(sql, [&session.0], |row| row.json(0))
+    }
+
+    pub fn live(&self, session: &SessionId) -> Result<Live> {
+        let compaction = self.compaction(session)?;
+        let sql = "SELECT id, message FROM messages WHERE id IN (SELECT value FROM json_each(?3)) AND +is_active = 1
+                   UNION ALL
+                   SELECT id, message FROM messages WHERE session = ?1 AND is_active = 1 AND id >= ?2
+                   ORDER BY id";
+        let messages = self.all(sql, (&session.0, compaction.tail_from, Json(&compaction.kept)), numbered)?;
+        Ok(Live { compaction, messages })
+    }
+
+    /// The messages that `compaction` neither sends nor has in its summary.
+    pub fn unsummarised(&self, session: &SessionId, compaction: &Compaction) -> Result<Vec<Message>> {
+        let sql = "SELECT id, message FROM messages WHERE session = ? AND is_active = 1 AND id >= ? AND id < ?
+                   ORDER BY id DESC LIMIT ?";
+        let range = (&session.0, compaction.summarised_to, compaction.tail_from, MAX_SUMMARISED);
+        Ok(self.all(sql, range, numbered)?.into_iter().rev().map(|(_, message)| message).collect())
+    }
+
+    /// The earlier ones stay, for when the turns behind this one are taken back.
+    ///
+    /// History that another program has shortened needs only `tail_from` and `summarised_to`: both are the id of the
+    /// first message that is still sent. The messages before it are stored like any others.
+    pub fn save_compaction(&self, session: &SessionId, compaction: &Compaction) -> Result<()> {
+        let sql = "REPLACE INTO compactions (session, tail_from, compaction) VALUES (?, ?, ?)";
+        self.run(sql, (&session.0, compaction.tail_from, Json(compaction))).map(drop)
+    }
+
+    /// When the first message of the tail was written.
+    pub fn live_since(&self, session: &SessionId) -> Result<Timestamp> {
+        let sql = "SELECT min(at) FROM messages WHERE session = ? AND is_active = 1 AND id >= ?";
+        self.one(sql, (&session.0, self.compaction(session)?.tail_from), |row| row.time(0))
+    }
+
+    /// Whether one of the latest questions that the model is sent holds `text`.
+    pub fn was_told(&self, session: &SessionId, text: &str) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM messages WHERE session = ? AND is_active = 1 AND id >= ?
+                                  AND message ->> 'role' = 'user' AND instr(message ->> 'text', ?))";
+        self.one(sql, (&session.0, self.compaction(session)?.tail_from, text), |row| row.get(0))
+    }
+
+    /// A summary must not tell of a turn that was withdrawn.
+    pub(super) fn forget_summaries_of(&self, turn: &Started) -> Result<()> {
+        let sql = "DELETE FROM compactions WHERE session = ? AND tail_from > ?";
+        self.run(sql, (&turn.session.0, turn.question)).map(drop)
+    }
+
+    fn compaction(&self, session: &SessionId) -> Result<Compaction> {
+        let sql = "SELECT compaction FROM compactions WHERE session = ? ORDER BY tail_from DESC LIMIT 1";
+        Ok(self.first(sql, [&session.0], |row| row.json(0))?.unwrap_or_default())
+    }
+}
+
+fn numbered(row: &Row) -> rusqlite::Result<Numbered> {
+    Ok((row.get(0)?, row.json(1)?))
+}

@@ -1,0 +1,66 @@
+//! `delegate_task`: hands tasks to subagents, so that only their reports take room in the conversation.
+
+use anyhow::{Context as _, Result, ensure};
+use async_trait::async_trait;
+use futures_util::future::try_join_all;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Action, Context, Tool, Toolset, parse};
+use crate::gateway::Subagent;
+
+const MAX_AT_ONCE: usize = 3;
+
+pub const TOOL: Tool = Tool {
+    name: "delegate_task",
+    toolset: Toolset::Delegation,
+    description: "Have subagents do up to 3 tasks side by side, and get their reports. They have your tools, but see \
+                  nothing of this conversation and cannot ask anybody: put all they need into `context`.",
+    parameters: || {
+        let task = json!({"goal": {"type": "string"}, "context": {"type": "string"}});
+        let mut properties = task.clone();
+        properties["tasks"] = json!({"type": "array", "items": {"type": "object", "properties": task}});
+        json!({"type": "object", "properties": properties})
+    },
+    reads_only: false,
+    parse: parse::<Arguments>,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    #[serde(flatten)]
+    task: Task,
+    tasks: Option<Vec<Task>>,
+}
+
+#[derive(Deserialize)]
+struct Task {
+    goal: Option<String>,
+    /// Models write it as an object as often as a string.
+    context: Option<Value>,
+}
+
+#[async_trait]
+impl Action for Arguments {
+    async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        let briefs = match self.tasks.as_deref() {
+            None | Some([]) => vec![self.task.brief(None)?],
+            Some(tasks) => tasks.iter().map(|task| task.brief(self.task.context.as_ref())).collect::<Result<_>>()?,
+        };
+        ensure!(briefs.len() <= MAX_AT_ONCE, "give at most {MAX_AT_ONCE} tasks in one call; nothing was run");
+        let subagent = Subagent::new(cx.nest.as_ref().context("nothing can be delegated from here")?).await?;
+        let reports = try_join_all(briefs.into_iter().map(|brief| subagent.work(brief))).await?;
+        let numbered = (1..).zip(reports).map(|(number, report)| format!("## Task {number}\n{report}"));
+        Ok(numbered.collect::<Vec<_>>().join("\n\n"))
+    }
+}
+
+impl Task {
+    /// `common` is the context that was given for all tasks.
+    fn brief(&self, common: Option<&Value>) -> Result<String> {
+        let goal = self.goal.clone().filter(|goal| !goal.trim().is_empty()).context("each task needs a `goal`")?;
+        let context = common.into_iter().chain(&self.context);
+        let context = context.map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into));
+        Ok([goal].into_iter().chain(context).collect::<Vec<_>>().join("\n\n"))
+    }
+}

@@ -1,0 +1,212 @@
+//! A conversation can go on for ever in a small context, and all of it stays on record.
+
+use serde_json::json;
+
+use crate::world::{
+    World,
+    fakes::telegram::Telegram,
+    model::{Call, KEY, REVIEW, Reply, Wire},
+};
+
+const SUMMARY: &str = "[Summary.";
+const SMALL: &str = "model: {context_length: 8000}\n";
+
+/// A started gateway whose model writes `GIST` as its summaries, and otherwise follows `script`.
+async fn small(config: &str, script: impl FnMut(&Call) -> Reply + Send + 'static) -> World {
+    started(World::on(Telegram::default()).await, config, script).await
+}
+
+async fn started(mut world: World, config: &str, mut script: impl FnMut(&Call) -> Reply + Send + 'static) -> World {
+    world.set("HERMES_LANGUAGE", "en");
+    world.write("config.yaml", config);
+    world.model.script(move |call| if is_summary(call) { Reply::text("GIST") } else { script(call) });
+    world.start().await;
+    world
+}
+
+fn is_summary(call: &Call) -> bool {
+    call.question().contains(SUMMARY)
+}
+
+fn is_turn(call: &Call) -> bool {
+    !is_summary(call) && !call.question().starts_with(REVIEW)
+}
+
+/// About 250 tokens.
+fn long(marker: usize) -> String {
+    format!("{} Q{marker}", "很长的一句话。".repeat(35))
+}
+
+#[tokio::test]
+async fn two_thousand_turns_fit_a_small_context_across_restarts_and_a_change_of_provider() {
+    let script = |call: &Call| match call.question().ends_with('7') && call.tool_result().is_none() {
+        true => Reply::Tools(vec![("read_file", json!({"path": "a.txt"})), ("read_file", json!({"path": "b.txt"}))]),
+        false => Reply::echo(call),
+    };
+    let world = World::on(Telegram::default()).await;
+    let other = json!({
+        "base_url": world.model.origin,
+        "api_key": KEY,
+        "api_mode": "anthropic_messages",
+        "default_model": "smaller",
+        "context_length": 7000,
+    });
+    let config = format!("{SMALL}memory: {{nudge_interval: 0}}\nproviders: {{other: {other}}}");
+    let mut world = started(world, &config, script).await;
+    std::fs::write(world.workdir().join("a.txt"), "数据 line\n".repeat(60)).unwrap();
+    world.ask("The locker code is walrus. Q1").await;
+    for turn in 2..=2000 {
+        world.ask(format!("第 {turn} 个问题 Q{turn}").as_str()).await;
+        if turn % 500 == 250 {
+            world.restart().await;
+        } else if turn == 1000 {
+            world.tell("/model smaller --provider other", "smaller").await;
+        }
+    }
+    assert_eq!(world.answers("ada"), (1..=2000).collect::<Vec<_>>());
+
+    let calls: Vec<_> = world.model.calls("").into_iter().filter(is_turn).collect();
+    assert!(calls.iter().all(|call| call.transcript().len() < 7000 * 3));
+    assert!(world.model.last("Q2000").1.wire == Wire::Messages);
+    let extends =
+        |pair: &&[Call]| pair[1].messages().starts_with(pair[0].messages()) && pair[1].tools() == pair[0].tools();
+    let (breaks, compactions) =
+        (calls.windows(2).filter(|pair| !extends(pair)).count(), world.log().matches("compacted from").count());
+    assert!(breaks == compactions && (20..200).contains(&compactions), "{breaks} breaks, {compactions} compactions");
+
+    assert!(world.cli(&["sessions", "search", "Q1000"]).await.contains("第 1000 个问题"));
+    let export = world.cli(&["sessions", "export", "-"]).await;
+    assert!((1..=2000).all(|turn| export.contains(&format!("\"A{turn}\""))) && !export.contains("GIST"));
+}
+
+#[tokio::test]
+async fn old_tool_output_goes_before_anything_is_summarised() {
+    let read = |call: &Call| match call.tool_result() {
+        None => Reply::Tools(vec![("read_file", json!({"path": "a.txt"}))]),
+        Some(_) => Reply::echo(call),
+    };
+    let world = small(SMALL, read).await;
+    std::fs::write(world.workdir().join("a.txt"), format!("{0}\nwalrus\n{0}", "words ".repeat(200))).unwrap();
+    for turn in 1..=8 {
+        world.ask(format!("Q{turn}").as_str()).await;
+    }
+    let last = world.model.last("Q8");
+    assert!(
+        world.model.calls(SUMMARY).is_empty() && (1..8).all(|turn| last.transcript().contains(&format!("A{turn}")))
+    );
+    assert!(last.tool_result().unwrap().contains("walrus") && last.transcript().matches("walrus").count() < 5);
+}
+
+#[tokio::test]
+async fn the_agent_can_save_to_memory_before_the_middle_becomes_a_summary() {
+    let save = |call: &Call| match call.question().contains("about to be replaced") && call.tool_result().is_none() {
+        true => Reply::Tools(vec![("memory", json!({"action": "add", "target": "user", "content": "Ada keeps bees"}))]),
+        false => Reply::echo(call),
+    };
+    let world = small(SMALL, save).await;
+    world.ask("hello Q1").await;
+    for turn in 2..=11 {
+        world.ask(long(turn).as_str()).await;
+    }
+    assert!(world.model.calls("about to be replaced")[0].transcript().contains("A2"));
+    assert!(world.model.last(SUMMARY).transcript().contains("A2"));
+    let last = world.model.last("Q11");
+    assert!(last.system().contains("Ada keeps bees"));
+    let sent = last.transcript();
+    assert!(["hello Q1", "GIST", "A10"].iter().all(|kept| sent.contains(kept)) && !sent.contains("A2"), "{sent}");
+}
+
+on_every_wire!(an_overflow_is_survived_while_summaries_fail_and_the_gap_is_told_later);
+
+async fn an_overflow_is_survived_while_summaries_fail_and_the_gap_is_told_later(world: World) {
+    let world = started(world, "agent: {api_max_retries: 0}", Reply::echo).await;
+    world.ask("hello Q1").await;
+    for turn in 2..=9 {
+        world.ask(long(turn).as_str()).await;
+    }
+    std::fs::write(world.workdir().join("huge.txt"), "a line of the huge file\n".repeat(400)).unwrap();
+    world.model.script(|call| match call.tool_result() {
+        _ if is_summary(call) => Reply::Status(529, "Overloaded".into()),
+        None => Reply::Tools(vec![("read_file", json!({"path": "huge.txt"}))]),
+        Some(_) if call.transcript().len() > call.system().len() + 3000 => {
+            Reply::Status(400, "prompt is too long".into())
+        }
+        Some(_) => Reply::echo(call),
+    });
+    world.ask("Now do task B, exactly so. Q10").await;
+    let last = world.model.last("Q10");
+    assert!(last.question().ends_with("Now do task B, exactly so. Q10") && !last.transcript().contains("Q2"));
+    assert!(last.tool_result().unwrap().contains("left out to save room"));
+    assert!(world.cli(&["sessions", "export", "-"]).await.matches("a line of the huge file").count() == 400);
+
+    world.model.script(|call| if is_summary(call) { Reply::text("GIST") } else { Reply::echo(call) });
+    world.tell("/compress", "tokens").await;
+    assert!(world.model.calls(SUMMARY).iter().rev().take(8).any(|call| call.transcript().contains("A2")));
+}
+
+#[tokio::test]
+async fn a_message_that_can_never_fit_is_refused_and_the_next_one_works() {
+    let refuse = |call: &Call| match call.transcript().contains("Q2") {
+        true => Reply::Status(400, "prompt is too long".into()),
+        false => Reply::echo(call),
+    };
+    let world = small("", refuse).await;
+    world.ask("Q1").await;
+    world.tell(long(2).as_str(), "more than the model can take").await;
+    world.ask("Q3").await;
+    assert!(world.model.calls("Q2").len() <= 5 && world.model.last("Q3").transcript().contains("A1"));
+}
+
+#[tokio::test]
+async fn a_turn_that_never_ends_is_stopped_although_its_steps_are_summarised() {
+    let mut step = 0;
+    let busy = move |_: &Call| {
+        step += 1;
+        let plan = json!([{"id": 1, "content": format!("{step} {}", "步骤".repeat(140))}]);
+        Reply::Tools(vec![("todo", json!({"todos": plan}))])
+    };
+    let world = small(&format!("{SMALL}agent: {{max_turns: 30}}"), busy).await;
+    world.tell("Keep at it. Q1", "steps").await;
+    let calls: Vec<_> = world.model.calls("").into_iter().filter(is_turn).collect();
+    assert!(calls.len() == 30 && calls[29].transcript().contains("GIST"), "{}", calls.len());
+    assert!(calls.iter().all(|call| call.question().ends_with("Keep at it. Q1")));
+}
+
+#[tokio::test]
+async fn compress_summarises_at_once_and_undo_takes_back_what_the_summary_told() {
+    let world = small("", Reply::echo).await;
+    world.tell("/compress", "stays as it is").await;
+    for turn in 1..=5 {
+        world.ask(long(turn).as_str()).await;
+    }
+    world.tell("/compress", "down from").await;
+    world.ask("Q6").await;
+    let sent = world.model.last("Q6").transcript();
+    assert!(sent.contains("GIST") && sent.contains("A5") && !sent.contains("A2"), "{sent}");
+
+    world.tell("/undo 4", "4").await;
+    world.ask("Q7").await;
+    let sent = world.model.last("Q7").transcript();
+    assert!(!sent.contains("GIST") && sent.contains("A2") && !sent.contains("A3"), "{sent}");
+}
+
+#[tokio::test]
+async fn a_session_expires_when_idle_or_at_the_hour_and_can_be_resumed() {
+    for (mode, still, over) in [("idle, idle_minutes: 90", "03:20", "05:00"), ("Daily", "03:50", "04:10")] {
+        let mut world = World::on(Telegram::default()).await;
+        world.write("config.yaml", format!("session_reset: {{mode: {mode}}}"));
+        world.set_clock("2031-03-01T02:00:00+08:00");
+        world.start().await;
+        world.ask("Q1").await;
+        world.set_clock(&format!("2031-03-01T{still}:00+08:00"));
+        world.ask("Q2").await;
+        assert!(world.model.last("Q2").transcript().contains("A1"));
+
+        world.set_clock(&format!("2031-03-01T{over}:00+08:00"));
+        world.ask("Q3").await;
+        assert!(world.text("ada").contains("has expired") && !world.model.last("Q3").transcript().contains("A1"));
+        world.tell("/resume 2", "Q1").await;
+        world.ask("Q4").await;
+        assert!(world.model.last("Q4").transcript().contains("A1"));
+    }
+}

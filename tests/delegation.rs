@@ -1,0 +1,69 @@
+//! Subagents work side by side with no more than their parent has, and only their reports return.
+
+use serde_json::{Value, json};
+
+use crate::world::{World, death_of, direct, fakes::telegram::Telegram, process_in};
+
+/// A gateway whose model hands `Q2` to a subagent on `Q1`, and that one makes this call.
+async fn delegating(tool: &'static str, arguments: Value) -> World {
+    let world = World::started(Telegram::default()).await;
+    world.model.use_tools([("Q1", "delegate_task", json!({"goal": "Q2"})), ("Q2", tool, arguments)]);
+    world
+}
+
+#[tokio::test]
+async fn three_tasks_run_at_once_in_fresh_contexts_and_only_reports_return() {
+    let world = World::started(Telegram::default()).await;
+    std::fs::write(world.workdir().join("a.txt"), "bulky-output").unwrap();
+    let tasks = json!({"context": "是中文", "tasks": [{"goal": "Q2"}, {"goal": "Q3"}, {"goal": "Q4"}]});
+    world.model.use_tools([("Q1", "delegate_task", tasks), ("Q2", "read_file", json!({"path": "a.txt"}))]);
+    world.model.hold("是中文");
+    world.say("private-aside Q1");
+    for task in ["Q2", "Q3", "Q4"] {
+        assert!(!world.model.asked(task).await.transcript().contains("private-aside"));
+    }
+    world.model.release();
+    world.shows("ada", "A1").await;
+
+    assert!(world.model.result("Q2").contains("bulky-output"));
+    assert_eq!(world.model.result("Q1"), "## Task 1\nA2\n\n## Task 2\nA3\n\n## Task 3\nA4");
+    assert!(!world.model.last("Q1").transcript().contains("bulky-output") && world.answers("ada") == [1]);
+}
+
+#[tokio::test]
+async fn a_subagents_dangerous_command_waits_for_the_owner() {
+    let world = delegating("terminal", json!({"command": "rm -rf data"})).await;
+    std::fs::create_dir(world.workdir().join("data")).unwrap();
+    world.tell("Q1", "rm -rf data").await;
+    world.tell("/deny", "A1").await;
+    assert!(world.workdir().join("data").exists());
+}
+
+#[tokio::test]
+async fn a_subagent_cannot_delegate_even_by_name() {
+    let world = delegating("tool_call", json!({"name": "delegate_task", "arguments": {"goal": "Q3"}})).await;
+    world.ask("Q1").await;
+    assert!(world.model.result("Q2").contains("a subagent cannot") && world.model.calls("Q3").is_empty());
+}
+
+#[tokio::test]
+async fn a_members_subagent_has_no_shell() {
+    let mut world = World::on(Telegram::default()).await;
+    world.write("config.yaml", "members: {toolsets: [delegation]}");
+    world.start().await;
+    let touch = json!({"command": "touch made"});
+    world.model.use_tools([("Q1", "delegate_task", json!({"goal": "Q2"})), ("Q2", "terminal", touch)]);
+    world.ask(direct("bo", "Q1")).await;
+    assert!(world.model.result("Q2").starts_with("Error") && !world.workdir().join("made").exists());
+}
+
+#[tokio::test]
+async fn stop_ends_a_subagent_and_its_command() {
+    let world = delegating("terminal", json!({"command": "echo $$ > pid; sleep 600"})).await;
+    world.say("Q1");
+    let process = process_in(&world.workdir().join("pid")).await;
+    world.tell("/stop", "Stopped").await;
+    death_of(process).await;
+    world.ask("Q5").await;
+    assert_eq!(world.answers("ada"), [5]);
+}
