@@ -151,10 +151,12 @@ async fn a_message_that_can_never_fit_is_refused_and_the_next_one_works() {
         false => Reply::echo(call),
     };
     let world = small("", refuse).await;
-    world.ask("Q1").await;
+    for turn in [1, 11, 12] {
+        world.ask(long(turn).as_str()).await;
+    }
     world.tell(long(2).as_str(), "more than the model can take").await;
     world.ask("Q3").await;
-    assert!(world.model.calls("Q2").len() <= 5 && world.model.last("Q3").transcript().contains("A1"));
+    assert!(world.model.calls("Q2").len() <= 5 && world.model.last("Q3").transcript().contains("A11"));
 }
 
 #[tokio::test]
@@ -198,6 +200,7 @@ async fn a_session_expires_when_idle_or_at_the_hour_and_can_be_resumed() {
         world.set_clock("2031-03-01T02:00:00+08:00");
         world.start().await;
         world.ask("Q1").await;
+        world.tell("/model private-one", "private-one").await;
         world.set_clock(&format!("2031-03-01T{still}:00+08:00"));
         world.ask("Q2").await;
         assert!(world.model.last("Q2").transcript().contains("A1"));
@@ -205,6 +208,7 @@ async fn a_session_expires_when_idle_or_at_the_hour_and_can_be_resumed() {
         world.set_clock(&format!("2031-03-01T{over}:00+08:00"));
         world.ask("Q3").await;
         assert!(world.text("ada").contains("has expired") && !world.model.last("Q3").transcript().contains("A1"));
+        assert_eq!(world.model.last("Q3").0["model"], "private-one");
         world.tell("/resume 2", "Q1").await;
         world.ask("Q4").await;
         assert!(world.model.last("Q4").transcript().contains("A1"));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::world::{World, death_of, direct, fakes::telegram::Telegram, process_in};
+use crate::world::{World, death_of, direct, fakes::telegram::Telegram, model::Reply, process_in};
 
 /// A gateway whose model hands `Q2` to a subagent on `Q1`, and that one makes this call.
 async fn delegating(tool: &'static str, arguments: Value) -> World {
@@ -66,4 +66,15 @@ async fn stop_ends_a_subagent_and_its_command() {
     death_of(process).await;
     world.ask("Q5").await;
     assert_eq!(world.answers("ada"), [5]);
+}
+
+#[tokio::test]
+async fn a_delegation_that_keeps_failing_ends_the_turn() {
+    let world = World::started(Telegram::default()).await;
+    world.model.script(|call| match call.question().contains("Q1") {
+        true => Reply::Tools(vec![("delegate_task", json!({"goal": "Q2"}))]),
+        false => Reply::Status(400, "no".into()),
+    });
+    world.tell("Q1", "steps").await;
+    assert!(world.model.result("Q1").contains("did not finish") && world.model.calls("Q2").len() < 10);
 }

@@ -217,6 +217,20 @@ async fn changes_of_tools_and_of_settings_are_followed_without_a_restart() {
 }
 
 #[tokio::test]
+async fn a_server_outlives_other_edits_and_ends_when_it_is_removed() {
+    let (mut world, server) = with_desk(1).await;
+    world.start().await;
+    call(&world, "ada", SAY, json!({"text": "a"})).await;
+    let process = process_in(&world.workdir().join("pid")).await;
+    configure(&world, json!({"mcp_servers": {"desk": server.program(&world.workdir())}, "timezone": "UTC"}));
+    world.logs("settings are in force").await;
+    call(&world, "ada", SAY, json!({"text": "b"})).await;
+    assert_eq!(process_in(&world.workdir().join("pid")).await, process);
+    configure(&world, json!({}));
+    death_of(process).await;
+}
+
+#[tokio::test]
 async fn a_server_is_added_tested_listed_and_removed_and_its_token_stays_out_of_sight() {
     let (mut world, server, proxy) = (World::empty().await, Mcp::start(0).await, Proxy::start(Kind::Http).await);
     world.set("MCP_PROXY", &proxy.url);

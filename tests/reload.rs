@@ -15,7 +15,7 @@ async fn an_allowlist_lets_in_and_shuts_out_without_a_restart() {
     world.logs(APPLIED).await;
     world.say(direct("bo", "Q2"));
     world.ask(direct("mallory", "Q3")).await;
-    world.logs(&format!("refused {}", world.fake.user_id("bo"))).await;
+    world.logs("refused bo").await;
     assert!(world.model.calls("Q2").is_empty() && world.log().matches("telegram: connected").count() == 1);
 }
 

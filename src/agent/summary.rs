@@ -24,11 +24,10 @@ pub struct Summariser {
 }
 
 impl Summariser {
-    /// A summary of `messages` and of the `earlier` one.
-    pub async fn sum_up(&self, earlier: &str, messages: Vec<Message>) -> Result<String> {
+    /// Writes `summary` anew, so that it also tells of `messages`.
+    pub async fn sum_up(self, mut summary: String, messages: Vec<Message>) -> Result<String> {
         let order =
             include_str!("../../templates/prompts/summary.md").replace("{words}", &(self.length / 2).to_string());
-        let mut summary = earlier.to_owned();
         for piece in pieces(messages, bytes_within(self.piece)) {
             let material: String =
                 ["Notes so far:", &summary, "", &piece].iter().flat_map(|part| part.lines()).map(quoted).collect();

@@ -10,7 +10,7 @@ use tracing::{info, warn};
 use super::{Progress, inbox, review::Review, turn::Turn};
 use crate::{
     agent::{self, Live, Prompt, Room, Summariser},
-    model::{Chore, Message},
+    model::{Chore, Message, Model},
     notice::notice,
     store::{Db, Said, Session, TraceOutcome},
     tools,
@@ -47,16 +47,16 @@ pub async fn compact(turn: &Arc<Turn>, window: Window, room: Room, need: Need) -
         folded.fold(room, turn.entry.started.as_ref().map(|started| started.question));
         if folded.compaction.tail_from > live.compaction.tail_from {
             turn.show_progress(Progress::Remark(&notice!(turn.caller.language, "compacting")));
-            if need != Need::Overflow {
-                Review::before_compaction(turn, &window, folded.compaction.made_at).await;
+            let summed_up = sum_up(turn, &mut folded, room).await;
+            if let Err(error) = &summed_up {
+                warn!("{}: could not sum up the earlier messages: {error:#}", turn.entry.lane);
             }
-            match sum_up(turn, &mut folded, room).await {
-                Ok(()) => live = folded,
-                // The next compaction tells of what this one leaves out.
-                Err(error) => {
-                    warn!("{}: could not sum up the earlier messages: {error:#}", turn.entry.lane);
-                    live = if need == Need::Overflow { folded } else { live };
-                }
+            if need == Need::Overflow {
+                // Without a summary too. The next compaction then tells of what this one leaves out.
+                live = folded;
+            } else if summed_up.is_ok() {
+                Review::before_compaction(turn, &window, folded.compaction.made_at).await;
+                live = folded;
             }
         }
     }
@@ -94,10 +94,20 @@ pub async fn on_request(turn: &Arc<Turn>, said: Said, window: Window) -> Result<
 async fn sum_up(turn: &Arc<Turn>, live: &mut Live, room: Room) -> Result<()> {
     let (session, compaction) = (turn.session.id.clone(), live.compaction.clone());
     let messages = turn.gateway.store.read(move |db| db.unsummarised(&session, &compaction)).await?;
-    let model = turn.gateway.models.for_side_work(Chore::Summary, turn.caller.origin.as_ref(), &turn.session);
-    let piece = (model.context_length() / 2).min(room.tokens * 2).max(1000);
-    let summariser = Summariser { model: turn.meter(&model, Purpose::Summary), piece, length: room.for_summary() };
-    live.compaction.summary = summariser.sum_up(&live.compaction.summary, messages).await?;
+    let earlier = live.compaction.summary.clone();
+    let by = |model: Arc<Model>| {
+        let piece = (model.context_length() / 2).min(room.tokens * 2).max(1000);
+        let summariser = Summariser { model: turn.meter(&model, Purpose::Summary), piece, length: room.for_summary() };
+        summariser.sum_up(earlier.clone(), messages.clone())
+    };
+    let mut summary = None;
+    if let Some(model) = turn.gateway.models.set_for(Chore::Summary, turn.caller.origin.as_ref(), &turn.session) {
+        summary = by(model).await.inspect_err(|error| warn!("the model for summaries failed: {error:#}")).ok();
+    }
+    live.compaction.summary = match summary {
+        Some(summary) => summary,
+        None => by(turn.model()).await?,
+    };
     live.compaction.summarised_to = live.compaction.tail_from;
     Ok(())
 }

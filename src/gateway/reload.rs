@@ -67,6 +67,8 @@ impl Gateway {
         };
         known::warn_of_false_safety(&next.config)?;
         next.toolbox.background = self.toolbox.background.clone();
+        next.toolbox.servers = self.toolbox.servers.clone();
+        next.toolbox.servers.replace(&next.config, &self.toolbox.servers.all())?;
         next.reviews.go_on_from(&self.reviews);
         next.access.go_on_from(&self.access);
 

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 
-use crate::{clock, config::Config};
+use crate::{clock, config::Config, identity::TERMINAL, store::Session};
 
 pub struct Reset {
     after_idle: Option<SignedDuration>,
@@ -36,9 +36,12 @@ impl Reset {
         })
     }
 
-    /// Whether a session that was last used at `used` is over.
-    pub fn is_due(&self, used: Timestamp) -> bool {
-        let now = clock::now();
+    /// A terminal's session is never over, as its user chooses whether to go on with it.
+    pub fn is_due(&self, session: &Session, platform: &str) -> bool {
+        if platform == TERMINAL {
+            return false;
+        }
+        let (now, used) = (clock::now(), session.used_at());
         // The day of a time, where days begin at that hour.
         let day = |time: Timestamp, hour| {
             let time = time.to_zoned_datetime(self.zone.clone());

@@ -24,7 +24,7 @@ use crate::{
     clock,
     cron::{self, Run},
     enclosure::Parcel,
-    identity::{Role, TERMINAL},
+    identity::Role,
     model::{Message, ToolSpec},
     notice::{literal, notice},
     skills,
@@ -207,15 +207,23 @@ pub(super) fn session_for(
 ) -> Result<Session> {
     let tools = tools::offered(gateway, caller);
     let platform = subject.said().map_or("cron", |said| &said.at.platform);
-    let prompt = |personality| Prompt::build(gateway, caller, subject.audience(), tools.clone(), personality);
+    let prompt =
+        |personality: Option<&str>| Prompt::build(gateway, caller, subject.audience(), tools.clone(), personality);
     let is_usable = |session: &Session| !caller.is_job() && !has_lost_rights(session, caller.role, &tools);
     let mut current = db.current_session(key)?.filter(is_usable);
-    let expired = current.take_if(|session| platform != TERMINAL && gateway.reset.is_due(session.used_at()));
+    let expired = current.take_if(|session| gateway.reset.is_due(session, platform));
     if let Some(said) = subject.said().filter(|said| expired.is_some() && gateway.reset.notifies && !said.is_bot) {
         inbox::notify(db, said, notice!(said.language, "session-reset", slash = gateway.slash(platform)))?;
     }
     let Some(session) = current else {
-        return db.start_session(key, platform, caller.role, caller.scope.as_ref(), prompt(None)?);
+        // Nobody has asked for another model to see what is said here.
+        let preferences = expired.map(|session| session.preferences).unwrap_or_default();
+        let prompt = prompt(preferences.personality.as_deref())?;
+        let session = db.start_session(key, platform, caller.role, caller.scope.as_ref(), prompt)?;
+        if session.preferences != preferences {
+            db.save_preferences(&session.id, &preferences)?;
+        }
+        return Ok(Session { preferences, ..session });
     };
     // A member who has become an owner goes on with their conversation.
     if let Some(scope) = caller.scope.as_ref().filter(|_| session.role != caller.role) {

@@ -8,7 +8,7 @@ use super::Nest;
 use crate::{
     agent::{self, Agent, Audience, Compaction, Ending, FAILURE_MARK, Host, Live, Prompt},
     clock,
-    model::{Delta, Message, Reply, ToolCall},
+    model::{Delta, Failure, Message, Reply, ToolCall},
     tools::{self, Toolset},
     usage::Purpose,
 };
@@ -34,7 +34,7 @@ impl<'a> Subagent<'a> {
     }
 
     /// Its report, or why there is none. Each task starts afresh, so several can run at once.
-    pub async fn work(&self, task: String) -> Result<String> {
+    pub async fn work(&self, task: String) -> Result<Result<String, Ending>> {
         let (turn, model) = (self.nest.turn, self.nest.turn.model());
         let room = turn.gateway.compression.room(model.context_length(), self.prompt.tokens());
         let mut agent = Agent {
@@ -45,20 +45,25 @@ impl<'a> Subagent<'a> {
         };
         let asked = agent::question(&clock::now_in(&turn.gateway.config.zone), None, &[], &[], &task);
         let mut history = vec![Message::user(asked)];
-        let mut report = loop {
-            match (agent.answer(&mut history, self).await?, room) {
-                (Ending::Full, Some(room)) => {
-                    let mut live = Live { compaction: Compaction::default(), messages: (1..).zip(history).collect() };
-                    live.drop_old_results(room);
-                    history = live.into_history();
-                    agent.max_tokens = room.after_compacting(&history);
+        let mut has_overflowed = false;
+        loop {
+            let room = match (agent.answer(&mut history, self).await?, room) {
+                (Ending::Answer(mut reply), _) => {
+                    agent::shorten(&mut reply.text, MAX_REPORT_BYTES);
+                    return Ok(Ok(reply.text));
                 }
-                (Ending::Answer(reply), _) => break reply.text,
-                (ending, _) => break format!("It did not finish: {ending}. What its tools did stays done."),
-            }
-        };
-        agent::shorten(&mut report, MAX_REPORT_BYTES);
-        Ok(report)
+                (Ending::Full, Some(room)) => room,
+                (Ending::Failed(error), Some(_)) if error.kind == Failure::TooLong && !has_overflowed => {
+                    has_overflowed = true;
+                    turn.gateway.compression.room_of(agent::tokens(&history) / 2)
+                }
+                (ending, _) => return Ok(Err(ending)),
+            };
+            let mut live = Live { compaction: Compaction::default(), messages: (1..).zip(history).collect() };
+            live.drop_old_results(room);
+            history = live.into_history();
+            agent.max_tokens = room.after_compacting(&history);
+        }
     }
 }
 

@@ -50,12 +50,9 @@ impl Db {
     }
 
     /// The earlier ones stay, for when the turns behind this one are taken back.
-    ///
-    /// History that another program has shortened needs only `tail_from` and `summarised_to`: both are the id of the
-    /// first message that is still sent. The messages before it are stored like any others.
     pub fn save_compaction(&self, session: &SessionId, compaction: &Compaction) -> Result<()> {
-        let sql = "REPLACE INTO compactions (session, tail_from, compaction) VALUES (?, ?, ?)";
-        self.run(sql, (&session.0, compaction.tail_from, Json(compaction))).map(drop)
+        let sql = "REPLACE INTO compactions (session, made_at, compaction) VALUES (?, ?, ?)";
+        self.run(sql, (&session.0, compaction.made_at.max(compaction.tail_from - 1), Json(compaction))).map(drop)
     }
 
     /// When the first message of the tail was written.
@@ -71,14 +68,14 @@ impl Db {
         self.one(sql, (&session.0, self.compaction(session)?.tail_from, text), |row| row.get(0))
     }
 
-    /// A summary must not tell of a turn that was withdrawn.
+    /// A summary must not tell of a turn that was withdrawn, and the room that was made for it is not needed.
     pub(super) fn forget_summaries_of(&self, turn: &Started) -> Result<()> {
-        let sql = "DELETE FROM compactions WHERE session = ? AND tail_from > ?";
+        let sql = "DELETE FROM compactions WHERE session = ? AND made_at >= ?";
         self.run(sql, (&turn.session.0, turn.question)).map(drop)
     }
 
     fn compaction(&self, session: &SessionId) -> Result<Compaction> {
-        let sql = "SELECT compaction FROM compactions WHERE session = ? ORDER BY tail_from DESC LIMIT 1";
+        let sql = "SELECT compaction FROM compactions WHERE session = ? ORDER BY made_at DESC LIMIT 1";
         Ok(self.first(sql, [&session.0], |row| row.json(0))?.unwrap_or_default())
     }
 }

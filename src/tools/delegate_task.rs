@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Action, Context, Tool, Toolset, parse};
-use crate::gateway::Subagent;
+use crate::{agent::Ending, gateway::Subagent};
 
 const MAX_AT_ONCE: usize = 3;
 
@@ -50,8 +50,13 @@ impl Action for Arguments {
         ensure!(briefs.len() <= MAX_AT_ONCE, "give at most {MAX_AT_ONCE} tasks in one call; nothing was run");
         let subagent = Subagent::new(cx.nest.as_ref().context("nothing can be delegated from here")?).await?;
         let reports = try_join_all(briefs.into_iter().map(|brief| subagent.work(brief))).await?;
-        let numbered = (1..).zip(reports).map(|(number, report)| format!("## Task {number}\n{report}"));
-        Ok(numbered.collect::<Vec<_>>().join("\n\n"))
+        let section = |(number, report): (usize, &Result<String, Ending>)| match report {
+            Ok(report) => format!("## Task {number}\n{report}"),
+            Err(ending) => format!("## Task {number}\nIt did not finish: {ending}. What its tools did stays done."),
+        };
+        let text = (1..).zip(&reports).map(section).collect::<Vec<_>>().join("\n\n");
+        ensure!(reports.iter().any(Result::is_ok), "no task was done\n{text}");
+        Ok(text)
     }
 }
 

@@ -163,7 +163,7 @@ pub struct Toolbox {
     pub policy: Policy,
     pub machine: Machine,
     pub background: Arc<Background>,
-    pub servers: Servers,
+    pub servers: Arc<Servers>,
     script_limits: execute_code::Limits,
     web: web::Web,
 }
@@ -176,7 +176,7 @@ impl Toolbox {
             policy: Policy::new(config)?,
             machine: Machine::new(config)?,
             background: Arc::default(),
-            servers: Servers::new(config)?,
+            servers: Servers::new(config)?.into(),
             script_limits: execute_code::Limits::new(config)?,
             web: web::Web::new(config)?,
         })

@@ -121,6 +121,11 @@ impl Context<'_> {
 
     /// The session that the sender's next message would go to, if that is not a new one.
     pub(super) fn current(&self) -> Result<Option<Session>> {
+        Ok(self.latest()?.filter(|session| !self.gateway.reset.is_due(session, &self.said.at.platform)))
+    }
+
+    /// The same, even if it has expired.
+    pub(super) fn latest(&self) -> Result<Option<Session>> {
         Ok(self.db.current_session(&self.lane)?.filter(|session| self.may_continue(session)))
     }
 

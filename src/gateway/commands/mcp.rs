@@ -16,7 +16,7 @@ use crate::{
 
 pub fn reload(cx: &Context<'_>) -> Result<Option<String>> {
     let servers = &cx.gateway.toolbox.servers;
-    if let Err(error) = Config::load().and_then(|config| servers.replace(&config)) {
+    if let Err(error) = Config::load().and_then(|config| servers.replace(&config, &[])) {
         return Ok(Some(cx.failure(&error)));
     }
     let (all, store, said) = (servers.all(), cx.gateway.store.clone(), cx.said.clone());

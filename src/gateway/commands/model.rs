@@ -147,7 +147,7 @@ impl Context<'_> {
     }
 
     fn preferences(&self) -> Result<Preferences> {
-        Ok(self.current()?.map(|session| session.preferences).unwrap_or_default())
+        Ok(self.latest()?.map(|session| session.preferences).unwrap_or_default())
     }
 
     fn prefer(&self, preferences: Preferences) -> Result<Session> {

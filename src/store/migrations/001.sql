@@ -127,12 +127,13 @@ CREATE TABLE messages (
 ) STRICT;
 CREATE INDEX messages_by_session ON messages (session, is_active, id);
 
--- Which of a session's messages the model is sent. The row with the latest tail holds.
+-- Which of a session's messages the model is sent. The latest row holds.
 CREATE TABLE compactions (
     session    TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-    tail_from  INTEGER NOT NULL,
+    -- The last message that it tells of, or that there was when it was made.
+    made_at    INTEGER NOT NULL,
     compaction TEXT NOT NULL, -- Compaction
-    PRIMARY KEY (session, tail_from)
+    PRIMARY KEY (session, made_at)
 ) STRICT;
 
 -- The words of the messages, by their ids. `tags` holds the scope and the kind.
