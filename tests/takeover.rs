@@ -54,7 +54,7 @@ async fn ids(world: &World, listing: &[&str]) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn the_model_is_sent_what_it_was_sent_there() {
+async fn the_model_is_sent_what_it_was_sent_there_and_compacted_words_are_still_found() {
     let mut world = World::on(Telegram::default()).await;
     let (state, chat) = (State::of_0_19(&world), Chat::direct(&world, "ada"));
     state.talk("s1", &chat, "去上海出差");
@@ -76,7 +76,7 @@ async fn the_model_is_sent_what_it_was_sent_there() {
     state.insert("gateway_routing", json!({"session_key": chat.0, "entry_json": entry}));
     let files = || ["state.db", "state.db-wal"].map(|name| fs::read(world.home().join(name)).unwrap());
     let before = files();
-    assert!(world.cli(&["sessions", "search", "trip"]).await.contains("s1"));
+    assert!(world.cli(&["sessions", "search", "出差"]).await.contains("s1"));
     assert!(before == files());
     world.start().await;
 

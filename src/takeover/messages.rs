@@ -1,10 +1,11 @@
-//! A session's messages. What was compacted or undone there is left behind.
+//! A session's messages. What was compacted there is kept for searches, and what was undone is left behind.
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::{Takeover, parsed, text, time};
 use crate::{
+    agent::Compaction,
     model::{Message, Reply, ToolCall},
     secrets,
     store::{Asked, Inherited, Kind, PythonState},
@@ -15,10 +16,11 @@ const PARTS: &str = "\0json:";
 
 impl Takeover<'_> {
     pub(super) fn messages(&mut self, state: &PythonState, id: &str, session: &Inherited) -> Result<()> {
-        let mut calls = Vec::<ToolCall>::new();
+        let (mut last_compacted, mut calls) = (None, Vec::<ToolCall>::new());
         let copied = state.each_message(id, |row| {
+            let (is_active, is_compacted) = (row["active"] != 0, row["compacted"] == 1);
             // What is observed was said in a group, by anybody, and not to the bot.
-            if row["active"] == 0 || row["observed"] == 1 {
+            if !(is_active || is_compacted) || row["observed"] == 1 {
                 return Ok(());
             }
             let record = |error| self.report.skip(format_args!("Message {} of session {id}", row["id"]), error);
@@ -39,12 +41,20 @@ impl Takeover<'_> {
                 kind => kind,
             };
             let at = time(&row["timestamp"]).unwrap_or(session.started_at);
-
-            self.db.inherit_message(&session.id, &message, Asked { kind, name: name.as_deref(), words }, at)?;
+            let number =
+                self.db.inherit_message(&session.id, &message, Asked { kind, name: name.as_deref(), words }, at)?;
+            last_compacted = (!is_active).then_some(number).or(last_compacted);
             self.report.messages += 1;
             Ok(())
         });
-        self.tolerate(&format!("The rest of session {id}"), copied).map(drop)
+        self.tolerate(&format!("The rest of session {id}"), copied)?;
+        // The summary is one of the messages that follow.
+        let compaction = last_compacted.map(|last| Compaction {
+            tail_from: last + 1,
+            summarised_to: last + 1,
+            ..Compaction::default()
+        });
+        compaction.map_or(Ok(()), |compaction| self.db.save_compaction(&session.id, &compaction))
     }
 }
 
