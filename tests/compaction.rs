@@ -48,7 +48,7 @@ async fn two_thousand_turns_fit_a_small_context_across_restarts_and_a_change_of_
         "base_url": world.model.origin,
         "api_key": KEY,
         "api_mode": "anthropic_messages",
-        "default_model": "smaller",
+        "default_model": "claude-smaller",
         "context_length": 7000,
     });
     let config = format!("{SMALL}memory: {{nudge_interval: 0}}\nproviders: {{other: {other}}}");
@@ -60,7 +60,7 @@ async fn two_thousand_turns_fit_a_small_context_across_restarts_and_a_change_of_
         if turn % 500 == 250 {
             world.restart().await;
         } else if turn == 1000 {
-            world.tell("/model smaller --provider other", "smaller").await;
+            world.tell("/model claude-smaller --provider other", "claude-smaller").await;
         }
     }
     assert_eq!(world.answers("ada"), (1..=2000).collect::<Vec<_>>());

@@ -201,12 +201,11 @@ impl Live {
 
 impl Compaction {
     fn show(&self, id: i64, mut message: Message) -> Message {
-        match &mut message {
-            _ if id > self.made_at => {}
-            Message::Assistant(reply) => reply.forget_signatures(),
-            Message::Tool { text, .. } if id < self.results_from => shorten(text, STUB_BYTES),
-            Message::Tool { text, .. } => shorten(text, self.result_bytes.unwrap_or(usize::MAX).max(STUB_BYTES)),
-            Message::User { .. } => {}
+        if let Message::Tool { text, .. } = &mut message
+            && id <= self.made_at
+        {
+            let bytes = if id < self.results_from { STUB_BYTES } else { self.result_bytes.unwrap_or(usize::MAX) };
+            shorten(text, bytes.max(STUB_BYTES));
         }
         message
     }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::{show, table, warn_user};
+use super::{show, table};
 use crate::{
     config::{self, Config},
     identity::TERMINAL,
@@ -73,8 +73,5 @@ pub fn run(arguments: Arguments) -> Result<()> {
     show(&Toolset::all().into_iter().map(entry).collect::<Value>(), arguments.json, || {
         table(["Toolset", &format!("On {platform}"), "Tools"], Toolset::all().into_iter().map(row)).unwrap_or_default()
     })?;
-    if change.is_some() && platform != TERMINAL {
-        warn_user("Restart the gateway for this to take effect.");
-    }
     Ok(())
 }

@@ -133,11 +133,6 @@ impl Reply {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// For a reply that is kept while what came before it changes. Reasoning that a provider demands back stays.
-    pub fn forget_signatures(&mut self) {
-        self.replay.take_if(|replay| replay.bound_to.is_some());
-    }
-
     pub fn is_empty(&self) -> bool {
         self.text.trim().is_empty() && self.calls.is_empty()
     }
