@@ -14,11 +14,23 @@ pub const KEY_STARTS: &str = "(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|x
 /// Longest first, so that a secret that contains another is hidden whole.
 static KNOWN: RwLock<Vec<String>> = RwLock::new(Vec::new());
 
-/// Whether a variable or a config key of this name holds a secret.
+/// Whether a variable, a config key, a header, a flag or a field of a query holds a secret, going by its name.
 pub fn is_secret_name(name: &str) -> bool {
-    let is_telling =
-        |word: &str| ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"].contains(&word);
-    name.to_uppercase().split(['_', '-']).any(is_telling)
+    let is_telling = |word: &str| {
+        ["KEY", "PASS", "PASSWD", "PASSPHRASE", "CREDENTIALS", "AUTHORIZATION", "COOKIE"].contains(&word)
+            || ["APIKEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|end| word.ends_with(end))
+    };
+    // A key such as `api_key_env` holds the name of a variable.
+    name.to_uppercase().split(['_', '-']).any(is_telling) && !name.ends_with("_env")
+}
+
+/// Registers `value` if its name is that of a secret.
+pub fn learn(name: &str, value: &str) {
+    if is_secret_name(name) {
+        register(value);
+        // What follows `Bearer`.
+        value.split_once(' ').inspect(|(_, token)| register(token.trim()));
+    }
 }
 
 pub fn register(value: &str) {

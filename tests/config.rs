@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use crate::world::{World, fakes::feishu::Feishu};
+use crate::world::{World, fakes::feishu::Feishu, model::Reply};
 
 fn read(world: &World, name: &str) -> String {
     std::fs::read_to_string(world.home().join(name)).unwrap_or_default()
@@ -122,6 +122,50 @@ async fn secrets_go_to_the_dotenv_and_are_shown_only_on_request() {
     world.cli(&["config", "unset", "model.api_key"]).await;
     world.cli(&["config", "unset", "mcp_servers"]).await;
     assert_eq!(read(&world, ".env").matches("hush").count(), 2);
+}
+
+#[tokio::test]
+async fn a_secret_is_hidden_in_an_address_a_command_line_or_a_header() {
+    let world = World::empty().await;
+    let args =
+        "[--token, hush-2, --api-key=hush-3, -e, DB_PASS=hush-4, --header, 'Cookie: a=hush-5; b=hush', --port, 81]";
+    let servers = format!(
+        "a: {{url: 'http://127.0.0.1:1/?v=2&api_key=hush-1&w=3', enabled: false}}, \
+         b: {{command: x, args: {args}, env: {{DB_PASS: hush-6}}, enabled: false}}, \
+         c: {{command: x, args: '--fast --token hush-7', enabled: false}}"
+    );
+    let headers = "{extra_headers: {Cookie: session=crumb-12345, Proxy-Authorization: Basic crumb-67890}}";
+    world.write("config.yaml", format!("mcp_servers: {{{servers}}}\nmodel: {headers}\n"));
+    let shown = format!("{}{}", world.cli(&["config", "show"]).await, world.cli(&["mcp", "list"]).await);
+    assert!(!shown.contains("hush") && shown.contains("v=2&api_key=[redacted]&w=3") && shown.contains("81"), "{shown}");
+
+    world.model.script(|_| Reply::text("session=crumb-12345 crumb-67890"));
+    assert_eq!(world.cli(&["chat", "-Q", "-q", "hi"]).await, "[redacted] [redacted]\n");
+}
+
+#[tokio::test]
+async fn only_a_whole_reference_stands_for_a_variable() {
+    let world = World::empty().await;
+    world.write(".env", "XAI_API_KEY=old\nOTHER=hush-1");
+    for (key, typed, value) in [
+        ("model.api_key", "hush${def", "hush${def"),
+        ("model.api_key", "hush'${def", "hush'${def"),
+        ("XAI_API_KEY", "${OTHER}", "hush-1"),
+        ("MY_TOKEN", "hush # ${OTHER}", "hush # hush-1"),
+    ] {
+        assert!(!world.cli(&["config", "set", key, typed]).await.contains("hush"), "{typed}");
+        assert_eq!(world.cli(&["config", "get", key, "--reveal"]).await.trim(), value);
+    }
+    assert!(!read(&world, "config.yaml").contains("hush") && read(&world, ".env").contains("XAI_API_KEY=${OTHER}\n"));
+}
+
+#[tokio::test]
+async fn the_short_form_of_the_model_is_got_and_unset_by_its_full_key() {
+    let world = World::empty().await;
+    world.write("config.yaml", "model: foo\ntimezone: UTC\n");
+    assert_eq!(world.cli(&["config", "get", "model.default"]).await, "foo\n");
+    world.cli(&["config", "unset", "model.default"]).await;
+    assert_eq!(read(&world, "config.yaml").trim(), "timezone: UTC");
 }
 
 #[tokio::test]

@@ -134,7 +134,7 @@ fn add(config: &Config, addition: &Addition) -> Result<()> {
         let pair = |pair: &String| {
             let (key, value) = pair.split_once(separator).with_context(|| format!("write NAME{separator}VALUE"))?;
             let (key, mut value) = (key.trim(), value.trim().to_owned());
-            if settings::is_secret(key) && !value.contains("${") {
+            if config::is_secret(key, &value) {
                 let variable = format!("MCP_{}_{}", mcp::label(name), mcp::label(key)).to_uppercase();
                 secrets.push((variable.clone(), std::mem::replace(&mut value, format!("${{{variable}}}"))));
             }

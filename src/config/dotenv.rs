@@ -2,10 +2,11 @@
 //!
 //! The parser is our own because the usual ones cut `pa$word` short and refuse `C:\Users`. No error shows a value.
 
-use std::{ops::Range, path::Path};
+use std::{borrow::Cow, ops::Range, path::Path, sync::LazyLock};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hermes_adapter::Vars;
+use regex::Regex;
 use tracing::warn;
 
 use super::{read_text, replace_file};
@@ -61,6 +62,17 @@ pub fn with_changes(text: &str, path: &Path, changes: &[(&str, &str)]) -> Result
     Ok(lines.into_iter().flatten().map(|line| line + "\n").collect())
 }
 
+/// Like [`with_changes`], for a value in which a person means `${NAME}` to be replaced.
+pub fn with_typed(text: &str, path: &Path, name: &str, value: &str) -> Result<String> {
+    if !has_reference(value) {
+        return with_changes(text, path, &[(name, value)]);
+    }
+    // It goes last, as a line sees only those above it.
+    let above = with_changes(&without(text, path, name)?, path, &[])?;
+    let value = if is_plain(&without_references(value)) { value.into() } else { in_double_quotes(value) };
+    Ok(format!("{above}{name}={value}\n"))
+}
+
 /// The text of the file without the lines that set this variable.
 pub fn without(text: &str, path: &Path, name: &str) -> Result<String> {
     let entries = parse(text, path)?;
@@ -80,6 +92,17 @@ pub fn expand(text: &str, vars: &Vars) -> String {
         }
     }
     out
+}
+
+/// Whether it holds a whole `${NAME}`.
+pub fn has_reference(text: &str) -> bool {
+    text.contains("${") && without_references(text) != text
+}
+
+pub fn without_references(text: &str) -> Cow<'_, str> {
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$\{[A-Za-z0-9_.-]+\}").expect("the pattern is valid"));
+    REFERENCE.replace_all(text, "")
 }
 
 fn parse(text: &str, path: &Path) -> Result<Vec<Entry>> {
@@ -137,15 +160,23 @@ fn parse_entry<'a>(first: usize, line: &'a str, more: &mut impl Iterator<Item = 
 }
 
 fn quote(value: &str) -> Result<String> {
-    Ok(if value.chars().all(|c| c.is_alphanumeric() || "_-.,:/@+=!".contains(c)) {
+    Ok(if is_plain(value) {
         value.to_owned()
     } else if !value.contains('\'') {
         format!("'{value}'")
-    } else if !value.contains("${") {
-        format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
+    } else if !has_reference(value) {
+        in_double_quotes(value)
     } else {
-        bail!("a value cannot hold both `'` and `${{`")
+        bail!("a value cannot hold both `'` and `${{NAME}}`")
     })
+}
+
+fn is_plain(value: &str) -> bool {
+    value.chars().all(|c| c.is_alphanumeric() || "_-.,:/@+=!".contains(c))
+}
+
+fn in_double_quotes(value: &str) -> String {
+    format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
 #[cfg(test)]

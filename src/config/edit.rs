@@ -29,6 +29,7 @@ pub fn edit_list(path: &Path, key: &str, edit: impl FnOnce(Option<Vec<String>>) 
 /// What [`set_keys`] would make of the text of the file at `path`.
 pub fn with_key(text: &str, path: &Path, key: &Key, value: &Value) -> Result<String> {
     let mut root = yaml::tree(text, path)?;
+    let key = &if value.is_null() { key.as_written_in(&root) } else { key.clone() };
     if value.is_null() && key.find(&root).is_none() {
         return Ok(text.into());
     }

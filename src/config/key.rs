@@ -53,6 +53,11 @@ impl Key {
         Some(self.name()).filter(|name| self.0.len() == 1 && super::known::is_variable(name))
     }
 
+    /// The key under which `root` has it: `model: name` is short for `model.default`.
+    pub fn as_written_in(&self, root: &Value) -> Self {
+        if self.0 == ["model", "default"] && root["model"].is_string() { Self::single("model") } else { self.clone() }
+    }
+
     pub fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         self.0.iter().try_fold(root, |value, name| value.get(name))
     }

@@ -65,7 +65,7 @@ impl Config {
         let yaml = Yaml::parse(&texts.yaml, &home.config_file(), &given)?;
         let mut vars = yaml.variables();
         given.iter().for_each(|(name, value)| vars.set(name, value));
-        vars.iter().filter(|(name, _)| secrets::is_secret_name(name)).for_each(|(_, value)| secrets::register(value));
+        vars.iter().for_each(|(name, value)| secrets::learn(name, value));
 
         let zone = match vars.get("HERMES_TIMEZONE").or(vars.get("timezone")) {
             Some(name) => zone(name).context("check HERMES_TIMEZONE, or `timezone` in config.yaml")?,

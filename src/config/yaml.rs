@@ -96,9 +96,7 @@ fn prepare(value: &mut Value, key: &str, vars: &Vars) {
     match value {
         Value::String(text) => {
             *text = dotenv::expand(text, vars);
-            if secrets::is_secret_name(key) && !key.ends_with("_env") {
-                secrets::register(text);
-            }
+            secrets::learn(key, text);
         }
         Value::Array(items) => items.iter_mut().for_each(|item| prepare(item, key, vars)),
         Value::Object(fields) => fields.iter_mut().for_each(|(key, value)| prepare(value, key, vars)),

@@ -28,7 +28,7 @@ use super::{
     process::Process,
     settings::{Settings, Transport},
 };
-use crate::secrets;
+use crate::{config::dotenv, secrets};
 
 const MAX_PAGES: usize = 200;
 /// Each call has its own limit. This one only renews the stream on which a server speaks unasked.
@@ -143,7 +143,7 @@ fn http(
     vars: &Vars,
 ) -> Result<StreamableHttpClientTransport<reqwest::Client>> {
     let header = |(name, value): &(String, String)| {
-        ensure!(!value.contains("${"), "the header `{name}` names a variable that is not set; add it to .env");
+        ensure!(!dotenv::has_reference(value), "the header `{name}` names a variable that is not set; add it to .env");
         name.parse().ok().zip(value.trim().parse().ok()).with_context(|| format!("`{name}` is not a valid header"))
     };
     let headers = headers.iter().map(header).collect::<Result<_>>()?;

@@ -13,7 +13,7 @@ use url::Url;
 
 use super::label;
 use crate::{
-    config::{Config, dotenv, read_text},
+    config::{Config, dotenv, hidden, read_text},
     secrets,
 };
 
@@ -83,11 +83,6 @@ pub fn read_file(config: &Config) -> Result<Value> {
         .with_context(|| format!("{} is not valid JSON", path.display()))
 }
 
-/// Whether a variable or a header of this name holds a secret.
-pub fn is_secret(name: &str) -> bool {
-    secrets::is_secret_name(name) || ["authorization", "cookie"].contains(&name.to_lowercase().as_str())
-}
-
 impl Settings {
     pub fn new(name: &str, fields: &Value) -> Result<Self> {
         let seconds = |key: &str, usual: f64| {
@@ -148,7 +143,7 @@ impl Transport {
             }
             let url = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
             let url = url.context("`url` must be a whole address, such as https://example.com/mcp")?;
-            url.query_pairs().filter(|(name, _)| is_secret(name)).for_each(|(_, value)| secrets::register(&value));
+            url.query_pairs().for_each(|(name, value)| secrets::learn(&name, &value));
             return Ok(Self::Http { url, headers: pairs(&fields["headers"], "headers")? });
         }
         Ok(Self::Stdio(Program {
@@ -163,7 +158,8 @@ impl Transport {
     pub fn shown(&self) -> String {
         match self {
             Self::Stdio(Program { command, args, .. }) => {
-                secrets::redact_lookalikes(format!("{command} {}", args.join(" ")).trim()).into_owned()
+                let words = hidden("", &[command].into_iter().chain(args).cloned().collect());
+                words.as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
             }
             Self::Http { url, .. } => url.origin().ascii_serialization(),
             Self::Unsupported(reason) => (*reason).into(),
@@ -203,10 +199,6 @@ fn pairs(value: &Value, key: &str) -> Result<Vec<(String, String)>> {
     ensure!(value.is_null() || value.is_object(), "`{key}` must hold lines of `name: value`");
     let fields = value.as_object().into_iter().flatten();
     let pairs: Vec<_> = fields.filter_map(|(name, value)| Some((name.clone(), single(value)?))).collect();
-    for (_, value) in pairs.iter().filter(|(name, _)| is_secret(name)) {
-        secrets::register(value);
-        // What follows `Bearer`.
-        value.split_once(' ').inspect(|(_, token)| secrets::register(token.trim()));
-    }
+    pairs.iter().for_each(|(name, value)| secrets::learn(name, value));
     Ok(pairs)
 }

@@ -7,7 +7,7 @@ use hermes_adapter::Vars;
 use serde_json::{Map, Value};
 
 use super::{Chore, Effort, Facts, Provider, providers::CUSTOM};
-use crate::{config::Yaml, secrets};
+use crate::config::Yaml;
 
 /// Short names for models whose provider's name does not lead to them.
 const ALIASES: [(&str, &str, &str); 6] = [
@@ -240,9 +240,6 @@ impl ModelSettings {
             let headers: BTreeMap<String, Value> = entry.get("extra_headers")?.unwrap_or_default();
             let header = |(name, value): (String, Value)| {
                 let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-                if name.eq_ignore_ascii_case("authorization") {
-                    value.split(' ').for_each(secrets::register);
-                }
                 (name, value)
             };
             let pool = entry.get::<Vec<String>>("api_key").ok().flatten().map(|keys| keys.join(","));

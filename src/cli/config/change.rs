@@ -118,7 +118,7 @@ pub fn migrate(home: &Home) -> Result<()> {
     let (mut after, mut moved) = (files.before.clone(), Vec::new());
     for (key, _) in Key::leaves(&config::tree(&files.before.yaml, &home.config_file())?)
         .into_iter()
-        .filter(|(_, value)| !value.to_string().contains("${"))
+        .filter(|(_, value)| !dotenv::has_reference(&value.to_string()))
     {
         // One that is overridden stays, since moving it would make it count.
         let counts = |name: &&str| saved.get(name).is_none() && config.vars.get(name) == written.get(name);
@@ -150,7 +150,7 @@ impl<'a> Files<'a> {
             }
         }
         for (name, value) in &variables {
-            after.dotenv = dotenv::with_changes(&after.dotenv, &self.home.dotenv(), &[(name, value)])?;
+            after.dotenv = dotenv::with_typed(&after.dotenv, &self.home.dotenv(), name, value)?;
         }
         Ok(after)
     }

@@ -118,6 +118,7 @@ fn value_of(config: &Config, key: &Key) -> Option<Value> {
         return config.vars.get(name).map(Into::into);
     }
     let root = config.yaml.root();
+    let key = key.as_written_in(root);
     key.find(root).or_else(|| key.find(root.get("gateway")?)).filter(|value| !value.is_null()).cloned()
 }
 
