@@ -92,6 +92,23 @@ async fn a_backup_leaves_out_links_caches_and_other_backups() {
 }
 
 #[tokio::test]
+async fn a_backup_and_its_import_are_of_all_profiles_unless_one_is_named() {
+    let world = World::empty().await;
+    world.write(".env", "# root");
+    world.write("profiles/work/.env", "# work");
+    world.cli(&["profile", "use", "work"]).await;
+    world.cli(&["backup", "-o", "all"]).await;
+    world.cli(&["-p", "work", "backup", "-o", "one"]).await;
+    assert_eq!(names(&world.workdir().join("one.zip")), [".env"]);
+    assert!(world.run(&["backup", "--quick"]).await.stderr.contains("-p work"));
+
+    world.write(".env", "# changed");
+    assert!(world.run(&["-p", "work", "import", "all.zip", "-f"]).await.stderr.contains("holds profiles"));
+    world.cli(&["import", "all.zip", "-f"]).await;
+    assert_eq!([".env", "profiles/work/.env"].map(|name| read(&world, name)), ["# root", "# work"]);
+}
+
+#[tokio::test]
 async fn an_import_over_a_home_with_data_loses_nothing() {
     let world = World::empty().await;
     for (name, text) in

@@ -52,9 +52,9 @@ async fn a_profile_is_copied_whole_and_comes_back_from_its_export() {
     world.cli(&["chat", "-q", "Q1"]).await;
     world.cli(&["profile", "create", "copy", "--clone-all"]).await;
     world.cli(&["profile", "export", "copy"]).await;
-    world.cli(&["profile", "import", "copy.zip", "--name", "back"]).await;
+    world.cli(&["profile", "import", "../hermes-backup-copy.zip", "--name", "back"]).await;
     assert_eq!(world.json(&["-p", "back", "sessions", "list"]).await.as_array().unwrap().len(), 1);
-    assert!(world.run(&["profile", "import", "copy.zip"]).await.stderr.contains("already"));
+    assert!(world.run(&["profile", "import", "../hermes-backup-copy.zip"]).await.stderr.contains("`copy` already"));
 }
 
 #[tokio::test]

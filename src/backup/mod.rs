@@ -12,6 +12,8 @@ pub use restore::{Archive, has_data};
 
 /// The home's folder for quick backups, and for the files that an import replaced.
 pub const FOLDER: &str = "backups";
+/// How the name of a backup starts. The sandbox hides such files in the user's folder.
+pub const PREFIX: &str = "hermes-backup-";
 
 /// What SQLite keeps beside a database, after its name. A snapshot holds what they held.
 const SIDECARS: [&str; 3] = ["-wal", "-shm", "-journal"];

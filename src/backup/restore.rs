@@ -60,6 +60,10 @@ impl Archive {
         Self::read(path).with_context(|| format!("cannot import {}", path.display()))
     }
 
+    pub fn has_profiles(&self) -> bool {
+        self.files.keys().any(|path| path.starts_with("profiles"))
+    }
+
     /// Files of the home that the archive lacks stay as they are. It refuses while a gateway runs there.
     pub fn restore(&self, home: &Path) -> Result<Restored> {
         let (_locks, folder) = (self.lock(home)?, home.join(FOLDER));

@@ -8,9 +8,9 @@ use jiff::tz::TimeZone;
 
 use super::{first_run::can_ask, print, warn_user};
 use crate::{
-    backup::{self, Archive, Extent},
+    backup::{self, Archive, Extent, PREFIX},
     clock,
-    config::{Home, keep_newest},
+    config::{DEFAULT_PROFILE, Home, keep_newest},
     media::folder::safe_name,
     takeover,
 };
@@ -40,9 +40,9 @@ pub struct Import {
 }
 
 pub fn run(Arguments { output, quick, label }: Arguments) -> Result<()> {
-    let home = Home::find()?;
+    let home = subject()?;
     let label = label.map(|label| format!("-{}", safe_name(&label))).unwrap_or_default();
-    let name = format!("hermes-backup-{}{label}.zip", clock::now_in(&TimeZone::system()).strftime("%F-%H%M%S"));
+    let name = format!("{PREFIX}{}{label}.zip", clock::now_in(&TimeZone::system()).strftime("%F-%H%M%S"));
     let rotated = (quick && output.is_none()).then(|| home.join(backup::FOLDER).join("quick"));
     let to = match output {
         Some(path) if path.is_dir() || path.to_string_lossy().ends_with('/') => path.join(name),
@@ -51,11 +51,22 @@ pub fn run(Arguments { output, quick, label }: Arguments) -> Result<()> {
         None => rotated.clone().or_else(std::env::home_dir).context("there is no home folder; use -o")?.join(name),
     };
     save(home.path(), &to, if quick { Extent::Essentials } else { Extent::Whole })?;
+    if let Ok(used) = Home::find()
+        && quick
+        && used.path() != home.path()
+    {
+        warn_user(format_args!("A quick backup holds no other profile. For the one in use, add -p {}", used.profile()));
+    }
     rotated.map_or(Ok(()), |folder| keep_newest(&folder, QUICK_KEPT))
 }
 
 pub fn import(Import { zipfile, force }: Import) -> Result<()> {
-    let (home, archive) = (Home::find()?, Archive::open(&zipfile)?);
+    let (home, archive) = (subject()?, Archive::open(&zipfile)?);
+    ensure!(
+        home.profile() == DEFAULT_PROFILE || !archive.has_profiles(),
+        "this backup holds profiles, so it does not fit into the profile {}; import it with `-p default`",
+        home.profile()
+    );
     takeover::ensure_python_stopped(&home)?;
     if !force && backup::has_data(home.path()) {
         let home = home.path().display();
@@ -67,6 +78,11 @@ pub fn import(Import { zipfile, force }: Import) -> Result<()> {
         );
     }
     restore(&archive, home.path())
+}
+
+/// The default home with all its profiles, unless one is named. `hermes profile use` has no say.
+fn subject() -> Result<Home> {
+    Home::named()?.map_or_else(Home::named_by_environment, Ok)
 }
 
 /// Writes a backup and says so. One that lacks a file is kept, and is an error.

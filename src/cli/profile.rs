@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{backup, confirm_deletion, print, show, status::Standing, table, warn_user};
 use crate::{
-    backup::{Archive, Extent, pack},
+    backup::{Archive, Extent, PREFIX, pack},
     config::{DEFAULT_PROFILE, Home, Lock, create_folder, read_text, replace_file},
     service::Service,
 };
@@ -58,14 +58,14 @@ enum Command {
     /// Save a profile as a zip file
     Export {
         name: String,
-        /// [default: <name>.zip]
+        /// [default: ~/hermes-backup-<name>.zip]
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
     /// Make a profile from an export or a backup
     Import {
         file: PathBuf,
-        /// [default: the file's name]
+        /// [default: the file's name, without hermes-backup-]
         #[arg(long)]
         name: Option<String>,
     },
@@ -116,13 +116,16 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<()> {
         }
         Command::Export { name, output } => {
             let home = root.existing_profile(&name)?;
-            let file = output.unwrap_or_else(|| format!("{}.zip", home.profile()).into());
+            let usual = std::env::home_dir().map(|folder| folder.join(format!("{PREFIX}{}.zip", home.profile())));
+            let file = output.or(usual).context("there is no home folder; use -o")?;
             backup::save(home.path(), &std::path::absolute(file)?, Extent::Whole)?;
         }
         Command::Import { file, name } => {
             let (archive, stem) = (Archive::open(&file)?, file.file_stem().unwrap_or_default().to_string_lossy());
-            create(&root, name.as_deref().unwrap_or(&stem), |folder| unpack(&archive, folder))
-                .context("nothing was imported")?;
+            create(&root, name.as_deref().unwrap_or(stem.trim_start_matches(PREFIX)), |folder| {
+                unpack(&archive, folder)
+            })
+            .context("nothing was imported")?;
             for path in &archive.left_out {
                 warn_user(format_args!("Left out {path:?}, which is a link or belongs outside the home"));
             }

@@ -30,13 +30,21 @@ impl Home {
         if let Some(home) = FOUND.get() {
             return Ok(home.clone());
         }
-        let named = Self::named_by_environment()?;
-        let home = match ASKED.get() {
-            Some(name) => named.existing_profile(name)?,
-            None if named.profile() != DEFAULT_PROFILE => named,
-            None => named.existing_profile(&named.active_profile()?).context("run `hermes profile use default`")?,
+        let root = Self::named_by_environment()?;
+        let home = match Self::named()? {
+            Some(home) => home,
+            None => root.existing_profile(&root.active_profile()?).context("run `hermes profile use default`")?,
         };
         Ok(FOUND.get_or_init(|| home).clone())
+    }
+
+    /// The profile that `--profile` or `$HERMES_HOME` names, if one of them does.
+    pub fn named() -> Result<Option<Self>> {
+        let home = Self::named_by_environment()?;
+        match ASKED.get() {
+            Some(name) => home.existing_profile(name).map(Some),
+            None => Ok(Some(home).filter(|home| home.profile() != DEFAULT_PROFILE)),
+        }
     }
 
     /// `$HERMES_HOME`, else `~/.hermes`, created for its owner alone if it is missing.

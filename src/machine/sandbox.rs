@@ -16,6 +16,7 @@ use tokio::{process::Command, sync::OnceCell, task::spawn_blocking};
 
 use super::{backend::words, setting};
 use crate::{
+    backup,
     config::{Config, Home, read_opened},
     identity::Role,
 };
@@ -102,7 +103,7 @@ impl Sandbox {
         // People link their settings in from elsewhere.
         let links = entries(self.home.path()).filter(|entry| entry.path().is_symlink() && !is_open(entry));
         let backups =
-            entries(&self.user_home).filter(|entry| entry.file_name().to_string_lossy().starts_with("hermes-backup-"));
+            entries(&self.user_home).filter(|entry| entry.file_name().to_string_lossy().starts_with(backup::PREFIX));
         // The default profile's home holds the others.
         let homes = [self.home.path().to_owned(), self.home.root().path().to_owned(), self.user_home.join(".hermes")];
         let secret = homes.into_iter().chain(links.chain(backups).map(|entry| entry.path()));
