@@ -141,6 +141,55 @@ async fn those_allowed_or_paired_stay_owners_until_that_is_narrowed() {
 }
 
 #[tokio::test]
+async fn a_member_of_a_home_that_is_in_use_here_stays_one() {
+    let mut world = World::started(Telegram::default()).await;
+    world.ask("Q1").await;
+    State::of_0_19(&world).talk("s1", &Chat::direct(&world, "ada"), "hello");
+    world.restart().await;
+    world.logs("Sessions: 1").await;
+    assert!(!ask(&world, direct("bo", "Q2")).await.tools().contains(&"terminal"));
+}
+
+#[tokio::test]
+async fn status_counts_the_jobs_and_one_with_fewer_tools_there_is_paused() {
+    let world = World::on(Telegram::default()).await;
+    let with = |id, more| job(id, json!({"kind": "interval", "minutes": 60}), more);
+    let narrow = with("narrow", json!({"enabled_toolsets": ["web"]}));
+    write_jobs(&world, &[hourly("due"), narrow, with("over", json!({"state": "completed"}))]);
+    world.write("config.yaml", "agent: [");
+    assert!(world.cli(&["status"]).await.contains("not valid YAML"));
+
+    world.write("config.yaml", "");
+    let output = world.run(&["status"]).await;
+    assert!(output.stdout.contains("Jobs: 1 active, 1 paused"), "{}", output.stdout);
+    assert!(
+        output.stderr.contains("cron resume narrow") && output.stderr.contains("the first id"),
+        "{}",
+        output.stderr
+    );
+}
+
+#[tokio::test]
+async fn what_an_owner_allowed_in_general_does_not_cover_a_job_of_an_unknown_creator() {
+    let mut world = World::on(Telegram::default()).await;
+    world.write("config.yaml", "command_allowlist: [recursive delete]");
+    let due = |id, prompt, origin| {
+        job(id, json!({"kind": "once", "run_at": "2020-01-01T09:00:00"}), json!({"prompt": prompt, "origin": origin}))
+    };
+    write_jobs(
+        &world,
+        &[due("own", "Q1", Value::Null), due("chat", "Q2", json!({"platform": "telegram", "chat_id": -9}))],
+    );
+    let command = json!({"command": "rm -rf data"});
+    world.model.use_tools([("Q1", "terminal", command.clone()), ("Q2", "terminal", command)]);
+    world.start().await;
+    for job in ["own", "chat"] {
+        world.outcomes(job, 1).await;
+    }
+    assert_eq!(["Q1", "Q2"].map(|marker| world.model.result(marker).contains("not run")), [false, true]);
+}
+
+#[tokio::test]
 async fn members_and_groups_get_only_what_was_theirs() {
     let mut world = World::on(Telegram::default()).await;
     world.set("TELEGRAM_ALLOW_ALL_USERS", true);

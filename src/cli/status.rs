@@ -11,6 +11,7 @@ use super::{print, show};
 use crate::{
     clock,
     config::{Config, Home},
+    cron::State,
     gateway::{Health, Trial},
     model::Model,
     registry,
@@ -37,11 +38,12 @@ pub async fn run(as_json: bool) -> Result<()> {
     let count = |db: &Db| Ok((db.count_letters(&Server::Gateway)?, db.jobs()?));
     let ((waiting, parked), jobs) = store.read(count).await?;
     let active = jobs.iter().filter(|job| job.next_run().is_some()).count();
+    let paused = jobs.iter().filter(|job| job.state == State::Paused).count();
     let all = json!({
         "version": env!("CARGO_PKG_VERSION"), "profile": home.profile(), "home": home.path().to_string_lossy(),
         "model": model.as_ref().map(|model| json!({"name": model.name(), "provider": model.provider()})),
         "gateway": standing.as_json(), "outbox": {"waiting": waiting, "parked": parked},
-        "jobs": {"active": active, "paused": jobs.len() - active}, "faults": faults,
+        "jobs": {"active": active, "paused": paused}, "faults": faults,
     });
     show(&all, as_json, || {
         let model = model.map_or("none".into(), |model| format!("{} from {}", model.name(), model.provider()));
@@ -50,7 +52,7 @@ pub async fn run(as_json: bool) -> Result<()> {
             format!("Model: {model}"),
             standing.text(),
             format!("Outbox: {waiting} waiting, {parked} parked"),
-            format!("Jobs: {active} active, {} paused", jobs.len() - active),
+            format!("Jobs: {active} active, {paused} paused"),
         ];
         lines.extend(faults.iter().map(|fault| format!("Settings: {fault}")));
         lines.join("\n")

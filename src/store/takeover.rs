@@ -14,7 +14,7 @@ use super::{
 use crate::{
     agent::Prompt,
     config::{Home, Lock},
-    identity::{Location, Person, Role, Scope},
+    identity::{Location, Person, Role, Scope, TERMINAL},
     model::Message,
 };
 
@@ -78,6 +78,11 @@ impl Db {
 
     pub fn has_session(&self, id: &SessionId) -> Result<bool> {
         self.one("SELECT EXISTS (SELECT 1 FROM sessions WHERE id = ?)", [&id.0], |row| row.get(0))
+    }
+
+    /// Whether any session was held outside a terminal.
+    pub fn has_gateway_sessions(&self) -> Result<bool> {
+        self.one("SELECT EXISTS (SELECT 1 FROM sessions WHERE platform != ?)", [TERMINAL], |row| row.get(0))
     }
 
     /// False if its id is in use. Its prompt is built at its next turn, like that of any session that has been idle.

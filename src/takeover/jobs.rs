@@ -17,9 +17,8 @@ use crate::{
 };
 
 /// What a job can have there and not here, and what it does instead.
-const LACKING: [(&[&str], &str); 3] = [
+const LACKING: [(&[&str], &str); 2] = [
     (&["model", "provider", "base_url"], "runs with the usual model, as a job has none of its own here"),
-    (&["enabled_toolsets"], "has the tools of every job; `platform_toolsets.cron` narrows them"),
     (&["context_from"], "is not given other jobs' results"),
 ];
 
@@ -54,14 +53,24 @@ impl Takeover<'_> {
     /// Gives the job its creator and its chats, and stores it.
     fn adopt(&mut self, mut job: Job, record: &Value, name: &str) -> Result<()> {
         job.origin = origins::location(&record["origin"]).map(|at| self.directory.translate(at));
+        let is_from_chat = job.origin.is_some() || text(&record["origin"]["chat_id"]).is_some();
         if let Some(at) = &job.origin {
             let creator = self.person(&at.platform, &record["origin"])?.or(self.db.person_in(at)?);
             job.creator = creator.unwrap_or(job.creator);
-            job.is_swayed = job.creator == Person::operator() && self.access.is_open_to_all(&at.platform);
-        } else if text(&record["origin"]["chat_id"]).is_some() && job.next_run().is_some() {
+        } else if is_from_chat && job.next_run().is_some() {
             // Its result would go to a home chat in place of that one.
             job.state = State::Paused;
             self.report.note(format_args!("{name} is paused, as it was made on a platform that is not served here"));
+        }
+        // Anybody in that chat may have written it.
+        job.is_swayed = is_from_chat && job.creator == Person::operator();
+        if !list(&record["enabled_toolsets"]).is_empty() && job.state != State::Completed {
+            job.state = State::Paused;
+            self.report.note(format_args!(
+                "{name} is paused, as it would have the tools of every job here, and not only its `enabled_toolsets`. \
+                 `platform_toolsets.cron` narrows those, and `hermes cron resume {}` lets it run",
+                job.id
+            ));
         }
         job.language = self.config.language.or(Language::of(&job.prompt)).unwrap_or_default();
 

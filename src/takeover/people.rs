@@ -15,8 +15,8 @@ use crate::{
 
 impl Takeover<'_> {
     pub(super) fn people(&mut self) -> Result<()> {
-        // Later on, the allowlists also hold those who were let in as members.
-        if self.report.is_first && !self.access.has_named_owners() {
+        // Once the home has been in use here, the allowlists also hold those who were let in as members.
+        if self.report.is_first && !self.access.has_named_owners() && !self.db.has_gateway_sessions()? {
             for person in self.access.listed() {
                 self.db.take(Taken::Owner, &person.to_string(), "")?;
                 self.report.listed.insert(person.id);

@@ -110,7 +110,10 @@ impl Report {
                 text::preview(&owners.join(", "), 200)
             ));
         }
-        lines.push("Whoever is let in from now on, or only by …_ALLOW_ALL_USERS, is a member");
+        lines.push(
+            "Whoever is let in from now on, or only by …_ALLOW_ALL_USERS, is a member. But the first id on each \
+             allowlist is an owner, also on one that is empty now, unless GATEWAY_OWNERS is set",
+        );
         lines.push(
             "The memory is the owners' alone, and each group starts its own. `memory.shared: true` gives it to all",
         );
