@@ -35,6 +35,12 @@ async fn quiet_prints_the_answer_exactly_and_the_session_apart() {
 }
 
 #[tokio::test]
+async fn a_notice_is_printed_as_plain_text() {
+    let shown = World::empty().await.cli(&["chat", "-m", "_odd*name", "-q", "/model"]).await;
+    assert!(shown.contains("_odd*name") && !shown.contains(['\\', '`']), "{shown}");
+}
+
+#[tokio::test]
 async fn a_session_goes_on_by_its_id_or_as_the_latest() {
     let world = World::empty().await;
     let first = world.run(&["chat", "-Q", "-q", "walrus Q1"]).await.stderr;

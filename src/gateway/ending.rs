@@ -134,7 +134,9 @@ impl Turn {
         let is_long = clock::now().duration_since(self.entry.received_at) > LONG_TURN && !parcel.is_empty();
         let needs_call = is_long && !drafts.is_empty() && !said.is_bot;
         let form = if is_long && drafts.is_empty() { Letter::calling } else { Letter::answering };
-        let mut letters = parcel.letters(Letter { drafts, ..form(said, String::new()) });
+        // Scripts read the terminal's output, so there the text stays exactly as the model wrote it.
+        let is_verbatim = said.at.platform == TERMINAL;
+        let mut letters = parcel.letters(Letter { drafts, is_verbatim, ..form(said, String::new()) });
         letters.extend(needs_call.then(|| Letter::calling(said, notice!(said.language, "turn-done"))));
         db.post_all(letters)
     }

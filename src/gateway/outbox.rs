@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     cron,
-    identity::{Location, TERMINAL},
+    identity::Location,
     monitor::metrics,
     notice::{literal, notice},
     store::{Db, Letter, Overheard, Topic},
@@ -94,8 +94,7 @@ pub async fn split(link: &Arc<Link>, letter: &Letter) -> Result<Vec<Markdown>> {
     }
     let (is_quick, link, letter) = (letter.text.len() <= QUICK_TO_SPLIT, link.clone(), letter.clone());
     let split = move || {
-        // Scripts read the terminal's output, so there the text stays exactly as the model wrote it.
-        let parsed = (link.platform != TERMINAL).then(|| Markdown::parse(&letter.text));
+        let parsed = (!letter.is_verbatim).then(|| Markdown::parse(&letter.text));
         let mut body =
             parsed.filter(|body| !body.plain().trim().is_empty()).unwrap_or_else(|| Markdown::literal(&letter.text));
         if let Some((user, name)) = letter.mention.clone().filter(|_| link.adapter.capabilities().mentions) {

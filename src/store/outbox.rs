@@ -25,6 +25,9 @@ pub struct Letter {
     pub to: Location,
     /// Markdown.
     pub text: String,
+    /// Whether the text is shown as it is written, with its markup.
+    #[serde(default)]
+    pub is_verbatim: bool,
     pub language: Language,
     pub reply_to: Option<MessageId>,
     /// Somebody to notify, with their name.
@@ -48,6 +51,7 @@ impl Letter {
         Self {
             to,
             text,
+            is_verbatim: false,
             language,
             reply_to: None,
             mention: None,
