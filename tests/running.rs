@@ -80,10 +80,14 @@ async fn an_owner_restarts_it_from_a_chat_or_a_terminal_unless_it_would_stay_dow
     assert!(world.run(&["gateway", "restart"]).await.stderr.contains("left running"));
 
     world.write("config.yaml", "");
+    world.cli(&["profile", "create", "work"]).await;
+    world.write("profiles/work/config.yaml", "agent: {max_turns: many}");
+    world.cli(&["profile", "use", "work"]).await;
     world.tell("/restart", "Restarting").await;
     world.logs_times("feishu: connected", 2).await;
     world.ask("Q1").await;
-    assert!(world.cli(&["gateway", "restart"]).await.contains(&format!("process {}", world.process_id())));
+    let said = world.cli(&["-p", "default", "gateway", "restart"]).await;
+    assert!(said.contains(&format!("process {}", world.process_id())));
     world.ask("Q2").await;
     assert_eq!(world.text("ada").matches("Restarting").count(), 1);
 }
@@ -101,6 +105,22 @@ async fn systemd_hears_that_it_is_ready_and_then_that_it_lives() {
         let length = timeout(PATIENCE, socket.recv(&mut heard)).await.unwrap().unwrap();
         assert_eq!(&heard[..length], expected.as_bytes());
     }
+}
+
+#[tokio::test]
+async fn a_start_that_fails_is_never_called_ready_and_is_in_logs_of_bounded_size() {
+    let mut world = World::on(Feishu::default()).await;
+    let (path, taken) = (world.workdir().join("notify"), world.origin.rsplit(':').next().unwrap().to_owned());
+    let socket = std::os::unix::net::UnixDatagram::bind(&path).unwrap();
+    socket.set_nonblocking(true).unwrap();
+    world.set("NOTIFY_SOCKET", path.display());
+    world.set("HERMES_MONITOR_PORT", taken);
+    world.write("logs/launchd.log", "old line\n".repeat(120_000));
+
+    let output = world.run(&["gateway"]).await;
+    assert_eq!([output.stderr, log_file(&world)].map(|said| said.matches("cannot listen").count()), [1, 1]);
+    assert!(socket.recv(&mut [0; 64]).is_err());
+    assert_eq!(world.home().join("logs/launchd.log").metadata().unwrap().len(), 0);
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ use std::{os::unix::process::CommandExt, process::ExitCode, sync::Arc, time::Dur
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
+use futures_util::future::OptionFuture;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::{Level, error, info, warn};
 
@@ -15,7 +16,8 @@ use crate::{
     config::{Config, Home, Lock, known},
     gateway::{Gateway, Trial},
     log,
-    service::{Presence, RESTART, Report, watchdog},
+    monitor::Monitor,
+    service::{Presence, RESTART, Report, bound_launchd_log, watchdog},
     store::{Server, Store},
     takeover,
 };
@@ -99,10 +101,13 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         Command::Run(options) => {
             // After an upgrade the system would name the file that is gone.
             let program = std::env::current_exe()?;
+            // `hermes profile use` may have named another by the time it restarts.
+            let pin = Home::named()?.is_none().then(|| format!("--profile={}", home.profile()));
+            bound_launchd_log(&home);
             if serve(options, &arguments.model, level).await? == End::Restart {
                 info!("restarting");
                 log::flush();
-                let error = std::process::Command::new(&program).args(std::env::args_os().skip(1)).exec();
+                let error = std::process::Command::new(&program).args(pin).args(std::env::args_os().skip(1)).exec();
                 bail!("cannot restart {}: {error}", program.display());
             }
         }
@@ -143,6 +148,7 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
     let store = Store::open(&config.home, Some(&lock))?;
+    let monitor = Monitor::bind(&config).await?;
     info!(
         "hermes {} with {} from {}, at home in {}",
         env!("CARGO_PKG_VERSION"),
@@ -157,9 +163,11 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
         warn!("the bot has no owner yet. To become it, send the bot this message: /claim {code}");
     }
 
+    // All that can refuse a start has been tried, so it may be called ready.
     tokio::spawn(Report::publish(gateway.config.home.clone(), gateway.links.clone()));
     tokio::spawn(gateway.clone().follow_settings(flags.provider_and_model()));
     tokio::spawn(watchdog::serve(gateway.store.clone()));
+    let monitoring = OptionFuture::from(monitor.map(|monitor| monitor.serve(gateway.clone())));
     let (stop, stopped) = tokio::sync::oneshot::channel();
     let mut end = End::Stop;
     let mut told_to_stop = async || tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () };
@@ -175,6 +183,7 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     tokio::select! {
         ended = gateway.run(async { drop(stopped.await) }) => ended?,
         () = signalled_twice => {}
+        Some(()) = monitoring => {}
     }
     Ok(end)
 }

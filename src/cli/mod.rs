@@ -162,10 +162,10 @@ pub fn main() -> ExitCode {
         Command::Chat(arguments) => arguments.log_level(),
         _ => Level::WARN,
     });
-    let outcome = run(command);
+    let outcome = run(command).inspect_err(log::fatal);
     log::flush();
     outcome.unwrap_or_else(|error| {
-        warn_user(format_args!("hermes: {}", secrets::redact(&format!("{error:#}"))));
+        complain(&error);
         ExitCode::from(if error.is::<NotSetUp>() { 2 } else { 1 })
     })
 }
@@ -202,10 +202,15 @@ fn run(command: Command) -> Result<ExitCode> {
     | Command::Send(_)
     | Command::Sessions(_)
     | Command::Pairing(_)
+    | Command::Status { .. }
     | Command::Mind(_)
     | Command::Export(_) = command
     {
-        takeover::run(&Home::find()?, None)?.inspect(|report| warn_user(format_args!("{report}\n")));
+        match takeover::run(&Home::find()?, None) {
+            // The status is wanted most when something is wrong.
+            Err(error) if matches!(command, Command::Status { .. }) => complain(&error),
+            report => report?.iter().for_each(|report| warn_user(format_args!("{report}\n"))),
+        }
     }
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     // Threads' stacks count against the decoder's limit on memory.
@@ -291,6 +296,10 @@ fn confirm_deletion(what: &str, is_confirmed: bool) -> Result<bool> {
 /// Prints a line. Unlike `println!`, it does not panic when the reader has gone, as in `hermes cron list | head`.
 fn print(line: impl Display) {
     let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+fn complain(error: &anyhow::Error) {
+    warn_user(format_args!("hermes: {}", secrets::redact(&format!("{error:#}"))));
 }
 
 /// Prints a line that is not part of the result.

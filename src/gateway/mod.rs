@@ -77,7 +77,6 @@ use crate::{
     media::{self, Senses},
     memory::Memories,
     model::{Model, Models},
-    monitor::Monitor,
     skills::Library,
     store::{Db, Server, SessionId, Store, Topic},
     tools::{Background, Caller, Toolbox, Toolset},
@@ -153,7 +152,6 @@ impl Gateway {
     /// Serves until `stop` completes, then lets running turns finish for a bounded time.
     pub async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) -> Result<()> {
         let is_whole = self.server == Server::Gateway && self.duty == Duty::Everything;
-        let monitor = if is_whole { Monitor::bind(&self.config).await? } else { None };
         let server = self.server.clone();
         let report_lost = move |db: &Db| Background::report_lost(db, &server);
         self.store.write(report_lost.clone()).await?;
@@ -170,9 +168,6 @@ impl Gateway {
         if self.server == Server::Gateway {
             let store = self.store.clone();
             parts.spawn(async move { match store.watch_other_processes().await {} });
-        }
-        if let Some(monitor) = monitor {
-            parts.spawn(monitor.serve(self.clone()));
         }
         if is_whole {
             self.store.write(|db| draft::close_abandoned(db, None)).await?;

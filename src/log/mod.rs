@@ -14,11 +14,11 @@ use std::{
 use anyhow::{Context, Result, bail};
 use file_rotate::{ContentLimit, FileRotate, compression::Compression, suffix::AppendCount};
 use queue::Queue;
-use tracing::{Level, warn};
+use tracing::{Level, error, warn};
 use tracing_subscriber::{
     Layer, Registry,
     filter::{LevelFilter, Targets},
-    fmt::{self, MakeWriter, format::Writer},
+    fmt::{self, MakeWriter, format::Writer, writer::MakeWriterExt},
     prelude::*,
     reload,
 };
@@ -30,6 +30,9 @@ use crate::{
 
 type Output = Box<dyn Layer<Registry> + Send + Sync>;
 type Timer = fn(&mut Writer<'_>) -> std::fmt::Result;
+
+/// The target of the line that says why the process ends. The console is told that apart from the log.
+const FATAL: &str = "hermes::fatal";
 
 static OUTPUT: OnceLock<reload::Handle<Output, Registry>> = OnceLock::new();
 static QUEUES: OnceLock<Vec<Arc<Queue>>> = OnceLock::new();
@@ -86,10 +89,18 @@ pub fn keep(config: &Config, _gateway: &Lock, level: Option<Level>, has_console:
     let file = file.map(Queue::new).transpose()?;
     let _ = QUEUES.set(console.iter().chain(&file).cloned().collect());
 
-    let to = |queue: Option<Arc<Queue>>, is_terminal| queue.map(|queue| lines(queue, settings.is_json, is_terminal));
-    let outputs: Vec<_> = [to(console, io::stderr().is_terminal()), to(file, false)].into_iter().flatten().collect();
+    let console = console.map(|queue| MakeWriterExt::with_filter(queue, |line| line.target() != FATAL));
+    let console = console.map(|writer| lines(writer, settings.is_json, io::stderr().is_terminal()));
+    let outputs: Vec<_> = console.into_iter().chain(file.map(|queue| lines(queue, settings.is_json, false))).collect();
     let output = filter(level.unwrap_or(settings.level)).and_then(outputs).boxed();
     Ok(OUTPUT.get().context("the log has not been started")?.reload(output)?)
+}
+
+/// Tells the file, if one is kept, why the process ends.
+pub fn fatal(error: &anyhow::Error) {
+    if QUEUES.get().is_some() {
+        error!(target: FATAL, "{error:#}");
+    }
 }
 
 /// Gives the queued lines a moment to be written, before the process ends.

@@ -19,6 +19,10 @@ use crate::{
     log,
 };
 
+/// Where launchd puts the gateway's standard error.
+const LAUNCHD_LOG: &str = "logs/launchd.log";
+const MAX_LAUNCHD_LOG: u64 = 1 << 20;
+
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Manager {
@@ -156,7 +160,7 @@ impl Service {
     /// Where a failure to start is told.
     pub fn journal(&self) -> String {
         match self.manager {
-            Manager::Launchd => self.home.join("logs/launchd.log").display().to_string(),
+            Manager::Launchd => self.home.join(LAUNCHD_LOG).display().to_string(),
             _ => format!("`journalctl {} -u {}`", self.scope(), self.name),
         }
     }
@@ -220,4 +224,12 @@ fn complaint(answer: &Output) -> String {
 /// Tests turn a debug build away from this machine's own services.
 fn for_tests(variable: &str) -> Option<OsString> {
     std::env::var_os(variable).filter(|_| cfg!(debug_assertions))
+}
+
+/// launchd tries a failing start again for ever, and rotates nothing. It appends, so the file can be emptied under it.
+pub fn bound_launchd_log(home: &Home) {
+    let path = home.join(LAUNCHD_LOG);
+    if path.metadata().is_ok_and(|about| about.len() > MAX_LAUNCHD_LOG) {
+        let _ = std::fs::File::create(path);
+    }
 }
