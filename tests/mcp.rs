@@ -116,6 +116,11 @@ async fn a_server_that_dies_or_hangs_in_a_call_is_started_again_and_the_call_is_
     }
     assert_eq!(call(&world, "ada", SAY, json!({"text": "a"})).await, "say-back: a");
     assert_eq!((server.count("initialize"), server.count("tools/call")), (3, 3));
+
+    world.model.replies([(); 2].map(|()| Reply::Tools(vec![(SAY, json!({"text": "die"}))])));
+    world.tell("Q1", "may have run already").await;
+    world.tell("/deny", "A1").await;
+    assert!(server.count("tools/call") == 4 && !world.text("ada").contains("restarted"));
 }
 
 #[tokio::test]

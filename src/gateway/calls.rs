@@ -17,6 +17,7 @@ use super::{Progress, inbox, questions::Inquirer, turn::Turn};
 use crate::{
     agent::FAILURE_MARK,
     clock,
+    mcp::OutcomeUnknown,
     model::{Message, ToolCall},
     notice::{literal, notice},
     secrets,
@@ -34,6 +35,8 @@ pub struct Nest<'a> {
 /// What came of a call, with secrets hidden.
 pub struct Attempt {
     outcome: CallOutcome,
+    /// A restart came between its start and its end.
+    was_interrupted: bool,
     /// What the tool gave, or why it gave nothing.
     pub result: Result<String, String>,
 }
@@ -42,9 +45,10 @@ pub struct Attempt {
 pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
     let call = tools::meant(call);
     let attempt = attempt(turn, &call).await?;
-    let (call_id, tool, outcome, text) = (call.id.clone(), call.name.clone(), attempt.outcome, attempt.text());
+    let Attempt { outcome, was_interrupted, .. } = attempt;
+    let (call_id, tool, text) = (call.id.clone(), call.name.clone(), attempt.text());
     let finish = move |turn: &Turn, db: &Db| {
-        if let Some(said) = turn.subject.said().filter(|_| outcome == CallOutcome::Unknown) {
+        if let Some(said) = turn.subject.said().filter(|_| was_interrupted) {
             inbox::notify(db, said, notice!(said.language, "call-interrupted", tool = literal(tool)))?;
         }
         close(turn, db, &call_id, outcome)?;
@@ -76,7 +80,8 @@ async fn attempt(turn: &Arc<Turn>, call: &ToolCall) -> Result<Attempt> {
     let id = call.id.clone();
     let look = move |turn: &Turn, db: &Db| Ok((db.is_call_running(turn.entry.id, &id)?, standing(turn, db)?));
     let (had_begun, standing) = turn.step(look).await?;
-    let (outcome, result, took) = if had_begun && !tools::reads_only(call) {
+    let was_interrupted = had_begun && !tools::reads_only(call);
+    let (outcome, result, took) = if was_interrupted {
         let unknown = anyhow!("a restart interrupted this call, and its outcome is unknown. Check before repeating it");
         (CallOutcome::Unknown, Err(unknown), Duration::ZERO)
     } else {
@@ -117,8 +122,12 @@ async fn attempt(turn: &Arc<Turn>, call: &ToolCall) -> Result<Attempt> {
             Ok(action) => {
                 turn.show_progress(Progress::Calling(call));
                 let result = action.run(&cx).await;
-                let is_done = result.as_ref().is_ok_and(|text| !tools::tells_of_failure(&call.name, text));
-                (if is_done { CallOutcome::Done } else { CallOutcome::Failed }, result)
+                let outcome = match &result {
+                    Ok(text) if !tools::tells_of_failure(&call.name, text) => CallOutcome::Done,
+                    Err(error) if error.is::<OutcomeUnknown>() => CallOutcome::Unknown,
+                    _ => CallOutcome::Failed,
+                };
+                (outcome, result)
             }
         };
         (outcome, result, began.elapsed())
@@ -126,7 +135,7 @@ async fn attempt(turn: &Arc<Turn>, call: &ToolCall) -> Result<Attempt> {
     turn.show_progress(Progress::Called { call, took, failed: result.is_err() });
 
     let hide = |text: String| secrets::redact_lookalikes(&text).into_owned();
-    Ok(Attempt { outcome, result: result.map(hide).map_err(|error| hide(format!("{error:#}"))) })
+    Ok(Attempt { outcome, was_interrupted, result: result.map(hide).map_err(|error| hide(format!("{error:#}"))) })
 }
 
 fn close(turn: &Turn, db: &Db, call: &str, outcome: CallOutcome) -> Result<()> {

@@ -22,13 +22,13 @@ use rmcp::{
 };
 use serde_json::{Map, Value};
 use tokio::{runtime::Handle, time::timeout};
-use url::{Host, Url};
+use url::Url;
 
 use super::{
     process::Process,
     settings::{Settings, Transport},
 };
-use crate::{config::dotenv, secrets};
+use crate::{config::dotenv, model::is_on_this_machine, secrets};
 
 const MAX_PAGES: usize = 200;
 /// Each call has its own limit. This one only renews the stream on which a server speaks unasked.
@@ -153,19 +153,11 @@ fn http(
         if attempt.url().origin() == origin && attempt.previous().len() < 5 { attempt.follow() } else { attempt.stop() }
     });
     let mut client = Net::new(vars, "MCP_PROXY")?.http_builder()?.timeout(LONGEST_REQUEST).redirect(within_origin);
-    if is_loopback(url) {
+    if is_on_this_machine(url) {
         client = client.no_proxy();
     }
     let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
     Ok(StreamableHttpClientTransport::with_client(client.build()?, config))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }
 
 /// An error of bounded length, with a program's last words and without the part of an address that may hold a key.

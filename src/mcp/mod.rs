@@ -12,7 +12,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use anyhow::Result;
 pub use catalogue::{Tool, label, label_in};
-pub use server::Server;
+pub use server::{OutcomeUnknown, Server};
 use tokio::runtime::Handle;
 
 use crate::config::Config;

@@ -35,6 +35,11 @@ pub struct Server {
     state: Mutex<State>,
 }
 
+/// The server of this name failed in a call, which may have had its effect.
+#[derive(Debug, thiserror::Error)]
+#[error("the outcome is unknown, as the MCP server `{0}` failed")]
+pub struct OutcomeUnknown(String);
+
 enum State {
     Off,
     Up(Arc<Connection>),
@@ -100,7 +105,7 @@ impl Server {
         }
         let server = &self.settings.name;
         warn!("the MCP server {server} failed in a call, and will be started again: {error:#}");
-        Err(error.context(format!("the outcome is unknown, as the MCP server `{server}` failed")))
+        Err(error.context(OutcomeUnknown(server.clone())))
     }
 
     /// A start goes on when whoever asked for it stops waiting.

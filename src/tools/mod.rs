@@ -226,6 +226,7 @@ pub fn offered(gateway: &Gateway, caller: &Caller) -> Vec<ToolSpec> {
     offered_without(gateway, caller, &[])
 }
 
+/// Leaves out these sets of our own tools.
 pub fn offered_without(gateway: &Gateway, caller: &Caller, withheld: &[Toolset]) -> Vec<ToolSpec> {
     let (mut specs, mut entries) = (Vec::new(), Vec::new());
     for (tool, shown) in granted(gateway, caller).filter(|(tool, _)| !withheld.contains(&tool.toolset)) {
@@ -234,9 +235,7 @@ pub fn offered_without(gateway: &Gateway, caller: &Caller, withheld: &[Toolset])
             Rare(gist) => entries.push((tool.name.into(), (*gist).into())),
         }
     }
-    if !withheld.contains(&Toolset::Mcp) {
-        mcp::offer(&mcp::granted(gateway, caller), &mut specs, &mut entries);
-    }
+    mcp::offer(&mcp::granted(gateway, caller), &mut specs, &mut entries);
     specs.extend(index::specs(&entries));
     specs
 }
