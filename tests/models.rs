@@ -7,7 +7,7 @@ use crate::{
     world::{
         World, direct,
         fakes::telegram::Telegram,
-        model::{KEY, Reply, Wire, chunk},
+        model::{Call, KEY, Reply, Wire, chunk},
     },
 };
 
@@ -416,6 +416,43 @@ async fn a_cap_that_the_server_refuses_is_renamed_or_dropped() {
     let calls = world.model.calls("Q1");
     let caps: Vec<_> = calls.iter().map(|call| [&call.0["max_tokens"], &call.0["max_completion_tokens"]]).collect();
     assert_eq!(json!(caps), json!([[99999, null], [null, 99999], [null, null]]));
+}
+
+#[tokio::test]
+async fn a_refused_cap_is_not_sent_again_unless_a_shorter_request_leaves_room_for_it() {
+    let mut world = world().await;
+    world.write("config.yaml", "model:\n  max_tokens: 99999\n");
+    world.start().await;
+    for (refusal, words, expected) in [
+        ("input length and max_tokens exceed context limit", 200, json!([99999, null, null, 99999])),
+        ("Range of max_tokens should be [1, 8192]", 0, json!([99999, null, null, null])),
+    ] {
+        let before = world.model.calls("").len();
+        world.model.replies([Reply::Status(400, refusal.into())]);
+        world.tell(direct("bo", &format!("Q1 {}", "long ".repeat(words))), "A1").await;
+        world.tell(direct("bo", "Q2"), "A2").await;
+        world.tell(direct("bo", "/new"), "new conversation").await;
+        world.tell(direct("bo", "Q3"), "A3").await;
+        let caps: Value = world.model.calls("")[before..].iter().map(|call| call.0["max_tokens"].clone()).collect();
+        assert_eq!(caps, expected, "{refusal}");
+    }
+}
+
+#[tokio::test]
+async fn refused_signatures_are_not_sent_again_and_later_ones_are() {
+    let mut world = world().await;
+    world.speak(Wire::Responses);
+    world.start().await;
+    let thinking_call = |thought: &str| {
+        let call = fragment(Some(0), thought, "cronjob", r#"{"action":"list"}"#);
+        Reply::deltas([json!({"reasoning_content": format!("{thought} plan")}), call], "tool_calls")
+    };
+    let refusal = Reply::Status(400, "invalid_encrypted_content".into());
+    world.model.replies([thinking_call("old"), refusal, thinking_call("new")]);
+    world.ask("Q1").await;
+    let holds = |call: &Call| ["old plan", "new plan"].map(|thought| call.1.body.to_string().contains(thought));
+    let sent: Vec<_> = world.model.calls("Q1").iter().map(holds).collect();
+    assert_eq!(sent, [[false, false], [true, false], [false, false], [false, true]]);
 }
 
 async fn a_rate_limit_is_waited_out_for_as_long_as_the_server_says(mut world: World) {

@@ -136,6 +136,38 @@ async fn a_call_that_is_stopped_still_counts() {
 }
 
 #[tokio::test]
+async fn an_answer_that_a_filter_ends_still_counts_and_a_refused_request_does_not() {
+    let world = started("budgets: {per_member: {tokens: 100}}").await;
+    let filtered = Reply::deltas([json!({"content": "Half"})], "content_filter");
+    world.model.replies([Reply::Status(400, "Content Exists Risk".into()), filtered]);
+    world.tell(direct("bo", "Q1"), "content filter").await;
+    world.tell(direct("bo", "Q2"), "content filter").await;
+    world.tell(direct("bo", "Q3"), "used up").await;
+    assert_eq!(world.json(&["usage"]).await["total"]["calls"], 1);
+}
+
+#[tokio::test]
+async fn each_attempt_that_breaks_off_or_is_stopped_counts_at_the_price_of_the_model_that_served_it() {
+    let prices = "{test-model: {price: {input: 0, output: 1000}}, second: {price: {input: 1, output: 0}}}";
+    let world = started(&format!("fallback_model: {{model: second}}\nmodels: {prices}")).await;
+    world.model.script(|call| match call.0["model"].as_str() {
+        _ if call.question().contains("Q2") => Reply::Status(400, "Content Exists Risk".into()),
+        Some("second") => Reply::Stall,
+        _ => Reply::Events(vec![chunk(json!({"content": "four".repeat(10)}))]),
+    });
+    world.say(direct("ada", "Q1"));
+    world.model.asked_times("Q1", 3).await;
+    world.tell("/stop", "Stopped").await;
+    world.tell("Q2", "content filter").await;
+
+    let usage = world.json(&["usage"]).await;
+    let of = |model| usage["by_model"].as_array().unwrap().iter().find(|it| it["id"] == model).unwrap();
+    let (first, second) = (of("custom/test-model"), of("custom/second"));
+    assert_eq!(json!([first["calls"], first["output"], first["cost"], second["calls"]]), json!([2, 20, 0.02, 1]));
+    assert!(second["cost"].as_f64().unwrap() > 0.0);
+}
+
+#[tokio::test]
 async fn a_budget_that_cannot_be_read_starts_nothing() {
     let world = World::empty().await;
     for (config, complaint) in [

@@ -15,10 +15,8 @@ use crate::{
     agent, clock,
     config::Config,
     cron::{Desk, Draft, Job},
-    model::{Completion, Message, Model, Request},
-    registry,
-    store::ModelCall,
-    tools,
+    model::{Message, Model, Request},
+    registry, tools,
     usage::{self, Account, Purpose},
 };
 
@@ -64,13 +62,14 @@ async fn fill_in(office: &Office, model: &Model, sentence: &str) -> Result<(Job,
 
     let (tools, mut refusal) = ([tools::job_form()], None);
     for _ in 0..ATTEMPTS {
-        let (request, began) = (Request { system: &system, tools: &tools, messages: &messages }, clock::now());
-        let Completion { mut reply, usage } = model.complete(request, &mut |_| ()).await?;
-        let call = ModelCall::of(usage, Purpose::Schedule, began);
+        let (request, mut made) = (Request { system: &system, tools: &tools, messages: &messages }, Vec::new());
+        let completion = usage::counted(model, request, Purpose::Schedule, &mut |_| (), |call| made.push(call)).await;
         let record = move |desk: Desk<'_>| {
-            desk.db.record_model_call(usage::today(desk.config), &Account::of(desk.caller, None, None), &call)
+            let (day, account) = (usage::today(desk.config), Account::of(desk.caller, None, None));
+            made.iter().try_for_each(|call| desk.db.record_model_call(day, &account, call))
         };
         office.at_desk(record).await?;
+        let mut reply = completion?.reply;
         reply.calls.truncate(1);
         let Some(call) = reply.calls.first().cloned() else {
             bail!(refusal.unwrap_or(format!(

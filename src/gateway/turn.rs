@@ -256,6 +256,7 @@ impl Host for Arc<Turn> {
         match delta {
             Delta::Text(text) => self.show_progress(Progress::Text(text)),
             Delta::Restart => self.show_progress(Progress::Restart),
+            Delta::Wasted { .. } => {}
             Delta::ToolsUnsupported => self.remark("no-tools"),
             Delta::Benched { model, cause } => {
                 outage::tell_owner(&self.gateway, &self.caller.person.platform, model, cause)

@@ -3,7 +3,8 @@
 //! A server that only keeps the connection alive makes no progress, and is given up on like a silent one.
 
 use std::{
-    io,
+    collections::HashSet,
+    io, mem,
     num::NonZeroU32,
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
@@ -26,11 +27,11 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tracing::warn;
 
 use super::{
-    Ability, Completion, Delta, Facts, OnDelta, Request, Tally,
+    Ability, Completion, Delta, Facts, OnDelta, Request, Tally, Usage,
     choice::Endpoint,
     estimate_tokens,
     failure::{Failure, Fault, Remedy},
-    history::Digests,
+    history::{self, Digests},
     pictures,
     providers::{Deviations, Hosting},
     wire::{Assembly, Options, Wire},
@@ -48,6 +49,7 @@ const MAX_STREAM: usize = 64 << 20;
 /// The caps on a reply where the wire demands one: for a model that takes as much, and for an unknown one.
 const LARGE_CAP: u32 = 32_000;
 const USUAL_CAP: u32 = 8192;
+const MAX_VOID_SEALS: usize = 10_000;
 
 pub struct Client {
     pub endpoint: Box<Endpoint>,
@@ -60,6 +62,18 @@ pub struct Client {
     /// How long the model may go without adding to its reply.
     patience: Duration,
     lessons: Mutex<Lessons>,
+    /// Of the signed reasoning that the server no longer accepts. Later replies and other sessions keep theirs.
+    void_seals: Mutex<HashSet<u64>>,
+}
+
+/// A request on its way. Its loss is told when it is dropped, so that one that is cut short counts too.
+struct Underway<'a, 'b> {
+    client: &'a Client,
+    request: Request<'a>,
+    assembly: Assembly,
+    on_delta: &'a mut OnDelta<'b>,
+    /// Why it is paid for in vain, were it to end now.
+    loss: Option<String>,
 }
 
 /// What the server's answers have shown.
@@ -72,6 +86,8 @@ struct Lessons {
     refuses_effort: bool,
     is_plain: bool,
     renames_cap: bool,
+    /// The size of a request, in tokens, from which on the server refuses the cap.
+    refuses_cap_from: Option<u64>,
     context_length: Option<u64>,
     has_cut_prompt: bool,
 }
@@ -118,6 +134,7 @@ impl Client {
             is_claude: endpoint.model.to_lowercase().contains("claude"),
             patience,
             lessons: lessons.into(),
+            void_seals: Mutex::default(),
             endpoint,
         })
     }
@@ -141,11 +158,17 @@ impl Client {
             request.tools = &[];
         }
         let (mut options, mut key) = (Options { pictures: Some(&pictures), ..self.options(known) }, known.key);
+        options.max_tokens.take_if(|_| known.refuses_cap_from.is_some_and(|size| estimate_tokens(request) >= size));
+        options.void_seals = self.void_seals_in(request);
+        let mut refuses_cap_from = None;
         let pool = self.endpoint.keys.len().max(1);
         loop {
             options.digests = self.is_claude.then(|| Digests::new(request, &pictures));
             let fault = match self.exchange(request, &options, key, on_delta).await {
-                Ok(completion) => return Ok(completion),
+                Ok(completion) => {
+                    self.remember(refuses_cap_from, options.void_seals);
+                    return Ok(completion);
+                }
                 Err(fault) => fault,
             };
             let mut lessons = self.lessons();
@@ -158,7 +181,7 @@ impl Client {
                 }
                 Remedy::DropTools if !request.tools.is_empty() => {
                     request.tools = &[];
-                    if !std::mem::replace(&mut lessons.refuses_tools, true) {
+                    if !mem::replace(&mut lessons.refuses_tools, true) {
                         drop(lessons);
                         on_delta(Delta::ToolsUnsupported);
                     }
@@ -167,13 +190,21 @@ impl Client {
                     options.deviations.renames_cap = !known.renames_cap;
                     lessons.renames_cap = !known.renames_cap;
                 }
-                Remedy::DropCap if options.max_tokens.is_some() => options.max_tokens = None,
+                Remedy::DropCap if options.max_tokens.is_some() => {
+                    options.max_tokens = None;
+                    // Beside a shorter request, the context may have room for it.
+                    refuses_cap_from = Some(if fault.kind == Failure::TooLong { estimate_tokens(request) } else { 0 });
+                }
                 Remedy::DropEffort if options.effort.is_some() => {
                     warn!("going on with the model's own reasoning effort: {}", fault.explain(&self.endpoint));
                     (options.effort, lessons.refuses_effort) = (None, true);
                 }
                 Remedy::AskPlainly if !options.is_plain => (options.is_plain, lessons.is_plain) = (true, true),
-                Remedy::DropReplay if !options.replays_nothing => options.replays_nothing = true,
+                Remedy::DropReplay
+                    if history::seals(request.messages).any(|seal| !options.void_seals.contains(&seal)) =>
+                {
+                    options.void_seals.extend(history::seals(request.messages));
+                }
                 Remedy::DropPictures => {
                     lessons.refuses_pictures = true;
                     return Err(fault);
@@ -193,6 +224,26 @@ impl Client {
         Ok(models.filter_map(|model| Some(model["id"].as_str()?.trim_start_matches("models/").to_owned())).collect())
     }
 
+    fn void_seals_in(&self, request: Request<'_>) -> HashSet<u64> {
+        let void = self.void_seals.lock().unwrap_or_else(PoisonError::into_inner);
+        if void.is_empty() {
+            return HashSet::new();
+        }
+        history::seals(request.messages).filter(|seal| void.contains(seal)).collect()
+    }
+
+    /// A cap and signatures are worth having, so they are given up only once doing without has brought an answer.
+    fn remember(&self, refuses_cap_from: Option<u64>, void_seals: HashSet<u64>) {
+        if refuses_cap_from.is_some() {
+            self.lessons().refuses_cap_from = refuses_cap_from;
+        }
+        let mut void = self.void_seals.lock().unwrap_or_else(PoisonError::into_inner);
+        if void.len() > MAX_VOID_SEALS {
+            void.clear();
+        }
+        void.extend(void_seals);
+    }
+
     fn options(&self, known: Lessons) -> Options<'_> {
         let Endpoint { model, wire, provider, settings, .. } = &*self.endpoint;
         let demanded_cap = self.facts.max_output.map_or(USUAL_CAP, |most| most.min(LARGE_CAP));
@@ -206,6 +257,7 @@ impl Client {
             deviations: Deviations {
                 renames_cap: known.renames_cap,
                 needs_cache_marks: provider.deviations.needs_cache_marks && self.is_claude,
+                demands_short_ids: self.endpoint.host() == "api.mistral.ai" || is_of_mistral(model),
                 ..provider.deviations
             },
             extra_body: Some(&settings.extra_body),
@@ -220,24 +272,31 @@ impl Client {
         key: usize,
         on_delta: &mut OnDelta<'_>,
     ) -> Result<Completion, Fault> {
-        let Endpoint { wire, address, provider_name, model, .. } = &*self.endpoint;
+        let Endpoint { wire, address, .. } = &*self.endpoint;
         let post = self.authorize(wire.write(self.http.post(wire.completions(address)), request, options), key);
-        let (mut assembly, mut is_showing) = (Assembly::default(), false);
+        let loss = Some("it was cut short".into());
+        let mut underway = Underway { client: self, request, assembly: Assembly::default(), on_delta, loss };
+        let mut is_showing = false;
         let mut watched = |delta: Delta<'_>| {
             is_showing = matches!(delta, Delta::Text(_));
-            on_delta(delta);
+            (underway.on_delta)(delta);
         };
-        let received = self.receive(post, &mut assembly, &mut watched).await;
+        let received = self.receive(post, &mut underway.assembly, &mut watched).await;
+        let billed = received.as_ref().err().filter(|fault| underway.assembly.is_billed(fault));
+        underway.loss = billed.map(|fault| fault.explain(&self.endpoint).to_string());
         if received.is_err() && is_showing {
-            on_delta(Delta::Restart);
+            (underway.on_delta)(Delta::Restart);
         }
         received?;
-        let reported = assembly.tally;
+        let reported = underway.assembly.tally;
         self.check_prompt_size(request, reported.input);
-        let reply = assembly.finish(options, on_delta);
-        let tally = reported.completed(request, &reply);
-        let tally = Tally { cost: tally.cost.or(self.facts.cost(tally)), ..tally };
-        Ok(Completion { reply, usage: tally.charged_to(provider_name, model) })
+        let reply = mem::take(&mut underway.assembly).finish(options, &mut *underway.on_delta);
+        Ok(Completion { usage: self.priced(reported.completed(request, &reply)), reply })
+    }
+
+    fn priced(&self, tally: Tally) -> Usage {
+        let Endpoint { provider_name, model, .. } = &*self.endpoint;
+        Tally { cost: tally.cost.or(self.facts.cost(tally)), ..tally }.charged_to(provider_name, model)
     }
 
     async fn receive(
@@ -248,14 +307,16 @@ impl Client {
     ) -> Result<(), Fault> {
         let response = timeout(self.patience, send(post)).await.map_err(|_| self.stalled())??;
         let content_type = response.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        match content_type.unwrap_or_default() {
-            kind if kind.contains("html") => Err(not_an_api()),
-            kind if kind.contains("json") => {
-                let whole = timeout(self.patience, body(response)).await.map_err(|_| self.stalled())??;
-                self.endpoint.wire.read(&whole, reply, on_delta)
-            }
-            _ => self.follow(response, reply, on_delta).await,
+        let kind = content_type.unwrap_or_default();
+        if kind.contains("html") {
+            return Err(not_an_api());
         }
+        reply.has_begun = true;
+        if !kind.contains("json") {
+            return self.follow(response, reply, on_delta).await;
+        }
+        let whole = timeout(self.patience, body(response)).await.map_err(|_| self.stalled())??;
+        self.endpoint.wire.read(&whole, reply, on_delta)
     }
 
     /// Reads a stream of events until the reply is complete.
@@ -303,7 +364,7 @@ impl Client {
     fn check_prompt_size(&self, request: Request<'_>, read: u64) {
         let is_cut =
             self.endpoint.provider.hosting == Hosting::Local && read > 0 && estimate_tokens(request) > 2 * read + 1000;
-        if is_cut && !std::mem::replace(&mut self.lessons().has_cut_prompt, true) {
+        if is_cut && !mem::replace(&mut self.lessons().has_cut_prompt, true) {
             warn!(
                 "{} read only {read} tokens of a longer conversation; raise the server's context \
                  (OLLAMA_CONTEXT_LENGTH), and set model.context_length to the same",
@@ -320,6 +381,20 @@ impl Client {
         let cause = format!("no progress for {} s (HERMES_STREAM_STALE_TIMEOUT)", self.patience.as_secs());
         Fault::new(Failure::Unreachable, Remedy::RetryOnce, cause)
     }
+}
+
+impl Drop for Underway<'_, '_> {
+    fn drop(&mut self) {
+        let Some(cause) = &self.loss else { return };
+        let usage = self.client.priced(self.assembly.tally.broken_off(self.request, self.assembly.size));
+        (self.on_delta)(Delta::Wasted { usage: &usage, cause });
+    }
+}
+
+/// Mistral, Devstral, Mixtral and their kin, wherever they run.
+fn is_of_mistral(model: &str) -> bool {
+    let model = model.to_lowercase();
+    model.contains("stral") || model.contains("xtral")
 }
 
 /// Gives the response only if its status is a success.

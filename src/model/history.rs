@@ -18,12 +18,14 @@ use super::{
 };
 
 const NO_RESULT: &str = "No result was recorded. The call may or may not have run.";
+/// The longest id of a call that OpenAI takes on Chat Completions.
+const MAX_ID: usize = 40;
 
 #[derive(Debug, PartialEq)]
 pub enum Entry<'a> {
     User(&'a str, &'a [PathBuf]),
     Assistant(&'a Reply),
-    Result { call_id: &'a str, text: &'a str },
+    Result { text: &'a str },
 }
 
 /// A part of a reply, for the wires that take it as a list.
@@ -80,20 +82,48 @@ pub fn pieces<'a>(reply: &'a Reply, replay: Option<&'a Replay>) -> Vec<Piece<'a>
     pieces
 }
 
+/// Those of all signed reasoning in a history.
+pub fn seals(messages: &[Message]) -> impl Iterator<Item = u64> {
+    messages.iter().filter_map(|message| match message {
+        Message::Assistant(reply) => reply.replay.as_ref()?.seal(),
+        _ => None,
+    })
+}
+
 impl CallIds {
     pub fn of_call(&mut self, call: &ToolCall) -> String {
         let plain = call.id.chars().take(48).map(|c| if is_allowed_in_names(c) { c } else { '_' });
         let mut id: String = plain.collect();
-        while !self.taken.insert(id.clone()) {
+        while self.taken.contains(&id) {
             id = format!("{id}_{}", self.taken.len());
         }
-        self.unanswered.push_back(id.clone());
-        id
+        self.give(id)
+    }
+
+    /// On Chat Completions a model gets its own ids back as they are, since some read a meaning into them.
+    pub fn of_own_call(&mut self, call: &ToolCall) -> String {
+        self.give(call.id.clone())
+    }
+
+    /// Another model's id stays if it can. Its substitute has nine letters or digits, which every server takes.
+    pub fn of_foreign_call(&mut self, call: &ToolCall, must_be_short: bool) -> String {
+        let is_short = call.id.len() == 9 && call.id.chars().all(|c| c.is_ascii_alphanumeric());
+        let is_plain = call.id.len() <= MAX_ID && call.id.chars().all(is_allowed_in_names);
+        let kept = (is_short || is_plain && !must_be_short).then(|| call.id.clone());
+        let mut ids = kept.into_iter().chain((self.taken.len()..).map(|number| format!("c{number:08}")));
+        let id = ids.find(|id| !self.taken.contains(id)).unwrap_or_default();
+        self.give(id)
     }
 
     /// In a healed history, results come in the order of their calls.
     pub fn of_result(&mut self) -> String {
         self.unanswered.pop_front().unwrap_or_default()
+    }
+
+    fn give(&mut self, id: String) -> String {
+        self.taken.insert(id.clone());
+        self.unanswered.push_back(id.clone());
+        id
     }
 }
 
@@ -111,7 +141,7 @@ impl Digests {
                     before_replies.insert(hasher.finish());
                     (&reply.text, &reply.calls, reply.replay.is_some()).hash(&mut hasher);
                 }
-                Entry::Result { text, .. } => text.hash(&mut hasher),
+                Entry::Result { text } => text.hash(&mut hasher),
             }
         }
         Self { before_replies, of_all: hasher.finish() }
@@ -127,13 +157,13 @@ impl Digests {
 }
 
 /// Some servers number each reply's calls from zero, so the search ends at the next reply.
-fn result<'a>(call_id: &'a str, later: &'a [Message]) -> Entry<'a> {
+fn result<'a>(call_id: &str, later: &'a [Message]) -> Entry<'a> {
     let mut round = later.iter().take_while(|message| !matches!(message, Message::Assistant(_)));
     let text = round.find_map(|message| match message {
         Message::Tool { call_id: id, text } if id == call_id => Some(text.as_str()),
         _ => None,
     });
-    Entry::Result { call_id, text: text.unwrap_or(NO_RESULT) }
+    Entry::Result { text: text.unwrap_or(NO_RESULT) }
 }
 
 #[cfg(test)]
@@ -154,7 +184,7 @@ mod tests {
             Entry::User(text, _) => text.to_owned(),
             Entry::Assistant(reply) if reply.calls.is_empty() => reply.text.clone(),
             Entry::Assistant(reply) => reply.calls.iter().map(|call| &*call.id).collect::<Vec<_>>().join("+"),
-            Entry::Result { call_id, text } => format!("{call_id}={}", text.replace(NO_RESULT, "?")),
+            Entry::Result { text } => format!("={}", text.replace(NO_RESULT, "?")),
         };
         let messages: Vec<_> = history.split(' ').map(message).collect();
         healed(&messages).into_iter().map(word).collect::<Vec<_>>().join(" ")
@@ -163,14 +193,14 @@ mod tests {
     #[test]
     fn every_call_has_one_result_straight_after_it() {
         for (stored, sent) in [
-            ("u a+b a=1 b=2 say u", "u a+b a=1 b=2 say u"),
-            ("u a+b b=2 a=1", "u a+b a=1 b=2"),
-            ("u a+b a=1 u", "u a+b a=1 b=? u"),
-            ("u a+b a=1 u b=2", "u a+b a=1 b=2 u"),
-            ("u a a=1 a=2", "u a a=1"),
+            ("u a+b a=1 b=2 say u", "u a+b =1 =2 say u"),
+            ("u a+b b=2 a=1", "u a+b =1 =2"),
+            ("u a+b a=1 u", "u a+b =1 =? u"),
+            ("u a+b a=1 u b=2", "u a+b =1 =2 u"),
+            ("u a a=1 a=2", "u a =1"),
             ("b=2 u say c=3 u", "u say u"),
-            ("u a u a a=2", "u a a=? u a a=2"),
-            ("u a a=1 - u", "u a a=1 u"),
+            ("u a u a a=2", "u a =? u a =2"),
+            ("u a a=1 - u", "u a =1 u"),
         ] {
             assert_eq!(heal(stored), sent, "{stored}");
         }

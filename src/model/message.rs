@@ -2,13 +2,16 @@
 //!
 //! Messages are stored as JSON for good, so a field may be added with a default, but never renamed.
 
-use std::path::PathBuf;
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    path::PathBuf,
+};
 
 use hermes_adapter::text;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Failure;
+use super::{Failure, Usage};
 use crate::secrets;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,8 +53,8 @@ pub struct ToolCall {
     pub arguments: Option<Map<String, Value>>,
 }
 
-/// What a model wants back with its own reply, such as reasoning or a signature. Nobody else may see it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// What a model wants back with its own reply, such as reasoning, a signature or its ids of calls. Nobody else may see it.
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Replay {
     /// The model and server that made the reply, as `name@host`, and the wire unless that is Chat Completions.
@@ -96,6 +99,8 @@ pub enum Delta<'a> {
     ToolsUnsupported,
     /// A model needs its operator, and a fallback is asked in its place. Told once per outage.
     Benched { model: &'a str, cause: Failure },
+    /// An attempt that the provider charges for gave no reply. Told also while the call is being dropped.
+    Wasted { usage: &'a Usage, cause: &'a str },
 }
 
 impl Message {
@@ -106,6 +111,15 @@ impl Message {
     /// Whether it ends a turn.
     pub fn is_answer(&self) -> bool {
         matches!(self, Self::Assistant(reply) if reply.calls.is_empty())
+    }
+}
+
+impl Replay {
+    /// Tells it from all others, if it holds anything that a server could find invalid.
+    pub(super) fn seal(&self) -> Option<u64> {
+        let is_signed =
+            !self.thoughts.is_empty() || !self.calls.is_empty() || self.message.contains_key("reasoning_details");
+        is_signed.then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(self))
     }
 }
 

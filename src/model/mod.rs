@@ -161,12 +161,6 @@ impl Model {
         }
     }
 
-    /// What a call that was cancelled has used. The provider charges for it, but no longer says how much.
-    pub fn estimate_usage(&self, request: Request<'_>, streamed: &str) -> Usage {
-        let tally = Tally::default().completed(request, &Reply::text(streamed));
-        Tally { cost: self.facts().cost(tally), ..tally }.charged_to(self.provider(), self.name())
-    }
-
     /// The names of the models that the server offers.
     pub async fn list_models(&self) -> Result<Vec<String>, ModelError> {
         let Some(client) = self.lineup().map(Lineup::first) else { return Ok(vec![self.name().to_owned()]) };

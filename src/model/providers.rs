@@ -45,6 +45,10 @@ pub struct Deviations {
     pub demands_reasoning: bool,
     /// Refuses a tool's schema that leaves out a `type` or a `required` list.
     pub demands_strict_schemas: bool,
+    /// Refuses a call without its signature, even one that another model made.
+    pub demands_signatures: bool,
+    /// Refuses a call's id unless it is nine letters or digits.
+    pub demands_short_ids: bool,
     /// Calls the cap on output `max_completion_tokens`.
     pub renames_cap: bool,
     /// Takes a key in `Authorization` for a subscriber's token.
@@ -72,6 +76,8 @@ pub enum Dial {
 const PLAIN: Deviations = Deviations {
     demands_reasoning: false,
     demands_strict_schemas: false,
+    demands_signatures: false,
+    demands_short_ids: false,
     renames_cap: false,
     refuses_bearer: false,
     needs_cache_marks: false,
@@ -269,6 +275,7 @@ pub static PROVIDERS: &[Provider] = &[
         address: Some("https://generativelanguage.googleapis.com/v1beta/openai"),
         native_address: Some("https://generativelanguage.googleapis.com/v1beta"),
         default_model: Some("gemini-3.8-flash"),
+        deviations: Deviations { demands_signatures: true, ..PLAIN },
         ..CLOUD
     },
     Provider {

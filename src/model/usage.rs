@@ -64,6 +64,11 @@ impl Tally {
         Self { input, cached, stored: self.stored.min(input - cached), output, ..self }
     }
 
+    /// The same for a reply that broke off after `size` bytes. A figure from its start does not hold them.
+    pub fn broken_off(self, request: Request<'_>, size: usize) -> Self {
+        Self { output: self.output.max(size.div_ceil(4) as u64), ..self }.completed(request, &Reply::default())
+    }
+
     pub fn charged_to(self, provider: &str, model: &str) -> Usage {
         let Self { input, cached, output, cost, .. } = self;
         Usage { provider: provider.into(), model: model.into(), input, cached, output, cost }

@@ -15,7 +15,7 @@ const ADD: &str = "ON CONFLICT DO UPDATE SET calls = calls + 1, input = input + 
     cached = cached + excluded.cached, output = output + excluded.output, cost = cost + excluded.cost,
     unpriced = unpriced + excluded.unpriced";
 
-/// One request to a model, with its retries.
+/// One request to a model, with those before it that were refused at no cost.
 #[derive(Serialize, Deserialize)]
 pub struct ModelCall {
     pub started_at: Timestamp,

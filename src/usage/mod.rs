@@ -57,15 +57,6 @@ pub enum Purpose {
     Schedule,
 }
 
-/// A call on its way. It is recorded when it is dropped, so that one that is cut short counts too.
-struct Underway<'a> {
-    meter: &'a Meter,
-    request: Request<'a>,
-    started_at: Timestamp,
-    streamed: String,
-    outcome: Option<Result<Usage, String>>,
-}
-
 impl Meter {
     pub fn new(gateway: &Arc<Gateway>, model: Arc<Model>, account: Account, purpose: Purpose) -> Self {
         Self { model, gateway: gateway.clone(), account: account.into(), purpose }
@@ -74,17 +65,17 @@ impl Meter {
     /// Like [`Model::complete`]. A call that begins within its budgets is let finish, whatever it then takes.
     pub async fn complete(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Completion, ModelError> {
         self.check().await?;
-        let mut call =
-            Underway { meter: self, request, started_at: clock::now(), streamed: String::new(), outcome: None };
-        let mut watched = |delta: Delta<'_>| {
-            if let Delta::Text(text) = delta {
-                call.streamed.push_str(text);
-            }
-            on_delta(delta);
-        };
-        let completion = self.model.complete(request, &mut watched).await;
-        call.outcome = Some(completion.as_ref().map(|it| it.usage.clone()).map_err(ToString::to_string));
-        completion
+        counted(&self.model, request, self.purpose, on_delta, |call| self.record(call)).await
+    }
+
+    fn record(&self, call: ModelCall) {
+        let Self { gateway, account, .. } = self.clone();
+        metrics::count_model_call(&call);
+        self.gateway.store.write_along(move |db| {
+            let day = today(&gateway.config);
+            db.record_model_call(day, &account, &call)?;
+            budget::warn_owner(&gateway, db, day, &account, call.spent)
+        });
     }
 
     async fn check(&self) -> Result<(), ModelError> {
@@ -112,33 +103,36 @@ impl Context<'_> {
     }
 }
 
-impl Drop for Underway<'_> {
-    fn drop(&mut self) {
-        let Meter { model, gateway, account, purpose } = self.meter.clone();
-        let call = |usage| ModelCall::of(usage, purpose, self.started_at);
-        let call = match self.outcome.take() {
-            Some(Ok(usage)) => call(usage),
-            Some(Err(cause)) => {
-                let asked = Usage { provider: model.provider().into(), model: model.name().into(), ..Usage::default() };
-                ModelCall { spent: Spent::default(), failure: Some(cause), ..call(asked) }
-            }
-            None => {
-                let usage = model.estimate_usage(self.request, &self.streamed);
-                ModelCall { failure: Some("it was cut short".into()), ..call(usage) }
-            }
-        };
-        metrics::count_model_call(&call);
-        gateway.store.clone().write_along(move |db| {
-            let day = today(&gateway.config);
-            db.record_model_call(day, &account, &call)?;
-            budget::warn_owner(&gateway, db, day, &account, call.spent)
-        });
+/// Asks a model, and records each attempt that is paid for as it ends, and a failure that cost nothing.
+pub async fn counted(
+    model: &Model,
+    request: Request<'_>,
+    purpose: Purpose,
+    on_delta: &mut OnDelta<'_>,
+    mut record: impl FnMut(ModelCall) + Send,
+) -> Result<Completion, ModelError> {
+    let (mut began, mut losses) = (clock::now(), Vec::new());
+    let mut watched = |delta: Delta<'_>| {
+        let Delta::Wasted { usage, cause } = delta else { return on_delta(delta) };
+        record(ModelCall { failure: Some(cause.into()), ..ModelCall::of(usage.clone(), purpose, began) });
+        losses.push(cause.to_owned());
+        began = clock::now();
+    };
+    let completion = model.complete(request, &mut watched).await;
+    match completion.as_ref().map_err(ToString::to_string) {
+        Ok(completion) => record(ModelCall::of(completion.usage.clone(), purpose, began)),
+        Err(cause) if losses.contains(&cause) => {}
+        Err(cause) => {
+            let asked = Usage { provider: model.provider().into(), model: model.name().into(), ..Usage::default() };
+            record(ModelCall { spent: Spent::default(), failure: Some(cause), ..ModelCall::of(asked, purpose, began) });
+        }
     }
+    completion
 }
 
 impl ModelCall {
     /// One that has just ended.
-    pub fn of(usage: Usage, purpose: Purpose, started_at: Timestamp) -> Self {
+    fn of(usage: Usage, purpose: Purpose, started_at: Timestamp) -> Self {
         let [input, cached, output] = [usage.input, usage.cached, usage.output].map(|tokens| tokens.min(MAX_TOKENS));
         let cost = usage.cost.filter(|cost| cost.is_finite());
         let spent =

@@ -19,6 +19,8 @@ pub struct Assembly {
     pub tally: Tally,
     /// How many bytes the model has produced, reasoning included.
     pub size: usize,
+    /// The server has taken the request on.
+    pub has_begun: bool,
     /// The model gave a reason for stopping. More calls may follow all the same.
     pub is_finished: bool,
     /// The server said that nothing follows.
@@ -51,7 +53,7 @@ impl Assembly {
                 self.fields.insert("reasoning_details".into(), self.details.into());
             }
         }
-        let replay = (!self.fields.is_empty() || !extras.is_empty() || !self.thoughts.is_empty()).then(|| Replay {
+        let replay = (!self.fields.is_empty() || !calls.is_empty() || !self.thoughts.is_empty()).then(|| Replay {
             author: options.author.to_owned(),
             message: self.fields,
             calls: extras,
@@ -59,6 +61,12 @@ impl Assembly {
             bound_to: options.digests.as_ref().map(Digests::of_all),
         });
         Reply { text: self.text.finish(self.cut_off, show), calls, cut_off: self.cut_off, replay: replay.map(Box::new) }
+    }
+
+    /// Whether the provider charges for it, though it ended in this. An error before any work is a refusal.
+    pub fn is_billed(&self, fault: &Fault) -> bool {
+        let shows_work = self.size > 0 || self.tally.input > 0;
+        self.has_begun && (shows_work || matches!(fault.kind, Failure::Unreachable | Failure::Filtered))
     }
 
     pub(super) fn say(&mut self, piece: &str, show: &mut Show<'_>) {

@@ -79,7 +79,7 @@ fn messages(history: &[Message], options: &Options<'_>) -> Value {
                 ("user", options.pictures(paths).filter_map(picture).chain([said(words)]).collect())
             }
             Entry::Assistant(reply) => ("assistant", assistant(reply, options, &mut ids)),
-            Entry::Result { text, .. } => {
+            Entry::Result { text } => {
                 ("user", vec![json!({"type": "tool_result", "tool_use_id": ids.of_result(), "content": text})])
             }
         };
@@ -102,7 +102,8 @@ fn messages(history: &[Message], options: &Options<'_>) -> Value {
 
 fn assistant(reply: &Reply, options: &Options<'_>, ids: &mut CallIds) -> Vec<Value> {
     let replay = options.replay(reply);
-    let lacks_reasoning = options.deviations.demands_reasoning && replay.is_none() && !reply.calls.is_empty();
+    let lacks_reasoning =
+        options.deviations.demands_reasoning && !has_thoughts(reply, options) && !reply.calls.is_empty();
     let stand_in = lacks_reasoning.then(|| json!({"type": "thinking", "thinking": " ", "signature": ""}));
     let blocks = history::pieces(reply, replay).into_iter().map(|piece| match piece {
         Piece::Thought(block) => block.clone(),
@@ -118,7 +119,11 @@ fn assistant(reply: &Reply, options: &Options<'_>, ids: &mut CallIds) -> Vec<Val
 /// With a budget, the API refuses to think in the middle of a turn that began without.
 fn can_think(history: &[Message], options: &Options<'_>) -> bool {
     let turn = history.iter().rev().take_while(|message| !matches!(message, Message::User { .. }));
-    !matches!(turn.last(), Some(Message::Assistant(first)) if options.replay(first).is_none())
+    !matches!(turn.last(), Some(Message::Assistant(first)) if !has_thoughts(first, options))
+}
+
+fn has_thoughts(reply: &Reply, options: &Options<'_>) -> bool {
+    options.replay(reply).is_some_and(|replay| !replay.thoughts.is_empty())
 }
 
 fn said(words: &str) -> Value {

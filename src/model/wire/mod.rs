@@ -8,6 +8,8 @@ mod chat_completions;
 mod messages;
 mod responses;
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 pub use assembly::Assembly;
 pub use chat_completions::transcript;
@@ -44,8 +46,8 @@ pub struct Options<'a> {
     pub takes_budget: bool,
     /// The server refuses to be asked for its usage or for encrypted reasoning.
     pub is_plain: bool,
-    /// The server no longer accepts its own signatures.
-    pub replays_nothing: bool,
+    /// Of the signed reasoning that the server no longer accepts.
+    pub void_seals: HashSet<u64>,
     pub deviations: Deviations,
     pub extra_body: Option<&'a Map<String, Value>>,
 }
@@ -137,8 +139,14 @@ impl Options<'_> {
     /// What goes back with a reply: nothing unless this model made it, after the very same history if that matters.
     fn replay<'r>(&self, reply: &'r Reply) -> Option<&'r Replay> {
         let still_holds = |digest| self.digests.as_ref().is_some_and(|digests| digests.contains(digest));
-        let replay = reply.replay.as_deref().filter(|_| !self.replays_nothing)?;
-        (replay.author == self.author && replay.bound_to.is_none_or(still_holds)).then_some(replay)
+        let replay = reply.replay.as_deref().filter(|_| self.is_author_of(reply))?;
+        let is_void = !self.void_seals.is_empty() && replay.seal().is_some_and(|seal| self.void_seals.contains(&seal));
+        (!is_void && replay.bound_to.is_none_or(still_holds)).then_some(replay)
+    }
+
+    /// It is known of every reply with calls.
+    fn is_author_of(&self, reply: &Reply) -> bool {
+        reply.replay.as_ref().is_some_and(|replay| replay.author == self.author)
     }
 
     /// The `data:` addresses of those of a message's pictures that are sent.

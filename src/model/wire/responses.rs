@@ -23,7 +23,7 @@ pub fn body(request: Request<'_>, options: &Options<'_>) -> Map<String, Value> {
                 input.push(json!({"type": "message", "role": "user", "content": content}));
             }
             Entry::Assistant(reply) => input.extend(assistant(reply, options, &mut ids)),
-            Entry::Result { text, .. } => {
+            Entry::Result { text } => {
                 input.push(json!({"type": "function_call_output", "call_id": ids.of_result(), "output": text}));
             }
         }
@@ -113,6 +113,7 @@ fn take(item: &Value, reply: &mut Assembly, show: &mut Show<'_>) {
 }
 
 fn end(response: &Value, reply: &mut Assembly, show: &mut Show<'_>) -> Result<(), Fault> {
+    reply.tally = Tally::read(&response["usage"]);
     if response["status"] == "failed" || response["error"].is_object() {
         return Err(Fault::stated(200, &json!({"error": response["error"]}).to_string()));
     }
@@ -120,7 +121,6 @@ fn end(response: &Value, reply: &mut Assembly, show: &mut Show<'_>) -> Result<()
     if !reply.has_content() {
         items(&response["output"]).take(3 * MAX_CALLS).for_each(|item| take(item, reply, show));
     }
-    reply.tally = Tally::read(&response["usage"]);
     reply.is_over = true;
     reply.stop(text(&response["incomplete_details"]["reason"]))?;
     reply.stop(response["status"].as_str().unwrap_or("completed"))

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::model::{
     Effort, Reply, Request, ToolCall, ToolSpec,
-    history::{self, Entry},
+    history::{self, CallIds, Entry},
     providers::{Deviations, Dial},
     wire::Options,
 };
@@ -47,7 +47,7 @@ enum Message<'a> {
         reasoning_content: Option<&'a str>,
     },
     Tool {
-        tool_call_id: &'a str,
+        tool_call_id: String,
         content: &'a str,
     },
 }
@@ -80,10 +80,10 @@ struct Picture<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
 struct Call<'a> {
-    id: &'a str,
+    id: String,
     function: Function<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    extra_content: Option<&'a Value>,
+    extra_content: Option<Cow<'a, Value>>,
 }
 
 #[derive(Serialize)]
@@ -97,12 +97,13 @@ pub fn body<'a>(request: Request<'a>, options: &'a Options<'a>) -> Body<'a> {
     let is_marked = options.deviations.needs_cache_marks;
     let question = entries.iter().rposition(|entry| matches!(entry, Entry::User(..))).filter(|_| is_marked);
     let system = Message::System { content: content(request.system, &[], is_marked, options) };
+    let mut ids = CallIds::default();
     let history = entries.into_iter().enumerate().map(|(position, entry)| match entry {
         Entry::User(text, paths) => {
             Message::User { content: content(text, paths, Some(position) == question, options) }
         }
-        Entry::Assistant(reply) => assistant(reply, options),
-        Entry::Result { call_id, text } => Message::Tool { tool_call_id: call_id, content: text },
+        Entry::Assistant(reply) => assistant(reply, options, &mut ids),
+        Entry::Result { text } => Message::Tool { tool_call_id: ids.of_result(), content: text },
     });
     let cap = if options.deviations.renames_cap { "max_completion_tokens" } else { "max_tokens" };
     let mut fields = json!({
@@ -150,13 +151,21 @@ fn content<'a>(text: &'a str, paths: &'a [PathBuf], is_marked: bool, options: &'
     if parts.len() > 1 || is_marked { Content::Parts(parts) } else { Content::Text(text) }
 }
 
-fn assistant<'a>(reply: &'a Reply, options: &Options<'_>) -> Message<'a> {
+fn assistant<'a>(reply: &'a Reply, options: &Options<'_>, ids: &mut CallIds) -> Message<'a> {
     let replay = options.replay(reply);
     let has_reasoning = replay.is_some_and(|replay| replay.message.contains_key("reasoning_content"));
+    // Gemini signs only the first call of a reply, and takes this for one that it did not make.
+    let lacks_signature = options.deviations.demands_signatures && replay.is_none_or(|replay| replay.calls.is_empty());
+    let mut stand_in = lacks_signature
+        .then(|| Cow::Owned(json!({"google": {"thought_signature": "skip_thought_signature_validator"}})));
     let call = |call: &'a ToolCall| Call {
-        id: &call.id,
+        id: if options.is_author_of(reply) {
+            ids.of_own_call(call)
+        } else {
+            ids.of_foreign_call(call, options.deviations.demands_short_ids)
+        },
         function: Function { name: call.valid_name(), arguments: call.valid_arguments() },
-        extra_content: replay.and_then(|replay| replay.calls.get(&call.id)),
+        extra_content: replay.and_then(|replay| replay.calls.get(&call.id)).map(Cow::Borrowed).or(stand_in.take()),
     };
     Message::Assistant {
         content: Some(reply.text.as_str()).filter(|text| !text.is_empty()),
