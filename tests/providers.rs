@@ -1,11 +1,13 @@
 //! Choosing a model: in the config, with `/model` and with `hermes model`.
 
-use serde_json::json;
+use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use crate::world::{
     World, direct,
     fakes::telegram::Telegram,
     model::{KEY, Reply, Wire},
+    service::PATIENCE,
 };
 
 /// Its main model is `test-model`, and it also has keys for DeepSeek and Anthropic.
@@ -50,6 +52,66 @@ async fn an_owner_switches_provider_in_one_conversation_and_it_outlasts_a_restar
     let expected = ["deepseek-flash-DEEPSEEK", "claude-sonnet-5-ANTHROPIC", "test-model", "test-model"];
     assert_eq!(["Q2", "Q3", "Q4", "Q5"].map(|marker| asked(&world, marker)), expected);
     assert!(world.model.last("Q3").1.wire == Wire::Messages && world.model.last("Q3").transcript().contains("A1"));
+}
+
+#[tokio::test]
+async fn each_model_gets_its_own_calls_back_as_they_were_and_those_of_others_in_a_form_that_it_takes() {
+    let mut world = world().await;
+    world.set("GEMINI_API_KEY", KEY);
+    world.set("GEMINI_BASE_URL", format!("{}/v1", world.model.origin));
+    world.start().await;
+    let calling = |ids: &[&str]| {
+        let call = |id| json!({"id": id, "function": {"name": "cronjob", "arguments": r#"{"action":"list"}"#}});
+        Reply::deltas([json!({"tool_calls": ids.iter().map(call).collect::<Vec<_>>()})], "tool_calls")
+    };
+    let sent = |marker, path| -> Value {
+        let request = world.model.last(marker);
+        let calls = request.messages().iter().filter_map(|message| message["tool_calls"].as_array()).flatten();
+        calls.map(|call| call.pointer(path).cloned().unwrap_or_default()).collect()
+    };
+    world.model.replies([calling(&["functions.cronjob:0", "call_0"]), calling(&["call_0"])]);
+    world.ask("Q1").await;
+    assert_eq!(sent("Q1", "/id"), json!(["functions.cronjob:0", "call_0", "call_0"]));
+
+    world.tell("/model gemini", "from gemini").await;
+    world.ask("Q2").await;
+    world.ask("Q3").await;
+    assert_eq!(sent("Q2", "/id"), json!(["c00000000", "call_0", "c00000002"]));
+    let stand_in = "skip_thought_signature_validator";
+    assert_eq!(sent("Q2", "/extra_content/google/thought_signature"), json!([stand_in, null, stand_in]));
+    assert!(world.model.last("Q3").messages().starts_with(world.model.last("Q2").messages()));
+
+    world.tell("/model devstral-small --provider custom", "devstral-small").await;
+    world.ask("Q4").await;
+    assert_eq!(sent("Q4", "/id"), json!(["c00000000", "c00000001", "c00000002"]));
+    assert_eq!(sent("Q4", "/extra_content"), json!([null, null, null]));
+}
+
+#[tokio::test]
+async fn a_title_model_names_a_session_once_and_never_over_a_persons_title() {
+    let mut world = world().await;
+    world.write("config.yaml", "auxiliary:\n  title_generation: {model: cheap}\n");
+    world.model.script(|call| if call.0["model"] == "cheap" { Reply::text("“水獭”\nMore") } else { Reply::echo(call) });
+    world.start().await;
+    world.model.hold("Assistant: A1");
+    world.ask(direct("bo", "Q1")).await;
+    world.model.asked("Assistant: A1").await;
+    world.tell(direct("bo", "/title Mine"), "Mine").await;
+    world.model.release();
+    world.ask("Q2").await;
+    world.model.asked("Assistant: A2").await;
+    world.ask("Q3").await;
+
+    let is_named = async || {
+        let usage = world.json(&["usage"]).await;
+        let is_counted =
+            usage["by_purpose"].as_array().unwrap().iter().any(|it| it["id"] == "title" && it["calls"] == 2);
+        is_counted && world.cli(&["sessions", "list"]).await.contains("水獭")
+    };
+    timeout(PATIENCE, async { while !is_named().await {} }).await.expect("two titles are asked for and counted");
+    world.tell("/title", "called “水獭”.").await;
+    world.tell(direct("bo", "/title"), "Mine").await;
+    assert!(world.model.calls("Assistant: A3").is_empty());
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ use tracing::{info, warn};
 use super::{
     Progress, busy,
     review::Review,
+    titles,
     turn::{Subject, Turn},
 };
 use crate::{
@@ -35,7 +36,7 @@ impl Turn {
             Ending::Answer(reply) => Box::pin(self.pack(reply)).await?,
             _ => Parcel::default(),
         };
-        let turn = self.clone();
+        let (turn, naming) = (self.clone(), titles::after(self, &parcel.text).map(Box::pin));
         let finish = move |db: &Db| {
             if !db.is_open(turn.entry.id)? {
                 return Ok(None);
@@ -46,6 +47,7 @@ impl Turn {
         if let Some(review) = self.gateway.store.write(finish).await? {
             tokio::spawn(review.run());
         }
+        naming.map(tokio::spawn);
         Ok(())
     }
 

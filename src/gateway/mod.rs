@@ -40,6 +40,7 @@ mod sight;
 mod slots;
 mod subagent;
 mod supervisor;
+mod titles;
 mod trial;
 mod turn;
 

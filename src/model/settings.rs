@@ -115,7 +115,10 @@ impl ModelSettings {
             }
         }
         for chore in Chore::ALL {
-            let Some(entry) = yaml.get(chore.section())? else { continue };
+            let Some(entry) = yaml.get::<Yaml>(chore.section())? else { continue };
+            if chore == Chore::Title && entry.get::<bool>("enabled")? == Some(false) {
+                continue;
+            }
             side.extend(own.helper(&entry, chore.section())?.map(|settings| (chore, settings)));
         }
         Ok(Self { fallbacks, side, ..own })

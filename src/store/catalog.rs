@@ -7,7 +7,7 @@ use rusqlite::{Params, Row};
 use serde::Serialize;
 
 use super::{
-    CallOutcome, Db, SessionId, Sight,
+    CallOutcome, Db, SessionId, Sight, Started,
     columns::{Columns, Json, days_ago},
     index::{Kind, line},
 };
@@ -97,6 +97,13 @@ impl Db {
         let sql =
             "SELECT id FROM sessions WHERE active_at <= ? AND platform = coalesce(?, platform) ORDER BY started_at";
         self.ids(sql, (days_ago(days.into()), source))
+    }
+
+    /// Whether this turn is the first that stands in a session without a title.
+    pub fn awaits_title(&self, turn: &Started) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM sessions WHERE id = ?1 AND title IS NULL AND ?2 = (
+                       SELECT id FROM messages WHERE session = ?1 AND is_active = 1 ORDER BY id LIMIT 1))";
+        self.one(sql, (&turn.session.0, turn.question), |row| row.get(0))
     }
 
     /// Gives the title as it is kept: one short line.

@@ -1,0 +1,59 @@
+//! Names a session after its first answer, if a model is set for that. Without one, its first words are its label.
+//!
+//! Invariant: a title that a person gave is never replaced.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use hermes_adapter::text;
+use tokio::{sync::Semaphore, time::timeout};
+use tracing::warn;
+
+use super::{busy, turn::Turn};
+use crate::{
+    model::{Chore, Message, Request},
+    secrets,
+    store::Db,
+    usage::Purpose,
+};
+
+/// How much the model is shown of the question, and of the answer.
+const MAX_SHOWN: usize = 1000;
+const PATIENCE: Duration = Duration::from_secs(60);
+const ORNAMENTS: [char; 11] = [' ', '"', '“', '”', '「', '」', '《', '》', '*', '#', '。'];
+
+/// A session that finds none free keeps its first words.
+static SLOTS: Semaphore = Semaphore::const_new(8);
+
+/// The work that follows the end of a turn with this answer, if there may be any.
+pub fn after(turn: &Turn, answer: &str) -> Option<impl Future<Output = ()> + Send + use<>> {
+    // A process that nobody attends ends with its answer.
+    let is_wanted = turn.gateway.is_attended && !answer.is_empty() && !busy::is_background(&turn.entry.lane);
+    let said = turn.subject.said().filter(|said| is_wanted && !said.is_bot)?;
+    let model = turn.gateway.models.set_for(Chore::Title, Some(&said.at), &turn.session)?;
+    let (gateway, started, meter) =
+        (turn.gateway.clone(), turn.entry.started.clone()?, turn.meter(&model, Purpose::Title));
+    let [asked, answered] = [turn.words.as_str(), answer].map(|words| text::clip(words, MAX_SHOWN));
+    let messages = [Message::user(format!("Person: {asked}\n\nAssistant: {answered}"))];
+
+    let name = async move {
+        let first = started.clone();
+        if !gateway.store.read(move |db| db.awaits_title(&first)).await? {
+            return Ok(());
+        }
+        let _slot = SLOTS.try_acquire()?;
+        let system = include_str!("../../templates/prompts/title.md");
+        let reply = meter.complete(Request { system, tools: &[], messages: &messages }, &mut |_| {}).await?.reply;
+        let title = secrets::redact(reply.text.lines().next().unwrap_or_default().trim_matches(ORNAMENTS)).into_owned();
+        let keep = move |db: &Db| -> Result<()> {
+            if db.awaits_title(&started)? { db.set_title(&started.session, &title).map(drop) } else { Ok(()) }
+        };
+        gateway.store.write(keep).await
+    };
+    let session = turn.session.id.clone();
+    Some(async move {
+        if let Err(error) = timeout(PATIENCE, name).await.unwrap_or_else(|late| Err(late.into())) {
+            warn!("session {session} gets no title: {error:#}");
+        }
+    })
+}
