@@ -208,6 +208,7 @@ CREATE TABLE calls (
     outcome    TEXT           -- CallOutcome
 ) STRICT;
 CREATE INDEX calls_by_turn ON calls (turn);
+CREATE INDEX calls_by_session ON calls (session, call);
 
 -- What became of each message and run. People and chats stand as they print, and a job has the chat ''.
 CREATE TABLE traces (
