@@ -106,7 +106,7 @@ fn presented(gateway: &Gateway, run: &Run, result: &str) -> String {
 /// Trouble is told where the job was made, else to an owner in private, else where its results go.
 fn tell(gateway: &Gateway, db: &Db, job: &Job, unreachable: Option<&Location>, text: &str) -> Result<()> {
     let Some(role) = gateway.access.role_in(db, job.origin.as_ref(), &job.creator, &[])? else { return Ok(()) };
-    let owner = gateway::owner_chat(gateway, db, &job.creator.platform)?.map(|(chat, _)| chat);
+    let owner = gateway::owner_chat::find(gateway, db, &job.creator.platform)?.map(|(chat, _)| chat);
     let targets = job.targets.resolve(job.origin.as_ref(), &gateway.homes).into_iter().flatten();
     let elsewhere = owner.into_iter().chain(targets).filter(|_| role == Role::Owner);
     let Some(to) = job.origin.clone().into_iter().chain(elsewhere).find(|to| Some(to) != unreachable) else {

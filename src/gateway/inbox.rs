@@ -14,7 +14,7 @@ use tracing::{debug, info, warn};
 use super::{
     Gateway, Health, Link, access, busy,
     commands::{self, Invocation},
-    intake, listening, pairing, questions,
+    intake, listening, owner_chat, pairing, questions,
 };
 use crate::{
     identity::{Location, Person, Role},
@@ -167,7 +167,7 @@ impl Gate {
             }
             Role::Owner if !said.is_bot => {
                 if said.chat_kind == ChatKind::Direct {
-                    questions::remember_owner_chat(db, &said)?;
+                    owner_chat::remember(db, &said)?;
                 }
                 invocation = invocation.or(commands::short_form(db, &said)?);
             }

@@ -17,6 +17,7 @@ mod draft;
 mod ending;
 pub mod errand;
 mod homes;
+mod housekeeping;
 mod inbox;
 mod intake;
 mod lanes;
@@ -26,6 +27,7 @@ mod listening;
 mod manners;
 mod outage;
 mod outbox;
+pub mod owner_chat;
 pub mod pairing;
 mod porter;
 mod questions;
@@ -55,7 +57,7 @@ pub use inbox::Gate;
 pub use link::{Health, Link};
 pub use manners::session_key;
 pub use outbox::park;
-pub use questions::{Inquirer, owner_chat};
+pub use questions::Inquirer;
 pub use reception::{Knock, Reception};
 use reload::Succession;
 use reset::Reset;
@@ -64,7 +66,7 @@ use slots::Slots;
 pub use subagent::Subagent;
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
-use tracing::{info, warn};
+use tracing::info;
 pub use trial::Trial;
 pub use turn::{Progress, abandon};
 
@@ -72,10 +74,10 @@ use crate::{
     agent::Compression,
     config::Config,
     cron,
-    enclosure::{self, Enclosure, Packer, Parcel, Reach},
+    enclosure::{self, Packer, Parcel, Reach},
     identity::Role,
     language::Language,
-    media::{self, Senses},
+    media::Senses,
     memory::Memories,
     model::{Model, Models},
     skills::Library,
@@ -173,7 +175,7 @@ impl Gateway {
         if is_whole {
             self.store.write(|db| draft::close_abandoned(db, None)).await?;
             parts.spawn(cron::keep_time(self.clone()));
-            parts.spawn(self.clone().keep_house());
+            parts.spawn(housekeeping::serve(self.clone()));
         }
         if self.duty >= Duty::Jobs {
             let gateway = self.clone();
@@ -239,30 +241,5 @@ impl Gateway {
     /// What starts a command on this platform.
     fn slash(&self, platform: &str) -> &'static str {
         if self.link(platform).is_some_and(|link| link.adapter.capabilities().bang_commands) { "!" } else { "/" }
-    }
-
-    async fn keep_house(self: Arc<Self>) {
-        loop {
-            // A start is busy enough without it.
-            tokio::time::sleep(Duration::from_secs(60)).await;
-            self.latest().links.iter().for_each(|link| link.forget_idle_chats());
-            media::folder::expire(&self.config.home).await;
-            let home = self.config.home.clone();
-            let forget = move |db: &Db| {
-                db.forget_old_jobs()?.iter().for_each(|job| drop(std::fs::remove_dir_all(home.job_output(job))));
-                Enclosure::forget_all_but(&home, &db.waiting_files()?);
-                db.forget_old_messages()?;
-                db.forget_old_overheard()?;
-                db.forget_old_calls()?;
-                db.forget_old_traces()?;
-                db.forget_old_usage()?;
-                db.forget_old_skill_uses()?;
-                db.forget_old_letters()
-            };
-            if let Err(error) = self.store.write(forget).await {
-                warn!("could not clear out old rows: {error:#}");
-            }
-            tokio::time::sleep(Duration::from_secs(59 * 60)).await;
-        }
     }
 }

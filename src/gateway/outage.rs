@@ -14,7 +14,7 @@ use crate::{
 pub fn tell_owner(gateway: &Arc<Gateway>, platform: &str, model: &str, cause: Failure) {
     let (shared, platform, model) = (gateway.clone(), platform.to_owned(), literal(model));
     let tell = move |db: &Db| {
-        let Some((chat, language)) = owner_chat(&shared, db, &platform)? else { return Ok(()) };
+        let Some((chat, language)) = owner_chat::find(&shared, db, &platform)? else { return Ok(()) };
         let cause = notice!(language, failure_notice(cause));
         db.post(Letter::new(chat, notice!(language, "model-benched", model = model, cause = cause), language)).map(drop)
     };

@@ -9,9 +9,9 @@ use anyhow::Result;
 use hermes_adapter::{Button, ChatKind, markdown, text};
 use tokio::time::timeout;
 
-use super::{Gateway, busy, inbox, turn::Turn};
+use super::{Gateway, busy, inbox, owner_chat, turn::Turn};
 use crate::{
-    identity::{Location, Person, Role, TERMINAL},
+    identity::{Location, Role},
     language::Language,
     notice::{literal, notice},
     store::{About, Answer, Db, Letter, Question, Said, Topic},
@@ -20,7 +20,6 @@ use crate::{
 
 /// How often the time that has been waited is written down.
 const TALLY_EVERY: Duration = Duration::from_secs(15);
-const OWNER_CHAT: &str = "owner-chat";
 
 /// One call's way to the people of its turn.
 pub struct Inquirer<'a> {
@@ -114,29 +113,6 @@ pub fn take_clarification(db: &Db, said: &Said, lane: &str, text: &str, only: Op
     Ok(false)
 }
 
-/// Keeps the direct chat in which an owner last wrote, for what only an owner should hear.
-pub fn remember_owner_chat(db: &Db, said: &Said) -> Result<()> {
-    db.save_note(
-        &said.at.platform,
-        "",
-        OWNER_CHAT,
-        &serde_json::to_string(&(&said.sender, said.at.chat(), said.language))?,
-    )
-}
-
-/// Such a chat, on this platform if there is one, with the language that the owner writes.
-pub fn owner_chat(gateway: &Gateway, db: &Db, platform: &str) -> Result<Option<(Location, Language)>> {
-    let others = gateway.links.iter().map(|link| link.platform);
-    for platform in [platform].into_iter().chain(others).filter(|platform| *platform != TERMINAL) {
-        let Some(note) = db.note(platform, "", OWNER_CHAT)? else { continue };
-        let (owner, chat, language): (Person, Location, Language) = serde_json::from_str(&note)?;
-        if gateway.access.role(db, &owner, &[])? == Some(Role::Owner) {
-            return Ok(Some((chat, language)));
-        }
-    }
-    Ok(None)
-}
-
 async fn wait(gateway: &Gateway, id: i64) -> Result<Answer> {
     let mut waited = Duration::ZERO;
     loop {
@@ -159,7 +135,7 @@ fn letter_to_an_owner(turn: &Turn, db: &Db, said: &Said) -> Result<Option<Letter
     if turn.caller.role == Role::Owner {
         return Ok(Some(Letter::calling(said, String::new())));
     }
-    let Some((chat, language)) = owner_chat(&turn.gateway, db, &said.at.platform)? else {
+    let Some((chat, language)) = owner_chat::find(&turn.gateway, db, &said.at.platform)? else {
         return Ok((said.chat_kind == ChatKind::Group).then(|| Letter::answering(said, String::new())));
     };
     inbox::notify(db, said, notice!(said.language, "approval-forwarded"))?;

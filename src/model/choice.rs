@@ -8,8 +8,8 @@ use url::{Host, Url};
 
 use super::{
     Facts, ModelSettings,
+    names::canonical,
     providers::{CUSTOM, Hosting, OPENAI, OPENROUTER, PROVIDERS, Provider},
-    settings::canonical,
     wire::Wire,
 };
 use crate::secrets;

@@ -15,6 +15,7 @@ mod failure;
 mod history;
 mod lineup;
 mod message;
+mod names;
 mod pictures;
 mod providers;
 mod roster;

@@ -6,7 +6,11 @@ use anyhow::{Context, Result, ensure};
 use hermes_adapter::Vars;
 use serde_json::{Map, Value};
 
-use super::{Chore, Effort, Facts, Provider, providers::CUSTOM};
+use super::{
+    Chore, Effort, Facts, Provider,
+    names::{Names, canonical},
+    providers::CUSTOM,
+};
 use crate::config::Yaml;
 
 /// Short names for models whose provider's name does not lead to them.
@@ -44,19 +48,6 @@ pub struct ModelSettings {
     pub fallbacks: Vec<Self>,
     pub side: Vec<(Chore, Self)>,
     pub names: Arc<Names>,
-}
-
-/// The providers, aliases and models that `config.yaml` names.
-#[derive(Default)]
-pub struct Names {
-    providers: BTreeMap<String, Named>,
-    aliases: BTreeMap<String, (Option<String>, String)>,
-    models: BTreeMap<String, Facts>,
-}
-
-struct Named {
-    settings: ModelSettings,
-    models: BTreeMap<String, Facts>,
 }
 
 impl ModelSettings {
@@ -235,7 +226,7 @@ impl ModelSettings {
     }
 
     /// Any section that names a model or a server, in every spelling that the Python release takes.
-    fn read(entry: &Yaml, section: &str) -> Result<Self> {
+    pub(super) fn read(entry: &Yaml, section: &str) -> Result<Self> {
         let read = || {
             let extra_body: Map<String, Value> = entry.get("extra_body")?.unwrap_or_default();
             let reserved = RESERVED_FIELDS.iter().find(|field| extra_body.contains_key(**field));
@@ -266,87 +257,12 @@ impl ModelSettings {
     }
 }
 
-impl Names {
-    fn new(yaml: &Yaml) -> Result<Self> {
-        let mut names = Self { models: models(yaml)?, ..Self::default() };
-        for entry in yaml.get::<Vec<Yaml>>("custom_providers")?.unwrap_or_default() {
-            let name =
-                first(&entry, &["name"])?.context("an entry of `custom_providers` in config.yaml has no `name`")?;
-            names.add(&name, &entry, "custom_providers")?;
-        }
-        for (name, entry) in yaml.get::<BTreeMap<String, Yaml>>("providers")?.unwrap_or_default() {
-            names.add(&name, &entry, &format!("providers.{name}"))?;
-        }
-        for (alias, meant) in yaml.get::<BTreeMap<String, String>>("model.aliases")?.unwrap_or_default() {
-            let is_provider = |name: &str| names.provider(name).is_some() || Provider::named(name).is_some();
-            let meant = match meant.split_once('/').filter(|(provider, _)| is_provider(provider)) {
-                Some((provider, model)) => (Some(provider.to_owned()), model.to_owned()),
-                None => (None, meant),
-            };
-            names.aliases.insert(alias.to_lowercase(), meant);
-        }
-        for (alias, entry) in yaml.get::<BTreeMap<String, Yaml>>("model_aliases")?.unwrap_or_default() {
-            let section = format!("model_aliases.{alias}");
-            let ModelSettings { mut provider, name, base_url, .. } = ModelSettings::read(&entry, &section)?;
-            // With an address it is a provider of its own, under a name that no known one has.
-            if base_url.is_some() {
-                names.add(provider.insert(format!("alias:{alias}")), &entry, &section)?;
-            }
-            let model = name.with_context(|| format!("`{section}` in config.yaml names no `model`"))?;
-            names.aliases.insert(alias.to_lowercase(), (provider, model));
-        }
-        Ok(names)
-    }
-
-    pub fn providers(&self) -> impl Iterator<Item = &str> {
-        self.providers.keys().map(String::as_str)
-    }
-
-    fn provider(&self, name: &str) -> Option<&Named> {
-        self.providers.get(&canonical(name))
-    }
-
-    fn add(&mut self, name: &str, entry: &Yaml, section: &str) -> Result<()> {
-        // Here `name` is the provider's.
-        let model = first(entry, &["default_model", "model", "default"])?;
-        // In the older list, even a server that is named after a known provider is a custom one.
-        let kind = Provider::named(&canonical(name)).filter(|_| section != "custom_providers").unwrap_or(&CUSTOM);
-        let settings =
-            ModelSettings { provider: Some(kind.id.into()), name: model, ..ModelSettings::read(entry, section)? };
-        let models = models(entry).with_context(|| format!("under `{section}`"))?;
-        self.providers.insert(canonical(name), Named { settings, models });
-        Ok(())
-    }
-}
-
-/// One spelling of a provider's name: a known one's id, and any other in lower case, with hyphens. The aliases of
-/// `custom` stay apart, because people give their servers such names as `local`.
-pub fn canonical(name: &str) -> String {
-    let name = name.trim().to_lowercase().replace([' ', '_'], "-");
-    let name = name.strip_prefix("custom:").unwrap_or(&name);
-    Provider::named(name).filter(|it| it.id != CUSTOM.id).map_or(name, |it| it.id).into()
-}
-
-/// `models` is a mapping to what is known of each, or only a list of names.
-fn models(yaml: &Yaml) -> Result<BTreeMap<String, Facts>> {
-    if yaml.get::<Vec<Value>>("models").is_ok() {
-        return Ok(BTreeMap::new());
-    }
-    let mut models = BTreeMap::new();
-    for (name, facts) in yaml.get::<BTreeMap<String, Option<Facts>>>("models")?.unwrap_or_default() {
-        let facts = facts.unwrap_or_default();
-        ensure!(facts.price.is_none_or(|price| price.is_valid()), "the price of {name} in config.yaml is below 0");
-        ensure!(facts.context_length != Some(0), "the context_length of {name} in config.yaml is 0");
-        models.insert(name.to_lowercase(), facts);
-    }
-    Ok(models)
-}
-
 fn effort(yaml: &Yaml, key: &str) -> Result<Option<Effort>> {
     first(yaml, &[key])?.map(|word| word.parse().with_context(|| format!("`{key}` in config.yaml"))).transpose()
 }
 
-fn first(yaml: &Yaml, keys: &[&str]) -> Result<Option<String>> {
+/// The first of these keys that is set, without the spaces round it.
+pub(super) fn first(yaml: &Yaml, keys: &[&str]) -> Result<Option<String>> {
     let text = keys.iter().find_map(|key| yaml.text(key).transpose()).transpose()?;
     Ok(text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use hermes_adapter::Vars;
 use serde_json::Value;
 
-use super::{Model, ModelSettings, providers::CUSTOM, settings::canonical};
+use super::{Model, ModelSettings, names::canonical, providers::CUSTOM};
 use crate::config::{Yaml, set_keys};
 
 /// The keys that belong to one provider, each with its name under `providers.<name>`.

@@ -1,4 +1,4 @@
-//! What comes with a message: what is still to be fetched for it, what was brought, and what was only listened to.
+//! What comes with a message: what is still to be fetched for it, and what was brought.
 
 use std::path::PathBuf;
 
@@ -7,14 +7,11 @@ use hermes_adapter::{Attachment, MessageId, Quote};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Db, Entry, Overheard, Server, SessionId, Topic,
-    columns::{Columns, Json, location},
+    Db, Entry, Server, SessionId, Topic,
+    columns::{Columns, Json},
     inbox,
 };
-use crate::{
-    identity::{Location, Person, Role},
-    model::Message,
-};
+use crate::{identity::Person, model::Message};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Wanted {
@@ -66,26 +63,4 @@ impl Db {
     pub fn replace_message(&self, id: i64, message: &Message) -> Result<()> {
         self.run("UPDATE messages SET message = ? WHERE id = ?", (Json(message), id)).map(drop)
     }
-
-    /// Lets the place's sessions overhear a message, once however often it comes, and keeps only the last `limit`.
-    pub fn listen(&self, at: &Location, message: &MessageId, text: &str, limit: usize) -> Result<()> {
-        let ((platform, chat, thread), source) = (location(at), source(message));
-        let sql = "UPDATE overheard SET text = ? WHERE platform = ? AND chat = ? AND source = ?";
-        if self.run(sql, (text, platform, chat, &source))? == 0 {
-            self.overhear(at, &Overheard { source, role: Role::Member, text: text.into() })?;
-        }
-        let sql = "DELETE FROM overheard WHERE id IN (SELECT id FROM overheard
-                   WHERE platform = ? AND chat = ? AND thread = ? AND source GLOB 'message *'
-                   ORDER BY id DESC LIMIT -1 OFFSET ?)";
-        self.run(sql, (platform, chat, thread, limit)).map(drop)
-    }
-
-    pub fn forget_listened(&self, at: &Location, message: &MessageId) -> Result<()> {
-        let sql = "DELETE FROM overheard WHERE platform = ? AND chat = ? AND source = ?";
-        self.run(sql, (&at.platform, at.place.chat.as_str(), source(message))).map(drop)
-    }
-}
-
-fn source(message: &MessageId) -> String {
-    format!("message {message}")
 }

@@ -4,6 +4,7 @@ mod attached;
 mod background;
 mod caller;
 mod clarify;
+mod clearance;
 mod cronjob;
 mod delegate_task;
 mod execute_code;
@@ -35,11 +36,11 @@ mod write_file;
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::Result;
 use async_trait::async_trait;
 pub use background::Background;
 pub use caller::Caller;
-use hermes_adapter::text;
+pub use clearance::clear;
 pub use index::{meant, names};
 pub use policy::{EVERY_RISK, Policy, Request, Standing};
 pub use risk::may_hold_keys;
@@ -51,11 +52,10 @@ use self::Shown::{Rare, Whole};
 use crate::{
     config::Config,
     gateway::{Gateway, Inquirer, Nest},
-    identity::Person,
     machine::{Machine, Shell},
     mcp::{Servers, label_in},
     model::{ToolCall, ToolSpec},
-    secrets, skills,
+    skills,
     store::SessionId,
 };
 
@@ -157,7 +157,7 @@ pub enum Deed {
     Write(Vec<PathBuf>),
 }
 
-/// What the tools keep for as long as the process lives.
+/// The tools' settings, and what they keep between calls.
 pub struct Toolbox {
     pub grants: Grants,
     pub policy: Policy,
@@ -210,16 +210,6 @@ impl Context<'_> {
     fn shell_for(&self, leaves_sandbox: bool) -> Shell<'_> {
         if leaves_sandbox { self.shell().unsandboxed() } else { self.shell() }
     }
-}
-
-/// A call after the policy has had its say.
-pub struct Cleared {
-    /// What to run, or why not.
-    pub action: Result<Box<dyn Action>>,
-    /// The command, the files, or else the arguments.
-    pub subject: String,
-    /// The owner who approved or denied it, if one was asked.
-    pub decided_by: Option<Person>,
 }
 
 pub fn offered(gateway: &Gateway, caller: &Caller) -> Vec<ToolSpec> {
@@ -275,65 +265,6 @@ pub fn toolset_of(name: &str) -> Option<Toolset> {
 pub fn reads_only(call: &ToolCall) -> bool {
     let name = &meant(call).name;
     name == index::SEARCH || find(name).is_some_and(|(tool, _)| tool.reads_only)
-}
-
-/// Reads a call as it is [`meant`] and puts it to the policy, which may wait for an owner.
-pub async fn clear(call: &ToolCall, standing: &Standing, cx: &Context<'_>) -> Cleared {
-    let arguments = serde_json::to_string(&call.arguments).unwrap_or_default();
-    let mut subject = format!("{} {}", call.name, text::clip(&arguments, 500));
-    let checked = async {
-        let action = read(call, cx)?;
-        let deed = action.deed(cx).await?;
-        match &deed {
-            // The same words do something else in another folder.
-            Some(Deed::Command { text, cwd, .. }) if *cwd != cx.shell().folders().await?.workdir => {
-                subject = format!("cd {} && {text}", shlex::try_quote(&cwd.to_string_lossy())?);
-            }
-            Some(Deed::Command { text, .. }) => subject.clone_from(text),
-            Some(Deed::Script(code)) => subject = format!("# {}\n{code}", call.name),
-            Some(Deed::Marked { arguments }) => subject = format!("{} {arguments}", call.name),
-            Some(Deed::Write(paths)) => {
-                subject =
-                    paths.iter().map(|path| format!("{} {}", call.name, path.display())).collect::<Vec<_>>().join("\n");
-            }
-            None => {}
-        }
-        subject = secrets::redact(&subject).into_owned();
-        anyhow::Ok((cx.gateway.toolbox.policy.clear(deed, &subject, standing, cx).await?, action))
-    };
-    let (decided_by, action) = match checked.await {
-        Ok((approver, action)) => (approver, Ok(action)),
-        Err(refusal) => (refusal.downcast_ref::<policy::Denied>().map(|denied| denied.by.clone()), Err(refusal)),
-    };
-    Cleared { action, subject, decided_by }
-}
-
-/// What a call asks for, if the caller has that tool.
-fn read(call: &ToolCall, cx: &Context<'_>) -> Result<Box<dyn Action>> {
-    const WRONG: &str = "the arguments are wrong; nothing was run";
-    let arguments =
-        || call.arguments.clone().context("the arguments were cut off or are not a JSON object; nothing was run");
-    match (call.name.as_str(), find(&call.name)) {
-        (index::SEARCH, _) => parse::<index::Search>(arguments()?.into()).context(WRONG),
-        (index::CALL, _) => bail!("give the `name` of another tool, and its `arguments`"),
-        (name, None) => {
-            let server =
-                mcp::server_of(cx.gateway, name).with_context(|| format!("there is no tool named `{name}`"))?;
-            let (grants, own) = (&cx.gateway.toolbox.grants, &server.settings.name);
-            Policy::check_grant(grants.has_server(cx.caller, own), name, &format!("mcp-{own}"), cx)?;
-            Ok(Box::new(mcp::Call { server, name: name.into(), arguments: arguments()? }))
-        }
-        (name, Some((tool, shown))) => {
-            let is_granted = cx.gateway.toolbox.grants.of(cx.caller).contains(&tool.toolset);
-            Policy::check_grant(is_granted, name, tool.toolset.name(), cx)?;
-            ensure!(tool.is_available(cx.gateway, cx.caller), "`{name}` is switched off here");
-            (tool.parse)(arguments()?.into()).with_context(|| match shown {
-                Whole => WRONG.into(),
-                // The model may have guessed them.
-                Rare(_) => format!("{WRONG}. They are {}", (tool.parameters)()),
-            })
-        }
-    }
 }
 
 fn find(name: &str) -> Option<&'static (Tool, Shown)> {

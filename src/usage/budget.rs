@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    gateway::{self, Gateway},
+    gateway::{Gateway, owner_chat},
     language::Language,
     notice::{literal, notice},
     store::{Db, Drawn, Facet, Letter, Spent},
@@ -175,7 +175,7 @@ pub(super) fn warn_owner(gateway: &Gateway, db: &Db, day: Date, account: &Accoun
         warn!("{}", text(Language::English, name.clone()));
         // A home chat can be a group, where what one person or job spends is nobody's business.
         let home = || gateway.homes.all().pop().filter(|_| purse.budget == Budget::Overall);
-        let owner = gateway::owner_chat(gateway, db, &account.person.platform)?;
+        let owner = owner_chat::find(gateway, db, &account.person.platform)?;
         if let Some((chat, language)) = owner.or_else(|| Some((home()?, gateway.language(None)))) {
             db.post(Letter::new(chat, text(language, literal(&name)), language))?;
         }

@@ -1,0 +1,31 @@
+//! The direct chat in which an owner last wrote, for what only an owner should hear.
+
+use anyhow::Result;
+
+use super::Gateway;
+use crate::{
+    identity::{Location, Person, Role, TERMINAL},
+    language::Language,
+    store::{Db, Said},
+};
+
+const NOTE: &str = "owner-chat";
+
+/// Takes a message that an owner wrote in a direct chat.
+pub fn remember(db: &Db, said: &Said) -> Result<()> {
+    let note = serde_json::to_string(&(&said.sender, said.at.chat(), said.language))?;
+    db.save_note(&said.at.platform, "", NOTE, &note)
+}
+
+/// Such a chat, on this platform if there is one, with the language that the owner writes.
+pub fn find(gateway: &Gateway, db: &Db, platform: &str) -> Result<Option<(Location, Language)>> {
+    let others = gateway.links.iter().map(|link| link.platform);
+    for platform in [platform].into_iter().chain(others).filter(|platform| *platform != TERMINAL) {
+        let Some(note) = db.note(platform, "", NOTE)? else { continue };
+        let (owner, chat, language): (Person, Location, Language) = serde_json::from_str(&note)?;
+        if gateway.access.role(db, &owner, &[])? == Some(Role::Owner) {
+            return Ok(Some((chat, language)));
+        }
+    }
+    Ok(None)
+}
