@@ -25,7 +25,9 @@ async fn a_broken_edit_keeps_the_last_good_rules_and_the_next_good_one_applies()
     world.write("config.yaml", "approvals: {deny: ['touch *']}");
     world.start().await;
     world.model.use_tools([("Q", "terminal", json!({"command": "touch made"}))]);
-    for (times, broken) in [(1, "approvals:\n deny: []\n  mode: x: y"), (2, "compression: {threshold: 7}")] {
+    let edits =
+        ["approvals:\n deny: []\n  mode: x: y", "compression: {threshold: 7}", "agent: {system_prompt: [be, brief]}"];
+    for (times, broken) in (1..).zip(edits) {
         world.write("config.yaml", broken);
         world.logs_times("keeping the last good settings", times).await;
         world.ask(format!("Q{times}").as_str()).await;
@@ -34,8 +36,8 @@ async fn a_broken_edit_keeps_the_last_good_rules_and_the_next_good_one_applies()
 
     world.write("config.yaml", "model: another-model");
     world.logs(APPLIED).await;
-    world.ask("Q3").await;
-    assert!(world.workdir().join("made").exists() && world.model.last("Q3").0["model"] == "another-model");
+    world.ask("Q4").await;
+    assert!(world.workdir().join("made").exists() && world.model.last("Q4").0["model"] == "another-model");
 }
 
 #[tokio::test]

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use hermes_adapter::text;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
@@ -47,8 +46,8 @@ impl Prompt {
         audience: Audience,
         tools: Vec<ToolSpec>,
         personality: Option<&str>,
-    ) -> Result<Self> {
-        let (persona, built_at) = (persona(&gateway.config, caller)?, clock::now());
+    ) -> Self {
+        let (persona, built_at) = (persona(&gateway.config, caller), clock::now());
         let personality = personality.and_then(|name| super::personalities(&gateway.config.yaml).ok()?.remove(name));
         let toolsets = gateway.toolbox.grants.of(caller);
         let guide =
@@ -72,12 +71,12 @@ impl Prompt {
             memory.as_deref(),
         ];
         let system = joined(sections);
-        Ok(Self { system, tools, built_at, persona_bytes: persona.len() })
+        Self { system, tools, built_at, persona_bytes: persona.len() }
     }
 
     /// Whether it opens as `SOUL.md` and the settings now say.
-    pub fn has_present_persona(&self, config: &Config, caller: &Caller) -> Result<bool> {
-        Ok(self.system.get(..self.persona_bytes) == Some(&persona(config, caller)?))
+    pub fn has_present_persona(&self, config: &Config, caller: &Caller) -> bool {
+        self.system.get(..self.persona_bytes) == Some(&persona(config, caller))
     }
 
     pub fn tokens(&self) -> u64 {
@@ -85,12 +84,11 @@ impl Prompt {
     }
 }
 
-fn persona(config: &Config, caller: &Caller) -> Result<String> {
+fn persona(config: &Config, caller: &Caller) -> String {
     let (at, soul) = (caller.origin.as_ref(), instructions(&config.home.join("SOUL.md")));
     let soul = config.chats.text(at, |chat| &chat.persona).or(soul.as_deref());
-    let extra = config.yaml.text("agent.system_prompt")?;
     let usual = include_str!("../../templates/SOUL.md");
-    Ok(joined([soul.or(Some(usual)), extra.as_deref(), config.chats.text(at, |chat| &chat.prompt)]))
+    joined([soul.or(Some(usual)), config.system_prompt.as_deref(), config.chats.text(at, |chat| &chat.prompt)])
 }
 
 fn joined<const N: usize>(sections: [Option<&str>; N]) -> String {

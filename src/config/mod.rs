@@ -35,6 +35,8 @@ pub struct Config {
     pub yaml: Yaml,
     pub model: ModelSettings,
     pub chats: Chats,
+    /// What follows `SOUL.md` in every prompt.
+    pub system_prompt: Option<String>,
     pub jobs: cron::Settings,
     pub zone: TimeZone,
     /// Without one, notices follow the language that each person writes.
@@ -75,6 +77,7 @@ impl Config {
         Ok(Self {
             model: ModelSettings::new(&yaml, &vars)?,
             chats: Chats::new(&yaml)?,
+            system_prompt: yaml.text("agent.system_prompt")?,
             jobs: cron::Settings::new(&home, &yaml)?,
             language: language.and_then(|name| Language::named(&name)),
             rate_limits: vars.flag("HERMES_RATE_LIMITS")?.unwrap_or(true),

@@ -70,7 +70,7 @@ pub async fn compact(turn: &Arc<Turn>, window: Window, room: Room, need: Need) -
         let tools = tools::offered(&turn.gateway, &turn.caller);
         let session = db.session(&turn.session.id)?;
         let personality = session.preferences.personality.as_deref();
-        let prompt = Prompt::build(&turn.gateway, &turn.caller, turn.subject.audience(), tools, personality)?;
+        let prompt = Prompt::build(&turn.gateway, &turn.caller, turn.subject.audience(), tools, personality);
         db.save_compaction(&session.id, &compaction)?;
         db.save_prompt(&Session { prompt: prompt.clone(), ..session }).map(|()| prompt)
     };

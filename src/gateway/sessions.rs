@@ -218,7 +218,7 @@ pub(super) fn session_for(
     let Some(session) = current else {
         // Nobody has asked for another model to see what is said here.
         let preferences = expired.map(|session| session.preferences).unwrap_or_default();
-        let prompt = prompt(preferences.personality.as_deref())?;
+        let prompt = prompt(preferences.personality.as_deref());
         let session = db.start_session(key, platform, caller.role, caller.scope.as_ref(), prompt)?;
         if session.preferences != preferences {
             db.save_preferences(&session.id, &preferences)?;
@@ -234,10 +234,10 @@ pub(super) fn session_for(
     let holds_erased =
         memory.map_or(Ok(false), |memory| db.has_erased_since(&memory.scope, session.prompt.built_at))?;
     let is_same = session.role == caller.role && session.prompt.tools == tools;
-    if is_cached && is_same && !holds_erased && session.prompt.has_present_persona(&gateway.config, caller)? {
+    if is_cached && is_same && !holds_erased && session.prompt.has_present_persona(&gateway.config, caller) {
         return Ok(session);
     }
-    let prompt = prompt(session.preferences.personality.as_deref())?;
+    let prompt = prompt(session.preferences.personality.as_deref());
     let session = Session { role: caller.role, prompt, ..session };
     db.save_prompt(&session)?;
     Ok(session)

@@ -28,7 +28,7 @@ impl<'a> Subagent<'a> {
     pub async fn new(nest: &'a Nest<'a>) -> Result<Self> {
         let prompt = nest.turn.step(|turn, _| {
             let tools = tools::offered_without(&turn.gateway, &turn.caller, WITHHELD);
-            Prompt::build(&turn.gateway, &turn.caller, Audience::Agent, tools, None)
+            Ok(Prompt::build(&turn.gateway, &turn.caller, Audience::Agent, tools, None))
         });
         Ok(Self { nest, prompt: prompt.await? })
     }

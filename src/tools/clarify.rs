@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Action, Context, Tool, Toolset, parse};
-use crate::store::Answer;
+use crate::{config::Config, store::Answer};
 
 const MAX_CHOICES: usize = 4;
 
@@ -44,10 +44,13 @@ impl Action for Arguments {
         ensure!(!self.question.trim().is_empty(), "the question is empty");
         ensure!(choices.len() <= MAX_CHOICES, "give at most {MAX_CHOICES} choices");
         let inquirer = cx.inquirer.as_ref().context("nobody is there to ask; use your best judgement")?;
-        let seconds = cx.gateway.config.yaml.get::<u32>("agent.clarify_timeout")?.unwrap_or(3600);
-        match inquirer.clarification(self.question, choices, Duration::from_secs(seconds.into())).await? {
+        match inquirer.clarification(self.question, choices, cx.gateway.toolbox.clarify_timeout).await? {
             Answer::Text(text) => Ok(text),
             _ => bail!("no answer came; use your best judgement, or say what you still need"),
         }
     }
+}
+
+pub fn timeout(config: &Config) -> Result<Duration> {
+    Ok(Duration::from_secs(config.yaml.get::<u32>("agent.clarify_timeout")?.unwrap_or(3600).into()))
 }

@@ -34,7 +34,7 @@ mod vision_analyze;
 mod web;
 mod write_file;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -164,6 +164,7 @@ pub struct Toolbox {
     pub machine: Machine,
     pub background: Arc<Background>,
     pub servers: Arc<Servers>,
+    clarify_timeout: Duration,
     script_limits: execute_code::Limits,
     web: web::Web,
 }
@@ -177,6 +178,7 @@ impl Toolbox {
             machine: Machine::new(config)?,
             background: Arc::default(),
             servers: Servers::new(config)?.into(),
+            clarify_timeout: clarify::timeout(config)?,
             script_limits: execute_code::Limits::new(config)?,
             web: web::Web::new(config)?,
         })

@@ -8,6 +8,7 @@ use hermes_adapter::text;
 
 use super::Context;
 use crate::{
+    agent::{Audience, Prompt},
     clock,
     gateway::{sessions, turn::Subject},
     identity::TERMINAL,
@@ -28,10 +29,8 @@ pub fn title(cx: &Context<'_>) -> Result<Option<String>> {
             None => notice!(cx.language, "title-none", slash = slash),
         }));
     }
-    Ok(Some(match cx.current_or_new() {
-        Ok(session) => notice!(cx.language, "title-is", title = literal(cx.db.set_title(&session.id, cx.arguments)?)),
-        Err(error) => cx.failure(&error),
-    }))
+    let title = cx.db.set_title(&cx.current_or_new()?.id, cx.arguments)?;
+    Ok(Some(notice!(cx.language, "title-is", title = literal(title))))
 }
 
 pub fn list(cx: &Context<'_>) -> Result<Option<String>> {
@@ -134,6 +133,13 @@ impl Context<'_> {
         let subject = Subject::Chat(self.said.clone());
         let start = || sessions::session_for(self.gateway, self.db, &self.lane, &subject, &self.caller());
         self.current()?.map_or_else(start, Ok)
+    }
+
+    /// It keeps its tools.
+    pub(super) fn rebuild_prompt(&self, session: Session) -> Result<()> {
+        let (tools, personality) = (session.prompt.tools.clone(), session.preferences.personality.as_deref());
+        let prompt = Prompt::build(self.gateway, &self.caller(), Audience::People, tools, personality);
+        self.db.save_prompt(&Session { prompt, ..session })
     }
 
     fn own(&self, name: Option<&str>) -> Result<Vec<Summary>> {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Context;
 use crate::{
-    agent::{self, Audience, Prompt},
+    agent,
     config::set_keys,
     identity::Role,
     model::{self, Effort, Model, Preferences},
@@ -80,13 +80,8 @@ pub fn personality(cx: &Context<'_>) -> Result<Option<String>> {
     if cx.is_busy()? {
         return Ok(Some(cx.busy()));
     }
-    let change = || {
-        let session = cx.prefer(Preferences { personality: personality.clone(), ..preferences })?;
-        let tools = session.prompt.tools.clone();
-        let prompt = Prompt::build(cx.gateway, &cx.caller(), Audience::People, tools, personality.as_deref())?;
-        cx.db.save_prompt(&Session { prompt, ..session })
-    };
-    Ok(Some(change().map_or_else(|error| cx.failure(&error), |()| now(&personality))))
+    cx.rebuild_prompt(cx.prefer(Preferences { personality: personality.clone(), ..preferences })?)?;
+    Ok(Some(now(&personality)))
 }
 
 /// Nothing is stored unless the model can be had.

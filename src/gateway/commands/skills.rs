@@ -5,10 +5,8 @@ use hermes_adapter::text;
 
 use super::Context;
 use crate::{
-    agent::{Audience, Prompt},
     notice::{literal, notice},
     skills::{self, Editor, MAIN, Reader, Shelf, Skill},
-    store::Session,
     tools::Caller,
 };
 
@@ -49,11 +47,7 @@ pub fn reload(cx: &Context<'_>) -> Result<Option<String>> {
     }
     cx.gateway.skills.fresh();
     if let Some(session) = cx.db.current_session(&cx.lane)?.filter(|session| session.role == cx.role) {
-        let (tools, personality) = (session.prompt.tools.clone(), session.preferences.personality.as_deref());
-        match Prompt::build(cx.gateway, &cx.caller(), Audience::People, tools, personality) {
-            Ok(prompt) => cx.db.save_prompt(&Session { prompt, ..session })?,
-            Err(error) => return Ok(Some(cx.failure(&error))),
-        }
+        cx.rebuild_prompt(session)?;
     }
     Ok(Some(notice!(cx.language, "reloaded-skills")))
 }
