@@ -8,13 +8,10 @@ use hermes_adapter::text;
 
 use super::Context;
 use crate::{
-    agent::{Audience, Prompt},
     clock,
-    gateway::{sessions, turn::Subject},
     identity::TERMINAL,
     notice::{literal, notice},
     store::{Said, Session, Summary, Work, words},
-    tools::{self, Caller},
 };
 
 const MAX_LISTED: usize = 10;
@@ -110,38 +107,6 @@ fn label(session: &Summary) -> String {
 }
 
 impl Context<'_> {
-    pub(super) fn caller(&self) -> Caller {
-        Caller::in_chat(self.said, self.role)
-    }
-
-    fn may_continue(&self, session: &Session) -> bool {
-        !sessions::has_lost_rights(session, self.role, &tools::offered(self.gateway, &self.caller()))
-    }
-
-    /// The session that the sender's next message would go to, if that is not a new one.
-    pub(super) fn current(&self) -> Result<Option<Session>> {
-        Ok(self.latest()?.filter(|session| !self.gateway.reset.is_due(session, &self.said.at.platform)))
-    }
-
-    /// The same, even if it has expired.
-    pub(super) fn latest(&self) -> Result<Option<Session>> {
-        Ok(self.db.current_session(&self.lane)?.filter(|session| self.may_continue(session)))
-    }
-
-    /// After `/new` there is no session until something is said.
-    pub(super) fn current_or_new(&self) -> Result<Session> {
-        let subject = Subject::Chat(self.said.clone());
-        let start = || sessions::session_for(self.gateway, self.db, &self.lane, &subject, &self.caller());
-        self.current()?.map_or_else(start, Ok)
-    }
-
-    /// It keeps its tools.
-    pub(super) fn rebuild_prompt(&self, session: Session) -> Result<()> {
-        let (tools, personality) = (session.prompt.tools.clone(), session.preferences.personality.as_deref());
-        let prompt = Prompt::build(self.gateway, &self.caller(), Audience::People, tools, personality);
-        self.db.save_prompt(&Session { prompt, ..session })
-    }
-
     fn own(&self, name: Option<&str>) -> Result<Vec<Summary>> {
         let terminals = (self.said.at.platform == TERMINAL).then(|| format!("{TERMINAL}:*"));
         self.db.own_sessions((&self.lane, terminals.as_deref()), self.role, name, MAX_LISTED)
@@ -155,14 +120,5 @@ impl Context<'_> {
     fn number(&self) -> Option<usize> {
         let number: u32 = self.arguments.chars().map(words::narrow).collect::<String>().parse().ok()?;
         (number > 0).then_some(number as usize)
-    }
-
-    /// History must not change under a turn, or under the messages that were written with it in mind.
-    pub(super) fn is_busy(&self) -> Result<bool> {
-        Ok(self.db.lane_length(&self.lane)? > 0)
-    }
-
-    pub(super) fn busy(&self) -> String {
-        notice!(self.language, "still-answering", slash = self.slash())
     }
 }

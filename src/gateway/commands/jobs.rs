@@ -7,13 +7,12 @@ use crate::{
     clock, config,
     cron::{Change, Desk, Job},
     notice::{literal, notice},
-    tools::Caller,
 };
 
 const MAX_LISTED: usize = 40;
 
 pub fn cron(cx: &Context<'_>) -> Result<Option<String>> {
-    let caller = Caller::in_chat(cx.said, cx.role);
+    let caller = cx.caller();
     Ok(Some(answer(cx, Desk::new(cx.gateway, cx.db, &caller)).unwrap_or_else(|error| cx.failure(&error))))
 }
 
@@ -33,9 +32,9 @@ pub fn timezone(cx: &Context<'_>) -> Result<Option<String>> {
 }
 
 fn answer(cx: &Context<'_>, desk: Desk<'_>) -> Result<String> {
-    let (verb, name) = cx.arguments.split_once(char::is_whitespace).unwrap_or((cx.arguments, ""));
+    let (verb, name) = cx.verb();
     let usage = notice!(cx.language, "jobs-usage", slash = cx.slash());
-    let (done, job) = match verb.to_lowercase().as_str() {
+    let (done, job) = match verb.as_str() {
         "" | "list" => return Ok(list(cx, &desk.list()?, &usage)),
         _ if name.is_empty() => return Ok(usage),
         "pause" | "暂停" => ("paused", desk.change(name, Change::Pause)?),

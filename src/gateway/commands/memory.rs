@@ -8,20 +8,18 @@ use crate::{
     identity::{Role, Scope},
     memory::{Item, Memory, Unclear},
     notice::{literal, notice},
-    tools::Caller,
 };
 
 const PAGE: usize = 30;
 
 pub fn memory(cx: &Context<'_>) -> Result<Option<String>> {
-    let memory = cx.gateway.memories.of(&Caller::in_chat(cx.said, cx.role));
+    let memory = cx.gateway.memories.of(&cx.caller());
     Ok(memory.map(|memory| answer(cx, &memory).unwrap_or_else(|error| cx.failure(&error))))
 }
 
 fn answer(cx: &Context<'_>, memory: &Memory) -> Result<String> {
-    let (verb, rest) = cx.arguments.split_once(char::is_whitespace).unwrap_or((cx.arguments, ""));
-    let (rest, items) = (rest.trim(), memory.items(cx.db)?);
-    match verb.to_lowercase().as_str() {
+    let ((verb, rest), items) = (cx.verb(), memory.items(cx.db)?);
+    match verb.as_str() {
         "" | "list" => Ok(show(cx, memory, &items, rest.parse().unwrap_or(1))),
         "forget" | "delete" | "remove" | "忘记" | "删除" if !rest.is_empty() => forget(cx, memory, items, rest),
         _ => Ok(notice!(cx.language, "memory-usage", slash = cx.slash())),

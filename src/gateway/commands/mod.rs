@@ -3,6 +3,7 @@
 //! A command runs in the transaction that accepts it. So it passes any queue, and it happens exactly once.
 
 mod approve;
+mod context;
 mod history;
 mod jobs;
 mod mcp;
@@ -17,6 +18,7 @@ mod usage;
 
 use anyhow::Result;
 pub use approve::short_form;
+use context::Context;
 use hermes_adapter::{ChatKind, MenuEntry};
 
 use super::{Gate, Gateway, busy::Mode, turn};
@@ -140,28 +142,6 @@ impl Invocation {
 
     pub fn claim_code(&self) -> Option<&str> {
         (self.name == "claim").then_some(&self.arguments)
-    }
-}
-
-struct Context<'a> {
-    gate: &'a Gate,
-    gateway: &'a Gateway,
-    db: &'a Db,
-    said: &'a Said,
-    role: Role,
-    language: Language,
-    /// The key of the sender's session here.
-    lane: String,
-    arguments: &'a str,
-}
-
-impl Context<'_> {
-    fn slash(&self) -> &'static str {
-        self.gateway.slash(&self.said.at.platform)
-    }
-
-    fn failure(&self, error: &anyhow::Error) -> String {
-        notice!(self.language, "command-failed", cause = literal(format!("{error:#}")))
     }
 }
 

@@ -7,15 +7,13 @@ use super::Context;
 use crate::{
     notice::{literal, notice},
     skills::{self, Editor, MAIN, Reader, Shelf, Skill},
-    tools::Caller,
 };
 
 const MAX_LISTED: usize = 60;
 const MAX_SHOWN_CHARS: usize = 6000;
 
 pub fn skills(cx: &Context<'_>) -> Result<Option<String>> {
-    let (verb, name) = cx.arguments.split_once(char::is_whitespace).unwrap_or((cx.arguments, ""));
-    let (verb, name, caller) = (verb.to_lowercase(), name.trim(), Caller::in_chat(cx.said, cx.role));
+    let ((verb, name), caller) = (cx.verb(), cx.caller());
     let reader = Reader::new(cx.gateway, &caller);
     let editor = |reason| Editor { library: &cx.gateway.skills, db: cx.db, session: None, reason };
     let done = |id: &str| notice!(cx.language, id, name = literal(name), slash = cx.slash());
