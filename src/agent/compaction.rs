@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use hermes_adapter::text;
 use serde::{Deserialize, Serialize};
 
+use super::quoted;
 use crate::{
     config::Yaml,
     model::{self, Message, Request},
@@ -213,7 +214,7 @@ impl Compaction {
     /// What stands in for the messages that are left out.
     fn preface(&self) -> Option<String> {
         let gap = (self.summarised_to < self.tail_from).then_some("(Further messages were left out.)");
-        let lines: String = self.summary.lines().chain(gap).map(|line| format!("> {line}\n")).collect();
+        let lines: String = [self.summary.as_str()].into_iter().chain(gap).map(quoted).collect();
         (!lines.is_empty()).then(|| format!("{}{lines}\n", include_str!("../../templates/prompts/compacted.md")))
     }
 }

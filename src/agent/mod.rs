@@ -5,6 +5,7 @@
 mod compaction;
 mod personality;
 mod prompt;
+mod quoting;
 mod summary;
 
 use std::fmt;
@@ -14,6 +15,7 @@ pub use compaction::{Compaction, Compression, Live, Numbered, Room, shorten, tok
 use futures_util::future::try_join_all;
 pub use personality::personalities;
 pub use prompt::{Audience, Prompt, question};
+pub use quoting::{as_context, quoted};
 pub use summary::Summariser;
 
 use crate::{

@@ -3,7 +3,10 @@
 use anyhow::{Result, ensure};
 use hermes_adapter::text;
 
-use super::compaction::{bytes_within, shorten};
+use super::{
+    compaction::{bytes_within, shorten},
+    quoted,
+};
 use crate::{
     model::{Message, Request},
     secrets,
@@ -29,8 +32,7 @@ impl Summariser {
         let order =
             include_str!("../../templates/prompts/summary.md").replace("{words}", &(self.length / 2).to_string());
         for piece in pieces(messages, bytes_within(self.piece)) {
-            let material: String =
-                ["Notes so far:", &summary, "", &piece].iter().flat_map(|part| part.lines()).map(quoted).collect();
+            let material = ["Notes so far:", &summary, &piece].map(quoted).concat();
             let messages = [Message::user(format!("{material}\n{order}"))];
             let request = Request { system: "", tools: &[], messages: &messages };
             let written = self.model.complete(request, &mut |_| {}).await?.reply.text;
@@ -70,8 +72,4 @@ fn line(message: Message) -> String {
             format!("Result: {text}")
         }
     }
-}
-
-fn quoted(line: &str) -> String {
-    format!("> {line}\n")
 }

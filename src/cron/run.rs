@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Job;
 use crate::{
+    agent,
     gateway::Gateway,
     identity::{Location, Scope},
     store::Db,
@@ -84,7 +85,7 @@ impl Run {
         ];
         let mut task = String::new();
         for (lead, text) in given.into_iter().filter_map(|(lead, text)| Some((lead, text?))) {
-            task.extend([lead, ":\n> ", &text.replace('\n', "\n> "), "\n\n"]);
+            task.extend([lead, ":\n", &agent::quoted(text), "\n"]);
         }
         task.push_str(&self.job.prompt);
         Ok(task)

@@ -10,7 +10,7 @@ use tracing::warn;
 
 use super::turn::Turn;
 use crate::{
-    media,
+    agent, media,
     model::{self, Chore, Failure, Message},
     store::Db,
     usage::Purpose,
@@ -46,6 +46,6 @@ async fn describe(turn: &Turn, picture: PathBuf) -> Option<(PathBuf, String)> {
     let description = media::look(&turn.meter(&eyes, Purpose::Vision), &picture, DESCRIBE).await;
     let description = description.inspect_err(|error| warn!("the vision model failed: {error:#}")).ok()?;
     let name = picture.file_name()?.display();
-    let quoted = format!("Another model describes {name}:\n> {}", description.replace('\n', "\n> "));
+    let quoted = format!("Another model describes {name}:\n{}", agent::quoted(&description).trim_end());
     (!description.is_empty()).then_some((picture, quoted))
 }
