@@ -32,9 +32,13 @@ const MAX_FAILURES_IN_A_ROW: usize = 8;
 const MAX_REPEATS: usize = 4;
 
 /// What a turn needs of its surroundings. An error from them abandons the turn, to be taken up again.
+///
+/// The defaults are those of a turn that nobody watches and that keeps no history.
 pub trait Host: Sync {
     /// Stores a reply that has calls, before any of them runs.
-    async fn record(&self, reply: &Reply) -> Result<()>;
+    async fn record(&self, _reply: &Reply) -> Result<()> {
+        Ok(())
+    }
 
     /// Runs a call, and stores the result that it gives.
     async fn call(&self, call: &ToolCall) -> Result<String>;
@@ -44,10 +48,7 @@ pub trait Host: Sync {
         Ok(Vec::new())
     }
 
-    /// Whether a call changes nothing, so that it can run beside others.
-    fn reads_only(&self, call: &ToolCall) -> bool;
-
-    fn show(&self, delta: Delta<'_>);
+    fn show(&self, _delta: Delta<'_>) {}
 }
 
 pub struct Agent<'a> {
@@ -90,7 +91,7 @@ impl Agent<'_> {
     pub async fn answer(&self, history: &mut Vec<Message>, host: &impl Host) -> Result<Ending> {
         let mut was_empty = false;
         loop {
-            for calls in open_calls(history).chunk_by(|a, b| host.reads_only(a) && host.reads_only(b)) {
+            for calls in open_calls(history).chunk_by(|a, b| tools::reads_only(a) && tools::reads_only(b)) {
                 let results = try_join_all(calls.iter().map(|call| host.call(call))).await?;
                 history.extend(
                     calls.iter().zip(results).map(|(call, text)| Message::Tool { call_id: call.id.clone(), text }),

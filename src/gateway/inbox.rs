@@ -315,7 +315,7 @@ impl Gate {
         }
     }
 
-    fn person(&self, sender: &Sender) -> Person {
+    pub(super) fn person(&self, sender: &Sender) -> Person {
         Person { platform: self.link.platform.into(), id: sender.id.clone() }
     }
 }

@@ -14,7 +14,7 @@ use tokio::{
 use tracing::debug;
 
 use super::{Gate, Gateway, Health, Link, supervisor};
-use crate::identity::{Location, Person, Role};
+use crate::identity::{Location, Role};
 
 /// How many messages of strangers may wait. The oldest is dropped to make room.
 const MAX_HELD: usize = 100;
@@ -73,7 +73,7 @@ impl Reception {
     pub async fn make_owner(&self, sender: &Sender) -> Result<()> {
         let Desk { gate, held, .. } = &self.desk;
         let mut held = held.lock().await;
-        let (person, name) = (self.desk.person(sender), sender.name.clone());
+        let (person, name) = (gate.person(sender), sender.name.clone());
         gate.gateway.store.write(move |db| db.pair(&person, name.as_deref(), Role::Owner)).await?;
         gate.accept(held.extract_if(.., |event| event.sender.id == sender.id).collect(), Vec::new()).await
     }
@@ -88,12 +88,8 @@ impl Reception {
 
 impl Desk {
     async fn role(&self, sender: &Sender, at: Option<Location>) -> Result<Option<Role>> {
-        let (gateway, person, aliases) = (self.gate.gateway.clone(), self.person(sender), sender.aliases.clone());
+        let (gateway, person, aliases) = (self.gate.gateway.clone(), self.gate.person(sender), sender.aliases.clone());
         self.gate.gateway.store.read(move |db| gateway.access.role_in(db, at.as_ref(), &person, &aliases)).await
-    }
-
-    fn person(&self, sender: &Sender) -> Person {
-        Person { platform: self.gate.link.platform.into(), id: sender.id.clone() }
     }
 }
 

@@ -23,7 +23,7 @@ use crate::{
     clock,
     config::Config,
     language::Language,
-    model::{Chore, Delta, Message, Reply, ToolCall},
+    model::{Chore, Message, ToolCall},
     secrets,
     store::{CallOutcome, CallRecord, Db, Effort, Letter, Said, Server, Session, Started, Topic},
     tools::{self, Caller, Context, Standing, Toolset},
@@ -280,20 +280,10 @@ impl Review {
 }
 
 impl Host for Arc<Review> {
-    async fn record(&self, _: &Reply) -> Result<()> {
-        Ok(())
-    }
-
     async fn call(&self, call: &ToolCall) -> Result<String> {
         let text = self.perform(&tools::meant(call)).await.unwrap_or_else(|error| format!("{FAILURE_MARK}{error:#}"));
         Ok(secrets::redact_lookalikes(&text).into_owned())
     }
-
-    fn reads_only(&self, call: &ToolCall) -> bool {
-        tools::reads_only(call)
-    }
-
-    fn show(&self, _: Delta<'_>) {}
 }
 
 impl Drop for Place {

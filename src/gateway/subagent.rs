@@ -8,7 +8,7 @@ use super::Nest;
 use crate::{
     agent::{self, Agent, Audience, Compaction, Ending, FAILURE_MARK, Host, Live, Prompt},
     clock,
-    model::{Delta, Failure, Message, Reply, ToolCall},
+    model::{Failure, Message, ToolCall},
     tools::{self, Toolset},
     usage::Purpose,
 };
@@ -68,10 +68,6 @@ impl<'a> Subagent<'a> {
 }
 
 impl Host for Subagent<'_> {
-    async fn record(&self, _: &Reply) -> Result<()> {
-        Ok(())
-    }
-
     async fn call(&self, call: &ToolCall) -> Result<String> {
         let name = &tools::meant(call).name;
         if tools::toolset_of(name).is_some_and(|set| WITHHELD.contains(&set)) {
@@ -79,10 +75,4 @@ impl Host for Subagent<'_> {
         }
         Ok(self.nest.attempt(call).await?.text())
     }
-
-    fn reads_only(&self, call: &ToolCall) -> bool {
-        tools::reads_only(call)
-    }
-
-    fn show(&self, _: Delta<'_>) {}
 }

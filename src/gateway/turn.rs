@@ -26,7 +26,7 @@ use crate::{
     model::{Delta, Message, Model, Reply, ToolCall},
     notice::notice,
     store::{Asked, CallOutcome, Db, Entry, Kind, Said, Session, UseOutcome, Work},
-    tools::{self, Caller},
+    tools::Caller,
     usage::{Account, Meter, Purpose},
 };
 
@@ -246,10 +246,6 @@ impl Host for Arc<Turn> {
 
     async fn interjections(&self) -> Result<Vec<Message>> {
         self.step(busy::take_steering).await
-    }
-
-    fn reads_only(&self, call: &ToolCall) -> bool {
-        tools::reads_only(call)
     }
 
     fn show(&self, delta: Delta<'_>) {

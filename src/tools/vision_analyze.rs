@@ -6,7 +6,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Action, Context, Tool, Toolset, attached::Attached, parse};
-use crate::{media, model::Chore, usage::Purpose};
+use crate::{
+    media,
+    model::Chore,
+    usage::{Account, Meter, Purpose},
+};
 
 pub const TOOL: Tool = Tool {
     name: "vision_analyze",
@@ -40,8 +44,8 @@ impl Action for Arguments {
         let id = cx.session.clone();
         let session = cx.gateway.store.read(move |db| db.session(&id)).await?;
         let model = cx.gateway.models.for_side_work(Chore::Vision, cx.caller.origin.as_ref(), &session);
-        let model = &cx.meter(model, Purpose::Vision);
-        let answer = media::look(model, picture.path(), &self.question);
+        let model = Meter::new(cx.gateway, model, Account::of(cx.caller, Some(cx.session), None), Purpose::Vision);
+        let answer = media::look(&model, picture.path(), &self.question);
         answer.await.context("no model could look at it; an owner can name one as `auxiliary.vision.model`")
     }
 }

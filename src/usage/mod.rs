@@ -19,7 +19,7 @@ use crate::{
     model::{Completion, Delta, Failure, Model, ModelError, OnDelta, Request, Usage},
     monitor::metrics,
     store::{Db, ModelCall, SessionId, Spent},
-    tools::{Caller, Context},
+    tools::Caller,
 };
 
 /// No call is this large, and a server that says so must not overflow the sums.
@@ -93,13 +93,6 @@ impl Meter {
             }
             Err(error) => Err(ModelError::new(Failure::Other, format!("cannot check the budgets: {error:#}"))),
         }
-    }
-}
-
-impl Context<'_> {
-    /// A model whose calls count as those of the turn in which the tool runs.
-    pub fn meter(&self, model: Arc<Model>, purpose: Purpose) -> Meter {
-        Meter::new(self.gateway, model, Account::of(self.caller, Some(self.session), None), purpose)
     }
 }
 

@@ -8,7 +8,11 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::{Encoding, UTF_8};
-use hermes_adapter::{net::Net, text};
+use hermes_adapter::{
+    TooLarge,
+    net::{self, Net},
+    text,
+};
 use regex::bytes::Regex;
 use reqwest::{
     Response,
@@ -59,13 +63,11 @@ pub async fn follow(net: &Net, guard: &Guard, mut url: Url) -> Result<Response> 
     bail!("it redirects more than {MAX_REDIRECTS} times")
 }
 
-pub async fn body(mut response: Response) -> Result<Vec<u8>> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-        ensure!(body.len() + chunk.len() <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);
-        body.extend_from_slice(&chunk);
+pub async fn body(response: Response) -> Result<Vec<u8>> {
+    match net::file(response, MAX_BYTES).await {
+        Err(error) if error.is::<TooLarge>() => bail!("it is larger than {} MiB", MAX_BYTES >> 20),
+        body => body,
     }
-    Ok(body)
 }
 
 async fn look_up(url: &Url) -> Vec<IpAddr> {
