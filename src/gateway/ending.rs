@@ -69,9 +69,9 @@ impl Turn {
         if !matches!(ending, Ending::Answer(_)) {
             return db.finish_skill_uses(started, UseOutcome::Failed).map(|()| None);
         }
-        let effort = db.effort(self.entry.id)?;
-        db.finish_skill_uses(started, if effort.has_failures { UseOutcome::Errors } else { UseOutcome::Well })?;
-        Review::after(self, started, &effort, db)
+        let workload = db.workload(self.entry.id)?;
+        db.finish_skill_uses(started, if workload.has_failures { UseOutcome::Errors } else { UseOutcome::Well })?;
+        Review::after(self, started, &workload, db)
     }
 
     fn finish(&self, db: &Db, ending: Ending, parcel: Parcel) -> Result<()> {

@@ -15,7 +15,7 @@ use crate::{
     language::Language,
     notice::{literal, notice},
     store::{About, Answer, Db, Letter, Question, Said, Topic},
-    tools::Request,
+    tools::ApprovalRequest,
 };
 
 /// How often the time that has been waited is written down.
@@ -29,7 +29,7 @@ pub struct Inquirer<'a> {
 }
 
 impl Inquirer<'_> {
-    pub async fn approval(&self, request: Request) -> Result<Answer> {
+    pub async fn approval(&self, request: ApprovalRequest) -> Result<Answer> {
         let (said, patience) = (self.said.clone(), request.timeout);
         let compose = move |turn: &Turn, db: &Db| {
             let Some(mut letter) = letter_to_an_owner(turn, db, &said)? else { return Ok(None) };
@@ -144,7 +144,7 @@ fn letter_to_an_owner(turn: &Turn, db: &Db, said: &Said) -> Result<Option<Letter
     Ok(Some(Letter::new(chat, lead + "\n\n", language)))
 }
 
-fn approval_prompt(gateway: &Gateway, request: &Request, to: &Location, language: Language) -> String {
+fn approval_prompt(gateway: &Gateway, request: &ApprovalRequest, to: &Location, language: Language) -> String {
     // What is approved must be what is seen, so characters that hide or reorder text are spelt out.
     let spell = |c: char| {
         if c.is_ascii_graphic() || " \n\t".contains(c) { c.to_string() } else { c.escape_debug().to_string() }

@@ -20,7 +20,7 @@ use crate::identity::{Location, Role};
 const MAX_HELD: usize = 100;
 
 pub struct Reception {
-    desk: Desk,
+    lobby: Lobby,
     knocks: mpsc::Receiver<Knock>,
     connection: JoinSet<()>,
 }
@@ -36,7 +36,7 @@ pub struct Knock {
 }
 
 #[derive(Clone)]
-struct Desk {
+struct Lobby {
     gate: Gate,
     held: Arc<Mutex<Vec<Event>>>,
     knocks: mpsc::Sender<Knock>,
@@ -46,16 +46,16 @@ impl Reception {
     /// Connects. The caller holds the gateway's lock.
     pub fn open(gateway: Arc<Gateway>, link: Arc<Link>) -> Self {
         let (knock, knocks) = mpsc::channel(MAX_HELD);
-        let desk = Desk { gate: Gate::new(gateway, link.clone()), held: Arc::default(), knocks: knock };
+        let lobby = Lobby { gate: Gate::new(gateway, link.clone()), held: Arc::default(), knocks: knock };
         let mut connection = JoinSet::new();
-        connection.spawn(supervisor::keep_connected(link, desk.clone()));
-        Self { desk, knocks, connection }
+        connection.spawn(supervisor::keep_connected(link, lobby.clone()));
+        Self { lobby, knocks, connection }
     }
 
     /// Waits until messages can arrive.
     pub async fn connected(&self) -> Result<()> {
         let is_settled = |health: &Health| matches!(health, Health::Connected | Health::Stopped(_));
-        match self.desk.gate.link.health.subscribe().wait_for(is_settled).await?.clone() {
+        match self.lobby.gate.link.health.subscribe().wait_for(is_settled).await?.clone() {
             Health::Stopped(cause) => bail!(cause),
             _ => Ok(()),
         }
@@ -71,7 +71,7 @@ impl Reception {
 
     /// What they have said so far is stored, ahead of anything that they say next.
     pub async fn make_owner(&self, sender: &Sender) -> Result<()> {
-        let Desk { gate, held, .. } = &self.desk;
+        let Lobby { gate, held, .. } = &self.lobby;
         let mut held = held.lock().await;
         let (person, name) = (gate.person(sender), sender.name.clone());
         gate.gateway.store.write(move |db| db.pair(&person, name.as_deref(), Role::Owner)).await?;
@@ -81,12 +81,12 @@ impl Reception {
     /// Disconnects once what has arrived is stored. The remaining strangers are not refused aloud, since the log would
     /// then advise making one of them the owner.
     pub async fn close(mut self) {
-        let _held = self.desk.held.lock().await;
+        let _held = self.lobby.held.lock().await;
         self.connection.shutdown().await;
     }
 }
 
-impl Desk {
+impl Lobby {
     async fn role(&self, sender: &Sender, at: Option<Location>) -> Result<Option<Role>> {
         let (gateway, person, aliases) = (self.gate.gateway.clone(), self.gate.person(sender), sender.aliases.clone());
         self.gate.gateway.store.read(move |db| gateway.access.role_in(db, at.as_ref(), &person, &aliases)).await
@@ -94,7 +94,7 @@ impl Desk {
 }
 
 #[async_trait]
-impl Inbox for Desk {
+impl Inbox for Lobby {
     fn connected(&self, bot_name: &str) {
         self.gate.connected(bot_name);
     }

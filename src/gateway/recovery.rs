@@ -7,7 +7,7 @@ use tracing::warn;
 
 use super::{
     compaction::{Need, Window, compact},
-    sight,
+    pictures,
     turn::Turn,
 };
 use crate::{
@@ -46,9 +46,9 @@ pub async fn answer(turn: &Arc<Turn>, mut window: Window) -> Result<Ending> {
                     return Ok(ending);
                 }
             }
-            (Ending::Failed(error), _) if has_pictures && sight::may_be_at_fault(error.kind) => {
+            (Ending::Failed(error), _) if has_pictures && pictures::may_be_at_fault(error.kind) => {
                 warn!("{}: going on without pictures: {error}", turn.entry.lane);
-                window.history = Box::pin(sight::replace_pictures(turn, &window.history)).await?;
+                window.history = Box::pin(pictures::replace(turn, &window.history)).await?;
             }
             _ => return Ok(ending),
         }

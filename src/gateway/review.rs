@@ -25,7 +25,7 @@ use crate::{
     language::Language,
     model::{Chore, Message, ToolCall},
     secrets,
-    store::{CallOutcome, CallRecord, Db, Effort, Letter, Said, Server, Session, Started, Topic},
+    store::{CallOutcome, CallRecord, Db, Letter, Said, Server, Session, Started, Topic, Workload},
     tools::{self, Caller, Context, Standing, Toolset},
     usage::{Account, Meter, Purpose},
 };
@@ -57,7 +57,7 @@ pub struct Reviews {
 }
 
 /// A session's place among the open reviews, for as long as this lives.
-struct Place(Arc<Gateway>, String);
+struct Ticket(Arc<Gateway>, String);
 
 pub struct Review {
     gateway: Arc<Gateway>,
@@ -71,7 +71,7 @@ pub struct Review {
     instruction: String,
     reported_skills: Mutex<HashSet<String>>,
     /// One that its turn waits for needs none.
-    _place: Option<Place>,
+    _ticket: Option<Ticket>,
 }
 
 impl Reviews {
@@ -105,12 +105,12 @@ impl Reviews {
     }
 
     /// Why a turn is to be reviewed, as the end of the instruction's first sentence.
-    fn occasion(&self, effort: &Effort, is_second_try: bool, turns: u32) -> Option<&'static str> {
+    fn occasion(&self, workload: &Workload, is_second_try: bool, turns: u32) -> Option<&'static str> {
         let weighs_work = self.after_calls > 0;
         let occasions = [
             (weighs_work && is_second_try, ". The person had taken back your answer before the latest"),
-            (weighs_work && effort.has_recovered, ", where you recovered from an error"),
-            (weighs_work && effort.calls >= self.after_calls, ", where a task took many steps"),
+            (weighs_work && workload.has_recovered, ", where you recovered from an error"),
+            (weighs_work && workload.calls >= self.after_calls, ", where a task took many steps"),
             (self.after_turns > 0 && turns >= self.after_turns, ""),
         ];
         occasions.into_iter().find_map(|(holds, occasion)| holds.then_some(occasion))
@@ -119,15 +119,15 @@ impl Reviews {
 
 impl Review {
     /// The review that an answered turn calls for.
-    pub fn after(turn: &Turn, started: &Started, effort: &Effort, db: &Db) -> Result<Option<Self>> {
+    pub fn after(turn: &Turn, started: &Started, workload: &Workload, db: &Db) -> Result<Option<Self>> {
         let (reviews, session) = (&turn.gateway.reviews, &turn.session.id);
         let Some(mut review) = Self::of(turn, started.clone(), &[MEMORY, SKILLS]) else { return Ok(None) };
         let (turns, since) = db.count_unreviewed(session, turn.entry.received_at)?;
-        let Some(occasion) = reviews.occasion(effort, db.follows_undo(started)?, turns) else { return Ok(None) };
+        let Some(occasion) = reviews.occasion(workload, db.follows_undo(started)?, turns) else { return Ok(None) };
         if !reviews.open.send_if_modified(|open| open.len() < MAX_OPEN && open.insert(session.0.clone())) {
             return Ok(None);
         }
-        review._place = Some(Place(turn.gateway.clone(), session.0.clone()));
+        review._ticket = Some(Ticket(turn.gateway.clone(), session.0.clone()));
         db.mark_reviewed(session).map(|()| Some(review.over(turns as usize, since, occasion)))
     }
 
@@ -163,7 +163,7 @@ impl Review {
             since: turn.entry.received_at,
             instruction: means,
             reported_skills: Mutex::default(),
-            _place: None,
+            _ticket: None,
         })
     }
 
@@ -286,7 +286,7 @@ impl Host for Arc<Review> {
     }
 }
 
-impl Drop for Place {
+impl Drop for Ticket {
     fn drop(&mut self) {
         self.0.reviews.open.send_if_modified(|open| open.remove(&self.1));
     }

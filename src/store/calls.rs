@@ -36,7 +36,7 @@ pub enum CallOutcome {
 }
 
 /// What a turn's calls came to.
-pub struct Effort {
+pub struct Workload {
     pub calls: u32,
     pub has_failures: bool,
     /// Whether a call succeeded after one had failed.
@@ -83,13 +83,13 @@ impl Db {
         self.all(sql, (turn, Json(CallOutcome::Unknown)), |row| row.get(0))
     }
 
-    pub fn effort(&self, turn: i64) -> Result<Effort> {
+    pub fn workload(&self, turn: i64) -> Result<Workload> {
         let sql = "SELECT count(*), min(id) FILTER (WHERE outcome = ?), max(id) FILTER (WHERE outcome = ?)
                    FROM calls WHERE turn = ?";
         let (calls, first_failed, last_done): (u32, Option<i64>, Option<i64>) =
             self.one(sql, (Json(CallOutcome::Failed), Json(CallOutcome::Done), turn), |row| row.try_into())?;
         let has_failures = first_failed.is_some();
-        Ok(Effort { calls, has_failures, has_recovered: has_failures && last_done > first_failed })
+        Ok(Workload { calls, has_failures, has_recovered: has_failures && last_done > first_failed })
     }
 
     /// Oldest first.

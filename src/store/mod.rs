@@ -42,7 +42,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-pub use calls::{CallOutcome, CallRecord, Effort};
+pub use calls::{CallOutcome, CallRecord, Workload};
 pub use catalog::{SourceTotals, Summary};
 pub use directory::{KnownChat, Profile};
 pub use facts::{Fact, FactStore, Facts};

@@ -42,7 +42,7 @@ pub use background::Background;
 pub use caller::Caller;
 pub use clearance::clear;
 pub use index::{meant, names};
-pub use policy::{EVERY_RISK, Policy, Request, Standing};
+pub use policy::{ApprovalRequest, EVERY_RISK, Policy, Standing};
 pub use risk::may_hold_keys;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

@@ -55,7 +55,7 @@ impl Standing {
 }
 
 /// What an owner is asked to approve.
-pub struct Request {
+pub struct ApprovalRequest {
     pub subject: String,
     pub reasons: Vec<Reason>,
     /// The risks that an answer of "session" or "always" would allow. Empty if it can only be "once".
@@ -169,7 +169,7 @@ impl Policy {
             Vec::new()
         };
         match inquirer
-            .approval(Request { subject: subject.to_owned(), reasons, lasting, timeout: self.timeout })
+            .approval(ApprovalRequest { subject: subject.to_owned(), reasons, lasting, timeout: self.timeout })
             .await?
         {
             Answer::Approved { by } => Ok(Some(by)),

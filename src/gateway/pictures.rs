@@ -24,7 +24,7 @@ pub fn may_be_at_fault(failure: Failure) -> bool {
 }
 
 /// Gives the history as it is stored from now on.
-pub async fn replace_pictures(turn: &Arc<Turn>, history: &[Message]) -> Result<Vec<Message>> {
+pub async fn replace(turn: &Arc<Turn>, history: &[Message]) -> Result<Vec<Message>> {
     let shown: Vec<PathBuf> = model::shown_pictures(history).into_iter().map(Into::into).collect();
     let described = join_all(shown.into_iter().map(|picture| describe(turn, picture))).await;
     let replace = move |turn: &Turn, db: &Db| {
