@@ -28,7 +28,7 @@ use super::{
     process::Process,
     settings::{Settings, Transport},
 };
-use crate::{config::dotenv, model::is_on_this_machine, secrets};
+use crate::{config::dotenv, secrets};
 
 const MAX_PAGES: usize = 200;
 /// Each call has its own limit. This one only renews the stream on which a server speaks unasked.
@@ -152,10 +152,7 @@ fn http(
     let within_origin = redirect::Policy::custom(move |attempt| {
         if attempt.url().origin() == origin && attempt.previous().len() < 5 { attempt.follow() } else { attempt.stop() }
     });
-    let mut client = Net::new(vars, "MCP_PROXY")?.http_builder()?.timeout(LONGEST_REQUEST).redirect(within_origin);
-    if is_on_this_machine(url) {
-        client = client.no_proxy();
-    }
+    let client = Net::new(vars, "MCP_PROXY")?.http_builder_for(url)?.timeout(LONGEST_REQUEST).redirect(within_origin);
     let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
     Ok(StreamableHttpClientTransport::with_client(client.build()?, config))
 }

@@ -14,7 +14,7 @@ use tokio::{fs, io::AsyncReadExt, sync::Semaphore, time::timeout};
 use url::Url;
 
 use super::MAX_BYTES;
-use crate::{config::Config, model, secrets};
+use crate::{config::Config, secrets};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 /// A local model takes a core and much memory for each.
@@ -173,8 +173,7 @@ impl Server {
     fn post(&self, path: &str) -> Result<RequestBuilder> {
         let mut url = self.address.clone();
         url.set_path(&format!("{}/audio/{path}", url.path().trim_end_matches('/')));
-        let http = self.net.http_builder()?.timeout(PATIENCE).redirect(redirect::Policy::none());
-        let http = if model::is_on_this_machine(&url) { http.no_proxy() } else { http };
+        let http = self.net.http_builder_for(&url)?.timeout(PATIENCE).redirect(redirect::Policy::none());
         let request = http.build()?.post(url);
         Ok(self.key.iter().fold(request, RequestBuilder::bearer_auth))
     }

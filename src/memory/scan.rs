@@ -152,7 +152,7 @@ fn compile(rule: &Rule) -> Regex {
 }
 
 fn fold(c: char) -> char {
-    crate::store::words::narrow(c).to_ascii_lowercase()
+    hermes_adapter::text::narrow(c).to_ascii_lowercase()
 }
 
 /// The first character that a reader would not see, and that no script or emoji needs where it stands.

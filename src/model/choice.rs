@@ -4,7 +4,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::Vars;
-use url::{Host, Url};
+use url::Url;
 
 use super::{
     Facts, ModelSettings,
@@ -107,10 +107,6 @@ impl Endpoint {
         authority.rsplit_once('@').map_or(authority, |(_, host)| host)
     }
 
-    pub fn is_on_this_machine(&self) -> bool {
-        is_on_this_machine(&self.address)
-    }
-
     /// What the table says of a model here. Its prices are those of the maker's main service, and a program on the
     /// user's machine sets its own context.
     pub fn listed(&self, model: &str) -> Facts {
@@ -123,15 +119,6 @@ impl Endpoint {
             (listed.price, listed.long_price) = (None, None);
         }
         listed
-    }
-}
-
-pub fn is_on_this_machine(address: &Url) -> bool {
-    match address.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(ip)) => ip.is_loopback() || ip.is_unspecified(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        None => false,
     }
 }
 

@@ -97,12 +97,10 @@ impl Client {
         let own_proxy = endpoint.provider.proxy_variable();
         let has_own_proxy = vars.get(&own_proxy).is_some();
         let net = Net::new(vars, if has_own_proxy { &own_proxy } else { "HERMES_MODEL_PROXY" })?;
+        let http = if has_own_proxy { net.http_builder()? } else { net.http_builder_for(&endpoint.address)? };
         // A redirect would take the conversation to a server that the user never named.
-        let mut http = net.http_builder()?.timeout(LONGEST_ATTEMPT).redirect(redirect::Policy::none());
-        if endpoint.is_on_this_machine() && !has_own_proxy {
-            http = http.no_proxy();
-        }
-        let is_local = endpoint.is_on_this_machine() || endpoint.provider.hosting == Hosting::Local;
+        let http = http.timeout(LONGEST_ATTEMPT).redirect(redirect::Policy::none());
+        let is_local = net::is_on_this_machine(&endpoint.address) || endpoint.provider.hosting == Hosting::Local;
         let patience = match vars.parse::<NonZeroU32>("HERMES_STREAM_STALE_TIMEOUT", "whole seconds, 1 or more")? {
             Some(seconds) => Duration::from_secs(seconds.get().into()),
             None if is_local => LOCAL_PATIENCE,

@@ -29,7 +29,6 @@ use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context, Result};
 use choice::Choice;
-pub use choice::is_on_this_machine;
 use client::Client;
 pub use effort::Effort;
 pub use facts::{Ability, Facts};

@@ -103,7 +103,7 @@ fn excerpt(text: &str, terms: &[String]) -> String {
 
 /// Without differences of case and width, and with as many characters as before.
 fn folded(text: &str) -> String {
-    let fold = |c: char| match words::narrow(c) {
+    let fold = |c: char| match text::narrow(c) {
         c if c.is_ascii() || words::is_written_without_spaces(c) => c.to_ascii_lowercase(),
         c => c.to_lowercase().next().unwrap_or(c),
     };

@@ -3,6 +3,8 @@
 //! SQLite's `unicode61` tokenizer takes a run of Chinese for one word. So each such character is indexed as a word of
 //! its own, and a word of any length is then a phrase.
 
+use hermes_adapter::text::narrow;
+
 /// Further terms of a query are ignored, and so is the rest of a longer term.
 const MAX_TERMS: usize = 32;
 const MAX_TERM_CHARS: usize = 100;
@@ -70,14 +72,6 @@ pub fn is_written_without_spaces(c: char) -> bool {
     matches!(c,
         '\u{3005}'..='\u{3007}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}'
         | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
-}
-
-/// Input methods type `ＡＢＣ１２３` as readily as `ABC123`.
-pub fn narrow(c: char) -> char {
-    match c {
-        '！'..='～' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
-        c => c,
-    }
 }
 
 #[cfg(test)]

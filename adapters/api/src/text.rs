@@ -1,4 +1,4 @@
-//! The only place where text is cut by size, so that no cut falls inside a character.
+//! Cuts, measures and escapes text. It is cut by size nowhere else, so that no cut falls inside a character.
 
 use std::borrow::Cow;
 
@@ -25,6 +25,14 @@ pub fn preview(text: &str, chars: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let line: String = words.flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1).take(chars + 1).collect();
     clip(&line, chars).into_owned()
+}
+
+/// Input methods type `ＡＢＣ１２３` as readily as `ABC123`.
+pub fn narrow(c: char) -> char {
+    match c {
+        '！'..='～' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
+        c => c,
+    }
 }
 
 /// The length as JavaScript counts it, which several platforms do too.

@@ -1,5 +1,7 @@
 //! Splits a schedule into tokens. Text that stands for none is refused and quoted, never passed over.
 
+use hermes_adapter::text;
+
 use super::{
     error::Problem,
     vocabulary::{
@@ -23,14 +25,13 @@ type Found<'a> = (Vec<Token>, &'a str);
 /// `text` with ASCII for full-width characters and Chinese punctuation, and with single spaces.
 pub(super) fn normalize(text: &str) -> String {
     let narrow = |c| match c {
-        '！'..='～' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
         '、' => ',',
         '。' => '.',
         '–' | '—' => '-',
         '〜' => '~',
         '’' => '\'',
         '\u{feff}' | '\u{200b}' => ' ',
-        _ => c,
+        _ => text::narrow(c),
     };
     text.chars().map(narrow).collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
 }

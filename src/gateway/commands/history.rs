@@ -11,7 +11,7 @@ use crate::{
     clock,
     identity::TERMINAL,
     notice::{literal, notice},
-    store::{Said, Session, Summary, Work, words},
+    store::{Said, Session, Summary, Work},
 };
 
 const MAX_LISTED: usize = 10;
@@ -118,7 +118,7 @@ impl Context<'_> {
 
     /// The argument, if it is a number from 1 up.
     fn number(&self) -> Option<usize> {
-        let number: u32 = self.arguments.chars().map(words::narrow).collect::<String>().parse().ok()?;
+        let number: u32 = self.arguments.chars().map(text::narrow).collect::<String>().parse().ok()?;
         (number > 0).then_some(number as usize)
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use hermes_adapter::text::narrow;
 
 use super::Context;
 use crate::{
@@ -11,7 +12,7 @@ use crate::{
     identity::Role,
     model::{self, Effort, Model, Preferences},
     notice::{literal, notice},
-    store::{Session, words},
+    store::Session,
 };
 
 /// What ends a choice.
@@ -113,7 +114,7 @@ fn switch(cx: &Context<'_>, arguments: &Arguments) -> Result<String> {
 impl Arguments {
     /// Phones turn `--` into a dash, and Chinese keyboards widen letters.
     fn parse(text: &str) -> Option<Self> {
-        let text = text.chars().map(words::narrow).collect::<String>().replace(['—', '–'], "--");
+        let text = text.chars().map(narrow).collect::<String>().replace(['—', '–'], "--");
         let (mut arguments, mut words) = (Self::default(), text.split_whitespace());
         while let Some(word) = words.next() {
             let Some(flag) = word.strip_prefix("--").map(|flag| flag.trim_start_matches('-').to_lowercase()) else {

@@ -9,7 +9,8 @@ mod split;
 mod table;
 
 pub use partial::{ends_in_code, is_fence, settled};
-pub use print::{Dialect, Plain, escape, pipe_table, print_blocks, print_inlines};
+pub use print::{Dialect, Plain, escape, pipe_table};
+use print::{print_blocks, print_inlines};
 use serde::{Deserialize, Serialize};
 pub use table::Table;
 

@@ -18,7 +18,7 @@ pub struct Table {
 
 impl Table {
     /// Aligned columns if a phone is wide enough for them, else a short list for each row.
-    pub fn for_phone(&self) -> Vec<Block> {
+    pub(super) fn for_phone(&self) -> Vec<Block> {
         let rows = [&self.head].into_iter().chain(&self.rows);
         let cells: Vec<Vec<String>> =
             rows.map(|row| row.iter().map(|cell| print_inlines(&Plain, cell).replace('\n', " ")).collect()).collect();

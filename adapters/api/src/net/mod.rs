@@ -12,7 +12,7 @@ use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use rustls::ClientConfig;
 use rustls_platform_verifier::ConfigVerifierExt;
 pub use socket::{Incoming, Socket, SocketError};
-use url::Url;
+use url::{Host, Url};
 
 use crate::{SendError, TooLarge, Vars};
 
@@ -107,6 +107,11 @@ impl Net {
         client_builder!(self, reqwest, ["h2", "http/1.1"])
     }
 
+    /// For one server. If that is on this machine, where a proxy would not find it, it is reached directly.
+    pub fn http_builder_for(&self, server: &Url) -> Result<reqwest::ClientBuilder> {
+        self.http_builder().map(|http| if is_on_this_machine(server) { http.no_proxy() } else { http })
+    }
+
     #[cfg(feature = "reqwest012")]
     pub fn http_builder_012(&self) -> Result<reqwest012::ClientBuilder> {
         client_builder!(self, reqwest012, ["http/1.1"])
@@ -149,6 +154,15 @@ macro_rules! body_reader {
 body_reader!(body, file, reqwest);
 #[cfg(feature = "reqwest012")]
 body_reader!(body_012, file_012, reqwest012);
+
+pub fn is_on_this_machine(address: &Url) -> bool {
+    match address.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(ip)) => ip.is_loopback() || ip.is_unspecified(),
+        Some(Host::Ipv6(ip)) => ip.is_loopback(),
+        None => false,
+    }
+}
 
 /// The delay that a header such as `Retry-After` names in seconds.
 pub fn delay_header(headers: &http::HeaderMap, name: &str) -> Option<Duration> {
