@@ -42,7 +42,7 @@ fn variables_in(code: &str) -> BTreeSet<String> {
 #[tokio::test]
 async fn nothing_that_the_code_reads_is_reported_as_having_no_effect() {
     let (world, code) = (World::empty().await, text_of(&["src", "adapters"], ".rs"));
-    let keys = found(r#"yaml\s*\.(?:get|text)(?:::<[^(]*>)?\("([a-z_.]+)"\)"#, &code);
+    let keys = found(r#"yaml\s*\.(?:get|text|word)(?:::<[^(]*>)?\("([a-z_.]+)"\)"#, &code);
     let is_listed = |key: &String| table().any(|line| line == key || line.starts_with(&format!("{key}.")));
     assert!(keys.len() > 30);
     assert_eq!(keys.iter().filter(|key| !is_listed(key)).collect::<Vec<_>>(), [""; 0], "add them to known.txt");

@@ -261,3 +261,12 @@ async fn a_server_is_added_tested_listed_and_removed_and_its_token_stays_out_of_
     assert_eq!(config(), "# mine\nplatform_toolsets:\n  slack: [web]\n");
     assert_eq!(world.run(&["mcp", "remove", "desk"]).await.code, 1);
 }
+
+#[tokio::test]
+async fn a_server_can_start_in_the_users_home_folder() {
+    let (world, server) = with_desk(0).await;
+    let mut desk = server.program(&world.workdir());
+    desk["cwd"] = json!("~");
+    configure(&world, json!({"mcp_servers": {"desk": desk}}));
+    assert!(world.cli(&["mcp", "test", "desk"]).await.contains(SAY));
+}

@@ -87,6 +87,12 @@ impl Lock {
     }
 }
 
+/// A path from the settings, with this account's home folder in place of a `~` at its start.
+pub fn expand_tilde(path: impl AsRef<Path>) -> Result<PathBuf> {
+    let Ok(rest) = path.as_ref().strip_prefix("~") else { return Ok(path.as_ref().into()) };
+    Ok(std::env::home_dir().context("there is no home folder for `~` to stand for; set HOME")?.join(rest))
+}
+
 /// The text of a file that people edit, without its byte-order mark and with plain line ends. Nothing if it is missing.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
     match File::open(path) {

@@ -18,7 +18,7 @@ pub use chats::{Chat, Chats};
 pub use edit::{edit_list, set_keys, with_key};
 use hermes_adapter::Vars;
 pub use hidden::{hidden, is_secret};
-pub use home::{Home, Lock, create_folder, keep_newest, read_opened, read_text, replace_file};
+pub use home::{Home, Lock, create_folder, expand_tilde, keep_newest, read_opened, read_text, replace_file};
 use jiff::tz::TimeZone;
 pub use key::Key;
 pub use profile::DEFAULT_PROFILE;

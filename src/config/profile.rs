@@ -1,14 +1,10 @@
 //! Profiles: whole homes in `profiles/<name>/` of the default one, and which of them this process uses.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    sync::OnceLock,
-};
+use std::{fs, path::Path, sync::OnceLock};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Home, home::create_folder, read_text, replace_file};
+use super::{Home, create_folder, expand_tilde, read_text, replace_file};
 
 pub const DEFAULT_PROFILE: &str = "default";
 const PROFILES: &str = "profiles";
@@ -49,12 +45,8 @@ impl Home {
 
     /// `$HERMES_HOME`, else `~/.hermes`, created for its owner alone if it is missing.
     pub fn named_by_environment() -> Result<Self> {
-        let user_home = || std::env::home_dir().context("there is no home folder; set HERMES_HOME");
-        let path = match std::env::var_os("HERMES_HOME").filter(|path| !path.is_empty()).map(PathBuf::from) {
-            Some(path) if path.starts_with("~") => user_home()?.join(path.strip_prefix("~")?),
-            Some(path) => std::path::absolute(path)?,
-            None => user_home()?.join(".hermes"),
-        };
+        let named = std::env::var_os("HERMES_HOME").filter(|path| !path.is_empty());
+        let path = std::path::absolute(expand_tilde(named.unwrap_or("~/.hermes".into()))?)?;
         create_folder(&path)?;
         Ok(Self(path.components().collect()))
     }

@@ -48,6 +48,11 @@ impl Yaml {
         }
     }
 
+    /// A value that is one of a few words, in lower case.
+    pub fn word(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.text(key)?.map(|word| word.trim().to_lowercase()))
+    }
+
     /// The variables that this file stands in for: single values at the top, and each platform's block.
     pub fn variables(&self) -> Vars {
         let mut vars = Vars::default();

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::{Desk, Run, deliver, fail};
 use crate::{
-    config::Home,
+    config::{Home, expand_tilde},
     enclosure::Parcel,
     gateway::Gateway,
     identity::Role,
@@ -63,10 +63,7 @@ pub async fn run_script(gateway: &Arc<Gateway>, entry: &Entry) -> Result<()> {
 /// The name under which a job stores this script.
 pub fn named(name: &str, desk: &Desk<'_>) -> Result<PathBuf> {
     ensure!(desk.caller.role == Role::Owner, "only an owner can give a job a script");
-    let path = Path::new(name);
-    let path =
-        path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest));
-    locate(&desk.config.home, &path).map(|(_, name)| name)
+    locate(&desk.config.home, &expand_tilde(name)?).map(|(_, name)| name)
 }
 
 /// The script's real path, and its name in the folder.

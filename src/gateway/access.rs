@@ -62,15 +62,14 @@ impl Access {
             door.owners.extend(owners.iter().filter_map(|owner| id_on(platform, owner)).map(UserId::new));
             Ok((platform, door))
         };
-        let offers_pairing =
-            match config.yaml.text("unauthorized_dm_behavior")?.map(|word| word.to_lowercase()).as_deref() {
-                None => None,
-                Some("pair") => Some(true),
-                Some("ignore") => Some(false),
-                Some(other) => {
-                    bail!("`unauthorized_dm_behavior` in config.yaml is `{other}`, but must be pair or ignore")
-                }
-            };
+        let offers_pairing = match config.yaml.word("unauthorized_dm_behavior")?.as_deref() {
+            None => None,
+            Some("pair") => Some(true),
+            Some("ignore") => Some(false),
+            Some(other) => {
+                bail!("`unauthorized_dm_behavior` in config.yaml is `{other}`, but must be pair or ignore")
+            }
+        };
         let doors = registry::PLATFORMS.iter().map(|platform| door(platform.name)).collect::<Result<_>>()?;
         Ok(Self { doors, has_named_owners: !owners.is_empty(), offers_pairing, claim_code: Arc::default() })
     }

@@ -32,7 +32,7 @@ pub enum Mode {
 
 impl Mode {
     pub fn new(config: &Config) -> Result<Self> {
-        match config.yaml.text("display.busy_input_mode")?.map(|word| word.to_lowercase()).as_deref() {
+        match config.yaml.word("display.busy_input_mode")?.as_deref() {
             None | Some("queue") => Ok(Self::Queue),
             Some("interrupt") => Ok(Self::Interrupt),
             Some("steer") => Ok(Self::Steer),

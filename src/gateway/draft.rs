@@ -78,13 +78,13 @@ impl Drafting {
     pub fn new(platform: &str, capabilities: &Capabilities, config: &Config) -> Result<Option<Self>> {
         let Some(drafts) = capabilities.drafts else { return Ok(None) };
         let (yaml, own) = (&config.yaml, |key: &str| format!("display.platforms.{platform}.{key}"));
-        let is_off = yaml.text("streaming.transport")?.is_some_and(|word| word == "off" || word == "false");
+        let is_off = yaml.word("streaming.transport")?.is_some_and(|word| word == "off" || word == "false");
         let usual = !drafts.are_metered && !is_off && yaml.get("streaming.enabled")?.unwrap_or(true);
         let asked = config.vars.flag(&registry::variable(platform, "STREAMING"))?.or(yaml.get(&own("streaming"))?);
         let shows_text = asked.unwrap_or(usual);
 
-        let general = yaml.text("display.tool_progress")?.filter(|_| shows_text || !drafts.are_metered);
-        let tools = match yaml.text(&own("tool_progress"))?.or(general).map(|word| word.to_lowercase()).as_deref() {
+        let general = yaml.word("display.tool_progress")?.filter(|_| shows_text || !drafts.are_metered);
+        let tools = match yaml.word(&own("tool_progress"))?.or(general).as_deref() {
             None if !shows_text => ToolProgress::Off,
             Some("off" | "false") => ToolProgress::Off,
             Some("new") => ToolProgress::Names,

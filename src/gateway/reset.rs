@@ -16,8 +16,8 @@ pub struct Reset {
 impl Reset {
     pub fn new(config: &Config) -> Result<Self> {
         let yaml = &config.yaml;
-        let mode = yaml.text("session_reset.mode")?.unwrap_or_default();
-        let (when_idle, daily) = match mode.trim().to_lowercase().as_str() {
+        let mode = yaml.word("session_reset.mode")?.unwrap_or_default();
+        let (when_idle, daily) = match mode.as_str() {
             "" | "none" | "off" | "false" => (false, false),
             "idle" => (true, false),
             "daily" => (false, true),

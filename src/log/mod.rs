@@ -47,9 +47,8 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(config: &Config) -> Result<Self> {
-        let word = |key: &str| anyhow::Ok(config.yaml.text(key)?.map(|word| word.trim().to_lowercase()));
         Ok(Self {
-            level: match word("logging.level")?.as_deref() {
+            level: match config.yaml.word("logging.level")?.as_deref() {
                 None | Some("info") => Level::INFO,
                 Some("debug") => Level::DEBUG,
                 Some("warn" | "warning") => Level::WARN,
@@ -58,7 +57,7 @@ impl Settings {
                     bail!("`logging.level` in config.yaml is `{other}`, but must be debug, info, warning or error")
                 }
             },
-            is_json: match word("logging.format")?.as_deref() {
+            is_json: match config.yaml.word("logging.format")?.as_deref() {
                 None | Some("text") => false,
                 Some("json") => true,
                 Some(other) => bail!("`logging.format` in config.yaml is `{other}`, but must be text or json"),

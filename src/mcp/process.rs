@@ -16,7 +16,7 @@ use tokio::{
 use tracing::debug;
 
 use super::settings::Program;
-use crate::secrets;
+use crate::{config::expand_tilde, secrets};
 
 const INHERITED: &str = "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LC_ALL LC_CTYPE XDG_CACHE_HOME XDG_CONFIG_HOME \
      XDG_DATA_HOME XDG_RUNTIME_DIR SSL_CERT_FILE NODE_EXTRA_CA_CERTS HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY";
@@ -34,10 +34,10 @@ pub struct Process {
 
 impl Process {
     pub fn start(name: &str, program: &Program) -> Result<(Self, (ChildStdout, ChildStdin))> {
-        let mut command = command(below_home(&program.command));
+        let mut command = command(expand_tilde(&program.command)?);
         command.args(&program.args).envs(program.env.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(cwd) = &program.cwd {
-            command.current_dir(below_home(cwd));
+            command.current_dir(expand_tilde(cwd)?);
         }
         let spawned = CommandWrap::from(command).wrap(ProcessSession).spawn();
         let mut child = spawned.with_context(|| format!("cannot run `{}`", program.command))?;
@@ -69,10 +69,6 @@ fn command(program: PathBuf) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(env).stdin(Stdio::piped());
     command
-}
-
-fn below_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/").zip(std::env::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest))
 }
 
 async fn listen(name: String, mut errors: ChildStderr, said: watch::Sender<String>) {

@@ -67,7 +67,7 @@ impl Memories {
         {
             targets.extend(yaml.get(key)?.unwrap_or(true).then_some(target));
         }
-        let provider = yaml.text("memory.provider")?.unwrap_or_default().trim().to_lowercase();
+        let provider = yaml.word("memory.provider")?.unwrap_or_default();
         if !["", "builtin", "none", "false", "holographic"].contains(&provider.as_str()) {
             warn!("`memory.provider` in config.yaml is `{provider}`, but there is only holographic; no facts are kept");
         }

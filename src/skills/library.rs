@@ -15,7 +15,7 @@ use tracing::warn;
 
 use super::{MAIN, Shelf, Skill, manifest::key, paths, shipped};
 use crate::{
-    config::{Config, Home},
+    config::{Config, Home, expand_tilde},
     identity::Role,
     machine::{Sandbox, Walls},
 };
@@ -66,12 +66,9 @@ type Stamp = Option<(SystemTime, u64)>;
 
 impl Library {
     pub fn new(config: &Config) -> Result<Self> {
-        let folder = |written: String| match (written.strip_prefix("~/"), std::env::home_dir()) {
-            (Some(rest), Some(user_home)) => user_home.join(rest),
-            _ => config.home.join(written),
-        };
+        let folder = |written: String| expand_tilde(written).map(|folder| config.home.join(folder));
         let external: Vec<String> = config.yaml.get("skills.external_dirs")?.unwrap_or_default();
-        let external: Vec<_> = external.into_iter().map(folder).collect();
+        let external = external.into_iter().map(folder).collect::<Result<Vec<_>>>()?;
         for missing in external.iter().filter(|folder| !folder.is_dir()) {
             warn!("{} is under `skills.external_dirs` in config.yaml, but is not a folder", missing.display());
         }

@@ -83,8 +83,7 @@ impl Reason {
 
 impl Policy {
     pub fn new(config: &Config) -> Result<Self> {
-        let choice = |key: &str, yes: &[&str], no: &[&str]| match config.yaml.text(key)?.map(|word| word.to_lowercase())
-        {
+        let choice = |key: &str, yes: &[&str], no: &[&str]| match config.yaml.word(key)? {
             Some(word) if !yes.contains(&word.as_str()) && !no.contains(&word.as_str()) => {
                 bail!("`{key}` in config.yaml is `{word}`, but must be {} or {}", no[0], yes[0])
             }

@@ -99,7 +99,7 @@ const ENGINES: &[Engine] = &[
 
 /// One that `web.backend` names is never replaced by another, which would send queries where nobody meant them to go.
 pub fn choose(config: &Config) -> Result<&'static Engine> {
-    let Some(name) = config.yaml.text("web.backend")?.map(|name| name.trim().to_lowercase()) else {
+    let Some(name) = config.yaml.word("web.backend")? else {
         return ENGINES.iter().find(|engine| engine.is_set_up(config)).context("no search service is set up");
     };
     let engine = ENGINES.iter().find(|engine| engine.names.contains(&name.as_str())).with_context(|| {
