@@ -8,6 +8,7 @@ use crate::world::{
     fakes::telegram::Telegram,
     model::{KEY, Reply, Wire},
     service::PATIENCE,
+    terminal::Terminal,
 };
 
 /// Its main model is `test-model`, and it also has keys for DeepSeek and Anthropic.
@@ -261,4 +262,16 @@ async fn only_an_owner_sets_everybodys_effort_and_each_provider_is_told_in_its_o
     let sent =
         json!([plain["reasoning_effort"], deepseek["thinking"], deepseek["reasoning_effort"], haiku["thinking"]]);
     assert_eq!(sent, json!(["none", {"type": "disabled"}, null, {"type": "enabled", "budget_tokens": 16000}]));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn setting_everybodys_effort_keeps_the_provider_that_the_command_line_named() {
+    let world = world().await;
+    let mut terminal = Terminal::run(&world, &["chat", "--provider", "deepseek", "-m", "private"]);
+    terminal.answer("›", "/reasoning high --global");
+    terminal.shows("Reasoning effort: high");
+    terminal.answer("›", "Q1");
+    terminal.shows("A1");
+    assert_eq!(asked(&world, "Q1"), "private-DEEPSEEK");
+    assert_eq!(world.model.last("Q1").1.body["reasoning_effort"], "high");
 }

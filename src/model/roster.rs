@@ -125,9 +125,23 @@ impl Models {
         own.cloned().unwrap_or_else(|| self.main.read().unwrap_or_else(PoisonError::into_inner).clone())
     }
 
-    /// Takes the main model from `config.yaml` again, after a command has changed it there.
+    /// Takes the main model from `config.yaml` again, after a command has changed it there. A terminal follows no
+    /// edits, and a gateway only after a moment, by which time the next message may have been answered.
     pub fn reread(&self, file: &Path) -> Result<()> {
-        let main = Model::require(&ModelSettings::new(&Yaml::load(file, &self.vars)?, &self.vars)?, &self.vars)?;
+        self.set_main(&self.configured(file)?)
+    }
+
+    /// The same for its effort alone. The model stays, as the command line may have named another than the file does.
+    pub fn reread_effort(&self, file: &Path) -> Result<()> {
+        self.set_main(&ModelSettings { effort: self.configured(file)?.effort, ..self.in_chat(None).settings.clone() })
+    }
+
+    fn configured(&self, file: &Path) -> Result<ModelSettings> {
+        ModelSettings::new(&Yaml::load(file, &self.vars)?, &self.vars)
+    }
+
+    fn set_main(&self, settings: &ModelSettings) -> Result<()> {
+        let main = Model::require(settings, &self.vars)?;
         *self.main.write().unwrap_or_else(PoisonError::into_inner) = main.into();
         self.picked.lock().unwrap_or_else(PoisonError::into_inner).clear();
         Ok(())

@@ -50,7 +50,7 @@ pub fn reasoning(cx: &Context<'_>) -> Result<Option<String>> {
         if is_change && arguments.is_global {
             let file = cx.gateway.config.home.config_file();
             set_keys(&file, &[("agent.reasoning_effort", serde_json::json!(effort))])?;
-            cx.gateway.models.reread(&file)?;
+            cx.gateway.models.reread_effort(&file)?;
         }
         if is_change {
             cx.prefer(Preferences { effort: effort.filter(|_| !arguments.is_global), ..cx.preferences()? })?;
