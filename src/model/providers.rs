@@ -395,3 +395,20 @@ impl Provider {
         format!("{}_PROXY", self.prefix)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_gives_each_providers_keys_and_default_model() {
+        let manual = include_str!("../../docs/models.md");
+        // The variables of a custom server have a section of their own.
+        for provider in PROVIDERS.iter().filter(|provider| provider.hosting != Hosting::Custom) {
+            let row = manual.lines().find(|line| line.starts_with(&format!("| `{}`", provider.id))).expect(provider.id);
+            for fact in provider.key_variables.iter().chain(&provider.default_model).chain(provider.aliases) {
+                assert!(row.contains(&format!("`{fact}`")), "{}: {fact}", provider.id);
+            }
+        }
+    }
+}

@@ -281,3 +281,22 @@ fn granted(gateway: &Gateway, caller: &Caller) -> impl Iterator<Item = &'static 
 fn parse<A: Action + DeserializeOwned + 'static>(arguments: Value) -> serde_json::Result<Box<dyn Action>> {
     Ok(Box::new(A::deserialize(arguments)?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_names_each_tool_beside_its_toolset() {
+        let rows: Vec<Vec<_>> =
+            include_str!("../../docs/tools.md").lines().map(|line| line.split('|').collect()).collect();
+        for (Tool { name, toolset, .. }, _) in TOOLS {
+            let names_both = |row: &Vec<&str>| {
+                let holds =
+                    |column: usize, word: &str| row.get(column).is_some_and(|it| it.contains(&format!("`{word}`")));
+                holds(1, toolset.name()) && holds(2, name)
+            };
+            assert!(rows.iter().any(names_both), "{name}");
+        }
+    }
+}
