@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use super::Caller;
 use crate::{
     config::Config,
-    identity::{Person, Role},
+    identity::{Person, Role, TERMINAL},
+    registry,
 };
 
 pub type Toolsets = BTreeSet<Toolset>;
@@ -71,11 +72,11 @@ impl Toolset {
         sets.contains(&Self::Terminal) || sets.contains(&Self::File)
     }
 
-    /// The sets that these names stand for. The Python release calls the full set `hermes-<platform>`.
+    /// The sets that these names stand for.
     pub fn named<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Toolsets> {
         let mut sets = Toolsets::new();
         for name in names.into_iter().map(|name| name.trim().to_lowercase()).filter(|name| !name.is_empty()) {
-            if name == "all" || name.starts_with("hermes-") {
+            if means_all(&name) {
                 sets.extend(Self::all());
                 continue;
             }
@@ -195,5 +196,23 @@ impl Grants {
 
     pub fn are_personal(&self, person: &Person) -> bool {
         self.extra.contains_key(&person.to_string())
+    }
+}
+
+/// The Python release calls the full set `hermes-<platform>`. Any other name that starts so may be an MCP server's.
+fn means_all(name: &str) -> bool {
+    let is_platform = |name: &str| [TERMINAL, JOBS, "gateway"].contains(&name) || registry::find(name).is_some();
+    name == "all" || name.strip_prefix("hermes-").is_some_and(is_platform)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn granting_a_server_whose_name_starts_with_hermes_grants_nothing_else() {
+        let list = List::new(&["hermes-notes".into()]);
+        assert_eq!((list.sets(None), list.sets(Some("hermes-notes"))), ([].into(), [Toolset::Mcp].into()));
+        assert_eq!(List::new(&["hermes-cli".into()]).sets(None), Toolset::all());
     }
 }
