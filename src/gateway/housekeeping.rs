@@ -29,11 +29,5 @@ pub async fn serve(gateway: Arc<Gateway>) {
 fn forget_old(db: &Db, home: &Home) -> Result<()> {
     db.forget_old_jobs()?.iter().for_each(|job| drop(std::fs::remove_dir_all(home.job_output(job))));
     Enclosure::forget_all_but(home, &db.waiting_files()?);
-    db.forget_old_messages()?;
-    db.forget_old_overheard()?;
-    db.forget_old_calls()?;
-    db.forget_old_traces()?;
-    db.forget_old_usage()?;
-    db.forget_old_skill_uses()?;
-    db.forget_old_letters()
+    db.forget_old_records()
 }

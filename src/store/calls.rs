@@ -107,7 +107,7 @@ impl Db {
         })
     }
 
-    pub fn forget_old_calls(&self) -> Result<()> {
+    pub(super) fn forget_old_calls(&self) -> Result<()> {
         self.run("DELETE FROM calls WHERE started_at < ? AND turn NOT IN (SELECT id FROM inbox)", [days_ago(180)])
             .map(drop)
     }

@@ -115,7 +115,7 @@ impl Db {
     }
 
     /// The longest that a platform is known to repeat a message is a day.
-    pub fn forget_old_messages(&self) -> Result<()> {
+    pub(super) fn forget_old_messages(&self) -> Result<()> {
         self.run("DELETE FROM seen WHERE at < ?", [days_ago(7)]).map(drop)
     }
 

@@ -10,6 +10,7 @@ mod columns;
 mod compactions;
 mod directory;
 mod drafts;
+mod expiry;
 mod facts;
 mod farewells;
 mod inbox;

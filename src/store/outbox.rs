@@ -269,7 +269,7 @@ impl Db {
         self.run("DELETE FROM outbox WHERE server = ?", [server.column()]).map(drop)
     }
 
-    pub fn forget_old_letters(&self) -> Result<()> {
+    pub(super) fn forget_old_letters(&self) -> Result<()> {
         self.run("DELETE FROM outbox WHERE state != 'waiting' AND posted_at < ?", [days_ago(30)]).map(drop)
     }
 }

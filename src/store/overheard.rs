@@ -70,7 +70,7 @@ impl Db {
         self.one("SELECT heard_members FROM sessions WHERE id = ?", [&session.0], |row| row.get(0))
     }
 
-    pub fn forget_old_overheard(&self) -> Result<()> {
+    pub(super) fn forget_old_overheard(&self) -> Result<()> {
         self.run("DELETE FROM overheard WHERE at < ?", [days_ago(7)]).map(drop)
     }
 }

@@ -161,7 +161,7 @@ impl Db {
         self.run(sql, (Json(outcome), turn.question, &turn.session.0)).map(drop)
     }
 
-    pub fn forget_old_skill_uses(&self) -> Result<()> {
+    pub(super) fn forget_old_skill_uses(&self) -> Result<()> {
         self.run("DELETE FROM skill_uses WHERE at < ?", [days_ago(365)]).map(drop)
     }
 

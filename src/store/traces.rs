@@ -247,7 +247,7 @@ impl Db {
         Ok(Way { trace, memory: memory.flatten().unwrap_or_default(), skills, model_calls, tool_calls, deliveries })
     }
 
-    pub fn forget_old_traces(&self) -> Result<()> {
+    pub(super) fn forget_old_traces(&self) -> Result<()> {
         let sql = "DELETE FROM traces WHERE (entry IS NULL OR ended_at IS NOT NULL) AND (received_at < ?
                        OR refusals = 0 AND id <= (SELECT id FROM traces WHERE refusals = 0 ORDER BY id DESC LIMIT 1 OFFSET ?))";
         self.run(sql, (days_ago(DAYS_KEPT), MAX_KEPT)).map(drop)

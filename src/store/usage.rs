@@ -179,7 +179,7 @@ impl Db {
     }
 
     /// Usage is kept for a year and a month. A budget needs only its day, in whichever zone.
-    pub fn forget_old_usage(&self) -> Result<()> {
+    pub(super) fn forget_old_usage(&self) -> Result<()> {
         let now = super::columns::now() / 1000;
         self.run("DELETE FROM usage WHERE day < date(?, 'unixepoch', '-400 days')", [now])?;
         self.run("DELETE FROM purses WHERE day < date(?, 'unixepoch', '-2 days')", [now]).map(drop)

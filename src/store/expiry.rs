@@ -1,0 +1,98 @@
+//! The records that expire by age or by number. `docs/data.md` promises how long each is kept.
+
+use anyhow::Result;
+
+use super::Db;
+
+impl Db {
+    pub fn forget_old_records(&self) -> Result<()> {
+        self.forget_old_messages()?;
+        self.forget_old_overheard()?;
+        self.forget_old_calls()?;
+        self.forget_old_traces()?;
+        self.forget_old_usage()?;
+        self.forget_old_skill_uses()?;
+        self.forget_old_letters()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hermes_adapter::UserId;
+
+    use super::*;
+    use crate::{
+        config::Home,
+        identity::Person,
+        store::{TraceOutcome, columns::days_ago},
+    };
+
+    fn with_db(test: impl FnOnce(&Db)) {
+        let home = tempfile::tempdir().unwrap();
+        let db = Db::open_alone(&Home::at(home.path()), None).unwrap();
+        db.run("BEGIN", []).unwrap();
+        test(&db);
+    }
+
+    fn number(db: &Db, sql: &str) -> i64 {
+        db.one(sql, [], |row| row.get(0)).unwrap()
+    }
+
+    #[test]
+    fn each_record_is_kept_for_as_long_as_the_manual_says() {
+        let day = "date(?1 / 1000, 'unixepoch')";
+        let letter = |state| {
+            format!(
+                "(server, platform, chat, letter, key, posted_at, state) VALUES ('', '', '', '', '', ?1, '{state}')"
+            )
+        };
+        for (table, days, row) in [
+            ("seen", Some(7), "VALUES ('', '', '', ?1, ?1)".into()),
+            ("overheard", Some(7), "VALUES (NULL, '', '', '', '', '', '', ?1)".into()),
+            ("calls", Some(180), "VALUES (NULL, 1, '', '', '', '', '', NULL, ?1, ?1, '')".into()),
+            ("traces", Some(30), "(received_at, sender, chat, outcome) VALUES (?1, '', '', '')".into()),
+            ("usage", Some(400), format!("VALUES ({day}, '', '', '', '', '', 1, 1, 1, 1, 1.0, 0)")),
+            ("purses", Some(2), format!("VALUES ({day}, '', 1, 1.0, 0)")),
+            ("skill_uses", Some(365), "VALUES ('', 1, '', ?1, NULL, NULL)".into()),
+            ("outbox", Some(30), letter("parked")),
+            ("outbox", None, letter("waiting")),
+        ] {
+            with_db(|db| {
+                let left_after = |age| {
+                    db.run(&format!("INSERT INTO {table} {row}"), [days_ago(age)]).unwrap();
+                    db.forget_old_records().unwrap();
+                    number(db, &format!("SELECT count(*) FROM {table}"))
+                };
+                assert_eq!(left_after(days.map_or(1000, |days| days + 1)), i64::from(days.is_none()), "{table}");
+                days.inspect(|days| assert_eq!(left_after(days - 1), 1, "{table}"));
+            });
+        }
+    }
+
+    #[test]
+    fn only_the_newest_traces_are_kept_and_that_of_a_turn_which_has_not_ended() {
+        with_db(|db| {
+            let sql = "WITH RECURSIVE ids (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < 20010)
+                       INSERT INTO traces (id, received_at, sender, chat, outcome, entry, ended_at)
+                       SELECT id, ?1, '', '', '', id, iif(id = 3, NULL, ?1) FROM ids";
+            db.run(sql, [days_ago(0)]).unwrap();
+            db.forget_old_records().unwrap();
+            assert_eq!(number(db, "SELECT count(*) FROM traces WHERE id > 10"), 20_000);
+            assert_eq!(number(db, "SELECT sum(id) FROM traces WHERE id <= 10"), 3);
+        });
+    }
+
+    #[test]
+    fn a_flood_of_strangers_pushes_out_no_trace_of_another_refusal() {
+        with_db(|db| {
+            let refuse = |id: usize, reason| {
+                let person = Person { platform: "test".into(), id: UserId::new(id) };
+                db.trace_refusal((&person, None), None, reason).unwrap();
+            };
+            refuse(0, TraceOutcome::TooFast);
+            (1..=600).for_each(|id| refuse(id, TraceOutcome::Stranger));
+            assert_eq!(number(db, "SELECT count(*) FROM traces"), 501);
+            assert_eq!(number(db, "SELECT count(*) FROM traces WHERE sender = 'test:0'"), 1);
+        });
+    }
+}
