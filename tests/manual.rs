@@ -1,8 +1,10 @@
-//! The manual's table of platforms says what the adapters and their fakes do.
+//! The manual's table of platforms says what the adapters and their fakes do, and the READMEs' tables agree with it.
 
 use hermes_adapter::{Context, Vars, net::Net};
 
 use crate::world::{World, service::Feature};
+
+const MANUAL: &str = include_str!("../docs/platforms/README.md");
 
 on_every_platform! {
     the_table_of_platforms_is_true
@@ -15,11 +17,7 @@ async fn the_table_of_platforms_is_true(world: World) {
     let adapter = (world.entry().open)(&context).unwrap();
     let (can, has) = (adapter.capabilities(), |feature| world.fake.has(feature));
 
-    let rows = include_str!("../docs/platforms/README.md").lines().filter(|line| line.starts_with('|'));
-    let rows: Vec<Vec<_>> = rows.map(|row| row.split('|').map(str::trim).collect()).collect();
-    let column = rows[0].iter().position(|title| title.contains(&format!("({name}.md)"))).unwrap();
-    let cell =
-        |label: &str| rows.iter().find(|row| row[1] == label).unwrap_or_else(|| panic!("no row `{label}`"))[column];
+    let cell = |label| in_manual(name, label);
     for (label, is_so) in [
         ("Threads", has(Feature::Threads)),
         ("Opens a thread on a mention", can.opens_threads),
@@ -44,4 +42,40 @@ async fn the_table_of_platforms_is_true(world: World) {
         (can.max_upload / 1_000_000, "MB")
     };
     assert_eq!(cell("Largest file out"), format!("{} {}", largest.0, largest.1));
+}
+
+#[test]
+fn the_readmes_say_of_each_platform_what_the_manual_does() {
+    let [english, chinese] = [include_str!("../README.md"), include_str!("../README.zh-CN.md")].map(rows);
+    let labels = english.iter().find(|row| row[0] == "Platform").unwrap();
+    for title in &rows(MANUAL)[0][1..] {
+        let name = title.split_once("](").unwrap().1.trim_end_matches(".md)");
+        let page = format!("(docs/platforms/{name}.md)");
+        let [english, chinese] =
+            [&english, &chinese].map(|rows| rows.iter().find(|row| row[0].ends_with(&page)).unwrap());
+        assert_eq!((english.len(), chinese.len()), (labels.len(), labels.len()), "{name}");
+        for (column, label) in labels.iter().enumerate().skip(1) {
+            let (said, truth) = (english[column], in_manual(name, label));
+            // The manual may say how it is done, where the README only says that it is.
+            let is_plain_yes = said == "Yes" && ["Cards", "Edits", "Streams"].contains(&truth);
+            assert!(said == truth || is_plain_yes, "{name}, {label}: {said}");
+            assert_eq!(
+                (chinese[column] == "支持", chinese[column] == "不支持"),
+                (said == "Yes", said == "No"),
+                "{name}, {label}"
+            );
+        }
+    }
+}
+
+fn in_manual(platform: &str, label: &str) -> &'static str {
+    let rows = rows(MANUAL);
+    let column = rows[0].iter().position(|title| title.contains(&format!("({platform}.md)"))).unwrap();
+    rows.iter().find(|row| row[0] == label).unwrap_or_else(|| panic!("no row `{label}`"))[column]
+}
+
+/// The cells of every table on a page.
+fn rows(page: &'static str) -> Vec<Vec<&'static str>> {
+    let rows = page.lines().filter_map(|line| line.strip_prefix('|')?.strip_suffix('|'));
+    rows.map(|row| row.split('|').map(str::trim).collect()).collect()
 }
