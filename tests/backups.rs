@@ -71,7 +71,10 @@ async fn a_backup_of_a_running_gateway_carries_on_in_an_empty_home() {
 #[tokio::test]
 async fn a_backup_leaves_out_links_caches_and_other_backups() {
     let world = World::empty().await;
-    for name in [".env", "skills/a/SKILL.md", "skills/a/node_modules/x", "gateway.pid", "profiles/p/backups/x"] {
+    world.write("mcp.json", "{}");
+    for name in
+        [".env", "holidays.txt", "skills/a/SKILL.md", "skills/a/node_modules/x", "gateway.pid", "profiles/p/backups/x"]
+    {
         world.write(name, "# x");
     }
     fs::write(world.workdir().join("elsewhere"), "# x").unwrap();
@@ -82,12 +85,12 @@ async fn a_backup_leaves_out_links_caches_and_other_backups() {
     world.cli(&["backup", "--quick", "-l", "../升级前"]).await;
     let quick = fs::read_dir(world.home().join("backups/quick")).unwrap().next().unwrap().unwrap().path();
     assert!(quick.to_str().unwrap().ends_with("-升级前.zip"));
-    assert_eq!(names(&quick), [".env", "config.yaml"]);
+    assert_eq!(names(&quick), [".env", "config.yaml", "holidays.txt", "mcp.json"]);
 
     let inside = world.home().join("b.zip");
     for _ in 0..2 {
         assert!(world.run(&["backup", "-o", inside.to_str().unwrap()]).await.stderr.contains("skills/link"));
-        assert_eq!(names(&inside), [".env", "config.yaml", "skills/a/SKILL.md"]);
+        assert_eq!(names(&inside), [".env", "config.yaml", "holidays.txt", "mcp.json", "skills/a/SKILL.md"]);
     }
 }
 

@@ -81,7 +81,9 @@ async fn every_listing_can_be_json() {
         ("gateway list", "/0/gateway/running"),
         ("config show", "/0/source"),
         ("tools list", "/0/enabled"),
+        ("pairing", "/pending"),
         ("pairing list", "/pending"),
+        ("sessions list", ""),
         ("memory list", "/0/text"),
         ("memory search walrus", "/0/id"),
         ("memory status", "/memory"),
@@ -93,6 +95,18 @@ async fn every_listing_can_be_json() {
         let listed = world.json(&command.split(' ').collect::<Vec<_>>()).await;
         assert!(listed.pointer(pointer).is_some(), "{command}: {listed}");
     }
+}
+
+#[tokio::test]
+async fn what_other_people_wrote_cannot_steer_the_terminal() {
+    let world = World::started(Feishu::default()).await;
+    world.ask("Q1 walrus \u{1b}[2J").await;
+    world.job("tea", "every day at 9am", "Q2", &["--deliver", "local"]).await;
+    let mut shown = world.cli(&["cron", "approve", "tea", "ls \u{1b}[2J"]).await;
+    for command in [&["sessions"][..], &["sessions", "search", "walrus"], &["trace", "walrus"]] {
+        shown.push_str(&world.cli(command).await);
+    }
+    assert!(shown.contains("walrus") && shown.contains("ls [2J") && !shown.contains('\u{1b}'), "{shown:?}");
 }
 
 #[tokio::test]

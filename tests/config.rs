@@ -65,7 +65,9 @@ async fn a_value_that_would_stop_the_start_or_a_misspelt_key_changes_nothing() {
     world.env.remove("HERMES_TIMEZONE");
     for (key, value, told) in [
         ("agent.max_turns", "many", "agent.max_turns"),
+        ("cron.timeout", "-1", "expected a whole number"),
         ("agent.clarify_timeout", "soon", "agent.clarify_timeout"),
+        ("agent.personalities", "kind", "agent.personalities"),
         ("approvals.mode", "sometimes", "manual"),
         ("timezone", "Mars/Olympus", "not a time zone"),
         ("model.provider", "deepsek", "deepseek"),

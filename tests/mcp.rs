@@ -236,6 +236,21 @@ async fn a_server_outlives_other_edits_and_ends_when_it_is_removed() {
 }
 
 #[tokio::test]
+async fn a_file_whose_servers_stand_in_the_wrong_place_is_refused() {
+    let world = World::empty().await;
+    for (file, code) in [
+        (json!({"desk": {"command": "x"}}), 1),
+        (json!({"mcpServers": [{"command": "x"}]}), 1),
+        (json!({"mcpServers": {}, "theme": "dark"}), 0),
+        (json!({}), 0),
+    ] {
+        world.write("mcp.json", file.to_string());
+        let output = world.run(&["mcp", "list"]).await;
+        assert_eq!((output.code, output.stderr.contains("mcpServers")), (code, code == 1), "{file}");
+    }
+}
+
+#[tokio::test]
 async fn a_server_is_added_tested_listed_and_removed_and_its_token_stays_out_of_sight() {
     let (mut world, server, proxy) = (World::empty().await, Mcp::start(0).await, Proxy::start(Kind::Http).await);
     world.set("MCP_PROXY", &proxy.url);

@@ -144,6 +144,15 @@ async fn the_log_is_private_and_rotates_and_is_followed_across_that() {
 }
 
 #[tokio::test]
+async fn the_log_tells_the_time_of_the_configured_zone() {
+    let mut world = World::on(Feishu::default()).await;
+    world.set("TZ", "UTC");
+    world.set_clock("2027-03-01T07:00+08:00");
+    world.start().await;
+    assert!(world.logs("feishu: connected").await.starts_with("2027-03-01 07:"), "{}", world.log());
+}
+
+#[tokio::test]
 async fn a_log_of_json_holds_no_secret() {
     let mut world = World::on(Feishu::default()).await;
     world.write("config.yaml", "logging: {format: json, level: warning}\n");

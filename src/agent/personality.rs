@@ -25,8 +25,8 @@ enum Written {
 pub fn personalities(yaml: &Yaml) -> Result<BTreeMap<String, String>> {
     let mut all: BTreeMap<_, _> = BUILT_IN.into_iter().map(|(name, text)| (name.to_owned(), text.to_owned())).collect();
     for key in ["personalities", "agent.personalities"] {
-        let written: BTreeMap<String, Written> = yaml.get(key)?.unwrap_or_default();
-        all.extend(written.into_iter().map(|(name, written)| (name.to_lowercase(), written.into_text())));
+        let written: BTreeMap<String, Option<Written>> = yaml.get(key)?.unwrap_or_default();
+        all.extend(written.into_iter().filter_map(|(name, written)| Some((name.to_lowercase(), written?.into_text()))));
     }
     Ok(all)
 }

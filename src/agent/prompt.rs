@@ -49,7 +49,7 @@ impl Prompt {
         personality: Option<&str>,
     ) -> Self {
         let (persona, built_at) = (persona(&gateway.config, caller), clock::now());
-        let personality = personality.and_then(|name| super::personalities(&gateway.config.yaml).ok()?.remove(name));
+        let personality = personality.and_then(|name| gateway.config.personalities.get(name));
         let toolsets = gateway.toolbox.grants.of(caller);
         let guide =
             Toolset::any_uses_machine(&toolsets).then(|| gateway.toolbox.machine.guide(caller)).flatten().map(guide);
@@ -60,7 +60,7 @@ impl Prompt {
         let sends_files = Toolset::any_uses_machine(&toolsets) && at.is_none_or(|at| at.platform != TERMINAL);
         let sections = [
             Some(persona.as_str()),
-            personality.as_deref(),
+            personality.map(String::as_str),
             Some(match audience {
                 Audience::People => include_str!("../../templates/prompts/chat.md"),
                 Audience::Nobody => include_str!("../../templates/prompts/job.md"),

@@ -10,6 +10,8 @@ use std::path::Path;
 pub use pack::{Extent, pack};
 pub use restore::{Archive, has_data};
 
+use crate::config::{GATEWAY_LOCK, PROFILES};
+
 /// The home's folder for quick backups, and for the files that an import replaced.
 pub const FOLDER: &str = "backups";
 /// How the name of a backup starts. The sandbox hides such files in the user's folder.
@@ -25,13 +27,13 @@ fn is_database(path: &Path) -> bool {
 /// Whether a file belongs to the processes of one machine, so that it is neither saved nor restored.
 fn is_transient(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    ["gateway.pid", "gateway.lock", "gateway_state.json", "cron.pid", "processes.json"].contains(&&*name)
+    ["gateway.pid", GATEWAY_LOCK, "gateway_state.json", "cron.pid", "processes.json"].contains(&&*name)
         || within_home(path).starts_with("locks")
 }
 
 /// A path of the archive as it is within its own home, which may be a profile.
 fn within_home(path: &Path) -> &Path {
-    let Ok(profile) = path.strip_prefix("profiles") else { return path };
+    let Ok(profile) = path.strip_prefix(PROFILES) else { return path };
     let mut parts = profile.components();
     parts.next();
     parts.as_path()

@@ -15,7 +15,7 @@ use rawzip::{CompressionMethod, ZipArchiveWriter, time::UtcDateTime};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{FOLDER, SIDECARS, is_database, is_transient, private, within_home};
-use crate::{config::create_folder, store};
+use crate::{config::create_folder, cron, mcp, store};
 
 /// Folders that can be made again, wherever they are.
 const REBUILT: [&str; 11] = [
@@ -33,9 +33,11 @@ const REBUILT: [&str; 11] = [
 ];
 /// Folders at the top of a home that hold other backups, or the Python release itself.
 const BULKY: [&str; 4] = [FOLDER, "state-snapshots", "checkpoints", "hermes-agent"];
-const ESSENTIALS: [&str; 12] = [
+const ESSENTIALS: [&str; 14] = [
     ".env",
     "config.yaml",
+    mcp::settings::FILE,
+    cron::HOLIDAYS,
     "SOUL.md",
     "hermes.db",
     "memory_store.db",

@@ -18,7 +18,7 @@ use rawzip::{CompressionMethod, FileReader, ZipArchive, ZipArchiveEntryWayfinder
 use super::{FOLDER, SIDECARS, is_database, is_transient, private};
 use crate::{
     clock,
-    config::{Lock, create_folder},
+    config::{GATEWAY_LOCK, Lock, PROFILES, create_folder},
 };
 
 const MAX_FILES: usize = 500_000;
@@ -61,7 +61,7 @@ impl Archive {
     }
 
     pub fn has_profiles(&self) -> bool {
-        self.files.keys().any(|path| path.starts_with("profiles"))
+        self.files.keys().any(|path| path.starts_with(PROFILES))
     }
 
     /// Files of the home that the archive lacks stay as they are. It refuses while a gateway runs there.
@@ -131,12 +131,12 @@ impl Archive {
 
     /// Keeps gateways and terminals off the home, and off those of its profiles that the archive has files for.
     fn lock(&self, home: &Path) -> Result<Vec<Lock>> {
-        let profiles = fs::read_dir(home.join("profiles")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let profiles = fs::read_dir(home.join(PROFILES)).into_iter().flatten().flatten().map(|entry| entry.path());
         let is_restored =
             |profile: &PathBuf| profile.is_dir() && self.files.keys().any(|path| home.join(path).starts_with(profile));
         let mut locks = Vec::new();
         for home in profiles.filter(is_restored).chain([home.to_owned()]) {
-            let lock = Lock::try_take(&home.join("gateway.lock"))?;
+            let lock = Lock::try_take(&home.join(GATEWAY_LOCK))?;
             locks.push(lock.with_context(|| format!("a gateway is running on {}; stop it first", home.display()))?);
             for entry in fs::read_dir(home.join("locks")).into_iter().flatten().flatten() {
                 let lock = Lock::try_take(&entry.path())?;

@@ -2,7 +2,10 @@
 
 use anyhow::{Context, Result};
 
-use super::{config, print, table};
+use super::{
+    config,
+    console::{print, table},
+};
 use crate::{
     gateway::Gateway,
     model::Message,
@@ -36,9 +39,7 @@ async fn history(gateway: &Gateway, session: Option<SessionId>) -> Result<String
         Message::Assistant(reply) if !reply.text.is_empty() => Some(format!("## hermes\n\n{}\n\n", reply.text)),
         _ => None,
     };
-    let text: String =
-        gateway.store.read(move |db| db.history(&session)).await?.into_iter().filter_map(paragraph).collect();
-    Ok(text.replace(|c: char| c.is_control() && !['\n', '\t'].contains(&c), ""))
+    Ok(gateway.store.read(move |db| db.history(&session)).await?.into_iter().filter_map(paragraph).collect())
 }
 
 async fn save(gateway: &Gateway, session: Option<SessionId>) -> Result<()> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use hermes_adapter::text;
 
-use super::{print, table};
+use super::console::{print, print_json, table};
 use crate::{
     clock,
     config::Config,
@@ -25,8 +25,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let config = Config::load()?;
     let calls = Store::open(&config.home, None)?.read(move |db| db.latest_calls(arguments.limit as usize)).await?;
     if arguments.json {
-        print(serde_json::to_string_pretty(&calls)?);
-        return Ok(());
+        return print_json(&calls);
     }
     let row = |call: &CallRecord| {
         [

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::tz::TimeZone;
 
-use super::{first_run::can_ask, print, warn_user};
+use super::console::{can_ask, counted, is_agreed, print, warn_user};
 use crate::{
     backup::{self, Archive, Extent, PREFIX},
     clock,
@@ -72,12 +72,15 @@ pub fn import(Import { zipfile, force }: Import) -> Result<()> {
         let home = home.path().display();
         ensure!(can_ask(), "{home} has data already; add --force to move aside the files that the backup replaces");
         let question = format!("{home} has data already. Move aside the files that the backup replaces?");
-        ensure!(
-            inquire::Confirm::new(&question).with_default(false).prompt().ok() == Some(true),
-            "nothing was imported"
-        );
+        ensure!(is_agreed(&question), "nothing was imported");
     }
-    restore(&archive, home.path())
+    let restored = archive.restore(home.path())?;
+    name_left_out(&archive);
+    print(format_args!("Restored {} to {}.", counted(restored.files, "file"), home.path().display()));
+    if let Some(folder) = restored.replaced {
+        print(format_args!("The files that they replaced are in {}.", folder.display()));
+    }
+    Ok(())
 }
 
 /// The default home with all its profiles, unless one is named. `hermes profile use` has no say.
@@ -93,21 +96,15 @@ pub fn save(home: &Path, to: &Path, extent: Extent) -> Result<()> {
     ensure!(packed.failures.is_empty(), "{} is incomplete: it lacks the files named above", to.display());
     let size = (packed.bytes as f64 / f64::from(1 << 20)).max(0.1);
     print(format_args!(
-        "Saved {} files in {} ({size:.1} MiB). Keep it as private as your keys.",
-        packed.files,
+        "Saved {} in {} ({size:.1} MiB). Keep it as private as your keys.",
+        counted(packed.files, "file"),
         to.display()
     ));
     Ok(())
 }
 
-pub fn restore(archive: &Archive, home: &Path) -> Result<()> {
-    let restored = archive.restore(home)?;
+pub fn name_left_out(archive: &Archive) {
     for path in &archive.left_out {
         warn_user(format_args!("Left out {path:?}, which is a link or belongs outside the home"));
     }
-    print(format_args!("Restored {} files to {}.", restored.files, home.display()));
-    restored
-        .replaced
-        .inspect(|folder| print(format_args!("The files that they replaced are in {}.", folder.display())));
-    Ok(())
 }

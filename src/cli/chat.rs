@@ -20,10 +20,9 @@ use tracing::Level;
 
 use super::{
     asides,
+    console::{counted, piped_text, warn_user},
     first_run::{self, ModelFlags},
-    piped_text,
     screen::Screen,
-    warn_user,
 };
 use crate::{
     config::{Config, Lock, known},
@@ -200,12 +199,8 @@ impl Chat {
         let caller = Caller::operator(&self.gateway.config);
         let (model, tools) =
             (self.gateway.models.in_chat(None), tools::names(&tools::offered(&self.gateway, &caller)).count());
-        let tools = format!("{tools} tool{}", if tools == 1 { "" } else { "s" });
-        warn_user(format_args!(
-            "{} from {}, with {tools}. /help lists the commands, and exit leaves.",
-            model.name(),
-            model.provider()
-        ));
+        let tools = counted(tools, "tool");
+        warn_user(format_args!("{model}, with {tools}. /help lists the commands, and exit leaves."));
 
         let mut editor = DefaultEditor::new()?;
         loop {

@@ -6,7 +6,11 @@ use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::{office::Office, print, runs, table};
+use super::{
+    console::{print, print_json, show, table},
+    office::Office,
+    runs,
+};
 use crate::{
     clock,
     config::Config,
@@ -90,7 +94,7 @@ pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
     let (done, name, change) = match command.unwrap_or(Command::List { all: false }) {
         Command::Create { schedule, prompt, draft } => {
             let draft = completed(&office, draft, Some(schedule), prompt)?;
-            print(office.at_desk(move |desk| Ok(report("Created", &desk.create(draft)?, desk, json))).await?);
+            report(&office, "Created", json, move |desk| desk.create(draft)).await?;
             return office.warn_if_no_gateway();
         }
         Command::List { all } => return list(&office, all, json).await,
@@ -110,16 +114,10 @@ pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
         Command::Approve { job, .. } => ("Revoked the approvals of", job, Change::RevokeApprovals),
         Command::Remove { job } => {
             let job = office.at_desk(move |desk| desk.change(&job, Change::Remove)).await?;
-            print(if json {
-                json!({"removed": job.id}).to_string()
-            } else {
-                format!("Removed job: {} ({})", job.id, job.name)
-            });
-            return Ok(());
+            return show(&json!({"removed": job.id}), json, || format!("Removed job: {} ({})", job.id, job.name));
         }
     };
-    print(office.at_desk(move |desk| Ok(report(done, &desk.change(&name, change)?, desk, json))).await?);
-    Ok(())
+    report(&office, done, json, move |desk| desk.change(&name, change)).await
 }
 
 /// A folder that lies here is meant as seen from here. Any other may lie on a back end.
@@ -136,16 +134,22 @@ fn completed(office: &Office, mut draft: Draft, schedule: Option<String>, prompt
     Ok(draft)
 }
 
-fn report(done: &str, job: &Job, desk: Desk<'_>, json: bool) -> String {
-    if json { format!("{:#}", as_json(job)) } else { format!("{done} job: {}\n{}", job.id, desk.describe(job)) }
+/// Does `work`, and describes the job that it gives.
+async fn report(
+    office: &Office,
+    done: &str,
+    json: bool,
+    work: impl FnOnce(Desk<'_>) -> Result<Job> + Send + 'static,
+) -> Result<()> {
+    let (description, job) = office.at_desk(|desk| work(desk).map(|job| (desk.describe(&job), job))).await?;
+    show(&as_json(&job), json, || format!("{done} job: {}\n{description}", job.id))
 }
 
 async fn list(office: &Office, all: bool, json: bool) -> Result<()> {
     let (jobs, left_out): (Vec<_>, Vec<_>) =
         office.at_desk(|desk| desk.list()).await?.into_iter().partition(|job| all || job.next_run().is_some());
     if json {
-        print(format_args!("{:#}", jobs.iter().map(as_json).collect::<Value>()));
-        return Ok(());
+        return print_json(&jobs.iter().map(as_json).collect::<Value>());
     }
     let row = |job: &Job| {
         [job.id.clone(), job.name.clone(), job.schedule_text(job.language), job.state_text(), job.targets.to_string()]
@@ -165,12 +169,10 @@ async fn status(office: &Office, json: bool) -> Result<()> {
     let (is_running, next) = (office.config.home.is_gateway_running()?, active.iter().min_by_key(|job| job.next_run()));
     let last_tick = last_tick.map(|time| clock::iso(time, &office.config.zone));
     if json {
-        let status = json!({
+        return print_json(&json!({
             "gateway_running": is_running, "active": active.len(), "paused": paused.len(), "running": running,
             "last_tick": last_tick, "next_run_at": next.map(|job| job.state_text()),
-        });
-        print(format_args!("{status:#}"));
-        return Ok(());
+        }));
     }
     print(if is_running { "The gateway is running." } else { cron::NO_GATEWAY });
     print(format_args!("Jobs: {} active, {} paused, {running} running", active.len(), paused.len()));

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::warn_user;
+use super::console::warn_user;
 use crate::{
     clock,
     config::Config,

@@ -2,12 +2,14 @@
 //!
 //! On a terminal, what is missing is asked for. Anywhere else it is listed, and nothing starts.
 
-use std::io::{IsTerminal, stderr, stdin};
-
 use anyhow::Result;
 use clap::Args;
 
-use super::{NotSetUp, interview, model_picker, setup, warn_user};
+use super::{
+    WrongUsage,
+    console::{can_ask, warn_user},
+    interview, model_picker, setup,
+};
 use crate::{
     config::{Config, Lock},
     gateway::Link,
@@ -83,13 +85,9 @@ async fn find_model(config: Config, flags: &ModelFlags) -> Result<(Config, Optio
     }
 }
 
-pub fn can_ask() -> bool {
-    stdin().is_terminal() && stderr().is_terminal()
-}
-
 fn not_set_up(config: &Config, missing: Vec<String>) -> anyhow::Error {
     let list: String = missing.iter().map(|item| format!("\n- {item}")).collect();
-    NotSetUp(format!(
+    WrongUsage(format!(
         "some settings are missing. Export them, or put them in {}:{list}",
         config.home.dotenv().display()
     ))

@@ -149,13 +149,7 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
 
     let store = Store::open(&config.home, Some(&lock))?;
     let monitor = Monitor::bind(&config).await?;
-    info!(
-        "hermes {} with {} from {}, at home in {}",
-        env!("CARGO_PKG_VERSION"),
-        model.name(),
-        model.provider(),
-        config.home.path().display()
-    );
+    info!("hermes {} with {model}, at home in {}", env!("CARGO_PKG_VERSION"), config.home.path().display());
     let links = opened.into_iter().filter_map(|link| link.inspect_err(|error| error!("{error:#}")).ok()).collect();
     let gateway = Arc::new(Gateway::new(config, store, model, links, Server::Gateway)?);
     let shared = gateway.clone();

@@ -8,7 +8,7 @@ use anyhow::Result;
 use hermes_adapter::{Vars, text};
 use inquire::{InquireError, Password, PasswordDisplayMode, Select, Text, validator::ValueRequiredValidator};
 
-use super::warn_user;
+use super::console::warn_user;
 use crate::{
     config::{Config, dotenv},
     secrets,

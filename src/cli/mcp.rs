@@ -5,7 +5,7 @@ use clap::{ArgGroup, Args, Subcommand};
 use hermes_adapter::text;
 use serde_json::{Map, Value, json};
 
-use super::{print, table, warn_user};
+use super::console::{print, print_json, table, warn_user};
 use crate::{
     config::{self, Config, dotenv},
     identity::TERMINAL,
@@ -19,7 +19,6 @@ use crate::{
 
 const USAGE: &str = "hermes mcp add <NAME> [--env NAME=VALUE]... -- <PROGRAM>...
        hermes mcp add <NAME> --url <URL> [--header 'NAME: VALUE']...";
-const TAKE_EFFECT: &str = "A running gateway follows after /reload-mcp.";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -77,7 +76,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         Command::Remove { name } => remove(&config, &name),
         Command::Add(addition) => {
             add(&config, &addition)?;
-            print(format_args!("Added `{}`. {TAKE_EFFECT}", addition.name));
+            print(format_args!("Added `{}`.", addition.name));
             if let Err(error) = test(&Config::load()?, &addition.name, false).await {
                 warn_user(format_args!("But {error:#}\nMend it in config.yaml, then run `hermes mcp test`."));
             }
@@ -86,11 +85,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     }
 }
 
-fn list(config: &Config, as_json: bool) -> Result<()> {
+fn list(config: &Config, json: bool) -> Result<()> {
     let servers: Vec<_> = settings::read(config)?.into_iter().map(|settings| Server::new(settings, config)).collect();
-    if as_json {
-        print(serde_json::to_string_pretty(&servers.iter().map(|server| described(server)).collect::<Vec<_>>())?);
-        return Ok(());
+    if json {
+        return print_json(&servers.iter().map(|server| described(server)).collect::<Vec<_>>());
     }
     let rows = servers.iter().map(|server| {
         [
@@ -107,13 +105,12 @@ fn list(config: &Config, as_json: bool) -> Result<()> {
     servers.iter().try_for_each(|server| tell_where_withheld(config, &server.settings.name))
 }
 
-async fn test(config: &Config, name: &str, as_json: bool) -> Result<()> {
+async fn test(config: &Config, name: &str, json: bool) -> Result<()> {
     let settings = settings::read(config)?.into_iter().find(|settings| settings.name == name);
     let server = Server::new(settings.with_context(|| unknown(name))?, config);
     let tools = server.ask().await?;
-    if as_json {
-        print(serde_json::to_string_pretty(&described(&server))?);
-        return Ok(());
+    if json {
+        return print_json(&described(&server));
     }
     let rows = tools.iter().map(|tool| [tool.spec.name.clone(), text::preview(&tool.spec.description, 60)]);
     print(table(["Tool", "Does"], rows).unwrap_or("It answers, and has no tools.".into()));
@@ -172,7 +169,7 @@ fn remove(config: &Config, name: &str) -> Result<()> {
     if is_in_file {
         config::replace_file(&config.home.join(FILE), format!("{file:#}\n"))?;
     }
-    print(format_args!("Removed `{name}`. {TAKE_EFFECT}"));
+    print(format_args!("Removed `{name}`."));
     Ok(())
 }
 

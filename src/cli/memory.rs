@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use hermes_adapter::{Place, UserId, text};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{print, show, table};
+use super::console::{print, print_json, show, table};
 use crate::{
     config::Config,
     identity::{Location, Person, Scope},
@@ -55,7 +55,7 @@ enum Command {
     },
     /// Print all that is remembered as JSON
     Export,
-    /// Show how full the memory is, and who else has one
+    /// Show how full the memory is, and who else has one (the default)
     Status,
 }
 
@@ -95,10 +95,13 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             let items = items().await?;
             let texts = |kind| items.iter().filter(|item| item.kind == kind).map(|item| &item.text).collect::<Vec<_>>();
             let facts = memory.facts.all(&store).await?;
-            let all = json!({"memory": texts(Kind::Memory), "user": texts(Kind::User), "facts": facts, "retired": texts(Kind::Retired)});
-            print(format_args!("{all:#}"));
+            let [memory, user, retired] = [Kind::Memory, Kind::User, Kind::Retired].map(texts);
+            print_json(&json!({"memory": memory, "user": user, "facts": facts, "retired": retired}))?;
         }
-        Command::Status => print(store.read(move |db| status(&memories, &memory, db, arguments.json)).await?),
+        Command::Status => {
+            let (figures, text) = store.read(move |db| status(&memories, &memory, db)).await?;
+            show(&figures, arguments.json, || text)?;
+        }
     }
     Ok(())
 }
@@ -155,7 +158,10 @@ fn list(items: &[Item]) -> Option<String> {
     table(["ID", "Kind", "Text"], items.iter().map(row))
 }
 
-fn status(memories: &Memories, memory: &Memory, db: &Db, as_json: bool) -> Result<String> {
+/// As JSON, and for people.
+fn status(memories: &Memories, memory: &Memory, db: &Db) -> Result<(Value, String)> {
+    let (items, facts) = (memory.items(db)?, memory.facts.all_now(db)?.len());
+    let count = |kind| items.iter().filter(|item| item.kind == kind).count();
     let off = |is_on: bool| if is_on { "" } else { " (switched off)" };
     let mut lines = vec![format!("Folder: {}", memory.folder.display())];
     for target in Target::ALL {
@@ -163,8 +169,8 @@ fn status(memories: &Memories, memory: &Memory, db: &Db, as_json: bool) -> Resul
         lines.push(format!("{name}: {fullness}{}", off(memories.targets.contains(&target))));
     }
     let hint = if memories.keeps_facts { "" } else { " (switched off; set `memory.provider: holographic`)" };
-    lines.push(format!("Facts: {}{hint}", memory.facts.all_now(db)?.len()));
-    let retired = memory.items(db)?.iter().filter(|item| item.kind == Kind::Retired).count();
+    lines.push(format!("Facts: {facts}{hint}"));
+    let retired = count(Kind::Retired);
     lines.extend((retired > 0).then(|| format!("Removed by jobs and reviews, and kept in RETIRED.md: {retired}")));
     lines.extend(memories.is_shared.then(|| "Everybody has the owners' memory (`memory.shared`).".into()));
 
@@ -178,18 +184,12 @@ fn status(memories: &Memories, memory: &Memory, db: &Db, as_json: bool) -> Resul
         let count = memories.in_scope(scope).items(db)?.len();
         others.extend((count > 0).then(|| (option, name.unwrap_or_default(), count)));
     }
-    if as_json {
-        let items = memory.items(db)?;
-        let count = |kind| items.iter().filter(|item| item.kind == kind).count();
-        let others =
-            others.iter().map(|(option, name, count)| json!({"option": option, "name": name, "entries": count}));
-        let status = json!({
-            "folder": memory.folder.to_string_lossy(), "memory": count(Kind::Memory), "user": count(Kind::User),
-            "facts": memory.facts.all_now(db)?.len(), "retired": retired, "others": others.collect::<Vec<_>>(),
-        });
-        return Ok(format!("{status:#}"));
-    }
+    let entries = others.iter().map(|(option, name, count)| json!({"option": option, "name": name, "entries": count}));
+    let figures = json!({
+        "folder": memory.folder.to_string_lossy(), "memory": count(Kind::Memory), "user": count(Kind::User),
+        "facts": facts, "retired": retired, "others": entries.collect::<Value>(),
+    });
     let others = others.into_iter().map(|(option, name, count)| [option, text::preview(&name, 40), count.to_string()]);
     lines.extend(table(["Other memories", "Name", "Entries"], others).map(|table| format!("\n{table}")));
-    Ok(lines.join("\n"))
+    Ok((figures, lines.join("\n")))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use hermes_adapter::text;
 
-use super::{print, table};
+use super::console::{print, print_json, table};
 use crate::{
     config::Config,
     language::Language,
@@ -29,8 +29,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let catalogue = Library::new(&config)?.catalogue();
     let mind = store.read(move |db| Mind::gather(&config, &memories, &catalogue, db)).await?;
     if arguments.json {
-        print(serde_json::to_string_pretty(&mind)?);
-        return Ok(());
+        return print_json(&mind);
     }
 
     let files: String = mind.files.iter().map(|file| format!(", {} {}", file.name, file.fullness)).collect();

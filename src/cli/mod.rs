@@ -5,6 +5,7 @@ mod audit;
 mod backup;
 mod chat;
 mod config;
+mod console;
 mod cron;
 mod doctor;
 mod editor;
@@ -36,21 +37,14 @@ mod tools;
 mod trace;
 mod usage;
 
-use std::{
-    fmt::Display,
-    io::{IsTerminal, Read, Write},
-    process::ExitCode,
-};
+use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind, parser::ValueSource};
-use serde::Serialize;
 use tracing::Level;
 
+use self::console::{print, warn_user};
 use crate::{config::Home, log, media::decoder, secrets, takeover};
-
-/// The most that standard input may hold.
-const MAX_INPUT: u64 = 4 << 20;
 
 /// An AI agent for your chat platforms. With no command, it chats in this terminal.
 #[derive(Parser)]
@@ -100,11 +94,9 @@ enum Command {
     /// See and correct what the agent remembers
     Memory(memory::Arguments),
     /// List, search, export and delete past conversations
-    #[command(subcommand)]
-    Sessions(sessions::Command),
+    Sessions(sessions::Arguments),
     /// Let people in by the codes that the bot gave them
-    #[command(subcommand)]
-    Pairing(pairing::Command),
+    Pairing(pairing::Arguments),
     /// List, install and edit skills, and see how they have done
     #[command(alias = "skill")]
     Skills(skills::Arguments),
@@ -148,10 +140,10 @@ enum Command {
     Decode { format: decoder::Format },
 }
 
-/// The program cannot start for want of settings or arguments. It exits with 2, as for any wrong usage.
+/// A command cannot begin, for want of settings or arguments. It exits with 2, as the parser does.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-struct NotSetUp(String);
+struct WrongUsage(String);
 
 pub fn main() -> ExitCode {
     let cli = parse();
@@ -166,7 +158,7 @@ pub fn main() -> ExitCode {
     log::flush();
     outcome.unwrap_or_else(|error| {
         complain(&error);
-        ExitCode::from(if error.is::<NotSetUp>() { 2 } else { 1 })
+        ExitCode::from(if error.is::<WrongUsage>() { 2 } else { 1 })
     })
 }
 
@@ -230,7 +222,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Logs(arguments) => logs::run(arguments).await?,
             Command::Config(arguments) => config::run(arguments).await?,
             Command::Profile(arguments) => profile::run(arguments)?,
-            Command::Version { json } => status::version(json),
+            Command::Version { json } => status::version(json)?,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "hermes", &mut script);
@@ -242,8 +234,8 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Send(arguments) => send::run(arguments).await?,
             Command::Outbox(arguments) => outbox::run(arguments).await?,
             Command::Memory(arguments) => memory::run(arguments).await?,
-            Command::Sessions(command) => sessions::run(command).await?,
-            Command::Pairing(command) => pairing::run(command).await?,
+            Command::Sessions(arguments) => sessions::run(arguments).await?,
+            Command::Pairing(arguments) => pairing::run(arguments).await?,
             Command::Skills(arguments) => return skills::run(arguments).await,
             Command::Tools(arguments) => tools::run(arguments)?,
             Command::Mcp(arguments) => mcp::run(arguments).await?,
@@ -262,47 +254,6 @@ fn run(command: Command) -> Result<ExitCode> {
     outcome
 }
 
-fn piped_text() -> Result<String> {
-    let mut bytes = Vec::new();
-    std::io::stdin().take(MAX_INPUT + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_INPUT, "standard input holds more than {} MiB; pass less", MAX_INPUT >> 20);
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
-
-/// Columns that line up, with Chinese in them too. Nothing if there are no rows.
-fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Option<String> {
-    let mut table = comfy_table::Table::new();
-    table.load_style(comfy_table::presets::NOTHING).set_header(header).add_rows(rows);
-    (!table.is_empty()).then(|| table.trim_fmt())
-}
-
-/// Prints `value` as JSON, or else the text for people.
-fn show(value: &impl Serialize, as_json: bool, text: impl FnOnce() -> String) -> Result<()> {
-    print(if as_json { serde_json::to_string_pretty(value)? } else { text() });
-    Ok(())
-}
-
-/// Whether to go on. Where nobody can be asked, it takes `-y`.
-fn confirm_deletion(what: &str, is_confirmed: bool) -> Result<bool> {
-    ensure!(is_confirmed || std::io::stdin().is_terminal(), "this would delete {what} for good; add -y to do it");
-    let ask = || inquire::Confirm::new(&format!("Delete {what} for good?")).with_default(false).prompt();
-    let is_confirmed = is_confirmed || ask().ok() == Some(true);
-    if !is_confirmed {
-        print("Nothing was deleted.");
-    }
-    Ok(is_confirmed)
-}
-
-/// Prints a line. Unlike `println!`, it does not panic when the reader has gone, as in `hermes cron list | head`.
-fn print(line: impl Display) {
-    let _ = writeln!(std::io::stdout(), "{line}");
-}
-
 fn complain(error: &anyhow::Error) {
     warn_user(format_args!("hermes: {}", secrets::redact(&format!("{error:#}"))));
-}
-
-/// Prints a line that is not part of the result.
-fn warn_user(line: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{line}");
 }

@@ -5,7 +5,11 @@ use clap::{Args, Subcommand};
 use hermes_adapter::text;
 use serde_json::json;
 
-use super::{NotSetUp, first_run, model_picker, print, table};
+use super::{
+    WrongUsage,
+    console::{can_ask, print, print_json, table},
+    model_picker,
+};
 use crate::{
     config::Config,
     model::{self, Model, ModelSettings},
@@ -22,6 +26,7 @@ pub struct Arguments {
 enum Command {
     /// Show the main model, with its context, price and abilities
     Show {
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
@@ -30,6 +35,7 @@ enum Command {
         /// Another provider than the main model's
         #[arg(long)]
         provider: Option<String>,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
@@ -37,6 +43,7 @@ enum Command {
     Set {
         /// A model, an alias such as sonnet, or a provider for its default model
         name: String,
+        /// Who serves it, if the name does not say
         #[arg(long)]
         provider: Option<String>,
         /// Do not ask the model first
@@ -48,12 +55,12 @@ enum Command {
 pub async fn run(arguments: Arguments) -> Result<()> {
     let config = Config::load()?;
     match arguments.command {
-        None if first_run::can_ask() => {
+        None if can_ask() => {
             let picked = model_picker::change(&config).await?;
             ensure!(picked.is_some(), "the model was not changed");
         }
-        None => show(&main(&config)?, false),
-        Some(Command::Show { json }) => show(&main(&config)?, json),
+        None => describe(&main(&config)?, false)?,
+        Some(Command::Show { json }) => describe(&main(&config)?, json)?,
         Some(Command::List { provider, json }) => list(&config, provider, json).await?,
         Some(Command::Set { name, provider, no_check }) => {
             let present = model_picker::present(&config);
@@ -64,21 +71,21 @@ pub async fn run(arguments: Arguments) -> Result<()> {
                 model_picker::check(&settings, &config.vars).await?;
             }
             model::make_main(&model, &config.home.config_file(), &config.vars)?;
-            show(&main(&Config::load()?)?, false);
+            describe(&main(&Config::load()?)?, false)?;
         }
     }
     Ok(())
 }
 
 fn main(config: &Config) -> Result<Model> {
-    let missing = || NotSetUp("no model is set up; run `hermes model` in a terminal, or `hermes model set`".into());
+    let missing = || WrongUsage("no model is set up; run `hermes model` in a terminal, or `hermes model set`".into());
     Ok(Model::choose(&config.model, &config.vars)?.ok_or_else(missing)?)
 }
 
-fn show(model: &Model, is_json: bool) {
+fn describe(model: &Model, json: bool) -> Result<()> {
     let facts = model.facts();
-    if is_json {
-        return print(json!({
+    if json {
+        return print_json(&json!({
             "model": model.name(),
             "provider": model.provider(),
             "api_mode": model.wire(),
@@ -103,17 +110,20 @@ fn show(model: &Model, is_json: bool) {
     if !model.fallbacks().is_empty() {
         print(format_args!("Fallbacks:  {}", model.fallbacks().join(", ")));
     }
+    Ok(())
 }
 
-async fn list(config: &Config, provider: Option<String>, is_json: bool) -> Result<()> {
+async fn list(config: &Config, provider: Option<String>, json: bool) -> Result<()> {
     let settings = ModelSettings { context_length: None, ..model_picker::present(config).with(provider, None).alone() };
     let server = model_picker::any_model(&settings, &config.vars)?;
     let names = server.list_models().await?;
     let known = names.iter().map(|name| (name, server.facts_of(name)));
-    if is_json {
-        let row = |(name, facts): (_, model::Facts)| json!({"model": name, "context_length": facts.context_length, "price": facts.price, "abilities": facts.abilities});
-        print(known.map(row).collect::<serde_json::Value>());
-        return Ok(());
+    if json {
+        let entry = |(name, facts): (&String, model::Facts)| {
+            let model::Facts { context_length, price, abilities, .. } = facts;
+            json!({"model": name, "context_length": context_length, "price": price, "abilities": abilities})
+        };
+        return print_json(&known.map(entry).collect::<serde_json::Value>());
     }
     let rows = known.map(|(name, facts)| {
         let [context, price, abilities] = cells(&facts);

@@ -7,8 +7,8 @@ use hermes_adapter::{Vars, text};
 use inquire::{Text, validator::Validation};
 
 use super::{
+    console::warn_user,
     interview::{Interview, insist, pick, report, required, secret},
-    warn_user,
 };
 use crate::{
     config::{Config, set_keys},

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::warn_user;
+use super::console::warn_user;
 use crate::{
     config::Config,
     cron::{self, Desk},

@@ -5,7 +5,10 @@ use clap::{Args, Subcommand};
 use hermes_adapter::text;
 use serde_json::json;
 
-use super::{print, table, warn_user};
+use super::{
+    console::{print, print_json, show, table, warn_user},
+    send,
+};
 use crate::{
     clock,
     config::Config,
@@ -13,7 +16,7 @@ use crate::{
         Homes,
         errand::{self, Duty},
     },
-    store::{Db, Fate, Parked, Server, Store},
+    store::{Db, Parked, Server, Store},
 };
 
 const NONE: &str = "No message has been given up.";
@@ -58,8 +61,7 @@ pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
                 choice.among(db)?.iter().map(|parked| db.drop_letter(parked.id).map(|()| parked.id)).collect()
             };
             let ids: Vec<_> = store.write(drop).await?;
-            print(if json { json!(ids).to_string() } else { format!("Messages dropped: {}", ids.len()) });
-            Ok(())
+            show(&ids, json, || format!("Messages dropped: {}", ids.len()))
         }
     }
 }
@@ -76,17 +78,19 @@ impl Choice {
     }
 }
 
-async fn list(config: &Config, store: &Store, as_json: bool) -> Result<()> {
+async fn list(config: &Config, store: &Store, json: bool) -> Result<()> {
     let (parked, (waiting, _)) = store.read(|db| Ok((db.parked()?, db.count_letters(&Server::Gateway)?))).await?;
     let target = |parked: &Parked| parked.letter.to.to_string().trim_end_matches(':').to_owned();
-    if as_json {
+    if json {
         let record = |parked: &Parked| {
             let Parked { id, letter, posted_at, refusal } = parked;
             let file = letter.file.as_ref().map(|file| &file.name);
-            json!({"id": id, "target": target(parked), "posted_at": posted_at, "cause": refusal, "text": letter.text, "file": file})
+            json!({
+                "id": id, "target": target(parked), "posted_at": posted_at, "cause": refusal,
+                "text": letter.text, "file": file,
+            })
         };
-        print(serde_json::to_string_pretty(&parked.iter().map(record).collect::<Vec<_>>())?);
-        return Ok(());
+        return print_json(&parked.iter().map(record).collect::<Vec<_>>());
     }
     let row = |parked: &Parked| {
         let Parked { id, letter, posted_at, refusal } = parked;
@@ -100,7 +104,7 @@ async fn list(config: &Config, store: &Store, as_json: bool) -> Result<()> {
     Ok(())
 }
 
-async fn retry(config: &Config, store: &Store, choice: Choice, as_json: bool) -> Result<()> {
+async fn retry(config: &Config, store: &Store, choice: Choice, json: bool) -> Result<()> {
     let homes = Homes::new(config);
     let post = move |db: &Db| {
         let again = |parked: Parked| {
@@ -119,14 +123,8 @@ async fn retry(config: &Config, store: &Store, choice: Choice, as_json: bool) ->
     let posted: Vec<_> = store.write(post).await?;
     let find = move |db: &Db| posted.iter().map(|(letter, to)| db.delivery(*letter, to)).collect();
     let deliveries = errand::see_through(store, Duty::Letters, errand::await_deliveries(store, find)).await?;
-    let has_arrived = deliveries.iter().all(|delivery| delivery.state == Fate::Delivered);
-    match (as_json, deliveries.is_empty()) {
-        (true, _) => print(format_args!("{:#}", json!({"success": has_arrived, "deliveries": deliveries}))),
-        (false, true) => print(NONE),
-        (false, false) => deliveries.iter().for_each(print),
+    if deliveries.is_empty() && !json {
+        print(NONE);
     }
-    let is_waiting = deliveries.iter().any(|delivery| delivery.state == Fate::Waiting);
-    let advice = if is_waiting { errand::STILL_TRYING } else { "`hermes outbox list` shows the rest, under new ids." };
-    ensure!(has_arrived, "not all of it has arrived. {advice}");
-    Ok(())
+    send::report(&deliveries, json, false, "`hermes outbox list` shows the rest, under new ids.")
 }

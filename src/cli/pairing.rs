@@ -1,11 +1,11 @@
 //! `hermes pairing`: lets people in and out. A running gateway follows at once.
 
 use anyhow::{Context, Result, ensure};
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use hermes_adapter::{UserId, text};
 use serde_json::{Value, json};
 
-use super::{print, show, table};
+use super::console::{print, show, table};
 use crate::{
     config::Config,
     gateway::pairing,
@@ -14,14 +14,19 @@ use crate::{
     store::Store,
 };
 
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print JSON, for `list`
+    #[arg(long, global = true)]
+    json: bool,
+}
+
 #[derive(Subcommand)]
-pub enum Command {
-    /// Show who waits to be let in, and who was
-    List {
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-    },
+enum Command {
+    /// Show who waits to be let in, and who was (the default)
+    List,
     /// Let in the person who was given this code
     Approve {
         platform: String,
@@ -36,17 +41,21 @@ pub enum Command {
     ClearPending,
 }
 
-pub async fn run(command: Command) -> Result<()> {
+pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
     let store = Store::open(&Config::load()?.home, None)?;
     let known = |name: &str| {
         registry::find(name).map(|platform| platform.name).with_context(|| format!("there is no platform `{name}`"))
     };
     let name = |name: &Option<String>| text::preview(name.as_deref().unwrap_or_default(), 40);
-    match command {
-        Command::List { json } => {
+    match command.unwrap_or(Command::List) {
+        Command::List => {
             let (pending, paired) = store.read(|db| Ok((pairing::pending(db)?, db.paired()?))).await?;
-            let waiting = pending.iter().map(|one| json!({"platform": one.person.platform, "user": one.person.id, "name": one.name, "code": one.code}));
-            let admitted = paired.iter().map(|one| json!({"platform": one.person.platform, "user": one.person.id, "name": one.name, "role": one.role.name()}));
+            let entry = |person: &Person, name: &Option<String>, key: &str, value: &str| {
+                let Person { platform, id } = person;
+                json!({"platform": platform, "user": id, "name": name, key: value})
+            };
+            let waiting = pending.iter().map(|one| entry(&one.person, &one.name, "code", &one.code));
+            let admitted = paired.iter().map(|one| entry(&one.person, &one.name, "role", one.role.name()));
             let all = json!({"pending": waiting.collect::<Value>(), "paired": admitted.collect::<Value>()});
             let row = |person: &Person, name, state| [person.platform.clone(), person.id.to_string(), name, state];
             let pending =

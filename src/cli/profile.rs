@@ -9,10 +9,14 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::{backup, confirm_deletion, print, show, status::Standing, table, warn_user};
+use super::{
+    backup,
+    console::{confirm_deletion, print, show, table, warn_user},
+    status::Standing,
+};
 use crate::{
     backup::{Archive, Extent, PREFIX, pack},
-    config::{DEFAULT_PROFILE, Home, Lock, create_folder, read_text, replace_file},
+    config::{ACTIVE_PROFILE, DEFAULT_PROFILE, Home, Lock, PROFILES, create_folder, read_text, replace_file},
     service::Service,
 };
 
@@ -126,16 +130,14 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<()> {
                 unpack(&archive, folder)
             })
             .context("nothing was imported")?;
-            for path in &archive.left_out {
-                warn_user(format_args!("Left out {path:?}, which is a link or belongs outside the home"));
-            }
+            backup::name_left_out(&archive);
         }
     }
     Ok(())
 }
 
-pub fn list(as_json: bool) -> Result<()> {
-    let look = |home: Home| Ok(self::as_json(&home, &Standing::of(&home)?));
+pub fn list(json: bool) -> Result<()> {
+    let look = |home: Home| Ok(as_json(&home, &Standing::of(&home)?));
     let profiles: Vec<_> = Home::named_by_environment()?.profiles().into_iter().map(look).collect::<Result<_>>()?;
     let row = |one: &Value| {
         let (text, gateway) = (|value: &Value| value.as_str().unwrap_or_default().to_owned(), &one["gateway"]);
@@ -143,7 +145,7 @@ pub fn list(as_json: bool) -> Result<()> {
         let state = if gateway["running"] == true { "running" } else { "not running" };
         [name, state.into(), text(&gateway["service"]["name"]), text(&one["home"])]
     };
-    show(&profiles, as_json, || {
+    show(&profiles, json, || {
         table(["Profile", "Gateway", "Service", "Home"], profiles.iter().map(row)).unwrap_or_default()
     })
 }
@@ -151,7 +153,10 @@ pub fn list(as_json: bool) -> Result<()> {
 /// Scripts rely on these names.
 fn as_json(home: &Home, standing: &Standing) -> Value {
     let is_current = Home::find().is_ok_and(|current| current.path() == home.path());
-    json!({"name": home.profile(), "home": home.path().to_string_lossy(), "is_current": is_current, "gateway": standing.as_json()})
+    json!({
+        "name": home.profile(), "home": home.path().to_string_lossy(), "is_current": is_current,
+        "gateway": standing.as_json(),
+    })
 }
 
 /// The profile appears whole or not at all.
@@ -184,7 +189,7 @@ fn copy_all(from: &Home, to: &Path) -> Result<()> {
 /// A backup of the default profile holds the others too, and a profile has none of its own.
 fn unpack(archive: &Archive, to: &Path) -> Result<()> {
     archive.restore(to)?;
-    let _ = (fs::remove_dir_all(to.join("profiles")), fs::remove_file(to.join("active_profile")));
+    let _ = (fs::remove_dir_all(to.join(PROFILES)), fs::remove_file(to.join(ACTIVE_PROFILE)));
     Ok(())
 }
 

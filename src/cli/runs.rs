@@ -3,7 +3,10 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{office::Office, print, table};
+use super::{
+    console::{show, table},
+    office::Office,
+};
 use crate::{
     clock,
     cron::{self, Desk, Outcome, Run},
@@ -21,8 +24,7 @@ pub async fn list(office: &Office, job: Option<String>, limit: usize, json: bool
         let job = job.map(|job| desk.find(&job)).transpose()?;
         records(desk.db, desk.db.latest_runs(job.as_ref().map(|job| job.id.as_str()), limit)?)
     };
-    show(&office.at_desk(find).await?, json, "No job has run yet.");
-    Ok(())
+    report(&office.at_desk(find).await?, json, "No job has run yet.")
 }
 
 pub async fn run_now(office: &Office, job: String, json: bool) -> Result<()> {
@@ -49,7 +51,7 @@ async fn follow(office: &Office, ids: Vec<i64>, json: bool) -> Result<()> {
     let find =
         move |db: &Db| records(db, ids.iter().filter_map(|run| db.find_run(*run).transpose()).collect::<Result<_>>()?);
     let records = store.read(find).await?;
-    show(&records, json, "No job is due.");
+    report(&records, json, "No job is due.")?;
     ensure!(!records.iter().any(|record| matches!(record.run.outcome, Some(Outcome::Failed(_)))), "a run failed");
     ensure!(deliveries.iter().all(|delivery| delivery.state == Fate::Delivered), "a result has not arrived");
     Ok(())
@@ -59,11 +61,10 @@ fn records(db: &Db, runs: Vec<Run>) -> Result<Vec<Record>> {
     runs.into_iter().map(|run| Ok(Record { deliveries: db.deliveries_of_run(run.id)?, run })).collect()
 }
 
-fn show(records: &[Record], json: bool, none: &str) {
-    if json {
-        return print(format_args!("{:#}", records.iter().map(Record::as_json).collect::<Value>()));
-    }
-    print(table(["Job", "Due", "Took", "Outcome", "Delivery"], records.iter().map(Record::row)).unwrap_or(none.into()));
+fn report(records: &[Record], json: bool, none: &str) -> Result<()> {
+    show(&records.iter().map(Record::as_json).collect::<Value>(), json, || {
+        table(["Job", "Due", "Took", "Outcome", "Delivery"], records.iter().map(Record::row)).unwrap_or(none.into())
+    })
 }
 
 impl Record {

@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    NotSetUp,
+    WrongUsage,
+    console::{can_ask, print},
     first_run::{self, ModelFlags},
     office::Office,
-    print,
 };
 use crate::{
     agent, clock,
@@ -42,7 +42,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let (job, description) = fill_in(&office, &model, &arguments.sentence.join(" ")).await?;
     print(format_args!("{}: {}\n{description}", if job.no_agent { "Message" } else { "Prompt" }, job.prompt));
     if !arguments.yes {
-        ensure!(first_run::can_ask(), NotSetUp("nothing was created; pass --yes to create it unasked".into()));
+        ensure!(can_ask(), WrongUsage("nothing was created; pass --yes to create it unasked".into()));
         ensure!(inquire::Confirm::new("Create this job?").with_default(true).prompt()?, "nothing was created");
     }
     let id = office.at_desk(move |desk| desk.db.save_job(&job).map(|()| job.id)).await?;

@@ -2,7 +2,7 @@
 
 use std::{
     convert::Infallible,
-    io::{IsTerminal, Write, stderr, stdout},
+    io::{IsTerminal, Write, stdout},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -11,7 +11,7 @@ use hermes_adapter::{
 };
 use tokio::io::AsyncReadExt;
 
-use super::warn_user;
+use super::console::{harmless, murmur, warn_user};
 use crate::{gateway::Progress, secrets};
 
 const UNPACED: Pace = Pace::new(1000, 1);
@@ -61,9 +61,8 @@ impl Screen {
             Progress::Restart => self.end_line(),
             Progress::Called { call, took, failed } if !self.is_quiet => {
                 self.end_line();
-                let (dim, reset) = if stderr().is_terminal() { ("\x1b[2m", "\x1b[0m") } else { ("", "") };
                 let mark = if failed { '✗' } else { '✓' };
-                warn_user(format_args!("{dim}{mark} {} ({:.1}s){reset}", call.gist(), took.as_secs_f32()));
+                murmur(format_args!("{mark} {} ({:.1}s)", call.gist().trim_end(), took.as_secs_f32()));
             }
             Progress::Calling(_) | Progress::Called { .. } => {}
             Progress::Remark(text) => warn_user(text),
@@ -138,7 +137,6 @@ impl Adapter for Screen {
 /// The model's text must not steer the terminal, so control characters are left out there.
 fn write(text: &str) {
     let mut out = stdout();
-    let is_harmless = |c: &char| !c.is_control() || ['\n', '\t'].contains(c);
-    let text = if out.is_terminal() { text.chars().filter(is_harmless).collect() } else { text.to_owned() };
+    let text = if out.is_terminal() { harmless(text) } else { text.to_owned() };
     let _ = out.write_all(text.as_bytes()).and_then(|()| out.flush());
 }

@@ -9,7 +9,11 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{NotSetUp, office::Office, piped_text, print, table};
+use super::{
+    WrongUsage,
+    console::{piped_text, print, print_json, table},
+    office::Office,
+};
 use crate::{
     config::{Config, read_text},
     cron::Desk,
@@ -18,7 +22,7 @@ use crate::{
     language::Language,
     machine::Machine,
     notice::literal,
-    store::{Fate, KnownChat, Letter},
+    store::{Delivery, Fate, KnownChat, Letter},
     tools::Caller,
 };
 
@@ -49,7 +53,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments) -> Result<()> {
     let office = Office::open(Config::load()?)?;
     let Some(target) = arguments.to.clone() else { return list(&office, arguments.message, arguments.json).await };
-    let text = text(&arguments).map_err(|error| NotSetUp(format!("{error:#}")))?;
+    let text = text(&arguments).map_err(|error| WrongUsage(format!("{error:#}")))?;
     let (config, caller) = (&office.config, Caller::operator(&office.config));
     let packer =
         Packer { home: &config.home, machine: &Machine::here(config)?, caller: &caller, reach: Reach::Machine };
@@ -62,14 +66,19 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let letters = office.at_desk(address).await?;
     let deliveries = errand::see_through(&office.store, Duty::Letters, errand::send(&office.store, letters)).await?;
 
+    report(&deliveries, arguments.json, arguments.quiet, "`hermes outbox` lists what was given up.")
+}
+
+/// Says what became of each letter. It is an error unless all have arrived, with `advice` if none still waits.
+pub fn report(deliveries: &[Delivery], json: bool, is_quiet: bool, advice: &str) -> Result<()> {
     let has_arrived = deliveries.iter().all(|delivery| delivery.state == Fate::Delivered);
-    if arguments.json {
-        print(format_args!("{:#}", json!({"success": has_arrived, "deliveries": deliveries})));
-    } else if !arguments.quiet || !has_arrived {
+    if json {
+        print_json(&json!({"success": has_arrived, "deliveries": deliveries}))?;
+    } else if !is_quiet || !has_arrived {
         deliveries.iter().for_each(print);
     }
     let is_waiting = deliveries.iter().any(|delivery| delivery.state == Fate::Waiting);
-    ensure!(has_arrived, "it has not arrived everywhere. {}", if is_waiting { errand::STILL_TRYING } else { "" });
+    ensure!(has_arrived, "not all of it has arrived. {}", if is_waiting { errand::STILL_TRYING } else { advice });
     Ok(())
 }
 
@@ -93,9 +102,11 @@ async fn list(office: &Office, platform: Option<String>, json: bool) -> Result<(
     };
     let chats: Vec<(bool, KnownChat)> = office.at_desk(find).await?;
     if json {
-        let entry = |(is_home, chat): &(bool, KnownChat)| json!({"target": chat.at.to_string(), "name": chat.name, "kind": chat.kind, "home": is_home});
-        print(format_args!("{:#}", chats.iter().map(entry).collect::<Value>()));
-        return Ok(());
+        let entry = |(is_home, chat): &(bool, KnownChat)| {
+            let KnownChat { at, name, kind, .. } = chat;
+            json!({"target": at.to_string(), "name": name, "kind": kind, "home": is_home})
+        };
+        return print_json(&chats.iter().map(entry).collect::<Value>());
     }
     let rows = chats
         .iter()

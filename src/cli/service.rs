@@ -8,7 +8,11 @@ use hermes_adapter::Vars;
 use jiff::Timestamp;
 use tokio::time::{sleep, timeout};
 
-use super::{NotSetUp, first_run::can_ask, print, status, warn_user};
+use super::{
+    WrongUsage,
+    console::{can_ask, print, warn_user},
+    status,
+};
 use crate::{
     config::{self, Config, Home, Texts, dotenv, known},
     gateway::{Health, Trial},
@@ -158,7 +162,7 @@ fn ensure_service_can_start(home: &Home) -> Result<()> {
     match Trial::of(config, &Store::open(home, None)?).obstacle() {
         Some(obstacle) => {
             let remedy = "It reads only .env and config.yaml, which `hermes setup` fills in";
-            Err(NotSetUp(format!("the service could not start: {obstacle}. {remedy}")).into())
+            Err(WrongUsage(format!("the service could not start: {obstacle}. {remedy}")).into())
         }
         None => Ok(()),
     }

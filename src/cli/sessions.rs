@@ -12,7 +12,10 @@ use hermes_adapter::text;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::{confirm_deletion, export, print, show, table, warn_user};
+use super::{
+    console::{confirm_deletion, counted, print, show, table, warn_user},
+    export,
+};
 use crate::{
     clock,
     config::Config,
@@ -20,13 +23,20 @@ use crate::{
     store::{Db, SessionId, Sight, SourceTotals, Store, Summary, words},
 };
 
+const SHOWN: u32 = 20;
 /// How many sessions one transaction deletes, and how long a gateway then has to write. It looks every 100 ms.
 const DELETED_AT_ONCE: usize = 200;
 const BREATHER: Duration = Duration::from_millis(110);
 
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
 #[derive(Subcommand)]
-pub enum Command {
-    /// List the most recent sessions
+enum Command {
+    /// List the most recent sessions (the default)
     List {
         #[command(flatten)]
         source: Source,
@@ -91,26 +101,27 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Source {
+struct Source {
     /// Only those of one platform, or of cli or cron
     #[arg(long, value_parser = |name: &str| anyhow::Ok(name.trim().to_lowercase()))]
     source: Option<String>,
 }
 
 #[derive(Args)]
-pub struct Listing {
+struct Listing {
     /// How many to show
-    #[arg(short = 'n', long, default_value_t = 20)]
+    #[arg(short = 'n', long, default_value_t = SHOWN)]
     limit: u32,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
-pub async fn run(command: Command) -> Result<()> {
+pub async fn run(arguments: Arguments) -> Result<()> {
     let config = Config::load()?;
     let (store, zone, sight) = (Store::open(&config.home, None)?, &config.zone, Sight::everything());
-    match command {
+    let recent = Command::List { source: Source { source: None }, listing: Listing { limit: SHOWN, json: false } };
+    match arguments.command.unwrap_or(recent) {
         Command::List { source: Source { source }, listing: Listing { limit, json } } => {
             let sessions = store.read(move |db| db.recent_sessions(&sight, source.as_deref(), limit as usize)).await?;
             show(&sessions, json, || list(&sessions, zone))?;
@@ -130,7 +141,7 @@ pub async fn run(command: Command) -> Result<()> {
             let ids = store.read(choose).await?;
             let written = export(&store, ids, &file).await;
             let count = written.with_context(|| format!("cannot export to {}", file.display()))?;
-            warn_user(format_args!("Exported {}.", sessions(count)));
+            warn_user(format_args!("Exported {}.", counted(count, "session")));
         }
         Command::Rename { session, title } => {
             let title = title.join(" ");
@@ -150,7 +161,10 @@ pub async fn run(command: Command) -> Result<()> {
             let ids = store.read(move |db| db.idle_sessions(older_than, source.as_deref())).await?;
             match ids.len() {
                 0 => print(format_args!("No session has been idle for {older_than} days.")),
-                count => delete(&store, ids, &format!("{} idle for {older_than} days", sessions(count)), yes).await?,
+                count => {
+                    delete(&store, ids, &format!("{} idle for {older_than} days", counted(count, "session")), yes)
+                        .await?
+                }
             }
         }
         Command::Stats { json } => {
@@ -165,16 +179,12 @@ fn days(text: &str) -> Result<u32> {
     text.trim().trim_end_matches(['d', 'D']).parse().ok().context("give a number of days, such as 30")
 }
 
-fn sessions(count: usize) -> String {
-    format!("{count} session{}", if count == 1 { "" } else { "s" })
-}
-
 fn find(db: &Db, name: &str) -> Result<Summary> {
     ensure!(!name.trim().is_empty(), "the session's id is empty; `hermes sessions list` shows the ids");
     match db.sessions_named(name)?.as_slice() {
         [id] => db.summary(&Sight::everything(), id)?.context("the session has just been deleted"),
         [] => bail!("no session has the id or title `{name}`; `hermes sessions list` shows them"),
-        several => bail!("`{name}` fits {}; give the whole id", sessions(several.len())),
+        several => bail!("`{name}` fits {}; give the whole id", counted(several.len(), "session")),
     }
 }
 
@@ -200,11 +210,11 @@ fn passages(hits: &[Hit], zone: &TimeZone) -> String {
     if hits.is_empty() { "Nothing found.".into() } else { hits.iter().map(passage).collect::<Vec<_>>().join("\n\n") }
 }
 
-fn stats(sources: &[SourceTotals], bytes: u64, as_json: bool) -> Result<()> {
+fn stats(sources: &[SourceTotals], bytes: u64, json: bool) -> Result<()> {
     let sessions: usize = sources.iter().map(|source| source.sessions).sum();
     let messages: usize = sources.iter().map(|source| source.messages).sum();
     let totals = json!({"sessions": sessions, "messages": messages, "database_bytes": bytes, "sources": sources});
-    show(&totals, as_json, || {
+    show(&totals, json, || {
         let rows = sources.iter().map(|totals| (totals.source.as_str(), totals.sessions, totals.messages));
         let rows = rows.chain([("all", sessions, messages)]);
         let rows = rows.map(|(source, sessions, messages)| [source.into(), sessions.to_string(), messages.to_string()]);

@@ -5,11 +5,15 @@ use std::{path::PathBuf, process::ExitCode, sync::Arc};
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use hermes_adapter::text;
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{chat, editor, print, table, warn_user};
+use super::{
+    chat,
+    console::{print, table, warn_user},
+    editor,
+};
 use crate::{
+    clock,
     config::Config,
     identity::TERMINAL,
     skills::{self, Editor, Evidence, Library, MAIN, Shelf, Skill, Source},
@@ -89,38 +93,40 @@ struct Install {
     yes: bool,
 }
 
-struct Desk {
+struct Librarian {
     config: Config,
     store: Store,
     library: Arc<Library>,
-    as_json: bool,
+    is_json: bool,
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let config = Config::load()?;
-    let desk = Desk {
+    let librarian = Librarian {
         store: Store::open(&config.home, None)?,
         library: Arc::new(Library::new(&config)?),
-        as_json: arguments.json,
+        is_json: arguments.json,
         config,
     };
-    let catalogue = desk.library.catalogue();
+    let catalogue = librarian.library.catalogue();
     let all = || catalogue.owners.values().map(Arc::as_ref);
     let report = match arguments.command.unwrap_or(Command::List) {
-        Command::List => desk.list(all()).unwrap_or("There are no skills. Add one with: hermes skills install".into()),
-        Command::Pending => match desk.list(all().filter(|skill| skill.shelf == Shelf::Pending)) {
-            Some(drafts) if desk.as_json => drafts,
+        Command::List => {
+            librarian.list(all()).unwrap_or("There are no skills. Add one with: hermes skills install".into())
+        }
+        Command::Pending => match librarian.list(all().filter(|skill| skill.shelf == Shelf::Pending)) {
+            Some(drafts) if librarian.is_json => drafts,
             Some(drafts) => format!("{drafts}\n\nDecide with: hermes skills inspect|keep|share|discard <name>"),
             None => "No draft is waiting.".into(),
         },
         Command::Inspect { name, file: Some(file) } => catalogue.get(&name)?.read(&file)?,
         Command::Inspect { name, file: None } => inspect(&*catalogue.get(&name)?)?,
-        Command::Install(options) => return desk.install(options).await.map(|()| ExitCode::SUCCESS),
+        Command::Install(options) => return librarian.install(options).await.map(|()| ExitCode::SUCCESS),
         Command::Run { name, text } => {
             let call = format!("/{} {}", skills::key(catalogue.get(&name)?.name()), text.join(" "));
             return chat::run(chat::Arguments::once(call, chat::Options::default())).await;
         }
-        Command::Edit { name } => desk.edit(&*catalogue.get(&name)?).await?,
+        Command::Edit { name } => librarian.edit(&*catalogue.get(&name)?).await?,
         Command::Export { names, output } => {
             let skills: Vec<_> = names.iter().map(|name| catalogue.get(name)).collect::<Result<_>>()?;
             let stem = if let [only] = skills.as_slice() { only.name() } else { "skills" };
@@ -130,36 +136,35 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         }
         Command::Uninstall { name, .. } => {
             let done = format!("Removed {name}. To bring its text back: hermes skills rollback {name}");
-            desk.change("uninstalled", move |editor| editor.uninstall(&name)).await.map(|()| done)?
+            librarian.change("uninstalled", move |editor| editor.uninstall(&name)).await.map(|()| done)?
         }
         Command::Keep { name } => {
             let done = format!("Kept {name}, for the owners. To give it to everybody: hermes skills share {name}");
-            desk.change("kept", move |editor| editor.keep(&name)).await.map(|()| done)?
+            librarian.change("kept", move |editor| editor.keep(&name)).await.map(|()| done)?
         }
         Command::Discard { name } => {
             let done = format!("Discarded {name}. To bring it back: hermes skills rollback {name}");
-            desk.change("discarded", move |editor| editor.discard(&name)).await.map(|()| done)?
+            librarian.change("discarded", move |editor| editor.discard(&name)).await.map(|()| done)?
         }
         Command::Share { name } => {
             let done = format!("Shared {name} with everybody who is let in.");
-            desk.change("shared", move |editor| editor.share(&name)).await.map(|()| done)?
+            librarian.change("shared", move |editor| editor.share(&name)).await.map(|()| done)?
         }
         Command::Rollback { name, version } => {
             let wanted = name.clone();
-            let number = desk.change("rolled back", move |editor| editor.rollback(&wanted, version)).await?;
-            let whom = if desk.library.fresh().get(&name)?.shelf.is_shared() { "everybody" } else { "the owners" };
+            let number = librarian.change("rolled back", move |editor| editor.rollback(&wanted, version)).await?;
+            let whom = if librarian.library.fresh().get(&name)?.shelf.is_shared() { "everybody" } else { "the owners" };
             format!("{name} is as it was in version {number}, for {whom}.")
         }
-        Command::History { name } => desk.history(name).await?,
-        Command::Diff { name, from, to } => desk.diff(name, from, to).await?,
-        Command::Stats => desk.stats(all()).await?,
+        Command::History { name } => librarian.history(name).await?,
+        Command::Diff { name, from, to } => librarian.diff(name, from, to).await?,
+        Command::Stats => librarian.stats(all()).await?,
     };
-    // Skills come from strangers and from the model, and must not steer the terminal.
-    print(report.trim_end().replace(|c: char| c.is_control() && !['\n', '\t'].contains(&c), ""));
+    print(report.trim_end());
     Ok(ExitCode::SUCCESS)
 }
 
-impl Desk {
+impl Librarian {
     fn list<'a>(&self, skills: impl Iterator<Item = &'a Skill>) -> Option<String> {
         let mut skills: Vec<_> = skills.collect();
         skills.sort_by_key(|skill| skill.shown_category());
@@ -183,7 +188,7 @@ impl Desk {
 
     /// The entries as a list, if JSON is asked for.
     fn json(&self, entries: impl Iterator<Item = Value>) -> Option<String> {
-        self.as_json.then(|| format!("{:#}", entries.collect::<Value>()))
+        self.is_json.then(|| format!("{:#}", entries.collect::<Value>()))
     }
 
     /// A skill that cannot be installed keeps no other out, but fails the command.
@@ -240,7 +245,7 @@ impl Desk {
     async fn history(&self, name: String) -> Result<String> {
         let row = |version: Version| {
             let [well, errors, failed, rejected] = counts(version.tally);
-            let (number, made) = (version.number.to_string(), self.time(version.at));
+            let (number, made) = (version.number.to_string(), clock::minute(version.at, &self.config.zone));
             [number, made, well, errors, failed, rejected, version.session.unwrap_or_default(), version.reason]
         };
         let header = ["Version", "Made", "Well", "Errors", "Failed", "Rejected", "Session", "Reason"];
@@ -279,11 +284,14 @@ impl Desk {
         weighed.sort_by_key(|(evidence, _)| std::cmp::Reverse(evidence.total.judged()));
         let row = |(evidence, name): (Evidence, String)| {
             let [well, errors, failed, rejected] = counts(evidence.total);
-            let last_used = evidence.last_used.map(|time| self.time(time)).unwrap_or_default();
+            let last_used = evidence.last_used.map(|time| clock::minute(time, &self.config.zone)).unwrap_or_default();
             [name, well, errors, failed, rejected, last_used, evidence.remark.unwrap_or_default()]
         };
         let header = ["Name", "Well", "Errors", "Failed", "Rejected", "Last used", "Remark"];
-        let entry = |(evidence, name): &(Evidence, String)| json!({"name": name, "uses": evidence.total, "last_used_at": evidence.last_used, "remark": evidence.remark});
+        let entry = |(evidence, name): &(Evidence, String)| {
+            let Evidence { total, last_used, remark, .. } = evidence;
+            json!({"name": name, "uses": total, "last_used_at": last_used, "remark": remark})
+        };
         Ok(self
             .json(weighed.iter().map(entry))
             .or_else(|| table(header, weighed.into_iter().map(row)))
@@ -301,10 +309,6 @@ impl Desk {
     ) -> Result<T> {
         let (library, reason) = (self.library.clone(), reason.to_owned());
         self.store.write(move |db| work(&Editor { library: &library, db, session: None, reason: &reason })).await
-    }
-
-    fn time(&self, time: Timestamp) -> String {
-        time.to_zoned_datetime(self.config.zone.clone()).strftime("%F %H:%M").to_string()
     }
 }
 

@@ -7,7 +7,7 @@ use hermes_adapter::text;
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
-use super::{print, show};
+use super::console::show;
 use crate::{
     clock,
     config::{Config, Home},
@@ -30,9 +30,10 @@ pub struct Standing {
 }
 
 /// It works with broken settings too, and shows what is wrong with them.
-pub async fn run(as_json: bool) -> Result<()> {
+pub async fn run(json: bool) -> Result<()> {
     let home = Home::find()?;
     let (standing, store, config) = (Standing::of(&home)?, Store::open(&home, None)?, Config::load());
+    let no_model = if config.is_ok() { "none" } else { "unknown" };
     let model = config.as_ref().ok().and_then(|config| Model::choose(&config.model, &config.vars).ok()?);
     let faults: Vec<_> = Trial::of(config, &store).faults().cloned().collect();
     let count = |db: &Db| Ok((db.count_letters(&Server::Gateway)?, db.jobs()?));
@@ -45,8 +46,8 @@ pub async fn run(as_json: bool) -> Result<()> {
         "gateway": standing.as_json(), "outbox": {"waiting": waiting, "parked": parked},
         "jobs": {"active": active, "paused": paused}, "faults": faults,
     });
-    show(&all, as_json, || {
-        let model = model.map_or("none".into(), |model| format!("{} from {}", model.name(), model.provider()));
+    show(&all, json, || {
+        let model = model.map_or(no_model.into(), |model| model.to_string());
         let mut lines = vec![
             format!("Home: {} (profile {})", home.path().display(), home.profile()),
             format!("Model: {model}"),
@@ -59,19 +60,18 @@ pub async fn run(as_json: bool) -> Result<()> {
     })
 }
 
-pub fn gateway(home: &Home, as_json: bool) -> Result<ExitCode> {
+pub fn gateway(home: &Home, json: bool) -> Result<ExitCode> {
     let standing = Standing::of(home)?;
-    show(&standing.as_json(), as_json, || standing.text())?;
+    show(&standing.as_json(), json, || standing.text())?;
     Ok(if standing.report.is_some() { ExitCode::SUCCESS } else { NOT_RUNNING.into() })
 }
 
-pub fn version(as_json: bool) {
+pub fn version(json: bool) -> Result<()> {
     let (version, system) = (env!("CARGO_PKG_VERSION"), format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH));
     let platforms: Vec<_> = registry::PLATFORMS.iter().map(|platform| platform.name).collect();
-    match as_json {
-        true => print(format_args!("{:#}", json!({"version": version, "system": system, "platforms": platforms}))),
-        false => print(format_args!("hermes {version} for {system}, with {}", platforms.join(", "))),
-    }
+    show(&json!({"version": version, "system": system, "platforms": platforms}), json, || {
+        format!("hermes {version} for {system}, with {}", platforms.join(", "))
+    })
 }
 
 /// The gateway in a line, and a line for each of its platforms.

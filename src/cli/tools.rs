@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::{show, table};
+use super::console::{show, table};
 use crate::{
     config::{self, Config},
     identity::TERMINAL,

@@ -5,7 +5,7 @@ use clap::Args;
 use hermes_adapter::text;
 use jiff::tz::TimeZone;
 
-use super::{print, table};
+use super::console::{show, table};
 use crate::{
     clock,
     config::Config,
@@ -31,12 +31,10 @@ pub async fn run(Arguments { what, limit, json }: Arguments) -> Result<()> {
     let limit = limit.unwrap_or(if is_list { 20 } else { 5 }).max(1).into();
     let read = move |db: &Db| find(db, &what, limit)?.into_iter().rev().map(|trace| db.way(trace)).collect();
     let ways: Vec<Way> = Store::open(&config.home, None)?.read(read).await?;
-    print(match (json, is_list) {
-        (true, _) => serde_json::to_string_pretty(&ways)?,
-        (_, true) => list(&ways, &config.zone),
-        (_, false) => ways.iter().map(|way| whole(way, &config.zone)).collect::<Vec<_>>().join("\n\n"),
-    });
-    Ok(())
+    show(&ways, json, || match is_list {
+        true => list(&ways, &config.zone),
+        false => ways.iter().map(|way| whole(way, &config.zone)).collect::<Vec<_>>().join("\n\n"),
+    })
 }
 
 /// The first meaning of `what` that fits anything.

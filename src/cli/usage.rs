@@ -5,7 +5,7 @@ use clap::Args;
 use hermes_adapter::text;
 use serde_json::json;
 
-use super::{print, table};
+use super::console::{print, print_json, table};
 use crate::{
     config::Config,
     language::Language,
@@ -51,8 +51,7 @@ pub async fn run(Arguments { days, by, json }: Arguments) -> Result<()> {
         let budgets = json!({"overall": overall, "per_member": member, "per_job": job});
         let mut all = json!({"total": total, "days": days, "budgets": budgets});
         shares.iter().for_each(|(facet, shares)| all[format!("by_{}", facet.name())] = json!(shares));
-        print(format_args!("{all:#}"));
-        return Ok(());
+        return print_json(&all);
     }
 
     let mut parts = Vec::from_iter((total.calls == 0).then(|| format!("No model has been asked since {since}.")));

@@ -9,6 +9,7 @@ use tracing::warn;
 
 use super::{Config, Home, Key, dotenv, read_text};
 use crate::{
+    mcp,
     model::{Hosting, PROVIDERS},
     registry,
 };
@@ -157,7 +158,7 @@ impl Mentions {
         let mut text: String = Key::leaves(&yaml).iter().map(|(_, value)| format!("{value} ")).collect();
         dotenv::written(&home.dotenv())?.iter().for_each(|(_, value)| text.extend([value, " "]));
         // The file of MCP servers that some tutorials show.
-        text.extend(read_text(&home.join("mcp.json")).unwrap_or_default());
+        text.extend(read_text(&home.join(mcp::settings::FILE)).unwrap_or_default());
         Ok(Self(text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).map(Into::into).collect()))
     }
 

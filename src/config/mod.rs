@@ -5,27 +5,33 @@
 mod chats;
 pub mod dotenv;
 mod edit;
+mod files;
 mod hidden;
 mod home;
 mod key;
 pub mod known;
+mod lock;
 mod profile;
 mod stamps;
 mod yaml;
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 pub use chats::{Chat, Chats};
 pub use edit::{edit_list, set_keys, with_key};
+pub use files::{create_folder, expand_tilde, keep_newest, open_to_append, read_opened, read_text, replace_file};
 use hermes_adapter::Vars;
 pub use hidden::{hidden, is_secret};
-pub use home::{Home, Lock, create_folder, expand_tilde, keep_newest, read_opened, read_text, replace_file};
+pub use home::{GATEWAY_LOCK, Home};
 use jiff::tz::TimeZone;
 pub use key::Key;
-pub use profile::DEFAULT_PROFILE;
+pub use lock::Lock;
+pub use profile::{ACTIVE_PROFILE, DEFAULT_PROFILE, PROFILES};
 pub use stamps::Stamps;
 pub use yaml::{Yaml, tree};
 
-use crate::{cron, language::Language, model::ModelSettings, secrets};
+use crate::{agent, cron, language::Language, model::ModelSettings, secrets};
 
 pub struct Config {
     pub home: Home,
@@ -37,6 +43,7 @@ pub struct Config {
     pub chats: Chats,
     /// What follows `SOUL.md` in every prompt.
     pub system_prompt: Option<String>,
+    pub personalities: BTreeMap<String, String>,
     pub jobs: cron::Settings,
     pub zone: TimeZone,
     /// Without one, notices follow the language that each person writes.
@@ -78,6 +85,7 @@ impl Config {
             model: ModelSettings::new(&yaml, &vars)?,
             chats: Chats::new(&yaml)?,
             system_prompt: yaml.text("agent.system_prompt")?,
+            personalities: agent::personalities(&yaml)?,
             jobs: cron::Settings::new(&home, &yaml)?,
             language: language.and_then(|name| Language::named(&name)),
             rate_limits: vars.flag("HERMES_RATE_LIMITS")?.unwrap_or(true),

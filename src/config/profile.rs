@@ -7,8 +7,10 @@ use anyhow::{Context, Result, ensure};
 use super::{Home, create_folder, expand_tilde, read_text, replace_file};
 
 pub const DEFAULT_PROFILE: &str = "default";
-const PROFILES: &str = "profiles";
-const ACTIVE: &str = "active_profile";
+/// The folder of the default home that holds the others.
+pub const PROFILES: &str = "profiles";
+/// The file that `hermes profile use` writes.
+pub const ACTIVE_PROFILE: &str = "active_profile";
 
 /// What `--profile` says.
 static ASKED: OnceLock<String> = OnceLock::new();
@@ -93,11 +95,11 @@ impl Home {
 
     /// The profile that is used where none is named.
     pub fn active_profile(&self) -> Result<String> {
-        let name = read_text(&self.root().join(ACTIVE))?.unwrap_or_default().trim().to_lowercase();
+        let name = read_text(&self.root().join(ACTIVE_PROFILE))?.unwrap_or_default().trim().to_lowercase();
         Ok(if name.is_empty() { DEFAULT_PROFILE.into() } else { name })
     }
 
     pub fn make_active(&self) -> Result<()> {
-        replace_file(&self.root().join(ACTIVE), format!("{}\n", self.profile()))
+        replace_file(&self.root().join(ACTIVE_PROFILE), format!("{}\n", self.profile()))
     }
 }

@@ -34,8 +34,9 @@ impl Yaml {
         // A number or a truth value may stand in quotes, or have come from `${NAME}`.
         let unquoted = |value: &Value| serde_json::from_str(&value.as_str()?.to_lowercase()).ok();
         let read = |value| {
-            T::deserialize(value)
-                .or_else(|error| unquoted(value).with_context(|| format!("`{key}` in config.yaml: {error}")))
+            T::deserialize(value).or_else(|error| {
+                unquoted(value).with_context(|| format!("`{key}` in config.yaml: {}", plainly(&error)))
+            })
         };
         self.find(key).map(read).transpose()
     }
@@ -94,6 +95,26 @@ pub fn tree(text: &str, path: &Path) -> Result<Value> {
         bail!("{}, line 1: expected settings as `name: value`, with a space after the colon", path.display());
     }
     Ok(root)
+}
+
+/// The parser's complaint, without the names of Rust's types.
+fn plainly(error: &serde_json::Error) -> String {
+    let complaint = error.to_string();
+    let Some((found, expected)) = complaint.rsplit_once(", expected ") else { return complaint };
+    let expected = match expected {
+        "u8" | "i8" => "a small whole number",
+        "u16" => "a whole number from 0 to 65535",
+        "u32" | "u64" | "usize" => "a whole number, 0 or more",
+        "a nonzero u8" => "a whole number from 1 to 255",
+        "a nonzero u16" => "a whole number from 1 to 65535",
+        "a nonzero u32" => "a whole number, 1 or more",
+        "f64" => "a number",
+        "a boolean" => "true or false",
+        "a sequence" => "a list, such as [a, b]",
+        other if other == "a map" || other.starts_with("struct ") => "lines of `name: value`",
+        other => other,
+    };
+    format!("{found}, expected {expected}")
 }
 
 /// Expands `${NAME}` in every string, and learns the secrets among them.

@@ -13,23 +13,24 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use file_rotate::{ContentLimit, FileRotate, compression::Compression, suffix::AppendCount};
+use jiff::tz::TimeZone;
 use queue::Queue;
 use tracing::{Level, error, warn};
 use tracing_subscriber::{
     Layer, Registry,
     filter::{LevelFilter, Targets},
-    fmt::{self, MakeWriter, format::Writer, writer::MakeWriterExt},
+    fmt::{self, MakeWriter, format::Writer, time::FormatTime, writer::MakeWriterExt},
     prelude::*,
     reload,
 };
 
 use crate::{
-    config::{Config, Home, Lock},
+    clock,
+    config::{Config, Home, Lock, open_to_append},
     secrets,
 };
 
 type Output = Box<dyn Layer<Registry> + Send + Sync>;
-type Timer = fn(&mut Writer<'_>) -> std::fmt::Result;
 
 /// The target of the line that says why the process ends. The console is told that apart from the log.
 const FATAL: &str = "hermes::fatal";
@@ -40,9 +41,16 @@ static QUEUES: OnceLock<Vec<Arc<Queue>>> = OnceLock::new();
 /// What `config.yaml` says of the gateway's log.
 pub struct Settings {
     level: Level,
-    is_json: bool,
+    form: Form,
     max_size: usize,
     backups: usize,
+}
+
+#[derive(Clone)]
+enum Form {
+    /// With times in this zone, else the host's, so that they can be compared with those of traces and jobs.
+    Text(Option<TimeZone>),
+    Json,
 }
 
 impl Settings {
@@ -57,9 +65,9 @@ impl Settings {
                     bail!("`logging.level` in config.yaml is `{other}`, but must be debug, info, warning or error")
                 }
             },
-            is_json: match config.yaml.word("logging.format")?.as_deref() {
-                None | Some("text") => false,
-                Some("json") => true,
+            form: match config.yaml.word("logging.format")?.as_deref() {
+                None | Some("text") => Form::Text(Some(config.zone.clone())),
+                Some("json") => Form::Json,
                 Some(other) => bail!("`logging.format` in config.yaml is `{other}`, but must be text or json"),
             },
             max_size: usize::from(config.yaml.get("logging.max_size_mb")?.map_or(5, NonZeroU16::get)) << 20,
@@ -74,7 +82,7 @@ pub fn path(home: &Home) -> PathBuf {
 
 /// Logs to standard error from `level` up.
 pub fn start(level: Level) {
-    let lines = lines(|| Redacted, false, io::stderr().is_terminal());
+    let lines = lines(|| Redacted, Form::Text(None), io::stderr().is_terminal());
     let (output, handle) = reload::Layer::new(filter(level).and_then(lines).boxed());
     let _ = OUTPUT.set(handle);
     tracing_subscriber::registry().with(output).init();
@@ -89,8 +97,9 @@ pub fn keep(config: &Config, _gateway: &Lock, level: Option<Level>, has_console:
     let _ = QUEUES.set(console.iter().chain(&file).cloned().collect());
 
     let console = console.map(|queue| MakeWriterExt::with_filter(queue, |line| line.target() != FATAL));
-    let console = console.map(|writer| lines(writer, settings.is_json, io::stderr().is_terminal()));
-    let outputs: Vec<_> = console.into_iter().chain(file.map(|queue| lines(queue, settings.is_json, false))).collect();
+    let console = console.map(|writer| lines(writer, settings.form.clone(), io::stderr().is_terminal()));
+    let outputs: Vec<_> =
+        console.into_iter().chain(file.map(|queue| lines(queue, settings.form.clone(), false))).collect();
     let output = filter(level.unwrap_or(settings.level)).and_then(outputs).boxed();
     Ok(OUTPUT.get().context("the log has not been started")?.reload(output)?)
 }
@@ -113,19 +122,20 @@ fn filter(level: Level) -> Targets {
     std::env::var("RUST_LOG").ok().and_then(|spec| spec.parse().ok()).unwrap_or(own)
 }
 
-fn lines(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static, is_json: bool, has_colour: bool) -> Output {
-    let local_time: Timer = |out| write!(out, "{}", jiff::ZonedDateTime::now().strftime("%F %T"));
-    let layer = fmt::layer().with_writer(writer).with_ansi(has_colour && !is_json);
-    match is_json {
-        true => layer.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
-        false => layer.with_timer(local_time).with_target(false).boxed(),
+fn lines(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static, form: Form, has_colour: bool) -> Output {
+    let layer = fmt::layer().with_writer(writer);
+    match form {
+        Form::Json => {
+            layer.with_ansi(false).json().flatten_event(true).with_current_span(false).with_span_list(false).boxed()
+        }
+        Form::Text(zone) => layer.with_ansi(has_colour).with_timer(TimeIn(zone)).with_target(false).boxed(),
     }
 }
 
 fn open(home: &Home, settings: &Settings) -> Result<FileRotate<AppendCount>> {
     let path = path(home);
     // The rotating writer would pass over a file that it cannot open.
-    Lock::open(&path)?.set_permissions(PermissionsExt::from_mode(0o600))?;
+    open_to_append(&path)?.set_permissions(PermissionsExt::from_mode(0o600))?;
     let mut options = File::options();
     options.append(true).create(true).mode(0o600);
     let (names, limit) = (AppendCount::new(settings.backups), ContentLimit::BytesSurpassed(settings.max_size));
@@ -135,6 +145,14 @@ fn open(home: &Home, settings: &Settings) -> Result<FileRotate<AppendCount>> {
 /// Each line arrives in one write, so no secret is split between two.
 fn redacted(line: &[u8]) -> String {
     secrets::redact(&String::from_utf8_lossy(line)).into_owned()
+}
+
+struct TimeIn(Option<TimeZone>);
+
+impl FormatTime for TimeIn {
+    fn format_time(&self, out: &mut Writer<'_>) -> std::fmt::Result {
+        write!(out, "{}", clock::now_in(&self.0.clone().unwrap_or_else(TimeZone::system)).strftime("%F %T"))
+    }
 }
 
 struct Redacted;

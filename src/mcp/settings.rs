@@ -79,8 +79,13 @@ pub fn read(config: &Config) -> Result<Vec<Settings>> {
 pub fn read_file(config: &Config) -> Result<Value> {
     let path = config.home.join(FILE);
     let text = read_text(&path)?.filter(|text| !text.trim().is_empty());
-    text.map_or(Ok(Value::Null), |text| serde_json::from_str(&text))
-        .with_context(|| format!("{} is not valid JSON", path.display()))
+    let Some(text) = text else { return Ok(Value::Null) };
+    let file: Value = serde_json::from_str(&text).with_context(|| format!("{} is not valid JSON", path.display()))?;
+    // Servers that stand anywhere else would be passed over in silence.
+    let has_section = FILE_SECTIONS.iter().any(|section| file[section].is_object());
+    let is_blank = file.as_object().is_some_and(|fields| fields.values().all(Value::is_null));
+    ensure!(has_section || is_blank, "{} names no servers; put them under \"mcpServers\", by name", path.display());
+    Ok(file)
 }
 
 impl Settings {

@@ -25,7 +25,7 @@ mod think;
 mod usage;
 mod wire;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, fmt, sync::Arc};
 
 use anyhow::{Context, Result};
 use choice::Choice;
@@ -173,6 +173,12 @@ impl Model {
 
     fn lineup(&self) -> Option<&Lineup> {
         if let Source::Servers(lineup) = &self.source { Some(lineup) } else { None }
+    }
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} from {}", self.name(), self.provider())
     }
 }
 

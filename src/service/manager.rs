@@ -15,7 +15,7 @@ use tracing::warn;
 
 use super::unit::Unit;
 use crate::{
-    config::{DEFAULT_PROFILE, Home, Lock, read_text, replace_file},
+    config::{DEFAULT_PROFILE, Home, open_to_append, read_text, replace_file},
     log,
 };
 
@@ -98,7 +98,7 @@ impl Service {
         );
         if self.manager == Manager::Launchd {
             // launchd makes no folder for a job's output.
-            Lock::open(&log::path(&self.home))?;
+            open_to_append(&log::path(&self.home))?;
             return replace_file(&self.file, text);
         }
         self.systemctl(&["daemon-reload"]).context(match self.manager {

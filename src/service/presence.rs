@@ -21,7 +21,7 @@ use nix::{
 use tokio::time::sleep;
 
 use super::Report;
-use crate::config::{Home, Lock};
+use crate::config::{Home, Lock, open_to_append};
 
 /// It makes the gateway stop cleanly and start again, as the same process.
 pub const RESTART: Signal = Signal::SIGUSR1;
@@ -43,7 +43,7 @@ impl Presence {
     /// Makes this process known as the gateway, for as long as the result lives.
     pub fn announce(home: &Home, _gateway: &Lock) -> Result<Self> {
         Report::withdraw(home);
-        let file = Lock::open(&path(home))?;
+        let file = open_to_append(&path(home))?;
         fcntl(&file, FcntlArg::F_SETLK(&whole_file()))
             .with_context(|| format!("cannot lock {}", path(home).display()))?;
         Ok(Self(file))

@@ -7,7 +7,10 @@ use serde_json::Value;
 
 use super::{plain, suggestion};
 use crate::{
-    cli::{editor, piped_text, print, warn_user},
+    cli::{
+        console::{piped_text, print, warn_user},
+        editor,
+    },
     config::{
         self, Config, Home, Key, Lock, Texts, dotenv, hidden, is_secret,
         known::{self, Known},

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{print, show, table};
+use super::console::{print, show, table};
 use crate::{
     config::{
         self, Config, Home, Key, dotenv, hidden,
@@ -90,11 +90,11 @@ pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
     Ok(())
 }
 
-pub fn show_all(config: &Config, as_json: bool) -> Result<()> {
+pub fn show_all(config: &Config, json: bool) -> Result<()> {
     let settings = settings(config)?;
     let row = |one: &Setting| [one.key.clone(), one.source.into(), plain(&one.value).replace('\n', " ")];
     let none = "Nothing is set. `hermes setup` is a start.";
-    show(&settings, as_json, || table(["Key", "Source", "Value"], settings.iter().map(row)).unwrap_or(none.into()))
+    show(&settings, json, || table(["Key", "Source", "Value"], settings.iter().map(row)).unwrap_or(none.into()))
 }
 
 /// People type variables in lower case too.
@@ -142,14 +142,14 @@ fn settings(config: &Config) -> Result<Vec<Setting>> {
         .collect())
 }
 
-fn check(home: &Home, as_json: bool) -> Result<()> {
+fn check(home: &Home, json: bool) -> Result<()> {
     let config = Config::load();
     let unused = config.as_ref().ok().map(known::unused).transpose()?.unwrap_or_default();
     let trial = Trial::of(config, &Store::open(home, None)?);
     let faults: Vec<_> = trial.faults().collect();
     let all =
         json!({"faults": faults, "unused": unused, "has_model": trial.has_model, "has_platform": trial.has_platform});
-    show(&all, as_json, || {
+    show(&all, json, || {
         let mut lines: Vec<_> = faults.iter().map(|fault| format!("Wrong: {fault}")).collect();
         for one in &unused {
             lines.push(format!("{}: {one}", if one.is_safety { "Protects nothing" } else { "No effect" }));

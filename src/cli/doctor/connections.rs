@@ -92,7 +92,7 @@ pub async fn examine(adapter: &dyn Adapter) -> Vec<Finding> {
 async fn ask(settings: &ModelSettings, config: &Config) -> Result<String> {
     let model = Model::require(settings, &config.vars)?;
     model_picker::check(settings, &config.vars).await?;
-    Ok(format!("{} from {} answers", model.name(), model.provider()))
+    Ok(format!("{model} answers"))
 }
 
 async fn probe(platform: &Platform, config: &Config, gateway: Option<&Report>) -> Result<Vec<Finding>> {

@@ -16,7 +16,7 @@ use serde::Serialize;
 use tokio::time::timeout;
 
 pub use self::connections::examine;
-use super::{print, show};
+use super::console::{print, show};
 use crate::{
     config::{Config, Home},
     secrets,

@@ -11,10 +11,11 @@ use hermes_adapter::Platform;
 use inquire::InquireError;
 
 use super::{
-    NotSetUp,
-    first_run::{can_ask, missing_model, missing_platform},
+    WrongUsage,
+    console::{can_ask, warn_user},
+    first_run::{missing_model, missing_platform},
     interview::{has_left, pick},
-    model_picker, warn_user,
+    model_picker,
 };
 use crate::{
     config::Config,
@@ -58,7 +59,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 pub async fn set_up(part: Option<Part>) -> Result<()> {
     let config = Config::load()?;
     if !can_ask() {
-        return Err(NotSetUp(by_hand(&config, part)).into());
+        return Err(WrongUsage(by_hand(&config, part)).into());
     }
     // Those who were paired in the Python release are owners here.
     takeover::run(&config.home, None)?.inspect(|report| warn_user(format_args!("{report}\n")));
@@ -68,7 +69,7 @@ pub async fn set_up(part: Option<Part>) -> Result<()> {
         None => everything(&config).await,
     };
     match outcome {
-        Err(error) if has_left(&error) => Err(NotSetUp("setup was left early; run it again to go on".into()).into()),
+        Err(error) if has_left(&error) => Err(WrongUsage("setup was left early; run it again to go on".into()).into()),
         outcome => outcome.and_then(|()| say_what_is_next()),
     }
 }
@@ -83,8 +84,7 @@ async fn everything(config: &Config) -> Result<()> {
     }
     loop {
         let config = Config::load()?;
-        let model =
-            model_of(&config).map_or("none".into(), |model| format!("{} from {}", model.name(), model.provider()));
+        let model = model_of(&config).map_or("none".into(), |model| model.to_string());
         let mut menu = vec![("No, finish".into(), None), (format!("The model ({model})"), Some(Part::Model))];
         menu.extend(PLATFORMS.iter().map(|it| (platform::label(it, &config), Some(Part::Platform(it)))));
         match pick("Add or change anything?", &menu, |(label, _)| label) {

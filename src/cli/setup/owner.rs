@@ -12,8 +12,8 @@ use tokio::time::timeout;
 use super::platform::show_steps;
 use crate::{
     cli::{
+        console::warn_user,
         interview::{pick, report},
-        warn_user,
     },
     config::{Config, Lock, dotenv},
     gateway::{Access, Gateway, Knock, Link, Reception, access},

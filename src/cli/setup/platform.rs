@@ -7,9 +7,9 @@ use inquire::{Confirm, Text, validator::Validation};
 use super::owner;
 use crate::{
     cli::{
+        console::warn_user,
         doctor,
         interview::{Interview, pick, report, secret},
-        warn_user,
     },
     config::{Config, Lock},
     gateway::Link,

@@ -63,10 +63,7 @@ pub fn reasoning(cx: &Context<'_>) -> Result<Option<String>> {
 }
 
 pub fn personality(cx: &Context<'_>) -> Result<Option<String>> {
-    let known = match agent::personalities(&cx.gateway.config.yaml) {
-        Ok(known) => known,
-        Err(error) => return Ok(Some(cx.failure(&error))),
-    };
+    let known = &cx.gateway.config.personalities;
     let (name, preferences) = (cx.arguments.to_lowercase(), cx.preferences()?);
     let now = |personality: &Option<String>| match personality {
         Some(name) => notice!(cx.language, "personality-is", name = literal(name)),
@@ -74,7 +71,7 @@ pub fn personality(cx: &Context<'_>) -> Result<Option<String>> {
     };
     let personality = known.contains_key(&name).then(|| name.clone());
     if personality.is_none() && !DEFAULT.contains(&name.as_str()) && name != "none" {
-        let names = literal(known.into_keys().collect::<Vec<_>>().join(", "));
+        let names = literal(known.keys().cloned().collect::<Vec<_>>().join(", "));
         let usage = notice!(cx.language, "personality-usage", slash = cx.slash(), names = names);
         return Ok(Some(format!("{}\n\n{usage}", now(&preferences.personality))));
     }

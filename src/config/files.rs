@@ -1,0 +1,76 @@
+//! The ways in which the home's files are read and written: text as people save it, and files whole and private.
+
+use std::{
+    fs::{self, DirBuilder, File},
+    io::{ErrorKind, Read, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+
+/// The most that a file which people edit may hold.
+const MAX_TEXT_FILE: u64 = 8 << 20;
+
+/// The text of a file that people edit, without its byte-order mark and with plain line ends. Nothing if it is missing.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    match File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        file => read_opened(file.with_context(|| format!("cannot read {}", path.display()))?, path).map(Some),
+    }
+}
+
+/// The same, of a file that has been opened by this path.
+pub fn read_opened(file: File, path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.take(MAX_TEXT_FILE + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(bytes.len() as u64 <= MAX_TEXT_FILE, "{} is larger than {} MiB", path.display(), MAX_TEXT_FILE >> 20);
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!is_malformed, "{} is not UTF-8 text; save it as UTF-8", path.display());
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Writes the whole file or none of it, readable by its owner alone. A symbolic link stays one.
+pub fn replace_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let replace = || -> Result<()> {
+        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let folder = path.parent().context("it has no folder")?;
+        create_folder(folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(content.as_ref())?;
+        draft.as_file().sync_all()?;
+        draft.persist(&path)?;
+        Ok(File::open(folder)?.sync_all()?)
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Makes the file and its folder if they are missing.
+pub fn open_to_append(path: &Path) -> Result<File> {
+    path.parent().map(create_folder).transpose()?;
+    File::options().append(true).create(true).open(path).with_context(|| format!("cannot open {}", path.display()))
+}
+
+/// Makes `folder` if it is missing, and leaves in it the `count` files whose names sort last.
+pub fn keep_newest(folder: &Path, count: usize) -> Result<()> {
+    create_folder(folder)?;
+    let mut files: Vec<_> = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).collect();
+    files.sort();
+    files.iter().rev().skip(count).for_each(|old| drop(fs::remove_file(old)));
+    Ok(())
+}
+
+/// Makes it for its owner alone, with those above it, if it is missing.
+pub fn create_folder(path: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// A path from the settings, with this account's home folder in place of a `~` at its start.
+pub fn expand_tilde(path: impl AsRef<Path>) -> Result<PathBuf> {
+    let Ok(rest) = path.as_ref().strip_prefix("~") else { return Ok(path.as_ref().into()) };
+    Ok(std::env::home_dir().context("there is no home folder for `~` to stand for; set HOME")?.join(rest))
+}
