@@ -123,7 +123,7 @@ impl Parcel {
     pub fn letters(&self, form: Letter) -> Vec<Letter> {
         let plain = Letter { run: form.run, ..Letter::new(form.to.clone(), String::new(), form.language) };
         let files = self.files.iter().map(|file| Letter { file: Some(file.clone()), ..plain.clone() });
-        let has_work = !self.text.is_empty() || !form.drafts.is_empty();
+        let has_work = !self.text.is_empty() || form.may_show_draft();
         has_work.then(|| Letter { text: self.text.clone(), ..form }).into_iter().chain(files).collect()
     }
 }

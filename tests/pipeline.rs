@@ -81,13 +81,13 @@ async fn an_answer_survives_a_kill_before_it_is_sent_and_keeps_its_key() {
 }
 
 #[tokio::test]
-async fn a_send_whose_outcome_stays_unknown_is_repeated_only_once() {
+async fn a_send_whose_outcome_stays_unknown_is_repeated_only_a_few_times() {
     let world = World::started(Telegram::default()).await;
-    world.fail_sends([Some(Fault::LostResponse); 2]);
+    world.fail_sends([Some(Fault::LostResponse); 4]);
     world.say(direct("bo", "Q1"));
     world.logs("could not deliver").await;
     world.ask(direct("bo", "Q2")).await;
-    assert_eq!(world.answers("bo"), [1, 1, 2]);
+    assert_eq!(world.answers("bo"), [1, 1, 1, 1, 2]);
 }
 
 #[tokio::test]

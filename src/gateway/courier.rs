@@ -2,12 +2,13 @@
 //!
 //! Invariant: a part is marked as in doubt on disk before the platform sees it, and keeps its key for ever.
 //! A part in doubt is sent again unlabelled only while the platform still honours that key.
+//! A part that a draft may still show is labelled too.
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use hermes_adapter::{Address, DraftId, Form, Markdown, Outgoing, SendError, Stage};
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use tokio::{
     sync::Semaphore,
     time::{sleep, timeout},
@@ -20,12 +21,14 @@ use super::{
 };
 use crate::{
     backoff, clock,
-    store::{Db, Doubt, Part, Posted},
+    store::{Db, Doubt, Part, Posted, UnconfirmedDraft},
 };
 
 /// A letter that has failed for this long is parked, once it has had a few tries in this process.
 const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(24);
 const FEW_TRIES: u32 = 10;
+/// An attempt that a kill or a dying link cut short may never have left, so one labelled attempt is too few.
+const LABELLED_TRIES: u8 = 3;
 /// Guards against an adapter or a platform that would hold a chat's queue for ever.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
@@ -42,27 +45,29 @@ pub struct Courier<'a> {
 impl Courier<'_> {
     pub async fn deliver(&self, stored: Vec<Part>) -> Result<()> {
         let (id, letter) = (self.posted.id, &self.posted.letter);
-        let (parts, mut unsaved) = match stored.is_empty() {
-            true => self.split().await.map(|parts| (parts.clone(), parts))?,
+        let (mut parts, mut unsaved) = match stored.is_empty() {
+            true => self.prepare().await.map(|parts| (parts.clone(), parts))?,
             false => (stored, Vec::new()),
         };
         let sent_before = parts.first().map_or(0, |part| part.number);
         let mut drafts = letter.drafts.get(sent_before..).unwrap_or_default();
         // Those that no part will fill go first, while the letter still stands for them.
-        self.withdraw(drafts.split_off(parts.len().min(drafts.len())..).unwrap_or_default()).await?;
+        for draft in drafts.split_off(parts.len().min(drafts.len())..).unwrap_or_default() {
+            self.withdraw(&self.address, draft).await?;
+        }
         if parts.is_empty() {
             let (gateway, letter) = (self.gateway.clone(), letter.clone());
             return self.gateway.store.write(move |db| outbox::finish(&gateway, db, id, &letter)).await;
         }
-        for (index, part) in parts.iter().enumerate() {
-            let (number, is_last) = (part.number, index + 1 == parts.len());
-            let draft = drafts.first().filter(|_| part.doubt == Doubt::None);
+        for index in 0..parts.len() {
+            let (part, is_last) = (&parts[index], index + 1 == parts.len());
+            let (number, draft) = (part.number, drafts.first().filter(|_| !letter.are_drafts_void));
             let refusal = if self.fill(draft, part).await? {
                 drafts.split_off_first();
                 None
             } else {
-                self.withdraw(std::mem::take(&mut drafts)).await?;
-                self.send(part, is_last, &mut unsaved).await?.err()
+                self.give_up(std::mem::take(&mut drafts), &mut parts[index..]).await?;
+                self.send(&parts[index], is_last, &mut unsaved).await?.err()
             };
             let (gateway, letter) = (self.gateway.clone(), is_last.then(|| letter.clone()));
             let unsaved = std::mem::take(&mut unsaved);
@@ -77,12 +82,31 @@ impl Courier<'_> {
         Ok(())
     }
 
-    /// A file is one part with nothing in it.
-    async fn split(&self) -> Result<Vec<Part>> {
+    /// Makes the parts. A file is one part with nothing in it.
+    async fn prepare(&self) -> Result<Vec<Part>> {
         let letter = &self.posted.letter;
         let bodies =
             if letter.file.is_some() { vec![Markdown::default()] } else { outbox::split(self.link, letter).await? };
-        Ok(bodies.into_iter().enumerate().map(|(number, body)| Part { number, body, doubt: Doubt::None }).collect())
+        let shown = match &letter.unconfirmed_draft {
+            Some(draft) if !self.take_back(draft).await? => Some(letter.drafts.len()),
+            _ => None,
+        };
+        let doubt = |number| if shown == Some(number) { Doubt::Labelled(0) } else { Doubt::None };
+        Ok(bodies.into_iter().enumerate().map(|(number, body)| Part { number, body, doubt: doubt(number) }).collect())
+    }
+
+    /// Learns the draft's id by opening it again, and withdraws it. False if it may still show.
+    async fn take_back(&self, draft: &UnconfirmedDraft) -> Result<bool> {
+        if !is_honoured(draft.since, self.link.adapter.capabilities().drafts.and_then(|drafts| drafts.key_lifetime)) {
+            return Ok(false);
+        }
+        let (to, key) = (Address { handle: draft.handle.clone(), ..self.address.clone() }, draft.key.clone());
+        let message = self.message(self.posted.letter.drafts.len(), Markdown::literal("…"), Form::Rich, false);
+        let message = Outgoing { to, key, ..message };
+        let Some(draft) = self.insist(async |_| self.link.adapter.open_draft(&message).await).await? else {
+            return Ok(false);
+        };
+        self.withdraw(&message.to, &draft).await
     }
 
     /// Puts a part into its draft, for good. False if there is none, or the platform will not have it.
@@ -94,26 +118,41 @@ impl Courier<'_> {
                 .revise(draft, &self.message(part.number, part.body.clone(), form, false), Stage::Final)
                 .await
         };
-        self.insist(revise).await
+        Ok(self.insist(revise).await?.is_some())
     }
 
-    async fn withdraw(&self, drafts: &[DraftId]) -> Result<()> {
-        for draft in drafts {
-            self.insist(async |_| self.link.adapter.withdraw(&self.address, draft).await).await?;
+    /// Withdraws the drafts that these parts were to fill.
+    async fn give_up(&self, drafts: &[DraftId], parts: &mut [Part]) -> Result<()> {
+        let id = self.posted.id;
+        if !drafts.is_empty() {
+            self.gateway.store.write(move |db| db.void_drafts(id)).await?;
+        }
+        for (draft, part) in drafts.iter().zip(parts) {
+            if !self.withdraw(&self.address, draft).await? && !matches!(part.doubt, Doubt::Labelled(_)) {
+                part.doubt = Doubt::Labelled(0);
+            }
         }
         Ok(())
     }
 
-    /// Tries a change to a draft a few times, as repeating it does no harm. False if it never works.
-    async fn insist<F>(&self, attempt: impl Fn(Form) -> F) -> Result<bool>
+    /// False if it may still show.
+    async fn withdraw(&self, at: &Address, draft: &DraftId) -> Result<bool> {
+        Ok(self.insist(async |_| self.link.adapter.withdraw(at, draft).await).await?.is_some())
+    }
+
+    /// Tries a change to a draft a few times, as repeating it does no harm. Nothing if it never works.
+    async fn insist<T, F>(&self, attempt: impl Fn(Form) -> F) -> Result<Option<T>>
     where
-        F: Future<Output = Result<(), SendError>>,
+        F: Future<Output = Result<T, SendError>>,
     {
         let mut form = Form::Rich;
         for failures in 1..=FEW_TRIES {
             self.connection().await;
             let permit = self.link.turn_to_send(&self.address).await?;
-            let Err(failure) = in_time(attempt(form)).await else { return Ok(true) };
+            let failure = match in_time(attempt(form)).await {
+                Ok(value) => return Ok(Some(value)),
+                Err(failure) => failure,
+            };
             drop(permit);
             warn!("could not finish a draft in {}: {failure}", self.posted.letter.to);
             match failure {
@@ -125,7 +164,7 @@ impl Courier<'_> {
                 SendError::Markup(_) | SendError::Doubtful(_) | SendError::Rejected(_) => break,
             }
         }
-        Ok(false)
+        Ok(None)
     }
 
     /// Tries until the part has arrived, or gives the reason why it never will. The first try saves `unsaved`.
@@ -134,9 +173,9 @@ impl Courier<'_> {
         let (mut doubt, mut form, mut failures) = (part.doubt, Form::Rich, 0);
         loop {
             let Some(doubt_meanwhile) = self.doubt_during_attempt(doubt) else {
-                return Ok(Err("the platform twice failed to say whether it had arrived".into()));
+                return Ok(Err("the platform kept failing to say whether it had arrived".into()));
             };
-            let body = if doubt_meanwhile == Doubt::Resent && self.posted.letter.file.is_none() {
+            let body = if matches!(doubt_meanwhile, Doubt::Labelled(_)) && self.posted.letter.file.is_none() {
                 labelled(&part.body, &self.posted.letter)
             } else {
                 part.body.clone()
@@ -189,15 +228,11 @@ impl Courier<'_> {
 
     /// What must be assumed of a part if the next attempt gets no answer. Nothing if there may be no further attempt.
     fn doubt_during_attempt(&self, doubt: Doubt) -> Option<Doubt> {
-        let is_honoured = |since| {
-            let age = clock::now().duration_since(since).unsigned_abs();
-            self.link.adapter.capabilities().key_lifetime.is_some_and(|lifetime| age < lifetime)
-        };
         match doubt {
             Doubt::None => Some(Doubt::Since(clock::now())),
-            Doubt::Since(since) if is_honoured(since) => Some(doubt),
-            Doubt::Since(_) => Some(Doubt::Resent),
-            Doubt::Resent => None,
+            Doubt::Since(since) if is_honoured(since, self.link.adapter.capabilities().key_lifetime) => Some(doubt),
+            Doubt::Since(_) => Some(Doubt::Labelled(1)),
+            Doubt::Labelled(tries) => (tries < LABELLED_TRIES).then(|| Doubt::Labelled(tries + 1)),
         }
     }
 
@@ -227,6 +262,10 @@ impl Courier<'_> {
     }
 }
 
-async fn in_time(attempt: impl Future<Output = Result<(), SendError>>) -> Result<(), SendError> {
+fn is_honoured(since: Timestamp, key_lifetime: Option<Duration>) -> bool {
+    key_lifetime.is_some_and(|lifetime| clock::now().duration_since(since).unsigned_abs() < lifetime)
+}
+
+async fn in_time<T>(attempt: impl Future<Output = Result<T, SendError>>) -> Result<T, SendError> {
     timeout(LONGEST_WAIT, attempt).await.unwrap_or_else(|late| Err(SendError::Unknown(late.into())))
 }

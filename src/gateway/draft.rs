@@ -1,7 +1,8 @@
 //! Shows an answer while it is being written, and one quiet line for the tool that is at work.
 //!
-//! Invariant: a draft's messages are on disk before they are changed, so a turn that goes on after a crash finishes the
-//! same ones. A draft is a courtesy: it takes only the pace that is to spare, and no failure of it touches the answer.
+//! Invariant: a draft's message is on disk before the platform sees it, and its id before it is changed, so a turn that
+//! goes on after a crash finishes the same one or takes it back. A draft is a courtesy: it takes only the pace that is
+//! to spare, and no failure of it touches the answer.
 
 use std::{sync::Arc, time::Duration};
 
@@ -16,11 +17,12 @@ use tracing::warn;
 
 use super::{Link, Progress, outbox};
 use crate::{
+    clock,
     config::Config,
     enclosure,
     notice::{literal, notice},
     registry, secrets,
-    store::{Db, Entry, Letter, Said, Store, new_send_key},
+    store::{Db, Entry, Letter, Said, Store, UnconfirmedDraft, new_send_key},
 };
 
 /// An answer that is complete sooner than this is one plain message.
@@ -153,8 +155,8 @@ impl Draft {
     pub async fn set_down(&self, store: &Store, turn: i64) -> Result<()> {
         self.sketch.send_replace(Sketch::default());
         let mut canvas = self.canvas.lock().await;
-        if !std::mem::take(&mut canvas.letter.drafts).is_empty() {
-            canvas.bodies.clear();
+        if canvas.letter.may_show_draft() {
+            (canvas.letter.drafts, canvas.letter.unconfirmed_draft, canvas.bodies) = Default::default();
             store.write(move |db| db.post_all(db.take_draft(turn)?.into_iter().collect())).await?;
         }
         Ok(())
@@ -222,15 +224,37 @@ impl Draft {
             };
             match letter.drafts.get(number) {
                 Some(draft) => self.link.adapter.revise(draft, &message, Stage::Growing).await?,
-                None => letter.drafts.push(self.link.adapter.open_draft(&message).await?),
+                // Another message would show the same words twice.
+                None if letter.unconfirmed_draft.is_some() => break,
+                None => self.open(store, entry, letter, &message).await?,
             }
             shown.resize(shown.len().max(number + 1), Markdown::default());
             shown[number] = message.body;
-            let (entry, letter) = (entry.clone(), letter.clone());
-            store.write(move |db| db.save_draft(&entry, &letter)).await?;
+            save(store, entry, letter).await?;
         }
         Ok(true)
     }
+
+    /// Adds a message to the draft. It stays unconfirmed unless the platform says what has become of it.
+    async fn open(&self, store: &Store, entry: &Entry, letter: &mut Letter, message: &Outgoing) -> Result<()> {
+        let (key, handle) = (message.key.clone(), message.to.handle.clone());
+        let unconfirmed_draft = Some(Box::new(UnconfirmedDraft { key, handle, since: clock::now() }));
+        let meanwhile = Letter { unconfirmed_draft, ..letter.clone() };
+        save(store, entry, &meanwhile).await?;
+        let opened = self.link.adapter.open_draft(message).await;
+        match &opened {
+            Ok(_) => {}
+            Err(SendError::Unknown(_)) => *letter = meanwhile,
+            Err(_) => save(store, entry, letter).await?,
+        }
+        letter.drafts.push(opened?);
+        Ok(())
+    }
+}
+
+async fn save(store: &Store, entry: &Entry, letter: &Letter) -> Result<()> {
+    let (entry, letter) = (entry.clone(), letter.clone());
+    store.write(move |db| db.save_draft(&entry, &letter)).await
 }
 
 impl Sketch {

@@ -132,13 +132,15 @@ impl Turn {
 
     /// It takes the place of the draft. Changing a message notifies nobody, so after a long turn one more does.
     fn post(&self, db: &Db, said: &Said, parcel: &Parcel) -> Result<()> {
-        let drafts = db.take_draft(self.entry.id)?.map(|letter| letter.drafts).unwrap_or_default();
+        let draft = db.take_draft(self.entry.id)?;
+        let (drafts, unconfirmed_draft) = draft.map(|it| (it.drafts, it.unconfirmed_draft)).unwrap_or_default();
         let is_long = clock::now().duration_since(self.entry.received_at) > LONG_TURN && !parcel.is_empty();
         let needs_call = is_long && !drafts.is_empty() && !said.is_bot;
         let form = if is_long && drafts.is_empty() { Letter::calling } else { Letter::answering };
         // Scripts read the terminal's output, so there the text stays exactly as the model wrote it.
         let is_verbatim = said.at.platform == TERMINAL;
-        let mut letters = parcel.letters(Letter { drafts, is_verbatim, ..form(said, String::new()) });
+        let mut letters =
+            parcel.letters(Letter { drafts, unconfirmed_draft, is_verbatim, ..form(said, String::new()) });
         letters.extend(needs_call.then(|| Letter::calling(said, notice!(said.language, "turn-done"))));
         db.post_all(letters)
     }

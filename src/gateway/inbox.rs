@@ -283,6 +283,7 @@ impl Gate {
             wanted: intake::wanted(db, event, &at, &sender)?,
             brought: Default::default(),
             trace: None,
+            merged: Vec::new(),
             sender,
             name: profile.name,
             is_bot: event.sender.is_bot,

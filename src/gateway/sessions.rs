@@ -191,7 +191,9 @@ fn set_aside(gateway: &Gateway, db: &Db, entry: &Entry, subject: &Subject) -> Re
     db.finish_entry(entry.id)?;
     match subject {
         Subject::Chat(said) => {
-            inbox::notify(db, said, notice!(said.language, "set-aside", text = literal(text::preview(&said.text, 40))))
+            let starts = [&said.text].into_iter().chain(&said.merged).map(|text| literal(text::preview(text, 40)));
+            let text = starts.collect::<Vec<_>>().join("” “");
+            inbox::notify(db, said, notice!(said.language, "set-aside", text = text))
         }
         Subject::Job(run) => cron::fail(gateway, db, run, "it was interrupted three times"),
     }

@@ -8,7 +8,11 @@ use super::{
 };
 
 impl Db {
+    /// One of which nothing shows is not kept.
     pub fn save_draft(&self, entry: &Entry, letter: &Letter) -> Result<()> {
+        if !letter.may_show_draft() {
+            return self.take_draft(entry.id).map(drop);
+        }
         self.run("INSERT OR REPLACE INTO drafts VALUES (?, ?, ?)", (entry.id, &entry.lane, Json(letter))).map(drop)
     }
 

@@ -69,6 +69,9 @@ pub struct Said {
     #[serde(default)]
     pub brought: Box<Brought>,
     pub trace: Option<i64>,
+    /// How the messages begin that its turn has taken in beside it.
+    #[serde(default)]
+    pub merged: Vec<String>,
 }
 
 impl Said {

@@ -51,7 +51,7 @@ pub use inbox::{Entry, Said, Server, Started, Work};
 pub use index::{Kind, Line, Range, SEARCH_TOOL, Sight};
 pub use intake::{Brought, Wanted};
 pub use open::snapshot;
-pub use outbox::{Delivery, Doubt, Fate, Letter, Part, Posted, new_send_key};
+pub use outbox::{Delivery, Doubt, Fate, Letter, Part, Posted, UnconfirmedDraft, new_send_key};
 pub use overheard::Overheard;
 pub use pairing::Applicant;
 pub use parked::Parked;

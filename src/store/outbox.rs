@@ -44,6 +44,20 @@ pub struct Letter {
     pub file: Option<Enclosure>,
     /// The messages that already show a draft of it. Its parts take their places, and those left over are withdrawn.
     pub drafts: Vec<DraftId>,
+    /// One more of them may show, whose id never came.
+    #[serde(default)]
+    pub unconfirmed_draft: Option<Box<UnconfirmedDraft>>,
+    /// The drafts may be withdrawn already. Some platforms accept a change to such a message, and show nothing.
+    #[serde(default)]
+    pub are_drafts_void: bool,
+}
+
+/// What it takes to ask the platform for a draft again.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct UnconfirmedDraft {
+    pub key: String,
+    pub handle: Option<String>,
+    pub since: Timestamp,
 }
 
 impl Letter {
@@ -61,7 +75,13 @@ impl Letter {
             trace: None,
             file: None,
             drafts: Vec::new(),
+            unconfirmed_draft: None,
+            are_drafts_void: false,
         }
+    }
+
+    pub fn may_show_draft(&self) -> bool {
+        !self.drafts.is_empty() || self.unconfirmed_draft.is_some()
     }
 
     /// In a group it quotes the message, unless it opens a thread on it.
@@ -107,8 +127,8 @@ pub enum Doubt {
     None,
     /// An attempt from this time on has no known outcome.
     Since(Timestamp),
-    /// Nor has the one labelled resend.
-    Resent,
+    /// It may show, and no key prevents a second copy. This many labelled attempts have no known outcome either.
+    Labelled(u8),
 }
 
 /// What has become of a letter.
@@ -206,6 +226,11 @@ impl Db {
 
     pub fn set_doubt(&self, letter: i64, part: usize, doubt: Doubt) -> Result<()> {
         self.run("UPDATE parts SET doubt = ? WHERE letter = ? AND number = ?", (Json(doubt), letter, part)).map(drop)
+    }
+
+    pub fn void_drafts(&self, letter: i64) -> Result<()> {
+        let sql = "UPDATE outbox SET letter = json_set(letter, '$.are_drafts_void', json('true')) WHERE id = ?";
+        self.run(sql, [letter]).map(drop)
     }
 
     pub fn set_trouble(&self, letter: i64, trouble: &str) -> Result<()> {

@@ -27,7 +27,7 @@ impl Db {
     /// Posts the parts that did not arrive as a new letter, and gives its id. It has a new key, since a platform may
     /// remember a key with the refusal that it met.
     pub fn post_again(&self, parked: Parked, to: Location) -> Result<i64> {
-        let id = self.post(Letter { to, drafts: Vec::new(), ..parked.letter })?;
+        let id = self.post(Letter { to, drafts: Vec::new(), unconfirmed_draft: None, ..parked.letter })?;
         let sql = "UPDATE parts SET letter = ?, doubt = ?, is_refused = 0 WHERE letter = ?";
         self.run(sql, (id, Json(Doubt::None), parked.id))?;
         self.drop_letter(parked.id).map(|()| id)

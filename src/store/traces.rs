@@ -195,6 +195,9 @@ impl Db {
         let sql = "UPDATE traces SET outcome = ?, started_at = ?, merged_into = (SELECT id FROM traces WHERE entry = ?)
                    WHERE entry = ?";
         self.run(sql, (Json(TraceOutcome::Merged), now(), into, entry))?;
+        let sql = "UPDATE inbox SET work = json_insert(work, '$.merged[#]', coalesce(
+                       (SELECT substr(work ->> 'text', 1, 100) FROM inbox WHERE id = ?), '')) WHERE id = ?";
+        self.run(sql, (entry, into))?;
         self.finish_entry(entry)
     }
 

@@ -120,6 +120,9 @@ pub struct Drafts {
     pub interval: Duration,
     /// Each change spends a paid quota, so there are drafts only if the settings ask for them.
     pub are_metered: bool,
+    /// For how long opening a draft again, with the same key and address, makes no second message but gives an id by
+    /// which the first can be withdrawn.
+    pub key_lifetime: Option<Duration>,
 }
 
 /// Up to `burst` messages at once, then one `every` so often.

@@ -46,18 +46,19 @@ impl Card {
         for model in ["imGroupOpenSpaceModel", "imRobotOpenSpaceModel"] {
             creation[model] = json!({ "supportForward": true });
         }
-        let create = || api.call("/v1.0/card/instances/createAndDeliver", &creation);
-        let answer = match create().await {
-            // A card that showed would go on typing for good, and its id makes it safe to ask again.
-            Err(Failure::Transport(SendError::Unknown(_))) => create().await,
-            answer => answer,
+        let create = || async {
+            Ok::<_, Failure>(match api.call("/v1.0/card/instances/createAndDeliver", &creation).await {
+                // An earlier attempt made it, and may have ended there.
+                Err(Failure::Refused(refusal)) if refusal.is_repeated_card() => {
+                    api.call("/v1.0/card/instances/deliver", &delivery).await?["result"][0].clone()
+                }
+                answer => answer?["result"]["deliverResults"][0].clone(),
+            })
         };
-        let outcome = match answer {
-            // The first attempt made it, and may have ended there.
-            Err(Failure::Refused(refusal)) if refusal.is_repeated_card() => {
-                api.call("/v1.0/card/instances/deliver", &delivery).await?["result"][0].clone()
-            }
-            answer => answer?["result"]["deliverResults"][0].clone(),
+        let outcome = match create().await {
+            // Its id makes it safe to ask again. If that fails too, the card may show all the same.
+            Err(lost @ Failure::Transport(SendError::Unknown(_))) => create().await.map_err(|_| lost)?,
+            outcome => outcome?,
         };
         if outcome["success"] != true {
             let reason = text::preview(outcome["errorMsg"].as_str().unwrap_or("no reason was given"), 300);

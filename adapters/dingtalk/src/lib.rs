@@ -57,7 +57,11 @@ const CAPABILITIES: Capabilities = Capabilities {
     buttons: true,
     mentions: true,
     // Each change spends one of the organisation's monthly API calls.
-    drafts: Some(Drafts { interval: Duration::from_millis(1500), are_metered: true }),
+    drafts: Some(Drafts {
+        interval: Duration::from_millis(1500),
+        are_metered: true,
+        key_lifetime: Some(Duration::from_hours(23)),
+    }),
     max_upload: files::MAX_FILE,
     bang_commands: false,
     sends_need_connection: false,

@@ -55,19 +55,25 @@ pub const PLATFORM: Platform = Platform {
     open: Discord::open,
 };
 
+/// Discord promises "a few minutes".
+const KEY_LIFETIME: Duration = Duration::from_secs(90);
+
 const CAPABILITIES: Capabilities = Capabilities {
     direct_pace: Pace::new(5, 1000),
     group_pace: Pace::new(5, 1000),
     // Half of the 50 requests a second are left for the sign of work and for look-ups.
     overall_pace: Pace::new(25, 40),
-    // Discord promises "a few minutes".
-    key_lifetime: Some(Duration::from_secs(90)),
+    key_lifetime: Some(KEY_LIFETIME),
     // "Typing" shows for ten seconds.
     activity_refresh: Some(Duration::from_secs(8)),
     opens_threads: true,
     buttons: true,
     mentions: true,
-    drafts: Some(Drafts { interval: Duration::from_millis(1200), are_metered: false }),
+    drafts: Some(Drafts {
+        interval: Duration::from_millis(1200),
+        are_metered: false,
+        key_lifetime: Some(KEY_LIFETIME),
+    }),
     max_upload: files::MAX_UPLOAD,
     bang_commands: false,
     sends_need_connection: false,

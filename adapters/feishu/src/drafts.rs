@@ -42,13 +42,12 @@ impl Card {
         let request = || api.request(Method::POST, "cardkit/v1/cards", &[]).json(&body);
         let id = api.call::<Data<Made>>(request).await.map_err(Failure::before_sending)?.data.card_id;
 
-        // The key is the card's. Under the core's, another attempt would be answered with the message of another card.
-        let keyed = Outgoing { key: format!("card-{id}"), ..message.clone() };
+        // A key that was used before is answered with the message of the first card, which can then only be recalled.
         let content = json!({ "type": "card", "data": { "card_id": id } });
-        let show = || outbound::deliver(api, &keyed, "interactive", &content);
+        let show = || outbound::deliver(api, message, "interactive", &content);
         let message = match show().await {
-            // Nobody else knows this key, and a card that showed would say "generating" for good.
-            Err(Failure::Unanswered(SendError::Unknown(_))) => show().await?,
+            // Only here is the card still known, so that it can go on growing.
+            Err(lost @ Failure::Unanswered(SendError::Unknown(_))) => show().await.map_err(|_| lost)?,
             outcome => outcome?,
         };
         Ok(Self { id, made: tick(), message })

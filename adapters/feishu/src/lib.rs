@@ -67,20 +67,22 @@ const CREDENTIALS: &[Credential] = &[
     Credential::secret("FEISHU_APP_SECRET", "App Secret"),
 ];
 
+/// A key holds for an hour, of which a little is left for the request to travel.
+const KEY_LIFETIME: Duration = Duration::from_secs(55 * 60);
+
 const CAPABILITIES: Capabilities = Capabilities {
     // Feishu allows five messages a second to one chat, and to all together 50 a second and 1,000 a minute.
     direct_pace: Pace::new(3, 400),
     group_pace: Pace::new(3, 400),
     overall_pace: Pace::new(30, 62),
-    // A key holds for an hour, of which a little is left for the request to travel.
-    key_lifetime: Some(Duration::from_secs(55 * 60)),
+    key_lifetime: Some(KEY_LIFETIME),
     activity_refresh: None,
     // A reply can open a thread, but that gets an id of its own and not the message's.
     opens_threads: false,
     buttons: true,
     mentions: true,
     // A card types its text out between changes, of which all cards together may have 1,000 a minute.
-    drafts: Some(Drafts { interval: Duration::from_secs(1), are_metered: false }),
+    drafts: Some(Drafts { interval: Duration::from_secs(1), are_metered: false, key_lifetime: Some(KEY_LIFETIME) }),
     max_upload: files::MAX_FILE,
     bang_commands: false,
     sends_need_connection: false,

@@ -64,19 +64,21 @@ const HOMESERVER: Credential =
     Credential::public("MATRIX_HOMESERVER", "Homeserver, such as https://matrix.example.org").starting("http");
 const TOKEN: Credential = Credential::secret("MATRIX_ACCESS_TOKEN", "Access token");
 
+/// Synapse remembers a transaction for a day.
+const KEY_LIFETIME: Duration = Duration::from_hours(23);
+
 const CAPABILITIES: Capabilities = Capabilities {
     // Each homeserver sets its own limit and names the wait when it is reached, so these only prevent a flood.
     direct_pace: Pace::new(10, 500),
     group_pace: Pace::new(10, 500),
     overall_pace: Pace::new(20, 100),
-    // Synapse remembers a transaction for a day.
-    key_lifetime: Some(Duration::from_hours(23)),
+    key_lifetime: Some(KEY_LIFETIME),
     activity_refresh: Some(Duration::from_secs(outbound::TYPING_LIFETIME.as_secs() * 2 / 3)),
     opens_threads: true,
     buttons: false,
     mentions: true,
     // Synapse counts edits as messages: by default ten at once, and then one in five seconds.
-    drafts: Some(Drafts { interval: Duration::from_secs(3), are_metered: false }),
+    drafts: Some(Drafts { interval: Duration::from_secs(3), are_metered: false, key_lifetime: Some(KEY_LIFETIME) }),
     // Synapse's default.
     max_upload: 50 << 20,
     bang_commands: true,

@@ -60,7 +60,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     buttons: true,
     mentions: true,
     // A workspace may make 50 changes a minute.
-    drafts: Some(Drafts { interval: Duration::from_millis(1500), are_metered: false }),
+    drafts: Some(Drafts { interval: Duration::from_millis(1500), are_metered: false, key_lifetime: None }),
     // Slack takes a gigabyte, but an upload is held in memory.
     max_upload: 50 << 20,
     bang_commands: true,

@@ -19,7 +19,7 @@ use crate::{connection::Connection, inbound::Handle, markup, outbound, wire::Req
 /// WeCom takes no frame for a stream that is older.
 const LIFETIME: Duration = Duration::from_secs(6 * 60);
 /// From this age a stream takes no more text, which leaves time to close it.
-const OLD: Duration = Duration::from_secs(5 * 60);
+pub const OLD: Duration = Duration::from_secs(5 * 60);
 /// From this age it is closed unasked. By then no frame with text is on its way.
 const ABANDONED: Duration = Duration::from_secs(5 * 60 + 20);
 const SWEEP: Duration = Duration::from_secs(10);

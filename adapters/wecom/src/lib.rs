@@ -53,7 +53,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     opens_threads: false,
     buttons: true,
     mentions: false,
-    drafts: Some(Drafts { interval: Duration::from_secs(1), are_metered: false }),
+    drafts: Some(Drafts { interval: Duration::from_secs(1), are_metered: false, key_lifetime: Some(drafts::OLD) }),
     max_upload: files::MAX_UPLOAD,
     bang_commands: false,
     sends_need_connection: true,
