@@ -65,6 +65,7 @@ mod command_line;
 mod commands;
 mod compaction;
 mod config;
+mod crashes;
 mod delegation;
 mod delivery;
 mod doctor;

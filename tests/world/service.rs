@@ -46,6 +46,8 @@ pub enum Feature {
     Unmentioned,
     /// What was said while the bot was away reaches it afterwards.
     Backlog,
+    /// A message that a dying link swallowed is sent again, or can be fetched.
+    Redelivers,
     /// Sends that share a key show once.
     SendKeys,
     /// Other bots' messages reach ours.
@@ -256,16 +258,16 @@ impl Service {
         self.change(|state| state.unacknowledged.retain(|(said, link)| said.number != number || link.is_none()));
     }
 
-    /// Takes a send, and gives a number for the post or the fault to answer with.
+    /// Takes a send, and gives a number for the post or the fault to answer with. A known key gets its first post.
     pub fn receive(&self, post: Post) -> Result<usize, Fault> {
         self.change(|state| {
             state.attempts.push(post.clone());
             let fault = state.faults.pop_front().flatten();
-            let is_repeat = post.key.is_some() && state.posts.iter().any(|earlier| earlier.key == post.key);
-            if matches!(fault, None | Some(Fault::LostResponse)) && !is_repeat {
+            let first = post.key.as_ref().and_then(|_| state.posts.iter().position(|earlier| earlier.key == post.key));
+            if matches!(fault, None | Some(Fault::LostResponse)) && first.is_none() {
                 state.posts.push(post);
             }
-            fault.map_or(Ok(state.posts.len()), Err)
+            fault.map_or(Ok(first.map_or(state.posts.len(), |index| index + 1)), Err)
         })
     }
 

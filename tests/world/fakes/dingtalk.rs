@@ -118,7 +118,12 @@ impl Fake for DingTalk {
     fn has(&self, feature: Feature) -> bool {
         matches!(
             feature,
-            Feature::Buttons | Feature::Mentions | Feature::WorkSign | Feature::Transcripts | Feature::LastingDrafts
+            Feature::Redelivers
+                | Feature::Buttons
+                | Feature::Mentions
+                | Feature::WorkSign
+                | Feature::Transcripts
+                | Feature::LastingDrafts
         )
     }
 }

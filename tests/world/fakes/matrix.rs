@@ -304,11 +304,7 @@ async fn send(
     // An edit is an event of its own, which cannot be edited in turn.
     let outcome = match edited {
         Some(number) => service.edit(number, post).map(|()| "$edit".to_owned()),
-        None => {
-            let is_first = |earlier: &Post| earlier.key == post.key;
-            let first = service.read(|state| state.posts.iter().position(is_first));
-            service.receive(post).map(|number| format!("$post-{}", first.map_or(number, |index| index + 1)))
-        }
+        None => service.receive(post).map(|number| format!("$post-{number}")),
     };
     match outcome {
         Ok(id) => Json(json!({ "event_id": id })).into_response(),

@@ -1,0 +1,226 @@
+//! Whatever is killed, cut or refused, every accepted message gets its answer once, and no command runs twice.
+//!
+//! A round is a new home on all seven platforms. The seed decides what people ask and what goes wrong, but not how the
+//! program's threads meet it, so a rare fault may need its seed a few times. `docs/testing.md` has the commands.
+
+mod audit;
+mod moments;
+mod plan;
+
+use std::{collections::BTreeSet, time::Duration};
+
+use audit::Tally;
+use fastrand::Rng;
+use futures_util::{
+    StreamExt,
+    future::{join_all, select_all},
+    stream,
+};
+use plan::{CHATS, Plan, Prompt, Task};
+use rusqlite::{Connection, OpenFlags};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::world::{
+    World,
+    fakes::{
+        dingtalk::DingTalk, discord::Discord, feishu::Feishu, matrix::Matrix, slack::Slack, telegram::Telegram,
+        wecom::WeCom,
+    },
+    service::{Fault, Feature, PATIENCE, Said, State},
+};
+
+const KILLS_PER_ROUND: u64 = 20;
+/// A round spends most of its time waiting.
+const ROUNDS_AT_ONCE: usize = 4;
+/// Those after which a message can still arrive.
+const SEND_FAULTS: [Fault; 4] = [Fault::RateLimit, Fault::ServerError, Fault::LostResponse, Fault::LostResponse];
+const EDIT_FAULTS: [Fault; 4] = [Fault::RateLimit, Fault::ServerError, Fault::LostResponse, Fault::Forbidden];
+
+#[tokio::test(flavor = "multi_thread")]
+async fn nothing_is_lost_or_doubled_at_random() {
+    let number = |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().expect(name));
+    let (first_seed, kills) = (number("HERMES_TEST_SEED", 1), number("HERMES_TEST_KILLS", 5));
+    let start = async |round| {
+        let (seed, kills) = (first_seed + round, KILLS_PER_ROUND.min(kills - round * KILLS_PER_ROUND));
+        let name = format!("HERMES_TEST_SEED={seed} HERMES_TEST_KILLS={kills}");
+        // As a task, a round that fails leaves the others running.
+        (name, tokio::spawn(Round::play(seed, kills)).await)
+    };
+    let mut rounds = stream::iter(0..kills.div_ceil(KILLS_PER_ROUND)).map(start).buffer_unordered(ROUNDS_AT_ONCE);
+    let (mut total, mut failures) = (Tally::new(), Vec::new());
+    while let Some((name, outcome)) = rounds.next().await {
+        match outcome {
+            Ok(tally) => {
+                println!("{name} passed");
+                tally.into_iter().for_each(|(what, count)| *total.entry(what).or_default() += count);
+            }
+            Err(_) => {
+                println!("{name} failed");
+                failures.push(name);
+            }
+        }
+    }
+    println!("In the rounds that passed: {total:#?}");
+    assert!(failures.is_empty(), "to play these rounds again, set:\n{}", failures.join("\n"));
+}
+
+struct Round {
+    world: World,
+    plan: Plan,
+    dice: Rng,
+    kills: u64,
+    /// The prompts that have had their verdict, and those among them whose verdict may have been lost since.
+    decided: BTreeSet<Prompt>,
+    unsure: BTreeSet<Prompt>,
+}
+
+impl Round {
+    async fn play(seed: u64, kills: u64) -> Tally {
+        let mut round = Self::new(seed).await;
+        loop {
+            round.live().await;
+            round.kill().await;
+            if round.kills >= kills {
+                break;
+            }
+            round.world.launch();
+        }
+        round.settle().await;
+        let (faults, mut tally) = audit::audit(&round.world, &round.plan, kills);
+        assert!(faults.is_empty(), "with seed {seed}:\n{}", faults.join("\n"));
+        tally.insert("kills", kills);
+        tally
+    }
+
+    async fn new(seed: u64) -> Self {
+        let mut world = World::on(Feishu::default()).await;
+        world.add(Telegram::default()).await;
+        world.add(Discord::default()).await;
+        world.add(Slack::default()).await;
+        world.add(Matrix::default()).await;
+        world.add(DingTalk::default()).await;
+        world.add(WeCom::default()).await;
+        for platform in world.platforms.clone() {
+            world.set(&platform.variable("STREAMING"), true);
+        }
+        world.set("HERMES_LANGUAGE", "en");
+        world.write("config.yaml", "learning:\n  enabled: false\ncompression:\n  enabled: false\n");
+        let plan = Plan::default();
+        plan.direct(&world.model);
+        world.start().await;
+        // Some platforms tell what was missed only for chats that the bot knows.
+        let greetings = world
+            .platforms
+            .iter()
+            .flat_map(|platform| CHATS.map(|chat| platform.tell(chat.said(platform, "/whoami"), "You:")));
+        join_all(greetings).await;
+        Self { world, plan, dice: Rng::with_seed(seed), kills: 0, decided: BTreeSet::new(), unsure: BTreeSet::new() }
+    }
+
+    /// One life of the gateway, up to the moment at which it is to die.
+    async fn live(&mut self) {
+        // Some lives end before the program is up. The others count from then, however busy the machine is.
+        let is_brief = self.dice.u8(..6) == 0;
+        if !is_brief {
+            self.world.until("a link", |state| state.open_links.first().copied()).await;
+        }
+        for _ in 0..self.dice.u8(..if is_brief { 4 } else { 50 }) {
+            self.act();
+            self.decide();
+            sleep(Duration::from_millis(self.dice.u64(..100))).await;
+        }
+        // The worst moments are those at which a platform has heard something that the gateway has yet to record.
+        let count: fn(&State) -> usize = match self.dice.u8(..4) {
+            0 => return,
+            1 => |state| state.history.len() - state.unacknowledged.len(),
+            _ => |state| state.attempts.len(),
+        };
+        self.ask();
+        let next = self.world.platforms.iter().map(|platform| {
+            let before = platform.read(count);
+            Box::pin(platform.watch(move |state| (count(state) != before).then_some(())))
+        });
+        let _ = timeout(Duration::from_millis(500), select_all(next)).await;
+    }
+
+    fn act(&mut self) {
+        let platform = self.dice.choice(&self.world.platforms).unwrap();
+        match self.dice.u8(..100) {
+            ..20 => self.ask(),
+            20..24 => platform.cut(),
+            24..32 => platform.change(|state| state.faults.push_back(self.dice.choice(SEND_FAULTS))),
+            32..36 => platform.change(|state| state.edit_faults.push_back(self.dice.choice(EDIT_FAULTS))),
+            _ => {}
+        }
+    }
+
+    /// Somebody writes, now and then several times in a row.
+    fn ask(&mut self) {
+        let (index, chat) = (self.dice.usize(..self.world.platforms.len()), self.dice.choice(CHATS).unwrap());
+        for _ in 0..self.dice.choice([1, 1, 1, 1, 2, 3]).unwrap() {
+            self.plan.ask(&self.world.platforms[index], chat, Task::draw(&mut self.dice, chat), self.kills);
+        }
+    }
+
+    /// The owner answers the prompts that wait.
+    fn decide(&mut self) {
+        for platform in &self.world.platforms {
+            for (prompt, post) in platform.read(|state| Prompt::all_in(&state.posts)) {
+                let (ask, is_again) = (self.plan.get(prompt.number), self.unsure.remove(&prompt));
+                if !ask.waits_for(prompt) || !(self.decided.insert(prompt) || is_again) {
+                    continue;
+                }
+                let approves = ask.task == Task::Approved && !prompt.is_repeat;
+                let say = |text| ask.chat.said(platform, text);
+                if prompt.number % 2 == 0 && !post.buttons.is_empty() {
+                    // A press names its prompt, so another one does no harm.
+                    let press = say(if approves { "Once" } else { "Deny" });
+                    platform.say(Said { press: Some(post), ..press });
+                } else if !is_again {
+                    platform.say(say(if approves { "/approve" } else { "/deny" }));
+                } else if !platform.fake.has(Feature::Redelivers) {
+                    // One `/approve` too many could meet the next prompt.
+                    platform.say(say("/deny"));
+                }
+            }
+        }
+    }
+
+    async fn kill(&mut self) {
+        self.world.kill().await;
+        self.kills += 1;
+        self.unsure = self.decided.clone();
+    }
+
+    /// A last life in peace, until nothing is amiss or patience ends, and a stop that lets out all that is left.
+    async fn settle(&mut self) {
+        self.excuse_what_never_arrived();
+        for platform in &self.world.platforms {
+            platform.change(|state| (state.faults, state.edit_faults) = Default::default());
+        }
+        self.world.start().await;
+        for platform in &self.world.platforms {
+            self.plan.ask(platform, CHATS[0], Task::Chat, self.kills);
+        }
+        let deadline = Instant::now() + PATIENCE;
+        while Instant::now() < deadline && !audit::audit(&self.world, &self.plan, self.kills).0.is_empty() {
+            self.decide();
+            sleep(Duration::from_millis(200)).await;
+        }
+        self.world.terminate().await;
+        assert!(self.world.exit().await.success());
+    }
+
+    /// Where a message is sent once and never acknowledged, only the database knows whether it was accepted.
+    fn excuse_what_never_arrived(&self) {
+        let db = Connection::open_with_flags(self.world.home().join("hermes.db"), OpenFlags::SQLITE_OPEN_READ_ONLY);
+        let db = db.unwrap();
+        for platform in self.world.platforms.iter().filter(|platform| !platform.fake.has(Feature::Redelivers)) {
+            self.plan.excuse(platform, |number| {
+                let sql = "SELECT NOT EXISTS (SELECT 1 FROM seen WHERE platform = ? AND message = 'msg' || ?)";
+                platform.read(|state| state.unacknowledged.iter().all(|(said, _)| said.number != number))
+                    && db.query_row(sql, (platform.fake.name(), number), |row| row.get(0)).unwrap()
+            });
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! What people ask in a round, and the model that does as they ask.
+//!
+//! Message 7 is `Q7`. The paragraphs of its answer are `A700`, `A701` and so on, its command writes `C7` into the
+//! ledger, and as a job it is named `J7`.
+
+use std::{
+    ops::Range,
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+use tokio::{sync::mpsc, time::sleep};
+
+use crate::world::{
+    Platform, direct,
+    model::{Call, Model, Reply, markers},
+    service::{Feature, Post, Said},
+};
+
+/// On a platform that opens threads, each message in `ops` gets its own.
+pub const CHATS: [Chat; 4] = [
+    Chat { user: "ada", group: None },
+    Chat { user: "bo", group: None },
+    Chat { user: "ada", group: Some("team") },
+    Chat { user: "bo", group: Some("ops") },
+];
+pub const LEDGER: &str = "ledger";
+
+/// A message's number is its index.
+#[derive(Clone, Default)]
+pub struct Plan(Arc<Mutex<Vec<Ask>>>);
+
+#[derive(Clone)]
+pub struct Ask {
+    pub platform: &'static str,
+    pub chat: Chat,
+    pub task: Task,
+    pub source: Source,
+    pub kills_before: u64,
+    /// What the model was told of its calls.
+    pub results: Vec<Outcome>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Chat {
+    user: &'static str,
+    group: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Task {
+    Chat,
+    /// The answer is slow enough for a draft.
+    Stream,
+    /// The same, and too long for one message on most platforms.
+    LongStream,
+    Command,
+    Approved,
+    Denied,
+    /// It makes a job, which has the next number.
+    Schedule,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// With the platform's number for it.
+    Said(u64),
+    /// The platform sent it into a link that was dying, and does not send twice.
+    NeverArrived,
+    Job,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    Done,
+    Refused,
+    Unknown,
+}
+
+/// A request for approval.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Prompt {
+    pub number: u32,
+    /// The command was interrupted, and the model wants it again.
+    pub is_repeat: bool,
+}
+
+impl Plan {
+    pub fn ask(&self, platform: &Platform, chat: Chat, task: Task, kills_before: u64) {
+        let mut asks = self.asks();
+        let source = Source::Said(platform.say(chat.said(platform, &format!("Q{}", asks.len()))).number);
+        let ask = Ask { platform: platform.fake.name(), chat, task, source, kills_before, results: Vec::new() };
+        asks.push(ask.clone());
+        asks.extend((task == Task::Schedule).then_some(Ask { task: Task::Command, source: Source::Job, ..ask }));
+    }
+
+    pub fn get(&self, number: u32) -> Ask {
+        self.asks()[number as usize].clone()
+    }
+
+    pub fn asks(&self) -> MutexGuard<'_, Vec<Ask>> {
+        self.0.lock().unwrap()
+    }
+
+    /// Expects no answer to the messages whose numbers on this platform are picked.
+    pub fn excuse(&self, platform: &Platform, never_arrived: impl Fn(u64) -> bool) {
+        for ask in self.asks().iter_mut().filter(|ask| ask.platform == platform.fake.name()) {
+            if matches!(ask.source, Source::Said(number) if never_arrived(number)) {
+                ask.source = Source::NeverArrived;
+            }
+        }
+    }
+
+    pub fn direct(&self, model: &Model) {
+        let plan = self.clone();
+        model.script(move |call| plan.reply(call));
+    }
+
+    /// The calls come first, one at a time, and then one answer to all the messages that the turn has merged.
+    fn reply(&self, call: &Call) -> Reply {
+        let (mut asks, numbers) = (self.asks(), markers('Q', &call.question()));
+        for &number in &numbers {
+            let ask = &mut asks[number as usize];
+            let Some((tool, arguments)) = ask.task.call(number) else { continue };
+            ask.results = results(call, &arguments);
+            // This model does not heed the warning, so only the gateway keeps a command from running twice.
+            if ask.results.is_empty() || (tool == "terminal" && ask.results == [Outcome::Unknown]) {
+                return Reply::Tools(vec![(tool, arguments)]);
+            }
+        }
+        let tasks = || numbers.iter().map(|&number| (number, asks[number as usize].task));
+        let paragraphs: Vec<_> = tasks().flat_map(|(number, task)| task.answer(number)).collect();
+        if !tasks().any(|(_, task)| matches!(task, Task::Stream | Task::LongStream)) {
+            return Reply::text(paragraphs.concat());
+        }
+        let (writer, pieces) = mpsc::unbounded_channel();
+        let gap = Duration::from_millis(1500) / paragraphs.len() as u32;
+        tokio::spawn(async move {
+            for paragraph in paragraphs {
+                let _ = writer.send(paragraph);
+                sleep(gap).await;
+            }
+        });
+        Reply::Live(pieces)
+    }
+}
+
+impl Ask {
+    pub fn waits_for(&self, prompt: Prompt) -> bool {
+        self.results.len() == usize::from(prompt.is_repeat)
+    }
+}
+
+impl Chat {
+    pub fn name(self) -> &'static str {
+        self.group.unwrap_or(self.user)
+    }
+
+    pub fn said(self, platform: &Platform, text: &str) -> Said {
+        let thread = (self.group == Some("team") && platform.fake.has(Feature::Threads)).then(|| "one".into());
+        Said { group: self.group, mention: self.group.is_some(), thread, ..direct(self.user, text) }
+    }
+}
+
+impl Task {
+    /// Only the owner has tools.
+    pub fn draw(dice: &mut Rng, chat: Chat) -> Self {
+        match dice.u8(..if chat.user == "ada" { 24 } else { 10 }) {
+            ..6 => Self::Chat,
+            6..9 => Self::Stream,
+            9 => Self::LongStream,
+            10..15 => Self::Command,
+            15..19 => Self::Approved,
+            19..21 => Self::Denied,
+            _ => Self::Schedule,
+        }
+    }
+
+    /// The numbers of its answer's paragraphs.
+    pub fn paragraphs(self, number: u32) -> Range<u32> {
+        let count = match self {
+            Self::Stream => 6,
+            Self::LongStream => 12,
+            _ => 1,
+        };
+        number * 100..number * 100 + count
+    }
+
+    pub fn is_command(self) -> bool {
+        matches!(self, Self::Command | Self::Approved | Self::Denied)
+    }
+
+    fn answer(self, number: u32) -> impl Iterator<Item = String> {
+        let filler = "文".repeat(if self == Self::LongStream { 600 } else { 5 });
+        self.paragraphs(number).map(move |paragraph| format!("A{paragraph} {filler}\n\n"))
+    }
+
+    fn call(self, number: u32) -> Option<(&'static str, Value)> {
+        // The pause leaves time for a kill between the effect and its record.
+        let (command, job) = (format!("echo C{number} >> {LEDGER}; sleep 0.2"), number + 1);
+        Some(match self {
+            Self::Chat | Self::Stream | Self::LongStream => return None,
+            Self::Command => ("terminal", json!({"command": command})),
+            Self::Approved | Self::Denied => ("terminal", json!({"command": format!("rm -rf data; {command}")})),
+            Self::Schedule => {
+                let (name, prompt) = (format!("J{job}"), format!("Q{job}"));
+                ("cronjob", json!({"action": "create", "schedule": "1s", "name": name, "prompt": prompt}))
+            }
+        })
+    }
+}
+
+impl Prompt {
+    pub fn of(post: &Post) -> Option<Self> {
+        // The card that carries buttons on some platforms has only the first line.
+        let number = post.text.contains("May I run this?").then(|| markers('C', &post.text).pop())??;
+        Some(Self { number, is_repeat: post.text.contains("may have run already") })
+    }
+
+    pub fn all_in(posts: &[Post]) -> Vec<(Self, Post)> {
+        posts.iter().filter_map(|post| Some((Self::of(post)?, post.clone()))).collect()
+    }
+}
+
+/// What came of the calls with these arguments.
+fn results(call: &Call, arguments: &Value) -> Vec<Outcome> {
+    let is_it = |step: &&[Value]| {
+        let made = step[0]["tool_calls"][0]["function"]["arguments"].as_str();
+        made.is_some_and(|made| serde_json::from_str::<Value>(made).unwrap() == *arguments)
+    };
+    let outcome = |step: &[Value]| match step[1]["content"].as_str().unwrap() {
+        text if text.contains("outcome is unknown") => Outcome::Unknown,
+        text if text.contains("not run") => Outcome::Refused,
+        _ => Outcome::Done,
+    };
+    call.messages().windows(2).filter(is_it).map(outcome).collect()
+}
