@@ -5,7 +5,7 @@ use std::{collections::HashSet, path::PathBuf};
 use anyhow::{Result, ensure};
 use hermes_adapter::text;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::settings::Settings;
@@ -69,7 +69,8 @@ pub fn of(settings: &Settings, mut listed: Vec<rmcp::model::Tool>) -> Result<Vec
         schema.entry("properties").or_insert(json!({}));
         let description = secrets::redact(tool.description.as_deref().unwrap_or_default().trim());
         let description = text::clip(&description, MAX_DESCRIPTION_CHARS).into_owned();
-        Tool { own_name: tool.name.into_owned(), spec: ToolSpec { name, description, parameters: schema.into() } }
+        let parameters = Value::Object(schema).into();
+        Tool { own_name: tool.name.into_owned(), spec: ToolSpec { name, description, parameters } }
     };
     Ok(listed.into_iter().map(tool).collect())
 }

@@ -11,7 +11,7 @@ use hermes_adapter::text;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Failure, Usage};
+use super::{Failure, Usage, schema::Schema};
 use crate::secrets;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,8 +77,7 @@ pub struct Replay {
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
-    /// A JSON Schema.
-    pub parameters: Value,
+    pub parameters: Schema,
 }
 
 #[derive(Clone, Copy)]

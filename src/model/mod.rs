@@ -19,6 +19,7 @@ mod names;
 mod pictures;
 mod providers;
 mod roster;
+mod schema;
 mod settings;
 mod switch;
 mod think;

@@ -78,7 +78,7 @@ impl Tally {
 /// The size of a request, to within what tokenizers differ by.
 pub fn estimate_tokens(request: Request<'_>) -> u64 {
     let tools = request.tools.iter();
-    let tools = tools.map(|tool| of_text(&tool.name) + of_text(&tool.description) + of_json(&tool.parameters));
+    let tools = tools.map(|tool| of_text(&tool.name) + of_text(&tool.description) + of_text(tool.parameters.text()));
     let messages = request.messages.iter().map(|message| match message {
         Message::User { text, .. } | Message::Tool { text, .. } => of_text(text),
         Message::Assistant(reply) => of_reply(reply),

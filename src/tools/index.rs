@@ -31,7 +31,8 @@ pub fn specs(entries: &[(String, String)]) -> Vec<ToolSpec> {
     let search = ToolSpec {
         name: SEARCH.into(),
         description: format!("Get the definitions of more tools, by name or keywords. There are:{lines}"),
-        parameters: json!({"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}),
+        parameters: json!({"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]})
+            .into(),
     };
     let call = ToolSpec {
         name: CALL.into(),
@@ -40,7 +41,8 @@ pub fn specs(entries: &[(String, String)]) -> Vec<ToolSpec> {
             "type": "object",
             "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
             "required": ["name", "arguments"],
-        }),
+        })
+        .into(),
     };
     vec![search, call]
 }
@@ -68,12 +70,7 @@ pub fn meant(call: &ToolCall) -> Cow<'_, ToolCall> {
 }
 
 pub fn definition(spec: &ToolSpec) -> String {
-    format!(
-        "{}: {}\nArguments: {}",
-        spec.name,
-        spec.description,
-        text::clip(&spec.parameters.to_string(), MAX_SCHEMA_CHARS)
-    )
+    format!("{}: {}\nArguments: {}", spec.name, spec.description, text::clip(spec.parameters.text(), MAX_SCHEMA_CHARS))
 }
 
 #[derive(Deserialize)]

@@ -111,7 +111,11 @@ struct Tool {
 
 impl Tool {
     fn spec(&self) -> ToolSpec {
-        ToolSpec { name: self.name.into(), description: self.description.into(), parameters: (self.parameters)() }
+        ToolSpec {
+            name: self.name.into(),
+            description: self.description.into(),
+            parameters: (self.parameters)().into(),
+        }
     }
 
     /// A tool may be granted and still be of no use, with these settings or in this turn.

@@ -221,10 +221,14 @@ impl World {
         status
     }
 
-    /// A clean stop and a start, so that no send is left in doubt.
-    pub async fn restart(&mut self) {
+    /// A clean stop, so that no send is left in doubt.
+    pub async fn stop(&mut self) {
         self.terminate().await;
         assert!(self.exit().await.success());
+    }
+
+    pub async fn restart(&mut self) {
+        self.stop().await;
         self.start().await;
     }
 

@@ -53,6 +53,7 @@ struct Seen {
     violations: Vec<String>,
     /// Questions that hold any of these get no answer for now.
     held: Vec<String>,
+    thinking: Duration,
 }
 
 pub struct Dictation(mpsc::UnboundedSender<String>);
@@ -174,6 +175,11 @@ impl Model {
     /// Keeps the model from answering questions that hold `marker`, until [`release`](Self::release).
     pub fn hold(&self, marker: &str) {
         self.shared.seen.send_modify(|seen| seen.held.push(marker.into()));
+    }
+
+    /// From now on each reply begins only after this time.
+    pub fn take(&self, thinking: Duration) {
+        self.shared.seen.send_modify(|seen| seen.thinking = thinking);
     }
 
     pub fn release(&self) {
@@ -318,6 +324,11 @@ async fn complete(shared: Shared, wire: Wire, headers: HeaderMap, body: Value) -
     shared.seen.send_modify(|seen| seen.calls.push(call.clone()));
     let question = call.question();
     let _ = shared.seen.subscribe().wait_for(|seen| !seen.held.iter().any(|marker| question.contains(marker))).await;
+
+    let thinking = shared.seen.borrow().thinking;
+    if !thinking.is_zero() {
+        tokio::time::sleep(thinking).await;
+    }
 
     let reply = (shared.script.lock().unwrap())(&call);
     let mut writer = Writer::new(wire, body);

@@ -75,6 +75,15 @@ pub const PEOPLE: [&str; 4] = ["ada", "bo", "mallory", "robot"];
 /// The groups of every test. Any other chat is the direct chat of the person of that name.
 pub const GROUPS: [&str; 2] = ["team", "ops"];
 
+/// The name of one among many further people, who are known to the fakes of Telegram, Feishu and Slack.
+pub fn crowd(number: u32) -> &'static str {
+    format!("p{number}").leak()
+}
+
+pub fn number_in_crowd(name: &str) -> Option<u32> {
+    name.strip_prefix('p')?.parse().ok()
+}
+
 /// Something that a person says. People, groups and threads have short names, which a fake turns into its ids.
 #[derive(Clone, Debug, Default)]
 pub struct Said {

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use crate::world::service::{
-    Change, Fake, Fault, Feature, File, Link, Media, PEOPLE, Post, Said, Service, broken_response,
+    Change, Fake, Fault, Feature, File, Link, Media, PEOPLE, Post, Said, Service, broken_response, number_in_crowd,
 };
 
 const BOT_TOKEN: &str = "xoxb-1-2-botsecret";
@@ -431,7 +431,8 @@ fn user_id(user: &str) -> String {
 }
 
 fn chat_id(chat: &str) -> String {
-    format!("{}{}", if PEOPLE.contains(&chat) { 'D' } else { 'C' }, chat.to_uppercase())
+    let is_direct = PEOPLE.contains(&chat) || number_in_crowd(chat).is_some();
+    format!("{}{}", if is_direct { 'D' } else { 'C' }, chat.to_uppercase())
 }
 
 fn short_name(id: &str) -> String {

@@ -19,7 +19,8 @@ use serde_json::{Value, json};
 
 use super::form_data;
 use crate::world::service::{
-    Change, Fake, Fault, Feature, File, GROUPS, Media, PEOPLE, Post, Said, Service, broken_response,
+    Change, Fake, Fault, Feature, File, GROUPS, Media, PEOPLE, Post, Said, Service, broken_response, crowd,
+    number_in_crowd,
 };
 
 const TOKEN: &str = "900:telegram-test-secret";
@@ -27,6 +28,7 @@ const USERNAME: &str = "desk_bot";
 const FIRST_TOPIC: usize = 50_000;
 /// A post's message id is its number plus this.
 const POSTS: usize = 100_000;
+const CROWD: i64 = 6_000_000_000;
 const MAX_DOWNLOAD: usize = 20 << 20;
 
 /// Clones share one server.
@@ -371,6 +373,9 @@ fn pings(text: &str) -> Vec<String> {
 
 /// A person's direct chat has the person's id.
 fn id_of(name: &str) -> i64 {
+    if let Some(number) = number_in_crowd(name) {
+        return CROWD + i64::from(number);
+    }
     match GROUPS.iter().position(|group| *group == name) {
         Some(index) => -1_002_000_000_001 - index as i64,
         None => 5_000_000_001 + PEOPLE.iter().position(|person| *person == name).unwrap() as i64,
@@ -378,7 +383,8 @@ fn id_of(name: &str) -> i64 {
 }
 
 fn chat_of(body: &Value) -> Result<&'static str, &'static str> {
-    PEOPLE.into_iter().chain(GROUPS).find(|name| body["chat_id"] == id_of(name)).ok_or("chat not found")
+    let of_crowd = body["chat_id"].as_i64().and_then(|id| u32::try_from(id - CROWD).ok()).map(crowd);
+    PEOPLE.into_iter().chain(GROUPS).chain(of_crowd).find(|name| body["chat_id"] == id_of(name)).ok_or("chat not found")
 }
 
 fn merge(object: &mut Value, fields: &Value) {

@@ -9,6 +9,7 @@ use crate::model::{
     Effort, Reply, Request, ToolCall, ToolSpec,
     history::{self, CallIds, Entry},
     providers::{Deviations, Dial},
+    schema::Schema,
     wire::Options,
 };
 
@@ -24,7 +25,7 @@ pub struct Body<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", content = "function", rename_all = "snake_case")]
 enum Tool<'a> {
-    Function { name: &'a str, description: &'a str, parameters: Cow<'a, Value> },
+    Function { name: &'a str, description: &'a str, parameters: Schema },
 }
 
 #[derive(Serialize)]
@@ -177,9 +178,12 @@ fn assistant<'a>(reply: &'a Reply, options: &Options<'_>, ids: &mut CallIds) -> 
 }
 
 fn tool(spec: &ToolSpec, deviations: Deviations) -> Tool<'_> {
-    let mut parameters = Cow::Borrowed(&spec.parameters);
-    if deviations.demands_strict_schemas {
-        tighten(parameters.to_mut());
+    let mut parameters = spec.parameters.clone();
+    if deviations.demands_strict_schemas
+        && let Ok(mut tree) = parameters.tree()
+    {
+        tighten(&mut tree);
+        parameters = tree.into();
     }
     Tool::Function { name: &spec.name, description: &spec.description, parameters }
 }

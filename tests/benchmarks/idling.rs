@@ -1,10 +1,11 @@
-//! Measurements, which print their figures and assert only that the work was done right. `docs/performance.md` has the commands.
+//! What waiting costs, with platforms and with jobs.
 
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tokio::time::sleep;
 
+use super::{megabytes, processor_time};
 use crate::world::{
     World,
     fakes::{
@@ -79,20 +80,10 @@ async fn store_jobs(world: &World, count: u32, schedule: &str) {
 async fn idle(world: &mut World, label: &str) {
     world.env.remove("HERMES_HEARTBEAT_SECONDS");
     world.start().await;
-    let folder = format!("/proc/{}", world.process_id());
-    let read = |path: &str| std::fs::read_to_string(path).unwrap();
-    let cpu = || -> Duration {
-        let threads = std::fs::read_dir(format!("{folder}/task")).unwrap();
-        let stats = threads.map(|thread| read(&format!("{}/schedstat", thread.unwrap().path().display())));
-        stats.map(|stat| Duration::from_nanos(stat.split(' ').next().unwrap().parse().unwrap())).sum()
-    };
-    // Spare threads end after ten seconds, and take their counts with them.
     sleep(Duration::from_secs(12)).await;
-    let (before, began) = (cpu(), Instant::now());
+    let (before, began) = (processor_time(world), Instant::now());
     sleep(IDLE).await;
-    let share = 100.0 * cpu().saturating_sub(before).as_secs_f64() / began.elapsed().as_secs_f64();
-    let status = read(&format!("{folder}/status"));
-    let memory: Vec<_> =
-        status.lines().filter(|line| line.starts_with("VmRSS") || line.starts_with("RssAnon")).collect();
-    println!("{label}: {share:.3}% of a core, {}", memory.join(" ").split_whitespace().collect::<Vec<_>>().join(" "));
+    let share = 100.0 * processor_time(world).saturating_sub(before).as_secs_f64() / began.elapsed().as_secs_f64();
+    let (resident, heap) = (megabytes(world, "VmRSS"), megabytes(world, "RssAnon"));
+    println!("{label}: {share:.3}% of a core, {resident:.1} MB, of which {heap:.1} MB are heap and stacks");
 }

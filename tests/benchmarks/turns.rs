@@ -1,0 +1,142 @@
+//! What a start, a turn and a burst of chats cost.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::{megabytes, processor_time};
+use crate::world::{
+    World, direct,
+    fakes::{feishu::Feishu, slack::Slack, telegram::Telegram},
+    model::markers,
+    service::{Fake, crowd},
+};
+
+const STARTS: u32 = 9;
+const TURNS: u32 = 40;
+const THINKING: Duration = Duration::from_secs(1);
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "a benchmark"]
+async fn a_start_a_turn_and_a_burst() {
+    measure(Telegram::default()).await;
+    measure(Feishu::default()).await;
+    measure(Slack::default()).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "a benchmark"]
+async fn a_million_stored_messages_slow_nothing() {
+    let (mut empty, mut full) = (used(Telegram::default()).await, used(Telegram::default()).await);
+    full.stop().await;
+    fill(&full);
+    full.start().await;
+    println!("A new home, and one of {} MB", full.home().join("hermes.db").metadata().unwrap().len() / 1_000_000);
+    // By turns, so that a change in the machine's mood meets both.
+    for _ in 0..3 {
+        for (label, world) in [("new", &mut empty), ("a million messages", &mut full)] {
+            println!("  {label}: start {:.1?}, turn {:.1?}", start(world).await, turn(world).await);
+        }
+    }
+}
+
+async fn measure(fake: impl Fake + 'static) {
+    let mut world = used(fake).await;
+    println!("{}", world.fake.name());
+    println!("  first request: {} bytes", json!(world.model.last("Q0").1.body).to_string().len());
+    println!("  start to connected: {:.1?}", start(&mut world).await);
+    world.ask("Q0").await;
+    sleep(Duration::from_secs(3)).await;
+    println!("  idle: {:.1} MB", megabytes(&world, "VmRSS"));
+    let before = processor_time(&world);
+    let took = turn(&mut world).await;
+    println!("  turn: {took:.1?}, and {:.1?} of processor time", (processor_time(&world) - before) / TURNS);
+    burst(&mut world).await;
+}
+
+/// A running gateway with the defaults that tests otherwise change, which has answered once.
+async fn used(fake: impl Fake + 'static) -> World {
+    let mut world = World::on(fake).await;
+    world.env.remove("HERMES_HEARTBEAT_SECONDS");
+    world.start_streaming().await;
+    world.ask("Q0").await;
+    world
+}
+
+async fn start(world: &mut World) -> Duration {
+    let mut times = Vec::new();
+    for _ in 0..STARTS {
+        world.stop().await;
+        let began = Instant::now();
+        world.start().await;
+        times.push(began.elapsed());
+    }
+    median(times)
+}
+
+/// From a question to its answer, in a new conversation.
+async fn turn(world: &mut World) -> Duration {
+    world.tell(format!("{}new", if world.fake.name() == "slack" { '!' } else { '/' }).as_str(), "").await;
+    let mut times = Vec::new();
+    for number in 1..=TURNS {
+        sleep(Duration::from_millis(100)).await;
+        let began = Instant::now();
+        world.tell(format!("Q{number}").as_str(), &format!("A{number}")).await;
+        times.push(began.elapsed());
+    }
+    median(times)
+}
+
+async fn burst(world: &mut World) {
+    let chats: u32 = std::env::var("HERMES_BENCH_CHATS").map_or(1000, |number| number.parse().unwrap());
+    world.set(&world.variable("ALLOW_ALL_USERS"), true);
+    world.restart().await;
+    world.model.take(THINKING);
+    let (before, began) = (world.read(|state| state.posts.len()), Instant::now());
+    for number in 0..chats {
+        world.say(direct(crowd(number), &format!("Q{number}")));
+    }
+    world.watch(|state| (state.posts.len() - before >= chats as usize).then_some(())).await;
+    let (took, spent, peak) = (began.elapsed(), processor_time(world), megabytes(world, "VmHWM"));
+    println!("  {chats} chats at once: the last answer after {took:.1?}, {spent:.1?} of processor time, {peak:.0} MB");
+
+    let mut posts = world.read(|state| state.posts[before..].to_vec());
+    posts.sort_by_key(|post| markers('A', &post.text));
+    assert_eq!(posts.len(), chats as usize);
+    for (number, post) in (0..).zip(posts) {
+        assert_eq!((post.chat.as_str(), markers('A', &post.text)), (crowd(number), vec![number]));
+    }
+}
+
+/// Adds 20,000 chats with a session of 50 messages each, the index of their words, and a week's ids and traces.
+fn fill(world: &World) {
+    let sql = "
+        CREATE TEMP TABLE numbers AS
+            WITH RECURSIVE numbers(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < 999999)
+            SELECT n, 'word' || n % 9973 || ' word' || n % 499 || ' 第 ' || n || ' 条 and so on' AS words FROM numbers;
+        INSERT INTO sessions (id, key, platform, is_current, role, scope, started_at, active_at, heard_up_to, prompt)
+            SELECT 'old' || n, key || n, platform, 1, role, scope, started_at, active_at, 0, prompt
+            FROM (SELECT * FROM sessions LIMIT 1), numbers WHERE n < 20000;
+        INSERT INTO places (platform, chat, thread, kind, name, person, active_at)
+            SELECT platform, 'old' || n, '', kind, name, 'old' || n, active_at
+            FROM (SELECT * FROM places LIMIT 1), numbers WHERE n < 20000;
+        INSERT INTO messages (id, session, kind, at, words, message)
+            SELECT n + 1000, 'old' || (n / 50), kind, at, iif(n % 2, NULL, numbers.words),
+                   json_set(message, '$.text', numbers.words)
+            FROM numbers CROSS JOIN messages ON id = 1 + n % 2;
+        INSERT INTO message_index (rowid, words, tags) SELECT n + 1000, words, 'old' FROM numbers;
+        INSERT INTO seen
+            SELECT platform, account, 'old' || (n / 25), n, at FROM (SELECT * FROM seen LIMIT 1), numbers WHERE n < 100000;
+        INSERT INTO traces (received_at, sender, chat, session, outcome, started_at, ended_at)
+            SELECT received_at, sender, chat || n / 25, 'old' || (n / 25), outcome, started_at, ended_at
+            FROM (SELECT * FROM traces LIMIT 1), numbers WHERE n < 100000;";
+    let database = rusqlite::Connection::open(world.home().join("hermes.db")).unwrap();
+    database.execute_batch(&format!("BEGIN; {sql} COMMIT;")).unwrap();
+    assert!(database.query_row("SELECT count(*) FROM messages", [], |row| row.get::<_, u32>(0)).unwrap() > 1_000_000);
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
