@@ -1,8 +1,40 @@
 //! The wall clock. Everything that is stored or scheduled reads it here.
 
-use std::{ffi::OsString, sync::LazyLock};
+use std::{
+    ffi::OsString,
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
 
 use jiff::{SignedDuration, Timestamp, ZonedDateTime, tz::TimeZone};
+
+/// A jump by less than this spoils nothing that is kept for a week, and a longer one is soon noticed and undone.
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Notices when the clock jumps ahead, by comparing it with the time that the process has run.
+pub struct Witness {
+    last: (Timestamp, Instant),
+    doubts_until: Instant,
+}
+
+impl Witness {
+    pub fn new() -> Self {
+        Self { last: (now(), Instant::now()), doubts_until: Instant::now() }
+    }
+
+    /// False for a day after a jump, which makes everything look older than it is.
+    pub fn trusts_ages(&mut self) -> bool {
+        self.judge(now(), Instant::now())
+    }
+
+    fn judge(&mut self, time: Timestamp, instant: Instant) -> bool {
+        let (last_time, last_instant) = std::mem::replace(&mut self.last, (time, instant));
+        if Duration::try_from(time.duration_since(last_time)).is_ok_and(|shown| shown > instant - last_instant + DAY) {
+            self.doubts_until = instant + DAY;
+        }
+        instant >= self.doubts_until
+    }
+}
 
 pub fn now() -> Timestamp {
     Timestamp::now().checked_add(shift()).unwrap_or(Timestamp::MAX)
@@ -13,6 +45,11 @@ fn shift() -> SignedDuration {
     static FILE: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os("HERMES_TEST_CLOCK"));
     let seconds = || std::fs::read_to_string(FILE.as_ref()?).ok()?.parse().ok();
     SignedDuration::from_secs(cfg!(debug_assertions).then(seconds).flatten().unwrap_or(0))
+}
+
+/// Whether `time` is recent. One that lies far ahead is not: the clock has been set back since.
+pub fn is_within(span: SignedDuration, time: Timestamp) -> bool {
+    now().duration_since(time).abs() < span
 }
 
 pub fn now_in(zone: &TimeZone) -> ZonedDateTime {
@@ -27,4 +64,22 @@ pub fn minute(time: Timestamp, zone: &TimeZone) -> String {
 /// ISO 8601 with the zone's offset, to the second.
 pub fn iso(time: Timestamp, zone: &TimeZone) -> String {
     time.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ages_are_doubted_for_a_day_after_the_clock_jumps_ahead() {
+        let mut witness = Witness::new();
+        let (time, instant) = witness.last;
+        // The hours that have passed, and those that the clock shows.
+        for (passed, shown, is_trusted) in
+            [(1, 1, true), (2, 20, true), (3, -9000, true), (4, 4, false), (27, 27, false), (28, 28, true)]
+        {
+            let judged = witness.judge(time + SignedDuration::from_hours(shown), instant + DAY / 24 * passed);
+            assert_eq!(judged, is_trusted, "after {passed} hours");
+        }
+    }
 }

@@ -24,6 +24,7 @@ mod registry;
 mod search;
 mod secrets;
 mod service;
+mod shares;
 mod skills;
 mod store;
 mod takeover;

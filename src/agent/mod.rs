@@ -60,6 +60,7 @@ pub struct Agent<'a> {
     pub max_tokens: u64,
 }
 
+#[derive(Clone)]
 pub enum Ending {
     Answer(Reply),
     /// The model said nothing, twice.

@@ -140,6 +140,8 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     takeover::ensure_python_stopped(&config.home)?;
     let lock = lock(&config.home).await?;
     let mut restart = signal(SignalKind::from_raw(RESTART as i32))?;
+    // Left alone, this signal kills a process whose file meets a limit on size. Now the write fails instead.
+    let _too_large = signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?;
     let _presence = Presence::announce(&config.home, &lock)?;
     log::keep(&config, &lock, level, !options.no_console)?;
     takeover::run(&config.home, Some(&lock))?.iter().flat_map(|report| report.lines()).for_each(|line| warn!("{line}"));

@@ -2,12 +2,12 @@
 
 use std::{
     fs::{self, DirBuilder, File},
-    io::{ErrorKind, Read, Write},
+    io::{self, ErrorKind, Read, Write},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 /// The most that a file which people edit may hold.
 const MAX_TEXT_FILE: u64 = 8 << 20;
@@ -48,7 +48,8 @@ pub fn replace_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 /// Makes the file and its folder if they are missing.
 pub fn open_to_append(path: &Path) -> Result<File> {
     path.parent().map(create_folder).transpose()?;
-    File::options().append(true).create(true).open(path).with_context(|| format!("cannot open {}", path.display()))
+    let file = File::options().append(true).create(true).open(path);
+    file.map_err(with_remedy).with_context(|| format!("cannot open {}", path.display()))
 }
 
 /// Makes `folder` if it is missing, and leaves in it the `count` files whose names sort last.
@@ -66,7 +67,19 @@ pub fn create_folder(path: &Path) -> Result<()> {
         .recursive(true)
         .mode(0o700)
         .create(path)
+        .map_err(with_remedy)
         .with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// For a failure to write in the home.
+fn with_remedy(error: io::Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => anyhow!("{error}; free some room on that disk"),
+        ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied => {
+            anyhow!("{error}; let this user write there, or name another folder in HERMES_HOME")
+        }
+        _ => error.into(),
+    }
 }
 
 /// A path from the settings, with this account's home folder in place of a `~` at its start.

@@ -211,7 +211,7 @@ impl Courier<'_> {
             let trouble = failure.to_string();
             self.gateway
                 .store
-                .write(move |db| db.set_doubt(id, number, doubt).and_then(|()| db.set_trouble(id, &trouble)))
+                .insist(move |db| db.set_doubt(id, number, doubt).and_then(|()| db.set_trouble(id, &trouble)))
                 .await?;
             warn!("could not send to {}: {failure}; trying again in {wait:.1?}", self.posted.letter.to);
             sleep(wait).await;

@@ -157,7 +157,7 @@ impl Draft {
         let mut canvas = self.canvas.lock().await;
         if canvas.letter.may_show_draft() {
             (canvas.letter.drafts, canvas.letter.unconfirmed_draft, canvas.bodies) = Default::default();
-            store.write(move |db| db.post_all(db.take_draft(turn)?.into_iter().collect())).await?;
+            store.insist(move |db| db.post_all(db.take_draft(turn)?.into_iter().collect())).await?;
         }
         Ok(())
     }
@@ -254,7 +254,7 @@ impl Draft {
 
 async fn save(store: &Store, entry: &Entry, letter: &Letter) -> Result<()> {
     let (entry, letter) = (entry.clone(), letter.clone());
-    store.write(move |db| db.save_draft(&entry, &letter)).await
+    store.insist(move |db| db.save_draft(&entry, &letter)).await
 }
 
 impl Sketch {

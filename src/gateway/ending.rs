@@ -44,7 +44,7 @@ impl Turn {
             let review = turn.weigh(db, &ending)?;
             turn.finish(db, ending, parcel).map(|()| review)
         };
-        if let Some(review) = self.gateway.store.write(finish).await? {
+        if let Some(review) = self.gateway.store.insist(finish).await? {
             tokio::spawn(review.run());
         }
         naming.map(tokio::spawn);

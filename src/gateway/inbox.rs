@@ -22,7 +22,7 @@ use crate::{
     monitor::metrics,
     notice::notice,
     secrets,
-    store::{Db, Letter, Said, TraceOutcome, Work},
+    store::{Db, Letter, Said, Server, TraceOutcome, Work},
 };
 
 /// The most messages that may wait in one session, and the most notices in one chat.
@@ -73,7 +73,11 @@ impl Inbox for Gate {
             let (platform, account) = (gate.link.platform, gate.link.adapter.account());
             notes.iter().try_for_each(|note| db.save_note(platform, account, &note.key, &note.value))
         };
-        self.gateway.store.write(store).await
+        match self.gateway.server {
+            // Some platforms never offer an event again. Nothing more is read or acknowledged while these wait.
+            Server::Gateway => self.gateway.store.insist_with(store, |cause| self.link.hold_up(cause)).await,
+            Server::Terminal(_) => self.gateway.store.write(store).await,
+        }
     }
 
     async fn recall(&self, key: &str) -> Result<Option<String>> {

@@ -44,6 +44,15 @@ pub enum Health {
     Stopped(String),
 }
 
+/// The platform shows as down for as long as this lives.
+pub(super) struct HoldUp<'a>(&'a watch::Sender<Health>);
+
+impl Drop for HoldUp<'_> {
+    fn drop(&mut self) {
+        self.0.send_replace(Health::Connected);
+    }
+}
+
 struct Pacer {
     direct: DefaultKeyedRateLimiter<ChatId>,
     group: DefaultKeyedRateLimiter<ChatId>,
@@ -112,6 +121,15 @@ impl Link {
 
     pub fn warning(&self) -> Option<String> {
         self.warning.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// For a connection that is up, but whose events cannot be taken in.
+    pub(super) fn hold_up(&self, cause: &impl ToString) -> Option<HoldUp<'_>> {
+        let is_connected = *self.health.borrow() == Health::Connected;
+        is_connected.then(|| {
+            self.health.send_replace(Health::Down(cause.to_string()));
+            HoldUp(&self.health)
+        })
     }
 
     /// Waits until one more message may go to this chat.

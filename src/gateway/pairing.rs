@@ -36,7 +36,9 @@ pub fn new_code() -> String {
 }
 
 pub fn pending(db: &Db) -> Result<Vec<Applicant>> {
-    db.applicants(clock::now().checked_sub(CODE_LIFE)?)
+    let mut applicants = db.applicants(clock::now().checked_sub(CODE_LIFE)?)?;
+    applicants.retain(|applicant| clock::is_within(CODE_LIFE, applicant.asked_at));
+    Ok(applicants)
 }
 
 /// Sends a stranger a code, unless they have just had one or too many wait. Says whether it did.
@@ -44,7 +46,7 @@ pub fn offer(db: &Db, person: Person, name: Option<String>, at: &Location, langu
     let now = clock::now();
     db.forget_applicants(now.checked_sub(CODE_LIFE)?)?;
     let (own, others): (Vec<_>, Vec<_>) = pending(db)?.into_iter().partition(|applicant| applicant.person == person);
-    let is_too_soon = own.iter().any(|earlier| now.duration_since(earlier.asked_at) < ASK_AGAIN_AFTER);
+    let is_too_soon = own.iter().any(|earlier| clock::is_within(ASK_AGAIN_AFTER, earlier.asked_at));
     if is_too_soon || others.iter().filter(|other| other.person.platform == person.platform).count() >= MAX_PENDING {
         return Ok(false);
     }
@@ -88,7 +90,7 @@ pub fn clear(db: &Db) -> Result<usize> {
 
 fn wrong_codes(db: &Db) -> Result<Vec<Timestamp>> {
     let times: Vec<Timestamp> = serde_json::from_str(db.note("", "", "wrong-codes")?.as_deref().unwrap_or("[]"))?;
-    Ok(times.into_iter().filter(|time| clock::now().duration_since(*time) < LOCK_TIME).collect())
+    Ok(times.into_iter().filter(|time| clock::is_within(LOCK_TIME, *time)).collect())
 }
 
 fn save_wrong_codes(db: &Db, times: &[Timestamp]) -> Result<()> {

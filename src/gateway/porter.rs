@@ -40,6 +40,7 @@ const DOWNLOAD_TRIES: u32 = 3;
 pub struct Porter<'a> {
     senses: &'a Senses,
     link: &'a Link,
+    chat: String,
     folder: PathBuf,
     language: Language,
     is_direct: bool,
@@ -76,6 +77,7 @@ impl<'a> Porter<'a> {
         Self {
             senses: &gateway.senses,
             link,
+            chat: said.at.chat().to_string(),
             folder: gateway.toolbox.machine.files(caller).join(folder::RECEIVED),
             language: said.language,
             is_direct: said.chat_kind == ChatKind::Direct,
@@ -151,6 +153,7 @@ impl<'a> Porter<'a> {
     }
 
     async fn take(&self, attachment: &Attachment) -> Result<Item> {
+        let _share = self.senses.in_hand.take(self.chat.clone()).await?;
         let item = self.open(attachment).await;
         item.inspect_err(|error| warn!("{}: could not take {}: {error:#}", self.link.platform, name_of(attachment)))
     }

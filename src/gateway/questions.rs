@@ -74,7 +74,7 @@ impl Inquirer<'_> {
     async fn ask(
         &self,
         patience: Duration,
-        compose: impl FnOnce(&Turn, &Db) -> Result<Option<(Letter, About)>> + Send + 'static,
+        compose: impl FnOnce(&Turn, &Db) -> Result<Option<(Letter, About)>> + Clone + Send + 'static,
     ) -> Result<Answer> {
         if let Some(draft) = &self.turn.draft {
             draft.set_down(&self.turn.gateway.store, self.turn.entry.id).await?;
@@ -123,7 +123,7 @@ async fn wait(gateway: &Gateway, id: i64) -> Result<Answer> {
             }
             Ok(left)
         };
-        waited = gateway.store.write(tally).await?.clamp(Duration::from_secs(1), TALLY_EVERY);
+        waited = gateway.store.insist(tally).await?.clamp(Duration::from_secs(1), TALLY_EVERY);
         if let Ok(answer) = timeout(waited, gateway.store.until(Topic::Progress, move |db| db.answer_to(id))).await {
             return answer;
         }

@@ -231,7 +231,7 @@ pub(super) fn session_for(
     if let Some(scope) = caller.scope.as_ref().filter(|_| session.role != caller.role) {
         db.move_session(&session.id, scope)?;
     }
-    let is_cached = clock::now().duration_since(session.active_at) < PROMPT_LIFE;
+    let is_cached = clock::is_within(PROMPT_LIFE, session.active_at);
     let memory = gateway.memories.of(caller);
     let holds_erased =
         memory.map_or(Ok(false), |memory| db.has_erased_since(&memory.scope, session.prompt.built_at))?;

@@ -1,4 +1,4 @@
-//! Limits how many turns run at once.
+//! Limits how many turns run at once, and how many of those are one chat's or one person's.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,6 +10,7 @@ use tokio::{
 
 use crate::{
     config::Config,
+    shares::Shares,
     store::{Entry, Work},
 };
 
@@ -23,24 +24,31 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Slots {
     chats: Arc<Semaphore>,
     jobs: Arc<Semaphore>,
+    of_a_person: Arc<Shares>,
+    of_a_chat: Arc<Shares>,
     company: Arc<RwLock<()>>,
 }
 
 pub struct Slot {
     _permit: OwnedSemaphorePermit,
+    _shares: Option<[OwnedSemaphorePermit; 2]>,
     _among_others: Option<OwnedRwLockReadGuard<()>>,
     _alone: Option<OwnedRwLockWriteGuard<()>>,
 }
 
 impl Slots {
     pub fn new(config: &Config) -> Result<Self> {
-        let slots = |key: &str, default: u16| -> Result<Arc<Semaphore>> {
+        let slots = |key: &str, default: u16| -> Result<usize> {
             let limit = config.yaml.get::<u16>(key)?.filter(|&limit| limit > 0).unwrap_or(default);
-            Ok(Semaphore::new(if config.rate_limits { limit.into() } else { Semaphore::MAX_PERMITS }).into())
+            Ok(if config.rate_limits { limit.into() } else { Semaphore::MAX_PERMITS })
         };
+        let turns = slots("max_concurrent_turns", 64)?;
         Ok(Self {
-            chats: slots("max_concurrent_turns", 64)?,
-            jobs: slots("cron.max_parallel_jobs", 8)?,
+            chats: Semaphore::new(turns).into(),
+            jobs: Semaphore::new(slots("cron.max_parallel_jobs", 8)?).into(),
+            // Parallel calls of one turn that have both waited for a person can each ask for a slot.
+            of_a_person: Shares::of((turns / 4).max(2)).into(),
+            of_a_chat: Shares::of((turns / 2).max(2)).into(),
             company: Arc::default(),
         })
     }
@@ -48,7 +56,15 @@ impl Slots {
     /// The last attempt runs alone, so that a crash is blamed only on the message that causes it.
     pub async fn take(&self, entry: &Entry) -> Result<Slot> {
         let pool = if matches!(entry.work, Work::Job { .. }) { &self.jobs } else { &self.chats };
-        let mut slot = Slot { _permit: pool.clone().acquire_owned().await?, _among_others: None, _alone: None };
+        let _shares = match entry.said() {
+            Some(said) => Some([
+                self.of_a_person.take(said.sender.to_string()).await?,
+                self.of_a_chat.take(said.at.chat().to_string()).await?,
+            ]),
+            None => None,
+        };
+        let mut slot =
+            Slot { _permit: pool.clone().acquire_owned().await?, _shares, _among_others: None, _alone: None };
         if entry.attempts + 1 == LAST_ATTEMPT {
             slot._alone = timeout(PATIENCE, self.company.clone().write_owned()).await.ok();
         } else {

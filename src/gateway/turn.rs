@@ -182,11 +182,11 @@ impl Turn {
     /// Stores a step. If the turn was stopped meanwhile, this never returns.
     pub(super) async fn step<T: Send + 'static>(
         self: &Arc<Self>,
-        work: impl FnOnce(&Self, &Db) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Self, &Db) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         let turn = self.clone();
         let step = move |db: &Db| db.is_open(turn.entry.id)?.then(|| work(&turn, db)).transpose();
-        match self.gateway.store.write(step).await? {
+        match self.gateway.store.insist(step).await? {
             Some(value) => Ok(value),
             None => std::future::pending().await,
         }

@@ -19,6 +19,7 @@ use tokio::sync::Semaphore;
 use crate::{
     config::Config,
     model::{Message, Request},
+    shares::Shares,
     usage::Meter,
 };
 
@@ -32,6 +33,8 @@ pub struct Senses {
     pub listener: Option<Listener>,
     pub speaker: Option<Speaker>,
     pub downloads: Semaphore,
+    /// The files of each chat that are being fetched or read.
+    pub in_hand: Shares,
 }
 
 impl Senses {
@@ -41,6 +44,7 @@ impl Senses {
             listener: Listener::new(config)?,
             speaker: Speaker::new(config)?,
             downloads: Semaphore::new(DOWNLOADS_AT_ONCE),
+            in_hand: Shares::of(DOWNLOADS_AT_ONCE / 2),
         })
     }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::choice::Endpoint;
 
 /// A call that failed for good. It prints as one line for the log, which never holds the key.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{line}")]
 pub struct ModelError {
     pub kind: Failure,

@@ -127,7 +127,11 @@ impl Member {
     }
 
     fn is_resting(&self) -> bool {
-        self.rests_until.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|until| clock::now() < until)
+        let until = *self.rests_until.lock().unwrap_or_else(PoisonError::into_inner);
+        // More is left only if the clock has been set back.
+        until.is_some_and(|until| {
+            Duration::try_from(until.duration_since(clock::now())).is_ok_and(|left| left <= LONG_REST)
+        })
     }
 
     /// Whether an outage begins with this failure. One that is about the request alone is none.

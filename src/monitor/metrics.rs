@@ -85,7 +85,7 @@ pub fn count_letter(platform: &str, is_delivered: bool) {
 }
 
 /// The counters, with the state of the platforms and the queues as it is now.
-pub(super) fn render(gateway: &Gateway, db: &Db) -> Result<String> {
+pub(super) fn render(gateway: &Gateway, db: &Db, tasks: usize) -> Result<String> {
     let mut registry = Registry::with_prefix("hermes");
     if let Some(counters) = COUNTERS.get() {
         registry.register("messages", "Messages that came in", counters.messages.clone());
@@ -115,6 +115,7 @@ pub(super) fn render(gateway: &Gateway, db: &Db) -> Result<String> {
     );
     let (waiting, parked) = db.count_letters(&gateway.server)?;
     registry.register("outbox", "Messages not delivered", gauges("state", &[("waiting", waiting), ("parked", parked)]));
+    registry.register("tasks", "Tasks alive in the runtime", ConstGauge::new(tasks as i64));
     if let Some((limit, drawn)) = gateway.budgets.state(db, usage::today(&gateway.config), &Purse::OVERALL)? {
         registry.register(
             "budget_used_ratio",

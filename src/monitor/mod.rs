@@ -125,8 +125,8 @@ impl Monitor {
                 Ok(response(StatusCode::OK, "text/html; charset=utf-8", &policy).body(page::render(gateway).await?)?)
             }
             "/metrics" => {
-                let shared = gateway.clone();
-                let figures = gateway.store.read(move |db| metrics::render(&shared, db)).await?;
+                let (shared, tasks) = (gateway.clone(), tokio::runtime::Handle::current().metrics().num_alive_tasks());
+                let figures = gateway.store.read(move |db| metrics::render(&shared, db, tasks)).await?;
                 Ok(response(StatusCode::OK, metrics::CONTENT_TYPE, POLICY).body(figures)?)
             }
             _ => plain(StatusCode::NOT_FOUND, "there are /healthz, /readyz and /metrics"),

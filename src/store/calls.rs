@@ -10,7 +10,7 @@ use super::{
 };
 use crate::identity::Person;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct CallRecord {
     pub started_at: Timestamp,
     pub session: String,

@@ -193,7 +193,7 @@ fn write_file<T>(path: &Path, work: impl FnOnce(&Facts<'_>) -> Result<T>) -> Res
 fn connect(path: &Path) -> Result<Db> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(Duration::from_secs(2))?;
-    Ok(Db { connection, touched: Default::default() })
+    Ok(Db::new(connection))
 }
 
 /// A row that was typed by hand may have anything, or nothing, in any column.

@@ -31,18 +31,19 @@ mod skills;
 mod takeover;
 mod todos;
 mod traces;
+mod trouble;
 mod usage;
 pub mod words;
 
 use std::{
-    cell::Cell,
+    cell::{Cell, RefCell},
     convert::Infallible,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 pub use calls::{CallOutcome, CallRecord, Workload};
 pub use catalog::{SourceTotals, Summary};
 pub use directory::{KnownChat, Profile};
@@ -57,13 +58,14 @@ pub use pairing::Applicant;
 pub use parked::Parked;
 pub use python::{Damaged, PythonState};
 pub use questions::{About, Answer, Question};
-use rusqlite::{Connection, OptionalExtension, Params, Row};
+use rusqlite::{CachedStatement, Connection, OptionalExtension, Params, Row};
 pub use sessions::{Asked, Session, SessionId};
 pub use skills::{NewVersion, Tally, UseOutcome, Version};
 pub use takeover::{Inherited, Taken};
 pub use todos::{Todo, TodoStatus};
 use tokio::sync::{mpsc, oneshot, watch};
 pub use traces::{Remembered, Trace, TraceFilter, TraceOutcome, Way};
+use trouble::Unavailable;
 pub use usage::{Drawn, Facet, ModelCall, Share, Spent};
 
 use crate::config::{Home, Lock};
@@ -84,6 +86,8 @@ pub struct Store {
 pub struct Db {
     connection: Connection,
     touched: [Cell<bool>; Topic::COUNT],
+    /// SQLite may end the transaction when it meets this, so every further statement fails.
+    trouble: RefCell<Option<Unavailable>>,
 }
 
 /// A kind of change that someone may be waiting for.
@@ -115,13 +119,13 @@ type Riders = Mutex<Vec<Operation>>;
 struct Task {
     writes: bool,
     work: Option<Operation>,
-    committed: oneshot::Sender<Result<(), String>>,
+    committed: oneshot::Sender<Result<(), Unavailable>>,
 }
 
 impl Store {
     /// Opens the home's database, and brings it up to date if no other process is the gateway.
     pub fn open(home: &Home, gateway: Option<&Lock>) -> Result<Self> {
-        let db = Db { connection: open::connect(home, gateway)?, touched: Default::default() };
+        let db = Db::new(open::connect(home, gateway)?);
         let (tasks, queue) = mpsc::channel(BATCH);
         let (topics, riders) = (Arc::new(Topics::default()), Arc::new(Riders::default()));
         let store = Self { tasks, topics: topics.clone(), riders: riders.clone() };
@@ -163,7 +167,7 @@ impl Store {
     {
         let mut changes = self.changes(topic);
         loop {
-            if let Some(found) = self.read(find.clone()).await? {
+            if let Some(found) = self.outlast(false, find.clone(), |_| ()).await? {
                 return Ok(found);
             }
             changes.changed().await?;
@@ -204,21 +208,26 @@ impl Store {
             .await
             .ok()
             .context("the store is closed")?;
-        commit.await?.map_err(|cause| anyhow!("cannot use the database: {cause}"))?;
+        commit.await??;
         result.await.context("an internal error stopped a database operation")?
     }
 }
 
 impl Db {
+    fn new(connection: Connection) -> Self {
+        Self { connection, touched: Default::default(), trouble: Default::default() }
+    }
+
     fn serve(self, mut queue: mpsc::Receiver<Task>, topics: &Topics, riders: &Riders) {
         let mut batch = Vec::new();
         while queue.blocking_recv_many(&mut batch, BATCH) > 0 {
-            let outcome = self.commit(&mut batch, riders).map_err(|error| error.to_string());
+            let outcome = self.commit(&mut batch, riders).map_err(|error| Unavailable(error.to_string()));
+            self.trouble.take();
             if !self.connection.is_autocommit() {
                 let _ = self.connection.execute_batch("ROLLBACK");
             }
             for (touched, topic) in self.touched.iter().zip(topics) {
-                if touched.take() {
+                if touched.take() && outcome.is_ok() {
                     topic.send_replace(());
                 }
             }
@@ -246,15 +255,15 @@ impl Db {
 
     /// Runs a statement, and counts the rows that it changed.
     fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
-        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
+        self.with(sql, |statement| statement.execute(params))
     }
 
     fn insert(&self, sql: &str, params: impl Params) -> Result<i64> {
-        Ok(self.connection.prepare_cached(sql)?.insert(params)?)
+        self.with(sql, |statement| statement.insert(params))
     }
 
     fn one<T>(&self, sql: &str, params: impl Params, read: impl FnOnce(&Row) -> rusqlite::Result<T>) -> Result<T> {
-        Ok(self.connection.prepare_cached(sql)?.query_row(params, read)?)
+        self.with(sql, |statement| statement.query_row(params, read))
     }
 
     fn first<T>(
@@ -263,10 +272,22 @@ impl Db {
         params: impl Params,
         read: impl FnOnce(&Row) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        Ok(self.connection.prepare_cached(sql)?.query_row(params, read).optional()?)
+        self.with(sql, |statement| statement.query_row(params, read).optional())
     }
 
     fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
-        Ok(self.connection.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+        self.with(sql, |statement| statement.query_map(params, read)?.collect())
+    }
+
+    fn with<T>(&self, sql: &str, run: impl FnOnce(&mut CachedStatement) -> rusqlite::Result<T>) -> Result<T> {
+        if let Some(trouble) = self.trouble.borrow().clone() {
+            return Err(anyhow::Error::msg(trouble.0));
+        }
+        self.connection.prepare_cached(sql).and_then(|mut statement| run(&mut statement)).map_err(|error| {
+            let Some(trouble) = Unavailable::on(&self.connection, &error) else { return error.into() };
+            self.trouble.replace(Some(trouble.clone()));
+            // Only a failed commit is worth waiting out, and this may be another file than the store's.
+            anyhow::Error::msg(trouble.0)
+        })
     }
 }

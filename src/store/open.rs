@@ -2,14 +2,18 @@
 
 use std::{fs::File, os::unix::fs::OpenOptionsExt, path::Path, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 
+use super::Unavailable;
 use crate::config::{Home, Lock};
 
 /// A released migration never changes: add another.
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/001.sql"))];
+
+/// A long reader or a large commit makes the write-ahead log grow. Afterwards it is cut back to this.
+const WAL_BYTES_KEPT: i64 = 8 << 20;
 
 pub fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
     let path = home.join("hermes.db");
@@ -25,6 +29,7 @@ pub fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
         let version: usize = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         ensure!(version <= MIGRATIONS.len(), "a newer version of hermes wrote it; use that version");
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+        connection.pragma_update(None, "journal_size_limit", WAL_BYTES_KEPT)?;
         // What is deleted is overwritten too.
         connection.pragma_update(None, "secure_delete", true)?;
         if version < MIGRATIONS.len() {
@@ -34,7 +39,10 @@ pub fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
         }
         Ok(connection)
     };
-    connect().with_context(|| format!("cannot open {}", path.display()))
+    connect().map_err(|error| {
+        let trouble = error.chain().find_map(|cause| Unavailable::at(&path, cause.downcast_ref()?));
+        trouble.map_or_else(|| error.context(format!("cannot open {}", path.display())), Into::into)
+    })
 }
 
 /// Writes any database, as it is at one moment, into a new file. Nobody who uses it has to wait.

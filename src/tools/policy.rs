@@ -55,6 +55,7 @@ impl Standing {
 }
 
 /// What an owner is asked to approve.
+#[derive(Clone)]
 pub struct ApprovalRequest {
     pub subject: String,
     pub reasons: Vec<Reason>,

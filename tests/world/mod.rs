@@ -12,6 +12,7 @@ mod wires;
 
 use std::{
     collections::BTreeMap,
+    io::Write,
     ops::Deref,
     path::PathBuf,
     process::{ExitStatus, Stdio},
@@ -37,6 +38,8 @@ pub struct World {
     pub model: Model,
     /// The program's whole environment. Changes count from its next start.
     pub env: BTreeMap<String, String>,
+    /// A command that runs the program in its own place, such as `prlimit`. Changes count from the next start.
+    pub wrapper: Vec<String>,
     root: tempfile::TempDir,
     gateway: Option<Child>,
     log: watch::Sender<String>,
@@ -53,8 +56,15 @@ impl World {
     /// A world with a model and no platform. Nothing is started.
     pub async fn empty() -> Self {
         let (root, model) = (tempfile::tempdir().unwrap(), Model::start().await);
-        let mut world =
-            Self { platforms: Vec::new(), model, env: BTreeMap::new(), root, gateway: None, log: Default::default() };
+        let mut world = Self {
+            platforms: Vec::new(),
+            model,
+            env: BTreeMap::new(),
+            wrapper: Vec::new(),
+            root,
+            gateway: None,
+            log: Default::default(),
+        };
         for folder in [world.home(), world.workdir()] {
             std::fs::create_dir(folder).unwrap();
         }
@@ -169,6 +179,13 @@ impl World {
         self.gateway.as_ref().unwrap().id().unwrap()
     }
 
+    /// Runs the program through `line` from now on. Where the system cannot, it says that the test is skipped.
+    #[must_use]
+    pub fn wrap(&mut self, line: &[&str]) -> bool {
+        self.wrapper = line.iter().map(|word| word.to_string()).collect();
+        can_run(&[line, &["true"]].concat())
+    }
+
     /// Starts the gateway with drafts, as it has them by default.
     pub async fn start_streaming(&mut self) {
         self.set(&self.variable("STREAMING"), true);
@@ -269,8 +286,10 @@ impl World {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         // Benchmarks name a release build.
-        let mut command = Command::new(std::env::var("HERMES_PROGRAM").unwrap_or(PROGRAM.into()));
+        let line = [&self.wrapper[..], &[std::env::var("HERMES_PROGRAM").unwrap_or(PROGRAM.into())]].concat();
+        let mut command = Command::new(&line[0]);
         command
+            .args(&line[1..])
             .args(arguments)
             .env_clear()
             .envs(&self.env)
@@ -323,6 +342,16 @@ pub async fn serve(routes: impl FnOnce(&str) -> Router) -> String {
     let origin = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener.tap_io(|tcp| drop(tcp.set_nodelay(true))), routes(&origin)).into_future());
     origin
+}
+
+/// Whether the command succeeds. If not, it says that the test is skipped, and past the harness, which would hide that.
+pub fn can_run(line: &[&str]) -> bool {
+    let works = std::process::Command::new(line[0]).args(&line[1..]).output().is_ok_and(|it| it.status.success());
+    if !works {
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        writeln!(std::io::stderr(), "skipped {test}: `{}` fails here", line.join(" ")).unwrap();
+    }
+    works
 }
 
 /// Waits for something that sends no event, such as a file that appears.

@@ -215,6 +215,11 @@ impl Model {
             .unwrap_or_else(|| panic!("the model was not asked {marker} {times} times"))
     }
 
+    /// Forgets the requests so far, which a long run could not hold.
+    pub fn forget(&self) {
+        self.shared.seen.send_modify(|seen| seen.calls.clear());
+    }
+
     pub fn violations(&self) -> Vec<String> {
         self.shared.seen.borrow().violations.clone()
     }

@@ -21,7 +21,10 @@ const MAX_NAMED: usize = 5;
 
 pub async fn integrity(store: &Store) -> Result<Vec<Finding>> {
     Ok(vec![match store.read(Db::damage).await? {
-        None => Finding::ok("hermes.db passes SQLite's integrity check"),
+        None => {
+            store.write(Db::try_writing).await?;
+            Finding::ok("hermes.db passes SQLite's integrity check, and can be written")
+        }
         Some(damage) => Finding::failure(format!("hermes.db is damaged: {damage}"), DATABASE),
     }])
 }

@@ -68,7 +68,7 @@ impl Action for Arguments {
 async fn read(url: &str, cx: &Context<'_>) -> Result<(Url, String)> {
     let url = address(url)?;
     let web = &cx.gateway.toolbox.web;
-    let permit = web.pages.clone().acquire_owned().await?;
+    let permit = web.room(cx).await?;
     let page = fetch::page(&net(&cx.gateway.config)?, &web.guard, url).await?;
     let convert = move || {
         let _permit = permit;

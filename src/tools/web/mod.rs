@@ -13,12 +13,15 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Context as _, Result, ensure};
 use guard::Guard;
 use hermes_adapter::net::Net;
-use tokio::{sync::Semaphore, time::timeout};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
 use tracing::warn;
 use url::Url;
 
 use super::Context;
-use crate::{config::Config, media, secrets};
+use crate::{config::Config, media, secrets, shares::Shares};
 
 /// This bounds the memory and the threads that pages take.
 const PAGES_AT_ONCE: usize = 4;
@@ -27,6 +30,7 @@ const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(90);
 pub struct Web {
     guard: Guard,
     pages: Arc<Semaphore>,
+    of_a_person: Shares,
 }
 
 impl Web {
@@ -35,7 +39,16 @@ impl Web {
         if let Err(error) = engines::choose(config) {
             warn!("web_search will fail: {error:#}");
         }
-        Ok(Self { guard: Guard::new(config)?, pages: Arc::new(Semaphore::new(PAGES_AT_ONCE)) })
+        Ok(Self {
+            guard: Guard::new(config)?,
+            pages: Arc::new(Semaphore::new(PAGES_AT_ONCE)),
+            of_a_person: Shares::of(PAGES_AT_ONCE - 1),
+        })
+    }
+
+    /// Waits until one more page may be fetched for this caller.
+    async fn room(&self, cx: &Context<'_>) -> Result<[OwnedSemaphorePermit; 2]> {
+        Ok([self.of_a_person.take(cx.caller.person.to_string()).await?, self.pages.clone().acquire_owned().await?])
     }
 }
 
@@ -43,7 +56,7 @@ impl Web {
 pub async fn download(url: &str, cx: &Context<'_>) -> Result<Vec<u8>> {
     let web = &cx.gateway.toolbox.web;
     let download = async {
-        let _permit = web.pages.acquire().await?;
+        let _permit = web.room(cx).await?;
         let response = fetch::follow(&net(&cx.gateway.config)?, &web.guard, address(url)?).await?;
         hermes_adapter::net::file(response, media::MAX_BYTES).await
     };

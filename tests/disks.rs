@@ -1,0 +1,205 @@
+//! A disk that is full, read-only or damaged: nothing is acknowledged unstored, the cause is named, and work resumes.
+//!
+//! Each fault is the gateway's alone: a limit on its process, or a mount in a namespace of its own.
+
+use std::{fs, os::unix::fs::FileExt, path::PathBuf};
+
+use serde_json::json;
+
+use crate::world::{
+    World, can_run, direct, eventually,
+    fakes::{feishu::Feishu, telegram::Telegram},
+    model::markers,
+};
+
+on_every_platform! {
+    a_message_that_cannot_be_stored_is_not_acknowledged_and_is_answered_later
+}
+
+const WAITING: &str = "waiting for the database";
+
+fn can_limit() -> bool {
+    can_run(&["prlimit", "--version"])
+}
+
+/// With a limit of `0`, every write of the gateway's to a file fails.
+fn limit_files(world: &World, size: &str) {
+    assert!(can_run(&["prlimit", "--pid", &world.process_id().to_string(), &format!("--fsize={size}:")]));
+}
+
+/// The program runs after `mount` has been given these options, in a namespace that ends with it.
+#[must_use]
+fn mount(world: &mut World, options: &str, place: PathBuf) -> bool {
+    let script = format!(r#"mount {options} "$0" && exec "$@""#);
+    world.wrap(&["unshare", "--map-root-user", "--mount", "sh", "-c", &script, place.to_str().unwrap()])
+}
+
+async fn stopped_after_an_answer() -> World {
+    let mut world = World::started(Telegram::default()).await;
+    world.ask("Q1").await;
+    world.terminate().await;
+    world.exit().await;
+    world
+}
+
+async fn assert_refuses_to_start(world: &World, words: [&str; 2]) {
+    let output = world.run(&["gateway", "run"]).await;
+    assert!(output.code == 1 && words.iter().all(|it| output.stderr.contains(it)), "{}", output.stderr);
+}
+
+async fn a_message_that_cannot_be_stored_is_not_acknowledged_and_is_answered_later(mut world: World) {
+    if !can_limit() {
+        return;
+    }
+    world.start().await;
+    world.ask("Q1").await;
+    world.until("the acknowledgement", |state| state.unacknowledged.is_empty().then_some(())).await;
+    limit_files(&world, "0");
+    world.say("Q2");
+    // Matrix's library has a store of its own, which fails first.
+    world.logs(if world.fake.name() == "matrix" { "matrix: not connected" } else { WAITING }).await;
+    // These have no acknowledgements: what they have sent is gone from them.
+    if !["discord", "matrix", "wecom"].contains(&world.fake.name()) {
+        assert_eq!(world.read(|state| state.unacknowledged.len()), 1);
+    }
+    assert!(world.model.calls("Q2").is_empty());
+
+    limit_files(&world, "unlimited");
+    world.shows("ada", "A2").await;
+    world.ask("Q3").await;
+    assert_eq!(world.answers("ada"), [1, 2, 3]);
+}
+
+#[tokio::test]
+async fn a_full_disk_is_named_shows_as_not_ready_and_costs_no_message() {
+    let mut world = World::on(Telegram::default()).await;
+    let home = world.home();
+    if !mount(&mut world, "-t tmpfs -o size=8m tmpfs", home.clone()) {
+        return;
+    }
+    world.set("HERMES_MONITOR_PORT", 0);
+    world.env.remove("HERMES_RATE_LIMITS");
+    world.start().await;
+    let address = world.logs("monitoring at").await.rsplit_once("http://").unwrap().1.to_owned();
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let readiness = async || client.get(format!("http://{address}/readyz")).send().await.unwrap().status().as_u16();
+    world.ask("Q1").await;
+
+    let inside = PathBuf::from(format!("/proc/{}/root{}", world.process_id(), home.display()));
+    assert!(fs::write(inside.join("ballast"), vec![1; 8 << 20]).is_err());
+    // Were each try to count as a message, a member would soon be writing too fast.
+    (2..=9).for_each(|number| drop(world.say(direct("bo", &format!("Q{number}")))));
+    world.logs("is full; free some room").await;
+    while readiness().await != 503 {}
+    assert_eq!(world.read(|state| state.unacknowledged.len()), 8);
+
+    fs::remove_file(inside.join("ballast")).unwrap();
+    world.shows("bo", "A9").await;
+    assert_eq!((world.answers("bo"), readiness().await), ((2..=9).collect(), 200));
+    let is_logged = || fs::read_to_string(inside.join("logs/gateway.log")).unwrap().contains("works again");
+    eventually("the log to go on", || is_logged().then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_turn_that_meets_a_full_disk_keeps_its_commands_result_and_its_answer() {
+    if !can_limit() {
+        return;
+    }
+    let world = World::started(Feishu::default()).await;
+    let command = "echo x >> runs; until [ -e go ]; do sleep 0.05; done; echo walrus";
+    world.model.use_tools([("Q1", "terminal", json!({"command": command}))]);
+    world.say("Q1");
+    eventually("the command", || fs::read(world.workdir().join("runs")).ok()).await;
+    limit_files(&world, "0");
+    world.model.hold("Q1");
+    fs::write(world.workdir().join("go"), "").unwrap();
+    assert!(world.logs(WAITING).await.contains("; check its disk for room"));
+    limit_files(&world, "unlimited");
+
+    assert!(world.model.asked_times("Q1", 2).await.tool_result().unwrap().contains("walrus"));
+    limit_files(&world, "0");
+    world.model.release();
+    world.logs_times(WAITING, 2).await;
+    assert!(world.posts("ada").is_empty());
+    limit_files(&world, "unlimited");
+
+    world.shows("ada", "A1").await;
+    assert_eq!((world.model.calls("Q1").len(), fs::read(world.workdir().join("runs")).unwrap()), (2, b"x\n".into()));
+}
+
+#[tokio::test]
+async fn a_job_that_falls_due_on_a_full_disk_runs_once_afterwards() {
+    if !can_limit() {
+        return;
+    }
+    let mut world = World::on(Feishu::default()).await;
+    world.set_clock("2027-03-01T08:00+08:00");
+    world.job("daily", "0 9 * * *", "Q1", &[]).await;
+    world.start().await;
+    world.ask("Q0").await;
+    limit_files(&world, "0");
+    world.set_clock("2027-03-01T09:00+08:00");
+    world.logs("could not start the jobs").await;
+    limit_files(&world, "unlimited");
+    world.set_clock("2027-03-01T09:01+08:00");
+    world.shows("ada", "A1").await;
+    assert_eq!(world.outcomes("daily", 1).await, ["ok"]);
+    assert!(world.log().matches("could not start the jobs").count() < 20, "it does not spin");
+}
+
+#[tokio::test]
+async fn a_read_only_home_is_named_and_takes_no_message_until_it_can_be_written() {
+    let mut world = stopped_after_an_answer().await;
+    world.say("Q2");
+    let home = world.home();
+    for (place, words) in [
+        (home.clone(), ["Read-only file system", "HERMES_HOME"]),
+        (home.join("hermes.db"), ["hermes.db cannot be written", "let this user write to it"]),
+    ] {
+        if !mount(&mut world, r#"--bind -o ro "$0""#, place) {
+            return;
+        }
+        assert_refuses_to_start(&world, words).await;
+        for command in [&["doctor"][..], &["chat", "-q", "Q3"], &["send", "--to", &world.target("ada"), "A4"]] {
+            let output = world.run(command).await;
+            let said = output.stdout + &output.stderr;
+            assert!(output.code == 1 && words.iter().all(|it| said.contains(it)), "{command:?}: {said}");
+        }
+    }
+    world.wrapper.clear();
+    world.start().await;
+    world.shows("ada", "A2").await;
+    assert_eq!(world.answers("ada"), [1, 2]);
+}
+
+#[tokio::test]
+async fn a_damaged_database_is_named_takes_no_message_and_a_backup_brings_work_back() {
+    let mut world = stopped_after_an_answer().await;
+    let (path, words) = (world.home().join("hermes.db"), ["hermes.db is damaged", "`hermes import`"]);
+    world.cli(&["backup", "-o", "saved.zip"]).await;
+    // Closing this moves all that is in the write-ahead log into the file.
+    let database = rusqlite::Connection::open(&path).unwrap();
+    let sql = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size WHERE name = 'seen'";
+    let table: u64 = database.query_row(sql, [], |row| row.get(0)).unwrap();
+    drop(database);
+    let damage = |place| fs::File::options().write(true).open(&path).unwrap().write_all_at(&[0xff; 64], place).unwrap();
+
+    damage(table);
+    world.start().await;
+    world.say("Q2");
+    let line = world.logs(words[0]).await;
+    assert!(line.contains(words[1]) && world.read(|state| state.unacknowledged.len() == 1), "{line}");
+    world.terminate().await;
+    assert!(world.exit().await.success());
+    drop(rusqlite::Connection::open(&path).unwrap().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)"));
+
+    damage(0);
+    let damaged = fs::read(&path).unwrap();
+    assert_refuses_to_start(&world, words).await;
+    assert!(fs::read(&path).unwrap() == damaged, "what could be rescued from it is left alone");
+
+    world.cli(&["import", "saved.zip", "--force"]).await;
+    world.start().await;
+    world.shows("ada", "A2").await;
+    assert_eq!((world.answers("ada"), markers('A', &world.model.last("Q2").transcript())), (vec![1, 2], vec![1]));
+}

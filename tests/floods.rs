@@ -1,0 +1,114 @@
+//! One person or one group that sends without end holds up nobody else. The gateway has its usual limits here.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use axum::{Router, routing::get};
+use serde_json::json;
+
+use crate::{
+    rich::with_file,
+    world::{
+        World, direct, eventually,
+        fakes::{feishu::Feishu, telegram::Telegram},
+        mention, serve,
+        service::{Fake, Media, Said},
+    },
+};
+
+/// Far less than any of the floods and oversized inputs would take if it were held whole.
+pub fn cap_memory(world: &mut World) -> bool {
+    // Each thread's stack counts, so their number must not depend on the machine.
+    world.set("TOKIO_WORKER_THREADS", 2);
+    world.wrap(&["prlimit", &format!("--data={}", 256 << 20)])
+}
+
+async fn limited(fake: impl Fake + 'static, config: &str, prepare: impl FnOnce(&mut World)) -> Option<World> {
+    let mut world = World::on(fake).await;
+    world.env.remove("HERMES_RATE_LIMITS");
+    world.write("config.yaml", config);
+    prepare(&mut world);
+    cap_memory(&mut world).then_some(())?;
+    world.start().await;
+    Some(world)
+}
+
+fn in_own_thread(user: &'static str, number: usize) -> Said {
+    Said { thread: Some(format!("t{number}")), ..mention(user, "Q1") }
+}
+
+#[tokio::test]
+async fn a_person_who_fills_endless_threads_leaves_room_even_in_that_group() {
+    let Some(world) = limited(Telegram::default(), "", |_| {}).await else { return };
+    world.model.hold("Q1");
+    (0..200).for_each(|number| drop(world.say(in_own_thread("ada", number))));
+    world.model.asked_times("Q1", 16).await;
+    world.ask(mention("bo", "Q2")).await;
+    assert_eq!(world.model.calls("Q1").len(), 16);
+}
+
+#[tokio::test]
+async fn a_group_whose_people_all_write_leaves_room_for_other_chats_and_is_answered_in_full() {
+    let open = |world: &mut World| world.set("FEISHU_ALLOW_ALL_USERS", true);
+    let Some(world) = limited(Feishu::default(), "max_concurrent_turns: 4\n", open).await else { return };
+    world.model.hold("Q1");
+    for user in ["cy", "di", "ed", "flo", "gus"] {
+        world.say(mention(user, "Q1"));
+    }
+    world.model.asked_times("Q1", 2).await;
+    world.ask(direct("bo", "Q2")).await;
+    assert_eq!(world.model.calls("Q1").len(), 2);
+    world.model.release();
+    world
+        .until("every answer", |state| (state.posts.iter().filter(|it| it.chat == "team").count() == 5).then_some(()))
+        .await;
+}
+
+#[tokio::test]
+async fn floods_from_a_stranger_a_member_and_an_owner_cost_few_turns_and_few_notices() {
+    let Some(world) = limited(Telegram::default(), "", |_| {}).await else { return };
+    world.model.hold("Q1");
+    for _ in 0..500 {
+        ["mallory", "bo", "ada"].into_iter().for_each(|user| drop(world.say(direct(user, "Q1"))));
+    }
+    world.ask(mention("ada", "Q2")).await;
+
+    let database = rusqlite::Connection::open(world.home().join("hermes.db")).unwrap();
+    let count = |table| database.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get::<_, usize>(0));
+    let (waiting, unsent) = (count("inbox").unwrap(), count("outbox").unwrap());
+    assert!(waiting <= 200 && unsent <= 102, "{waiting} messages and {unsent} notices wait");
+    assert!(world.model.calls("Q1").len() <= 2 && world.posts("mallory").is_empty());
+    assert!(world.text("bo").contains("faster than I may answer") && world.text("ada").contains("was not taken"));
+}
+
+#[tokio::test]
+async fn one_chats_files_do_not_keep_anothers_waiting() {
+    let Some(world) = limited(Telegram::default(), "", |_| {}).await else { return };
+    let send = |user, text| world.say(with_file(direct(user, text), Media::File, "a.txt", b"words")).number;
+    (0..60).for_each(|_| _ = send("ada", "Q1"));
+    let last = send("bo", "Q2");
+    let place = world.until("the download", |state| state.downloads.iter().position(|it| *it == last)).await;
+    assert!(place < 30, "it came after {place} of the flood's");
+}
+
+#[tokio::test]
+async fn one_persons_slow_pages_do_not_keep_anothers_waiting() {
+    let Some(world) = limited(Telegram::default(), "security:\n  allow_private_urls: true\n", |_| {}).await else {
+        return;
+    };
+    let hanging = Arc::new(AtomicUsize::new(0));
+    let count = hanging.clone();
+    let hang = async move || {
+        count.fetch_add(1, Relaxed);
+        std::future::pending::<()>().await
+    };
+    let site = serve(|_| Router::new().route("/slow", get(hang)).route("/quick", get("walrus"))).await;
+    let pages = |path, count| json!({"urls": vec![format!("{site}/{path}"); count]});
+    world.model.use_tools([("Q1", "web_extract", pages("slow", 5)), ("Q2", "web_extract", pages("quick", 1))]);
+    world.say(direct("bo", "Q1"));
+    eventually("the slow pages", || (hanging.load(Relaxed) >= 3).then_some(())).await;
+    world.ask("Q2").await;
+    assert!(world.model.result("Q2").contains("walrus") && world.model.calls("Q1").len() == 1);
+}

@@ -1,0 +1,181 @@
+//! Long use leaves nothing behind, and other commands can share the database with a busy gateway.
+
+use std::{collections::BTreeMap, fs, path::Path, time::Duration};
+
+use futures_util::future::join_all;
+use tokio::time::{Instant, sleep_until};
+
+use crate::world::{
+    World, direct,
+    fakes::{
+        dingtalk::DingTalk, discord::Discord, feishu::Feishu, matrix::Matrix, slack::Slack, telegram::Telegram,
+        wecom::WeCom,
+    },
+    model::markers,
+};
+
+const ROUNDS: usize = 30;
+const CHATS: usize = 1000;
+const TURNS_A_ROUND: usize = 334;
+const JOBS: usize = 34;
+/// A connection that ends sooner counts as a failure, and the next one waits ever longer.
+const SHORTEST_ROUND: Duration = Duration::from_secs(6);
+
+#[tokio::test(flavor = "multi_thread")]
+async fn commands_share_the_database_with_a_busy_gateway() {
+    share_the_database(2).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "a long run"]
+async fn commands_share_the_database_with_a_busy_gateway_for_long() {
+    share_the_database(100).await;
+}
+
+async fn share_the_database(rounds: u32) {
+    let world = World::started(Telegram::default()).await;
+    let team = world.target("team");
+    let commands = async {
+        for number in 1..=rounds {
+            let (text, job) = (format!("A{number}"), format!("job{number}"));
+            let lines = [
+                &["send", "--to", &team, &text][..],
+                &["cron", "create", "every 1d", "Q0", "--name", &job, "--deliver", "local"],
+                &["chat", "-q", "Q0"],
+                &["sessions", "list"],
+                &["backup", "--quick", "-l", &job],
+                &["doctor", "--fix"],
+            ];
+            join_all(lines.map(|line| world.cli(line))).await;
+            world.model.forget();
+        }
+    };
+    let mut turns = 0;
+    let chatter = async {
+        loop {
+            // A short conversation keeps the turns quick.
+            world.say("/new");
+            world.ask(format!("Q{}", turns + 1).as_str()).await;
+            turns += 1;
+        }
+    };
+    tokio::select! {
+        () = commands => {}
+        () = chatter => {}
+    }
+    world.ask(format!("Q{}", turns + 2).as_str()).await;
+    assert_eq!(world.answers("ada"), (1..=turns + 2).collect::<Vec<_>>());
+    assert_eq!(world.answers("team"), (1..=rounds).collect::<Vec<_>>());
+    assert_eq!(world.json(&["cron", "status"]).await["active"], rounds);
+    let terminals = world.json(&["sessions", "list", "--source", "cli", "--limit", "1000"]).await;
+    assert_eq!(terminals.as_array().unwrap().len(), rounds as usize);
+    assert!(!world.log().contains("ERROR"), "{}", world.log());
+    // Had the gateway lost its locks, the last command to close the database would have removed this.
+    assert!(world.home().join("hermes.db-wal").exists());
+    println!("{} commands beside {turns} turns", rounds * 6);
+}
+
+#[tokio::test]
+async fn the_write_ahead_log_shrinks_again_after_it_had_to_grow() {
+    let world = World::started(Telegram::default()).await;
+    let (other, log) = (rusqlite::Connection::open(world.home().join("hermes.db")), world.home().join("hermes.db-wal"));
+    let sql = "PRAGMA synchronous = OFF; CREATE TABLE ballast AS SELECT zeroblob(12000000); DROP TABLE ballast";
+    other.unwrap().execute_batch(&format!("PRAGMA wal_autocheckpoint = 0; {sql}")).unwrap();
+    assert!(size(&log) > 8 << 20);
+    world.ask("Q1").await;
+    assert!(size(&log) <= 8 << 20);
+}
+
+/// Each round is an hour on the gateway's clock: every job runs, a third of the chats speak, and every link is cut.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "a long run"]
+async fn memory_descriptors_tasks_and_files_level_off() {
+    let mut world = World::on(Feishu::default()).await;
+    world.add(Telegram::default()).await;
+    world.add(Discord::default()).await;
+    world.add(Slack::default()).await;
+    world.add(Matrix::default()).await;
+    world.add(DingTalk::default()).await;
+    world.add(WeCom::default()).await;
+    for default in ["HERMES_RATE_LIMITS", "HERMES_HEARTBEAT_SECONDS"] {
+        world.env.remove(default);
+    }
+    world.set("FEISHU_ALLOW_ALL_USERS", true);
+    world.set("HERMES_MONITOR_PORT", 0);
+    world.write("config.yaml", "logging: {max_size_mb: 1, backup_count: 1}\ncron: {output_retention: 5}\n");
+    let began: jiff::Timestamp = "2027-03-01T00:00Z".parse().unwrap();
+    world.set_clock(&began.to_string());
+    for job in 0..JOBS {
+        world.job(&format!("job{job}"), "30 * * * *", "Q0", &["--deliver", &world.target(&format!("desk{job}"))]).await;
+    }
+    assert!(world.wrap(&["prlimit", "--nofile=256"]));
+    world.start().await;
+    let address = world.logs("monitoring at").await.rsplit_once("http://").unwrap().1.to_owned();
+    let people: Vec<&'static str> = (0..CHATS).map(|number| &*format!("person{number}").leak()).collect();
+
+    let mut samples = Vec::new();
+    for round in 1..=ROUNDS {
+        let rest_until = Instant::now() + SHORTEST_ROUND;
+        world.set_clock(&(began + jiff::SignedDuration::from_hours(round as i64)).to_string());
+        let mut expected: BTreeMap<_, _> = (0..JOBS).map(|job| (format!("desk{job}"), vec![0])).collect();
+        for turn in (round - 1) * TURNS_A_ROUND..round * TURNS_A_ROUND {
+            let said = world.say(direct(people[turn % CHATS], &format!("Q{turn}")));
+            expected.insert(said.user.into(), vec![turn as u32]);
+        }
+        // Each answer has the usual patience, however long they all take.
+        for count in 1..=expected.len() {
+            world.until("the answers", |state| (state.posts.len() >= count).then_some(())).await;
+        }
+        let mut answers = BTreeMap::<_, Vec<_>>::new();
+        for post in world.change(|state| std::mem::take(&mut state.posts)) {
+            answers.entry(post.chat).or_default().extend(markers('A', &post.text));
+        }
+        assert_eq!(answers, expected);
+        sleep_until(rest_until).await;
+
+        for platform in &world.platforms {
+            let links = platform.read(|state| state.links_opened);
+            platform.cut();
+            platform.until("a new link", |state| (state.links_opened > links).then_some(())).await;
+            platform.ask(direct("bo", &format!("Q{round}"))).await;
+            assert_eq!(platform.answers("bo").last(), Some(&(round as u32)));
+        }
+        world.change(|state| (state.posts, state.attempts) = Default::default());
+        world.model.forget();
+        samples.push(sample(&world, &address).await);
+        println!("round {round}: {:?}", samples[round - 1]);
+    }
+
+    // The first third fills the caches and the pools.
+    for name in samples[0].keys() {
+        let peak = |third: usize| samples.chunks(ROUNDS / 3).nth(third).unwrap().iter().map(|it| it[name]).max();
+        let (middle, last) = (peak(1).unwrap(), peak(2).unwrap());
+        assert!(last <= middle + middle / 8, "{name} rose from {middle} to {last}");
+    }
+    assert!(!world.log().contains("ERROR") && !world.log().contains("Too many open files"));
+}
+
+async fn sample(world: &World, monitor: &str) -> BTreeMap<&'static str, u64> {
+    let process = format!("/proc/{}", world.process_id());
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let metrics = client.get(format!("http://{monitor}/metrics")).send().await.unwrap().text().await.unwrap();
+    let figures = fs::read_to_string(format!("{process}/status")).unwrap() + &metrics;
+    let figure = |name| {
+        let line = figures.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        line.split_whitespace().next().unwrap().parse().unwrap()
+    };
+    let files = |folder| walkdir::WalkDir::new(world.home().join(folder)).into_iter().flatten();
+    let logs: u64 = files("logs").filter(|it| it.file_type().is_file()).map(|it| size(it.path())).sum();
+    assert!(logs < 2100 << 10, "the logs hold {logs} bytes");
+    BTreeMap::from([
+        ("heap KiB", figure("RssAnon:")),
+        ("tasks", figure("hermes_tasks ")),
+        ("descriptors", fs::read_dir(format!("{process}/fd")).unwrap().count() as u64),
+        ("WAL KiB", size(&world.home().join("hermes.db-wal")) >> 10),
+        ("job outputs", files("cron/output").filter(|it| it.file_type().is_file()).count() as u64),
+    ])
+}
+
+fn size(file: &Path) -> u64 {
+    file.metadata().map_or(0, |about| about.len())
+}
