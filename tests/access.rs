@@ -183,3 +183,11 @@ async fn toolsets_follow_the_flag_the_command_and_the_platform() {
     let config = std::fs::read_to_string(world.home().join("config.yaml")).unwrap();
     assert!(config.starts_with("# mine") && config.contains("browser"), "{config}");
 }
+
+#[tokio::test]
+async fn an_empty_allowlist_for_one_chat_is_not_taken_in_silence() {
+    let mut world = World::on(Feishu::default()).await;
+    world.write("config.yaml", format!("chats:\n  {}: {{allowed_users: []}}\n", world.target("team")));
+    world.start().await;
+    assert!(world.logs("protects nothing").await.contains("allowed_users"));
+}

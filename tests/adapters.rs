@@ -12,6 +12,7 @@ on_every_platform! {
     a_group_is_answered_only_when_it_mentions_the_bot
     a_command_runs_behind_a_mention
     each_thread_is_answered_in_its_own_session
+    a_message_is_acknowledged_before_it_is_answered
     a_message_delivered_again_is_answered_once
     what_was_said_while_the_gateway_was_off_is_answered_in_order
     a_turn_that_is_killed_is_answered_after_the_restart
@@ -98,12 +99,21 @@ async fn each_thread_is_answered_in_its_own_session(mut world: World) {
     assert!(!world.model.last("Q2").transcript().contains("walrus"));
 }
 
+async fn a_message_is_acknowledged_before_it_is_answered(mut world: World) {
+    world.model.hold("Q1");
+    world.start().await;
+    world.say("Q1");
+    world.model.asked("Q1").await;
+    world.until("the acknowledgement", |state| state.unacknowledged.is_empty().then_some(())).await;
+}
+
 async fn a_message_delivered_again_is_answered_once(mut world: World) {
     world.start().await;
     let said = world.say("Q1");
     world.shows("ada", "A1").await;
     world.redeliver(&said);
     world.ask("Q2").await;
+    world.set_clock(&(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(7)).to_string());
     world.restart().await;
     world.redeliver(&said);
     world.ask("Q3").await;
@@ -262,7 +272,9 @@ async fn another_bot_is_ignored(mut world: World) {
     world.set("GATEWAY_ALLOW_ALL_USERS", "true");
     start_if!(world has Bots);
     world.say(mention("robot", "Q1"));
-    world.ask(mention("bo", "Q2")).await;
+    let thread = world.ask(mention("bo", "Q2")).await.thread;
+    world.say(Said { thread: thread.clone(), mention: false, ..mention("robot", "Q1") });
+    world.ask(Said { thread, ..mention("bo", "Q3") }).await;
     assert!(world.model.calls("Q1").is_empty());
 }
 

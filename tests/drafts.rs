@@ -82,6 +82,7 @@ async fn half_an_answer_is_never_left_to_pass_for_a_whole_one() {
     world.shows("ada", "first half").await;
     world.say("/stop");
     assert!(world.shows("ada", "Stopped before it was finished").await.text.contains("first half"));
+    model.hung_up().await;
     world.ask("Q2").await;
 }
 
@@ -143,4 +144,30 @@ async fn drafts_are_on_unless_the_settings_say_otherwise() {
         assert!(shown.contains("我看一下") == is_drafted && !shown.contains("sleep"), "{shown}");
         world.tell("/stop", "Stopped").await;
     }
+}
+
+#[tokio::test]
+async fn the_word_for_silence_is_no_draft_in_a_chat_or_a_job() {
+    let world = streaming().await;
+    let in_chat = world.model.dictate();
+    world.say("Q1");
+    world.model.asked("Q1").await;
+    in_chat.write("[SILENT");
+    let in_job = world.model.dictate();
+    world.job("watch", "every 1d", "Q2", &[]).await;
+    let run = world.cli(&["cron", "run", "watch"]);
+    let write = async {
+        world.model.asked("Q2").await;
+        in_job.write("[SILENT]");
+        // An answer that began later has had the time to show.
+        let later = world.model.dictate();
+        world.say(mention("bo", "Q3"));
+        later.write("开头。\n\n");
+        world.shows("team", "开头").await;
+        in_chat.finish("]");
+        in_job.finish("");
+    };
+    tokio::join!(run, write);
+    world.ask("Q4").await;
+    assert!(!ever_shown(&world).contains("SILENT"));
 }

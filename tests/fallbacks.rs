@@ -119,3 +119,17 @@ async fn side_work_goes_to_the_cheaper_model_except_from_a_chat_with_its_own() {
     world.model.asked_times(REVIEW, 2).await;
     assert_eq!([asked(&world, "Q1"), asked(&world, REVIEW)], ["test-model", "cheap own"]);
 }
+
+#[tokio::test]
+async fn an_idle_restart_is_told_to_nobody_and_an_outage_only_to_an_owner_in_the_chosen_language() {
+    let mut world = started(|_| format!("{SPARE}display: {{language: zh}}\n")).await;
+    world.ask("Q1").await;
+    world.ask(mention("bo", "Q2")).await;
+    world.restart().await;
+
+    fail(&world, &["test-model"], 402, "pay");
+    world.ask(mention("bo", "Q3")).await;
+    let notice = world.shows("ada", "出现故障").await.text;
+    assert!(!notice.replace("test-model", "").contains(|c: char| c.is_ascii_lowercase()), "{notice}");
+    assert_eq!([world.text("ada"), world.text("team")], [format!("A1\n{notice}"), "A2\nA3".into()]);
+}

@@ -215,3 +215,17 @@ async fn the_terminal_waits_for_the_review_and_says_what_it_learnt_unless_that_i
     world.cli(&["skills", "keep", "deploy-blog"]).await;
     assert_eq!(row(&world.cli(&["skills"]).await, "deploy-blog")[2], "learnt");
 }
+
+#[tokio::test]
+async fn what_a_review_removes_to_make_room_can_be_brought_back() {
+    let world = started_with("memory:\n  nudge_interval: 1\n  user_char_limit: 30\n").await;
+    world.write("memories/USER.md", "keeps a walrus");
+    let (remove, add) =
+        (json!({"action": "remove", "target": "user", "old_text": "walrus"}), "drinks tea every morning");
+    plan(&world, [(REVIEW, vec![note(add), ("memory", remove), note(add)])]);
+    world.ask("Q1").await;
+    reviewed(&world, 1).await;
+    assert!(results(&world.model.last(REVIEW))[0].contains("nothing was saved"));
+    let read = |name| std::fs::read_to_string(world.home().join("memories").join(name)).unwrap();
+    assert_eq!(["USER.md", "RETIRED.md"].map(read), [add, "keeps a walrus"]);
+}

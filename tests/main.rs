@@ -77,6 +77,7 @@ mod fallbacks;
 mod files;
 mod first_run;
 mod floods;
+mod formats;
 mod jobs;
 mod known;
 mod learning;

@@ -8,6 +8,7 @@ use crate::{
         World, direct,
         fakes::telegram::Telegram,
         model::{Call, KEY, Reply, Wire, chunk},
+        process_in,
     },
 };
 
@@ -27,7 +28,13 @@ on_every_wire! {
     calls_that_come_in_pieces_run_once_each
     reasoning_reaches_no_chat_and_the_conversation_goes_on_at_any_other_provider
     a_picture_is_seen_until_the_model_refuses_it_and_then_the_chat_goes_on
-    a_tools_result_that_a_filter_refuses_does_not_spoil_the_session
+    a_tools_result_that_a_filter_refuses_gives_way_to_a_note
+    an_older_result_that_a_filter_refuses_does_not_spoil_the_session
+    a_question_that_a_filter_refuses_costs_no_result
+    a_stop_or_a_kill_between_two_calls_leaves_each_with_one_result
+    tagged_reasoning_reaches_no_draft
+    a_provider_without_credit_is_not_asked_again_and_the_fallback_answers
+    a_greeting_is_cheap_a_failing_call_is_not_repeated_for_ever_and_idling_is_free
     a_server_that_cannot_stream_is_understood
     tokens_are_counted_as_the_server_says_and_priced_as_the_config_does
     the_effort_is_sent_until_the_server_refuses_it
@@ -332,15 +339,112 @@ async fn a_picture_is_seen_until_the_model_refuses_it_and_then_the_chat_goes_on(
     assert!(world.model.last("Q2").transcript().contains("cannot see"));
 }
 
-async fn a_tools_result_that_a_filter_refuses_does_not_spoil_the_session(mut world: World) {
-    world.start().await;
-    world.model.script(|call| match call.transcript() {
-        all if all.contains("There are no jobs") => Reply::Status(400, "Content Exists Risk".into()),
-        _ if call.question().contains("Q1") => list_jobs(),
+/// The model reads the file that a question names, behind a filter that refuses each request that holds `banned`.
+fn read_behind_a_filter(world: &World, banned: &'static str) {
+    for (name, text) in [("tame.txt", "otter"), ("wild.txt", "walrus")] {
+        std::fs::write(world.workdir().join(name), text).unwrap();
+    }
+    world.model.script(move |call| match call.question().split_whitespace().find(|word| word.ends_with(".txt")) {
+        _ if call.transcript().contains(banned) => Reply::Status(400, "Content Exists Risk".into()),
+        Some(path) if call.tool_result().is_none() => Reply::Tools(vec![("read_file", json!({"path": path}))]),
         _ => Reply::echo(call),
     });
-    world.tell("Q1", "content filter").await;
+}
+
+async fn a_tools_result_that_a_filter_refuses_gives_way_to_a_note(mut world: World) {
+    world.start().await;
+    read_behind_a_filter(&world, "walrus");
+    world.ask("tame.txt Q1").await;
+    world.ask("wild.txt Q2").await;
+    assert!(world.model.result("Q2").contains("content filter"));
+
+    world.restart().await;
+    world.ask("Q3").await;
+    assert!(world.model.calls("Q3").len() == 1 && world.model.last("Q3").transcript().contains("otter"));
+    assert!(world.cli(&["sessions", "export", "-"]).await.contains("walrus"), "it stays on record");
+
+    world.ask(format!("{} Q4", "long ".repeat(1000)).as_str()).await;
+    world.ask("Q5").await;
+    world.tell("/compress", "down from").await;
+    assert!(world.model.last("[Summary.").transcript().contains("wild.txt"), "the summary passes the filter too");
+}
+
+async fn an_older_result_that_a_filter_refuses_does_not_spoil_the_session(mut world: World) {
+    world.start().await;
+    read_behind_a_filter(&world, "nothing yet");
+    world.ask("wild.txt Q1").await;
+    read_behind_a_filter(&world, "walrus");
     world.ask("Q2").await;
+    world.ask("tame.txt Q3").await;
+    assert!(world.model.result("Q3").contains("otter") && world.model.last("Q3").transcript().contains("A1"));
+}
+
+async fn a_question_that_a_filter_refuses_costs_no_result(mut world: World) {
+    world.start().await;
+    read_behind_a_filter(&world, "walrus");
+    world.ask("tame.txt Q1").await;
+    world.tell("walrus Q2", "content filter").await;
+    world.ask("Q3").await;
+    assert!(world.model.calls("Q2").len() == 2 && world.model.last("Q3").transcript().contains("otter"));
+}
+
+/// The model refuses a request in which a call lacks its result.
+async fn a_stop_or_a_kill_between_two_calls_leaves_each_with_one_result(mut world: World) {
+    let quick_and_slow = |file: &str| {
+        let commands = ["echo done".to_owned(), format!("echo $$ > {file}; sleep 30")];
+        Reply::Tools(commands.map(|command| ("terminal", json!({"command": command}))).into())
+    };
+    world.start().await;
+    world.model.replies([quick_and_slow("first"), quick_and_slow("second")]);
+    world.say("Q1");
+    process_in(&world.workdir().join("first")).await;
+    world.tell("/stop", "Stopped").await;
+    world.say("Q2");
+    process_in(&world.workdir().join("second")).await;
+    world.kill_and_restart().await;
+    world.shows("ada", "A2").await;
+
+    let request = world.model.last("Q2");
+    let results = request.messages().iter().filter(|message| message["role"] == "tool");
+    let are_done: Vec<_> = results.map(|result| result["content"].as_str().unwrap().starts_with("done")).collect();
+    assert_eq!(are_done, [true, false, true, false]);
+}
+
+async fn tagged_reasoning_reaches_no_draft(mut world: World) {
+    world.start_streaming().await;
+    let model = world.model.dictate();
+    world.say("Q1");
+    ["<thi", "nk>plan</th", "ink>第一段\n\n<mm:think>plan\n\n"].into_iter().for_each(|piece| model.write(piece));
+    world.shows("ada", "第一段").await;
+    model.finish("</mm:think>A1");
+    world.shows("ada", "A1").await;
+    assert!(world.read(|state| state.attempts.iter().all(|post| !post.text.contains("plan"))));
+}
+
+async fn a_provider_without_credit_is_not_asked_again_and_the_fallback_answers(mut world: World) {
+    world.write("config.yaml", "fallback_model: {model: spare}\n");
+    world.start().await;
+    world.model.replies([Reply::Status(429, "Insufficient balance".into())]);
+    world.ask(direct("bo", "Q1")).await;
+    let asked: Value = world.model.calls("Q1").iter().map(|call| call.0["model"].clone()).collect();
+    assert_eq!((asked, world.text("bo")), (json!([world.env["HERMES_MODEL"], "spare"]), "A1".into()));
+}
+
+async fn a_greeting_is_cheap_a_failing_call_is_not_repeated_for_ever_and_idling_is_free(mut world: World) {
+    world.set_clock("2027-03-01T08:00Z");
+    world.start().await;
+    world.tell("hi", "ok").await;
+    assert!(world.model.last("hi").1.body.to_string().len() <= 10_000);
+
+    world.model.script(|_| Reply::Tools(vec![("terminal", json!({"command": "exit 3"}))]));
+    world.tell("Q1", "too many steps").await;
+    assert_eq!(world.model.calls("").len(), 5);
+
+    // A reminder needs no model, and shows that the gateway has seen the day pass.
+    world.job("tea", "1d", "tea time", &["--no-agent"]).await;
+    world.set_clock("2027-03-02T08:05Z");
+    world.shows("ada", "tea time").await;
+    assert_eq!(world.model.calls("").len(), 5);
 }
 
 async fn tokens_are_counted_as_the_server_says_and_priced_as_the_config_does(world: World) {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::world::{
     World, direct,
-    fakes::{feishu::Feishu, slack::Slack, telegram::Telegram},
+    fakes::{dingtalk::DingTalk, discord::Discord, feishu::Feishu, slack::Slack, telegram::Telegram, wecom::WeCom},
     in_thread, mention,
     model::{Reply, markers},
     service::Fault,
@@ -139,6 +139,8 @@ async fn a_platform_that_is_down_or_rejected_stops_no_other_and_shows_in_status(
         world.logs(line).await;
     }
     world.ask("Q1").await;
+    world.job("report", "1s", "Q2", &[]).await;
+    world.shows("ada", "A2").await;
     let status = world.tell("/status", "feishu: connected").await.text.replace('\\', "");
     assert!(status.contains("telegram: not connected") && status.contains(secret), "{status}");
     assert!(
@@ -266,6 +268,22 @@ async fn long_chinese_passes_every_preview_and_cap_at_any_offset() {
 }
 
 #[tokio::test]
+async fn long_chinese_passes_an_approval_and_the_cap_on_output_at_any_offset() {
+    let mut world = World::on(Feishu::default()).await;
+    world.set("HERMES_LANGUAGE", "en");
+    world.start().await;
+    for lead in ["", "a", "ab"] {
+        let command = format!("rm -rf data; printf {lead}; printf '{}%.0s' 1 2 3 4 5 6 7 8 9", "磁盘".repeat(600));
+        world.model.use_tools([("Q1", "terminal", json!({"command": command}))]);
+        world.tell("Q1", "deletes whole folders").await;
+        world.tell("/approve", "A1").await;
+        let result = world.model.result("Q1");
+        assert!(result.starts_with(&format!("{lead}磁盘")) && result.contains("All of it is in"), "{result}");
+        assert!(!result.contains('\u{fffd}') && !world.text("ada").contains('\u{fffd}'));
+    }
+}
+
+#[tokio::test]
 async fn a_database_that_another_process_holds_delays_messages_and_loses_none() {
     let world = World::started(Feishu::default()).await;
     world.model.hold("Q1");
@@ -287,12 +305,19 @@ async fn a_database_that_another_process_holds_delays_messages_and_loses_none() 
 
 #[tokio::test]
 async fn heartbeats_and_other_chats_go_on_during_a_slow_tool() {
-    let world = World::started(Slack::default()).await;
+    let mut world = World::on(Slack::default()).await;
+    world.add(Feishu::default()).await;
+    world.add(Discord::default()).await;
+    world.add(DingTalk::default()).await;
+    world.add(WeCom::default()).await;
+    world.start().await;
     // Longer than the silence after which a link is given up.
     world.model.use_tools([("Q1", "terminal", json!({"command": "sleep 4"}))]);
     world.say("Q1");
     world.model.asked("Q1").await;
     world.ask(direct("bo", "Q2")).await;
     world.shows("ada", "A1").await;
-    assert_eq!(world.read(|state| state.links_opened), 1);
+    for platform in &world.platforms {
+        assert_eq!(platform.read(|state| state.links_opened), 1, "{}", platform.fake.name());
+    }
 }

@@ -1,8 +1,14 @@
 //! Every platform goes through the proxy that the variables name, and past it when they say so.
 
-use crate::world::{
-    World,
-    proxy::{HIDDEN_HOST, Kind, Proxy},
+use crate::{
+    rich::with_file,
+    world::{
+        World,
+        fakes::{feishu::Feishu, telegram::Telegram},
+        model::{Reply, Wire},
+        proxy::{HIDDEN_HOST, Kind, Proxy},
+        service::Media,
+    },
 };
 
 /// How the model's variables start. Once hidden it counts as remote, and shows that the general proxy is in force.
@@ -11,6 +17,8 @@ const MODEL: &str = "OPENAI_";
 on_every_platform! {
     calls_and_sockets_go_through_an_http_proxy
     calls_and_sockets_go_through_a_socks_proxy
+    files_go_through_an_http_proxy_both_ways
+    files_go_through_a_socks_proxy_both_ways
     a_platforms_own_proxy_wins
     a_platforms_proxy_can_be_switched_off
     no_proxy_holds_for_calls_and_sockets
@@ -24,6 +32,14 @@ async fn calls_and_sockets_go_through_an_http_proxy(mut world: World) {
 async fn calls_and_sockets_go_through_a_socks_proxy(mut world: World) {
     let proxy = proxy_in(&mut world, "ALL_PROXY", Kind::Socks).await;
     is_answered_through(&proxy, &mut world).await;
+}
+
+async fn files_go_through_an_http_proxy_both_ways(world: World) {
+    exchanges_files_through(Kind::Http, world).await;
+}
+
+async fn files_go_through_a_socks_proxy_both_ways(world: World) {
+    exchanges_files_through(Kind::Socks, world).await;
 }
 
 async fn a_platforms_own_proxy_wins(mut world: World) {
@@ -65,6 +81,35 @@ async fn telegram_takes_the_proxy_while_feishu_and_a_local_model_go_direct() {
     is_answered_through(&proxy, &mut world).await;
     feishu.ask("Q2").await;
     assert!(!proxy.reached(&feishu.origin) && !proxy.reached(&world.model.origin));
+}
+
+#[tokio::test]
+async fn a_providers_proxy_can_be_its_own_or_switched_off() {
+    let mut world = World::empty().await;
+    let general = proxy_in(&mut world, "ALL_PROXY", Kind::Http).await;
+    let own = proxy_in(&mut world, "ANTHROPIC_PROXY", Kind::Socks).await;
+    world.speak(Wire::Messages);
+    hide(&mut world, "ANTHROPIC_BASE_URL");
+    world.cli(&["chat", "-q", "Q1"]).await;
+    assert!(own.reached(&world.model.origin));
+
+    world.speak(Wire::Responses);
+    let for_models = proxy_in(&mut world, "HERMES_MODEL_PROXY", Kind::Socks).await;
+    world.set("XAI_PROXY", "off");
+    world.cli(&["chat", "-q", "Q2"]).await;
+    assert!(!general.reached(&world.model.origin) && !for_models.reached(&world.model.origin));
+}
+
+/// Platforms hand out the addresses of files themselves, so it is the traffic that tells.
+async fn exchanges_files_through(kind: Kind, mut world: World) {
+    const SIZE: usize = 200_000;
+    let proxy = proxy_in(&mut world, "ALL_PROXY", kind).await;
+    std::fs::write(world.workdir().join("out.txt"), vec![b'x'; SIZE]).unwrap();
+    world.model.script(|_| Reply::text("A1\nMEDIA:~/work/out.txt"));
+    world.start().await;
+    world.say(with_file("".into(), Media::File, "in.txt", &vec![b'y'; SIZE]));
+    world.until("the file", |state| state.posts.iter().find_map(|post| post.file.clone())).await;
+    assert!(proxy.traffic().iter().all(|bytes| *bytes > SIZE), "{:?}", proxy.traffic());
 }
 
 async fn proxy_in(world: &mut World, variable: &str, kind: Kind) -> Proxy {

@@ -25,6 +25,7 @@ on_every_platform! {
     a_thread_is_read_on_the_first_mention
     a_waiting_message_can_be_changed_or_recalled
     files_are_sent_back
+    all_that_a_turn_shows_stays_in_its_thread
     any_markdown_cut_at_any_point_fits_and_loses_no_word
 }
 
@@ -179,6 +180,34 @@ async fn files_are_sent_back(mut world: World) {
         files.map(|(kind, _, bytes)| (kind, bytes))
     );
     assert!(sent[0].name == "周报 1.pdf" && !world.text("ada").contains("MEDIA"));
+}
+
+async fn all_that_a_turn_shows_stays_in_its_thread(mut world: World) {
+    if !world.fake.has(Feature::Threads) {
+        return;
+    }
+    world.set(world.entry().home_variable, world.fake.chat_id("ada"));
+    std::fs::write(world.workdir().join("chart.png"), PNG).unwrap();
+    let command = |command: &str| Reply::Tools(vec![("terminal", serde_json::json!({"command": command}))]);
+    let answer = Reply::text("A1\nMEDIA:~/work/chart.png");
+    world.model.replies([command("until [ -e go ]; do sleep 0.05; done"), command("rm -rf data"), answer]);
+    world.write("config.yaml", "display:\n  tool_progress: new\n");
+    world.start_streaming().await;
+
+    world.say(in_thread("ada", "Q1"));
+    world.shows("team", "⏳").await;
+    world.until("a sign of work", |state| state.work_signs.first().cloned()).await;
+    std::fs::write(world.workdir().join("go"), "").unwrap();
+    world.shows("team", "deletes whole folders").await;
+    world.say(in_thread("ada", "/approve"));
+    world.until("the file", |state| state.posts.iter().find_map(|post| post.file.clone())).await;
+
+    let (posts, signs) = world.read(|state| (state.posts.clone(), state.work_signs.clone()));
+    let mut standing = posts.iter().filter(|post| !post.chat.is_empty());
+    assert!(standing.all(|post| post.chat == "team" && post.thread.as_deref() == Some("one")), "{posts:#?}");
+    // Elsewhere the sign is a reaction to the message, or holds for a whole room.
+    let place = if ["telegram", "discord"].contains(&world.fake.name()) { "team/one" } else { "team" };
+    assert!(signs.iter().all(|sign| sign == place), "{signs:?}");
 }
 
 /// The fakes refuse what is too long or badly marked up, as the platforms do.

@@ -94,6 +94,7 @@ async fn variables_may_stand_in_config_yaml_as_the_python_release_puts_them() {
     world
         .write("config.yaml", format!("FEISHU_APP_ID: {id}\nFEISHU_APP_SECRET: ${{VAULTED}}\nretired_key: 1\n{block}"));
     world.start().await;
+    assert!(world.logs("`retired_key` in config.yaml has no effect").await.contains("hermes config check"));
     world.ask("Q1").await;
 }
 
@@ -113,4 +114,15 @@ async fn a_database_from_a_newer_version_is_refused_untouched() {
     let before = std::fs::read(&path).unwrap();
     assert!(world.run(&["cron", "list"]).await.stderr.contains("a newer version"));
     assert_eq!(std::fs::read(&path).unwrap(), before);
+}
+
+#[tokio::test]
+async fn a_command_that_saves_leaves_a_config_with_a_wrong_indent_untouched() {
+    let world = World::started(Feishu::default()).await;
+    let broken = "approvals:\n  deny: [rm]\n mode: off\n";
+    world.write("config.yaml", broken);
+    world.tell("/reasoning high --global", "line 3").await;
+    assert!(world.run(&["config", "set", "agent.max_turns", "7"]).await.stderr.contains("line 3"));
+    assert_eq!(std::fs::read_to_string(world.home().join("config.yaml")).unwrap(), broken);
+    world.ask("Q1").await;
 }

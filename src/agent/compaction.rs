@@ -2,7 +2,7 @@
 //!
 //! Invariant: a call and its results stay or go together, and the question that is being answered stays word for word.
 
-use std::slice;
+use std::{ops::RangeInclusive, slice};
 
 use anyhow::{Result, ensure};
 use hermes_adapter::text;
@@ -16,6 +16,8 @@ use crate::{
 
 /// What is left of an old tool result.
 const STUB_BYTES: usize = 160;
+const WITHHELD: &str = "[The call ran, so do not repeat it. Its result is left out, as the provider's content filter \
+                        refused a request that held it.]";
 
 /// The keys under `compression` in `config.yaml`.
 #[derive(Clone, Copy)]
@@ -61,6 +63,8 @@ pub struct Compaction {
     /// The last message when it was made. Results up to there are cut to `result_bytes`.
     pub made_at: i64,
     pub result_bytes: Option<usize>,
+    /// The results among these messages are replaced by a note, because a content filter refused them. Oldest first.
+    pub withheld: Vec<RangeInclusive<i64>>,
 }
 
 impl Compression {
@@ -141,6 +145,20 @@ impl Live {
         self.compaction.results_from = self.compaction.results_from.max(from);
     }
 
+    /// Withholds the results of the last step, or else all earlier ones. False if none is left to withhold.
+    pub fn withhold_results(&mut self) -> bool {
+        let Self { compaction, messages } = self;
+        let is_sent = |(id, message): &&Numbered| matches!(message, Message::Tool { .. }) && !compaction.withholds(*id);
+        let (Some((newest, _)), Some((last, _))) = (messages.iter().rfind(is_sent), messages.last()) else {
+            return false;
+        };
+        let last_step = messages.iter().rfind(|(_, message)| matches!(message, Message::Assistant(_)));
+        let from = last_step.map(|(id, _)| *id).filter(|step| step < newest).unwrap_or(0);
+        compaction.withheld.retain(|earlier| *earlier.start() < from);
+        compaction.withheld.push(from..=*last);
+        true
+    }
+
     /// Leaves out all between the opening and the tail. `question` opens the turn that is running, if one is.
     pub fn fold(&mut self, room: Room, question: Option<i64>) {
         let (gone, tail) = self.messages.split_at(self.tail_start(room, question));
@@ -201,7 +219,25 @@ impl Live {
 }
 
 impl Compaction {
-    fn show(&self, id: i64, mut message: Message) -> Message {
+    /// The last message that it says anything of.
+    pub fn reach(&self) -> i64 {
+        self.made_at.max(self.tail_from - 1).max(self.withheld.last().map_or(0, |range| *range.end()))
+    }
+
+    /// Puts the note in place of a result that is withheld.
+    pub fn screen(&self, id: i64, message: Message) -> Message {
+        match message {
+            Message::Tool { call_id, .. } if self.withholds(id) => Message::Tool { call_id, text: WITHHELD.into() },
+            other => other,
+        }
+    }
+
+    fn withholds(&self, id: i64) -> bool {
+        self.withheld.iter().any(|range| range.contains(&id))
+    }
+
+    fn show(&self, id: i64, message: Message) -> Message {
+        let mut message = self.screen(id, message);
         if let Message::Tool { text, .. } = &mut message
             && id <= self.made_at
         {

@@ -145,7 +145,9 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     let _presence = Presence::announce(&config.home, &lock)?;
     log::keep(&config, &lock, level, !options.no_console)?;
     takeover::run(&config.home, Some(&lock))?.iter().flat_map(|report| report.lines()).for_each(|line| warn!("{line}"));
-    known::warn_of_false_safety(&config)?;
+    if let Some(setting) = known::warn_of_false_safety(&config)?.first() {
+        warn!("{setting} has no effect here; `hermes config check` lists all such settings");
+    }
     let (config, model, opened) = first_run::for_gateway(config, flags, &lock).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 

@@ -75,12 +75,13 @@ pub fn unused(config: &Config) -> Result<Vec<Unused>> {
     Ok(settings.into_iter().map(unused).collect())
 }
 
-/// Says at each start which restrictions do not hold, so that nobody relies on them.
-pub fn warn_of_false_safety(config: &Config) -> Result<()> {
-    for setting in unused(config)?.iter().filter(|setting| setting.is_safety) {
+/// Says at each start which restrictions do not hold, so that nobody relies on them. Gives the other unused settings.
+pub fn warn_of_false_safety(config: &Config) -> Result<Vec<Unused>> {
+    let (restrictions, others): (Vec<_>, _) = unused(config)?.into_iter().partition(|setting| setting.is_safety);
+    for setting in restrictions {
         warn!("{setting} has no effect here, so it protects nothing; docs/security.md has what does");
     }
-    Ok(())
+    Ok(others)
 }
 
 /// Tells the variables that have an effect in this home from the rest of the environment.
@@ -211,5 +212,7 @@ fn restricts(name: &str, value: &Value) -> bool {
     let has = |words: &str| words.split(' ').any(|word| name.contains(word));
     let word = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
     let is_off = ["false", "off", "no", "0", "none", "[]"].contains(&word.as_str());
+    // Under one chat, an empty allowlist can only be meant to shut everybody out.
+    let is_off = is_off && !(name.starts_with("chats.") && word == "[]" && has("allow"));
     !has(MOOT) && if is_off { has(PERMITTING) && (!has(RESTRICTING) || has("tools.enabled")) } else { has(RESTRICTING) }
 }

@@ -46,13 +46,18 @@ impl Db {
         let sql = "SELECT id, message FROM messages WHERE session = ? AND is_active = 1 AND id >= ? AND id < ?
                    ORDER BY id DESC LIMIT ?";
         let range = (&session.0, compaction.summarised_to, compaction.tail_from, MAX_SUMMARISED);
-        Ok(self.all(sql, range, numbered)?.into_iter().rev().map(|(_, message)| message).collect())
+        Ok(self
+            .all(sql, range, numbered)?
+            .into_iter()
+            .rev()
+            .map(|(id, message)| compaction.screen(id, message))
+            .collect())
     }
 
     /// The earlier ones stay, for when the turns behind this one are taken back.
     pub fn save_compaction(&self, session: &SessionId, compaction: &Compaction) -> Result<()> {
         let sql = "REPLACE INTO compactions (session, made_at, compaction) VALUES (?, ?, ?)";
-        self.run(sql, (&session.0, compaction.made_at.max(compaction.tail_from - 1), Json(compaction))).map(drop)
+        self.run(sql, (&session.0, compaction.reach(), Json(compaction))).map(drop)
     }
 
     /// When the first message of the tail was written.

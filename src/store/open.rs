@@ -1,6 +1,11 @@
 //! Opens `hermes.db` and migrates it, and copies databases that are in use.
 
-use std::{fs::File, os::unix::fs::OpenOptionsExt, path::Path, time::Duration};
+use std::{
+    fs::{self, File},
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
 use rusqlite::{Connection, OpenFlags};
@@ -16,6 +21,10 @@ const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/001.sql"))];
 const WAL_BYTES_KEPT: i64 = 8 << 20;
 
 pub fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
+    connect_as_of(MIGRATIONS, home, gateway)
+}
+
+fn connect_as_of(migrations: &[M<'_>], home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
     let path = home.join("hermes.db");
     let connect = || -> Result<Connection> {
         // Two first starts would race to create the tables.
@@ -27,15 +36,19 @@ pub fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
         connection.set_prepared_statement_cache_capacity(160);
 
         let version: usize = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        ensure!(version <= MIGRATIONS.len(), "a newer version of hermes wrote it; use that version");
+        ensure!(version <= migrations.len(), "a newer version of hermes wrote it; use that version");
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
         connection.pragma_update(None, "journal_size_limit", WAL_BYTES_KEPT)?;
         // What is deleted is overwritten too.
         connection.pragma_update(None, "secure_delete", true)?;
-        if version < MIGRATIONS.len() {
+        if version < migrations.len() {
             let may_migrate = version == 0 || gateway.is_some() || home.lock_gateway()?.is_some();
             ensure!(may_migrate, "an older gateway is using it; restart the gateway first");
-            Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
+            if version > 0 {
+                let copy = home.join(format!("backups/hermes-format-{version}.db"));
+                keep_copy(&path, &copy).with_context(|| format!("cannot save {} before migrating", copy.display()))?;
+            }
+            Migrations::from_slice(migrations).to_latest(&mut connection)?;
         }
         Ok(connection)
     };
@@ -52,4 +65,37 @@ pub fn snapshot(database: &Path, to: &Path) -> Result<()> {
     File::options().write(true).create_new(true).mode(0o600).open(to)?;
     connection.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
     Ok(())
+}
+
+/// One that a failed attempt has left may be cut short or out of date.
+fn keep_copy(database: &Path, copy: &Path) -> Result<()> {
+    copy.parent().map(fs::create_dir_all).transpose()?;
+    let _ = fs::remove_file(copy);
+    snapshot(database, copy)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_migration_follows_a_backup_and_happens_whole_or_not_at_all() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        let first = M::up("CREATE TABLE words (word); INSERT INTO words VALUES ('old')");
+        let all = [first, M::up("UPDATE words SET word = 'new'"), M::up("UPDATE missing SET word = 1")];
+        let open = |count: usize| connect_as_of(&all[..count], &home, None);
+        let word = |db: Connection| db.query_row("SELECT word FROM words", [], |row| row.get::<_, String>(0)).unwrap();
+        open(1).unwrap();
+        assert!(!home.join("backups").exists());
+
+        let older_gateway = home.lock_gateway().unwrap();
+        assert!(format!("{:#}", open(2).unwrap_err()).contains("restart the gateway"));
+        drop(older_gateway);
+        assert!(open(3).is_err());
+        assert_eq!(word(open(1).unwrap()), "old");
+
+        assert_eq!(word(open(2).unwrap()), "new");
+        assert_eq!(word(Connection::open(home.join("backups/hermes-format-1.db")).unwrap()), "old");
+    }
 }

@@ -130,14 +130,22 @@ async fn a_job_reaches_a_person_and_a_thread_that_the_bot_has_not_heard_from() {
 }
 
 #[tokio::test]
-async fn the_typing_reaction_goes_when_the_turn_ends() {
+async fn the_typing_reaction_goes_however_the_turn_ends() {
     let (mut world, feishu) = world().await;
-    world.model.hold("Q1");
     world.start().await;
-    world.say("Q1");
-    world.until("the reaction", |_| feishu.tenant().reactions.contains("om_1").then_some(())).await;
-    world.model.release();
-    world.until("its removal", |_| feishu.tenant().reactions.is_empty().then_some(())).await;
+    world.model.replies([Reply::text("A1"), Reply::Status(401, "Incorrect API key".into())]);
+    for is_stopped in [false, false, true] {
+        world.model.hold("Q1");
+        let id = format!("om_{}", world.say("Q1").number);
+        world.until("the reaction", |_| feishu.tenant().reactions.contains(&id).then_some(())).await;
+        if is_stopped {
+            world.say("/stop");
+        } else {
+            world.model.release();
+        }
+        world.until("its removal", |_| feishu.tenant().reactions.is_empty().then_some(())).await;
+    }
+    world.shows("ada", "refused the key").await;
 }
 
 #[tokio::test]

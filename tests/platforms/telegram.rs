@@ -9,7 +9,7 @@ use crate::{
         fakes::telegram::Telegram,
         in_thread, mention,
         model::Reply,
-        service::{Media, Said},
+        service::{Fault, Media, Said},
     },
 };
 
@@ -41,8 +41,73 @@ async fn a_rival_that_ends_every_long_poll_is_named_and_never_counts_as_a_connec
     let telegram = Telegram::default();
     let world = World::started(telegram.clone()).await;
     telegram.server().conflict = Some(RIVAL);
-    world.logs_times(NAMES_THE_RIVAL, 3).await;
+    let fourth = world.logs_times(NAMES_THE_RIVAL, 4).await;
+    assert!(!fourth.ends_with("ms"), "the wait keeps growing: {fourth}");
     assert_eq!(world.log().matches("telegram: connected").count(), 1);
+    let status = world.cli(&["gateway", "status"]).await;
+    assert!(status.contains("another program is polling"), "{status}");
+}
+
+#[tokio::test]
+async fn one_poll_is_in_flight_at_a_time_through_turns_and_conflicts() {
+    let telegram = Telegram::default();
+    let world = World::started(telegram.clone()).await;
+    let talk = async {
+        for round in 1..=2 {
+            let refusals = world.log().matches(NAMES_THE_RIVAL).count();
+            telegram.server().conflict = Some(RIVAL);
+            world.say(format!("Q{round}").as_str());
+            world.logs_times(NAMES_THE_RIVAL, refusals + 1).await;
+            telegram.server().conflict = None;
+            world.shows("ada", &format!("A{round}")).await;
+        }
+    };
+    tokio::select! {
+        () = talk => {}
+        () = world.watch(|state| (state.open_links.len() > 1).then_some(())) => panic!("two polls are in flight"),
+    }
+}
+
+#[tokio::test]
+async fn a_request_that_fails_shows_the_token_in_its_address_nowhere() {
+    let world = World::started(Telegram::default()).await;
+    world.fail_sends([Some(Fault::LostResponse); 2]);
+    let sent = world.run(&["send", "--to", &world.target("ada"), "hello"]).await;
+    world.logs("could not deliver").await;
+    world.tell("/status", "1 undeliverable").await;
+
+    let stored = ["hermes.db", "hermes.db-wal", "logs/gateway.log"]
+        .map(|name| String::from_utf8_lossy(&std::fs::read(world.home().join(name)).unwrap()).into_owned());
+    let shown = [sent.stdout, sent.stderr, world.log(), world.text("ada"), world.cli(&["outbox"]).await];
+    let (_, secret) = world.env["TELEGRAM_BOT_TOKEN"].split_once(':').unwrap();
+    assert!(stored.iter().chain(&shown).all(|text| !text.contains(secret)));
+}
+
+#[tokio::test]
+async fn a_report_of_the_bots_that_is_quoted_reaches_the_model_as_its_own() {
+    let telegram = Telegram::default();
+    let world = World::started(telegram.clone()).await;
+    let (chat, bot) = (json!({"id": -1, "type": "supergroup"}), json!({"id": 900, "is_bot": true, "first_name": "D"}));
+    let report = json!({"message_id": 77, "date": 1, "chat": chat, "from": bot, "text": "磁盘 91%"});
+    telegram.server().extras.push(("Q1", json!({"reply_to_message": report})));
+    world.ask(in_group("Q1")).await;
+    assert!(world.model.last("Q1").transcript().contains("> You: 磁盘 91%"));
+}
+
+#[tokio::test]
+async fn a_comment_and_the_forwards_that_arrive_with_it_are_one_turn_in_order() {
+    let telegram = Telegram::default();
+    let mut world = World::on(telegram.clone()).await;
+    let origin = json!({"forward_origin": {"type": "hidden_user", "date": 1, "sender_user_name": "Cy"}});
+    telegram.server().extras.extend(["磁盘 91%", "又涨了"].map(|text| (text, origin.clone())));
+    ["look Q1", "磁盘 91%", "又涨了"].into_iter().for_each(|text| drop(world.say(text)));
+    world.start().await;
+    world.shows("ada", "A1").await;
+    let sent = world.model.last("Q1").transcript();
+    assert!(
+        sent.find("磁盘 91%").unwrap() < sent.find("又涨了").unwrap() && world.model.calls("").len() == 1,
+        "{sent}"
+    );
 }
 
 #[tokio::test]

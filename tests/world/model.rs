@@ -63,6 +63,11 @@ impl Dictation {
         self.0.send(text.into()).unwrap();
     }
 
+    /// Waits until the program has given up the request.
+    pub async fn hung_up(&self) {
+        timeout(PATIENCE, self.0.closed()).await.expect("the request is cancelled");
+    }
+
     pub fn finish(self, text: &str) {
         self.write(text);
     }

@@ -3,12 +3,15 @@
 use std::{
     io,
     net::Ipv4Addr,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
 };
 
 use base64::prelude::*;
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
     net::{TcpListener, TcpStream},
 };
 use url::Url;
@@ -32,6 +35,8 @@ pub enum Kind {
 struct Connection {
     port: u16,
     is_websocket: bool,
+    /// The bytes that went to the server, and that came back.
+    traffic: Arc<[AtomicUsize; 2]>,
 }
 
 type Client = BufReader<TcpStream>;
@@ -60,6 +65,11 @@ impl Proxy {
         self.carried.lock().unwrap().iter().any(|connection| Some(connection.port) == port)
     }
 
+    /// How many bytes it has carried to servers, and back.
+    pub fn traffic(&self) -> [usize; 2] {
+        [0, 1].map(|way| self.carried.lock().unwrap().iter().map(|it| it.traffic[way].load(SeqCst)).sum())
+    }
+
     pub fn carried_a_websocket(&self) -> bool {
         self.carried.lock().unwrap().iter().any(|connection| connection.is_websocket)
     }
@@ -73,10 +83,25 @@ async fn carry(kind: Kind, mut client: Client, record: Arc<Mutex<Vec<Connection>
     require(matches!(target.host_str(), Some(HIDDEN_HOST | "127.0.0.1")), "only loopback is served")?;
     let port = target.port().unwrap_or(80);
     let is_websocket = request.to_lowercase().contains("upgrade: websocket");
-    record.lock().unwrap().push(Connection { port, is_websocket });
+    let traffic = Arc::<[AtomicUsize; 2]>::default();
+    record.lock().unwrap().push(Connection { port, is_websocket, traffic: traffic.clone() });
     let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
     server.write_all(request.as_bytes()).await?;
-    tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+    let ((from_client, to_client), (from_server, to_server)) = (tokio::io::split(client), server.split());
+    tokio::try_join!(pump(from_client, to_server, &traffic[0]), pump(from_server, to_client, &traffic[1])).map(drop)
+}
+
+async fn pump(
+    mut from: impl AsyncRead + Unpin,
+    mut to: impl AsyncWrite + Unpin,
+    total: &AtomicUsize,
+) -> io::Result<()> {
+    let mut buffer = vec![0; 8192];
+    while let length @ 1.. = from.read(&mut buffer).await? {
+        total.fetch_add(length, SeqCst);
+        to.write_all(&buffer[..length]).await?;
+    }
+    to.shutdown().await
 }
 
 /// Gives the target, and the head of the first request for it.

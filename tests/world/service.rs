@@ -309,6 +309,11 @@ impl Service {
         self.change(|state| state.violations.push(what.to_string()));
     }
 
+    /// A sign of work on a platform that shows it in one thread. It is kept as `chat/thread`.
+    pub fn typing(&self, chat: &str, thread: Option<&str>) {
+        self.work_sign(&thread.map_or(chat.into(), |thread| format!("{chat}/{thread}")));
+    }
+
     pub fn work_sign(&self, chat: &str) {
         self.change(|state| state.work_signs.push(chat.to_owned()));
     }

@@ -391,7 +391,7 @@ fn in_channel(
     let answer = match request {
         ("GET", []) => server.channel(id),
         ("POST", ["typing"]) => {
-            service.work_sign(&chat);
+            service.typing(&chat, thread.as_deref());
             Value::Null
         }
         ("POST", ["messages"]) => {

@@ -123,7 +123,10 @@ async fn call(
         "sendphoto" => upload(&fake, &service, &request, "photo", Media::Picture),
         "sendvoice" => upload(&fake, &service, &request, "voice", Media::Voice),
         "senddocument" => upload(&fake, &service, &request, "document", Media::File),
-        "sendchataction" => chat_of(&body).map(|chat| service.work_sign(chat)).map(|()| success(json!(true))),
+        "sendchataction" => placed(&fake, body).map(|at| {
+            service.typing(&at.chat, at.thread.as_deref());
+            success(json!(true))
+        }),
         "deletewebhook" if body["drop_pending_updates"] != true => {
             fake.server().conflict.take_if(|conflict| conflict.contains("webhook"));
             Ok(success(json!(true)))

@@ -1,4 +1,4 @@
-//! TLS through a proxy, which the fake platforms cannot show, as they speak plain HTTP.
+//! What the fake platforms cannot show: TLS through a proxy, a late sign of life, and a polite goodbye.
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
@@ -6,9 +6,15 @@ use std::{
     thread,
 };
 
+use futures_util::SinkExt;
 use rustls::{RootCertStore, ServerConfig, ServerConnection, StreamOwned, pki_types::PrivatePkcs8KeyDer};
+use tokio_tungstenite::tungstenite::{
+    Message,
+    protocol::{CloseFrame, frame::coding::CloseCode},
+};
 
 use super::*;
+use crate::Disconnect;
 
 /// Only the proxy knows this name.
 const TARGET: &str = "chat.test";
@@ -38,6 +44,25 @@ fn a_proxy_is_read_as_people_write_it() {
         let error = format!("{:#}", proxy_url("ALL_PROXY", written).unwrap_err());
         assert!(error.starts_with("ALL_PROXY") && !error.contains("secret"), "{error}");
     }
+}
+
+#[tokio::test]
+async fn one_late_pong_is_tolerated_and_a_normal_close_is_a_reason_to_connect_again() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (net, url) = (Net::new(&Vars::default(), "").unwrap(), format!("ws://{}", listener.local_addr().unwrap()));
+    let accept = async { tokio_tungstenite::accept_async(listener.accept().await.unwrap().0).await.unwrap() };
+    let (socket, mut server) = tokio::join!(net.dial(&url), accept);
+    let mut socket = socket.unwrap();
+    socket.set_heartbeat(Duration::from_secs(2));
+    for _ in 0..2 {
+        assert!(matches!(socket.next().await, Ok(Incoming::HeartbeatDue)));
+    }
+    server.send(Message::text("pong")).await.unwrap();
+    assert!(matches!(socket.next().await, Ok(Incoming::Text(_))));
+
+    server.close(Some(CloseFrame { code: CloseCode::Normal, reason: "bye".into() })).await.unwrap();
+    let end = Disconnect::from(socket.next().await.err().unwrap());
+    assert!(matches!(end, Disconnect::Lost(_)) && end.to_string().contains("1000"), "{end}");
 }
 
 /// What becomes of an API call and of a socket when the target shows a trusted certificate for `certified`.

@@ -1,0 +1,252 @@
+//! A home of each stored format is kept in `tests/homes`, and this version carries on with all of them.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use rusqlite::Connection;
+use serde_json::json;
+use walkdir::WalkDir;
+
+use crate::{
+    skills::skill,
+    usage::priced,
+    world::{
+        World, direct,
+        fakes::telegram::Telegram,
+        mention,
+        model::{KEY, Reply},
+        service::{Fault, Said},
+    },
+};
+
+/// The program's clock is set to this day whenever a home is written or opened, so nothing in one ever grows old.
+const DAY: &str = "2027-03-01";
+const CONFIG: &str = "display: {language: en}\nmemory: {provider: holographic}\nlearning: {enabled: false}\n";
+const HOW_TO_WRITE: &str = "write it as docs/testing.md says under \"Stored formats\"";
+
+#[tokio::test]
+async fn a_home_of_every_format_is_found_whole() {
+    let (newest, tables) = present_format().await;
+    for format in 1..=newest {
+        assert!(kept_home(format).exists(), "format {format} has no home in tests/homes; {HOW_TO_WRITE}");
+        let mut world = world_at("08:30").await;
+        copy(&kept_home(format), &world.home());
+        assert_eq!(format_of(&world).0, format, "tests/homes has it under another number");
+
+        world.cli(&["sessions", "list"]).await;
+        assert!(
+            format_of(&world).1 == tables,
+            "format {format} migrates to other tables than a new home has; add a migration instead of changing one"
+        );
+        has_its_records(&world).await;
+        finishes_its_work(&mut world).await;
+        goes_on_with_its_conversations(&world).await;
+        runs_its_jobs(&mut world).await;
+    }
+}
+
+async fn has_its_records(world: &World) {
+    let sessions = world.json(&["sessions", "list"]).await;
+    assert_eq!(sessions.as_array().unwrap().len(), 4, "{sessions}");
+    assert!(sessions.to_string().contains("部署记录"), "{sessions}");
+    let history = world.cli(&["sessions", "export", "-"]).await;
+    assert!((1..=9).all(|turn| history.contains(&format!("\"A{turn}\""))), "{history}");
+    assert!(world.cli(&["sessions", "search", "部署"]).await.contains("周五讨论了部署方案"));
+
+    let memory: serde_json::Value = serde_json::from_str(&world.cli(&["memory", "export"]).await).unwrap();
+    assert_eq!(memory["user"], json!(["养了一只橘猫"]));
+    assert!(memory["facts"].to_string().contains("储物柜的号码是 4417"), "{memory}");
+    assert!(world.cli(&["skills", "history", "deploy-blog"]).await.contains("it took five steps"));
+    assert!(world.cli(&["audit"]).await.contains("skill_manage"));
+    assert_eq!(world.json(&["trace", "Q9"]).await[0]["outcome"], "answered");
+
+    let paired = world.cli(&["pairing", "list"]).await;
+    assert!(["ada", "bo"].iter().all(|user| paired.contains(&world.fake.user_id(user))), "{paired}");
+    let usage = world.json(&["usage"]).await;
+    assert_eq!(usage["by_job"][0]["name"], "report");
+    assert!((usage["total"]["cost"].as_f64().unwrap() - 0.13).abs() < 1e-9, "{usage}");
+
+    let jobs = world.json(&["cron", "list", "--all"]).await;
+    assert_eq!(jobs.as_array().unwrap().len(), 3);
+    assert_eq!(world.outcomes("report", 1).await, ["ok"]);
+}
+
+async fn finishes_its_work(world: &mut World) {
+    // New messages must not take the ids of those that the home has seen.
+    world.change(|state| state.history.resize(1000, Said::default()));
+    world.start().await;
+    world.shows("ada", "A23").await;
+    world.shows("bo", "A22").await;
+    assert_eq!(world.answers("bo"), [21, 22]);
+    assert!(world.model.calls("Q23").is_empty(), "the answer was stored");
+
+    let ledger = world.workdir().join("ledger");
+    assert!(!ledger.exists());
+    world.tell(mention("ada", "/approve"), "A20").await;
+    assert_eq!(fs::read_to_string(ledger).unwrap(), "ran\n");
+    assert!(!world.text("team").contains("rm -rf"), "it is not asked for again");
+
+    assert!(world.posts("ops").is_empty());
+    world.cli(&["outbox", "retry", "--all"]).await;
+    assert_eq!(world.text("ops").trim(), "备份完成");
+}
+
+async fn goes_on_with_its_conversations(world: &World) {
+    world.redeliver(&Said { number: 3, ..direct("ada", "Q1") });
+    world.ask("/deploy-blog Q30").await;
+    assert_eq!(world.answers("ada"), [23, 30], "a message that it has seen is not answered again");
+    let call = world.model.last("Q30");
+    let sent = call.transcript();
+    assert!(sent.contains("GIST") && sent.contains("A8") && !sent.contains("A4"), "{sent}");
+    assert!(sent.contains("[pending] 买菜") && call.question().contains("walrus host"), "{sent}");
+    assert!(call.system().contains("养了一只橘猫") && call.tools().contains(&"terminal"));
+
+    let remembered = world.tell(direct("bo", "/memory"), "lives in Oslo").await.text;
+    assert!(remembered.contains("rows on Sundays") && !remembered.contains("橘猫"), "{remembered}");
+    world.tell(direct("bo", "/whoami"), "member").await;
+}
+
+async fn runs_its_jobs(world: &mut World) {
+    world.set_clock(&format!("{DAY}T09:00+08:00"));
+    world.shows("ada", "A12").await;
+    world.shows("bo", "喝水").await;
+    assert!(world.model.last("Q12").transcript().contains("A12"), "it is shown its last report");
+    assert!(world.model.calls("Q13").is_empty(), "the paused one stays so");
+}
+
+#[tokio::test]
+#[ignore = "writes into tests/homes"]
+async fn write_the_home_of_this_format() {
+    let kept = kept_home(present_format().await.0);
+    assert!(!kept.exists(), "{} exists, and the home of a released format never changes", kept.display());
+    let mut world = world_at("08:00").await;
+    world.write("config.yaml", CONFIG);
+    world.start().await;
+    for (user, role) in [("ada", &["--owner"][..]), ("bo", &[])] {
+        let offer = world.tell(direct(user, "let me in"), "pairing code").await.text;
+        let code = regex::Regex::new("[A-Z0-9]{8}").unwrap().find(&offer).unwrap().as_str();
+        world.cli(&[&["pairing", "approve", "telegram", code], role].concat()).await;
+        world.shows(user, "let in").await;
+    }
+    script_the_model(&world);
+    converse(&world).await;
+    make_jobs(&world).await;
+    leave_work_undone(&mut world).await;
+
+    for transient in ["logs", "locks"] {
+        fs::remove_dir_all(world.home().join(transient)).unwrap();
+    }
+    fs::remove_file(world.home().join("gateway.lock")).unwrap();
+    for database in ["hermes.db", "memory_store.db"] {
+        let shrink = "PRAGMA journal_mode = DELETE; PRAGMA page_size = 1024; VACUUM";
+        Connection::open(world.home().join(database)).unwrap().execute_batch(shrink).unwrap();
+    }
+    for file in files_in(&world.home()) {
+        let content = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
+        for private in [world.env["HOME"].as_str(), env!("CARGO_MANIFEST_DIR"), KEY] {
+            assert!(!content.contains(private), "{} holds {private}", file.display());
+        }
+    }
+    copy(&world.home(), &kept);
+}
+
+fn script_the_model(world: &World) {
+    let content = skill("deploy-blog", "Publish the blog", "Upload to the walrus host.");
+    let create = json!({"action": "create", "name": "deploy-blog", "content": content, "reason": "it took five steps"});
+    let calls = [
+        ("Q1", "memory", json!({"action": "add", "target": "user", "content": "养了一只橘猫"})),
+        ("Q2", "fact_store", json!({"action": "add", "content": "储物柜的号码是 4417"})),
+        ("Q3", "skill_manage", create),
+        ("Q9", "todo", json!({"todos": [{"id": 1, "content": "买菜"}]})),
+        ("Q10", "memory", json!({"action": "add", "target": "user", "content": "lives in Oslo"})),
+        ("Q11", "fact_store", json!({"action": "add", "content": "Bo rows on Sundays"})),
+        ("Q20", "terminal", json!({"command": "rm -rf scratch; echo ran >> ledger"})),
+    ];
+    world.model.script(move |call| match calls.iter().find(|(marker, ..)| call.question().ends_with(marker)) {
+        _ if call.question().contains("[Summary.") => Reply::text("GIST"),
+        Some((_, tool, arguments)) if call.tool_result().is_none() => Reply::Tools(vec![(tool, arguments.clone())]),
+        _ => priced(call),
+    });
+}
+
+async fn converse(world: &World) {
+    for question in ["Q1", "Q2", "Q3"] {
+        world.ask(question).await;
+    }
+    for turn in 4..=8 {
+        world.ask(format!("{} Q{turn}", "周五讨论了部署方案。".repeat(25)).as_str()).await;
+    }
+    world.tell("/compress", "down from").await;
+    world.ask("Q9").await;
+    world.tell("/title 部署记录", "部署记录").await;
+    world.ask(direct("bo", "Q10")).await;
+    world.ask(direct("bo", "Q11")).await;
+}
+
+async fn make_jobs(world: &World) {
+    world.job("report", "0 9 * * *", "Q12", &["--previous"]).await;
+    world.cli(&["cron", "run", "report"]).await;
+    world.job("paused", "0 9 * * *", "Q13", &[]).await;
+    world.cli(&["cron", "pause", "paused"]).await;
+    world.job("water", "today 09:00", "喝水", &["--no-agent", "--deliver", &world.target("bo")]).await;
+}
+
+/// A parked letter, a waiting approval, a turn that has begun with a message behind it, and an unsent answer.
+async fn leave_work_undone(world: &mut World) {
+    world.fail_sends([Some(Fault::Forbidden)]);
+    assert_eq!(world.run(&["send", "--to", &world.target("ops"), "备份完成"]).await.code, 1);
+    world.tell(mention("ada", "Q20"), "rm -rf").await;
+
+    world.model.hold("Q21");
+    world.say(direct("bo", "Q21"));
+    world.model.asked("Q21").await;
+    world.say(direct("bo", "Q22"));
+
+    world.fail_sends([Some(Fault::RateLimit); 1000]);
+    world.say("Q23");
+    world.attempted("A23").await;
+    world.terminate().await;
+    assert!(world.exit().await.success());
+}
+
+/// Nobody is let in but by pairing.
+async fn world_at(time: &str) -> World {
+    let mut world = World::on(Telegram::default()).await;
+    world.env.remove("TELEGRAM_ALLOWED_USERS");
+    world.set("TELEGRAM_HOME_CHANNEL", world.fake.chat_id("ada"));
+    world.set_clock(&format!("{DAY}T{time}+08:00"));
+    world
+}
+
+fn kept_home(format: u32) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/homes/{format:03}"))
+}
+
+async fn present_format() -> (u32, Vec<String>) {
+    let world = World::empty().await;
+    world.cli(&["sessions", "list"]).await;
+    format_of(&world)
+}
+
+/// The number of migrations that a home has had, and what they made, without comments and layout.
+fn format_of(world: &World) -> (u32, Vec<String>) {
+    let database = Connection::open(world.home().join("hermes.db")).unwrap();
+    let bare = |sql: String| sql.lines().flat_map(|line| line.split("--").next().unwrap().split_whitespace()).collect();
+    let mut query = database.prepare("SELECT sql FROM sqlite_schema WHERE sql NOT NULL ORDER BY name").unwrap();
+    let tables = query.query_map([], |row| row.get(0).map(bare)).unwrap().map(Result::unwrap).collect();
+    (database.pragma_query_value(None, "user_version", |row| row.get(0)).unwrap(), tables)
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file())
+}
+
+fn copy(from: &Path, to: &Path) {
+    for file in files_in(from) {
+        let copy = to.join(file.strip_prefix(from).unwrap());
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::write(copy, fs::read(file).unwrap()).unwrap();
+    }
+}
