@@ -1,5 +1,7 @@
 //! hermes puts an AI agent into chat platforms. `docs/architecture.md` is the map of this code.
 
+#![cfg_attr(fuzzing, no_main, allow(unused))]
+
 mod agent;
 mod backoff;
 mod backup;
@@ -8,6 +10,9 @@ mod clock;
 mod config;
 mod cron;
 mod enclosure;
+#[cfg(any(fuzzing, clippy))]
+#[allow(dead_code, reason = "only libFuzzer calls it")]
+mod fuzz;
 mod gateway;
 mod identity;
 mod language;

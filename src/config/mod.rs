@@ -6,6 +6,8 @@ mod chats;
 pub mod dotenv;
 mod edit;
 mod files;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzz;
 mod hidden;
 mod home;
 mod key;

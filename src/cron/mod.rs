@@ -2,6 +2,8 @@
 
 mod desk;
 mod draft;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzz;
 mod job;
 mod report;
 mod run;

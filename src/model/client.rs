@@ -54,7 +54,7 @@ const MAX_VOID_SEALS: usize = 10_000;
 pub struct Client {
     pub endpoint: Box<Endpoint>,
     facts: Facts,
-    http: reqwest::Client,
+    pub http: reqwest::Client,
     headers: HeaderMap,
     /// Marks this model's replies, so that what it wants back goes to no other.
     author: String,
@@ -318,7 +318,12 @@ impl Client {
     }
 
     /// Reads a stream of events until the reply is complete.
-    async fn follow(&self, response: Response, reply: &mut Assembly, on_delta: &mut OnDelta<'_>) -> Result<(), Fault> {
+    pub async fn follow(
+        &self,
+        response: Response,
+        reply: &mut Assembly,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<(), Fault> {
         let mut received = 0;
         let mut events = SseByteStream::new(response.bytes_stream().map(|chunk| {
             let chunk = chunk.map_err(|error| io::Error::other(error.without_url()))?;

@@ -12,6 +12,8 @@ mod echo;
 mod effort;
 mod facts;
 mod failure;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzz;
 mod history;
 mod lineup;
 mod message;

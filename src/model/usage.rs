@@ -8,6 +8,9 @@ use super::{Message, Reply, Request, shown_pictures};
 const FRAME: u64 = 4;
 /// Providers charge from a few hundred to about this many for a picture of the size that is sent.
 const PICTURE: u64 = 1500;
+/// A server that reports more for one call is wrong, and counts as having left the figure out.
+const MAX_TOKENS: u64 = 1_000_000_000;
+const MAX_COST: f64 = 1e6;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage {
@@ -37,7 +40,7 @@ pub struct Tally {
 impl Tally {
     /// Reads a `usage` object of Chat Completions or of Responses.
     pub fn read(usage: &Value) -> Self {
-        let first = |paths: &[&str]| paths.iter().find_map(|path| usage.pointer(path)?.as_u64()).unwrap_or(0);
+        let first = |paths: &[&str]| paths.iter().find_map(|path| Self::figure(usage.pointer(path)?)).unwrap_or(0);
         Self {
             input: first(&["/prompt_tokens", "/input_tokens"]),
             cached: first(&[
@@ -52,8 +55,13 @@ impl Tally {
                 "/cache_creation_input_tokens",
             ]),
             output: first(&["/completion_tokens", "/output_tokens"]),
-            cost: usage["cost"].as_f64().filter(|cost| *cost >= 0.0),
+            cost: usage["cost"].as_f64().filter(|cost| (0.0..MAX_COST).contains(cost)),
         }
+    }
+
+    /// A number of tokens, unless no call can take that many: the day's sums would overflow.
+    pub fn figure(value: &Value) -> Option<u64> {
+        value.as_u64().filter(|tokens| *tokens <= MAX_TOKENS)
     }
 
     /// With estimates in place of what was left out.
@@ -103,4 +111,17 @@ fn of_json(value: &Value) -> u64 {
 fn of_text(text: &str) -> u64 {
     let ascii = text.bytes().filter(u8::is_ascii).count();
     (ascii.div_ceil(4) + (text.len() - ascii).div_ceil(3)) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_figure_that_no_call_can_reach_counts_as_left_out() {
+        let usage = json!({"prompt_tokens": u64::MAX, "completion_tokens": 7, "cost": 1e308});
+        assert_eq!(Tally::read(&usage), Tally { output: 7, ..Tally::default() });
+    }
 }

@@ -10,6 +10,8 @@ mod delegate_task;
 mod execute_code;
 mod fact_feedback;
 mod fact_store;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzz;
 mod index;
 mod mcp;
 mod memory;

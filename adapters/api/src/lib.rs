@@ -7,6 +7,8 @@
 
 mod event;
 mod finding;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzz;
 mod ids;
 pub mod markdown;
 mod media;

@@ -23,6 +23,8 @@ pub struct Platform {
     pub parse_place: fn(&str) -> Option<Place>,
     /// Reads the settings, without touching the network. An error names the variable to set or correct.
     pub open: fn(&Context<'_>) -> anyhow::Result<Box<dyn Adapter>>,
+    #[cfg(any(fuzzing, clippy))]
+    pub parsers: crate::fuzz::Parsers,
 }
 
 pub struct Credential {

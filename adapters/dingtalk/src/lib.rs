@@ -4,6 +4,8 @@ mod checkup;
 mod connection;
 mod drafts;
 mod files;
+#[cfg(any(fuzzing, clippy))]
+mod fuzz;
 mod inbound;
 mod markup;
 mod outbound;
@@ -44,6 +46,8 @@ pub const PLATFORM: Platform = Platform {
     // There are no threads, and a colon can be part of an id.
     parse_place: |id| (!id.is_empty() && !id.contains(char::is_whitespace)).then(|| Place::chat(id)),
     open,
+    #[cfg(any(fuzzing, clippy))]
+    parsers: fuzz::PARSERS,
 };
 
 const CAPABILITIES: Capabilities = Capabilities {

@@ -88,7 +88,7 @@ pub fn command_line(command: &CommandData) -> String {
     arguments.fold(format!("/{}", command.name), |line, argument| format!("{line} {argument}"))
 }
 
-fn said(message: &Message, me: UserId, channel: Option<&Channel>, roles: &[Role]) -> Event {
+pub fn said(message: &Message, me: UserId, channel: Option<&Channel>, roles: &[Role]) -> Event {
     // People often pick the role that has the bot's name, in place of the bot.
     let is_ours = |role: &Role| role.tags.bot_id == Some(me);
     let replies_to_us = message.referenced_message.as_ref().is_some_and(|replied| replied.author.id == me);

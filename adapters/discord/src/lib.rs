@@ -7,6 +7,8 @@ mod content;
 mod directory;
 mod drafts;
 mod files;
+#[cfg(any(fuzzing, clippy))]
+mod fuzz;
 mod history;
 mod inbound;
 mod markup;
@@ -53,6 +55,8 @@ pub const PLATFORM: Platform = Platform {
     home_variable: "DISCORD_HOME_CHANNEL",
     parse_place: |text| Some(Place::split(text)).filter(|place| Target::of(place).is_some()),
     open: Discord::open,
+    #[cfg(any(fuzzing, clippy))]
+    parsers: fuzz::PARSERS,
 };
 
 /// Discord promises "a few minutes".

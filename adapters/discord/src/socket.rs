@@ -104,7 +104,7 @@ fn asked_heartbeat(hello: &str) -> Option<Duration> {
 }
 
 impl News {
-    fn read(kind: &str, data: &str) -> Self {
+    pub fn read(kind: &str, data: &str) -> Self {
         let news = match kind {
             "READY" => serde_json::from_str(data).map(Self::Ready),
             "RESUMED" => Ok(Self::Resumed),

@@ -3,6 +3,8 @@
 //! Feishu gives a card as rows of runs, or as a tree in `json_card`. Both have many kinds of element, and gain more,
 //! so this follows the fields that hold words or children, whatever the tag.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 /// In reading order.
@@ -12,6 +14,8 @@ const PARTS: [&str; 17] = [
 ];
 /// The elements whose children make up one line.
 const LINES: [&str; 4] = ["markdown", "markdown_v1", "heading", "blockquote"];
+/// Each row is searched for each column.
+const MAX_COLUMNS: usize = 50;
 /// What stands in for a 2.0 card in an event.
 const PLACEHOLDER: &str = "请升级至最新版本客户端";
 
@@ -62,14 +66,16 @@ fn words(node: &Value, gap: &str) -> String {
 }
 
 /// A table's row has a field for each column, under that column's name.
-fn cells(row: &Value, columns: &Value) -> String {
-    let cell = |column: &Value| {
-        let name = column["name"].as_str()?;
+fn cells<'a>(row: &Value, columns: &'a Value) -> String {
+    // Tables within tables would multiply a cell that is read twice.
+    let mut seen = HashSet::new();
+    let cell = |column: &'a Value| {
+        let name = column["name"].as_str().filter(|name| seen.insert(*name))?;
         let value = row[name].get("data").unwrap_or(&row[name]);
         let text = if value.is_number() { value.to_string() } else { words(value, "") };
         Some(format!("{}: {}", column["displayName"].as_str().unwrap_or(name), text.trim()))
     };
-    join(columns.as_array().into_iter().flatten().filter_map(cell), " | ")
+    join(columns.as_array().into_iter().flatten().take(MAX_COLUMNS).filter_map(cell), " | ")
 }
 
 fn join(pieces: impl Iterator<Item = String>, gap: &str) -> String {
@@ -81,6 +87,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn tables_within_tables_do_not_multiply() {
+        let table = |cell, _| json!({ "columns": [{ "name": "a" }, { "name": "a" }], "rows": [{ "a": cell }] });
+        assert_eq!(read(&(0..10).fold(json!("x"), table)), "a: ".repeat(10) + "x");
+    }
 
     #[test]
     fn rows_of_runs_become_lines() {

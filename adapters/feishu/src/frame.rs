@@ -62,7 +62,7 @@ impl Frame {
         Self { payload: br#"{"code":200}"#.to_vec(), ..self }.with_header("biz_rt", took.as_millis())
     }
 
-    fn with_header(mut self, key: &str, value: impl ToString) -> Self {
+    pub fn with_header(mut self, key: &str, value: impl ToString) -> Self {
         self.headers.push(Header { key: key.to_owned(), value: value.to_string() });
         self
     }

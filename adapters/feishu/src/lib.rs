@@ -7,6 +7,8 @@ mod content;
 mod drafts;
 mod files;
 mod frame;
+#[cfg(any(fuzzing, clippy))]
+mod fuzz;
 mod history;
 mod inbound;
 mod markup;
@@ -60,6 +62,8 @@ pub const PLATFORM: Platform = Platform {
     home_variable: "FEISHU_HOME_CHANNEL",
     parse_place: outbound::parse_place,
     open: Feishu::open,
+    #[cfg(any(fuzzing, clippy))]
+    parsers: fuzz::PARSERS,
 };
 
 const CREDENTIALS: &[Credential] = &[

@@ -7,6 +7,8 @@
 mod connection;
 mod earlier;
 mod files;
+#[cfg(any(fuzzing, clippy))]
+mod fuzz;
 mod inbound;
 mod invitations;
 mod locked;
@@ -58,6 +60,8 @@ pub const PLATFORM: Platform = Platform {
     home_variable: "MATRIX_HOME_ROOM",
     parse_place: settings::parse_place,
     open: |context| Ok(Box::new(Matrix::new(context)?)),
+    #[cfg(any(fuzzing, clippy))]
+    parsers: fuzz::PARSERS,
 };
 
 const HOMESERVER: Credential =

@@ -5,6 +5,8 @@ mod catch_up;
 mod connection;
 mod connector;
 mod files;
+#[cfg(any(fuzzing, clippy))]
+mod fuzz;
 mod inbound;
 mod markup;
 mod names;
@@ -48,6 +50,8 @@ pub const PLATFORM: Platform = Platform {
     home_variable: "SLACK_HOME_CHANNEL",
     parse_place: settings::parse_place,
     open,
+    #[cfg(any(fuzzing, clippy))]
+    parsers: fuzz::PARSERS,
 };
 
 const CAPABILITIES: Capabilities = Capabilities {

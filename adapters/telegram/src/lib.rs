@@ -4,6 +4,8 @@ mod checkup;
 mod connection;
 mod drafts;
 mod files;
+#[cfg(any(fuzzing, clippy))]
+mod fuzz;
 mod inbound;
 mod markup;
 mod outbound;
@@ -38,6 +40,8 @@ pub const PLATFORM: Platform = Platform {
     home_variable: "TELEGRAM_HOME_CHANNEL",
     parse_place: |text| Some(Place::split(text)).filter(|place| Target::of(place).is_some()),
     open: Telegram::open,
+    #[cfg(any(fuzzing, clippy))]
+    parsers: fuzz::PARSERS,
 };
 
 const CAPABILITIES: Capabilities = Capabilities {

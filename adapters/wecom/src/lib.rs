@@ -3,6 +3,8 @@
 mod connection;
 mod drafts;
 mod files;
+#[cfg(any(fuzzing, clippy))]
+mod fuzz;
 mod inbound;
 mod markup;
 mod outbound;
@@ -39,6 +41,8 @@ pub const PLATFORM: Platform = Platform {
         (!id.is_empty() && !id.contains(|c: char| c == ':' || c.is_whitespace())).then(|| Place::chat(id))
     },
     open,
+    #[cfg(any(fuzzing, clippy))]
+    parsers: fuzz::PARSERS,
 };
 
 /// A chat takes 30 messages in a minute and 1,000 in an hour.

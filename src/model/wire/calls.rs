@@ -57,7 +57,10 @@ impl Calls {
                 extras.insert(id.clone(), extra_content);
             }
             let needs_none = arguments.trim().is_empty() && !cut_off;
-            let arguments = if needs_none { Some(Map::new()) } else { serde_json::from_str(&arguments).ok() };
+            let arguments = match super::parse(&arguments) {
+                Some(Value::Object(arguments)) => Some(arguments),
+                _ => needs_none.then(Map::new),
+            };
             calls.push(ToolCall { id, name, arguments });
         }
         (calls, extras)

@@ -177,7 +177,7 @@ fn extend(index: Option<u64>, delta: &Value, reply: &mut Assembly, show: &mut Sh
 
 /// Later figures replace earlier ones. `input_tokens` counts only what the cache had no part in.
 fn count(usage: &Value, tally: &mut Tally) {
-    let figure = |name: &str, earlier| usage[name].as_u64().filter(|tokens| *tokens > 0).unwrap_or(earlier);
+    let figure = |name: &str, earlier| Tally::figure(&usage[name]).filter(|tokens| *tokens > 0).unwrap_or(earlier);
     let fresh = figure("input_tokens", tally.input.saturating_sub(tally.cached).saturating_sub(tally.stored));
     tally.cached = figure("cache_read_input_tokens", tally.cached);
     tally.stored = figure("cache_creation_input_tokens", tally.stored);

@@ -22,6 +22,9 @@ use super::{
     providers::Deviations,
 };
 
+/// The parser stops at 128 levels, of which a stored message needs some for itself.
+const MAX_DEPTH: usize = 100;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wire {
     ChatCompletions,
@@ -114,7 +117,7 @@ impl Wire {
     /// Adds one event of a stream, or one whole response. Both are read as loose JSON, because servers add fields,
     /// leave them out and set them to null as they like.
     pub fn read(self, json: &str, reply: &mut Assembly, show: &mut Show<'_>) -> Result<(), Fault> {
-        let event: Value = serde_json::from_str(json).map_err(|_| Fault::broken("the answer is not valid JSON"))?;
+        let event = parse(json).ok_or_else(|| Fault::broken("the answer is not valid JSON, or nested too deeply"))?;
         if is_error(event.get(0).unwrap_or(&event)) {
             return Err(Fault::stated(200, json));
         }
@@ -161,6 +164,15 @@ impl Options<'_> {
         fields.retain(|_, value| !value.is_null());
         fields
     }
+}
+
+/// JSON that is shallow enough to be read back from inside a stored message.
+fn parse(json: &str) -> Option<Value> {
+    fn depth(value: &Value) -> usize {
+        let fields = value.as_object().into_iter().flat_map(Map::values);
+        items(value).chain(fields).map(|inner| 1 + depth(inner)).max().unwrap_or(0)
+    }
+    serde_json::from_str(json).ok().filter(|value| depth(value) <= MAX_DEPTH)
 }
 
 fn is_error(event: &Value) -> bool {

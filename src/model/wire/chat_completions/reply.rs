@@ -107,6 +107,15 @@ mod tests {
     }
 
     #[test]
+    fn nothing_is_kept_that_is_too_deep_to_be_read_back() {
+        let deep = (0..120).fold(json!({}), |inner, _| json!({"a": inner}));
+        let call = |call: Value| assembled(&[delta(json!({"tool_calls": [call]}))]);
+        let reply = call(json!({"id": "a", "function": {"name": "f", "arguments": deep.to_string()}})).unwrap();
+        assert_eq!(reply["calls"], json!([{"id": "a", "name": "f", "arguments": null}]));
+        assert!(call(json!({"id": "a", "extra_content": deep})).is_err());
+    }
+
+    #[test]
     fn what_comes_with_a_call_is_kept_whole_for_its_author() {
         let thought = |text: &str, signature: &str| {
             let detail = json!({"type": "reasoning.text", "index": 0, "text": text, "signature": signature});

@@ -1,0 +1,43 @@
+//! What an adapter hands to the fuzzer, and the checks that adapters share. No ordinary build holds this.
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Event, Markdown};
+
+/// A name for `scripts/fuzz`, and what reads one input. It panics if a promise is broken.
+pub type Target = (&'static str, fn(&[u8]));
+
+pub struct Parsers {
+    /// Those of what the platform sends.
+    pub targets: &'static [Target],
+    /// Gives a message in each form in which it may be sent, and panics if its markup is unsound.
+    pub print: fn(&Markdown) -> Vec<String>,
+}
+
+/// What the inbox keeps of an event must read back.
+pub fn assert_is_storable(event: &Event) {
+    let kept = (event.sender.clone(), event.attachments.clone(), event.quotes.clone());
+    assert_eq!(read_back(&kept), kept);
+}
+
+/// `value` after it was stored as JSON.
+pub fn read_back<T: Serialize + DeserializeOwned>(value: &T) -> T {
+    serde_json::from_str(&serde_json::to_string(value).expect("it can be written")).expect("it can be read back")
+}
+
+/// Each tag is one of `known`, and closed in its turn.
+pub fn assert_is_well_formed(html: &str, known: &str) {
+    let mut open = Vec::new();
+    for piece in html.split('<').skip(1) {
+        let (tag, text) = piece.split_once('>').expect("a tag ends");
+        let name = tag.split(' ').next().unwrap_or_default();
+        assert!(known.split(' ').any(|it| it == name.trim_start_matches('/')), "{html}");
+        assert!(!text.contains('>') && matches!(tag.matches('"').count(), 0 | 2), "{html}");
+        match name.strip_prefix('/') {
+            Some(name) => assert_eq!(open.pop(), Some(name), "{html}"),
+            None if matches!(name, "br" | "hr") => {}
+            None => open.push(name),
+        }
+    }
+    assert!(open.is_empty(), "{html}");
+}

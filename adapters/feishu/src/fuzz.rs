@@ -1,0 +1,55 @@
+//! Feishu's frames, events and markup, for the fuzzer.
+
+use std::time::{Duration, Instant};
+
+use hermes_adapter::{
+    Markdown,
+    fuzz::{Parsers, assert_is_storable},
+};
+use prost::Message;
+
+use crate::{
+    frame::{Frame, Parts},
+    inbound::Reader,
+    markup::{Rich, defuse},
+    outbound::Sent,
+};
+
+pub const PARSERS: Parsers = Parsers { targets: &[("feishu", event), ("feishu-frames", frames)], print };
+
+fn event(payload: &[u8]) {
+    if let Ok(Some(event)) = (Reader { bot: "ou_bot", sent: &Sent::default() }).read(payload) {
+        assert_is_storable(&event);
+    }
+}
+
+/// Frames stand between bars. They are joined, and whatever they leave behind spoils no other event.
+fn frames(data: &[u8]) {
+    let (mut parts, now) = (Parts::default(), Instant::now());
+    for frame in data.split(|byte| *byte == b'|').filter_map(|bytes| Frame::decode(bytes).ok()) {
+        if let Ok(Some(whole)) = parts.join(frame, now) {
+            let acknowledgement = whole.into_acknowledgement(Duration::ZERO);
+            assert_eq!(Frame::decode(&*acknowledgement.encode_to_vec()), Ok(acknowledgement));
+        }
+    }
+
+    // The input is also an event of its own, whose parts come in an order that it decides.
+    let mut pieces: Vec<_> = data.chunks(1 + data.len() / 5).enumerate().collect();
+    pieces.sort_by_key(|(_, piece)| *piece);
+    let joined = pieces.iter().filter_map(|(position, piece)| {
+        let mut frame = Frame::default();
+        frame.payload = piece.to_vec();
+        let frame = frame.with_header("message_id", "|").with_header("seq", position).with_header("sum", pieces.len());
+        parts.join(frame, now).expect("there is room")
+    });
+    assert!(data.is_empty() || joined.map(|whole| whole.payload).eq([data]));
+}
+
+fn print(body: &Markdown) -> Vec<String> {
+    let forms = vec![body.print(&Rich::Post), body.print(&Rich::Card), defuse(&body.plain())];
+    for form in &forms {
+        let read = form.to_ascii_lowercase();
+        assert!(!["<at ", "<at>", "@_all"].iter().any(|ping| read.contains(ping)), "{form}");
+    }
+    forms
+}

@@ -1,0 +1,25 @@
+//! Telegram's updates and markup, for the fuzzer.
+
+use hermes_adapter::{
+    Markdown,
+    fuzz::{Parsers, assert_is_storable, assert_is_well_formed},
+};
+use teloxide::types::UserId;
+
+use crate::{inbound::Update, markup, wire::Me};
+
+pub const PARSERS: Parsers = Parsers { targets: &[("telegram", update)], print };
+
+fn update(data: &[u8]) {
+    let me = Me { id: UserId(9), username: "desk_bot".into(), can_read_all_group_messages: true };
+    if let Ok(update) = serde_json::from_slice(data).and_then(Update::read) {
+        update.event(&me).iter().for_each(assert_is_storable);
+    }
+}
+
+fn print(body: &Markdown) -> Vec<String> {
+    let html = markup::html(body);
+    assert_is_well_formed(&html, "a b i s code pre blockquote");
+    assert!(!html.to_lowercase().contains("href=\"tg:"), "{html}");
+    vec![html, markup::plain(body)]
+}
