@@ -18,6 +18,7 @@ mod tests {
     #[test]
     fn the_wait_grows_to_a_cap_however_many_tries_fail() {
         assert!(after(1) <= FIRST);
+        assert!((0..100).any(|_| after(5) != after(5)), "it is jittered");
         for failures in [10, 30, 1000, u32::MAX] {
             assert!((LONGEST / 2..=LONGEST).contains(&after(failures)));
         }

@@ -96,3 +96,15 @@ impl Role {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_id_becomes_part_of_a_path() {
+        let name = |id: &str| Scope::Member(Person { platform: "matrix".into(), id: UserId::new(id) }).name();
+        assert!(name("../../owners").chars().all(|c| c.is_ascii_alphanumeric() || c == '-'));
+        assert_ne!(name("@a/b"), name("@a_b"));
+    }
+}

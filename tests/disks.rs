@@ -162,7 +162,7 @@ async fn a_read_only_home_is_named_and_takes_no_message_until_it_can_be_written(
         assert_refuses_to_start(&world, words).await;
         for command in [&["doctor"][..], &["chat", "-q", "Q3"], &["send", "--to", &world.target("ada"), "A4"]] {
             let output = world.run(command).await;
-            let said = output.stdout + &output.stderr;
+            let said = output.stdout + output.stderr.as_str();
             assert!(output.code == 1 && words.iter().all(|it| said.contains(it)), "{command:?}: {said}");
         }
     }

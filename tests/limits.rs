@@ -66,7 +66,7 @@ async fn try_rows(world: &World, rows: &[Row<'_>]) {
 }
 
 fn letters(count: usize) -> String {
-    "lines of eight\n\n".repeat(count / 16) + &"x".repeat(count % 16)
+    "lines of eight\n\n".repeat(count / 16) + "x".repeat(count % 16).as_str()
 }
 
 /// Past 64 MiB it is a hole, which takes no room on the disk.
@@ -131,7 +131,7 @@ async fn what_mcp_servers_send() {
     let test = async |server: Value| {
         world.write("config.yaml", json!({"mcp_servers": {"desk": server}}).to_string());
         let output = world.run(&["mcp", "test", "desk"]).await;
-        (output.code, output.stdout + &output.stderr)
+        (output.code, output.stdout + output.stderr.as_str())
     };
     assert_eq!(test(Mcp::start(999).await.program(&world.workdir())).await.0, 0);
     assert!(test(Mcp::start(5000).await.program(&world.workdir())).await.1.contains("more than 1000 tools"));

@@ -4,7 +4,6 @@ use crate::{
     rich::with_file,
     world::{
         World,
-        fakes::{feishu::Feishu, telegram::Telegram},
         model::{Reply, Wire},
         proxy::{HIDDEN_HOST, Kind, Proxy},
         service::Media,

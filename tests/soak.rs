@@ -159,7 +159,7 @@ async fn sample(world: &World, monitor: &str) -> BTreeMap<&'static str, u64> {
     let process = format!("/proc/{}", world.process_id());
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let metrics = client.get(format!("http://{monitor}/metrics")).send().await.unwrap().text().await.unwrap();
-    let figures = fs::read_to_string(format!("{process}/status")).unwrap() + &metrics;
+    let figures = fs::read_to_string(format!("{process}/status")).unwrap() + metrics.as_str();
     let figure = |name| {
         let line = figures.lines().find_map(|line| line.strip_prefix(name)).unwrap();
         line.split_whitespace().next().unwrap().parse().unwrap()

@@ -97,16 +97,19 @@ impl Courier<'_> {
 
     /// Learns the draft's id by opening it again, and withdraws it. False if it may still show.
     async fn take_back(&self, draft: &UnconfirmedDraft) -> Result<bool> {
-        if !is_honoured(draft.since, self.link.adapter.capabilities().drafts.and_then(|drafts| drafts.key_lifetime)) {
+        let key_lifetime = self.link.adapter.capabilities().drafts.and_then(|drafts| drafts.key_lifetime);
+        if !is_honoured(draft.since, key_lifetime) {
             return Ok(false);
         }
         let (to, key) = (Address { handle: draft.handle.clone(), ..self.address.clone() }, draft.key.clone());
         let message = self.message(self.posted.letter.drafts.len(), Markdown::literal("…"), Form::Rich, false);
         let message = Outgoing { to, key, ..message };
-        let Some(draft) = self.insist(async |_| self.link.adapter.open_draft(&message).await).await? else {
+        let Some(opened) = self.insist(async |_| self.link.adapter.open_draft(&message).await).await? else {
             return Ok(false);
         };
-        self.withdraw(&message.to, &draft).await
+        // If the key has lapsed during the tries, this was another draft.
+        let is_same = is_honoured(draft.since, key_lifetime);
+        Ok(self.withdraw(&message.to, &opened).await? && is_same)
     }
 
     /// Puts a part into its draft, for good. False if there is none, or the platform will not have it.

@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use tracing::warn;
 
 use super::Gateway;
-use crate::{clock::Witness, config::Home, enclosure::Enclosure, media, store::Db};
+use crate::{clock::Witness, enclosure::Enclosure, media, store::Db};
 
 /// A start is busy enough without it.
 const FIRST_AFTER: Duration = Duration::from_secs(60);
@@ -20,8 +20,7 @@ pub async fn serve(gateway: Arc<Gateway>) {
         gateway.latest().links.iter().for_each(|link| link.forget_idle_chats());
         if witness.trusts_ages() {
             media::folder::expire(&gateway.config.home).await;
-            let home = gateway.config.home.clone();
-            if let Err(error) = gateway.store.write(move |db| forget_old(db, &home)).await {
+            if let Err(error) = forget_old(&gateway).await {
                 warn!("could not clear out old rows: {error:#}");
             }
         }
@@ -29,8 +28,17 @@ pub async fn serve(gateway: Arc<Gateway>) {
     }
 }
 
-fn forget_old(db: &Db, home: &Home) -> Result<()> {
-    db.forget_old_jobs()?.iter().for_each(|job| drop(std::fs::remove_dir_all(home.job_output(job))));
-    Enclosure::forget_all_but(home, &db.waiting_files()?);
-    db.forget_old_records()
+/// Files go only after the commit. While none succeeds, an answer that waits to be stored still needs its enclosures.
+async fn forget_old(gateway: &Gateway) -> Result<()> {
+    let forget_rows = |db: &Db| {
+        db.try_writing()?;
+        db.forget_old_records()?;
+        Ok((db.forget_old_jobs()?, db.waiting_files()?))
+    };
+    let ((jobs, waiting), home) = (gateway.store.write(forget_rows).await?, gateway.config.home.clone());
+    let forget_files = move || {
+        jobs.iter().for_each(|job| drop(std::fs::remove_dir_all(home.job_output(job))));
+        Enclosure::forget_all_but(&home, &waiting);
+    };
+    Ok(tokio::task::spawn_blocking(forget_files).await?)
 }

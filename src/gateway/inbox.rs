@@ -3,7 +3,10 @@
 //! Invariant: when `accept` returns, every event is on disk or was dropped on purpose. Nothing of a stranger's is
 //! stored, except as context in a group where the bot listens.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::{
+    Arc, PoisonError,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use anyhow::Result;
 use hermes_adapter::{
@@ -33,6 +36,10 @@ const MAX_WAITING: usize = 100;
 pub struct Gate {
     pub(super) gateway: Arc<Gateway>,
     pub(super) link: Arc<Link>,
+    /// Events wait while the database cannot take them, as some platforms never offer one again.
+    is_patient: bool,
+    /// These events have been counted against their senders' rates, in an attempt to store them that failed.
+    has_counted: bool,
 }
 
 #[async_trait]
@@ -67,16 +74,17 @@ impl Inbox for Gate {
 
     async fn accept(&self, mut events: Vec<Event>, notes: Vec<Note>) -> Result<()> {
         intake::share_mentions(&mut events);
-        let gate = self.latest();
+        let (gate, was_tried) = (self.latest(), Arc::new(AtomicBool::new(false)));
         let store = move |db: &Db| {
+            let gate = Self { has_counted: was_tried.swap(true, Relaxed), ..gate };
             events.into_iter().try_for_each(|event| gate.admit(db, event))?;
             let (platform, account) = (gate.link.platform, gate.link.adapter.account());
             notes.iter().try_for_each(|note| db.save_note(platform, account, &note.key, &note.value))
         };
-        match self.gateway.server {
-            // Some platforms never offer an event again. Nothing more is read or acknowledged while these wait.
-            Server::Gateway => self.gateway.store.insist_with(store, |cause| self.link.hold_up(cause)).await,
-            Server::Terminal(_) => self.gateway.store.write(store).await,
+        if self.is_patient {
+            self.gateway.store.insist_with(store, |cause| self.link.hold_up(cause)).await
+        } else {
+            self.gateway.store.write(store).await
         }
     }
 
@@ -92,13 +100,18 @@ impl Inbox for Gate {
 }
 
 impl Gate {
+    /// For a person at the terminal, who is told at once if the database fails.
     pub fn new(gateway: Arc<Gateway>, link: Arc<Link>) -> Self {
-        Self { gateway, link }
+        Self { gateway, link, is_patient: false, has_counted: false }
+    }
+
+    pub(super) fn serving(gateway: Arc<Gateway>, link: Arc<Link>) -> Self {
+        Self { is_patient: matches!(gateway.server, Server::Gateway), ..Self::new(gateway, link) }
     }
 
     fn latest(&self) -> Self {
         let gateway = self.gateway.latest();
-        Self { link: gateway.link(self.link.platform).unwrap_or(&self.link).clone(), gateway }
+        Self { link: gateway.link(self.link.platform).unwrap_or(&self.link).clone(), gateway, ..*self }
     }
 
     /// Whether the event is for the bot, from somebody who is let in, and new.
@@ -142,7 +155,7 @@ impl Gate {
             debug!("{platform}: message {} in {} came again", event.id, at.place);
             return self.trace_refusal(db, &event, &at, TraceOutcome::Repeat);
         }
-        if event.sender.is_bot && !manners.allows_bot_turn(&at.place.chat) {
+        if event.sender.is_bot && !self.has_counted && !manners.allows_bot_turn(&at.place.chat) {
             info!("{platform}: ignoring bots in {} until a person speaks there", at.place.chat);
             return self.trace_refusal(db, &event, &at, TraceOutcome::BotLoop);
         }
@@ -163,7 +176,7 @@ impl Gate {
     ) -> Result<()> {
         let manners = &self.link.manners;
         match role {
-            Role::Member if !manners.allows_member_message(&said.sender.id) => {
+            Role::Member if !self.has_counted && !manners.allows_member_message(&said.sender.id) => {
                 info!("{}: refused a message from {}, who writes too fast", self.link.platform, said.sender.id);
                 self.trace_refusal(db, event, &said.at, TraceOutcome::TooFast)?;
                 let is_news = manners.is_refusal_news(&said.sender.id);

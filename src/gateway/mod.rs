@@ -162,7 +162,7 @@ impl Gateway {
         let mut parts = JoinSet::new();
         let needs_connection = |link: &&Arc<Link>| link.adapter.capabilities().sends_need_connection;
         for link in self.links.iter().filter(|link| self.duty == Duty::Everything || needs_connection(link)) {
-            parts.spawn(supervisor::keep_connected(link.clone(), Gate::new(self.clone(), link.clone())));
+            parts.spawn(supervisor::keep_connected(link.clone(), Gate::serving(self.clone(), link.clone())));
         }
         parts.spawn(outbox::serve(self.clone()));
         if self.duty == Duty::Everything {

@@ -145,8 +145,11 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
         .transpose()?
         .flatten();
     let entry = Entry { started, ..entry.clone() };
-    let (gateway, at_work, suspended) = (gateway.clone(), Default::default(), Default::default());
-    Ok(Some((Turn { gateway, entry, subject, words, caller, session, address, draft, at_work, suspended }, history)))
+    let (gateway, (at_work, returning, suspended)) = (gateway.clone(), Default::default());
+    Ok(Some((
+        Turn { gateway, entry, subject, words, caller, session, address, draft, at_work, returning, suspended },
+        history,
+    )))
 }
 
 /// Rights are those that the sender, or the job's creator, has now.

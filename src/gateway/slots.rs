@@ -46,7 +46,7 @@ impl Slots {
         Ok(Self {
             chats: Semaphore::new(turns).into(),
             jobs: Semaphore::new(slots("cron.max_parallel_jobs", 8)?).into(),
-            // Parallel calls of one turn that have both waited for a person can each ask for a slot.
+            // With only one, a long turn would hold up all the other chats of its person.
             of_a_person: Shares::of((turns / 4).max(2)).into(),
             of_a_chat: Shares::of((turns / 2).max(2)).into(),
             company: Arc::default(),

@@ -81,6 +81,8 @@ pub struct Turn {
     pub draft: Option<Box<Draft>>,
     /// What it holds while it works, and gives up while it waits for a person.
     pub at_work: Mutex<Option<AtWork>>,
+    /// Held while it queues for a slot again.
+    pub returning: tokio::sync::Mutex<()>,
     /// Ends the turn for now. It is taken up again after the restart.
     pub suspended: CancellationToken,
 }
@@ -173,7 +175,8 @@ impl Turn {
             self.suspended.cancel();
             return std::future::pending().await;
         };
-        // Parallel calls may each have waited, and must not hold a slot while they queue for another.
+        // Parallel calls may each have waited. The turn must not hold a slot while it queues for another.
+        let _returning = self.returning.lock().await;
         self.set_at_work(None);
         self.set_at_work(Some(self.gateway.slots.take(&Entry { attempts: 0, ..self.entry.clone() }).await?));
         Ok(outcome)

@@ -72,7 +72,7 @@ pub fn of(settings: &Settings, mut listed: Vec<rmcp::model::Tool>) -> Result<Vec
         let parameters = Value::Object(schema).into();
         Tool { own_name: tool.name.into_owned(), spec: ToolSpec { name, description, parameters } }
     };
-    Ok(listed.into_iter().map(tool).collect())
+    Ok(listed.into_iter().map(tool).filter(|tool| tool.spec.parameters.tree().is_ok()).collect())
 }
 
 impl Saved {

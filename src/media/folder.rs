@@ -88,4 +88,27 @@ mod tests {
             assert_eq!(safe_name(given), safe);
         }
     }
+
+    #[tokio::test]
+    async fn the_oldest_files_go_when_a_folder_is_too_full_and_any_after_a_week() {
+        let home = tempfile::tempdir().unwrap();
+        let half = MAX_FOLDER_BYTES / 2;
+        let files = [
+            ("files/a/received/new", 1, half, true),
+            ("files/a/received/older", 2, half, true),
+            ("files/a/received/oldest", 3, 1, false),
+            ("files/a/made/recent", 6, 1, true),
+            ("files/a/made/stale", 8, 1, false),
+            ("outputs/a/stale", 8, 1, false),
+        ];
+        for (path, days, size, _) in files {
+            let file = crate::config::open_to_append(&home.path().join(path)).unwrap();
+            file.set_len(size).unwrap();
+            file.set_modified(SystemTime::now() - LIFE / 7 * days).unwrap();
+        }
+        expire(&Home::at(home.path())).await;
+        for (path, _, _, is_kept) in files {
+            assert_eq!(home.path().join(path).exists(), is_kept, "{path}");
+        }
+    }
 }

@@ -47,7 +47,7 @@ pub struct Inherited {
 impl Db {
     /// The database without its thread, for work that comes before all other.
     pub fn open_alone(home: &Home, gateway: Option<&Lock>) -> Result<Self> {
-        Ok(Self { connection: open::connect(home, gateway)?, touched: Default::default() })
+        open::connect(home, gateway).map(Self::new)
     }
 
     /// Does `work` whole or not at all, and closes the database.

@@ -49,7 +49,7 @@ impl Store {
         loop {
             failures = failures.saturating_add(1);
             sleep(backoff::after(failures)).await;
-            // The work also counts things in memory, such as a member's messages, so it is not repeated in vain.
+            // The work may also change things outside the database, so it is not repeated in vain.
             if writes && self.write(Db::try_writing).await.is_err() {
                 continue;
             }

@@ -1,5 +1,7 @@
 //! `clarify`: asks the person a question in the middle of a turn.
 
+use std::time::Duration;
+
 use anyhow::{Context as _, Result, bail, ensure};
 use async_trait::async_trait;
 use serde::Deserialize;

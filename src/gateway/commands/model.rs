@@ -7,7 +7,6 @@ use hermes_adapter::text::narrow;
 
 use super::Context;
 use crate::{
-    agent,
     config::set_keys,
     identity::Role,
     model::{self, Effort, Model, Preferences},
