@@ -28,8 +28,8 @@ use crate::{
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const GIB: usize = 1 << 30;
-const CONFIG: &str =
-    "approvals: {mode: 'off'}\nsecurity: {allow_private_urls: true}\nmodel: {context_length: 9000000}\n";
+const CONFIG: &str = "approvals: {mode: 'off'}\nsecurity: {allow_private_urls: true}\n\
+                      model: {context_length: 9000000}\nmemory: {provider: holographic}\n";
 
 /// A size that is taken, one that is not, what is then said, the tool, and its arguments for a size.
 type Row<'a> = (usize, usize, &'static str, &'static str, &'a dyn Fn(usize) -> Value);

@@ -273,7 +273,7 @@ async fn long_chinese_passes_an_approval_and_the_cap_on_output_at_any_offset() {
     world.set("HERMES_LANGUAGE", "en");
     world.start().await;
     for lead in ["", "a", "ab"] {
-        let command = format!("rm -rf data; printf {lead}; printf '{}%.0s' 1 2 3 4 5 6 7 8 9", "磁盘".repeat(600));
+        let command = format!("rm -rf data; printf '{lead}'; printf '{}%.0s' 1 2 3 4 5 6 7 8 9", "磁盘".repeat(600));
         world.model.use_tools([("Q1", "terminal", json!({"command": command}))]);
         world.tell("Q1", "deletes whole folders").await;
         world.tell("/approve", "A1").await;

@@ -71,7 +71,7 @@ async fn one_poll_is_in_flight_at_a_time_through_turns_and_conflicts() {
 #[tokio::test]
 async fn a_request_that_fails_shows_the_token_in_its_address_nowhere() {
     let world = World::started(Telegram::default()).await;
-    world.fail_sends([Some(Fault::LostResponse); 2]);
+    world.fail_sends([Some(Fault::LostResponse); 4]);
     let sent = world.run(&["send", "--to", &world.target("ada"), "hello"]).await;
     world.logs("could not deliver").await;
     world.tell("/status", "1 undeliverable").await;

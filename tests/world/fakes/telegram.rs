@@ -123,10 +123,7 @@ async fn call(
         "sendphoto" => upload(&fake, &service, &request, "photo", Media::Picture),
         "sendvoice" => upload(&fake, &service, &request, "voice", Media::Voice),
         "senddocument" => upload(&fake, &service, &request, "document", Media::File),
-        "sendchataction" => placed(&fake, body).map(|at| {
-            service.typing(&at.chat, at.thread.as_deref());
-            success(json!(true))
-        }),
+        "sendchataction" => show_typing(&fake, &service, body),
         "deletewebhook" if body["drop_pending_updates"] != true => {
             fake.server().conflict.take_if(|conflict| conflict.contains("webhook"));
             Ok(success(json!(true)))
@@ -320,6 +317,16 @@ fn written(fake: &Telegram, body: Value) -> Result<Post, &'static str> {
     }
     let buttons = keys.iter().map(|key| key["text"].as_str().unwrap().to_owned()).collect();
     Ok(Post { text, buttons, pings, ..placed(fake, body)? })
+}
+
+/// Only this call may name the General topic.
+fn show_typing(fake: &Telegram, service: &Service, mut body: Value) -> Result<Response, &'static str> {
+    if body["message_thread_id"] == 1 {
+        body["message_thread_id"] = Value::Null;
+    }
+    let at = placed(fake, body)?;
+    service.typing(&at.chat, at.thread.as_deref());
+    Ok(success(json!(true)))
 }
 
 /// An empty post in the place that a request names.
