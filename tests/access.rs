@@ -13,7 +13,7 @@ async fn unclaimed(change: impl FnOnce(&mut World)) -> World {
     world
 }
 
-async fn code_for(world: &World, user: &'static str) -> String {
+pub async fn code_for(world: &World, user: &'static str) -> String {
     world.tell(direct(user, "let me in"), "pairing code").await.text.split('`').nth(1).unwrap().to_owned()
 }
 

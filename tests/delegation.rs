@@ -31,6 +31,29 @@ async fn three_tasks_run_at_once_in_fresh_contexts_and_only_reports_return() {
 }
 
 #[tokio::test]
+async fn subagents_that_have_both_waited_for_the_owner_share_their_turns_one_slot() {
+    let mut world = World::on(Telegram::default()).await;
+    world.env.remove("HERMES_RATE_LIMITS");
+    world.write("config.yaml", "max_concurrent_turns: 1\n");
+    world.model.use_tools([
+        ("Q1", "delegate_task", json!({"tasks": [{"goal": "Q2"}, {"goal": "Q3"}]})),
+        ("Q2", "terminal", json!({"command": "rm -rf one"})),
+        ("Q3", "terminal", json!({"command": "rm -rf two"})),
+    ]);
+    world.model.hold("Q4");
+    world.start().await;
+    world.tell("Q1", "rm -rf one").await;
+    world.shows("ada", "rm -rf two").await;
+    world.say(direct("bo", "Q4"));
+    world.model.asked("Q4").await;
+    world.tell("/approve #1", "").await;
+    world.tell("/approve #2", "").await;
+    world.model.release();
+    world.shows("ada", "A1").await;
+    assert_eq!(world.model.result("Q1"), "## Task 1\nA2\n\n## Task 2\nA3");
+}
+
+#[tokio::test]
 async fn a_subagents_dangerous_command_waits_for_the_owner() {
     let world = delegating("terminal", json!({"command": "rm -rf data"})).await;
     std::fs::create_dir(world.workdir().join("data")).unwrap();

@@ -10,6 +10,7 @@ use serde_json::json;
 use walkdir::WalkDir;
 
 use crate::{
+    access::code_for,
     skills::skill,
     usage::priced,
     world::{
@@ -125,9 +126,8 @@ async fn write_the_home_of_this_format() {
     world.write("config.yaml", CONFIG);
     world.start().await;
     for (user, role) in [("ada", &["--owner"][..]), ("bo", &[])] {
-        let offer = world.tell(direct(user, "let me in"), "pairing code").await.text;
-        let code = regex::Regex::new("[A-Z0-9]{8}").unwrap().find(&offer).unwrap().as_str();
-        world.cli(&[&["pairing", "approve", "telegram", code], role].concat()).await;
+        let code = code_for(&world, user).await;
+        world.cli(&[&["pairing", "approve", "telegram", &code], role].concat()).await;
         world.shows(user, "let in").await;
     }
     script_the_model(&world);

@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::symlink};
 
 use serde_json::json;
 
-use crate::world::{World, fakes::feishu::Feishu, mention, model::KEY};
+use crate::world::{World, fakes::feishu::Feishu, mention, model::KEY, skip};
 
 /// It is no configured secret, so nothing but the walls keeps it from the model.
 const PRIVATE: &str = "locker-code";
@@ -29,7 +29,7 @@ async fn has_sandbox(world: &World) -> bool {
     let said = world.run(&["chat", "-q", "Q0"]).await.stderr;
     let is_missing = said.contains("without a sandbox");
     if is_missing {
-        eprintln!("skipped: {said}");
+        skip(&said);
     }
     !is_missing
 }

@@ -344,12 +344,17 @@ pub async fn serve(routes: impl FnOnce(&str) -> Router) -> String {
     origin
 }
 
-/// Whether the command succeeds. If not, it says that the test is skipped, and past the harness, which would hide that.
+/// Says that the test is skipped.
+#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
+pub fn skip(why: &str) {
+    writeln!(std::io::stderr(), "skipped {}: {why}", std::thread::current().name().unwrap_or_default()).unwrap();
+}
+
+/// Whether the command succeeds. If not, it says that the test is skipped.
 pub fn can_run(line: &[&str]) -> bool {
     let works = std::process::Command::new(line[0]).args(&line[1..]).output().is_ok_and(|it| it.status.success());
     if !works {
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        writeln!(std::io::stderr(), "skipped {test}: `{}` fails here", line.join(" ")).unwrap();
+        skip(&format!("`{}` fails here", line.join(" ")));
     }
     works
 }
