@@ -6,7 +6,7 @@ use crate::world::{
     World,
     fakes::telegram::Telegram,
     model::{KEY, Reply},
-    terminal::{CTRL_C, ESCAPE, Terminal},
+    terminal::{CTRL_C, ESCAPE, HOME_KEY, Terminal},
 };
 
 /// A world that knows only where the fake servers are, and the bot's token.
@@ -79,6 +79,18 @@ async fn a_local_server_offers_its_models_and_the_chat_asks_for_no_platform() {
 
     assert_eq!(world.cli(&["chat", "-Q", "-q", "Q2"]).await, "A2\n");
     assert_eq!(world.model.last("Q2").0["model"], "test-model");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn half_an_address_is_refused_where_it_is_typed_and_can_be_mended_there() {
+    let (world, _) = unconfigured().await;
+    let mut terminal = Terminal::run(&world, &["chat", "-q", "Q1"]);
+    terminal.answer("Which model?", "ollama");
+    terminal.answer("Address:", world.model.origin.trim_start_matches("http://"));
+    terminal.answer("Type a whole address", &format!("{HOME_KEY}http://"));
+    terminal.answer("other-model", "test");
+    terminal.shows("A1");
+    assert_eq!(terminal.exit_code(), 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]

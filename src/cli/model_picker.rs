@@ -3,7 +3,7 @@
 //! Invariant: answers are saved only after the model has answered.
 
 use anyhow::Result;
-use hermes_adapter::{Vars, text};
+use hermes_adapter::{Vars, net, text};
 use inquire::{Text, validator::Validation};
 
 use super::{
@@ -151,7 +151,13 @@ fn ask_for_address(usual: Option<&str>) -> Result<String> {
         Some(usual) => Text::new("Address:").with_default(usual),
         None => Text::new("Address:").with_placeholder("http://127.0.0.1:8080/v1"),
     };
-    Ok(question.with_validator(required()).prompt()?)
+    let is_whole = |typed: &str| {
+        Ok(match net::web_address(typed) {
+            Some(_) => Validation::Valid,
+            None => Validation::Invalid("Type a whole address, starting with http:// or https://. Esc leaves.".into()),
+        })
+    };
+    Ok(question.with_validator(is_whole).prompt()?)
 }
 
 fn ask_for_server_name(present: &ModelSettings) -> Result<String> {

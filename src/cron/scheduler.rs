@@ -93,7 +93,7 @@ fn start(db: &Db, mut job: Job, now: Timestamp, settings: &Settings) -> Result<(
     let first = job.next_run().unwrap_or(now);
     let (missed, due) = latest_due(&job, first, now, settings);
     if missed > 0 {
-        info!("job {} ({}) has missed {missed} runs", job.id, job.name);
+        info!("job {} ({}) has missed runs: {missed}", job.id, job.name);
         db.record_run(&job.id, first, &Outcome::Missed(missed))?;
     }
     if db.lane_length(&job.lane())? > 0 {

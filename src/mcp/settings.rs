@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use globset::{Glob, GlobSet};
-use hermes_adapter::Vars;
+use hermes_adapter::{Vars, net};
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -146,8 +146,8 @@ impl Transport {
             if is("auth", "oauth") {
                 return Ok(Self::Unsupported("hermes cannot sign in by OAuth; put a token under `headers`"));
             }
-            let url = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-            let url = url.context("`url` must be a whole address, such as https://example.com/mcp")?;
+            let url =
+                net::web_address(&url).context("`url` must be a whole address, such as https://example.com/mcp")?;
             url.query_pairs().for_each(|(name, value)| secrets::learn(&name, &value));
             return Ok(Self::Http { url, headers: pairs(&fields["headers"], "headers")? });
         }

@@ -140,8 +140,7 @@ impl Engine {
                 Way::Command(line)
             }
             (None, Some(address)) => {
-                let address = Url::parse(address.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-                let address = address.with_context(|| {
+                let address = net::web_address(&address).with_context(|| {
                     format!(
                         "`{section}.base_url` in config.yaml must be a whole address, such as https://example.com/v1"
                     )

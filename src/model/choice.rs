@@ -3,7 +3,7 @@
 //! Invariant: a key goes only to its provider's own host, or to an address that the user set for that key.
 
 use anyhow::{Context, Result, bail, ensure};
-use hermes_adapter::Vars;
+use hermes_adapter::{Vars, net};
 use url::Url;
 
 use super::{
@@ -150,9 +150,8 @@ fn address(provider: &Provider, settings: &ModelSettings, vars: &Vars) -> Result
     let typed = typed.filter(|typed| Some(*typed) != provider.native_address).or(provider.address);
     let typed = typed.with_context(|| format!("the server has no address; set {source} in .env"))?;
     // The value may hold a password, so the error leaves it out.
-    let address = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let mut address =
-        address.with_context(|| format!("{source} must be a whole address, such as https://example.com/v1"))?;
+    let mut address = net::web_address(typed)
+        .with_context(|| format!("{source} must be a whole address, such as https://example.com/v1"))?;
     if provider.hosting == Hosting::Local && address.path() == "/" {
         address.set_path("/v1");
     }

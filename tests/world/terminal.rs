@@ -5,6 +5,7 @@ use expectrl::{Eof, Expect, Session, process::unix::WaitStatus, session::OsSessi
 use super::{PROGRAM, World, service::PATIENCE};
 
 pub const ESCAPE: &str = "\x1b";
+pub const HOME_KEY: &str = "\x1b[H";
 pub const CTRL_C: &str = "\x03";
 
 pub struct Terminal {

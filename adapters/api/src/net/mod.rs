@@ -155,6 +155,11 @@ body_reader!(body, file, reqwest);
 #[cfg(feature = "reqwest012")]
 body_reader!(body_012, file_012, reqwest012);
 
+/// The `http` or `https` address that a person typed, if it is a whole one.
+pub fn web_address(typed: &str) -> Option<Url> {
+    Url::parse(typed.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
 pub fn is_on_this_machine(address: &Url) -> bool {
     match address.host() {
         Some(Host::Domain(name)) => name == "localhost",
