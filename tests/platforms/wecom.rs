@@ -5,7 +5,7 @@ use crate::world::{
     fakes::wecom::WeCom,
     mention,
     model::Reply,
-    service::{Post, Said},
+    service::{Fault, Post, Said},
 };
 
 fn was_pushed(post: &Post) -> bool {
@@ -28,6 +28,29 @@ async fn an_answer_that_is_too_late_for_a_reply_is_pushed_once() {
     assert!(was_pushed(&world.shows("ada", "A2").await) && was_pushed(&world.shows("team", "A2").await));
     world.ask("Q3").await;
     assert_eq!((world.answers("ada"), world.answers("team")), (vec![1, 2, 3], vec![2]));
+}
+
+#[tokio::test]
+async fn a_reply_whose_link_is_cut_before_it_is_confirmed_shows_once() {
+    let wecom = WeCom::default();
+    wecom.confirm_repeats();
+    let world = World::started(wecom).await;
+    world.ask("Q1").await;
+    world.fail_sends([Some(Fault::LostResponse)]);
+    assert!(!world.ask("Q2").await.is_open);
+    world.until("a second link", |state| (state.links_opened == 2 && !state.open_links.is_empty()).then_some(())).await;
+    world.ask("Q3").await;
+    assert_eq!(world.answers("ada"), [1, 2, 3]);
+}
+
+#[tokio::test]
+async fn where_streams_are_refused_an_answer_is_an_ordinary_reply() {
+    let wecom = WeCom::default();
+    wecom.refuse_streams();
+    let world = World::started(wecom).await;
+    assert!(!was_pushed(&world.ask("Q1").await));
+    world.ask("Q2").await;
+    assert_eq!(world.answers("ada"), [1, 2]);
 }
 
 #[tokio::test]

@@ -23,6 +23,7 @@ use crate::{
 };
 
 const ANSWER_PATIENCE: Duration = Duration::from_secs(15);
+const RECONNECTION_PATIENCE: Duration = Duration::from_secs(30);
 /// The newest subscription wins, so two programs that came straight back would throw each other out for ever.
 const DISPLACED_PAUSE: Duration = Duration::from_secs(5 * 60);
 
@@ -50,11 +51,12 @@ impl Connection {
 
     pub async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
         let (mut socket, early) = self.subscribe().await?;
+        // It is dropped after the queue, so a caller whose answer is lost finds that closed.
+        let mut unanswered = Unanswered::new();
         let (queue, mut queued) = mpsc::channel(64);
         self.queue.send_replace(queue);
         inbox.connected(self.settings.shown_name());
 
-        let mut unanswered = Unanswered::new();
         self.take_in(early, &mut unanswered, inbox).await?;
         loop {
             tokio::select! {
@@ -106,6 +108,18 @@ impl Connection {
         let answer = answer.await.map_err(|_| SendError::retry(anyhow!("the connection is down or busy")))?;
         let verdict = timeout(ANSWER_PATIENCE, answer).await.ok().and_then(Result::ok);
         verdict.ok_or_else(|| SendError::Unknown(anyhow!("the message left, but no answer came")))
+    }
+
+    /// For a request that does no harm twice: if its answer is lost, the next socket asks again.
+    pub async fn ask_across_a_cut(&self, request: Request) -> Result<Verdict, SendError> {
+        let doubt = match self.ask(request.clone()).await {
+            Err(doubt @ SendError::Unknown(_)) => doubt,
+            outcome => return outcome,
+        };
+        let mut queue = self.queue.subscribe();
+        let _ = timeout(RECONNECTION_PATIENCE, async { drop(queue.wait_for(|queue| !queue.is_closed()).await) }).await;
+        // A refusal says nothing about the first time.
+        self.ask(request).await.ok().filter(Result::is_ok).ok_or(doubt)
     }
 
     /// WeCom never sends a message again, so what was read is stored even if the connection is about to end.

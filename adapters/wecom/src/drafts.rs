@@ -12,7 +12,6 @@ use std::{
 use anyhow::anyhow;
 use hermes_adapter::{DraftId, Outgoing, SendError, Stage};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::{connection::Connection, inbound::Handle, markup, outbound, wire::Request};
 
@@ -101,14 +100,13 @@ impl Streams {
         stage: Stage,
     ) -> Result<(), SendError> {
         let finish = stage == Stage::Final;
-        let body = json!({ "msgtype": "stream", "stream": { "id": stream.id, "content": content, "finish": finish } });
         // A last frame whose answer is lost may have shown the whole answer, which the sweep must not replace.
         if finish {
             self.streams().remove(stream);
         } else {
             self.streams().insert(stream.clone());
         }
-        let verdict = connection.ask(Request::reply(&stream.req_id, body)).await?;
+        let verdict = connection.ask(Request::stream(&stream.req_id, &stream.id, content, finish)).await?;
         verdict.map(drop).map_err(|refusal| {
             if refusal.will_pass() {
                 return SendError::retry(refusal);

@@ -15,9 +15,21 @@ use crate::{
 
 pub async fn send(connection: &Connection, message: &Outgoing) -> Result<(), SendError> {
     let content = markup::render(&message.body, message.form);
-    deliver(connection, &message.to, json!({ "msgtype": "markdown", "markdown": { "content": content } })).await?;
+    if !reply_in_one_frame(connection, &message.to, &content).await? {
+        deliver(connection, &message.to, json!({ "msgtype": "markdown", "markdown": { "content": content } })).await?;
+    }
     offer_buttons(connection, message).await;
     Ok(())
+}
+
+/// A finished stream looks like any message, but its id keeps a second copy from showing, so it outlasts a cut link.
+/// False if WeCom will not have a stream here.
+async fn reply_in_one_frame(connection: &Connection, to: &Address, content: &str) -> Result<bool, SendError> {
+    let Some(handle) = Handle::of(to, SystemTime::now()) else { return Ok(false) };
+    match connection.ask_across_a_cut(Request::stream(&handle.req_id, &unique_id(), content, true)).await? {
+        Err(refusal) if refusal.holds_for_any_type() => Err(refusal.into()),
+        verdict => Ok(verdict.is_ok()),
+    }
 }
 
 /// A card holds only a line or two, so buttons follow the text on one of their own. Its failure does not fail

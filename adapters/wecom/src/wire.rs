@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::settings::{BOT_ID, SECRET};
 
 /// Something that we ask of WeCom. Its answer carries the same id.
+#[derive(Clone)]
 pub struct Request {
     pub id: String,
     pub frame: Value,
@@ -49,6 +50,12 @@ impl Request {
         Self::with_id(message.to_owned(), "aibot_respond_msg", Some(body))
     }
 
+    /// The first frame of a stream makes a bubble, and each later one replaces what it shows.
+    pub fn stream(message: &str, stream: &str, content: &str, finish: bool) -> Self {
+        let stream = json!({ "id": stream, "content": content, "finish": finish });
+        Self::reply(message, json!({ "msgtype": "stream", "stream": stream }))
+    }
+
     fn with_id(id: String, command: &str, body: Option<Value>) -> Self {
         let mut frame = json!({ "cmd": command, "headers": { "req_id": id } });
         if let Some(body) = body {
@@ -86,6 +93,11 @@ impl Refusal {
     /// For a reply, where 846607 can only mean too many messages.
     pub fn will_pass(&self) -> bool {
         matches!(self.code, -1 | 6000 | 45009 | 846607 | 846609)
+    }
+
+    /// The same text would be refused in a message of any type.
+    pub fn holds_for_any_type(&self) -> bool {
+        matches!(self.code, -1 | 40201 | 45009 | 93001 | 93006 | 846607 | 846609)
     }
 
     pub fn ends_subscription(&self) -> bool {

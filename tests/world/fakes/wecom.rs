@@ -41,6 +41,8 @@ struct Controls {
     /// Only the newest holds.
     subscriptions: u64,
     never_written_in: Vec<&'static str>,
+    confirms_repeats: bool,
+    refuses_streams: bool,
     origin: String,
     /// The number of each stream's post, by the ids of the message that it answers and of the stream.
     streams: HashMap<(String, String), usize>,
@@ -57,6 +59,16 @@ impl WeCom {
     /// Subscribes as the same bot from somewhere else.
     pub fn displace(&self) {
         self.0.send_modify(|controls| controls.subscriptions += 1);
+    }
+
+    /// Confirms a second copy of a stream's last frame. It is not known whether WeCom does.
+    pub fn confirm_repeats(&self) {
+        self.0.send_modify(|controls| controls.confirms_repeats = true);
+    }
+
+    /// As is reported for some phones.
+    pub fn refuse_streams(&self) {
+        self.0.send_modify(|controls| controls.refuses_streams = true);
     }
 
     /// Refuses pushes to a chat until somebody writes there. In all others, somebody is taken to have done so.
@@ -249,6 +261,7 @@ impl Session {
         let is_reply = request["cmd"] == "aibot_respond_msg";
         let text = match (msgtype, body["template_card"]["main_title"]["title"].as_str()) {
             ("stream", _) if !is_reply => return self.punish("a stream that is no reply", request),
+            ("stream", _) if self.fake.0.borrow().refuses_streams => return Some(600039),
             _ if file.is_some() => String::new(),
             ("markdown" | "stream", _) if (1..=20_480).contains(&content.len()) => Markdown::parse(content).plain(),
             ("template_card", Some(title)) if self.is_new_task(body) => title.to_owned(),
@@ -267,7 +280,10 @@ impl Session {
         let stream = (request["headers"]["req_id"].to_string(), body["stream"]["id"].to_string());
         let known = self.fake.0.borrow().streams.get(&stream).copied();
         let outcome = match known {
-            Some(number) if !self.service.read(|state| state.posts[number - 1].is_open) => return Some(846608),
+            Some(number) if !self.service.read(|state| state.posts[number - 1].is_open) => {
+                let is_repeat = self.service.read(|state| state.posts[number - 1].raw == *request);
+                return Some(if is_repeat && self.fake.0.borrow().confirms_repeats { 0 } else { 846608 });
+            }
             Some(number) => self.service.edit(number, post),
             None => {
                 let outcome = self.service.receive(post).map(drop);
