@@ -22,14 +22,19 @@ pub fn show(link: Arc<Link>, to: Address, message: MessageId) -> DropGuard {
                 debug!("{}: could not change the sign of work: {error:#}", link.platform);
             }
         };
+        let room_after = async |wait| {
+            sleep(wait).await;
+            link.signs.acquire().await
+        };
         let mut wait = DELAY;
         let mut is_shown = false;
-        while ended.run_until_cancelled(sleep(wait)).await.is_some() {
+        while let Some(_room) = ended.run_until_cancelled(room_after(wait)).await {
             indicate(Activity::Working).await;
             is_shown = true;
             wait = link.adapter.capabilities().activity_refresh.unwrap_or(Duration::MAX);
         }
         if is_shown {
+            let _room = link.signs.acquire().await;
             indicate(Activity::Done).await;
         }
     });

@@ -18,8 +18,10 @@ use crate::{
     registry,
 };
 
-/// The most requests that are in flight to one platform.
+/// The most messages that are in flight to one platform.
 const CONCURRENT_SENDS: usize = 32;
+/// The same for signs of work, which must not hold up answers. Each one in flight takes a connection.
+const CONCURRENT_SIGNS: usize = 16;
 
 pub struct Link {
     pub platform: &'static str,
@@ -31,6 +33,7 @@ pub struct Link {
     pub(super) drafting: Option<Drafting>,
     pacer: Option<Arc<Pacer>>,
     sends: Arc<Semaphore>,
+    pub(super) signs: Arc<Semaphore>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -75,6 +78,7 @@ impl Link {
             drafting: Drafting::new(platform, capabilities, config)?,
             pacer: config.rate_limits.then(|| pacer.into()),
             sends: Semaphore::new(CONCURRENT_SENDS).into(),
+            signs: Semaphore::new(CONCURRENT_SIGNS).into(),
             adapter: adapter.into(),
         })
     }
@@ -91,6 +95,7 @@ impl Link {
             drafting: Drafting::new(platform, capabilities, config)?,
             pacer: self.pacer.clone(),
             sends: self.sends.clone(),
+            signs: self.signs.clone(),
         })
     }
 
