@@ -1,13 +1,25 @@
-//! Packs the program's relocations where the C library can read that form. The loader goes through all of them at each
-//! start, so unpacked they are about a fifteenth of an idle gateway's memory.
+//! Asks the linker for a program that idles in less memory. `docs/performance.md` says what each request saves.
 
 use std::{env, process::Command};
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    if env::var("HOST") == env::var("TARGET") && glibc_version().is_some_and(|version| version >= (2, 36)) {
+    println!("cargo::rerun-if-changed=layout.ld");
+    let Some(glibc) = glibc_version().filter(|_| variable("HOST") == variable("TARGET")) else { return };
+    // The loader goes through all relocations at each start. An older one cannot read them packed.
+    if glibc >= (2, 36) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
+    // Rust's default linkers read such a script, but mold and gold do not.
+    let is_default_linker =
+        variable("RUSTC_LINKER").is_empty() && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
+    if is_default_linker && variable("PROFILE") == "release" {
+        println!("cargo::rustc-link-arg-bins=-T{}/layout.ld", variable("CARGO_MANIFEST_DIR"));
+    }
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
 }
 
 fn glibc_version() -> Option<(u32, u32)> {

@@ -1,0 +1,20 @@
+/* Keeps code that a gateway may never run apart from the rest. The kernel maps 64 KiB round each page that is touched,
+   so code that lies between busy functions counts as memory. A function goes to the first line that matches its name.
+   This decides only where code lies: a name that is missing or out of date does no other harm. */
+SECTIONS {
+  .text.apart : {
+    *(.text.*matrix* .text.*ruma* .text.*vodozemac*)
+    *(.text.*discord* .text.*serenity*)
+    *(.text.*slack*)
+    *(.text.*telegram* .text.*teloxide*)
+    *(.text.*feishu*)
+    *(.text.*dingtalk*)
+    *(.text.*wecom*)
+    *(.text.*rmcp*)
+    /* Documents, pictures and pages */
+    *(.text.*lopdf* .text.*roxmltree* .text.*zune* .text.*image_webp* .text.*jpeg_encoder*)
+    *(.text.*html5ever* .text.*htmd* .text.*minijinja*)
+    /* The command line */
+    *(.text.*rustyline* .text.*inquire* .text.*crossterm* .text.*comfy_table* .text.*clap_complete* .text.*yaml_edit*)
+  }
+} INSERT AFTER .text;
