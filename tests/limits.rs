@@ -17,7 +17,7 @@ use crate::{
     rich::with_file,
     world::{
         Output, World, direct,
-        fakes::{feishu::Feishu, telegram::Telegram},
+        fakes::{slack::Slack, telegram::Telegram},
         mcp::Mcp,
         model::Reply,
         serve,
@@ -223,13 +223,13 @@ async fn files_commands_and_scripts() {
         assert_eq!(result.contains("in the background already"), number > 16, "{number}: {result}");
     }
     world.terminate().await;
-    world.shows("ada", "cut off").await;
+    world.shows("ada", "I was stopped").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "a long run"]
 async fn files_that_come_and_go() {
-    let Some(world) = started(Feishu::default()).await else { return };
+    let Some(world) = started(Slack::default()).await else { return };
     for (number, size, refusals) in [(1, 20 * MIB, 0), (2, 300 * MIB, 1)] {
         world
             .ask(with_file(format!("Q{number}").as_str().into(), Media::File, "a.txt", letters(size).as_bytes()))

@@ -6,7 +6,10 @@ use std::{
     collections::HashSet,
     io, mem,
     num::NonZeroU32,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -324,21 +327,29 @@ impl Client {
         reply: &mut Assembly,
         on_delta: &mut OnDelta<'_>,
     ) -> Result<(), Fault> {
-        let mut received = 0;
+        // An event is held whole, and in several copies, before its size can be judged.
+        let (mut received, since_event) = (0, AtomicUsize::new(0));
+        let is_event_too_large = || since_event.load(Relaxed) > net::MAX_PAYLOAD;
         let mut events = SseByteStream::new(response.bytes_stream().map(|chunk| {
             let chunk = chunk.map_err(|error| io::Error::other(error.without_url()))?;
             received += chunk.len();
-            if received > MAX_STREAM { Err(io::Error::other("the stream has no end")) } else { Ok(chunk) }
+            since_event.fetch_add(chunk.len(), Relaxed);
+            if received > MAX_STREAM || is_event_too_large() {
+                return Err(io::Error::other("the stream has no end"));
+            }
+            Ok(chunk)
         }));
         let mut last_progress = Instant::now();
         let fault = loop {
             let deadline = last_progress + if reply.is_finished { LINGER } else { self.patience };
             let event = match timeout_at(deadline, events.next()).await {
                 Ok(Some(Ok(event))) => event,
+                Ok(Some(Err(_))) if is_event_too_large() => break Assembly::too_large(),
                 Ok(Some(Err(error))) => break Fault::broken(format!("the answer broke off: {error}")),
                 Ok(None) => break Fault::broken("the answer broke off"),
                 Err(_) => break self.stalled(),
             };
+            since_event.store(0, Relaxed);
             let size = reply.size;
             match event.data.as_deref().unwrap_or_default().trim() {
                 data if event.event.as_deref() == Some("error") => return Err(Fault::stated(200, data)),

@@ -117,10 +117,11 @@ impl Assembly {
     }
 
     pub(super) fn check_size(&self) -> Result<(), Fault> {
-        if self.size > MAX_SIZE || self.calls.count() > MAX_CALLS {
-            let cause = format!("the answer has over {} MiB or {MAX_CALLS} tool calls", MAX_SIZE >> 20);
-            return Err(Fault::new(Failure::Other, Remedy::GiveUp, cause));
-        }
-        Ok(())
+        if self.size > MAX_SIZE || self.calls.count() > MAX_CALLS { Err(Self::too_large()) } else { Ok(()) }
+    }
+
+    pub fn too_large() -> Fault {
+        let cause = format!("the answer has over {} MiB or {MAX_CALLS} tool calls", MAX_SIZE >> 20);
+        Fault::new(Failure::Other, Remedy::GiveUp, cause)
     }
 }

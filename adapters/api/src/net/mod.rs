@@ -21,7 +21,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// For a request that carries a file, either way.
 pub const TRANSFER_TIMEOUT: Duration = Duration::from_secs(180);
 /// The most that one frame or one API response may hold.
-const MAX_PAYLOAD: usize = 16 << 20;
+pub const MAX_PAYLOAD: usize = 16 << 20;
 
 /// The route to one platform or provider.
 #[derive(Clone)]
