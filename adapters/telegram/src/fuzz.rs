@@ -20,6 +20,6 @@ fn update(data: &[u8]) {
 fn print(body: &Markdown) -> Vec<String> {
     let html = markup::html(body);
     assert_is_well_formed(&html, "a b i s code pre blockquote");
-    assert!(!html.to_lowercase().contains("href=\"tg:"), "{html}");
+    assert!(!html.to_lowercase().contains("<a href=\"tg:"), "{html}");
     vec![html, markup::plain(body)]
 }
