@@ -38,7 +38,19 @@ fn long(marker: usize) -> String {
 }
 
 #[tokio::test]
-async fn two_thousand_turns_fit_a_small_context_across_restarts_and_a_change_of_provider() {
+async fn hundreds_of_turns_fit_a_small_context_across_restarts_and_a_change_of_provider() {
+    converse(400).await;
+}
+
+#[tokio::test]
+#[ignore = "a long run"]
+async fn two_thousand_turns_do_too() {
+    converse(2000).await;
+}
+
+/// With a restart in each quarter, and a change of provider halfway.
+async fn converse(turns: u32) {
+    let halfway = turns / 2;
     let script = |call: &Call| match call.question().ends_with('7') && call.tool_result().is_none() {
         true => Reply::Tools(vec![("read_file", json!({"path": "a.txt"})), ("read_file", json!({"path": "b.txt"}))]),
         false => Reply::echo(call),
@@ -55,28 +67,30 @@ async fn two_thousand_turns_fit_a_small_context_across_restarts_and_a_change_of_
     let mut world = started(world, &config, script).await;
     std::fs::write(world.workdir().join("a.txt"), "数据 line\n".repeat(60)).unwrap();
     world.ask("The locker code is walrus. Q1").await;
-    for turn in 2..=2000 {
+    for turn in 2..=turns {
         world.ask(format!("第 {turn} 个问题 Q{turn}").as_str()).await;
-        if turn % 500 == 250 {
+        if turn % (turns / 4) == turns / 8 {
             world.restart().await;
-        } else if turn == 1000 {
+        } else if turn == halfway {
             world.tell("/model claude-smaller --provider other", "claude-smaller").await;
         }
     }
-    assert_eq!(world.answers("ada"), (1..=2000).collect::<Vec<_>>());
+    assert_eq!(world.answers("ada"), (1..=turns).collect::<Vec<_>>());
 
     let calls: Vec<_> = world.model.calls("").into_iter().filter(is_turn).collect();
     assert!(calls.iter().all(|call| call.transcript().len() < 7000 * 3));
-    assert!(world.model.last("Q2000").1.wire == Wire::Messages);
+    assert!(world.model.last(&format!("Q{turns}")).1.wire == Wire::Messages);
     let extends =
         |pair: &&[Call]| pair[1].messages().starts_with(pair[0].messages()) && pair[1].tools() == pair[0].tools();
     let (breaks, compactions) =
         (calls.windows(2).filter(|pair| !extends(pair)).count(), world.log().matches("compacted from").count());
-    assert!(breaks == compactions && (20..200).contains(&compactions), "{breaks} breaks, {compactions} compactions");
+    assert_eq!(breaks, compactions);
+    assert!((turns / 100..turns / 10).contains(&(compactions as u32)), "{compactions} compactions");
 
-    assert!(world.cli(&["sessions", "search", "Q1000"]).await.contains("第 1000 个问题"));
+    let found = world.cli(&["sessions", "search", &format!("Q{halfway}")]).await;
+    assert!(found.contains(&format!("第 {halfway} 个问题")));
     let export = world.cli(&["sessions", "export", "-"]).await;
-    assert!((1..=2000).all(|turn| export.contains(&format!("\"A{turn}\""))) && !export.contains("GIST"));
+    assert!((1..=turns).all(|turn| export.contains(&format!("\"A{turn}\""))) && !export.contains("GIST"));
 }
 
 #[tokio::test]
