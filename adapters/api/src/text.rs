@@ -45,6 +45,22 @@ pub fn escape_html(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
+/// Puts a space of no width after each `mark` that is followed by something which `notifies`.
+pub fn break_after(text: &str, mark: &str, notifies: impl Fn(&str) -> bool) -> String {
+    let gap = |index: usize, piece: &str| if index > 0 && notifies(piece) { "\u{200b}" } else { "" };
+    text.split_inclusive(mark).enumerate().flat_map(|(index, piece)| [gap(index, piece), piece]).collect()
+}
+
+/// Whether `text` begins with `start`, in any letter case.
+pub fn starts_with(text: &str, start: &str) -> bool {
+    head(text, start.len()).eq_ignore_ascii_case(start)
+}
+
+/// As [`starts_with`], unless an ASCII letter or digit follows.
+pub fn starts_with_word(text: &str, word: &str) -> bool {
+    starts_with(text, word) && !text.as_bytes().get(word.len()).is_some_and(u8::is_ascii_alphanumeric)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -46,16 +46,7 @@ impl Dialect for DingTalkMarkdown<'_> {
 
 /// Puts a zero-width space into each mention of everyone.
 fn defuse(text: &str) -> String {
-    let is_everyone = |rest: &str| {
-        let mut words = rest.split(|c: char| !c.is_ascii_alphanumeric());
-        rest.starts_with("所有人") || words.next().is_some_and(|word| word.eq_ignore_ascii_case("all"))
-    };
-    let mut pieces = text.split('@');
-    let mut out = pieces.next().unwrap_or_default().to_owned();
-    for rest in pieces {
-        out.extend([if is_everyone(rest) { "@\u{200b}" } else { "@" }, rest]);
-    }
-    out
+    text::break_after(text, "@", |rest| rest.starts_with("所有人") || text::starts_with_word(rest, "all"))
 }
 
 #[cfg(test)]

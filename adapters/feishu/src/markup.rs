@@ -5,13 +5,12 @@
 use hermes_adapter::{
     Markdown, UserId,
     markdown::{Dialect, escape},
+    text::{break_after, starts_with, starts_with_word},
 };
 use serde_json::json;
 
 /// Feishu takes a request of 30 KB, but counts styles for more than their source, and buttons need room too.
 const MAX_BYTES: usize = 20_000;
-
-const ZERO_WIDTH_SPACE: &str = "\u{200b}";
 
 /// Both carriers read CommonMark. Tables are still laid out by us, because some clients show nothing for one
 /// in a post, and a card that holds more than three is refused.
@@ -52,13 +51,8 @@ pub fn fits(body: &Markdown) -> bool {
 
 /// Breaks up `<at` and `@_all` invisibly, since Feishu documents no escape for them. `<atomic>` stays as it is.
 pub fn defuse(text: &str) -> String {
-    let mut pieces = text.split('<');
-    let mut defused = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let name = piece.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
-        defused.extend(["<", if name.eq_ignore_ascii_case("at") { ZERO_WIDTH_SPACE } else { "" }, piece]);
-    }
-    defused.replace("@_all", &format!("@{ZERO_WIDTH_SPACE}_all"))
+    let without_tags = break_after(text, "<", |rest| starts_with_word(rest, "at"));
+    break_after(&without_tags, "@", |rest| starts_with(rest, "_all"))
 }
 
 #[cfg(test)]
@@ -85,7 +79,7 @@ mod tests {
 
     #[test]
     fn text_notifies_nobody_wherever_it_stands() {
-        for ping in ["<at user_id=\"all\"></at>", "<AT\tid=all></AT>", "&lt;at id=all>", "@_all"] {
+        for ping in ["<at user_id=\"all\"></at>", "<AT\tid=all></AT>", "&lt;at id=all>", "@_all", "@_aLl"] {
             for source in ["a {}", "{}", "`{}`", "```\n{}\n```", "# {}", "[{}](https://a.example)", "|h|\n|-|\n|{}|"] {
                 let body = Markdown::parse(&source.replace("{}", ping));
                 for printed in [body.print(&Rich::Post), body.print(&Rich::Card), defuse(&body.plain())] {

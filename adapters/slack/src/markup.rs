@@ -5,7 +5,7 @@
 use hermes_adapter::{
     Markdown, UserId,
     markdown::{Dialect, Plain, Style, escape},
-    text::{escape_html, utf16_len},
+    text::{break_after, escape_html, starts_with, utf16_len},
 };
 
 const MAX_MARKDOWN: usize = 12_000;
@@ -83,16 +83,6 @@ impl Dialect for Bare {
     fn bullet(&self) -> &'static str {
         Plain.bullet()
     }
-}
-
-/// Puts a space of no width after each `mark` that is followed by something which `notifies`.
-fn break_after(text: &str, mark: &str, notifies: impl Fn(&str) -> bool) -> String {
-    let gap = |index: usize, piece: &str| if index > 0 && notifies(piece) { "\u{200b}" } else { "" };
-    text.split_inclusive(mark).enumerate().flat_map(|(index, piece)| [gap(index, piece), piece]).collect()
-}
-
-fn starts_with(text: &str, word: &str) -> bool {
-    text.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
 }
 
 #[cfg(test)]
