@@ -15,7 +15,7 @@ use super::Unavailable;
 use crate::config::{Home, Lock};
 
 /// A released migration never changes: add another.
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/001.sql"))];
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/001.sql")), M::up(include_str!("migrations/002.sql"))];
 
 /// A long reader or a large commit makes the write-ahead log grow. Afterwards it is cut back to this.
 const WAL_BYTES_KEPT: i64 = 8 << 20;
