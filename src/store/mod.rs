@@ -2,6 +2,7 @@
 //!
 //! One thread owns the connection and commits whatever has queued up as one batch. Callers send it a closure over
 //! [`Db`], whose methods are intentions. Each closure takes effect whole or not at all, and is on disk when it returns.
+//! A closure may be run again, so it leaves all else to [`Db::after_commit`].
 
 mod calls;
 mod catalog;
@@ -10,6 +11,7 @@ mod columns;
 mod compactions;
 mod directory;
 mod drafts;
+mod effects;
 mod expiry;
 mod facts;
 mod farewells;
@@ -38,15 +40,15 @@ pub mod words;
 use std::{
     cell::{Cell, RefCell},
     convert::Infallible,
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 pub use calls::{CallOutcome, CallRecord, Workload};
 pub use catalog::{SourceTotals, Summary};
 pub use directory::{KnownChat, Profile};
+use effects::Effect;
 pub use facts::{Fact, FactStore, Facts};
 pub use inbox::{Entry, Said, Server, Started, Work};
 pub use index::{Kind, Line, Range, SEARCH_TOOL, Sight};
@@ -63,7 +65,11 @@ pub use sessions::{Asked, Session, SessionId};
 pub use skills::{NewVersion, Tally, UseOutcome, Version};
 pub use takeover::{Inherited, Taken};
 pub use todos::{Todo, TodoStatus};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::{
+    runtime::Handle,
+    sync::{mpsc, oneshot, watch},
+    task::JoinHandle,
+};
 pub use traces::{Remembered, Trace, TraceFilter, TraceOutcome, Way};
 use trouble::Unavailable;
 pub use usage::{Drawn, Facet, ModelCall, Share, Spent};
@@ -88,6 +94,8 @@ pub struct Db {
     touched: [Cell<bool>; Topic::COUNT],
     /// SQLite may end the transaction when it meets this, so every further statement fails.
     trouble: RefCell<Option<Unavailable>>,
+    /// What the running closure has asked to have done after the commit.
+    effects: RefCell<Vec<Effect>>,
 }
 
 /// A kind of change that someone may be waiting for.
@@ -119,7 +127,10 @@ type Riders = Mutex<Vec<Operation>>;
 struct Task {
     writes: bool,
     work: Option<Operation>,
-    committed: oneshot::Sender<Result<(), Unavailable>>,
+    effects: Vec<Effect>,
+    runtime: Handle,
+    /// Gives the blocking effects, which have been started.
+    committed: oneshot::Sender<Result<Option<JoinHandle<()>>, Unavailable>>,
 }
 
 impl Store {
@@ -204,18 +215,26 @@ impl Store {
             keep
         };
         self.tasks
-            .send(Task { writes, work: Some(Box::new(work)), committed })
+            .send(Task {
+                writes,
+                work: Some(Box::new(work)),
+                effects: Vec::new(),
+                runtime: Handle::current(),
+                committed,
+            })
             .await
             .ok()
             .context("the store is closed")?;
-        commit.await??;
+        if let Some(blocking_effects) = commit.await?? {
+            blocking_effects.await?;
+        }
         result.await.context("an internal error stopped a database operation")?
     }
 }
 
 impl Db {
     fn new(connection: Connection) -> Self {
-        Self { connection, touched: Default::default(), trouble: Default::default() }
+        Self { connection, touched: Default::default(), trouble: Default::default(), effects: Default::default() }
     }
 
     fn serve(self, mut queue: mpsc::Receiver<Task>, topics: &Topics, riders: &Riders) {
@@ -223,15 +242,24 @@ impl Db {
         while queue.blocking_recv_many(&mut batch, BATCH) > 0 {
             let outcome = self.commit(&mut batch, riders).map_err(|error| Unavailable(error.to_string()));
             self.trouble.take();
+            self.effects.take();
             if !self.connection.is_autocommit() {
                 let _ = self.connection.execute_batch("ROLLBACK");
             }
+            // Effects come first, so that whoever is woken finds the quick ones done.
+            let start_effects = |task: Task| {
+                let started = outcome.clone().map(|()| effects::start(task.effects, &task.runtime));
+                (task.committed, started)
+            };
+            let answers: Vec<_> = batch.drain(..).map(start_effects).collect();
             for (touched, topic) in self.touched.iter().zip(topics) {
                 if touched.take() && outcome.is_ok() {
                     topic.send_replace(());
                 }
             }
-            batch.drain(..).for_each(|task| drop(task.committed.send(outcome.clone())));
+            for (committed, started) in answers {
+                let _ = committed.send(started);
+            }
         }
     }
 
@@ -239,14 +267,25 @@ impl Db {
         let writes = batch.iter().any(|task| task.writes);
         self.run(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }, [])?;
         let riders = writes.then(|| std::mem::take(&mut *riders.lock().unwrap_or_else(PoisonError::into_inner)));
-        for work in riders.into_iter().flatten().chain(batch.iter_mut().filter_map(|task| task.work.take())) {
-            self.run("SAVEPOINT task", [])?;
-            if !catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or(false) {
-                self.run("ROLLBACK TO task", [])?;
+        // The effects of these go with those of the first task.
+        for work in riders.into_iter().flatten() {
+            self.run_operation(work)?;
+        }
+        for task in batch {
+            if let Some(work) = task.work.take() {
+                self.run_operation(work)?;
             }
-            self.run("RELEASE task", [])?;
+            task.effects = self.effects.take();
         }
         self.run("COMMIT", []).map(drop)
+    }
+
+    fn run_operation(&self, work: Operation) -> Result<()> {
+        let keep_or_take_back = || {
+            ensure!(work(self), "its caller has the error");
+            Ok(())
+        };
+        self.savepoint(keep_or_take_back).map(drop)
     }
 
     fn touch(&self, topic: Topic) {

@@ -54,7 +54,9 @@ impl Db {
     pub fn transact<T>(self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         self.run("BEGIN IMMEDIATE", [])?;
         let outcome = work(&self)?;
-        self.run("COMMIT", []).map(|_| outcome)
+        self.run("COMMIT", [])?;
+        self.run_effects_here();
+        Ok(outcome)
     }
 
     /// The fingerprint that a record had when it was taken over.
