@@ -30,6 +30,8 @@ use crate::{
 
 /// The most messages that may wait in one session, and the most notices in one chat.
 const MAX_WAITING: usize = 100;
+/// A day less than the ids of seen messages are kept.
+const MAX_AGE_OF_EDITED_MESSAGE: std::time::Duration = std::time::Duration::from_hours(6 * 24);
 
 /// The inbox as one platform's adapter sees it.
 #[derive(Clone)]
@@ -123,7 +125,7 @@ impl Gate {
         }
         match event.gesture {
             // An edit that adds a forgotten mention. If the message had one all along, it counts as seen.
-            Gesture::Edit if event.addressed && event.chat_kind == ChatKind::Group => event.gesture = Gesture::Message,
+            Gesture::Edit if may_add_mention(&event) => event.gesture = Gesture::Message,
             Gesture::Edit | Gesture::Recall => return listening::note(&self.gateway, db, &event, &at),
             Gesture::Message | Gesture::Press => {}
         }
@@ -135,6 +137,7 @@ impl Gate {
         event.addressed |=
             invocation.as_ref().is_some_and(Invocation::is_verdict) && !db.open_questions(&at)?.is_empty();
         event.addressed |= intake::continues_album(db, &event, &self.person(&event.sender))?;
+        event.addressed |= intake::continues_split_text(db, &event, &self.person(&event.sender))?;
         if !event.sender.is_bot {
             manners.person_spoke(&at.place.chat);
         }
@@ -204,7 +207,7 @@ impl Gate {
             return answer.map_or(Ok(()), |answer| notify(db, &said, answer));
         }
 
-        match event.unreadable {
+        match &event.unreadable {
             Some(unreadable) => self.excuse(db, &mut said, unreadable)?,
             None if said.text.is_empty() && event.addressed && event.attachments.is_empty() => {
                 said.text = "(They called you, and said no more.)".into()
@@ -313,9 +316,21 @@ impl Gate {
     }
 
     /// Tells whoever needs to know that a part of the message could not be read.
-    fn excuse(&self, db: &Db, said: &mut Said, unreadable: Unreadable) -> Result<()> {
+    fn excuse(&self, db: &Db, said: &mut Said, unreadable: &Unreadable) -> Result<()> {
         match unreadable {
+            Unreadable::Unsupported(kind) if said.text.is_empty() => {
+                let cause = format!("content of the kind `{}` cannot be read", text::preview(kind, 60));
+                warn!("{}: {cause}", self.link.platform);
+                db.conclude_message(said, TraceOutcome::Empty, Some(&cause))?;
+                notify(db, said, notice!(said.language, "unreadable-message"))
+            }
+            Unreadable::Unsupported(kind) => {
+                let kind = text::preview(kind, 60);
+                said.text.push_str(&format!("\n(Content of the kind `{kind}` came with this, which you cannot see.)"));
+                Ok(())
+            }
             Unreadable::Attachment if said.text.is_empty() => {
+                db.conclude_message(said, TraceOutcome::Empty, Some("its attachment cannot be fetched"))?;
                 notify(db, said, notice!(said.language, "unreadable-attachment"))
             }
             Unreadable::Attachment => {
@@ -325,6 +340,7 @@ impl Gate {
             Unreadable::Encrypted => {
                 let chat = &said.at.place.chat;
                 Inbox::warn(self, &format!("a message in {chat} could not be decrypted"));
+                db.conclude_message(said, TraceOutcome::Empty, Some("it could not be decrypted"))?;
                 if db.is_first_time(self.link.platform, &format!("cannot-decrypt {chat}"))? {
                     notify(db, said, notice!(said.language, "unreadable-encrypted"))?;
                 }
@@ -336,6 +352,12 @@ impl Gate {
     pub(super) fn person(&self, sender: &Sender) -> Person {
         Person { platform: self.link.platform.into(), id: sender.id.clone() }
     }
+}
+
+/// Whether an edit can be taken as a new message. Of an old message, nobody knows any more whether it was answered.
+fn may_add_mention(edit: &Event) -> bool {
+    let age = edit.sent_at.and_then(|sent_at| sent_at.elapsed().ok()).unwrap_or_default();
+    edit.addressed && edit.chat_kind == ChatKind::Group && age < MAX_AGE_OF_EDITED_MESSAGE
 }
 
 /// Answers with a notice of ours. A bot gets none, lest it answer back, and a flood of messages earns no flood of them.

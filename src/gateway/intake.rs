@@ -6,7 +6,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use hermes_adapter::{Event, Gesture};
+use hermes_adapter::{ChatKind, Event, Gesture};
 use tokio::time::sleep;
 
 use super::{
@@ -24,6 +24,8 @@ use crate::{
 
 /// How long after one part of an album the next may come.
 const ALBUM_GAP: Duration = Duration::from_secs(1);
+/// How long after one part of a text that the sender's client has split the next may come.
+const TEXT_PART_GAP: Duration = Duration::from_secs(2);
 const NO_COMMENT: &str = "(They sent this without a comment.)";
 
 /// What is to be fetched for an event. Ask before its place is marked as visited.
@@ -36,12 +38,19 @@ pub fn wanted(db: &Db, event: &Event, at: &Location, sender: &Person) -> Result<
         // Each part of an album replies to the same message.
         quotes: if continues_album(db, event, sender)? { Vec::new() } else { event.quotes.clone() },
         thread_before: joins_thread.then(|| event.id.clone()),
+        next_text_part: event.may_continue,
     };
     Ok((wanted != Wanted::default()).then(|| wanted.into()))
 }
 
-/// An album has one caption, so in a group only one of its parts holds the mention.
+/// In a group, only one part of an album or of a split text holds the mention.
 pub fn share_mentions(events: &mut [Event]) {
+    for index in (1..events.len()).rev() {
+        let (part, next) = (&events[index - 1], &events[index]);
+        if part.may_continue && next.addressed && next.sender.id == part.sender.id && next.place == part.place {
+            events[index - 1].addressed = true;
+        }
+    }
     let album = |event: &Event| Some((event.album.clone()?, event.place.clone(), event.sender.id.clone()));
     let addressed: Vec<_> = events.iter().filter(|event| event.addressed).filter_map(album).collect();
     events.iter_mut().for_each(|event| event.addressed |= album(event).is_some_and(|it| addressed.contains(&it)));
@@ -50,6 +59,14 @@ pub fn share_mentions(events: &mut [Event]) {
 /// Whether an earlier part of the event's album was for the bot.
 pub fn continues_album(db: &Db, event: &Event, sender: &Person) -> Result<bool> {
     event.album.as_ref().map_or(Ok(false), |album| db.holds_album(sender, album))
+}
+
+/// Whether the event is the next part of a split text whose start, in a group, was for the bot.
+pub fn continues_split_text(db: &Db, event: &Event, sender: &Person) -> Result<bool> {
+    if event.addressed || event.chat_kind == ChatKind::Direct {
+        return Ok(false);
+    }
+    db.awaits_text_part(sender, &event.place.chat)
 }
 
 pub async fn serve(gateway: Arc<Gateway>) {
@@ -107,7 +124,11 @@ async fn fetch(gateway: Arc<Gateway>, id: i64) -> Result<Step> {
             _ => Load::default(),
         }
     };
-    let gap = sleep(if said.album.is_some() { ALBUM_GAP } else { Duration::ZERO });
+    let gap = sleep(match said.album {
+        Some(_) => ALBUM_GAP,
+        None if wanted.next_text_part => TEXT_PART_GAP,
+        None => Duration::ZERO,
+    });
     let (load, ()) = tokio::select! {
         carried = Box::pin(futures_util::future::join(carry, gap)) => carried,
         gone = gateway.store.interruption_of(id) => {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hermes_adapter::{Attachment, MessageId, Quote};
+use hermes_adapter::{Attachment, ChatId, MessageId, Quote};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -19,6 +19,9 @@ pub struct Wanted {
     pub quotes: Vec<Quote>,
     /// The message itself, if it is the first for the bot in a thread that others began.
     pub thread_before: Option<MessageId>,
+    /// The text may be one part of a longer one, whose next part is on its way.
+    #[serde(default)]
+    pub next_text_part: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -51,6 +54,13 @@ impl Db {
     pub fn holds_album(&self, sender: &Person, album: &str) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM inbox WHERE work ->> 'album' = ? AND work -> 'sender' = json(?))";
         self.one(sql, (album, Json(sender)), |row| row.get(0))
+    }
+
+    /// Whether a message of this sender's in this chat is waiting for the next part of its text.
+    pub fn awaits_text_part(&self, sender: &Person, chat: &ChatId) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM inbox WHERE work ->> '$.wanted.next_text_part'
+                                  AND work -> 'sender' = json(?) AND work ->> '$.at.chat' = ?)";
+        self.one(sql, (Json(sender), chat.as_str()), |row| row.get(0))
     }
 
     /// The id, the text and the pictures of each.

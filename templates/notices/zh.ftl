@@ -217,6 +217,7 @@ step-undelivered = 未能送达 { $target }
 queue-full = 已有 { $limit } 条消息在排队，这一条没有收下。请等我回答后再发，或使用 { $slash }stop。
 too-fast = 你发得太快，有消息没有收下。请等一分钟再重发。所有者可以调高 `members.messages_per_minute`。
 unreadable-attachment = 我打不开你发的附件，请改用文字、图片或文件发送。
+unreadable-message = 我读不了这种消息，请改用文字、图片或文件发送。
 unreadable-encrypted = 我无法解密这个聊天里的消息。请再发一次；如果仍然不行，请联系机器人的管理员。
 set-aside = 回答“{ $text }”时连续三次被中断，已将它搁置。如果仍然需要，请再发一次。
 rights-changed = 回答期间你的权限变了，所以我停下了。请再问一次。

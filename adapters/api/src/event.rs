@@ -1,5 +1,7 @@
 //! The one type that everything a person does in a chat becomes.
 
+use std::time::SystemTime;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Attachment, ChatId, MessageId, Place, UserId};
@@ -21,6 +23,10 @@ pub struct Event {
     pub attachments: Vec<Attachment>,
     /// What several messages share that were sent as one album.
     pub album: Option<String>,
+    /// The text is so long that the sender's client may have split it, and sent the rest as further messages.
+    pub may_continue: bool,
+    /// When the message was first sent. Give it with an [edit](Gesture::Edit), if the platform tells.
+    pub sent_at: Option<SystemTime>,
     /// The message that it replies to, or those that it forwards. Their words are not in `text`.
     pub quotes: Vec<Quote>,
     pub unreadable: Option<Unreadable>,
@@ -43,6 +49,8 @@ impl Event {
             addressed: false,
             attachments: Vec::new(),
             album: None,
+            may_continue: false,
+            sent_at: None,
             quotes: Vec::new(),
             unreadable: None,
             handle: None,
@@ -113,10 +121,13 @@ impl Sender {
 }
 
 /// A part of a message that did not become text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unreadable {
-    /// Something that cannot be fetched, such as a folder or a poll.
+    /// Something that cannot be fetched, such as a folder.
     Attachment,
+    /// Content that the adapter cannot read, by the platform's name for its kind. The name goes into the trace, so it
+    /// holds nobody's words.
+    Unsupported(String),
     /// The bot lacks the key to the message.
     Encrypted,
 }
