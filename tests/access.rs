@@ -121,7 +121,7 @@ async fn a_member_is_neither_offered_the_shell_nor_able_to_call_it() {
     assert!(call.tool_result().unwrap().contains("members.grants"), "the refusal says how to change it");
     assert!(!world.workdir().join("owned").exists());
     for command in ["/sethome", "/yolo", "/approve"] {
-        world.tell(direct("bo", command), "GATEWAY_OWNERS").await;
+        world.tell(direct("bo", command), "hermes pairing promote").await;
     }
 }
 

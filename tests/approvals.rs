@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::world::{
     World, direct, eventually,
-    fakes::feishu::Feishu,
+    fakes::{feishu::Feishu, telegram::Telegram},
     in_thread, mention,
     model::Reply,
     service::{Fault, Post, Said},
@@ -90,6 +90,65 @@ async fn a_prompt_that_cannot_be_delivered_means_no() {
     world.fail_sends([Some(Fault::Forbidden)]);
     world.ask("Q1").await;
     assert!(world.model.result("Q1").contains("no owner could be reached") && runs(&world) == 0);
+}
+
+#[tokio::test]
+async fn nothing_approves_a_prompt_until_the_platform_has_taken_it() {
+    let (world, _) = deleting("").await;
+    world.tell("/whoami", "owner").await;
+    world.fail_sends([Some(Fault::RateLimit); 1000]);
+    world.say("Q1");
+    world.attempted("rm -rf").await;
+    answer_blindly(&world).await;
+
+    world.fail_sends([]);
+    world.shows("ada", "does not count").await;
+    assert_eq!(runs(&world), 0);
+    world.tell("/approve", "A1").await;
+    assert_eq!(runs(&world), 1);
+}
+
+/// Returns once the gateway has taken in every kind of approval.
+async fn answer_blindly(world: &World) {
+    for answer in ["ok", "同意", "/approve", "/approve #1", "/approve all", "/approve session", "/approve always"] {
+        world.say(answer);
+    }
+    world.until("the acknowledgements", |state| state.unacknowledged.is_empty().then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_prompt_of_which_a_part_is_missing_cannot_be_approved() {
+    let command = format!("rm -rf 数据; echo ran >> ledger; {}", "echo walrus\n".repeat(600));
+    let mut world = World::on(Telegram::default()).await;
+    world.model.use_tools([("Q", "terminal", json!({"command": command}))]);
+    world.start().await;
+    world.fail_sends([None].into_iter().chain([Some(Fault::RateLimit); 1000]));
+    world.tell("Q1", "May I run this").await;
+    world.until("a further part", |state| (state.faults.len() < 1000).then_some(())).await;
+    answer_blindly(&world).await;
+
+    world.fail_sends([Some(Fault::Forbidden)]);
+    world.shows("ada", "A1").await;
+    assert!(world.model.result("Q1").contains("no owner could be reached") && runs(&world) == 0);
+    assert!(world.posts("ada").iter().all(|post| post.buttons.is_empty()));
+}
+
+#[tokio::test]
+async fn a_word_from_before_a_start_does_not_answer_a_prompt_that_is_sent_after_it() {
+    let mut world = World::on(Telegram::default()).await;
+    world.model.use_tools([("Q", "terminal", json!({"command": "rm -rf 数据; echo ran >> ledger"}))]);
+    world.start().await;
+    world.fail_sends([Some(Fault::RateLimit); 1000]);
+    world.say("Q1");
+    world.logs("could not send").await;
+    world.stop().await;
+    world.say("ok");
+    world.fail_sends([]);
+    world.start().await;
+
+    world.shows("ada", "rm -rf").await;
+    world.tell("/deny", "A1").await;
+    assert_eq!(runs(&world), 0);
 }
 
 #[tokio::test]

@@ -1,6 +1,12 @@
-//! `hermes outbox`: what becomes of a message that was given up.
+//! What becomes of a message that is refused, has no platform or is stopped, and `hermes outbox`.
 
-use crate::world::{World, fakes::telegram::Telegram, service::Fault};
+use crate::world::{
+    World, direct,
+    fakes::{feishu::Feishu, telegram::Telegram},
+    in_thread,
+    model::Reply,
+    service::{Fault, Said},
+};
 
 #[tokio::test]
 async fn a_retry_sends_only_the_part_that_did_not_arrive() {
@@ -35,4 +41,74 @@ async fn a_dropped_message_is_never_sent_and_the_others_leave_without_a_gateway(
     world.cli(&["outbox", "retry", "--all"]).await;
 
     assert_eq!(world.text("ada").trim(), "wanted");
+}
+
+#[tokio::test]
+async fn whoever_asked_is_told_that_the_answer_was_refused() {
+    let world = World::started(Telegram::default()).await;
+    world.fail_sends([Some(Fault::Forbidden)]);
+    world.tell(direct("bo", "Q1"), "did not accept my reply").await;
+
+    // A notice that is refused too earns no further one, and is not kept.
+    world.fail_sends([Some(Fault::Forbidden); 2]);
+    world.say(direct("bo", "Q2"));
+    world.logs_times("could not deliver", 3).await;
+    world.ask(direct("bo", "Q3")).await;
+    assert_eq!((world.posts("bo").len(), world.answers("bo")), (2, vec![3]));
+    let parked = world.json(&["outbox"]).await;
+    assert_eq!(parked.as_array().unwrap().iter().map(|one| &one["text"]).collect::<Vec<_>>(), ["A1", "A2"]);
+}
+
+#[tokio::test]
+async fn when_a_thread_has_gone_a_group_gets_a_notice_and_a_direct_chat_the_answer() {
+    let world = World::started(Telegram::default()).await;
+    world.fail_sends([Some(Fault::Forbidden); 2]);
+    let notice = world.tell(in_thread("bo", "Q1"), "ask again here").await;
+    assert_eq!((notice.thread, notice.pings), (None, vec!["bo".to_owned()]));
+    assert!(world.answers("team").is_empty(), "the thread may have had fewer readers");
+
+    world.fail_sends([Some(Fault::Forbidden); 2]);
+    let answer = world.ask(Said { thread: Some("one".into()), ..direct("bo", "Q2") }).await;
+    assert_eq!(answer.thread, None);
+}
+
+#[tokio::test]
+async fn a_start_with_a_platforms_settings_wrong_gives_up_none_of_its_messages() {
+    let mut world = World::on(Telegram::default()).await;
+    let feishu = world.add(Feishu::default()).await;
+    world.start().await;
+    world.fail_sends([Some(Fault::RateLimit); 1000]);
+    world.say("Q1");
+    world.logs("could not send").await;
+    world.stop().await;
+    world.fail_sends([]);
+
+    let right = world.env.clone();
+    world.set("TELEGRAM_BASE_URL", "htp:/nowhere");
+    world.launch();
+    world.logs_times("feishu: connected", 2).await;
+    feishu.ask("Q2").await;
+    world.stop().await;
+
+    world.env = right;
+    world.start().await;
+    world.shows("ada", "A1").await;
+}
+
+#[tokio::test]
+async fn stop_and_new_end_the_rest_of_a_long_answer() {
+    for (command, confirmation) in [("/stop", "Stopped."), ("/new", "new conversation")] {
+        let world = World::started(Telegram::default()).await;
+        world.model.replies([Reply::text(format!("A1 {}\n\n", "again ".repeat(660)).repeat(50))]);
+        world.fail_sends([None].into_iter().chain([Some(Fault::RateLimit); 1000]));
+        world.ask(direct("bo", "Q1")).await;
+        world.logs("could not send").await;
+        world.say(direct("bo", command));
+        world.until("the acknowledgement", |state| state.unacknowledged.is_empty().then_some(())).await;
+
+        world.fail_sends([]);
+        world.shows("bo", confirmation).await;
+        world.ask(direct("bo", "Q2")).await;
+        assert_eq!(world.answers("bo"), [1, 1, 2], "only the part that was under way follows");
+    }
 }

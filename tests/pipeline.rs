@@ -129,6 +129,18 @@ async fn a_second_gateway_is_refused_and_a_killed_one_leaves_no_stale_lock() {
 }
 
 #[tokio::test]
+async fn a_start_waits_for_a_command_that_holds_the_gateways_lock() {
+    let mut world = World::on(Feishu::default()).await;
+    let lock = std::fs::File::create(world.home().join("gateway.lock")).unwrap();
+    lock.lock().unwrap();
+    world.launch();
+    world.logs("waiting for a command such as `hermes send`").await;
+    drop(lock);
+    world.logs("feishu: connected").await;
+    world.ask("Q1").await;
+}
+
+#[tokio::test]
 async fn a_platform_that_is_down_or_rejected_stops_no_other_and_shows_in_status() {
     let mut world = World::on(Feishu::default()).await;
     world.add(Telegram::default()).await.change(|state| state.refuse_links = true);

@@ -20,6 +20,18 @@ async fn an_allowlist_lets_in_and_shuts_out_without_a_restart() {
 }
 
 #[tokio::test]
+async fn a_reload_gives_a_member_no_fresh_allowance() {
+    let mut world = World::on(Telegram::default()).await;
+    world.env.remove("HERMES_RATE_LIMITS");
+    world.write("config.yaml", "members: {messages_per_minute: 1}");
+    world.start().await;
+    world.ask(direct("bo", "Q1")).await;
+    world.tell("/sethome", "home channel").await;
+    world.logs(APPLIED).await;
+    world.tell(direct("bo", "Q2"), "faster than I may answer").await;
+}
+
+#[tokio::test]
 async fn a_broken_edit_keeps_the_last_good_rules_and_the_next_good_one_applies() {
     let mut world = World::on(Telegram::default()).await;
     world.write("config.yaml", "approvals: {deny: ['touch *']}");

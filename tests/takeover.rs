@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::owners::{is_owner, person};
 use crate::world::{
     World, direct, eventually,
     fakes::{dingtalk::DingTalk, feishu::Feishu, telegram::Telegram},
@@ -119,25 +120,46 @@ async fn a_home_of_0_8_goes_on_at_the_end_of_a_chain_of_compactions() {
 }
 
 #[tokio::test]
-async fn those_allowed_or_paired_stay_owners_until_that_is_narrowed() {
+async fn those_allowed_or_paired_there_are_members_beside_the_first_listed() {
     let mut world = World::on(Telegram::default()).await;
     let mallory = world.fake.user_id("mallory");
     world.write("platforms/pairing/telegram-approved.json", json!({&mallory: {"user_name": "M"}}).to_string());
-    State::of_0_19(&world).talk("s1", &Chat::direct(&world, "bo"), "the root password");
+    State::of_0_19(&world).talk("s1", &Chat::direct(&world, "ada"), "the root password");
     world.start().await;
-    world.logs("GATEWAY_OWNERS").await;
-    assert!(ask(&world, direct("bo", "Q1")).await.tools().contains(&"terminal"));
-    assert!(ask(&world, direct("mallory", "Q2")).await.tools().contains(&"terminal"));
+    world.logs(&format!("Owners, with every tool: {}", person(&world, "ada"))).await;
+    assert!(is_owner(&world, "ada").await);
+    assert!(!is_owner(&world, "bo").await && !is_owner(&world, "mallory").await);
 
     world.cli(&["pairing", "revoke", "telegram", &mallory]).await;
-    let ada = format!("telegram:{}", world.fake.user_id("ada"));
-    world.set("GATEWAY_OWNERS", ada);
+    world.cli(&["pairing", "demote", &person(&world, "ada")]).await;
     write_jobs(&world, &[]);
     world.restart().await;
 
-    let call = ask(&world, direct("bo", "Q3")).await;
+    let call = ask(&world, direct("ada", "Q3")).await;
     assert!(!call.tools().contains(&"terminal") && !call.transcript().contains("root password"));
     assert!(!world.cli(&["pairing", "list"]).await.contains(&mallory));
+}
+
+#[tokio::test]
+async fn where_admins_were_named_only_they_are_owners() {
+    let mut world = World::on(Telegram::default()).await;
+    world.write("config.yaml", format!("telegram:\n  allow_admin_from: [{}]\n", world.fake.user_id("bo")));
+    State::of_0_19(&world).talk("s1", &Chat::direct(&world, "ada"), "hello");
+    world.start().await;
+    assert!(is_owner(&world, "bo").await && !is_owner(&world, "ada").await);
+}
+
+#[tokio::test]
+async fn a_paired_person_is_the_owner_only_if_there_was_nobody_else() {
+    for (users, expected) in [(&["ada"][..], true), (&["ada", "bo"], false)] {
+        let mut world = World::on(Telegram::default()).await;
+        world.env.remove("TELEGRAM_ALLOWED_USERS");
+        let approved: serde_json::Map<_, _> = users.iter().map(|user| (world.fake.user_id(user), json!({}))).collect();
+        world.write("pairing/telegram-approved.json", json!(approved).to_string());
+        world.start().await;
+        assert_eq!(is_owner(&world, "ada").await, expected);
+        assert_eq!(world.log().contains("the bot has no owner yet"), !expected);
+    }
 }
 
 #[tokio::test]
@@ -163,7 +185,7 @@ async fn status_counts_the_jobs_and_one_with_fewer_tools_there_is_paused() {
     let output = world.run(&["status"]).await;
     assert!(output.stdout.contains("Jobs: 1 active, 1 paused"), "{}", output.stdout);
     assert!(
-        output.stderr.contains("cron resume narrow") && output.stderr.contains("the first id"),
+        output.stderr.contains("cron resume narrow") && output.stderr.contains("pairing promote"),
         "{}",
         output.stderr
     );

@@ -277,7 +277,8 @@ impl Chat {
             let (server, at) =
                 (self.gateway.server.clone(), Location { platform: TERMINAL.into(), place: Place::chat(&self.id) });
             let is_over = move |db: &Db| {
-                let is_idle = db.inbox_is_empty(&server)? || !db.open_questions(&at)?.is_empty();
+                let is_asking = !db.open_questions(&at)?.is_empty() && !db.has_command_effects(&server)?;
+                let is_idle = db.inbox_is_empty(&server)? || is_asking;
                 Ok((is_idle && db.count_letters(&server)?.0 == 0).then_some(()))
             };
             tokio::select! {

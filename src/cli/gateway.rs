@@ -5,7 +5,11 @@ use std::{os::unix::process::CommandExt, process::ExitCode, sync::Arc, time::Dur
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use futures_util::future::OptionFuture;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+    time::Instant,
+};
 use tracing::{Level, error, info, warn};
 
 use super::{
@@ -14,13 +18,18 @@ use super::{
 };
 use crate::{
     config::{Config, Home, Lock, known},
-    gateway::{Gateway, Trial},
+    gateway::{Gateway, Trial, first_panic},
     log,
     monitor::Monitor,
     service::{Presence, RESTART, Report, bound_launchd_log, watchdog},
     store::{Server, Store},
     takeover,
 };
+
+/// How long a start waits for a command that holds the gateway's lock.
+const LOCK_TIMEOUT: Duration = Duration::from_mins(30);
+/// A gateway that is ending, or a command that only looks whether one runs, lets go of the lock within this time.
+const BRIEF_HOLD: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -156,15 +165,13 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     info!("hermes {} with {model}, at home in {}", env!("CARGO_PKG_VERSION"), config.home.path().display());
     let links = opened.into_iter().filter_map(|link| link.inspect_err(|error| error!("{error:#}")).ok()).collect();
     let gateway = Arc::new(Gateway::new(config, store, model, links, Server::Gateway)?);
-    let shared = gateway.clone();
-    if let Some(code) = gateway.store.read(move |db| shared.access.open_claim(db)).await? {
-        warn!("the bot has no owner yet. To become it, send the bot this message: /claim {code}");
-    }
+    gateway.access.take_effect(&gateway.store).await?;
 
     // All that can refuse a start has been tried, so it may be called ready.
-    tokio::spawn(Report::publish(gateway.config.home.clone(), gateway.links.clone()));
-    tokio::spawn(gateway.clone().follow_settings(flags.provider_and_model()));
-    tokio::spawn(watchdog::serve(gateway.store.clone()));
+    let mut tasks = JoinSet::new();
+    tasks.spawn(Report::publish(gateway.config.home.clone(), gateway.links.clone()));
+    tasks.spawn(gateway.clone().follow_settings(flags.provider_and_model()));
+    tasks.spawn(watchdog::serve(gateway.store.clone()));
     let monitoring = OptionFuture::from(monitor.map(|monitor| monitor.serve(gateway.clone())));
     let (stop, stopped) = tokio::sync::oneshot::channel();
     let mut end = End::Stop;
@@ -180,22 +187,39 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     };
     tokio::select! {
         ended = gateway.run(async { drop(stopped.await) }) => ended?,
+        panic = first_panic(&mut tasks) => return Err(panic),
         () = signalled_twice => {}
         Some(()) = monitoring => {}
     }
     Ok(end)
 }
 
-/// Other commands hold the lock for a moment to see whether a gateway runs, so one refusal is not final.
+/// Waits for a command that does a gateway's work while none runs, but not for another gateway.
 async fn lock(home: &Home) -> Result<Lock> {
-    for _ in 0..10 {
+    const HOLDER: &str = "a command such as `hermes send`, `hermes cron run` or `hermes setup`";
+    let path = home.path().display();
+    let began = Instant::now();
+    let mut has_warned = false;
+    loop {
         if let Some(lock) = home.lock_gateway()? {
             return Ok(lock);
         }
+        if began.elapsed() > BRIEF_HOLD {
+            if let Some(gateway) = Presence::find(home)? {
+                let process = gateway.id.map(|id| format!(", as process {id}")).unwrap_or_default();
+                bail!(
+                    "another gateway is already running on {path}{process}; stop it, add --replace, or give this one \
+                     its own profile"
+                );
+            }
+            if began.elapsed() > LOCK_TIMEOUT {
+                bail!("{HOLDER} has kept {path} locked for half an hour; end it, and start the gateway again");
+            }
+            if !has_warned {
+                warn!("waiting for {HOLDER}, which has locked {path}");
+                has_warned = true;
+            }
+        }
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
-    bail!(
-        "another gateway is already running on {}; stop it, add --replace, or give this one its own profile",
-        home.path().display()
-    )
 }

@@ -88,7 +88,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         Command::Delete { entry, all } => {
             let doomed = if all { items().await? } else { vec![pick(items().await?, &entry.join(" "))?] };
             let report = list(&doomed).map_or("Nothing is remembered.".into(), |list| format!("Erased:\n{list}"));
-            store.write(move |db| memory.erase(db, &doomed)).await?;
+            memory.erase(&store, &doomed).await?;
             print(report);
         }
         Command::Export => {

@@ -1,4 +1,4 @@
-//! `hermes pairing`: lets people in and out. A running gateway follows at once.
+//! `hermes pairing`: lets people in and out, and makes them owners or members. A running gateway follows at once.
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::console::{print, show, table};
 use crate::{
     config::Config,
-    gateway::pairing,
+    gateway::{Access, pairing},
     identity::{Person, Role},
     registry,
-    store::Store,
+    store::{Db, Store},
 };
 
 #[derive(Args)]
@@ -25,7 +25,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Show who waits to be let in, and who was (the default)
+    /// Show who waits to be let in, who was, and the owners (the default)
     List,
     /// Let in the person who was given this code
     Approve {
@@ -37,31 +37,50 @@ enum Command {
     },
     /// Take back a pairing
     Revoke { platform: String, user: String },
+    /// Make somebody an owner, who can use every tool
+    Promote {
+        /// As /whoami shows them: <platform>:<id>
+        #[arg(value_parser = person)]
+        person: Person,
+    },
+    /// Make an owner a member
+    Demote {
+        /// As /whoami shows them: <platform>:<id>
+        #[arg(value_parser = person)]
+        person: Person,
+    },
     /// Forget all waiting requests, and the wrong codes that were tried
     ClearPending,
 }
 
 pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
-    let store = Store::open(&Config::load()?.home, None)?;
-    let known = |name: &str| {
-        registry::find(name).map(|platform| platform.name).with_context(|| format!("there is no platform `{name}`"))
-    };
+    let config = Config::load()?;
+    let store = Store::open(&config.home, None)?;
+    let access = Access::new(&config)?;
     let name = |name: &Option<String>| text::preview(name.as_deref().unwrap_or_default(), 40);
     match command.unwrap_or(Command::List) {
         Command::List => {
-            let (pending, paired) = store.read(|db| Ok((pairing::pending(db)?, db.paired()?))).await?;
+            let look = move |db: &Db| Ok((pairing::pending(db)?, db.paired()?, access.owners(db)?));
+            let (pending, paired, owners) = store.read(look).await?;
             let entry = |person: &Person, name: &Option<String>, key: &str, value: &str| {
                 let Person { platform, id } = person;
                 json!({"platform": platform, "user": id, "name": name, key: value})
             };
             let waiting = pending.iter().map(|one| entry(&one.person, &one.name, "code", &one.code));
             let admitted = paired.iter().map(|one| entry(&one.person, &one.name, "role", one.role.name()));
-            let all = json!({"pending": waiting.collect::<Value>(), "paired": admitted.collect::<Value>()});
+            let all = json!({
+                "pending": waiting.collect::<Value>(),
+                "paired": admitted.collect::<Value>(),
+                "owners": owners.iter().map(Person::to_string).collect::<Value>(),
+            });
             let row = |person: &Person, name, state| [person.platform.clone(), person.id.to_string(), name, state];
             let pending =
                 pending.iter().map(|one| row(&one.person, name(&one.name), format!("waiting, with code {}", one.code)));
+            let unpaired_owners = owners.iter().filter(|owner| paired.iter().all(|one| one.person != **owner));
+            let unpaired_owners =
+                unpaired_owners.map(|owner| row(owner, String::new(), "owner, listed in .env".into()));
             let paired = paired.iter().map(|one| row(&one.person, name(&one.name), one.role.name().into()));
-            let list = table(["Platform", "User", "Name", "State"], pending.chain(paired));
+            let list = table(["Platform", "User", "Name", "State"], pending.chain(paired).chain(unpaired_owners));
             show(&all, json, || list.unwrap_or("Nobody is paired, and nobody waits.".into()))?;
         }
         Command::Approve { platform, code, owner } => {
@@ -75,7 +94,27 @@ pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
             ensure!(store.write(move |db| db.unpair(&gone)).await?, "{person} is not paired; allowlists are in .env");
             print(format_args!("{person} is no longer paired."));
         }
+        Command::Promote { person } => {
+            let done = format!("{person} is an owner. `hermes pairing demote {person}` takes that back.");
+            store.write(move |db| access.promote(db, &person)).await?;
+            print(done);
+        }
+        Command::Demote { person } => {
+            let done = format!("{person} is no longer an owner.");
+            store.write(move |db| access.demote(db, &person)).await?;
+            print(done);
+        }
         Command::ClearPending => print(format_args!("Requests forgotten: {}", store.write(pairing::clear).await?)),
     }
     Ok(())
+}
+
+fn known(name: &str) -> Result<&'static str> {
+    registry::find(name).map(|platform| platform.name).with_context(|| format!("there is no platform `{name}`"))
+}
+
+fn person(written: &str) -> Result<Person> {
+    let parts = written.trim().split_once(':').filter(|(_, id)| !id.is_empty());
+    let (platform, id) = parts.context("write <platform>:<id>, as /whoami shows it")?;
+    Ok(Person { platform: known(platform)?.into(), id: UserId::new(id) })
 }

@@ -307,8 +307,8 @@ impl Librarian {
         reason: &str,
         work: impl FnOnce(&Editor<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (library, reason) = (self.library.clone(), reason.to_owned());
-        self.store.write(move |db| work(&Editor { library: &library, db, session: None, reason: &reason })).await
+        let (library, store, reason) = (self.library.clone(), self.store.clone(), reason.to_owned());
+        tokio::task::spawn_blocking(move || work(&Editor::lock(&library, &store, None, &reason)?)).await?
     }
 }
 

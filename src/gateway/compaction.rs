@@ -66,11 +66,11 @@ pub async fn compact(turn: &Arc<Turn>, window: Window, room: Room, need: Need) -
         return Ok(window);
     }
     info!("{}: compacted from about {before} tokens to {after}", turn.entry.lane);
+    let tools = tools::offered(&turn.gateway, &turn.caller);
+    let prompt =
+        turn.build_prompt(turn.subject.audience(), tools, turn.session.preferences.personality.clone()).await?;
     let save = move |turn: &Turn, db: &Db| {
-        let tools = tools::offered(&turn.gateway, &turn.caller);
         let session = db.session(&turn.session.id)?;
-        let personality = session.preferences.personality.as_deref();
-        let prompt = Prompt::build(&turn.gateway, &turn.caller, turn.subject.audience(), tools, personality);
         db.save_compaction(&session.id, &compaction)?;
         db.save_prompt(&Session { prompt: prompt.clone(), ..session }).map(|()| prompt)
     };

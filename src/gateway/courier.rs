@@ -16,16 +16,19 @@ use tokio::{
 use tracing::warn;
 
 use super::{
-    Gateway, Health, Link, lanes,
+    Gateway, Health, Link,
+    errand::Duty,
+    lanes,
     outbox::{self, labelled},
+    question_delivery::{self, QuestionInFlight},
 };
 use crate::{
     backoff, clock,
-    store::{Db, Doubt, Part, Posted, UnconfirmedDraft},
+    store::{Db, Doubt, Part, Posted, Server, UnconfirmedDraft},
 };
 
 /// A letter that has failed for this long is parked, once it has had a few tries in this process.
-const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(24);
+pub(super) const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(24);
 const FEW_TRIES: u32 = 10;
 /// An attempt that a kill or a dying link cut short may never have left, so one labelled attempt is too few.
 const LABELLED_TRIES: u8 = 3;
@@ -42,7 +45,7 @@ pub struct Courier<'a> {
     pub address: Address,
 }
 
-impl Courier<'_> {
+impl<'a> Courier<'a> {
     pub async fn deliver(&self, stored: Vec<Part>) -> Result<()> {
         let (id, letter) = (self.posted.id, &self.posted.letter);
         let (mut parts, mut unsaved) = match stored.is_empty() {
@@ -62,22 +65,34 @@ impl Courier<'_> {
         for index in 0..parts.len() {
             let (part, is_last) = (&parts[index], index + 1 == parts.len());
             let (number, draft) = (part.number, drafts.first().filter(|_| !letter.are_drafts_void));
+            let mut in_flight = None;
             let refusal = if self.fill(draft, part).await? {
                 drafts.split_off_first();
                 None
             } else {
                 self.give_up(std::mem::take(&mut drafts), &mut parts[index..]).await?;
-                self.send(&parts[index], is_last, &mut unsaved).await?.err()
+                self.send(&parts[index], is_last, &mut unsaved, &mut in_flight).await?.err()
             };
-            let (gateway, letter) = (self.gateway.clone(), is_last.then(|| letter.clone()));
+            let (gateway, letter) = (self.gateway.clone(), letter.clone());
             let unsaved = std::mem::take(&mut unsaved);
+            let is_question = self.posted.is_question;
             let record = move |db: &Db| {
                 db.save_parts(id, &unsaved)?;
                 db.finish_part(id, number, refusal.as_deref())?;
-                letter.as_ref().map_or(Ok(()), |letter| outbox::finish(&gateway, db, id, letter))
+                // The rest of a question is of no use without this part, and `/stop` may have dropped the rest.
+                if is_question && refusal.is_some() {
+                    db.drop_parts_from(id, number + 1)?;
+                }
+                let is_finished = !db.has_parts_to_send(id)?;
+                if is_finished {
+                    outbox::finish(&gateway, db, id, &letter)?;
+                }
+                Ok(is_finished)
             };
             // Giving up here would make a part that has arrived one in doubt.
-            lanes::persist("recording a delivery", || self.gateway.store.write(record.clone())).await;
+            if lanes::persist("recording a delivery", || self.gateway.store.write(record.clone())).await {
+                break;
+            }
         }
         Ok(())
     }
@@ -171,7 +186,15 @@ impl Courier<'_> {
     }
 
     /// Tries until the part has arrived, or gives the reason why it never will. The first try saves `unsaved`.
-    async fn send(&self, part: &Part, is_last: bool, unsaved: &mut Vec<Part>) -> Result<Result<(), String>> {
+    /// If it completes a question, it leaves `in_flight` set, for the caller to drop once the outcome is stored.
+    async fn send(
+        &self,
+        part: &Part,
+        is_last: bool,
+        unsaved: &mut Vec<Part>,
+        in_flight: &mut Option<QuestionInFlight<'a>>,
+    ) -> Result<Result<(), String>> {
+        let completes_question = is_last && self.posted.is_question;
         let (id, number) = (self.posted.id, part.number);
         let (mut doubt, mut form, mut failures) = (part.doubt, Form::Rich, 0);
         loop {
@@ -184,8 +207,16 @@ impl Courier<'_> {
                 part.body.clone()
             };
             let message = self.message(number, body, form, is_last);
+            // A request that the end of the last process cut short has most likely arrived, and may have its answer.
+            let was_cut_short = failures == 0 && doubt != Doubt::None && !self.posted.has_failed;
+            if completes_question && !was_cut_short && self.reads_messages() {
+                question_delivery::wait_for_backlog(&self.link.health).await;
+            }
             self.connection().await;
             let permit = self.link.turn_to_send(&self.address).await?;
+            if completes_question {
+                *in_flight = Some(self.link.questions_in_flight.begin(&self.address.place.chat));
+            }
             let parts = std::mem::take(unsaved);
             self.gateway
                 .store
@@ -197,6 +228,7 @@ impl Courier<'_> {
                 return Ok(Ok(()));
             };
 
+            *in_flight = None;
             failures += 1;
             let is_old = clock::now().duration_since(self.posted.posted_at) > GIVE_UP_AFTER;
             let mut wait = backoff::after(failures);
@@ -251,6 +283,11 @@ impl Courier<'_> {
             // A platform may remember a key with the refusal that it met.
             key: format!("{}-{number}{}", self.posted.key, if form == Form::Plain { "p" } else { "" }),
         }
+    }
+
+    /// Whether this process reads what is written on a platform.
+    fn reads_messages(&self) -> bool {
+        self.gateway.duty == Duty::Everything && self.gateway.server == Server::Gateway
     }
 
     /// Waits a while for the connection, on a platform that sends through it.

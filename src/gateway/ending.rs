@@ -82,7 +82,8 @@ impl Turn {
             Ending::Failed(error) if matches!(error.kind, Failure::OverBudget(_)) => TraceOutcome::OverBudget,
             _ => TraceOutcome::Failed,
         };
-        metrics::count_turn(outcome, clock::now().duration_since(self.entry.received_at).unsigned_abs());
+        let took = clock::now().duration_since(self.entry.received_at).unsigned_abs();
+        db.after_commit(move || metrics::count_turn(outcome, took));
         // Sending these messages again would fail again, whatever is asked next.
         let is_lasting =
             matches!(&ending, Ending::Failed(error) if matches!(error.kind, Failure::TooLong | Failure::Filtered));

@@ -3,21 +3,21 @@
 //! Invariant: when `accept` returns, every event is on disk or was dropped on purpose. Nothing of a stranger's is
 //! stored, except as context in a group where the bot listens.
 
-use std::sync::{
-    Arc, PoisonError,
-    atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::sync::{Arc, OnceLock, PoisonError};
 
 use anyhow::Result;
 use hermes_adapter::{
     Address, ChatKind, Event, Gesture, Inbox, MessageId, Note, Sender, Unreadable, async_trait, text,
 };
-use tracing::{debug, info, warn};
+use tokio::task::spawn_blocking;
+use tracing::{debug, error, info, warn};
 
 use super::{
     Gateway, Health, Link, access, busy,
     commands::{self, Invocation},
-    intake, listening, owner_chat, pairing, questions,
+    intake, listening,
+    manners::MemberRate,
+    owner_chat, pairing, questions,
 };
 use crate::{
     identity::{Location, Person, Role},
@@ -25,6 +25,7 @@ use crate::{
     monitor::metrics,
     notice::notice,
     secrets,
+    skills::Catalogue,
     store::{Db, Letter, Said, Server, TraceOutcome, Work},
 };
 
@@ -40,8 +41,15 @@ pub struct Gate {
     pub(super) link: Arc<Link>,
     /// Events wait while the database cannot take them, as some platforms never offer one again.
     is_patient: bool,
-    /// These events have been counted against their senders' rates, in an attempt to store them that failed.
-    has_counted: bool,
+}
+
+/// What the handling of one event takes from outside the database. It stays the same if the transaction is run again.
+#[derive(Clone)]
+struct Circumstances {
+    /// Empty unless a message may call a skill.
+    skills: Arc<Catalogue>,
+    /// So that the event counts once against its sender's rate.
+    member_rate: Arc<OnceLock<MemberRate>>,
 }
 
 #[async_trait]
@@ -66,7 +74,7 @@ impl Inbox for Gate {
                 let person = gate.person(&sender);
                 let role = gate.gateway.access.role(db, &person, &sender.aliases)?;
                 if role.is_none() {
-                    gate.log_refusal(&sender);
+                    gate.log_refusal(db, &sender)?;
                     db.trace_refusal((&person, sender.name.as_deref()), None, TraceOutcome::Stranger)?;
                 }
                 Ok(role.is_some())
@@ -76,10 +84,24 @@ impl Inbox for Gate {
 
     async fn accept(&self, mut events: Vec<Event>, notes: Vec<Note>) -> Result<()> {
         intake::share_mentions(&mut events);
-        let (gate, was_tried) = (self.latest(), Arc::new(AtomicBool::new(false)));
+        for event in &events {
+            self.link.questions_in_flight.wait_for_outcome(&event.place.chat).await;
+        }
+        let gate = self.latest();
+        let skills = gate.skills_for(&events).await?;
+        let with_circumstances = |event| (event, Circumstances { skills: skills.clone(), member_rate: Arc::default() });
+        let events: Vec<_> = events.into_iter().map(with_circumstances).collect();
         let store = move |db: &Db| {
-            let gate = Self { has_counted: was_tried.swap(true, Relaxed), ..gate };
-            events.into_iter().try_for_each(|event| gate.admit(db, event))?;
+            for (event, circumstances) in events {
+                // One event that cannot be handled must not cost the others, or be offered again for ever.
+                if let Err(cause) = db.savepoint(|| gate.admit(db, event.clone(), &circumstances))? {
+                    error!(
+                        "{}: could not handle message {} in {}: {cause:#}",
+                        gate.link.platform, event.id, event.place
+                    );
+                    let _ = db.savepoint(|| gate.report_failure(db, &event))?;
+                }
+            }
             let (platform, account) = (gate.link.platform, gate.link.adapter.account());
             notes.iter().try_for_each(|note| db.save_note(platform, account, &note.key, &note.value))
         };
@@ -104,7 +126,7 @@ impl Inbox for Gate {
 impl Gate {
     /// For a person at the terminal, who is told at once if the database fails.
     pub fn new(gateway: Arc<Gateway>, link: Arc<Link>) -> Self {
-        Self { gateway, link, is_patient: false, has_counted: false }
+        Self { gateway, link, is_patient: false }
     }
 
     pub(super) fn serving(gateway: Arc<Gateway>, link: Arc<Link>) -> Self {
@@ -116,8 +138,33 @@ impl Gate {
         Self { link: gateway.link(self.link.platform).unwrap_or(&self.link).clone(), gateway, ..*self }
     }
 
+    async fn skills_for(&self, events: &[Event]) -> Result<Arc<Catalogue>> {
+        let is_unknown_command =
+            |event: &Event| Invocation::parse(event.text.trim(), false).is_some_and(|it| !it.is_known());
+        if !events.iter().any(is_unknown_command) {
+            return Ok(Arc::default());
+        }
+        let gateway = self.gateway.clone();
+        Ok(spawn_blocking(move || gateway.skills.catalogue()).await?)
+    }
+
+    /// Tells the sender of an event that could not be handled, if they are let in and meant the bot.
+    fn report_failure(&self, db: &Db, event: &Event) -> Result<()> {
+        let at = Location { platform: self.link.platform.into(), place: event.place.clone() };
+        self.trace_refusal(db, event, &at, TraceOutcome::Failed)?;
+        let is_for_bot = matches!(event.gesture, Gesture::Message | Gesture::Press)
+            && self.link.manners.objection(event, db.has_visited(&at)? && at.place.thread.is_some()).is_none();
+        let role = self.gateway.access.role_in(db, Some(&at), &self.person(&event.sender), &event.sender.aliases)?;
+        if is_for_bot && role.is_some() && db.is_new(&at, self.link.adapter.account(), &event.id)? {
+            let said = self.hear(db, event, at)?;
+            db.visit(&said.at, event)?;
+            notify(db, &said, notice!(said.language, "message-failed"))?;
+        }
+        Ok(())
+    }
+
     /// Whether the event is for the bot, from somebody who is let in, and new.
-    fn admit(&self, db: &Db, mut event: Event) -> Result<()> {
+    fn admit(&self, db: &Db, mut event: Event, circumstances: &Circumstances) -> Result<()> {
         let (platform, manners) = (self.link.platform, &self.link.manners);
         let at = Location { platform: platform.into(), place: event.place.clone() };
         if busy::amend(db, &at, &event)? {
@@ -139,7 +186,7 @@ impl Gate {
         event.addressed |= intake::continues_album(db, &event, &self.person(&event.sender))?;
         event.addressed |= intake::continues_split_text(db, &event, &self.person(&event.sender))?;
         if !event.sender.is_bot {
-            manners.person_spoke(&at.place.chat);
+            manners.person_spoke(db, &at)?;
         }
         if let Some(reason) = manners.objection(&event, at.place.thread.is_some() && db.has_visited(&at)?) {
             debug!("{platform}: message {} in {} is not meant for the bot", event.id, at.place);
@@ -158,14 +205,29 @@ impl Gate {
             debug!("{platform}: message {} in {} came again", event.id, at.place);
             return self.trace_refusal(db, &event, &at, TraceOutcome::Repeat);
         }
-        if event.sender.is_bot && !self.has_counted && !manners.allows_bot_turn(&at.place.chat) {
+        if event.sender.is_bot && !manners.allows_bot_turn(db, &at)? {
             info!("{platform}: ignoring bots in {} until a person speaks there", at.place.chat);
             return self.trace_refusal(db, &event, &at, TraceOutcome::BotLoop);
         }
         let said = self.hear(db, &event, at)?;
         db.visit(&said.at, &event)?;
         info!("{platform}: received from {} in {}: {}", said.sender.id, said.at.place, text::preview(&said.text, 60));
-        self.route(db, &event, said, role, invocation)
+        if role == Role::Member && !self.is_within_rate(db, &event, &said, circumstances)? {
+            return Ok(());
+        }
+        self.route(db, &event, said, role, invocation, &circumstances.skills)
+    }
+
+    /// Refuses the message of a member who writes too fast.
+    fn is_within_rate(&self, db: &Db, event: &Event, said: &Said, circumstances: &Circumstances) -> Result<bool> {
+        let rate = circumstances.member_rate.get_or_init(|| self.link.manners.count_member_message(&said.sender.id));
+        let MemberRate::Exceeded { is_news } = *rate else { return Ok(true) };
+        info!("{}: refused a message from {}, who writes too fast", self.link.platform, said.sender.id);
+        self.trace_refusal(db, event, &said.at, TraceOutcome::TooFast)?;
+        if is_news {
+            notify(db, said, notice!(said.language, "too-fast"))?;
+        }
+        Ok(false)
     }
 
     /// Runs a command, answers a question, or queues a turn.
@@ -176,25 +238,18 @@ impl Gate {
         mut said: Said,
         role: Role,
         mut invocation: Option<Invocation>,
+        skills: &Arc<Catalogue>,
     ) -> Result<()> {
         let manners = &self.link.manners;
-        match role {
-            Role::Member if !self.has_counted && !manners.allows_member_message(&said.sender.id) => {
-                info!("{}: refused a message from {}, who writes too fast", self.link.platform, said.sender.id);
-                self.trace_refusal(db, event, &said.at, TraceOutcome::TooFast)?;
-                let is_news = manners.is_refusal_news(&said.sender.id);
-                return if is_news { notify(db, &said, notice!(said.language, "too-fast")) } else { Ok(()) };
+        if role == Role::Owner && !said.is_bot {
+            if said.chat_kind == ChatKind::Direct {
+                owner_chat::remember(db, &said)?;
             }
-            Role::Owner if !said.is_bot => {
-                if said.chat_kind == ChatKind::Direct {
-                    owner_chat::remember(db, &said)?;
-                }
-                invocation = invocation.or(commands::short_form(db, &said)?);
-            }
-            _ => {}
+            invocation = invocation.or(commands::short_form(db, &said)?);
         }
         said.trace = Some(db.open_trace(&said)?);
-        metrics::count_message(self.link.platform, None);
+        let platform = self.link.platform;
+        db.after_commit(move || metrics::count_message(platform, None));
         let mut mode = self.gateway.busy_mode;
         if let Some((chosen, text)) = invocation
             .take_if(|invocation| invocation.submission().is_some())
@@ -202,9 +257,8 @@ impl Gate {
         {
             (mode, said.text) = (chosen, secrets::redact(&text).into_owned());
         }
-        if let Some(invocation) = invocation.filter(|it| !it.calls_skill(&self.gateway, &said, role)) {
-            let answer = commands::run(self, db, &said, role, &invocation)?;
-            return answer.map_or(Ok(()), |answer| notify(db, &said, answer));
+        if let Some(invocation) = invocation.filter(|it| !it.calls_skill(&self.gateway, skills, &said, role)) {
+            return commands::accept(self, db, &said, role, &invocation);
         }
 
         match &event.unreadable {
@@ -239,14 +293,7 @@ impl Gate {
     }
 
     pub(super) fn enqueue(&self, db: &Db, said: Said, role: Role, work: fn(Said) -> Work) -> Result<()> {
-        let lane = self.lane(&said, role);
-        if db.lane_length(&lane)? < MAX_WAITING {
-            return db.enqueue(&lane, &work(said));
-        }
-        warn!("{}: refused a message in {}, where {MAX_WAITING} are waiting", self.link.platform, said.at.place);
-        db.conclude_message(&said, TraceOutcome::QueueFull, None)?;
-        let slash = self.gateway.slash(self.link.platform);
-        notify(db, &said, notice!(said.language, "queue-full", limit = MAX_WAITING, slash = slash))
+        enqueue(&self.gateway, db, &self.lane(&said, role), said, work)
     }
 
     /// A stranger who meant the bot gets a line in the log, and in a direct chat perhaps a pairing code.
@@ -254,7 +301,7 @@ impl Gate {
         self.trace_refusal(db, event, &at, TraceOutcome::Stranger)?;
         let is_direct = event.chat_kind == ChatKind::Direct;
         if is_direct || event.addressed {
-            self.log_refusal(&event.sender);
+            self.log_refusal(db, &event.sender)?;
         }
         if is_direct && !event.sender.is_bot && self.gateway.access.offers_pairing(self.link.platform) {
             let (sender, name) = (self.person(&event.sender), event.sender.name.clone());
@@ -268,22 +315,28 @@ impl Gate {
     }
 
     fn trace_refusal(&self, db: &Db, event: &Event, at: &Location, reason: TraceOutcome) -> Result<()> {
-        metrics::count_message(self.link.platform, Some(reason));
+        let platform = self.link.platform;
+        db.after_commit(move || metrics::count_message(platform, Some(reason)));
         db.trace_refusal((&self.person(&event.sender), event.sender.name.as_deref()), Some((at, &event.id)), reason)
     }
 
-    fn log_refusal(&self, sender: &Sender) {
-        if self.link.manners.is_refusal_news(&sender.id) {
-            let (person, config) = (self.person(sender), &self.gateway.config);
-            warn!(
-                "{}: refused {}, who is not on the allowlist. To let them in{}, put this line in {}: {}",
-                person.platform,
-                text::preview(sender.name.as_deref().unwrap_or(sender.id.as_str()), 60),
-                if access::next_listed_is_owner(&person.platform, &config.vars) { " as an owner" } else { "" },
-                config.home.dotenv().display(),
-                access::line_to_admit(&person, &config.vars),
-            );
-        }
+    fn log_refusal(&self, db: &Db, sender: &Sender) -> Result<()> {
+        let would_be_owner = self.gateway.access.next_listed_is_owner(db, self.link.platform)?;
+        let (gate, sender) = (self.clone(), sender.clone());
+        db.after_commit(move || {
+            if gate.link.manners.is_refusal_news(&sender.id) {
+                let (person, config) = (gate.person(&sender), &gate.gateway.config);
+                warn!(
+                    "{}: refused {}, who is not on the allowlist. To let them in{}, put this line in {}: {}",
+                    person.platform,
+                    text::preview(sender.name.as_deref().unwrap_or(sender.id.as_str()), 60),
+                    if would_be_owner { " as an owner" } else { "" },
+                    config.home.dotenv().display(),
+                    access::line_to_admit(&person, &config.vars),
+                );
+            }
+        });
+        Ok(())
     }
 
     /// Learns what the event tells of its sender, and gives the message as it is stored.
@@ -358,6 +411,17 @@ impl Gate {
 fn may_add_mention(edit: &Event) -> bool {
     let age = edit.sent_at.and_then(|sent_at| sent_at.elapsed().ok()).unwrap_or_default();
     edit.addressed && edit.chat_kind == ChatKind::Group && age < MAX_AGE_OF_EDITED_MESSAGE
+}
+
+/// Puts work into a lane, or tells its sender that too much is waiting there.
+pub fn enqueue(gateway: &Gateway, db: &Db, lane: &str, said: Said, work: fn(Said) -> Work) -> Result<()> {
+    if db.lane_length(lane)? < MAX_WAITING {
+        return db.enqueue(lane, &work(said));
+    }
+    warn!("{}: refused a message in {}, where {MAX_WAITING} are waiting", said.at.platform, said.at.place);
+    db.conclude_message(&said, TraceOutcome::QueueFull, None)?;
+    let slash = gateway.slash(&said.at.platform);
+    notify(db, &said, notice!(said.language, "queue-full", limit = MAX_WAITING, slash = slash))
 }
 
 /// Answers with a notice of ours. A bot gets none, lest it answer back, and a flood of messages earns no flood of them.

@@ -11,7 +11,7 @@ use hermes_adapter::{Adapter, Address, ChatId, ChatKind, Context, Pace, Platform
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
-use super::{commands, draft::Drafting, manners::Manners};
+use super::{commands, draft::Drafting, manners::Manners, question_delivery::QuestionsInFlight};
 use crate::{
     config::{Config, Home},
     language::Language,
@@ -31,6 +31,7 @@ pub struct Link {
     pub(super) warning: Arc<Mutex<Option<String>>>,
     pub(super) manners: Manners,
     pub(super) drafting: Option<Drafting>,
+    pub(super) questions_in_flight: QuestionsInFlight,
     pacer: Option<Arc<Pacer>>,
     sends: Arc<Semaphore>,
     pub(super) signs: Arc<Semaphore>,
@@ -76,6 +77,7 @@ impl Link {
             warning: Arc::default(),
             manners: Manners::new(platform, capabilities, config)?,
             drafting: Drafting::new(platform, capabilities, config)?,
+            questions_in_flight: QuestionsInFlight::default(),
             pacer: config.rate_limits.then(|| pacer.into()),
             sends: Semaphore::new(CONCURRENT_SENDS).into(),
             signs: Semaphore::new(CONCURRENT_SIGNS).into(),
@@ -91,8 +93,9 @@ impl Link {
             adapter: self.adapter.clone(),
             health: self.health.clone(),
             warning: self.warning.clone(),
-            manners: Manners::new(platform, capabilities, config)?,
+            manners: Manners::new(platform, capabilities, config)?.with_counts_of(&self.manners),
             drafting: Drafting::new(platform, capabilities, config)?,
+            questions_in_flight: self.questions_in_flight.clone(),
             pacer: self.pacer.clone(),
             sends: self.sends.clone(),
             signs: self.signs.clone(),

@@ -3,7 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     num::NonZeroU32,
-    sync::{Mutex, PoisonError},
+    sync::Arc,
 };
 
 use anyhow::{Result, bail};
@@ -15,7 +15,7 @@ use crate::{
     config::{Chat, Config},
     identity::{Location, Role},
     registry,
-    store::{Said, TraceOutcome},
+    store::{Db, Said, TraceOutcome},
 };
 
 /// How many turns bots may start in a chat before a person speaks again.
@@ -39,9 +39,18 @@ pub struct Manners {
     bots: Bots,
     group_sessions_per_user: bool,
     thread_sessions_per_user: bool,
-    bot_turns: Mutex<HashMap<ChatId, u32>>,
-    members: Option<DefaultKeyedRateLimiter<UserId>>,
-    refusals: DefaultKeyedRateLimiter<UserId>,
+    messages_per_minute: Option<NonZeroU32>,
+    members: Option<Arc<DefaultKeyedRateLimiter<UserId>>>,
+    refusals: Arc<DefaultKeyedRateLimiter<UserId>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum MemberRate {
+    Within,
+    /// `is_news` at most once a minute.
+    Exceeded {
+        is_news: bool,
+    },
 }
 
 #[derive(PartialEq)]
@@ -62,6 +71,7 @@ impl Manners {
         let is_served =
             |policy: &str| !vars.get(&name(policy)).is_some_and(|value| value.eq_ignore_ascii_case("disabled"));
         let per_minute = config.yaml.get::<NonZeroU32>("members.messages_per_minute")?.or(NonZeroU32::new(20));
+        let messages_per_minute = if config.rate_limits { per_minute } else { None };
         let bots = match vars.get(&name("ALLOW_BOTS")).map(str::to_lowercase).as_deref() {
             None | Some("none" | "false") => Bots::Never,
             Some("mentions") => Bots::WhenMentioned,
@@ -88,10 +98,19 @@ impl Manners {
             bots,
             group_sessions_per_user: config.yaml.get("group_sessions_per_user")?.unwrap_or(true),
             thread_sessions_per_user: config.yaml.get("thread_sessions_per_user")?.unwrap_or(false),
-            bot_turns: Mutex::default(),
-            members: per_minute.filter(|_| config.rate_limits).map(|rate| RateLimiter::keyed(Quota::per_minute(rate))),
-            refusals: RateLimiter::keyed(quota(Pace::new(1, 60_000))),
+            messages_per_minute,
+            members: messages_per_minute.map(|rate| RateLimiter::keyed(Quota::per_minute(rate)).into()),
+            refusals: RateLimiter::keyed(quota(Pace::new(1, 60_000))).into(),
         })
+    }
+
+    /// A change of the settings gives nobody a fresh allowance, unless it changes the limit itself.
+    pub fn with_counts_of(mut self, earlier: &Self) -> Self {
+        if self.messages_per_minute == earlier.messages_per_minute {
+            self.members.clone_from(&earlier.members);
+        }
+        self.refusals = earlier.refusals.clone();
+        self
     }
 
     /// A chat that is listed as mention-only is a group, however few are in it.
@@ -122,16 +141,22 @@ impl Manners {
         (!is_for_us).then_some(TraceOutcome::NoMention)
     }
 
-    pub fn person_spoke(&self, chat: &ChatId) {
-        self.bot_turns.lock().unwrap_or_else(PoisonError::into_inner).remove(chat);
+    pub fn person_spoke(&self, db: &Db, at: &Location) -> Result<()> {
+        if self.bots == Bots::Never {
+            return Ok(());
+        }
+        db.remove_note(&at.platform, "", &bot_turns_note(at))
     }
 
     /// Counts a turn that a bot asks for. False once bots have had the chat to themselves for too long.
-    pub fn allows_bot_turn(&self, chat: &ChatId) -> bool {
-        let mut turns = self.bot_turns.lock().unwrap_or_else(PoisonError::into_inner);
-        let count = turns.entry(chat.clone()).or_default();
-        *count = count.saturating_add(1);
-        *count <= MAX_BOT_TURNS
+    pub fn allows_bot_turn(&self, db: &Db, at: &Location) -> Result<bool> {
+        let key = bot_turns_note(at);
+        let turns: u32 = db.note(&at.platform, "", &key)?.and_then(|count| count.parse().ok()).unwrap_or(0);
+        if turns >= MAX_BOT_TURNS {
+            return Ok(false);
+        }
+        db.save_note(&at.platform, "", &key, &(turns + 1).to_string())?;
+        Ok(true)
     }
 
     /// The thread that the answer to this message opens, if it opens one.
@@ -155,9 +180,12 @@ impl Manners {
         self.session_key(said, Role::Owner) != self.session_key(said, Role::Member)
     }
 
-    /// Counts a member's message. False if they are writing faster than they may.
-    pub fn allows_member_message(&self, member: &UserId) -> bool {
-        self.members.as_ref().is_none_or(|limit| limit.check_key(member).is_ok())
+    pub fn count_member_message(&self, member: &UserId) -> MemberRate {
+        if self.members.as_ref().is_none_or(|limit| limit.check_key(member).is_ok()) {
+            MemberRate::Within
+        } else {
+            MemberRate::Exceeded { is_news: self.is_refusal_news(member) }
+        }
     }
 
     /// True at most once a minute for each person who is refused, so that they can fill neither the log nor a chat.
@@ -168,6 +196,10 @@ impl Manners {
     pub fn forget_idle(&self) {
         self.members.iter().chain([&self.refusals]).for_each(|limit| limit.retain_recent());
     }
+}
+
+fn bot_turns_note(at: &Location) -> String {
+    format!("bot-turns {}", at.place.chat)
 }
 
 /// In a group it is one `person`'s, or else that of all who have the role.

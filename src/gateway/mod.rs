@@ -31,10 +31,12 @@ pub mod owner_chat;
 pub mod pairing;
 mod pictures;
 mod porter;
+mod question_delivery;
 mod questions;
 mod recall;
 mod reception;
 mod recovery;
+mod refused;
 mod reload;
 mod reset;
 mod review;
@@ -49,7 +51,7 @@ mod turn;
 use std::{sync::Arc, time::Duration};
 
 pub use access::Access;
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 pub use calls::Nest;
 use errand::Duty;
 pub use homes::Homes;
@@ -152,7 +154,7 @@ impl Gateway {
         })
     }
 
-    /// Serves until `stop` completes, then lets running turns finish for a bounded time.
+    /// Serves until `stop` completes or one of its parts panics, then lets running turns finish for a bounded time.
     pub async fn run(self: Arc<Self>, stop: impl Future<Output = ()>) -> Result<()> {
         let is_whole = self.server == Server::Gateway && self.duty == Duty::Everything;
         let server = self.server.clone();
@@ -181,15 +183,18 @@ impl Gateway {
             let gateway = self.clone();
             parts.spawn(async move { gateway.toolbox.check(&Caller::operator(&gateway.config)).await });
         }
-        let mut turns = tokio::spawn(sessions::serve(self.clone()));
+        let mut turns = JoinSet::new();
+        turns.spawn(sessions::serve(self.clone()));
 
-        stop.await;
+        let outcome = tokio::select! {
+            () = stop => Ok(()),
+            panic = first_panic(&mut parts) => Err(panic),
+            panic = first_panic(&mut turns) => Err(panic),
+        };
         info!("stopping; running turns have {TURN_GRACE:?} to finish");
         self.stopping.cancel();
-        if timeout(TURN_GRACE, &mut turns).await.is_err() {
-            turns.abort();
-            let _ = turns.await;
-        }
+        let _ = timeout(TURN_GRACE, turns.join_next()).await;
+        turns.shutdown().await;
         self.toolbox.background.kill_all().await;
         self.store.write(report_lost).await?;
         let server = self.server.clone();
@@ -206,7 +211,8 @@ impl Gateway {
                 .filter(|entry| gateway.serves(&entry.lane))
                 .try_for_each(|entry| db.set_attempts(entry.id, entry.attempts.saturating_sub(1)))
         };
-        self.store.write(forgive).await
+        self.store.write(forgive).await?;
+        outcome
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -241,5 +247,31 @@ impl Gateway {
     /// What starts a command on this platform.
     fn slash(&self, platform: &str) -> &'static str {
         if self.link(platform).is_some_and(|link| link.adapter.capabilities().bang_commands) { "!" } else { "/" }
+    }
+}
+
+/// Waits until one of these tasks panics. The process must then end, or it would look healthy with a part of it dead.
+pub async fn first_panic(tasks: &mut JoinSet<()>) -> anyhow::Error {
+    while let Some(ended) = tasks.join_next().await {
+        if let Err(panic) = ended {
+            return anyhow!(
+                "an internal error stopped a part of the gateway ({panic}); start it again, and report this"
+            );
+        }
+    }
+    std::future::pending().await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_part_may_end_but_its_panic_is_an_error() {
+        let mut parts = JoinSet::new();
+        parts.spawn(async {});
+        parts.spawn(std::future::pending());
+        parts.spawn(async { panic!("the walrus") });
+        assert!(first_panic(&mut parts).await.to_string().contains("the walrus"));
     }
 }

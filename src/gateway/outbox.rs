@@ -1,28 +1,33 @@
 //! Delivers stored letters, oldest first within each chat, and sees that somebody hears of one that cannot be.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use hermes_adapter::{Markdown, text};
+use tokio::time::sleep;
 use tracing::error;
 
 use super::{
     Gateway, Link,
-    courier::Courier,
+    courier::{Courier, GIVE_UP_AFTER},
     errand::Duty,
     lanes::{self, Step},
+    refused,
 };
 use crate::{
-    cron,
+    clock, cron,
     identity::Location,
     monitor::metrics,
-    notice::{literal, notice},
+    notice::notice,
+    registry,
     store::{Db, Letter, Overheard, Topic},
 };
 
 /// A longer text is split away from the runtime's threads.
 const QUICK_TO_SPLIT: usize = 8 << 10;
 const MAX_OVERHEARD_CHARS: usize = 6000;
+/// How often a letter for a platform that is not connected is checked for its age.
+const BETWEEN_LOOKS_WITHOUT_LINK: Duration = Duration::from_mins(10);
 
 pub async fn serve(gateway: Arc<Gateway>) {
     let (server, shared) = (gateway.server.clone(), gateway.clone());
@@ -47,12 +52,37 @@ async fn send_next(gateway: Arc<Gateway>, chat: Location) -> Result<Step> {
             Box::pin(Courier { gateway: &gateway, link, posted: &posted, address }.deliver(stored)).await?;
         }
         None => {
-            let refusal = format!("{} is not set up in this gateway", posted.letter.to.platform);
-            let gateway = gateway.clone();
-            store.write(move |db| give_up(&gateway, db, id, &posted.letter, &refusal)).await?;
+            let cause = format!("{} is not set up in this gateway", posted.letter.to.platform);
+            // The platform has worked before, or is meant to, so the next start may bring the right settings.
+            let may_be_mended = address.kind.is_some() || is_wanted(&gateway, &posted.letter.to.platform);
+            if may_be_mended && clock::now().duration_since(posted.posted_at) <= GIVE_UP_AFTER {
+                store.write(move |db| db.set_trouble(id, &cause)).await?;
+                sleep(BETWEEN_LOOKS_WITHOUT_LINK).await;
+            } else {
+                let gateway = gateway.clone();
+                store.write(move |db| give_up(&gateway, db, id, &posted.letter, &cause)).await?;
+            }
         }
     }
     Ok(Step::Worked)
+}
+
+fn is_wanted(gateway: &Gateway, platform: &str) -> bool {
+    registry::find(platform).is_some_and(|platform| Link::is_wanted(platform, &gateway.config).unwrap_or(true))
+}
+
+/// Ends a long message that is being sent to this chat, if `may_end` allows that. False if nothing was left to drop.
+///
+/// The part that is under way still goes, and so do those that close the messages of a draft.
+pub fn end_long_message(db: &Db, chat: &Location, may_end: impl FnOnce(&Letter) -> bool) -> Result<bool> {
+    let Some(posted) = db.next_to_send(chat)? else { return Ok(false) };
+    let Some(under_way) = posted.parts.first() else { return Ok(false) };
+    // A question that was cut short would count as shown.
+    if posted.is_question || !may_end(&posted.letter) {
+        return Ok(false);
+    }
+    let first_dropped = posted.letter.drafts.len().max(under_way.number + 1);
+    Ok(db.drop_parts_from(posted.id, first_dropped)? > 0)
 }
 
 /// Records a letter that cannot even be tried.
@@ -67,15 +97,14 @@ fn give_up(gateway: &Gateway, db: &Db, id: i64, letter: &Letter, refusal: &str) 
 
 pub fn finish(gateway: &Gateway, db: &Db, id: i64, letter: &Letter) -> Result<()> {
     let refusal = db.finish_letter(id)?;
-    metrics::count_letter(&letter.to.platform, refusal.is_none());
+    let (platform, is_delivered) = (letter.to.platform.clone(), refusal.is_none());
+    db.after_commit(move || metrics::count_letter(&platform, is_delivered));
     match (refusal, letter.pushed_by) {
         (Some(refusal), _) => {
             error!("could not deliver to {}: {refusal}", letter.to);
             cron::undelivered(gateway, db, letter, &refusal)?;
-            if let Some(file) = letter.file.as_ref().filter(|_| letter.run.is_none()) {
-                let cause = literal(text::preview(&refusal, 300));
-                let excuse = notice!(letter.language, "file-unsent", name = literal(&file.name), cause = cause);
-                db.post(Letter::new(letter.to.clone(), excuse, letter.language))?;
+            if gateway.link(&letter.to.platform).is_some() {
+                refused::tell_chat(db, id, letter, &refusal)?;
             }
         }
         (None, Some(role)) => {

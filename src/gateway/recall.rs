@@ -13,7 +13,7 @@ use crate::{
     tools::{Caller, Toolset},
 };
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Recalled {
     /// The entry and the scope that they were found for.
     found_for: Option<(i64, Option<Scope>)>,

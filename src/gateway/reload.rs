@@ -45,6 +45,10 @@ impl Gateway {
             let (present, flags) = (self.clone(), flags.clone());
             match spawn_blocking(move || present.successor(flags)).await.unwrap_or_else(|error| Err(error.into())) {
                 Ok(successor) => {
+                    if let Err(error) = successor.access.take_effect(&self.store).await {
+                        error!("keeping the last good settings: {error:#}");
+                        continue;
+                    }
                     *self.succession.write().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(&successor);
                     self = successor;
                     let _ = self.store.write(Db::wake_scheduler).await;

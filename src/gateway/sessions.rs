@@ -1,16 +1,21 @@
 //! Takes each session's work from the inbox, in order, and makes a turn of it.
 //!
 //! Invariant: an attempt is counted on disk before it is made, and a turn's question enters history only once.
+//!
+//! A turn starts in two transactions. The first counts the attempt and finds the session, the second stores the
+//! question. Files are read between them, off the store's thread.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use hermes_adapter::text;
 use jiff::SignedDuration;
+use tokio::task::spawn_blocking;
 use tracing::{error, warn};
 
 use super::{
     Gateway,
+    commands::queued,
     draft::{self, Draft},
     inbox, intake,
     lanes::{self, Step},
@@ -27,7 +32,7 @@ use crate::{
     identity::Role,
     model::{Message, ToolSpec},
     notice::{literal, notice},
-    skills,
+    skills::{self, WithSkills},
     store::{Db, Entry, Said, Session, Started, Topic, TraceOutcome, UseOutcome, Work},
     tools::{self, Caller},
 };
@@ -36,6 +41,25 @@ use crate::{
 const PROMPT_LIFE: SignedDuration = SignedDuration::from_hours(1);
 /// How many things that were said elsewhere in the chat a turn is told.
 const MAX_OVERHEARD: usize = 6;
+
+/// A turn whose attempt has been counted.
+#[derive(Clone)]
+struct Opening {
+    entry: Entry,
+    subject: Subject,
+    caller: Caller,
+    session: Session,
+    /// What is asked, with the messages that are merged into it. Nothing unless the question has yet to be stored.
+    task: Option<String>,
+}
+
+/// What was read from files for a turn.
+#[derive(Clone, Default)]
+struct Prepared {
+    /// Nothing if the session's own is still right.
+    prompt: Option<Prompt>,
+    question: WithSkills,
+}
 
 pub async fn serve(gateway: Arc<Gateway>) {
     let (server, shared) = (gateway.server.clone(), gateway.clone());
@@ -49,8 +73,9 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
         return Ok(Step::Idle);
     }
     let key = lane.clone();
-    let look = move |db: &Db| Ok((db.lane(&key)?, db.abandoned_drafts(Some(&key))?));
-    let (entries, abandoned) = gateway.store.read(look).await?;
+    let look =
+        move |db: &Db| Ok((db.lane(&key)?, db.abandoned_drafts(Some(&key))?, queued::has_effects_under_way(db, &key)?));
+    let (entries, abandoned, has_effects_under_way) = gateway.store.read(look).await?;
     if !abandoned.is_empty() {
         return gateway.store.write(move |db| draft::close_abandoned(db, Some(&lane))).await.map(|()| Step::Worked);
     }
@@ -58,6 +83,17 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
         return intake::wait(&gateway, lane).await;
     }
     let Some(head) = entries.into_iter().next() else { return Ok(Step::Idle) };
+    if gateway.is_stopping() {
+        return Ok(Step::Idle);
+    }
+    if matches!(head.work, Work::Effects(_)) {
+        return Box::pin(queued::run_effects(gateway, head)).await.map(|()| Step::Worked);
+    }
+    if has_effects_under_way {
+        let are_over = move |db: &Db| Ok((!queued::has_effects_under_way(db, &lane)?).then_some(Step::Worked));
+        let wait = gateway.store.until(Topic::Progress, are_over);
+        return gateway.stopping.run_until_cancelled(wait).await.unwrap_or(Ok(Step::Idle));
+    }
     let slot = tokio::select! {
         biased;
         () = gateway.stopping.cancelled() => return Ok(Step::Idle),
@@ -66,18 +102,51 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
     // Who may do what can have changed during the wait.
     let gateway = gateway.latest();
     Box::pin(cron::run_script(&gateway, &head)).await?;
-    let (shared, recalled) = (gateway.clone(), Recalled::for_entry(&gateway, &head).await);
-    if let Some((turn, history)) = gateway.store.write(move |db| begin(&shared, db, &lane, recalled)).await? {
-        // Boxed, so that a worker that waits for a slot is small.
+    // Boxed, so that a worker that waits for a slot is small.
+    if let Some((turn, history)) = Box::pin(start(&gateway, lane)).await? {
         Box::pin(turn.run(history, slot)).await?;
     }
     Ok(Step::Worked)
 }
 
 /// Begins or takes up the turn at the head of a lane, with its history. What needs no turn is finished here.
-fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Result<Option<(Turn, Vec<Message>)>> {
+async fn start(gateway: &Arc<Gateway>, lane: String) -> Result<Option<(Turn, Vec<Message>)>> {
+    let shared = gateway.clone();
+    let Some(opening) = gateway.store.write(move |db| open_or_count_failure(&shared, db, &lane)).await?? else {
+        return Ok(None);
+    };
+    let opening = Arc::new(opening);
+    let recalled = Recalled::for_entry(gateway, &opening.entry).await;
+    let (shared, opened) = (gateway.clone(), opening.clone());
+    let prepared = spawn_blocking(move || prepare(&shared, &opened)).await??;
+    let shared = gateway.clone();
+    gateway.store.insist(move |db| begin(&shared, db, &opening, prepared, recalled)).await
+}
+
+/// The inner error is the entry's own, such as a row that cannot be decoded. It is committed as an attempt.
+fn open_or_count_failure(gateway: &Arc<Gateway>, db: &Db, lane: &str) -> Result<Result<Option<Opening>>> {
     let entries = db.lane(lane)?;
-    let Some(entry) = entries.first().filter(|_| intake::is_ready(&entries)) else { return Ok(None) };
+    // Effects may have been queued during the wait for a slot.
+    let is_ready = intake::is_ready(&entries) && !queued::has_effects_under_way(db, lane)?;
+    let Some(entry) = entries.first().filter(|_| is_ready) else { return Ok(Ok(None)) };
+    let outcome = db.savepoint(|| open(gateway, db, entry, &entries))?;
+    let Err(cause) = &outcome else { return Ok(outcome) };
+    if entry.attempts < LAST_ATTEMPT {
+        db.set_attempts(entry.id, entry.attempts + 1)?;
+        return Ok(outcome);
+    }
+    error!("{lane}: given up: {cause:#}");
+    db.conclude_entry(entry.id, TraceOutcome::Failed, Some(&format!("{cause:#}")))?;
+    db.finish_entry(entry.id)?;
+    if let Some(said) = entry.said() {
+        inbox::notify(db, said, notice!(said.language, "message-failed"))?;
+    }
+    Ok(Ok(None))
+}
+
+/// Counts the attempt at the first of a lane's `entries`, and finds its session. Nothing if it needs no turn.
+fn open(gateway: &Arc<Gateway>, db: &Db, entry: &Entry, entries: &[Entry]) -> Result<Option<Opening>> {
+    let lane = entry.lane.as_str();
     let subject = match &entry.work {
         Work::Message(said) | Work::Compress(said) => Some(Subject::Chat(said.clone())),
         Work::Job { run } => db.find_run(*run)?.map(|run| Subject::Job(run.into())),
@@ -86,6 +155,11 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
             inbox::notify(db, said, notice!(said.language, "new-session"))?;
             None
         }
+        Work::Command(said) => {
+            queued::run(gateway, db, lane, said)?;
+            None
+        }
+        Work::Effects(_) => return Ok(None),
     };
     let Some(subject) = subject else { return db.finish_entry(entry.id).map(|()| None) };
     let Some(caller) = caller(gateway, db, &subject)? else {
@@ -105,35 +179,74 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
     }
     db.set_attempts(entry.id, entry.attempts + 1)?;
 
-    let (session, started, words) = match &entry.started {
-        Some(started) => {
-            let session = db.session(&started.session)?;
-            if session.role > caller.role {
-                warn!("{lane}: stopped, because whoever asked is no longer an owner");
-                return super::abandon(db, entry).and_then(|()| lost_rights(gateway, db, &subject)).map(|()| None);
-            }
-            (session, Some(started.clone()), subject.words().to_owned())
-        }
-        None if matches!(entry.work, Work::Compress(_)) => {
-            (session_for(gateway, db, lane, &subject, &caller)?, None, String::new())
-        }
-        None => {
-            let session = session_for(gateway, db, lane, &subject, &caller)?;
-            let words = merge(db, &subject, &entries)?;
-            let facts = recalled.news(db, entry, &caller, &session)?;
-            let (chosen, task) = match &subject {
-                Subject::Job(run) => (run.job.skills.as_slice(), run.task(db)?),
-                Subject::Chat(_) => (Default::default(), words.clone()),
-            };
-            let with_skills = skills::with_called(gateway, &caller, db, &session.id, chosen, &task)?;
-            let asked = intake::with_quotations(db, &session, &entries, &with_skills)?;
-            let question =
-                intake::with_pictures(&entries, question(gateway, db, &session, entry, &subject, &facts, &asked)?);
-            let question = db.append_question(&session, &question, subject.asked(&words))?;
-            let started = Started { session: session.id.clone(), question };
-            db.start_entry(entry.id, &started)?;
-            (session, Some(started), words)
-        }
+    let session = match &entry.started {
+        Some(started) => db.session(&started.session)?,
+        None => session_for(gateway, db, lane, &subject, &caller)?,
+    };
+    if session.role > caller.role {
+        warn!("{lane}: stopped, because whoever asked is no longer an owner");
+        return super::abandon(db, entry).and_then(|()| lost_rights(gateway, db, &subject)).map(|()| None);
+    }
+    let needs_question = entry.started.is_none() && !matches!(entry.work, Work::Compress(_));
+    let task = if needs_question { Some(task(db, &subject, entries)?) } else { None };
+    Ok(Some(Opening { entry: entry.clone(), subject, caller, session, task }))
+}
+
+/// Reads the persona, the notes and the skills. A turn that is taken up again keeps its prompt. It blocks.
+fn prepare(gateway: &Gateway, opening: &Opening) -> Result<Prepared> {
+    let Opening { entry, subject, caller, session, task } = opening;
+    let mut prepared = Prepared::default();
+    let is_built = !session.prompt.system.is_empty();
+    if !is_built || (entry.started.is_none() && !session.prompt.has_present_persona(&gateway.config, caller)) {
+        let (tools, personality) = (session.prompt.tools.clone(), session.preferences.personality.as_deref());
+        prepared.prompt = Some(Prompt::build(gateway, caller, subject.audience(), tools, personality));
+    }
+    if let Some(task) = task {
+        let chosen = match subject {
+            Subject::Job(run) => run.job.skills.as_slice(),
+            Subject::Chat(_) => &[],
+        };
+        prepared.question = skills::with_called(gateway, caller, &session.id, chosen, task)?;
+    }
+    Ok(prepared)
+}
+
+/// Stores the question. Nothing if the entry has ended since it was opened, or must be opened again.
+fn begin(
+    gateway: &Arc<Gateway>,
+    db: &Db,
+    opening: &Opening,
+    prepared: Prepared,
+    recalled: Recalled,
+) -> Result<Option<(Turn, Vec<Message>)>> {
+    let entries = db.lane(&opening.entry.lane)?;
+    let Some(entry) = entries.first().filter(|entry| entry.id == opening.entry.id) else { return Ok(None) };
+    if !is_unchanged(gateway, db, opening, &entries)? {
+        // That is no fault of the message's.
+        db.set_attempts(entry.id, opening.entry.attempts)?;
+        return Ok(None);
+    }
+    let (subject, caller) = (opening.subject.clone(), opening.caller.clone());
+    let mut session = db.session(&opening.session.id)?;
+    if let Some(prompt) = prepared.prompt {
+        session.prompt = prompt;
+        db.save_prompt(&session)?;
+    }
+    let (started, words) = if opening.task.is_some() {
+        let words = merge(db, &subject, &entries)?;
+        let facts = recalled.news(db, entry, &caller, &session)?;
+        prepared.question.count_uses(db, &session.id)?;
+        let asked = intake::with_quotations(db, &session, &entries, &prepared.question.text)?;
+        let question =
+            intake::with_pictures(&entries, question(gateway, db, &session, entry, &subject, &facts, &asked)?);
+        let question = db.append_question(&session, &question, subject.asked(&words))?;
+        let started = Started { session: session.id.clone(), question };
+        db.start_entry(entry.id, &started)?;
+        (Some(started), words)
+    } else if entry.started.is_some() {
+        (entry.started.clone(), subject.words().to_owned())
+    } else {
+        (None, String::new())
     };
     let history = db.history(&session.id)?;
     let address = subject.said().map(|said| db.address(&said.at)).transpose()?;
@@ -144,12 +257,31 @@ fn begin(gateway: &Arc<Gateway>, db: &Db, lane: &str, recalled: Recalled) -> Res
         .map(|((link, said), address)| Draft::new(link, db, entry, said, address))
         .transpose()?
         .flatten();
-    let entry = Entry { started, ..entry.clone() };
+    let entry = Entry { started, ..opening.entry.clone() };
     let (gateway, (at_work, returning, suspended)) = (gateway.clone(), Default::default());
     Ok(Some((
         Turn { gateway, entry, subject, words, caller, session, address, draft, at_work, returning, suspended },
         history,
     )))
+}
+
+/// Messages may have come or been edited while the files were read, and rights and sessions may have gone.
+fn is_unchanged(gateway: &Gateway, db: &Db, opening: &Opening, entries: &[Entry]) -> Result<bool> {
+    let role = caller(gateway, db, &opening.subject)?.map(|caller| caller.role);
+    if role != Some(opening.caller.role) || !db.has_session(&opening.session.id)? {
+        return Ok(false);
+    }
+    if opening.task.is_none() || opening.subject.said().is_none() {
+        return Ok(true);
+    }
+    Ok(intake::is_ready(entries) && opening.task == Some(task(db, &opening.subject, entries)?))
+}
+
+fn task(db: &Db, subject: &Subject, lane: &[Entry]) -> Result<String> {
+    match subject {
+        Subject::Job(run) => run.task(db),
+        Subject::Chat(_) => Ok(merged_words(subject, lane)),
+    }
 }
 
 /// Rights are those that the sender, or the job's creator, has now.
@@ -212,8 +344,6 @@ pub(super) fn session_for(
 ) -> Result<Session> {
     let tools = tools::offered(gateway, caller);
     let platform = subject.said().map_or("cron", |said| &said.at.platform);
-    let prompt =
-        |personality: Option<&str>| Prompt::build(gateway, caller, subject.audience(), tools.clone(), personality);
     let is_usable = |session: &Session| !caller.is_job() && !has_lost_rights(session, caller.role, &tools);
     let mut current = db.current_session(key)?.filter(is_usable);
     let expired = current.take_if(|session| gateway.reset.is_due(session, platform));
@@ -223,8 +353,7 @@ pub(super) fn session_for(
     let Some(session) = current else {
         // Nobody has asked for another model to see what is said here.
         let preferences = expired.map(|session| session.preferences).unwrap_or_default();
-        let prompt = prompt(preferences.personality.as_deref());
-        let session = db.start_session(key, platform, caller.role, caller.scope.as_ref(), prompt)?;
+        let session = db.start_session(key, platform, caller.role, caller.scope.as_ref(), unbuilt_prompt(tools))?;
         if session.preferences != preferences {
             db.save_preferences(&session.id, &preferences)?;
         }
@@ -239,13 +368,17 @@ pub(super) fn session_for(
     let holds_erased =
         memory.map_or(Ok(false), |memory| db.has_erased_since(&memory.scope, session.prompt.built_at))?;
     let is_same = session.role == caller.role && session.prompt.tools == tools;
-    if is_cached && is_same && !holds_erased && session.prompt.has_present_persona(&gateway.config, caller) {
+    if is_cached && is_same && !holds_erased {
         return Ok(session);
     }
-    let prompt = prompt(session.preferences.personality.as_deref());
-    let session = Session { role: caller.role, prompt, ..session };
+    let session = Session { role: caller.role, prompt: unbuilt_prompt(tools), ..session };
     db.save_prompt(&session)?;
     Ok(session)
+}
+
+/// Stands in for a session's prompt until its next turn builds one, which takes reading files.
+pub(super) fn unbuilt_prompt(tools: Vec<ToolSpec>) -> Prompt {
+    Prompt { tools, ..Prompt::default() }
 }
 
 /// What was read with rights that are gone must not be at hand any more.
@@ -255,9 +388,14 @@ pub(super) fn has_lost_rights(session: &Session, role: Role, tools: &[ToolSpec])
 
 /// The subject's words, with the same sender's messages that wait right behind it. Those leave the inbox.
 fn merge(db: &Db, subject: &Subject, lane: &[Entry]) -> Result<String> {
+    let merged = intake::next_messages(lane).count();
+    lane.iter().take(merged).skip(1).try_for_each(|entry| db.merge_entry(entry.id, lane[0].id))?;
+    Ok(merged_words(subject, lane))
+}
+
+fn merged_words(subject: &Subject, lane: &[Entry]) -> String {
     let words: Vec<_> = intake::next_messages(lane).map(Said::words).collect();
-    lane.iter().take(words.len()).skip(1).try_for_each(|entry| db.merge_entry(entry.id, lane[0].id))?;
-    Ok(if words.is_empty() { subject.words().to_owned() } else { words.join("\n\n") })
+    if words.is_empty() { subject.words().to_owned() } else { words.join("\n\n") }
 }
 
 fn question(

@@ -26,11 +26,8 @@ pub struct Subagent<'a> {
 
 impl<'a> Subagent<'a> {
     pub async fn new(nest: &'a Nest<'a>) -> Result<Self> {
-        let prompt = nest.turn.step(|turn, _| {
-            let tools = tools::offered_without(&turn.gateway, &turn.caller, WITHHELD);
-            Ok(Prompt::build(&turn.gateway, &turn.caller, Audience::Agent, tools, None))
-        });
-        Ok(Self { nest, prompt: prompt.await? })
+        let tools = tools::offered_without(&nest.turn.gateway, &nest.turn.caller, WITHHELD);
+        Ok(Self { nest, prompt: nest.turn.build_prompt(Audience::Agent, tools, None).await? })
     }
 
     /// Its report, or why there is none. Each task starts afresh, so several can run at once.

@@ -20,10 +20,10 @@ use super::{
     slots::Slot,
 };
 use crate::{
-    agent::{Audience, Ending, Host},
+    agent::{Audience, Ending, Host, Prompt},
     cron::Run,
     language::Language,
-    model::{Delta, Message, Model, Reply, ToolCall},
+    model::{Delta, Message, Model, Reply, ToolCall, ToolSpec},
     notice::notice,
     store::{Asked, CallOutcome, Db, Entry, Kind, Said, Session, UseOutcome, Work},
     tools::Caller,
@@ -160,6 +160,18 @@ impl Turn {
 
     pub(super) fn model(&self) -> Arc<Model> {
         self.gateway.models.for_turn(self.caller.origin.as_ref(), &self.session)
+    }
+
+    /// It reads files, and so runs off the runtime's and the store's threads.
+    pub(super) async fn build_prompt(
+        self: &Arc<Self>,
+        audience: Audience,
+        tools: Vec<ToolSpec>,
+        personality: Option<String>,
+    ) -> Result<Prompt> {
+        let turn = self.clone();
+        let build = move || Prompt::build(&turn.gateway, &turn.caller, audience, tools, personality.as_deref());
+        Ok(tokio::task::spawn_blocking(build).await?)
     }
 
     /// A model whose calls count as this turn's.

@@ -7,9 +7,10 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use tokio::task::spawn_blocking;
 
 use super::{Memory, Target, notes::Notes, terms::Words};
-use crate::store::Db;
+use crate::store::{Db, Fact, Store};
 
 #[derive(Clone, Serialize)]
 pub struct Item {
@@ -34,8 +35,19 @@ pub struct Unclear(pub Vec<Item>);
 
 impl Memory {
     /// A text that is kept in two places is listed once. What is switched off is still kept, and so it is listed.
+    pub async fn list(&self, store: &Store) -> Result<Vec<Item>> {
+        let facts = self.facts.all(store).await?;
+        let memory = self.clone();
+        spawn_blocking(move || memory.items_with(facts)).await?
+    }
+
+    /// The same, for a command line, where nobody else waits for the store's thread.
     pub fn items(&self, db: &Db) -> Result<Vec<Item>> {
-        let facts = self.facts.all_now(db)?.into_iter().map(|fact| fact.content).collect();
+        self.items_with(self.facts.all_now(db)?)
+    }
+
+    fn items_with(&self, facts: Vec<Fact>) -> Result<Vec<Item>> {
+        let facts = facts.into_iter().map(|fact| fact.content).collect();
         let kinds = [
             (Kind::User, self.notes(Target::User).read()?),
             (Kind::Memory, self.notes(Target::Memory).read()?),
@@ -48,18 +60,27 @@ impl Memory {
         Ok(items.filter(|item| seen.insert(item.text.clone())).collect())
     }
 
-    pub fn erase(&self, db: &Db, items: &[Item]) -> Result<()> {
+    pub async fn erase(&self, store: &Store, items: &[Item]) -> Result<()> {
         let texts: Vec<_> = items.iter().map(|item| item.text.clone()).collect();
+        let (memory, notes) = (self.clone(), texts.clone());
+        spawn_blocking(move || memory.erase_from_files(&notes)).await??;
+        if !self.facts.all(store).await?.is_empty() {
+            let facts = texts.clone();
+            self.facts.write(store, move |all| all.erase(&facts)).await?;
+        }
+        let is_empty = self.list(store).await?.is_empty();
+        let scope = self.scope.clone();
+        store.insist(move |db| db.note_erasure(&scope, is_empty)).await
+    }
+
+    fn erase_from_files(&self, texts: &[String]) -> Result<()> {
         let files = Target::ALL.map(|target| self.notes(target)).into_iter().chain([self.retired()]);
         for notes in files.filter(|notes: &Notes| notes.path.exists()) {
             let mut draft = notes.open()?;
-            draft.remove(&texts);
+            draft.remove(texts);
             draft.save()?;
         }
-        if !self.facts.all_now(db)?.is_empty() {
-            self.facts.write_now(db, |facts| facts.erase(&texts))?;
-        }
-        db.note_erasure(&self.scope, self.items(db)?.is_empty())
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Library, Reader, Shelf, count_use, manifest::key};
+use super::{Library, Reader, Shelf, manifest::key, version_holding};
 use crate::{
     config::Config,
     gateway::Gateway,
@@ -16,17 +16,31 @@ use crate::{
 /// The most skills that one message loads.
 const MAX_CALLED: usize = 5;
 
-/// The instructions of these skills, to be put before a question, or an error that names the one that the caller lacks.
-/// Each counts as used by the session's running turn.
-fn text_for(gateway: &Gateway, caller: &Caller, db: &Db, session: &SessionId, names: &[String]) -> Result<String> {
-    let (reader, mut seen) = (Reader::of_chosen(gateway, caller), HashSet::new());
-    let distinct = names.iter().filter(|name| seen.insert(key(name)));
-    let mut sections = String::new();
-    for (skill, main, text) in distinct.map(|name| reader.load(name)).collect::<Result<Vec<_>>>()? {
-        count_use(db, &skill, &main, session)?;
-        sections.extend(["Follow this skill:\n", &text, "\n\n"]);
+/// A question with the instructions of the skills that it calls.
+#[derive(Clone, Default)]
+pub struct WithSkills {
+    pub text: String,
+    /// The name and the version of each.
+    versions: Vec<(String, u32)>,
+}
+
+impl WithSkills {
+    /// Each skill counts as used by the session's running turn.
+    pub fn count_uses(&self, db: &Db, session: &SessionId) -> Result<()> {
+        self.versions.iter().try_for_each(|(name, version)| db.start_skill_use(name, *version, session))
     }
-    Ok(sections)
+}
+
+/// The instructions of these skills, or an error that names the one that the caller lacks.
+fn instructions(gateway: &Gateway, caller: &Caller, names: &[String]) -> Result<WithSkills> {
+    let (reader, mut seen) = (Reader::of_chosen(gateway, caller), HashSet::new());
+    let mut loaded = WithSkills::default();
+    for name in names.iter().filter(|name| seen.insert(key(name))) {
+        let (skill, main, text) = reader.load(name)?;
+        loaded.versions.push((skill.name().to_owned(), version_holding(&gateway.store, &skill, &main)?));
+        loaded.text.extend(["Follow this skill:\n", &text, "\n\n"]);
+    }
+    Ok(loaded)
 }
 
 /// Has every session of this process start with these skills.
@@ -53,14 +67,14 @@ pub fn ensure_known(config: &Config, role: Role, names: &[String]) -> Result<()>
 }
 
 /// Puts before `words` the `chosen` skills, those that the words call, and the preloaded ones that the session has not had.
+/// It blocks.
 pub fn with_called(
     gateway: &Gateway,
     caller: &Caller,
-    db: &Db,
     session: &SessionId,
     chosen: &[String],
     words: &str,
-) -> Result<String> {
+) -> Result<WithSkills> {
     // Messages that waited together are joined as paragraphs.
     let openings = words.split("\n\n").filter_map(|paragraph| paragraph.split_whitespace().next());
     let mut called = openings.filter_map(|word| word.strip_prefix(['/', '／', '!'])).peekable();
@@ -70,14 +84,18 @@ pub fn with_called(
         names.extend(called.filter(|name| reader.find(name).is_ok()).take(MAX_CALLED).map(str::to_owned));
     }
     for name in &gateway.skills.preloaded {
-        if !db.has_used_skill(session, name)? {
+        let (session, skill) = (session.clone(), name.clone());
+        if !gateway.store.read_blocking(move |db| db.has_used_skill(&session, &skill))? {
             names.push(name.clone());
         }
     }
-    if names.is_empty() {
-        return Ok(words.to_owned());
+    let mut question = WithSkills::default();
+    if !names.is_empty() {
+        match instructions(gateway, caller, &names) {
+            Ok(loaded) => question = loaded,
+            Err(error) => question.text = format!("(A skill was asked for, but {error:#}. Say so in your answer.)\n\n"),
+        }
     }
-    let lead = text_for(gateway, caller, db, session, &names)
-        .unwrap_or_else(|error| format!("(A skill was asked for, but {error:#}. Say so in your answer.)\n\n"));
-    Ok(format!("{lead}{words}"))
+    question.text.push_str(words);
+    Ok(question)
 }

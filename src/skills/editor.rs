@@ -1,4 +1,4 @@
-//! Every change to a skill. It runs in a transaction, which keeps two changes apart, also in different processes.
+//! Every change to a skill. It blocks, and holds a lock that keeps two changes apart, also in different processes.
 //!
 //! Invariant: what a skill held before a change is a version, and so is what it holds afterwards.
 
@@ -19,22 +19,39 @@ use super::{
     skill::MAX_TEXT_BYTES,
 };
 use crate::{
-    config::replace_file,
-    store::{Db, SessionId, Version},
+    config::{Lock, replace_file},
+    store::{SessionId, Store, Version},
 };
 
 /// Drafts that nobody looks at must not pile up.
 const MAX_PENDING: usize = 20;
 
 pub struct Editor<'a> {
-    pub library: &'a Library,
-    pub db: &'a Db,
+    library: &'a Library,
+    store: &'a Store,
     /// The session in which the agent makes the change.
-    pub session: Option<&'a SessionId>,
-    pub reason: &'a str,
+    session: Option<&'a SessionId>,
+    reason: &'a str,
+    _lock: Lock,
 }
 
-impl Editor<'_> {
+impl<'a> Editor<'a> {
+    pub fn lock(
+        library: &'a Library,
+        store: &'a Store,
+        session: Option<&'a SessionId>,
+        reason: &'a str,
+    ) -> Result<Self> {
+        Ok(Self { library, store, session, reason, _lock: library.lock()? })
+    }
+
+    /// Whether the session that makes the change has read or written the skill as it is now.
+    pub fn is_known_to_session(&self, skill: &Skill) -> Result<bool> {
+        let Some(session) = self.session.cloned() else { return Ok(false) };
+        let (name, main) = (skill.name().to_owned(), skill.read(MAIN)?);
+        self.store.read_blocking(move |db| db.knows_skill(&session, &name, &main))
+    }
+
     pub fn create(&self, name: &str, category: &str, main: &str, shelf: Shelf) -> Result<()> {
         let (manifest, catalogue) = (check(name, main)?, self.library.fresh());
         ensure!(catalogue.find(name).is_none(), "the skill `{name}` exists; patch it instead");
@@ -42,7 +59,7 @@ impl Editor<'_> {
             if let Some(twin) = catalogue.owners.values().find(|skill| skill.manifest.resembles(&manifest)) {
                 bail!("the skill `{}` is nearly the same; patch it instead", twin.name());
             }
-            let was_removed = self.db.skill_versions(&manifest.name)?.last().is_some_and(|last| !last.exists);
+            let was_removed = self.stored_versions(&manifest.name)?.last().is_some_and(|last| !last.exists);
             ensure!(!was_removed, "an owner has discarded `{name}` before; do not offer it again");
             let pending = catalogue.owners.values().filter(|skill| skill.shelf == Shelf::Pending).count();
             ensure!(pending < MAX_PENDING, "{MAX_PENDING} drafts already wait for an owner; make no more");
@@ -163,7 +180,8 @@ impl Editor<'_> {
         };
         let version = version
             .with_context(|| format!("there is no such version to go back to; see `hermes skills history {name}`"))?;
-        let files = self.db.skill_files(name, version.number)?;
+        let (wanted, number) = (name.to_owned(), version.number);
+        let files = self.store.read_blocking(move |db| db.skill_files(&wanted, number))?;
 
         let shared = self.library.fresh().shared.get(&key(name)).cloned();
         let own = current.as_ref().filter(|skill| !skill.shelf.is_shared());
@@ -181,7 +199,7 @@ impl Editor<'_> {
                 self.restore(own.map(|skill| &**skill), (Shelf::Learnt, &version.category, name), &patch)?;
             }
         }
-        Editor { reason: &format!("{} to version {}", self.reason, version.number), ..*self }.record(name)?;
+        self.record_with_reason(name, &format!("{} to version {number}", self.reason))?;
         Ok(version.number)
     }
 
@@ -189,31 +207,41 @@ impl Editor<'_> {
     pub fn versions(&self, name: &str) -> Result<(String, Vec<Version>)> {
         let spelt = match self.library.fresh().find(name) {
             Some(_) => Some(self.open(name)?.name().to_owned()),
-            None => self.db.skill_name(&key(name))?,
+            None => {
+                let key = key(name);
+                self.store.read_blocking(move |db| db.skill_name(&key))?
+            }
         };
         let unknown = || format!("there is no skill `{name}`, and there never was; `hermes skills list` shows them");
         let name = spelt.with_context(unknown)?;
-        self.db.skill_versions(&name).map(|versions| (name, versions))
+        self.stored_versions(&name).map(|versions| (name, versions))
     }
 
     /// The skill as it is on disk now, which becomes a version if it is not the latest one.
     pub fn open(&self, name: &str) -> Result<Arc<Skill>> {
         let skill = self.library.fresh().get(name)?;
-        evidence::record(self.db, skill.name(), Some(&skill), FOUND, None)?;
+        evidence::record(self.store, skill.name(), Some(&skill), FOUND, None)?;
         Ok(skill)
     }
 
+    fn stored_versions(&self, name: &str) -> Result<Vec<Version>> {
+        let name = name.to_owned();
+        self.store.read_blocking(move |db| db.skill_versions(&name))
+    }
+
     fn record(&self, name: &str) -> Result<u32> {
+        self.record_with_reason(name, self.reason)
+    }
+
+    fn record_with_reason(&self, name: &str, reason: &str) -> Result<u32> {
         let catalogue = self.library.fresh();
-        evidence::record(self.db, name, catalogue.find(name).map(|skill| &**skill), self.reason, self.session)
+        evidence::record(self.store, name, catalogue.find(name).map(|skill| &**skill), reason, self.session)
+            .context("the files were changed, so do not repeat that, but no version of them could be stored")
     }
 
     /// Somebody may have edited a shared skill while a patch hid that from the owners.
     fn preserve(&self, shared: &Skill) -> Result<()> {
-        if self.db.skill_version_holding(shared.name(), &shared.read(MAIN)?)?.is_none() {
-            evidence::record(self.db, shared.name(), Some(shared), FOUND, None)?;
-        }
-        Ok(())
+        evidence::version_holding(self.store, shared, &shared.read(MAIN)?).map(drop)
     }
 
     /// Makes a skill's own folder, or else a new one at `place`, hold these text files and no others.

@@ -10,7 +10,7 @@ use similar::TextDiff;
 use super::{Files, Skill};
 use crate::{
     clock,
-    store::{Db, NewVersion, SessionId, Tally, Version},
+    store::{NewVersion, SessionId, Store, Tally, Version},
 };
 
 /// The reason of a version that no command or tool made.
@@ -42,11 +42,13 @@ impl Evidence {
     }
 }
 
-/// Counts a use of the version whose `SKILL.md` is `main`. The end of the turn gives it its outcome.
-pub fn count_use(db: &Db, skill: &Skill, main: &str, session: &SessionId) -> Result<()> {
-    let known = db.skill_version_holding(skill.name(), main)?;
-    let number = known.map_or_else(|| record(db, skill.name(), Some(skill), FOUND, None), Ok)?;
-    db.start_skill_use(skill.name(), number, session)
+/// The number of the version whose `SKILL.md` is `main`, which is made if there is none. It blocks.
+pub fn version_holding(store: &Store, skill: &Skill, main: &str) -> Result<u32> {
+    let (name, main) = (skill.name().to_owned(), main.to_owned());
+    match store.read_blocking(move |db| db.skill_version_holding(&name, &main))? {
+        Some(number) => Ok(number),
+        None => record(store, skill.name(), Some(skill), FOUND, None),
+    }
 }
 
 /// A unified diff over all files.
@@ -61,15 +63,29 @@ pub fn diff(old: &Files, new: &Files) -> String {
     old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().map(of_file).collect()
 }
 
-/// Makes a version of what a skill holds, or of its absence, unless the latest is the same. Gives its number.
-pub fn record(db: &Db, name: &str, skill: Option<&Skill>, reason: &str, session: Option<&SessionId>) -> Result<u32> {
-    db.add_skill_version(&NewVersion {
-        name,
-        category: skill.map_or("", |skill| &skill.category),
-        is_shared: skill.is_some_and(|skill| skill.shelf.is_shared()),
-        reason: &text::preview(reason, MAX_REASON_CHARS),
-        session,
-        files: &skill.map(Skill::files).unwrap_or_default(),
+/// Makes a version of what a skill holds, or of its absence, unless the latest is the same. Gives its number. It blocks.
+pub fn record(
+    store: &Store,
+    name: &str,
+    skill: Option<&Skill>,
+    reason: &str,
+    session: Option<&SessionId>,
+) -> Result<u32> {
+    let name = name.to_owned();
+    let category = skill.map(|skill| skill.category.clone()).unwrap_or_default();
+    let is_shared = skill.is_some_and(|skill| skill.shelf.is_shared());
+    let reason = text::preview(reason, MAX_REASON_CHARS);
+    let session = session.cloned();
+    let files = skill.map(Skill::files).unwrap_or_default();
+    store.write_blocking(move |db| {
+        db.add_skill_version(&NewVersion {
+            name: &name,
+            category: &category,
+            is_shared,
+            reason: &reason,
+            session: session.as_ref(),
+            files: &files,
+        })
     })
 }
 

@@ -15,7 +15,7 @@ use tracing::warn;
 
 use super::{MAIN, Shelf, Skill, manifest::key, paths, shipped};
 use crate::{
-    config::{Config, Home, expand_tilde},
+    config::{Config, Home, Lock, expand_tilde},
     identity::Role,
     machine::{Sandbox, Walls},
 };
@@ -90,6 +90,11 @@ impl Library {
             Shelf::Learnt => "learnt/kept",
             Shelf::Pending => "learnt/pending",
         })
+    }
+
+    /// Keeps two changes to skills apart, also in different processes.
+    pub(super) fn lock(&self) -> Result<Lock> {
+        Lock::take(&self.home.join("locks/skills"))
     }
 
     /// What the links under a shelf's root must not lead to.

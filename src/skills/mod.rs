@@ -19,7 +19,7 @@ mod skill;
 pub use archive::export;
 pub use called::*;
 pub use editor::Editor;
-pub use evidence::{Evidence, count_use, diff};
+pub use evidence::{Evidence, diff, version_holding};
 pub use install::{Candidate, Source};
 pub use library::{Catalogue, Library};
 pub use manifest::{Manifest, key};

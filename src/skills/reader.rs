@@ -29,8 +29,17 @@ pub fn may_learn(caller: &Caller) -> bool {
 
 impl<'a> Reader<'a> {
     pub fn new(gateway: &'a Gateway, caller: &'a Caller) -> Self {
+        Self::with_catalogue(gateway, caller, || gateway.skills.catalogue())
+    }
+
+    /// With skills that were read earlier, so it touches no file.
+    pub fn within(gateway: &'a Gateway, caller: &'a Caller, catalogue: &Arc<Catalogue>) -> Self {
+        Self::with_catalogue(gateway, caller, || catalogue.clone())
+    }
+
+    fn with_catalogue(gateway: &'a Gateway, caller: &'a Caller, catalogue: impl FnOnce() -> Arc<Catalogue>) -> Self {
         let sets = gateway.toolbox.grants.of(caller);
-        let catalogue = if sets.contains(&Toolset::Skills) { gateway.skills.catalogue() } else { Arc::default() };
+        let catalogue = if sets.contains(&Toolset::Skills) { catalogue() } else { Arc::default() };
         Self { gateway, caller, toolsets: sets.into_iter().map(Toolset::name).collect(), catalogue }
     }
 

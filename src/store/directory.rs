@@ -137,6 +137,10 @@ impl Db {
         self.run(sql, (platform, account, key, value)).map(drop)
     }
 
+    pub fn remove_note(&self, platform: &str, account: &str, key: &str) -> Result<()> {
+        self.run("DELETE FROM notes WHERE platform = ? AND account = ? AND key = ?", (platform, account, key)).map(drop)
+    }
+
     /// True the first time that it is asked about `what` on this platform, and never again.
     pub fn is_first_time(&self, platform: &str, what: &str) -> Result<bool> {
         Ok(self.run("INSERT OR IGNORE INTO notes VALUES (?, '', ?, '')", (platform, what))? == 1)

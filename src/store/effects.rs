@@ -18,13 +18,11 @@ pub(super) enum Effect {
 impl Db {
     /// Runs `effect` on the store's thread once this work is committed. Every chat waits meanwhile, so it must not
     /// block. It may spawn a task.
-    #[allow(dead_code)]
     pub fn after_commit(&self, effect: impl FnOnce() + Send + 'static) {
         self.effects.borrow_mut().push(Effect::Quick(Box::new(effect)));
     }
 
     /// The same for an effect that may block, as on a file. It gets another thread, and only this work's caller waits.
-    #[allow(dead_code)]
     pub fn after_commit_blocking(&self, effect: impl FnOnce() + Send + 'static) {
         self.effects.borrow_mut().push(Effect::Blocking(Box::new(effect)));
     }

@@ -44,6 +44,10 @@ pub enum Work {
     Reset(Said),
     /// `/compress`, which waits likewise.
     Compress(Said),
+    /// A command about the session, which waits behind an earlier one.
+    Command(Said),
+    /// The part of a command that works outside the database. It has a lane of its own, so it waits for no turn.
+    Effects(Said),
     Job {
         run: i64,
     },
@@ -103,9 +107,19 @@ pub struct Started {
 
 impl Entry {
     pub fn said(&self) -> Option<&Said> {
-        match &self.work {
-            Work::Message(said) | Work::Reset(said) | Work::Compress(said) => Some(said),
-            Work::Job { .. } => None,
+        self.work.said()
+    }
+}
+
+impl Work {
+    fn said(&self) -> Option<&Said> {
+        match self {
+            Self::Message(said)
+            | Self::Reset(said)
+            | Self::Compress(said)
+            | Self::Command(said)
+            | Self::Effects(said) => Some(said),
+            Self::Job { .. } => None,
         }
     }
 }
@@ -123,10 +137,7 @@ impl Db {
     }
 
     pub fn enqueue(&self, lane: &str, work: &Work) -> Result<()> {
-        let server = match work {
-            Work::Message(said) | Work::Reset(said) | Work::Compress(said) => Server::of(&said.at),
-            Work::Job { .. } => Server::Gateway,
-        };
+        let server = work.said().map_or(Server::Gateway, |said| Server::of(&said.at));
         self.touch(Topic::Inbox);
         let sql = "INSERT INTO inbox (server, lane, work, received_at) VALUES (?, ?, ?, ?)";
         self.trace_entry(self.insert(sql, (server.column(), lane, Json(work), now()))?, work)
@@ -209,6 +220,12 @@ impl Db {
     pub fn count_entries(&self, server: &Server) -> Result<(usize, usize)> {
         let sql = "SELECT count(*) - count(session), count(session) FROM inbox WHERE server = ?";
         self.one(sql, [server.column()], |row| row.try_into())
+    }
+
+    /// Whether a command of this server's is at work outside the database.
+    pub fn has_command_effects(&self, server: &Server) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM inbox WHERE server = ? AND work ->> 'kind' = 'effects')";
+        self.one(sql, [server.column()], |row| row.get(0))
     }
 
     /// Whether this server has nothing left to answer.

@@ -23,6 +23,7 @@ mod memories;
 mod open;
 mod outbox;
 mod overheard;
+mod owners;
 mod pairing;
 mod parked;
 mod python;
@@ -56,6 +57,7 @@ pub use intake::{Brought, Wanted};
 pub use open::snapshot;
 pub use outbox::{Delivery, Doubt, Fate, Letter, Part, Posted, UnconfirmedDraft, new_send_key};
 pub use overheard::Overheard;
+pub use owners::FirstOwners;
 pub use pairing::Applicant;
 pub use parked::Parked;
 pub use python::{Damaged, PythonState};
@@ -150,6 +152,16 @@ impl Store {
 
     pub async fn write<T: Send + 'static>(&self, work: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
         self.submit(true, work).await
+    }
+
+    /// Like [`write`](Self::write), for a thread of `spawn_blocking`.
+    pub fn write_blocking<T: Send + 'static>(&self, work: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
+        Handle::current().block_on(self.write(work))
+    }
+
+    /// Like [`read`](Self::read), for a thread of `spawn_blocking`.
+    pub fn read_blocking<T: Send + 'static>(&self, work: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
+        Handle::current().block_on(self.read(work))
     }
 
     /// Does `work` ahead of the next write and in its commit, or else soon by itself. A crash meanwhile loses it.

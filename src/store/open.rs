@@ -19,6 +19,8 @@ const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/001.sql")), M::up(
 
 /// A long reader or a large commit makes the write-ahead log grow. Afterwards it is cut back to this.
 const WAL_BYTES_KEPT: i64 = 8 << 20;
+/// How long to wait for another process, which may be copying and migrating a large database.
+const MIGRATION_TIMEOUT: Duration = Duration::from_mins(10);
 
 pub fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
     connect_as_of(MIGRATIONS, home, gateway)
@@ -28,7 +30,7 @@ fn connect_as_of(migrations: &[M<'_>], home: &Home, gateway: Option<&Lock>) -> R
     let path = home.join("hermes.db");
     let connect = || -> Result<Connection> {
         // Two first starts would race to create the tables.
-        let _turn = Lock::take(&home.join("locks/database"))?;
+        let _turn = Lock::take_within(&home.join("locks/database"), MIGRATION_TIMEOUT)?;
         // SQLite would let everybody read a new file. If this fails, opening it says why.
         let _ = File::options().write(true).create_new(true).mode(0o600).open(&path);
         let mut connection = Connection::open(&path)?;

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     enclosure::Enclosure,
-    identity::{Location, Role},
+    identity::{Location, Person, Role},
     language::Language,
     secrets,
 };
@@ -50,6 +50,12 @@ pub struct Letter {
     /// The drafts may be withdrawn already. Some platforms accept a change to such a message, and show nothing.
     #[serde(default)]
     pub are_drafts_void: bool,
+    /// The person whose message it answers.
+    #[serde(default)]
+    pub asked_by: Option<Person>,
+    /// Set if it only says that another letter was refused: the id of that one.
+    #[serde(default)]
+    pub reports_refusal_of: Option<i64>,
 }
 
 /// What it takes to ask the platform for a draft again.
@@ -77,6 +83,8 @@ impl Letter {
             drafts: Vec::new(),
             unconfirmed_draft: None,
             are_drafts_void: false,
+            asked_by: None,
+            reports_refusal_of: None,
         }
     }
 
@@ -89,7 +97,8 @@ impl Letter {
         let is_root =
             |message: &MessageId| said.at.place.thread.as_ref().is_some_and(|root| root.as_str() == message.as_str());
         let reply_to = said.message.clone().filter(|message| said.chat_kind == ChatKind::Group && !is_root(message));
-        Self { reply_to, trace: said.trace, ..Self::new(said.at.clone(), text, said.language) }
+        let asked_by = if said.is_bot { None } else { Some(said.sender.clone()) };
+        Self { reply_to, asked_by, trace: said.trace, ..Self::new(said.at.clone(), text, said.language) }
     }
 
     /// The same, and in a group it notifies the sender.
@@ -109,6 +118,10 @@ pub struct Posted {
     /// With a part's number, this makes its send key.
     pub key: String,
     pub posted_at: Timestamp,
+    /// Whether a turn waits for the answer to it.
+    pub is_question: bool,
+    /// Whether an attempt to send it is known to have failed.
+    pub has_failed: bool,
     /// What is still to be sent. It is empty until the letter has been split.
     pub parts: Vec<Part>,
 }
@@ -199,7 +212,10 @@ impl Db {
     }
 
     pub fn next_to_send(&self, chat: &Location) -> Result<Option<Posted>> {
-        let sql = "SELECT id, letter, key, posted_at FROM outbox
+        let sql =
+            "SELECT id, letter, key, posted_at, EXISTS (SELECT 1 FROM questions WHERE questions.letter = outbox.id),
+                          trouble IS NOT NULL
+                   FROM outbox
                    WHERE state = 'waiting' AND platform = ? AND chat = ? ORDER BY id LIMIT 1";
         let read = |row: &Row| {
             Ok(Posted {
@@ -207,6 +223,8 @@ impl Db {
                 letter: row.json(1)?,
                 key: row.get(2)?,
                 posted_at: row.time(3)?,
+                is_question: row.get(4)?,
+                has_failed: row.get(5)?,
                 parts: Vec::new(),
             })
         };
@@ -222,6 +240,15 @@ impl Db {
         parts
             .iter()
             .try_for_each(|part| self.run(sql, (letter, part.number, Json(&part.body), Json(part.doubt))).map(drop))
+    }
+
+    pub fn has_parts_to_send(&self, letter: i64) -> Result<bool> {
+        self.one("SELECT EXISTS (SELECT 1 FROM parts WHERE letter = ? AND NOT is_refused)", [letter], |row| row.get(0))
+    }
+
+    /// Drops the parts from this number on, and counts them.
+    pub fn drop_parts_from(&self, letter: i64, number: usize) -> Result<usize> {
+        self.run("DELETE FROM parts WHERE letter = ? AND number >= ?", (letter, number))
     }
 
     pub fn set_doubt(&self, letter: i64, part: usize, doubt: Doubt) -> Result<()> {
@@ -258,6 +285,9 @@ impl Db {
         let sql = "UPDATE outbox SET state = iif(refusal IS NULL, 'sent', 'parked') WHERE id = ? RETURNING refusal";
         let refusal: Option<String> = self.first(sql, [letter], |row| row.get(0))?.flatten();
         self.trace_delivery(letter, refusal.as_deref())?;
+        if refusal.is_none() {
+            self.mark_question_shown(letter)?;
+        }
         self.run("DELETE FROM outbox WHERE id = ? AND state = 'sent' AND run IS NULL", [letter])?;
         Ok(refusal)
     }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
+use rusqlite::Row;
 
 use super::{
     Db, Doubt, Letter, Topic,
@@ -19,9 +20,11 @@ pub struct Parked {
 impl Db {
     /// Oldest first, which is the order in which they are to be sent.
     pub fn parked(&self) -> Result<Vec<Parked>> {
-        self.all("SELECT id, letter, posted_at, refusal FROM outbox WHERE state = 'parked' ORDER BY id", [], |row| {
-            Ok(Parked { id: row.get(0)?, letter: row.json(1)?, posted_at: row.time(2)?, refusal: row.get(3)? })
-        })
+        self.all("SELECT id, letter, posted_at, refusal FROM outbox WHERE state = 'parked' ORDER BY id", [], parked)
+    }
+
+    pub fn find_parked(&self, id: i64) -> Result<Option<Parked>> {
+        self.first("SELECT id, letter, posted_at, refusal FROM outbox WHERE state = 'parked' AND id = ?", [id], parked)
     }
 
     /// Posts the parts that did not arrive as a new letter, and gives its id. It has a new key, since a platform may
@@ -37,4 +40,8 @@ impl Db {
         self.touch(Topic::Progress);
         self.run("DELETE FROM outbox WHERE id = ?", [id]).map(drop)
     }
+}
+
+fn parked(row: &Row) -> rusqlite::Result<Parked> {
+    Ok(Parked { id: row.get(0)?, letter: row.json(1)?, posted_at: row.time(2)?, refusal: row.get(3)? })
 }

@@ -68,13 +68,22 @@ impl Db {
         self.run("UPDATE questions SET letter = ? WHERE id = ?", (letter, question)).map(drop)
     }
 
-    /// The unanswered questions of a chat and its threads, oldest first. One that nobody can have seen is left out.
+    /// The unanswered questions of a chat and its threads, oldest first. One counts only once all of it has arrived.
     pub fn open_questions(&self, chat: &Location) -> Result<Vec<(i64, Question)>> {
-        let sql = "SELECT id, question FROM questions WHERE platform = ? AND chat = ? AND answer IS NULL
-                     AND (NOT EXISTS (SELECT 1 FROM outbox WHERE id = questions.letter)
-                          OR EXISTS (SELECT 1 FROM parts WHERE letter = questions.letter))
+        let sql = "SELECT id, question FROM questions WHERE platform = ? AND chat = ? AND answer IS NULL AND is_shown
                    ORDER BY id";
         self.all(sql, (&chat.platform, chat.place.chat.as_str()), |row| Ok((row.get(0)?, row.json(1)?)))
+    }
+
+    /// Whether a question is still on its way to this chat.
+    pub fn has_unshown_question(&self, chat: &Location) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM questions
+                                  WHERE platform = ? AND chat = ? AND answer IS NULL AND NOT is_shown)";
+        self.one(sql, (&chat.platform, chat.place.chat.as_str()), |row| row.get(0))
+    }
+
+    pub(super) fn mark_question_shown(&self, letter: i64) -> Result<()> {
+        self.run("UPDATE questions SET is_shown = 1 WHERE letter = ?", [letter]).map(drop)
     }
 
     /// Only the first answer counts.
@@ -84,7 +93,8 @@ impl Db {
     }
 
     pub fn answer_to(&self, question: i64) -> Result<Option<Answer>> {
-        let sql = "SELECT answer, EXISTS (SELECT 1 FROM outbox WHERE id = questions.letter AND state = 'parked')
+        let sql = "SELECT answer,
+                          NOT is_shown AND NOT EXISTS (SELECT 1 FROM outbox WHERE id = questions.letter AND state = 'waiting')
                    FROM questions WHERE id = ?";
         let read =
             |row: &Row| Ok(row.json::<Option<Answer>>(0)?.or(row.get::<_, bool>(1)?.then_some(Answer::Unreachable)));

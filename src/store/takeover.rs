@@ -28,8 +28,6 @@ pub enum Taken {
     Route,
     Job,
     Pairing,
-    /// Somebody who was on an allowlist.
-    Owner,
 }
 
 /// A session that was held elsewhere.

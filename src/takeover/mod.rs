@@ -16,6 +16,7 @@ use std::{
     fs,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -39,6 +40,8 @@ const JOBS: &str = "cron/jobs.json";
 const REPORT: &str = "takeover.txt";
 /// With a larger `state.db`, people are told what they are waiting for.
 const SLOW_BYTES: u64 = 20 << 20;
+/// How long to wait for another process that is taking the home over.
+const OTHER_TAKEOVER_TIMEOUT: Duration = Duration::from_hours(1);
 
 struct Takeover<'a> {
     db: &'a Db,
@@ -54,7 +57,7 @@ pub fn run(home: &Home, gateway: Option<&Lock>) -> Result<Option<String>> {
         return Ok(None);
     }
     ensure_python_stopped(home)?;
-    let _turn = Lock::take(&home.join("locks/takeover"))?;
+    let _turn = Lock::take_within(&home.join("locks/takeover"), OTHER_TAKEOVER_TIMEOUT)?;
     let (db, sources) = (Db::open_alone(home, gateway)?, fingerprint(sources(home).join("\n")));
     let last = db.taken(Taken::Home, "")?;
     if last.as_ref() == Some(&sources) {
@@ -82,7 +85,7 @@ pub fn run(home: &Home, gateway: Option<&Lock>) -> Result<Option<String>> {
         takeover.jobs()?;
         // A file that could not be read is tried again at each start.
         db.take(Taken::Home, "", if takeover.report.lacks_file { "" } else { &sources })?;
-        takeover.report.text(&config, db)
+        takeover.report.text(&config, &takeover.access.owners(db)?)
     };
     let report = db.transact(take_over).context("nothing was taken over from the Python release")?;
     if let Some(report) = report.as_ref().filter(|_| last.is_none()) {

@@ -1,4 +1,6 @@
-//! The Python release gives every tool to whoever is allowed or paired, so those people are owners here.
+//! Who was let in there, and which of them own the bot here.
+//!
+//! Invariant: only the first takeover makes owners, and only on a home that has never had one. All others are members.
 
 use std::{fs, path::PathBuf};
 
@@ -10,19 +12,46 @@ use crate::{
     config::Home,
     identity::{Person, Role},
     registry,
-    store::Taken,
+    store::{FirstOwners, Taken},
 };
 
 impl Takeover<'_> {
     pub(super) fn people(&mut self) -> Result<()> {
-        // Once the home has been in use here, the allowlists also hold those who were let in as members.
-        if self.report.is_first && !self.access.has_named_owners() && !self.db.has_gateway_sessions()? {
-            for person in self.access.listed() {
-                self.db.take(Taken::Owner, &person.to_string(), "")?;
-                self.report.listed.insert(person.id);
+        let needs_owners = self.report.is_first
+            && self.db.first_owners()? == FirstOwners::Open
+            && self.access.first_ids_are_owners(self.db)?
+            && !self.db.has_gateway_sessions()?;
+        for (platform, path) in pairing_files(&self.config.home) {
+            self.pairings(&platform, path)?;
+        }
+        if needs_owners {
+            self.choose_owners()?;
+        }
+        Ok(())
+    }
+
+    /// The admins if any are named, else the only person. Otherwise the rules of every new home apply.
+    fn choose_owners(&self) -> Result<()> {
+        let mut has_admins = false;
+        let mut owners = Vec::new();
+        for platform in registry::PLATFORMS {
+            for id in self.config.vars.list(&registry::variable(platform.name, "ALLOW_ADMIN_FROM")) {
+                has_admins = true;
+                let admin = Person { platform: platform.name.into(), id: UserId::new(id) };
+                if self.access.role(self.db, &admin, &[])?.is_some() {
+                    owners.push(admin);
+                }
             }
         }
-        pairing_files(&self.config.home).into_iter().try_for_each(|(platform, path)| self.pairings(&platform, path))
+        if has_admins {
+            self.db.mark_first_owners_recorded()?;
+        } else if let [only] = self.db.paired()?.as_slice()
+            && self.access.listed().next().is_none()
+        {
+            owners.push(only.person.clone());
+        }
+        owners.iter().try_for_each(|owner| self.access.promote(self.db, owner))?;
+        self.access.record_first_owners(self.db)
     }
 
     fn pairings(&mut self, platform: &str, path: PathBuf) -> Result<()> {
@@ -32,12 +61,11 @@ impl Takeover<'_> {
             self.report.skip(format_args!("The pairings of {platform}"), cause);
             return Ok(());
         };
-        let role = if self.access.has_named_owners() { Role::Member } else { Role::Owner };
         let person = |id: &str| Person { platform: platform.into(), id: UserId::new(id.trim()) };
         let (prefix, mut present) = (person("").to_string(), Vec::new());
         for (person, about) in approved.iter().map(|(id, about)| (person(id), about)) {
             if self.db.take(Taken::Pairing, &person.to_string(), "")? && self.db.paired_role(&person)?.is_none() {
-                self.db.pair(&person, text(&about["user_name"]).as_deref(), role)?;
+                self.db.pair(&person, text(&about["user_name"]).as_deref(), Role::Member)?;
                 self.report.paired += 1;
             }
             present.push(person.to_string());

@@ -1,15 +1,14 @@
 //! What a takeover tells whoever started the program.
 
-use std::{collections::BTreeSet, fmt::Display};
+use std::fmt::Display;
 
 use anyhow::Result;
-use hermes_adapter::{UserId, text};
+use hermes_adapter::text;
 
 use super::REPORT;
 use crate::{
     config::{Config, known},
-    identity::Role,
-    store::Db,
+    identity::Person,
 };
 
 /// Past this many lines of one kind, the rest are only counted.
@@ -25,8 +24,6 @@ pub struct Report {
     pub chats: usize,
     pub jobs: usize,
     pub paired: usize,
-    /// Those who are owners for being on an allowlist.
-    pub listed: BTreeSet<UserId>,
     pub lacks_file: bool,
     skipped: Lines,
     notes: Lines,
@@ -58,7 +55,7 @@ impl Report {
     }
 
     /// Nothing if a later takeover has found nothing new.
-    pub fn text(self, config: &Config, db: &Db) -> Result<Option<String>> {
+    pub fn text(self, config: &Config, owners: &[Person]) -> Result<Option<String>> {
         let (mut taken, mut people, mut unused) = (Lines::default(), Lines::default(), Lines::default());
         let counts = [
             ("Sessions", self.sessions),
@@ -75,7 +72,7 @@ impl Report {
             let present: Vec<_> = USED_IN_PLACE.into_iter().filter(|name| config.home.join(name).exists()).collect();
             taken.shown.extend((!present.is_empty()).then(|| format!("Used where they are: {}", present.join(", "))));
             known::unused(config)?.iter().for_each(|setting| unused.push(setting));
-            people = self.rights(db)?;
+            people = Self::rights(owners);
         }
         let sections = [
             (format!("Taken over from the Python release in {}", config.home.path().display()), taken),
@@ -91,33 +88,24 @@ impl Report {
         Ok((!parts.is_empty()).then(|| parts.join("\n")))
     }
 
-    fn rights(&self, db: &Db) -> Result<Lines> {
+    fn rights(owners: &[Person]) -> Lines {
         let mut lines = Lines::default();
-        if !self.listed.is_empty() {
-            let ids: Vec<_> = self.listed.iter().map(UserId::as_str).collect();
-            lines.push(format_args!(
-                "All on the allowlists stay owners, with every tool: {}. To keep only some, name those in .env as \
-                 GATEWAY_OWNERS=<platform>:<id>,… and the others become members, without shell or files",
-                text::preview(&ids.join(", "), 200)
-            ));
-        }
-        let owners = db.paired()?.into_iter().filter(|paired| paired.role == Role::Owner);
-        let owners: Vec<_> = owners.map(|paired| paired.person.to_string()).collect();
-        if !owners.is_empty() {
-            lines.push(format_args!(
-                "All who were paired stay owners, with every tool: {}. To narrow that, run `hermes pairing revoke \
-                 <platform> <id>`; whoever pairs again is a member",
-                text::preview(&owners.join(", "), 200)
-            ));
+        let owners: Vec<_> = owners.iter().map(Person::to_string).collect();
+        if owners.is_empty() {
+            lines.push(
+                "Nobody is an owner yet. The gateway prints a /claim line when it starts, for you to send the bot",
+            );
+        } else {
+            lines.push(format_args!("Owners, with every tool: {}", text::preview(&owners.join(", "), 200)));
         }
         lines.push(
-            "Whoever is let in from now on, or only by …_ALLOW_ALL_USERS, is a member. But the first id on each \
-             allowlist is an owner, also on one that is empty now, unless GATEWAY_OWNERS is set",
+            "All others who are let in are members, without shell or files. `hermes pairing promote <platform>:<id>` \
+             makes somebody an owner, and `hermes pairing demote` a member",
         );
         lines.push(
             "The memory is the owners' alone, and each group starts its own. `memory.shared: true` gives it to all",
         );
-        Ok(lines)
+        lines
     }
 }
 

@@ -157,7 +157,7 @@ impl Takeover<'_> {
                     (None, ChatKind::Group) => Scope::Group(origin.at.chat()),
                     (None, ChatKind::Direct) => Scope::Owners,
                 };
-                session.heard_members = origin.is_shared && self.access.is_open_to_all(&origin.at.platform);
+                session.heard_members = origin.is_shared;
             }
             (None, "cli" | "tui" | "local") => {
                 (session.key, session.platform) = (format!("{TERMINAL}:dm:{}", fingerprint(id)), TERMINAL.into());

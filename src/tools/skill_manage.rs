@@ -10,7 +10,7 @@ use super::{Action, Context, Tool, Toolset, parse};
 use crate::{
     memory::scan,
     secrets,
-    skills::{self, Editor, MAIN, Shelf, Skill},
+    skills::{self, Editor, MAIN, Shelf},
 };
 
 pub const TOOL: Tool = Tool {
@@ -89,11 +89,11 @@ impl Action for Arguments {
 
         let (gateway, session, is_review) = (cx.gateway.clone(), cx.session.clone(), cx.is_review);
         let reason = secrets::redact(reason.as_deref().unwrap_or("no reason was given")).into_owned();
-        let apply = move |db: &_| {
-            let editor = Editor { library: &gateway.skills, db, session: Some(&session), reason: &reason };
+        let apply = move || {
+            let editor = Editor::lock(&gateway.skills, &gateway.store, Some(&session), &reason)?;
             change.apply(&editor, &name, is_review)
         };
-        cx.gateway.store.write(apply).await.context("nothing was changed")
+        spawn_blocking(apply).await?
     }
 }
 
@@ -112,7 +112,7 @@ impl Change {
             editor.write(name, path, |skill| {
                 let is_main = skill.locate(path).is_ok_and(|file| file == skill.folder.join(MAIN));
                 ensure!(
-                    !is_main || (!is_review && is_known(editor, skill)?),
+                    !is_main || (!is_review && editor.is_known_to_session(skill)?),
                     "read the skill as it is now with skill_view, and then patch it"
                 );
                 Ok(content)
@@ -139,10 +139,6 @@ impl Change {
         };
         Ok(format!("Saved as version {number}, for the owners."))
     }
-}
-
-fn is_known(editor: &Editor<'_>, skill: &Skill) -> Result<bool> {
-    editor.session.map_or(Ok(false), |session| editor.db.knows_skill(session, skill.name(), &skill.read(MAIN)?))
 }
 
 fn patched(text: &str, old: &str, new: &str, replace_all: Option<bool>) -> Result<String> {

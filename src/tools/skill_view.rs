@@ -39,9 +39,13 @@ impl Action for Arguments {
         if let Some(path) = file {
             return spawn_blocking(move || Reader::new(&gateway, &caller).find(&name)?.read(&path)).await?;
         }
-        let (skill, main, text) = spawn_blocking(move || Reader::new(&gateway, &caller).load(&name)).await??;
+        let load = move || {
+            let (skill, main, text) = Reader::new(&gateway, &caller).load(&name)?;
+            anyhow::Ok((skills::version_holding(&gateway.store, &skill, &main)?, skill, text))
+        };
+        let (version, skill, text) = spawn_blocking(load).await??;
         let session = cx.session.clone();
-        cx.gateway.store.write(move |db| skills::count_use(db, &skill, &main, &session)).await?;
+        cx.gateway.store.write(move |db| db.start_skill_use(skill.name(), version, &session)).await?;
         Ok(text)
     }
 }

@@ -34,13 +34,14 @@ pub async fn access(config: &Config, store: &Store) -> Result<Vec<Finding>> {
     let mut ownerless: Vec<_> = PLATFORMS.iter().filter(|it| Link::is_wanted(it, config).unwrap_or(false)).collect();
     let look = move |db: &Db| {
         ownerless.retain(|platform| access.has_owner_on(db, platform.name).is_ok_and(|has_one| !has_one));
-        let mut refused: Vec<(Person, Trace)> = Vec::new();
+        let mut refused: Vec<(Person, Trace, bool)> = Vec::new();
         for trace in db.latest_refusals(DAYS, 100)? {
             let Some((platform, id)) = trace.sender.split_once(':') else { continue };
             let person = Person { platform: platform.into(), id: UserId::new(id) };
             let is_mended = trace.outcome == TraceOutcome::Stranger && access.role(db, &person, &[])?.is_some();
-            if !is_mended && refused.len() < MAX_NAMED && refused.iter().all(|(named, _)| *named != person) {
-                refused.push((person, trace));
+            if !is_mended && refused.len() < MAX_NAMED && refused.iter().all(|(named, ..)| *named != person) {
+                let would_be_owner = access.next_listed_is_owner(db, &person.platform)?;
+                refused.push((person, trace, would_be_owner));
             }
         }
         Ok((ownerless, refused))
@@ -52,7 +53,8 @@ pub async fn access(config: &Config, store: &Store) -> Result<Vec<Finding>> {
         let remedy = format!("run `hermes setup {}`", platform.name);
         findings.push(Finding::warning(format!("the bot has no owner on {}", platform.title), remedy));
     }
-    findings.extend(refused.iter().map(|(person, trace)| refusal(config, person, trace)));
+    findings
+        .extend(refused.iter().map(|(person, trace, would_be_owner)| refusal(config, person, trace, *would_be_owner)));
     if refused.is_empty() {
         findings.push(Finding::ok(format!("nobody was turned away in the last {DAYS} days")));
     }
@@ -77,12 +79,12 @@ pub async fn outbox(store: &Store) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-fn refusal(config: &Config, person: &Person, trace: &Trace) -> Finding {
+fn refusal(config: &Config, person: &Person, trace: &Trace, would_be_owner: bool) -> Finding {
     let name = trace.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
     let text = format!("{person}{name} was refused at {}", clock::minute(trace.received_at, &config.zone));
     if trace.outcome != TraceOutcome::Stranger {
         return Finding::warning(format!("{text}, for writing too fast"), "raise `members.messages_per_minute`");
     }
-    let role = if access::next_listed_is_owner(&person.platform, &config.vars) { "an owner" } else { "a member" };
+    let role = if would_be_owner { "an owner" } else { "a member" };
     Finding::warning(text, format!("to let them in as {role}, set {}", access::line_to_admit(person, &config.vars)))
 }

@@ -16,7 +16,7 @@ use crate::{
         interview::{pick, report},
     },
     config::{Config, Lock, dotenv},
-    gateway::{Access, Gateway, Knock, Link, Reception, access},
+    gateway::{Access, Gateway, Knock, Link, Reception},
     identity::{Location, Person, Role},
     model::Model,
     registry,
@@ -52,7 +52,7 @@ pub async fn ask(platform: &Platform, lock: Option<&Lock>) -> Result<()> {
     };
     let outcome = asked.await;
     if let Some(id) = owner {
-        let is_first = !has_owner && access::next_listed_is_owner(name, &config.vars);
+        let is_first = !has_owner && Access::new(&config)?.can_start_allowlist(name);
         record(&config, &store, Person { platform: name.into(), id }, is_first).await?;
     }
     outcome
@@ -67,17 +67,18 @@ fn typed_id(platform: &Platform) -> Result<UserId> {
     Ok(UserId::new(id.trim().trim_start_matches(&format!("{}:", platform.name))))
 }
 
-/// The first owner heads the allowlist, or else the next person to be put on it would be an owner too.
+/// A platform's first owner starts its allowlist, so that strangers are offered no pairing.
 async fn record(config: &Config, store: &Store, owner: Person, is_first: bool) -> Result<()> {
     let Person { platform, id } = owner.clone();
+    let access = Access::new(config)?;
     if is_first {
         let allowlist = registry::variable(&platform, "ALLOWED_USERS");
         dotenv::update(&config.home.dotenv(), &[(&allowlist, id.as_str())])?;
-        store.write(move |db| db.unpair(&owner)).await?;
+        store.write(move |db| access.record_listed_owner(db, &owner)).await?;
         warn_user(format_args!("✓ {id} is the owner, as the first in {allowlist}. Those you add there are members."));
     } else {
-        store.write(move |db| db.pair(&owner, db.profile(&owner)?.name.as_deref(), Role::Owner)).await?;
-        warn_user(format_args!("✓ {id} is an owner. `hermes pairing revoke {platform} {id}` takes that back."));
+        store.write(move |db| access.promote(db, &owner)).await?;
+        warn_user(format_args!("✓ {id} is an owner. `hermes pairing demote {platform}:{id}` takes that back."));
     }
     Ok(())
 }

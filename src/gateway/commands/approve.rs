@@ -3,9 +3,9 @@
 use anyhow::Result;
 use hermes_adapter::text;
 
-use super::{Context, Invocation};
+use super::{Context, EffectContext, Invocation};
 use crate::{
-    gateway::questions,
+    gateway::{inbox, questions},
     notice::{literal, notice},
     store::{About, Answer, Db, Question, Said},
     tools::EVERY_RISK,
@@ -37,21 +37,34 @@ pub fn approve(cx: &Context<'_>) -> Result<Option<String>> {
     }
     let meant = meant(cx, only)?;
     let [(id, Question { lane, about: About::Approval { lasting, .. }, .. })] = meant.as_slice() else {
-        return Ok(Some(not_one(cx, &meant)));
+        return not_one(cx, &meant).map(Some);
     };
     let done = match span.as_str() {
         "session" if !lasting.is_empty() => {
             lasting.iter().try_for_each(|risk| cx.db.grant(lane, risk))?;
             "approved-session"
         }
-        "always" if !lasting.is_empty() => match cx.gateway.toolbox.policy.allow_always(lasting) {
-            Ok(()) => "approved-always",
-            Err(error) => return Ok(Some(cx.failure(&error))),
-        },
+        // The number keeps the answer from meeting a question that is shown later.
+        "always" if !lasting.is_empty() => return cx.queue_effects(format!("/approve always #{id}")),
         _ => "approved-once",
     };
     cx.db.answer(*id, &Answer::Approved { by: cx.said.sender.clone() })?;
     Ok(Some(notice!(cx.language, done)))
+}
+
+/// Nothing is approved unless the settings file has taken the change.
+pub fn approve_always(cx: &EffectContext<'_>) -> Result<Option<String>> {
+    let open = cx.transaction(|cx| meant(cx, split_id(cx.arguments).0))?.pop();
+    let Some((id, Question { about: About::Approval { lasting, .. }, .. })) = open else {
+        return Ok(Some(notice!(cx.language, "nothing-waits")));
+    };
+    cx.gateway.toolbox.policy.allow_always(&lasting)?;
+    // The notice goes into the outbox ahead of whatever the turn says next.
+    cx.transaction(move |cx| {
+        cx.db.answer(id, &Answer::Approved { by: cx.said.sender.clone() })?;
+        inbox::notify(cx.db, cx.said, notice!(cx.language, "approved-always"))
+    })?;
+    Ok(None)
 }
 
 pub fn deny(cx: &Context<'_>) -> Result<Option<String>> {
@@ -59,7 +72,7 @@ pub fn deny(cx: &Context<'_>) -> Result<Option<String>> {
     let for_all = rest.split_whitespace().next().is_some_and(|word| word == "all");
     let meant = if for_all { approvals(cx.db, cx.said)? } else { meant(cx, only)? };
     if meant.is_empty() || (meant.len() > 1 && !for_all) {
-        return Ok(Some(not_one(cx, &meant)));
+        return not_one(cx, &meant).map(Some);
     }
     let reason = rest.strip_prefix("all").filter(|_| for_all).unwrap_or(&rest).trim().to_owned();
     let answer = Answer::Denied { by: cx.said.sender.clone(), reason };
@@ -100,18 +113,19 @@ fn meant(cx: &Context<'_>, only: Option<i64>) -> Result<Vec<(i64, Question)>> {
     Ok(open)
 }
 
-fn not_one(cx: &Context<'_>, meant: &[(i64, Question)]) -> String {
+fn not_one(cx: &Context<'_>, meant: &[(i64, Question)]) -> Result<String> {
     let line = |(id, question): &(i64, Question)| match &question.about {
         About::Approval { subject, .. } => format!("\n- {}", literal(format!("#{id} {}", text::preview(subject, 80)))),
         About::Clarification { .. } => String::new(),
     };
-    match meant.first() {
+    Ok(match meant.first() {
+        None if cx.db.has_unshown_question(&cx.said.at)? => notice!(cx.language, "answered-too-early"),
         None => notice!(cx.language, "nothing-waits"),
         Some((id, _)) => {
             let lead = notice!(cx.language, "several-wait", slash = cx.slash(), id = id.to_string());
             format!("{lead}\n{}", meant.iter().map(line).collect::<String>())
         }
-    }
+    })
 }
 
 /// Takes a question's number, as `#12`, out of the arguments.

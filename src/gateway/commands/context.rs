@@ -1,30 +1,48 @@
 //! What a command is given: who sent it and where, and the session that it is about.
 
-use anyhow::Result;
+use std::sync::Arc;
 
+use anyhow::Result;
+use tokio::runtime::Handle;
+
+use super::queued;
 use crate::{
-    agent::{Audience, Prompt},
-    gateway::{Gate, Gateway, sessions, turn::Subject},
+    gateway::{Gateway, inbox, sessions, turn::Subject},
     identity::Role,
     language::Language,
     notice::{literal, notice},
-    store::{Db, Said, Session},
+    store::{Db, Said, Session, Work},
     tools::{self, Caller},
 };
 
-pub struct Context<'a> {
-    pub gate: &'a Gate,
-    pub gateway: &'a Gateway,
-    pub db: &'a Db,
+pub struct Context<'a, Database = &'a Db> {
+    pub gateway: &'a Arc<Gateway>,
+    pub db: Database,
     pub said: &'a Said,
     pub role: Role,
     pub language: Language,
     /// The key of the sender's session here.
     pub lane: String,
     pub arguments: &'a str,
+    /// The command has waited in the session's lane, and nothing is ahead of it any more.
+    pub is_next: bool,
 }
 
-impl Context<'_> {
+/// The same outside any transaction, on a thread that may block.
+pub type EffectContext<'a> = Context<'a, ()>;
+
+impl<'a, Database> Context<'a, Database> {
+    pub fn new(
+        gateway: &'a Arc<Gateway>,
+        db: Database,
+        said: &'a Said,
+        role: Role,
+        lane: String,
+        arguments: &'a str,
+    ) -> Self {
+        Self { gateway, db, said, role, language: said.language, lane, arguments, is_next: false }
+    }
+
     pub fn slash(&self) -> &'static str {
         self.gateway.slash(&self.said.at.platform)
     }
@@ -41,6 +59,35 @@ impl Context<'_> {
 
     pub fn caller(&self) -> Caller {
         Caller::in_chat(self.said, self.role)
+    }
+}
+
+impl EffectContext<'_> {
+    pub fn transaction<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Context<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (gateway, said, role) = (self.gateway.clone(), self.said.clone(), self.role);
+        let (lane, arguments) = (self.lane.clone(), self.arguments.to_owned());
+        self.gateway.store.write_blocking(move |db| work(&Context::new(&gateway, db, &said, role, lane, &arguments)))
+    }
+
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        Handle::current().block_on(work)
+    }
+}
+
+impl Context<'_> {
+    /// Puts work into the session's lane. Nothing that a command quotes or attaches is fetched.
+    pub fn enqueue(&self, said: Said, work: fn(Said) -> Work) -> Result<()> {
+        inbox::enqueue(self.gateway, self.db, &self.lane, Said { wanted: None, ..said }, work)
+    }
+
+    /// Leaves the rest, and the answer, to the effects of the command that `text` spells.
+    pub fn queue_effects(&self, text: String) -> Result<Option<String>> {
+        let said = Said { text, wanted: None, ..self.said.clone() };
+        inbox::enqueue(self.gateway, self.db, &queued::effects_lane(&self.lane), said, Work::Effects)?;
+        Ok(None)
     }
 
     pub fn may_continue(&self, session: &Session) -> bool {
@@ -64,16 +111,15 @@ impl Context<'_> {
         self.current()?.map_or_else(start, Ok)
     }
 
-    /// It keeps its tools.
+    /// Has the session's next turn build its prompt anew.
     pub fn rebuild_prompt(&self, session: Session) -> Result<()> {
-        let (tools, personality) = (session.prompt.tools.clone(), session.preferences.personality.as_deref());
-        let prompt = Prompt::build(self.gateway, &self.caller(), Audience::People, tools, personality);
+        let prompt = sessions::unbuilt_prompt(session.prompt.tools.clone());
         self.db.save_prompt(&Session { prompt, ..session })
     }
 
     /// History must not change under a turn, or under the messages that were written with it in mind.
     pub fn is_busy(&self) -> Result<bool> {
-        Ok(self.db.lane_length(&self.lane)? > 0)
+        Ok(!self.is_next && self.db.lane_length(&self.lane)? > 0)
     }
 
     pub fn busy(&self) -> String {

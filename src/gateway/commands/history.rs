@@ -94,12 +94,12 @@ pub fn retry(cx: &Context<'_>) -> Result<Option<String>> {
         return Ok(Some(cx.busy()));
     }
     let Some(text) = cx.take_back(1)?.pop() else { return Ok(Some(notice!(cx.language, "nothing-to-retry"))) };
-    cx.gate.enqueue(cx.db, Said { text, ..cx.said.clone() }, cx.role, Work::Message)?;
+    cx.enqueue(Said { text, ..cx.said.clone() }, Work::Message)?;
     Ok(None)
 }
 
 pub fn compress(cx: &Context<'_>) -> Result<Option<String>> {
-    cx.gate.enqueue(cx.db, cx.said.clone(), cx.role, Work::Compress).map(|()| None)
+    cx.enqueue(cx.said.clone(), Work::Compress).map(|()| None)
 }
 
 fn label(session: &Summary) -> String {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures_util::future::join_all;
 
-use super::Context;
+use super::EffectContext;
 use crate::{
     config::Config,
     gateway::inbox,
@@ -14,20 +14,21 @@ use crate::{
     notice::{literal, notice},
 };
 
-pub fn reload(cx: &Context<'_>) -> Result<Option<String>> {
+pub fn reload(cx: &EffectContext<'_>) -> Result<Option<String>> {
     let servers = &cx.gateway.toolbox.servers;
     if let Err(error) = Config::load().and_then(|config| servers.replace(&config, &[])) {
         return Ok(Some(cx.failure(&error)));
     }
     let (all, store, said) = (servers.all(), cx.gateway.store.clone(), cx.said.clone());
     let count = all.len();
+    cx.transaction(move |cx| inbox::notify(cx.db, cx.said, notice!(cx.language, "mcp-reloading", count = count)))?;
     if count > 0 {
         servers.runtime.spawn(async move {
             let lines = join_all(all.into_iter().map(|server| start(server, said.language))).await;
             store.write(move |db| inbox::notify(db, &said, lines.join("\n"))).await
         });
     }
-    Ok(Some(notice!(cx.language, "mcp-reloading", count = count)))
+    Ok(None)
 }
 
 async fn start(server: Arc<Server>, language: Language) -> String {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use hermes_adapter::text;
 
-use super::Context;
+use super::EffectContext;
 use crate::{
     identity::{Role, Scope},
     memory::{Item, Memory, Unclear},
@@ -12,13 +12,13 @@ use crate::{
 
 const PAGE: usize = 30;
 
-pub fn memory(cx: &Context<'_>) -> Result<Option<String>> {
+pub fn memory(cx: &EffectContext<'_>) -> Result<Option<String>> {
     let memory = cx.gateway.memories.of(&cx.caller());
     Ok(memory.map(|memory| answer(cx, &memory).unwrap_or_else(|error| cx.failure(&error))))
 }
 
-fn answer(cx: &Context<'_>, memory: &Memory) -> Result<String> {
-    let ((verb, rest), items) = (cx.verb(), memory.items(cx.db)?);
+fn answer(cx: &EffectContext<'_>, memory: &Memory) -> Result<String> {
+    let ((verb, rest), items) = (cx.verb(), cx.block_on(memory.list(&cx.gateway.store))?);
     match verb.as_str() {
         "" | "list" => Ok(show(cx, memory, &items, rest.parse().unwrap_or(1))),
         "forget" | "delete" | "remove" | "忘记" | "删除" if !rest.is_empty() => forget(cx, memory, items, rest),
@@ -26,7 +26,7 @@ fn answer(cx: &Context<'_>, memory: &Memory) -> Result<String> {
     }
 }
 
-fn show(cx: &Context<'_>, memory: &Memory, items: &[Item], page: usize) -> String {
+fn show(cx: &EffectContext<'_>, memory: &Memory, items: &[Item], page: usize) -> String {
     let whose = match memory.scope {
         _ if cx.gateway.memories.is_shared => "shared",
         Scope::Owners => "owners",
@@ -49,7 +49,7 @@ fn show(cx: &Context<'_>, memory: &Memory, items: &[Item], page: usize) -> Strin
     parts.join("\n\n")
 }
 
-fn forget(cx: &Context<'_>, memory: &Memory, items: Vec<Item>, what: &str) -> Result<String> {
+fn forget(cx: &EffectContext<'_>, memory: &Memory, items: Vec<Item>, what: &str) -> Result<String> {
     let doomed = if ["all", "全部"].contains(&what.to_lowercase().as_str()) {
         if cx.role < Role::Owner && !matches!(memory.scope, Scope::Member(_)) {
             return Ok(notice!(cx.language, "memory-not-all"));
@@ -64,7 +64,7 @@ fn forget(cx: &Context<'_>, memory: &Memory, items: Vec<Item>, what: &str) -> Re
             Err(Unclear(items)) => return Ok(format!("{}\n\n{}", notice!(cx.language, "memory-which"), lines(&items))),
         }
     };
-    memory.erase(cx.db, &doomed)?;
+    cx.block_on(memory.erase(&cx.gateway.store, &doomed))?;
     Ok(notice!(cx.language, "memory-erased", count = doomed.len(), slash = cx.slash()))
 }
 

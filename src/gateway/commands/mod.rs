@@ -1,6 +1,7 @@
 //! Slash commands, from one table that also feeds `/help` and the platforms' menus.
 //!
 //! A command runs in the transaction that accepts it. So it passes any queue, and it happens exactly once.
+//! `queued.rs` has the two exceptions: work outside the database, and a command that must follow an earlier one.
 
 mod approve;
 mod context;
@@ -11,23 +12,26 @@ mod memory;
 mod model;
 mod pair;
 mod program;
+pub mod queued;
 mod skills;
 mod status;
 mod trace;
 mod usage;
 
+use std::sync::Arc;
+
 use anyhow::Result;
 pub use approve::short_form;
-use context::Context;
+use context::{Context, EffectContext};
 use hermes_adapter::{ChatKind, MenuEntry};
 
-use super::{Gate, Gateway, busy::Mode, turn};
+use super::{Gate, Gateway, busy::Mode, inbox, outbox, turn};
 use crate::{
     identity::{Role, TERMINAL},
     language::Language,
     notice::{literal, notice},
-    skills::Reader,
-    store::{Db, Entry, Said, TraceOutcome, Work},
+    skills::{Catalogue, Reader},
+    store::{Db, Entry, Letter, Said, TraceOutcome, Work},
     tools::Caller,
 };
 
@@ -40,8 +44,15 @@ struct Command {
     takes_arguments: bool,
     /// Whether `/help` and the menus show it.
     is_listed: bool,
+    /// Whether it reads or changes the sender's session, and so must not overtake an earlier command that does.
+    is_about_session: bool,
+    /// Reads and writes rows, and gives the answer unless that comes later.
     run: fn(&Context<'_>) -> Result<Option<String>>,
+    /// Its work outside the database, for which `run` asks with [`Context::queue_effects`]. It may block.
+    effects: Option<Effects>,
 }
+
+type Effects = fn(&EffectContext<'_>) -> Result<Option<String>>;
 
 const COMMANDS: &[Command] = &[
     Command::new("new", new).also(&["reset"]),
@@ -49,33 +60,37 @@ const COMMANDS: &[Command] = &[
     Command::new("queue", needs_text).also(&["q"]).with_arguments(),
     Command::new("steer", needs_text).with_arguments(),
     Command::new("background", needs_text).also(&["bg", "btw"]).with_arguments(),
-    Command::new("retry", history::retry),
-    Command::new("undo", history::undo).with_arguments(),
+    Command::new("retry", history::retry).about_session(),
+    Command::new("undo", history::undo).about_session().with_arguments(),
     Command::new("compress", history::compress).also(&["compact"]),
-    Command::new("title", history::title).with_arguments(),
+    Command::new("title", history::title).about_session().with_arguments(),
     Command::new("sessions", history::list),
-    Command::new("resume", history::resume).with_arguments(),
+    Command::new("resume", history::resume).about_session().with_arguments(),
     Command::new("status", status::status),
     Command::new("usage", usage::usage),
     Command::new("trace", trace::trace).with_arguments(),
-    Command::new("model", model::model).with_arguments().for_owners(),
-    Command::new("reasoning", model::reasoning).with_arguments(),
-    Command::new("personality", model::personality).with_arguments(),
+    Command::new("model", model::model)
+        .with_effects(model::set_main_model)
+        .about_session()
+        .with_arguments()
+        .for_owners(),
+    Command::new("reasoning", model::reasoning).with_effects(model::set_main_effort).about_session().with_arguments(),
+    Command::new("personality", model::personality).about_session().with_arguments(),
     Command::new("whoami", whoami),
     Command::new("version", program::version),
-    Command::new("memory", memory::memory).with_arguments(),
-    Command::new("skills", skills::skills).also(&["skill"]).with_arguments(),
-    Command::new("reload-skills", skills::reload).also(&["reload_skills"]).unlisted(),
+    Command::of_effects("memory", memory::memory).with_arguments(),
+    Command::of_effects("skills", skills::skills).also(&["skill"]).with_arguments(),
+    Command::new("reload-skills", skills::reload).about_session().also(&["reload_skills"]).unlisted(),
     Command::new("cron", jobs::cron).with_arguments(),
     Command::new("timezone", jobs::timezone).with_arguments(),
-    Command::new("sethome", set_home).also(&["set-home"]).for_owners(),
+    Command::of_effects("sethome", set_home).also(&["set-home"]).for_owners(),
     Command::new("open", open).for_owners(),
-    Command::new("approve", approve::approve).with_arguments().for_owners(),
+    Command::new("approve", approve::approve).with_effects(approve::approve_always).with_arguments().for_owners(),
     Command::new("deny", approve::deny).with_arguments().for_owners(),
-    Command::new("yolo", approve::yolo).for_owners(),
+    Command::new("yolo", approve::yolo).about_session().for_owners(),
     Command::new("pair", pair::pair).with_arguments().for_owners(),
-    Command::new("reload-mcp", mcp::reload).also(&["reload_mcp"]).for_owners(),
-    Command::new("restart", program::restart).for_owners(),
+    Command::of_effects("reload-mcp", mcp::reload).also(&["reload_mcp"]).for_owners(),
+    Command::of_effects("restart", program::restart).for_owners(),
     Command::new("answer", approve::answer).unlisted(),
     Command::new("claim", pair::claim).unlisted(),
     Command::new("help", help).also(&["commands", "start"]),
@@ -83,7 +98,29 @@ const COMMANDS: &[Command] = &[
 
 impl Command {
     const fn new(name: &'static str, run: fn(&Context<'_>) -> Result<Option<String>>) -> Self {
-        Self { name, aliases: &[], role: Role::Member, takes_arguments: false, is_listed: true, run }
+        Self {
+            name,
+            aliases: &[],
+            role: Role::Member,
+            takes_arguments: false,
+            is_listed: true,
+            is_about_session: false,
+            run,
+            effects: None,
+        }
+    }
+
+    /// One that does all its work outside the transaction that accepts it.
+    const fn of_effects(name: &'static str, effects: Effects) -> Self {
+        Self::new(name, |cx| cx.queue_effects(cx.said.text.clone())).with_effects(effects)
+    }
+
+    const fn with_effects(self, effects: Effects) -> Self {
+        Self { effects: Some(effects), ..self }
+    }
+
+    const fn about_session(self) -> Self {
+        Self { is_about_session: true, ..self }
     }
 
     const fn also(self, aliases: &'static [&'static str]) -> Self {
@@ -128,9 +165,13 @@ impl Invocation {
         ["approve", "deny"].contains(&self.name.as_str())
     }
 
+    pub fn is_known(&self) -> bool {
+        find(&self.name).is_some()
+    }
+
     /// Whether it is no command of ours but the name of a skill, and so opens a turn.
-    pub fn calls_skill(&self, gateway: &Gateway, said: &Said, role: Role) -> bool {
-        find(&self.name).is_none() && Reader::new(gateway, &Caller::in_chat(said, role)).find(&self.name).is_ok()
+    pub fn calls_skill(&self, gateway: &Gateway, skills: &Arc<Catalogue>, said: &Said, role: Role) -> bool {
+        !self.is_known() && Reader::within(gateway, &Caller::in_chat(said, role), skills).find(&self.name).is_ok()
     }
 
     /// The message that it only carries, with how that is to reach a busy session.
@@ -145,23 +186,33 @@ impl Invocation {
     }
 }
 
-/// Runs the command, and gives the answer unless that comes later.
-pub fn run(gate: &Gate, db: &Db, said: &Said, role: Role, invocation: &Invocation) -> Result<Option<String>> {
-    let (language, slash) = (said.language, gate.gateway.slash(&said.at.platform));
-    let typed = literal(format!("{slash}{}", invocation.name));
+/// Runs a command that has just come, or queues it behind an earlier one.
+pub fn accept(gate: &Gate, db: &Db, said: &Said, role: Role, invocation: &Invocation) -> Result<()> {
     db.conclude_message(said, TraceOutcome::Command, Some(&invocation.name))?;
+    let cx = Context::new(&gate.gateway, db, said, role, gate.lane(said, role), &invocation.arguments);
+    let answer = match allowed(&gate.gateway, said, role, invocation) {
+        Ok(command) if command.is_about_session && queued::has_earlier_command(db, &cx.lane)? => {
+            return cx.enqueue(said.clone(), Work::Command);
+        }
+        Ok(command) => (command.run)(&cx)?,
+        Err(refusal) => Some(refusal),
+    };
+    answer.map_or(Ok(()), |answer| inbox::notify(db, said, answer))
+}
+
+/// The command, or else the notice that says why it is not run.
+fn allowed(gateway: &Gateway, said: &Said, role: Role, invocation: &Invocation) -> Result<&'static Command, String> {
+    let (language, slash) = (said.language, gateway.slash(&said.at.platform));
+    let typed = literal(format!("{slash}{}", invocation.name));
     match find(&invocation.name) {
-        None => Ok(Some(notice!(language, "unknown-command", command = typed, slash = slash))),
-        Some(command) if role < command.role && gate.gateway.access.is_unclaimed() => {
-            Ok(Some(notice!(language, "no-owner-yet", command = typed, slash = slash)))
+        None => Err(notice!(language, "unknown-command", command = typed, slash = slash)),
+        Some(command) if role < command.role && gateway.access.is_unclaimed() => {
+            Err(notice!(language, "no-owner-yet", command = typed, slash = slash))
         }
         Some(command) if role < command.role => {
-            Ok(Some(notice!(language, "owners-only", command = typed, person = said.sender.to_string())))
+            Err(notice!(language, "owners-only", command = typed, person = said.sender.to_string()))
         }
-        Some(command) => {
-            let (lane, arguments) = (gate.lane(said, role), invocation.arguments.as_str());
-            (command.run)(&Context { gate, gateway: &gate.gateway, db, said, role, language, lane, arguments })
-        }
+        Some(command) => Ok(command),
     }
 }
 
@@ -184,11 +235,13 @@ fn new(cx: &Context<'_>) -> Result<Option<String>> {
     for entry in cx.db.lane(&cx.lane)?.iter().filter(|entry| entry.started.is_some()) {
         turn::abandon(cx.db, entry)?;
     }
-    cx.gate.enqueue(cx.db, cx.said.clone(), cx.role, Work::Reset)?;
+    outbox::end_long_message(cx.db, &cx.said.at, |letter| is_answer_to_sender(cx, letter) && letter.to == cx.said.at)?;
+    cx.enqueue(cx.said.clone(), Work::Reset)?;
     Ok(None)
 }
 
-/// Stops the turn of this session or, failing that, the sender's turns in this chat's threads. Their queue goes too.
+/// Stops the turn of this session or, failing that, the sender's turns in this chat's threads. Their queue goes too, and
+/// so does the rest of a long message that is being sent.
 fn stop(cx: &Context<'_>) -> Result<Option<String>> {
     let is_own = |entry: &Entry| {
         entry.said().is_some_and(|said| said.sender == cx.said.sender && said.at.chat() == cx.said.at.chat())
@@ -208,7 +261,16 @@ fn stop(cx: &Context<'_>) -> Result<Option<String>> {
         }
     }
     let waiting = ended.iter().skip(1).filter(|entry| entry.started.is_none()).count();
-    Ok(Some(notice!(cx.language, if ended.is_empty() { "nothing-to-stop" } else { "stopped" }, waiting = waiting)))
+    // Somebody else's message, or a job's, is meant only if nothing of the sender's was running.
+    let may_end_any = ended.is_empty() && (cx.role == Role::Owner || cx.said.chat_kind == ChatKind::Direct);
+    let has_ended_message =
+        outbox::end_long_message(cx.db, &cx.said.at, |letter| may_end_any || is_answer_to_sender(cx, letter))?;
+    let id = if ended.is_empty() && !has_ended_message { "nothing-to-stop" } else { "stopped" };
+    Ok(Some(notice!(cx.language, id, waiting = waiting)))
+}
+
+fn is_answer_to_sender(cx: &Context<'_>, letter: &Letter) -> bool {
+    letter.asked_by.as_ref() == Some(&cx.said.sender)
 }
 
 fn needs_text(cx: &Context<'_>) -> Result<Option<String>> {
@@ -229,7 +291,7 @@ fn whoami(cx: &Context<'_>) -> Result<Option<String>> {
     Ok(Some(notice!(cx.language, "whoami", person = person, role = cx.role.name(), location = location)))
 }
 
-fn set_home(cx: &Context<'_>) -> Result<Option<String>> {
+fn set_home(cx: &EffectContext<'_>) -> Result<Option<String>> {
     if cx.said.at.platform == TERMINAL {
         return Ok(Some(notice!(cx.language, "home-not-here")));
     }

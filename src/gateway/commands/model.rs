@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use hermes_adapter::text::narrow;
 
-use super::Context;
+use super::{Context, EffectContext};
 use crate::{
     config::set_keys,
     identity::Role,
@@ -28,6 +28,9 @@ pub fn model(cx: &Context<'_>) -> Result<Option<String>> {
     let usage = notice!(cx.language, "model-usage", slash = cx.slash());
     let Some(arguments) = Arguments::parse(cx.arguments) else { return Ok(Some(usage)) };
     let is_question = arguments.word.is_none() && arguments.provider.is_none() && !arguments.is_global;
+    if arguments.is_global && !arguments.is_default() {
+        return cx.queue_effects(cx.said.text.clone());
+    }
     let answer = match is_question {
         true => cx.model().map(|model| format!("{}\n\n{usage}", cx.describe(&model))),
         false => switch(cx, &arguments),
@@ -45,20 +48,33 @@ pub fn reasoning(cx: &Context<'_>) -> Result<Option<String>> {
     }
     let effort: Option<Effort> = arguments.word.as_deref().and_then(|word| word.parse().ok());
     let is_change = effort.is_some() || arguments.is_default();
-    let answer = || {
-        if is_change && arguments.is_global {
-            let file = cx.gateway.config.home.config_file();
-            set_keys(&file, &[("agent.reasoning_effort", serde_json::json!(effort))])?;
-            cx.gateway.models.reread_effort(&file)?;
-        }
-        if is_change {
-            cx.prefer(Preferences { effort: effort.filter(|_| !arguments.is_global), ..cx.preferences()? })?;
-        }
-        let level = cx.model()?.settings.effort.map_or("default".into(), |effort| effort.to_string());
-        let now = notice!(cx.language, "reasoning-is", level = level);
-        Ok(if is_change { now } else { format!("{now}\n\n{usage}") })
-    };
-    Ok(Some(answer().unwrap_or_else(|error| cx.failure(&error))))
+    if is_change && arguments.is_global {
+        return cx.queue_effects(cx.said.text.clone());
+    }
+    let answer =
+        if is_change { prefer_effort(cx, effort) } else { present_effort(cx).map(|now| format!("{now}\n\n{usage}")) };
+    Ok(Some(answer.unwrap_or_else(|error| cx.failure(&error))))
+}
+
+/// `/reasoning --global`.
+pub fn set_main_effort(cx: &EffectContext<'_>) -> Result<Option<String>> {
+    ensure!(cx.role == Role::Owner, "only an owner can change that for everybody");
+    let arguments = Arguments::parse(cx.arguments).unwrap_or_default();
+    let effort: Option<Effort> = arguments.word.and_then(|word| word.parse().ok());
+    let file = cx.gateway.config.home.config_file();
+    set_keys(&file, &[("agent.reasoning_effort", serde_json::json!(effort))])?;
+    cx.gateway.models.reread_effort(&file)?;
+    cx.transaction(|cx| prefer_effort(cx, None)).map(Some)
+}
+
+fn prefer_effort(cx: &Context<'_>, effort: Option<Effort>) -> Result<String> {
+    cx.prefer(Preferences { effort, ..cx.preferences()? })?;
+    present_effort(cx)
+}
+
+fn present_effort(cx: &Context<'_>) -> Result<String> {
+    let level = cx.model()?.settings.effort.map_or("default".into(), |effort| effort.to_string());
+    Ok(notice!(cx.language, "reasoning-is", level = level))
 }
 
 pub fn personality(cx: &Context<'_>) -> Result<Option<String>> {
@@ -83,28 +99,38 @@ pub fn personality(cx: &Context<'_>) -> Result<Option<String>> {
 
 /// Nothing is stored unless the model can be had.
 fn switch(cx: &Context<'_>, arguments: &Arguments) -> Result<String> {
-    let (config, models) = (&cx.gateway.config, &cx.gateway.models);
-    let at = Some(&cx.said.at).filter(|_| !arguments.is_global);
-    let unchosen = Preferences { provider: None, model: None, ..cx.preferences()? };
-    let mut choice = unchosen.clone();
+    let mut choice = Preferences { provider: None, model: None, ..cx.preferences()? };
     if !arguments.is_default() {
-        // A choice that no longer works must not stand in the way of the next.
-        let present = cx.model().unwrap_or_else(|_| models.in_chat(at));
-        let (provider, name) = present.settings.meaning(arguments.provider.as_deref(), arguments.word.as_deref());
-        let name = name.or(provider.is_none().then(|| present.name().to_owned()));
-        let provider = provider.or(present.settings.provider.clone());
-        let model = models.preferred(at, &Preferences { provider, model: name, ..unchosen.clone() })?;
-        if arguments.is_global {
-            model::make_main(&model, &config.home.config_file(), &config.vars)?;
-            models.reread(&config.home.config_file())?;
-        } else {
-            (choice.provider, choice.model) = (model.settings.provider.clone(), Some(model.name().to_owned()));
-        }
+        let model = named_model(cx, arguments)?;
+        (choice.provider, choice.model) = (model.settings.provider.clone(), Some(model.name().to_owned()));
     }
     cx.prefer(choice)?;
-    let is_global = arguments.is_global && !arguments.is_default();
-    let (id, model) = if is_global { ("model-set-global", models.in_chat(None)) } else { ("model-set", cx.model()?) };
-    Ok(format!("{}\n\n{}", notice!(cx.language, id), cx.describe(&model)))
+    Ok(format!("{}\n\n{}", notice!(cx.language, "model-set"), cx.describe(&*cx.model()?)))
+}
+
+/// `/model --global`.
+pub fn set_main_model(cx: &EffectContext<'_>) -> Result<Option<String>> {
+    let arguments = Arguments::parse(cx.arguments).unwrap_or_default();
+    let model = cx.transaction(move |cx| named_model(cx, &arguments))?;
+    let config = &cx.gateway.config;
+    model::make_main(&model, &config.home.config_file(), &config.vars)?;
+    cx.gateway.models.reread(&config.home.config_file())?;
+    cx.transaction(|cx| {
+        cx.prefer(Preferences { provider: None, model: None, ..cx.preferences()? })?;
+        let description = cx.describe(&cx.gateway.models.in_chat(None));
+        Ok(Some(format!("{}\n\n{description}", notice!(cx.language, "model-set-global"))))
+    })
+}
+
+fn named_model(cx: &Context<'_>, arguments: &Arguments) -> Result<Arc<Model>> {
+    let models = &cx.gateway.models;
+    let at = Some(&cx.said.at).filter(|_| !arguments.is_global);
+    // A choice that no longer works must not stand in the way of the next.
+    let present = cx.model().unwrap_or_else(|_| models.in_chat(at));
+    let (provider, name) = present.settings.meaning(arguments.provider.as_deref(), arguments.word.as_deref());
+    let name = name.or(provider.is_none().then(|| present.name().to_owned()));
+    let provider = provider.or(present.settings.provider.clone());
+    models.preferred(at, &Preferences { provider, model: name, ..cx.preferences()? })
 }
 
 impl Arguments {

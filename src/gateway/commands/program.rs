@@ -3,7 +3,7 @@
 use anyhow::Result;
 use hermes_adapter::ChatKind;
 
-use super::Context;
+use super::{Context, EffectContext};
 use crate::{
     config::Config,
     gateway::{Trial, errand::Duty},
@@ -17,12 +17,10 @@ pub fn version(_: &Context<'_>) -> Result<Option<String>> {
 }
 
 /// Whoever asks from a phone could not bring back a gateway that fails to start, so the settings are tried first.
-pub fn restart(cx: &Context<'_>) -> Result<Option<String>> {
+pub fn restart(cx: &EffectContext<'_>) -> Result<Option<String>> {
     if cx.gateway.server != Server::Gateway || cx.gateway.duty != Duty::Everything {
         return Ok(Some(notice!(cx.language, "restart-not-here")));
     }
-    // This is the store's thread, and some parts can be built only within the runtime.
-    let _runtime = cx.gateway.toolbox.servers.runtime.enter();
     if let Some(obstacle) = Trial::of(Config::load(), &cx.gateway.store).obstacle() {
         let cause = match cx.said.chat_kind {
             ChatKind::Direct => literal(obstacle),
@@ -31,5 +29,6 @@ pub fn restart(cx: &Context<'_>) -> Result<Option<String>> {
         return Ok(Some(notice!(cx.language, "restart-refused", cause = cause)));
     }
     service::restart_this_process()?;
+    // A stop waits for this answer to be stored and sent.
     Ok(Some(notice!(cx.language, "restarting")))
 }

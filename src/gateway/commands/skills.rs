@@ -3,7 +3,7 @@
 use anyhow::Result;
 use hermes_adapter::text;
 
-use super::Context;
+use super::{Context, EffectContext};
 use crate::{
     notice::{literal, notice},
     skills::{self, Editor, MAIN, Reader, Shelf, Skill},
@@ -12,10 +12,10 @@ use crate::{
 const MAX_LISTED: usize = 60;
 const MAX_SHOWN_CHARS: usize = 6000;
 
-pub fn skills(cx: &Context<'_>) -> Result<Option<String>> {
+pub fn skills(cx: &EffectContext<'_>) -> Result<Option<String>> {
     let ((verb, name), caller) = (cx.verb(), cx.caller());
     let reader = Reader::new(cx.gateway, &caller);
-    let editor = |reason| Editor { library: &cx.gateway.skills, db: cx.db, session: None, reason };
+    let editor = |reason| Editor::lock(&cx.gateway.skills, &cx.gateway.store, None, reason);
     let done = |id: &str| notice!(cx.language, id, name = literal(name), slash = cx.slash());
     let outcome = match (verb.as_str(), name.is_empty()) {
         ("" | "list", _) => Ok(list(cx, "skills-list", reader.listed().filter(|skill| skill.shelf != Shelf::Pending))),
@@ -29,10 +29,10 @@ pub fn skills(cx: &Context<'_>) -> Result<Option<String>> {
             let drafts = catalogue.owners.values().filter(|skill| skill.shelf == Shelf::Pending);
             Ok(list(cx, "skills-pending", drafts.map(AsRef::as_ref)))
         }
-        ("keep", false) => editor("kept").keep(name).map(|()| done("skill-kept")),
-        ("discard", false) => editor("discarded").discard(name).map(|()| done("skill-discarded")),
-        ("share", false) => editor("shared").share(name).map(|()| done("skill-shared")),
-        ("rollback", false) => editor("rolled back").rollback(name, None).map(|_| done("skill-rolled-back")),
+        ("keep", false) => editor("kept")?.keep(name).map(|()| done("skill-kept")),
+        ("discard", false) => editor("discarded")?.discard(name).map(|()| done("skill-discarded")),
+        ("share", false) => editor("shared")?.share(name).map(|()| done("skill-shared")),
+        ("rollback", false) => editor("rolled back")?.rollback(name, None).map(|_| done("skill-rolled-back")),
         _ => Ok(done("skills-usage")),
     };
     Ok(Some(outcome.unwrap_or_else(|error| cx.failure(&error))))
@@ -43,14 +43,15 @@ pub fn reload(cx: &Context<'_>) -> Result<Option<String>> {
     if cx.is_busy()? {
         return Ok(Some(cx.busy()));
     }
-    cx.gateway.skills.fresh();
+    let gateway = cx.gateway.clone();
+    cx.db.after_commit_blocking(move || drop(gateway.skills.fresh()));
     if let Some(session) = cx.db.current_session(&cx.lane)?.filter(|session| session.role == cx.role) {
         cx.rebuild_prompt(session)?;
     }
     Ok(Some(notice!(cx.language, "reloaded-skills")))
 }
 
-fn list<'a>(cx: &Context<'_>, heading: &str, skills: impl Iterator<Item = &'a Skill>) -> String {
+fn list<'a>(cx: &EffectContext<'_>, heading: &str, skills: impl Iterator<Item = &'a Skill>) -> String {
     let skills: Vec<_> = skills.collect();
     let line =
         |skill: &&Skill| format!("\n- `{}` — {}", skill.name(), literal(text::clip(&skill.manifest.description, 80)));

@@ -1,0 +1,99 @@
+//! Commands that are rows of the inbox: those that wait behind an earlier command, and those that have effects.
+//!
+//! Invariant: effects, such as writing a file, run off the store's thread and at most once. They are marked as begun
+//! on disk first, and if the process dies meanwhile, their sender is told so. A session's next turn waits for them.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use tokio::task::spawn_blocking;
+
+use super::{Command, Context, Invocation, allowed};
+use crate::{
+    gateway::{Gateway, inbox},
+    identity::Role,
+    notice::{literal, notice},
+    store::{Db, Entry, Said, Work},
+};
+
+/// What sets the lane of a session's effects apart from that of its turns.
+const EFFECTS: &str = "#effects";
+
+/// A queued command that its sender may run.
+struct Allowed {
+    command: &'static Command,
+    role: Role,
+    invocation: Invocation,
+}
+
+pub(super) fn effects_lane(session_key: &str) -> String {
+    format!("{session_key}{EFFECTS}")
+}
+
+pub fn has_effects_under_way(db: &Db, session_key: &str) -> Result<bool> {
+    Ok(db.lane_length(&effects_lane(session_key))? > 0)
+}
+
+/// Whether a command that may change this session has yet to finish.
+pub(super) fn has_earlier_command(db: &Db, session_key: &str) -> Result<bool> {
+    let is_command = |entry: &Entry| matches!(entry.work, Work::Reset(_) | Work::Command(_));
+    Ok(has_effects_under_way(db, session_key)? || db.lane(session_key)?.iter().any(is_command))
+}
+
+/// Runs a command that has reached the head of its session's lane.
+pub fn run(gateway: &Arc<Gateway>, db: &Db, lane: &str, said: &Said) -> Result<()> {
+    let Some(Allowed { command, role, invocation }) = check_again(gateway, db, said)? else { return Ok(()) };
+    let cx = Context { is_next: true, ..Context::new(gateway, db, said, role, lane.to_owned(), &invocation.arguments) };
+    (command.run)(&cx)?.map_or(Ok(()), |answer| inbox::notify(db, said, answer))
+}
+
+/// Runs the effects at the head of their lane, and answers.
+pub async fn run_effects(gateway: Arc<Gateway>, entry: Entry) -> Result<()> {
+    let said = entry.said().context("it is no command")?.clone();
+    let session_key = entry.lane.trim_end_matches(EFFECTS).to_owned();
+    let id = entry.id;
+    let (shared, asked) = (gateway.clone(), said.clone());
+    let Some(allowed) = gateway.store.write(move |db| begin_effects(&shared, db, &entry, &asked)).await? else {
+        return Ok(());
+    };
+
+    let (shared, asked) = (gateway.clone(), said.clone());
+    let work = move || {
+        let effects = allowed.command.effects.context("this command has no effects")?;
+        effects(&Context::new(&shared, (), &asked, allowed.role, session_key, &allowed.invocation.arguments))
+    };
+    let outcome = spawn_blocking(work).await.context("an internal error").flatten();
+    let answer = outcome
+        .unwrap_or_else(|error| Some(notice!(said.language, "command-failed", cause = literal(format!("{error:#}")))));
+    let finish = move |db: &Db| {
+        db.finish_entry(id)?;
+        answer.map_or(Ok(()), |answer| inbox::notify(db, &said, answer))
+    };
+    gateway.store.insist(finish).await
+}
+
+/// Nothing if the effects are not to run. The entry is then finished.
+fn begin_effects(gateway: &Gateway, db: &Db, entry: &Entry, said: &Said) -> Result<Option<Allowed>> {
+    if !db.is_open(entry.id)? {
+        return Ok(None);
+    }
+    if entry.attempts > 0 {
+        let command = literal(said.text.split_whitespace().next().unwrap_or_default());
+        inbox::notify(db, said, notice!(said.language, "command-interrupted", command = command))?;
+    } else if let Some(allowed) = check_again(gateway, db, said)? {
+        db.set_attempts(entry.id, 1)?;
+        return Ok(Some(allowed));
+    }
+    db.finish_entry(entry.id)?;
+    Ok(None)
+}
+
+/// Rights can have changed while the command waited.
+fn check_again(gateway: &Gateway, db: &Db, said: &Said) -> Result<Option<Allowed>> {
+    let Some(role) = gateway.access.role_in(db, Some(&said.at), &said.sender, &[])? else { return Ok(None) };
+    let Some(invocation) = Invocation::parse(&said.text, true) else { return Ok(None) };
+    match allowed(gateway, said, role, &invocation) {
+        Ok(command) => Ok(Some(Allowed { command, role, invocation })),
+        Err(refusal) => inbox::notify(db, said, refusal).map(|()| None),
+    }
+}

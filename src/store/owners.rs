@@ -1,0 +1,49 @@
+//! The owners among the people on the allowlists. Those who were paired as owners are in `pairing.rs`.
+
+use anyhow::Result;
+use hermes_adapter::UserId;
+
+use super::Db;
+use crate::identity::Person;
+
+const FIRST_OWNERS: &str = "first-owners";
+
+/// Whether the first id of an allowlist can still become an owner by that place.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FirstOwners {
+    /// It can, unless there is another owner.
+    Open,
+    /// It is one beside any others, as the home comes from stored format 1.
+    BesideOthers,
+    Recorded,
+}
+
+impl Db {
+    pub fn first_owners(&self) -> Result<FirstOwners> {
+        Ok(match self.note("", "", FIRST_OWNERS)?.as_deref() {
+            None => FirstOwners::Open,
+            Some("beside-others") => FirstOwners::BesideOthers,
+            Some(_) => FirstOwners::Recorded,
+        })
+    }
+
+    pub fn mark_first_owners_recorded(&self) -> Result<()> {
+        self.save_note("", "", FIRST_OWNERS, "recorded")
+    }
+
+    pub fn listed_owners(&self) -> Result<Vec<Person>> {
+        self.all("SELECT platform, id FROM listed_owners", [], |row| {
+            Ok(Person { platform: row.get(0)?, id: UserId::new(row.get::<_, String>(1)?) })
+        })
+    }
+
+    pub fn add_listed_owner(&self, person: &Person) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO listed_owners VALUES (?, ?)", (&person.platform, person.id.as_str())).map(drop)
+    }
+
+    /// False if they were not recorded.
+    pub fn remove_listed_owner(&self, person: &Person) -> Result<bool> {
+        let sql = "DELETE FROM listed_owners WHERE platform = ? AND id = ?";
+        Ok(self.run(sql, (&person.platform, person.id.as_str()))? == 1)
+    }
+}

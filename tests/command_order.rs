@@ -1,0 +1,64 @@
+//! Commands take effect in the order in which they were sent, once, and hold up no other chat.
+
+use std::fs::File;
+
+use crate::world::{World, direct, eventually, fakes::telegram::Telegram};
+
+#[tokio::test]
+async fn commands_behind_a_waiting_new_apply_to_the_new_session() {
+    let mut world = World::on(Telegram::default()).await;
+    for text in ["Q1", "/new", "/model quince-2", "/title Plans", "Q2"] {
+        world.say(text);
+    }
+    world.start().await;
+    world.shows("ada", "A2").await;
+
+    assert_ne!(world.model.last("Q1").0["model"], "quince-2");
+    assert_eq!(world.model.last("Q2").0["model"], "quince-2");
+    world.tell("/title", "Plans").await;
+}
+
+#[tokio::test]
+async fn a_message_right_behind_a_command_with_effects_meets_them() {
+    let mut world = World::on(Telegram::default()).await;
+    world.cli(&["memory", "add", "Keeps bees"]).await;
+    world.say("/memory forget bees");
+    world.say("Q1");
+    world.start().await;
+    world.shows("ada", "A1").await;
+    assert!(!world.model.last("Q1").system().contains("bees"));
+}
+
+/// The gateway runs, and the owners' notes are locked for as long as the file is open.
+async fn with_locked_notes() -> (World, File) {
+    let mut world = World::on(Telegram::default()).await;
+    world.cli(&["memory", "add", "Keeps bees"]).await;
+    let lock = File::create(world.home().join("memories/MEMORY.md.lock")).unwrap();
+    lock.lock().unwrap();
+    world.start().await;
+    (world, lock)
+}
+
+#[tokio::test]
+async fn a_lock_that_is_never_released_fails_one_command_and_stops_no_chat() {
+    let (world, _lock) = with_locked_notes().await;
+    world.say("/memory forget bees");
+    world.ask(direct("bo", "Q1")).await;
+    world.shows("ada", "MEMORY.md.lock").await;
+    world.ask("Q2").await;
+}
+
+#[tokio::test]
+async fn a_command_that_a_crash_cuts_short_is_reported_and_not_run_again() {
+    let (mut world, lock) = with_locked_notes().await;
+    world.say("/memory forget bees");
+    let db = rusqlite::Connection::open(world.home().join("hermes.db")).unwrap();
+    let has_begun = || db.query_row("SELECT 1 FROM inbox WHERE attempts > 0", [], |_| Ok(())).ok();
+    eventually("the command to begin", has_begun).await;
+    world.kill().await;
+    drop(lock);
+
+    world.start().await;
+    world.shows("ada", "I was interrupted during").await;
+    assert!(world.cli(&["memory", "list"]).await.contains("bees"));
+}

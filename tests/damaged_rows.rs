@@ -1,0 +1,32 @@
+//! A stored row that cannot be decoded fails the work that needs it, and its sender is told. All else goes on.
+
+use crate::world::{World, direct, fakes::telegram::Telegram};
+
+async fn after_damage(sql: &str) -> World {
+    let world = World::started(Telegram::default()).await;
+    world.ask("Q1").await;
+    rusqlite::Connection::open(world.home().join("hermes.db")).unwrap().execute(sql, []).unwrap();
+    world
+}
+
+#[tokio::test]
+async fn a_turn_that_cannot_begin_is_set_aside_and_new_mends_its_chat() {
+    for sql in ["UPDATE messages SET message = '{}'", "UPDATE sessions SET prompt = '[1]'"] {
+        let world = after_damage(sql).await;
+        world.tell("Q2", "set it aside").await;
+        world.tell("/new", "new conversation").await;
+        world.ask("Q3").await;
+    }
+}
+
+#[tokio::test]
+async fn an_event_that_cannot_be_handled_costs_no_other() {
+    let mut world = after_damage("UPDATE sessions SET prompt = '[1]'").await;
+    world.stop().await;
+    world.say("/status");
+    world.say(direct("bo", "Q2"));
+    world.start().await;
+    world.shows("bo", "A2").await;
+    world.shows("ada", "An internal error").await;
+    assert!(world.cli(&["trace"]).await.contains("failed"));
+}
