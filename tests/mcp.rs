@@ -53,6 +53,16 @@ async fn a_server_starts_when_first_needed_and_its_tools_are_known_from_then_on(
 }
 
 #[tokio::test]
+async fn a_sloppy_call_is_repaired_by_the_servers_names_and_schemas() {
+    let (mut world, _server) = with_desk(0).await;
+    world.start().await;
+    for name in ["functions.mcp__desk__say_back", "mcp_desk_say_back", "desk.say-back", "say-back"] {
+        assert_eq!(call(&world, "ada", name, json!({"text": 4417})).await, "say-back: 4417", "{name}");
+    }
+    assert!(call(&world, "bo", "say-back", json!({"text": "a"})).await.contains("no tool named"));
+}
+
+#[tokio::test]
 async fn two_hundred_tools_add_little_and_each_can_be_found_and_called() {
     for servers in [1, 10, 50] {
         let (world, server) = (World::empty().await, Mcp::start(200 / servers - 1).await);

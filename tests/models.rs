@@ -159,7 +159,7 @@ async fn a_broken_call_runs_nothing_and_the_model_is_told(mut world: World) {
         ("cronjob", cut, "length", "nothing was run"),
         ("cronjob", cut, "tool_calls", "nothing was run"),
         ("", whole, "tool_calls", "no tool named"),
-        ("cron job", whole, "tool_calls", "no tool named"),
+        ("cron jobs", whole, "tool_calls", "no tool named"),
     ] {
         world.model.replies([Reply::deltas([fragment(Some(0), "a", name, arguments)], reason)]);
         world.tell("Q1", "A1").await;

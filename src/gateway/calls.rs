@@ -43,7 +43,7 @@ pub struct Attempt {
 
 /// Gives the result as it is stored. A failure of the tool is a result like any other.
 pub async fn perform(turn: &Arc<Turn>, call: &ToolCall) -> Result<String> {
-    let call = tools::meant(call);
+    let call = Box::pin(tools::repaired(call, &turn.gateway.latest(), &turn.caller)).await;
     let attempt = attempt(turn, &call).await?;
     let Attempt { outcome, was_interrupted, .. } = attempt;
     let (call_id, tool, text) = (call.id.clone(), call.name.clone(), attempt.text());
@@ -62,7 +62,8 @@ impl Nest<'_> {
     /// The call goes on record as `<this call's id>/<n>`, whatever its own id.
     pub async fn attempt(&self, call: &ToolCall) -> Result<Attempt> {
         let id = format!("{}/{}", self.call, self.made.fetch_add(1, Ordering::Relaxed) + 1);
-        let attempt = attempt(self.turn, &ToolCall { id: id.clone(), ..tools::meant(call).into_owned() }).await?;
+        let call = Box::pin(tools::repaired(call, &self.turn.gateway.latest(), &self.turn.caller)).await;
+        let attempt = attempt(self.turn, &ToolCall { id: id.clone(), ..call }).await?;
         let outcome = attempt.outcome;
         self.turn.step(move |turn, db| close(turn, db, &id, outcome)).await?;
         Ok(attempt)

@@ -3,7 +3,7 @@
 //! Invariant: a definition comes back as a result, so the list of tools, and with it the provider's cache, stays as it is.
 //! `tool_call` is only an envelope, for providers that let a model say no name but a declared one. Nothing runs by that name.
 
-use std::{borrow::Cow, cmp::Reverse};
+use std::cmp::Reverse;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -11,11 +11,13 @@ use hermes_adapter::text;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Action, Context, granted, mcp};
+use super::{Action, Context, granted, mcp, repair};
 use crate::model::{ToolCall, ToolSpec};
 
 pub const SEARCH: &str = "tool_search";
 pub const CALL: &str = "tool_call";
+/// The names under which models put a call's arguments.
+pub const ARGUMENT_KEYS: [&str; 3] = ["arguments", "parameters", "args"];
 /// How many definitions one search gives, and how many further names.
 const MAX_DEFINED: usize = 5;
 const MAX_NAMED: usize = 100;
@@ -54,19 +56,24 @@ pub fn names(specs: &[ToolSpec]) -> impl Iterator<Item = &str> {
     declared.chain(lines.filter_map(|line| Some(line.strip_prefix("- ")?.split_once(':')?.0)))
 }
 
-/// The call that the model means: what a `tool_call` holds, or else the call itself.
-pub fn meant(call: &ToolCall) -> Cow<'_, ToolCall> {
-    let envelope = call.arguments.as_ref().filter(|_| call.name == CALL);
-    let Some((envelope, name)) = envelope.and_then(|envelope| Some((envelope, envelope.get("name")?.as_str()?))) else {
-        return Cow::Borrowed(call);
-    };
-    let arguments = match envelope.get("arguments") {
-        None | Some(Value::Null) => Some(Default::default()),
-        // Models are used to writing arguments as a string.
-        Some(Value::String(text)) => serde_json::from_str(text).ok(),
-        Some(other) => other.as_object().cloned(),
-    };
-    Cow::Owned(ToolCall { id: call.id.clone(), name: name.trim().into(), arguments })
+/// The call that the model means: what a `tool_call` holds, or else the call itself, repaired if it is sloppy.
+pub fn meant(call: &ToolCall) -> ToolCall {
+    let mut call = ToolCall { name: repair::plain_name(&call.name).into(), ..call.clone() };
+    if call.name == CALL
+        && let Some(mut envelope) = call.arguments.clone()
+        && let Some(Value::String(name)) = envelope.remove("name")
+    {
+        call.name = repair::plain_name(&name).into();
+        call.arguments = match ARGUMENT_KEYS.iter().find_map(|key| envelope.remove(*key)) {
+            // They may stand beside the name.
+            None | Some(Value::Null) => Some(envelope),
+            // Models are used to writing arguments as a string.
+            Some(Value::String(text)) => serde_json::from_str(&text).ok(),
+            Some(other) => other.as_object().cloned(),
+        };
+    }
+    repair::repair_own_arguments(&mut call);
+    call
 }
 
 pub fn definition(spec: &ToolSpec) -> String {

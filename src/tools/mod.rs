@@ -20,6 +20,7 @@ mod policy;
 mod process;
 mod read_document;
 mod read_file;
+mod repair;
 mod risk;
 mod search_files;
 mod send_message;
@@ -45,6 +46,7 @@ pub use caller::Caller;
 pub use clearance::clear;
 pub use index::{meant, names};
 pub use policy::{ApprovalRequest, EVERY_RISK, Policy, Standing};
+pub use repair::{plain_name, repaired};
 pub use risk::may_hold_keys;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -273,6 +275,16 @@ pub fn toolset_of(name: &str) -> Option<Toolset> {
 pub fn reads_only(call: &ToolCall) -> bool {
     let name = &meant(call).name;
     name == index::SEARCH || find(name).is_some_and(|(tool, _)| tool.reads_only)
+}
+
+/// Whether a call only saves something for later, so that the text beside it is no remark on work to come.
+pub fn only_saves_notes(call: &ToolCall) -> bool {
+    let call = meant(call);
+    let action = call.arguments.as_ref().and_then(|arguments| arguments.get("action")?.as_str());
+    if call.name == fact_store::TOOL.name {
+        return matches!(action, Some("add" | "update" | "remove"));
+    }
+    [memory::TOOL.name, fact_feedback::TOOL.name, skill_manage::TOOL.name].contains(&call.name.as_str())
 }
 
 fn find(name: &str) -> Option<&'static (Tool, Shown)> {

@@ -56,15 +56,42 @@ impl Calls {
             if !extra_content.is_null() {
                 extras.insert(id.clone(), extra_content);
             }
-            let needs_none = arguments.trim().is_empty() && !cut_off;
-            let arguments = match super::parse(&arguments) {
-                Some(Value::Object(arguments)) => Some(arguments),
-                _ => needs_none.then(Map::new),
-            };
+            let needs_none = ["", "null", "None"].contains(&arguments.trim()) && !cut_off;
+            let arguments = if needs_none { Some(Map::new()) } else { read_arguments(&arguments) };
             calls.push(ToolCall { id, name, arguments });
         }
         (calls, extras)
     }
+}
+
+/// Takes an object that is sloppily written or encoded twice. One that is incomplete is never made whole.
+fn read_arguments(written: &str) -> Option<Map<String, Value>> {
+    let value = match super::parse(written).or_else(|| super::parse(&tidy_json(written)))? {
+        Value::String(inner) => super::parse(&inner)?,
+        value => value,
+    };
+    if let Value::Object(arguments) = value { Some(arguments) } else { None }
+}
+
+/// Escapes line breaks and tabs within strings, and drops a comma before a closing bracket.
+fn tidy_json(written: &str) -> String {
+    let mut tidy = String::with_capacity(written.len());
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    for c in written.chars() {
+        match c {
+            _ if is_escaped => is_escaped = false,
+            '\\' => is_escaped = true,
+            '"' => is_in_string = !is_in_string,
+            '\n' | '\r' | '\t' if is_in_string => {
+                tidy.extend(c.escape_default());
+                continue;
+            }
+            '}' | ']' if !is_in_string && tidy.trim_end().ends_with(',') => tidy.truncate(tidy.trim_end().len() - 1),
+            _ => {}
+        }
+        tidy.push(c);
+    }
+    tidy
 }
 
 impl Fragment {
@@ -161,6 +188,18 @@ mod tests {
     fn broken_arguments_are_never_taken_for_empty_ones() {
         for (fragment, cut_off) in [("0|a|f|{\"x\":\"hel", false), ("0|a|f|[1]", false), ("0|a|f|", true)] {
             assert_eq!(assembled(&[fragment], cut_off), "a:fnull", "{fragment}");
+        }
+    }
+
+    #[test]
+    fn sloppy_json_is_taken_where_its_meaning_is_plain() {
+        for (written, expected) in [
+            ("{\"x\": \"a\nb,}\",\n}", r#"{"x":"a\nb,}"}"#),
+            (r#"{"x": ["\"", 2, ],}"#, r#"{"x":["\"",2]}"#),
+            (r#""{\"x\": 1}""#, r#"{"x":1}"#),
+            ("null", "{}"),
+        ] {
+            assert_eq!(assembled(&[&format!("0|a|f|{written}")], false), format!("a:f{expected}"));
         }
     }
 
