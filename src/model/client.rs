@@ -19,6 +19,7 @@ use hermes_adapter::{
     Vars,
     net::{self, Net},
 };
+use jiff::{SignedDuration, Timestamp};
 use reqwest::{
     RequestBuilder, Response,
     header::{self, HeaderMap, HeaderName},
@@ -30,19 +31,29 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tracing::warn;
 
 use super::{
-    Ability, Completion, Delta, Facts, OnDelta, Request, Tally, Usage,
+    Ability, Completion, Delta, Facts, Message, OnDelta, Request, Tally, Usage,
     choice::Endpoint,
+    context_size::{self, ContextSize},
     estimate_tokens,
     failure::{Failure, Fault, Remedy},
     history::{self, Digests},
     pictures,
     providers::{Deviations, Hosting},
+    think::UntaggedReasoning,
     wire::{Assembly, Options, Wire},
 };
+use crate::clock;
 
 const PATIENCE: Duration = Duration::from_secs(180);
 /// Without a GPU, reading a long prompt alone can take many minutes.
 const LOCAL_PATIENCE: Duration = Duration::from_secs(900);
+/// How many times as long a model may take over a block of which nothing is sent, such as hidden reasoning.
+const SILENT_BLOCK_FACTOR: u32 = 5;
+/// A router may have lacked a provider with tools only for a moment, so they are offered again after this.
+const TOOL_REFUSAL_LIFETIME: SignedDuration = SignedDuration::from_mins(10);
+/// Parts of the names of open models whose chat templates put the opening tag of reasoning into the prompt.
+const STARTS_IN_REASONING: [&str; 10] =
+    ["-r1", "qwq", "think", "qwen3.5", "qwen3.6", "glm-4.7", "glm-5", "minimax-m", "nemotron", "step-3"];
 /// How long a stream may stay open after the model said that it has finished.
 const LINGER: Duration = Duration::from_secs(2);
 const LONGEST_ATTEMPT: Duration = Duration::from_secs(3600);
@@ -65,6 +76,7 @@ pub struct Client {
     /// How long the model may go without adding to its reply.
     patience: Duration,
     lessons: Mutex<Lessons>,
+    context_size: ContextSize,
     /// Of the signed reasoning that the server no longer accepts. Later replies and other sessions keep theirs.
     void_seals: Mutex<HashSet<u64>>,
 }
@@ -84,15 +96,14 @@ struct Underway<'a, 'b> {
 struct Lessons {
     /// Which key of the pool works. Keeping to one keeps the provider's cache.
     key: usize,
-    refuses_tools: bool,
-    refuses_pictures: bool,
+    refused_tools_at: Option<Timestamp>,
     refuses_effort: bool,
     is_plain: bool,
     renames_cap: bool,
     /// The size of a request, in tokens, from which on the server refuses the cap.
     refuses_cap_from: Option<u64>,
     context_length: Option<u64>,
-    has_cut_prompt: bool,
+    starts_in_reasoning: bool,
 }
 
 impl Client {
@@ -121,8 +132,6 @@ impl Client {
             author.extend(["/", endpoint.wire.name()]);
         }
         let lessons = Lessons {
-            refuses_tools: endpoint.stated.lacks(Ability::Tools),
-            refuses_pictures: endpoint.stated.lacks(Ability::Vision),
             refuses_effort: endpoint.stated.lacks(Ability::Reasoning),
             renames_cap: endpoint.provider.deviations.renames_cap,
             ..Lessons::default()
@@ -136,6 +145,7 @@ impl Client {
             patience,
             lessons: lessons.into(),
             void_seals: Mutex::default(),
+            context_size: ContextSize::new(&endpoint),
             endpoint,
         })
     }
@@ -146,28 +156,38 @@ impl Client {
 
     /// The smaller of what the server has named and what the config or the table says.
     pub fn context_length(&self) -> Option<u64> {
-        self.lessons().context_length.into_iter().chain(self.facts.context_length).min()
+        let named = self.lessons().context_length;
+        [named, self.context_size.tokens(), self.facts.context_length].into_iter().flatten().min()
     }
 
     /// Asks for a reply. If the server refuses a key, or a part of the request that can be spared, it asks without.
     pub async fn attempt(&self, mut request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Completion, Fault> {
         let (pictures, known) = (pictures::load(request.messages).await, *self.lessons());
-        if !pictures.is_empty() && known.refuses_pictures {
+        // A refusal of pictures is never remembered: it may have been about one picture, and asking again is free.
+        if !pictures.is_empty() && self.endpoint.stated.lacks(Ability::Vision) {
             return Err(Fault::new(Failure::Other, Remedy::DropPictures, "it takes no pictures"));
         }
-        if known.refuses_tools {
+        let has_refused_tools = known.refused_tools_at.is_some_and(|at| clock::is_within(TOOL_REFUSAL_LIFETIME, at));
+        if has_refused_tools || self.endpoint.stated.lacks(Ability::Tools) {
             request.tools = &[];
         }
         let (mut options, mut key) = (Options { pictures: Some(&pictures), ..self.options(known) }, known.key);
         options.max_tokens.take_if(|_| known.refuses_cap_from.is_some_and(|size| estimate_tokens(request) >= size));
         options.void_seals = self.void_seals_in(request);
-        let mut refuses_cap_from = None;
+        let mut learnt = known;
         let pool = self.endpoint.keys.len().max(1);
         loop {
             options.digests = self.is_claude.then(|| Digests::new(request, &pictures));
             let fault = match self.exchange(request, &options, key, on_delta).await {
                 Ok(completion) => {
-                    self.remember(refuses_cap_from, options.void_seals);
+                    let replay = completion.reply.replay.as_ref();
+                    learnt.starts_in_reasoning |= replay.is_some_and(|replay| replay.began_in_reasoning);
+                    let is_first_refusal_of_tools =
+                        learnt.refused_tools_at.is_some() && self.lessons().refused_tools_at.is_none();
+                    self.remember(known, learnt, options.void_seals);
+                    if is_first_refusal_of_tools {
+                        on_delta(Delta::ToolsUnsupported);
+                    }
                     return Ok(completion);
                 }
                 Err(fault) => fault,
@@ -182,33 +202,27 @@ impl Client {
                 }
                 Remedy::DropTools if !request.tools.is_empty() => {
                     request.tools = &[];
-                    if !mem::replace(&mut lessons.refuses_tools, true) {
-                        drop(lessons);
-                        on_delta(Delta::ToolsUnsupported);
-                    }
+                    learnt.refused_tools_at = Some(clock::now());
                 }
                 Remedy::RenameCap if options.deviations.renames_cap == known.renames_cap => {
                     options.deviations.renames_cap = !known.renames_cap;
-                    lessons.renames_cap = !known.renames_cap;
+                    learnt.renames_cap = !known.renames_cap;
                 }
                 Remedy::DropCap if options.max_tokens.is_some() => {
                     options.max_tokens = None;
                     // Beside a shorter request, the context may have room for it.
-                    refuses_cap_from = Some(if fault.kind == Failure::TooLong { estimate_tokens(request) } else { 0 });
+                    learnt.refuses_cap_from =
+                        Some(if fault.kind == Failure::TooLong { estimate_tokens(request) } else { 0 });
                 }
                 Remedy::DropEffort if options.effort.is_some() => {
                     warn!("going on with the model's own reasoning effort: {}", fault.explain(&self.endpoint));
-                    (options.effort, lessons.refuses_effort) = (None, true);
+                    (options.effort, learnt.refuses_effort) = (None, true);
                 }
-                Remedy::AskPlainly if !options.is_plain => (options.is_plain, lessons.is_plain) = (true, true),
-                Remedy::DropReplay
-                    if history::seals(request.messages).any(|seal| !options.void_seals.contains(&seal)) =>
+                Remedy::AskPlainly if !options.is_plain => (options.is_plain, learnt.is_plain) = (true, true),
+                _ if (fault.remedy == Remedy::DropReplay || fault.is_unexplained && fault.kind == Failure::Other)
+                    && history::seals(request.messages).any(|seal| !options.void_seals.contains(&seal)) =>
                 {
                     options.void_seals.extend(history::seals(request.messages));
-                }
-                Remedy::DropPictures => {
-                    lessons.refuses_pictures = true;
-                    return Err(fault);
                 }
                 _ => return Err(fault),
             }
@@ -233,11 +247,23 @@ impl Client {
         history::seals(request.messages).filter(|seal| void.contains(seal)).collect()
     }
 
-    /// A cap and signatures are worth having, so they are given up only once doing without has brought an answer.
-    fn remember(&self, refuses_cap_from: Option<u64>, void_seals: HashSet<u64>) {
-        if refuses_cap_from.is_some() {
-            self.lessons().refuses_cap_from = refuses_cap_from;
+    /// What a request could have is given up for later ones only once doing without has brought an answer.
+    fn remember(&self, known: Lessons, learnt: Lessons, void_seals: HashSet<u64>) {
+        let mut lessons = self.lessons();
+        lessons.refuses_effort |= learnt.refuses_effort;
+        lessons.is_plain |= learnt.is_plain;
+        lessons.starts_in_reasoning |= learnt.starts_in_reasoning;
+        // Other requests may have learnt something meanwhile.
+        if learnt.refused_tools_at != known.refused_tools_at {
+            lessons.refused_tools_at = learnt.refused_tools_at;
         }
+        if learnt.renames_cap != known.renames_cap {
+            lessons.renames_cap = learnt.renames_cap;
+        }
+        if learnt.refuses_cap_from != known.refuses_cap_from {
+            lessons.refuses_cap_from = learnt.refuses_cap_from;
+        }
+        drop(lessons);
         let mut void = self.void_seals.lock().unwrap_or_else(PoisonError::into_inner);
         if void.len() > MAX_VOID_SEALS {
             void.clear();
@@ -274,15 +300,28 @@ impl Client {
         on_delta: &mut OnDelta<'_>,
     ) -> Result<Completion, Fault> {
         let Endpoint { wire, address, .. } = &*self.endpoint;
+        let get = |address| self.authorize(self.http.get(address), key);
+        let loaded_size = Box::pin(self.context_size.ask(&self.endpoint, get)).await;
+        if let Some(size) = loaded_size {
+            context_size::check_fit(estimate_tokens(request), size)?;
+        }
+        let assembly = Assembly::new(self.untagged_reasoning(request), request.tools);
         let post = self.authorize(wire.write(self.http.post(wire.completions(address)), request, options), key);
         let loss = Some("it was cut short".into());
-        let mut underway = Underway { client: self, request, assembly: Assembly::default(), on_delta, loss };
+        let mut underway = Underway { client: self, request, assembly, on_delta, loss };
         let mut is_showing = false;
         let mut watched = |delta: Delta<'_>| {
             is_showing = matches!(delta, Delta::Text(_));
             (underway.on_delta)(delta);
         };
-        let received = self.receive(post, &mut underway.assembly, &mut watched).await;
+        let mut received = self.receive(post, &mut underway.assembly, &mut watched).await;
+        if received.is_ok() {
+            // Ollama tells the size only once a request has made it load the model.
+            if loaded_size.is_none() {
+                Box::pin(self.context_size.ask(&self.endpoint, get)).await;
+            }
+            received = self.context_size.check_count(&self.endpoint, estimate_tokens(request), underway.assembly.tally);
+        }
         let billed = received.as_ref().err().filter(|fault| underway.assembly.is_billed(fault));
         underway.loss = billed.map(|fault| fault.explain(&self.endpoint).to_string());
         if received.is_err() && is_showing {
@@ -290,7 +329,6 @@ impl Client {
         }
         received?;
         let reported = underway.assembly.tally;
-        self.check_prompt_size(request, reported.input);
         let reply = mem::take(&mut underway.assembly).finish(options, &mut *underway.on_delta);
         Ok(Completion { usage: self.priced(reported.completed(request, &reply)), reply })
     }
@@ -339,9 +377,9 @@ impl Client {
             }
             Ok(chunk)
         }));
-        let mut last_progress = Instant::now();
+        let (mut last_progress, mut last_event) = (Instant::now(), Instant::now());
         let fault = loop {
-            let deadline = last_progress + if reply.is_finished { LINGER } else { self.patience };
+            let deadline = self.deadline(reply, last_progress, last_event);
             let event = match timeout_at(deadline, events.next()).await {
                 Ok(Some(Ok(event))) => event,
                 Ok(Some(Err(_))) if is_event_too_large() => break Assembly::too_large(),
@@ -350,6 +388,7 @@ impl Client {
                 Err(_) => break self.stalled(),
             };
             since_event.store(0, Relaxed);
+            last_event = Instant::now();
             let size = reply.size;
             match event.data.as_deref().unwrap_or_default().trim() {
                 data if event.event.as_deref() == Some("error") => return Err(Fault::stated(200, data)),
@@ -374,16 +413,37 @@ impl Client {
         wire.authorize(http, keys.get(key).map(String::as_str), provider.deviations).headers(self.headers.clone())
     }
 
-    /// Ollama drops the start of a prompt that is too long, and only its count of tokens shows that.
-    fn check_prompt_size(&self, request: Request<'_>, read: u64) {
-        let is_cut =
-            self.endpoint.provider.hosting == Hosting::Local && read > 0 && estimate_tokens(request) > 2 * read + 1000;
-        if is_cut && !mem::replace(&mut self.lessons().has_cut_prompt, true) {
-            warn!(
-                "{} read only {read} tokens of a longer conversation; raise the server's context \
-                 (OLLAMA_CONTEXT_LENGTH), and set model.context_length to the same",
-                self.endpoint.model
-            );
+    /// When a stream counts as stalled.
+    fn deadline(&self, reply: &Assembly, last_progress: Instant, last_event: Instant) -> Instant {
+        let ceiling = last_progress + self.patience * SILENT_BLOCK_FACTOR;
+        if reply.is_finished {
+            last_progress + LINGER
+        } else if !reply.has_open_silent_block {
+            last_progress + self.patience
+        } else if self.endpoint.wire == Wire::Messages {
+            // Anthropic sends `ping` events meanwhile.
+            ceiling.min(last_event + self.patience)
+        } else {
+            ceiling
+        }
+    }
+
+    /// The history tells what an earlier run of the program has seen.
+    fn untagged_reasoning(&self, request: Request<'_>) -> UntaggedReasoning {
+        let began_in_reasoning = |message: &Message| match message {
+            Message::Assistant(reply) => {
+                reply.replay.as_ref().is_some_and(|replay| replay.began_in_reasoning && replay.author == self.author)
+            }
+            _ => false,
+        };
+        let model = self.endpoint.model.to_lowercase();
+        let is_any_server = matches!(self.endpoint.provider.hosting, Hosting::Local | Hosting::Custom);
+        if self.lessons().starts_in_reasoning || request.messages.iter().any(began_in_reasoning) {
+            UntaggedReasoning::Seen
+        } else if is_any_server && STARTS_IN_REASONING.iter().any(|part| model.contains(part)) {
+            UntaggedReasoning::Likely
+        } else {
+            UntaggedReasoning::Unknown
         }
     }
 

@@ -16,6 +16,8 @@ pub struct ModelError {
     pub kind: Failure,
     /// The size of the context, if the server named it in refusing a request as too long.
     pub context_length: Option<u64>,
+    /// The server refused the request in words that we do not know, so anything in it may be the cause.
+    pub is_unexplained: bool,
     line: String,
 }
 
@@ -40,7 +42,7 @@ pub enum Failure {
 impl ModelError {
     /// A failure that is not a server's.
     pub fn new(kind: Failure, line: String) -> Self {
-        Self { kind, context_length: None, line }
+        Self { kind, context_length: None, is_unexplained: false, line }
     }
 }
 
@@ -51,6 +53,7 @@ pub struct Fault {
     pub remedy: Remedy,
     /// The delay that the server asked for.
     pub wait: Option<Duration>,
+    pub is_unexplained: bool,
     cause: String,
 }
 
@@ -75,6 +78,9 @@ pub enum Remedy {
 
 /// Phrases in lower case, of which any one shows the failure. An earlier row wins.
 const SIGNS: &[(Failure, Remedy, &[&str])] = &[
+    (Failure::NoCredit, Remedy::GiveUp, &["free allocated quota exceeded"]),
+    // Alibaba's limit on tokens a minute comes under the code of an empty balance.
+    (Failure::Busy, Remedy::SlowDown, &["error-code#token-limit", "allocated quota exceeded"]),
     (
         Failure::NoCredit,
         Remedy::GiveUp,
@@ -120,6 +126,9 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
             "enable_thinking",
             "support thinking",
             "adaptive thinking",
+            "always engages in thinking",
+            "thinking cannot be disabled",
+            "不支持关闭思考",
         ],
     ),
     (
@@ -164,6 +173,10 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
             "exceed_context_size",
             "max_model_len",
             "prompt is too long",
+            "prompt too long",
+            "prompt exceeds max length",
+            "prompt 超长",
+            "input is too long",
             "maximum prompt length",
             "maximum model length",
             "maximum number of tokens allowed",
@@ -177,7 +190,23 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
     (
         Failure::Filtered,
         Remedy::GiveUp,
-        &["content exists risk", "content_filter", "new_sensitive", "data_inspection_failed", "moderation", "敏感内容"],
+        &[
+            "content exists risk",
+            "content_filter",
+            "new_sensitive",
+            "data_inspection_failed",
+            "moderation",
+            "敏感内容",
+            "unsafe or sensitive content",
+            "invalid_prompt",
+            "bio_policy",
+            "policy_violation",
+            "policyviolation",
+            "cybersecurity risk",
+            "usage policies",
+            "was flagged",
+            "prohibited_content",
+        ],
     ),
     (
         Failure::BadKey,
@@ -220,7 +249,7 @@ impl Failure {
 
 impl Fault {
     pub fn new(kind: Failure, remedy: Remedy, cause: impl Into<String>) -> Self {
-        Self { kind, remedy, wait: None, cause: cause.into() }
+        Self { kind, remedy, wait: None, is_unexplained: false, cause: cause.into() }
     }
 
     /// An answer that did not arrive, or not whole.
@@ -238,12 +267,14 @@ impl Fault {
             (402, _) => (Failure::NoCredit, Remedy::GiveUp),
             (_, Some((kind, remedy, _))) => (*kind, *remedy),
             (401 | 403, _) => (Failure::BadKey, Remedy::GiveUp),
-            (404, _) => (Failure::UnknownModel, Remedy::GiveUp),
+            (404 | 410, _) => (Failure::UnknownModel, Remedy::GiveUp),
             (413, _) => (Failure::TooLong, Remedy::GiveUp),
             (200 | 408 | 500.., _) => (Failure::Busy, Remedy::Retry),
             _ => (Failure::Other, Remedy::GiveUp),
         };
-        Self::new(kind, remedy, cause)
+        // Firewalls answer 403 to words in a request that they take for an attack.
+        let is_unexplained = sign.is_none() && (kind == Failure::Other || status == 403);
+        Self { is_unexplained, ..Self::new(kind, remedy, cause) }
     }
 
     /// Whether whoever keeps the history must change it. A fallback would only put that off.
@@ -270,7 +301,7 @@ impl Fault {
             }
         };
         let line = format!("{model} at {}: {}{advice}", endpoint.host(), text::preview(&cause, 300));
-        ModelError { kind: self.kind, context_length: self.context_length(), line }
+        ModelError { kind: self.kind, context_length: self.context_length(), is_unexplained: self.is_unexplained, line }
     }
 
     pub fn context_length(&self) -> Option<u64> {
@@ -306,6 +337,9 @@ fn read_error(status: u16, body: &str) -> (u16, String) {
         .as_u64()
         .and_then(|code| code.try_into().ok())
         .or(error["code"].as_str().and_then(|code| code.parse().ok()));
+    // In the middle of a stream, only its type may show that an error is the request's fault.
+    let is_invalid_request = error["type"] == "invalid_request_error";
+    let code = code.or(is_invalid_request.then_some(400));
     let status = code.filter(|code| status == 200 && (400..600).contains(code)).unwrap_or(status);
     (status, if words.is_empty() { body.to_owned() } else { words })
 }
@@ -342,6 +376,22 @@ mod tests {
             (401, "Authentication Fails", BadKey, GiveUp),
             (400, "Model Not Exist", UnknownModel, GiveUp),
             (400, "temperature is wrong", Other, GiveUp),
+            (400, "System detected potentially unsafe or sensitive content in input or generation.", Filtered, GiveUp),
+            (400, "invalid_prompt", Filtered, GiveUp),
+            (200, "misalignment_policy_violation", Filtered, GiveUp),
+            (200, "This content was flagged for possible cybersecurity risk.", Filtered, GiveUp),
+            (400, "This model always engages in thinking and cannot be disabled", Other, DropEffort),
+            (400, "该模型始终思考，不支持关闭思考", Other, DropEffort),
+            (400, "Prompt exceeds max length", TooLong, GiveUp),
+            (429, "Allocated quota exceeded, please increase your quota limit. / insufficient_quota", Busy, SlowDown),
+            (
+                429,
+                "See https://help.aliyun.com/zh/model-studio/error-code#token-limit / insufficient_quota",
+                Busy,
+                SlowDown,
+            ),
+            (429, "Free allocated quota exceeded.", NoCredit, GiveUp),
+            (410, "The model has reached its end of life", UnknownModel, GiveUp),
         ] {
             let fault = Fault::stated(status, &json!({"error": {"message": message}}).to_string());
             assert_eq!((fault.kind, fault.remedy), (kind, remedy), "{status} {message}");
@@ -372,6 +422,7 @@ mod tests {
             (200, r#"{"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}"#, NoCredit),
             (400, r#"{"error":{"message":"Provider error","metadata":{"raw":"prompt is too long"}}}"#, TooLong),
             (400, r#"{"error":{"message":"bad request","input":"what is my credit balance?"}}"#, Other),
+            (200, r#"{"error":{"type":"invalid_request_error","message":"too much"}}"#, Other),
             (502, "<html>Bad Gateway</html>", Busy),
         ] {
             assert_eq!(Fault::stated(status, body).kind, kind, "{body}");

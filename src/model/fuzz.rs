@@ -89,5 +89,5 @@ fn filtered(text: &[u8], piece_size: usize) -> String {
     for piece in String::from_utf8_lossy(text).chars().collect::<Vec<_>>().chunks(piece_size) {
         filter.push(&String::from_iter(piece), &mut |_| {});
     }
-    filter.finish(false, &mut |_| {})
+    filter.finish(false, &mut |_| {}).text
 }

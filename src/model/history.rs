@@ -5,11 +5,12 @@
 
 use std::{
     collections::{HashSet, VecDeque},
-    hash::{DefaultHasher, Hash, Hasher},
     path::PathBuf,
 };
 
+use serde::Serialize;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::{
     Message, Reply, Request, ToolCall,
@@ -129,22 +130,22 @@ impl CallIds {
 
 impl Digests {
     pub fn new(request: Request<'_>, pictures: &Loaded<'_>) -> Self {
-        let (mut hasher, mut before_replies) = (DefaultHasher::new(), HashSet::new());
-        (request.system, request.tools).hash(&mut hasher);
+        let (mut hasher, mut before_replies) = (Sha256::new(), HashSet::new());
+        add_to_digest(&mut hasher, (request.system, request.tools));
         for entry in healed(request.messages) {
             match entry {
                 Entry::User(text, paths) => {
                     let shown: Vec<_> = paths.iter().filter(|path| pictures.contains_key(path.as_path())).collect();
-                    (text, shown).hash(&mut hasher);
+                    add_to_digest(&mut hasher, (text, shown));
                 }
                 Entry::Assistant(reply) => {
-                    before_replies.insert(hasher.finish());
-                    (&reply.text, &reply.calls, reply.replay.is_some()).hash(&mut hasher);
+                    before_replies.insert(digest_so_far(&hasher));
+                    add_to_digest(&mut hasher, (&reply.text, &reply.calls, reply.replay.is_some()));
                 }
-                Entry::Result { text } => text.hash(&mut hasher),
+                Entry::Result { text } => add_to_digest(&mut hasher, text),
             }
         }
-        Self { before_replies, of_all: hasher.finish() }
+        Self { before_replies, of_all: digest_so_far(&hasher) }
     }
 
     pub fn contains(&self, digest: u64) -> bool {
@@ -154,6 +155,15 @@ impl Digests {
     pub fn of_all(&self) -> u64 {
         self.of_all
     }
+}
+
+/// Digests are stored, so they are made of JSON and SHA-256, which no build of the program changes.
+fn add_to_digest(hasher: &mut Sha256, part: impl Serialize) {
+    hasher.update(serde_json::to_vec(&part).unwrap_or_default());
+}
+
+fn digest_so_far(hasher: &Sha256) -> u64 {
+    hasher.clone().finalize().iter().take(8).fold(0, |digest, byte| digest << 8 | u64::from(*byte))
 }
 
 /// Some servers number each reply's calls from zero, so the search ends at the next reply.
@@ -188,6 +198,13 @@ mod tests {
         };
         let messages: Vec<_> = history.split(' ').map(message).collect();
         healed(&messages).into_iter().map(word).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_digest_is_the_same_in_every_build() {
+        let request = Request { system: "s", tools: &[], messages: &[Message::user("u")] };
+        // printf '["s",[]]["u",[]]' | sha256sum
+        assert_eq!(Digests::new(request, &Loaded::new()).of_all(), 0x62bc78035f5893b0);
     }
 
     #[test]

@@ -40,6 +40,9 @@ pub struct Reply {
     /// The model reached its cap on output.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cut_off: bool,
+    /// The model wrote a tool call into its text, and the server made no call of it. It is no part of `text`.
+    #[serde(skip)]
+    pub has_call_in_text: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay: Option<Box<Replay>>,
 }
@@ -71,6 +74,9 @@ pub struct Replay {
     /// A digest of all that came before the reply, if its signatures are void after anything else.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) bound_to: Option<u64>,
+    /// The reply started inside reasoning, with no opening tag. The model's next ones will too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) began_in_reasoning: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
@@ -116,8 +122,8 @@ impl Message {
 impl Replay {
     /// Tells it from all others, if it holds anything that a server could find invalid.
     pub(super) fn seal(&self) -> Option<u64> {
-        let is_signed =
-            !self.thoughts.is_empty() || !self.calls.is_empty() || self.message.contains_key("reasoning_details");
+        let has_reasoning = ["reasoning_details", "reasoning"].iter().any(|field| self.message.contains_key(*field));
+        let is_signed = !self.thoughts.is_empty() || !self.calls.is_empty() || has_reasoning;
         is_signed.then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(self))
     }
 }

@@ -8,6 +8,7 @@
 
 mod choice;
 mod client;
+mod context_size;
 mod echo;
 mod effort;
 mod facts;
@@ -16,6 +17,7 @@ mod failure;
 pub mod fuzz;
 mod history;
 mod lineup;
+mod markup;
 mod message;
 mod names;
 mod pictures;

@@ -1,31 +1,63 @@
-//! Keeps reasoning that a model writes between tags, such as `<think>`, out of the text that people see.
+//! Keeps a model's control markup out of the text that people see: tagged reasoning, and tool calls written as text.
 //!
-//! The result is the same however the text is divided into pieces. A tag inside code is left alone.
+//! The result is the same however the text is divided into pieces. A tag inside code is left alone, and so is one
+//! that a sentence only mentions.
 
 use std::mem;
 
-use super::Delta;
+use hermes_adapter::text;
+use serde_json::Value;
 
-/// Each opening tag with its closing one.
-const TAGS: [(&str, &str); 4] = [
-    ("<think>", "</think>"),
-    ("<thinking>", "</thinking>"),
-    ("<thought>", "</thought>"),
-    ("<mm:think>", "</mm:think>"),
-];
+use super::{
+    Delta,
+    markup::{self, Match, Tag},
+};
+
 /// A longer run of backticks or tildes counts as several, so that little is ever held back.
 const LONGEST_FENCE: usize = 16;
+/// How many spaces beside a tag are passed over to see what stands next to it.
+const MAX_SPACES: usize = 8;
+
+/// What is known of whether a model's replies start inside reasoning, with no opening tag.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum UntaggedReasoning {
+    #[default]
+    Unknown,
+    /// Text is held back until the closing tag, or the end.
+    Likely,
+    /// The same, and a reply that is cut off before the closing tag has no text.
+    Seen,
+    /// This reply's reasoning came between tags, or in a field of its own.
+    Impossible,
+}
 
 #[derive(Default)]
 pub struct ThinkFilter {
+    untagged_reasoning: UntaggedReasoning,
+    /// Of the tools that were offered.
+    tool_names: Vec<String>,
     visible: String,
     /// How many bytes of `visible` were passed on.
     shown: usize,
-    /// The end of the input, while it may be the start of a tag or a fence.
+    /// Where the last line of `visible` starts.
+    line_start: usize,
+    /// The end of the input, while what follows must decide what it is.
     undecided: String,
     within: Within,
     mid_line: bool,
-    has_reasoned: bool,
+    /// The closing tags of opening ones that were only mentioned.
+    mentioned: Vec<&'static str>,
+    /// Closing tags that the rest of the reply is known to lack.
+    never_closed: Vec<&'static str>,
+    has_call: bool,
+    began_in_reasoning: bool,
+}
+
+pub struct Filtered {
+    pub text: String,
+    /// A tool call was taken out of the text.
+    pub has_call: bool,
+    pub began_in_reasoning: bool,
 }
 
 #[derive(Default)]
@@ -35,44 +67,82 @@ enum Within {
     Code {
         fence: String,
     },
-    /// A tag in mid-line that is never closed was only mentioned, so what follows it is kept until the end.
+    /// A tag that is never closed may have been only mentioned. Then it is kept here, with what follows it.
     Reasoning {
         closing: &'static str,
         mention: Option<String>,
     },
+    Call {
+        closing: Option<&'static str>,
+    },
 }
 
 impl ThinkFilter {
+    pub fn new(untagged_reasoning: UntaggedReasoning, tool_names: Vec<String>) -> Self {
+        Self { untagged_reasoning, tool_names, ..Self::default() }
+    }
+
+    pub fn note_reasoning_in_own_field(&mut self) {
+        self.untagged_reasoning = UntaggedReasoning::Impossible;
+    }
+
     pub fn push(&mut self, piece: &str, on_delta: &mut dyn FnMut(Delta<'_>)) {
-        let input = mem::take(&mut self.undecided) + piece;
+        self.undecided.push_str(piece);
+        self.read_undecided(false, on_delta);
+        let may_be_json_call = self.visible.starts_with('{');
+        if !self.may_be_in_untagged_reasoning() && !may_be_json_call {
+            self.show(on_delta);
+        }
+    }
+
+    /// In a reply that was cut off, a tag left open is no sign of a mere mention.
+    pub fn finish(mut self, cut_off: bool, on_delta: &mut dyn FnMut(Delta<'_>)) -> Filtered {
+        self.read_undecided(true, on_delta);
+        while !cut_off && let Within::Reasoning { closing, mention: Some(mention) } = mem::take(&mut self.within) {
+            self.never_closed.push(closing);
+            self.undecided = mention;
+            self.read_undecided(true, on_delta);
+        }
+        if cut_off && self.untagged_reasoning == UntaggedReasoning::Seen {
+            self.discard_visible(on_delta);
+        }
+        if is_json_call(&self.visible, &self.tool_names) {
+            self.has_call = true;
+            self.discard_visible(on_delta);
+        }
+        self.show(on_delta);
+        let text = self.visible.trim_end().to_owned();
+        Filtered { text, has_call: self.has_call, began_in_reasoning: self.began_in_reasoning }
+    }
+
+    fn read_undecided(&mut self, is_end: bool, on_delta: &mut dyn FnMut(Delta<'_>)) {
+        let input = mem::take(&mut self.undecided);
         let mut rest = input.as_str();
-        while let Some(length) = token_length(rest) {
+        while let Some((length, tag)) = next_token(rest, is_end) {
             let (token, after) = rest.split_at(length);
-            self.take(token, on_delta);
+            self.take(token, tag, after, on_delta);
             rest = after;
         }
         self.undecided = rest.to_owned();
-        self.show(on_delta);
     }
 
-    /// The whole visible text. In a reply that was cut off, a tag left open is no sign of a mere mention.
-    pub fn finish(mut self, cut_off: bool, on_delta: &mut dyn FnMut(Delta<'_>)) -> String {
-        let undecided = mem::take(&mut self.undecided);
-        self.take(&undecided, on_delta);
-        if let Within::Reasoning { mention: Some(mention), .. } = &self.within
-            && !cut_off
+    fn take(&mut self, token: &str, tag: Option<Tag>, after: &str, on_delta: &mut dyn FnMut(Delta<'_>)) {
+        // Reasoning may leave a fence or a call open, and may end without a full stop.
+        let is_quoted =
+            matches!(self.within, Within::Code { .. }) && self.untagged_reasoning != UntaggedReasoning::Seen;
+        if tag == Some(Tag::ClosesReasoning { may_stand_alone: true })
+            && self.may_be_in_untagged_reasoning()
+            && !is_quoted
+            && (after.starts_with('\n') || !self.is_mid_sentence())
         {
-            self.visible.push_str(mention);
+            return self.end_untagged_reasoning(on_delta);
         }
-        self.show(on_delta);
-        self.visible.trim_end().to_owned()
-    }
-
-    fn take(&mut self, token: &str, on_delta: &mut dyn FnMut(Delta<'_>)) {
         match &mut self.within {
-            Within::Reasoning { closing, .. } if token == *closing => self.within = Within::Prose,
+            Within::Reasoning { closing, .. } | Within::Call { closing: Some(closing) } if token == *closing => {
+                self.within = Within::Prose;
+            }
             Within::Reasoning { mention: Some(mention), .. } => mention.push_str(token),
-            Within::Reasoning { mention: None, .. } => {}
+            Within::Reasoning { mention: None, .. } | Within::Call { .. } => {}
             Within::Code { fence } => {
                 let is_block = fence.len() >= 3;
                 if if is_block { token.starts_with(fence.as_str()) } else { token == fence || token == "\n" } {
@@ -80,33 +150,121 @@ impl ThinkFilter {
                 }
                 self.keep(token);
             }
-            Within::Prose => self.take_prose(token, on_delta),
+            Within::Prose => match tag {
+                Some(tag) if !self.is_in_indented_code() => self.take_tag(token, tag, after, on_delta),
+                _ => {
+                    if token.starts_with('`') || token.starts_with("~~~") && !self.mid_line {
+                        self.within = Within::Code { fence: token.to_owned() };
+                    }
+                    self.keep(token);
+                }
+            },
         }
     }
 
-    fn take_prose(&mut self, token: &str, on_delta: &mut dyn FnMut(Delta<'_>)) {
-        if let Some((_, closing)) = TAGS.iter().find(|(opening, _)| token == *opening) {
-            self.within = Within::Reasoning { closing, mention: self.mid_line.then(|| token.to_owned()) };
-            self.has_reasoned = true;
-        } else if TAGS.iter().any(|(_, closing)| token == *closing) {
-            // Some chat templates put the opening tag into the prompt, so everything up to here was reasoning.
-            if !self.has_reasoned {
-                if self.shown > 0 {
-                    on_delta(Delta::Restart);
+    fn take_tag(&mut self, token: &str, tag: Tag, after: &str, on_delta: &mut dyn FnMut(Delta<'_>)) {
+        let is_mid_sentence = self.is_mid_sentence();
+        let sentence_goes_on = after.starts_with(|c: char| !c.is_ascii_alphanumeric() && !"\r\n<".contains(c));
+        match tag {
+            Tag::OpensReasoning { closing } => {
+                if self.never_closed.contains(&closing) || is_mid_sentence && sentence_goes_on {
+                    return self.keep_mention(token, Some(closing));
                 }
-                *self = Self { has_reasoned: true, ..Self::default() };
+                let may_be_mention = !self.visible.is_empty() || after.starts_with(' ');
+                self.within = Within::Reasoning { closing, mention: may_be_mention.then(|| token.to_owned()) };
+                if self.visible.is_empty() || !self.may_be_in_untagged_reasoning() {
+                    self.untagged_reasoning = UntaggedReasoning::Impossible;
+                }
             }
-        } else {
-            if token.starts_with('`') || token.starts_with("~~~") && !self.mid_line {
-                self.within = Within::Code { fence: token.to_owned() };
+            Tag::OpensCall { closing } => {
+                let is_whole_tag = token.ends_with(['>', ']']);
+                let is_call = match after.chars().next() {
+                    None => !is_mid_sentence,
+                    Some(next) => {
+                        next.is_ascii_alphabetic() || skip_spaces(after).starts_with(['\r', '\n', '{', '[', '<'])
+                    }
+                };
+                if is_whole_tag && !is_call {
+                    return self.keep_mention(token, closing);
+                }
+                self.within = Within::Call { closing };
+                self.has_call = true;
             }
-            self.keep(token);
+            Tag::ClosesReasoning { .. } | Tag::ClosesCall if self.mentioned.contains(&token) => self.keep(token),
+            Tag::ClosesReasoning { .. } if is_mid_sentence => self.keep(token),
+            Tag::ClosesReasoning { may_stand_alone } => {
+                if may_stand_alone && self.untagged_reasoning != UntaggedReasoning::Impossible {
+                    self.end_untagged_reasoning(on_delta);
+                }
+            }
+            Tag::ClosesCall | Tag::Boundary if is_mid_sentence && sentence_goes_on => self.keep(token),
+            // The server has taken only the start of the call out of the text.
+            Tag::ClosesCall if token.contains("call") => self.has_call = true,
+            // Other XML has such tags as `</function>` too.
+            Tag::ClosesCall if !self.has_call => self.keep(token),
+            Tag::ClosesCall | Tag::Boundary | Tag::Highlight => {}
         }
+    }
+
+    /// Everything up to here was reasoning.
+    fn end_untagged_reasoning(&mut self, on_delta: &mut dyn FnMut(Delta<'_>)) {
+        self.discard_visible(on_delta);
+        let tool_names = mem::take(&mut self.tool_names);
+        *self = Self { began_in_reasoning: true, ..Self::new(UntaggedReasoning::Impossible, tool_names) };
+    }
+
+    fn may_be_in_untagged_reasoning(&self) -> bool {
+        matches!(self.untagged_reasoning, UntaggedReasoning::Likely | UntaggedReasoning::Seen)
+    }
+
+    /// Whether the text so far ends where a sentence would go on with a word.
+    fn is_mid_sentence(&self) -> bool {
+        let end = text::tail(self.last_line(), MAX_SPACES + 4);
+        match end.trim_end().chars().next_back() {
+            None | Some('.' | '!' | '?' | '。' | '！' | '？' | '…') => false,
+            Some(_) if end.ends_with(' ') => true,
+            Some('(' | '“' | '‘' | '「' | '（' | '、' | '，' | '：') => true,
+            // These open something only where no word comes straight before them.
+            Some('"' | '\'' | '*') => {
+                !end.trim_end_matches(['"', '\'', '*']).ends_with(|c: char| c.is_ascii_graphic() || c == '。')
+            }
+            // Chinese has no spaces between its words.
+            Some(last) => !last.is_ascii() && last.is_alphabetic(),
+        }
+    }
+
+    fn is_in_indented_code(&self) -> bool {
+        self.last_line().starts_with("    ") || self.last_line().starts_with('\t')
+    }
+
+    fn last_line(&self) -> &str {
+        self.visible.split_at(self.line_start).1
+    }
+
+    fn keep_mention(&mut self, opening: &str, closing: Option<&'static str>) {
+        if let Some(closing) = closing
+            && !self.mentioned.contains(&closing)
+        {
+            self.mentioned.push(closing);
+        }
+        self.keep(opening);
     }
 
     fn keep(&mut self, token: &str) {
         self.mid_line = token != "\n" && (self.mid_line || !token.trim().is_empty());
         self.visible.push_str(if self.visible.is_empty() { token.trim_start() } else { token });
+        if token == "\n" {
+            self.line_start = self.visible.len();
+        }
+    }
+
+    fn discard_visible(&mut self, on_delta: &mut dyn FnMut(Delta<'_>)) {
+        if self.shown > 0 {
+            on_delta(Delta::Restart);
+        }
+        self.visible.clear();
+        self.shown = 0;
+        self.line_start = 0;
     }
 
     fn show(&mut self, on_delta: &mut dyn FnMut(Delta<'_>)) {
@@ -119,68 +277,147 @@ impl ThinkFilter {
 }
 
 /// The length of the tag, fence, line break or plain text that starts `input`, unless more input must decide.
-fn token_length(input: &str) -> Option<usize> {
-    let mut tags = TAGS.iter().flat_map(|(opening, closing)| [opening, closing]);
-    match *input.as_bytes().first()? {
-        b'<' => match tags.find(|tag| input.starts_with(**tag) || tag.starts_with(input)) {
-            Some(tag) => (input.len() >= tag.len()).then_some(tag.len()),
-            None => Some(1),
-        },
-        mark @ (b'`' | b'~') => {
-            let run = input.bytes().take(LONGEST_FENCE).take_while(|byte| *byte == mark).count();
-            (run < input.len()).then_some(run)
-        }
-        b'\n' => Some(1),
-        _ => Some(input.find(['<', '`', '~', '\n']).unwrap_or(input.len())),
+fn next_token(input: &str, is_end: bool) -> Option<(usize, Option<Tag>)> {
+    let first = input.chars().next()?;
+    if markup::FIRST_CHARACTERS.contains(&first) {
+        return match markup::at_start_of(input) {
+            Match::Tag(text, tag) => {
+                let is_followed = !skip_spaces(input.split_at(text.len()).1).is_empty();
+                (is_followed || is_end).then_some((text.len(), Some(tag)))
+            }
+            Match::StartOfTag if !is_end => None,
+            Match::StartOfTag | Match::Nothing => Some((first.len_utf8(), None)),
+        };
     }
+    let length = match first {
+        '`' | '~' => {
+            let run = input.chars().take(LONGEST_FENCE).take_while(|c| *c == first).count();
+            (run < input.len() || is_end).then_some(run)?
+        }
+        '\n' => 1,
+        _ => input.find(|c| markup::FIRST_CHARACTERS.contains(&c) || "`~\n".contains(c)).unwrap_or(input.len()),
+    };
+    Some((length, None))
+}
+
+fn skip_spaces(text: &str) -> &str {
+    text.split_at(text.bytes().take(MAX_SPACES).take_while(|byte| *byte == b' ').count()).1
+}
+
+/// Llama and small Qwen models write a call as bare JSON.
+fn is_json_call(text: &str, tool_names: &[String]) -> bool {
+    let Ok(Value::Object(fields)) = serde_json::from_str(text) else { return false };
+    let names_tool = fields.get("name").is_some_and(|name| tool_names.iter().any(|tool| name == tool));
+    names_tool && (fields.contains_key("arguments") || fields.contains_key("parameters"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The reply's text, and every state of the draft.
-    fn filter(input: &str, piece_size: usize) -> (String, Vec<String>) {
+    fn filter(untagged_reasoning: UntaggedReasoning) -> ThinkFilter {
+        ThinkFilter::new(untagged_reasoning, vec!["terminal".into()])
+    }
+
+    /// The result, and every state of the draft.
+    fn run(mut filter: ThinkFilter, input: &str, piece_size: usize, cut_off: bool) -> (Filtered, Vec<String>) {
         let mut drafts = vec![String::new()];
         let mut on_delta = |delta: Delta<'_>| match delta {
             Delta::Text(text) => drafts.push(drafts.last().unwrap().clone() + text),
             _ => drafts.push(String::new()),
         };
-        let mut filter = ThinkFilter::default();
         for piece in input.chars().collect::<Vec<_>>().chunks(piece_size) {
             filter.push(&String::from_iter(piece), &mut on_delta);
         }
-        (filter.finish(false, &mut on_delta), drafts)
+        (filter.finish(cut_off, &mut on_delta), drafts)
     }
 
-    fn assert_shows(input: &str, expected: &str) {
+    fn assert_shows(input: &str, expected: &str, has_call: bool) {
         for piece_size in 1..=input.len() {
-            let (text, drafts) = filter(input, piece_size);
-            assert_eq!(text, expected, "{input:?} in pieces of {piece_size}");
+            let (filtered, drafts) = run(filter(UntaggedReasoning::Unknown), input, piece_size, false);
+            assert_eq!((&*filtered.text, filtered.has_call), (expected, has_call), "{input:?} by {piece_size}");
             assert_eq!(drafts.last().unwrap().trim_end(), expected, "{input:?} in pieces of {piece_size}");
         }
+    }
+
+    fn assert_never_drafted(filter: ThinkFilter, input: &str, word: &str) {
+        assert!(run(filter, input, 1, false).1.iter().all(|draft| !draft.contains(word)), "{input}");
     }
 
     #[test]
     fn tagged_reasoning_reaches_neither_the_reply_nor_a_draft() {
         for (input, expected) in [
             ("<think>plan</think>Hello", "Hello"),
+            ("<think> plan </think> Hello", "Hello"),
             ("\n <think>\nplan `a\n</think>\n\n你好\n", "你好"),
             ("<mm:think>plan</mm:think>Hello", "Hello"),
-            ("<think>plan <thought>a</thought> plan</think>Hello", "Hello"),
+            ("<think>plan <thought>a</thought> <tool_call>{} plan</think>Hello", "Hello"),
             ("One <thinking>plan</thinking>two\n<think>plan</think>three", "One two\nthree"),
             ("<think>plan</think>Hello</think>", "Hello"),
             ("`a` ```\nb\n``` <think>plan</think>", "`a` ```\nb\n```"),
             ("<think>plan without end", ""),
+            ("<|channel>thought\nplan<channel|>Hello<turn|>", "Hello"),
+            (
+                "<|channel|>analysis<|message|>plan<|end|><|start|>assistant<|channel|>final<|message|>Hi<|return|>",
+                "Hi",
+            ),
+            ("[THINK]plan[/THINK]Hello", "Hello"),
+            ("◁think▷plan◁/think▷你好<|im_end|>", "你好"),
+            ("答案是<|begin_of_box|>北京<|end_of_box|>。", "答案是北京。"),
         ] {
-            assert_shows(input, expected);
-            assert!(filter(input, 1).1.iter().all(|draft| !draft.contains("plan")), "{input}");
+            assert_shows(input, expected, false);
+            assert_never_drafted(filter(UntaggedReasoning::Unknown), input, "plan");
         }
     }
 
     #[test]
+    fn a_call_in_text_reaches_neither_the_reply_nor_a_draft() {
+        for call in [
+            "<tool_call>\n{\"name\": \"terminal\", \"arguments\": {}}\n</tool_call>",
+            "<tool_call> {\"name\": \"terminal\", \"argum",
+            "<tool_call>terminal<arg_key>command</arg_key><arg_value>`date`</arg_value></tool_call>",
+            "<function=terminal>\n<parameter=command>date</parameter>\n</function>\n</tool_call>",
+            "<minimax:tool_call>\n<invoke name=\"terminal\"></invoke>\n</minimax:tool_call>",
+            "<｜DSML｜tool_calls>\n<｜DSML｜invoke name=\"terminal\">\n</｜DSML｜invoke>\n</｜DSML｜tool_calls>",
+            "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>terminal<｜tool▁sep｜>{}<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+            "<|tool_calls_section_begin|> <|tool_call_begin|> functions.terminal:0 <|tool_calls_section_end|>",
+            "<|tool_call>call:terminal{command:<|\"|>date<|\"|>}<tool_call|>",
+            "<|start|>assistant<|channel|>commentary to=functions.terminal <|message|>{}<|call|>",
+            "[TOOL_CALLS]terminal[ARGS]{}",
+        ] {
+            for before in ["", "Checking.\n\n", "Let me see ", "我查一下"] {
+                assert_shows(&format!("{before}{call}"), before.trim(), true);
+                assert_never_drafted(filter(UntaggedReasoning::Unknown), &format!("{before}{call}"), "terminal");
+            }
+            let quoted = format!("So:\n```\n{call}\n```");
+            assert_shows(&quoted, &quoted, false);
+        }
+        let json = r#"{"name": "terminal", "parameters": {"command": "date"}}"#;
+        assert_shows(json, "", true);
+        assert_never_drafted(filter(UntaggedReasoning::Unknown), json, "terminal");
+        assert_shows("Tags:\n<think> opens\n<tool_call>{}</tool_call>", "Tags:\n<think> opens", true);
+    }
+
+    #[test]
     fn a_closing_tag_alone_takes_back_what_came_before() {
-        assert_shows("plan\nmore</think>\n\nHello", "Hello");
+        for input in ["plan\nmore</think>\n\nHello", "plan. </think> Hello", "想一想。</think>Hello"] {
+            assert_shows(input, "Hello", false);
+        }
+    }
+
+    #[test]
+    fn a_model_that_starts_in_reasoning_shows_nothing_before_the_closing_tag() {
+        let seen = || filter(UntaggedReasoning::Seen);
+        assert_never_drafted(seen(), "plan\n```\nmore\n</think>Hello", "plan");
+        assert_eq!(run(seen(), "plan without end", 1, true).0.text, "");
+        assert_eq!(run(seen(), "Hello", 1, false).0.text, "Hello");
+    }
+
+    #[test]
+    fn beside_reasoning_in_its_own_field_a_closing_tag_takes_nothing_back() {
+        let mut filter = filter(UntaggedReasoning::Seen);
+        filter.note_reasoning_in_own_field();
+        assert_eq!(run(filter, "One\n</think>\ntwo", 1, false).0.text, "One\n\ntwo");
     }
 
     #[test]
@@ -189,11 +426,21 @@ mod tests {
             "```html\n<think>a</think>\n```",
             "~~~\n</think>\n~~~",
             "````\n```\n<think>a</think>\n```\n````",
+            "So:\n\n    <tool_call>{}</tool_call>\n\nThat is all.",
             "Use `<think>` and `</think>`.",
             "Models write <think> before they reason.",
-            "1 < 2, ~3 <b>好</b> <thi",
+            "Reasoning ends with </think>, or with \"</thought>\".",
+            "It stands between <think> and </think>, like this: <think>...</think>.",
+            "推理以</think>结束，调用以<tool_call>开始。",
+            "<think> is a tag.",
+            "A closing tag, e.g. \"</think>\" or **</think>**, ends it.",
+            "Two tags:\n<thinking>\nis one of them.",
+            "Calls stand between <tool_call> and </tool_call>, and <|im_end|> ends a turn.",
+            "<function>\nf\n</function>",
+            r#"{"name": "get_weather", "arguments": {}}"#,
+            "1 < 2, ~3 [a](b) ◁ <b>好</b> <thi",
         ] {
-            assert_shows(input, input);
+            assert_shows(input, input, false);
         }
     }
 }

@@ -96,6 +96,8 @@ pub enum Reply {
     Events(Vec<Value>),
     /// Keep-alive lines without end.
     Stall,
+    /// The usual answer, after a block of reasoning of which nothing comes for this long. Anthropic pings meanwhile.
+    HiddenThinking(Duration),
     /// Text, piece by piece as the test gives it, until the sender is dropped.
     Live(mpsc::UnboundedReceiver<String>),
     /// One JSON document in place of a stream.
@@ -360,6 +362,15 @@ async fn complete(shared: Shared, wire: Wire, headers: HeaderMap, body: Value) -
         Reply::Stall => {
             let signs_of_life = format!(": keep-alive\n\n{}", writer.write(&chunk(json!({"content": ""}))));
             return trickle(std::iter::repeat(signs_of_life.into_bytes()), Duration::from_millis(100));
+        }
+        Reply::HiddenThinking(duration) => {
+            let gap = Duration::from_millis(100);
+            let start = writer.write(&chunk(json!({"reasoning_content": " "})));
+            let ping = if wire == Wire::Messages { "event: ping\ndata: {\"type\": \"ping\"}\n\n" } else { ":\n\n" };
+            let pings = std::iter::repeat_n(ping.to_owned(), duration.div_duration_f32(gap) as usize);
+            let answer = json!({"content": format!("A{}", markers('Q', &question)[0])});
+            let end = writer.write(&json!({"choices": [{"index": 0, "delta": answer, "finish_reason": "stop"}]}));
+            return trickle([start].into_iter().chain(pings).chain([end]).map(String::into_bytes), gap);
         }
         Reply::Live(pieces) => {
             let pieces = stream::unfold(pieces, async |mut pieces| {

@@ -4,11 +4,11 @@ use serde_json::{Map, Value};
 
 use super::{Options, Show, calls::Calls};
 use crate::model::{
-    Reply, Tally,
+    Reply, Tally, ToolSpec,
     failure::{Failure, Fault, Remedy},
     history::Digests,
     message::Replay,
-    think::ThinkFilter,
+    think::{ThinkFilter, UntaggedReasoning},
 };
 
 const MAX_SIZE: usize = 4 << 20;
@@ -25,8 +25,12 @@ pub struct Assembly {
     pub is_finished: bool,
     /// The server said that nothing follows.
     pub is_over: bool,
+    /// A block is open of which the server may send nothing until it is complete: hidden reasoning, or a call.
+    pub has_open_silent_block: bool,
     pub(super) calls: Calls,
     pub(super) reasoning: String,
+    /// The reasoning came as `reasoning`, and not as `reasoning_content`.
+    pub(super) has_short_reasoning_field: bool,
     /// OpenRouter's record of the reasoning, with its signatures.
     pub(super) details: Vec<Value>,
     /// Further fields that go back with the text.
@@ -40,27 +44,44 @@ pub struct Assembly {
 }
 
 impl Assembly {
+    pub fn new(untagged_reasoning: UntaggedReasoning, tools: &[ToolSpec]) -> Self {
+        let tool_names = tools.iter().map(|tool| tool.name.clone()).collect();
+        Self { text: ThinkFilter::new(untagged_reasoning, tool_names), ..Self::default() }
+    }
+
     pub fn finish(mut self, options: &Options<'_>, show: &mut Show<'_>) -> Reply {
         // On Responses, Ollama and llama.cpp call a reply complete even when it has run into the cap.
         self.cut_off |= options.max_tokens.is_some_and(|cap| self.tally.output >= cap.into());
         let (calls, extras) = self.calls.finish(self.cut_off);
         // Reasoning costs tokens in every later request, so it is kept only where a provider may insist on it.
         if !calls.is_empty() || options.deviations.demands_reasoning {
-            if !self.reasoning.is_empty() {
-                self.fields.insert("reasoning_content".into(), self.reasoning.into());
+            // OpenRouter's `reasoning` only repeats its details.
+            let is_repeat = self.has_short_reasoning_field && !self.details.is_empty();
+            if !self.reasoning.is_empty() && !is_repeat {
+                let field = if self.has_short_reasoning_field { "reasoning" } else { "reasoning_content" };
+                self.fields.insert(field.into(), self.reasoning.into());
             }
             if !self.details.is_empty() {
                 self.fields.insert("reasoning_details".into(), self.details.into());
             }
         }
-        let replay = (!self.fields.is_empty() || !calls.is_empty() || !self.thoughts.is_empty()).then(|| Replay {
+        let filtered = self.text.finish(self.cut_off, show);
+        let has_replay = !self.fields.is_empty() || !calls.is_empty() || !self.thoughts.is_empty();
+        let replay = (has_replay || filtered.began_in_reasoning).then(|| Replay {
+            began_in_reasoning: filtered.began_in_reasoning,
             author: options.author.to_owned(),
             message: self.fields,
             calls: extras,
             thoughts: self.thoughts,
             bound_to: options.digests.as_ref().map(Digests::of_all),
         });
-        Reply { text: self.text.finish(self.cut_off, show), calls, cut_off: self.cut_off, replay: replay.map(Box::new) }
+        Reply {
+            text: filtered.text,
+            has_call_in_text: filtered.has_call && calls.is_empty(),
+            calls,
+            cut_off: self.cut_off,
+            replay: replay.map(Box::new),
+        }
     }
 
     /// Whether the provider charges for it, though it ended in this. An error before any work is a refusal.
@@ -81,6 +102,10 @@ impl Assembly {
         self.text.push(piece, show);
     }
 
+    pub(super) fn note_reasoning_in_own_field(&mut self) {
+        self.text.note_reasoning_in_own_field();
+    }
+
     /// Further text starts a paragraph.
     pub(super) fn close_text(&mut self) {
         self.earlier_text_size = self.text_size;
@@ -96,6 +121,7 @@ impl Assembly {
 
     /// Keeps a block of reasoning, with its place among the text and the calls.
     pub(super) fn think(&mut self, block: Value) {
+        self.note_reasoning_in_own_field();
         self.size += block.to_string().len();
         self.thoughts.push((usize::from(self.text_size > 0) + self.calls.count(), block));
     }
@@ -103,12 +129,16 @@ impl Assembly {
     /// Takes the reason for stopping, in the words of any wire.
     pub(super) fn stop(&mut self, reason: &str) -> Result<(), Fault> {
         let fault = |kind, remedy| Err(Fault::new(kind, remedy, format!("the answer ended with `{reason}`")));
-        match reason {
+        match reason.to_lowercase().as_str() {
             "" => Ok(()),
-            "content_filter" | "sensitive" | "refusal" => fault(Failure::Filtered, Remedy::GiveUp),
+            // Gemini adds the cause, as in `content_filter: RECITATION`, and its relays pass on the cause alone.
+            reason if reason.starts_with("content_filter") => fault(Failure::Filtered, Remedy::GiveUp),
+            "sensitive" | "refusal" | "safety" | "recitation" | "prohibited_content" | "blocklist" | "spii" => {
+                fault(Failure::Filtered, Remedy::GiveUp)
+            }
             "model_context_window_exceeded" => fault(Failure::TooLong, Remedy::GiveUp),
             "error" | "abort" | "network_error" | "insufficient_system_resource" => fault(Failure::Busy, Remedy::Retry),
-            _ => {
+            reason => {
                 self.is_finished = true;
                 self.cut_off |= ["length", "max_tokens", "incomplete"].contains(&reason);
                 Ok(())

@@ -52,7 +52,11 @@ pub fn read(event: &Value, reply: &mut Assembly, show: &mut Show<'_>) -> Result<
     let (index, delta) = (event["index"].as_u64(), &event["delta"]);
     match text(&event["type"]) {
         "message_start" => count(&event["message"]["usage"], &mut reply.tally),
-        "content_block_start" => begin(index, &event["content_block"], reply, show),
+        "content_block_start" => {
+            reply.has_open_silent_block = event["content_block"]["type"] != "text";
+            begin(index, &event["content_block"], reply, show);
+        }
+        "content_block_stop" => reply.has_open_silent_block = false,
         "content_block_delta" => extend(index, delta, reply, show),
         "message_delta" => {
             count(&event["usage"], &mut reply.tally);

@@ -45,8 +45,12 @@ pub fn body(request: Request<'_>, options: &Options<'_>) -> Map<String, Value> {
 pub fn read(event: &Value, reply: &mut Assembly, show: &mut Show<'_>) -> Result<(), Fault> {
     match text(&event["type"]) {
         "response.output_text.delta" | "response.refusal.delta" => reply.say(text(&event["delta"]), show),
+        "response.output_item.added" => reply.has_open_silent_block = event["item"]["type"] == "reasoning",
         // Only a finished item has all of its encrypted reasoning.
-        "response.output_item.done" => take(&event["item"], reply, show),
+        "response.output_item.done" => {
+            reply.has_open_silent_block = false;
+            take(&event["item"], reply, show);
+        }
         "response.completed" | "response.incomplete" | "response.failed" => end(&event["response"], reply, show)?,
         "" if event["output"].is_array() => end(event, reply, show)?,
         // Pieces of reasoning and of arguments show that the model is at work.

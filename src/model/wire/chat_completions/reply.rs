@@ -15,13 +15,20 @@ pub fn read(chunk: &Value, reply: &mut Assembly, show: &mut Show<'_>) -> Result<
     }
     let delta = if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
 
+    // Some servers send the same under both names. It goes back under the one that it came by.
+    let mut reasoning = text(&delta["reasoning_content"]);
+    if reasoning.is_empty() && !text(&delta["reasoning"]).is_empty() {
+        reasoning = text(&delta["reasoning"]);
+        reply.has_short_reasoning_field = true;
+    }
+    if !reasoning.trim().is_empty() {
+        reply.note_reasoning_in_own_field();
+    }
+    reply.reasoning.push_str(reasoning);
+    reply.size += reasoning.len();
     // Mistral sends a list of parts, in which reasoning has no `text`.
     let parts = items(&delta["content"]).map(|part| &part["text"]);
     parts.chain([&delta["content"], &delta["refusal"]]).for_each(|piece| reply.say(text(piece), show));
-    let reasoning = text(&delta["reasoning_content"]);
-    reply.reasoning.push_str(reasoning);
-    // No provider wants `reasoning` back, but it shows that the model is at work.
-    reply.size += reasoning.len().max(text(&delta["reasoning"]).len());
     items(&delta["reasoning_details"]).for_each(|detail| add_detail(detail, reply));
     for fragment in items(&delta["tool_calls"]).take(MAX_CALLS + 1) {
         reply.size += reply.calls.add(fragment);
@@ -96,6 +103,7 @@ mod tests {
         for (last, expected) in [
             (end("length"), Ok(json!({"text": "Half", "cut_off": true}))),
             (end("sensitive"), Err(Failure::Filtered)),
+            (end("content_filter: RECITATION"), Err(Failure::Filtered)),
             (end("model_context_window_exceeded"), Err(Failure::TooLong)),
             (end("network_error"), Err(Failure::Busy)),
             (json!({"error": {"code": 502, "message": "gone"}}), Err(Failure::Busy)),

@@ -1,0 +1,176 @@
+//! How much a server that people run themselves really takes in.
+//!
+//! Such a server sets its own context, often far below the model's. Ollama then drops the oldest messages without an
+//! error, so the size is asked for, and the count of tokens that were read is checked.
+
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use hermes_adapter::net;
+use reqwest::RequestBuilder;
+use serde_json::Value;
+use url::Url;
+
+use super::{
+    Tally,
+    choice::Endpoint,
+    failure::{Failure, Fault, Remedy},
+    providers::Hosting,
+};
+
+const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
+/// No server has a smaller context, so a lower count leaves out what was cached.
+const SMALLEST_CONTEXT: u64 = 1000;
+
+pub struct ContextSize(Mutex<Known>);
+
+#[derive(Clone)]
+struct Known {
+    /// The programs that the server may be. One is ruled out when the server does not answer as it would.
+    programs: Vec<Program>,
+    /// What the server said last.
+    stated: Option<u64>,
+    /// For a server that says nothing and has cut a request: the most that it has read since.
+    inferred: Option<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Program {
+    Ollama,
+    LlamaCpp,
+    LmStudio,
+}
+
+enum Answer {
+    Size(u64),
+    /// The model is not loaded yet, or the server cannot answer now.
+    NotNow,
+    OtherProgram,
+}
+
+impl ContextSize {
+    pub fn new(endpoint: &Endpoint) -> Self {
+        let programs = match endpoint.provider.hosting {
+            Hosting::Local | Hosting::Custom => vec![Program::Ollama, Program::LlamaCpp, Program::LmStudio],
+            _ => Vec::new(),
+        };
+        Self(Mutex::new(Known { programs, stated: None, inferred: None }))
+    }
+
+    pub fn tokens(&self) -> Option<u64> {
+        let known = self.known();
+        known.stated.or(known.inferred)
+    }
+
+    /// The size with which the model is loaded now, if the server tells.
+    pub async fn ask(&self, endpoint: &Endpoint, get: impl Fn(Url) -> RequestBuilder) -> Option<u64> {
+        let programs = self.known().programs.clone();
+        for program in programs {
+            let response = get(program.address(endpoint)).timeout(QUERY_TIMEOUT).send().await;
+            let answer = match response {
+                Err(error) if error.is_connect() => return None,
+                // Only a server that has answered before is worth this wait at every request.
+                Err(_) if self.known().stated.is_some() => Answer::NotNow,
+                Err(_) => Answer::OtherProgram,
+                // llama.cpp answers so while it loads its model.
+                Ok(response) if response.status() == 503 => Answer::NotNow,
+                Ok(response) => {
+                    let body = net::body(response).await.unwrap_or_default();
+                    program.read(&serde_json::from_slice(&body).unwrap_or_default(), &endpoint.model)
+                }
+            };
+            match answer {
+                Answer::Size(size) => {
+                    *self.known() = Known { programs: vec![program], stated: Some(size), inferred: None };
+                    return Some(size);
+                }
+                Answer::NotNow => {}
+                Answer::OtherProgram => self.known().programs.retain(|other| *other != program),
+            }
+        }
+        None
+    }
+
+    /// Fails if the server's count shows that it has read only part of a request of `estimate` tokens.
+    pub fn check_count(&self, endpoint: &Endpoint, estimate: u64, reported: Tally) -> Result<(), Fault> {
+        // Some servers count cached tokens apart from the input.
+        let read = if reported.cached > reported.input { reported.input + reported.cached } else { reported.input };
+        let mut known = self.known();
+        if let Some(size) = known.stated {
+            return check_fit(estimate.max(read), size);
+        }
+        if is_self_hosted(endpoint) && read >= SMALLEST_CONTEXT && estimate > 2 * read {
+            let size = read.max(known.inferred.unwrap_or(0));
+            known.inferred = Some(size);
+            return Err(too_long(estimate, size));
+        }
+        known.inferred = known.inferred.map(|size| size.max(read));
+        Ok(())
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A request must leave room for a reply.
+pub fn check_fit(tokens: u64, size: u64) -> Result<(), Fault> {
+    if tokens < size - size / 50 { Ok(()) } else { Err(too_long(tokens, size)) }
+}
+
+/// Worded like a server's refusal, from which the size is read.
+fn too_long(tokens: u64, size: u64) -> Fault {
+    let cause = format!(
+        "the request has about {tokens} tokens, and the server's maximum context length is {size}; \
+         raise that on the server (OLLAMA_CONTEXT_LENGTH, or --ctx-size for llama.cpp)"
+    );
+    Fault::new(Failure::TooLong, Remedy::GiveUp, cause)
+}
+
+/// A relay on the internet may count in any way, and it refuses what is too long.
+fn is_self_hosted(endpoint: &Endpoint) -> bool {
+    match endpoint.provider.hosting {
+        Hosting::Local => true,
+        Hosting::Custom => endpoint.address.scheme() == "http" || net::is_on_this_machine(&endpoint.address),
+        _ => false,
+    }
+}
+
+impl Program {
+    fn address(self, endpoint: &Endpoint) -> Url {
+        let root = endpoint.address.path().trim_end_matches('/').trim_end_matches("/v1");
+        let path = match self {
+            Self::Ollama => "api/ps",
+            Self::LlamaCpp => "props",
+            Self::LmStudio => "api/v1/models",
+        };
+        let mut address = endpoint.address.clone();
+        address.set_path(&format!("{root}/{path}"));
+        if self == Self::LlamaCpp {
+            address.query_pairs_mut().append_pair("model", &endpoint.model);
+        }
+        address
+    }
+
+    fn read(self, answer: &Value, model: &str) -> Answer {
+        let plain = |name: &str| name.trim_end_matches(":latest").to_lowercase();
+        let is_named = |name: &Value| name.as_str().is_some_and(|name| plain(name) == plain(model));
+        let size = match (self, answer["models"].as_array()) {
+            (Self::LlamaCpp, _) if answer["default_generation_settings"].is_object() => {
+                Some(&answer["default_generation_settings"]["n_ctx"])
+            }
+            (Self::Ollama, Some(models)) => {
+                let loaded = models.iter().find(|it| is_named(&it["name"]) || is_named(&it["model"]));
+                loaded.map(|it| &it["context_length"])
+            }
+            (Self::LmStudio, Some(models)) => {
+                let listed = models.iter().find(|it| is_named(&it["key"]));
+                listed.map(|it| &it["loaded_instances"][0]["config"]["context_length"])
+            }
+            _ => return Answer::OtherProgram,
+        };
+        size.and_then(Tally::figure).filter(|size| *size > 0).map_or(Answer::NotNow, Answer::Size)
+    }
+}
