@@ -147,6 +147,13 @@ impl Enclosure {
     }
 }
 
+/// The markers of `text` alone, each on a line.
+pub fn markers_in(text: &str) -> String {
+    let files = cut(text).1.into_iter().map(|path| format!("{MARKER}\"{path}\"\n"));
+    let forms = [AS_VOICE, AS_DOCUMENT].into_iter().filter(|form| text.contains(form)).map(|form| format!("{form}\n"));
+    files.chain(forms).collect()
+}
+
 /// `text` without its markers, and each path that they name once. Code is left alone.
 pub fn cut(text: &str) -> (String, Vec<String>) {
     // A path without quotes ends with its extension, and so may hold spaces. Without one, it ends at a space.

@@ -134,14 +134,22 @@ async fn drafts_are_on_unless_the_settings_say_otherwise() {
         world.env.remove("TELEGRAM_STREAMING");
         world.write("config.yaml", format!("{config}display:\n  tool_progress: new\n"));
         world.start().await;
+        let model = world.model.dictate();
+        world.say("Q2");
+        model.write("开头。\n\n");
+        if is_drafted {
+            world.shows("ada", "开头").await;
+        }
+        model.finish("A2");
+        assert_eq!(!world.shows("ada", "A2").await.earlier.is_empty(), is_drafted);
+
         let call =
             json!({"index": 0, "id": "a", "function": {"name": "terminal", "arguments": r#"{"command": "sleep 60"}"#}});
         world
             .model
             .replies([Reply::deltas([json!({"content": "我看一下"}), json!({"tool_calls": [call]})], "tool_calls")]);
         world.say("Q1");
-        let shown = world.shows("ada", "⏳ terminal").await.text;
-        assert!(shown.contains("我看一下") == is_drafted && !shown.contains("sleep"), "{shown}");
+        assert!(!world.shows("ada", "⏳ terminal").await.text.contains("sleep"));
         world.tell("/stop", "Stopped").await;
     }
 }
@@ -150,7 +158,7 @@ async fn drafts_are_on_unless_the_settings_say_otherwise() {
 async fn the_word_for_silence_is_no_draft_in_a_chat_or_a_job() {
     let world = streaming().await;
     let in_chat = world.model.dictate();
-    world.say("Q1");
+    world.say(mention("ada", "Q1"));
     world.model.asked("Q1").await;
     in_chat.write("[SILENT");
     let in_job = world.model.dictate();

@@ -147,14 +147,14 @@ async fn only_the_newest_pictures_are_sent_and_an_expired_one_is_left_out() {
 }
 
 #[tokio::test]
-async fn a_model_that_refuses_pictures_gets_a_note_and_no_more_of_them() {
+async fn a_model_that_refuses_pictures_gets_a_note_and_is_offered_only_new_ones() {
     let world = configured("").await;
     world.ask(picture("Q1", PNG)).await;
     world.model.script(refuses_pictures);
     world.ask("Q2").await;
     world.ask(picture("Q3", PNG)).await;
     assert_eq!(world.model.last("Q3").transcript().matches("You cannot see").count(), 2);
-    assert_eq!(world.model.calls("Q3").len(), 1);
+    assert_eq!(world.model.calls("Q3")[0].pictures().len(), 1);
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a call and its results stay or go together, and the question that is being answered stays word for word.
 
-use std::{ops::RangeInclusive, slice};
+use std::{collections::BTreeMap, ops::RangeInclusive, path::PathBuf, slice};
 
 use anyhow::{Result, ensure};
 use hermes_adapter::text;
@@ -18,6 +18,7 @@ use crate::{
 const STUB_BYTES: usize = 160;
 const WITHHELD: &str = "[The call ran, so do not repeat it. Its result is left out, as the provider's content filter \
                         refused a request that held it.]";
+const UNSEEN: &str = "[You cannot see this message's pictures. Say so if they matter.]";
 
 /// The keys under `compression` in `config.yaml`.
 #[derive(Clone, Copy)]
@@ -65,6 +66,11 @@ pub struct Compaction {
     pub result_bytes: Option<usize>,
     /// The results among these messages are replaced by a note, because a content filter refused them. Oldest first.
     pub withheld: Vec<RangeInclusive<i64>>,
+    /// Pictures up to this message are replaced by their descriptions or by a note, because the model refused them.
+    pub pictures_replaced_to: i64,
+    pub picture_descriptions: BTreeMap<PathBuf, String>,
+    /// The last question before which everything was left out. Taking it back brings those messages back.
+    pub left_out_at: i64,
 }
 
 impl Compression {
@@ -159,6 +165,32 @@ impl Live {
         true
     }
 
+    /// Puts words in place of all pictures so far.
+    pub fn replace_pictures(&mut self, descriptions: Vec<(PathBuf, String)>) {
+        let Self { compaction, messages } = self;
+        compaction.pictures_replaced_to = messages.last().map_or(0, |(id, _)| *id);
+        compaction.picture_descriptions.extend(descriptions);
+        compaction.picture_descriptions.retain(|picture, _| {
+            messages.iter().any(|(_, it)| matches!(it, Message::User { pictures, .. } if pictures.contains(picture)))
+        });
+    }
+
+    /// Leaves out all that came before a question, and keeps it out of summaries too. False if there is nothing.
+    pub fn leave_out_turns_before(&mut self, question: i64) -> bool {
+        let Self { compaction, messages } = self;
+        if compaction.summary.is_empty() && messages.first().is_none_or(|(id, _)| *id >= question) {
+            return false;
+        }
+        messages.retain(|(id, _)| *id >= question);
+        compaction.kept.retain(|id| *id >= question);
+        compaction.tail_from = compaction.tail_from.max(question);
+        compaction.summarised_to = compaction.tail_from;
+        compaction.opening_to = 0;
+        compaction.summary = "(Earlier messages were left out, as the provider refused them.)".into();
+        compaction.left_out_at = question;
+        true
+    }
+
     /// Leaves out all between the opening and the tail. `question` opens the turn that is running, if one is.
     pub fn fold(&mut self, room: Room, question: Option<i64>) {
         let (gone, tail) = self.messages.split_at(self.tail_start(room, question));
@@ -221,13 +253,22 @@ impl Live {
 impl Compaction {
     /// The last message that it says anything of.
     pub fn reach(&self) -> i64 {
-        self.made_at.max(self.tail_from - 1).max(self.withheld.last().map_or(0, |range| *range.end()))
+        let withheld_to = self.withheld.last().map_or(0, |range| *range.end());
+        self.made_at.max(self.tail_from - 1).max(withheld_to).max(self.pictures_replaced_to).max(self.left_out_at)
     }
 
-    /// Puts the note in place of a result that is withheld.
+    /// Puts words in place of a result that is withheld, and of pictures that were refused.
     pub fn screen(&self, id: i64, message: Message) -> Message {
         match message {
             Message::Tool { call_id, .. } if self.withholds(id) => Message::Tool { call_id, text: WITHHELD.into() },
+            Message::User { mut text, pictures } if id <= self.pictures_replaced_to => {
+                let described: Vec<_> = pictures.iter().filter_map(|it| self.picture_descriptions.get(it)).collect();
+                described.iter().for_each(|description| text.extend(["\n", description]));
+                if described.len() < pictures.len() {
+                    text.extend(["\n", UNSEEN]);
+                }
+                Message::user(text)
+            }
             other => other,
         }
     }

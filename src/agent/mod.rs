@@ -30,6 +30,8 @@ pub const FAILURE_MARK: &str = "Error: ";
 const MAX_FAILURES_IN_A_ROW: usize = 8;
 /// So is one that makes the same failing calls this often.
 const MAX_REPEATS: usize = 4;
+/// How often a model is asked again after it wrote a call as text.
+const MAX_RETRIES_AFTER_CALL_IN_TEXT: usize = 2;
 
 /// What a turn needs of its surroundings. An error from them abandons the turn, to be taken up again.
 ///
@@ -65,6 +67,8 @@ pub enum Ending {
     Answer(Reply),
     /// The model said nothing, twice.
     Empty,
+    /// It kept writing its tool call as text, and nothing else.
+    CallInText,
     /// It used up its steps, or kept failing.
     Endless,
     /// Whoever waited for it has stopped waiting.
@@ -79,6 +83,9 @@ impl fmt::Display for Ending {
         match self {
             Self::Answer(_) => f.write_str("the model answered"),
             Self::Empty => f.write_str("the model gave no answer"),
+            Self::CallInText => {
+                f.write_str("the model wrote its tool call as text; check the server's parser for tool calls")
+            }
             Self::Endless => f.write_str("the turn took too many steps, or its calls kept failing"),
             Self::Overdue => f.write_str("the time limit was reached"),
             Self::Full => f.write_str("the conversation has outgrown its room"),
@@ -108,21 +115,50 @@ impl Agent<'_> {
                 return Ok(Ending::Full);
             }
 
-            let request = Request { system: &self.prompt.system, tools: &self.prompt.tools, messages: history };
-            let reply = match self.model.complete(request, &mut |delta| host.show(delta)).await {
-                Ok(completion) => completion.reply,
+            let mut reply = match self.next_reply(history, host).await {
+                Ok(reply) => reply,
                 Err(error) => return Ok(Ending::Failed(error)),
             };
+            for call in &mut reply.calls {
+                call.name = tools::plain_name(&call.name).to_owned();
+            }
             if !reply.calls.is_empty() {
                 host.record(&reply).await?;
                 history.push(Message::Assistant(reply));
                 was_empty = false;
             } else if !reply.text.is_empty() {
                 return Ok(Ending::Answer(reply));
+            } else if reply.has_call_in_text {
+                return Ok(Ending::CallInText);
+            } else if let Some(text) = answer_beside_notes(history) {
+                return Ok(Ending::Answer(Reply::text(text)));
             } else if std::mem::replace(&mut was_empty, true) {
                 return Ok(Ending::Empty);
             }
         }
+    }
+
+    /// A call that arrives as text is never run, as the model may be quoting it. The model is asked to make it properly.
+    async fn next_reply(&self, history: &[Message], host: &impl Host) -> Result<Reply, ModelError> {
+        let mut reply = self.ask(history, host).await?;
+        for _ in 0..MAX_RETRIES_AFTER_CALL_IN_TEXT {
+            if !reply.has_call_in_text {
+                break;
+            }
+            host.show(Delta::Restart);
+            // Some chat templates refuse a user message after another, or after a result.
+            let mut reminded = history.to_vec();
+            if let Some(Message::User { text, .. } | Message::Tool { text, .. }) = reminded.last_mut() {
+                text.extend(["\n\n", include_str!("../../templates/prompts/call_in_text.md").trim_end()]);
+            }
+            reply = self.ask(&reminded, host).await?;
+        }
+        Ok(reply)
+    }
+
+    async fn ask(&self, messages: &[Message], host: &impl Host) -> Result<Reply, ModelError> {
+        let request = Request { system: &self.prompt.system, tools: &self.prompt.tools, messages };
+        Ok(self.model.complete(request, &mut |delta| host.show(delta)).await?.reply)
     }
 
     fn is_endless(&self, history: &[Message]) -> bool {
@@ -134,6 +170,21 @@ impl Agent<'_> {
             || failed_steps.count() >= MAX_FAILURES_IN_A_ROW
             || repeats(history) >= MAX_REPEATS
     }
+}
+
+/// A model that has answered and saved a note in one reply may have nothing to add.
+fn answer_beside_notes(history: &[Message]) -> Option<&str> {
+    for message in latest_steps(history) {
+        if let Message::Assistant(reply) = message {
+            if !reply.calls.iter().all(tools::only_saves_notes) {
+                return None;
+            }
+            if !reply.text.is_empty() {
+                return Some(&reply.text);
+            }
+        }
+    }
+    None
 }
 
 /// How many of the latest steps made the same calls as the last, and saw them all fail.

@@ -57,7 +57,8 @@ impl Screen {
                 self.state().streamed += text;
                 write(text);
             }
-            Progress::Text(_) => {}
+            Progress::Interim(text) if !self.streams && !text.is_empty() => write(&format!("{text}\n\n")),
+            Progress::Text(_) | Progress::Interim(_) => {}
             Progress::Restart => self.end_line(),
             Progress::Called { call, took, failed } if !self.is_quiet => {
                 self.end_line();

@@ -40,26 +40,8 @@ impl Window {
 
 /// Shrinks the window as far as it can, which may be not at all.
 pub async fn compact(turn: &Arc<Turn>, window: Window, room: Room, need: Need) -> Result<Window> {
-    let (before, mut live) = (window.tokens(), turn.step(|turn, db| db.live(&turn.session.id)).await?);
-    live.drop_old_results(room);
-    if need == Need::Request || !room.is_ample_for(&live.clone().into_history()) {
-        let mut folded = live.clone();
-        folded.fold(room, turn.entry.started.as_ref().map(|started| started.question));
-        if folded.compaction.tail_from > live.compaction.tail_from {
-            turn.show_progress(Progress::Remark(&notice!(turn.caller.language, "compacting")));
-            let summed_up = sum_up(turn, &mut folded, room).await;
-            if let Err(error) = &summed_up {
-                warn!("{}: could not sum up the earlier messages: {error:#}", turn.entry.lane);
-            }
-            if need == Need::Overflow {
-                // Without a summary too. The next compaction then tells of what this one leaves out.
-                live = folded;
-            } else if summed_up.is_ok() {
-                Review::before_compaction(turn, &window, folded.compaction.made_at).await;
-                live = folded;
-            }
-        }
-    }
+    let (before, live) = (window.tokens(), turn.step(|turn, db| db.live(&turn.session.id)).await?);
+    let live = shrink(turn, &window, live, room, need).await;
     let (compaction, history) = (live.compaction.clone(), live.into_history());
     let after = agent::tokens(&history);
     if after >= before {
@@ -77,6 +59,30 @@ pub async fn compact(turn: &Arc<Turn>, window: Window, room: Room, need: Need) -
     Ok(Window { prompt: turn.step(save).await?, history })
 }
 
+/// What would be sent after a compaction. Nothing is stored.
+pub async fn shrink(turn: &Arc<Turn>, window: &Window, mut live: Live, room: Room, need: Need) -> Live {
+    live.drop_old_results(room);
+    if need == Need::Request || !room.is_ample_for(&live.clone().into_history()) {
+        let mut folded = live.clone();
+        folded.fold(room, turn.entry.started.as_ref().map(|started| started.question));
+        if folded.compaction.tail_from > live.compaction.tail_from {
+            turn.show_progress(Progress::Remark(&notice!(turn.caller.language, "compacting")));
+            let summed_up = sum_up(turn, &mut folded, room, need).await;
+            if let Err(error) = &summed_up {
+                warn!("{}: could not sum up the earlier messages: {error:#}", turn.entry.lane);
+            }
+            if need == Need::Overflow {
+                // Without a summary too. The next compaction then tells of what this one leaves out.
+                live = folded;
+            } else if summed_up.is_ok() {
+                Review::before_compaction(turn, window, folded.compaction.made_at).await;
+                live = folded;
+            }
+        }
+    }
+    live
+}
+
 /// `/compress`, which waits in its lane like a message.
 pub async fn on_request(turn: &Arc<Turn>, said: Said, window: Window) -> Result<()> {
     let before = window.tokens();
@@ -91,12 +97,14 @@ pub async fn on_request(turn: &Arc<Turn>, said: Said, window: Window) -> Result<
     turn.step(finish).await
 }
 
-async fn sum_up(turn: &Arc<Turn>, live: &mut Live, room: Room) -> Result<()> {
+async fn sum_up(turn: &Arc<Turn>, live: &mut Live, room: Room, need: Need) -> Result<()> {
     let (session, compaction) = (turn.session.id.clone(), live.compaction.clone());
     let messages = turn.gateway.store.read(move |db| db.unsummarised(&session, &compaction)).await?;
     let earlier = live.compaction.summary.clone();
+    // After an overflow, twice the room is the size that was just refused.
+    let largest_piece = if need == Need::Overflow { room.tokens } else { room.tokens * 2 };
     let by = |model: Arc<Model>| {
-        let piece = (model.context_length() / 2).min(room.tokens * 2).max(1000);
+        let piece = (model.context_length() / 2).min(largest_piece).max(1000);
         let summariser = Summariser { model: turn.meter(&model, Purpose::Summary), piece, length: room.for_summary() };
         summariser.sum_up(earlier.clone(), messages.clone())
     };

@@ -15,7 +15,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
-use super::{Link, Progress, outbox};
+use super::{Link, Progress, interim, outbox};
 use crate::{
     clock,
     config::Config,
@@ -62,7 +62,7 @@ pub struct Draft {
 #[derive(Default)]
 struct Sketch {
     text: String,
-    /// The text came with tool calls, and gives way to whatever the model says next.
+    /// The text came with tool calls and was not sent by itself, so it gives way to whatever the model says next.
     is_stale: bool,
     status: String,
     /// When it is first worth showing.
@@ -78,6 +78,8 @@ struct Canvas {
 impl Drafting {
     /// Nothing if there are to be no drafts.
     pub fn new(platform: &str, capabilities: &Capabilities, config: &Config) -> Result<Option<Self>> {
+        // Only so that a wrong value is refused now.
+        interim::is_wanted(config, Some(platform))?;
         let Some(drafts) = capabilities.drafts else { return Ok(None) };
         let (yaml, own) = (&config.yaml, |key: &str| format!("display.platforms.{platform}.{key}"));
         let is_off = yaml.word("streaming.transport")?.is_some_and(|word| word == "off" || word == "false");
@@ -160,6 +162,15 @@ impl Draft {
             store.insist(move |db| db.post_all(db.take_draft(turn)?.into_iter().collect())).await?;
         }
         Ok(())
+    }
+
+    /// Draws nothing while `post` gives the draft's messages to a letter. What comes next starts a new draft.
+    pub async fn hand_over<T>(&self, post: impl Future<Output = Result<T>>) -> Result<T> {
+        self.sketch.send_replace(Sketch::default());
+        let mut canvas = self.canvas.lock().await;
+        let posted = post.await?;
+        (canvas.letter.drafts, canvas.letter.unconfirmed_draft, canvas.bodies) = Default::default();
+        Ok(posted)
     }
 
     async fn keep_drawing(&self, store: &Store, entry: &Entry) -> Result<()> {

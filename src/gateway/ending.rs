@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use hermes_adapter::text;
+use hermes_adapter::{ChatKind, text};
 use jiff::SignedDuration;
 use tracing::{info, warn};
 
 use super::{
-    Progress, busy,
+    Progress, busy, interim,
     review::Review,
     titles,
     turn::{Subject, Turn},
@@ -32,17 +32,18 @@ const LONG_TURN: SignedDuration = SignedDuration::from_mins(1);
 
 impl Turn {
     pub(super) async fn end(self: &Arc<Self>, ending: Ending) -> Result<()> {
-        let parcel = match &ending {
+        let (sent, parcel) = match &ending {
             Ending::Answer(reply) => Box::pin(self.pack(reply)).await?,
-            _ => Parcel::default(),
+            _ => Default::default(),
         };
-        let (turn, naming) = (self.clone(), titles::after(self, &parcel.text).map(Box::pin));
+        let whole_answer = secrets::redact(format!("{sent}\n\n{}", parcel.text).trim()).into_owned();
+        let (turn, naming) = (self.clone(), titles::after(self, &whole_answer).map(Box::pin));
         let finish = move |db: &Db| {
             if !db.is_open(turn.entry.id)? {
                 return Ok(None);
             }
             let review = turn.weigh(db, &ending)?;
-            turn.finish(db, ending, parcel).map(|()| review)
+            turn.finish(db, ending, parcel, &whole_answer).map(|()| review)
         };
         if let Some(review) = self.gateway.store.insist(finish).await? {
             tokio::spawn(review.run());
@@ -51,16 +52,26 @@ impl Turn {
         Ok(())
     }
 
-    async fn pack(&self, reply: &Reply) -> Result<Parcel> {
-        let mut answer = secrets::redact(&reply.text).into_owned();
+    /// What the turn has sent already, and what is left to send.
+    async fn pack(self: &Arc<Self>, reply: &Reply) -> Result<(String, Parcel)> {
+        // Whoever writes to the bot alone is owed an answer, whatever its words.
+        let may_stay_silent = self.subject.said().is_none_or(|said| said.chat_kind == ChatKind::Group);
+        if may_stay_silent && cron::is_silence_marker(&reply.text) {
+            return Ok(Default::default());
+        }
+        let text = interim::with_answer(self, &reply.text).await?;
+        let mut answer = secrets::redact(&text.unsent).into_owned();
         if reply.cut_off {
             answer.extend(["\n\n", &notice!(self.caller.language, "cut-off")]);
         }
-        match self.subject.said() {
-            Some(_) if cron::is_silence_marker(&answer) => Ok(Parcel::default()),
-            Some(said) if said.at.platform == TERMINAL => Ok(Parcel::bare(answer)),
-            _ => self.gateway.pack(&self.caller, Some(&self.session.id), &answer).await,
+        if reply.has_call_in_text {
+            answer.extend(["\n\n", &notice!(self.caller.language, "failed-call-in-text")]);
         }
+        let parcel = match self.subject.said() {
+            Some(said) if said.at.platform == TERMINAL => Parcel::bare(answer),
+            _ => self.gateway.pack(&self.caller, Some(&self.session.id), &answer).await?,
+        };
+        Ok((text.sent.join("\n\n"), parcel))
     }
 
     /// Tells the skills that it used how it went, and gives the review that it calls for.
@@ -74,10 +85,10 @@ impl Turn {
         Review::after(self, started, &workload, db)
     }
 
-    fn finish(&self, db: &Db, ending: Ending, parcel: Parcel) -> Result<()> {
+    fn finish(&self, db: &Db, ending: Ending, parcel: Parcel, whole_answer: &str) -> Result<()> {
         db.finish_entry(self.entry.id)?;
         let outcome = match &ending {
-            Ending::Answer(_) if parcel.is_empty() => TraceOutcome::Silent,
+            Ending::Answer(_) if parcel.is_empty() && whole_answer.is_empty() => TraceOutcome::Silent,
             Ending::Answer(_) => TraceOutcome::Answered,
             Ending::Failed(error) if matches!(error.kind, Failure::OverBudget(_)) => TraceOutcome::OverBudget,
             _ => TraceOutcome::Failed,
@@ -85,13 +96,16 @@ impl Turn {
         let took = clock::now().duration_since(self.entry.received_at).unsigned_abs();
         db.after_commit(move || metrics::count_turn(outcome, took));
         // Sending these messages again would fail again, whatever is asked next.
-        let is_lasting =
-            matches!(&ending, Ending::Failed(error) if matches!(error.kind, Failure::TooLong | Failure::Filtered));
+        let is_lasting = match &ending {
+            Ending::Failed(error) => error.is_unexplained || matches!(error.kind, Failure::TooLong | Failure::Filtered),
+            _ => false,
+        };
         let cause = ending.to_string();
         db.conclude_entry(self.entry.id, outcome, (!matches!(ending, Ending::Answer(_))).then_some(&cause))?;
         let notice_id = match ending {
-            Ending::Answer(reply) => return self.deliver(db, reply, &parcel),
+            Ending::Answer(reply) => return self.deliver(db, reply, &parcel, whole_answer),
             Ending::Empty => "failed-empty",
+            Ending::CallInText => "failed-call-in-text",
             Ending::Endless => "failed-endless",
             Ending::Overdue => db.finish_calls(self.entry.id, None, CallOutcome::Unknown).map(|()| "failed-overdue")?,
             Ending::Full => failure_notice(Failure::TooLong),
@@ -112,7 +126,7 @@ impl Turn {
         }
     }
 
-    fn deliver(&self, db: &Db, mut reply: Reply, parcel: &Parcel) -> Result<()> {
+    fn deliver(&self, db: &Db, mut reply: Reply, parcel: &Parcel, whole_answer: &str) -> Result<()> {
         reply.text = secrets::redact(&reply.text).into_owned();
         db.append(&self.session.id, &Message::Assistant(reply))?;
         let said = match &self.subject {
@@ -123,7 +137,7 @@ impl Turn {
         info!("{}: answered {} in {} after {took:.1?}", said.at.platform, said.sender.id, said.at.place);
         let is_shared = self.gateway.link(&said.at.platform).is_some_and(|link| link.manners.is_shared(said));
         if is_shared || busy::is_background(&self.entry.lane) {
-            let [asked, answered] = [&self.words, &parcel.text].map(|text| text::clip(text, MAX_OVERHEARD_CHARS));
+            let [asked, answered] = [&self.words, whole_answer].map(|text| text::clip(text, MAX_OVERHEARD_CHARS));
             let text = format!("{}: {asked}\nYou: {answered}", said.name.as_deref().unwrap_or("Someone"));
             db.overhear(&said.at, &Overheard { source: self.session.key.clone(), role: self.caller.role, text })?;
         }

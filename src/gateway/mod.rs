@@ -20,6 +20,7 @@ mod homes;
 mod housekeeping;
 mod inbox;
 mod intake;
+mod interim;
 mod lanes;
 mod lesson;
 mod link;

@@ -1,20 +1,21 @@
-//! Runs the agent for a turn, and sets it going again when the trouble is what it was sent: too much, pictures, or a
-//! tool's result that a content filter refuses.
+//! Runs the agent for a turn, and sets it going again when the trouble is what it was sent: too much, pictures, or
+//! something that a content filter refuses.
+//!
+//! Invariant: what is left out on a guess is left out of later requests only if the model then answers.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use tracing::warn;
 
 use super::{
-    compaction::{Need, Window, compact},
+    compaction::{self, Need, Window, compact},
     pictures,
     turn::Turn,
 };
 use crate::{
-    agent::{Agent, Ending, steps_in},
-    model::{self, Failure, Message},
-    store::Db,
+    agent::{self, Agent, Compaction, Ending, Host, Live, steps_in},
+    model::{self, Delta, Failure, Message, ModelError, Reply, ToolCall},
     usage::Purpose,
 };
 
@@ -22,30 +23,54 @@ use crate::{
 const MAX_OVERFLOWS: u32 = 4;
 /// A model may fetch again what was refused.
 const MAX_WITHHOLDINGS: u32 = 3;
+/// A shorter history, in tokens, is not what a server refuses as too long.
+const LONG_HISTORY: u64 = 1000;
+
+/// The turn as the agent's host, with what is being tried since the model's last reply.
+struct Recovery<'a> {
+    turn: &'a Arc<Turn>,
+    trial: Mutex<Trial>,
+}
+
+#[derive(Default)]
+struct Trial {
+    /// What is being sent in place of the stored history.
+    compaction: Option<Compaction>,
+    /// Nothing in the error pointed to what it leaves out, so the next guess does not build on it.
+    is_guess: bool,
+    has_left_out_pictures: bool,
+    has_shortened: bool,
+    has_left_out_earlier_turns: bool,
+}
 
 pub async fn answer(turn: &Arc<Turn>, mut window: Window) -> Result<Ending> {
     let (compression, model) = (turn.gateway.compression, turn.model());
-    let room = compression.room(model.context_length(), window.prompt.tokens());
-    let (mut max_steps, mut max_tokens) = (turn.gateway.max_steps, room.map_or(u64::MAX, |room| room.tokens));
+    let room_now = |window: &Window| compression.room(model.context_length(), window.prompt.tokens());
+    let mut max_steps = turn.gateway.max_steps;
+    let mut max_tokens = room_now(&window).map_or(u64::MAX, |room| room.tokens);
     let (mut overflows, mut withholdings) = (0, 0);
+    let recovery = Recovery { turn, trial: Mutex::default() };
     loop {
         let agent = Agent { model: turn.meter(&model, Purpose::Answer), prompt: &window.prompt, max_steps, max_tokens };
-        let ending = agent.answer(&mut window.history, turn).await?;
+        let ending = agent.answer(&mut window.history, &recovery).await?;
         let (steps, has_pictures) = (steps_in(&window.history), !model::shown_pictures(&window.history).is_empty());
         // A request that is still too long after one compaction may be so for its pictures.
         let may_shrink = overflows < if has_pictures { 1 } else { MAX_OVERFLOWS };
         // Pictures that came before the last step have passed the filter once.
         let suspects_results = !has_pictures || matches!(window.history.last(), Some(Message::Tool { .. }));
-        match (&ending, room) {
+        match (&ending, room_now(&window)) {
+            (Ending::Answer(_), _) => return recovery.keep_trial().await.map(|()| ending),
             (Ending::Full, Some(room)) => {
+                recovery.keep_trial().await?;
                 window = Box::pin(compact(turn, window, room, Need::Precaution)).await?;
-                max_tokens = room.after_compacting(&window.history);
             }
             (Ending::Failed(error), Some(room)) if error.kind == Failure::TooLong && may_shrink => {
                 warn!("{}: going on with less: {error}", turn.entry.lane);
                 let (size, named) = (window.tokens(), error.context_length);
                 let room = named.and_then(|context| compression.room(context, window.prompt.tokens())).unwrap_or(room);
                 let room = compression.room_of(room.tokens.min(size / 2));
+                // If the request never fits, all of this is withdrawn with the turn.
+                recovery.keep_trial().await?;
                 window = Box::pin(compact(turn, window, room, Need::Overflow)).await?;
                 overflows += 1;
                 if window.tokens() >= size && !has_pictures {
@@ -56,29 +81,125 @@ pub async fn answer(turn: &Arc<Turn>, mut window: Window) -> Result<Ending> {
                 if error.kind == Failure::Filtered
                     && suspects_results
                     && withholdings < MAX_WITHHOLDINGS
-                    && let Some(history) = turn.step(withhold_results).await? =>
+                    && let Some(live) = recovery.without_results().await? =>
             {
-                warn!("{}: going on without tool results: {error}", turn.entry.lane);
-                window.history = history;
+                warn!("{}: trying without tool results: {error}", turn.entry.lane);
+                window.history = recovery.try_with(live, error);
                 withholdings += 1;
             }
-            (Ending::Failed(error), _) if has_pictures && pictures::may_be_at_fault(error.kind) => {
-                warn!("{}: going on without pictures: {error}", turn.entry.lane);
-                window.history = Box::pin(pictures::replace(turn, &window.history)).await?;
-            }
+            (Ending::Failed(error), room) => match Box::pin(recovery.next_try(error, &window, room.is_some())).await? {
+                Some(live) => window.history = recovery.try_with(live, error),
+                None => return Ok(ending),
+            },
             _ => return Ok(ending),
         }
+        max_tokens = room_now(&window).map_or(u64::MAX, |room| room.after_compacting(&window.history));
         // Steps that are now in the summary still count.
         max_steps = max_steps.saturating_sub(steps.saturating_sub(steps_in(&window.history)));
     }
 }
 
-/// Gives what is sent from now on, unless no result was left. If the turn is refused all the same, this goes with it.
-fn withhold_results(turn: &Turn, db: &Db) -> Result<Option<Vec<Message>>> {
-    let mut live = db.live(&turn.session.id)?;
-    if !live.withhold_results() {
-        return Ok(None);
+impl Recovery<'_> {
+    /// What to send after this refusal, if anything is left to try. The least that can be lost comes first.
+    async fn next_try(&self, error: &ModelError, window: &Window, may_compact: bool) -> Result<Option<Live>> {
+        let (turn, lane) = (self.turn, &self.turn.entry.lane);
+        let Some(started) = turn.entry.started.clone() else { return Ok(None) };
+        let is_unexplained = error.is_unexplained && error.kind == Failure::Other;
+        let has_pictures = !model::shown_pictures(&window.history).is_empty();
+
+        if has_pictures && pictures::may_be_at_fault(error.kind) && !self.trial().has_left_out_pictures {
+            warn!("{lane}: trying without pictures: {error}");
+            self.trial().has_left_out_pictures = true;
+            let mut live = self.live().await?;
+            live.replace_pictures(pictures::describe_all(turn, &window.history).await);
+            return Ok(Some(live));
+        }
+        if is_unexplained && may_compact && !self.trial().has_shortened {
+            self.trial().has_shortened = true;
+            let live = self.live().await?;
+            let size = agent::tokens(&live.clone().into_history());
+            if size >= LONG_HISTORY {
+                let room = turn.gateway.compression.room_of(size / 2);
+                let shorter = compaction::shrink(turn, window, live, room, Need::Overflow).await;
+                if agent::tokens(&shorter.clone().into_history()) < size {
+                    warn!("{lane}: trying with less: {error}");
+                    return Ok(Some(shorter));
+                }
+            }
+        }
+        // One refused message is most likely at fault itself. Two in a row point to what came before them.
+        if (is_unexplained || error.kind == Failure::Filtered) && !self.trial().has_left_out_earlier_turns {
+            let question = started.question;
+            if turn.step(move |_, db| db.follows_withdrawn_turn(&started)).await? {
+                let mut live = turn.step(|turn, db| db.live(&turn.session.id)).await?;
+                if live.leave_out_turns_before(question) {
+                    warn!("{lane}: trying without the earlier turns: {error}");
+                    self.trial().has_left_out_earlier_turns = true;
+                    return Ok(Some(live));
+                }
+            }
+        }
+        Ok(None)
     }
-    db.save_compaction(&turn.session.id, &live.compaction)?;
-    Ok(Some(live.into_history()))
+
+    /// Nothing if no result is left to withhold.
+    async fn without_results(&self) -> Result<Option<Live>> {
+        let mut live = self.live().await?;
+        Ok(live.withhold_results().then_some(live))
+    }
+
+    /// What the next try starts from.
+    async fn live(&self) -> Result<Live> {
+        let tried = {
+            let trial = self.trial();
+            trial.compaction.clone().filter(|_| !trial.is_guess)
+        };
+        match tried {
+            Some(compaction) => self.turn.step(move |turn, db| db.live_under(&turn.session.id, compaction)).await,
+            None => self.turn.step(|turn, db| db.live(&turn.session.id)).await,
+        }
+    }
+
+    fn try_with(&self, live: Live, error: &ModelError) -> Vec<Message> {
+        let mut trial = self.trial();
+        trial.compaction = Some(live.compaction.clone());
+        trial.is_guess = error.is_unexplained;
+        live.into_history()
+    }
+
+    /// Stores what was tried, so that later requests leave out the same.
+    async fn keep_trial(&self) -> Result<()> {
+        let trial = std::mem::take(&mut *self.trial());
+        let Some(compaction) = trial.compaction else { return Ok(()) };
+        let question = self.turn.entry.started.as_ref().map(|started| started.question);
+        let lacks_earlier_turns = trial.has_left_out_earlier_turns && question == Some(compaction.left_out_at);
+        self.turn.step(move |turn, db| db.save_compaction(&turn.session.id, &compaction)).await?;
+        if lacks_earlier_turns {
+            self.turn.remark("earlier-turns-left-out");
+        }
+        Ok(())
+    }
+
+    fn trial(&self) -> MutexGuard<'_, Trial> {
+        self.trial.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Host for Recovery<'_> {
+    async fn record(&self, reply: &Reply) -> Result<()> {
+        self.keep_trial().await?;
+        self.turn.record(reply).await
+    }
+
+    async fn call(&self, call: &ToolCall) -> Result<String> {
+        self.turn.call(call).await
+    }
+
+    async fn interjections(&self) -> Result<Vec<Message>> {
+        self.turn.interjections().await
+    }
+
+    fn show(&self, delta: Delta<'_>) {
+        self.turn.show(delta);
+    }
 }

@@ -16,7 +16,7 @@ use super::{
     Gateway, activity, busy, calls,
     compaction::{self, Window},
     draft::Draft,
-    inbox, outage, recovery,
+    inbox, interim, outage, recovery,
     slots::Slot,
 };
 use crate::{
@@ -97,6 +97,8 @@ pub enum Progress<'a> {
     Text(&'a str),
     /// The text so far is void.
     Restart,
+    /// The whole text of a reply that has calls.
+    Interim(&'a str),
     Calling(&'a ToolCall),
     Called {
         call: &'a ToolCall,
@@ -227,7 +229,7 @@ impl Turn {
     }
 
     /// Says something beside the answer: on the screen if there is one, else in the log and the chat.
-    fn remark(&self, notice_id: &str) {
+    pub(super) fn remark(&self, notice_id: &str) {
         let text = notice!(self.caller.language, notice_id);
         if self.gateway.watcher.is_some() {
             return self.show_progress(Progress::Remark(&text));
@@ -251,8 +253,7 @@ impl Turn {
 
 impl Host for Arc<Turn> {
     async fn record(&self, reply: &Reply) -> Result<()> {
-        let message = Message::Assistant(reply.clone());
-        self.step(move |turn, db| turn.advance(db, &message)).await
+        Box::pin(interim::record(self, reply)).await
     }
 
     async fn call(&self, call: &ToolCall) -> Result<String> {

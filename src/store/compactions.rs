@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     agent::{Compaction, Live, Numbered},
-    model::Message,
+    model::{Message, Reply},
 };
 
 /// The most messages that one summary takes in. More are left only by a long run of failed summaries.
@@ -32,7 +32,11 @@ impl Db {
     }
 
     pub fn live(&self, session: &SessionId) -> Result<Live> {
-        let compaction = self.compaction(session)?;
+        self.live_under(session, self.compaction(session)?)
+    }
+
+    /// The same by a compaction that is not stored yet.
+    pub fn live_under(&self, session: &SessionId, compaction: Compaction) -> Result<Live> {
         let sql = "SELECT id, message FROM messages WHERE id IN (SELECT value FROM json_each(?3)) AND +is_active = 1
                    UNION ALL
                    SELECT id, message FROM messages WHERE session = ?1 AND is_active = 1 AND id >= ?2
@@ -71,6 +75,20 @@ impl Db {
         let sql = "SELECT EXISTS (SELECT 1 FROM messages WHERE session = ? AND is_active = 1 AND id >= ?
                                   AND message ->> 'role' = 'user' AND instr(message ->> 'text', ?))";
         self.one(sql, (&session.0, self.compaction(session)?.tail_from, text), |row| row.get(0))
+    }
+
+    /// The turn's replies so far that have text, whether or not the model is still sent them.
+    pub fn replies_with_text(&self, turn: &Started) -> Result<Vec<Reply>> {
+        let sql = "SELECT message FROM messages WHERE session = ? AND is_active = 1 AND id > ?
+                   AND message ->> 'role' = 'assistant' AND message ->> 'text' != '' ORDER BY id";
+        self.all(sql, (&turn.session.0, turn.question), |row| row.json(0))
+    }
+
+    /// Whether the turn before this one failed and was taken out of the conversation for that.
+    pub fn follows_withdrawn_turn(&self, turn: &Started) -> Result<bool> {
+        let sql = "SELECT NOT is_active AND NOT (SELECT follows_undo FROM messages WHERE id = ?2)
+                   FROM messages WHERE session = ?1 AND id < ?2 ORDER BY id DESC LIMIT 1";
+        Ok(self.first(sql, (&turn.session.0, turn.question), |row| row.get(0))?.unwrap_or(false))
     }
 
     /// A summary must not tell of a turn that was withdrawn, and the room that was made for it is not needed.

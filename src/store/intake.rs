@@ -6,12 +6,8 @@ use anyhow::Result;
 use hermes_adapter::{Attachment, ChatId, MessageId, Quote};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Db, Entry, Server, SessionId, Topic,
-    columns::{Columns, Json},
-    inbox,
-};
-use crate::{identity::Person, model::Message};
+use super::{Db, Entry, Server, Topic, columns::Json, inbox};
+use crate::identity::Person;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Wanted {
@@ -61,16 +57,5 @@ impl Db {
         let sql = "SELECT EXISTS (SELECT 1 FROM inbox WHERE work ->> '$.wanted.next_text_part'
                                   AND work -> 'sender' = json(?) AND work ->> '$.at.chat' = ?)";
         self.one(sql, (Json(sender), chat.as_str()), |row| row.get(0))
-    }
-
-    /// The id, the text and the pictures of each.
-    pub fn questions_with_pictures(&self, session: &SessionId) -> Result<Vec<(i64, String, Vec<PathBuf>)>> {
-        let sql = "SELECT id, message ->> 'text', message -> 'pictures' FROM messages
-                   WHERE session = ? AND is_active = 1 AND message -> 'pictures' IS NOT NULL";
-        self.all(sql, [&session.0], |row| Ok((row.get(0)?, row.get(1)?, row.json(2)?)))
-    }
-
-    pub fn replace_message(&self, id: i64, message: &Message) -> Result<()> {
-        self.run("UPDATE messages SET message = ? WHERE id = ?", (Json(message), id)).map(drop)
     }
 }

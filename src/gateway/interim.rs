@@ -1,0 +1,139 @@
+//! Text that a model writes beside its tool calls. It reaches the person once.
+//!
+//! Invariant: such a text is either posted in the transaction that stores its reply, or read from history when the
+//! turn ends. So a crash neither loses nor repeats it.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{
+    Progress,
+    turn::{Subject, Turn},
+};
+use crate::{
+    config::Config,
+    cron, enclosure,
+    identity::TERMINAL,
+    model::{Message, Reply},
+    secrets,
+    store::{Db, Letter},
+    tools,
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Delivery {
+    /// Each is a message of its own.
+    AtOnce,
+    /// They stand before the answer. A job has one result, and a bot would answer each message.
+    WithAnswer,
+    /// The settings want no narration. Text beside calls that only save notes is none, and stands before the answer.
+    AnswersOnly,
+}
+
+/// What a turn has said, without repeats.
+pub struct TurnText {
+    /// The person has these already.
+    pub sent: Vec<String>,
+    /// What is still to be delivered, with the markers of all files.
+    pub unsent: String,
+}
+
+/// `display.interim_assistant_messages`, for one platform or for jobs.
+pub fn is_wanted(config: &Config, platform: Option<&str>) -> Result<bool> {
+    let general = config.yaml.get("display.interim_assistant_messages")?;
+    let Some(platform) = platform else { return Ok(general.unwrap_or(true)) };
+    let own = config.yaml.get(&format!("display.platforms.{platform}.interim_assistant_messages"))?;
+    Ok(own.or(general).unwrap_or(true))
+}
+
+/// Stores a reply that has calls, and sends its text if that is due now.
+pub async fn record(turn: &Arc<Turn>, reply: &Reply) -> Result<()> {
+    let message = Message::Assistant(reply.clone());
+    let said = turn.subject.said().filter(|_| !reply.text.is_empty() && delivery(turn) == Delivery::AtOnce);
+    let Some(said) = said.cloned() else { return turn.step(move |turn, db| turn.advance(db, &message)).await };
+    let is_terminal = said.at.platform == TERMINAL;
+    let written = reply.text.clone();
+    let store = move |turn: &Turn, db: &Db| {
+        let text = new_part(&written, &texts_of(&earlier_replies(turn, db)?)).to_owned();
+        turn.advance(db, &message)?;
+        if !is_terminal {
+            // Files go with the answer, since the call beside this text may be what makes them.
+            let text = enclosure::cut(&text).0;
+            let letter = match db.take_draft(turn.entry.id)? {
+                Some(draft) => Letter { text, ..draft },
+                None => Letter::answering(&said, text),
+            };
+            if !letter.text.is_empty() || letter.may_show_draft() {
+                db.post(letter)?;
+            }
+        }
+        Ok(text)
+    };
+    let text = match &turn.draft {
+        Some(draft) => draft.hand_over(turn.step(store)).await?,
+        None => turn.step(store).await?,
+    };
+    turn.show_progress(Progress::Interim(&secrets::redact(&text)));
+    Ok(())
+}
+
+/// Puts a turn's last reply together with what it wrote before.
+pub async fn with_answer(turn: &Arc<Turn>, answer: &str) -> Result<TurnText> {
+    let (shared, delivery) = (turn.clone(), delivery(turn));
+    let mut replies = turn.gateway.store.insist(move |db| earlier_replies(&shared, db)).await?;
+    if delivery == Delivery::AnswersOnly {
+        replies.retain(|reply| reply.calls.iter().all(tools::only_saves_notes));
+    }
+    let mut earlier = texts_of(&replies);
+    let answer = new_part(answer, &earlier).to_owned();
+    if delivery != Delivery::AtOnce {
+        earlier.push(answer);
+        return Ok(TurnText { sent: Vec::new(), unsent: earlier.join("\n\n").trim().to_owned() });
+    }
+    let is_terminal = turn.subject.said().is_some_and(|said| said.at.platform == TERMINAL);
+    let markers: String = earlier.iter().filter(|_| !is_terminal).map(|text| enclosure::markers_in(text)).collect();
+    Ok(TurnText { sent: earlier, unsent: format!("{markers}{answer}") })
+}
+
+fn delivery(turn: &Turn) -> Delivery {
+    let platform = turn.subject.said().map(|said| said.at.platform.as_str());
+    // A wrong value was refused when the gateway was built.
+    if !is_wanted(&turn.gateway.config, platform).unwrap_or(true) {
+        return Delivery::AnswersOnly;
+    }
+    match &turn.subject {
+        Subject::Chat(said) if !said.is_bot => Delivery::AtOnce,
+        _ => Delivery::WithAnswer,
+    }
+}
+
+fn earlier_replies(turn: &Turn, db: &Db) -> Result<Vec<Reply>> {
+    match &turn.entry.started {
+        Some(started) => db.replies_with_text(started),
+        None => Ok(Vec::new()),
+    }
+}
+
+fn texts_of(replies: &[Reply]) -> Vec<String> {
+    let mut texts = Vec::new();
+    for reply in replies {
+        let text = new_part(&reply.text, &texts);
+        if !text.is_empty() && !cron::is_silence_marker(text) {
+            texts.push(text.to_owned());
+        }
+    }
+    texts
+}
+
+/// After a call, models often say again what they said beside it, and perhaps add a paragraph.
+fn new_part<'a>(mut text: &'a str, earlier: &[String]) -> &'a str {
+    for said in earlier {
+        if let Some(rest) = text.strip_prefix(said.as_str())
+            && (rest.is_empty() || rest.starts_with("\n\n"))
+        {
+            text = rest.trim_start_matches('\n');
+        }
+    }
+    text
+}
