@@ -66,6 +66,10 @@ impl Inbox for Gate {
         self.link.health.send_modify(|_| ());
     }
 
+    fn not_in_chat_notice(&self) -> Option<String> {
+        Some(notice!(self.gateway.language(None), "not-in-chat"))
+    }
+
     async fn admits(&self, sender: &Sender) -> Result<bool> {
         let (gate, sender) = (self.latest(), sender.clone());
         self.gateway

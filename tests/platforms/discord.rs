@@ -1,5 +1,7 @@
 //! Discord: sessions and what they miss, threads that open, roles, and the command menu.
 
+use serde_json::json;
+
 use crate::world::{
     World, direct,
     fakes::discord::Discord,
@@ -149,4 +151,51 @@ async fn a_waiting_message_in_a_thread_can_be_deleted() {
     world.model.release();
     world.ask(in_thread("ada", "Q3")).await;
     assert_eq!(world.answers("team"), [1, 3]);
+}
+
+#[tokio::test]
+async fn a_session_that_cannot_be_resumed_is_given_up_and_nothing_is_lost() {
+    let (discord, world) = started().await;
+    world.ask("Q1").await;
+    discord.server().fails_resumes = true;
+    outage(&world, || drop(world.say("Q2"))).await;
+    world.shows("ada", "A2").await;
+    assert_eq!(discord.server().identifies, 2);
+}
+
+#[tokio::test]
+async fn a_field_that_is_never_read_costs_no_message() {
+    let (discord, world) = started().await;
+    let poll = json!({"question": {"text": "Lunch?"}, "answers": [{"answer_id": 1, "poll_media": {"text": "面"}}]});
+    let fields = json!({"embeds": [{"type": "video", "video": {}}], "poll": poll});
+    discord.server().extras.push(("Q1", fields));
+    world.ask("Q1").await;
+    assert!(world.model.last("Q1").question().ends_with("Q1\n(a poll: Lunch?)\n- 面"));
+}
+
+#[tokio::test]
+async fn a_command_is_acknowledged_while_the_bot_still_catches_up() {
+    let (discord, mut world) = started().await;
+    world.ask("Q1").await;
+    world.until("the menu", |_| (!discord.server().commands.is_empty()).then_some(())).await;
+    discord.server().uses_menu = true;
+    discord.withholds_history.send_replace(true);
+    world.restart().await;
+
+    world.say("/whoami");
+    world.until("the acknowledgement", |_| (discord.server().callbacks.len() == 1).then_some(())).await;
+    assert!(!world.text("ada").contains("owner"));
+    discord.withholds_history.send_replace(false);
+    world.shows("ada", "owner").await;
+}
+
+#[tokio::test]
+async fn a_command_that_its_sender_saw_fail_does_not_run() {
+    let (discord, world) = started().await;
+    world.until("the menu", |_| (!discord.server().commands.is_empty()).then_some(())).await;
+    discord.server().uses_menu = true;
+    discord.server().delays_interactions = true;
+    world.say("/whoami");
+    world.ask("Q1").await;
+    assert!(!world.text("ada").contains("owner"));
 }

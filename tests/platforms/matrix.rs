@@ -6,7 +6,7 @@ use tokio::time::timeout;
 
 use crate::world::{
     World, direct,
-    fakes::matrix::{Homeserver, Matrix},
+    fakes::matrix::{Homeserver, Logout, Matrix},
     mention,
     service::{Change, PATIENCE, Said},
 };
@@ -16,6 +16,15 @@ async fn world_without(people: &[&'static str]) -> (World, Matrix) {
     let matrix = Matrix::default();
     matrix.0.send_modify(|server| server.unjoined = people.into());
     (World::on(matrix.clone()).await, matrix)
+}
+
+/// A world in which the bot logs in with a password. Nothing is started.
+async fn world_with_password() -> (World, Matrix) {
+    let (mut world, matrix) = world_without(&[]).await;
+    world.set("MATRIX_ACCESS_TOKEN", "");
+    world.set("MATRIX_USER_ID", "@bot:example.test");
+    world.set("MATRIX_PASSWORD", "correct horse");
+    (world, matrix)
 }
 
 async fn until(matrix: &Matrix, holds: impl Fn(&Homeserver) -> bool) {
@@ -112,4 +121,38 @@ async fn a_crash_between_a_sync_and_its_commit_loses_nothing() {
     world.start().await;
     world.shows("ada", "A8").await;
     assert_eq!(world.answers("ada"), [1, 2, 3, 4, 5, 6, 7, 8]);
+}
+
+#[tokio::test]
+async fn an_expired_token_is_replaced_on_the_same_device_and_a_deleted_device_by_a_new_one() {
+    let (mut world, matrix) = world_with_password().await;
+    world.start().await;
+    world.ask("Q1").await;
+    for (logout, question, logins) in [(Logout::Soft, "Q2", 2), (Logout::Hard, "Q3", 3)] {
+        matrix.0.send_modify(|server| server.logout = Some(logout));
+        world.ask(question).await;
+        until(&matrix, |server| server.logins.len() == logins).await;
+    }
+    assert_eq!(matrix.0.borrow().logins, ["DESK0", "DESK0", "DESK2"]);
+    assert_eq!(world.answers("ada"), [1, 2, 3]);
+}
+
+#[tokio::test]
+async fn a_login_waits_as_long_as_the_header_asks() {
+    let (mut world, matrix) = world_with_password().await;
+    matrix.0.send_modify(|server| server.limited_logins = 1);
+    world.start().await;
+    assert!(world.logs("not connected").await.ends_with("trying again in 3.0s"));
+}
+
+#[tokio::test]
+async fn a_sync_token_that_the_homeserver_refuses_is_given_up_with_a_warning() {
+    let (mut world, matrix) = world_without(&[]).await;
+    world.start().await;
+    world.ask("Q1").await;
+    matrix.0.send_modify(|server| server.is_replaced = true);
+    world.restart().await;
+    world.logs("refused the sync token").await;
+    world.ask("Q2").await;
+    assert_eq!(world.answers("ada"), [1, 2]);
 }

@@ -6,7 +6,7 @@ use crate::{
         World, direct,
         fakes::slack::Slack,
         mention,
-        service::{Media, Said, State},
+        service::{Fault, Media, Said, State},
     },
 };
 
@@ -159,4 +159,51 @@ async fn a_wrong_app_token_is_told_from_a_wrong_bot_token() {
     world.set("SLACK_APP_TOKEN", "xapp-1-ADESK-3-wrong");
     world.launch();
     assert!(world.logs("stopped").await.contains("check SLACK_APP_TOKEN"));
+}
+
+#[tokio::test]
+async fn a_command_in_a_chat_without_the_bot_does_not_run_and_its_sender_is_told() {
+    let slack = Slack::default();
+    let world = World::started(slack.clone()).await;
+    for chat in ["DNOTES", "CELSEWHERE"] {
+        slack.conditions.send_modify(|conditions| conditions.foreign_chat = Some(chat));
+        world.say("/sethome");
+        all_acknowledged(&world).await;
+    }
+    let replies = slack.private_replies.borrow().clone();
+    assert!(replies.len() == 2 && replies.iter().all(|reply| reply.contains("not in this chat")), "{replies:?}");
+    world.ask("Q1").await;
+    assert_eq!(world.log().matches("slack: received").count(), 1);
+}
+
+#[tokio::test]
+async fn a_command_does_not_wait_for_slow_catching_up_but_a_message_keeps_its_order() {
+    let slack = Slack::default();
+    let mut world = World::started(slack.clone()).await;
+    world.ask("Q1").await;
+    world.terminate().await;
+    world.exit().await;
+    world.say("Q2");
+    world.change(|state| state.unacknowledged.clear());
+    world.say("Q3");
+    world.say(direct("bo", "/whoami"));
+
+    slack.conditions.send_modify(|conditions| conditions.withholds_history = true);
+    world.start().await;
+    world.until("the command's acknowledgement", |state| (state.unacknowledged.len() == 1).then_some(())).await;
+    slack.conditions.send_modify(|conditions| conditions.withholds_history = false);
+    world.shows("bo", "UBO").await;
+    world.shows("ada", "A3").await;
+    assert_eq!(world.answers("ada"), [1, 2, 3]);
+}
+
+#[tokio::test]
+async fn what_is_sent_again_after_an_internal_error_is_marked_as_a_possible_repeat() {
+    let slack = Slack::default();
+    let world = World::started(slack.clone()).await;
+    slack.conditions.send_modify(|conditions| conditions.has_incident = true);
+    world.fail_sends([Some(Fault::LostResponse)]);
+    world.cli(&["send", "--to", &world.target("ada"), "hello"]).await;
+    let posts = world.until("the repeat", |state| (state.posts.len() == 2).then(|| state.posts.clone())).await;
+    assert!(posts[0].text == "hello" && posts[1].text.contains("hello") && posts[1].text != "hello", "{posts:?}");
 }

@@ -1,15 +1,15 @@
-//! Telegram: conflicts over polling, topics, and commands that name their bot.
+//! Telegram: conflicts over polling, topics, commands that name their bot, and the kinds of message.
 
 use serde_json::json;
 
 use crate::{
-    rich::PNG,
+    rich::{PNG, with_file},
     world::{
         World,
-        fakes::telegram::Telegram,
+        fakes::telegram::{BASIC_GROUP, DIRECT_MESSAGES, Telegram},
         in_thread, mention,
         model::Reply,
-        service::{Fault, Media, Said},
+        service::{Change, Fault, Media, Said},
     },
 };
 
@@ -166,4 +166,121 @@ async fn a_picture_that_is_refused_as_a_photo_reaches_its_topic_as_a_file() {
     let asked = world.say(in_thread("ada", "Q1"));
     let post = world.until("the file", |state| state.posts.iter().find(|post| post.file.is_some()).cloned()).await;
     assert_eq!((post.file.unwrap().kind, post.thread), (Media::File, asked.thread));
+}
+
+#[tokio::test]
+async fn a_rich_message_and_what_it_quotes_from_another_chat_reach_the_model() {
+    let telegram = Telegram::default();
+    let world = World::started(telegram.clone()).await;
+    let blocks = json!([{"type": "paragraph", "text": ["order ", {"type": "bold", "text": "quince"}, " Q1"]}]);
+    let origin = json!({"type": "hidden_user", "date": 1, "sender_user_name": "Cy"});
+    let fields = json!({
+        "text": null, "rich_message": {"blocks": blocks},
+        "external_reply": {"origin": origin}, "quote": {"text": "磁盘 91%", "position": 0},
+    });
+    telegram.server().extras.push(("Q1", fields));
+    world.ask("Q1").await;
+    let transcript = world.model.last("Q1").transcript();
+    assert!(transcript.contains("order quince Q1") && transcript.contains("> \"Cy\": 磁盘 91%"), "{transcript}");
+}
+
+#[tokio::test]
+async fn the_sender_of_what_cannot_be_read_is_told_and_the_trace_says_why() {
+    let telegram = Telegram::default();
+    let world = World::started(telegram.clone()).await;
+    telegram.server().extras.push(("novel", json!({"text": null, "hologram": {"id": 1}})));
+    world.tell("novel", "I cannot read this kind of message").await;
+    world.tell("/trace", "hologram").await;
+    assert!(world.model.calls("").is_empty());
+}
+
+#[tokio::test]
+async fn a_paste_that_was_split_is_one_turn_though_only_its_start_has_the_mention() {
+    let world = World::started(Telegram::default()).await;
+    let filler = "a line of the contract. ".repeat(100);
+    world.say(mention("ada", &format!("Q1 {filler}")));
+    world.until("the first part to be stored", |state| state.unacknowledged.is_empty().then_some(())).await;
+    world.say(in_group(&format!("Q2 {filler}")));
+    world.ask(in_group("Q3")).await;
+    assert_eq!((world.answers("team"), world.model.calls("Q1").len()), (vec![1, 2, 3], 1));
+
+    world.say(in_group("Q4"));
+    world.ask(mention("ada", "Q5")).await;
+    assert_eq!(world.answers("team"), [1, 2, 3, 5]);
+}
+
+#[tokio::test]
+async fn a_paste_that_was_split_is_read_whole_though_only_its_end_has_the_mention() {
+    let mut world = World::on(Telegram::default()).await;
+    world.say(in_group(&format!("Q1 {}", "a line of the contract. ".repeat(100))));
+    world.say(mention("ada", "Q2"));
+    world.start().await;
+    world.shows("team", "A2").await;
+    assert_eq!(world.answers("team"), [1, 2]);
+}
+
+#[tokio::test]
+async fn a_change_to_a_question_that_is_too_old_to_be_remembered_asks_nothing() {
+    let telegram = Telegram::default();
+    let world = World::started(telegram.clone()).await;
+    let last_month = jiff::Timestamp::now().as_second() - 30 * 24 * 3600;
+    telegram.server().extras.push(("Q1", json!({"date": last_month})));
+    world.say(Said { change: Some(Change::Edit(900)), ..mention("ada", "Q1") });
+    world.ask(Said { change: Some(Change::Edit(901)), ..mention("ada", "Q2") }).await;
+    assert_eq!(world.answers("team"), [2]);
+}
+
+#[tokio::test]
+async fn a_basic_group_sees_the_bot_typing() {
+    let telegram = Telegram::default();
+    let world = World::started(telegram.clone()).await;
+    telegram.server().extras.push(("Q1", json!({"chat": {"id": BASIC_GROUP, "type": "group", "title": "team"}})));
+    world.model.hold("Q1");
+    world.say(mention("ada", "Q1"));
+    world.until("the sign of work", |state| state.work_signs.contains(&"team".into()).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_direct_message_to_a_channel_is_answered_in_its_senders_topic() {
+    let telegram = Telegram::default();
+    let world = World::started(telegram.clone()).await;
+    let chat = json!({"id": DIRECT_MESSAGES, "type": "supergroup", "is_direct_messages": true});
+    let fields = json!({"chat": chat, "direct_messages_topic": {"topic_id": 5_000_000_001_i64}});
+    telegram.server().extras.push(("Q1", fields));
+    world.ask(mention("ada", "Q1")).await;
+    assert_eq!(world.read(|state| state.attempts[0].raw["direct_messages_topic_id"].clone()), 5_000_000_001_i64);
+}
+
+#[tokio::test]
+async fn of_the_paths_that_a_local_server_names_only_its_downloads_are_read() {
+    let telegram = Telegram::default();
+    let mut world = World::on(telegram.clone()).await;
+    world.set("TELEGRAM_LOCAL_MODE", "true");
+    world.start().await;
+    let folder = world.workdir().join("documents");
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::write(folder.join("file_0.txt"), "quince").unwrap();
+    std::fs::write(folder.join("diary.txt"), "private").unwrap();
+    std::os::unix::fs::symlink(folder.join("diary.txt"), folder.join("file_1.txt")).unwrap();
+
+    for (question, name) in [("Q1", "file_0.txt"), ("Q2", "diary.txt"), ("Q3", "file_1.txt")] {
+        telegram.server().local_path = Some(folder.join(name));
+        world.ask(with_file(question.into(), Media::File, "notes.txt", b"unused")).await;
+    }
+    let transcript = world.model.last("Q3").transcript();
+    assert!(transcript.contains("> quince") && !transcript.contains("> private"), "{transcript}");
+    assert_eq!(world.log().matches("not one of its downloads").count(), 2);
+}
+
+#[tokio::test]
+async fn without_local_mode_no_path_is_read_and_the_log_names_the_setting() {
+    let telegram = Telegram::default();
+    let world = World::started(telegram.clone()).await;
+    let path = world.workdir().join("documents/file_0.txt");
+    std::fs::create_dir(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, "quince").unwrap();
+    telegram.server().local_path = Some(path);
+    world.ask(with_file("Q1".into(), Media::File, "notes.txt", b"unused")).await;
+    world.logs("set TELEGRAM_LOCAL_MODE=true").await;
+    assert!(!world.model.last("Q1").transcript().contains("quince"));
 }

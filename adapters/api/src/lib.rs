@@ -119,6 +119,11 @@ pub trait Inbox: Send + Sync {
     /// Tells the operator, in the log and in `/status`, of a fault that leaves the connection up.
     fn warn(&self, problem: &str);
 
+    /// What to show somebody who gave a command in a chat that the bot is not in. Such a command is no event.
+    fn not_in_chat_notice(&self) -> Option<String> {
+        None
+    }
+
     /// Whether this person is let in, for decisions that come before any message, such as an invitation.
     async fn admits(&self, sender: &Sender) -> anyhow::Result<bool>;
 

@@ -27,6 +27,7 @@ struct Application {
     id: ApplicationId,
     flags: Option<ApplicationFlags>,
     interactions_endpoint_url: Option<String>,
+    bot_public: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -48,6 +49,12 @@ pub async fn examine(api: &Api) -> Result<Vec<Finding>, Disconnect> {
         findings.push(Finding::warning(
             "menu commands and button presses go to another program",
             "empty the Interactions Endpoint URL at discord.com/developers, under General Information",
+        ));
+    }
+    if application.bot_public == Some(true) {
+        findings.push(Finding::warning(
+            "anybody can add the bot to a server, and from 10,000 users on it needs approval to read messages",
+            "at discord.com/developers, set Install Link to None under Installation, and switch off Public Bot under Bot",
         ));
     }
     findings.extend(judge(&api.get::<Vec<Server>>(Route::UserMeGuilds).await?, application.id));

@@ -17,10 +17,7 @@ use serde_json::{Value, json};
 use serenity::{
     constants::Opcode,
     http::Route,
-    model::{
-        gateway::{BotGateway, GatewayIntents, Ready},
-        user::CurrentUser,
-    },
+    model::gateway::{BotGateway, GatewayIntents},
 };
 use tokio::sync::{Mutex, mpsc};
 
@@ -28,7 +25,8 @@ use crate::{
     catch_up,
     directory::Directory,
     inbound::Reader,
-    outbound,
+    interactions,
+    payloads::{Ready, User},
     socket::{self, Dispatch, News},
     wire::Api,
 };
@@ -42,6 +40,8 @@ const IDENTIFY_GAP: Duration = Duration::from_secs(5);
 const SPARE_IDENTIFIES: u64 = 10;
 /// How many dispatches may wait to be stored before the socket is left unread.
 const QUEUE: usize = 512;
+/// A session is given up after this many Resumes in a row that brought nothing. Catching up fills the gap.
+const MAX_FAILED_RESUMES: u32 = 3;
 
 pub struct Connection {
     net: Net,
@@ -59,8 +59,10 @@ struct State {
 struct Session {
     id: String,
     resume_url: String,
-    me: CurrentUser,
+    me: User,
     last_stored: u64,
+    /// How many Resumes were tried since a dispatch was last stored.
+    resumes: u32,
 }
 
 impl Connection {
@@ -70,13 +72,14 @@ impl Connection {
 
     pub async fn run(&self, api: &Api, directory: &Directory, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
         let mut state = self.state.lock().await;
-        let (socket, greeting) = match &state.session {
+        state.session.take_if(|session| session.resumes >= MAX_FAILED_RESUMES);
+        let (socket, greeting) = match &mut state.session {
             Some(session) => self.resume(api, session).await?,
             None => self.identify(api, &mut state.last_identify).await?,
         };
         // The two run side by side, so that heartbeats go on while we store or catch up.
         let (queue, mut queued) = mpsc::channel(QUEUE);
-        let listening = async { Ok(socket::listen(socket, greeting, self.net.heartbeat(), queue).await) };
+        let listening = async { Ok(socket::listen(api, socket, greeting, self.net.heartbeat(), queue).await) };
         let storing = async {
             let mut batch = Vec::new();
             while queued.recv_many(&mut batch, QUEUE).await > 0 {
@@ -108,12 +111,14 @@ impl Connection {
         Ok((socket, json!({"op": Opcode::Identify, "d": data})))
     }
 
-    async fn resume(&self, api: &Api, session: &Session) -> Result<(Socket, Value), Disconnect> {
+    async fn resume(&self, api: &Api, session: &mut Session) -> Result<(Socket, Value), Disconnect> {
         let socket = match self.dial(&session.resume_url).await {
             Ok(socket) => socket,
             // The session's own server may be gone for good.
             Err(_) => self.dial(&api.get::<BotGateway>(Route::GatewayBot).await?.url).await?,
         };
+        // While no socket opens, the network is at fault and not the session.
+        session.resumes += 1;
         let data = json!({"token": api.token(), "session_id": session.id, "seq": session.last_stored});
         Ok((socket, json!({"op": Opcode::Resume, "d": data})))
     }
@@ -130,8 +135,8 @@ impl Connection {
         directory: &Directory,
         inbox: &dyn Inbox,
     ) -> Result<(), Disconnect> {
-        let (mut events, mut interactions, mut newest, mut last_number) = (Vec::new(), Vec::new(), None, None);
-        for Dispatch { number, news } in batch {
+        let (mut events, mut newest, mut last_number) = (Vec::new(), None, None);
+        for Dispatch { number, news, acknowledgement } in batch {
             last_number = Some(number);
             if let News::Ready(ready) = &news {
                 *session = Some(self.begin(ready, number, api, directory, inbox).await?);
@@ -140,7 +145,7 @@ impl Connection {
             let reader = Reader { me: me.id, directory };
             match news {
                 News::Message(message) => {
-                    if let Some(event) = reader.message(&message, message.guild_id.is_some()).await? {
+                    if let Some(event) = reader.message(&message, message.is_in_server()).await? {
                         events.push(event);
                         newest = newest.max(Some(message.id));
                     }
@@ -148,20 +153,28 @@ impl Connection {
                 News::Edit(message) => events.extend(reader.edit(&message).await?),
                 News::Deletion(deletion) => events.extend(reader.deletion(&deletion).await?),
                 News::Interaction(interaction) => {
+                    // After a failure to store it, a Resume brings one that was acknowledged in time.
+                    if let Some(acknowledgement) = acknowledgement
+                        && directory.acknowledged.get(&interaction.id).is_none()
+                        && acknowledgement.was_too_late().await
+                    {
+                        tracing::warn!("skipped a Discord command or press that its sender has seen fail");
+                        continue;
+                    }
+                    directory.acknowledged.set(interaction.id, ());
                     events.extend(reader.interaction(&interaction).await?);
-                    interactions.push(interaction);
                 }
                 News::Channel(channel) => directory.learn(channel),
-                News::Resumed => inbox.connected(&me.name),
+                News::Resumed => inbox.connected(&me.username),
                 News::Ready(_) | News::Other => {}
             }
         }
         if !events.is_empty() {
             inbox.accept(events, newest.map(catch_up::heard_up_to).into_iter().collect()).await?;
         }
-        interactions.into_iter().for_each(|interaction| outbound::acknowledge(api, *interaction));
         if let Some((session, number)) = session.as_mut().zip(last_number) {
             session.last_stored = number;
+            session.resumes = 0;
         }
         Ok(())
     }
@@ -175,10 +188,10 @@ impl Connection {
         directory: &Directory,
         inbox: &dyn Inbox,
     ) -> Result<Session, Disconnect> {
-        inbox.connected(&ready.user.name);
-        self.menu_sent.call_once(|| outbound::register_menu(api, ready.application.id, &self.menu));
+        inbox.connected(&ready.user.username);
+        self.menu_sent.call_once(|| interactions::register_menu(api, ready.application.id, &self.menu));
         catch_up::run(api, &Reader { me: ready.user.id, directory }, inbox).await?;
         let (id, resume_url) = (ready.session_id.clone(), ready.resume_gateway_url.clone());
-        Ok(Session { id, resume_url, me: ready.user.clone(), last_stored: number })
+        Ok(Session { id, resume_url, me: ready.user.clone(), last_stored: number, resumes: 0 })
     }
 }

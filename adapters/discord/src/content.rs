@@ -1,42 +1,67 @@
 //! Makes readable text of what a message shows, and excerpts of the messages that it points to.
 
-use hermes_adapter::{Excerpt, Quote};
-use serenity::model::{
-    channel::{Embed, Message, MessageType},
-    id::UserId,
-    sticker::StickerItem,
-    user::User,
+use hermes_adapter::{Attachment, Excerpt, MessageId, Quote};
+use serde_json::Value;
+use serenity::model::id::UserId;
+
+use crate::{
+    files,
+    payloads::{Message, items, mentioned_users},
 };
 
-use crate::files;
+/// The `type` of a message that replies to another.
+const REPLY: u64 = 19;
 
 /// The message's own words. Mentions of roles are left as they are.
-pub fn text(message: &Message, me: UserId) -> String {
-    readable(&message.content, &message.mentions, &message.embeds, &message.sticker_items, me)
+pub fn text(message: &Value, me: UserId) -> String {
+    let mut lines = Vec::from_iter(string(&message["content"]));
+    lines.extend(items(&message["embeds"]).filter(|embed| is_card(embed)).flat_map(embed_lines));
+    lines.extend(layout(message).into_iter().flat_map(component_lines));
+    lines.extend(poll_lines(&message["poll"]));
+    let stickers = items(&message["sticker_items"]).filter_map(|sticker| sticker["name"].as_str());
+    lines.extend(stickers.map(|name| format!("(a sticker: {name})")));
+    let mut text = lines.join("\n");
+    for user in mentioned_users(message) {
+        for markup in [format!("<@{}>", user.id), format!("<@!{}>", user.id)] {
+            text = spell_out(&text, &markup, (user.id != me).then(|| user.name()));
+        }
+    }
+    text.trim().to_owned()
+}
+
+/// The message's files, and the pictures and files in its cards and its layout.
+pub fn attachments(message: &Value) -> Vec<Attachment> {
+    let mut found: Vec<_> = items(&message["attachments"]).filter_map(files::attachment).collect();
+    let cards = items(&message["embeds"]).filter(|embed| is_card(embed));
+    found.extend(cards.filter_map(|card| files::embedded(&card["image"], None)));
+    for component in layout(message) {
+        found.extend(files::embedded(&component["media"], None));
+        found.extend(files::embedded(&component["file"], component["name"].as_str()));
+    }
+    found
 }
 
 /// What the message forwards, or else what it replies to.
 pub fn quotes(message: &Message, me: UserId) -> Vec<Quote> {
-    let named = message.message_reference.as_ref().and_then(|reference| reference.message_id);
-    match (&message.referenced_message, named) {
-        _ if message.kind != MessageType::InlineReply => forwarded(message, me).map(Quote::Given).collect(),
-        (Some(replied), _) => excerpts(replied, me).into_iter().map(Quote::Given).collect(),
-        // Discord does not promise to send it along.
-        (None, named) => Vec::from_iter(named.map(|id| Quote::Named(hermes_adapter::MessageId::new(id)))),
+    if message.json["type"] != REPLY {
+        return forwarded(message, me).map(Quote::Given).collect();
     }
+    if let Some(replied) = message.replied_to() {
+        return excerpts(&replied, me).into_iter().map(Quote::Given).collect();
+    }
+    // Discord does not promise to send it along.
+    let named = message.json["message_reference"]["message_id"].as_str();
+    Vec::from_iter(named.map(|id| Quote::Named(MessageId::new(id))))
 }
 
 /// The message itself or, if it forwards others, those.
 pub fn excerpts(message: &Message, me: UserId) -> Vec<Excerpt> {
-    if !message.message_snapshots.is_empty() {
-        return forwarded(message, me).collect();
+    let forwarded: Vec<_> = forwarded(message, me).collect();
+    if !forwarded.is_empty() {
+        return forwarded;
     }
-    vec![Excerpt {
-        author: Some(name(&message.author).to_owned()),
-        is_ours: message.author.id == me,
-        text: text(message, me),
-        attachments: message.attachments.iter().map(files::attachment).collect(),
-    }]
+    let author = &message.author;
+    vec![Excerpt { author: Some(author.name().to_owned()), is_ours: author.id == me, ..excerpt(&message.json, me) }]
 }
 
 /// Replaces a mention with `@name`, or takes it out if there is no name.
@@ -47,36 +72,70 @@ pub fn spell_out(text: &str, markup: &str, name: Option<&str>) -> String {
     }
 }
 
-pub fn name(user: &User) -> &str {
-    user.global_name.as_deref().unwrap_or(&user.name)
-}
-
 /// Discord does not say who wrote what is forwarded.
 fn forwarded(message: &Message, me: UserId) -> impl Iterator<Item = Excerpt> {
-    message.message_snapshots.iter().map(move |it| Excerpt {
-        text: readable(&it.content, &it.mentions, &it.embeds, &it.sticker_items, me),
-        attachments: it.attachments.iter().map(files::attachment).collect(),
-        ..Excerpt::default()
-    })
+    items(&message.json["message_snapshots"]).map(move |snapshot| excerpt(&snapshot["message"], me))
 }
 
-fn readable(content: &str, mentions: &[User], embeds: &[Embed], stickers: &[StickerItem], me: UserId) -> String {
-    // Other kinds of embed are previews of links: the words of a web page, and not the sender's.
-    let cards = embeds.iter().filter(|embed| embed.kind.as_ref().is_none_or(|kind| kind == "rich"));
-    let stickers = stickers.iter().map(|sticker| format!("(a sticker: {})", sticker.name));
-    let lines: Vec<_> = [content.to_owned()].into_iter().chain(cards.flat_map(card)).chain(stickers).collect();
-    let mut text = lines.join("\n");
-    for user in mentions {
-        for markup in [format!("<@{}>", user.id), format!("<@!{}>", user.id)] {
-            text = spell_out(&text, &markup, (user.id != me).then(|| name(user)));
+/// A quotation is marked as other people's words, so it can hold the previews of its links too.
+fn excerpt(message: &Value, me: UserId) -> Excerpt {
+    let mut lines = vec![text(message, me)];
+    lines.extend(items(&message["embeds"]).filter(|embed| !is_card(embed)).flat_map(embed_lines));
+    Excerpt { text: lines.join("\n"), attachments: attachments(message), ..Excerpt::default() }
+}
+
+/// Other kinds of embed are previews of links: the words of a web page, and not the sender's.
+fn is_card(embed: &Value) -> bool {
+    embed["type"].as_str().is_none_or(|kind| kind == "rich")
+}
+
+fn embed_lines(embed: &Value) -> Vec<String> {
+    let head = [&embed["author"]["name"], &embed["title"], &embed["url"], &embed["description"]];
+    let mut lines: Vec<_> = head.into_iter().filter_map(string).collect();
+    for field in items(&embed["fields"]) {
+        let parts: Vec<_> = [&field["name"], &field["value"]].into_iter().filter_map(string).collect();
+        lines.push(parts.join(": "));
+    }
+    lines.extend(string(&embed["footer"]["text"]));
+    lines
+}
+
+/// All components inside `parent`, in the order in which they show. The parser's limit on nesting bounds the recursion.
+fn layout(parent: &Value) -> Vec<&Value> {
+    let listed = ["components", "items", "options"].into_iter().flat_map(|field| items(&parent[field]));
+    let mut components = Vec::new();
+    for child in listed.chain(parent.get("accessory")) {
+        components.push(child);
+        components.extend(layout(child));
+    }
+    components
+}
+
+fn component_lines(component: &Value) -> Vec<String> {
+    let mut lines: Vec<_> =
+        ["content", "placeholder", "description"].iter().filter_map(|field| string(&component[*field])).collect();
+    match (component["label"].as_str(), component["url"].as_str()) {
+        (Some(label), Some(url)) => lines.push(format!("[{label}]({url})")),
+        (Some(label), None) => lines.push(format!("[{label}]")),
+        (None, _) => {}
+    }
+    lines
+}
+
+fn poll_lines(poll: &Value) -> Vec<String> {
+    let Some(question) = poll["question"]["text"].as_str() else { return Vec::new() };
+    let mut lines = vec![format!("(a poll: {question})")];
+    for answer in items(&poll["answers"]) {
+        let media = &answer["poll_media"];
+        let label = media["text"].as_str().or(media["emoji"]["name"].as_str()).unwrap_or_default();
+        match items(&poll["results"]["answer_counts"]).find(|result| result["id"] == answer["answer_id"]) {
+            Some(result) => lines.push(format!("- {label} (votes: {})", result["count"])),
+            None => lines.push(format!("- {label}")),
         }
     }
-    text.trim().to_owned()
+    lines
 }
 
-fn card(embed: &Embed) -> impl Iterator<Item = String> {
-    let author = embed.author.as_ref().map(|author| author.name.clone());
-    let head = [author, embed.title.clone(), embed.url.clone(), embed.description.clone()];
-    let fields = embed.fields.iter().map(|field| format!("{}: {}", field.name, field.value));
-    head.into_iter().flatten().chain(fields).chain(embed.footer.as_ref().map(|footer| footer.text.clone()))
+fn string(value: &Value) -> Option<String> {
+    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
 }

@@ -13,7 +13,7 @@ use serenity::{
     model::{
         channel::ChannelType,
         guild::RoleTags,
-        id::{ChannelId, GuildId, RoleId},
+        id::{ChannelId, GuildId, InteractionId, RoleId},
     },
 };
 
@@ -28,6 +28,7 @@ pub struct Directory {
     roles: Memo<RoleId, Role>,
     /// The threads that could not be opened, each with the channel that takes its messages instead.
     pub stand_ins: Memo<ChannelId, ChannelId>,
+    pub acknowledged: Memo<InteractionId, ()>,
 }
 
 /// A channel of a server, or a thread.
@@ -54,7 +55,7 @@ pub struct Memo<K, V>(Mutex<HashMap<K, V>>);
 
 impl Directory {
     pub fn new(api: Api) -> Self {
-        Self { api, channels: Memo::new(), roles: Memo::new(), stand_ins: Memo::new() }
+        Self { api, channels: Memo::new(), roles: Memo::new(), stand_ins: Memo::new(), acknowledged: Memo::new() }
     }
 
     pub fn learn(&self, channel: Channel) {

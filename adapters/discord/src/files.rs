@@ -1,10 +1,10 @@
 //! Describes the files of a message, and sends files.
 
 use hermes_adapter::{Attachment, Media, Outgoing, SendError, Upload};
+use serde_json::Value;
 use serenity::{
     builder::CreateAttachment,
     http::{LightMethod, Multipart, MultipartUpload, Request, Route},
-    model::channel,
 };
 
 use crate::{directory::Directory, outbound, wire::Api};
@@ -12,15 +12,29 @@ use crate::{directory::Directory, outbound, wire::Api};
 /// A server that is boosted takes more.
 pub const MAX_UPLOAD: usize = 10 << 20;
 
-pub fn attachment(file: &channel::Attachment) -> Attachment {
+pub fn attachment(file: &Value) -> Option<Attachment> {
     // Only a voice message has a waveform, and only what Discord can draw has a width.
-    let is_picture = file.width.is_some() && file.content_type.as_ref().is_some_and(|mime| mime.starts_with("image/"));
-    let kind = match (&file.waveform, is_picture) {
-        (Some(_), _) => Media::Voice,
-        (None, true) => Media::Picture,
-        (None, false) => Media::File,
+    let is_image = file["content_type"].as_str().is_some_and(|mime| mime.starts_with("image/"));
+    let kind = if file["waveform"].is_string() {
+        Media::Voice
+    } else if is_image && file["width"].is_number() {
+        Media::Picture
+    } else {
+        Media::File
     };
-    Attachment { kind, name: Some(file.filename.clone()), size: Some(file.size.into()), source: file.url.clone() }
+    let name = file["filename"].as_str().map(str::to_owned);
+    Some(Attachment { kind, name, size: file["size"].as_u64(), source: file["url"].as_str()?.to_owned() })
+}
+
+/// A picture or a named file in a card or a layout. Its `url` is the sender's choice, so only Discord's copy is fetched.
+pub fn embedded(media: &Value, name: Option<&str>) -> Option<Attachment> {
+    let is_picture = name.is_none() && media["content_type"].as_str().is_none_or(|mime| mime.starts_with("image/"));
+    Some(Attachment {
+        kind: if is_picture { Media::Picture } else { Media::File },
+        name: name.map(str::to_owned),
+        size: None,
+        source: media["proxy_url"].as_str()?.to_owned(),
+    })
 }
 
 /// Discord shows a picture or a player by the file's type.

@@ -5,7 +5,7 @@ use hermes_adapter::{
     fuzz::{Parsers, assert_is_storable},
 };
 use serde_json::value::RawValue;
-use serenity::model::{application::Interaction, id::UserId};
+use serenity::model::id::UserId;
 
 use crate::{
     directory::{Channel, Role},
@@ -27,9 +27,7 @@ fn dispatch(data: &[u8]) {
             assert_is_storable(&inbound::said(&message, UserId::new(9), channel.as_ref(), &roles));
         }
         News::Interaction(interaction) => {
-            if let Interaction::Command(command) = *interaction {
-                assert!(inbound::command_line(&command.data).starts_with('/'));
-            }
+            assert!(!interaction.is_from_menu() || interaction.command_line().is_none_or(|line| line.starts_with('/')));
         }
         _ => {}
     }

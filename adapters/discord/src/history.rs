@@ -6,15 +6,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use serenity::{
     http::{LightMethod, Request, Route},
-    model::{
-        channel::Message,
-        id::{ChannelId, MessageId, UserId},
-    },
+    model::id::{ChannelId, MessageId, UserId},
 };
 
 use crate::{
-    content, inbound,
+    content,
     outbound::{Target, id},
+    payloads::Message,
     wire::{Api, Failure},
 };
 
@@ -42,12 +40,12 @@ pub async fn read_thread(
     let start_id = MessageId::new(thread.get());
     let query = vec![("before", before.to_string()), ("limit", limit.min(PAGE).to_string())];
     let (mut messages, _) = page(api, thread, query).await.map_err(Failure::cause)?;
-    messages.retain(inbound::is_spoken);
+    messages.retain(Message::is_spoken);
     if messages.first().is_none_or(|first| first.id != start_id) {
         // A forum post starts within its thread, and any other thread in its channel.
         let start = match find(api, chat, start_id).await? {
             None => find(api, thread, start_id).await?,
-            start => start.filter(inbound::is_spoken),
+            start => start.filter(Message::is_spoken),
         };
         let surplus = (messages.len() + usize::from(start.is_some())).saturating_sub(limit);
         messages.splice(..surplus, start);

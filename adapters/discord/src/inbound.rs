@@ -1,18 +1,18 @@
 //! Turns messages and interactions into events.
 
+use std::time::{Duration, SystemTime};
+
 use hermes_adapter::{ChatKind, Event, Gesture, MessageId, Place, Sender, Unreadable};
 use serde::Deserialize;
 use serenity::model::{
-    application::{CommandData, Interaction},
-    channel::{Message, MessageType},
+    Timestamp,
     id::{self, ChannelId, GuildId, UserId},
-    user::User,
 };
 
 use crate::{
-    content::{self, name, spell_out},
+    content::{self, spell_out},
     directory::{Channel, Directory, Role},
-    files,
+    payloads::{Interaction, Message, User, mentioned_users},
     wire::Failure,
 };
 
@@ -35,20 +35,20 @@ pub struct Deletion {
 impl Reader<'_> {
     /// Nothing for our own messages and for Discord's notices.
     pub async fn message(&self, message: &Message, in_server: bool) -> Result<Option<Event>, Failure> {
-        if message.author.id == self.me || !is_spoken(message) {
+        if message.author.id == self.me || !message.is_spoken() {
             return Ok(None);
         }
         let channel = self.channel(message.channel_id, in_server).await?;
         let roles = match &channel {
-            Some(channel) => self.directory.roles(channel, &message.mention_roles).await?,
+            Some(channel) => self.directory.roles(channel, &message.mentioned_roles()).await?,
             None => Vec::new(),
         };
         Ok(Some(said(message, self.me, channel.as_ref(), &roles)))
     }
 
     pub async fn edit(&self, message: &Message) -> Result<Option<Event>, Failure> {
-        let event = self.message(message, message.guild_id.is_some()).await?;
-        Ok(event.map(|event| Event { gesture: Gesture::Edit, ..event }))
+        let event = self.message(message, message.is_in_server()).await?;
+        Ok(event.map(|event| Event { gesture: Gesture::Edit, sent_at: sent_at(message), ..event }))
     }
 
     pub async fn deletion(&self, deletion: &Deletion) -> Result<Vec<Event>, Failure> {
@@ -58,13 +58,9 @@ impl Reader<'_> {
     }
 
     pub async fn interaction(&self, interaction: &Interaction) -> Result<Option<Event>, Failure> {
-        let (user, channel_id, guild, text) = match interaction {
-            Interaction::Command(it) => (&it.user, it.channel_id, it.guild_id, command_line(&it.data)),
-            Interaction::Component(it) => (&it.user, it.channel_id, it.guild_id, it.data.custom_id.clone()),
-            _ => return Ok(None),
-        };
-        let channel = self.channel(channel_id, guild.is_some()).await?;
-        let event = event(MessageId::new(interaction.id()), channel_id, channel.as_ref(), user, text);
+        let (Some(user), Some(text)) = (interaction.sender(), interaction.command_line()) else { return Ok(None) };
+        let channel = self.channel(interaction.channel_id, interaction.guild_id.is_some()).await?;
+        let event = event(MessageId::new(interaction.id), interaction.channel_id, channel.as_ref(), user, text);
         Ok(Some(Event { gesture: Gesture::Press, addressed: true, ..event }))
     }
 
@@ -77,39 +73,44 @@ impl Reader<'_> {
     }
 }
 
-/// Notices, such as that of a new thread, have a person for an author too.
-pub fn is_spoken(message: &Message) -> bool {
-    matches!(message.kind, MessageType::Regular | MessageType::InlineReply)
-}
-
-/// A command from the menu, as it would have been typed.
-pub fn command_line(command: &CommandData) -> String {
-    let arguments = command.options.iter().filter_map(|option| option.value.as_str());
-    arguments.fold(format!("/{}", command.name), |line, argument| format!("{line} {argument}"))
-}
-
 pub fn said(message: &Message, me: UserId, channel: Option<&Channel>, roles: &[Role]) -> Event {
     // People often pick the role that has the bot's name, in place of the bot.
     let is_ours = |role: &Role| role.tags.bot_id == Some(me);
-    let replies_to_us = message.referenced_message.as_ref().is_some_and(|replied| replied.author.id == me);
-    let addressed = replies_to_us || message.mentions.iter().any(|user| user.id == me) || roles.iter().any(is_ours);
+    let replies_to_us = message.replied_to().is_some_and(|replied| replied.author.id == me);
+    let addressed =
+        replies_to_us || mentioned_users(&message.json).any(|user| user.id == me) || roles.iter().any(is_ours);
 
-    let mut text = content::text(message, me);
+    let mut text = content::text(&message.json, me);
     for role in roles {
         text = spell_out(&text, &format!("<@&{}>", role.id), (!is_ours(role)).then_some(&role.name));
     }
-    Event {
+    let mut event = Event {
         addressed,
-        attachments: message.attachments.iter().map(files::attachment).collect(),
+        attachments: content::attachments(&message.json),
         quotes: content::quotes(message, me),
-        unreadable: message.poll.is_some().then_some(Unreadable::Attachment),
         ..event(MessageId::new(message.id), message.channel_id, channel, &message.author, text.trim().into())
+    };
+    // A bare mention has content, though no text is left of it.
+    let has_content = message.json["content"].as_str().is_some_and(|content| !content.is_empty());
+    let is_forward = message.json["message_snapshots"][0].is_object();
+    if !has_content && !is_forward && event.text.is_empty() && event.attachments.is_empty() {
+        let fields = ["activity", "shared_client_theme", "poll", "components", "embeds"];
+        let is_filled = |field: &&str| message.json[*field].is_object() || message.json[*field][0].is_object();
+        event.unreadable =
+            Some(Unreadable::Unsupported(fields.into_iter().find(is_filled).unwrap_or("unknown").into()));
     }
+    event
+}
+
+fn sent_at(message: &Message) -> Option<SystemTime> {
+    let seconds = Timestamp::parse(message.json["timestamp"].as_str()?).ok()?.unix_timestamp();
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds.try_into().ok()?))
 }
 
 /// In a server the handle is the channel or thread in which the words were really said.
 fn event(id: MessageId, channel_id: ChannelId, channel: Option<&Channel>, author: &User, text: String) -> Event {
-    let sender = Sender { name: Some(name(author).to_owned()), is_bot: author.bot, ..Sender::person(author.id) };
+    let sender =
+        Sender { name: Some(author.name().to_owned()), is_bot: author.bot == Some(true), ..Sender::person(author.id) };
     let Some(channel) = channel else { return Event::new(id, Place::chat(channel_id), ChatKind::Direct, sender, text) };
     let event = Event::new(id, channel.place(), ChatKind::Group, sender, text);
     Event { chat_name: channel.chat_name(), handle: Some(channel_id.to_string()), ..event }
@@ -169,6 +170,47 @@ mod tests {
         ] {
             assert_eq!(heard(fields, json!([])).text, text);
         }
+    }
+
+    #[test]
+    fn polls_and_layouts_are_text_and_an_odd_field_costs_nothing() {
+        let poll = json!({
+            "question": {"text": "Lunch?"},
+            "answers": [{"answer_id": 1, "poll_media": {"text": "面"}}, {"answer_id": 2, "poll_media": {"text": "rice"}}],
+            "results": {"answer_counts": [{"id": 1, "count": 2}]},
+        });
+        let button = json!({"type": 2, "label": "Open", "url": "https://a.cn"});
+        let section = json!({"type": 9, "components": [{"type": 10, "content": "磁盘 91%"}], "accessory": button});
+        let odd_author = json!({"id": "1", "username": "bo", "avatar": "short"});
+        for (fields, text, unreadable) in [
+            (json!({"poll": poll}), "(a poll: Lunch?)\n- 面 (votes: 2)\n- rice", None),
+            (json!({"components": [{"type": 17, "components": [section]}]}), "磁盘 91%\n[Open](https://a.cn)", None),
+            (json!({"content": "hi", "author": odd_author, "embeds": [{"type": "video", "video": {}}]}), "hi", None),
+            (json!({"content": "hi", "components": [{"type": 1, "components": [{"type": 99}]}]}), "hi", None),
+            (json!({"content": "<@9>", "mentions": [user(9)]}), "", None),
+            (json!({"activity": {"type": 1}}), "", Some(Unreadable::Unsupported("activity".into()))),
+        ] {
+            let event = heard(fields, json!([]));
+            assert_eq!((event.text.as_str(), event.unreadable), (text, unreadable));
+        }
+    }
+
+    #[test]
+    fn a_picture_in_a_card_is_fetched_only_from_discord() {
+        let copied = json!({"image": {"url": "https://a.cn/1", "proxy_url": "https://media.discordapp.net/1"}});
+        let event = heard(json!({"embeds": [copied, {"image": {"url": "https://a.cn/2"}}]}), json!([]));
+        assert_eq!(
+            Vec::from_iter(event.attachments.iter().map(|file| &file.source)),
+            ["https://media.discordapp.net/1"]
+        );
+    }
+
+    #[test]
+    fn a_quotation_holds_the_previews_of_its_links() {
+        let earlier = message(json!({"content": "https://a.cn", "embeds": [{"type": "article", "title": "Outage"}]}));
+        let event = heard(json!({"content": "why?", "type": 19, "referenced_message": earlier}), json!([]));
+        let [Quote::Given(quoted)] = &event.quotes[..] else { panic!("{event:?}") };
+        assert_eq!(quoted.text, "https://a.cn\nOutage");
     }
 
     #[test]

@@ -11,8 +11,10 @@ mod files;
 mod fuzz;
 mod history;
 mod inbound;
+mod interactions;
 mod markup;
 mod outbound;
+mod payloads;
 mod settings;
 mod socket;
 mod wire;
@@ -23,16 +25,14 @@ use hermes_adapter::{
     Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Excerpt,
     Finding, Guide, Inbox, Markdown, MessageId, Outgoing, Pace, Place, Platform, SendError, Stage, Upload, async_trait,
 };
-use serenity::{
-    http::Route,
-    model::{id::UserId, user::User},
-};
+use serenity::{http::Route, model::id::UserId};
 use tokio::sync::OnceCell;
 
 use crate::{
     connection::Connection,
     directory::Directory,
     outbound::Target,
+    payloads::User,
     settings::Settings,
     wire::{Api, Failure},
 };
@@ -122,7 +122,7 @@ impl Adapter for Discord {
     }
 
     async fn check(&self) -> Result<String, Disconnect> {
-        Ok(self.api.get::<User>(Route::UserMe).await?.name)
+        Ok(self.api.get::<User>(Route::UserMe).await?.username)
     }
 
     async fn examine(&self) -> Result<Vec<Finding>, Disconnect> {

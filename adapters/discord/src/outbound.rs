@@ -1,25 +1,23 @@
-//! Sends messages, opens threads for them, and makes the calls that nobody waits for.
+//! Sends messages, and opens threads for them.
 
 use std::num::NonZeroU64;
 
 use anyhow::{Context, anyhow};
-use hermes_adapter::{Button, Markdown, MenuEntry, Outgoing, Place, SendError, text};
+use hermes_adapter::{Button, Outgoing, Place, SendError, text};
 use serenity::{
-    builder::{
-        CreateActionRow, CreateAllowedMentions, CreateButton, CreateCommand, CreateCommandOption,
-        CreateInteractionResponse, CreateInteractionResponseMessage, CreateMessage, CreateThread,
-    },
+    builder::{CreateActionRow, CreateAllowedMentions, CreateButton, CreateMessage, CreateThread},
     http::{LightMethod, Request, Route},
     model::{
-        application::{ButtonStyle, CommandOptionType, Interaction},
-        channel::{Message, MessageFlags, MessageReference, Nonce},
-        id::{ApplicationId, ChannelId, MessageId, UserId},
+        application::ButtonStyle,
+        channel::{MessageFlags, MessageReference, Nonce},
+        id::{ChannelId, MessageId, UserId},
     },
 };
 
 use crate::{
     directory::Directory,
-    inbound, markup,
+    markup,
+    payloads::Message,
     wire::{Api, Failure, Refusal, with_json},
 };
 
@@ -71,44 +69,6 @@ pub async fn show_typing(api: &Api, directory: &Directory, place: &Place) -> any
     Ok(())
 }
 
-/// Closes an interaction at once, as Discord wants within three seconds. The answer follows as an ordinary message.
-pub fn acknowledge(api: &Api, interaction: Interaction) {
-    let response = match &interaction {
-        Interaction::Component(_) => CreateInteractionResponse::Acknowledge,
-        // A command must get a message. Only its sender sees this one, who may be a stranger.
-        Interaction::Command(command) => {
-            let line = Markdown::literal(text::preview(&inbound::command_line(&command.data), 200));
-            let echo = CreateInteractionResponseMessage::new().content(markup::print(&line)).ephemeral(true);
-            CreateInteractionResponse::Message(echo.allowed_mentions(CreateAllowedMentions::new()))
-        }
-        _ => return,
-    };
-    let api = api.clone();
-    tokio::spawn(async move {
-        let route = Route::InteractionResponse { interaction_id: interaction.id(), token: interaction.token() };
-        if let Err(failure) = api.call(with_json(LightMethod::Post, route, &response)).await {
-            tracing::warn!("a Discord interaction could not be acknowledged: {:#}", failure.cause());
-        }
-    });
-}
-
-/// Replaces the application's commands with ours.
-pub fn register_menu(api: &Api, application_id: ApplicationId, menu: &[MenuEntry]) {
-    let command = |entry: &MenuEntry| {
-        let description = text::clip(&entry.description, 100);
-        let arguments = CreateCommandOption::new(CommandOptionType::String, "text", description.clone());
-        let options = entry.takes_arguments.then_some(arguments).into_iter().collect();
-        CreateCommand::new(entry.name).description(description).set_options(options)
-    };
-    let commands: Vec<_> = menu.iter().map(command).collect();
-    let (api, request) = (api.clone(), with_json(LightMethod::Put, Route::Commands { application_id }, &commands));
-    tokio::spawn(async move {
-        if let Err(failure) = api.call(request).await {
-            tracing::warn!("Discord's command menu could not be set; typed commands work: {:#}", failure.cause());
-        }
-    });
-}
-
 /// The channel that takes a thread's messages: the thread, opened if need be, or else `chat`.
 async fn reach(
     thread: ChannelId,
@@ -122,8 +82,9 @@ async fn reach(
     }
     let (channel_id, message_id) = (chat, MessageId::new(thread.get()));
     let failure = match api.get::<Message>(Route::ChannelMessage { channel_id, message_id }).await {
-        Ok(question) if question.thread.is_none() && inbound::is_spoken(&question) => {
-            let (route, name) = (Route::ChannelMessageThreads { channel_id, message_id }, title(&question.content));
+        Ok(question) if question.json["thread"].is_null() && question.is_spoken() => {
+            let route = Route::ChannelMessageThreads { channel_id, message_id };
+            let name = title(question.json["content"].as_str().unwrap_or_default());
             match api.fetch(with_json(LightMethod::Post, route, &CreateThread::new(name))).await {
                 Ok(opened) => {
                     directory.learn(opened);

@@ -9,23 +9,27 @@ use hermes_adapter::{
 };
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
-use serenity::{
-    constants::{Opcode, close_codes},
-    model::{application::Interaction, channel::Message, gateway::Ready},
-};
+use serenity::constants::{Opcode, close_codes};
 use tokio::sync::mpsc;
 
 use crate::{
     checkup::{GRANT_INTENT, NO_INTENT},
     directory::Channel,
     inbound::Deletion,
-    wire::token_rejected,
+    interactions::Acknowledgement,
+    payloads::{Interaction, Message, Ready},
+    wire::{Api, token_rejected},
 };
+
+/// Discord has answered Resumes with this code, which its documentation does not list.
+const SESSION_NO_LONGER_VALID: u16 = 4006;
 
 /// What Discord tells us, numbered for a later Resume.
 pub struct Dispatch {
     pub number: u64,
     pub news: News,
+    /// An interaction has one.
+    pub acknowledgement: Option<Acknowledgement>,
 }
 
 pub enum News {
@@ -55,7 +59,13 @@ struct Frame<'a> {
 }
 
 /// Answers Discord's Hello with `greeting`, and feeds `queue` until the socket ends.
-pub async fn listen(mut socket: Socket, greeting: Value, heartbeat: Duration, queue: mpsc::Sender<Dispatch>) -> Ending {
+pub async fn listen(
+    api: &Api,
+    mut socket: Socket,
+    greeting: Value,
+    heartbeat: Duration,
+    queue: mpsc::Sender<Dispatch>,
+) -> Ending {
     let mut last_number = greeting["d"]["seq"].as_u64();
     let listening = async {
         loop {
@@ -77,7 +87,11 @@ pub async fn listen(mut socket: Socket, greeting: Value, heartbeat: Duration, qu
                 (Opcode::Dispatch, Some(number)) => {
                     last_number = Some(number);
                     let news = News::read(frame.t.unwrap_or_default(), data);
-                    if queue.send(Dispatch { number, news }).await.is_err() {
+                    let acknowledgement = match &news {
+                        News::Interaction(interaction) => Some(Acknowledgement::send(api, interaction)),
+                        _ => None,
+                    };
+                    if queue.send(Dispatch { number, news, acknowledgement }).await.is_err() {
                         return Ok(Ending { why: Disconnect::Renew, can_resume: true });
                     }
                 }
@@ -111,7 +125,9 @@ impl News {
             "MESSAGE_CREATE" => serde_json::from_str(data).map(Self::Message),
             // A link's preview is an update too, which may lack most fields and has no time of editing.
             "MESSAGE_UPDATE" => {
-                let edited = serde_json::from_str::<Box<Message>>(data).ok().filter(|it| it.edited_timestamp.is_some());
+                let edited = serde_json::from_str::<Box<Message>>(data)
+                    .ok()
+                    .filter(|it| it.json["edited_timestamp"].is_string());
                 Ok(edited.map_or(Self::Other, Self::Edit))
             }
             "MESSAGE_DELETE" | "MESSAGE_DELETE_BULK" => serde_json::from_str(data).map(Self::Deletion),
@@ -136,7 +152,14 @@ impl From<SocketError> for Ending {
             close_codes::RATE_LIMITED => Disconnect::Pause { wait: Duration::from_secs(60), cause: error.into() },
             _ => error.into(),
         };
-        Self { why, can_resume: !matches!(code, close_codes::INVALID_SEQUENCE | close_codes::SESSION_TIMEOUT) }
+        let is_session_over = matches!(
+            code,
+            close_codes::NOT_AUTHENTICATED
+                | SESSION_NO_LONGER_VALID
+                | close_codes::INVALID_SEQUENCE
+                | close_codes::SESSION_TIMEOUT
+        );
+        Self { why, can_resume: !is_session_over }
     }
 }
 
@@ -149,6 +172,8 @@ mod tests {
         for (code, class, can_resume) in [
             (1000, "Lost", true),
             (4004, "Rejected(\"the bot token", true),
+            (4003, "Lost", false),
+            (4006, "Lost", false),
             (4007, "Lost", false),
             (4008, "Pause", true),
             (4009, "Lost", false),

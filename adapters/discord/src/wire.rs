@@ -15,6 +15,9 @@ use serenity::http::{LightMethod, Request, Route};
 
 use crate::settings::{BASE_URL, Settings, TOKEN};
 
+const FORUM_CHANNEL: u32 = 40_058;
+const NOT_A_TEXT_CHANNEL: u32 = 50_008;
+
 #[derive(Clone)]
 pub struct Api {
     http: reqwest::Client,
@@ -133,6 +136,9 @@ impl From<Failure> for SendError {
         match failure {
             Failure::Transport(error) => error,
             Failure::Refused(Refusal { status: 429 | 500.., wait, .. }) => Self::Retry { wait, cause: failure.cause() },
+            Failure::Refused(Refusal { code: Some(FORUM_CHANNEL | NOT_A_TEXT_CHANNEL), .. }) => {
+                Self::Rejected(anyhow!("{:#}; name a text channel, or one post of a forum", failure.cause()))
+            }
             _ if failure.is_final() => Self::Rejected(failure.cause()),
             _ => Self::Doubtful(failure.cause()),
         }
@@ -166,6 +172,7 @@ mod tests {
             (403, r#"{"message": "Missing Permissions", "code": 50013}"#, "Rejected(Missing Permissions (code 50013)"),
             (404, r#"{"message": "Unknown Channel", "code": 10003}"#, "Rejected"),
             (413, r#"{"message": "Request entity too large", "code": 40005}"#, "Rejected"),
+            (400, r#"{"message": "Forum", "code": 40058}"#, "Rejected(Forum (code 40058); name a text channel"),
             (403, "<html>", "Doubtful"),
             (401, r#"{"message": "401: Unauthorized", "code": 0}"#, "Doubtful"),
         ] {

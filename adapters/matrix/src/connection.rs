@@ -5,7 +5,7 @@
 use std::{convert::Infallible, sync::atomic::Ordering, time::Duration};
 
 use futures_util::FutureExt;
-use hermes_adapter::{Event, Gesture, Inbox, Note};
+use hermes_adapter::{Event, Inbox, Note};
 use matrix_sdk::{
     Room,
     config::{SyncSettings, SyncToken},
@@ -49,7 +49,7 @@ pub async fn run(session: &Session, settings: &Settings, inbox: &dyn Inbox) -> R
     loop {
         let batch = match &mut *uncommitted {
             Some(batch) => batch,
-            empty => empty.insert(connection.sync(settings.heartbeat).await?),
+            empty => empty.insert(connection.next_batch(settings.heartbeat).await?),
         };
         connection.commit(batch).boxed().await?;
         *uncommitted = None;
@@ -72,16 +72,31 @@ struct Connection<'a> {
 }
 
 impl Connection<'_> {
-    async fn sync(&self, patience: Duration) -> Result<Batch, Fault> {
+    async fn next_batch(&self, patience: Duration) -> Result<Batch, Fault> {
+        match self.sync(self.since.clone(), patience).await {
+            // A homeserver that was replaced does not know the old one's token. If it is not the token that is refused,
+            // this fails too, and the token is kept.
+            Err(fault) if fault.is_bad_request() && self.is_new && self.since.is_some() => {
+                let batch = self.sync(None, patience).await?;
+                self.inbox.warn(&format!(
+                    "the homeserver refused the sync token ({fault}), so what was said while the bot was away is skipped"
+                ));
+                Ok(batch)
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn sync(&self, since: Option<String>, patience: Duration) -> Result<Batch, Fault> {
         let client = &self.session.client;
         let mut filter = FilterDefinition::empty();
         filter.presence = Filter::ignore_all();
         filter.account_data = Filter::ignore_all();
         filter.room.account_data = RoomEventFilter::ignore_all();
         filter.room.ephemeral = RoomEventFilter::ignore_all();
-        filter.room.timeline.limit = Some(if self.since.is_some() { timeline::PAGE } else { 1 }.into());
+        filter.room.timeline.limit = Some(if since.is_some() { timeline::PAGE } else { 1 }.into());
         let settings = SyncSettings::new()
-            .token(self.since.clone().map_or(SyncToken::NoToken, SyncToken::Specific))
+            .token(since.clone().map_or(SyncToken::NoToken, SyncToken::Specific))
             .filter(filter.into())
             // A new device goes on from the old one's token, but its store knows no room yet.
             .full_state(self.is_new && !client.joined_rooms().iter().any(|room| room.is_state_fully_synced()))
@@ -89,7 +104,7 @@ impl Connection<'_> {
             .timeout(if self.is_new { Duration::ZERO } else { patience });
         let response = client.sync_once(settings).boxed().await?;
         self.session.is_current.store(true, Ordering::Relaxed);
-        Ok(Batch { since: self.since.clone(), response })
+        Ok(Batch { since, response })
     }
 
     async fn commit(&mut self, Batch { since, response }: &Batch) -> Result<(), Fault> {
@@ -136,8 +151,7 @@ impl Connection<'_> {
                 }
                 let edited = earlier::edited(room, &json).await;
                 let edited = edited.inspect_err(|error| tracing::info!(%sender, "skipped an edit: {error:#}")).ok();
-                let event = edited.and_then(|json| inbound::event(&json, &surroundings));
-                event.map(|event| Event { gesture: Gesture::Edit, ..event })
+                edited.and_then(|json| inbound::edit(&json, &surroundings))
             } else {
                 inbound::event(&json, &surroundings)
             };

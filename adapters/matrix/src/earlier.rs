@@ -66,9 +66,10 @@ async fn excerpts(room: &Room, events: &[TimelineEvent]) -> anyhow::Result<Vec<E
         // The server adds the latest edit, which for a streamed answer is nearly all of it.
         let json = inbound::apply(&json, &json["unsigned"]["m.relations"]["m.replace"]).unwrap_or(json);
         let event = inbound::event(&json, &around);
-        let Some(event) = event.filter(|event| event.gesture == Gesture::Message && !item.kind.is_utd()) else {
-            continue;
-        };
+        let Some(mut event) = event.filter(|event| event.gesture == Gesture::Message) else { continue };
+        if event.unreadable.is_some() {
+            event.text += "\n(content that you cannot see)";
+        }
         excerpts.push(Excerpt {
             author: Some(inbound::display_name(room, &sender).await?.unwrap_or(sender.to_string())),
             is_ours: sender == around.bot,

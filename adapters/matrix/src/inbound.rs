@@ -2,16 +2,21 @@
 //!
 //! Servers do not check what clients put into an event, so any field of its content may be absent or of another type.
 
+use std::time::{Duration, SystemTime};
+
 use anyhow::Context;
 use futures_util::FutureExt;
-use hermes_adapter::{ChatId, ChatKind, Event, MessageId, Place, Quote, Sender, ThreadId, Unreadable};
+use hermes_adapter::{ChatId, ChatKind, Event, Gesture, MessageId, Place, Quote, Sender, ThreadId, Unreadable};
 use matrix_sdk::{
     Room, RoomMemberships,
     ruma::{MatrixToUri, OwnedUserId, RoomId, UserId, matrix_uri::MatrixId},
 };
 use serde_json::Value;
 
-use crate::{files, wire::Fault};
+use crate::{
+    content::{self, Content},
+    wire::Fault,
+};
 
 /// Ends the id of a message that could not be decrypted, so that it is no repeat when it comes again readable.
 pub const LOCKED_SUFFIX: &str = "#locked";
@@ -64,24 +69,10 @@ pub fn event(json: &Value, around: &Surroundings<'_>) -> Option<Event> {
         Some("m.replace" | "m.annotation" | "m.reference") => return None,
         _ => None,
     };
-    let mut attachment = None;
-    let (body, unreadable): (String, _) = match (kind, content["msgtype"].as_str()) {
-        ("m.room.encrypted", _) if content.get("ciphertext").is_some() => (String::new(), Some(Unreadable::Encrypted)),
-        ("m.room.message", Some("m.text" | "m.notice" | "m.emote" | "m.location")) => {
-            (content["body"].as_str()?.into(), None)
-        }
-        ("m.room.message", Some("m.image" | "m.file" | "m.audio" | "m.video")) => {
-            attachment = files::attachment(content);
-            (caption(content).into(), attachment.is_none().then_some(Unreadable::Attachment))
-        }
-        ("m.sticker", _) => (format!("(a sticker: {})", content["body"].as_str()?), None),
-        (_, msgtype) => {
-            tracing::debug!(kind, msgtype, "skipped an event that is not a message");
-            return None;
-        }
-    };
+    let Content { body, attachments, unreadable } = Content::of(kind, content)?;
     let suffix = if unreadable == Some(Unreadable::Encrypted) { LOCKED_SUFFIX } else { "" };
-    let (text, addressed) = read(&body, content, around);
+    let (mut text, addressed) = read(&body, content, around);
+    text.push_str(&content::hidden_links(content));
     // For the sake of clients without threads, every message in one poses as a reply.
     let quoted = relation["m.in_reply_to"]["event_id"].as_str().filter(|_| relation["is_falling_back"] != true);
     // Matrix has no bot accounts. By convention, bots write notices.
@@ -90,11 +81,18 @@ pub fn event(json: &Value, around: &Surroundings<'_>) -> Option<Event> {
     Some(Event {
         chat_name: around.room_name.clone(),
         addressed,
-        attachments: attachment.into_iter().collect(),
+        attachments,
         quotes: quoted.map(|id| Quote::Named(MessageId::new(id))).into_iter().collect(),
         unreadable,
         ..Event::new(MessageId::new(format!("{id}{suffix}")), place, around.kind, sender, text)
     })
+}
+
+/// The event for a message to which an edit has been [applied](apply).
+pub fn edit(json: &Value, around: &Surroundings<'_>) -> Option<Event> {
+    let since_epoch = json["origin_server_ts"].as_u64().map(Duration::from_millis);
+    let sent_at = since_epoch.and_then(|time| SystemTime::UNIX_EPOCH.checked_add(time));
+    Some(Event { gesture: Gesture::Edit, sent_at, ..event(json, around)? })
 }
 
 /// The id of the message that this event edits, if it is an edit.
@@ -113,11 +111,6 @@ pub fn apply(original: &Value, edit: &Value) -> Option<Value> {
     let mut edited = original.clone();
     edited["content"] = content.into();
     Some(edited)
-}
-
-/// The body of a file is its name, unless the name is given apart.
-fn caption(content: &Value) -> &str {
-    content["body"].as_str().filter(|body| content["filename"].as_str().is_some_and(|name| name != *body)).unwrap_or("")
 }
 
 /// The text as the model should read it, and whether it is meant for the bot.
@@ -265,8 +258,17 @@ mod tests {
         let (file, locked) = (Some(Unreadable::Attachment), Some(Unreadable::Encrypted));
         let edit = json!({ "rel_type": "m.replace", "event_id": "$0" });
         let message = "m.room.message";
+        let unsupported = Some(Unreadable::Unsupported("m.text".into()));
+        let place = json!({ "msgtype": "m.location", "body": "Home", "geo_uri": "geo:31.2,121.5" });
+        let html = "see <a href=\"https://a.cn/?x&amp;y\">the docs</a>";
+        let link = json!({ "msgtype": "m.text", "body": "see the docs", "formatted_body": html });
+        let older = |text: &str| json!({ "org.matrix.msc1767.text": text });
+        let older_poll =
+            json!({ "org.matrix.msc3381.poll.start": { "question": older("Lunch?"), "answers": [older("面")] } });
+        let newer = |text: &str| json!({ "m.text": [{ "body": text }] });
+        let poll = json!({ "m.poll": { "question": newer("Lunch?"), "answers": [newer("面")] } });
         for (kind, content, expected) in [
-            (message, json!({ "msgtype": "m.image", "body": "a.png" }), Some(("$1", "", file))),
+            (message, json!({ "msgtype": "m.image", "body": "a.png" }), Some(("$1", "", file.clone()))),
             (message, json!({ "msgtype": "m.file", "body": "看", "filename": "a.pdf" }), Some(("$1", "看", file))),
             ("m.sticker", json!({ "body": "a cat" }), Some(("$1", "(a sticker: a cat)", None))),
             ("m.room.redaction", json!({ "redacts": "$0" }), Some(("$0", "", None))),
@@ -275,12 +277,18 @@ mod tests {
             ("m.room.encrypted", json!({}), None),
             (message, json!({ "msgtype": "m.text", "body": "* hi", "m.relates_to": edit }), None),
             (message, json!({ "msgtype": "m.key.verification.request", "body": "verify" }), None),
-            (message, json!({ "msgtype": "m.text", "body": 7 }), None),
+            (message, json!({ "msgtype": "m.text", "body": 7 }), Some(("$1", "", unsupported))),
+            (message, json!({ "msgtype": "nic.custom.confetti", "body": "yay" }), Some(("$1", "yay", None))),
+            (message, place, Some(("$1", "Home\n(a location: geo:31.2,121.5)", None))),
+            (message, link, Some(("$1", "see the docs\n(a link: https://a.cn/?x&y)", None))),
+            ("org.matrix.msc3381.poll.start", older_poll, Some(("$1", "(a poll: Lunch?)\n- 面", None))),
+            ("m.poll.start", poll, Some(("$1", "(a poll: Lunch?)\n- 面", None))),
+            (message, json!({}), None),
             (message, json!("text"), None),
             ("m.room.topic", json!({ "topic": "hi" }), None),
         ] {
             let event = translate(kind, content.clone());
-            let seen = event.as_ref().map(|event| (event.id.as_str(), event.text.as_str(), event.unreadable));
+            let seen = event.as_ref().map(|event| (event.id.as_str(), event.text.as_str(), event.unreadable.clone()));
             assert_eq!(seen, expected, "{content}");
         }
     }

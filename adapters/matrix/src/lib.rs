@@ -5,6 +5,7 @@
 #![recursion_limit = "256"]
 
 mod connection;
+mod content;
 mod earlier;
 mod files;
 #[cfg(any(fuzzing, clippy))]
@@ -22,15 +23,19 @@ mod wire;
 
 use std::{convert::Infallible, time::Duration};
 
+use anyhow::anyhow;
 use hermes_adapter::{
     Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Excerpt,
     Finding, Guide, Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, Variant,
     async_trait,
 };
-use matrix_sdk::Room;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, RwLock, RwLockReadGuard};
 
-use crate::{session::Session, settings::Settings, wire::Fault};
+use crate::{
+    session::Session,
+    settings::{Login, Settings},
+    wire::Fault,
+};
 
 pub const PLATFORM: Platform = Platform {
     name: "matrix",
@@ -68,8 +73,8 @@ const HOMESERVER: Credential =
     Credential::public("MATRIX_HOMESERVER", "Homeserver, such as https://matrix.example.org").starting("http");
 const TOKEN: Credential = Credential::secret("MATRIX_ACCESS_TOKEN", "Access token");
 
-/// Synapse remembers a transaction for a day.
-const KEY_LIFETIME: Duration = Duration::from_hours(23);
+/// The specification does not say for how long a homeserver remembers a transaction, so little is assumed.
+const KEY_LIFETIME: Duration = Duration::from_mins(10);
 
 const CAPABILITIES: Capabilities = Capabilities {
     // Each homeserver sets its own limit and names the wait when it is reached, so these only prevent a flood.
@@ -92,26 +97,25 @@ const CAPABILITIES: Capabilities = Capabilities {
 struct Matrix {
     settings: Settings,
     http: reqwest::Client,
-    /// It outlives connections, because a key store bears only one client.
-    session: OnceCell<Session>,
+    /// It outlives connections, because a key store bears only one client. For the same reason, it is closed only
+    /// when nobody holds the lock.
+    session: RwLock<OnceCell<Session>>,
 }
 
 impl Matrix {
     fn new(context: &Context<'_>) -> anyhow::Result<Self> {
-        Ok(Self { settings: Settings::read(context)?, http: context.net.http()?, session: OnceCell::new() })
+        Ok(Self { settings: Settings::read(context)?, http: context.net.http()?, session: RwLock::default() })
     }
 
-    async fn session(&self) -> Result<&Session, Fault> {
-        self.session.get_or_try_init(|| Box::pin(Session::open(&self.settings, &self.http))).await
+    async fn session(&self) -> Result<RwLockReadGuard<'_, Session>, Fault> {
+        let cell = self.session.read().await;
+        cell.get_or_try_init(|| Box::pin(Session::open(&self.settings, &self.http))).await?;
+        RwLockReadGuard::try_map(cell, OnceCell::get).map_err(|_| anyhow!("the session is closed").into())
     }
 
     /// Whatever keeps the session from opening, the message has not left.
-    async fn sender(&self) -> Result<&Session, SendError> {
+    async fn sender(&self) -> Result<RwLockReadGuard<'_, Session>, SendError> {
         self.session().await.map_err(|fault| SendError::retry(fault.into_disconnect(&self.settings)))
-    }
-
-    async fn room(&self, at: &Address) -> Result<Room, Fault> {
-        Box::pin(self.session().await?.room(&outbound::room_id(at)?)).await
     }
 }
 
@@ -139,8 +143,17 @@ impl Adapter for Matrix {
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
-        let life = async { connection::run(self.session().await?, &self.settings, inbox).await };
-        life.await.map_err(|fault| fault.into_disconnect(&self.settings))
+        let session = self.session().await.map_err(|fault| fault.into_disconnect(&self.settings))?;
+        let Err(fault) = connection::run(&session, &self.settings, inbox).await;
+        drop(session);
+        match (fault, &self.settings.login) {
+            // The SDK's client cannot take another token, so the next connection opens a new one.
+            (Fault::Unauthorized(refusal), Login::Password { .. }) => {
+                self.session.write().await.take();
+                Err(anyhow!("the bot's session has ended ({refusal}), so it logs in again").into())
+            }
+            (fault, _) => Err(fault.into_disconnect(&self.settings)),
+        }
     }
 
     fn fits(&self, body: &Markdown) -> bool {
@@ -148,40 +161,42 @@ impl Adapter for Matrix {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        outbound::send(self.sender().await?, message).await
+        outbound::send(&*self.sender().await?, message).await
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
-        outbound::upload(self.sender().await?, message, file).await
+        outbound::upload(&*self.sender().await?, message, file).await
     }
 
     async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
-        outbound::open_draft(self.sender().await?, message).await
+        outbound::open_draft(&*self.sender().await?, message).await
     }
 
     async fn revise(&self, draft: &DraftId, message: &Outgoing, _: Stage) -> Result<(), SendError> {
-        outbound::revise(self.sender().await?, draft, message).await
+        outbound::revise(&*self.sender().await?, draft, message).await
     }
 
     async fn withdraw(&self, to: &Address, draft: &DraftId) -> Result<(), SendError> {
-        Ok(outbound::withdraw(self.sender().await?, to, draft).await?)
+        Ok(outbound::withdraw(&*self.sender().await?, to, draft).await?)
     }
 
     async fn download(&self, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
-        files::download(self.session().await?, attachment, limit).await
+        files::download(&*self.session().await?, attachment, limit).await
     }
 
     async fn look_up(&self, at: &Address, message: &MessageId) -> anyhow::Result<Vec<Excerpt>> {
-        earlier::look_up(&self.room(at).await?, message).await
+        let session = self.session().await?;
+        earlier::look_up(&Box::pin(session.room(&outbound::room_id(at)?)).await?, message).await
     }
 
     async fn read_thread(&self, at: &Address, before: &MessageId, limit: usize) -> anyhow::Result<Vec<Excerpt>> {
         let Some(root) = &at.place.thread else { return Ok(Vec::new()) };
-        earlier::thread(&self.room(at).await?, root, before, limit).await
+        let session = self.session().await?;
+        earlier::thread(&Box::pin(session.room(&outbound::room_id(at)?)).await?, root, before, limit).await
     }
 
     async fn indicate(&self, to: &Address, _: &MessageId, activity: Activity) -> anyhow::Result<()> {
-        Ok(outbound::indicate(self.session().await?, to, activity).await?)
+        Ok(outbound::indicate(&*self.session().await?, to, activity).await?)
     }
 }
 

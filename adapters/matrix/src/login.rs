@@ -1,6 +1,6 @@
 //! Finds out which device of which account the bot is. It leaves the SDK's store alone, so a gateway may be running.
 //!
-//! A password is used once and its token kept: homeservers ration logins, and each one is a new device without keys.
+//! A password is used only when the kept token fails: homeservers ration logins, and a new device has no keys.
 
 use std::path::Path;
 
@@ -34,8 +34,24 @@ pub async fn device(settings: &Settings, http: &Client) -> Result<MatrixSession,
     };
     // The name holds the homeserver, so that a token never goes to another.
     let file = settings.path(&format!("{}.token", settings.account));
+    let device_file = settings.path(&format!("{}.device", settings.account));
+    let kept_device = fs::read_to_string(&device_file).await.ok().filter(|id| !id.is_empty());
+    let mut request = json!({
+        "type": "m.login.password",
+        "identifier": { "type": "m.id.user", "user": user },
+        "password": password,
+        "initial_device_display_name": "hermes",
+    });
     if let Some(token) = fs::read_to_string(&file).await.ok().filter(|token| !token.is_empty()) {
         match owner_of(&token, settings, http).await {
+            Ok(device) if kept_device.is_none() => {
+                keep(device.meta.device_id.as_str(), &device_file).await?;
+                return Ok(device);
+            }
+            // The token has expired, but the device and its keys are still good.
+            Err(Fault::Unauthorized(refusal)) if is_soft_logout(&refusal) && kept_device.is_some() => {
+                request["device_id"] = json!(kept_device);
+            }
             Err(Fault::Unauthorized(_)) => {
                 tracing::warn!("the bot's device was signed out, so it logs in as a new one")
             }
@@ -43,14 +59,12 @@ pub async fn device(settings: &Settings, http: &Client) -> Result<MatrixSession,
         }
     }
     make_data_dir(settings).await?;
-    let request = http.post(format!("{}/_matrix/client/v3/login", settings.homeserver)).json(&json!({
-        "type": "m.login.password",
-        "identifier": { "type": "m.id.user", "user": user },
-        "password": password,
-        "initial_device_display_name": "hermes",
-    }));
-    let device: MatrixSession = call(request).await?;
-    keep(&device.tokens.access_token, &file).await.with_context(|| format!("cannot write {}", file.display()))?;
+    let device: MatrixSession =
+        call(http.post(format!("{}/_matrix/client/v3/login", settings.homeserver)).json(&request)).await?;
+    if kept_device.as_deref() != Some(device.meta.device_id.as_str()) {
+        keep(device.meta.device_id.as_str(), &device_file).await?;
+    }
+    keep(&device.tokens.access_token, &file).await?;
     Ok(device)
 }
 
@@ -79,7 +93,7 @@ async fn owner_of(token: &str, settings: &Settings, http: &Client) -> Result<Mat
 
 async fn call<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Fault> {
     let response = request.send().await.map_err(SendError::from)?;
-    let status = response.status();
+    let (status, headers) = (response.status(), response.headers().clone());
     let mut response = http::Response::new(net::body(response).await?);
     if status.is_success() {
         // The parser's own error could quote the token.
@@ -88,6 +102,7 @@ async fn call<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Fault> 
         )?);
     }
     *response.status_mut() = status;
+    *response.headers_mut() = headers;
     let refusal = Refusal::from_http_response(response);
     Err(match refusal.error_kind() {
         Some(ErrorKind::Forbidden | ErrorKind::UserDeactivated) => Fault::Unauthorized(refusal.into()),
@@ -95,11 +110,18 @@ async fn call<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Fault> 
     })
 }
 
-async fn keep(token: &str, file: &Path) -> std::io::Result<()> {
+fn is_soft_logout(refusal: &Refusal) -> bool {
+    matches!(refusal.error_kind(), Some(ErrorKind::UnknownToken(details)) if details.soft_logout)
+}
+
+async fn keep(text: &str, path: &Path) -> anyhow::Result<()> {
     let mut options = fs::OpenOptions::new();
     #[cfg(unix)]
     options.mode(0o600);
-    let mut file = options.write(true).create(true).truncate(true).open(file).await?;
-    file.write_all(token.as_bytes()).await?;
-    file.sync_all().await
+    let write = async {
+        let mut file = options.write(true).create(true).truncate(true).open(path).await?;
+        file.write_all(text.as_bytes()).await?;
+        file.sync_all().await
+    };
+    write.await.with_context(|| format!("cannot write {}", path.display()))
 }

@@ -81,6 +81,26 @@ async fn an_encrypted_chat_goes_on_across_restarts_and_crashes() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs SYNAPSE_PYTHON, a Python that has matrix-synapse installed"]
+async fn an_encrypted_chat_goes_on_when_the_token_expires() {
+    let (synapse, core) = (Synapse::start_with_token_lifetime(Some("60s")).await, Core::default());
+    let (ada, bot) = (synapse.client("ada").await, synapse.bot(&[]));
+    core.run(&bot, |seen| seen.is_connected).await;
+    let room = ada.create_dm(bot_id()).boxed().await.unwrap();
+    say(&room, "你好").await;
+    core.run(&bot, |seen| seen.events.len() == 1).await;
+
+    let Err(end) = tokio::time::timeout(PATIENCE, bot.run(&core)).await.unwrap();
+    assert!(end.to_string().ends_with("so it logs in again"), "{end}");
+    say(&room, "还在吗").await;
+    core.run(&bot, |seen| seen.events.len() == 2).await;
+    answer(&bot, &room, "first", "在").await;
+    assert_eq!(core.texts(), ["你好", "还在吗"]);
+    assert_eq!(decrypted_answers(&room).await, ["在"]);
+    assert!(is_signed(&ada, &bot).await);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs SYNAPSE_PYTHON, a Python that has matrix-synapse installed"]
 async fn an_encrypted_chat_carries_files_edits_and_quotations() {
     let (synapse, core) = (Synapse::start().await, Core::default());
     let (ada, bot) = (synapse.client("ada").await, synapse.bot(&[]));
@@ -231,7 +251,8 @@ async fn decrypted_answers(room: &Room) -> Vec<String> {
 
 async fn is_signed(observer: &Client, bot: &Matrix) -> bool {
     observer.encryption().request_user_identity(bot_id()).boxed().await.unwrap();
-    let device = bot.session().await.unwrap().client.device_id().unwrap();
+    let session = bot.session().await.unwrap();
+    let device = session.client.device_id().unwrap();
     observer.encryption().get_device(bot_id(), device).await.unwrap().unwrap().is_cross_signed_by_owner()
 }
 
@@ -244,10 +265,15 @@ struct Synapse {
 impl Synapse {
     /// Starts a server that has the accounts `ada` and `bot`.
     async fn start() -> Self {
+        Self::start_with_token_lifetime(None).await
+    }
+
+    /// The lifetime holds for the bot's tokens alone.
+    async fn start_with_token_lifetime(lifetime: Option<&str>) -> Self {
         let python = std::env::var("SYNAPSE_PYTHON").expect("SYNAPSE_PYTHON names a Python with matrix-synapse");
         let folder = TempDir::new().unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        write_config(folder.path(), port);
+        write_config(folder.path(), port, lifetime);
         let mut command = Command::new(python);
         command.args(["-m", "synapse.app.homeserver", "-c", "homeserver.yaml"]).current_dir(&folder);
         let mut process = command.stdin(Stdio::null()).kill_on_drop(true).spawn().expect("SYNAPSE_PYTHON runs");
@@ -268,7 +294,7 @@ impl Synapse {
     async fn client(&self, user: &str) -> Client {
         let builder = Client::builder().homeserver_url(&self.origin).http_client(net().http().unwrap());
         let client = builder.build().boxed().await.unwrap();
-        client.matrix_auth().login_username(user, PASSWORD).await.unwrap();
+        client.matrix_auth().login_username(user, PASSWORD).request_refresh_token().await.unwrap();
         sync(&client).await;
         client
     }
@@ -285,7 +311,7 @@ fn net() -> Net {
     Net::new(&Vars::default(), "MATRIX_PROXY").unwrap()
 }
 
-fn write_config(folder: &Path, port: u16) {
+fn write_config(folder: &Path, port: u16, token_lifetime: Option<&str>) {
     let unlimited = json!({ "per_second": 1000, "burst_count": 1000 });
     let listener = json!({
         "type": "http",
@@ -306,6 +332,8 @@ fn write_config(folder: &Path, port: u16) {
         "enable_registration": true,
         "enable_registration_without_verification": true,
         "bcrypt_rounds": 4,
+        "nonrefreshable_access_token_lifetime": token_lifetime,
+        "refreshable_access_token_lifetime": "1h",
         "rc_message": unlimited,
         "rc_login": { "address": unlimited, "account": unlimited },
     });

@@ -11,6 +11,9 @@ use matrix_sdk::{
 
 use crate::settings::{Login, Settings};
 
+/// How long to wait before asking again whether a locked account has been unlocked.
+const LOCKED_WAIT: Duration = Duration::from_secs(30);
+
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
     /// The homeserver does not take the token or the password.
@@ -24,6 +27,12 @@ impl Fault {
     /// Whether asking again would give the same answer.
     pub fn is_final(&self) -> bool {
         matches!(self, Self::Other(SendError::Rejected(_)))
+    }
+
+    /// Whether the homeserver answered with status 400.
+    pub fn is_bad_request(&self) -> bool {
+        let Self::Other(SendError::Rejected(cause)) = self else { return false };
+        cause.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.status_code.as_u16() == 400)
     }
 
     pub fn into_disconnect(self, settings: &Settings) -> Disconnect {
@@ -57,6 +66,10 @@ impl From<Refusal> for Fault {
             (status, None) => SendError::Doubtful(anyhow!(
                 "the answer (HTTP {status}) is not a homeserver's; check MATRIX_HOMESERVER"
             )),
+            (_, Some(ErrorKind::UserLocked)) => SendError::Retry {
+                wait: Some(LOCKED_WAIT),
+                cause: anyhow!("the bot's account is locked; ask the homeserver's admin to unlock it"),
+            },
             (401, _) => return Self::Unauthorized(refusal.into()),
             _ => SendError::Rejected(refusal.into()),
         })
@@ -122,6 +135,7 @@ mod tests {
             (429, "slow down", "Retry { wait: None"),
             (502, "Bad Gateway", "Retry { wait: None"),
             (401, r#"{"errcode":"M_UNKNOWN_TOKEN","error":"Invalid token"}"#, "Unauthorized"),
+            (401, r#"{"errcode":"M_USER_LOCKED","error":"","soft_logout":true}"#, "Retry { wait: Some(30s)"),
             (403, r#"{"errcode":"M_FORBIDDEN","error":"not in room"}"#, "Rejected"),
             (413, r#"{"errcode":"M_TOO_LARGE","error":"event too large"}"#, "Rejected"),
             (413, "<html>too large</html>", "Rejected"),

@@ -7,14 +7,41 @@ use serde_json::Value;
 
 use crate::{files, wire::Message};
 
+/// Where blocks and their elements keep what they show, in the order in which they show it.
+const CONTENT_FIELDS: [&str; 16] = [
+    "title",
+    "subtitle",
+    "label",
+    "text",
+    "body",
+    "description",
+    "details",
+    "output",
+    "fields",
+    "elements",
+    "tasks",
+    "child_blocks",
+    "accessory",
+    "actions",
+    "title_url",
+    "url",
+];
+
 /// The words that people see in a message.
 pub fn text(message: &Message) -> String {
     let own = message.text.clone().unwrap_or_default();
-    // A person's blocks only repeat the text. An app's take its place.
-    let blocks = (message.bot_id.is_some() || own.is_empty()).then(|| block(&message.blocks));
+    let body = if message.bot_id.is_some() || own.is_empty() {
+        // An app's blocks take the place of the text.
+        let blocks = block(&message.blocks);
+        if blocks.is_empty() { own } else { blocks }
+    } else {
+        // A person's rich text only repeats the text, which leaves out such blocks as a pasted table.
+        let others = items(&message.blocks).filter(|node| node["type"] != "rich_text").map(block);
+        joined([own].into_iter().chain(others), "\n")
+    };
     let is_card = |card: &&Value| !is_forward(card) && card["from_url"].is_null() && card["original_url"].is_null();
     let cards = items(&message.attachments).filter(is_card).map(card);
-    joined([blocks.filter(|text| !text.is_empty()).unwrap_or(own)].into_iter().chain(cards), "\n")
+    joined([body].into_iter().chain(cards), "\n")
 }
 
 /// The messages that were forwarded or linked to. Any app can make one up, so none counts as ours.
@@ -26,7 +53,8 @@ pub fn forwarded(message: &Message) -> Vec<Excerpt> {
         Excerpt {
             author: forward["author_name"].as_str().map(Into::into),
             is_ours: false,
-            text: joined([own].into_iter().chain(items(&forward["attachments"]).map(card)), "\n"),
+            text: joined([own].into_iter().chain(items(&forward["attachments"]).map(card)), "\n")
+                + files::list_unfetchable(&forward["files"]).as_str(),
             attachments: items(&forward["files"]).filter_map(files::attachment).collect(),
         }
     };
@@ -43,7 +71,7 @@ fn is_forward(card: &Value) -> bool {
 
 /// The older kind of card, with a coloured bar, which most alerts still use.
 fn card(card: &Value) -> String {
-    let top = ["pretext", "author_name", "title", "title_link", "text"].map(|key| markup(&card[key]));
+    let top = ["pretext", "author_name", "title", "title_link", "text", "image_url"].map(|key| markup(&card[key]));
     let fields = items(&card["fields"]).map(|field| joined([markup(&field["title"]), markup(&field["value"])], ": "));
     let all = joined(top.into_iter().chain(fields).chain([block(&card["blocks"]), markup(&card["footer"])]), "\n");
     if all.is_empty() { markup(&card["fallback"]) } else { all }
@@ -54,6 +82,7 @@ fn block(node: &Value) -> String {
     let inner = |key: &str, gap: &str| joined(items(&node[key]).map(block), gap);
     let literal = |key: &str| escape_html(node[key].as_str().unwrap_or_default());
     match node["type"].as_str() {
+        None if node.is_string() => escape_html(node.as_str().unwrap_or_default()),
         None => joined(items(node).map(block), "\n"),
         Some("mrkdwn" | "markdown") => markup(&node["text"]),
         Some("plain_text" | "text" | "raw_text") => literal("text"),
@@ -62,11 +91,21 @@ fn block(node: &Value) -> String {
         Some("channel") => format!("<#{}>", literal("channel_id")),
         Some("broadcast") => format!("<!{}>", literal("range")),
         Some("emoji") => format!(":{}:", literal("name")),
+        Some("usergroup") => format!("<!subteam^{}>", literal("usergroup_id")),
+        Some("date") => literal("fallback"),
+        Some("raw_number") if !node["text"].is_string() => node["value"].to_string(),
+        Some("image") if node["image_url"].is_string() => format!("<{}|{}>", literal("image_url"), literal("alt_text")),
         Some("image") => literal("alt_text"),
-        Some("actions") => String::new(),
+        Some("button") if node["url"].is_string() => format!("[<{}|{}>]", literal("url"), block(&node["text"])),
+        Some("button") => format!("[{}]", block(&node["text"])),
+        Some("rich_text_list") => joined(items(&node["elements"]).map(|item| format!("- {}", block(item))), "\n"),
         Some("rich_text_section" | "rich_text_preformatted" | "rich_text_quote") => inner("elements", ""),
-        Some("table") => joined(items(&node["rows"]).map(|row| joined(items(row).map(block), " | ")), "\n"),
-        Some(_) => joined([block(&node["text"]), inner("fields", "\n"), inner("elements", "\n")], "\n"),
+        Some("table" | "data_table") => {
+            // An empty cell keeps its place.
+            let row = |cells: &Value| items(cells).map(block).collect::<Vec<_>>().join(" | ");
+            joined(items(&node["rows"]).map(row), "\n")
+        }
+        Some(_) => joined(CONTENT_FIELDS.map(|key| block(&node[key])), "\n"),
     }
 }
 

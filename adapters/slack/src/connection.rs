@@ -8,24 +8,29 @@ use std::{convert::Infallible, pin::pin, time::Duration};
 use anyhow::{Context, anyhow};
 use futures_util::{
     FutureExt,
-    future::{Fuse, FusedFuture},
+    future::{Fuse, FusedFuture, join_all},
 };
 use hermes_adapter::{
-    Disconnect, Finding, Inbox,
+    ChatId, Disconnect, Finding, Inbox,
     net::{Incoming, Socket, SocketError},
 };
 use serde_json::json;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep_until, timeout};
 use url::Url;
 
 use crate::{
     Slack, catch_up,
     inbound::{self, Unnamed},
     names::Names,
-    wire::{Bot, Frame},
+    wire::{Bot, Frame, Message},
 };
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
+/// Slack allows three seconds for an acknowledgement. These two and the wait for names must fit into them.
+const PRESS_WAIT_FOR_CATCH_UP: Duration = Duration::from_millis(500);
+const MEMBERSHIP_TIMEOUT: Duration = Duration::from_secs(1);
+/// How many frames may wait for the catching up before the socket is left unread.
+const MAX_HELD_FRAMES: usize = 512;
 
 struct Listener<'a> {
     slack: &'a Slack,
@@ -46,7 +51,7 @@ pub async fn run(slack: &Slack, inbox: &dyn Inbox) -> Result<Infallible, Disconn
     }
 
     let mut listener = Listener { slack, inbox, bot, names: Names::default() };
-    let missed = catch_up::missed(&slack.api, inbox).await?;
+    let (missed, mut held) = listener.catch_up(&mut socket).await?;
     let missed = missed.into_iter().filter_map(|message| inbound::from_message(message, &listener.bot)).collect();
     listener.store(missed).await?;
 
@@ -57,7 +62,9 @@ pub async fn run(slack: &Slack, inbox: &dyn Inbox) -> Result<Infallible, Disconn
         let outcome = tokio::select! {
             // The old socket is emptied before it is dropped.
             biased;
-            batch = socket.next_batch() => listener.serve(&mut socket, batch).await,
+            batch = async {
+                if held.is_empty() { socket.next_batch().await } else { Ok(std::mem::take(&mut held)) }
+            } => listener.serve(&mut socket, batch).await,
             ready = &mut replacement, if is_retired => {
                 (socket, _) = ready?;
                 continue;
@@ -93,27 +100,70 @@ async fn dial(slack: &Slack, url: Url) -> Result<(Socket, u32), Disconnect> {
 }
 
 impl Listener<'_> {
+    /// Fetches what was missed, and gives it with the frames that came meanwhile and must be stored after it.
+    ///
+    /// Commands and presses do not wait long, because a late acknowledgement shows their sender a failure.
+    async fn catch_up(&mut self, socket: &mut Socket) -> Result<(Vec<Message>, Vec<Incoming>), Disconnect> {
+        let mut missed = pin!(catch_up::missed(&self.slack.api, self.inbox));
+        let reading_starts = Instant::now() + PRESS_WAIT_FOR_CATCH_UP;
+        let mut held = Vec::new();
+        loop {
+            let next_batch = async {
+                sleep_until(reading_starts).await;
+                socket.next_batch().await
+            };
+            let batch = tokio::select! {
+                biased;
+                missed = &mut missed => return Ok((missed?, held)),
+                batch = next_batch, if held.len() < MAX_HELD_FRAMES => batch?,
+            };
+            let can_wait = |incoming: &Incoming| {
+                parse(incoming).is_some_and(|frame| !matches!(frame.kind.as_str(), "slash_commands" | "interactive"))
+            };
+            let (waiting, urgent): (Vec<_>, Vec<_>) = batch.into_iter().partition(can_wait);
+            held.extend(waiting);
+            self.serve(socket, Ok(urgent)).await?;
+        }
+    }
+
+    /// Slack offers a slash command in every chat, also in those between other people, where the bot cannot answer.
+    async fn is_command_from_outside(&self, frame: &Frame) -> bool {
+        let Some(chat) = frame.payload["channel_id"].as_str().filter(|_| frame.kind == "slash_commands") else {
+            return false;
+        };
+        timeout(MEMBERSHIP_TIMEOUT, self.slack.api.is_shut_out_of(&ChatId::new(chat), &self.bot)).await.unwrap_or(false)
+    }
+
     async fn serve(
         &mut self,
         socket: &mut Socket,
         batch: Result<Vec<Incoming>, SocketError>,
     ) -> Result<(), Disconnect> {
-        let (mut events, mut envelopes, mut end) = (Vec::new(), Vec::new(), None);
+        let (mut events, mut acknowledgements, mut end) = (Vec::new(), Vec::new(), None);
         let batch = batch?;
-        for frame in batch.iter().filter_map(parse) {
+        let frames: Vec<Frame> = batch.iter().filter_map(parse).collect();
+        let from_outside = join_all(frames.iter().map(|frame| self.is_command_from_outside(frame))).await;
+        for (frame, is_from_outside) in frames.into_iter().zip(from_outside) {
             if frame.kind == "disconnect" {
                 end = Some(farewell(&frame));
+                continue;
+            }
+            if is_from_outside {
+                tracing::info!("skipped a slash command in {}, where the bot is not", frame.payload["channel_id"]);
+                // Only the sender sees this.
+                let reply = self.inbox.not_in_chat_notice().map(|text| json!({"text": text}));
+                acknowledgements.push(json!({"envelope_id": frame.envelope_id, "payload": reply.unwrap_or(json!({}))}));
                 continue;
             }
             match inbound::from_frame(&frame, &self.bot) {
                 Ok(event) => events.extend(event),
                 Err(error) => tracing::warn!(kind = frame.kind, %error, "skipped a malformed event"),
             }
-            envelopes.extend(frame.envelope_id);
+            acknowledgements.extend(frame.envelope_id.map(|id| json!({"envelope_id": id})));
         }
         self.store(events).await?;
-        for id in envelopes {
-            socket.send_json(&json!({"envelope_id": id})).await?;
+        for acknowledgement in acknowledgements {
+            socket.send_json(&acknowledgement).await?;
         }
         if batch.iter().any(|incoming| matches!(incoming, Incoming::HeartbeatDue)) {
             socket.ping().await?;

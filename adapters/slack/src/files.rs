@@ -3,12 +3,12 @@
 //! Invariant: the bot's token goes only to Slack's own file server, whatever address a message names.
 
 use anyhow::{Context, anyhow, ensure};
-use hermes_adapter::{Attachment, Media, Place, SendError, Upload, net};
+use hermes_adapter::{Attachment, Media, Place, SendError, Upload, net, text::escape_html};
 use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;
 use url::Url;
 
-use crate::{Slack, settings::is_id, wire::GRANT_SCOPES};
+use crate::{Slack, cards::items, settings::is_id, wire::GRANT_SCOPES};
 
 const FILE_SERVER: &str = "https://files.slack.com";
 
@@ -30,6 +30,18 @@ pub fn attachment(file: &Value) -> Option<Attachment> {
         size: file["size"].as_u64(),
         source: address(file).or(id)?.into(),
     })
+}
+
+/// A line in Slack's markup for each of the files that is no [`attachment`], with its title and its address.
+pub fn list_unfetchable(files: &Value) -> String {
+    let line = |file: &Value| {
+        let title = escape_html(file["title"].as_str().or(file["name"].as_str())?);
+        Some(match file["external_url"].as_str().or(file["permalink"].as_str()) {
+            Some(url) => format!("\n(a file that cannot be fetched: <{}|{title}>)", escape_html(url)),
+            None => format!("\n(a file that cannot be fetched: {title})"),
+        })
+    };
+    items(files).filter(|file| attachment(file).is_none()).filter_map(line).collect()
 }
 
 /// The words of a voice clip, if Slack has all of them by now.

@@ -2,6 +2,8 @@
 //!
 //! A message's id is its `ts`, so it is the same event whether it comes as `message`, as `app_mention` or from history.
 
+use std::time::{Duration, SystemTime};
+
 use hermes_adapter::{
     ChatId, ChatKind, Event, Gesture, MessageId, Place, Quote, Sender, ThreadId, Unreadable, UserId, text::escape_html,
 };
@@ -61,12 +63,18 @@ pub fn from_message(message: Message, bot: &Bot) -> Option<Unnamed> {
             (None, None) => unreadable = Some(Unreadable::Attachment),
         }
     }
+    let quotes: Vec<_> = cards::forwarded(&message).into_iter().map(Quote::Given).collect();
+    if !text.is_empty() {
+        text += &files::list_unfetchable(&message.files);
+    } else if attachments.is_empty() && quotes.is_empty() && unreadable.is_none() {
+        unreadable = Some(Unreadable::Unsupported(message.blocks[0]["type"].as_str().unwrap_or("unknown").into()));
+    }
     let is_reply = place.thread.is_some() && message.parent_user_id.as_ref() == Some(&bot.user);
     Some(Unnamed(Event {
         addressed: is_reply
             || message.text.iter().chain([&text]).flat_map(|text| mentions(text)).any(|user| user == bot.user),
         attachments,
-        quotes: cards::forwarded(&message).into_iter().map(Quote::Given).collect(),
+        quotes,
         unreadable,
         ..event(message.ts, place, sender, text)
     }))
@@ -74,7 +82,7 @@ pub fn from_message(message: Message, bot: &Bot) -> Option<Unnamed> {
 
 /// Whether somebody said this, unlike a note that somebody joined.
 pub fn is_speech(message: &Message) -> bool {
-    matches!(message.subtype.as_deref(), None | Some("file_share" | "thread_broadcast" | "bot_message"))
+    matches!(message.subtype.as_deref(), None | Some("file_share" | "thread_broadcast" | "bot_message" | "me_message"))
 }
 
 impl Unnamed {
@@ -115,7 +123,10 @@ fn from_change(change: Change, bot: &Bot) -> Option<Unnamed> {
     // A link's preview or a first reply changes a message too.
     let message = message.filter(|now| before.map_or(now.edited.is_some(), |before| before.text != now.text))?;
     let Unnamed(event) = from_message(Message { channel: Some(channel), ..message }, bot)?;
-    Some(Unnamed(Event { gesture: Gesture::Edit, ..event }))
+    // A message's id is the time at which it was sent.
+    let since_epoch = event.id.as_str().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let sent_at = since_epoch.and_then(|time| SystemTime::UNIX_EPOCH.checked_add(time));
+    Some(Unnamed(Event { gesture: Gesture::Edit, sent_at, ..event }))
 }
 
 fn from_command(command: SlackCommandEvent) -> Unnamed {
@@ -231,6 +242,17 @@ mod tests {
                 Some(Unreadable::Attachment),
             ),
             (json!({"attachments": [{"from_url": "https://a.cn", "title": "a preview"}]}), "hi", None),
+            (json!({"subtype": "me_message"}), "hi", None),
+            (
+                json!({"files": [{"mode": "canvas", "title": "Plan", "permalink": "https://a.cn"}]}),
+                "hi\n(a file that cannot be fetched: Plan (https://a.cn))",
+                Some(Unreadable::Attachment),
+            ),
+            (
+                json!({"text": "", "blocks": [{"type": "hologram"}]}),
+                "",
+                Some(Unreadable::Unsupported("hologram".into())),
+            ),
         ] {
             let event = message(fields).unwrap();
             assert_eq!((event.text.as_str(), event.unreadable), (text, unreadable));
@@ -263,13 +285,29 @@ mod tests {
         ]);
         let card = json!({"title": "Firing", "fields": [{"title": "used", "value": "91%"}], "fallback": "unseen"});
         let alert = message(json!({"bot_id": "B2", "blocks": blocks, "attachments": [card]})).unwrap();
-        assert_eq!(alert.text, "磁盘\ndb1 (https://a.cn)\nask <@Ada 王\nFiring\nused: 91%");
+        assert_eq!(alert.text, "磁盘\ndb1 (https://a.cn)\nask <@Ada 王\n[Mute]\nFiring\nused: 91%");
 
         let forward = json!({"is_share": true, "author_name": "Bo", "text": "<@UBOT> a &amp; b"});
         let event = message(json!({"attachments": [forward]})).unwrap();
         let [Quote::Given(quoted)] = &event.quotes[..] else { panic!("{event:?}") };
         assert_eq!((quoted.author.as_deref(), quoted.text.as_str()), (Some("Bo"), "a & b"));
         assert_eq!((event.text.as_str(), event.addressed), ("hi", false));
+    }
+
+    #[test]
+    fn a_pasted_table_and_blocks_of_newer_kinds_are_read() {
+        let plain = |text: &str| json!({"type": "plain_text", "text": text});
+        let typed = json!({"type": "rich_text", "elements": [{"type": "text", "text": "hi"}]});
+        let table = json!({"type": "table", "rows": [[plain("a"), plain(""), {"type": "raw_number", "value": 4}]]});
+        let card = json!({"type": "card", "title": plain("Disk"), "body": plain("91%")});
+        let picture = json!({"type": "image", "alt_text": "graph", "image_url": "https://a.cn/1.png"});
+        for (fields, text) in [
+            (json!({"blocks": [typed, table]}), "hi\na |  | 4"),
+            (json!({"bot_id": "B2", "blocks": [{"type": "carousel", "elements": [card]}]}), "Disk\n91%"),
+            (json!({"bot_id": "B2", "blocks": [picture]}), "graph (https://a.cn/1.png)"),
+        ] {
+            assert_eq!(message(fields).unwrap().text, text);
+        }
     }
 
     #[test]

@@ -44,7 +44,7 @@ pub async fn read(api: &Api, place: &Place, before: &MessageId, limit: usize) ->
 }
 
 fn excerpt(message: &Message, bot: &Bot, names: &Names) -> Excerpt {
-    let mut text = cards::text(message);
+    let mut text = cards::text(message) + files::list_unfetchable(&message.files).as_str();
     let mut attachments: Vec<_> = cards::items(&message.files).filter_map(files::attachment).collect();
     for forward in cards::forwarded(message) {
         text.extend(forward.text.lines().flat_map(|line| ["\n&gt; ", line]));

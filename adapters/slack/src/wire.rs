@@ -225,6 +225,17 @@ impl Api {
         self.get(method, &query).await
     }
 
+    /// Whether Slack says that the bot cannot write in a chat. It has no scope to ask that outright, so it tries to read.
+    pub async fn is_shut_out_of(&self, chat: &ChatId, bot: &Bot) -> bool {
+        let query = [("channel", Some(chat.as_str())), ("limit", Some("1"))];
+        let session = self.bot();
+        let answer: ClientResult<IgnoredAny> =
+            session.http_session_api.http_get("conversations.history", &query, None).await;
+        let Err(Failure::Refused { code, .. }) = answer.map_err(Failure::from) else { return false };
+        let writes_anywhere = bot.scopes.as_ref().is_some_and(|scopes| scopes.contains("chat:write.public"));
+        code == "channel_not_found" || (code == "not_in_channel" && !writes_anywhere)
+    }
+
     /// One page of a thread's messages before `before`, oldest first.
     pub async fn replies(
         &self,
@@ -334,6 +345,11 @@ fn send_error(failure: impl Into<Failure>) -> SendError {
     let cause = anyhow!("Slack answered {code}");
     match code.as_str() {
         "ratelimited" | "rate_limited" | "service_unavailable" | "request_timeout" => SendError::retry(cause),
+        "message_limit_exceeded" => SendError::retry(cause),
+        // The workspace is being moved.
+        "team_added_to_org" | "org_login_required" | "external_channel_migrating" => SendError::retry(cause),
+        // Slack says of these that a part of the operation may have succeeded.
+        "internal_error" | "fatal_error" => SendError::Unknown(cause),
         "invalid_blocks" | "invalid_blocks_format" | "msg_blocks_too_long" | "msg_too_long" => SendError::Markup(cause),
         "missing_scope" => {
             let scope = needed.as_deref().unwrap_or("for this");
@@ -346,10 +362,18 @@ fn send_error(failure: impl Into<Failure>) -> SendError {
             SendError::Rejected(anyhow!("{cause}; switch on the Messages tab under App Home at api.slack.com/apps"))
         }
         "is_archived" | "no_text" | "no_permission" | "cannot_reply_to_message" => SendError::Rejected(cause),
-        "message_not_found" | "cant_update_message" | "cant_delete_message" | "edit_window_closed" => {
+        "message_not_found"
+        | "cant_update_message"
+        | "cant_delete_message"
+        | "edit_window_closed"
+        | "block_mismatch" => SendError::Rejected(cause),
+        "posting_to_channel_denied" | "ekm_access_denied" | "invalid_channel" | "is_inactive" => {
             SendError::Rejected(cause)
         }
-        "storage_limit_reached" | "file_type_not_allowed" => SendError::Rejected(cause),
+        "storage_limit_reached" | "file_type_not_allowed" | "blocked_file_type" | "missing_argument" => {
+            SendError::Rejected(cause)
+        }
+        code if code.starts_with("slack_connect_") => SendError::Rejected(cause),
         code if code.starts_with("restricted_action") || code.starts_with("file_upload") => SendError::Rejected(cause),
         code if is_bad_token(code) => SendError::Doubtful(anyhow!("{cause}; check {BOT_TOKEN} in .env")),
         _ => SendError::Doubtful(cause),
@@ -378,7 +402,14 @@ mod tests {
             ("not_in_channel", "Rejected", "/invite"),
             ("restricted_action_thread_locked", "Rejected", "thread_locked"),
             ("token_revoked", "Doubtful", "check SLACK_BOT_TOKEN"),
-            ("internal_error", "Doubtful", "internal_error"),
+            ("internal_error", "Unknown", "internal_error"),
+            ("fatal_error", "Unknown", "fatal_error"),
+            ("team_added_to_org", "Retry", "team_added_to_org"),
+            ("message_limit_exceeded", "Retry", "message_limit_exceeded"),
+            ("ekm_access_denied", "Rejected", "ekm_access_denied"),
+            ("slack_connect_file_upload_sharing_blocked", "Rejected", "sharing_blocked"),
+            ("block_mismatch", "Rejected", "block_mismatch"),
+            ("not_invented_yet", "Doubtful", "not_invented_yet"),
         ] {
             let error = send_error(refusal(code));
             assert!(format!("{error:?}").starts_with(class) && error.to_string().contains(words), "{code}: {error:?}");

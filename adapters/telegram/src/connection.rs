@@ -12,11 +12,9 @@ use std::{
 
 use anyhow::anyhow;
 use hermes_adapter::{Context, Disconnect, Inbox, MenuEntry, text};
-use serde::Deserialize;
-use serde_json::Value;
 use teloxide::{
     payloads::{AnswerCallbackQuery, DeleteWebhook, GetUpdates, SetMyCommands},
-    types::{AllowedUpdate, BotCommand},
+    types::{AllowedUpdate, BotCommand, CallbackQueryId},
 };
 
 use crate::{
@@ -33,14 +31,6 @@ pub struct Poller {
     menu_sent: Once,
     /// Another program ended a poll of ours, and none has succeeded since.
     is_contested: AtomicBool,
-}
-
-/// An update whose id can be read even if the rest cannot.
-#[derive(Deserialize)]
-struct Envelope {
-    update_id: i32,
-    #[serde(flatten)]
-    body: Value,
 }
 
 impl Poller {
@@ -78,7 +68,7 @@ impl Poller {
         }
     }
 
-    async fn poll(&self, api: &Api, offset: Option<i32>, seconds: u32) -> Result<Vec<Envelope>, Disconnect> {
+    async fn poll(&self, api: &Api, offset: Option<i32>, seconds: u32) -> Result<Vec<Update>, Disconnect> {
         // The list sticks to the bot, so another program's choice would stand if we left it out.
         let allowed_updates =
             Some(vec![AllowedUpdate::Message, AllowedUpdate::EditedMessage, AllowedUpdate::CallbackQuery]);
@@ -100,17 +90,11 @@ impl Poller {
     }
 }
 
-async fn store(batch: Vec<Envelope>, me: &Me, api: &Api, inbox: &dyn Inbox) -> anyhow::Result<()> {
-    let read = |Envelope { update_id, body }| {
-        Update::read(body).inspect_err(|error| tracing::warn!(update_id, "skipped a Telegram update: {error}")).ok()
-    };
-    let updates: Vec<Update> = batch.into_iter().filter_map(read).collect();
+async fn store(updates: Vec<Update>, me: &Me, api: &Api, inbox: &dyn Inbox) -> anyhow::Result<()> {
     inbox.accept(updates.iter().filter_map(|update| update.event(me)).collect(), Vec::new()).await?;
-    for update in updates {
-        // A button spins until its press is answered.
-        if let Update::CallbackQuery(press) = update {
-            api.call_aside(AnswerCallbackQuery::new(press.id));
-        }
+    // A button spins until its press is answered.
+    for id in updates.iter().filter_map(Update::callback_query_id) {
+        api.call_aside(AnswerCallbackQuery::new(CallbackQueryId(id)));
     }
     Ok(())
 }

@@ -4,13 +4,11 @@ use anyhow::Context;
 use hermes_adapter::{Attachment, Media, Outgoing, SendError, TooLarge, Upload};
 use reqwest::multipart::{Form, Part};
 use serde::Deserialize;
-use serde_json::json;
-use teloxide::{
-    payloads::GetFile,
-    types::{FileId, FileMeta, Message},
-};
+use serde_json::{Value, json};
+use teloxide::{payloads::GetFile, types::FileId};
 
 use crate::{
+    content::items,
     outbound::{self, Route},
     wire::{Api, Failure},
 };
@@ -24,24 +22,30 @@ const PHOTO: Method = ("sendPhoto", "photo");
 const VOICE: Method = ("sendVoice", "voice");
 const DOCUMENT: Method = ("sendDocument", "document");
 
-pub fn attachment(message: &Message) -> Option<Attachment> {
-    let of = |kind, file: &FileMeta, name: Option<&str>| Attachment {
-        kind,
-        name: name.map(str::to_owned),
-        // This is how teloxide reads a size that is missing.
-        size: (file.size != u32::MAX).then_some(file.size.into()),
-        source: file.id.0.clone(),
+/// The file of a message, or of a block of a rich message.
+pub fn attachment(holder: &Value) -> Option<Attachment> {
+    let of = |kind, file: &Value, default_name: Option<&str>| {
+        Some(Attachment {
+            kind,
+            name: file["file_name"].as_str().or(default_name).map(str::to_owned),
+            size: file["file_size"].as_u64(),
+            source: file["file_id"].as_str()?.to_owned(),
+        })
     };
-    let named = |file, name: &Option<String>, otherwise| of(Media::File, file, name.as_deref().or(otherwise));
-    let sizes = message.photo().unwrap_or_default().iter();
-    let largest = sizes.max_by_key(|size| u64::from(size.width) * u64::from(size.height));
-    (largest.map(|photo| of(Media::Picture, &photo.file, None)))
-        .or_else(|| message.voice().map(|voice| of(Media::Voice, &voice.file, Some("voice.ogg"))))
-        .or_else(|| message.document().map(|document| named(&document.file, &document.file_name, None)))
-        .or_else(|| message.audio().map(|audio| named(&audio.file, &audio.file_name, None)))
-        .or_else(|| message.video().map(|video| named(&video.file, &video.file_name, Some("video.mp4"))))
-        .or_else(|| message.animation().map(|clip| named(&clip.file, &clip.file_name, Some("video.mp4"))))
-        .or_else(|| message.video_note().map(|note| of(Media::File, &note.file, Some("video.mp4"))))
+    let sizes = items(&holder["photo"]).chain(items(&holder["live_photo"]["photo"]));
+    if let Some(largest) = sizes.max_by_key(|size| size["width"].as_u64()) {
+        return of(Media::Picture, largest, None);
+    }
+    let kinds = [
+        ("voice", Media::Voice, Some("voice.ogg")),
+        ("voice_note", Media::Voice, Some("voice.ogg")),
+        ("document", Media::File, None),
+        ("audio", Media::File, None),
+        ("video", Media::File, Some("video.mp4")),
+        ("animation", Media::File, Some("video.mp4")),
+        ("video_note", Media::File, Some("video.mp4")),
+    ];
+    kinds.into_iter().find_map(|(field, kind, default_name)| of(kind, &holder[field], default_name))
 }
 
 pub async fn download(api: &Api, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
@@ -79,6 +83,9 @@ async fn post(api: &Api, (method, field): Method, route: &Route, file: &Upload) 
     let mut form = Form::new().text("chat_id", route.chat.to_string());
     if let Some(topic) = route.topic {
         form = form.text("message_thread_id", topic.0.0.to_string());
+    }
+    if let Some(topic) = route.direct_topic {
+        form = form.text("direct_messages_topic_id", topic.to_string());
     }
     if let Some(reply) = &route.reply {
         form = form.text("reply_parameters", json!(reply).to_string());

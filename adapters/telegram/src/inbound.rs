@@ -1,183 +1,212 @@
 //! Turns updates into events.
 
-use hermes_adapter::{ChatKind, Event, Excerpt, Gesture, MessageId, Place, Quote, Sender, ThreadId, Unreadable};
-use serde::Deserialize;
-use serde_json::Value;
-use teloxide::types::{
-    CallbackQuery, Chat, Message, MessageEntity, MessageEntityKind, MessageKind, MessageOrigin, User,
+use std::{
+    collections::BTreeMap,
+    time::{Duration, SystemTime},
 };
 
-use crate::{files, wire::Me};
+use hermes_adapter::{
+    ChatKind, Event, Excerpt, Gesture, MessageId, Place, Quote, Sender, ThreadId, Unreadable, text::utf16_len,
+};
+use serde::Deserialize;
+use serde_json::{Map, Value, value::RawValue};
 
-/// The kinds of entity that change what a message says or whom it is for.
-const TELLING_ENTITIES: [&str; 4] = ["mention", "text_mention", "bot_command", "text_link"];
+use crate::{
+    content::{self, Content, string},
+    outbound::DIRECT_TOPIC_SEPARATOR,
+    wire::Me,
+};
 
-/// The kinds of update that we ask for.
+/// Clients split what is longer than 4,096 units. Telegram Desktop cuts at a paragraph as early as half of that.
+const SHORTEST_SPLIT_PART: usize = 2000;
+
+/// How the fields start that make a message a notice of Telegram's, such as that somebody has joined.
+const SERVICE_FIELDS: [&str; 32] = [
+    "boost_added",
+    "channel_chat_created",
+    "chat_",
+    "checklist_tasks_",
+    "connected_website",
+    "delete_chat_photo",
+    "direct_message_price_changed",
+    "forum_topic_",
+    "general_forum_topic_",
+    "gift",
+    "giveaway_completed",
+    "giveaway_created",
+    "group_chat_created",
+    "left_chat_",
+    "managed_bot_",
+    "message_auto_delete_timer_changed",
+    "migrate_",
+    "new_chat_",
+    "paid_message_price_changed",
+    "pinned_message",
+    "poll_option_",
+    "proximity_alert_triggered",
+    "refunded_payment",
+    "successful_payment",
+    "suggested_post_approv",
+    "suggested_post_declined",
+    "suggested_post_paid",
+    "suggested_post_refunded",
+    "supergroup_chat_created",
+    "unique_gift",
+    "video_chat_",
+    "write_access_allowed",
+];
+
+/// An update. Of the kinds that we ask for, it holds at most one.
 #[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Update {
-    Message(Box<Message>),
-    EditedMessage(Box<Message>),
-    CallbackQuery(Box<CallbackQuery>),
+pub struct Update {
+    pub update_id: i32,
+    message: Option<Box<RawValue>>,
+    edited_message: Option<Box<RawValue>>,
+    callback_query: Option<Box<RawValue>>,
 }
 
 impl Update {
-    pub fn read(mut body: Value) -> serde_json::Result<Self> {
-        if let Some(update) = body.as_object_mut() {
-            update.values_mut().for_each(simplify);
-        }
-        serde_json::from_value(body)
-    }
-
     /// Nothing for a service message, or for a command to another bot.
     pub fn event(&self, me: &Me) -> Option<Event> {
-        match self {
-            Self::Message(message) => said(message, me),
-            // A live location is edited each time that it moves.
-            Self::EditedMessage(message) => {
-                message.edit_date().and(message.text().or(message.caption()))?;
-                Some(Event { gesture: Gesture::Edit, ..said(message, me)? })
-            }
-            Self::CallbackQuery(press) => pressed(press),
+        if let Some(message) = &self.message {
+            return said(&parse(message), me);
         }
+        if let Some(message) = &self.edited_message {
+            return edited(&parse(message), me);
+        }
+        pressed(&parse(self.callback_query.as_ref()?))
+    }
+
+    pub fn callback_query_id(&self) -> Option<String> {
+        parse(self.callback_query.as_ref()?)["id"].as_str().map(str::to_owned)
     }
 }
 
-/// teloxide gives up a message's text if one entity is of a kind newer than itself.
-fn simplify(message: &mut Value) {
-    for list in ["/entities", "/caption_entities", "/quote/entities"] {
-        if let Some(Value::Array(entities)) = message.pointer_mut(list) {
-            entities.retain(|entity| TELLING_ENTITIES.iter().any(|kind| entity["type"] == *kind));
-        }
-    }
-    if let Some(replied) = message.get_mut("reply_to_message") {
-        simplify(replied);
-    }
+/// A field that cannot be parsed, such as one that is nested too deeply, becomes an empty object and costs no other.
+fn parse(object: &RawValue) -> Value {
+    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(object.get()).unwrap_or_default();
+    let value = |raw: &RawValue| serde_json::from_str(raw.get()).unwrap_or(Value::Object(Map::new()));
+    Value::Object(fields.into_iter().map(|(name, raw)| (name, value(raw))).collect())
 }
 
-fn said(message: &Message, me: &Me) -> Option<Event> {
-    if !matches!(message.kind, MessageKind::Common(_)) || message.chat_migration().is_some() {
-        tracing::debug!(chat = %message.chat.id, "skipped a Telegram message that is no text and no attachment");
+fn said(message: &Value, me: &Me) -> Option<Event> {
+    let id = MessageId::new(message["message_id"].as_i64()?);
+    let mut event = blank_event(id, message, author(message)?)?;
+    let content = Content::of(message, me);
+    let is_blank = content.text.is_empty() && content.attachments.is_empty() && !content.mentions_us;
+    if is_blank && is_service_message(message) {
+        tracing::debug!(chat = %event.place, "skipped a Telegram service message");
         return None;
     }
-    let id = MessageId::new(message.id.0);
-    let blank = event(id, &message.chat, topic(message), author(message)?, String::new());
-    let blank = Event { album: message.media_group_id().map(|album| album.0.clone()), ..blank };
-    let attachments = Vec::from_iter(files::attachment(message));
-    let is_readable = message.text().is_some() || !attachments.is_empty() || description(message).is_some();
-    let unreadable = (!is_readable).then_some(Unreadable::Attachment);
+    event.album = message["media_group_id"].as_str().map(str::to_owned);
+    event.quotes.extend(replied_to(message, me).map(Quote::Given));
+    if is_blank {
+        event.unreadable = Some(Unreadable::Unsupported(content.unsupported_field.clone().unwrap_or("unknown".into())));
+    }
     // What is forwarded is somebody else's: it is no command, and a mention in it calls nobody.
-    if message.forward_origin().is_some() {
-        let quotes = Vec::from_iter(is_readable.then(|| Quote::Given(excerpt(message, me))));
-        return Some(Event { quotes, unreadable, ..blank });
+    if message["forward_origin"].is_object() {
+        if !is_blank {
+            event.quotes.push(Quote::Given(excerpt(message, me)));
+        }
+        return Some(event);
     }
-    let (text, mentions_us) = words(message, me)?;
-    // In a topic, a message that replies to nothing names the topic's first message.
-    let replied = message.reply_to_message().filter(|replied| replied.forum_topic_created().is_none());
-    let replies_to_us = replied.and_then(|replied| replied.from.as_ref()).is_some_and(|author| author.id == me.id);
-    let mut quoted = replied.map(|replied| excerpt(replied, me));
-    // A person can select a part to reply to. Of a message in another chat, only that part comes.
-    if let Some(part) = message.quote() {
-        quoted.get_or_insert_default().text.clone_from(&part.text);
+    if content.is_command_to_other_bot {
+        return None;
     }
-    let quotes = Vec::from_iter(quoted.map(Quote::Given));
-    Some(Event { text, addressed: mentions_us || replies_to_us, attachments, quotes, unreadable, ..blank })
+    event.addressed = content.mentions_us || replied_message(message).is_some_and(|replied| me.is(&replied["from"]));
+    event.may_continue = utf16_len(string(&message["text"])) >= SHORTEST_SPLIT_PART;
+    event.unreadable = event.unreadable.or(content.unsupported_field.map(Unreadable::Unsupported));
+    Some(Event { text: content.text, attachments: content.attachments, ..event })
 }
 
-fn excerpt(message: &Message, me: &Me) -> Excerpt {
-    let (author, user) = match message.forward_origin() {
-        None => (author(message).and_then(|author| author.name), message.from.as_ref()),
-        Some(MessageOrigin::User { sender_user, .. }) => (Some(sender_user.full_name()), Some(sender_user)),
-        Some(MessageOrigin::HiddenUser { sender_user_name, .. }) => (Some(sender_user_name.clone()), None),
-        Some(MessageOrigin::Chat { sender_chat: chat, .. } | MessageOrigin::Channel { chat, .. }) => {
-            (chat.title().map(str::to_owned), None)
+fn edited(message: &Value, me: &Me) -> Option<Event> {
+    // A live location is edited each time that it moves.
+    let has_words = ["text", "caption", "rich_message"].iter().any(|field| !message[*field].is_null());
+    if message["edit_date"].is_null() || !has_words {
+        return None;
+    }
+    let sent_at =
+        message["date"].as_u64().and_then(|date| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(date)));
+    Some(Event { gesture: Gesture::Edit, sent_at, ..said(message, me)? })
+}
+
+fn pressed(press: &Value) -> Option<Event> {
+    let id = MessageId::new(format!("press-{}", press["id"].as_str()?));
+    let event = blank_event(id, &press["message"], sender(&press["from"])?)?;
+    Some(Event { gesture: Gesture::Press, addressed: true, text: press["data"].as_str()?.to_owned(), ..event })
+}
+
+fn is_service_message(message: &Value) -> bool {
+    let mut fields = message.as_object().into_iter().flat_map(Map::keys);
+    fields.any(|field| SERVICE_FIELDS.iter().any(|start| field.starts_with(start)))
+}
+
+/// In a topic, a message that replies to nothing names the topic's first message.
+fn replied_message(message: &Value) -> Option<&Value> {
+    message.get("reply_to_message").filter(|replied| replied.is_object() && replied["forum_topic_created"].is_null())
+}
+
+/// What the message replies to: in its own chat, in another chat or topic, or a story.
+fn replied_to(message: &Value, me: &Me) -> Option<Excerpt> {
+    let mut quoted = replied_message(message).or(message.get("external_reply")).map(|replied| excerpt(replied, me));
+    if let Some(story) = message.get("reply_to_story") {
+        let text = unsupported_note("story");
+        quoted = Some(Excerpt { author: content::name(&story["chat"]), text, ..Excerpt::default() });
+    }
+    // A person can select a part to reply to. Of the text of a message in another chat, only that part comes.
+    if message["quote"]["text"].is_string() {
+        quoted.get_or_insert_default().text = Content::of(&message["quote"], me).text;
+    }
+    quoted
+}
+
+fn excerpt(message: &Value, me: &Me) -> Excerpt {
+    let (author, user) = match message.get("forward_origin").or(message.get("origin")) {
+        None => (author(message).and_then(|author| author.name), &message["from"]),
+        Some(origin) => {
+            let name = ["sender_user", "sender_chat", "chat"].iter().find_map(|field| content::name(&origin[*field]));
+            (name.or(origin["sender_user_name"].as_str().map(str::to_owned)), &origin["sender_user"])
         }
     };
-    Excerpt {
-        author,
-        is_ours: user.is_some_and(|user| user.id == me.id),
-        text: words(message, me).map_or_else(|| message.text().unwrap_or_default().to_owned(), |(text, _)| text),
-        attachments: Vec::from_iter(files::attachment(message)),
+    let mut content = Content::of(message, me);
+    if let Some(field) = content.unsupported_field.take() {
+        content.push_line(&unsupported_note(&field));
     }
-}
-
-fn author(message: &Message) -> Option<Sender> {
-    match &message.sender_chat {
-        // Anonymous admins and channels all share one placeholder in `from`.
-        Some(chat) => Some(Sender { name: chat.title().map(str::to_owned), ..Sender::person(chat.id) }),
-        None => message.from.as_ref().map(sender),
+    if let Some(buttons) = content::buttons(message) {
+        content.push_line(&buttons);
     }
+    Excerpt { author, is_ours: me.is(user), text: content.text, attachments: content.attachments }
 }
 
-/// See [`readable`].
-fn words(message: &Message, me: &Me) -> Option<(String, bool)> {
-    let entities = message.entities().or(message.caption_entities()).unwrap_or_default();
-    match message.text().or(message.caption()) {
-        Some(text) => readable(text, entities, me),
-        None => Some((description(message).unwrap_or_default(), false)),
-    }
+fn unsupported_note(field: &str) -> String {
+    format!("(content of the kind `{field}`, which you cannot see)")
 }
 
-/// A few words for what has neither text nor a file worth fetching.
-fn description(message: &Message) -> Option<String> {
-    if let Some(sticker) = message.sticker() {
-        return Some(sticker.emoji.as_ref().map_or("(a sticker)".into(), |emoji| format!("(a sticker: {emoji})")));
-    }
-    if let Some(venue) = message.venue() {
-        return Some(format!("(a place: {}, {})", venue.title, venue.address));
-    }
-    message.location().map(|point| format!("(a location: {}, {})", point.latitude, point.longitude))
+fn author(message: &Value) -> Option<Sender> {
+    // Anonymous admins and channels all share one placeholder in `from`.
+    sender(&message["sender_chat"]).or_else(|| sender(&message["from"]))
 }
 
-fn pressed(press: &CallbackQuery) -> Option<Event> {
-    let (id, chat) = (MessageId::new(format!("press-{}", press.id)), press.message.as_ref()?.chat());
-    let topic = press.regular_message().and_then(topic);
-    let event = event(id, chat, topic, sender(&press.from), press.data.clone()?);
-    Some(Event { gesture: Gesture::Press, addressed: true, ..event })
+fn sender(user: &Value) -> Option<Sender> {
+    Some(Sender { name: content::name(user), is_bot: user["is_bot"] == true, ..Sender::person(user["id"].as_i64()?) })
 }
 
-fn event(id: MessageId, chat: &Chat, thread: Option<ThreadId>, sender: Sender, text: String) -> Event {
-    let kind = if chat.is_private() { ChatKind::Direct } else { ChatKind::Group };
-    let place = Place { thread, ..Place::chat(chat.id) };
-    Event { chat_name: chat.title().map(str::to_owned), ..Event::new(id, place, kind, sender, text) }
-}
-
-/// A plain reply in a supergroup has a thread id too, but it names no place that a message can be sent to.
-fn topic(message: &Message) -> Option<ThreadId> {
-    message.thread_id.filter(|_| message.is_topic_message).map(|thread| ThreadId::new(thread.0.0))
-}
-
-fn sender(user: &User) -> Sender {
-    Sender { name: Some(user.full_name()), is_bot: user.is_bot, ..Sender::person(user.id) }
-}
-
-/// The text without our own name, and whether that was in it. Nothing if it is a command to another bot.
-fn readable(source: &str, entities: &[MessageEntity], me: &Me) -> Option<(String, bool)> {
-    // Entities count UTF-16 units, and teloxide's own conversion panics on one that is out of step.
-    let units: Vec<u16> = source.encode_utf16().collect();
-    let piece = |from: usize, to: usize| units.get(from..to).map(String::from_utf16_lossy);
-    let is_us = |name: &str| name.trim_start_matches('@').eq_ignore_ascii_case(&me.username);
-
-    let (mut text, mut at, mut mentions_us) = (String::new(), 0, false);
-    for entity in entities {
-        let end = entity.offset.saturating_add(entity.length);
-        let (Some(before), Some(words)) = (piece(at, entity.offset), piece(entity.offset, end)) else { continue };
-        let (shown, names_us) = match (&entity.kind, words.split_once('@')) {
-            (MessageEntityKind::Mention, _) if is_us(&words) => (String::new(), true),
-            (MessageEntityKind::TextMention { user }, _) if user.id == me.id => (String::new(), true),
-            (MessageEntityKind::TextMention { .. }, _) => (format!("@{words}"), false),
-            (MessageEntityKind::TextLink { url }, _) => (format!("{words} ({url})"), false),
-            (MessageEntityKind::BotCommand, Some((command, bot))) if is_us(bot) => (command.to_owned(), true),
-            (MessageEntityKind::BotCommand, Some(_)) if entity.offset == 0 => return None,
-            _ => continue,
-        };
-        text += if shown.is_empty() { before.trim_end_matches(' ') } else { &before };
-        text += &shown;
-        at = end;
-        mentions_us |= names_us;
-    }
-    text += &piece(at, units.len())?;
-    Some((text.trim().to_owned(), mentions_us))
+/// An event without content, in the place where `message` stands.
+fn blank_event(id: MessageId, message: &Value, sender: Sender) -> Option<Event> {
+    let chat = &message["chat"];
+    let chat_id = chat["id"].as_i64()?;
+    let place = match message["direct_messages_topic"]["topic_id"].as_i64() {
+        // Those who write to a channel do not see each other's topics, so each topic is a chat with its own memory.
+        Some(topic) => Place::chat(format!("{chat_id}{DIRECT_TOPIC_SEPARATOR}{topic}")),
+        // A plain reply in a supergroup has a thread id too, but it names no place that a message can be sent to.
+        None if message["is_topic_message"] == true => {
+            Place { thread: message["message_thread_id"].as_i64().map(ThreadId::new), ..Place::chat(chat_id) }
+        }
+        None => Place::chat(chat_id),
+    };
+    let kind = if chat["type"] == "private" { ChatKind::Direct } else { ChatKind::Group };
+    let chat_name = chat["title"].as_str().map(str::to_owned);
+    Some(Event { chat_name, ..Event::new(id, place, kind, sender, String::new()) })
 }
 
 #[cfg(test)]
@@ -198,9 +227,10 @@ mod tests {
         message
     }
 
-    fn event_of(update: Value) -> Option<Event> {
+    fn event_of(mut update: Value) -> Option<Event> {
+        update["update_id"] = json!(1);
         let me = Me { id: UserId(9), username: "desk_bot".into(), can_read_all_group_messages: true };
-        Update::read(update).unwrap().event(&me)
+        serde_json::from_str::<Update>(&update.to_string()).unwrap().event(&me)
     }
 
     fn heard(fields: Value) -> Option<Event> {
@@ -252,7 +282,9 @@ mod tests {
         let event = heard(json!({"photo": photo, "caption": "@desk_bot 看", "caption_entities": mention})).unwrap();
         assert_eq!((event.text.as_str(), event.addressed, event.unreadable), ("看", true, None));
         assert_eq!((event.attachments[0].source.as_str(), event.attachments[0].size), ("large", None));
-        for service in [json!({"new_chat_title": "Ops"}), json!({"migrate_to_chat_id": -1001}), json!({"novel": {}})] {
+        for service in
+            [json!({"new_chat_title": "Ops"}), json!({"migrate_to_chat_id": -1001}), json!({"pinned_message": {}})]
+        {
             assert_eq!(heard(service), None);
         }
     }
@@ -263,13 +295,93 @@ mod tests {
             "file_id": "f", "file_unique_id": "u", "width": 1, "height": 1, "type": "regular",
             "is_animated": false, "is_video": false, "emoji": "👍",
         });
+        let poll = json!({"question": "Lunch?", "options": [{"text": "面", "voter_count": 2}]});
+        let checklist =
+            json!({"title": "Trip", "tasks": [{"text": "tickets", "completion_date": 5}, {"text": "visa"}]});
+        let too_deep = (0..100).fold(json!({}), |inner, _| json!({"blocks": [inner]}));
+        let unsupported = |field: &str| Some(Unreadable::Unsupported(field.into()));
         for (fields, text, unreadable) in [
             (json!({"sticker": sticker}), "(a sticker: 👍)", None),
             (json!({"location": {"latitude": 31.2, "longitude": 121.5}}), "(a location: 31.2, 121.5)", None),
-            (json!({"contact": {"phone_number": "1", "first_name": "Bo"}}), "", Some(Unreadable::Attachment)),
+            (json!({"contact": {"phone_number": "1", "first_name": "Bo"}}), "(a contact: Bo 1)", None),
+            (json!({"poll": poll}), "(a poll: Lunch?)\n- 面 (votes: 2)", None),
+            (json!({"checklist": checklist}), "(a checklist: Trip)\n- [x] tickets\n- [ ] visa", None),
+            (json!({"dice": {"emoji": "🎲", "value": 4}}), "(a throw of 🎲: 4)", None),
+            (json!({"story": {"id": 1}}), "", unsupported("story")),
+            (json!({"novel": {}}), "", unsupported("novel")),
+            (json!({"paid_media": {}, "caption": "look"}), "look", unsupported("paid_media")),
+            (json!({"rich_message": too_deep}), "", unsupported("rich_message")),
+            (json!({"text": "hi", "novel": too_deep}), "hi", None),
         ] {
             let event = heard(fields).unwrap();
             assert_eq!((event.text.as_str(), event.unreadable), (text, unreadable));
+        }
+    }
+
+    #[test]
+    fn a_file_needs_no_mime_type() {
+        for kind in ["video", "voice", "audio", "document", "animation", "video_note"] {
+            let event = heard(json!({kind: {"file_id": "f"}, "caption": "看"})).unwrap();
+            assert_eq!((event.text.as_str(), event.attachments.len(), event.unreadable), ("看", 1, None), "{kind}");
+        }
+    }
+
+    #[test]
+    fn a_rich_message_reads_as_markdown() {
+        let paragraph = |text: Value| json!({"type": "paragraph", "text": text});
+        let us = json!({"type": "bold", "text": {"type": "mention", "text": "@desk_bot", "username": "desk_bot"}});
+        let link = json!({"type": "url", "text": "docs", "url": "https://example.com/"});
+        let item =
+            json!({"label": "1.", "has_checkbox": true, "blocks": [paragraph(json!("a")), paragraph(json!("b"))]});
+        let blocks = json!([
+            {"type": "heading", "size": 1, "text": "计划"},
+            paragraph(json!(["see ", link, {"type": "custom_emoji", "alternative_text": "🎉"}, us])),
+            {"type": "list", "items": [item]},
+            {"type": "table", "cells": [[{"text": "x"}, {}]], "caption": "sizes"},
+            {"type": "pre", "language": "sh", "text": "ls"},
+            {"type": "blockquote", "blocks": [paragraph(json!("q"))], "credit": "Bo"},
+            {"type": "photo", "photo": [{"file_id": "p"}], "caption": {"text": "a view"}},
+            {"type": "not_invented_yet", "text": "new", "blocks": [{"type": "mathematical_expression", "expression": "e"}]},
+        ]);
+        let event = heard(json!({"rich_message": {"blocks": blocks}})).unwrap();
+        let expected = "# 计划\nsee docs (https://example.com/)🎉\n1. [ ] a\n  b\n| x |  |\nsizes\n```sh\nls\n```\n> q\nBo\n\
+                        a view\nnew\ne";
+        assert_eq!((event.text.as_str(), event.addressed, event.attachments.len()), (expected, true, 1));
+    }
+
+    #[test]
+    fn a_reply_quotes_another_chat_and_whatever_the_original_shows() {
+        let origin = json!({"type": "channel", "chat": {"id": -5, "title": "News"}});
+        let rich = json!({"blocks": [{"type": "paragraph", "text": "rich"}]});
+        let keyboard = json!({"inline_keyboard": [[{"text": "Open", "url": "https://a.cn"}]]});
+        for (mut fields, author, text, files) in [
+            (json!({"external_reply": {"origin": origin}, "quote": {"text": "part"}}), "News", "part", 0),
+            (json!({"external_reply": {"origin": origin, "photo": [{"file_id": "p"}]}}), "News", "", 1),
+            (
+                json!({"reply_to_message": message(json!({"rich_message": rich, "reply_markup": keyboard}))}),
+                "Ada",
+                "rich\n(buttons: Open (https://a.cn))",
+                0,
+            ),
+            (
+                json!({"reply_to_story": {"chat": user(1)}}),
+                "Ada",
+                "(content of the kind `story`, which you cannot see)",
+                0,
+            ),
+        ] {
+            fields["text"] = json!("why?");
+            let event = heard(fields).unwrap();
+            let [Quote::Given(quoted)] = &event.quotes[..] else { panic!("{event:?}") };
+            assert_eq!((quoted.author.as_deref(), quoted.text.as_str()), (Some(author), text));
+            assert_eq!((event.text.as_str(), quoted.attachments.len()), ("why?", files));
+        }
+    }
+
+    #[test]
+    fn only_a_long_text_may_have_been_split() {
+        for (length, may_continue) in [(1999, false), (2048, true), (4096, true)] {
+            assert_eq!(heard(json!({"text": "字".repeat(length)})).unwrap().may_continue, may_continue);
         }
     }
 

@@ -2,13 +2,16 @@
 
 mod checkup;
 mod connection;
+mod content;
 mod drafts;
 mod files;
 #[cfg(any(fuzzing, clippy))]
 mod fuzz;
 mod inbound;
+mod local_file;
 mod markup;
 mod outbound;
+mod rich_message;
 mod settings;
 mod wire;
 

@@ -1,10 +1,11 @@
 //! Sends messages and the sign of work.
 
 use anyhow::{Context, anyhow};
-use hermes_adapter::{Address, Button, ChatKind, Form, Outgoing, Place, SendError};
-use serde::de::DeserializeOwned;
+use hermes_adapter::{Address, Button, Form, Outgoing, Place, SendError};
+use serde::{Serialize, de::DeserializeOwned};
 use teloxide::{
     payloads::{SendChatAction, SendMessage},
+    requests::Payload,
     types::{
         ChatAction, ChatId, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageId, ParseMode,
         Recipient, ReplyParameters, ThreadId,
@@ -19,6 +20,11 @@ use crate::{
 /// A forum's first topic. A message must not name it, and the sign of work must.
 const GENERAL_TOPIC: ThreadId = ThreadId(MessageId(1));
 
+/// Supergroups have ids below this, and basic groups above.
+const SUPERGROUP_IDS_END: i64 = -1_000_000_000_000;
+/// Stands between the id of a channel's direct messages chat and that of one person's topic in it.
+pub const DIRECT_TOPIC_SEPARATOR: char = '_';
+
 /// For a preview, Telegram would visit any address that a model was talked into writing.
 pub const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
     is_disabled: true,
@@ -32,17 +38,20 @@ pub const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
 pub struct Target {
     chat: Recipient,
     topic: Option<ThreadId>,
+    direct_topic: Option<i64>,
 }
 
 impl Target {
     /// Nothing unless the chat is a number or a public `@name`, and the topic a number.
     pub fn of(place: &Place) -> Option<Self> {
-        let chat = match place.chat.as_str() {
-            name if name.len() > 1 && name.starts_with('@') => Recipient::ChannelUsername(name.to_owned()),
-            number => Recipient::Id(ChatId(number.parse().ok()?)),
+        let id = place.chat.as_str();
+        let (chat, direct_topic) = match id.split_once(DIRECT_TOPIC_SEPARATOR) {
+            _ if id.len() > 1 && id.starts_with('@') => (Recipient::ChannelUsername(id.to_owned()), None),
+            Some((chat, topic)) => (Recipient::Id(ChatId(chat.parse().ok()?)), Some(topic.parse().ok()?)),
+            None => (Recipient::Id(ChatId(id.parse().ok()?)), None),
         };
         let topic = place.thread.as_ref().map(|thread| thread.as_str().parse()).transpose().ok()?;
-        Some(Self { chat, topic: topic.map(|topic| ThreadId(MessageId(topic))) })
+        Some(Self { chat, topic: topic.map(|topic| ThreadId(MessageId(topic))), direct_topic })
     }
 }
 
@@ -50,7 +59,22 @@ impl Target {
 pub struct Route {
     pub chat: Recipient,
     pub topic: Option<ThreadId>,
+    pub direct_topic: Option<i64>,
     pub reply: Option<ReplyParameters>,
+}
+
+/// `sendMessage` with a parameter that is newer than teloxide.
+#[derive(Serialize)]
+struct SendMessageToDirectTopic {
+    #[serde(flatten)]
+    message: SendMessage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    direct_messages_topic_id: Option<i64>,
+}
+
+impl Payload for SendMessageToDirectTopic {
+    type Output = <SendMessage as Payload>::Output;
+    const NAME: &'static str = SendMessage::NAME;
 }
 
 /// Gives as much of the sent message as `T` reads.
@@ -65,7 +89,7 @@ pub async fn send<T: DeserializeOwned>(api: &Api, message: &Outgoing) -> Result<
             reply_markup: keyboard(&message.buttons).map(Into::into),
             ..SendMessage::new(route.chat, text)
         };
-        api.fetch(&payload).await
+        api.fetch(&SendMessageToDirectTopic { message: payload, direct_messages_topic_id: route.direct_topic }).await
     })
     .await
 }
@@ -76,12 +100,12 @@ where
     F: Future<Output = Result<T, Failure>>,
 {
     let place = &message.to.place;
-    let Target { chat, topic } =
+    let Target { chat, topic, direct_topic } =
         Target::of(place).ok_or_else(|| SendError::Rejected(anyhow!("`{place}` is not a Telegram chat's id")))?;
     let topic = topic.filter(|&topic| topic != GENERAL_TOPIC);
     let question = message.reply_to.as_ref().and_then(|id| id.as_str().parse().ok());
     let reply = question.map(|id| ReplyParameters::new(MessageId(id)).allow_sending_without_reply());
-    let failure = match attempt(Route { chat, topic, reply }).await {
+    let failure = match attempt(Route { chat, topic, direct_topic, reply }).await {
         Ok(sent) => return Ok(sent),
         Err(failure) => failure,
     };
@@ -89,15 +113,20 @@ where
     if let Failure::Refused(refusal) = &failure
         && let Some(successor) = refusal.parameters.migrate_to_chat_id
     {
-        return Ok(attempt(Route { chat: successor.into(), topic, reply: None }).await?);
+        return Ok(attempt(Route { chat: successor.into(), topic, direct_topic, reply: None }).await?);
     }
     Err(failure.into())
 }
 
 pub async fn show_typing(api: &Api, to: &Address) -> anyhow::Result<()> {
-    let Target { chat, topic } = Target::of(&to.place).context("not a Telegram chat")?;
-    // A group without topics ignores the topic.
-    let message_thread_id = topic.or((to.kind == Some(ChatKind::Group)).then_some(GENERAL_TOPIC));
+    let Target { chat, topic, direct_topic } = Target::of(&to.place).context("not a Telegram chat")?;
+    // A channel's direct messages have no such sign.
+    if direct_topic.is_some() {
+        return Ok(());
+    }
+    // A supergroup without topics ignores the topic, but a basic group refuses it.
+    let is_supergroup = matches!(chat, Recipient::Id(ChatId(id)) if id < SUPERGROUP_IDS_END);
+    let message_thread_id = topic.or(is_supergroup.then_some(GENERAL_TOPIC));
     let action = SendChatAction { message_thread_id, ..SendChatAction::new(chat, ChatAction::Typing) };
     Ok(api.call(&action).await.map_err(SendError::from)?)
 }
@@ -119,9 +148,15 @@ pub fn keyboard(buttons: &[Button]) -> Option<InlineKeyboardMarkup> {
 mod tests {
     #[test]
     fn a_delivery_target_is_a_number_or_a_public_name() {
-        for (text, is_valid) in
-            [("42", true), ("-1001:17", true), ("@news", true), ("news", false), ("42:one", false), ("", false)]
-        {
+        for (text, is_valid) in [
+            ("42", true),
+            ("-1001:17", true),
+            ("@news_feed", true),
+            ("-1001_42", true),
+            ("news", false),
+            ("42:one", false),
+            ("", false),
+        ] {
             assert_eq!((crate::PLATFORM.parse_place)(text).is_some(), is_valid, "{text}");
         }
     }

@@ -5,10 +5,15 @@ use hermes_adapter::Vars;
 
 pub const TOKEN: &str = "TELEGRAM_BOT_TOKEN";
 pub const BASE_URL: &str = "TELEGRAM_BASE_URL";
+pub const LOCAL_MODE: &str = "TELEGRAM_LOCAL_MODE";
+const BASE_FILE_URL: &str = "TELEGRAM_BASE_FILE_URL";
 
 pub struct Settings {
     token: String,
     origin: String,
+    file_base: String,
+    /// The Bot API server runs with `--local`, and its files are on this machine's disk.
+    pub is_local_mode: bool,
 }
 
 impl Settings {
@@ -21,7 +26,14 @@ impl Settings {
         );
         let origin = vars.origin(BASE_URL)?.unwrap_or_else(|| "https://api.telegram.org".to_owned());
         // The Python release has this address end in `/bot`.
-        Ok(Self { token: token.to_owned(), origin: origin.strip_suffix("/bot").unwrap_or(&origin).to_owned() })
+        let origin = origin.strip_suffix("/bot").unwrap_or(&origin).to_owned();
+        let file_base = vars.origin(BASE_FILE_URL)?.unwrap_or_else(|| format!("{origin}/file"));
+        Ok(Self {
+            token: token.to_owned(),
+            origin,
+            file_base: file_base.strip_suffix("/bot").unwrap_or(&file_base).to_owned(),
+            is_local_mode: vars.flag(LOCAL_MODE)?.unwrap_or(false),
+        })
     }
 
     /// The public part of the token.
@@ -36,7 +48,7 @@ impl Settings {
 
     /// What a file's path is appended to. It holds the token.
     pub fn file_endpoint(&self) -> String {
-        format!("{}/file/bot{}/", self.origin, self.token)
+        format!("{}/bot{}/", self.file_base, self.token)
     }
 }
 
@@ -50,6 +62,17 @@ mod tests {
             let settings = Settings::read(&Vars::from_iter([(TOKEN, "12:ab"), (BASE_URL, base)])).unwrap();
             assert_eq!(settings.endpoint(), "https://relay.example/tg/bot12:ab/");
             assert_eq!(settings.bot_id(), "12");
+        }
+    }
+
+    #[test]
+    fn files_may_come_from_another_server() {
+        for (base, endpoint) in [
+            ("", "https://api.telegram.org/file/bot12:ab/"),
+            ("https://files.example/file/bot", "https://files.example/file/bot12:ab/"),
+        ] {
+            let settings = Settings::read(&Vars::from_iter([(TOKEN, "12:ab"), (BASE_FILE_URL, base)])).unwrap();
+            assert_eq!(settings.file_endpoint(), endpoint);
         }
     }
 

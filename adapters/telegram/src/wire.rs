@@ -2,22 +2,26 @@
 //!
 //! teloxide's own client is not used: it sleeps ten seconds on a server error and drops the error's code.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use hermes_adapter::{
     Disconnect, SendError,
     net::{self, Net},
 };
 use reqwest::{RequestBuilder, multipart::Form};
 use serde::{Deserialize, Serialize, de::DeserializeOwned, de::IgnoredAny};
+use serde_json::Value;
 use teloxide::{
     payloads::GetMe,
     requests::Payload,
     types::{ChatId, UserId},
 };
 
-use crate::settings::{BASE_URL, Settings, TOKEN};
+use crate::{
+    local_file,
+    settings::{BASE_URL, LOCAL_MODE, Settings, TOKEN},
+};
 
 /// How long an answer may take, beyond the time that a poll asked to be held.
 const POLL_GRACE: Duration = Duration::from_secs(8);
@@ -27,6 +31,7 @@ pub struct Api {
     http: reqwest::Client,
     endpoint: Arc<str>,
     file_endpoint: Arc<str>,
+    is_local_mode: bool,
 }
 
 /// The bot itself.
@@ -66,6 +71,7 @@ impl Api {
             http: net.http_builder_012()?.referer(false).build()?,
             endpoint: settings.endpoint().into(),
             file_endpoint: settings.file_endpoint().into(),
+            is_local_mode: settings.is_local_mode,
         })
     }
 
@@ -104,8 +110,17 @@ impl Api {
     }
 
     pub async fn download(&self, path: &str, limit: usize) -> anyhow::Result<Vec<u8>> {
+        let is_on_disk = Path::new(path).is_absolute();
+        if is_on_disk && self.is_local_mode {
+            return local_file::read(Path::new(path), limit).await;
+        }
         let request = self.http.get(format!("{}{path}", self.file_endpoint)).timeout(net::TRANSFER_TIMEOUT);
-        net::file_012(request.send().await.map_err(reqwest::Error::without_url)?, limit).await
+        let file = net::file_012(request.send().await.map_err(reqwest::Error::without_url)?, limit).await;
+        if is_on_disk {
+            return file
+                .with_context(|| format!("the Bot API server keeps the file on its disk; set {LOCAL_MODE}=true"));
+        }
+        file
     }
 
     async fn exchange<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Failure> {
@@ -116,6 +131,10 @@ impl Api {
 }
 
 impl Me {
+    pub fn is(&self, user: &Value) -> bool {
+        user["id"] == self.id.0
+    }
+
     pub fn handle(&self) -> String {
         format!("@{}", self.username)
     }

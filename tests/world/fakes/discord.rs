@@ -19,6 +19,7 @@ use axum::{
     routing::{any, get},
 };
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::form_data;
 use crate::world::service::{
@@ -37,7 +38,11 @@ const MESSAGE_SHIFT: u32 = 34;
 
 /// Clones share one server.
 #[derive(Clone, Default)]
-pub struct Discord(Arc<Mutex<Server>>);
+pub struct Discord {
+    server: Arc<Mutex<Server>>,
+    /// While this is true, requests for what a channel has missed wait.
+    pub withholds_history: watch::Sender<bool>,
+}
 
 #[derive(Default)]
 pub struct Server {
@@ -59,6 +64,16 @@ pub struct Server {
     pub session: Option<Vec<Value>>,
     /// Replies name what they answer, and do not bring it along.
     pub omits_replied: bool,
+    /// Fields to add to the messages with this text, for what only Discord has.
+    pub extras: Vec<(&'static str, Value)>,
+    /// The socket opens, and a Resume is answered by closing it with a code that says nothing.
+    pub fails_resumes: bool,
+    /// AutoMod blocks messages that hold this.
+    pub blocked_word: Option<&'static str>,
+    /// Threads are deleted as soon as the bot writes in them.
+    pub deletes_threads: bool,
+    /// Interactions are more than three seconds old when they arrive.
+    pub delays_interactions: bool,
     threads: Vec<Thread>,
     origin: String,
 }
@@ -78,7 +93,7 @@ struct Site {
 
 impl Discord {
     pub fn server(&self) -> MutexGuard<'_, Server> {
-        self.0.lock().unwrap()
+        self.server.lock().unwrap()
     }
 }
 
@@ -185,6 +200,8 @@ fn greet(site: &Site, greeting: &Value) -> Result<(Link, Vec<Value>), Message> {
         });
         server.dispatch("READY", ready);
         0
+    } else if server.fails_resumes {
+        return Err(close(4000));
     } else if data["session_id"] == json!(server.identifies.to_string()) && server.session.is_some() {
         server.dispatch("RESUMED", json!({}));
         data["seq"].as_u64().unwrap() as usize
@@ -252,18 +269,22 @@ impl Server {
             (true, false) => (format!("<@{BOT}> "), json!([user(BOT, "Desk Bot")]), json!([])),
             (true, true) => (format!("<@&{BOT_ROLE}> "), json!([]), json!([BOT_ROLE.to_string()])),
         };
+        let now = jiff::Timestamp::now().to_string();
         let attachments = Vec::from_iter(said.file.as_ref().map(|file| self.attachment(said.number, file)));
         let mut message = json!({
             "id": (said.number << MESSAGE_SHIFT).to_string(), "channel_id": self.channel_of(said).to_string(),
             "type": 0, "author": user(user_id(said.user), said.user), "content": mark + said.text.as_str(),
             "mentions": mentions, "mention_roles": roles, "mention_everyone": false, "attachments": attachments, "embeds": [],
-            "timestamp": "2026-01-01T00:00:00Z", "tts": false, "pinned": false,
-            "edited_timestamp": said.change.map(|_| "2026-01-01T00:01:00Z"),
+            "timestamp": now, "tts": false, "pinned": false,
+            "edited_timestamp": said.change.map(|_| &now),
         });
         if let Some(quoted) = said.quotes.as_ref().map(|quoted| self.message(quoted)) {
             message["type"] = json!(19);
             message["message_reference"] = json!({"message_id": quoted["id"], "channel_id": quoted["channel_id"]});
             message["referenced_message"] = json!((!self.omits_replied).then_some(quoted));
+        }
+        for (_, extra) in self.extras.iter().filter(|(text, _)| *text == said.text) {
+            message.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
         }
         message
     }
@@ -322,6 +343,9 @@ async fn call(
     }
     let (body, file) =
         if body.starts_with(b"--") { form(&body) } else { (serde_json::from_slice(&body).unwrap_or_default(), None) };
+    if query.contains_key("after") {
+        drop(site.fake.withholds_history.subscribe().wait_for(|is_withheld| !is_withheld).await);
+    }
     let mut server = site.fake.server();
     let answer = match (method.as_str(), path.split('/').collect::<Vec<_>>().as_slice()) {
         ("GET", ["users", "@me"]) => user(BOT, "Desk Bot"),
@@ -341,8 +365,17 @@ async fn call(
             json!([{"id": BOT_ROLE.to_string(), "name": "Desk Bot", "tags": {"bot_id": BOT.to_string()}}])
         }
         ("PUT", ["applications", _, "commands"]) => {
+            let is_only_where_the_bot_is =
+                |command: &Value| command["integration_types"] == json!([0]) && command["contexts"] == json!([0, 1]);
+            if !body.as_array().unwrap().iter().all(is_only_where_the_bot_is) {
+                drop(server);
+                return violation(&site.service, "a command would be offered in chats without the bot");
+            }
             server.commands = body.as_array().unwrap().clone();
             body
+        }
+        ("POST", ["interactions", _, _, "callback"]) if server.delays_interactions => {
+            return refusal(404, 10062, "Unknown interaction");
         }
         ("POST", ["interactions", _, _, "callback"]) => {
             server.callbacks.push(body);
@@ -388,7 +421,14 @@ fn in_channel(
     let history =
         history.iter().filter(|said| said.press.is_none() && said.change.is_none()).map(|said| server.message(said));
     let history: Vec<Value> = history.filter(|message| number(&message["channel_id"]) == id).collect();
+    let is_blocked = server.blocked_word.is_some_and(|word| body["content"].as_str().unwrap_or("").contains(word));
     let answer = match request {
+        ("POST" | "PATCH", ["messages", ..]) if is_blocked => {
+            return refusal(400, 200_000, "Message was blocked by automatic moderation");
+        }
+        ("POST", ["messages"]) if server.deletes_threads && thread.is_some() => {
+            return refusal(404, 10003, "Unknown Channel");
+        }
         ("GET", []) => server.channel(id),
         ("POST", ["typing"]) => {
             service.typing(&chat, thread.as_deref());

@@ -42,7 +42,22 @@ pub struct Homeserver {
     /// Requests for a gap get no answer.
     pub withholds_gaps: bool,
     pub gaps_asked: usize,
+    /// The device of each login with the password. Only the last one's token is good.
+    pub logins: Vec<String>,
+    /// How that token has ended since.
+    pub logout: Option<Logout>,
+    /// How many of the next logins are refused, with a wait that only the header names.
+    pub limited_logins: usize,
+    /// The homeserver was replaced, and refuses sync tokens until it has given out a new one.
+    pub is_replaced: bool,
     uploads: Vec<Bytes>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Logout {
+    /// The token has expired, and its device stays.
+    Soft,
+    Hard,
 }
 
 impl Matrix {
@@ -74,7 +89,7 @@ impl Fake for Matrix {
         let empty = async || Json(json!({}));
         let absent = async || refuse(StatusCode::NOT_FOUND, "M_NOT_FOUND");
         let api = Router::new()
-            .route("/account/whoami", get(async || Json(json!({ "user_id": BOT, "device_id": "DESK" }))))
+            .route("/account/whoami", get(whoami))
             .route("/sync", get(sync))
             .route("/joined_rooms", get(joined_rooms))
             .route("/rooms/{room}/join", post(join))
@@ -95,7 +110,8 @@ impl Fake for Matrix {
             .route("/_matrix/client/v1/media/download/example.test/{number}", get(download))
             .route("/_matrix/media/v3/upload", post(upload))
             .fallback(async || refuse(StatusCode::NOT_FOUND, "M_UNRECOGNIZED"))
-            .layer(middleware::from_fn(authenticate))
+            .layer(middleware::from_fn_with_state(self.clone(), authenticate))
+            .route("/_matrix/client/v3/login", post(login))
             .with_state((self.clone(), service))
     }
 
@@ -123,19 +139,48 @@ impl Fake for Matrix {
 type Shared = State<(Matrix, Service)>;
 type Parameters = Query<HashMap<String, String>>;
 
-async fn authenticate(request: Request, next: Next) -> Response {
-    if request.headers().get("authorization").is_some_and(|value| *value == format!("Bearer {TOKEN}")) {
-        next.run(request).await
-    } else {
-        refuse(StatusCode::UNAUTHORIZED, "M_UNKNOWN_TOKEN")
+async fn authenticate(State(matrix): State<Matrix>, request: Request, next: Next) -> Response {
+    let (token, logout) = (access_token(&matrix), matrix.0.borrow().logout);
+    if logout.is_none()
+        && request.headers().get("authorization").is_some_and(|value| *value == format!("Bearer {token}"))
+    {
+        return next.run(request).await;
     }
+    let error =
+        json!({ "errcode": "M_UNKNOWN_TOKEN", "error": "refused", "soft_logout": logout == Some(Logout::Soft) });
+    (StatusCode::UNAUTHORIZED, Json(error)).into_response()
+}
+
+fn access_token(matrix: &Matrix) -> String {
+    TOKEN.to_owned() + "2".repeat(matrix.0.borrow().logins.len()).as_str()
+}
+
+async fn login(State((matrix, _)): Shared, Json(request): Json<Value>) -> Response {
+    if matrix.0.borrow().limited_logins > 0 {
+        matrix.0.send_modify(|server| server.limited_logins -= 1);
+        return ([("retry-after", "3")], refuse(StatusCode::TOO_MANY_REQUESTS, "M_LIMIT_EXCEEDED")).into_response();
+    }
+    let device = request["device_id"].as_str().map_or(format!("DESK{}", matrix.0.borrow().logins.len()), str::to_owned);
+    matrix.0.send_modify(|server| {
+        server.logins.push(device.clone());
+        server.logout = None;
+    });
+    Json(json!({ "user_id": BOT, "device_id": device, "access_token": access_token(&matrix) })).into_response()
+}
+
+async fn whoami(State((matrix, _)): Shared) -> Json<Value> {
+    Json(json!({ "user_id": BOT, "device_id": matrix.0.borrow().logins.last().map_or("DESK", String::as_str) }))
 }
 
 /// A token is the last message, the count of memberships and the count of batches, so the same batch ends the same.
 async fn sync(State((matrix, service)): Shared, Query(query): Parameters) -> Response {
     let Some([last, memberships, batches]) = query.get("since").map(|token| numbers(token)) else {
+        matrix.0.send_modify(|server| server.is_replaced = false);
         return first_sync(&matrix, &service);
     };
+    if matrix.0.borrow().is_replaced {
+        return refuse(StatusCode::BAD_REQUEST, "M_UNKNOWN");
+    }
     (1..=last).for_each(|number| service.acknowledge(number));
     let Some(link) = service.link() else { return StatusCode::BAD_GATEWAY.into_response() };
     let mut changes = matrix.0.subscribe();
@@ -380,8 +425,8 @@ fn message(said: &Said) -> Value {
         }
         None => {}
     }
-    let id = format!("$said-{}", said.number);
-    json!({ "type": kind, "event_id": id, "sender": user_id(said.user), "origin_server_ts": 1, "content": content })
+    let (id, now) = (format!("$said-{}", said.number), jiff::Timestamp::now().as_millisecond());
+    json!({ "type": kind, "event_id": id, "sender": user_id(said.user), "origin_server_ts": now, "content": content })
 }
 
 fn member(user: &str, membership: &str) -> Value {

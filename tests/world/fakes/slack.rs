@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex},
+    sync::{Arc, LazyLock, Mutex},
 };
 
 use axum::{
@@ -36,6 +36,19 @@ pub struct Slack {
     withheld: Option<&'static str>,
     retirements: watch::Sender<()>,
     gaps: watch::Sender<usize>,
+    pub conditions: watch::Sender<Conditions>,
+    /// What acknowledgements have shown to the senders of slash commands.
+    pub private_replies: watch::Sender<Vec<String>>,
+}
+
+#[derive(Default)]
+pub struct Conditions {
+    /// Slash commands are given in this chat, which the bot is not in.
+    pub foreign_chat: Option<&'static str>,
+    /// Requests for missed messages wait.
+    pub withholds_history: bool,
+    /// A send whose response is to be lost shows, and is answered with `internal_error`.
+    pub has_incident: bool,
 }
 
 impl Slack {
@@ -130,6 +143,15 @@ async fn call(
         return Json(json!({"ok": false, "error": "missing_scope", "needed": needed})).into_response();
     }
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let foreign_chat = server.slack.conditions.borrow().foreign_chat;
+    if let Some(chat) = foreign_chat
+        && (body["channel"] == chat || query.get("channel").is_some_and(|asked| asked == chat))
+    {
+        return refuse(if chat.starts_with('C') { "not_in_channel" } else { "channel_not_found" });
+    }
+    if query.contains_key("oldest") {
+        drop(server.slack.conditions.subscribe().wait_for(|conditions| !conditions.withholds_history).await);
+    }
     let mut answer = match method.as_str() {
         "auth.test" => json!({"user": "Desk Bot", "user_id": "UDESK", "bot_id": "BDESK", "team": "Desk",
             "team_id": "T1", "url": "https://desk.slack.com/"}),
@@ -198,6 +220,9 @@ impl Server {
                 }
                 frame = socket.recv() => if let Message::Text(frame) = frame?.ok()? {
                     let frame: Value = serde_json::from_str(&frame).unwrap_or_default();
+                    if let Some(reply) = frame["payload"]["text"].as_str() {
+                        self.slack.private_replies.send_modify(|replies| replies.push(reply.to_owned()));
+                    }
                     if let Ok(number) = frame["envelope_id"].as_str().unwrap_or_default().parse() {
                         self.service.acknowledge(number);
                     }
@@ -240,6 +265,7 @@ impl Server {
             let is_ours = ours.iter().any(|command| command["command"] == name);
             // People reach the other commands through the catch-all.
             let (name, arguments) = if is_ours { (name, arguments) } else { ("/hermes", said.text.as_str()) };
+            let channel = self.slack.conditions.borrow().foreign_chat.unwrap_or(&channel);
             let command = json!({"team_id": "T1", "channel_id": channel, "user_id": user, "trigger_id": trigger,
                 "command": name, "text": escape(arguments), "response_url": "https://hooks.slack.com/1"});
             return vec![envelope("slash_commands", command)];
@@ -355,6 +381,9 @@ impl Server {
             Some(number) => self.service.edit(number, post).map(|()| number),
             None => self.service.receive(post),
         };
+        if outcome == Err(Fault::LostResponse) && self.slack.conditions.borrow().has_incident {
+            return refuse("internal_error");
+        }
         answer(outcome.map(|number| json!({"ok": true, "channel": channel, "ts": format!("1800000000.{number:06}")})))
     }
 
@@ -416,7 +445,8 @@ fn escape(text: &str) -> String {
 }
 
 fn ts(said: &Said) -> String {
-    format!("1700000000.{:06}", said.number)
+    static START: LazyLock<i64> = LazyLock::new(|| jiff::Timestamp::now().as_second());
+    format!("{}.{:06}", *START, said.number)
 }
 
 /// A thread with a name grows under a message from long ago.

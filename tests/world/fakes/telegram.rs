@@ -1,6 +1,7 @@
 //! The Bot API for one polling bot with privacy mode off. Groups are supergroups, and threads are their topics.
 
 use std::{
+    path::PathBuf,
     sync::{Arc, LazyLock, Mutex, MutexGuard},
     time::Duration,
 };
@@ -30,6 +31,9 @@ const FIRST_TOPIC: usize = 50_000;
 const POSTS: usize = 100_000;
 const CROWD: i64 = 6_000_000_000;
 const MAX_DOWNLOAD: usize = 20 << 20;
+/// Other ids under which `team` can be written to: as a basic group, and as the direct messages chat of a channel.
+pub const BASIC_GROUP: i64 = -4_000_000_001;
+pub const DIRECT_MESSAGES: i64 = -2_070_000_000_001;
 
 /// Clones share one server.
 #[derive(Clone, Default)]
@@ -45,6 +49,10 @@ pub struct Server {
     pub is_private: bool,
     /// Pictures are refused, as one is that is too long for its width.
     pub refuses_photos: bool,
+    /// Topics have been deleted by the time that the bot writes in them.
+    pub deletes_topics: bool,
+    /// The server runs with `--local`: it serves no files, and gives this path for each.
+    pub local_path: Option<PathBuf>,
     /// The number of what each update carried. An update's id is its index.
     carried: Vec<u64>,
     confirmed: usize,
@@ -109,6 +117,9 @@ async fn call(
             Ok(success(json!({"url": if is_hooked { "https://example.com/hook-secret" } else { "" }})))
         }
         "getupdates" => Ok(poll(&fake, &service, &body).await),
+        "sendmessage" if fake.server().deletes_topics && body["message_thread_id"].is_number() => {
+            Ok(refusal(400, "Bad Request: message thread not found"))
+        }
         "sendmessage" => written(&fake, body).map(|post| receive(&service, post)),
         "editmessagetext" => edit(&fake, &service, body),
         "deletemessage" => Ok(match shown(&service, &body) {
@@ -118,7 +129,7 @@ async fn call(
             }
             None => refusal(400, "Bad Request: message to delete not found"),
         }),
-        "getfile" => locate(&service, &body),
+        "getfile" => locate(&fake, &service, &body),
         "sendphoto" if fake.server().refuses_photos => Ok(refusal(400, "Bad Request: PHOTO_INVALID_DIMENSIONS")),
         "sendphoto" => upload(&fake, &service, &request, "photo", Media::Picture),
         "sendvoice" => upload(&fake, &service, &request, "voice", Media::Voice),
@@ -173,7 +184,7 @@ impl Server {
             let Some(Change::Edit(original)) = said.change else {
                 return json!({"update_id": update_id, "message": message});
             };
-            merge(&mut message, &json!({"message_id": original, "edit_date": 1_800_000_001}));
+            merge(&mut message, &json!({"message_id": original, "edit_date": now()}));
             return json!({"update_id": update_id, "edited_message": message});
         };
         let rows = post.raw["reply_markup"]["inline_keyboard"].as_array().unwrap();
@@ -206,7 +217,7 @@ impl Server {
             true => json!({"id": id_of(chat), "type": "supergroup", "title": chat}),
             false => json!({"id": id_of(chat), "type": "private"}),
         };
-        let mut message = json!({"message_id": id, "date": 1_800_000_000, "chat": chat, "from": from});
+        let mut message = json!({"message_id": id, "date": now(), "chat": chat, "from": from});
         if let Some(name) = thread {
             if !self.topics.iter().any(|topic| topic == name) {
                 self.topics.push(name.to_owned());
@@ -222,6 +233,10 @@ impl Server {
         }
         message
     }
+}
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
 }
 
 fn user(said: &Said) -> Value {
@@ -251,7 +266,10 @@ fn content(said: &Said) -> Value {
     content
 }
 
-fn locate(service: &Service, body: &Value) -> Result<Response, &'static str> {
+fn locate(fake: &Telegram, service: &Service, body: &Value) -> Result<Response, &'static str> {
+    if let Some(path) = &fake.server().local_path {
+        return Ok(success(json!({"file_id": body["file_id"], "file_path": path})));
+    }
     let number: usize = body["file_id"].as_str().and_then(|id| id.parse().ok()).ok_or("invalid file_id")?;
     Ok(match service.read(|state| state.history[number - 1].file.as_ref().unwrap().bytes.len()) {
         ..=MAX_DOWNLOAD => success(json!({"file_id": body["file_id"], "file_path": format!("files/{number}")})),
@@ -321,6 +339,9 @@ fn written(fake: &Telegram, body: Value) -> Result<Post, &'static str> {
 
 /// Only this call may name the General topic.
 fn show_typing(fake: &Telegram, service: &Service, mut body: Value) -> Result<Response, &'static str> {
+    if body["chat_id"] == BASIC_GROUP && !body["message_thread_id"].is_null() {
+        return Err("Chat is not a forum");
+    }
     if body["message_thread_id"] == 1 {
         body["message_thread_id"] = Value::Null;
     }
@@ -333,6 +354,9 @@ fn show_typing(fake: &Telegram, service: &Service, mut body: Value) -> Result<Re
 fn placed(fake: &Telegram, body: Value) -> Result<Post, &'static str> {
     if body["reply_parameters"].is_object() && body["reply_parameters"]["allow_sending_without_reply"] != true {
         return Err("the reply would fail if the question were deleted");
+    }
+    if body["chat_id"] == DIRECT_MESSAGES && body["direct_messages_topic_id"].is_null() {
+        return Err("a direct messages topic must be specified");
     }
     let topic = |id: u64| fake.server().topics.get((id as usize).checked_sub(FIRST_TOPIC)?).cloned();
     let thread =
@@ -393,6 +417,9 @@ fn id_of(name: &str) -> i64 {
 }
 
 fn chat_of(body: &Value) -> Result<&'static str, &'static str> {
+    if body["chat_id"] == BASIC_GROUP || body["chat_id"] == DIRECT_MESSAGES {
+        return Ok("team");
+    }
     let of_crowd = body["chat_id"].as_i64().and_then(|id| u32::try_from(id - CROWD).ok()).map(crowd);
     PEOPLE.into_iter().chain(GROUPS).chain(of_crowd).find(|name| body["chat_id"] == id_of(name)).ok_or("chat not found")
 }

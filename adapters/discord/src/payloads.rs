@@ -1,0 +1,128 @@
+//! What Discord sends, with only the fields that we need.
+//!
+//! serenity's types refuse a whole message over a field that we never read, such as an avatar or an embed's video.
+
+use serde::Deserialize;
+use serde_json::Value;
+use serenity::model::id::{ApplicationId, ChannelId, GuildId, InteractionId, MessageId, RoleId, UserId};
+
+/// What a message cannot do without. All else is read from its JSON, as far as it is there.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Message {
+    pub id: MessageId,
+    pub channel_id: ChannelId,
+    pub author: User,
+    pub json: Value,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct User {
+    pub id: UserId,
+    #[serde(default)]
+    pub username: String,
+    global_name: Option<String>,
+    pub bot: Option<bool>,
+}
+
+#[derive(Deserialize)]
+pub struct Ready {
+    pub user: User,
+    pub session_id: String,
+    pub resume_gateway_url: String,
+    pub application: Application,
+}
+
+#[derive(Deserialize)]
+pub struct Application {
+    pub id: ApplicationId,
+}
+
+/// A command from the menu, or a press on a button.
+#[derive(Deserialize)]
+pub struct Interaction {
+    pub id: InteractionId,
+    pub token: String,
+    pub channel_id: ChannelId,
+    pub guild_id: Option<GuildId>,
+    #[serde(rename = "type")]
+    kind: u8,
+    /// Who it is from, in a direct chat.
+    user: Option<User>,
+    /// Who it is from, in a server.
+    member: Option<Member>,
+    #[serde(default)]
+    data: Value,
+}
+
+#[derive(Deserialize)]
+struct Member {
+    user: User,
+}
+
+impl TryFrom<Value> for Message {
+    type Error = serde_json::Error;
+
+    fn try_from(json: Value) -> serde_json::Result<Self> {
+        Ok(Self {
+            id: Deserialize::deserialize(&json["id"])?,
+            channel_id: Deserialize::deserialize(&json["channel_id"])?,
+            author: Deserialize::deserialize(&json["author"])?,
+            json,
+        })
+    }
+}
+
+impl Message {
+    /// Whether it is plain, a reply, or a bot's answer to a command. Notices have a person for an author too.
+    pub fn is_spoken(&self) -> bool {
+        matches!(self.json["type"].as_u64(), Some(0 | 19 | 20 | 23))
+    }
+
+    /// Only a message that came through the socket tells.
+    pub fn is_in_server(&self) -> bool {
+        !self.json["guild_id"].is_null()
+    }
+
+    pub fn mentioned_roles(&self) -> Vec<RoleId> {
+        items(&self.json["mention_roles"]).filter_map(|id| Deserialize::deserialize(id).ok()).collect()
+    }
+
+    pub fn replied_to(&self) -> Option<Self> {
+        Deserialize::deserialize(&self.json["referenced_message"]).ok()
+    }
+}
+
+impl User {
+    pub fn name(&self) -> &str {
+        self.global_name.as_deref().unwrap_or(&self.username)
+    }
+}
+
+impl Interaction {
+    pub fn sender(&self) -> Option<&User> {
+        self.member.as_ref().map(|member| &member.user).or(self.user.as_ref())
+    }
+
+    pub fn is_from_menu(&self) -> bool {
+        self.kind == 2
+    }
+
+    /// The command as it would have been typed. Nothing for other kinds of interaction.
+    pub fn command_line(&self) -> Option<String> {
+        if !self.is_from_menu() {
+            return self.data["custom_id"].as_str().map(str::to_owned);
+        }
+        let arguments = items(&self.data["options"]).filter_map(|option| option["value"].as_str());
+        Some(arguments.fold(format!("/{}", self.data["name"].as_str()?), |line, argument| format!("{line} {argument}")))
+    }
+}
+
+/// The people whom a message mentions.
+pub fn mentioned_users(message: &Value) -> impl Iterator<Item = User> {
+    items(&message["mentions"]).filter_map(|user| User::deserialize(user).ok())
+}
+
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}

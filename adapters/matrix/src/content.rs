@@ -1,0 +1,107 @@
+//! Finds the words and files in each kind of message.
+
+use hermes_adapter::{Attachment, Unreadable};
+use serde_json::Value;
+
+use crate::files;
+
+/// What clients still call the start of a poll, as the kind of event and as the field in it.
+const UNSTABLE_POLL: &str = "org.matrix.msc3381.poll.start";
+/// Each link costs a search of the text.
+const MAX_LINKS: usize = 50;
+
+#[derive(Default)]
+pub struct Content {
+    /// With mentions and the copy of a quoted message as the client wrote them.
+    pub body: String,
+    pub attachments: Vec<Attachment>,
+    pub unreadable: Option<Unreadable>,
+}
+
+impl Content {
+    /// Nothing for an event of this `kind` that is no message, or that has been deleted.
+    pub fn of(kind: &str, content: &Value) -> Option<Self> {
+        let body = match kind {
+            "m.room.message" => return Self::of_message(content),
+            "m.room.encrypted" if content.get("ciphertext").is_some() => {
+                return Some(Self { unreadable: Some(Unreadable::Encrypted), ..Self::default() });
+            }
+            "m.sticker" => format!("(a sticker: {})", content["body"].as_str()?),
+            "m.poll.start" => poll(&content["m.poll"])?,
+            UNSTABLE_POLL => poll(&content[UNSTABLE_POLL])?,
+            _ => {
+                tracing::debug!(kind, "skipped an event that is not a message");
+                return None;
+            }
+        };
+        Some(Self { body, ..Self::default() })
+    }
+
+    fn of_message(content: &Value) -> Option<Self> {
+        let msgtype = content["msgtype"].as_str()?;
+        // Clients show the body of a kind of message that they do not know.
+        let mut message = Self { body: content["body"].as_str().unwrap_or_default().into(), ..Self::default() };
+        match msgtype {
+            "m.key.verification.request" => return None,
+            "m.image" | "m.file" | "m.audio" | "m.video" => {
+                message.body = caption(content).into();
+                message.attachments.extend(files::attachment(content));
+                if message.attachments.is_empty() {
+                    message.unreadable = Some(Unreadable::Attachment);
+                }
+            }
+            "m.gallery" | "dm.filament.gallery" => {
+                for item in content["itemtypes"].as_array().into_iter().flatten().filter(|item| item.is_object()) {
+                    let mut file = item.clone();
+                    file["msgtype"] = item["itemtype"].clone();
+                    message.attachments.extend(files::attachment(&file));
+                }
+            }
+            "m.location" => {
+                if let Some(uri) = content["geo_uri"].as_str().filter(|uri| !message.body.contains(uri)) {
+                    message.body.push_str(&format!("\n(a location: {uri})"));
+                }
+            }
+            _ => {}
+        }
+        if message.body.is_empty() && message.attachments.is_empty() {
+            message.unreadable.get_or_insert(Unreadable::Unsupported(msgtype.into()));
+        }
+        Some(message)
+    }
+}
+
+/// A line for each link whose address is only in the message's HTML. Mentions and the copy of a quotation have none.
+pub fn hidden_links(content: &Value) -> String {
+    let body = content["body"].as_str().unwrap_or_default();
+    let html = content["formatted_body"].as_str().unwrap_or_default();
+    let own_html = html.rsplit_once("</mx-reply>").map_or(html, |(_, own)| own);
+    let mut lines = String::new();
+    for (address, _) in own_html.split("href=\"").skip(1).filter_map(|link| link.split_once('"')).take(MAX_LINKS) {
+        let address = address.replace("&amp;", "&");
+        if address.starts_with("http") && !address.starts_with("https://matrix.to/") && !body.contains(&address) {
+            lines.push_str(&format!("\n(a link: {address})"));
+        }
+    }
+    lines
+}
+
+/// The body of a file is its name, unless the name is given apart.
+fn caption(content: &Value) -> &str {
+    content["body"].as_str().filter(|body| content["filename"].as_str().is_some_and(|name| name != *body)).unwrap_or("")
+}
+
+fn poll(poll: &Value) -> Option<String> {
+    let mut text = format!("(a poll: {})", label(&poll["question"])?);
+    for answer in poll["answers"].as_array().into_iter().flatten().filter_map(label) {
+        text.push_str(&format!("\n- {answer}"));
+    }
+    Some(text)
+}
+
+/// The words of a poll's question or answer, in each of the ways in which clients write them.
+fn label(holder: &Value) -> Option<&str> {
+    let spellings =
+        [&holder["org.matrix.msc1767.text"], &holder["m.text"][0]["body"], &holder["m.text"], &holder["body"]];
+    spellings.into_iter().find_map(Value::as_str)
+}

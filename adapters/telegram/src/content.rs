@@ -1,0 +1,209 @@
+//! Makes readable text and attachments of all that a message shows.
+//!
+//! Messages are read as plain JSON. teloxide's types take one with any field that they do not expect for an empty one.
+
+use hermes_adapter::Attachment;
+use serde_json::Value;
+
+use crate::{files, rich_message, wire::Me};
+
+/// The fields that are objects or lists, and that are about a message rather than its content.
+const METADATA: [&str; 17] = [
+    "caption_entities",
+    "chat",
+    "direct_messages_topic",
+    "external_reply",
+    "forward_from",
+    "forward_from_chat",
+    "forward_origin",
+    "from",
+    "link_preview_options",
+    "origin",
+    "quote",
+    "reply_markup",
+    "reply_to_message",
+    "reply_to_story",
+    "sender_chat",
+    "suggested_post_info",
+    "via_bot",
+];
+
+#[derive(Default)]
+pub struct Content {
+    /// Without the bot's own name.
+    pub text: String,
+    pub attachments: Vec<Attachment>,
+    pub mentions_us: bool,
+    pub is_command_to_other_bot: bool,
+    /// The field that holds what cannot be read.
+    pub unsupported_field: Option<String>,
+}
+
+impl Content {
+    /// Reads a message, or the `external_reply` of one, which has the same fields.
+    pub fn of(message: &Value, me: &Me) -> Self {
+        let mut content = Self::default();
+        content.push_text(string(&message["text"]), &message["entities"], me);
+        rich_message::read(&message["rich_message"], me, &mut content);
+        content.attachments.extend(files::attachment(message));
+        let description = description(message);
+        if content.text.is_empty() && !content.mentions_us && content.attachments.is_empty() && description.is_none() {
+            content.unsupported_field = content_field(message);
+        }
+        content.push_text(string(&message["caption"]), &message["caption_entities"], me);
+        if let Some(description) = description {
+            content.push_line(&description);
+        }
+        content.text = content.text.trim().to_owned();
+        content
+    }
+
+    pub fn push_line(&mut self, line: &str) {
+        self.start_line();
+        self.text += line;
+    }
+
+    pub fn start_line(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with('\n') {
+            self.text.push('\n');
+        }
+    }
+
+    /// Adds `words` as they read under `entity`, which may also be a piece of rich text.
+    pub fn push_entity(&mut self, words: &str, entity: &Value, me: &Me) {
+        let is_us = |name: &str| name.trim_start_matches('@').eq_ignore_ascii_case(&me.username);
+        match (string(&entity["type"]), words.split_once('@')) {
+            ("mention", _) if is_us(entity["username"].as_str().unwrap_or(words)) => self.leave_out_our_name(),
+            ("text_mention", _) if me.is(&entity["user"]) => self.leave_out_our_name(),
+            ("text_mention", _) => self.text += &format!("@{words}"),
+            ("text_link" | "url", _) if entity["url"].as_str().is_some_and(|url| url != words) => {
+                self.text += &format!("{words} ({})", string(&entity["url"]));
+            }
+            ("bot_command", Some((command, bot))) if is_us(bot) => {
+                self.mentions_us = true;
+                self.text += command;
+            }
+            ("bot_command", Some(_)) => {
+                self.is_command_to_other_bot |= self.text.is_empty() && !self.mentions_us;
+                self.text += words;
+            }
+            _ => self.text += words,
+        }
+    }
+
+    fn leave_out_our_name(&mut self) {
+        self.mentions_us = true;
+        self.text.truncate(self.text.trim_end_matches(' ').len());
+    }
+
+    fn push_text(&mut self, source: &str, entities: &Value, me: &Me) {
+        // Entities count UTF-16 units.
+        let units: Vec<u16> = source.encode_utf16().collect();
+        let piece = |from: usize, to: usize| units.get(from..to).map(String::from_utf16_lossy);
+        let number = |value: &Value| value.as_u64().and_then(|number| usize::try_from(number).ok());
+        let mut position = 0;
+        for entity in items(entities) {
+            // Formatting can enclose these, and changes nothing of what is said.
+            if !matches!(string(&entity["type"]), "mention" | "text_mention" | "bot_command" | "text_link") {
+                continue;
+            }
+            let (Some(start), Some(length)) = (number(&entity["offset"]), number(&entity["length"])) else { continue };
+            let end = start.saturating_add(length);
+            let (Some(before), Some(words)) = (piece(position, start), piece(start, end)) else { continue };
+            self.text += &before;
+            self.push_entity(&words, entity, me);
+            position = end;
+        }
+        self.text += &piece(position, units.len()).unwrap_or_default();
+    }
+}
+
+/// The labels of the buttons under a message, with the addresses that they open.
+pub fn buttons(message: &Value) -> Option<String> {
+    let label = |button: &Value| match button["url"].as_str() {
+        Some(url) => format!("{} ({url})", string(&button["text"])),
+        None => string(&button["text"]).to_owned(),
+    };
+    let labels: Vec<_> = items(&message["reply_markup"]["inline_keyboard"]).flat_map(items).map(label).collect();
+    if labels.is_empty() { None } else { Some(format!("(buttons: {})", labels.join(", "))) }
+}
+
+/// A person's whole name, or a chat's title.
+pub fn name(owner: &Value) -> Option<String> {
+    let name = joined(owner, &["title", "first_name", "last_name"], " ");
+    if name.is_empty() { None } else { Some(name) }
+}
+
+pub fn coordinates(location: &Value) -> String {
+    format!("{}, {}", location["latitude"], location["longitude"])
+}
+
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+pub fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn content_field(message: &Value) -> Option<String> {
+    let is_content = |(field, value): &(&String, &Value)| {
+        (value.is_object() || value.is_array()) && !METADATA.contains(&field.as_str())
+    };
+    message.as_object()?.iter().find(is_content).map(|(field, _)| field.clone())
+}
+
+/// Words for what has neither text nor a file worth fetching.
+fn description(message: &Value) -> Option<String> {
+    // A venue comes with a location, so it is looked for first.
+    let kinds = ["sticker", "venue", "location", "contact", "poll", "checklist", "dice", "game", "invoice", "giveaway"];
+    let kind = kinds.into_iter().find(|kind| message[*kind].is_object())?;
+    let item = &message[kind];
+    Some(match kind {
+        "sticker" => item["emoji"].as_str().map_or("(a sticker)".into(), |emoji| format!("(a sticker: {emoji})")),
+        "venue" => {
+            format!("(a place: {}, at {})", joined(item, &["title", "address"], ", "), coordinates(&item["location"]))
+        }
+        "location" => format!("(a location: {})", coordinates(item)),
+        "contact" => contact(item),
+        "poll" => poll(item),
+        "checklist" => checklist(item),
+        "dice" => format!("(a throw of {}: {})", string(&item["emoji"]), item["value"]),
+        "game" => format!("(a game: {})", joined(item, &["title", "description", "text"], ". ")),
+        "invoice" => format!(
+            "(an invoice: {}. The total is {} in the smallest unit of {})",
+            joined(item, &["title", "description"], ". "),
+            item["total_amount"],
+            string(&item["currency"])
+        ),
+        _ => format!("(a giveaway for {} winners) {}", item["winner_count"], string(&item["prize_description"])),
+    })
+}
+
+fn contact(contact: &Value) -> String {
+    let summary = joined(contact, &["first_name", "last_name", "phone_number"], " ");
+    format!("(a contact: {summary})\n{}", string(&contact["vcard"]))
+}
+
+fn poll(poll: &Value) -> String {
+    let mut text = format!("(a poll: {})", joined(poll, &["question", "description"], " "));
+    for option in items(&poll["options"]) {
+        text += &format!("\n- {} (votes: {})", string(&option["text"]), option["voter_count"].as_u64().unwrap_or(0));
+    }
+    format!("{text}\n{}", string(&poll["explanation"]))
+}
+
+fn checklist(checklist: &Value) -> String {
+    let mut text = format!("(a checklist: {})", string(&checklist["title"]));
+    for task in items(&checklist["tasks"]) {
+        let is_done = task["completion_date"].as_u64().is_some_and(|date| date > 0);
+        text += &format!("\n- [{}] {}", if is_done { 'x' } else { ' ' }, string(&task["text"]));
+    }
+    text
+}
+
+/// Those of the object's `fields` that hold text.
+fn joined(object: &Value, fields: &[&str], separator: &str) -> String {
+    let texts = fields.iter().map(|field| string(&object[*field])).filter(|text| !text.is_empty());
+    texts.collect::<Vec<_>>().join(separator)
+}
