@@ -2,12 +2,12 @@
 //!
 //! The parser is our own because the usual ones cut `pa$word` short and refuse `C:\Users`. No error shows a value.
 
-use std::{borrow::Cow, ops::Range, path::Path, sync::LazyLock};
+use std::{borrow::Cow, fs, ops::Range, os::unix::fs::PermissionsExt, path::Path, sync::LazyLock};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hermes_adapter::Vars;
 use regex::Regex;
-use tracing::warn;
+use tracing::{info, warn};
 
 use super::{read_text, replace_file};
 
@@ -38,6 +38,18 @@ pub fn load(text: &str, path: &Path, exported: Vars) -> Result<Vars> {
 pub fn written(path: &Path) -> Result<Vars> {
     let entries = parse(&read_text(path)?.unwrap_or_default(), path)?;
     Ok(entries.into_iter().map(|entry| (entry.name, entry.value)).collect())
+}
+
+/// An editor makes a new file readable by everybody. One that only a group can read was made so on purpose.
+pub fn make_private(path: &Path) {
+    let Ok(mode) = fs::metadata(path).map(|file| file.permissions().mode() & 0o777) else { return };
+    if mode & 0o007 == 0 {
+        return;
+    }
+    match fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o700)) {
+        Ok(()) => info!("{} was open to other users, and is now private", path.display()),
+        Err(error) => warn!("{} is open to other users, and cannot be made private: {error}", path.display()),
+    }
 }
 
 /// Sets these variables and keeps every other line. A file that does not parse is left as it is.
@@ -78,7 +90,9 @@ pub fn without(text: &str, path: &Path, name: &str) -> Result<String> {
     let entries = parse(text, path)?;
     let doomed: Vec<_> = entries.into_iter().filter(|entry| entry.name == name).flat_map(|entry| entry.lines).collect();
     let lines = text.split_inclusive('\n').enumerate();
-    Ok(lines.filter(|(number, _)| !doomed.contains(number)).map(|(_, line)| line).collect())
+    let rest: String = lines.filter(|(number, _)| !doomed.contains(number)).map(|(_, line)| line).collect();
+    // A running gateway takes a file with nothing in it for one that is still being written.
+    Ok(if rest.is_empty() && !text.is_empty() { "\n".into() } else { rest })
 }
 
 /// Replaces each `${NAME}` that is set, and leaves the others as written.

@@ -52,7 +52,10 @@ pub fn with_key(text: &str, path: &Path, key: &Key, value: &Value) -> Result<Str
         ensure!(is_right, "the file's layout is too unusual");
         Ok(edited)
     };
-    edit().with_context(|| format!("cannot change `{key}` in {}; change it by hand", path.display()))
+    edit().with_context(|| {
+        let remedy = yaml::repeated_keys(&text).unwrap_or_else(|| "change it by hand".into());
+        format!("cannot change `{key}` in {}; {remedy}", path.display())
+    })
 }
 
 fn put(file: &YamlFile, root: &mut Value, key: &Key, value: &Value) -> Result<()> {

@@ -12,6 +12,7 @@ mod hidden;
 mod home;
 mod key;
 pub mod known;
+mod lenient;
 mod lock;
 mod profile;
 mod stamps;
@@ -19,7 +20,7 @@ mod yaml;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 pub use chats::{Chat, Chats};
 pub use edit::{edit_list, set_keys, with_key};
 pub use files::{create_folder, expand_tilde, keep_newest, open_to_append, read_opened, read_text, replace_file};
@@ -31,7 +32,7 @@ pub use key::Key;
 pub use lock::Lock;
 pub use profile::{ACTIVE_PROFILE, DEFAULT_PROFILE, PROFILES};
 pub use stamps::Stamps;
-pub use yaml::{Yaml, tree};
+pub use yaml::{Yaml, repeated_keys, tree};
 
 use crate::{agent, cron, language::Language, model::ModelSettings, secrets};
 
@@ -68,6 +69,21 @@ impl Config {
         let home = Home::find()?;
         let (stamps, texts) = (Stamps::of(&home), Texts::read(&home)?);
         Ok(Self { stamps, ..Self::from_texts(home, &texts, exported())? })
+    }
+
+    /// The settings that are to replace these. A file that is being written anew is empty or missing for a while, and
+    /// going by it would shut everybody out, or send a chat with a model of its own to the main one.
+    pub fn reload(&self) -> Result<Self> {
+        const REMEDY: &str = "is empty or missing; if that is meant, put a comment in it or restart the gateway";
+        let (stamps, texts) = (Stamps::of(&self.home), Texts::read(&self.home)?);
+        if texts.dotenv.is_empty() && !self.stamps.is_dotenv_empty() {
+            bail!("{} {REMEDY}", self.home.dotenv().display());
+        }
+        let has_own_models = self.chats.iter().any(|(_, chat)| chat.model.is_some() || chat.provider.is_some());
+        if texts.yaml.is_empty() && has_own_models {
+            bail!("{} {REMEDY}", self.home.config_file().display());
+        }
+        Ok(Self { stamps, ..Self::from_texts(self.home.clone(), &texts, exported())? })
     }
 
     /// The settings as they would be if the home's files held `texts`.

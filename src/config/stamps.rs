@@ -17,4 +17,8 @@ impl Stamps {
             Some((file.ino(), file.len(), file.modified().ok()?))
         }))
     }
+
+    pub(super) fn is_dotenv_empty(&self) -> bool {
+        self.0[0].is_none_or(|(_, size, _)| size == 0)
+    }
 }

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use hermes_adapter::Vars;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
-use super::{dotenv, read_text};
+use super::{Key, dotenv, lenient::Lenient, read_text};
 use crate::{registry, secrets};
 
 /// The whole file, or one section of it.
@@ -31,14 +32,23 @@ impl Yaml {
 
     /// The value of a dotted key, which may also stand under `gateway:`.
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        // A number or a truth value may stand in quotes, or have come from `${NAME}`.
-        let unquoted = |value: &Value| serde_json::from_str(&value.as_str()?.to_lowercase()).ok();
         let read = |value| {
-            T::deserialize(value).or_else(|error| {
-                unquoted(value).with_context(|| format!("`{key}` in config.yaml: {}", plainly(&error)))
-            })
+            T::deserialize(Lenient(value)).map_err(|error| anyhow!("`{key}` in config.yaml: {}", plainly(&error)))
         };
         self.find(key).map(read).transpose()
+    }
+
+    /// This section as one value.
+    pub fn whole<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(Lenient(&self.0)).map_err(|error| anyhow!("{}", plainly(&error)))
+    }
+
+    /// The sections in a list, of which a single one may stand without its dash.
+    pub fn entries(&self, key: &str) -> Result<Vec<Self>> {
+        match self.find(key) {
+            Some(section @ Value::Object(_)) => Ok(vec![Self(section.clone())]),
+            _ => Ok(self.get(key)?.unwrap_or_default()),
+        }
     }
 
     /// Any single value as text. A bare `off` is `false`, as YAML 1.1 has it.
@@ -89,12 +99,39 @@ impl Yaml {
 /// The file's values as they are written, with `${NAME}` still in them.
 pub fn tree(text: &str, path: &Path) -> Result<Value> {
     // The parser's own report quotes the lines around the fault, which may hold a secret.
-    let root: Value = serde_saphyr::from_str(text)
+    let root: Value = read(text, DuplicateKeyPolicy::LastWins)
         .map_err(|error| anyhow!("{} is not valid YAML: {}", path.display(), error.without_snippet()))?;
     if !root.is_object() && !root.is_null() {
         bail!("{}, line 1: expected settings as `name: value`, with a space after the colon", path.display());
     }
     Ok(root)
+}
+
+/// A warning if the file repeats a key, with the settings that this loses. As in PyYAML, only the last one counts.
+pub fn repeated_keys(text: &str) -> Option<String> {
+    let error = read(text, DuplicateKeyPolicy::Error).err()?;
+    let serde_saphyr::Error::DuplicateMappingKey { key, location } = error.without_snippet() else { return None };
+    let key = key.as_deref().unwrap_or_default();
+    let mut warning = format!("config.yaml, line {}: `{key}` is repeated, and only the last counts", location.line());
+    let first = read(text, DuplicateKeyPolicy::FirstWins).ok()?;
+    let last = read(text, DuplicateKeyPolicy::LastWins).ok()?;
+    let lost = Key::leaves(&first).into_iter().filter(|(key, value)| key.find(&last) != Some(value));
+    let lost: Vec<_> = lost.map(|(key, _)| format!("`{key}`")).collect();
+    if !lost.is_empty() {
+        warning.push_str(&format!(", so the earlier {} has no effect", lost.join(", ")));
+    }
+    Some(format!("{warning}; merge them"))
+}
+
+fn read(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Value, Box<serde_saphyr::Error>> {
+    let options = serde_saphyr::options! {
+        duplicate_keys: duplicate_keys,
+        // An id such as 007 keeps its zeros, and is still read as a number where one is wanted.
+        leading_zero_numbers_as_strings: true,
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+        bom_inside_document_as_content: true,
+    };
+    Ok(serde_saphyr::from_str_with_options(text, options)?)
 }
 
 /// The parser's complaint, without the names of Rust's types.
@@ -158,6 +195,41 @@ mod tests {
             assert_eq!((yaml.get("n").unwrap(), yaml.get("b").unwrap()), (Some(60), Some(true)), "{text}");
             assert_eq!(read_text(file.path()).unwrap().unwrap().lines().count(), 2);
         }
+    }
+
+    fn parsed(text: &str) -> Yaml {
+        Yaml::parse(text, Path::new("config.yaml"), &Vars::default()).unwrap_or_else(|error| panic!("{text}: {error}"))
+    }
+
+    #[test]
+    fn what_pyyaml_takes_means_the_same_here_at_any_depth() {
+        #[derive(Debug, Default, PartialEq, serde::Deserialize)]
+        #[serde(default)]
+        struct Section {
+            flag: bool,
+            count: u32,
+            ids: Vec<String>,
+            note: String,
+        }
+        let expected = Section { flag: true, count: 1000, ids: vec!["file".into(), "12306".into()], note: "".into() };
+        for text in [
+            "s: {flag: yes, count: 1_000, ids: [file, 12306], note: ~}",
+            "s: {flag: 'On', count: '1000', ids: '[\"file\",\"12306\"]', note: null}",
+            "s: {flag: 1, count: 1000.0, ids: \"['file', '12306']\"}\nlimit: .inf\nsince: 2026-01-01",
+            "s:\n  flag: TRUE\n  count: 0x3e8\n  ids: file, 12306\n  note:\n",
+            "---\nbase: &b {flag: on, count: 5}\ns:\n  <<: *b\n  count: 1000\n  ids:\n  - file\n  - # old\n  - !!str 12306\n...\n",
+            "s: {note: lost}\ns: {flag: no, flag: yes, count: 1000, ids: [file, 12306]}",
+        ] {
+            assert_eq!(parsed(text).get::<Section>("s").unwrap().as_ref(), Some(&expected), "{text}");
+        }
+        assert_eq!(parsed("ids: [007]").get::<Vec<String>>("ids").unwrap().unwrap(), ["007"]);
+    }
+
+    #[test]
+    fn a_value_whose_meaning_is_not_plain_is_refused() {
+        let yaml = parsed("a: maybe\nb: 1.5\nc: rm -rf\nd: '[file'");
+        assert!(yaml.get::<bool>("a").is_err() && yaml.get::<u32>("b").is_err());
+        assert!(yaml.get::<Vec<String>>("c").is_err() && yaml.get::<Vec<String>>("d").is_err());
     }
 
     #[test]

@@ -14,7 +14,7 @@ use tracing::{error, info, warn};
 
 use super::Gateway;
 use crate::{
-    config::{Config, Stamps, known},
+    config::{Stamps, known},
     model::Model,
     registry,
     store::Db,
@@ -60,7 +60,7 @@ impl Gateway {
     }
 
     fn successor(&self, (provider, model): (Option<String>, Option<String>)) -> Result<Arc<Self>> {
-        let config = Config::load()?;
+        let config = self.config.reload()?;
         let model = Model::require(&config.model.with(provider, model), &config.vars)?;
         let links = self.links.iter().map(|link| link.with_settings(&config)).collect::<Result<_>>()?;
         let mut next = Self {

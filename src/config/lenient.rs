@@ -1,0 +1,142 @@
+//! Reads a value of `config.yaml` as the type that a setting has, wherever its meaning is plain.
+//!
+//! A number or a truth value may stand in quotes or come from `${NAME}`, an id may be a bare number, and the Python
+//! release's `config set` writes a list as a string.
+
+use serde::de::{
+    Deserializer, IntoDeserializer, Visitor,
+    value::{MapDeserializer, SeqDeserializer},
+};
+use serde_json::{Error, Value};
+
+#[derive(Clone, Copy)]
+pub struct Lenient<'a>(pub &'a Value);
+
+impl Lenient<'_> {
+    fn as_number(self) -> Value {
+        let number = match self.0 {
+            Value::String(text) => text.trim().replace('_', "").parse::<f64>().ok().filter(|it| it.is_finite()),
+            Value::Number(number) if number.is_f64() => number.as_f64(),
+            _ => None,
+        };
+        // A whole number prints without a point, and so is read back as an integer.
+        let exact = self.0.as_str().and_then(|text| text.trim().parse().ok());
+        let parsed = exact.or_else(|| number?.to_string().parse().ok());
+        parsed.map_or_else(|| self.0.clone(), Value::Number)
+    }
+
+    fn as_bool(self) -> Option<bool> {
+        let word = self.0.as_str().map_or_else(|| self.0.to_string(), |text| text.trim().to_lowercase());
+        match word.as_str() {
+            "true" | "yes" | "on" | "1" => Some(true),
+            "false" | "no" | "off" | "0" => Some(false),
+            _ => None,
+        }
+    }
+
+    /// Text with spaces in it is no list, since nothing shows where its items end.
+    fn as_list(self) -> Option<Vec<Value>> {
+        let text = match self.0 {
+            Value::Number(_) => return Some(vec![self.0.clone()]),
+            value => value.as_str()?.trim(),
+        };
+        if text.starts_with('[') {
+            return serde_saphyr::from_str(text).ok();
+        }
+        let words: Vec<_> = text.split([',', '，']).map(str::trim).collect();
+        let is_word = |word: &&str| !word.is_empty() && !word.contains(char::is_whitespace);
+        words.iter().all(is_word).then(|| words.into_iter().map(Value::from).collect())
+    }
+}
+
+macro_rules! numbers {
+    ($($method:ident)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            self.as_number().$method(visitor)
+        }
+    )*};
+}
+
+impl<'de> Deserializer<'de> for Lenient<'_> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.0.clone().deserialize_any(visitor)
+    }
+
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.as_bool() {
+            Some(truth) => visitor.visit_bool(truth),
+            None => self.deserialize_any(visitor),
+        }
+    }
+
+    numbers!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_f32);
+    numbers!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_f64);
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.0 {
+            Value::Number(number) => visitor.visit_string(number.to_string()),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if self.0.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let written_as_text = self.as_list();
+        let Some(items) = self.0.as_array().or(written_as_text.as_ref()) else { return self.deserialize_any(visitor) };
+        // A dash with nothing after it is what stays when an item is commented out.
+        SeqDeserializer::new(items.iter().filter(|item| !item.is_null()).map(Lenient)).deserialize_any(visitor)
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.0 {
+            Value::Object(fields) => {
+                let fields = fields.iter().map(|(name, value)| (name.as_str(), Lenient(value)));
+                MapDeserializer::new(fields).deserialize_any(visitor)
+            }
+            Value::Array(items) if items.is_empty() => Value::Object(Default::default()).deserialize_any(visitor),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    /// A field that is left blank has its default.
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        let Some(fields) = self.0.as_object() else { return self.deserialize_map(visitor) };
+        let set = fields.iter().filter(|(_, value)| !value.is_null());
+        MapDeserializer::new(set.map(|(name, value)| (name.as_str(), Lenient(value)))).deserialize_any(visitor)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        self.0.clone().deserialize_enum(name, variants, visitor)
+    }
+
+    serde::forward_to_deserialize_any! {
+        i128 u128 char str bytes byte_buf unit unit_struct tuple tuple_struct identifier ignored_any
+    }
+}
+
+impl IntoDeserializer<'_, Error> for Lenient<'_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
