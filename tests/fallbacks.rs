@@ -61,7 +61,7 @@ async fn when_all_fail_the_chat_hears_of_the_first_and_a_resting_model_is_still_
     let world = started(|_| SPARE.into()).await;
     let refusals = [(402, "pay"), (401, "no"), (404, "gone")];
     world.model.replies(refusals.map(|(status, words)| Reply::Status(status, words.into())));
-    world.tell(direct("bo", "Q1"), "out of credit").await;
+    world.tell("Q1", "out of credit").await;
     fail(&world, &["third"], 404, "gone");
     world.ask(direct("bo", "Q2")).await;
     assert_eq!(asked(&world, "Q2"), "third test-model");
@@ -99,7 +99,7 @@ async fn a_chat_or_a_session_with_its_own_model_falls_back_only_where_it_is_told
     })
     .await;
     fail(&world, &["own"], 402, "pay");
-    world.tell(direct("bo", "Q1"), "out of credit").await;
+    world.tell(direct("bo", "Q1"), "cannot answer at the moment").await;
     world.ask(mention("bo", "Q2")).await;
     world.tell("/model own --provider spare", "own, from spare").await;
     world.tell("Q3", "out of credit").await;

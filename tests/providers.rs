@@ -119,8 +119,8 @@ async fn a_title_model_names_a_session_once_and_never_over_a_persons_title() {
 async fn a_model_that_cannot_be_had_is_refused_and_one_that_was_lost_has_no_stand_in() {
     let mut world = world().await;
     world.start().await;
-    world.tell("/model kimi", "KIMI_API_KEY is not set").await;
-    world.tell("/model m --provider nobody", "there is no provider").await;
+    world.tell("/model kimi", "KEY is not set").await;
+    world.tell("/model m --provider nobody", "There is no provider").await;
     world.tell("/model two words", "changes it for this conversation").await;
     world.tell("/model deepseek-v4-pro —provider deepseek", "deepseek-v4-pro, from deepseek").await;
     world.env.remove("DEEPSEEK_API_KEY");
@@ -274,4 +274,13 @@ async fn setting_everybodys_effort_keeps_the_provider_that_the_command_line_name
     terminal.shows("A1");
     assert_eq!(asked(&world, "Q1"), "private-DEEPSEEK");
     assert_eq!(world.model.last("Q1").1.body["reasoning_effort"], "high");
+}
+
+#[tokio::test]
+async fn a_provider_that_cannot_be_had_is_refused_in_the_chats_language() {
+    let mut world = world().await;
+    world.set("HERMES_LANGUAGE", "zh");
+    world.start().await;
+    assert!(!world.tell("/model kimi", "还没有设置").await.text.contains("is not set"));
+    world.tell("/model m --provider openai-codex", "需要登录").await;
 }

@@ -168,6 +168,64 @@ async fn each_attempt_that_breaks_off_or_is_stopped_counts_at_the_price_of_the_m
 }
 
 #[tokio::test]
+async fn a_model_without_a_price_is_not_asked_under_a_budget_that_is_only_in_dollars() {
+    let world = started("budgets: {per_member: {dollars: 1}}").await;
+    world.ask("Q0").await;
+    world.tell(direct("bo", "Q1"), "cannot answer at the moment").await;
+    world.shows("ada", "has no price").await;
+    assert!(world.model.calls("Q1").is_empty());
+    world.write("config.yaml", "budgets: {per_member: {dollars: 1, tokens: 1M}}");
+    world.logs("the changed settings are in force").await;
+    world.ask(direct("bo", "Q2")).await;
+}
+
+#[tokio::test]
+async fn a_fallback_without_a_price_is_passed_over_under_a_budget_in_dollars() {
+    let prices = "{test-model: {price: {input: 1, output: 1}}, third: {price: {input: 1, output: 1}}}";
+    let fallbacks = "fallback_providers: [{model: second}, {model: third}]";
+    let world = started(&format!("budgets: {{overall: {{dollars: 1}}}}\n{fallbacks}\nmodels: {prices}")).await;
+    world.model.replies([Reply::Status(402, "pay".into())]);
+    world.ask("Q1").await;
+    let asked: Vec<_> = world.model.calls("Q1").iter().map(|call| call.0["model"].clone()).collect();
+    assert_eq!(asked, ["test-model", "third"]);
+}
+
+#[tokio::test]
+async fn a_turn_with_a_budget_waits_for_a_locked_database() {
+    let world = started("budgets: {overall: {tokens: 20M}}").await;
+    // An empty reply is asked for again, with nothing stored in between.
+    world.model.replies([Reply::text("")]);
+    world.model.hold("Q1");
+    world.say("Q1");
+    world.model.asked("Q1").await;
+    let other = rusqlite::Connection::open(world.home().join("hermes.db")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    world.model.release();
+    world.logs("waiting for the database").await;
+    drop(other);
+    world.shows("ada", "A1").await;
+}
+
+#[tokio::test]
+async fn a_local_model_costs_nothing() {
+    let world = World::empty().await;
+    let model = format!("{{provider: lmstudio, base_url: '{}', default: mine}}", world.model.origin);
+    world.write("config.yaml", format!("model: {model}\nbudgets: {{overall: {{dollars: 0.01}}}}"));
+    world.cli(&["chat", "-q", "Q1"]).await;
+    let total = &world.json(&["usage"]).await["total"];
+    assert_eq!(json!([total["calls"], total["cost"], total["unpriced"]]), json!([1, 0.0, 0]));
+}
+
+#[tokio::test]
+async fn a_job_that_was_removed_keeps_its_name() {
+    let world = started("").await;
+    world.job("news", "every 9h", "Q1", &[]).await;
+    world.cli(&["cron", "run", "news"]).await;
+    world.cli(&["cron", "remove", "news"]).await;
+    assert_eq!(calls_by_name(&world.json(&["usage"]).await["by_job"]), [("news".into(), 1)]);
+}
+
+#[tokio::test]
 async fn a_budget_that_cannot_be_read_starts_nothing() {
     let world = World::empty().await;
     for (config, complaint) in [

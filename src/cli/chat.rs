@@ -143,6 +143,7 @@ impl Chat {
     async fn open(options: &Options, screen: Screen, is_attended: bool) -> Result<Self> {
         let toolsets = options.toolsets.as_ref().map(|list| Toolset::named(list.split(','))).transpose()?;
         let (config, model) = first_run::for_chat(Config::load()?, &options.model).await?;
+        crate::config::dotenv::make_private(&config.home.dotenv());
         known::warn_of_false_safety(&config)?;
         let store = Store::open(&config.home, None)?;
         let resumed = resumed_session(&store, options).await?;

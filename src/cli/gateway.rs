@@ -17,7 +17,7 @@ use super::{
     profile, service, setup, status,
 };
 use crate::{
-    config::{Config, Home, Lock, known},
+    config::{Config, Home, Lock, dotenv, known},
     gateway::{Gateway, Trial, first_panic},
     log,
     monitor::Monitor,
@@ -154,8 +154,9 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     let _presence = Presence::announce(&config.home, &lock)?;
     log::keep(&config, &lock, level, !options.no_console)?;
     takeover::run(&config.home, Some(&lock))?.iter().flat_map(|report| report.lines()).for_each(|line| warn!("{line}"));
-    if let Some(setting) = known::warn_of_false_safety(&config)?.first() {
-        warn!("{setting} has no effect here; `hermes config check` lists all such settings");
+    dotenv::make_private(&config.home.dotenv());
+    if let Some(summary) = known::warn_of_false_safety(&config)? {
+        warn!("{summary}");
     }
     let (config, model, opened) = first_run::for_gateway(config, flags, &lock).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);

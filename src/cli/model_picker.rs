@@ -132,7 +132,7 @@ fn ask_for_access(interview: &mut Interview<'_>, provider: &Provider, config: &C
     provider.key_page.inspect(|page| warn_user(format_args!("Make a key at {page}")));
     let variable = provider.address_variable();
     let address = config.vars.get(&variable);
-    if provider.hosting != Hosting::Cloud {
+    if provider.hosting != Hosting::Cloud || provider.address.is_none() {
         interview.set(&variable, &ask_for_address(address.or(provider.address))?);
     } else if let (Some(china), None) = (provider.china_address, address) {
         let services = [("Mainland China", china), ("International", "")];

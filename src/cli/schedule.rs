@@ -63,7 +63,11 @@ async fn fill_in(office: &Office, model: &Model, sentence: &str) -> Result<(Job,
     let (tools, mut refusal) = ([tools::job_form()], None);
     for _ in 0..ATTEMPTS {
         let (request, mut made) = (Request { system: &system, tools: &tools, messages: &messages }, Vec::new());
-        let completion = usage::counted(model, request, Purpose::Schedule, &mut |_| (), |call| made.push(call)).await;
+        let completion =
+            usage::counted(model, crate::model::Fallbacks::All, request, Purpose::Schedule, &mut |_| (), |call| {
+                made.push(call)
+            })
+            .await;
         let record = move |desk: Desk<'_>| {
             let (day, account) = (usage::today(desk.config), Account::of(desk.caller, None, None));
             made.iter().try_for_each(|call| desk.db.record_model_call(day, &account, call))

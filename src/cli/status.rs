@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use hermes_adapter::text;
-use jiff::SignedDuration;
+use jiff::{SignedDuration, tz::TimeZone};
 use serde_json::{Value, json};
 
 use super::console::show;
@@ -13,10 +13,11 @@ use crate::{
     config::{Config, Home},
     cron::State,
     gateway::{Health, Trial},
+    language::Language,
     model::Model,
     registry,
     service::{Report, Service},
-    store::{Db, Server, Store},
+    store::{Db, ModelFailure, Server, Store},
 };
 
 /// What init scripts exit with when their service is not running.
@@ -35,6 +36,8 @@ pub async fn run(json: bool) -> Result<()> {
     let (standing, store, config) = (Standing::of(&home)?, Store::open(&home, None)?, Config::load());
     let no_model = if config.is_ok() { "none" } else { "unknown" };
     let model = config.as_ref().ok().and_then(|config| Model::choose(&config.model, &config.vars).ok()?);
+    let zone = config.as_ref().map_or_else(|_| TimeZone::system(), |config| config.zone.clone());
+    let failure = store.read(Db::last_model_failure).await?;
     let faults: Vec<_> = Trial::of(config, &store).faults().cloned().collect();
     let count = |db: &Db| Ok((db.count_letters(&Server::Gateway)?, db.jobs()?));
     let ((waiting, parked), jobs) = store.read(count).await?;
@@ -43,6 +46,10 @@ pub async fn run(json: bool) -> Result<()> {
     let all = json!({
         "version": env!("CARGO_PKG_VERSION"), "profile": home.profile(), "home": home.path().to_string_lossy(),
         "model": model.as_ref().map(|model| json!({"name": model.name(), "provider": model.provider()})),
+        "model_failure": failure.as_ref().map(|failure| json!({
+            "model": failure.model, "at": clock::iso(failure.failed_at, &zone), "cause": cause_of(failure),
+            "has_recovered": failure.has_recovered,
+        })),
         "gateway": standing.as_json(), "outbox": {"waiting": waiting, "parked": parked},
         "jobs": {"active": active, "paused": paused}, "faults": faults,
     });
@@ -55,9 +62,18 @@ pub async fn run(json: bool) -> Result<()> {
             format!("Outbox: {waiting} waiting, {parked} parked"),
             format!("Jobs: {active} active, {paused} paused"),
         ];
+        if let Some(failure) = &failure {
+            let since = if failure.has_recovered { "has answered since" } else { "has not answered since" };
+            let time = clock::minute(failure.failed_at, &zone);
+            lines.insert(2, format!("  {} failed at {time}, and {since}: {}", failure.model, cause_of(failure)));
+        }
         lines.extend(faults.iter().map(|fault| format!("Settings: {fault}")));
         lines.join("\n")
     })
+}
+
+fn cause_of(failure: &ModelFailure) -> String {
+    format!("{} {}", failure.kind(Language::English), failure.detail).trim_end().to_owned()
 }
 
 pub fn gateway(home: &Home, json: bool) -> Result<ExitCode> {

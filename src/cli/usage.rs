@@ -61,8 +61,7 @@ pub async fn run(Arguments { days, by, json }: Arguments) -> Result<()> {
     parts.extend(shares.iter().filter(is_news).filter_map(|(facet, shares)| listing(*facet, shares, limit)));
     if total.unpriced > 0 {
         let (unpriced, calls) = (total.unpriced, total.calls);
-        parts
-            .push(format!("{unpriced} of {calls} calls had no price, and count towards no cost or budget in dollars."));
+        parts.push(format!("{unpriced} of {calls} calls had no price, and count only as tokens."));
     }
     parts.extend(overall.map(|(limit, drawn)| format!("Today's budget: {}", limit.describe(drawn, Language::English))));
     print(parts.join("\n\n"));

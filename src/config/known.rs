@@ -75,13 +75,25 @@ pub fn unused(config: &Config) -> Result<Vec<Unused>> {
     Ok(settings.into_iter().map(unused).collect())
 }
 
-/// Says at each start which restrictions do not hold, so that nobody relies on them. Gives the other unused settings.
-pub fn warn_of_false_safety(config: &Config) -> Result<Vec<Unused>> {
-    let (restrictions, others): (Vec<_>, _) = unused(config)?.into_iter().partition(|setting| setting.is_safety);
+/// Says at each start which restrictions do not hold, so that nobody relies on them, and which settings a repeated key
+/// has lost. Gives one line for all other settings without effect.
+pub fn warn_of_false_safety(config: &Config) -> Result<Option<String>> {
+    let (restrictions, mut others): (Vec<_>, _) = unused(config)?.into_iter().partition(|setting| setting.is_safety);
     for setting in restrictions {
         warn!("{setting} has no effect here, so it protects nothing; docs/security.md has what does");
     }
-    Ok(others)
+    if let Some(warning) = repeated_keys(&config.home)? {
+        warn!("{warning}");
+    }
+    // A misspelling is likelier to matter than what another release left behind.
+    others.sort_by_key(|setting| setting.suggestion.is_none());
+    let Some(first) = others.first() else { return Ok(None) };
+    let more = if others.len() > 1 { format!(", nor have {} more settings", others.len() - 1) } else { String::new() };
+    Ok(Some(format!("{first} has no effect here{more}; `hermes config check` lists all such settings")))
+}
+
+pub fn repeated_keys(home: &Home) -> Result<Option<String>> {
+    Ok(super::repeated_keys(&read_text(&home.config_file())?.unwrap_or_default()))
 }
 
 /// Tells the variables that have an effect in this home from the rest of the environment.
@@ -89,7 +101,14 @@ pub fn wanted_variables(home: &Home) -> Result<impl Fn(&str) -> bool> {
     let (known, mentions) = (Known::new(), Mentions::new(home)?);
     // A service has these of its own.
     let is_given = |name: &str| ["HOME", "PATH", "USER", "PWD", "SHELL", "HERMES_HOME"].contains(&name);
+    // A token that other programs use too is wanted only where its provider is named.
+    let general = PROVIDERS.iter().filter(|provider| provider.has_general_key);
+    let unnamed = general.filter(|provider| !provider.names().any(|name| mentions.0.contains(name)));
+    let foreign: Vec<_> = unnamed.flat_map(|provider| provider.key_variables).copied().collect();
     Ok(move |name: &str| {
+        if foreign.contains(&name) {
+            return mentions.has(name);
+        }
         let is_own = is_variable(name) || name.ends_with("_proxy");
         is_own && !is_given(name) && (known.has(&Key::single(name)) || mentions.has(name))
     })

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use tracing::{info, warn};
 
 use super::{
-    Progress, busy, interim,
+    Progress, busy, interim, outage,
     review::Review,
     titles,
     turn::{Subject, Turn},
@@ -109,7 +109,9 @@ impl Turn {
             Ending::Endless => "failed-endless",
             Ending::Overdue => db.finish_calls(self.entry.id, None, CallOutcome::Unknown).map(|()| "failed-overdue")?,
             Ending::Full => failure_notice(Failure::TooLong),
-            Ending::Failed(error) => failure_notice(error.kind),
+            Ending::Failed(error) => {
+                outage::report_failed_turn(&self.gateway, db, &self.caller, self.model().name(), &error)?
+            }
         };
         self.show_progress(Progress::Failed);
         warn!("{}: no answer: {cause}", self.entry.lane);
@@ -186,6 +188,7 @@ pub(super) fn failure_notice(failure: Failure) -> &'static str {
         Failure::Filtered => "failed-filtered",
         Failure::UnknownModel => "failed-unknown-model",
         Failure::OverBudget(budget) => budget.notice(),
+        Failure::NoPrice => "failed-no-price",
         Failure::Other => "failed-other",
     }
 }

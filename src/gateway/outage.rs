@@ -1,23 +1,104 @@
-//! Tells an owner that a model needs their hand, while a fallback hides that from everybody else.
+//! Records that a model is down or needs an owner's hand, and tells an owner once.
 //!
-//! Invariant: this goes only to an owner's direct chat, never to the chat whose message met the failure.
+//! Invariant: the state of the provider's account is shown only in an owner's direct chat or the terminal.
 
 use std::sync::Arc;
 
+use anyhow::Result;
+use hermes_adapter::{ChatKind, text};
+use jiff::SignedDuration;
+
 use super::{Gateway, ending::failure_notice, owner_chat};
 use crate::{
-    model::Failure,
+    clock,
+    identity::{Role, Scope},
+    language::Language,
+    model::{Failure, ModelError},
     notice::{literal, notice},
-    store::{Db, Letter},
+    secrets,
+    store::{Db, Letter, ModelFailure},
+    tools::Caller,
 };
 
+/// A model that fails and recovers by turns is reported once in this time.
+const BETWEEN_REPORTS: SignedDuration = SignedDuration::from_hours(1);
+
+/// For a turn that `model` could not answer. Gives the id of the notice for whoever asked.
+pub fn report_failed_turn(
+    gateway: &Gateway,
+    db: &Db,
+    caller: &Caller,
+    model: &str,
+    error: &ModelError,
+) -> Result<&'static str> {
+    let needs_owner = error.kind.is_lasting() || error.kind == Failure::NoPrice;
+    if !needs_owner && !matches!(error.kind, Failure::Busy | Failure::Unreachable) {
+        return Ok(failure_notice(error.kind));
+    }
+    let mut failure = renewed(db, model, error.kind, &error.to_string())?;
+    let is_for_owner = is_read_only_by_owners(db, caller)?;
+    if is_for_owner {
+        failure.owner_told_at.get_or_insert(clock::now());
+    }
+    tell_once(gateway, db, &caller.person.platform, failure, "model-down")?;
+    Ok(if needs_owner && !is_for_owner { "failed-unavailable" } else { failure_notice(error.kind) })
+}
+
+/// For a failure that a fallback hides from whoever asked.
 pub fn tell_owner(gateway: &Arc<Gateway>, platform: &str, model: &str, cause: Failure) {
-    let (shared, platform, model) = (gateway.clone(), platform.to_owned(), literal(model));
-    let tell = move |db: &Db| {
-        let Some((chat, language)) = owner_chat::find(&shared, db, &platform)? else { return Ok(()) };
-        let cause = notice!(language, failure_notice(cause));
-        db.post(Letter::new(chat, notice!(language, "model-benched", model = model, cause = cause), language)).map(drop)
-    };
-    let store = gateway.store.clone();
-    tokio::spawn(async move { store.write(tell).await });
+    let (shared, platform, model) = (gateway.clone(), platform.to_owned(), model.to_owned());
+    // It is written before the turn's own end, which may report the same failure.
+    gateway.store.write_along(move |db| {
+        let failure = renewed(db, &model, cause, "")?;
+        tell_once(&shared, db, &platform, failure, "model-benched")
+    });
+}
+
+impl ModelFailure {
+    /// What kind of failure it was, as a sentence.
+    pub fn kind(&self, language: Language) -> String {
+        notice!(language, &format!("model-{}", self.notice))
+    }
+}
+
+/// The model's record after this failure. It keeps when an owner was told, if that was of the same outage.
+fn renewed(db: &Db, model: &str, kind: Failure, detail: &str) -> Result<ModelFailure> {
+    // A server that is in trouble is overloaded at one moment and unreachable at the next.
+    let notice = if kind == Failure::Busy { failure_notice(Failure::Unreachable) } else { failure_notice(kind) };
+    let mut owner_told_at = None;
+    if let Some(earlier) = db.model_failure(model)?.filter(|earlier| earlier.notice == notice) {
+        let is_same_outage = |told_at: &_| !earlier.has_recovered || clock::is_within(BETWEEN_REPORTS, *told_at);
+        owner_told_at = earlier.owner_told_at.filter(is_same_outage);
+    }
+    Ok(ModelFailure {
+        model: model.to_owned(),
+        notice: notice.to_owned(),
+        detail: text::preview(&secrets::redact(detail), 500),
+        failed_at: clock::now(),
+        has_recovered: false,
+        owner_told_at,
+    })
+}
+
+fn tell_once(gateway: &Gateway, db: &Db, platform: &str, mut failure: ModelFailure, notice_id: &str) -> Result<()> {
+    if failure.owner_told_at.is_none()
+        && let Some((chat, language)) = owner_chat::find(gateway, db, platform)?
+    {
+        let (model, cause, slash) = (literal(&failure.model), failure.kind(language), gateway.slash(&chat.platform));
+        let text = notice!(language, notice_id, model = model, cause = cause, slash = slash);
+        db.post(Letter::new(chat, text, language))?;
+        failure.owner_told_at = Some(clock::now());
+    }
+    db.save_model_failure(&failure)
+}
+
+/// A job's failure can also be told in the chat in which it was made.
+fn is_read_only_by_owners(db: &Db, caller: &Caller) -> Result<bool> {
+    if caller.role != Role::Owner || caller.scope != Some(Scope::Owners) {
+        return Ok(false);
+    }
+    match &caller.origin {
+        Some(origin) => Ok(db.address(origin)?.kind != Some(ChatKind::Group)),
+        None => Ok(true),
+    }
 }

@@ -7,9 +7,9 @@ use hermes_adapter::{Vars, net};
 use url::Url;
 
 use super::{
-    Facts, ModelSettings,
+    Facts, ModelSettings, UnusableProvider, model_names,
     names::canonical,
-    providers::{CUSTOM, Hosting, OPENAI, OPENROUTER, PROVIDERS, Provider},
+    providers::{CUSTOM, Deviations, Hosting, OPENAI, OPENROUTER, PROVIDERS, Plan, Provider},
     wire::Wire,
 };
 use crate::secrets;
@@ -19,6 +19,8 @@ const MODEL_VARIABLE: &str = "HERMES_MODEL";
 const CALL_PATHS: [&str; 3] = ["/chat/completions", "/messages", "/responses"];
 /// How the addresses end at which other providers imitate Anthropic.
 const MESSAGES_PATHS: [&str; 3] = ["/anthropic", "/anthropic/v1", "/coding"];
+/// How the tokens start that a login to a Claude subscription gives.
+const LOGIN_TOKEN_PREFIX: &str = "sk-ant-oat";
 
 pub enum Choice {
     Echo,
@@ -33,12 +35,14 @@ pub struct Endpoint {
     pub model: String,
     pub address: Url,
     pub wire: Wire,
+    pub deviations: Deviations,
     pub keys: Vec<String>,
     /// What the config says of the model.
     pub stated: Facts,
     pub settings: ModelSettings,
-    /// The settings that an error tells the user to check.
-    pub address_source: String,
+    /// The settings that an error tells the user to check. Those of the address and the proxy are named only if set.
+    address_source: Option<String>,
+    proxy_source: Option<String>,
     pub key_source: String,
 }
 
@@ -48,12 +52,18 @@ pub fn choose(settings: &ModelSettings, vars: &Vars) -> Result<Option<(String, C
         ensure!(settings.api_key.is_none(), "model.api_key needs model.provider or model.base_url too");
         return Ok(None);
     };
+    let name = &settings.resolve(name);
     let merged = settings.merged(name);
+    if let Some(needs_login) = UnusableProvider::needing_login(name, merged.is_some())
+        && merged.as_ref().is_none_or(|merged| !merged.has_key())
+    {
+        bail!(needs_login);
+    }
     let is_named = merged.is_some();
     let settings = merged.unwrap_or_else(|| ModelSettings { provider: Some(name.into()), ..settings.clone() }).alone();
-    let named = settings.provider.as_deref().and_then(Provider::named).with_context(|| {
+    let named = settings.provider.as_deref().and_then(Provider::named).ok_or_else(|| {
         let ids: Vec<_> = PROVIDERS.iter().map(|provider| provider.id).chain(settings.names.providers()).collect();
-        format!("there is no provider `{name}`; choose one of {}", ids.join(", "))
+        UnusableProvider::Unknown { name: name.clone(), known: ids.join(", ") }
     })?;
     let name = if is_named { canonical(name) } else { named.id.to_owned() };
     if named.hosting == Hosting::BuiltIn {
@@ -68,33 +78,50 @@ pub fn choose(settings: &ModelSettings, vars: &Vars) -> Result<Option<(String, C
     let (mut address, address_source) = address(named, &settings, vars)?;
     let (keys, key_source) = keys(named, &address, &settings, vars)?;
     let provider = if named.hosting == Hosting::Custom { owner(&address).unwrap_or(named) } else { named };
-    ensure!(!keys.is_empty() || provider.hosting != Hosting::Cloud, "{key_source} is not set; add it to .env");
+    let is_at_own_host = is_host_of(provider, &address);
+    let has_login_token = is_at_own_host && keys.iter().any(|key| key.starts_with(LOGIN_TOKEN_PREFIX));
+    if provider.hosting == Hosting::Cloud && (keys.is_empty() || has_login_token) {
+        if provider.has_login {
+            bail!(UnusableProvider::NoKeyAndNoLogin { variable: key_source });
+        }
+        bail!(UnusableProvider::NoKey { variable: key_source });
+    }
     ensure!(
         keys.iter().flat_map(|key| key.chars()).all(|c| c.is_ascii_graphic()),
         "{key_source} holds a space or a character that no key has; paste the key again"
     );
-    if let Some((start, plan)) = provider.plan.filter(|_| provider.address == Some(address.as_str()))
-        && keys.iter().all(|key| key.starts_with(start))
+    if let Some(plan) = provider.plan.filter(|_| provider.address == Some(address.as_str()))
+        && keys.iter().all(|key| key.starts_with(plan.key_prefix))
     {
-        address = plan.parse()?;
+        address = plan.address.parse()?;
     }
-    let wire = match &settings.api_mode {
-        Some(mode) => Wire::named(mode).with_context(|| format!("{} is `{mode}`", settings.setting("api_mode")))?,
-        None if MESSAGES_PATHS.iter().any(|end| address.path().ends_with(end)) => Wire::Messages,
-        None => provider.wire,
-    };
-    let model = settings.name.as_deref().or(vars.get(MODEL_VARIABLE).filter(|_| !settings.is_detour));
-    let model = model.or(provider.default_model).context("no model is named; set HERMES_MODEL in .env, or give one")?;
+    let plan = provider.plan.filter(|plan| has_origin_of(plan.address, &address));
+    let given_model = settings.name.as_deref().or(vars.get(MODEL_VARIABLE).filter(|_| !settings.is_detour));
+    let given_model = given_model.or(plan.map(|plan| plan.default_model)).or(provider.default_model);
+    let given_model = given_model.ok_or(UnusableProvider::NoModel)?;
+    // A relay may have names of its own.
+    let model = if is_at_own_host { served_name(provider, plan, given_model) } else { given_model.to_owned() };
+    let mut stated = settings.facts(&name, given_model).or(settings.facts(&name, &model));
+    stated.context_length = stated.context_length.or(plan.map(|plan| plan.context_length));
+
+    let wire = wire(provider, &address, &model, &settings)?;
+    if provider.address.is_none() && provider.hosting == Hosting::Cloud {
+        complete_azure_address(&mut address, wire);
+    }
+    let mut deviations = provider.deviations.for_model(&model, &Facts::known(&model));
+    deviations.streams_progress &= is_at_own_host;
     let endpoint = Endpoint {
         provider,
         provider_name: if is_own { name.clone() } else { provider.id.to_owned() },
-        stated: settings.facts(&name, model),
-        model: model.to_owned(),
+        stated,
+        model,
         address,
         wire,
+        deviations,
         keys,
         settings,
         address_source,
+        proxy_source: proxy_source(provider, vars),
         key_source,
     };
     Ok(Some((name, Choice::Server(endpoint.into()))))
@@ -110,16 +137,94 @@ impl Endpoint {
     /// What the table says of a model here. Its prices are those of the maker's main service, and a program on the
     /// user's machine sets its own context.
     pub fn listed(&self, model: &str) -> Facts {
-        let listed = Facts::listed(model).filter(|_| self.provider.hosting != Hosting::Local);
-        let Some((maker, mut listed)) = listed else { return Facts::default() };
-        let usual = self.provider.address.and_then(|usual| Url::parse(usual).ok());
-        let is_usual = usual.is_some_and(|usual| usual.origin() == self.address.origin());
+        if self.is_free(model) {
+            return Facts::free();
+        }
+        if self.provider.hosting == Hosting::Local {
+            return Facts::default();
+        }
+        let Some((maker, mut listed)) = Facts::listed(model) else { return Facts::known(model) };
+        let is_usual = self.provider.address.is_some_and(|usual| has_origin_of(usual, &self.address));
         let is_other_service = self.address.path().contains("/coding") || (!is_usual && owner(&self.address).is_some());
-        if maker != self.provider.id || is_other_service {
+        // The cost comes at the end of a reply, so for one that is cut short the maker's price must do.
+        let has_makers_price = maker == self.provider.id || self.deviations.reports_cost;
+        if !has_makers_price || is_other_service {
             (listed.price, listed.long_price) = (None, None);
         }
         listed
     }
+
+    /// Whether its calls will have a cost to count.
+    pub fn has_price(&self) -> bool {
+        self.deviations.reports_cost || self.stated.price.is_some() || self.listed(&self.model).price.is_some()
+    }
+
+    pub fn advice_when_unreachable(&self) -> String {
+        let mut suspects = Vec::new();
+        if net::is_on_this_machine(&self.address) {
+            suspects.push("that the server is running");
+        } else {
+            suspects.push("the network");
+            suspects.extend(self.proxy_source.as_deref());
+        }
+        suspects.extend(self.address_source.as_deref());
+        format!("; check {}", suspects.join(", and "))
+    }
+
+    pub fn advice_when_model_is_unknown(&self) -> String {
+        let address = self.address_source.as_ref().map(|source| format!(", or check {source}")).unwrap_or_default();
+        format!("; choose another with `hermes model`{address}")
+    }
+
+    /// Whether the model runs on the user's own hardware. A server there that takes a key, or that offers a maker's
+    /// hosted model, may be a relay to a service that charges.
+    fn is_free(&self, model: &str) -> bool {
+        // Ollama passes such names on to its hosted service.
+        if model.ends_with(":cloud") || model.ends_with("-cloud") {
+            return false;
+        }
+        if self.provider.hosting != Hosting::Custom || !net::is_on_this_machine(&self.address) {
+            return self.provider.hosting == Hosting::Local;
+        }
+        let local_servers = PROVIDERS.iter().filter(|provider| provider.hosting == Hosting::Local);
+        let mut local_addresses = local_servers.filter_map(|provider| Url::parse(provider.address?).ok());
+        let is_at_known_port = local_addresses.any(|known| known.port() == self.address.port());
+        is_at_known_port || (self.keys.is_empty() && Facts::listed(model).is_none())
+    }
+}
+
+fn served_name(provider: &Provider, plan: Option<Plan>, given: &str) -> String {
+    let name = model_names::as_served_by(provider, given);
+    let renamed = plan.and_then(|plan| plan.renamed_models.iter().find(|(usual, _)| *usual == name));
+    renamed.map_or(name, |(_, in_plan)| in_plan.to_string())
+}
+
+fn wire(provider: &Provider, address: &Url, model: &str, settings: &ModelSettings) -> Result<Wire> {
+    let lower = model.to_lowercase();
+    if let Some((_, wire)) = provider.wires_by_model.iter().find(|(start, _)| lower.starts_with(start)) {
+        return Ok(*wire);
+    }
+    match &settings.api_mode {
+        Some(mode) => Wire::named(mode).with_context(|| format!("{} is `{mode}`", settings.setting("api_mode"))),
+        None if MESSAGES_PATHS.iter().any(|end| address.path().ends_with(end)) => Ok(Wire::Messages),
+        None => Ok(provider.wire),
+    }
+}
+
+/// Azure's portal shows the address of a resource without the path of either API.
+fn complete_azure_address(address: &mut Url, wire: Wire) {
+    let is_messages = wire == Wire::Messages;
+    if address.path() == "/" {
+        address.set_path(if is_messages { "/anthropic" } else { "/openai/v1" });
+    }
+    if is_messages && address.query().is_none() {
+        address.set_query(Some("api-version=2025-04-15"));
+    }
+}
+
+fn proxy_source(provider: &Provider, vars: &Vars) -> Option<String> {
+    let general = ["HERMES_MODEL_PROXY", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"].map(str::to_owned);
+    [provider.proxy_variable()].into_iter().chain(general).find(|name| vars.get(name).is_some())
 }
 
 fn provider<'a>(settings: &'a ModelSettings, vars: &'a Vars) -> Option<&'a str> {
@@ -129,7 +234,8 @@ fn provider<'a>(settings: &'a ModelSettings, vars: &'a Vars) -> Option<&'a str> 
 
     let has_openai_address = vars.get(&OPENAI.address_variable()).is_some();
     let has_key = |provider: &&Provider| {
-        provider.hosting == Hosting::Cloud && provider.key_variables.iter().any(|name| vars.get(name).is_some())
+        let is_set = provider.key_variables.iter().any(|name| vars.get(name).is_some());
+        is_set && provider.hosting == Hosting::Cloud && !provider.has_general_key
     };
     name.or(match settings.name.as_deref().or(vars.get(MODEL_VARIABLE)) {
         Some(_) if has_openai_address => Some(CUSTOM.id),
@@ -139,12 +245,14 @@ fn provider<'a>(settings: &'a ModelSettings, vars: &'a Vars) -> Option<&'a str> 
     })
 }
 
-fn address(provider: &Provider, settings: &ModelSettings, vars: &Vars) -> Result<(Url, String)> {
+/// The address, and the setting that gives it if one does.
+fn address(provider: &Provider, settings: &ModelSettings, vars: &Vars) -> Result<(Url, Option<String>)> {
     let variable = provider.address_variable();
     let (typed, source) = match settings.base_url.as_deref() {
         Some(typed) => (Some(typed), settings.setting("base_url")),
         None => (vars.get(&variable), variable),
     };
+    let is_set = typed.is_some();
     let typed =
         typed.map(|typed| CALL_PATHS.iter().fold(typed.trim_end_matches('/'), |it, path| it.trim_end_matches(path)));
     let typed = typed.filter(|typed| Some(*typed) != provider.native_address).or(provider.address);
@@ -155,7 +263,7 @@ fn address(provider: &Provider, settings: &ModelSettings, vars: &Vars) -> Result
     if provider.hosting == Hosting::Local && address.path() == "/" {
         address.set_path("/v1");
     }
-    Ok((address, source))
+    Ok((address, is_set.then_some(source)))
 }
 
 /// The keys, and where they were found or should be put.
@@ -172,7 +280,7 @@ fn keys(provider: &Provider, address: &Url, settings: &ModelSettings, vars: &Var
     let own = provider.key_variables.iter().map(|name| name.to_string());
     let usual: Vec<String> = match (provider.hosting, owner(address)) {
         (Hosting::Custom, _) => own.filter(|_| is_paired).chain(named_after_host(address)).collect(),
-        (_, Some(owner)) if owner.id != provider.id && !is_paired => bail!(
+        (_, Some(owner)) if !is_host_of(provider, address) && !is_paired => bail!(
             "{} is an address of {}, but the provider is {}; change one of them",
             settings.setting("base_url"),
             owner.id,
@@ -200,18 +308,23 @@ fn named_after_host(address: &Url) -> Vec<String> {
     if is_lookalike || address.scheme() != "https" { Vec::new() } else { vec![variable] }
 }
 
-/// The provider that runs the service at this address.
+/// The provider that runs the service at this address. Of two that share a host, it is the one whose path fits best.
 fn owner(address: &Url) -> Option<&'static Provider> {
-    let is_here = |known: &str| Url::parse(known).is_ok_and(|known| known.origin() == address.origin());
-    let mut services = PROVIDERS.iter().filter(|provider| provider.hosting == Hosting::Cloud);
-    services.find(|provider| {
-        provider
-            .address
-            .into_iter()
-            .chain(provider.china_address)
-            .chain(provider.plan.map(|(_, plan)| plan))
-            .any(is_here)
-    })
+    let services = PROVIDERS.iter().filter(|it| it.hosting == Hosting::Cloud && is_host_of(it, address));
+    let fitting_length = |provider: &&Provider| {
+        let stem = provider.address.unwrap_or_default().trim_end_matches("/v1");
+        if address.as_str().starts_with(stem) { stem.len() } else { 0 }
+    };
+    // Of equals this gives the last, which is the earliest in the table.
+    services.rev().max_by_key(fitting_length)
+}
+
+fn is_host_of(provider: &Provider, address: &Url) -> bool {
+    provider.addresses().any(|known| has_origin_of(known, address))
+}
+
+fn has_origin_of(known: &str, address: &Url) -> bool {
+    Url::parse(known).is_ok_and(|known| known.origin() == address.origin())
 }
 
 #[cfg(test)]
@@ -273,7 +386,24 @@ mod tests {
                 "provider=claude base_url=https://api.anthropic.com ANTHROPIC_API_KEY=a name=m",
                 "anthropic m https://api.anthropic.com/v1 a",
             ),
-            ("KIMI_API_KEY=sk-kimi-1", "kimi-coding kimi-k3 https://api.kimi.com/coding sk-kimi-1"),
+            ("KIMI_API_KEY=sk-kimi-1", "kimi-coding kimi-for-coding https://api.kimi.com/coding sk-kimi-1"),
+            ("KIMI_CN_API_KEY=sk-kimi-1 name=kimi-k3", "kimi-coding-cn k3 https://api.kimi.com/coding sk-kimi-1"),
+            ("HF_TOKEN=h GITHUB_TOKEN=g name=m", "nothing"),
+            ("HF_TOKEN=h provider=hf name=a/b", "huggingface a/b https://router.huggingface.co/v1 h"),
+            (
+                "provider=go base_url=https://opencode.ai/zen/go OPENCODE_GO_API_KEY=g name=z-ai/glm-5.3",
+                "opencode-go glm-5.3 https://opencode.ai/zen/go/v1 g",
+            ),
+            (
+                "base_url=https://opencode.ai/zen/go/v1 OPENCODE_ZEN_API_KEY=z OPENCODE_GO_API_KEY=g",
+                "opencode-go glm-5.3 https://opencode.ai/zen/go/v1 g",
+            ),
+            (
+                "provider=azure base_url=https://r.openai.azure.com AZURE_FOUNDRY_API_KEY=a name=m",
+                "azure-foundry m https://r.openai.azure.com/openai/v1 a",
+            ),
+            ("provider=custom:ollama base_url=http://box:11434 name=m", "ollama m http://box:11434/v1 -"),
+            ("provider=custom:mine base_url=http://h/v1 name=m", "custom m http://h/v1 -"),
             ("provider=echo HERMES_PROVIDER=deepseek api_mode=other", "echo"),
         ] {
             assert_eq!(chosen(setup), expected, "{setup}");
@@ -282,9 +412,11 @@ mod tests {
 
     #[test]
     fn each_provider_is_complete_with_its_key_alone() {
-        for provider in PROVIDERS.iter().filter(|provider| provider.hosting == Hosting::Cloud) {
-            // The coding plan also takes the key of Alibaba's main service, which then comes first.
-            for variable in provider.key_variables.iter().take(if provider.id.ends_with("-plan") { 1 } else { 9 }) {
+        let is_complete = |provider: &&Provider| provider.default_model.is_some() && !provider.has_general_key;
+        for provider in PROVIDERS.iter().filter(is_complete) {
+            // A subscription also takes the key of the main service, which then comes first.
+            let is_subscription = provider.id.ends_with("-plan") || provider.id.ends_with("-go");
+            for variable in provider.key_variables.iter().take(if is_subscription { 1 } else { 9 }) {
                 let expected = [provider.id, provider.default_model.unwrap(), provider.address.unwrap(), "k"];
                 assert_eq!(chosen(&format!("{variable}=k")), expected.join(" "));
             }
@@ -325,6 +457,12 @@ mod tests {
             ("OPENAI_BASE_URL=http://h/v1 OPENAI_API_KEY=o", "no model is named; set HERMES_MODEL"),
             ("OPENAI_BASE_URL=localhost:8080 HERMES_MODEL=m", "OPENAI_BASE_URL must be a whole address"),
             ("provider=custom name=m", "the server has no address; set OPENAI_BASE_URL"),
+            ("provider=custom:deepseek DEEPSEEK_API_KEY=d", "there is no provider `custom:deepseek`"),
+            (
+                "provider=OpenAI_Codex",
+                "the provider `openai-codex` needs a login, and only API keys work here; add OPENAI_API_KEY",
+            ),
+            ("ANTHROPIC_TOKEN=sk-ant-oat01-x", "ANTHROPIC_TOKEN is not set to an API key, and a login does not work"),
             ("api_key=k", "model.api_key needs model.provider"),
             (
                 "provider=deepseek DEEPSEEK_API_KEY=d base_url=https://openrouter.ai/api/v1",

@@ -285,7 +285,7 @@ impl Client {
                 renames_cap: known.renames_cap,
                 needs_cache_marks: provider.deviations.needs_cache_marks && self.is_claude,
                 demands_short_ids: self.endpoint.host() == "api.mistral.ai" || is_of_mistral(model),
-                ..provider.deviations
+                ..self.endpoint.deviations
             },
             extra_body: Some(&settings.extra_body),
             ..Options::default()

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Tally;
+use super::{Tally, deviations::Thinking};
 
 const TABLE: &str = include_str!("facts.txt");
 
@@ -20,6 +20,11 @@ pub struct Facts {
     /// It takes a number of tokens to think with, in place of an effort.
     #[serde(skip)]
     pub(super) takes_budget: bool,
+    /// It takes only `low`, `high` and `max`, and always thinks.
+    #[serde(skip)]
+    pub(super) has_three_effort_levels: bool,
+    #[serde(skip)]
+    pub(super) thinking: Thinking,
 }
 
 /// In dollars for a million tokens.
@@ -60,8 +65,29 @@ impl Facts {
             max_output: max_output.parse().ok(),
             long_price: if let [above, price] = long { above.parse().ok().zip(Price::parse(price)) } else { None },
             takes_budget: signs.contains('b'),
+            has_three_effort_levels: signs.contains('l'),
+            thinking: if signs.contains('a') {
+                Thinking::Always
+            } else if signs.contains('d') {
+                Thinking::ByDefault
+            } else {
+                Thinking::OnRequest
+            },
         };
         Some((maker, facts))
+    }
+
+    /// All but the price. Messages demands a cap on the reply, which for an unknown model is too low to think under,
+    /// so a Claude that is newer than the table is taken to be like the last of its family.
+    pub(super) fn known(model: &str) -> Self {
+        let listed = Self::listed(model).or_else(|| Self::listed(earlier_claude(model)?));
+        let facts = listed.map(|(_, facts)| facts).unwrap_or_default();
+        Self { price: None, long_price: None, ..facts }
+    }
+
+    /// Of a model on the user's own hardware.
+    pub(super) fn free() -> Self {
+        Self { price: Some(Price { input: 0.0, output: 0.0, cached: None, cache_write: None }), ..Self::default() }
     }
 
     /// These, with what they leave open taken from `others`.
@@ -90,6 +116,14 @@ impl Facts {
         ];
         Some(parts.iter().map(|(tokens, price)| *tokens as f64 * price).sum::<f64>() / 1e6)
     }
+}
+
+fn earlier_claude(model: &str) -> Option<&'static str> {
+    let name = model.rsplit('/').next()?.replace('.', "-");
+    let (family, _version) = name.strip_prefix("claude-")?.split_once('-')?;
+    let start = format!("claude-{family}-");
+    let listed = TABLE.lines().filter_map(|row| row.split(' ').next());
+    listed.filter(|listed| listed.starts_with(&start) && **listed < *name).max()
 }
 
 impl Price {
@@ -137,6 +171,13 @@ mod tests {
         {
             assert_eq!(Facts::listed(name).is_some(), is_listed, "{name}");
         }
+    }
+
+    #[test]
+    fn a_claude_that_is_newer_than_the_table_has_its_familys_limits_and_no_price() {
+        let facts = Facts::known("claude-opus-9-1");
+        assert!(facts.max_output >= Some(64_000) && facts.context_length >= Some(200_000) && facts.price.is_none());
+        assert!(Facts::known("claude-opus-3").context_length.is_none());
     }
 
     #[test]

@@ -36,6 +36,8 @@ pub enum Failure {
     UnknownModel,
     /// One of our own budgets is used up, and no server was asked.
     OverBudget(crate::usage::Budget),
+    /// A budget in dollars holds and the model has no price, so no server was asked.
+    NoPrice,
     Other,
 }
 
@@ -108,7 +110,11 @@ const SIGNS: &[(Failure, Remedy, &[&str])] = &[
             "blocks in the latest assistant message cannot be modified",
         ],
     ),
-    (Failure::Other, Remedy::AskPlainly, &["stream_options", "encrypted content is not supported"]),
+    (
+        Failure::Other,
+        Remedy::AskPlainly,
+        &["stream_options", "encrypted content is not supported", "reasoning summaries"],
+    ),
     (
         Failure::Other,
         Remedy::DropEffort,
@@ -287,15 +293,16 @@ impl Fault {
     }
 
     pub fn explain(&self, endpoint: &Endpoint) -> ModelError {
-        let Endpoint { provider, model, keys, key_source, address_source, .. } = endpoint;
+        let Endpoint { model, keys, key_source, .. } = endpoint;
         // Servers quote the key that they refuse. A very short one is a placeholder, and part of other words.
         let keys = keys.iter().filter(|key| key.len() >= 8);
         let cause = keys.fold(self.cause.clone(), |cause, key| cause.replace(key, "[key]"));
         let advice = match self.kind {
             Failure::BadKey => format!("; check {key_source}"),
             Failure::NoCredit => format!("; add credit to the account of {key_source}"),
-            Failure::Unreachable => format!("; check {address_source} and {}", provider.proxy_variable()),
-            Failure::UnknownModel => format!("; check HERMES_MODEL or model.default, and {address_source}"),
+            Failure::Unreachable => endpoint.advice_when_unreachable(),
+            Failure::UnknownModel => endpoint.advice_when_model_is_unknown(),
+            Failure::NoPrice => String::new(),
             Failure::Busy | Failure::TooLong | Failure::Filtered | Failure::OverBudget(_) | Failure::Other => {
                 String::new()
             }

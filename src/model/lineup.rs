@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use tracing::{info, warn};
 
 use super::{
-    Completion, Delta, Failure, ModelError, OnDelta, Request,
+    Completion, Delta, Failure, Fallbacks, ModelError, OnDelta, Request,
     client::Client,
     failure::{Fault, Remedy},
 };
@@ -58,10 +58,16 @@ impl Lineup {
         &self.members().find(|member| !member.is_resting()).unwrap_or(&self.first).client
     }
 
-    pub async fn complete(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Completion, ModelError> {
+    pub async fn complete(
+        &self,
+        fallbacks: Fallbacks,
+        request: Request<'_>,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<Completion, ModelError> {
         // Those that rest are still the last hope.
         let (mut order, resting): (Vec<_>, Vec<_>) = self.members().partition(|member| !member.is_resting());
         order.extend(resting);
+        order.retain(|member| fallbacks == Fallbacks::All || member.client.endpoint.has_price());
         let last = order.pop().unwrap_or(&self.first);
         let mut first_error = None;
         for member in order {

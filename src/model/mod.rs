@@ -9,6 +9,7 @@
 mod choice;
 mod client;
 mod context_size;
+mod deviations;
 mod echo;
 mod effort;
 mod facts;
@@ -19,6 +20,7 @@ mod history;
 mod lineup;
 mod markup;
 mod message;
+mod model_names;
 mod names;
 mod pictures;
 mod providers;
@@ -27,6 +29,7 @@ mod schema;
 mod settings;
 mod switch;
 mod think;
+mod unusable;
 mod usage;
 mod wire;
 
@@ -47,6 +50,7 @@ pub use roster::{Chore, Models, Preferences};
 pub use settings::ModelSettings;
 pub use switch::make_main;
 use tracing::warn;
+pub use unusable::UnusableProvider;
 use usage::Tally;
 pub use usage::{Usage, estimate_tokens};
 pub use wire::transcript;
@@ -68,6 +72,13 @@ enum Source {
     Servers(Box<Lineup>),
     /// A model that a session is meant to have and cannot, with the cause. No other may answer in its place.
     Missing(String),
+}
+
+/// Which of a model's fallbacks may be asked in its place.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fallbacks {
+    All,
+    WithPrice,
 }
 
 pub struct Completion {
@@ -153,15 +164,29 @@ impl Model {
         Some(&lineup.active().endpoint.model)
     }
 
+    /// Whether its calls will have a cost to count.
+    pub fn has_price(&self) -> bool {
+        self.lineup().is_none_or(|lineup| lineup.first().endpoint.has_price())
+    }
+
     /// The model's next reply, which may be empty. Dropping the future cancels the call.
     pub async fn complete(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Completion, ModelError> {
+        self.complete_with(Fallbacks::All, request, on_delta).await
+    }
+
+    pub async fn complete_with(
+        &self,
+        fallbacks: Fallbacks,
+        request: Request<'_>,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<Completion, ModelError> {
         match &self.source {
             Source::Echo => {
                 let reply = Reply::text(echo::answer(request.messages));
                 on_delta(Delta::Text(&reply.text));
                 Ok(Completion { usage: Tally::default().completed(request, &reply).charged_to(ECHO, ECHO), reply })
             }
-            Source::Servers(lineup) => lineup.complete(request, on_delta).await,
+            Source::Servers(lineup) => lineup.complete(fallbacks, request, on_delta).await,
             Source::Missing(cause) => Err(ModelError::new(Failure::UnknownModel, cause.clone())),
         }
     }

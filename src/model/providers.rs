@@ -1,6 +1,12 @@
 //! The providers that hermes knows, as data. Adding one takes one entry.
 
-use super::{Facts, wire::Wire};
+pub use super::deviations::Deviations;
+use super::{
+    Facts,
+    deviations::{Dial, Headers, PLAIN},
+    model_names::Spelling,
+    wire::Wire,
+};
 
 pub struct Provider {
     pub id: &'static str,
@@ -17,10 +23,18 @@ pub struct Provider {
     pub china_address: Option<&'static str>,
     /// The address of the provider's own API. Homes of the Python release hold it, and here it means `address`.
     pub(super) native_address: Option<&'static str>,
-    /// How the keys of its subscription start, and the address that takes those.
-    pub(super) plan: Option<(&'static str, &'static str)>,
+    pub(super) plan: Option<Plan>,
     pub(super) wire: Wire,
+    /// How the names start of the models that it serves on one wire only.
+    pub(super) wires_by_model: &'static [(&'static str, Wire)],
+    pub(super) spelling: Spelling,
     pub(super) aliases: &'static [&'static str],
+    /// What else the Python release calls it. A server to which `config.yaml` gives such a name keeps that name.
+    pub(super) other_names: &'static [&'static str],
+    /// People set its key for other programs too, so the key alone does not choose it.
+    pub has_general_key: bool,
+    /// The Python release can also sign in to it without a key.
+    pub(super) has_login: bool,
     /// How the variables for its address and its proxy start.
     pub(super) prefix: &'static str,
     pub(super) deviations: Deviations,
@@ -38,54 +52,74 @@ pub enum Hosting {
     BuiltIn,
 }
 
-/// Where a provider departs from the plain form of its wire.
-#[derive(Clone, Copy, Default)]
-pub struct Deviations {
-    /// Refuses an assistant message without `reasoning_content`, even one that another model wrote.
-    pub demands_reasoning: bool,
-    /// Refuses a tool's schema that leaves out a `type` or a `required` list.
-    pub demands_strict_schemas: bool,
-    /// Refuses a call without its signature, even one that another model made.
-    pub demands_signatures: bool,
-    /// Refuses a call's id unless it is nine letters or digits.
-    pub demands_short_ids: bool,
-    /// Calls the cap on output `max_completion_tokens`.
-    pub renames_cap: bool,
-    /// Takes a key in `Authorization` for a subscriber's token.
-    pub refuses_bearer: bool,
-    /// Passes Anthropic's cache marks on from Chat Completions. They are set only for Claude.
-    pub needs_cache_marks: bool,
-    pub dial: Dial,
+/// A subscription that has an address, keys and names of models of its own.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    pub key_prefix: &'static str,
+    pub address: &'static str,
+    pub default_model: &'static str,
+    /// What every tier has.
+    pub context_length: u64,
+    /// Each model's name at the main service, and here.
+    pub renamed_models: &'static [(&'static str, &'static str)],
 }
 
-/// How Chat Completions says how hard to think.
-#[derive(Clone, Copy, Default)]
-pub enum Dial {
-    /// `reasoning_effort`
-    #[default]
-    Level,
-    /// `reasoning: {effort}`
-    Nested,
-    /// `thinking: {type}`, which is only on or off.
-    Switch,
-    SwitchAndLevel,
-    /// `enable_thinking`
-    Flag,
-}
-
-const PLAIN: Deviations = Deviations {
-    demands_reasoning: false,
-    demands_strict_schemas: false,
-    demands_signatures: false,
-    demands_short_ids: false,
-    renames_cap: false,
-    refuses_bearer: false,
-    needs_cache_marks: false,
-    dial: Dial::Level,
+const KIMI_PLAN: Plan = Plan {
+    key_prefix: "sk-kimi-",
+    address: "https://api.kimi.com/coding",
+    default_model: "kimi-for-coding",
+    context_length: 262_144,
+    renamed_models: &[("kimi-k3", "k3")],
 };
+
+/// An earlier row wins. Homes of the Python release keep the `api_mode` of whichever model was chosen before.
+const OPENCODE_ZEN_WIRES: &[(&str, Wire)] = &[
+    ("claude-", Wire::Messages),
+    ("qwen", Wire::Messages),
+    ("gpt-", Wire::Responses),
+    ("grok-4", Wire::Responses),
+    ("muse-", Wire::Responses),
+    ("deepseek-", Wire::ChatCompletions),
+    ("glm-", Wire::ChatCompletions),
+    ("kimi-", Wire::ChatCompletions),
+    ("mimo-", Wire::ChatCompletions),
+    ("minimax-", Wire::ChatCompletions),
+];
+const OPENCODE_GO_WIRES: &[(&str, Wire)] = &[
+    ("claude-", Wire::Messages),
+    ("qwen", Wire::Messages),
+    ("gpt-", Wire::Responses),
+    ("grok-4", Wire::Responses),
+    ("muse-", Wire::Responses),
+    ("deepseek-", Wire::ChatCompletions),
+    ("glm-", Wire::ChatCompletions),
+    ("kimi-", Wire::ChatCompletions),
+    ("mimo-", Wire::ChatCompletions),
+    ("minimax-m3.", Wire::ChatCompletions),
+    ("minimax-m2", Wire::Messages),
+    ("minimax-m3", Wire::Messages),
+    ("minimax-", Wire::ChatCompletions),
+];
+const AZURE_WIRES: &[(&str, Wire)] = &[
+    ("gpt-5", Wire::Responses),
+    ("gpt-6", Wire::Responses),
+    ("codex", Wire::Responses),
+    ("o1", Wire::Responses),
+    ("o3", Wire::Responses),
+    ("o4", Wire::Responses),
+];
+const COPILOT_WIRES: &[(&str, Wire)] = &[
+    ("gpt-5-mini", Wire::ChatCompletions),
+    ("gpt-5", Wire::Responses),
+    ("gpt-6", Wire::Responses),
+    ("claude-", Wire::ChatCompletions),
+    ("gemini-", Wire::ChatCompletions),
+];
+
 const KIMI: Deviations =
     Deviations { demands_reasoning: true, demands_strict_schemas: true, dial: Dial::Switch, ..PLAIN };
 const RESELLER: Deviations = Deviations { needs_cache_marks: true, dial: Dial::Nested, ..PLAIN };
+const OPENCODE: Deviations = Deviations { forwards_to_maker: true, headers: Headers::OpenCode, ..PLAIN };
 const QWEN: Deviations = Deviations { dial: Dial::Flag, ..PLAIN };
 
 const CLOUD: Provider = Provider {
@@ -100,7 +134,12 @@ const CLOUD: Provider = Provider {
     native_address: None,
     plan: None,
     wire: Wire::ChatCompletions,
+    wires_by_model: &[],
+    spelling: Spelling::AsGiven,
     aliases: &[],
+    other_names: &[],
+    has_general_key: false,
+    has_login: false,
     prefix: "",
     deviations: PLAIN,
 };
@@ -115,7 +154,8 @@ pub(super) const OPENAI: Provider = Provider {
     address: Some("https://api.openai.com/v1"),
     default_model: Some("gpt-5.4"),
     wire: Wire::Responses,
-    deviations: Deviations { renames_cap: true, ..PLAIN },
+    deviations: Deviations { renames_cap: true, streams_progress: true, ..PLAIN },
+    spelling: Spelling::WithoutOwnPrefix,
     ..CLOUD
 };
 
@@ -128,7 +168,8 @@ pub(super) const OPENROUTER: Provider = Provider {
     key_variables: &["OPENROUTER_API_KEY"],
     address: Some("https://openrouter.ai/api/v1"),
     default_model: Some("z-ai/glm-5.3"),
-    deviations: RESELLER,
+    deviations: Deviations { reports_cost: true, ..RESELLER },
+    spelling: Spelling::WithMaker,
     ..CLOUD
 };
 
@@ -139,6 +180,7 @@ pub(super) const CUSTOM: Provider = Provider {
     hosting: Hosting::Custom,
     prefix: OPENAI.prefix,
     key_variables: OPENAI.key_variables,
+    other_names: &["llama-cpp"],
     ..CLOUD
 };
 
@@ -146,13 +188,15 @@ pub(super) const CUSTOM: Provider = Provider {
 pub static PROVIDERS: &[Provider] = &[
     Provider {
         id: "deepseek",
-        title: "DeepSeek",
+        title: "DeepSeek (深度求索)",
         key_page: Some("https://platform.deepseek.com/api_keys"),
         prefix: "DEEPSEEK",
         key_variables: &["DEEPSEEK_API_KEY"],
         address: Some("https://api.deepseek.com/v1"),
         default_model: Some("deepseek-flash"),
         deviations: Deviations { demands_reasoning: true, dial: Dial::SwitchAndLevel, ..PLAIN },
+        spelling: Spelling::WithoutOwnPrefix,
+        other_names: &["deep-seek", "deepseek-chat"],
         ..CLOUD
     },
     OPENROUTER,
@@ -168,12 +212,15 @@ pub static PROVIDERS: &[Provider] = &[
         native_address: Some("https://api.anthropic.com"),
         default_model: Some("claude-sonnet-5"),
         wire: Wire::Messages,
-        deviations: Deviations { refuses_bearer: true, ..PLAIN },
+        deviations: Deviations { refuses_bearer: true, streams_progress: true, ..PLAIN },
+        spelling: Spelling::BareWithHyphens,
+        other_names: &["claude-code", "claude-oauth"],
+        has_login: true,
         ..CLOUD
     },
     Provider {
         id: "zai",
-        title: "Z.AI (GLM)",
+        title: "Z.AI (GLM, 智谱)",
         key_page: Some("https://z.ai/manage-apikey/apikey-list, or in China https://open.bigmodel.cn"),
         aliases: &["glm", "zhipu", "z-ai"],
         prefix: "GLM",
@@ -182,36 +229,42 @@ pub static PROVIDERS: &[Provider] = &[
         china_address: Some("https://open.bigmodel.cn/api/paas/v4"),
         default_model: Some("glm-5.3"),
         deviations: Deviations { dial: Dial::Switch, ..PLAIN },
+        spelling: Spelling::WithoutOwnPrefix,
+        other_names: &["z.ai"],
         ..CLOUD
     },
     Provider {
         id: "kimi-coding",
-        title: "Kimi",
+        title: "Kimi (Moonshot, international)",
         key_page: Some("https://platform.moonshot.ai"),
         aliases: &["kimi", "moonshot"],
         prefix: "KIMI",
         key_variables: &["KIMI_API_KEY", "KIMI_CODING_API_KEY"],
         address: Some("https://api.moonshot.ai/v1"),
-        plan: Some(("sk-kimi-", "https://api.kimi.com/coding")),
+        plan: Some(KIMI_PLAN),
         default_model: Some("kimi-k3"),
         deviations: KIMI,
+        spelling: Spelling::WithoutOwnPrefix,
+        other_names: &["kimi-for-coding"],
         ..CLOUD
     },
     Provider {
         id: "kimi-coding-cn",
-        title: "Kimi (China)",
+        title: "Kimi (China, 月之暗面)",
         key_page: Some("https://platform.moonshot.cn"),
         aliases: &["kimi-cn", "moonshot-cn"],
         prefix: "KIMI_CN",
         key_variables: &["KIMI_CN_API_KEY"],
         address: Some("https://api.moonshot.cn/v1"),
+        plan: Some(KIMI_PLAN),
         default_model: Some("kimi-k3"),
         deviations: KIMI,
+        spelling: Spelling::WithoutOwnPrefix,
         ..CLOUD
     },
     Provider {
         id: "alibaba",
-        title: "Alibaba (Qwen)",
+        title: "Alibaba (Qwen, 通义千问, 阿里云百炼)",
         key_page: Some("https://modelstudio.console.alibabacloud.com, or in China https://bailian.console.aliyun.com"),
         aliases: &["dashscope"],
         prefix: "DASHSCOPE",
@@ -220,17 +273,20 @@ pub static PROVIDERS: &[Provider] = &[
         china_address: Some("https://dashscope.aliyuncs.com/compatible-mode/v1"),
         default_model: Some("qwen3.7-plus"),
         deviations: QWEN,
+        spelling: Spelling::WithoutOwnPrefix,
+        other_names: &["qwen", "aliyun", "alibaba-cloud", "qwen-dashscope"],
         ..CLOUD
     },
     Provider {
         id: "alibaba-coding-plan",
-        title: "Alibaba (coding plan)",
+        title: "Alibaba (coding plan, 阿里云编程套餐)",
         key_page: Some("https://modelstudio.console.alibabacloud.com"),
         prefix: "ALIBABA_CODING_PLAN",
         key_variables: &["ALIBABA_CODING_PLAN_API_KEY", "DASHSCOPE_API_KEY"],
         address: Some("https://coding-intl.dashscope.aliyuncs.com/v1"),
         default_model: Some("qwen3.7-plus"),
         deviations: QWEN,
+        other_names: &["alibaba-coding", "dashscope-coding"],
         ..CLOUD
     },
     Provider {
@@ -241,16 +297,20 @@ pub static PROVIDERS: &[Provider] = &[
         key_variables: &["MINIMAX_API_KEY"],
         address: Some("https://api.minimax.io/anthropic"),
         default_model: Some("MiniMax-M3"),
+        spelling: Spelling::WithoutOwnPrefix,
+        other_names: &["mini-max"],
         ..CLOUD
     },
     Provider {
         id: "minimax-cn",
-        title: "MiniMax (China)",
+        title: "MiniMax (China, 稀宇科技)",
         key_page: Some("https://platform.minimaxi.com"),
         prefix: "MINIMAX_CN",
         key_variables: &["MINIMAX_CN_API_KEY"],
         address: Some("https://api.minimaxi.com/anthropic"),
         default_model: Some("MiniMax-M3"),
+        spelling: Spelling::WithoutOwnPrefix,
+        other_names: &["minimax-china"],
         ..CLOUD
     },
     Provider {
@@ -263,6 +323,8 @@ pub static PROVIDERS: &[Provider] = &[
         address: Some("https://api.x.ai/v1"),
         default_model: Some("grok-4.6"),
         wire: Wire::Responses,
+        spelling: Spelling::WithoutOwnPrefix,
+        other_names: &["x-ai", "x.ai"],
         ..CLOUD
     },
     Provider {
@@ -276,6 +338,8 @@ pub static PROVIDERS: &[Provider] = &[
         native_address: Some("https://generativelanguage.googleapis.com/v1beta"),
         default_model: Some("gemini-3.8-flash"),
         deviations: Deviations { demands_signatures: true, ..PLAIN },
+        spelling: Spelling::WithoutOwnPrefix,
+        other_names: &["google-gemini", "google-ai-studio"],
         ..CLOUD
     },
     Provider {
@@ -288,11 +352,14 @@ pub static PROVIDERS: &[Provider] = &[
         address: Some("https://inference-api.nousresearch.com/v1"),
         default_model: Some("anthropic/claude-sonnet-5"),
         deviations: RESELLER,
+        spelling: Spelling::WithMaker,
+        other_names: &["nousresearch"],
+        has_login: true,
         ..CLOUD
     },
     Provider {
         id: "xiaomi",
-        title: "Xiaomi (MiMo)",
+        title: "Xiaomi (MiMo, 小米)",
         key_page: Some("https://platform.xiaomimimo.com"),
         aliases: &["mimo"],
         prefix: "XIAOMI",
@@ -300,27 +367,31 @@ pub static PROVIDERS: &[Provider] = &[
         address: Some("https://api.xiaomimimo.com/v1"),
         default_model: Some("mimo-v2.6-pro"),
         deviations: Deviations { demands_reasoning: true, dial: Dial::Switch, ..PLAIN },
+        spelling: Spelling::WithoutOwnPrefix,
+        other_names: &["xiaomi-mimo"],
         ..CLOUD
     },
     Provider {
         id: "stepfun",
-        title: "StepFun",
+        title: "StepFun (Step Plan subscription, 阶跃星辰)",
         key_page: Some("https://platform.stepfun.ai"),
         aliases: &["step"],
         prefix: "STEPFUN",
         key_variables: &["STEPFUN_API_KEY"],
         address: Some("https://api.stepfun.ai/step_plan/v1"),
         default_model: Some("step-3.5-flash"),
+        other_names: &["stepfun-coding-plan"],
         ..CLOUD
     },
     Provider {
         id: "tencent-tokenhub",
-        title: "Tencent TokenHub",
+        title: "Tencent TokenHub (腾讯混元)",
         key_page: Some("https://console.cloud.tencent.com/tokenhub"),
         prefix: "TOKENHUB",
         key_variables: &["TOKENHUB_API_KEY"],
         address: Some("https://tokenhub.tencentmaas.com/v1"),
-        default_model: Some("hy3-preview"),
+        default_model: Some("hy3"),
+        other_names: &["tencent", "tokenhub", "tencent-cloud", "tencentmaas"],
         ..CLOUD
     },
     Provider {
@@ -331,6 +402,7 @@ pub static PROVIDERS: &[Provider] = &[
         key_variables: &["NVIDIA_API_KEY"],
         address: Some("https://integrate.api.nvidia.com/v1"),
         default_model: Some("nvidia/nemotron-3-super-120b-a12b"),
+        other_names: &["nim", "nvidia-nim", "build-nvidia", "nemotron"],
         ..CLOUD
     },
     Provider {
@@ -340,7 +412,8 @@ pub static PROVIDERS: &[Provider] = &[
         prefix: "FIREWORKS",
         key_variables: &["FIREWORKS_API_KEY"],
         address: Some("https://api.fireworks.ai/inference/v1"),
-        default_model: Some("accounts/fireworks/models/glm-5p2"),
+        default_model: Some("accounts/fireworks/models/glm-5p3"),
+        other_names: &["fireworks-ai", "fw"],
         ..CLOUD
     },
     Provider {
@@ -359,6 +432,143 @@ pub static PROVIDERS: &[Provider] = &[
         key_variables: &["OLLAMA_API_KEY"],
         address: Some("https://ollama.com/v1"),
         default_model: Some("nemotron-3-nano:30b"),
+        spelling: Spelling::WithoutOwnPrefix,
+        ..CLOUD
+    },
+    Provider {
+        id: "opencode-zen",
+        title: "OpenCode Zen",
+        key_page: Some("https://opencode.ai/auth"),
+        prefix: "OPENCODE_ZEN",
+        key_variables: &["OPENCODE_ZEN_API_KEY", "OPENCODE_API_KEY"],
+        address: Some("https://opencode.ai/zen/v1"),
+        default_model: Some("claude-sonnet-5"),
+        other_names: &["opencode", "zen"],
+        native_address: Some("https://opencode.ai/zen"),
+        wires_by_model: OPENCODE_ZEN_WIRES,
+        spelling: Spelling::BareWithHyphens,
+        deviations: OPENCODE,
+        ..CLOUD
+    },
+    Provider {
+        id: "opencode-go",
+        title: "OpenCode Go",
+        key_page: Some("https://opencode.ai/auth"),
+        prefix: "OPENCODE_GO",
+        key_variables: &["OPENCODE_GO_API_KEY", "OPENCODE_API_KEY"],
+        address: Some("https://opencode.ai/zen/go/v1"),
+        default_model: Some("glm-5.3"),
+        other_names: &["go", "opencode-go-sub"],
+        native_address: Some("https://opencode.ai/zen/go"),
+        wires_by_model: OPENCODE_GO_WIRES,
+        spelling: Spelling::BareWithHyphens,
+        deviations: OPENCODE,
+        ..CLOUD
+    },
+    Provider {
+        id: "kilocode",
+        title: "Kilo Code",
+        key_page: Some("https://app.kilo.ai"),
+        prefix: "KILOCODE",
+        key_variables: &["KILOCODE_API_KEY", "KILO_API_KEY"],
+        address: Some("https://api.kilo.ai/api/gateway"),
+        other_names: &["kilo", "kilo-code", "kilo-gateway"],
+        spelling: Spelling::WithMaker,
+        deviations: RESELLER,
+        ..CLOUD
+    },
+    Provider {
+        id: "novita",
+        title: "NovitaAI",
+        key_page: Some("https://novita.ai/settings/key-management"),
+        prefix: "NOVITA",
+        key_variables: &["NOVITA_API_KEY"],
+        address: Some("https://api.novita.ai/openai/v1"),
+        default_model: Some("zai-org/glm-5.3"),
+        other_names: &["novita-ai", "novitaai"],
+        ..CLOUD
+    },
+    Provider {
+        id: "deepinfra",
+        title: "DeepInfra",
+        key_page: Some("https://deepinfra.com/dash/api_keys"),
+        prefix: "DEEPINFRA",
+        key_variables: &["DEEPINFRA_API_KEY"],
+        address: Some("https://api.deepinfra.com/v1/openai"),
+        default_model: Some("zai-org/GLM-5.3-Flash"),
+        other_names: &["deep-infra", "deepinfra-ai"],
+        ..CLOUD
+    },
+    Provider {
+        id: "gmi",
+        title: "GMI Cloud",
+        key_page: Some("https://www.gmicloud.ai"),
+        prefix: "GMI",
+        key_variables: &["GMI_API_KEY"],
+        address: Some("https://api.gmi-serving.com/v1"),
+        default_model: Some("zai-org/GLM-5.3"),
+        other_names: &["gmi-cloud", "gmicloud"],
+        ..CLOUD
+    },
+    Provider {
+        id: "arcee",
+        title: "Arcee AI",
+        key_page: Some("https://chat.arcee.ai"),
+        prefix: "ARCEE",
+        key_variables: &["ARCEEAI_API_KEY", "ARCEE_API_KEY"],
+        address: Some("https://api.arcee.ai/api/v1"),
+        default_model: Some("trinity-large-thinking"),
+        other_names: &["arcee-ai", "arceeai"],
+        spelling: Spelling::WithoutOwnPrefix,
+        ..CLOUD
+    },
+    Provider {
+        id: "upstage",
+        title: "Upstage (Solar)",
+        key_page: Some("https://console.upstage.ai/api-keys"),
+        prefix: "UPSTAGE",
+        key_variables: &["UPSTAGE_API_KEY"],
+        address: Some("https://api.upstage.ai/v1"),
+        default_model: Some("solar-pro3"),
+        other_names: &["solar"],
+        ..CLOUD
+    },
+    Provider {
+        id: "azure-foundry",
+        title: "Azure Foundry",
+        key_page: Some("https://ai.azure.com"),
+        prefix: "AZURE_FOUNDRY",
+        key_variables: &["AZURE_FOUNDRY_API_KEY"],
+        other_names: &["azure", "azure-ai", "azure-ai-foundry"],
+        wires_by_model: AZURE_WIRES,
+        has_login: true,
+        ..CLOUD
+    },
+    Provider {
+        id: "huggingface",
+        title: "Hugging Face",
+        key_page: Some("https://huggingface.co/settings/tokens"),
+        prefix: "HF",
+        key_variables: &["HF_TOKEN"],
+        address: Some("https://router.huggingface.co/v1"),
+        other_names: &["hf", "hugging-face", "huggingface-hub"],
+        has_general_key: true,
+        ..CLOUD
+    },
+    Provider {
+        id: "copilot",
+        title: "GitHub Copilot",
+        key_page: Some("https://github.com/settings/personal-access-tokens, with the permission Copilot Requests"),
+        prefix: "COPILOT_API",
+        key_variables: &["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"],
+        address: Some("https://api.githubcopilot.com"),
+        default_model: Some("claude-sonnet-5"),
+        other_names: &["github", "github-copilot", "github-models", "github-model"],
+        wires_by_model: COPILOT_WIRES,
+        spelling: Spelling::BareWithDots,
+        has_general_key: true,
+        has_login: true,
+        deviations: Deviations { headers: Headers::Copilot, ..PLAIN },
         ..CLOUD
     },
     Provider {
@@ -368,6 +578,7 @@ pub static PROVIDERS: &[Provider] = &[
         prefix: "LM",
         key_variables: &["LM_API_KEY"],
         address: Some("http://127.0.0.1:1234/v1"),
+        other_names: &["lm-studio"],
         ..CLOUD
     },
     CUSTOM,
@@ -378,7 +589,16 @@ impl Provider {
     /// The provider with this id or alias, in any case and with `_` for `-`.
     pub fn named(name: &str) -> Option<&'static Self> {
         let name = name.to_lowercase().replace('_', "-");
-        PROVIDERS.iter().find(|provider| provider.id == name || provider.aliases.contains(&name.as_str()))
+        PROVIDERS.iter().find(|provider| provider.names().any(|known| known == name))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        [self.id].into_iter().chain(self.aliases.iter().chain(self.other_names).copied())
+    }
+
+    /// All at which it runs a service itself.
+    pub(super) fn addresses(&self) -> impl Iterator<Item = &'static str> {
+        self.address.into_iter().chain(self.china_address).chain(self.plan.map(|plan| plan.address))
     }
 
     /// Whether it serves only the models that it makes itself.
@@ -401,12 +621,27 @@ mod tests {
     use super::*;
 
     #[test]
+    fn no_name_belongs_to_two_providers() {
+        for provider in PROVIDERS {
+            for name in provider.names() {
+                assert_eq!(Provider::named(name).unwrap().id, provider.id, "{name}");
+            }
+        }
+    }
+
+    #[test]
     fn the_manual_gives_each_providers_keys_and_default_model() {
         let manual = include_str!("../../docs/models.md");
         // The variables of a custom server have a section of their own.
         for provider in PROVIDERS.iter().filter(|provider| provider.hosting != Hosting::Custom) {
             let row = manual.lines().find(|line| line.starts_with(&format!("| `{}`", provider.id))).expect(provider.id);
-            for fact in provider.key_variables.iter().chain(&provider.default_model).chain(provider.aliases) {
+            for fact in provider
+                .key_variables
+                .iter()
+                .chain(&provider.default_model)
+                .chain(provider.aliases)
+                .chain(provider.other_names)
+            {
                 assert!(row.contains(&format!("`{fact}`")), "{}: {fact}", provider.id);
             }
         }

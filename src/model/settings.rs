@@ -9,19 +9,19 @@ use serde_json::{Map, Value};
 use super::{
     Chore, Effort, Facts, Provider,
     names::{Names, canonical},
-    providers::CUSTOM,
+    providers::{CUSTOM, Hosting},
 };
 use crate::config::Yaml;
 
 /// Short names for models whose provider's name does not lead to them.
-const ALIASES: [(&str, &str, &str); 6] = [
+const ALIASES: [(&str, &str, &str); 4] = [
     ("sonnet", "anthropic", "claude-sonnet-5"),
     ("opus", "anthropic", "claude-opus-5"),
     ("haiku", "anthropic", "claude-haiku-4-5"),
     ("gpt", "openai-api", "gpt-5.4"),
-    ("qwen", "alibaba", "qwen3.7-plus"),
-    ("nemotron", "nvidia", "nvidia/nemotron-3-super-120b-a12b"),
 ];
+/// The Python release takes these as names of providers too. After `/model` they mean the models.
+const MODELS_NAMED_LIKE_PROVIDERS: [&str; 2] = ["deepseek-chat", "kimi-for-coding"];
 /// The fields of a request that carry the conversation.
 const RESERVED_FIELDS: [&str; 4] = ["messages", "input", "tools", "stream"];
 
@@ -99,8 +99,7 @@ impl ModelSettings {
     pub(super) fn with_helpers(self, yaml: &Yaml) -> Result<Self> {
         let (own, mut fallbacks, mut side) = (self.alone(), Vec::new(), Vec::new());
         for key in ["fallback_providers", "fallback_model"] {
-            let entries = yaml.get::<Vec<Yaml>>(key).or_else(|_| yaml.get(key).map(|one| one.map(|one| vec![one])))?;
-            for entry in entries.unwrap_or_default() {
+            for entry in yaml.entries(key)? {
                 let fallback = own.helper(&entry, key)?;
                 fallbacks.extend(fallback.map(|it| Self { effort: it.effort.or(own.effort), ..it }));
             }
@@ -120,10 +119,11 @@ impl ModelSettings {
         let as_typed = (provider.map(Into::into), word.map(Into::into));
         let Some(word) = word else { return as_typed };
         let lower = word.to_lowercase();
+        let is_known_provider = Provider::named(word).is_some() && !MODELS_NAMED_LIKE_PROVIDERS.contains(&&*lower);
         let meant = if let Some((provider, model)) = self.names.aliases.get(&lower) {
             (provider.clone(), Some(model.clone()))
-        } else if self.names.provider(word).is_some() || Provider::named(word).is_some() {
-            (Some(canonical(word)), None)
+        } else if self.names.provider(word).is_some() || is_known_provider {
+            (Some(self.resolve(word)), None)
         } else if let Some((_, provider, model)) = ALIASES.into_iter().find(|(alias, ..)| *alias == lower) {
             (Some(provider.into()), Some(model.into()))
         } else {
@@ -133,7 +133,7 @@ impl ModelSettings {
             (maker.filter(|maker| !self.is_of_family(maker)).map(Into::into), Some(word.into()))
         };
         match (provider, &meant.0) {
-            (Some(typed), Some(found)) if canonical(typed) != canonical(found) => as_typed,
+            (Some(typed), Some(found)) if self.resolve(typed) != self.resolve(found) => as_typed,
             _ => (as_typed.0.or(meant.0), meant.1),
         }
     }
@@ -141,22 +141,55 @@ impl ModelSettings {
     /// Whether `provider` names the provider that these are for.
     pub fn is_of(&self, provider: &str) -> bool {
         let own = self.provider.as_deref().filter(|name| !name.eq_ignore_ascii_case("auto"));
-        let id = |name: &str| match Provider::named(name) {
-            Some(known) if self.names.provider(name).is_none() => known.id.to_owned(),
-            _ => canonical(name),
-        };
-        own.or(self.base_url.as_ref().map(|_| CUSTOM.id)).is_some_and(|own| id(own) == id(provider))
+        let own = own.or(self.base_url.as_ref().map(|_| CUSTOM.id));
+        own.is_some_and(|own| self.resolve(own) == self.resolve(provider))
+    }
+
+    /// The one name of the provider that `name` means: an entry's key in the config, else a known provider's id.
+    pub(super) fn resolve(&self, name: &str) -> String {
+        let key = canonical(name);
+        if self.names.provider(&key).is_some() {
+            return key;
+        }
+        let is_marked_custom = name.trim().to_lowercase().starts_with("custom:");
+        let known = Provider::named(&key).filter(|known| !is_marked_custom || known.hosting != Hosting::Cloud);
+        match (known, self.names.key_of_title(&key)) {
+            (Some(known), _) if known.id == CUSTOM.id => {
+                // The Python release finds a server's key by its address.
+                let address = self.base_url.as_deref().filter(|_| !self.has_key());
+                address.and_then(|address| self.names.custom_at(address)).unwrap_or(CUSTOM.id).to_owned()
+            }
+            (Some(known), _) => known.id.to_owned(),
+            (None, Some(key)) => key.to_owned(),
+            (None, None) if is_marked_custom && self.base_url.is_some() => CUSTOM.id.to_owned(),
+            (None, None) if is_marked_custom => name.to_owned(),
+            (None, None) => key,
+        }
+    }
+
+    pub(super) fn has_address(&self, address: &str) -> bool {
+        self.base_url.as_deref().is_some_and(|own| own.trim_end_matches('/') == address.trim_end_matches('/'))
+    }
+
+    pub(super) fn has_key(&self) -> bool {
+        self.api_key.is_some() || self.key_variable.is_some()
     }
 
     /// These, with what `providers.<name>` adds to them. A provider that only the config knows becomes `custom`.
     pub(super) fn merged(&self, name: &str) -> Option<Self> {
-        let (own, named) = (self.clone(), self.names.provider(name)?.settings.clone());
+        let (mut own, mut named) = (self.clone(), self.names.provider(name)?.settings.clone());
         let kind = named.provider.clone();
         // Its key and its headers are meant for its own address.
         let has_address = named.base_url.is_some() || canonical(name) == CUSTOM.id;
-        let is_elsewhere = has_address && own.base_url.is_some() && own.base_url != named.base_url;
-        let named = if is_elsewhere { Self::default() } else { named };
-        let has_key = own.api_key.is_some() || own.key_variable.is_some();
+        let is_elsewhere = has_address && own.base_url.as_deref().is_some_and(|own| !named.has_address(own));
+        let is_users_server = kind.as_deref() == Some(CUSTOM.id) && canonical(name) != CUSTOM.id;
+        if is_elsewhere && is_users_server && own.section.as_deref().is_none_or(|section| section == "model") {
+            // The Python release leaves an earlier provider's address and key under `model`, and passes them over.
+            (own.base_url, own.api_key, own.key_variable, own.api_mode) = (None, None, None, None);
+        } else if is_elsewhere {
+            named = Self::default();
+        }
+        let has_key = own.has_key();
         Some(Self {
             provider: kind,
             name: own.name.or(named.name),
@@ -201,15 +234,15 @@ impl ModelSettings {
         let mut own = Self::read(entry, section)?;
         own.provider.take_if(|name| ["auto", "main"].contains(&name.to_lowercase().as_str()));
         let is_here = own.base_url.is_none() && own.provider.as_deref().is_none_or(|name| self.is_of(name));
-        if is_here && own.name.is_none() && own.api_key.is_none() && own.key_variable.is_none() {
+        if is_here && own.name.is_none() && !own.has_key() {
             return Ok(None);
         }
+        let has_key = own.has_key();
         let server = if is_here {
             self.clone()
         } else {
             Self { provider: own.provider, section: own.section, is_detour: true, ..self.common() }
         };
-        let has_key = own.api_key.is_some() || own.key_variable.is_some();
         Ok(Some(Self {
             name: own.name.or(server.name),
             base_url: own.base_url.or(server.base_url),
@@ -240,12 +273,15 @@ impl ModelSettings {
             Ok(Self {
                 provider: first(entry, &["provider"])?,
                 name: first(entry, &["default", "default_model", "model", "name", "model_name"])?,
-                base_url: first(entry, &["base_url", "api_base", "api", "url"])?,
-                api_key: if pool.is_some() { pool } else { first(entry, &["api_key"])? },
-                key_variable: first(entry, &["key_env", "api_key_env"])?,
-                api_mode: first(entry, &["api_mode", "transport"])?,
-                max_tokens: entry.get("max_tokens")?,
-                context_length: entry.get("context_length")?.filter(|tokens| *tokens > 0),
+                base_url: first(entry, &["base_url", "api_base", "api", "url", "baseUrl"])?,
+                api_key: if pool.is_some() { pool } else { first(entry, &["api_key", "apiKey"])? },
+                key_variable: first(entry, &["key_env", "api_key_env", "keyEnv", "apiKeyEnv"])?,
+                api_mode: first(entry, &["api_mode", "transport", "apiMode"])?,
+                max_tokens: entry.get("max_tokens")?.or(entry.get("max_output_tokens")?).filter(|tokens| *tokens > 0),
+                context_length: entry
+                    .get("context_length")?
+                    .or(entry.get("contextLength")?)
+                    .filter(|tokens| *tokens > 0),
                 extra_headers: headers.into_iter().map(header).collect(),
                 extra_body,
                 effort: effort(entry, "reasoning_effort")?,

@@ -40,22 +40,33 @@ pub struct Tally {
 impl Tally {
     /// Reads a `usage` object of Chat Completions or of Responses.
     pub fn read(usage: &Value) -> Self {
-        let first = |paths: &[&str]| paths.iter().find_map(|path| Self::figure(usage.pointer(path)?)).unwrap_or(0);
+        let first = |paths: &[&str]| {
+            let mut figures = paths.iter().filter_map(|path| Self::figure(usage.pointer(path)?));
+            figures.find(|tokens| *tokens > 0).unwrap_or(0)
+        };
+        let input = first(&["/prompt_tokens", "/input_tokens"]);
+        let mut output = first(&["/completion_tokens", "/output_tokens"]);
+        // Gemini and xAI count thinking only in the total. Relays of Claude may count the cache there instead.
+        let counts_cache_apart = first(&["/cache_read_input_tokens", "/cache_creation_input_tokens"]) > 0;
+        if input > 0 && !counts_cache_apart {
+            output = output.max(first(&["/total_tokens"]).saturating_sub(input));
+        }
         Self {
-            input: first(&["/prompt_tokens", "/input_tokens"]),
+            input,
             cached: first(&[
                 "/prompt_tokens_details/cached_tokens",
                 "/input_tokens_details/cached_tokens",
                 "/cache_read_input_tokens",
                 "/prompt_cache_hit_tokens",
+                "/cached_tokens",
             ]),
             stored: first(&[
                 "/prompt_tokens_details/cache_write_tokens",
                 "/input_tokens_details/cache_write_tokens",
                 "/cache_creation_input_tokens",
             ]),
-            output: first(&["/completion_tokens", "/output_tokens"]),
-            cost: usage["cost"].as_f64().filter(|cost| (0.0..MAX_COST).contains(cost)),
+            output,
+            cost: reported_cost(usage).filter(|cost| (0.0..MAX_COST).contains(cost)),
         }
     }
 
@@ -95,6 +106,15 @@ pub fn estimate_tokens(request: Request<'_>) -> u64 {
     of_text(request.system) + tools.chain(messages).map(|tokens| tokens + FRAME).sum::<u64>() + pictures
 }
 
+/// With one's own key at OpenRouter, `cost` is only its fee, and the provider charges the rest.
+fn reported_cost(usage: &Value) -> Option<f64> {
+    let cost = usage["cost"].as_f64()?;
+    if usage["is_byok"] != true {
+        return Some(cost);
+    }
+    Some(cost + usage["cost_details"]["upstream_inference_cost"].as_f64().unwrap_or(0.0))
+}
+
 fn of_reply(reply: &Reply) -> u64 {
     let arguments = reply.calls.iter().flat_map(|call| call.arguments.iter().flatten());
     let arguments: u64 = arguments.map(|(name, value)| of_text(name) + of_json(value)).sum();
@@ -118,6 +138,22 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn each_providers_way_of_counting_gives_what_it_bills() {
+        let upstream = json!({"upstream_inference_cost": 2.0});
+        for (more, cached, output, cost) in [
+            (json!({"cached_tokens": 15, "total_tokens": 444}), 15, 424, None),
+            (json!({"total_tokens": 1016}), 0, 996, None),
+            (json!({"cache_read_input_tokens": 9000, "total_tokens": 9444}), 9000, 424, None),
+            (json!({"cost": 0.5, "is_byok": true, "cost_details": upstream}), 0, 424, Some(2.5)),
+            (json!({"cost": 2.0, "is_byok": false, "cost_details": upstream}), 0, 424, Some(2.0)),
+        ] {
+            let mut usage = more.clone();
+            (usage["prompt_tokens"], usage["completion_tokens"]) = (20.into(), 424.into());
+            assert_eq!(Tally::read(&usage), Tally { input: 20, cached, stored: 0, output, cost }, "{more}");
+        }
+    }
 
     #[test]
     fn a_figure_that_no_call_can_reach_counts_as_left_out() {

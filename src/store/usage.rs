@@ -120,6 +120,14 @@ impl Db {
         if calls == 0 {
             return Ok(());
         }
+        if call.failure.is_none() {
+            self.record_model_recovery(&call.model)?;
+        }
+        if let Some(job) = &account.job
+            && let Some(name) = self.name_of(Facet::Job, job)?
+        {
+            self.run("INSERT OR REPLACE INTO usage_job_names VALUES (?, ?)", (job, name))?;
+        }
         let (person, model) = (account.person.to_string(), format!("{}/{}", call.provider, call.model));
         let (chat, job) = (account.chat.as_deref().unwrap_or(""), account.job.as_deref().unwrap_or(""));
         let row = (&day, person, chat, job, model, call.purpose.name(), input, cached, output, cost, unpriced);
@@ -172,7 +180,10 @@ impl Db {
         let sql = match facet {
             Facet::Person => "SELECT name FROM people WHERE platform = ? AND id = ?",
             Facet::Chat => "SELECT max(name) FROM places WHERE platform = ? AND chat = ?",
-            Facet::Job => "SELECT job ->> 'name' FROM jobs WHERE id = ? || ? AND json_valid(job)",
+            Facet::Job => {
+                "SELECT coalesce((SELECT job ->> 'name' FROM jobs WHERE id = ?1 || ?2 AND json_valid(job)),
+                                 (SELECT name FROM usage_job_names WHERE job = ?1 || ?2))"
+            }
             Facet::Day | Facet::Model | Facet::Purpose => return Ok(None),
         };
         Ok(self.first(sql, parts, |row| row.get(0))?.flatten())
@@ -182,6 +193,8 @@ impl Db {
     pub(super) fn forget_old_usage(&self) -> Result<()> {
         let now = super::columns::now() / 1000;
         self.run("DELETE FROM usage WHERE day < date(?, 'unixepoch', '-400 days')", [now])?;
+        self.run("DELETE FROM usage_job_names WHERE job NOT IN (SELECT job FROM usage)", [])?;
+        self.forget_old_model_failures()?;
         self.run("DELETE FROM purses WHERE day < date(?, 'unixepoch', '-2 days')", [now]).map(drop)
     }
 }

@@ -1,7 +1,5 @@
 //! Limits on a day's tokens and dollars, and the word that an owner gets as one runs out.
 
-use std::sync::Once;
-
 use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
@@ -17,7 +15,7 @@ use crate::{
     gateway::{Gateway, owner_chat},
     language::Language,
     notice::{literal, notice},
-    store::{Db, Drawn, Facet, Letter, Spent},
+    store::{Db, Drawn, Facet, Letter},
 };
 
 /// The keys under `budgets` in `config.yaml`.
@@ -154,13 +152,9 @@ impl Limit {
 }
 
 /// Tells an owner once when a budget is nearly used up, and once when it is.
-pub(super) fn warn_owner(gateway: &Gateway, db: &Db, day: Date, account: &Account, spent: Spent) -> Result<()> {
-    static UNPRICED: Once = Once::new();
+pub(super) fn warn_owner(gateway: &Gateway, db: &Db, day: Date, account: &Account) -> Result<()> {
     for purse in account.purses() {
         let Some((limit, drawn)) = gateway.budgets.state(db, day, &purse)? else { continue };
-        if limit.dollars.is_some() && spent.unpriced > 0 && spent.output > 0 {
-            UNPRICED.call_once(|| warn!("a model has no price, so no budget in dollars holds it; set one in tokens"));
-        }
         let share = limit.share(drawn);
         if !db.raise_alarm(day, &purse.key(), u8::from(share >= gateway.budgets.warn_at) + u8::from(share >= 1.0))? {
             continue;

@@ -16,7 +16,7 @@ use crate::{
     config::Config,
     gateway::Gateway,
     identity::{Person, Role, TERMINAL},
-    model::{Completion, Delta, Failure, Model, ModelError, OnDelta, Request, Usage},
+    model::{Completion, Delta, Failure, Fallbacks, Model, ModelError, OnDelta, Request, Usage},
     monitor::metrics,
     store::{Db, ModelCall, SessionId, Spent},
     tools::Caller,
@@ -65,7 +65,24 @@ impl Meter {
     /// Like [`Model::complete`]. A call that begins within its budgets is let finish, whatever it then takes.
     pub async fn complete(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Completion, ModelError> {
         self.check().await?;
-        counted(&self.model, request, self.purpose, on_delta, |call| self.record(call)).await
+        let fallbacks = self.check_price()?;
+        counted(&self.model, fallbacks, request, self.purpose, on_delta, |call| self.record(call)).await
+    }
+
+    /// A call without a price would count towards no limit in dollars, so it needs one in tokens beside that.
+    fn check_price(&self) -> Result<Fallbacks, ModelError> {
+        let is_only_in_dollars =
+            |purse: &Purse| self.gateway.budgets.limit(purse.budget).is_some_and(|limit| limit.tokens.is_none());
+        let Some(purse) = self.account.purses().find(is_only_in_dollars) else { return Ok(Fallbacks::All) };
+        if self.model.has_price() {
+            return Ok(Fallbacks::WithPrice);
+        }
+        let (model, key) = (self.model.name(), purse.budget.key());
+        let line = format!(
+            "{model} has no price, so `{key}.dollars` cannot hold it; give its `price` under `models` in \
+             config.yaml, or set `{key}.tokens` too"
+        );
+        Err(ModelError::new(Failure::NoPrice, line))
     }
 
     fn record(&self, call: ModelCall) {
@@ -74,7 +91,7 @@ impl Meter {
         self.gateway.store.write_along(move |db| {
             let day = today(&gateway.config);
             db.record_model_call(day, &account, &call)?;
-            budget::warn_owner(&gateway, db, day, &account, call.spent)
+            budget::warn_owner(&gateway, db, day, &account)
         });
     }
 
@@ -85,7 +102,7 @@ impl Meter {
         let Self { gateway, account, .. } = self.clone();
         let look = move |db: &Db| gateway.budgets.used_up(db, today(&gateway.config), &account);
         // As a write, it comes after the records that wait for one.
-        match self.gateway.store.write(look).await {
+        match self.gateway.store.insist(look).await {
             Ok(None) => Ok(()),
             Ok(Some(budget)) => {
                 let line = format!("the day's limit under `{}` in config.yaml is reached", budget.key());
@@ -99,6 +116,7 @@ impl Meter {
 /// Asks a model, and records each attempt that is paid for as it ends, and a failure that cost nothing.
 pub async fn counted(
     model: &Model,
+    fallbacks: Fallbacks,
     request: Request<'_>,
     purpose: Purpose,
     on_delta: &mut OnDelta<'_>,
@@ -111,7 +129,7 @@ pub async fn counted(
         losses.push(cause.to_owned());
         began = clock::now();
     };
-    let completion = model.complete(request, &mut watched).await;
+    let completion = model.complete_with(fallbacks, request, &mut watched).await;
     match completion.as_ref().map_err(ToString::to_string) {
         Ok(completion) => record(ModelCall::of(completion.usage.clone(), purpose, began)),
         Err(cause) if losses.contains(&cause) => {}

@@ -145,12 +145,16 @@ fn settings(config: &Config) -> Result<Vec<Setting>> {
 fn check(home: &Home, json: bool) -> Result<()> {
     let config = Config::load();
     let unused = config.as_ref().ok().map(known::unused).transpose()?.unwrap_or_default();
+    let warnings = Vec::from_iter(known::repeated_keys(home).unwrap_or_default());
     let trial = Trial::of(config, &Store::open(home, None)?);
     let faults: Vec<_> = trial.faults().collect();
-    let all =
-        json!({"faults": faults, "unused": unused, "has_model": trial.has_model, "has_platform": trial.has_platform});
+    let all = json!({
+        "faults": faults, "warnings": warnings, "unused": unused,
+        "has_model": trial.has_model, "has_platform": trial.has_platform,
+    });
     show(&all, json, || {
         let mut lines: Vec<_> = faults.iter().map(|fault| format!("Wrong: {fault}")).collect();
+        lines.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
         for one in &unused {
             lines.push(format!("{}: {one}", if one.is_safety { "Protects nothing" } else { "No effect" }));
         }

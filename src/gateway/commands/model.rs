@@ -9,7 +9,7 @@ use super::{Context, EffectContext};
 use crate::{
     config::set_keys,
     identity::Role,
-    model::{self, Effort, Model, Preferences},
+    model::{self, Effort, Model, Preferences, UnusableProvider},
     notice::{literal, notice},
     store::Session,
 };
@@ -35,7 +35,24 @@ pub fn model(cx: &Context<'_>) -> Result<Option<String>> {
         true => cx.model().map(|model| format!("{}\n\n{usage}", cx.describe(&model))),
         false => switch(cx, &arguments),
     };
-    Ok(Some(answer.unwrap_or_else(|error| cx.failure(&error))))
+    Ok(Some(answer.unwrap_or_else(|error| refusal(cx, &error))))
+}
+
+fn refusal(cx: &Context<'_>, error: &anyhow::Error) -> String {
+    match error.downcast_ref() {
+        Some(UnusableProvider::Unknown { name, known }) => {
+            notice!(cx.language, "provider-unknown", name = literal(name), known = literal(known))
+        }
+        Some(UnusableProvider::NeedsLogin { name, nearest, variable }) => {
+            let (name, variable) = (literal(name), literal(variable));
+            notice!(cx.language, "provider-needs-login", name = name, nearest = *nearest, variable = variable)
+        }
+        Some(UnusableProvider::NoKey { variable } | UnusableProvider::NoKeyAndNoLogin { variable }) => {
+            notice!(cx.language, "provider-needs-key", variable = literal(variable))
+        }
+        Some(UnusableProvider::NoModel) => notice!(cx.language, "provider-needs-model", slash = cx.slash()),
+        None => cx.failure(error),
+    }
 }
 
 pub fn reasoning(cx: &Context<'_>) -> Result<Option<String>> {

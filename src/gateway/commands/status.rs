@@ -5,6 +5,7 @@ use hermes_adapter::{ChatKind, text};
 
 use super::Context;
 use crate::{
+    clock,
     gateway::Health,
     identity::Role,
     notice::{literal, notice},
@@ -29,6 +30,13 @@ pub fn status(cx: &Context<'_>) -> Result<Option<String>> {
         true => literal(text::preview(cause, 300)),
         false => notice!(language, "status-more-in-private"),
     };
+    if let Some(failure) = db.last_model_failure()? {
+        let id = if failure.has_recovered { "status-model-recovered" } else { "status-model-failing" };
+        let time = clock::minute(failure.failed_at, &gateway.config.zone);
+        let cause =
+            if is_private { format!("{} {}", failure.kind(language), detail(&failure.detail)) } else { detail("") };
+        lines.push(notice!(language, id, model = literal(&failure.model), time = time, cause = cause));
+    }
     for link in &gateway.links {
         let (id, cause) = match &*link.health.borrow() {
             Health::Connecting => ("status-connecting", String::new()),

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{Assembly, Options, Show, assembly::MAX_CALLS, items, text};
 use crate::model::{
     Effort, Message, Reply, Request, Tally,
+    deviations::Thinking,
     failure::Fault,
     history::{self, CallIds, Entry, Piece},
 };
@@ -18,10 +19,14 @@ const LEAST_BUDGET: u32 = 1024;
 const NOTHING: &str = "(No text.)";
 
 pub fn body(request: Request<'_>, options: &Options<'_>) -> Map<String, Value> {
-    let tools = request
-        .tools
-        .iter()
-        .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}));
+    let (streams_progress, thinking) = (options.deviations.streams_progress, options.deviations.thinking);
+    let tools = request.tools.iter().map(|spec| {
+        let mut tool = json!({"name": spec.name, "description": spec.description, "input_schema": spec.parameters});
+        if streams_progress {
+            tool["eager_input_streaming"] = true.into();
+        }
+        tool
+    });
     let max_tokens = options.max_tokens.unwrap_or(SAFE_CAP);
     let mut body = json!({
         "model": options.model,
@@ -32,8 +37,9 @@ pub fn body(request: Request<'_>, options: &Options<'_>) -> Map<String, Value> {
     body["tools"] = if request.tools.is_empty() { Value::Null } else { tools.collect() };
     body["messages"] = messages(request.messages, options);
     match options.effort {
+        None if streams_progress && thinking != Thinking::OnRequest => body["thinking"] = json!({"type": "adaptive"}),
         None => {}
-        Some(Effort::None) => body["thinking"] = json!({"type": "disabled"}),
+        Some(Effort::None) if thinking != Thinking::Always => body["thinking"] = json!({"type": "disabled"}),
         Some(effort) if options.takes_budget => {
             let budget = effort.budget().min(max_tokens / 2);
             if budget >= LEAST_BUDGET && can_think(request.messages, options) {
@@ -44,6 +50,10 @@ pub fn body(request: Request<'_>, options: &Options<'_>) -> Map<String, Value> {
             body["thinking"] = json!({"type": "adaptive"});
             body["output_config"] = json!({"effort": effort.max(Effort::Low)});
         }
+    }
+    // Otherwise nothing is streamed for as long as the model thinks.
+    if streams_progress && body["thinking"]["type"] == "adaptive" {
+        body["thinking"]["display"] = "summarized".into();
     }
     options.fields(body)
 }

@@ -5,7 +5,10 @@
 mod assembly;
 mod calls;
 mod chat_completions;
+mod headers;
 mod messages;
+#[cfg(test)]
+mod request_tests;
 mod responses;
 
 use std::collections::HashSet;
@@ -107,6 +110,7 @@ impl Wire {
     }
 
     pub fn write(self, http: RequestBuilder, request: Request<'_>, options: &Options<'_>) -> RequestBuilder {
+        let http = headers::add(http, request, options);
         match self {
             Self::ChatCompletions => http.json(&chat_completions::body(request, options)),
             Self::Messages => http.json(&messages::body(request, options)),

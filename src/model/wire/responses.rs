@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Assembly, Options, Show, assembly::MAX_CALLS, items, text};
 use crate::model::{
-    Reply, Request, Tally, ToolSpec,
+    Effort, Reply, Request, Tally, ToolSpec,
     failure::Fault,
     history::{self, CallIds, Entry, Piece},
 };
@@ -37,6 +37,10 @@ pub fn body(request: Request<'_>, options: &Options<'_>) -> Map<String, Value> {
         "reasoning": options.effort.map(|effort| json!({"effort": effort})),
         "instructions": Some(request.system).filter(|system| !system.is_empty()),
     });
+    // Otherwise nothing is streamed for as long as the model thinks. Only a verified organization may ask for it.
+    if options.deviations.streams_progress && options.effort >= Some(Effort::High) && !options.is_plain {
+        body["reasoning"]["summary"] = "auto".into();
+    }
     body["tools"] = if request.tools.is_empty() { Value::Null } else { request.tools.iter().map(tool).collect() };
     body["input"] = input.into();
     options.fields(body)

@@ -21,6 +21,25 @@ UPDATE questions SET is_shown = NOT EXISTS (SELECT 1 FROM outbox WHERE id = ques
 
 -- Models and usage
 
+-- The last failure of each model that was its provider's or its account's, and no fault of the request.
+CREATE TABLE model_failures (
+    model         TEXT PRIMARY KEY,
+    notice        TEXT NOT NULL, -- The id of the notice that says what kind of failure it was
+    detail        TEXT NOT NULL,
+    failed_at     INTEGER NOT NULL,
+    has_recovered INTEGER NOT NULL,
+    owner_told_at INTEGER
+) STRICT, WITHOUT ROWID;
+
+-- The names of the jobs in `usage`, which outlasts them.
+CREATE TABLE usage_job_names (
+    job  TEXT PRIMARY KEY,
+    name TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+INSERT INTO usage_job_names
+SELECT id, job ->> 'name' FROM jobs
+WHERE id IN (SELECT job FROM usage) AND CASE WHEN json_valid(job) THEN job ->> 'name' END IS NOT NULL;
+
 -- Sessions and files
 
 -- Erasing and restoring

@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use crate::model::{
     Effort, Reply, Request, ToolCall, ToolSpec,
+    deviations::{Deviations, Dial},
     history::{self, CallIds, Entry},
-    providers::{Deviations, Dial},
     schema::Schema,
     wire::Options,
 };
@@ -140,6 +140,7 @@ fn set_effort(fields: &mut Value, effort: Effort, dial: Dial) {
             fields["reasoning_effort"] = json!(is_on.then_some(effort.max(Effort::Low)));
         }
         Dial::Flag => fields["enable_thinking"] = is_on.into(),
+        Dial::ThreeLevels => fields["reasoning_effort"] = json!(effort.of_three_levels()),
     }
 }
 

@@ -1,0 +1,66 @@
+//! Turns a model's name as people write it into the one that its provider takes.
+
+use super::Provider;
+
+/// How the names of models start, and what resellers call their maker.
+const MAKERS: [(&str, &str); 10] = [
+    ("claude-", "anthropic"),
+    ("gpt-", "openai"),
+    ("gemini-", "google"),
+    ("deepseek-", "deepseek"),
+    ("glm-", "z-ai"),
+    ("kimi-", "moonshotai"),
+    ("minimax-", "minimax"),
+    ("grok-", "x-ai"),
+    ("qwen", "qwen"),
+    ("mimo-", "xiaomi"),
+];
+
+/// How a provider writes the names of its models.
+#[derive(Clone, Copy)]
+pub enum Spelling {
+    AsGiven,
+    /// `glm-5.3` for `z-ai/glm-5.3`
+    WithoutOwnPrefix,
+    /// `z-ai/glm-5.3` for `glm-5.3`
+    WithMaker,
+    /// Without any prefix, and `claude-opus-4-8` for `claude-opus-4.8`
+    BareWithHyphens,
+    /// Without any prefix, and `claude-opus-4.8` for `claude-opus-4-8`
+    BareWithDots,
+}
+
+pub fn as_served_by(provider: &Provider, model: &str) -> String {
+    let (prefix, bare) = model.split_once('/').unwrap_or(("", model));
+    let is_claude = bare.starts_with("claude-");
+    match provider.spelling {
+        Spelling::WithoutOwnPrefix if is_name_of(provider, prefix) => bare.to_owned(),
+        Spelling::WithMaker if prefix.is_empty() => {
+            let lower = model.to_lowercase();
+            match MAKERS.iter().find(|(start, _)| lower.starts_with(start)) {
+                Some((_, maker)) => format!("{maker}/{lower}"),
+                None => model.to_owned(),
+            }
+        }
+        Spelling::BareWithHyphens if is_claude => bare.replace('.', "-"),
+        Spelling::BareWithDots if is_claude => with_dotted_version(bare),
+        Spelling::BareWithHyphens | Spelling::BareWithDots => bare.to_owned(),
+        Spelling::AsGiven | Spelling::WithoutOwnPrefix | Spelling::WithMaker => model.to_owned(),
+    }
+}
+
+/// `minimax` is a name of `minimax-cn` too.
+fn is_name_of(provider: &Provider, prefix: &str) -> bool {
+    let named = Provider::named(prefix).or_else(|| Provider::named(prefix.trim_end_matches("ai")));
+    named.is_some_and(|named| provider.id.starts_with(named.id))
+}
+
+fn with_dotted_version(model: &str) -> String {
+    let is_digit = |text: &str| text.len() == 1 && text.chars().all(|c| c.is_ascii_digit());
+    match model.split('-').collect::<Vec<_>>()[..] {
+        [maker, family, major, minor] if is_digit(major) && is_digit(minor) => {
+            format!("{maker}-{family}-{major}.{minor}")
+        }
+        _ => model.to_owned(),
+    }
+}

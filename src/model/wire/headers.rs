@@ -1,0 +1,31 @@
+//! The headers that single providers want with each request, beside the key.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use reqwest::RequestBuilder;
+
+use super::Options;
+use crate::model::{Message, Request, deviations::Headers};
+
+pub fn add(http: RequestBuilder, request: Request<'_>, options: &Options<'_>) -> RequestBuilder {
+    match options.deviations.headers {
+        Headers::None => http,
+        Headers::OpenCode => http.header("x-opencode-session", conversation_id(request)),
+        Headers::Copilot => {
+            // Copilot bills the requests that a person began.
+            let is_from_person = matches!(request.messages.last(), Some(Message::User { .. }));
+            let http = http.header("x-initiator", if is_from_person { "user" } else { "agent" });
+            let has_pictures = options.pictures.is_some_and(|pictures| !pictures.is_empty());
+            if has_pictures { http.header("copilot-vision-request", "true") } else { http }
+        }
+    }
+}
+
+/// A conversation keeps its first message, which holds the time. So this tells the server nothing that the body does not.
+fn conversation_id(request: Request<'_>) -> String {
+    let mut hasher = DefaultHasher::new();
+    if let Some(Message::User { text, .. }) = request.messages.first() {
+        text.hash(&mut hasher);
+    }
+    format!("hermes-{:016x}", hasher.finish())
+}

@@ -1,0 +1,62 @@
+//! The last failure of each model, for the status and so that an owner is told of an outage once.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::Row;
+
+use super::{
+    Db,
+    columns::{Columns, days_ago},
+};
+
+const COLUMNS: &str = "model, notice, detail, failed_at, has_recovered, owner_told_at";
+const KEPT_DAYS: i64 = 7;
+
+pub struct ModelFailure {
+    pub model: String,
+    /// The id of the notice that says what kind of failure it was.
+    pub notice: String,
+    /// The line of the log, with the server's words.
+    pub detail: String,
+    pub failed_at: Timestamp,
+    /// Whether the model has answered since.
+    pub has_recovered: bool,
+    pub owner_told_at: Option<Timestamp>,
+}
+
+impl Db {
+    pub fn save_model_failure(&self, failure: &ModelFailure) -> Result<()> {
+        let ModelFailure { model, notice, detail, failed_at, has_recovered, owner_told_at } = failure;
+        let owner_told_at = owner_told_at.map(Timestamp::as_millisecond);
+        let row = (model, notice, detail, failed_at.as_millisecond(), has_recovered, owner_told_at);
+        self.run(&format!("INSERT OR REPLACE INTO model_failures ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)"), row).map(drop)
+    }
+
+    pub fn model_failure(&self, model: &str) -> Result<Option<ModelFailure>> {
+        self.first(&format!("SELECT {COLUMNS} FROM model_failures WHERE model = ?"), [model], read)
+    }
+
+    /// One that goes on comes before any that is over.
+    pub fn last_model_failure(&self) -> Result<Option<ModelFailure>> {
+        self.first(&format!("SELECT {COLUMNS} FROM model_failures ORDER BY has_recovered, failed_at DESC"), [], read)
+    }
+
+    pub(super) fn record_model_recovery(&self, model: &str) -> Result<()> {
+        self.run("UPDATE model_failures SET has_recovered = 1 WHERE model = ? AND NOT has_recovered", [model]).map(drop)
+    }
+
+    pub(super) fn forget_old_model_failures(&self) -> Result<()> {
+        self.run("DELETE FROM model_failures WHERE failed_at < ?", [days_ago(KEPT_DAYS)]).map(drop)
+    }
+}
+
+fn read(row: &Row) -> rusqlite::Result<ModelFailure> {
+    Ok(ModelFailure {
+        model: row.get(0)?,
+        notice: row.get(1)?,
+        detail: row.get(2)?,
+        failed_at: row.time(3)?,
+        has_recovered: row.get(4)?,
+        owner_told_at: row.optional_time(5)?,
+    })
+}
