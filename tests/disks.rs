@@ -34,6 +34,18 @@ fn mount(world: &mut World, options: &str, place: PathBuf) -> bool {
     world.wrap(&["unshare", "--map-root-user", "--mount", "sh", "-c", &script, place.to_str().unwrap()])
 }
 
+#[tokio::test]
+async fn an_output_that_does_not_fit_is_not_saved_and_stops_nobody() {
+    let mut world = World::on(Telegram::default()).await;
+    let home = world.home();
+    assert!(mount(&mut world, "-t tmpfs -o size=6m tmpfs", home));
+    world.start().await;
+    world.model.use_tools([("Q1", "terminal", json!({"command": "yes | head -c 12000000"}))]);
+    world.ask("Q1").await;
+    assert!(world.model.result("Q1").contains("the disk is nearly full"));
+    world.ask(direct("bo", "Q2")).await;
+}
+
 async fn stopped_after_an_answer() -> World {
     let mut world = World::started(Telegram::default()).await;
     world.ask("Q1").await;

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use nix::sys::statvfs::statvfs;
 use tokio::{fs::File, io::AsyncWriteExt};
 
 use super::files::MAX_FILE;
@@ -12,13 +13,22 @@ use crate::config::keep_newest;
 const END: usize = 8000;
 /// How many outputs are kept for each scope.
 const KEPT: usize = 30;
+/// How many bytes a saved output leaves free on its disk, for the database.
+const RESERVE: u64 = 32 << 20;
 
 pub struct Output {
     folder: PathBuf,
     /// All of it while it is short. After that, its two ends.
     bytes: Vec<u8>,
     total: usize,
-    saved: Option<Result<(PathBuf, File)>>,
+    saved: Option<Result<SavedOutput>>,
+}
+
+struct SavedOutput {
+    path: PathBuf,
+    file: File,
+    /// How many more bytes the disk can spare.
+    room: u64,
 }
 
 impl Output {
@@ -28,14 +38,10 @@ impl Output {
 
     pub async fn push(&mut self, piece: &[u8]) {
         if self.saved.is_none() && self.total + piece.len() > 2 * END {
-            self.saved = Some(create(self.folder.clone(), &self.bytes).await);
+            self.saved = Some(SavedOutput::create(self.folder.clone()).await);
+            self.save(&self.bytes.clone()).await;
         }
-        let room = MAX_FILE.saturating_sub(self.total).min(piece.len());
-        if let Some(Ok((_, file))) = &mut self.saved
-            && let Err(error) = file.write_all(&piece[..room]).await.and(file.flush().await)
-        {
-            self.saved = Some(Err(error.into()));
-        }
+        self.save(&piece[..MAX_FILE.saturating_sub(self.total).min(piece.len())]).await;
         self.total += piece.len();
         self.bytes.extend(piece);
         if self.bytes.len() > 2 * END {
@@ -43,12 +49,24 @@ impl Output {
         }
     }
 
+    /// A file that cannot be written whole is removed, so that its room is free again.
+    async fn save(&mut self, bytes: &[u8]) {
+        if let Some(Ok(saved)) = &mut self.saved
+            && let Err(error) = saved.append(bytes).await
+        {
+            let _ = tokio::fs::remove_file(&saved.path).await;
+            self.saved = Some(Err(error));
+        }
+    }
+
     /// What the model is shown.
     pub fn text(&self) -> String {
         let whereabouts = match &self.saved {
             None => return readable(&self.bytes),
-            Some(Ok((path, _))) if self.total <= MAX_FILE => format!("All of it is in {}", path.display()),
-            Some(Ok((path, _))) => format!("The first {} MiB are in {}", MAX_FILE >> 20, path.display()),
+            Some(Ok(SavedOutput { path, .. })) if self.total <= MAX_FILE => {
+                format!("All of it is in {}", path.display())
+            }
+            Some(Ok(SavedOutput { path, .. })) => format!("The first {} MiB are in {}", MAX_FILE >> 20, path.display()),
             Some(Err(error)) => format!("They could not be saved: {error}"),
         };
         let (start, left_out) =
@@ -61,15 +79,30 @@ impl Output {
     }
 }
 
-async fn create(folder: PathBuf, start: &[u8]) -> Result<(PathBuf, File)> {
-    let path = folder.join(format!("{}-{:04x}.txt", crate::clock::now().as_millisecond(), fastrand::u16(..)));
-    tokio::task::spawn_blocking(move || keep_newest(&folder, KEPT - 1)).await??;
-    let mut file = File::create(&path).await?;
-    file.write_all(start).await?;
-    Ok((path, file))
+impl SavedOutput {
+    async fn create(folder: PathBuf) -> Result<Self> {
+        let path = folder.join(format!("{}-{:04x}.txt", crate::clock::now().as_millisecond(), fastrand::u16(..)));
+        let make_room = move || {
+            keep_newest(&folder, KEPT - 1)?;
+            let disk = statvfs(&folder)?;
+            anyhow::Ok((disk.blocks_available() as u64).saturating_mul(disk.fragment_size() as u64))
+        };
+        let free = tokio::task::spawn_blocking(make_room).await??;
+        Ok(Self { file: File::create(&path).await?, path, room: free.saturating_sub(RESERVE) })
+    }
+
+    async fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        ensure!(bytes.len() as u64 <= self.room, "the disk is nearly full");
+        self.room -= bytes.len() as u64;
+        self.file.write_all(bytes).await?;
+        Ok(self.file.flush().await?)
+    }
 }
 
-/// Without the half of a character that a cut may have left at either end.
+/// Never longer than `bytes`, and without the half of a character that a cut may have left at either end.
 fn readable(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).trim_matches(char::REPLACEMENT_CHARACTER).trim_end().to_owned()
+    let text = String::from_utf8_lossy(bytes);
+    // These would take three bytes each, or six in JSON. An escape starts a colour, which models can read.
+    let is_binary = |c: char| c == char::REPLACEMENT_CHARACTER || (c.is_control() && !"\n\r\t\x1b".contains(c));
+    text.trim_matches(char::REPLACEMENT_CHARACTER).trim_end().replace(is_binary, "?")
 }
