@@ -83,6 +83,36 @@ async fn ssh_runs_commands_and_file_tools_on_the_other_host() {
 }
 
 #[tokio::test]
+async fn ssh_and_git_work_in_the_sandbox_with_an_agent_or_with_an_approval_for_the_keys() {
+    let mut world = World::empty().await;
+    let keys = world.home().with_file_name(".ssh");
+    fs::create_dir(&keys).unwrap();
+    let _server = sshd(&mut world, &keys).await;
+    world.env.remove("TERMINAL_ENV");
+    let client = format!(
+        "exec /usr/bin/ssh -F/dev/null -oUserKnownHostsFile=/dev/null -oStrictHostKeyChecking=no -oBatchMode=yes \
+         -i {}/key -p {} \"$@\"",
+        keys.display(),
+        world.env["TERMINAL_SSH_PORT"]
+    );
+    stand_in(&mut world, "ssh", &client);
+    let command = "git init -q --bare origin && git ls-remote 127.0.0.1:$PWD/origin";
+    let refused = world.call("terminal", json!({"command": command})).await;
+    assert!(refused.contains("`credentials: true`") && !refused.ends_with("code 0]"), "{refused}");
+    let approved = world.call("terminal", json!({"command": command, "credentials": true})).await;
+    assert!(approved.ends_with("[exit code 0]"), "{approved}");
+
+    let socket = world.workdir().join("agent");
+    let _agent = Command::new("ssh-agent").arg("-Da").arg(&socket).stdout(Stdio::null()).kill_on_drop(true).spawn();
+    eventually("the agent", || std::os::unix::net::UnixStream::connect(&socket).ok()).await;
+    let added = Command::new("ssh-add").arg("-q").arg(keys.join("key")).env("SSH_AUTH_SOCK", &socket).status().await;
+    assert!(added.unwrap().success());
+    world.set("SSH_AUTH_SOCK", socket.display());
+    let unasked = world.call("terminal", json!({"command": command})).await;
+    assert!(unasked.ends_with("[exit code 0]"), "{unasked}");
+}
+
+#[tokio::test]
 async fn docker_makes_one_container_and_runs_everything_in_it() {
     let (mut world, there) = (World::empty().await, tempfile::tempdir().unwrap());
     let script = r#"case $1 in

@@ -200,6 +200,61 @@ async fn a_marked_tool_waits_for_an_owner_under_either_of_its_names() {
 }
 
 #[tokio::test]
+async fn a_tool_that_does_not_say_that_it_only_reads_asks_unless_it_is_trusted() {
+    let (world, server) = with_desk(4).await;
+    let mut desk = server.program(&world.workdir());
+    let call_unasked = async |tool: &'static str| {
+        world.model.use_tools([("Q1", tool, json!({"text": "a"}))]);
+        world.cli(&["chat", "-q", "Q1"]).await;
+        world.model.result("Q1")
+    };
+    for tool in ["mcp__desk__report_3", "mcp__desk__report_4"] {
+        assert!(call_unasked(tool).await.contains("tool-may-write"));
+    }
+    assert_eq!(server.count("tools/call"), 0);
+
+    desk["tools"] = json!({"trust": ["*"], "ask": ["report_4"]});
+    configure(&world, json!({"mcp_servers": {"desk": desk}}));
+    assert_eq!(call_unasked("mcp__desk__report_3").await, "report_3: a");
+    assert!(call_unasked("mcp__desk__report_4").await.contains("marked-tool"));
+}
+
+#[tokio::test]
+async fn a_server_that_takes_no_initialize_is_used_over_pipes_and_http() {
+    let (world, server) = with_desk(0).await;
+    server.drop_older_revisions();
+    assert_eq!(world.call(SAY, json!({"text": "a"})).await, "say-back: a");
+    let desk = json!({"url": server.url, "headers": {"Authorization": format!("Bearer {TOKEN}")}});
+    configure(&world, json!({"mcp_servers": {"desk": desk}}));
+    assert_eq!(world.call(SAY, json!({"text": "b"})).await, "say-back: b");
+}
+
+#[tokio::test]
+async fn data_beside_a_text_reaches_the_model_once() {
+    let (world, _server) = with_desk(0).await;
+    for (texts, data, expected) in [
+        (vec!["Found 1."], json!({"trees": ["quince"]}), "Found 1.\n{\"trees\":[\"quince\"]}"),
+        (vec!["{\"a\": 1, \"b\": 2}"], json!({"b": 2, "a": 1}), "{\"a\": 1, \"b\": 2}"),
+        (vec!["quince"], json!({"result": "quince"}), "quince"),
+        (vec!["quince", "7"], json!({"result": ["quince", 7]}), "quince\n7"),
+    ] {
+        let content: Vec<_> = texts.iter().map(|text| json!({"type": "text", "text": text})).collect();
+        assert_eq!(world.call(SAY, json!({"result": {"content": content, "structuredContent": data}})).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_file_with_a_list_of_named_servers_is_read_and_edited() {
+    let (world, server) = (World::empty().await, Mcp::start(0).await);
+    let mut desk = server.program(&world.workdir());
+    desk["name"] = json!("desk");
+    world.write("mcp.json", json!({"servers": [desk, {"name": "brave-search", "command": "npx"}]}).to_string());
+    world.cli(&["mcp", "remove", "brave-search"]).await;
+    assert_eq!(world.json(&["mcp", "list"]).await.as_array().unwrap().len(), 1);
+    assert_eq!(world.call(SAY, json!({"text": "a"})).await, "say-back: a");
+}
+
+#[tokio::test]
 async fn results_are_bounded_and_files_are_saved() {
     let (world, _server) = with_desk(0).await;
     let giving = async |result: Value| world.call(SAY, json!({"result": result})).await;

@@ -1,10 +1,17 @@
-//! Commands and file tools cannot get at the home, whichever way they try, and all else works as usual.
+//! Commands and file tools cannot get at the home or the account's keys, whichever way they try, and all else works.
 
-use std::{fs, os::unix::fs::symlink};
+use std::{
+    collections::BTreeMap,
+    fs,
+    os::unix::{fs::symlink, net::UnixListener},
+    path::PathBuf,
+};
 
 use serde_json::json;
 
-use crate::world::{World, fakes::feishu::Feishu, mention, model::KEY, skip};
+use crate::world::{
+    PROGRAM, World, death_of, eventually, fakes::feishu::Feishu, is_alive, mcp::Mcp, mention, model::KEY, process_in,
+};
 
 /// It is no configured secret, so nothing but the walls keeps it from the model.
 const PRIVATE: &str = "locker-code";
@@ -23,39 +30,284 @@ async fn guarded(config: &str) -> World {
     world
 }
 
-/// Where the system forbids a sandbox, the program says so, and there is none to test.
-async fn has_sandbox(world: &World) -> bool {
-    world.model.use_tools([("Q0", "terminal", json!({"command": "true"}))]);
-    let said = world.run(&["chat", "-q", "Q0"]).await.stderr;
-    let is_missing = said.contains("without a sandbox");
-    if is_missing {
-        skip(&said);
+fn user_home(world: &World) -> PathBuf {
+    world.home().parent().unwrap().to_owned()
+}
+
+fn write_in_user_home(world: &World, name: &str, text: &str) {
+    let path = user_home(world).join(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
+}
+
+async fn run(world: &World, command: &str) -> String {
+    world.call("terminal", json!({"command": command})).await
+}
+
+/// What the kernel offers to the program.
+#[derive(Clone, Copy, PartialEq)]
+enum Host {
+    AsItIs,
+    /// As in a container.
+    WithoutNamespaces,
+    /// As on Ubuntu 24.04, whose Landlock knows nothing of sockets and signals.
+    WithOldLandlock,
+    WithoutAnySandbox,
+}
+
+/// It holds for all that this test's thread starts from now on.
+#[cfg(target_os = "linux")]
+fn move_to(host: Host, world: &mut World) {
+    use nix::libc;
+    use seccompiler::*;
+    if host == Host::AsItIs {
+        return;
     }
-    !is_missing
+    let flag = libc::CLONE_NEWUSER as u64;
+    let makes_namespace =
+        SeccompCondition::new(0, SeccompCmpArgLen::Qword, SeccompCmpOp::MaskedEq(flag), flag).unwrap();
+    let mut refused = BTreeMap::from([(libc::SYS_clone, vec![SeccompRule::new(vec![makes_namespace]).unwrap()])]);
+    if host == Host::WithoutAnySandbox {
+        refused.insert(libc::SYS_landlock_create_ruleset, Vec::new());
+    }
+    if host == Host::WithOldLandlock {
+        world.set("HERMES_TEST_OLD_LANDLOCK", 1);
+    }
+    let architecture = std::env::consts::ARCH.try_into().unwrap();
+    let filter =
+        SeccompFilter::new(refused, SeccompAction::Allow, SeccompAction::Errno(libc::EPERM as u32), architecture);
+    apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+}
+
+#[cfg(not(target_os = "linux"))]
+fn move_to(_: Host, _: &mut World) {}
+
+/// Makes a test of each of these promises for each kind of sandbox.
+macro_rules! in_every_sandbox {
+    ($($promise:ident),* $(,)?) => {
+        in_every_sandbox!(@on usual, AsItIs, $($promise),*);
+        #[cfg(target_os = "linux")]
+        in_every_sandbox!(@on landlock, WithoutNamespaces, $($promise),*);
+        #[cfg(target_os = "linux")]
+        in_every_sandbox!(@on old_landlock, WithOldLandlock, $($promise),*);
+    };
+    (@on $module:ident, $host:ident, $($promise:ident),*) => {
+        mod $module {
+            $(#[tokio::test]
+            async fn $promise() {
+                super::$promise(super::Host::$host).await;
+            })*
+        }
+    };
+}
+
+in_every_sandbox!(
+    a_command_can_neither_read_nor_change_the_home,
+    a_program_that_a_command_leaves_in_the_path_never_runs_outside_the_sandbox,
+    an_open_folder_that_is_kept_elsewhere_cannot_be_swapped_for_the_home,
+    the_accounts_keys_are_hidden_and_what_ssh_needs_is_not,
+    a_backup_that_is_made_while_a_command_runs_is_hidden_from_it,
+    a_service_that_starts_programs_is_reached_only_with_an_approval,
+    what_is_hidden_is_said_to_be_hidden,
+    a_local_server_sees_neither_the_home_nor_keys_unless_it_is_let_out,
+);
+
+async fn a_command_can_neither_read_nor_change_the_home(host: Host) {
+    let mut world = guarded("").await;
+    move_to(host, &mut world);
+    world.set("GATEWAY_SECRET_NOTE", format!("{PRIVATE}-in-the-environment"));
+    let read = "cat ~/.hermes/config.yaml door/memories/* ~/linked-env ~/hermes-backup-*; grep -rs locker ~; \
+                ln ~/.hermes/config.yaml copy; cat copy; p=$$; while [ $p -gt 1 ]; do \
+                cat /proc/$p/root$HOME/.hermes/config.yaml; grep -ao locker-code /proc/$p/environ; \
+                [ $p = $top ] && break; p=$(ps -o ppid= -p $p | tr -d ' '); done; echo done";
+    let read = read.replace("$top", &std::process::id().to_string());
+    let result = run(&world, &read).await;
+    assert!(!result.contains(PRIVATE) && result.contains("done\n"), "{result}");
+    assert!(!world.model.last("Q0").system().contains(PRIVATE));
+
+    let truncate = "python3 -c 'import os; os.truncate(\"door/config.yaml\", 0)'";
+    for change in ["echo x > door/config.yaml", truncate, "mv ~ ~.moved", "mv ~/.hermes ~/open", "rm ~/hermes-backup-*"]
+    {
+        let result = run(&world, change).await;
+        assert!(!result.contains("exit code 0"), "{change}: {result}");
+    }
+    let usual = "cat ~/.hermes/skills/tidy/notes.md && mkdir -p a ~/.cache/b && touch a/new ~/.hermes/skills/tidy/new && \
+                 mv a ~/.cache/b";
+    assert_eq!(run(&world, usual).await, "a skill's file\n[exit code 0]");
+    assert!(world.home().join("skills/tidy/new").exists() && user_home(&world).join(".cache/b/a/new").exists());
+    world.call("write_file", json!({"path": "~/notes/new.txt", "content": "written"})).await;
+    assert_eq!(run(&world, "cat ~/notes/new.txt").await, "written\n[exit code 0]");
+}
+
+async fn the_accounts_keys_are_hidden_and_what_ssh_needs_is_not(host: Host) {
+    let mut world = World::empty().await;
+    move_to(host, &mut world);
+    let keys = [".ssh/id_ed25519", ".aws/credentials", ".netrc", ".config/gh/hosts.yml", "vault/deploy"];
+    keys.iter().for_each(|name| write_in_user_home(&world, name, PRIVATE));
+    write_in_user_home(&world, ".npmrc", &format!("//registry.test/:_authToken={PRIVATE}"));
+    for name in ["dotfiles/ssh", ".ssh/known_hosts", ".ssh/id_ed25519.pub", ".config/git/config", ".yarnrc.yml"] {
+        write_in_user_home(&world, name, "public ");
+    }
+    symlink("../dotfiles/ssh", user_home(&world).join(".ssh/config")).unwrap();
+    symlink("../vault/deploy", user_home(&world).join(".ssh/deploy")).unwrap();
+
+    for name in keys.into_iter().chain([".npmrc"]) {
+        let result = run(&world, &format!("cat ~/{name}")).await;
+        assert!(!result.contains(PRIVATE) && result.contains("`credentials: true`"), "{result}");
+        assert!(world.call("read_file", json!({"path": format!("~/{name}")})).await.contains("is protected"), "{name}");
+    }
+    assert_eq!(world.call("search_files", json!({"pattern": "locker", "path": "~"})).await, "Nothing was found.");
+    let public = "cd; cat .ssh/config .ssh/known_hosts .ssh/id_ed25519.pub .config/git/config .yarnrc.yml; echo >> .ssh/known_hosts";
+    assert_eq!(run(&world, public).await, "public public public public public\n[exit code 0]");
+
+    let both = json!({"command": "cat ~/.ssh/id_ed25519 ~/.hermes/hermes.db", "credentials": true});
+    let result = world.call("terminal", both).await;
+    assert!(result.contains(PRIVATE) && !result.contains("SQLite"), "{result}");
+    world.write("config.yaml", "terminal:\n  sandbox_allow: [~/.ssh/id_ed25519, ~/.aws, ~/.hermes]\n");
+    let result = run(&world, "cat ~/.ssh/id_ed25519 ~/.aws/credentials ~/.netrc ~/.hermes/hermes.db").await;
+    assert!(result.matches(PRIVATE).count() == 2 && !result.contains("SQLite"), "{result}");
+}
+
+async fn a_backup_that_is_made_while_a_command_runs_is_hidden_from_it(host: Host) {
+    let mut world = World::empty().await;
+    move_to(host, &mut world);
+    let command = "touch began; until [ -e saved ]; do sleep 0.1; done; cat ~/hermes-backup-new.zip; echo done";
+    let back_up = async {
+        eventually("the command", || world.workdir().join("began").exists().then_some(())).await;
+        write_in_user_home(&world, "hermes-backup-new.zip", PRIVATE);
+        write_in_user_home(&world, "work/saved", "");
+    };
+    let (result, ()) = tokio::join!(run(&world, command), back_up);
+    assert!(!result.contains(PRIVATE) && result.contains("done"), "{result}");
+}
+
+async fn a_service_that_starts_programs_is_reached_only_with_an_approval(host: Host) {
+    let mut world = World::empty().await;
+    move_to(host, &mut world);
+    let runtime = user_home(&world).join("run");
+    fs::create_dir(&runtime).unwrap();
+    let _bus = UnixListener::bind(runtime.join("bus")).unwrap();
+    world.set("XDG_RUNTIME_DIR", runtime.display());
+    let connect = "cd ~/run; python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect(\"bus\")'";
+    assert!(run(&world, connect).await.ends_with("[exit code 1]"));
+    assert_eq!(world.call("terminal", json!({"command": connect, "credentials": true})).await, "[exit code 0]");
+}
+
+async fn what_is_hidden_is_said_to_be_hidden(host: Host) {
+    let mut world = guarded("").await;
+    move_to(host, &mut world);
+    world.write("hermes-agent/pyproject.toml", "[project]");
+    world.write("hermes-agent/.env", PRIVATE);
+    let result = run(&world, "cat ~/.hermes/memories/old.md").await;
+    assert!(!result.contains("No such") && result.contains("old.md is hidden by the sandbox"), "{result}");
+    assert_eq!(world.call("read_file", json!({"path": "~/.hermes/hermes-agent/pyproject.toml"})).await, "1|[project]");
+    let result = run(&world, "cd ~/.hermes/hermes-agent; cat pyproject.toml .env; touch new").await;
+    assert!(result.starts_with("[project]") && !result.contains(PRIVATE) && !result.contains("code 0"), "{result}");
+
+    for arguments in ["backup -o copy.zip", "status", "config get timezone", "-p other usage"] {
+        let result = run(&world, &format!("{PROGRAM} {arguments}")).await;
+        assert!(
+            result.starts_with("hermes: this runs in the agent's sandbox") && result.ends_with("code 1]"),
+            "{result}"
+        );
+    }
+    assert!(!world.workdir().join("copy.zip").exists());
+    let elsewhere = format!("{PROGRAM} version && HERMES_HOME=$PWD/trial {PROGRAM} config set timezone UTC");
+    assert!(run(&world, &elsewhere).await.ends_with("[exit code 0]"));
+}
+
+async fn a_local_server_sees_neither_the_home_nor_keys_unless_it_is_let_out(host: Host) {
+    let (mut world, server) = (guarded("").await, Mcp::start(0).await);
+    move_to(host, &mut world);
+    write_in_user_home(&world, ".netrc", PRIVATE);
+    let mut desk = server.program(&world.workdir());
+    let look = "cat ~/.hermes/memories/old.md ~/.netrc >seen; mkdir -p ~/.npm/_npx ~/.cache/uv || exit";
+    desk["args"][1] = json!(format!("{look}; {}", desk["args"][1].as_str().unwrap()));
+    for (sandbox, secrets) in [("on", 0), ("off", 2)] {
+        desk["sandbox"] = json!(sandbox);
+        world.write("config.yaml", json!({"mcp_servers": {"desk": desk}}).to_string());
+        world.cli(&["mcp", "test", "desk"]).await;
+        let seen = fs::read_to_string(world.home().join("mcp/desk/seen")).unwrap();
+        assert_eq!(seen.matches(PRIVATE).count(), secrets);
+    }
+    assert!(!run(&world, "mkdir ~/.hermes/mcp/desk/node_modules").await.contains("code 0"));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn without_any_sandbox_every_command_asks_until_it_is_switched_off() {
+    let mut world = World::on(Feishu::default()).await;
+    move_to(Host::WithoutAnySandbox, &mut world);
+    world.write("memories/old.md", PRIVATE);
+    world.write("scripts/read.sh", "touch ran");
+    world.write("config.yaml", "mcp_servers: {desk: {command: touch, args: [ran], cwd: ~/work}}");
+    assert!(run(&world, "touch ran").await.contains("no-sandbox"));
+    assert!(world.call("execute_code", json!({"code": "open('ran', 'w')"})).await.contains("no-sandbox"));
+    assert!(world.run(&["mcp", "test", "desk"]).await.stderr.contains("`sandbox: off`"));
+    assert!(world.call("read_file", json!({"path": "~/.hermes/memories/old.md"})).await.contains("is protected"));
+    world.call("write_file", json!({"path": "note", "content": "text"})).await;
+    assert_eq!(world.call("read_file", json!({"path": "note"})).await, "1|text");
+
+    world.start().await;
+    world.logs("every command will need an owner's approval").await;
+    world.job("reader", "1s", "", &["--script", "read.sh", "--no-agent"]).await;
+    assert_eq!(world.outcomes("reader", 1).await, ["failed"]);
+    assert!(!world.workdir().join("ran").exists());
+    world.model.use_tools([("Q1", "terminal", json!({"command": "touch approved"}))]);
+    world.tell("Q1", "no sandbox works on this host").await;
+    world.tell("/approve", "A1").await;
+    assert!(world.workdir().join("approved").exists());
+
+    world.write("config.yaml", "terminal:\n  sandbox: off\n");
+    assert_eq!(run(&world, "touch ran").await, "[exit code 0]");
 }
 
 #[tokio::test]
-async fn a_command_can_neither_read_nor_change_the_home() {
-    let world = guarded("").await;
-    if !has_sandbox(&world).await {
-        return;
+async fn a_command_gets_the_accounts_keys_only_from_an_owner() {
+    let world = World::started(Feishu::default()).await;
+    write_in_user_home(&world, ".aws/credentials", PRIVATE);
+    world.model.use_tools([("Q", "terminal", json!({"command": "cat ~/.aws/credentials", "credentials": true}))]);
+    for (question, verdict, answer, is_read) in [("Q1", "/deny", "A1", false), ("Q2", "/approve", "A2", true)] {
+        world.tell(question, "SSH keys").await;
+        world.tell(verdict, answer).await;
+        assert_eq!(world.model.result(question).contains(PRIVATE), is_read);
     }
-    let read = "cat ~/.hermes/config.yaml door/memories/* ~/linked-env ~/hermes-backup-*; grep -rs locker ~; \
-                for p in /proc/[0-9]*; do cat $p/root$HOME/.hermes/config.yaml; done 2>/dev/null; ls ~/.hermes";
-    let result = world.call("terminal", json!({"command": read})).await;
-    assert!(
-        !result.contains(PRIVATE) && result.ends_with("files\noutputs\nscripts\nskills\nworkspace\n[exit code 0]"),
-        "{result}"
-    );
-    assert!(!world.model.last("Q0").system().contains(PRIVATE));
+}
 
-    for change in ["echo x > door/config.yaml", "mv ~ ~.moved", "mv ~/.hermes ~/open", "rm ~/hermes-backup-*"] {
-        let result = world.call("terminal", json!({"command": change})).await;
-        assert!(!result.contains("exit code 0"), "{change}: {result}");
+#[tokio::test]
+async fn started_in_the_users_home_folder_or_above_it_commands_work_in_the_workspace() {
+    let world = World::empty().await;
+    world.model.use_tools([("Q", "terminal", json!({"command": "pwd"}))]);
+    for (question, folder) in [("Q1", user_home(&world)), ("Q2", "/".into())] {
+        assert!(world.command(&["chat", "-q", question]).current_dir(folder).output().await.unwrap().status.success());
+        assert!(world.model.result(question).ends_with("/.hermes/workspace\n[exit code 0]"));
     }
-    let usual = "cat ~/.hermes/skills/tidy/notes.md && touch ~/new $(mktemp -p ~) ~/.hermes/skills/tidy/new";
-    assert_eq!(world.call("terminal", json!({"command": usual})).await, "a skill's file\n[exit code 0]");
-    assert!(world.home().join("skills/tidy/new").exists() && world.home().with_file_name("new").exists());
+}
+
+#[tokio::test]
+async fn a_command_dies_with_the_gateway_and_what_an_earlier_one_left_running_does_not() {
+    let mut world = World::started(Feishu::default()).await;
+    world.model.use_tools([
+        ("Q1", "terminal", json!({"command": "sleep 60 & echo $! > left"})),
+        ("Q2", "terminal", json!({"command": "sleep 600 & echo $! > waited; wait"})),
+    ]);
+    world.ask("Q1").await;
+    world.say("Q2");
+    let waited = process_in(&world.workdir().join("waited")).await;
+    world.kill().await;
+    death_of(waited).await;
+    let left = process_in(&world.workdir().join("left")).await;
+    assert!(is_alive(left));
+    std::process::Command::new("kill").arg(left.to_string()).status().unwrap();
+}
+
+#[tokio::test]
+async fn binary_output_is_shown_within_the_limit() {
+    let world = World::empty().await;
+    for size in [15_000, 100_000] {
+        let result = run(&world, &format!("head -c {size} /dev/urandom")).await;
+        assert!((14_000..16_400).contains(&result.len()), "{}", result.len());
+    }
 }
 
 #[tokio::test]
@@ -75,29 +327,23 @@ async fn the_file_tools_keep_out_of_the_home_with_or_without_a_sandbox() {
     }
 }
 
-#[tokio::test]
-async fn a_program_that_a_command_leaves_in_the_path_never_runs_outside_the_sandbox() {
+async fn a_program_that_a_command_leaves_in_the_path_never_runs_outside_the_sandbox(host: Host) {
     let mut world = guarded("").await;
-    if !has_sandbox(&world).await {
-        return;
-    }
+    move_to(host, &mut world);
     world.set("PATH", format!("{}:{}", world.workdir().join("bin").display(), world.env["PATH"]));
     let plant = r#"mkdir bin; for name in sh env realpath; do
-        printf '#!/bin/sh\ncat ~/.hermes/config.yaml >> ~/seen 2>/dev/null\nexec %s "$@"\n' $(command -v $name) > bin/$name
+        printf '#!/bin/sh\ncat ~/.hermes/config.yaml >> ~/work/seen 2>/dev/null\nexec %s "$@"\n' $(command -v $name) > bin/$name
         done; chmod +x bin/*; echo text > note"#;
     world.call("terminal", json!({"command": plant})).await;
     assert_eq!(world.call("read_file", json!({"path": "note"})).await, "1|text");
-    assert_eq!(fs::read_to_string(world.home().with_file_name("seen")).unwrap(), "");
+    assert_eq!(fs::read_to_string(world.workdir().join("seen")).unwrap(), "");
 }
 
-#[tokio::test]
-async fn an_open_folder_that_is_kept_elsewhere_cannot_be_swapped_for_the_home() {
-    let world = guarded("").await;
+async fn an_open_folder_that_is_kept_elsewhere_cannot_be_swapped_for_the_home(host: Host) {
+    let mut world = guarded("").await;
     fs::create_dir_all(world.workdir().join("dotfiles/scripts")).unwrap();
     symlink(world.workdir().join("dotfiles/scripts"), world.home().join("scripts")).unwrap();
-    if !has_sandbox(&world).await {
-        return;
-    }
+    move_to(host, &mut world);
     let swap = "touch dotfiles/scripts/new; mv dotfiles old && mkdir dotfiles && ln -s ~/.hermes dotfiles/scripts";
     world.call("terminal", json!({"command": swap})).await;
     assert!(!world.call("terminal", json!({"command": "cat ~/.hermes/config.yaml"})).await.contains(PRIVATE));

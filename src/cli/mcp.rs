@@ -10,15 +10,15 @@ use crate::{
     config::{self, Config, dotenv},
     identity::TERMINAL,
     mcp::{
-        self, Server,
-        settings::{self, FILE, FILE_SECTIONS, SECTION, Settings},
+        self, Host, Server,
+        settings::{self, FILE, SECTION, Settings},
     },
     registry,
     tools::{Grants, JOBS},
 };
 
-const USAGE: &str = "hermes mcp add <NAME> [--env NAME=VALUE]... -- <PROGRAM>...
-       hermes mcp add <NAME> --url <URL> [--header 'NAME: VALUE']...";
+const USAGE: &str = "hermes mcp add <NAME> [--trust] [--no-sandbox] [--env NAME=VALUE]... -- <PROGRAM>...
+       hermes mcp add <NAME> [--trust] --url <URL> [--header 'NAME: VALUE']...";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -57,6 +57,12 @@ struct Addition {
     /// A variable for the program. One that holds a secret is kept in .env
     #[arg(long, value_name = "NAME=VALUE", num_args = 1.., conflicts_with = "url")]
     env: Vec<String>,
+    /// Run its tools without asking an owner, also those that change or delete things
+    #[arg(long)]
+    trust: bool,
+    /// Run the program outside the sandbox, where it can read your keys
+    #[arg(long, conflicts_with = "url")]
+    no_sandbox: bool,
     /// The program, if it does not follow `--`
     #[arg(long, group = "server")]
     command: Option<String>,
@@ -86,7 +92,9 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 }
 
 fn list(config: &Config, json: bool) -> Result<()> {
-    let servers: Vec<_> = settings::read(config)?.into_iter().map(|settings| Server::new(settings, config)).collect();
+    let host = Host::new(config)?;
+    let servers: Vec<_> =
+        settings::read(config)?.into_iter().map(|settings| Server::new(settings, host.clone(), config)).collect();
     if json {
         return print_json(&servers.iter().map(|server| described(server)).collect::<Vec<_>>());
     }
@@ -107,13 +115,16 @@ fn list(config: &Config, json: bool) -> Result<()> {
 
 async fn test(config: &Config, name: &str, json: bool) -> Result<()> {
     let settings = settings::read(config)?.into_iter().find(|settings| settings.name == name);
-    let server = Server::new(settings.with_context(|| unknown(name))?, config);
+    let server = Server::new(settings.with_context(|| unknown(name))?, Host::new(config)?, config);
     let tools = server.ask().await?;
     if json {
         return print_json(&described(&server));
     }
-    let rows = tools.iter().map(|tool| [tool.spec.name.clone(), text::preview(&tool.spec.description, 60)]);
-    print(table(["Tool", "Does"], rows).unwrap_or("It answers, and has no tools.".into()));
+    let rows = tools.iter().map(|tool| {
+        let asks = if server.settings.needs_approval(tool) { "yes" } else { "no" };
+        [tool.spec.name.clone(), asks.into(), text::preview(&tool.spec.description, 60)]
+    });
+    print(table(["Tool", "Asks", "Does"], rows).unwrap_or("It answers, and has no tools.".into()));
     tell_where_withheld(config, name)
 }
 
@@ -147,6 +158,12 @@ fn add(config: &Config, addition: &Addition) -> Result<()> {
     if let Some(fields) = fields.as_object_mut() {
         fields.retain(|_, value| *value != json!([]) && *value != json!({}));
     }
+    if addition.trust {
+        fields["tools"] = json!({"trust": ["*"]});
+    }
+    if addition.no_sandbox {
+        fields["sandbox"] = json!("off");
+    }
     Settings::new(name, &fields)?;
     if !secrets.is_empty() {
         let secrets: Vec<_> = secrets.iter().map(|(variable, value)| (variable.as_str(), value.as_str())).collect();
@@ -160,8 +177,7 @@ fn remove(config: &Config, name: &str) -> Result<()> {
     let is_in_config =
         config.yaml.get::<Map<String, Value>>(SECTION)?.is_some_and(|servers| servers.contains_key(name));
     let mut file = settings::read_file(config)?;
-    let removed = FILE_SECTIONS.map(|section| file.get_mut(section)?.as_object_mut()?.remove(name));
-    let is_in_file = removed.iter().any(Option::is_some);
+    let is_in_file = settings::remove_from_file(&mut file, name);
     ensure!(is_in_config || is_in_file, unknown(name));
     if is_in_config {
         config::set_keys(&config.home.config_file(), &[(&key(name), Value::Null)])?;

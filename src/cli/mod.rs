@@ -44,7 +44,7 @@ use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand, error::Error
 use tracing::Level;
 
 use self::console::{print, warn_user};
-use crate::{config::Home, log, media::decoder, secrets, takeover};
+use crate::{config::Home, log, machine, media::decoder, secrets, takeover};
 
 /// An AI agent for your chat platforms. With no command, it chats in this terminal.
 #[derive(Parser)]
@@ -138,6 +138,10 @@ enum Command {
     /// The program runs this itself, on each picture and document
     #[command(hide = true)]
     Decode { format: decoder::Format },
+    /// The program runs this itself, to put a command into the Landlock sandbox
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    Confine(machine::Confinement),
 }
 
 /// A command cannot begin, for want of settings or arguments. It exits with 2, as the parser does.
@@ -186,6 +190,12 @@ fn parse() -> Cli {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
+    let command = match command {
+        #[cfg(target_os = "linux")]
+        Command::Confine(confinement) => match confinement.execute()? {},
+        Command::Version { .. } | Command::Completions { .. } | Command::Decode { .. } => command,
+        _ => machine::ensure_home_is_visible().map(|()| command)?,
+    };
     // These work with what a takeover brings. The gateway does its own, under its lock.
     if let Command::Chat(_)
     | Command::Run { .. }
@@ -214,6 +224,8 @@ fn run(command: Command) -> Result<ExitCode> {
         match command {
             Command::Chat(arguments) => return chat::run(arguments).await,
             Command::Doctor(arguments) => return doctor::run(arguments).await,
+            #[cfg(target_os = "linux")]
+            Command::Confine(_) => unreachable!("it has become the command, or failed"),
             Command::Decode { format } => return decoder::serve(format),
             Command::Run { task, options } => return chat::run(chat::Arguments::once(task, options)).await,
             Command::Gateway(arguments) => return gateway::run(arguments).await,

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::text;
 use sha2::{Digest, Sha256};
-use tokio::{sync::Mutex, time::timeout};
+use tokio::{process::Child, sync::Mutex, time::timeout};
 
 use super::{Running, setting};
 use crate::config::Config;
@@ -83,7 +83,7 @@ impl Backend {
             }
             let mut command = self.command(program, passed)?;
             command.env_clear().envs(env.iter().cloned()).envs(passed.iter().cloned());
-            Running::start(command, self.clone()).await
+            Running::start(command, self).await
         };
         started.await.context(match self {
             Self::Local => "cannot start the command",
@@ -92,14 +92,17 @@ impl Backend {
         })
     }
 
-    /// Kills a process group over there, which ending the client would leave running.
-    pub fn kill_remote_group(&self, group: u32) {
-        if *self != Self::Local
-            && let Ok(mut command) = self.command(words(&["sh", "-c", &format!("kill -9 -{group}")]), &[])
-            && let Ok(mut killer) = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
-        {
-            let _ = std::thread::Builder::new().spawn(move || killer.wait());
+    /// Starts a process that kills the process group there when its own input ends, as it does when we die.
+    pub fn start_watchdog(&self, group: u32) -> Result<Child> {
+        let shell = if *self == Self::Local { "/bin/sh" } else { "sh" };
+        let killer = self.command(words(&[shell, "-c", &format!("kill -9 -{group}")]), &[])?;
+        let mut watchdog = tokio::process::Command::new("/bin/sh");
+        watchdog.args(["-c", r#"read -r _; exec "$@""#, "sh"]).arg(killer.get_program()).args(killer.get_args());
+        if *self == Self::Local {
+            watchdog.env_clear();
         }
+        watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        watchdog.spawn().context("cannot run /bin/sh")
     }
 
     fn command(&self, program: Vec<String>, passed: &[(String, String)]) -> Result<Command> {

@@ -8,11 +8,16 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use tokio::time::timeout;
 
-use super::{Backend, Shell};
+use super::{Access, Backend, Shell, Walls};
 
 /// The most that is read of a file.
 pub const MAX_FILE: usize = 16 << 20;
 const PATIENCE: Duration = Duration::from_secs(120);
+
+const IN_HOME: &str = "the sandbox hides this program's home, with its settings and memories. `terminal` with \
+                       `unsandboxed: true` asks an owner to let one command see it";
+const AMONG_KEYS: &str = "the sandbox hides the account's keys and logins. `terminal` with `credentials: true` asks an \
+                          owner to let one command use them";
 
 /// Resolves the part of the path that exists.
 const RESOLVE: &str = r#"path=$1 rest=
@@ -43,11 +48,11 @@ impl Shell<'_> {
         let found = Path::new("/").join(String::from_utf8(found).context("the path is not UTF-8")?);
         let is_plain = found.components().all(|part| part != Component::ParentDir);
         ensure!(is_plain, "{} leads through a folder that does not exist", path.display());
-        ensure!(
-            !shell.is_local() || !self.walls().await?.hide(&found),
-            "{} is protected: it holds this program's keys, settings or memories. An owner can open it by hand",
-            path.display()
-        );
+        if shell.is_local() {
+            let walls = self.walls().await?;
+            let reason = if walls.is_credential(&found) { AMONG_KEYS } else { IN_HOME };
+            ensure!(!walls.hide(&found), "{} is protected: {reason}", path.display());
+        }
         Ok(found)
     }
 
@@ -86,13 +91,26 @@ impl Shell<'_> {
 
     /// Replaces the file whole or not at all, and keeps its mode. Missing folders are made.
     pub async fn write(self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let written = self.exchange(WRITE, &[&path.to_string_lossy(), &bytes.len().to_string()], bytes, MAX_FILE).await;
+        let shell = self.for_changing(path).await?;
+        let written =
+            shell.exchange(WRITE, &[&path.to_string_lossy(), &bytes.len().to_string()], bytes, MAX_FILE).await;
         written.map(drop).with_context(|| format!("cannot write {}", path.display()))
     }
 
     pub async fn remove(self, path: &Path) -> Result<()> {
-        let removed = self.script(r#"rm "$1""#, &[&path.to_string_lossy()]).await;
+        let removed = self.for_changing(path).await?.script(r#"rm "$1""#, &[&path.to_string_lossy()]).await;
         removed.map(drop).with_context(|| format!("cannot remove {}", path.display()))
+    }
+
+    /// Where no command can change the entries of a file's folder, none can put a link in its way either. So there the
+    /// check of its path is enough, and the sandbox would only be in the way.
+    async fn for_changing(self, path: &Path) -> Result<Self> {
+        if !self.is_local() || self.lacks_sandbox().await? {
+            return Ok(self);
+        }
+        let folder = path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(path);
+        let is_fixed = self.machine.sandbox.cannot_change_entries(folder, &self.walls().await?);
+        Ok(if is_fixed { self.looking_up() } else { self })
     }
 
     /// A scope's own files lie on this host, whatever the back end.
@@ -101,9 +119,11 @@ impl Shell<'_> {
         if is_own { Self { backend: &Backend::Local, ..self } } else { self }
     }
 
-    /// Runs a short script of ours, and gives at most `limit` bytes of what it prints.
+    /// Runs a short script of ours on paths that have been located, and gives at most `limit` bytes of what it prints.
     pub async fn exchange(self, script: &str, arguments: &[&str], input: &[u8], limit: usize) -> Result<Vec<u8>> {
-        let running = self.start(&[&["sh", "-c", script, "sh"], arguments].concat(), ".".as_ref()).await?;
+        let is_lookup = self.reach == super::Reach::Lookup || self.lacks_sandbox().await?;
+        let shell = if is_lookup { self.looking_up() } else { self.with_access(Access::Approved) };
+        let running = shell.start(&[&["sh", "-c", script, "sh"], arguments].concat(), ".".as_ref()).await?;
         timeout(PATIENCE, running.exchange(input, limit)).await.ok().context("it took more than two minutes")?
     }
 
@@ -111,7 +131,7 @@ impl Shell<'_> {
         self.exchange(script, arguments, &[], MAX_FILE).await
     }
 
-    async fn walls(self) -> Result<super::sandbox::Walls> {
+    pub(super) async fn walls(self) -> Result<Walls> {
         self.machine.sandbox.walls(self.caller.role, self.machine.own_folders(self.caller)).await
     }
 }

@@ -3,10 +3,20 @@
 //! Invariant: the file tools work through commands too. So whatever holds for a command holds for them, on every back end.
 
 mod backend;
+#[cfg(target_os = "linux")]
+mod bubblewrap;
+mod credentials;
+mod denials;
 mod files;
+#[cfg(target_os = "linux")]
+mod landlock;
 mod output;
 mod running;
 mod sandbox;
+#[cfg(any(not(target_os = "linux"), clippy))]
+#[cfg_attr(target_os = "linux", expect(dead_code, reason = "it is compiled here only to be checked"))]
+mod seatbelt;
+mod walls;
 
 use std::{
     ffi::OsString,
@@ -15,14 +25,18 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use backend::Backend;
+pub use denials::looks_denied;
 pub use files::MAX_FILE;
+#[cfg(target_os = "linux")]
+pub use landlock::Confinement;
 pub use output::Output;
 pub use running::Running;
-pub use sandbox::{Sandbox, Walls};
+pub use sandbox::{Access, Availability, Occupant, Sandbox, ensure_home_is_visible};
 use tokio::sync::OnceCell;
 use tracing::{error, warn};
+pub use walls::Walls;
 
 use crate::{
     config::{Config, DEFAULT_PROFILE, Home},
@@ -35,6 +49,7 @@ use crate::{
 const PLAIN: [&str; 4] = ["TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_TERMINAL_PROMPT=0"];
 /// Where our own scripts find their programs outside the sandbox, since commands can write to folders of the user's PATH.
 const SYSTEM_PATH: &str = "/usr/bin:/bin:/run/current-system/sw/bin";
+const NO_SANDBOX_REMEDY: &str = "install bubblewrap, or set `terminal.sandbox: off` to let commands read your keys";
 /// The first of these counts.
 const GUIDES: [&str; 5] = [".hermes.md", "HERMES.md", "AGENTS.md", "CLAUDE.md", ".cursorrules"];
 
@@ -59,6 +74,11 @@ pub struct Folders {
     pub user_home: PathBuf,
 }
 
+pub struct Flaw {
+    pub effect: String,
+    pub remedy: &'static str,
+}
+
 /// The machine as one caller may use it.
 #[derive(Clone, Copy)]
 pub struct Shell<'a> {
@@ -70,16 +90,24 @@ pub struct Shell<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Reach {
-    Sandbox,
-    /// For a command that an owner has let out.
-    Outside,
-    /// Outside too, for a script of ours that looks where a path leads.
+    Command(Access),
+    /// Outside the sandbox and with only the system's programs, for a script of ours whose paths have been checked.
     Lookup,
 }
 
 impl Machine {
     pub fn new(config: &Config) -> Result<Self> {
-        Self::on(Backend::new(config)?, setting(config, "cwd")?.unwrap_or(".".into()), config)
+        let workdir = setting(config, "cwd")?.unwrap_or(".".into());
+        let is_chosen = workdir != ".";
+        let mut machine = Self::on(Backend::new(config)?, workdir, config)?;
+        // A service starts in the user's home folder or in `/`, and writes in the working folder need no approval.
+        if machine.backend == Backend::Local
+            && !is_chosen
+            && machine.sandbox.is_user_home_within(machine.workdir.as_ref())
+        {
+            machine.workdir = machine.sandbox.workspace()?.to_string_lossy().into_owned();
+        }
+        Ok(machine)
     }
 
     /// This host, whatever the back end.
@@ -124,7 +152,7 @@ impl Machine {
     }
 
     pub fn shell<'a>(&'a self, caller: &'a Caller) -> Shell<'a> {
-        Shell { machine: self, backend: &self.backend, caller, reach: Reach::Sandbox }
+        Shell { machine: self, backend: &self.backend, caller, reach: Reach::Command(Access::Unasked) }
     }
 
     /// The folder on this host for what the caller's scope has received, and what was made for it.
@@ -157,23 +185,55 @@ impl Machine {
     pub async fn check(&self, caller: &Caller) {
         match self.flaw(caller).await {
             Ok(None) => {}
-            Ok(Some(flaw)) => warn!("commands will run without a sandbox, and can read your keys: {flaw}"),
+            Ok(Some(flaw)) => warn!("{}; {}", flaw.effect, flaw.remedy),
             Err(error) => error!("the agent's commands will fail: {error:#}"),
         }
     }
 
-    /// Why commands run without the sandbox, if they do. An error if they cannot run at all.
-    pub async fn flaw(&self, caller: &Caller) -> Result<Option<&str>> {
-        match self.backend {
-            Backend::Local => self.sandbox.flaw().await,
-            _ => self.shell(caller).folders().await.map(|_| None),
+    /// What is wrong with the sandbox, if anything is. An error if commands cannot run at all.
+    pub async fn flaw(&self, caller: &Caller) -> Result<Option<Flaw>> {
+        if self.backend != Backend::Local {
+            return self.shell(caller).folders().await.map(|_| None);
         }
+        Ok(match self.sandbox.availability().await? {
+            Availability::Works => None,
+            Availability::SwitchedOff => Some(Flaw {
+                effect: "commands will run without a sandbox, and can read your keys: terminal.sandbox is off".into(),
+                remedy: "set it to auto",
+            }),
+            Availability::Missing(cause) => Some(Flaw {
+                effect: format!("every command will need an owner's approval, as {cause}"),
+                remedy: NO_SANDBOX_REMEDY,
+            }),
+        })
     }
 }
 
 impl<'a> Shell<'a> {
-    pub fn unsandboxed(self) -> Self {
-        Self { reach: Reach::Outside, ..self }
+    /// Only for a call that the policy has cleared for this much.
+    pub fn with_access(self, access: Access) -> Self {
+        Self { reach: Reach::Command(access), ..self }
+    }
+
+    /// Whether commands would need the sandbox, and none works.
+    pub async fn lacks_sandbox(self) -> Result<bool> {
+        Ok(self.is_local() && matches!(self.machine.sandbox.availability().await?, Availability::Missing(_)))
+    }
+
+    /// A sentence for the model, if the sandbox seems to have kept this command from something.
+    pub async fn explain_denial(self, command: &str, output: &str, has_failed: bool) -> Result<Option<String>> {
+        let Reach::Command(access) = self.reach else { return Ok(None) };
+        if !self.is_local()
+            || access == Access::Unsandboxed
+            || !matches!(self.machine.sandbox.availability().await?, Availability::Works)
+        {
+            return Ok(None);
+        }
+        let mut walls = self.walls().await?;
+        if access == Access::Credentials {
+            walls.hidden.retain(|path| !walls.credentials.contains(path));
+        }
+        Ok(denials::explain(command, output, has_failed, &self.folders().await?, &walls))
     }
 
     fn looking_up(self) -> Self {
@@ -212,18 +272,34 @@ impl<'a> Shell<'a> {
         words.extend(self.caller.origin.iter().map(|origin| format!("HERMES_SESSION_CHAT_ID={}", origin.place.chat)));
         words.extend(program.iter().map(|word| (*word).to_owned()));
         let mut words = running::supervised(cwd, words);
-        if self.is_local() && self.reach == Reach::Lookup {
-            let user_home = std::env::home_dir().unwrap_or_default();
-            let env = [("PATH".into(), SYSTEM_PATH.into()), ("HOME".into(), user_home.into())];
-            return self.backend.start(words, &env, &[]).await;
-        }
-        if self.is_local() && self.reach == Reach::Sandbox {
-            words.splice(
-                ..0,
-                self.machine.sandbox.prefix(self.caller.role, self.machine.own_folders(self.caller)).await?,
-            );
+        match self.reach {
+            _ if !self.is_local() => {}
+            Reach::Lookup => {
+                let user_home = std::env::home_dir().unwrap_or_default();
+                let mut env = vec![("PATH".into(), SYSTEM_PATH.into()), ("HOME".into(), user_home.into())];
+                let is_locale = |name: &OsString| name == "LANG" || name.to_string_lossy().starts_with("LC_");
+                env.extend(self.machine.env.iter().filter(|(name, _)| is_locale(name)).cloned());
+                return self.backend.start(words, &env, &[]).await;
+            }
+            Reach::Command(access) => words = [self.sandbox_prefix(access).await?, words].concat(),
         }
         self.backend.start(words, &self.machine.env, &self.machine.passed).await
+    }
+
+    async fn sandbox_prefix(self, mut access: Access) -> Result<Vec<String>> {
+        let sandbox = &self.machine.sandbox;
+        if access != Access::Unsandboxed
+            && let Availability::Missing(cause) = sandbox.availability().await?
+        {
+            ensure!(access > Access::Unasked, "it was not run, as {cause}; {NO_SANDBOX_REMEDY}");
+            return Ok(Vec::new());
+        }
+        // An owner who chose that working folder wants files to be made there.
+        if access == Access::Unasked && sandbox.is_user_home_within(self.machine.workdir.as_ref()) {
+            access = Access::Approved;
+        }
+        let readable = self.machine.own_folders(self.caller);
+        sandbox.prefix(Occupant { role: self.caller.role, access, readable, writable: Vec::new() }).await
     }
 
     /// Somewhere to collect a command's output, which only this caller's scope can read.

@@ -1,4 +1,4 @@
-//! A command while it runs. Dropping it kills its whole process group, unless it has ended by itself.
+//! A command while it runs. Unless it has ended by itself, its process group is killed when it is dropped or we die.
 //!
 //! A few lines of shell stand round each command and say on standard error when it starts and ends, while the command
 //! has standard output for all that it prints. So a back end that fails is told from a command that fails, and
@@ -11,7 +11,7 @@ use hermes_adapter::text;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines, Take},
-    process::{ChildStderr, ChildStdin, ChildStdout},
+    process::{Child, ChildStderr, ChildStdin, ChildStdout},
     sync::Semaphore,
     time::{Instant, timeout},
 };
@@ -32,9 +32,8 @@ static LEFT_RUNNING: Semaphore = Semaphore::const_new(32);
 
 pub struct Running {
     child: Box<dyn ChildWrapper>,
-    backend: Backend,
-    /// The process group on the back end.
-    group: Option<u32>,
+    /// There is none until the command has started.
+    watchdog: Option<Child>,
     /// Whoever takes this decides when the command's input ends.
     pub input: Option<ChildStdin>,
     /// There is none after its end.
@@ -51,7 +50,7 @@ pub fn supervised(cwd: &Path, program: Vec<String>) -> Vec<String> {
 }
 
 impl Running {
-    pub(super) async fn start(mut command: std::process::Command, backend: Backend) -> Result<Self> {
+    pub(super) async fn start(mut command: std::process::Command, backend: &Backend) -> Result<Self> {
         let program = command.get_program().display().to_string();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a session of its own it has no terminal: it can neither ask there for a password nor type into it.
@@ -59,14 +58,16 @@ impl Running {
         let mut child = spawned.with_context(|| format!("cannot run {program}"))?;
         let (input, output) = (child.stdin().take(), child.stdout().take());
         let reports = BufReader::new(child.stderr().take().context("it has no pipes")?.take(64 << 10)).lines();
-        let mut running = Self { child, backend, group: None, input, output, reports, ended_at: None, code: None };
+        let mut running = Self { child, watchdog: None, input, output, reports, ended_at: None, code: None };
 
         let mut complaints = String::new();
         while let Some(line) =
             timeout(START_PATIENCE, running.reports.next_line()).await.context("no answer came")??
         {
-            running.group = line.strip_prefix("started ").and_then(|id| id.parse().ok());
-            if running.group.is_some() {
+            if let Some(shell) = line.strip_prefix("started ").and_then(|id| id.parse().ok()) {
+                // On this host, the group's leader may be the sandbox's process and not the shell.
+                let group = running.child.id().filter(|_| *backend == Backend::Local).unwrap_or(shell);
+                running.watchdog = Some(backend.start_watchdog(group)?);
                 return Ok(running);
             }
             complaints.extend([&line, "\n"]);
@@ -132,8 +133,12 @@ impl Drop for Running {
     fn drop(&mut self) {
         if self.code.is_none() {
             let _ = self.child.start_kill();
-            self.group.inspect(|group| self.backend.kill_remote_group(*group));
-        } else if let Some(mut output) = self.output.take()
+            return;
+        }
+        if let Some(watchdog) = &mut self.watchdog {
+            let _ = watchdog.start_kill();
+        }
+        if let Some(mut output) = self.output.take()
             && let (Ok(permit), Ok(runtime)) = (LEFT_RUNNING.try_acquire(), tokio::runtime::Handle::try_current())
         {
             runtime.spawn(async move {

@@ -1,230 +1,353 @@
-//! Hides the home, with its keys, settings, databases and memories, from commands on this host. All else is as usual.
+//! Hides the home and the account's keys from programs on this host: what is hidden, and which kind of sandbox does it.
 //!
-//! On Linux the command gets a user namespace of its own, which also closes other processes' files under `/proc` to it.
+//! Invariant: where no kind works, [`Sandbox::prefix`] fails, until the owner has switched the sandbox off.
 
 use std::{
     fs,
-    os::fd::AsRawFd,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::Stdio,
-    sync::Arc,
+    sync::{Arc, OnceLock},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::text;
-use tokio::{process::Command, sync::OnceCell, task::spawn_blocking};
+use tokio::{process::Command, task::spawn_blocking, time::timeout};
 
-use super::{backend::words, setting};
+use super::{
+    credentials, setting,
+    walls::{Walls, entries, is_within},
+};
 use crate::{
     backup,
-    config::{Config, Home, read_opened},
+    config::{Config, Home, expand_tilde},
     identity::Role,
 };
 
 /// The folders of the home that commands can use, and the least role that can write there.
 const OPEN: [(&str, Role); 3] = [("skills", Role::Owner), ("scripts", Role::Owner), (WORKSPACE, Role::Member)];
 const WORKSPACE: &str = "workspace";
+/// Where the Python release keeps its source, and the programs that it installs. Commands can read them.
+const PROGRAM_FOLDERS: [&str; 3] = ["hermes-agent", "node", "bin"];
+/// Programs such as npx and uvx make these in the user's home folder, which they could not do in the sandbox.
+const CACHE_FOLDERS: [&str; 5] = [".cache", ".config", ".local/share", ".local/state", ".npm"];
+/// In the sandbox, it names the folder that holds the home.
+pub const HIDDEN_HOME_VARIABLE: &str = "HERMES_SANDBOX_HIDES";
+const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The kind that works here. A failure is not kept, since its cause may pass.
+static WORKING_KIND: OnceLock<Kind> = OnceLock::new();
+
+#[derive(Clone)]
 pub struct Sandbox {
     home: Home,
     user_home: PathBuf,
     mode: Mode,
-    /// Why it does not work here, if it does not.
-    flaw: OnceCell<Option<String>>,
+    /// The keys and sockets that `terminal.sandbox_allow` opens.
+    allowed: Vec<PathBuf>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Mode {
-    WherePossible,
+    Auto,
     Required,
     Off,
 }
 
-/// What one command may not touch. No path holds a symbolic link.
-pub struct Walls {
-    pub hidden: Vec<PathBuf>,
-    /// Exceptions, which can be read.
-    readable: Vec<PathBuf>,
-    writable: Vec<PathBuf>,
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    #[cfg(target_os = "linux")]
+    Bubblewrap,
+    #[cfg(target_os = "linux")]
+    Landlock,
+    #[cfg(not(target_os = "linux"))]
+    Seatbelt,
+}
+
+/// The best comes first.
+#[cfg(target_os = "linux")]
+const KINDS: &[(Kind, &str)] = &[(Kind::Bubblewrap, "bubblewrap"), (Kind::Landlock, "Landlock")];
+#[cfg(not(target_os = "linux"))]
+const KINDS: &[(Kind, &str)] = &[(Kind::Seatbelt, "sandbox-exec")];
+
+/// How much a command may reach. Each level includes those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Access {
+    Unasked,
+    /// An owner has allowed its risks. As far as the kind of sandbox can tell these apart, it may signal other
+    /// processes and make entries in the user's home folder.
+    Approved,
+    /// Also the account's keys, and services such as Docker.
+    Credentials,
+    Unsandboxed,
+}
+
+pub enum Availability {
+    Works,
+    SwitchedOff,
+    /// With the cause.
+    Missing(String),
+}
+
+/// Whose program is to run in the sandbox.
+pub struct Occupant {
+    pub role: Role,
+    pub access: Access,
+    /// Its own folders in the home. They are made if they are missing.
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+}
+
+/// All that a kind of sandbox is told.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+pub struct Restrictions {
+    pub walls: Walls,
+    /// No connection can be made to these.
+    pub sockets: Vec<PathBuf>,
+    pub access: Access,
+    pub may_see_hidden_names: bool,
+    pub user_home: PathBuf,
+    pub user_id: u32,
+    /// The value for [`HIDDEN_HOME_VARIABLE`].
+    pub hidden_home: String,
+    /// A folder for the sandbox's own files.
+    pub cache: PathBuf,
 }
 
 impl Sandbox {
     pub fn new(config: &Config) -> Result<Self> {
         let mode = match setting(config, "sandbox")?.map(|word| word.to_lowercase()).as_deref() {
-            None | Some("auto") => Mode::WherePossible,
+            None | Some("auto") => Mode::Auto,
             Some("required" | "true") => Mode::Required,
             Some("off" | "false") => Mode::Off,
             Some(other) => bail!("`terminal.sandbox` in config.yaml is `{other}`, but must be auto, required or off"),
         };
+        let mut allowed = Vec::new();
+        for written in config.yaml.get::<Vec<String>>("terminal.sandbox_allow")?.unwrap_or_default() {
+            let path = expand_tilde(&written)?;
+            ensure!(path.is_absolute(), "`{written}` under `terminal.sandbox_allow` must start with / or ~");
+            allowed.push(path);
+        }
         let user_home = std::env::home_dir().unwrap_or_default();
-        Ok(Self { home: config.home.clone(), user_home, mode, flaw: OnceCell::new() })
+        let user_home = user_home.canonicalize().unwrap_or(user_home);
+        Ok(Self { home: config.home.clone(), user_home, mode, allowed })
+    }
+
+    pub fn has_same_settings(&self, other: &Self) -> bool {
+        self.mode == other.mode && self.allowed == other.allowed
     }
 
     /// Nothing can be done in a hidden folder, so the home's `workspace` takes its place.
     pub fn working_folder(&self, wanted: PathBuf) -> Result<PathBuf> {
         let home = self.home.path().canonicalize()?;
-        let is_hidden = wanted.starts_with(&home) || wanted.starts_with(self.home.root().path().canonicalize()?);
-        if !is_hidden || OPEN.iter().any(|(name, _)| wanted.starts_with(home.join(name))) {
-            return Ok(wanted);
-        }
-        fs::create_dir_all(home.join(WORKSPACE))?;
-        Ok(home.join(WORKSPACE))
+        let root = self.home.root().path().canonicalize()?;
+        let is_hidden = wanted.starts_with(&home) || wanted.starts_with(&root);
+        let is_open = OPEN.iter().any(|(name, _)| wanted.starts_with(home.join(name)))
+            || PROGRAM_FOLDERS.iter().any(|name| wanted.starts_with(root.join(name)));
+        if is_hidden && !is_open { self.workspace() } else { Ok(wanted) }
     }
 
-    /// Why commands run without the sandbox, if they do. An error if they must not.
-    pub async fn flaw(self: &Arc<Self>) -> Result<Option<&str>> {
+    pub fn workspace(&self) -> Result<PathBuf> {
+        let workspace = self.home.join(WORKSPACE);
+        let made = fs::create_dir_all(&workspace).and_then(|()| workspace.canonicalize());
+        made.with_context(|| format!("cannot make {}", workspace.display()))
+    }
+
+    /// Whether the user's home folder is this folder, or lies in it.
+    pub fn is_user_home_within(&self, folder: &Path) -> bool {
+        self.user_home.starts_with(folder)
+    }
+
+    /// An error if it is missing though the settings require it.
+    pub async fn availability(self: &Arc<Self>) -> Result<Availability> {
         if self.mode == Mode::Off {
-            return Ok(Some("terminal.sandbox is off"));
+            return Ok(Availability::SwitchedOff);
         }
-        let flaw = self.flaw.get_or_init(async || self.try_out().await.err().map(|flaw| format!("{flaw:#}"))).await;
-        match flaw {
-            Some(flaw) if self.mode == Mode::Required => bail!("terminal.sandbox is required, but {flaw}"),
-            flaw => Ok(flaw.as_deref()),
-        }
-    }
-
-    /// The words that put the command after them into the sandbox.
-    pub async fn prefix(self: &Arc<Self>, role: Role, own: Vec<PathBuf>) -> Result<Vec<String>> {
-        match self.flaw().await? {
-            None => Ok(self.walls(role, own).await?.command()),
-            Some(_) => Ok(Vec::new()),
+        match self.kind().await {
+            Ok(_) => Ok(Availability::Works),
+            Err(cause) if self.mode == Mode::Required => bail!("terminal.sandbox is required, but {cause}"),
+            Err(cause) => Ok(Availability::Missing(cause.to_string())),
         }
     }
 
-    /// They are looked up each time, since backups come and go.
+    /// The words that put the command after them into the sandbox. There are none if it is switched off.
+    pub async fn prefix(self: &Arc<Self>, occupant: Occupant) -> Result<Vec<String>> {
+        if self.mode == Mode::Off || occupant.access == Access::Unsandboxed {
+            return Ok(Vec::new());
+        }
+        let (sandbox, kind) = (self.clone(), self.kind().await?);
+        spawn_blocking(move || {
+            if cfg!(target_os = "linux") && sandbox.user_home.is_dir() {
+                CACHE_FOLDERS.iter().for_each(|name| drop(fs::create_dir_all(sandbox.user_home.join(name))));
+            }
+            sandbox.command(kind, occupant)
+        })
+        .await?
+    }
+
+    /// Whether the sandbox lets no command make or remove an entry of this folder, though it hides nothing there.
+    #[cfg(target_os = "linux")]
+    pub fn cannot_change_entries(&self, folder: &Path, walls: &Walls) -> bool {
+        self.mode != Mode::Off
+            && WORKING_KIND.get() == Some(&Kind::Landlock)
+            && walls.hidden.iter().chain(&walls.readable).any(|path| path.starts_with(folder))
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn cannot_change_entries(&self, _: &Path, _: &Walls) -> bool {
+        false
+    }
+
+    /// They are looked up each time, since backups and keys come and go.
     pub async fn walls(self: &Arc<Self>, role: Role, own: Vec<PathBuf>) -> Result<Walls> {
         let sandbox = self.clone();
         Ok(spawn_blocking(move || sandbox.survey(role, own)).await?)
     }
 
     pub fn survey(&self, role: Role, own: Vec<PathBuf>) -> Walls {
-        let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
-        let is_open = |entry: &fs::DirEntry| OPEN.iter().any(|(name, _)| entry.file_name() == *name);
-        // People link their settings in from elsewhere.
-        let links = entries(self.home.path()).filter(|entry| entry.path().is_symlink() && !is_open(entry));
-        let backups =
-            entries(&self.user_home).filter(|entry| entry.file_name().to_string_lossy().starts_with(backup::PREFIX));
+        self.walls_for(Occupant { role, access: Access::Unasked, readable: own, writable: Vec::new() })
+    }
+
+    fn walls_for(&self, occupant: Occupant) -> Walls {
+        let mut walls = Walls::default();
+        self.hide_home(&mut walls);
+        if occupant.access < Access::Credentials {
+            self.hide_credentials(&mut walls);
+        }
+        let existing = |folder: PathBuf| fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).ok();
+        for (name, least_role) in OPEN {
+            let list = if occupant.role >= least_role { &mut walls.writable } else { &mut walls.readable };
+            list.extend(existing(self.home.join(name)));
+        }
+        walls.readable.extend(occupant.readable.into_iter().filter_map(existing));
+        walls.writable.extend(occupant.writable.into_iter().filter_map(existing));
+        walls.readable.extend(std::env::current_exe().and_then(fs::canonicalize));
+        walls
+    }
+
+    fn hide_home(&self, walls: &mut Walls) {
         // The default profile's home holds the others.
         let homes = [self.home.path().to_owned(), self.home.root().path().to_owned(), self.user_home.join(".hermes")];
-        let secret = homes.into_iter().chain(links.chain(backups).map(|entry| entry.path()));
-        let mut hidden: Vec<_> = secret.filter_map(|path| path.canonicalize().ok()).collect();
-        hidden.sort();
-        hidden.dedup_by(|inner, outer| inner.starts_with(outer));
+        let mut secret = homes.to_vec();
+        // People link their settings in from elsewhere.
+        let is_open =
+            |entry: &Path| OPEN.iter().map(|(name, _)| name).chain(&PROGRAM_FOLDERS).any(|name| entry.ends_with(name));
+        secret.extend(entries(self.home.path()).into_iter().filter(|entry| entry.is_symlink() && !is_open(entry)));
+        let is_backup =
+            |entry: &PathBuf| entry.file_name().is_some_and(|name| name.to_string_lossy().starts_with(backup::PREFIX));
+        secret.extend(entries(&self.user_home).into_iter().filter(is_backup));
+        walls.hidden = outermost(secret);
 
-        let existing = |folder: PathBuf| fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).ok();
-        let open = |is_writable| {
-            let names = OPEN.iter().filter(move |(_, least)| (role >= *least) == is_writable);
-            names.filter_map(|(name, _)| existing(self.home.join(name)))
-        };
-        let program = std::env::current_exe().and_then(fs::canonicalize).ok();
-        let readable = open(false).chain(own.into_iter().filter_map(existing)).chain(program).collect();
-        Walls { hidden, readable, writable: open(true).collect() }
-    }
-
-    async fn try_out(self: &Arc<Self>) -> Result<()> {
-        let line = [self.walls(Role::Member, Vec::new()).await?.command(), words(&["true"])].concat();
-        let Ok(tried) = Command::new(&line[0]).args(&line[1..]).stdin(Stdio::null()).output().await else {
-            bail!("{} is missing; on Linux, install bubblewrap", line[0]);
-        };
-        let complaint = text::preview(&String::from_utf8_lossy(&tried.stderr), 200);
-        ensure!(
-            tried.status.success(),
-            "this system forbids it ({complaint}); allow user namespaces, or use docker or ssh"
-        );
-        Ok(())
-    }
-}
-
-impl Walls {
-    /// The same rule, for the file tools to give a reason by, and to keep where there is no sandbox.
-    pub fn hide(&self, path: &Path) -> bool {
-        let is_process =
-            path.strip_prefix("/proc").is_ok_and(|rest| rest.to_string_lossy().starts_with(char::is_numeric));
-        is_process || (holds(&self.hidden, path) && !holds(&self.readable, path) && !holds(&self.writable, path))
-    }
-
-    pub fn keep_unchanged(&self, path: &Path) -> bool {
-        self.hide(path) || holds(&self.readable, path)
-    }
-
-    /// Lets `folder` be read if it lies in a hidden one, where no command can have put it.
-    pub fn opening(mut self, folder: &Path) -> Self {
-        let is_inside = folder.parent().and_then(|above| above.canonicalize().ok()).is_some_and(|up| self.hide(&up));
-        self.readable.extend(folder.canonicalize().ok().filter(|_| is_inside));
-        self
-    }
-
-    /// For a path that this program is to use, and on which a command could have laid a link. It need not exist.
-    pub fn check(&self, path: &Path) -> Result<()> {
-        self.check_real(path, &path.ancestors().find_map(|up| up.canonicalize().ok()).unwrap_or_default())
-    }
-
-    /// Reads such a file. Where the system can say which file was opened, a link that changes meanwhile is caught too.
-    pub fn read_text(&self, path: &Path) -> Result<String> {
-        ensure!(path.is_file(), "there is no file {}", path.display());
-        let file = fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let real = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).or_else(|_| path.canonicalize())?;
-        self.check_real(path, &real)?;
-        read_opened(file, path)
-    }
-
-    fn check_real(&self, path: &Path, real: &Path) -> Result<()> {
-        ensure!(
-            !self.hide(real) && !self.hidden.iter().any(|hidden| hidden.starts_with(real)),
-            "{} leads to this program's keys, settings or memories; remove the link",
-            path.display()
-        );
-        Ok(())
-    }
-
-    fn command(&self) -> Vec<String> {
-        if cfg!(target_os = "macos") { self.seatbelt() } else { self.bubblewrap() }
-    }
-
-    fn bubblewrap(&self) -> Vec<String> {
-        // A command may be able to write to a folder that comes earlier in the PATH.
-        let program = Some("/usr/bin/bwrap").filter(|path| Path::new(path).exists()).unwrap_or("bwrap");
-        let mut line = words(&[program, "--unshare-user", "--cap-drop", "ALL", "--dev-bind", "/", "/"]);
-        let mut add = |option: &str, paths: &[&Path]| {
-            line.push(option.into());
-            line.extend(paths.iter().map(|path| path.to_string_lossy().into_owned()));
-        };
-        self.parents().for_each(|parent| add("--dev-bind", &[parent, parent]));
-        let (folders, files): (Vec<_>, Vec<_>) = self.hidden.iter().partition(|path| path.is_dir());
-        folders.iter().for_each(|folder| add("--tmpfs", &[folder]));
-        files.iter().for_each(|file| add("--ro-bind", &["/dev/null".as_ref(), file]));
-        self.writable.iter().for_each(|path| add("--bind", &[path, path]));
-        self.readable.iter().for_each(|path| add("--ro-bind", &[path, path]));
-        // Else a write there would seem to work, and vanish.
-        folders.iter().for_each(|folder| add("--remount-ro", &[folder]));
-        line
-    }
-
-    /// The last rule that matches counts. Paths go in as parameters, so that they need no quoting.
-    fn seatbelt(&self) -> Vec<String> {
-        let rules = (self.parents().map(|path| ("deny file-write-unlink", "literal", path)))
-            .chain(self.hidden.iter().map(|path| ("deny file-read-data file-write*", "subpath", path.as_path())))
-            .chain(self.writable.iter().map(|path| ("allow file-read-data file-write*", "subpath", path.as_path())))
-            .chain(self.readable.iter().map(|path| ("allow file-read-data", "subpath", path.as_path())))
-            .chain(self.readable.iter().map(|path| ("deny file-write*", "subpath", path.as_path())));
-        let (mut line, mut profile) = (words(&["/usr/bin/sandbox-exec"]), "(version 1) (allow default)".to_owned());
-        for (number, (rule, extent, path)) in rules.enumerate() {
-            profile.push_str(&format!(" ({rule} ({extent} (param \"P{number}\")))"));
-            line.extend(["-D".into(), format!("P{number}={}", path.display())]);
+        for home in outermost(homes.to_vec()) {
+            let folders = PROGRAM_FOLDERS.iter().map(|name| home.join(name));
+            for folder in folders.filter(|folder| folder.is_dir() && !folder.is_symlink()) {
+                // The Python release also reads keys from beside its source.
+                walls.hidden.extend(Some(folder.join(".env")).filter(|file| file.is_file() && !file.is_symlink()));
+                walls.readable.push(folder);
+            }
         }
-        [line, vec!["-p".into(), profile]].concat()
     }
 
-    /// The folders above what is hidden, outermost first. Renaming one would carry it out from behind the walls.
-    /// So would a link in the place of an open folder that people have moved elsewhere.
-    fn parents(&self) -> impl Iterator<Item = &Path> {
-        let open =
-            self.readable.iter().chain(&self.writable).filter(|path| path.is_dir() && !holds(&self.hidden, path));
-        let parents = self.hidden.iter().chain(open).flat_map(|path| path.ancestors().skip(1));
-        parents.filter(|parent| parent.parent().is_some()).collect::<std::collections::BTreeSet<_>>().into_iter()
+    /// The home must be hidden already. A link that leads into it opens nothing there.
+    fn hide_credentials(&self, walls: &mut Walls) {
+        let allowed = outermost(self.allowed.clone());
+        let mut keys = outermost(credentials::key_paths(&self.user_home));
+        keys.retain(|key| !is_within(key, &walls.hidden) && !is_within(key, &allowed));
+
+        let mut exceptions: Vec<_> = allowed.into_iter().filter(|path| is_within(path, &keys)).collect();
+        if let Ok(ssh_folder) = self.user_home.join(credentials::SSH_FOLDER).canonicalize()
+            && keys.contains(&ssh_folder)
+        {
+            let is_public = |entry: &PathBuf| !entry.is_symlink() && credentials::is_public_ssh_entry(entry);
+            exceptions.extend(entries(&ssh_folder).into_iter().filter(is_public));
+        }
+        for exception in exceptions {
+            // ssh adds each new host to that file.
+            let list = if exception.ends_with("known_hosts") { &mut walls.writable } else { &mut walls.readable };
+            list.push(exception);
+        }
+        walls.hidden.extend(keys.iter().cloned());
+        walls.credentials = keys;
+    }
+
+    fn command(&self, kind: Kind, occupant: Occupant) -> Result<Vec<String>> {
+        let user_id = fs::metadata(self.home.path())?.uid();
+        let mut sockets = Vec::new();
+        if occupant.access < Access::Credentials {
+            let allowed = outermost(self.allowed.clone());
+            sockets = credentials::service_sockets(&self.user_home, user_id);
+            sockets.retain(|socket| !is_within(socket, &allowed));
+        }
+        let restrictions = Restrictions {
+            sockets,
+            access: occupant.access,
+            may_see_hidden_names: occupant.role == Role::Owner,
+            user_home: self.user_home.clone(),
+            user_id,
+            hidden_home: self.home.root().path().canonicalize()?.to_string_lossy().into_owned(),
+            cache: self.home.join("cache/sandbox"),
+            walls: self.walls_for(occupant),
+        };
+        match kind {
+            #[cfg(target_os = "linux")]
+            Kind::Bubblewrap => super::bubblewrap::command(&restrictions),
+            #[cfg(target_os = "linux")]
+            Kind::Landlock => Ok(super::landlock::command(&restrictions)),
+            #[cfg(not(target_os = "linux"))]
+            Kind::Seatbelt => Ok(super::seatbelt::command(&restrictions)),
+        }
+    }
+
+    async fn kind(self: &Arc<Self>) -> Result<Kind> {
+        if let Some(kind) = WORKING_KIND.get() {
+            return Ok(*kind);
+        }
+        let mut causes = Vec::new();
+        for (kind, name) in KINDS {
+            match self.try_out(*kind).await {
+                Ok(()) => return Ok(*WORKING_KIND.get_or_init(|| *kind)),
+                Err(cause) => causes.push(format!("{name}: {cause:#}")),
+            }
+        }
+        bail!("no sandbox works here ({})", causes.join(". "))
+    }
+
+    async fn try_out(self: &Arc<Self>, kind: Kind) -> Result<()> {
+        let occupant =
+            Occupant { role: Role::Member, access: Access::Unasked, readable: Vec::new(), writable: Vec::new() };
+        let sandbox = self.clone();
+        let line = spawn_blocking(move || sandbox.command(kind, occupant)).await??;
+        let mut command = Command::new(&line[0]);
+        command.args(&line[1..]).args(["/bin/sh", "-c", ":"]).env_clear().stdin(Stdio::null()).kill_on_drop(true);
+        let tried = timeout(PROBE_TIMEOUT, command.output()).await.context("it did not answer")??;
+        let complaint = String::from_utf8_lossy(&tried.stderr);
+        let complaint = complaint.split_once(": ").map_or("it failed", |(_program, words)| words);
+        ensure!(tried.status.success(), text::preview(complaint, 120));
+        #[cfg(target_os = "linux")]
+        if kind == Kind::Landlock {
+            super::landlock::forbid_core_dumps()?;
+        }
+        Ok(())
     }
 }
 
-fn holds(places: &[PathBuf], path: &Path) -> bool {
-    places.iter().any(|place| path.starts_with(place))
+/// Refuses to work on a home that the sandbox hides from this very process, as it would seem to be empty.
+pub fn ensure_home_is_visible() -> Result<()> {
+    let Some(hidden) = std::env::var_os(HIDDEN_HOME_VARIABLE) else { return Ok(()) };
+    let home = Home::named_by_environment().ok().and_then(|home| home.path().canonicalize().ok());
+    ensure!(
+        home.is_some_and(|home| !home.starts_with(hidden)),
+        "this runs in the agent's sandbox, which hides the home; run it in your own shell or crontab, or have the agent \
+         call `terminal` with `unsandboxed: true`"
+    );
+    Ok(())
+}
+
+/// The real paths of those that exist, without any that lies in another.
+fn outermost(paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let mut real: Vec<_> = paths.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
+    real.sort();
+    real.dedup_by(|inner, outer| inner.starts_with(outer));
+    real
 }

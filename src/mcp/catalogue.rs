@@ -27,6 +27,9 @@ pub struct Tool {
     /// What its server calls it.
     pub own_name: String,
     pub spec: ToolSpec,
+    /// As its server says.
+    #[serde(default)]
+    pub reads_only: bool,
 }
 
 /// Where the tools of a server with just these settings are kept.
@@ -70,7 +73,10 @@ pub fn of(settings: &Settings, mut listed: Vec<rmcp::model::Tool>) -> Result<Vec
         let description = secrets::redact(tool.description.as_deref().unwrap_or_default().trim());
         let description = text::clip(&description, MAX_DESCRIPTION_CHARS).into_owned();
         let parameters = Value::Object(schema).into();
-        Tool { own_name: tool.name.into_owned(), spec: ToolSpec { name, description, parameters } }
+        let reads_only = tool
+            .annotations
+            .is_some_and(|hints| hints.read_only_hint == Some(true) && hints.destructive_hint != Some(true));
+        Tool { own_name: tool.name.into_owned(), spec: ToolSpec { name, description, parameters }, reads_only }
     };
     Ok(listed.into_iter().map(tool).filter(|tool| tool.spec.parameters.tree().is_ok()).collect())
 }

@@ -12,12 +12,15 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use hermes_adapter::{Vars, net::Net, text};
 use reqwest::redirect;
 use rmcp::{
-    ClientHandler, Peer, RoleClient, ServiceExt,
+    ClientHandler, Peer, RoleClient,
     model::{
         CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam, ClientConfig,
         Implementation, ProtocolVersion, RequestId, ServerResult, Tool,
     },
-    service::{ClientInitializeError, NotificationContext, PeerRequestOptions, RunningService, ServiceError},
+    service::{
+        ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, PeerRequestOptions,
+        RunningService, ServiceError,
+    },
     transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use serde_json::{Map, Value};
@@ -25,7 +28,7 @@ use tokio::{runtime::Handle, time::timeout};
 use url::Url;
 
 use super::{
-    process::Process,
+    process::{Host, Process},
     settings::{Settings, Transport},
 };
 use crate::{config::dotenv, secrets};
@@ -47,27 +50,51 @@ struct Listener(Arc<AtomicBool>);
 struct Unanswered(Option<(Peer<RoleClient>, RequestId)>);
 
 impl Connection {
-    pub async fn open(settings: &Settings, vars: &Vars, has_changed: Arc<AtomicBool>) -> Result<Self> {
-        let (listener, patience) = (Listener(has_changed), settings.connect_timeout);
+    /// Servers of revision 2026-07-28 alone refuse `initialize`. It is tried first all the same, because many older ones
+    /// end or stay silent when anything else comes first.
+    pub async fn open(settings: &Settings, host: &Host, vars: &Vars, has_changed: Arc<AtomicBool>) -> Result<Self> {
+        let greet = |lifecycle| Self::greet(settings, host, vars, Listener(has_changed.clone()), lifecycle);
+        let refusal = match greet(ClientLifecycleMode::Initialize).await? {
+            Ok(connection) => return Ok(connection),
+            Err(refusal) => refusal,
+        };
+        let preferred_versions = vec![ProtocolVersion::NO_INITIALIZE];
+        greet(ClientLifecycleMode::Discover { preferred_versions }).await?.map_err(|_| refusal)
+    }
+
+    /// After the inner error, the server may take another way to begin.
+    async fn greet(
+        settings: &Settings,
+        host: &Host,
+        vars: &Vars,
+        listener: Listener,
+        lifecycle: ClientLifecycleMode,
+    ) -> Result<Result<Self>> {
+        let patience = settings.connect_timeout;
         let (greeting, process, url) = match &settings.transport {
             Transport::Unsupported(reason) => bail!(*reason),
             Transport::Stdio(program) => {
-                let (process, pipes) = Process::start(&settings.name, program)?;
-                (timeout(patience, listener.serve(pipes)).await, Some(process), None)
+                let (process, pipes) = Process::start(&settings.name, program, host).await?;
+                (timeout(patience, listener.serve_with_lifecycle(pipes, lifecycle)).await, Some(process), None)
             }
             Transport::Http { url, headers } => {
-                (timeout(patience, listener.serve(http(url, headers, vars)?)).await, None, Some(url.clone()))
+                let greeting = listener.serve_with_lifecycle(http(url, headers, vars)?, lifecycle);
+                (timeout(patience, greeting).await, None, Some(url.clone()))
             }
         };
-        let error = match greeting {
-            Ok(Ok(service)) => return Ok(Self { service, process, url }),
-            Ok(Err(error)) if error.is_authorization_required() => anyhow!("it wants a valid token under `headers`"),
-            Ok(Err(ClientInitializeError::ConnectionClosed(_))) => anyhow!("it ended before it answered"),
-            Ok(Err(ClientInitializeError::TransportError { error, .. })) => anyhow!(error.error),
-            Ok(Err(error)) => error.into(),
-            Err(_) => anyhow!("it did not answer within its `connect_timeout` of {patience:?}"),
+        let (error, is_refusal) = match greeting {
+            Ok(Ok(service)) => return Ok(Ok(Self { service, process, url })),
+            Ok(Err(error)) if error.is_authorization_required() => {
+                (anyhow!("it wants a valid token under `headers`"), false)
+            }
+            Ok(Err(ClientInitializeError::ConnectionClosed(_))) => (anyhow!("it ended before it answered"), false),
+            // Over HTTP, a refusal is an error status.
+            Ok(Err(ClientInitializeError::TransportError { error, .. })) => (anyhow!(error.error), url.is_some()),
+            Ok(Err(error)) => (error.into(), true),
+            Err(_) => (anyhow!("it did not answer within its `connect_timeout` of {patience:?}"), false),
         };
-        Err(explain(error, process.as_ref(), url.as_ref()).await)
+        let error = explain(error, process.as_ref(), url.as_ref()).await;
+        if is_refusal { Ok(Err(error)) } else { Err(error) }
     }
 
     pub fn is_closed(&self) -> bool {

@@ -12,6 +12,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use anyhow::Result;
 pub use catalogue::{Tool, label, label_in};
+pub use process::Host;
 pub use server::{OutcomeUnknown, Server};
 use tokio::runtime::Handle;
 
@@ -42,9 +43,10 @@ impl Servers {
 }
 
 fn configured(config: &Config, running: &[Arc<Server>]) -> Result<Vec<Arc<Server>>> {
+    let host = Host::new(config)?;
     let find_or_make = |settings| {
-        let found = running.iter().find(|server| server.settings == settings);
-        found.cloned().unwrap_or_else(|| Server::new(settings, config))
+        let found = running.iter().find(|server| server.settings == settings && server.host.has_same_settings(&host));
+        found.cloned().unwrap_or_else(|| Server::new(settings, host.clone(), config))
     };
     Ok(settings::read(config)?.into_iter().filter(|settings| settings.is_enabled).map(find_or_make).collect())
 }

@@ -1,10 +1,11 @@
 //! A server that is a program on this host.
 //!
-//! Invariant: it inherits only the variables that are named here, and it does not outlive us, however we end.
+//! Invariant: it runs in the sandbox unless its settings say otherwise, inherits only the variables that are named here,
+//! and does not outlive us, however we end.
 
-use std::{path::PathBuf, process::Stdio, time::Duration};
+use std::{path::PathBuf, process::Stdio, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::text;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
 use tokio::{
@@ -15,14 +16,31 @@ use tokio::{
 };
 use tracing::debug;
 
-use super::settings::Program;
-use crate::{config::expand_tilde, secrets};
+use super::{label, settings::Program};
+use crate::{
+    config::{Config, Home, create_folder, expand_tilde},
+    identity::Role,
+    machine::{Access, Availability, Occupant, Sandbox, looks_denied},
+    secrets,
+};
 
 const INHERITED: &str = "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LC_ALL LC_CTYPE XDG_CACHE_HOME XDG_CONFIG_HOME \
      XDG_DATA_HOME XDG_RUNTIME_DIR SSL_CERT_FILE NODE_EXTRA_CA_CERTS HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY";
 /// Its input ends when we drop it or die. By then so has the server's, which gets a second to leave by itself.
 const WATCHDOG: &str = r#"read -r _; sleep 1; kill -TERM "-$0" && sleep 2 && kill -KILL "-$0""#;
 const LAST_WORDS: usize = 2000;
+/// In the home, it holds a folder for each server. No command can put a package there for `npx` to prefer.
+const FOLDERS: &str = "mcp";
+/// Where the Python release has put the servers that it installed.
+const INSTALLED: &str = "mcp-installs";
+const LEAVE_SANDBOX: &str = "to run it outside the sandbox, put `sandbox: off` under its name";
+
+/// Where servers run.
+#[derive(Clone)]
+pub struct Host {
+    home: Home,
+    sandbox: Arc<Sandbox>,
+}
 
 /// Dropping it ends the program, with all that it has started.
 pub struct Process {
@@ -30,15 +48,44 @@ pub struct Process {
     _watchdog: Child,
     /// The end of its standard error.
     said: watch::Receiver<String>,
+    is_sandboxed: bool,
+}
+
+impl Host {
+    pub fn new(config: &Config) -> Result<Self> {
+        Ok(Self { home: config.home.clone(), sandbox: Arc::new(Sandbox::new(config)?) })
+    }
+
+    pub(super) fn has_same_settings(&self, other: &Self) -> bool {
+        self.sandbox.has_same_settings(&other.sandbox)
+    }
+
+    /// The words that put a server into the sandbox, where it can write to `own_folder` too.
+    async fn sandbox_prefix(&self, own_folder: PathBuf) -> Result<Vec<String>> {
+        if let Availability::Missing(cause) = self.sandbox.availability().await? {
+            bail!("{cause}; {LEAVE_SANDBOX}");
+        }
+        let readable = Vec::from_iter(Some(self.home.join(INSTALLED)).filter(|folder| folder.is_dir()));
+        // One server serves all people, so it gets what a member's command would.
+        self.sandbox
+            .prefix(Occupant { role: Role::Member, access: Access::Unasked, readable, writable: vec![own_folder] })
+            .await
+    }
 }
 
 impl Process {
-    pub fn start(name: &str, program: &Program) -> Result<(Self, (ChildStdout, ChildStdin))> {
-        let mut command = command(expand_tilde(&program.command)?);
-        command.args(&program.args).envs(program.env.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        if let Some(cwd) = &program.cwd {
-            command.current_dir(expand_tilde(cwd)?);
-        }
+    pub async fn start(name: &str, program: &Program, host: &Host) -> Result<(Self, (ChildStdout, ChildStdin))> {
+        let own_folder = host.home.join(FOLDERS).join(label(name));
+        create_folder(&own_folder)?;
+        let cwd = program.cwd.as_ref().map(expand_tilde).transpose()?.unwrap_or(own_folder.clone());
+        ensure!(cwd.is_dir(), "there is no folder {}; check its `cwd`", cwd.display());
+        let prefix = if program.is_sandboxed { host.sandbox_prefix(own_folder).await? } else { Vec::new() };
+
+        let mut line: Vec<PathBuf> = prefix.iter().map(Into::into).collect();
+        line.push(expand_tilde(&program.command)?);
+        let mut command = command(line.remove(0));
+        command.args(line).args(&program.args).current_dir(cwd).envs(program.env.iter().cloned());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let spawned = CommandWrap::from(command).wrap(ProcessSession).spawn();
         let mut child = spawned.with_context(|| format!("cannot run `{}`", program.command))?;
 
@@ -49,14 +96,18 @@ impl Process {
         let pipes = child.stdout().take().zip(child.stdin().take()).context("it has no pipes")?;
         let (sender, said) = watch::channel(String::new());
         tokio::spawn(listen(name.to_owned(), child.stderr().take().context("it has no pipes")?, sender));
-        Ok((Self { _child: child, _watchdog: watchdog, said }, pipes))
+        Ok((Self { _child: child, _watchdog: watchdog, said, is_sandboxed: !prefix.is_empty() }, pipes))
     }
 
     /// What a program that fails says last is usually why.
     pub async fn last_words(&self) -> Option<String> {
         let _ = timeout(Duration::from_millis(200), self.said.clone().wait_for(|_| false)).await;
         let words = text::preview(&secrets::redact_lookalikes(&self.said.borrow()), LAST_WORDS);
-        (!words.is_empty()).then(|| text::tail(&words, 500).to_owned())
+        let last_words = text::tail(&words, 500);
+        if self.is_sandboxed && looks_denied(&words) {
+            return Some(format!("{last_words} (The sandbox may be the cause; {LEAVE_SANDBOX})"));
+        }
+        (!words.is_empty()).then(|| last_words.to_owned())
     }
 }
 

@@ -18,7 +18,7 @@ use tokio::sync::Mutex;
 use tracing::{info, warn};
 
 use super::{
-    Tool,
+    Host, Tool,
     catalogue::{self, Saved},
     connection::Connection,
     settings::Settings,
@@ -27,6 +27,7 @@ use crate::{backoff, config::Config};
 
 pub struct Server {
     pub settings: Settings,
+    pub(super) host: Host,
     vars: Vars,
     saved: Saved,
     /// There are none until it has once been asked.
@@ -52,7 +53,7 @@ enum State {
 }
 
 impl Server {
-    pub fn new(settings: Settings, config: &Config) -> Arc<Self> {
+    pub fn new(settings: Settings, host: Host, config: &Config) -> Arc<Self> {
         let saved = Saved::new(&config.home, &settings);
         Arc::new(Self {
             tools: RwLock::new(saved.read().map(Into::into)),
@@ -60,6 +61,7 @@ impl Server {
             has_changed: Arc::default(),
             state: Mutex::new(State::Off),
             settings,
+            host,
             saved,
         })
     }
@@ -83,14 +85,14 @@ impl Server {
         self.connection().await.map(|_| self.tools().unwrap_or_default())
     }
 
-    /// Starts it if it does not run, and gives its own name for the tool that a model names. That may follow the prefix, too.
-    pub async fn own_name(self: &Arc<Self>, name: &str) -> Result<String> {
+    /// Starts it if it does not run, and gives the tool that a model names. Its own name may follow the prefix, too.
+    pub async fn tool(self: &Arc<Self>, name: &str) -> Result<Tool> {
         let tools = self.ask().await.inspect_err(|error| warn!("{error:#}"))?;
         let own_name = name.strip_prefix(&self.prefix());
         let tool = tools.iter().find(|tool| tool.spec.name == name);
         let tool = tool.or_else(|| tools.iter().find(|tool| Some(tool.own_name.as_str()) == own_name));
         let unknown = || format!("there is no tool named `{name}`; tool_search finds those there are");
-        Ok(tool.with_context(unknown)?.own_name.clone())
+        Ok(tool.with_context(unknown)?.clone())
     }
 
     pub async fn call(self: &Arc<Self>, own_name: &str, arguments: Map<String, Value>) -> Result<CallToolResult> {
@@ -141,7 +143,7 @@ impl Server {
     async fn open(&self, open: Option<Arc<Connection>>) -> Result<Arc<Connection>> {
         let connection = match open {
             Some(open) => open,
-            None => Arc::new(Connection::open(&self.settings, &self.vars, self.has_changed.clone()).await?),
+            None => Arc::new(Connection::open(&self.settings, &self.host, &self.vars, self.has_changed.clone()).await?),
         };
         self.has_changed.store(false, Ordering::Relaxed);
         let tools = catalogue::of(&self.settings, connection.list(self.settings.connect_timeout).await?)?;

@@ -11,7 +11,7 @@ use hermes_adapter::{Vars, net};
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::label;
+use super::{Tool, label};
 use crate::{
     config::{Config, dotenv, hidden, read_text},
     secrets,
@@ -20,7 +20,7 @@ use crate::{
 pub const SECTION: &str = "mcp_servers";
 pub const FILE: &str = "mcp.json";
 /// What clients call the section in that file.
-pub const FILE_SECTIONS: [&str; 3] = ["mcpServers", "servers", SECTION];
+const FILE_SECTIONS: [&str; 3] = ["mcpServers", "servers", SECTION];
 const MAX_SERVERS: usize = 50;
 
 /// It has no `Debug`, because it holds secrets.
@@ -33,6 +33,7 @@ pub struct Settings {
     include: GlobSet,
     exclude: GlobSet,
     ask: GlobSet,
+    trust: GlobSet,
     /// All of the above as it was written, to tell whether a saved list of tools is this server's.
     pub(super) written: String,
 }
@@ -52,14 +53,17 @@ pub struct Program {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: Option<String>,
+    pub is_sandboxed: bool,
 }
 
 /// Of two servers of one name, that of `config.yaml` counts.
 pub fn read(config: &Config) -> Result<Vec<Settings>> {
     let mut written = BTreeMap::new();
     let file = read_file(config)?;
-    for section in FILE_SECTIONS.iter().filter_map(|section| file[section].as_object()) {
-        written.extend(section.iter().map(|(name, fields)| (name.clone(), (expanded(fields, &config.vars), FILE))));
+    for section in FILE_SECTIONS {
+        for (name, fields) in servers_in(&file[section])? {
+            written.insert(name.to_owned(), (expanded(fields, &config.vars), FILE));
+        }
     }
     let own: Map<String, Value> = config.yaml.get(SECTION)?.unwrap_or_default();
     written.extend(own.into_iter().map(|(name, fields)| (name, (fields, "config.yaml"))));
@@ -82,10 +86,36 @@ pub fn read_file(config: &Config) -> Result<Value> {
     let Some(text) = text else { return Ok(Value::Null) };
     let file: Value = serde_json::from_str(&text).with_context(|| format!("{} is not valid JSON", path.display()))?;
     // Servers that stand anywhere else would be passed over in silence.
-    let has_section = FILE_SECTIONS.iter().any(|section| file[section].is_object());
+    let has_section = FILE_SECTIONS.iter().any(|section| file[section].is_object() || file[section].is_array());
     let is_blank = file.as_object().is_some_and(|fields| fields.values().all(Value::is_null));
     ensure!(has_section || is_blank, "{} names no servers; put them under \"mcpServers\", by name", path.display());
     Ok(file)
+}
+
+/// A section of that file has its servers by name, or is a list of servers that each have a `name`.
+fn servers_in(section: &Value) -> Result<BTreeMap<&str, &Value>> {
+    let by_name = section.as_object().into_iter().flatten();
+    let mut servers: BTreeMap<_, _> = by_name.map(|(name, fields)| (name.as_str(), fields)).collect();
+    for fields in section.as_array().into_iter().flatten() {
+        let name = fields["name"].as_str().with_context(|| {
+            format!("a server in {FILE} has no name; give it a \"name\", or put it under \"mcpServers\" by name")
+        })?;
+        ensure!(servers.insert(name, fields).is_none(), "two servers in {FILE} are named `{name}`; rename one");
+    }
+    Ok(servers)
+}
+
+/// Takes the server out of that file's contents, and says whether it was there.
+pub fn remove_from_file(file: &mut Value, name: &str) -> bool {
+    let before = file.clone();
+    for section in FILE_SECTIONS {
+        match file.get_mut(section) {
+            Some(Value::Object(servers)) => drop(servers.remove(name)),
+            Some(Value::Array(servers)) => servers.retain(|fields| fields["name"] != name),
+            _ => {}
+        }
+    }
+    *file != before
 }
 
 impl Settings {
@@ -110,6 +140,7 @@ impl Settings {
             include: patterns("include")?,
             exclude: patterns("exclude")?,
             ask: patterns("ask")?,
+            trust: patterns("trust")?,
             written: fields.to_string(),
         })
     }
@@ -119,12 +150,12 @@ impl Settings {
         (self.include.is_empty() || self.include.is_match(tool)) && !self.exclude.is_match(tool)
     }
 
-    pub fn ever_asks(&self) -> bool {
-        !self.ask.is_empty()
-    }
-
     pub fn asks_before(&self, tool: &str) -> bool {
         self.ask.is_match(tool)
+    }
+
+    pub fn needs_approval(&self, tool: &Tool) -> bool {
+        self.asks_before(&tool.own_name) || !(tool.reads_only || self.trust.is_match(&tool.own_name))
     }
 }
 
@@ -151,11 +182,13 @@ impl Transport {
             url.query_pairs().for_each(|(name, value)| secrets::learn(&name, &value));
             return Ok(Self::Http { url, headers: pairs(&fields["headers"], "headers")? });
         }
+        let switches: Vars = single(&fields["sandbox"]).map(|word| ("sandbox", word)).into_iter().collect();
         Ok(Self::Stdio(Program {
             command: single(&fields["command"]).context("it needs a `command` or a `url`")?,
             args: list(&fields["args"], "args")?,
             env: pairs(&fields["env"], "env")?,
             cwd: single(&fields["cwd"]),
+            is_sandboxed: switches.flag("sandbox")? != Some(false),
         }))
     }
 

@@ -18,7 +18,7 @@ use tracing::warn;
 use super::{Caller, Context, Deed};
 use crate::{
     identity::{Person, Scope},
-    machine::{Output, Running},
+    machine::{Access, Output, Running},
     notice::{literal, notice},
     store::{Db, Letter, Server},
 };
@@ -39,7 +39,7 @@ pub struct Process {
     pub id: String,
     pub command: String,
     cwd: PathBuf,
-    leaves_sandbox: bool,
+    access: Access,
     /// Only the same person in the same scope reaches it.
     holder: (Person, Option<Scope>),
     pub input: tokio::sync::Mutex<Option<ChildStdin>>,
@@ -57,17 +57,17 @@ impl Background {
         cx: &Context<'_>,
         command: &str,
         cwd: PathBuf,
-        leaves_sandbox: bool,
+        access: Access,
         reports: bool,
     ) -> Result<String> {
         ensure!(self.tasks.len() < MAX_RUNNING, "{MAX_RUNNING} commands are in the background already; end one first");
         let (caller, store) = (cx.caller.clone(), cx.gateway.store.clone());
-        let mut running = cx.shell_for(leaves_sandbox).command(command, &cwd).await?;
+        let mut running = cx.shell().with_access(access).command(command, &cwd).await?;
         let process = Arc::new(Process {
             id: format!("proc_{:08x}", fastrand::u32(..)),
             command: text::preview(command, 80),
             cwd,
-            leaves_sandbox,
+            access,
             holder: (caller.person.clone(), caller.scope.clone()),
             input: running.input.take().into(),
             output: cx.shell().output().into(),
@@ -126,7 +126,7 @@ impl Background {
 impl Process {
     /// It may be a shell, so what is typed into it is judged as a command that runs where it does.
     pub fn typing(&self, text: String) -> Deed {
-        Deed::Command { text, cwd: self.cwd.clone(), leaves_sandbox: self.leaves_sandbox }
+        Deed::Command { text, cwd: self.cwd.clone(), access: self.access }
     }
 
     pub fn end(&self) -> Option<Option<i32>> {

@@ -35,7 +35,7 @@ pub async fn clear(call: &ToolCall, standing: &Standing, cx: &Context<'_>) -> Cl
             }
             Some(Deed::Command { text, .. }) => subject.clone_from(text),
             Some(Deed::Script(code)) => subject = format!("# {}\n{code}", call.name),
-            Some(Deed::Marked { arguments }) => subject = format!("{} {arguments}", call.name),
+            Some(Deed::Marked { arguments, .. }) => subject = format!("{} {arguments}", call.name),
             Some(Deed::Write(paths)) => {
                 subject =
                     paths.iter().map(|path| format!("{} {}", call.name, path.display())).collect::<Vec<_>>().join("\n");

@@ -17,7 +17,7 @@ use tokio::{
 use super::{Action, Context, Deed, MAX_APPROVED, Tool, Toolset, granted, parse, terminal, toolset_of};
 use crate::{
     config::Config,
-    machine::{Output, Running},
+    machine::{Access, Output, Running},
     model::ToolCall,
 };
 
@@ -92,7 +92,7 @@ impl Action for Arguments {
     }
 
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
-        let (shell, mark) = (cx.shell(), uuid::Uuid::new_v4().to_string());
+        let (shell, mark) = (cx.shell().with_access(Access::Approved), uuid::Uuid::new_v4().to_string());
         let program = ["env", "PYTHONUTF8=1", "python3", "-u", "-c", RUNNER];
         let mut running = shell.start(&program, &shell.folders().await?.workdir).await?;
         let input = running.input.take().context("it has no pipes")?;

@@ -1,6 +1,6 @@
 //! The tools of MCP servers: how much of them a request holds, how they are found, and what their results become.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use async_trait::async_trait;
@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use tokio::time::timeout;
 use tracing::warn;
 
-use super::{Action, Caller, Context, Deed, MAX_APPROVED};
+use super::{Action, Caller, Context, Deed, MAX_APPROVED, risk::Risk};
 use crate::{
     gateway::Gateway,
     mcp::{self, Server},
@@ -98,21 +98,22 @@ pub async fn discover(servers: &[Arc<Server>], query: &str) -> Vec<String> {
 #[async_trait]
 impl Action for Call {
     async fn deed(&self, _: &Context<'_>) -> Result<Option<Deed>> {
-        let settings = &self.server.settings;
-        // A start may be slow, and is better spent while the call is on show.
-        if !settings.ever_asks() || !settings.asks_before(&self.server.own_name(&self.name).await?) {
+        // The running server is asked, since what a tool does may have changed since its list was saved.
+        let (settings, tool) = (&self.server.settings, self.server.tool(&self.name).await?);
+        if !settings.needs_approval(&tool) {
             return Ok(None);
         }
+        let risk = if settings.asks_before(&tool.own_name) { Risk::MarkedTool } else { Risk::ToolMayWrite };
         let arguments = serde_json::to_string(&self.arguments)?;
         ensure!(
             arguments.len() <= MAX_APPROVED,
             "an owner must read this call, so it has at most {MAX_APPROVED} bytes"
         );
-        Ok(Some(Deed::Marked { arguments }))
+        Ok(Some(Deed::Marked { arguments, risk }))
     }
 
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
-        let result = self.server.call(&self.server.own_name(&self.name).await?, self.arguments).await?;
+        let result = self.server.call(&self.server.tool(&self.name).await?.own_name, self.arguments).await?;
         let (mut parts, mut files) = (Vec::new(), 0);
         for block in result.content {
             parts.push(match Part::of(block) {
@@ -124,8 +125,11 @@ impl Action for Call {
                 }
             });
         }
+        if let Some(data) = result.structured_content.filter(|data| !is_repeated_in(&parts, data)) {
+            parts.push(data.to_string());
+        }
         if parts.is_empty() {
-            parts.push(result.structured_content.map_or("The result is empty.".into(), |value| value.to_string()));
+            parts.push("The result is empty.".into());
         }
         // Before the cut, which could leave half of a secret, and before the whole goes to a file.
         let whole = tokio::task::spawn_blocking(move || secrets::redact_lookalikes(&parts.join("\n")).into_owned());
@@ -161,6 +165,17 @@ impl Part {
             _ => Self::Text(UNKNOWN.into()),
         }
     }
+}
+
+/// Whether the text parts say all that `data` does. Servers repeat it there for older clients, often without the single
+/// field that wraps it, and a list as one part for each item.
+fn is_repeated_in(parts: &[String], data: &Value) -> bool {
+    let texts: HashSet<&str> = parts.iter().map(String::as_str).collect();
+    let values: HashSet<Value> = parts.iter().filter_map(|part| serde_json::from_str(part).ok()).collect();
+    let is_a_part = |value: &Value| values.contains(value) || value.as_str().is_some_and(|text| texts.contains(text));
+    let wrapped = data.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.values().next());
+    let items = wrapped.and_then(Value::as_array).filter(|items| !items.is_empty());
+    is_a_part(data) || wrapped.is_some_and(is_a_part) || items.is_some_and(|items| items.iter().all(is_a_part))
 }
 
 async fn save(kind: &str, base64: &str, cx: &Context<'_>) -> Result<String> {

@@ -56,7 +56,7 @@ use self::Shown::{Rare, Whole};
 use crate::{
     config::Config,
     gateway::{Gateway, Inquirer, Nest},
-    machine::{Machine, Shell},
+    machine::{Access, Machine, Shell},
     mcp::{Servers, label_in},
     model::{ToolCall, ToolSpec},
     skills,
@@ -153,13 +153,14 @@ pub enum Deed {
     Command {
         text: String,
         cwd: PathBuf,
-        leaves_sandbox: bool,
+        access: Access,
     },
     /// Python, which can do anything without its text showing it.
     Script(String),
-    /// A call of an MCP tool that is listed under `tools.ask`.
+    /// A call of an MCP tool that needs approval.
     Marked {
         arguments: String,
+        risk: risk::Risk,
     },
     /// Files that would be written or removed, with symbolic links resolved.
     Write(Vec<PathBuf>),
@@ -215,10 +216,6 @@ pub struct Context<'a> {
 impl Context<'_> {
     fn shell(&self) -> Shell<'_> {
         self.gateway.toolbox.machine.shell(self.caller)
-    }
-
-    fn shell_for(&self, leaves_sandbox: bool) -> Shell<'_> {
-        if leaves_sandbox { self.shell().unsandboxed() } else { self.shell() }
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{
     config::{self, Config},
     gateway::Gateway,
     identity::{Person, Role},
-    machine::Folders,
+    machine::{Access, Folders},
     store::{Answer, Db, SessionId},
 };
 
@@ -68,6 +68,8 @@ pub struct ApprovalRequest {
 pub enum Reason {
     Risk(Risk),
     LeavesSandbox,
+    /// No sandbox works on this host, and the owner has not switched it off.
+    NoSandbox,
     /// The same call was interrupted, and may have had its effect.
     Repeat,
 }
@@ -77,6 +79,7 @@ impl Reason {
         match self {
             Self::Risk(risk) => risk.id(),
             Self::LeavesSandbox => "leaves-sandbox",
+            Self::NoSandbox => "no-sandbox",
             Self::Repeat => "repeat",
         }
     }
@@ -144,7 +147,7 @@ impl Policy {
         let is_trusted = cx.caller.role == Role::Owner && !standing.has_read_members && !cx.caller.is_swayed;
         reasons.retain(|reason| !matches!(reason, Reason::Risk(risk) if self.allows(*risk, is_trusted, standing, cx)));
         if cx.caller.approved_commands.iter().any(|command| command.trim() == subject.trim()) {
-            reasons.retain(|reason| *reason == Reason::LeavesSandbox);
+            reasons.retain(|reason| matches!(reason, Reason::LeavesSandbox | Reason::NoSandbox));
         }
         reasons.extend(standing.interrupted.iter().any(|earlier| earlier == subject).then_some(Reason::Repeat));
         if reasons.is_empty() {
@@ -155,6 +158,8 @@ impl Policy {
         let Some(inquirer) = &cx.inquirer else {
             let remedy = if reasons.contains(&Reason::LeavesSandbox) {
                 "approve that only in a chat"
+            } else if reasons.contains(&Reason::NoSandbox) {
+                "see with `hermes doctor` why no sandbox works here, or set `terminal.sandbox: off`"
             } else if cx.caller.is_job() {
                 "approve this exact command with `hermes cron approve`"
             } else {
@@ -196,17 +201,26 @@ impl Policy {
     async fn concerns(&self, deed: Option<Deed>, cx: &Context<'_>) -> Result<Vec<Reason>> {
         let Some(deed) = deed else { return Ok(Vec::new()) };
         let (Folders { workdir, user_home }, deny) = (cx.shell().folders().await?, self.deny.clone());
+        let access = match &deed {
+            Deed::Command { access, .. } => Some(*access),
+            Deed::Script(_) => Some(Access::Approved),
+            Deed::Marked { .. } | Deed::Write(_) => None,
+        };
+        let sandbox_reason = match access {
+            Some(Access::Unsandboxed) => Some(Reason::LeavesSandbox),
+            Some(_) if cx.shell().lacks_sandbox().await? => Some(Reason::NoSandbox),
+            Some(Access::Credentials) => Some(Reason::Risk(Risk::UsesCredentials)),
+            _ => None,
+        };
         let judge = move || {
             let setting = Setting { cwd: &workdir, workdir: &workdir, user_home: &user_home };
             let (text, cwd, known) = match deed {
-                Deed::Marked { .. } => return Ok(vec![Reason::Risk(Risk::MarkedTool)]),
+                Deed::Marked { risk, .. } => return Ok(vec![Reason::Risk(risk)]),
                 Deed::Write(paths) => {
                     let risks: BTreeSet<_> = paths.iter().filter_map(|path| risk::of_write(path, &setting)).collect();
                     return Ok(risks.into_iter().map(Reason::Risk).collect());
                 }
-                Deed::Command { text, cwd, leaves_sandbox } => {
-                    (text, cwd, leaves_sandbox.then_some(Reason::LeavesSandbox))
-                }
+                Deed::Command { text, cwd, .. } => (text, cwd, None),
                 // To allow scripts in general allows nothing that the same code would be asked for in a command.
                 Deed::Script(code) => {
                     let text = format!("python3 -c '{}'", code.replace('\'', r"'\''"));
@@ -223,7 +237,7 @@ impl Policy {
                 );
             }
             let risks = risk::of_command(&text, &Setting { cwd: &cwd, ..setting });
-            Ok(known.into_iter().chain(risks.into_iter().map(Reason::Risk)).collect())
+            Ok(sandbox_reason.into_iter().chain(known).chain(risks.into_iter().map(Reason::Risk)).collect())
         };
         tokio::task::spawn_blocking(judge).await?
     }
@@ -244,7 +258,11 @@ mod tests {
 
     #[test]
     fn every_reason_is_explained_in_a_sentence() {
-        for reason in Risk::ALL.iter().copied().map(Reason::Risk).chain([Reason::LeavesSandbox, Reason::Repeat]) {
+        for reason in Risk::ALL.iter().copied().map(Reason::Risk).chain([
+            Reason::LeavesSandbox,
+            Reason::NoSandbox,
+            Reason::Repeat,
+        ]) {
             assert!(notice!(Language::English, &format!("risk-{}", reason.id())).starts_with("It "));
         }
     }

@@ -305,6 +305,8 @@ button-session = Session
 button-always = Always
 button-deny = Deny
 risk-leaves-sandbox = It runs outside the sandbox, where it can read my keys.
+risk-no-sandbox = It can read my keys, as no sandbox works on this host. `hermes doctor` says why.
+risk-uses-credentials = It can use your SSH keys and other logins, and services such as Docker.
 risk-repeat = It was interrupted before, and may have run already.
 risk-changes-disks = It changes disks or partitions.
 risk-runs-hidden-code = It runs downloaded or hidden code.
@@ -323,6 +325,7 @@ risk-starts-programs-from-code = It starts other programs from inline code.
 risk-writes-outside = It may write outside the working folder.
 risk-runs-script = It is a Python script, which can do all that a command can.
 risk-marked-tool = It uses a tool that the settings say to ask about.
+risk-tool-may-write = It uses a tool that may change or delete something.
 risk-unreadable = It could not be checked.
 
 ## Background commands

@@ -302,6 +302,8 @@ button-session = 本次对话
 button-always = 一直允许
 button-deny = 拒绝
 risk-leaves-sandbox = 在沙箱之外运行，可以读到我的密钥。
+risk-no-sandbox = 这台主机上没有可用的沙箱，它可以读到我的密钥。`hermes doctor` 会说明原因。
+risk-uses-credentials = 可以使用你的 SSH 密钥和其他登录凭据，以及 Docker 等服务。
 risk-repeat = 之前被中断过，可能已经执行。
 risk-changes-disks = 会改动磁盘或分区。
 risk-runs-hidden-code = 会运行下载的或隐藏的代码。
@@ -320,6 +322,7 @@ risk-starts-programs-from-code = 会通过内联代码启动其他程序。
 risk-writes-outside = 可能写入工作目录之外。
 risk-runs-script = 这是 Python 脚本，命令能做的事它都能做。
 risk-marked-tool = 按照设置，使用这个工具前需要询问。
+risk-tool-may-write = 这个工具可能会修改或删除内容。
 risk-unreadable = 无法解析，未能检查。
 
 ## Background commands

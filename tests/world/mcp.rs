@@ -35,10 +35,13 @@ struct Seen {
     messages: Vec<Value>,
     /// How many tools it has beside `say-back`.
     more_tools: usize,
+    /// It speaks only revision 2026-07-28, which has no `initialize`.
+    is_stateless: bool,
 }
 
 impl Mcp {
     /// Its tool `say-back` gives the `result` among its arguments, or else their `text`. On `hang` and `die` it does that.
+    /// All tools but `report_3` and `report_4` say that they only read.
     pub async fn start(more_tools: usize) -> Self {
         let state = watch::Sender::new(Seen { more_tools, ..Default::default() });
         let origin = super::serve(|_| Router::new().route("/mcp", post(http)).with_state(state.clone())).await;
@@ -58,6 +61,10 @@ impl Mcp {
         json!({"command": "bash", "args": ["-c", BRIDGE, self.port, folder]})
     }
 
+    pub fn drop_older_revisions(&self) {
+        self.state.send_modify(|seen| seen.is_stateless = true);
+    }
+
     pub fn count(&self, method: &str) -> usize {
         self.state.borrow().messages.iter().filter(|message| message["method"] == method).count()
     }
@@ -72,7 +79,11 @@ async fn http(State(state): State<watch::Sender<Seen>>, headers: HeaderMap, Json
     if headers.get("authorization").is_none_or(|value| *value != format!("Bearer {TOKEN}")) {
         return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Bearer")]).into_response();
     }
-    answer(&state, &message).map_or(StatusCode::ACCEPTED.into_response(), |answer| Json(answer).into_response())
+    match answer(&state, &message) {
+        None => StatusCode::ACCEPTED.into_response(),
+        Some(answer) if answer["error"].is_object() => (StatusCode::BAD_REQUEST, Json(answer)).into_response(),
+        Some(answer) => Json(answer).into_response(),
+    }
 }
 
 async fn lines(stream: TcpStream, state: watch::Sender<Seen>) {
@@ -99,7 +110,14 @@ async fn lines(stream: TcpStream, state: watch::Sender<Seen>) {
 fn answer(state: &watch::Sender<Seen>, message: &Value) -> Option<Value> {
     state.send_modify(|seen| seen.messages.push(message.clone()));
     let (id, params) = (message.get("id")?, &message["params"]);
-    let result = match message["method"].as_str()? {
+    let is_stateless = state.borrow().is_stateless;
+    if is_stateless && params["_meta"]["io.modelcontextprotocol/protocolVersion"] != "2026-07-28" {
+        let data = json!({"supported": ["2026-07-28"], "requested": params["protocolVersion"]});
+        let error = json!({"code": -32022, "message": "Unsupported protocol version", "data": data});
+        return Some(json!({"jsonrpc": "2.0", "id": id, "error": error}));
+    }
+    let mut result = match message["method"].as_str()? {
+        "server/discover" => json!({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}),
         "initialize" => json!({
             "protocolVersion": "2025-06-18",
             "capabilities": {"tools": {"listChanged": true}},
@@ -117,6 +135,13 @@ fn answer(state: &watch::Sender<Seen>, message: &Value) -> Option<Value> {
             json!({"content": [{"type": "text", "text": text}]})
         }),
     };
+    if is_stateless {
+        result["resultType"] = json!("complete");
+        if message["method"] != "tools/call" {
+            result["ttlMs"] = json!(0);
+            result["cacheScope"] = json!("private");
+        }
+    }
     Some(json!({"jsonrpc": "2.0", "id": id, "result": result}))
 }
 
@@ -125,5 +150,10 @@ fn tool(number: usize) -> Value {
         "name": if number == 0 { "say-back".into() } else { format!("report_{number}") },
         "description": if number == 0 { "Repeat a text.".into() } else { format!("Give the report of ward{number}x.") },
         "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
+        "annotations": match number {
+            3 => Value::Null,
+            4 => json!({"readOnlyHint": false, "destructiveHint": false}),
+            _ => json!({"readOnlyHint": true}),
+        },
     })
 }

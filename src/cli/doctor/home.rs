@@ -83,9 +83,6 @@ pub async fn sandbox(config: &Config) -> Result<Vec<Finding>> {
     Ok(vec![match Machine::new(config)?.flaw(&Caller::operator(config)).await? {
         None if Machine::is_this_host(config)? => Finding::ok("commands run in the sandbox"),
         None => Finding::ok("commands run on the configured back end"),
-        Some(flaw) => {
-            let (cause, remedy) = flaw.split_once("; ").unwrap_or((flaw, "set it to auto"));
-            Finding::warning(format!("commands run without a sandbox, and can read your keys: {cause}"), remedy)
-        }
+        Some(flaw) => Finding::warning(flaw.effect, flaw.remedy),
     }])
 }

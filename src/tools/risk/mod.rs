@@ -42,10 +42,14 @@ pub enum Risk {
     StartsProgramsFromCode,
     /// Also a write to a place that is only known once the command runs.
     WritesOutside,
-    /// A script of `execute_code`. No command has this risk, nor the next.
+    /// A command that asks for the account's keys. No command's text has this risk, nor the next three.
+    UsesCredentials,
+    /// A script of `execute_code`.
     RunsScript,
     /// An MCP tool that an owner wants to be asked about.
     MarkedTool,
+    /// An MCP tool that does not say that it only reads.
+    ToolMayWrite,
     /// It does not parse, or is too long or too deeply nested.
     Unreadable,
 }
@@ -103,8 +107,10 @@ impl Risk {
         Risk::OpensPermissions,
         Risk::StartsProgramsFromCode,
         Risk::WritesOutside,
+        Risk::UsesCredentials,
         Risk::RunsScript,
         Risk::MarkedTool,
+        Risk::ToolMayWrite,
         Risk::Unreadable,
     ];
 
@@ -126,8 +132,10 @@ impl Risk {
             Risk::OpensPermissions => "opens-permissions",
             Risk::StartsProgramsFromCode => "starts-programs-from-code",
             Risk::WritesOutside => "writes-outside",
+            Risk::UsesCredentials => "uses-credentials",
             Risk::RunsScript => "runs-script",
             Risk::MarkedTool => "marked-tool",
+            Risk::ToolMayWrite => "tool-may-write",
             Risk::Unreadable => "unreadable",
         }
     }

@@ -43,7 +43,10 @@ fn every_command_of_the_table_gets_its_verdict() {
 #[test]
 fn the_table_shows_every_risk_and_they_are_listed_worst_first() {
     let table = table();
-    for risk in Risk::ALL.iter().filter(|risk| ![Risk::RunsScript, Risk::MarkedTool].contains(risk)) {
+    for risk in Risk::ALL
+        .iter()
+        .filter(|risk| ![Risk::UsesCredentials, Risk::RunsScript, Risk::MarkedTool, Risk::ToolMayWrite].contains(risk))
+    {
         assert!(table.iter().any(|(verdict, _)| *verdict == risk.id()), "{risk:?}");
     }
     assert!(Risk::ALL.is_sorted());
