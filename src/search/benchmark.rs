@@ -62,7 +62,7 @@ async fn search(store: &Store, sessions: usize, within: &Scope, sought: &[usize]
     let sight = Sight { scope: Some(within.clone()), kinds: vec![Kind::Question, Kind::Answer] };
     let search = Search { sight, query: query.clone(), sort: None, only: None, except: None, limit: LIMIT };
     let began = Instant::now();
-    let hits = store.read(|db| search.run(db)).await.unwrap();
+    let hits = store.read(|db| search.run(db)).await.unwrap().hits;
     let took = began.elapsed();
 
     let holds = |session: &usize| {

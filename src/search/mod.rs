@@ -1,6 +1,6 @@
 //! Searches past sessions, with no model call: the best message of each, with what was said around it.
 //!
-//! Only a bounded number of the newest matches is ranked, so the commonest word costs no more than a rare one.
+//! The newest matches are ranked, a page at a time until enough sessions are found, so a common word stays cheap.
 //! SQLite's own `bm25` would first count every message that holds each word.
 
 #[cfg(test)]
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::store::{Db, Kind, Line, Range, SessionId, Sight, Summary, words};
 
-/// How many matches are ranked, unless more hits than that are asked for.
+/// How many matches a page holds, unless more hits than that are asked for.
 const CANDIDATES: usize = 200;
 /// How much is shown of a hit, before its first word, and of each neighbour.
 const HIT_CHARS: usize = 400;
@@ -51,16 +51,22 @@ pub struct Hit {
     pub after: Option<Line>,
 }
 
+pub struct Found {
+    pub hits: Vec<Hit>,
+    /// Whether there may be further matches that no hit stands for.
+    pub is_partial: bool,
+}
+
 impl Search {
-    pub fn run(self, db: &Db) -> Result<Vec<Hit>> {
-        let range = Range { oldest_first: self.sort == Some(Sort::Oldest), only: self.only, except: self.except };
-        let mut lines = db.matching_lines(&self.sight, &self.query, &range, CANDIDATES.max(self.limit))?;
+    pub fn run(self, db: &Db) -> Result<Found> {
+        let (mut lines, is_last_page_full) = self.candidates(db)?;
         let terms: Vec<_> = words::sought(&self.query).map(folded).collect();
         if self.sort.is_none() {
             lines = ranked(lines, &terms);
         }
         let mut sessions = HashSet::new();
-        lines.retain(|line| range.only.is_some() || sessions.insert(line.session.0.clone()));
+        lines.retain(|line| self.only.is_some() || sessions.insert(line.session.0.clone()));
+        let is_partial = is_last_page_full || lines.len() > self.limit;
 
         let said = self.sight.kinds.iter().copied().filter(|kind| ![Kind::Step, Kind::Result].contains(kind));
         let context = Sight { kinds: said.chain([Kind::Question, Kind::Answer]).collect(), ..self.sight.clone() };
@@ -73,7 +79,35 @@ impl Search {
             let message = Line { text: excerpt(line.indexed_text(), &terms), ..line };
             hits.push(Hit { session, before, message, after });
         }
-        Ok(hits)
+        Ok(Found { hits, is_partial })
+    }
+
+    /// The matches to rank, and whether the last page of them was full.
+    /// Each page leaves out the sessions of those before it, so there are at most as many pages as hits.
+    fn candidates(&self, db: &Db) -> Result<(Vec<Line>, bool)> {
+        let page_size = CANDIDATES.max(self.limit);
+        let mut range = Range {
+            oldest_first: self.sort == Some(Sort::Oldest),
+            only: self.only.clone(),
+            except: self.except.iter().cloned().collect(),
+            after: None,
+        };
+        let mut lines = Vec::new();
+        let mut sessions = HashSet::new();
+        loop {
+            let page = db.matching_lines(&self.sight, &self.query, &range, page_size)?;
+            let is_full = page.len() == page_size;
+            range.after = page.last().map(|line| line.id);
+            for line in &page {
+                if sessions.insert(line.session.0.clone()) {
+                    range.except.push(line.session.clone());
+                }
+            }
+            lines.extend(page);
+            if !is_full || self.only.is_some() || sessions.len() >= self.limit {
+                return Ok((lines, is_full));
+            }
+        }
     }
 }
 

@@ -4,6 +4,8 @@
 //!
 //! A message's scope and kind are words of the index too, so that what a searcher may not see is never fetched.
 
+use std::ops::RangeInclusive;
+
 use anyhow::Result;
 use hermes_adapter::text;
 use jiff::Timestamp;
@@ -65,7 +67,9 @@ pub struct Line {
 pub struct Range {
     pub oldest_first: bool,
     pub only: Option<SessionId>,
-    pub except: Option<SessionId>,
+    pub except: Vec<SessionId>,
+    /// The id of the last message of the page before.
+    pub after: Option<i64>,
 }
 
 impl Kind {
@@ -133,22 +137,27 @@ impl Db {
     /// The first `limit` messages that hold the words of `query`. The index is read no further than that.
     pub fn matching_lines(&self, sight: &Sight, query: &str, range: &Range, limit: usize) -> Result<Vec<Line>> {
         let Some(expression) = words::all_of(query) else { return Ok(Vec::new()) };
-        let [only, except] = [&range.only, &range.except].map(|id| id.as_ref().map(|id| &id.0));
-        let (first, last): (i64, i64) = match only {
+        let only = range.only.as_ref().map(|id| &id.0);
+        let (mut first, mut last): (i64, i64) = match only {
             Some(id) => {
                 let sql = "SELECT coalesce(min(id), 0), coalesce(max(id), 0) FROM messages WHERE session = ?";
                 self.one(sql, [id], |row| row.try_into())?
             }
             None => (0, i64::MAX),
         };
+        match range.after {
+            Some(id) if range.oldest_first => first = id + 1,
+            Some(id) => last = id - 1,
+            None => {}
+        }
         let sql = format!(
             "SELECT messages.* FROM message_index CROSS JOIN messages ON id = message_index.rowid
              WHERE message_index MATCH ? AND message_index.rowid BETWEEN ? AND ?
-               AND session = coalesce(?, session) AND session IS NOT ?
+               AND session = coalesce(?, session) AND session NOT IN (SELECT value FROM json_each(?))
              ORDER BY message_index.rowid {} LIMIT ?",
             if range.oldest_first { "ASC" } else { "DESC" }
         );
-        self.all(&sql, (sight.narrow(&expression), first, last, only, except, limit), line)
+        self.all(&sql, (sight.narrow(&expression), first, last, only, Json(&range.except), limit), line)
     }
 
     pub fn line(&self, sight: &Sight, id: i64) -> Result<Option<Line>> {
@@ -177,7 +186,7 @@ impl Db {
     }
 
     /// Deleting only hides a message's words. This rewrites a part of the index without them, and is false once all is.
-    pub fn purge_index(&self, is_first_step: bool) -> Result<bool> {
+    pub(super) fn purge_index(&self, is_first_step: bool) -> Result<bool> {
         let before = self.connection.total_changes();
         // A negative number starts a merge of everything, and a positive one goes on with it.
         let pages = if is_first_step { -PURGE_PAGES } else { PURGE_PAGES };
@@ -187,9 +196,13 @@ impl Db {
 
     /// Indexes a session's messages from the id `first` on, under the scope that it has now.
     pub(super) fn index(&self, session: &SessionId, first: i64) -> Result<()> {
+        self.index_range(session, first..=i64::MAX)
+    }
+
+    pub(super) fn index_range(&self, session: &SessionId, ids: RangeInclusive<i64>) -> Result<()> {
         let scope: String = self.one("SELECT scope FROM sessions WHERE id = ?", [&session.0], |row| row.get(0))?;
-        let sql = "SELECT * FROM messages WHERE session = ? AND is_active = 1 AND id >= ?";
-        for line in self.all(sql, (&session.0, first), line)? {
+        let sql = "SELECT * FROM messages WHERE session = ? AND is_active = 1 AND id BETWEEN ? AND ?";
+        for line in self.all(sql, (&session.0, ids.start(), ids.end()), line)? {
             if line.kind != Kind::Result || line.name.as_deref() != Some(SEARCH_TOOL) {
                 let tags = format!("{} {}", scope_tag(&scope), line.kind.tag());
                 let row = (line.id, words::indexed(line.indexed_text()), tags);
