@@ -66,14 +66,16 @@ pub struct LastRun {
 impl Mind {
     pub fn gather(config: &Config, memories: &Memories, catalogue: &Catalogue, db: &Db) -> Result<Self> {
         let memory = memories.in_scope(Scope::Owners);
-        let file = |target: &Target| {
-            Ok(NotesFile { name: target.file_name(), fullness: memory.fullness(*target)?.to_string() })
+        // A file that cannot be read is named with the cause, and the rest is shown.
+        let file = |target: &Target| NotesFile {
+            name: target.file_name(),
+            fullness: memory.fullness(*target).map_or_else(|error| format!("{error:#}"), |it| it.to_string()),
         };
         let mut skills: Vec<_> = catalogue.owners.values().map(|it| skill(db, it)).collect::<Result<_>>()?;
         skills.sort_by_key(|skill| std::cmp::Reverse(skill.uses));
         Ok(Self {
-            files: memories.targets.iter().map(file).collect::<Result<_>>()?,
-            memory: memory.items(db)?.into_iter().filter(|item| item.kind != Kind::Retired).collect(),
+            files: memories.targets.iter().map(file).collect(),
+            memory: memory.readable_items(db)?.into_iter().filter(|item| item.kind != Kind::Retired).collect(),
             skills,
             jobs: db.jobs()?.into_iter().map(|it| job(db, it)).collect::<Result<_>>()?,
             usage: report::days(db, usage::today(config), DAYS)?,

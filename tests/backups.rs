@@ -10,7 +10,14 @@ use std::{
 use flate2::{Compression, write::DeflateEncoder};
 use rawzip::{CompressionMethod, DataDescriptorOutput, ZipArchive, ZipArchiveWriter, path::EntryPath};
 
-use crate::world::{World, fakes::telegram::Telegram};
+use crate::{
+    rich::with_file,
+    world::{
+        World, direct, eventually,
+        fakes::{discord::Discord, telegram::Telegram},
+        service::{Fault, Media},
+    },
+};
 
 const FILE: u32 = 0o100_644;
 const LINK: u32 = 0o120_777;
@@ -159,4 +166,119 @@ async fn an_archive_that_is_unsafe_or_damaged_changes_nothing() {
     zip(&world, &files, None);
     assert!(world.run(&["import", "b.zip", "-f"]).await.stderr.contains("_external/.rc"));
     assert!(!outside.exists() && !world.home().join("way").is_symlink());
+}
+
+#[tokio::test]
+async fn a_repository_comes_back_whole_from_either_kind_of_archive() {
+    for (save, archive) in [(&["backup", "-o"][..], "b.zip"), (&["export", "--all"], "new/b.tar.gz")] {
+        let world = World::empty().await;
+        for name in [".env", "workspace/novel/venv/notes.txt", "workspace/novel/processes.json", "env/pyvenv.cfg"] {
+            world.write(name, "# x");
+        }
+        fs::create_dir(world.workdir().join("dotfiles")).unwrap();
+        fs::write(world.workdir().join("dotfiles/USER.md"), "likes tea").unwrap();
+        symlink(world.workdir().join("dotfiles"), world.home().join("memories")).unwrap();
+        let git = |line: &str| {
+            let mut shell = std::process::Command::new("sh");
+            let output = shell.args(["-c", line]).current_dir(world.home().join("workspace/novel")).output().unwrap();
+            String::from_utf8(output.stdout).unwrap()
+        };
+        git("git init && git add . && git -c user.name=a -c user.email=a@example.com commit -m unpushed && git gc");
+
+        assert!(world.run(&[save, &[archive]].concat()).await.stderr.contains("Left out env,"));
+        fs::remove_dir_all(world.home()).unwrap();
+        world.cli(&["import", archive]).await;
+        assert_eq!(git("git log --format=%s && git status --short"), "unpushed\n");
+        assert_eq!(read(&world, "memories/USER.md"), "likes tea");
+    }
+}
+
+#[tokio::test]
+async fn a_backup_that_an_import_would_refuse_is_not_written() {
+    let world = World::empty().await;
+    world.write("skills/a/SKILL.md", "# x");
+    let output = world.run(&["backup", "-o", "b"]).await;
+    assert!(output.code == 1 && output.stderr.contains("not a backup of a home"), "{}", output.stderr);
+    assert_eq!(fs::read_dir(world.workdir()).unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn an_interrupted_backup_leaves_nothing_and_a_killed_one_nothing_after_the_next() {
+    let world = World::empty().await;
+    world.write(".env", "# x");
+    let film = world.home().join("film");
+    fs::File::create(&film).unwrap().set_len(1 << 36).unwrap();
+    let left = || fs::read_dir(world.workdir()).unwrap().flatten().map(|entry| entry.path()).collect::<Vec<_>>();
+    for (signal, count) in [("-INT", 0), ("-KILL", 1)] {
+        let mut backup = world.command(&["backup", "-o", "b"]).spawn().unwrap();
+        eventually("the backup to begin", || left().first()?.join("archive").exists().then_some(())).await;
+        crate::world::run_host_tool(&["kill", signal, &backup.id().unwrap().to_string()]);
+        assert!(!backup.wait().await.unwrap().success());
+        assert_eq!(left().len(), count);
+    }
+    assert!(left()[0].to_string_lossy().contains("/hermes-backup-"), "the sandbox hides it by its name");
+    fs::remove_file(film).unwrap();
+    world.cli(&["backup", "-o", "b"]).await;
+    assert_eq!(left(), [world.workdir().join("b.zip")]);
+}
+
+/// Discord's catch-up would bring again what was said after the backup.
+#[tokio::test]
+async fn a_restore_sends_nothing_again_and_reruns_nothing() {
+    let mut world = World::on(Discord::default()).await;
+    world.set_clock("2027-03-01T08:00+08:00");
+    world.set("DISCORD_HOME_CHANNEL", world.fake.chat_id("ada"));
+    world.start().await;
+    world.job("once", "2027-03-01 09:00", "Q3", &[]).await;
+    world.job("daily", "every day at 9am", "Q4", &[]).await;
+    world.model.hold("Q2");
+    world.fail_sends([Some(Fault::ServerError); 1000]);
+    world.say("Q1");
+    world.attempted("A1").await;
+    world.say("pay the rent Q2");
+    world.model.asked("Q2").await;
+    world.cli(&["backup", "-o", "b"]).await;
+
+    world.fail_sends([]);
+    world.model.release();
+    world.shows("ada", "A2").await;
+    world.ask("Q5").await;
+    world.set_clock("2027-03-01T09:01+08:00");
+    world.shows("ada", "A3").await;
+    world.shows("ada", "A4").await;
+    world.stop().await;
+
+    let said = world.run(&["import", "b.zip", "-f"]).await.stderr;
+    assert!(["pay the rent", "once (", "1 outgoing message"].iter().all(|held| said.contains(held)), "{said}");
+    world.start().await;
+    world.ask("Q6").await;
+    world.set_clock("2027-03-02T09:01+08:00");
+    world.outcomes("daily", 1).await;
+    world.stop().await;
+    let mut answers = world.answers("ada");
+    answers.sort();
+    assert_eq!(answers, [1, 2, 3, 4, 4, 5, 6]);
+    assert_eq!(world.json(&["outbox"]).await[0]["text"], "A1");
+}
+
+#[tokio::test]
+async fn a_move_to_another_path_keeps_the_files_of_conversations_and_can_take_up_their_work() {
+    let mut world = World::started(Telegram::default()).await;
+    world.ask(with_file(direct("ada", "Q1"), Media::File, "sales.csv", b"walrus")).await;
+    world.model.hold("Q2");
+    world.say("Q2");
+    world.model.asked("Q2").await;
+    world.kill().await;
+    world.cli(&["backup", "-o", "b"]).await;
+    fs::remove_dir_all(world.home()).unwrap();
+
+    let new_home = world.home().with_file_name("新 \"home\"");
+    world.set("HERMES_HOME", new_home.display());
+    world.cli(&["import", "b.zip", "--resume"]).await;
+    world.model.release();
+    world.start().await;
+    world.shows("ada", "A2").await;
+    let first = world.model.last("Q2").messages()[1]["content"].as_str().unwrap().to_owned();
+    let path = first.split_once("[File: ").unwrap().1.trim_end().trim_end_matches(']');
+    assert_eq!((Path::new(path).starts_with(new_home), fs::read_to_string(path).unwrap()), (true, "walrus".into()));
 }

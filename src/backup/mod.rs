@@ -1,14 +1,20 @@
-//! A home as a zip file, in the Python release's form: each file under its path in the home.
+//! A home as an archive, in the Python release's form: each file under its path in the home.
 //!
 //! Everything here blocks.
 
+mod contents;
+mod format;
+mod held;
 mod pack;
 mod restore;
 
 use std::path::Path;
 
-pub use pack::{Extent, pack};
-pub use restore::{Archive, has_data};
+pub use contents::Extent;
+pub use format::Format;
+pub use held::{HeldWork, hold_overdue_jobs};
+pub use pack::{PartialFolder, pack};
+pub use restore::{Archive, RestoreOptions, has_data};
 
 use crate::config::{GATEWAY_LOCK, PROFILES};
 
@@ -17,6 +23,7 @@ pub const FOLDER: &str = "backups";
 /// How the name of a backup starts. The sandbox hides such files in the user's folder.
 pub const PREFIX: &str = "hermes-backup-";
 
+const DATABASE: &str = "hermes.db";
 /// What SQLite keeps beside a database, after its name. A snapshot holds what they held.
 const SIDECARS: [&str; 3] = ["-wal", "-shm", "-journal"];
 
@@ -26,9 +33,8 @@ fn is_database(path: &Path) -> bool {
 
 /// Whether a file belongs to the processes of one machine, so that it is neither saved nor restored.
 fn is_transient(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    ["gateway.pid", GATEWAY_LOCK, "gateway_state.json", "cron.pid", "processes.json"].contains(&&*name)
-        || within_home(path).starts_with("locks")
+    let names = ["locks", "gateway.pid", GATEWAY_LOCK, "gateway_state.json", "cron.pid", "processes.json"];
+    names.iter().any(|name| within_home(path).starts_with(name))
 }
 
 /// A path of the archive as it is within its own home, which may be a profile.

@@ -1,62 +1,29 @@
 //! Writes a backup.
 //!
-//! Invariant: each database goes in as it was at one moment, and the archive appears whole or not at all.
+//! Invariant: each database goes in as it was at one moment, and the archive appears whole or not at all. One that an
+//! import would refuse does not appear.
 
 use std::{
     fs::{self, File},
-    io::{self, BufWriter, ErrorKind, Read, Write},
-    os::unix::fs::MetadataExt,
+    io::{self, ErrorKind, Read},
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
-use flate2::{Compression, write::DeflateEncoder};
-use rawzip::{CompressionMethod, ZipArchiveWriter, time::UtcDateTime};
-use walkdir::{DirEntry, WalkDir};
+use tempfile::TempDir;
+use walkdir::WalkDir;
 
-use super::{FOLDER, SIDECARS, is_database, is_transient, private, within_home};
-use crate::{config::create_folder, cron, mcp, store};
-
-/// Folders that can be made again, wherever they are.
-const REBUILT: [&str; 11] = [
-    ".cache",
-    ".git",
-    ".mypy_cache",
-    ".nox",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".tox",
-    ".venv",
-    "__pycache__",
-    "node_modules",
-    "venv",
-];
-/// Folders at the top of a home that hold other backups, or the Python release itself.
-const BULKY: [&str; 4] = [FOLDER, "state-snapshots", "checkpoints", "hermes-agent"];
-const ESSENTIALS: [&str; 14] = [
-    ".env",
-    "config.yaml",
-    mcp::settings::FILE,
-    cron::HOLIDAYS,
-    "SOUL.md",
-    "hermes.db",
-    "memory_store.db",
-    "memories",
-    "state.db",
-    "auth.json",
-    "cron/jobs.json",
-    "sessions/sessions.json",
-    "pairing",
-    "platforms/pairing",
-];
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Extent {
-    /// With its profiles.
-    Whole,
-    /// Settings, memory and the databases.
-    Essentials,
-}
+use super::{
+    Archive, DATABASE, Extent, Format, PREFIX,
+    contents::{can_be_rebuilt, is_followed},
+    format::{FileHeader, Writer},
+    is_database, private, within_home,
+};
+use crate::{
+    config::{Lock, create_folder},
+    store,
+};
 
 #[derive(Default)]
 pub struct Packed {
@@ -65,99 +32,162 @@ pub struct Packed {
     pub bytes: u64,
     /// The symbolic links that were left out.
     pub links: Vec<PathBuf>,
+    /// The folders of packages and caches that were left out.
+    pub caches: Vec<PathBuf>,
     /// Why each file that is missing could not be read.
     pub failures: Vec<String>,
 }
 
+/// Holds an archive until it is whole, and goes when this is dropped.
+///
+/// It lies beside the archive, as the system's temporary folder may be small. Its name starts as a backup's does, so
+/// that the sandbox hides what a killed process leaves, and the next backup to that folder removes it.
+pub struct PartialFolder {
+    folder: TempDir,
+    _in_use: Lock,
+}
+
+/// One walk through a home.
+struct Walk<'a> {
+    extent: Extent,
+    writer: Writer<'a>,
+    partial_folder: &'a Path,
+    /// The archive that this one replaces.
+    earlier: Option<PathBuf>,
+    /// The home as its conversations name it.
+    home: &'a Path,
+    packed: Packed,
+}
+
+impl PartialFolder {
+    pub fn beside(archive: &Path) -> Result<Self> {
+        let archive = std::path::absolute(archive)?;
+        let parent = archive.parent().context("it has no folder")?;
+        create_folder(parent)?;
+        let prefix = format!("{PREFIX}partial-");
+        for entry in fs::read_dir(parent)?.flatten() {
+            let lock = entry.path().join("lock");
+            let is_partial = entry.file_name().to_string_lossy().starts_with(&prefix) && lock.exists();
+            if is_partial && Lock::try_take(&lock).is_ok_and(|lock| lock.is_some()) {
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
+        let folder = tempfile::Builder::new().prefix(&prefix).tempdir_in(parent.canonicalize()?)?;
+        Ok(Self { _in_use: Lock::take(&folder.path().join("lock"))?, folder })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
 /// Saves the home at `home` as `to`, which only its owner can read. A gateway may be running there.
-pub fn pack(home: &Path, to: &Path, extent: Extent) -> Result<Packed> {
-    let pack = || -> Result<Packed> {
-        let (home, to) = (home.canonicalize()?, std::path::absolute(to)?);
-        let folder = to.parent().context("it has no folder")?;
-        create_folder(folder)?;
-        // Beside the archive, since the system's temporary folder may be small.
-        let scratch = tempfile::tempdir_in(folder.canonicalize()?)?;
-        let (draft, earlier) = (tempfile::NamedTempFile::new_in(&scratch)?, to.canonicalize().ok());
-        let (mut archive, mut packed) = (ZipArchiveWriter::new(BufWriter::new(draft.as_file())), Packed::default());
-        let is_wanted = |entry: &DirEntry| {
-            let is_own = entry.path() == scratch.path() || Some(entry.path()) == earlier.as_deref();
-            !is_own && entry.path().strip_prefix(&home).is_ok_and(|path| extent.includes(path))
-        };
-        for entry in WalkDir::new(&home).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+pub fn pack(home: &Path, to: &Path, extent: Extent, partial_folder: &Path) -> Result<Packed> {
+    let partial = partial_folder.join("archive");
+    let file = File::options().write(true).create_new(true).mode(0o600).open(&partial)?;
+    let writer = Writer::new(Format::of(to).unwrap_or(Format::Zip), &file);
+    let earlier = to.canonicalize().ok();
+    let mut walk = Walk { extent, writer, partial_folder, earlier, home, packed: Packed::default() };
+    walk.add_tree(&home.canonicalize()?, Path::new(""))?;
+    let Walk { writer, mut packed, .. } = walk;
+    ensure!(packed.files + packed.failures.len() > 0, "{} holds nothing yet", home.display());
+    writer.finish()?;
+    file.sync_all()?;
+    if packed.failures.is_empty() {
+        Archive::read(&partial).context("an import would refuse it")?;
+    }
+    fs::rename(partial, to)?;
+    packed.bytes = file.metadata()?.len();
+    Ok(packed)
+}
+
+impl Walk<'_> {
+    /// Adds all that is in `folder`, under `prefix`.
+    fn add_tree(&mut self, folder: &Path, prefix: &Path) -> Result<()> {
+        let mut entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next() {
             let entry = match entry {
                 Ok(entry) => entry,
+                Err(error) if error.io_error().is_some_and(has_gone) => continue,
                 Err(error) => {
-                    packed.failures.extend((!error.io_error().is_some_and(has_gone)).then(|| error.to_string()));
+                    self.packed.failures.push(error.to_string());
                     continue;
                 }
             };
-            let name = entry.path().strip_prefix(&home)?;
-            // Settings that are kept elsewhere, as among dotfiles, are the home's all the same.
-            let is_followed = Extent::Essentials.includes(within_home(name)) && entry.path().is_file();
-            if entry.path_is_symlink() && !is_followed {
-                packed.links.push(name.into());
-            } else if entry.path().is_file() {
-                match open(entry.path(), &scratch.path().join("snapshot")) {
-                    Ok(file) => add(&mut archive, name, &file).map(|()| packed.files += 1)?,
-                    Err(error) if error.downcast_ref().is_some_and(has_gone) => {}
-                    Err(error) => packed.failures.push(format!("{}: {error:#}", name.display())),
-                }
+            let path = entry.path();
+            let name = prefix.join(path.strip_prefix(folder)?);
+            let is_folder = entry.file_type().is_dir();
+            let is_own = path == self.partial_folder || Some(path) == self.earlier.as_deref();
+            let is_wanted = !is_own && self.extent.includes(&name);
+            let is_cache = is_wanted && is_folder && can_be_rebuilt(path);
+            if is_folder && (!is_wanted || is_cache) {
+                entries.skip_current_dir();
+            }
+            if is_cache {
+                self.packed.caches.push(name);
+            } else if is_wanted {
+                self.add_entry(&entry, name)?;
             }
         }
-        ensure!(packed.files + packed.failures.len() > 0, "{} holds nothing yet", home.display());
-        archive.finish()?.flush()?;
-        draft.as_file().sync_all()?;
-        packed.bytes = draft.persist(&to)?.metadata()?.len();
-        Ok(packed)
-    };
-    pack().with_context(|| format!("cannot write {}", to.display()))
-}
+        Ok(())
+    }
 
-impl Extent {
-    /// Whether a file goes in, or a folder is looked into.
-    fn includes(self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_sidecar = SIDECARS.iter().filter_map(|end| name.strip_suffix(end)).any(|of| is_database(Path::new(of)));
-        let is_chosen = match self {
-            Self::Whole => !BULKY.iter().any(|folder| within_home(path) == Path::new(folder)),
-            Self::Essentials => {
-                ESSENTIALS.iter().any(|kept| path.starts_with(kept) || Path::new(kept).starts_with(path))
+    fn add_entry(&mut self, entry: &walkdir::DirEntry, name: PathBuf) -> Result<()> {
+        let path = entry.path();
+        if entry.path_is_symlink() {
+            if !path.exists() || !is_followed(&name, path.is_dir()) {
+                self.packed.links.push(name);
+                return Ok(());
             }
+            if path.is_dir() {
+                return self.add_tree(&path.canonicalize()?, &name);
+            }
+        }
+        if path.is_file() {
+            match self.open(path, &name) {
+                Ok(file) => self.add_file(&name, &file)?,
+                Err(error) if error.downcast_ref().is_some_and(has_gone) => {}
+                Err(error) => self.packed.failures.push(format!("{}: {error:#}", name.display())),
+            }
+        } else if fs::read_dir(path).is_ok_and(|mut inside| inside.next().is_none()) {
+            // Git does not know a repository that lacks its empty folders.
+            self.writer.add_folder(&name.to_string_lossy())?;
+        }
+        Ok(())
+    }
+
+    /// The file itself or, of a database, a snapshot that lasts until it is closed.
+    fn open(&self, path: &Path, name: &Path) -> Result<File> {
+        ensure!(name.to_str().is_some(), "its name is not UTF-8");
+        let mut start = [0; 16];
+        if !is_database(path) || File::open(path)?.read_exact(&mut start).is_err() || start != *b"SQLite format 3\0" {
+            return Ok(File::open(path)?);
+        }
+        let snapshot = self.partial_folder.join("snapshot");
+        let take_snapshot = || {
+            store::snapshot(path, &snapshot)?;
+            if within_home(name) == Path::new(DATABASE) {
+                store::record_home_path(&snapshot, self.home.join(name).parent().unwrap_or(self.home))?;
+            }
+            Ok(File::open(&snapshot)?)
         };
-        is_chosen && !is_sidecar && !is_transient(path) && !REBUILT.contains(&&*name)
+        let file = take_snapshot();
+        let _ = fs::remove_file(&snapshot);
+        file
+    }
+
+    fn add_file(&mut self, name: &Path, file: &File) -> Result<()> {
+        let about = file.metadata()?;
+        let name = name.to_string_lossy();
+        let header =
+            FileHeader { name: &name, mode: private(about.mode()), modified: about.mtime(), size: about.len() };
+        self.writer.add_file(&header, file)?;
+        self.packed.files += 1;
+        Ok(())
     }
 }
 
 /// A running gateway clears out old files.
 fn has_gone(error: &io::Error) -> bool {
     error.kind() == ErrorKind::NotFound
-}
-
-/// The file itself or, of a database, a snapshot that lasts until it is closed.
-fn open(path: &Path, snapshot: &Path) -> Result<File> {
-    ensure!(path.to_str().is_some(), "its name is not UTF-8");
-    let mut start = [0; 16];
-    if !is_database(path) || File::open(path)?.read_exact(&mut start).is_err() || start != *b"SQLite format 3\0" {
-        return Ok(File::open(path)?);
-    }
-    let file = store::snapshot(path, snapshot).and_then(|()| Ok(File::open(snapshot)?));
-    let _ = fs::remove_file(snapshot);
-    file
-}
-
-fn add(archive: &mut ZipArchiveWriter<impl Write>, name: &Path, file: &File) -> Result<()> {
-    let about = file.metadata()?;
-    let (mut entry, data) = archive
-        .new_file(name.to_string_lossy())
-        .compression_method(CompressionMethod::DEFLATE)
-        .unix_permissions(private(about.mode()))
-        .last_modified(UtcDateTime::from_unix(about.mtime()))
-        .start()?;
-    let mut writer = data.wrap(DeflateEncoder::new(&mut entry, Compression::default()));
-    // A log may grow as fast as it is read.
-    io::copy(&mut file.take(about.len()), &mut writer)?;
-    let (encoder, descriptor) = writer.finish()?;
-    encoder.finish()?;
-    entry.finish(descriptor)?;
-    Ok(())
 }

@@ -7,7 +7,7 @@ use std::{
     collections::BTreeMap,
     fs::{self, File},
     io::{self, Read},
-    os::unix::fs::OpenOptionsExt,
+    os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Component, Path, PathBuf},
 };
 
@@ -15,10 +15,16 @@ use anyhow::{Context, Result, bail, ensure};
 use flate2::read::DeflateDecoder;
 use rawzip::{CompressionMethod, FileReader, ZipArchive, ZipArchiveEntryWayfinder};
 
-use super::{FOLDER, SIDECARS, is_database, is_transient, private};
+use super::{
+    DATABASE, FOLDER, SIDECARS,
+    format::tar_as_zip,
+    held::{HeldWork, hold_unfinished_work},
+    is_database, is_transient, private, within_home,
+};
 use crate::{
     clock,
-    config::{GATEWAY_LOCK, Lock, PROFILES, create_folder},
+    config::{GATEWAY_LOCK, Home, Lock, PROFILES, create_folder},
+    store::Db,
 };
 
 const MAX_FILES: usize = 500_000;
@@ -26,7 +32,8 @@ const MAX_FILES: usize = 500_000;
 const MAX_RATIO: u64 = 100;
 const ALWAYS_FITS: u64 = 512 << 20;
 /// Every home has one of these.
-const MARKS: [&str; 4] = [".env", "config.yaml", "hermes.db", "state.db"];
+const MARKS: [&str; 4] = [".env", "config.yaml", DATABASE, "state.db"];
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const STAGE: &str = "importing";
 /// Where the Python release puts the files that it saved from outside the home.
 const EXTERNAL: &str = "_external";
@@ -39,14 +46,25 @@ pub struct Archive {
     pub left_out: Vec<PathBuf>,
 }
 
+/// A file or a folder.
 struct Member {
     place: ZipArchiveEntryWayfinder,
+    is_folder: bool,
     is_deflated: bool,
     mode: u32,
 }
 
+#[derive(Clone, Copy)]
+pub struct RestoreOptions<'a> {
+    /// Where the home will be used, which is not where it is unpacked if it is moved afterwards.
+    pub final_path: &'a Path,
+    /// Whether no gateway has run since the backup was made, so that its unfinished work is still to be done.
+    pub resumes_work: bool,
+}
+
 pub struct Restored {
     pub files: usize,
+    pub held: HeldWork,
     /// The folder that holds the files which gave way, if any did.
     pub replaced: Option<PathBuf>,
 }
@@ -64,8 +82,12 @@ impl Archive {
         self.files.keys().any(|path| path.starts_with(PROFILES))
     }
 
+    pub fn holds(&self, path: &str) -> bool {
+        self.files.contains_key(Path::new(path))
+    }
+
     /// Files of the home that the archive lacks stay as they are. It refuses while a gateway runs there.
-    pub fn restore(&self, home: &Path) -> Result<Restored> {
+    pub fn restore(&self, home: &Path, options: RestoreOptions<'_>) -> Result<Restored> {
         let (_locks, folder) = (self.lock(home)?, home.join(FOLDER));
         self.files.keys().try_for_each(|path| check_way(home, path))?;
         create_folder(&folder)?;
@@ -77,9 +99,23 @@ impl Archive {
             unpacked.with_context(|| format!("nothing was imported, as {path:?} cannot be unpacked"))?;
         }
 
+        let mut held = HeldWork::default();
+        for path in self.files.keys().filter(|path| within_home(path) == Path::new(DATABASE)) {
+            let prepared = prepare_database(staged.path(), path, options, &mut held);
+            prepared.with_context(|| format!("nothing was imported, as {path:?} cannot be used"))?;
+        }
+
         let aside =
             folder.join(format!("replaced-{}-{:04x}", clock::now().strftime("%Y%m%d-%H%M%S"), fastrand::u16(..)));
-        for path in self.files.keys() {
+        for (path, member) in &self.files {
+            if member.is_folder {
+                create_folder(&home.join(path))?;
+                continue;
+            }
+            // SQLite has taken the archive's own journal into its database.
+            if !staged.path().join(path).exists() {
+                continue;
+            }
             // Another database's journal would corrupt this one.
             for end in [""].into_iter().chain(SIDECARS.into_iter().filter(|_| is_database(path))) {
                 let mut old = path.clone();
@@ -90,13 +126,19 @@ impl Archive {
             }
             shift(path, staged.path(), home)?;
         }
-        Ok(Restored { files: self.files.len(), replaced: aside.exists().then_some(aside) })
+        let files = self.files.values().filter(|member| !member.is_folder).count();
+        Ok(Restored { files, held, replaced: aside.exists().then_some(aside) })
     }
 
-    fn read(path: &Path) -> Result<Self> {
-        let (file, mut buffer) = (File::open(path)?, vec![0; 1 << 18]);
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let (mut file, mut buffer) = (File::open(path)?, vec![0; 1 << 18]);
         let room = file.metadata()?.len().saturating_mul(MAX_RATIO).max(ALWAYS_FITS);
-        let zip = ZipArchive::from_file(file, &mut buffer).ok().context("it is not a zip file, or it was cut short")?;
+        let mut start = [0; 2];
+        if file.read_exact_at(&mut start, 0).is_ok() && start == GZIP_MAGIC {
+            file = tar_as_zip(file, room)?;
+        }
+        let zip = ZipArchive::from_file(file, &mut buffer);
+        let zip = zip.ok().context("it is neither a zip nor a tar.gz file, or it was cut short")?;
         let (mut files, mut left_out, mut bytes) = (BTreeMap::new(), Vec::new(), 0_u64);
         let mut records = zip.entries(&mut buffer);
         while let Some(record) = records.next_entry()? {
@@ -107,7 +149,7 @@ impl Archive {
             ensure!(files.len() + left_out.len() < MAX_FILES, "it holds more than {MAX_FILES} files");
             if record.mode().is_symlink() || (path.starts_with(EXTERNAL) && !record.is_dir()) {
                 left_out.push(path);
-            } else if !record.is_dir() && !path.starts_with("__MACOSX") {
+            } else if !path.starts_with("__MACOSX") && !path.starts_with(EXTERNAL) && path.file_name().is_some() {
                 let is_deflated = match record.compression_method() {
                     CompressionMethod::STORE => false,
                     CompressionMethod::DEFLATE => true,
@@ -118,8 +160,8 @@ impl Archive {
                     bytes <= room,
                     "it would unpack to over {MAX_RATIO} times its size; if you trust it, use unzip"
                 );
-                files
-                    .insert(path, Member { place: record.wayfinder(), is_deflated, mode: record.mode().permissions() });
+                let (place, mode) = (record.wayfinder(), record.mode().permissions());
+                files.insert(path, Member { place, is_folder: record.is_dir(), is_deflated, mode });
             }
         }
         let mut files = without_wrapper(files);
@@ -147,6 +189,9 @@ impl Archive {
     }
 
     fn unpack(&self, member: &Member, to: &Path) -> Result<()> {
+        if member.is_folder {
+            return Ok(());
+        }
         let entry = self.zip.get_entry(member.place)?;
         let content: Box<dyn Read> =
             if member.is_deflated { Box::new(DeflateDecoder::new(entry.reader())) } else { Box::new(entry.reader()) };
@@ -158,6 +203,15 @@ impl Archive {
         ensure!(written == size, "it is not of the size that the archive states");
         Ok(file.sync_all()?)
     }
+}
+
+/// Brings the unpacked database at `path` up to date, for the place and the time at which it will be used.
+fn prepare_database(unpacked: &Path, path: &Path, options: RestoreOptions<'_>, held: &mut HeldWork) -> Result<()> {
+    let profile = path.parent().unwrap_or(Path::new(""));
+    Db::open_alone(&Home::at(&unpacked.join(profile)), None)?.transact(|db| {
+        db.move_paths_to(&options.final_path.join(profile))?;
+        if options.resumes_work { Ok(()) } else { hold_unfinished_work(db, held) }
+    })
 }
 
 /// A link that is in the home already must not lead a file out of it.

@@ -2,16 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use jiff::tz::TimeZone;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    task::spawn_blocking,
+};
 
 use super::console::{can_ask, counted, is_agreed, print, warn_user};
 use crate::{
-    backup::{self, Archive, Extent, PREFIX},
+    backup::{self, Archive, Extent, Format, HeldWork, PREFIX, PartialFolder, RestoreOptions},
     clock,
     config::{DEFAULT_PROFILE, Home, keep_newest},
     media::folder::safe_name,
+    store::Db,
     takeover,
 };
 
@@ -19,7 +24,7 @@ const QUICK_KEPT: usize = 20;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The zip file, or a folder for it [default: ~/hermes-backup-<time>.zip]
+    /// The .zip or .tar.gz file, or a folder for it [default: ~/hermes-backup-<time>.zip]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
     /// Only settings, memory and the databases. Without -o it goes to backups/quick in the home, which keeps 20
@@ -37,20 +42,23 @@ pub struct Import {
     /// Do not ask before replacing files. They are moved to the home's backups folder either way
     #[arg(short, long)]
     force: bool,
+    /// Take up the work that was unfinished. Only if the gateway has not run since the backup was made
+    #[arg(long)]
+    resume: bool,
 }
 
-pub fn run(Arguments { output, quick, label }: Arguments) -> Result<()> {
+pub async fn run(Arguments { output, quick, label }: Arguments) -> Result<()> {
     let home = subject()?;
     let label = label.map(|label| format!("-{}", safe_name(&label))).unwrap_or_default();
     let name = format!("{PREFIX}{}{label}.zip", clock::now_in(&TimeZone::system()).strftime("%F-%H%M%S"));
     let rotated = (quick && output.is_none()).then(|| home.join(backup::FOLDER).join("quick"));
     let to = match output {
         Some(path) if path.is_dir() || path.to_string_lossy().ends_with('/') => path.join(name),
-        Some(path) if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip")) => path,
+        Some(path) if Format::of(&path).is_some() => path,
         Some(path) => path.with_added_extension("zip"),
         None => rotated.clone().or_else(std::env::home_dir).context("there is no home folder; use -o")?.join(name),
     };
-    save(home.path(), &to, if quick { Extent::Essentials } else { Extent::Whole })?;
+    save(home.path(), &to, if quick { Extent::Essentials } else { Extent::Whole }).await?;
     if let Ok(used) = Home::find()
         && quick
         && used.path() != home.path()
@@ -60,7 +68,7 @@ pub fn run(Arguments { output, quick, label }: Arguments) -> Result<()> {
     rotated.map_or(Ok(()), |folder| keep_newest(&folder, QUICK_KEPT))
 }
 
-pub fn import(Import { zipfile, force }: Import) -> Result<()> {
+pub fn import(Import { zipfile, force, resume }: Import) -> Result<()> {
     let (home, archive) = (subject()?, Archive::open(&zipfile)?);
     ensure!(
         home.profile() == DEFAULT_PROFILE || !archive.has_profiles(),
@@ -74,23 +82,42 @@ pub fn import(Import { zipfile, force }: Import) -> Result<()> {
         let question = format!("{home} has data already. Move aside the files that the backup replaces?");
         ensure!(is_agreed(&question), "nothing was imported");
     }
-    let restored = archive.restore(home.path())?;
+    let mut restored =
+        archive.restore(home.path(), RestoreOptions { final_path: home.path(), resumes_work: resume })?;
+    // The Python release's jobs reach the database only now.
+    if !resume && archive.holds(takeover::JOBS) {
+        takeover::run(&home, None)?.iter().for_each(warn_user);
+        Db::open_alone(&home, None)?.transact(|db| backup::hold_overdue_jobs(db, &mut restored.held))?;
+    }
     name_left_out(&archive);
     print(format_args!("Restored {} to {}.", counted(restored.files, "file"), home.path().display()));
     if let Some(folder) = restored.replaced {
         print(format_args!("The files that they replaced are in {}.", folder.display()));
     }
+    name_held_work(&restored.held);
     Ok(())
 }
 
 /// The default home with all its profiles, unless one is named. `hermes profile use` has no say.
-fn subject() -> Result<Home> {
+pub fn subject() -> Result<Home> {
     Home::named()?.map_or_else(Home::named_by_environment, Ok)
 }
 
 /// Writes a backup and says so. One that lacks a file is kept, and is an error.
-pub fn save(home: &Path, to: &Path, extent: Extent) -> Result<()> {
-    let packed = backup::pack(home, to, extent)?;
+pub async fn save(home: &Path, to: &Path, extent: Extent) -> Result<()> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let unwritable = || format!("cannot write {}", to.display());
+    let partial_folder = PartialFolder::beside(to).with_context(unwritable)?;
+    let [home, archive, folder] = [home, to, partial_folder.path()].map(Path::to_owned);
+    let packed = tokio::select! {
+        packed = spawn_blocking(move || backup::pack(&home, &archive, extent, &folder)) => packed?,
+        _ = interrupt.recv() => bail!("the backup was interrupted, and nothing of it is left"),
+        _ = terminate.recv() => bail!("the backup was stopped, and nothing of it is left"),
+    };
+    let packed = packed.with_context(unwritable)?;
+    for folder in packed.caches.iter().filter(|folder| !folder.ends_with("__pycache__")) {
+        warn_user(format_args!("Left out {}, which holds packages or a cache", folder.display()));
+    }
     packed.links.iter().for_each(|link| warn_user(format_args!("Left out the link {}", link.display())));
     packed.failures.iter().for_each(|failure| warn_user(format_args!("Could not read {failure}")));
     ensure!(packed.failures.is_empty(), "{} is incomplete: it lacks the files named above", to.display());
@@ -106,5 +133,20 @@ pub fn save(home: &Path, to: &Path, extent: Extent) -> Result<()> {
 pub fn name_left_out(archive: &Archive) {
     for path in &archive.left_out {
         warn_user(format_args!("Left out {path:?}, which is a link or belongs outside the home"));
+    }
+}
+
+pub fn name_held_work(held: &HeldWork) {
+    let list = |heading: &str, lines: &[String]| {
+        if !lines.is_empty() {
+            warn_user(format_args!("{heading}\n  {}", lines.join("\n  ")));
+        }
+    };
+    list("These messages were waiting then, and will not be answered again:", &held.unanswered_messages);
+    list("These jobs may have run since, and are paused. `hermes cron resume` starts one:", &held.paused_jobs);
+    list("These people were paired then. `hermes pairing revoke` removes one:", &held.paired_people);
+    if held.unsent_messages > 0 {
+        let messages = counted(held.unsent_messages, "outgoing message");
+        warn_user(format_args!("Held back {messages} that may have been sent since. See `hermes outbox`."));
     }
 }

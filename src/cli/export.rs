@@ -11,10 +11,11 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::console::warn_user;
+use super::{backup, console::warn_user};
 use crate::{
+    backup::{Extent, Format},
     clock,
-    config::Config,
+    config::{Config, create_folder},
     identity::Scope,
     memory::Memories,
     model, secrets,
@@ -30,11 +31,18 @@ pub struct Arguments {
     /// A file, a folder, or - [default: standard output, or in a terminal a new file here]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// The same as -o. A name that ends in .zip or .tar.gz gets a backup, which holds the keys too
+    #[arg(conflicts_with = "output")]
+    file: Option<PathBuf>,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
+    let output = arguments.output.or(arguments.file);
+    if let Some(archive) = output.as_ref().filter(|path| Format::of(path).is_some()) {
+        return backup::save(backup::subject()?.path(), archive, Extent::Whole).await;
+    }
     let config = Config::load()?;
-    let mut path = arguments.output.unwrap_or(if io::stdout().is_terminal() { "." } else { "-" }.into());
+    let mut path = output.unwrap_or(if io::stdout().is_terminal() { "." } else { "-" }.into());
     if path.is_dir() {
         path.push(clock::now_in(&config.zone).strftime("hermes-export-%Y%m%d-%H%M%S.jsonl").to_string());
     }
@@ -46,6 +54,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 
 /// Standard output for `-`, or else a file that only its owner can read.
 pub fn create(path: &Path) -> Result<impl Write + use<>> {
+    path.parent().map(create_folder).transpose()?;
     Ok(BufWriter::<Box<dyn Write>>::new(match path.to_str() {
         Some("-") => Box::new(io::stdout()),
         _ => Box::new(File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?),

@@ -1,11 +1,16 @@
 //! `hermes memory`: see and correct what the agent remembers. It works whether or not the gateway runs.
 
+use std::{io::Write, path::PathBuf};
+
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use hermes_adapter::{Place, UserId, text};
 use serde_json::{Value, json};
 
-use super::console::{print, print_json, show, table};
+use super::{
+    console::{print, show, table},
+    erase, export,
+};
 use crate::{
     config::Config,
     identity::{Location, Person, Scope},
@@ -53,8 +58,12 @@ enum Command {
         #[arg(long, conflicts_with = "entry")]
         all: bool,
     },
-    /// Print all that is remembered as JSON
-    Export,
+    /// Write all that is remembered as JSON
+    Export {
+        /// A file, or - for standard output
+        #[arg(default_value = "-")]
+        file: PathBuf,
+    },
     /// Show how full the memory is, and who else has one (the default)
     Status,
 }
@@ -90,13 +99,17 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             let report = list(&doomed).map_or("Nothing is remembered.".into(), |list| format!("Erased:\n{list}"));
             memory.erase(&store, &doomed).await?;
             print(report);
+            erase::name_remaining_copies(&config.home);
         }
-        Command::Export => {
+        Command::Export { file } => {
             let items = items().await?;
             let texts = |kind| items.iter().filter(|item| item.kind == kind).map(|item| &item.text).collect::<Vec<_>>();
             let facts = memory.facts.all(&store).await?;
             let [memory, user, retired] = [Kind::Memory, Kind::User, Kind::Retired].map(texts);
-            print_json(&json!({"memory": memory, "user": user, "facts": facts, "retired": retired}))?;
+            let all = json!({"memory": memory, "user": user, "facts": facts, "retired": retired});
+            let mut out = export::create(&file)?;
+            let written = writeln!(out, "{all:#}").and_then(|()| out.flush());
+            written.with_context(|| format!("cannot export to {}", file.display()))?;
         }
         Command::Status => {
             let (figures, text) = store.read(move |db| status(&memories, &memory, db)).await?;

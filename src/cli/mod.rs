@@ -9,6 +9,7 @@ mod console;
 mod cron;
 mod doctor;
 mod editor;
+mod erase;
 mod export;
 mod first_run;
 mod gateway;
@@ -20,6 +21,7 @@ mod memory;
 mod mind;
 mod model;
 mod model_picker;
+mod new_skills;
 mod office;
 mod outbox;
 mod pairing;
@@ -114,7 +116,7 @@ enum Command {
     Export(export::Arguments),
     /// Show the latest tool calls, with who asked and who approved
     Audit(audit::Arguments),
-    /// Save the home as a zip file, also while the gateway runs
+    /// Save the home as an archive, also while the gateway runs
     Backup(backup::Arguments),
     /// Restore a backup, also one from the Python release
     Import(backup::Import),
@@ -233,7 +235,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Status { json } => status::run(json).await?,
             Command::Logs(arguments) => logs::run(arguments).await?,
             Command::Config(arguments) => config::run(arguments).await?,
-            Command::Profile(arguments) => profile::run(arguments)?,
+            Command::Profile(arguments) => profile::run(arguments).await?,
             Command::Version { json } => status::version(json)?,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
@@ -256,7 +258,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Trace(arguments) => trace::run(arguments).await?,
             Command::Export(arguments) => export::run(arguments).await?,
             Command::Audit(arguments) => audit::run(arguments).await?,
-            Command::Backup(arguments) => backup::run(arguments)?,
+            Command::Backup(arguments) => backup::run(arguments).await?,
             Command::Import(arguments) => backup::import(arguments)?,
         }
         Ok(ExitCode::SUCCESS)

@@ -15,7 +15,7 @@ use super::{
     status::Standing,
 };
 use crate::{
-    backup::{Archive, Extent, PREFIX, pack},
+    backup::{Archive, Extent, PREFIX, PartialFolder, RestoreOptions, pack},
     config::{ACTIVE_PROFILE, DEFAULT_PROFILE, Home, Lock, PROFILES, create_folder, read_text, replace_file},
     service::Service,
 };
@@ -76,7 +76,7 @@ enum Command {
 }
 
 /// It needs no present profile, so that `use` can mend a choice of one that is gone.
-pub fn run(Arguments { command, json }: Arguments) -> Result<()> {
+pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
     let root = Home::named_by_environment()?.root();
     let _turn = Lock::take(&root.join("locks/profiles"))?;
     match command.unwrap_or(Command::List) {
@@ -93,8 +93,8 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<()> {
             print(format_args!("Commands now use the profile {}.", home.profile()));
         }
         Command::Create { name, clone, clone_all } => {
-            let copy = |folder: &Path| match (clone_all, clone) {
-                (true, _) => copy_all(&Home::find()?, folder),
+            let copy = |folder: &Path, home: &Home| match (clone_all, clone) {
+                (true, _) => copy_all(&Home::find()?, folder, home),
                 (_, true) => copy_settings(&Home::find()?, folder),
                 _ => Ok(()),
             };
@@ -122,13 +122,15 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<()> {
             let home = root.existing_profile(&name)?;
             let usual = std::env::home_dir().map(|folder| folder.join(format!("{PREFIX}{}.zip", home.profile())));
             let file = output.or(usual).context("there is no home folder; use -o")?;
-            backup::save(home.path(), &std::path::absolute(file)?, Extent::Whole)?;
+            backup::save(home.path(), &std::path::absolute(file)?, Extent::Whole).await?;
         }
         Command::Import { file, name } => {
             let (archive, stem) = (Archive::open(&file)?, file.file_stem().unwrap_or_default().to_string_lossy());
-            create(&root, name.as_deref().unwrap_or(stem.trim_start_matches(PREFIX)), |folder| {
-                unpack(&archive, folder)
-            })
+            create(
+                &root,
+                name.as_deref().unwrap_or(stem.trim_start_matches(PREFIX).trim_end_matches(".tar")),
+                |folder, home| unpack(&archive, folder, home),
+            )
             .context("nothing was imported")?;
             backup::name_left_out(&archive);
         }
@@ -160,11 +162,11 @@ fn as_json(home: &Home, standing: &Standing) -> Value {
 }
 
 /// The profile appears whole or not at all.
-fn create(root: &Home, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Home> {
+fn create(root: &Home, name: &str, fill: impl FnOnce(&Path, &Home) -> Result<()>) -> Result<Home> {
     let (home, scratch) = (free_place(root, name)?, tempfile::tempdir_in(root.join("locks"))?);
     let folder = scratch.path().join("home");
     create_folder(&folder)?;
-    fill(&folder)?;
+    fill(&folder, &home)?;
     home.path().parent().map(create_folder).transpose()?;
     fs::rename(folder, home.path()).with_context(|| format!("cannot create {}", home.path().display()))?;
     print(format_args!("Made the profile {} in {}.", home.profile(), home.path().display()));
@@ -179,16 +181,17 @@ fn copy_settings(from: &Home, to: &Path) -> Result<()> {
 }
 
 /// By way of a backup, which is consistent while a gateway runs there.
-fn copy_all(from: &Home, to: &Path) -> Result<()> {
+fn copy_all(from: &Home, to: &Path, profile: &Home) -> Result<()> {
     let file = to.with_extension("zip");
-    let failures = pack(from.path(), &file, Extent::Whole)?.failures;
+    let failures = pack(from.path(), &file, Extent::Whole, PartialFolder::beside(&file)?.path())?.failures;
     ensure!(failures.is_empty(), "could not read {}", failures.join("; "));
-    unpack(&Archive::open(&file)?, to)
+    unpack(&Archive::open(&file)?, to, profile)
 }
 
 /// A backup of the default profile holds the others too, and a profile has none of its own.
-fn unpack(archive: &Archive, to: &Path) -> Result<()> {
-    archive.restore(to)?;
+fn unpack(archive: &Archive, to: &Path, profile: &Home) -> Result<()> {
+    let restored = archive.restore(to, RestoreOptions { final_path: profile.path(), resumes_work: false })?;
+    backup::name_held_work(&restored.held);
     let _ = (fs::remove_dir_all(to.join(PROFILES)), fs::remove_file(to.join(ACTIVE_PROFILE)));
     Ok(())
 }

@@ -3,7 +3,6 @@
 use std::{
     io::Write,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,19 +13,16 @@ use serde_json::json;
 
 use super::{
     console::{confirm_deletion, counted, print, show, table, warn_user},
-    export,
+    erase, export,
 };
 use crate::{
     clock,
-    config::Config,
+    config::{Config, Home},
     search::{Hit, Search, Sort},
     store::{Db, SessionId, Sight, SourceTotals, Store, Summary, words},
 };
 
 const SHOWN: u32 = 20;
-/// How many sessions one transaction deletes, and how long a gateway then has to write. It looks every 100 ms.
-const DELETED_AT_ONCE: usize = 200;
-const BREATHER: Duration = Duration::from_millis(110);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -130,8 +126,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             let query = words.join(" ");
             ensure!(words::all_of(&query).is_some(), "`{query}` has no letter or digit to search for");
             let search = Search { sight, query, sort, only: None, except: None, limit: limit as usize };
-            let hits = store.read(|db| search.run(db)).await?;
-            show(&hits, json, || passages(&hits, zone))?;
+            let found = store.read(|db| search.run(db)).await?;
+            show(&found.hits, json, || passages(&found.hits, zone))?;
+            if found.is_partial {
+                warn_user("More matches were left out. Add a word, or use --limit or --sort.");
+            }
         }
         Command::Export { file, session_id, source: Source { source }, format: _ } => {
             let choose = move |db: &Db| match session_id {
@@ -155,15 +154,21 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         Command::Delete { session, yes } => {
             let session = store.read(move |db| find(db, &session)).await?;
             let what = format!("{} (“{}”)", session.id, session.label());
-            delete(&store, vec![session.id], &what, yes).await?;
+            delete(&config.home, &store, vec![session.id], &what, yes).await?;
         }
         Command::Prune { older_than, source: Source { source }, yes } => {
             let ids = store.read(move |db| db.idle_sessions(older_than, source.as_deref())).await?;
             match ids.len() {
                 0 => print(format_args!("No session has been idle for {older_than} days.")),
                 count => {
-                    delete(&store, ids, &format!("{} idle for {older_than} days", counted(count, "session")), yes)
-                        .await?
+                    delete(
+                        &config.home,
+                        &store,
+                        ids,
+                        &format!("{} idle for {older_than} days", counted(count, "session")),
+                        yes,
+                    )
+                    .await?
                 }
             }
         }
@@ -236,20 +241,12 @@ async fn export(store: &Store, ids: Vec<SessionId>, file: &Path) -> Result<usize
     Ok(count)
 }
 
-/// Works in short transactions, so that a running gateway is not held up.
-async fn delete(store: &Store, ids: Vec<SessionId>, what: &str, is_confirmed: bool) -> Result<()> {
+async fn delete(home: &Home, store: &Store, ids: Vec<SessionId>, what: &str, is_confirmed: bool) -> Result<()> {
     if !confirm_deletion(what, is_confirmed)? {
         return Ok(());
     }
-    for batch in ids.chunks(DELETED_AT_ONCE).map(<[_]>::to_vec) {
-        store.write(move |db| batch.iter().try_for_each(|id| db.delete_session(id))).await?;
-        tokio::time::sleep(BREATHER).await;
-    }
-    let mut is_first_step = true;
-    while store.write(move |db| db.purge_index(is_first_step)).await? {
-        is_first_step = false;
-        tokio::time::sleep(BREATHER).await;
-    }
+    erase::delete_sessions(home, store, ids).await?;
     print(format_args!("Deleted {what}."));
+    erase::name_remaining_copies(home);
     Ok(())
 }

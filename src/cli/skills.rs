@@ -30,7 +30,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {
+pub enum Command {
     /// List the skills (the default)
     List,
     /// Show a skill, or one of its files
@@ -76,7 +76,7 @@ enum Command {
 }
 
 #[derive(Args)]
-struct Install {
+pub struct Install {
     source: String,
     /// Of several skills, install only these
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
@@ -91,6 +91,12 @@ struct Install {
     trust: bool,
     #[arg(short, long, hide = true)]
     yes: bool,
+}
+
+impl From<Command> for Arguments {
+    fn from(command: Command) -> Self {
+        Self { command: Some(command), json: false }
+    }
 }
 
 struct Librarian {

@@ -13,7 +13,6 @@ pub const GATEWAY_LOCK: &str = "gateway.lock";
 pub struct Home(pub(super) PathBuf);
 
 impl Home {
-    #[cfg(test)]
     pub fn at(path: &Path) -> Self {
         Self(path.into())
     }

@@ -19,7 +19,7 @@ pub use job::{Job, State};
 pub use report::{deliver, fail, is_silence_marker, undelivered};
 pub use run::{Outcome, Run};
 pub use schedule::Schedule;
-pub use scheduler::{keep_time, last_tick, start_due_jobs};
+pub use scheduler::{keep_time, last_tick, next_run_without_holidays, start_due_jobs};
 pub use script::run_script;
 pub use settings::{HOLIDAYS, Settings};
 pub use target::Targets;

@@ -62,6 +62,13 @@ pub fn start_due_jobs(db: &Db, settings: &Settings) -> Result<Option<Timestamp>>
     db.next_due()
 }
 
+/// The job's next run after now, for a caller that has no settings. The scheduler puts it right for the holidays.
+pub fn next_run_without_holidays(db: &Db, job: &Job) -> Result<Option<Timestamp>> {
+    db.save_note("", "", CALENDAR, "")?;
+    let now = clock::now_in(&job.zone());
+    Ok(job.schedule.next_after(&now, &Default::default()).map(|next| next.timestamp()))
+}
+
 /// When the scheduler last looked at the jobs. It does so only when one is due or has changed.
 pub fn last_tick(db: &Db) -> Result<Option<Timestamp>> {
     Ok(db.note("", "", LAST_TICK)?.and_then(|time| time.parse().ok()))

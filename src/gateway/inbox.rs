@@ -215,7 +215,8 @@ impl Gate {
         }
         let said = self.hear(db, &event, at)?;
         db.visit(&said.at, &event)?;
-        info!("{platform}: received from {} in {}: {}", said.sender.id, said.at.place, text::preview(&said.text, 60));
+        // The words stay out of the log, from which nothing can be erased.
+        info!("{platform}: received from {} in {}", said.sender.id, said.at.place);
         if role == Role::Member && !self.is_within_rate(db, &event, &said, circumstances)? {
             return Ok(());
         }

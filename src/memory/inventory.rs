@@ -1,6 +1,6 @@
 //! All that a memory holds as one list, for people to look through and to erase from.
 //!
-//! Invariant: what a person erases goes from every file and from the facts, and no copy is kept.
+//! Invariant: what a person erases goes from the notes, the facts, and every copy that the program made of it.
 
 use std::collections::HashSet;
 
@@ -38,21 +38,26 @@ impl Memory {
     pub async fn list(&self, store: &Store) -> Result<Vec<Item>> {
         let facts = self.facts.all(store).await?;
         let memory = self.clone();
-        spawn_blocking(move || memory.items_with(facts)).await?
+        spawn_blocking(move || memory.items_with(facts, Notes::read)).await?
     }
 
     /// The same, for a command line, where nobody else waits for the store's thread.
     pub fn items(&self, db: &Db) -> Result<Vec<Item>> {
-        self.items_with(self.facts.all_now(db)?)
+        self.items_with(self.facts.all_now(db)?, Notes::read)
     }
 
-    fn items_with(&self, facts: Vec<Fact>) -> Result<Vec<Item>> {
+    /// The same, without those of a file that cannot be read.
+    pub fn readable_items(&self, db: &Db) -> Result<Vec<Item>> {
+        self.items_with(self.facts.all_now(db)?, |notes| Ok(notes.read().unwrap_or_default()))
+    }
+
+    fn items_with(&self, facts: Vec<Fact>, read: fn(&Notes) -> Result<Vec<String>>) -> Result<Vec<Item>> {
         let facts = facts.into_iter().map(|fact| fact.content).collect();
         let kinds = [
-            (Kind::User, self.notes(Target::User).read()?),
-            (Kind::Memory, self.notes(Target::Memory).read()?),
+            (Kind::User, read(&self.notes(Target::User))?),
+            (Kind::Memory, read(&self.notes(Target::Memory))?),
             (Kind::Fact, facts),
-            (Kind::Retired, self.retired().read()?),
+            (Kind::Retired, read(&self.retired())?),
         ];
         let mut seen = HashSet::new();
         let item = |kind, text: String| Item { id: hex::encode(&Sha256::digest(&text)[..3]), kind, text };
@@ -69,8 +74,13 @@ impl Memory {
             self.facts.write(store, move |all| all.erase(&facts)).await?;
         }
         let is_empty = self.list(store).await?.is_empty();
-        let scope = self.scope.clone();
-        store.insist(move |db| db.note_erasure(&scope, is_empty)).await
+        let (scope, is_shared) = (self.scope.clone(), self.is_shared);
+        let erase_copies = move |db: &Db| {
+            db.erase_copies_of_notes(if is_shared { None } else { Some(&scope) }, &texts)?;
+            db.note_erasure(&scope, is_empty)
+        };
+        store.insist(erase_copies).await?;
+        store.purge_deleted_text().await
     }
 
     fn erase_from_files(&self, texts: &[String]) -> Result<()> {

@@ -55,6 +55,8 @@ pub struct Memory {
     pub is_unattended: bool,
     limits: [(Target, usize); 2],
     keeps_facts: bool,
+    /// Whether the sessions of every scope have it.
+    is_shared: bool,
     /// Whose words the changes are.
     writer: Role,
 }
@@ -96,7 +98,8 @@ impl Memories {
             _ => (memories.join(scope.name()), FactStore::Scoped(scope.name())),
         };
         let Self { limits, keeps_facts, .. } = *self;
-        Memory { scope, folder, facts, is_unattended: false, limits, keeps_facts, writer: Role::Owner }
+        let is_shared = self.is_shared && scope == Scope::Owners;
+        Memory { scope, folder, facts, is_unattended: false, limits, keeps_facts, is_shared, writer: Role::Owner }
     }
 
     /// The section of a prompt that holds the notes as they are now. A file that cannot be read stops no chat.

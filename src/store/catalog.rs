@@ -113,7 +113,17 @@ impl Db {
         Ok(title)
     }
 
-    /// Stops its turn if one is running. Its words stay in the file until [`purge_index`](Self::purge_index) has run.
+    /// Deletes a session at a person's wish, with what it ran and what it could not deliver.
+    /// The audit trail keeps who called which tool.
+    pub fn erase_session(&self, id: &SessionId) -> Result<()> {
+        self.run("UPDATE calls SET subject = tool WHERE session = ?", [&id.0])?;
+        let sql = "DELETE FROM outbox WHERE state != 'waiting' AND id IN (
+                       SELECT letter FROM deliveries JOIN traces ON traces.id = trace WHERE session = ?)";
+        self.run(sql, [&id.0])?;
+        self.delete_session(id)
+    }
+
+    /// Stops its turn if one is running. Its words stay in the file until `Store::purge_deleted_text` has run.
     pub fn delete_session(&self, id: &SessionId) -> Result<()> {
         for turn in self.all("SELECT id FROM inbox WHERE session = ?", [&id.0], |row| row.get(0))? {
             self.finish_calls(turn, None, CallOutcome::Unknown)?;

@@ -46,6 +46,12 @@ impl Columns for Row<'_> {
     }
 }
 
+/// How `text` is spelt inside a JSON string.
+pub fn within_json(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default().to_owned()
+}
+
 pub fn now() -> i64 {
     clock::now().as_millisecond()
 }

@@ -12,6 +12,7 @@ mod compactions;
 mod directory;
 mod drafts;
 mod effects;
+mod erasure;
 mod expiry;
 mod facts;
 mod farewells;
@@ -29,6 +30,7 @@ mod pairing;
 mod parked;
 mod python;
 mod questions;
+mod restore;
 mod reviews;
 mod sessions;
 mod skills;
@@ -51,6 +53,7 @@ pub use calls::{CallOutcome, CallRecord, Workload};
 pub use catalog::{SourceTotals, Summary};
 pub use directory::{KnownChat, Profile};
 use effects::Effect;
+pub use erasure::{BETWEEN_STEPS, stored_file_key};
 pub use facts::{Fact, FactStore, Facts};
 pub use inbox::{Entry, Said, Server, Started, Work};
 pub use index::{Kind, Line, Range, SEARCH_TOOL, Sight};
@@ -64,6 +67,7 @@ pub use pairing::Applicant;
 pub use parked::Parked;
 pub use python::{Damaged, PythonState};
 pub use questions::{About, Answer, Question};
+pub use restore::record_home_path;
 use rusqlite::{CachedStatement, Connection, OptionalExtension, Params, Row};
 pub use sessions::{Asked, Session, SessionId};
 pub use skills::{NewVersion, Tally, UseOutcome, Version};
@@ -95,6 +99,8 @@ pub struct Store {
 /// The database within one transaction.
 pub struct Db {
     connection: Connection,
+    /// Something was erased that the write-ahead log may still hold.
+    must_empty_log: Cell<bool>,
     touched: [Cell<bool>; Topic::COUNT],
     /// SQLite may end the transaction when it meets this, so every further statement fails.
     trouble: RefCell<Option<Unavailable>>,
@@ -248,7 +254,13 @@ impl Store {
 
 impl Db {
     fn new(connection: Connection) -> Self {
-        Self { connection, touched: Default::default(), trouble: Default::default(), effects: Default::default() }
+        Self {
+            connection,
+            must_empty_log: Cell::new(false),
+            touched: Default::default(),
+            trouble: Default::default(),
+            effects: Default::default(),
+        }
     }
 
     fn serve(self, mut queue: mpsc::Receiver<Task>, topics: &Topics, riders: &Riders) {
@@ -260,6 +272,7 @@ impl Db {
             if !self.connection.is_autocommit() {
                 let _ = self.connection.execute_batch("ROLLBACK");
             }
+            self.empty_log_if_asked();
             // Effects come first, so that whoever is woken finds the quick ones done.
             let start_effects = |task: Task| {
                 let started = outcome.clone().map(|()| effects::start(task.effects, &task.runtime));

@@ -21,6 +21,8 @@ const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/001.sql")), M::up(
 const WAL_BYTES_KEPT: i64 = 8 << 20;
 /// How long to wait for another process, which may be copying and migrating a large database.
 const MIGRATION_TIMEOUT: Duration = Duration::from_mins(10);
+/// How long another process may hold the database before that is an error.
+pub const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
     connect_as_of(MIGRATIONS, home, gateway)
@@ -34,7 +36,7 @@ fn connect_as_of(migrations: &[M<'_>], home: &Home, gateway: Option<&Lock>) -> R
         // SQLite would let everybody read a new file. If this fails, opening it says why.
         let _ = File::options().write(true).create_new(true).mode(0o600).open(&path);
         let mut connection = Connection::open(&path)?;
-        connection.busy_timeout(Duration::from_secs(10))?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(160);
 
         let version: usize = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
@@ -63,7 +65,7 @@ fn connect_as_of(migrations: &[M<'_>], home: &Home, gateway: Option<&Lock>) -> R
 /// Writes any database, as it is at one moment, into a new file. Nobody who uses it has to wait.
 pub fn snapshot(database: &Path, to: &Path) -> Result<()> {
     let connection = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    connection.busy_timeout(Duration::from_secs(10))?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     File::options().write(true).create_new(true).mode(0o600).open(to)?;
     connection.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
     Ok(())

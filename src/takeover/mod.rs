@@ -36,7 +36,7 @@ use crate::{
 
 const STATE: &str = "state.db";
 const ROUTES: &str = "sessions/sessions.json";
-const JOBS: &str = "cron/jobs.json";
+pub const JOBS: &str = "cron/jobs.json";
 const REPORT: &str = "takeover.txt";
 /// With a larger `state.db`, people are told what they are waiting for.
 const SLOW_BYTES: u64 = 20 << 20;

@@ -192,6 +192,7 @@ trace-queued = waiting in the queue
 trace-running = being answered
 trace-merged = taken together with #{ $into }
 trace-answered = answered
+trace-undelivered = { $verdict }, but not delivered
 trace-silent = nothing to say
 trace-failed = failed
 trace-over-budget = over budget
@@ -403,7 +404,7 @@ memory-not-all = Others use this memory too, so only an owner can erase all of i
 memory-erased = { $count ->
     [one] Erased one entry.
    *[other] Erased { $count } entries.
-  } What was said in this conversation stays in it until you send { $slash }new.
+  } What was said in a conversation stays there, and I can still find it, until an owner deletes that with `hermes sessions delete`.
 
 ## The scan
 

@@ -187,6 +187,7 @@ trace-queued = 正在排队
 trace-running = 正在回答
 trace-merged = 已与 #{ $into } 合并处理
 trace-answered = 已回答
+trace-undelivered = { $verdict }，但未送达
 trace-silent = 无需回复
 trace-failed = 失败
 trace-over-budget = 超出预算
@@ -397,7 +398,7 @@ memory-usage = `{ $slash }memory forget <编号或关键词>` 删除一条，`{ 
 memory-no-match = 没有这个编号或含这些词的条目。发送 { $slash }memory 查看全部。
 memory-which = 有多条含这些词，请给出其中一条的编号：
 memory-not-all = 这份记忆还有别人在用，只有所有者能全部删除。你可以逐条删除。
-memory-erased = 已删除 { $count } 条。本次对话里说过的话仍在上下文中，发送 { $slash }new 可重新开始。
+memory-erased = 已删除 { $count } 条。对话里说过的话仍留在那段对话中，我还能搜到，直到所有者用 `hermes sessions delete` 删除那段对话。
 
 ## The scan
 

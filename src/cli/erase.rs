@@ -1,0 +1,63 @@
+//! Deleting sessions with every copy of what was said in them, and naming the copies that are not ours to delete.
+
+use std::{collections::HashSet, fs, os::unix::fs::MetadataExt};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use walkdir::WalkDir;
+
+use super::console::warn_user;
+use crate::{
+    backup,
+    config::Home,
+    store::{BETWEEN_STEPS, Db, SessionId, Store, stored_file_key},
+};
+
+/// How many sessions one transaction deletes.
+const DELETED_AT_ONCE: usize = 200;
+
+/// Works in short transactions, so that a running gateway is not held up.
+pub async fn delete_sessions(home: &Home, store: &Store, ids: Vec<SessionId>) -> Result<()> {
+    let files_before = store.read(Db::files_in_use).await?;
+    let mut last_active = Timestamp::UNIX_EPOCH;
+    for batch in ids.chunks(DELETED_AT_ONCE).map(<[_]>::to_vec) {
+        let delete = move |db: &Db| {
+            let last_active = batch.iter().filter_map(|id| db.session(id).ok()).map(|it| it.active_at).max();
+            batch.iter().try_for_each(|id| db.erase_session(id)).map(|()| last_active)
+        };
+        last_active = last_active.max(store.write(delete).await?.unwrap_or_default());
+        tokio::time::sleep(BETWEEN_STEPS).await;
+    }
+    store.write(move |db| db.erase_quotations_of(&ids)).await?;
+    let files_after = store.read(Db::files_in_use).await?;
+    remove_unused_files(home, &files_before, &files_after, last_active)?;
+    store.purge_deleted_text().await
+}
+
+/// Says where erased text can still be: a backup is kept on purpose, and the Python release's database is only read.
+pub fn name_remaining_copies(home: &Home) {
+    let places = [backup::FOLDER, "sessions/saved", "state.db"].map(|name| home.join(name));
+    for place in places {
+        if WalkDir::new(&place).into_iter().flatten().any(|entry| entry.file_type().is_file()) {
+            warn_user(format_args!("{} was left as it is, and may hold a copy.", place.display()));
+        }
+    }
+}
+
+/// Removes the files that only the deleted sessions named, and those of their time that none names, such as voice notes.
+fn remove_unused_files(
+    home: &Home,
+    used_before: &HashSet<String>,
+    used_after: &HashSet<String>,
+    last_active: Timestamp,
+) -> Result<()> {
+    let entries = ["files", "outputs"].into_iter().flat_map(|folder| WalkDir::new(home.join(folder))).flatten();
+    for entry in entries.filter(|entry| entry.file_type().is_file()) {
+        let Some(key) = stored_file_key(entry.path()) else { continue };
+        let is_of_their_time = entry.metadata().is_ok_and(|about| about.mtime() <= last_active.as_second());
+        if !used_after.contains(&key) && (used_before.contains(&key) || is_of_their_time) {
+            fs::remove_file(entry.path()).with_context(|| format!("cannot delete {}", entry.path().display()))?;
+        }
+    }
+    Ok(())
+}

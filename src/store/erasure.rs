@@ -1,0 +1,179 @@
+//! Takes what people erase out of every table that has a copy, and then out of the files of the database.
+
+use std::{collections::HashSet, sync::LazyLock, time::Duration};
+
+use anyhow::Result;
+use hermes_adapter::text;
+use regex::Regex;
+use serde_json::Value;
+
+use super::{
+    Db, SEARCH_TOOL, SessionId, Store,
+    columns::{Columns, Json, within_json},
+};
+use crate::{
+    agent::Prompt,
+    identity::Scope,
+    memory,
+    model::{Message, ToolCall},
+};
+
+const ERASED: &str = "[erased]";
+const DELETED_QUOTATION: &str = "[This result quoted a conversation that has been deleted.]";
+const MEMORY_TOOLS: [&str; 2] = ["memory", "fact_store"];
+/// The record of a call keeps only the start of long arguments.
+const RECORDED_BYTES: usize = 60;
+/// How long another process has to write between two steps of a purge. It looks every 100 ms.
+pub const BETWEEN_STEPS: Duration = Duration::from_millis(110);
+
+/// A file under `files/` or `outputs/`, up to the first dot in its name, so that a scaled picture is its original.
+static STORED_FILE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"/((?:files/[\w-]+/\w+|outputs/[\w-]+)/[\w-]+)").expect("a valid pattern"));
+
+impl Store {
+    /// Rewrites the search index without deleted words, and empties the write-ahead log, which holds old pages.
+    pub async fn purge_deleted_text(&self) -> Result<()> {
+        let mut is_first_step = true;
+        while self.write(move |db| db.purge_index(is_first_step)).await? {
+            is_first_step = false;
+            tokio::time::sleep(BETWEEN_STEPS).await;
+        }
+        let ask = |db: &Db| {
+            db.must_empty_log.set(true);
+            Ok(())
+        };
+        self.write(ask).await
+    }
+}
+
+impl Db {
+    /// Takes erased notes and facts out of stored prompts, the audit trail, and the calls and results that handled them.
+    /// What people and the model said stays. Without a scope, all sessions have had this memory.
+    pub fn erase_copies_of_notes(&self, scope: Option<&Scope>, notes: &[String]) -> Result<()> {
+        let scope = scope.map(Scope::name);
+        for note in notes {
+            self.erase_from_prompts(scope.as_deref(), note)?;
+            self.erase_from_messages(scope.as_deref(), note)?;
+            let sql = "UPDATE calls SET subject = tool WHERE instr(?1, json_quote(tool)) AND instr(subject, ?2)
+                         AND session IN (SELECT id FROM sessions WHERE scope = coalesce(?3, scope))";
+            self.run(sql, (Json(MEMORY_TOOLS), within_json(text::head(note, RECORDED_BYTES)), &scope))?;
+        }
+        Ok(())
+    }
+
+    /// Takes deleted sessions out of the results of other sessions' searches.
+    pub fn erase_quotations_of(&self, deleted: &[SessionId]) -> Result<()> {
+        let deleted: HashSet<_> = deleted.iter().map(|id| id.0.as_str()).collect();
+        let sql = "SELECT id, message ->> 'text' FROM messages WHERE name = ? AND message ->> 'role' = 'tool'";
+        let quoting = self.all(sql, [SEARCH_TOOL], |row| {
+            let result: String = row.get(1)?;
+            let quotes_deleted = result.split_whitespace().any(|word| deleted.contains(word));
+            Ok((row.get::<_, i64>(0)?, quotes_deleted))
+        })?;
+        for (id, _) in quoting.into_iter().filter(|(_, quotes_deleted)| *quotes_deleted) {
+            let sql = "UPDATE messages SET message = json_set(message, '$.text', ?) WHERE id = ?";
+            self.run(sql, (DELETED_QUOTATION, id))?;
+        }
+        Ok(())
+    }
+
+    /// The stored files that any conversation or waiting message names, each as [`stored_file_key`] gives it.
+    pub fn files_in_use(&self) -> Result<HashSet<String>> {
+        let sql = "SELECT message FROM messages WHERE instr(message, '/files/') OR instr(message, '/outputs/')
+                   UNION ALL SELECT work FROM inbox";
+        let named = self.all(sql, [], |row| {
+            let found = STORED_FILE.captures_iter(row.get_ref(0)?.as_str()?);
+            Ok(found.map(|found| found[1].to_owned()).collect::<Vec<_>>())
+        })?;
+        Ok(named.into_iter().flatten().collect())
+    }
+
+    /// Outside a transaction. A reader of an older state, such as a backup, puts it off until after the next commit.
+    pub(super) fn empty_log_if_asked(&self) {
+        if self.must_empty_log.get() {
+            let _ = self.connection.busy_timeout(BETWEEN_STEPS);
+            let is_busy = self.one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+            self.must_empty_log.set(is_busy.unwrap_or(true));
+            let _ = self.connection.busy_timeout(super::open::BUSY_TIMEOUT);
+        }
+    }
+
+    fn erase_from_prompts(&self, scope: Option<&str>, note: &str) -> Result<()> {
+        let sql = "SELECT id FROM sessions WHERE scope = coalesce(?, scope) AND instr(prompt, ?)";
+        for id in self.all(sql, (scope, within_json(note)), |row| row.get::<_, String>(0))? {
+            let mut prompt: Prompt = self.one("SELECT prompt FROM sessions WHERE id = ?", [&id], |row| row.json(0))?;
+            if let Some((before, notes)) = prompt.system.split_once(memory::HEADING) {
+                prompt.system = [before, memory::HEADING, &notes.replace(note, ERASED)].concat();
+                self.run("UPDATE sessions SET prompt = ? WHERE id = ?", (Json(&prompt), &id))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn erase_from_messages(&self, scope: Option<&str>, note: &str) -> Result<()> {
+        let first_line = note.lines().next().unwrap_or_default();
+        let sql = "SELECT messages.id, session, name, message FROM sessions JOIN messages ON session = sessions.id
+                   WHERE scope = coalesce(?, scope) AND instr(message, ?)";
+        let found: Vec<(i64, String, Option<String>, Json<Message>)> =
+            self.all(sql, (scope, within_json(first_line)), |row| row.try_into())?;
+        for (id, session, name, Json(message)) in found {
+            let erased = without_note(message.clone(), name.as_deref(), note);
+            if erased != message {
+                self.run("UPDATE messages SET message = ? WHERE id = ?", (Json(erased), id))?;
+                self.index_range(&SessionId(session), id..=id)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What stands for a file under `files/` or `outputs/` in [`Db::files_in_use`].
+pub fn stored_file_key(path: &std::path::Path) -> Option<String> {
+    STORED_FILE.captures_iter(&path.to_string_lossy()).last().map(|found| found[1].to_owned())
+}
+
+fn without_note(mut message: Message, tool: Option<&str>, note: &str) -> Message {
+    match &mut message {
+        Message::User { text, .. } => *text = without_recalled_fact(text, note),
+        Message::Tool { text, .. } if tool.is_some_and(|tool| MEMORY_TOOLS.contains(&tool)) => {
+            *text = text.replace(note, ERASED).replace(&within_json(note), ERASED);
+        }
+        Message::Tool { .. } => {}
+        Message::Assistant(reply) => {
+            let calls = reply.calls.iter_mut().filter(|call| is_memory_call(call));
+            for argument in calls.filter_map(|call| call.arguments.as_mut()).flat_map(|all| all.values_mut()) {
+                erase_in_json(argument, note);
+            }
+        }
+    }
+    message
+}
+
+/// A deferred tool is called by its name in the arguments of another.
+fn is_memory_call(call: &ToolCall) -> bool {
+    let inner = call.arguments.as_ref().and_then(|arguments| arguments.get("name")?.as_str());
+    MEMORY_TOOLS.iter().any(|tool| call.name == *tool || inner == Some(tool))
+}
+
+fn erase_in_json(value: &mut Value, note: &str) {
+    match value {
+        Value::String(text) => *text = text.replace(note, ERASED),
+        Value::Array(items) => items.iter_mut().for_each(|item| erase_in_json(item, note)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| erase_in_json(field, note)),
+        _ => {}
+    }
+}
+
+/// A recalled fact stands before the person's words, as a quotation of `#<id> <text>`.
+fn without_recalled_fact(user_message: &str, fact: &str) -> String {
+    let quoted = crate::agent::quoted(fact);
+    let after_id = quoted.trim_start_matches('>');
+    let mut pieces = user_message.split(after_id);
+    let mut erased = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_recalled = erased.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with("> #");
+        erased.push_str(&if is_recalled { format!(" {ERASED}\n") } else { after_id.to_owned() });
+        erased.push_str(piece);
+    }
+    erased
+}

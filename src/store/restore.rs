@@ -1,0 +1,86 @@
+//! What a backup and an import change in their copy of the database.
+
+use std::path::Path;
+
+use anyhow::Result;
+use rusqlite::Connection;
+
+use super::{
+    Db, Entry,
+    columns::{Columns, within_json},
+    inbox,
+};
+use crate::identity::Role;
+
+/// The key of a note that only a backup has: where the home was.
+const HOME_PATH: &str = "home-path";
+/// The folders of a home whose files are named by their whole paths.
+const NAMED_FOLDERS: [&str; 4] = ["files/", "outputs/", "outgoing/", "workspace/"];
+/// The tables and columns that hold JSON with paths of the home's files in it.
+const JSON_WITH_PATHS: [(&str, &str); 5] =
+    [("messages", "message"), ("compactions", "compaction"), ("inbox", "work"), ("outbox", "letter"), ("jobs", "job")];
+const TEXT_WITH_PATHS: [(&str, &str); 2] = [("messages", "words"), ("calls", "subject")];
+
+/// Writes into a snapshot of any format where its home was.
+pub fn record_home_path(snapshot: &Path, home: &Path) -> Result<()> {
+    let connection = Connection::open(snapshot)?;
+    if connection.table_exists(None, "notes")? {
+        Db::new(connection).save_note("", "", HOME_PATH, &home.to_string_lossy())?;
+    }
+    Ok(())
+}
+
+impl Db {
+    /// Makes the paths of files in conversations, jobs and waiting messages lead into the home at `home`.
+    pub fn move_paths_to(&self, home: &Path) -> Result<()> {
+        let sql = "DELETE FROM notes WHERE platform = '' AND account = '' AND key = ? RETURNING value";
+        let Some(old_home) = self.first(sql, [HOME_PATH], |row| row.get::<_, String>(0))? else { return Ok(()) };
+        let old_home = Path::new(&old_home);
+        if old_home == home {
+            return Ok(());
+        }
+        let replace = |(table, column): (&str, &str), old: &str, new: &str| {
+            let sql = format!("UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)");
+            self.run(&sql, (old, new)).map(drop)
+        };
+        for folder in NAMED_FOLDERS {
+            let [old, new] = [old_home, home].map(|home| home.join(folder).to_string_lossy().into_owned());
+            for column in JSON_WITH_PATHS {
+                replace(column, &within_json(&old), &within_json(&new))?;
+            }
+            for column in TEXT_WITH_PATHS {
+                replace(column, &old, &new)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn all_entries(&self) -> Result<Vec<Entry>> {
+        self.all("SELECT * FROM inbox ORDER BY id", [], inbox::entry)
+    }
+
+    /// Gives up all that waits to be sent, and counts it. Drafts and notices of background commands are dropped.
+    pub fn fail_waiting_messages(&self, cause: &str) -> Result<usize> {
+        let waiting: Vec<i64> = self.all("SELECT id FROM outbox WHERE state = 'waiting'", [], |row| row.get(0))?;
+        for &id in &waiting {
+            self.refuse_letter(id, cause)?;
+            self.finish_letter(id)?;
+        }
+        self.run("DELETE FROM drafts", [])?;
+        self.run("DELETE FROM farewells", [])?;
+        Ok(waiting.len())
+    }
+
+    /// From an old cursor, an adapter would fetch again all that was said, and answered, since.
+    pub fn forget_adapter_cursors(&self) -> Result<()> {
+        self.run("DELETE FROM notes WHERE account != ''", []).map(drop)
+    }
+
+    pub fn paired_people_in_words(&self) -> Result<Vec<String>> {
+        self.all("SELECT platform || ':' || id, name, role FROM paired ORDER BY 1", [], |row| {
+            let person: String = row.get(0)?;
+            let name = row.get::<_, Option<String>>(1)?.map(|name| format!(" {name}")).unwrap_or_default();
+            Ok(format!("{person}{name} ({})", row.json::<Role>(2)?.name()))
+        })
+    }
+}

@@ -1,0 +1,72 @@
+//! What a person erases is gone from every file of the home.
+
+use serde_json::json;
+use walkdir::WalkDir;
+
+use crate::{
+    rich::with_file,
+    world::{World, direct, eventually, fakes::telegram::Telegram, service::Media},
+};
+
+/// The names of the home's files that hold `word`.
+fn files_with(world: &World, word: &str) -> Vec<String> {
+    let holds =
+        |path: &std::path::Path| std::fs::read(path).is_ok_and(|it| String::from_utf8_lossy(&it).contains(word));
+    let files = WalkDir::new(world.home()).into_iter().flatten().filter(|entry| holds(entry.path()));
+    files.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+}
+
+#[tokio::test]
+async fn a_deleted_session_leaves_no_words_commands_outputs_files_or_quotations() {
+    let world = World::started(Telegram::default()).await;
+    world.model.use_tools([
+        ("Q1", "terminal", json!({"command": "yes medlar | head -9000"})),
+        ("Q2", "session_search", json!({"query": "diagnosis"})),
+    ]);
+    world.ask(with_file(direct("ada", "My diagnosis is quince. Q1"), Media::File, "scan.txt", b"sloeberry")).await;
+    let deleted = world.json(&["sessions", "list"]).await[0]["id"].as_str().unwrap().to_owned();
+    world.say("/new");
+    world.ask(with_file(direct("ada", "Q2"), Media::File, "kept.txt", b"damson")).await;
+    assert!(world.model.result("Q2").contains("quince"));
+
+    world.cli(&["sessions", "delete", &deleted, "-y"]).await;
+    for word in ["quince", "medlar", "sloeberry"] {
+        assert_eq!(files_with(&world, word), [""; 0], "{word}");
+    }
+    assert!(files_with(&world, "damson").iter().any(|name| name.ends_with("kept.txt")));
+    assert!(world.cli(&["audit"]).await.contains("terminal"), "who called which tool is still on record");
+}
+
+#[tokio::test]
+async fn a_forgotten_note_or_fact_leaves_no_copy_in_prompts_calls_or_recalls() {
+    let mut world = World::on(Telegram::default()).await;
+    world.write("config.yaml", "memory: {provider: holographic}\n");
+    world.start().await;
+    world.model.use_tools([
+        ("Q1", "memory", json!({"action": "add", "target": "user", "content": "Is allergic to \"quince\""})),
+        ("Q2", "fact_store", json!({"action": "add", "content": "The locker opens with medlar"})),
+    ]);
+    world.ask("Q1").await;
+    world.ask("Q2").await;
+    world.say("/new");
+    world.ask("Which locker? Q3").await;
+    let told = world.model.last("Q3");
+    assert!(told.system().contains("quince") && told.question().contains("medlar"));
+
+    world.tell("/memory forget allergic", "Erased").await;
+    eventually("the note to be gone", || files_with(&world, "quince").is_empty().then_some(())).await;
+    world.cli(&["memory", "delete", "locker"]).await;
+    assert_eq!(files_with(&world, "medlar"), [""; 0]);
+
+    world.ask("Q4").await;
+    assert!(world.model.last("Q4").transcript().contains("Which locker?"), "what the person said stays");
+}
+
+#[tokio::test]
+async fn erasing_names_the_backups_that_keep_a_copy() {
+    let world = World::empty().await;
+    world.cli(&["memory", "add", "likes tea"]).await;
+    world.cli(&["backup", "--quick"]).await;
+    let said = world.run(&["memory", "delete", "tea"]).await.stderr;
+    assert!(said.contains("backups was left as it is"), "{said}");
+}
