@@ -49,6 +49,17 @@ impl Trace {
 }
 
 impl Way {
+    /// Whether any of its answers has not reached its chat, yet or for good.
+    pub fn is_undelivered(&self) -> bool {
+        self.deliveries.iter().any(|letter| letter.state != Fate::Delivered)
+    }
+
+    /// What became of it and of its answers, in a few words.
+    pub fn verdict(&self, language: Language) -> String {
+        let verdict = self.trace.verdict(language);
+        if self.is_undelivered() { notice!(language, "trace-undelivered", verdict = verdict) } else { verdict }
+    }
+
     /// What happened, in order, each with its time of day.
     pub fn steps(&self, language: Language, zone: &TimeZone) -> Vec<(String, String)> {
         let Self { trace, memory, skills, .. } = self;

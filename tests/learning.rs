@@ -216,6 +216,17 @@ async fn the_terminal_waits_for_the_review_and_says_what_it_learnt_unless_that_i
     assert_eq!(row(&world.cli(&["skills"]).await, "deploy-blog")[2], "learnt");
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn the_terminal_announces_a_draft_at_once_and_asks_about_it_when_it_ends() {
+    let world = World::empty().await;
+    plan(&world, [("Q", steps(5)), (REVIEW, vec![draft("deploy-blog", "Publish the blog")])]);
+    let mut terminal = crate::world::terminal::Terminal::run(&world, &["chat", "Q1"]);
+    terminal.answer("/skills keep deploy-blog", "exit");
+    terminal.answer("Keep the skill deploy-blog?", "everybody");
+    assert_eq!(terminal.exit_code(), 0);
+    assert!(world.home().join("skills/deploy-blog/SKILL.md").exists());
+}
+
 #[tokio::test]
 async fn what_a_review_removes_to_make_room_can_be_brought_back() {
     let world = started_with("memory:\n  nudge_interval: 1\n  user_char_limit: 30\n").await;

@@ -88,6 +88,33 @@ async fn the_page_needs_its_token_and_changes_nothing() {
 }
 
 #[tokio::test]
+async fn a_token_that_was_changed_stops_working() {
+    let mut monitor = Monitor::start(None).await;
+    let status = async |monitor: &Monitor, token| {
+        monitor.request(Method::GET, "/").bearer_auth(token).send().await.unwrap().status()
+    };
+    for (times, token) in [(1, TOKEN), (2, "another-token-that-is-long")] {
+        monitor.world.write(".env", format!("HERMES_MONITOR_TOKEN={token}\n"));
+        monitor.world.logs_times("the changed settings are in force", times).await;
+        assert_eq!(status(&monitor, token).await, 200);
+    }
+    assert_eq!(status(&monitor, TOKEN).await, 401);
+    monitor.world.stop().await;
+}
+
+#[tokio::test]
+async fn the_page_shows_an_undelivered_answer_as_such_and_names_notes_that_it_cannot_read() {
+    let monitor = Monitor::start(Some(TOKEN)).await;
+    std::fs::create_dir_all(monitor.world.home().join("memories/USER.md")).unwrap();
+    monitor.world.fail_sends([Some(crate::world::service::Fault::ServerError); 1000]);
+    monitor.world.say("Q1");
+    monitor.world.attempted("A1").await;
+    let page = monitor.request(Method::GET, "/").bearer_auth(TOKEN).send().await.unwrap().text().await.unwrap();
+    assert!(page.contains("answered, but not delivered") && page.contains("cannot read"), "{page}");
+    assert!(monitor.world.cli(&["mind"]).await.contains("cannot read"));
+}
+
+#[tokio::test]
 async fn the_page_shows_peoples_text_as_text_and_no_secret() {
     let monitor = Monitor::start(Some(TOKEN)).await;
     let world = &monitor.world;

@@ -112,3 +112,16 @@ async fn stop_and_new_end_the_rest_of_a_long_answer() {
         assert_eq!(world.answers("bo"), [1, 1, 2], "only the part that was under way follows");
     }
 }
+
+#[tokio::test]
+async fn a_trace_says_whether_the_answer_arrived_also_after_a_retry() {
+    let mut world = World::on(Telegram::default()).await;
+    world.set("TELEGRAM_HOME_CHANNEL", world.fake.chat_id("ada"));
+    world.start().await;
+    world.fail_sends([Some(Fault::Forbidden)]);
+    world.say("Q1");
+    world.logs("could not deliver").await;
+    assert!(world.cli(&["trace"]).await.contains("answered, but not delivered"));
+    world.cli(&["outbox", "retry", "--all"]).await;
+    assert!(!world.cli(&["trace"]).await.contains("not delivered"));
+}

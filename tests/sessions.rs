@@ -7,7 +7,13 @@ use serde_json::{Value, json};
 
 use crate::{
     terminal::{open, sees},
-    world::{World, direct, fakes::feishu::Feishu, in_thread, mention, model::Reply, service::Said},
+    world::{
+        World, direct,
+        fakes::feishu::Feishu,
+        in_thread, mention,
+        model::{Reply, markers},
+        service::Said,
+    },
 };
 
 /// Says `text` in a new terminal session, and gives that session's id.
@@ -146,6 +152,22 @@ async fn the_best_hit_comes_first_and_a_long_message_is_shown_where_it_matches()
     let shown = world.cli(&["sessions", "search", "豆浆"]).await;
     assert!(shown.contains("> user: …") && shown.contains("吃了包子和豆浆") && shown.chars().count() < 900, "{shown}");
     assert!(world.run(&["sessions", "search", "？"]).await.stderr.contains("no letter or digit"));
+}
+
+#[tokio::test]
+async fn a_long_session_hides_no_other_from_a_search_and_what_is_left_out_is_said() {
+    let mut world = World::on(Feishu::default()).await;
+    world.write("config.yaml", "learning: {enabled: false}\n");
+    chat(&world, "The quince grows beside the medlar. Q1").await;
+    world.lift_rate_limits();
+    world.start().await;
+    world.model.script(|call| Reply::text(format!("quince A{}", markers('Q', &call.question())[0])));
+    for number in 100..205 {
+        world.ask(format!("quince Q{number}").as_str()).await;
+    }
+    assert_eq!(listing(&world, &["search", "quince"]).await.len(), 2);
+    assert!(!world.run(&["sessions", "search", "quince"]).await.stderr.contains("left out"));
+    assert!(world.run(&["sessions", "search", "quince", "-n", "1"]).await.stderr.contains("left out"));
 }
 
 #[tokio::test]

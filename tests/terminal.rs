@@ -54,6 +54,32 @@ async fn a_session_goes_on_by_its_id_or_as_the_latest() {
 }
 
 #[tokio::test]
+async fn a_name_after_continue_chooses_the_session_and_is_never_sent() {
+    let world = World::empty().await;
+    let first = world.run(&["chat", "-Q", "-q", "walrus Q1"]).await.stderr;
+    let id = first.trim().trim_start_matches("session_id: ");
+    world.cli(&["sessions", "rename", id, "my-project"]).await;
+    world.cli(&["chat", "-q", "otter Q2"]).await;
+    world.cli(&["chat", "-c", "my-project", "-q", "Q3"]).await;
+    world.cli(&["--continue", id, "-z", "Q4"]).await;
+    assert!(["Q3", "Q4"].iter().all(|marker| world.model.last(marker).transcript().contains("walrus")));
+    assert!(world.run(&["chat", "-c", "Q5"]).await.stderr.contains("no terminal session has the id or title `Q5`"));
+    assert!(world.model.calls("Q5").is_empty());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_single_answer_on_a_terminal_is_laid_out_and_a_failed_command_is_marked() {
+    let world = World::empty().await;
+    let call = Reply::Tools(vec![("terminal", json!({"command": "ls missing"}))]);
+    world.model.replies([call, Reply::text("**Disks**\n\n| Host | Free |\n|-|-|\n| db | 3% |")]);
+    let mut terminal = crate::world::terminal::Terminal::run(&world, &["chat", "-q", "Q1"]);
+    terminal.shows("✗ terminal ls missing");
+    terminal.shows("db    3%");
+    assert!(!terminal.shown.contains("**"), "{}", terminal.shown);
+    assert_eq!(terminal.exit_code(), 0);
+}
+
+#[tokio::test]
 async fn a_question_can_come_on_standard_input() {
     let world = World::empty().await;
     let mut chat = world

@@ -13,15 +13,16 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use hermes_adapter::{Attachment, ChatId, ChatKind, Event, Inbox, Media, MessageId, Place, Sender};
 use jiff::SignedDuration;
-use rustyline::{DefaultEditor, error::ReadlineError};
+use rustyline::{DefaultEditor, ExternalPrinter, error::ReadlineError};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::Level;
 
 use super::{
     asides,
-    console::{counted, piped_text, warn_user},
+    console::{can_ask, counted, harmless, piped_text, warn_user},
     first_run::{self, ModelFlags},
+    new_skills,
     screen::Screen,
 };
 use crate::{
@@ -59,9 +60,9 @@ pub struct Arguments {
 /// What `hermes` takes without the word `chat`.
 #[derive(Args, Default)]
 pub struct Options {
-    /// Go on with the most recent session
-    #[arg(short = 'c', long = "continue")]
-    latest: bool,
+    /// Go on with the session that has this id or title, or else with the most recent one
+    #[arg(short = 'c', long = "continue", value_name = "ID", conflicts_with = "resume")]
+    continued: Option<Option<String>>,
     /// Go on with the session that has this id or title
     #[arg(short, long, value_name = "ID")]
     resume: Option<String>,
@@ -110,7 +111,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         "the question is empty; pass one with -q, or on standard input"
     );
 
-    let mut chat = Chat::open(&options, Screen::new(is_quiet), query.is_none()).await?;
+    let mut chat = Chat::open(&options, Screen::new(is_quiet, query.is_none()), query.is_none()).await?;
     chat.pictures = pictures;
     let stop = CancellationToken::new();
     let pipeline = tokio::spawn(chat.gateway.clone().run(stop.clone().cancelled_owned()));
@@ -135,6 +136,8 @@ struct Chat {
     screen: Screen,
     /// They go with the next question.
     pictures: Vec<Attachment>,
+    /// The drafts of skills that were there before this chat began.
+    earlier_drafts: Vec<String>,
     interrupt: Signal,
     _lock: Lock,
 }
@@ -177,6 +180,7 @@ impl Chat {
         let gate = Gate::new(gateway.clone(), gateway.links[0].clone());
         Ok(Self {
             id,
+            earlier_drafts: if can_ask() { new_skills::drafts(&gateway) } else { Vec::new() },
             gateway,
             gate,
             screen,
@@ -206,6 +210,7 @@ impl Chat {
         let mut editor = DefaultEditor::new()?;
         loop {
             self.show_lessons("/skills");
+            let _announcer = self.announce_lessons(&mut editor);
             let line = match first.take().map_or_else(|| tokio::task::block_in_place(|| editor.readline("› ")), Ok) {
                 Ok(line) => line,
                 Err(ReadlineError::Interrupted) => continue,
@@ -264,6 +269,25 @@ impl Chat {
             }
         }
         self.show_lessons("hermes skills");
+        if !self.screen.is_quiet && can_ask() {
+            let asked = new_skills::ask_about(&self.gateway, &self.earlier_drafts).await;
+            asked.unwrap_or_else(|error| warn_user(format_args!("{error:#}")));
+        }
+    }
+
+    /// Prints what a running review learns above the line that is being typed, until the result is dropped.
+    fn announce_lessons(&self, editor: &mut DefaultEditor) -> Option<AbortOnDropHandle<()>> {
+        if !self.gateway.reviews.are_running() {
+            return None;
+        }
+        let mut printer = editor.create_external_printer().ok()?;
+        let gateway = self.gateway.clone();
+        Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            gateway.reviews.finished().await;
+            for report in gateway.reviews.take_reports("/skills") {
+                let _ = printer.print(format!("{}\n", harmless(&report)));
+            }
+        })))
     }
 
     fn show_lessons(&self, command: &str) {
@@ -315,13 +339,17 @@ impl Drop for Chat {
 }
 
 async fn resumed_session(store: &Store, options: &Options) -> Result<Option<Session>> {
-    if !options.latest && options.resume.is_none() {
+    if options.continued.is_none() && options.resume.is_none() {
         return Ok(None);
     }
-    let id = options.resume.clone();
-    let found = store.read(move |db| db.find_session(TERMINAL, id.as_deref())).await?;
-    found.map(Some).with_context(|| match &options.resume {
-        Some(id) => format!("no terminal session has the id or title `{id}`; use -c for the most recent one"),
+    let name = options.resume.clone().or(options.continued.clone().flatten());
+    let sought = name.clone();
+    let found = store.read(move |db| db.find_session(TERMINAL, sought.as_deref())).await?;
+    found.map(Some).with_context(|| match name {
+        Some(name) => format!(
+            "no terminal session has the id or title `{name}`; `hermes sessions list` shows them. \
+             To ask something in the most recent one, use -c -q TEXT"
+        ),
         None => "there is no session to continue; leave out -c to start one".into(),
     })
 }

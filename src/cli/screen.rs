@@ -36,6 +36,8 @@ pub struct Screen {
     pub is_quiet: bool,
     /// Text that turns out to be void cannot be taken back from a pipe, so only a terminal gets it early.
     streams: bool,
+    /// A single answer on a terminal is printed whole, with its tables aligned and without the marks of Markdown.
+    lays_out: bool,
     state: Arc<Mutex<State>>,
 }
 
@@ -47,8 +49,14 @@ struct State {
 }
 
 impl Screen {
-    pub fn new(is_quiet: bool) -> Self {
-        Self { is_quiet, streams: !is_quiet && stdout().is_terminal(), state: Arc::default() }
+    pub fn new(is_quiet: bool, is_conversation: bool) -> Self {
+        let is_read_by_person = !is_quiet && stdout().is_terminal();
+        Self {
+            is_quiet,
+            streams: is_read_by_person && is_conversation,
+            lays_out: is_read_by_person && !is_conversation,
+            state: Arc::default(),
+        }
     }
 
     pub fn show(&self, progress: Progress<'_>) {
@@ -124,7 +132,10 @@ impl Adapter for Screen {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        let (text, mut state) = (message.body.plain(), self.state());
+        let (mut text, mut state) = (message.body.plain(), self.state());
+        if self.lays_out {
+            text = Markdown::parse(&text).plain();
+        }
         let streamed = std::mem::take(&mut state.streamed);
         match text.strip_prefix(secrets::redact(streamed.trim()).as_ref()) {
             _ if state.has_failed => warn_user(text),

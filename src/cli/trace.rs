@@ -10,7 +10,7 @@ use crate::{
     clock,
     config::Config,
     language::Language::English,
-    store::{Db, Fate, Store, Trace, TraceFilter, Way},
+    store::{Db, Store, Trace, TraceFilter, Way},
 };
 
 #[derive(Args)]
@@ -58,14 +58,14 @@ fn find(db: &Db, what: &str, limit: usize) -> Result<Vec<Trace>> {
 }
 
 fn list(ways: &[Way], zone: &TimeZone) -> String {
-    let row = |Way { trace, deliveries, .. }: &Way| {
-        let is_undelivered = deliveries.iter().any(|letter| letter.state != Fate::Delivered);
+    let row = |way: &Way| {
+        let trace = &way.trace;
         [
             trace.id.to_string(),
             clock::minute(trace.received_at, zone),
             text::preview(trace.who(), 24),
             text::preview(&trace.gist(), 30),
-            format!("{}{}", trace.verdict(English), if is_undelivered { ", but not delivered" } else { "" }),
+            way.verdict(English),
             trace.took().unwrap_or_default(),
         ]
     };

@@ -133,7 +133,7 @@ async fn attempt(turn: &Arc<Turn>, call: &ToolCall) -> Result<Attempt> {
         };
         (outcome, result, began.elapsed())
     };
-    turn.show_progress(Progress::Called { call, took, failed: result.is_err() });
+    turn.show_progress(Progress::Called { call, took, failed: outcome != CallOutcome::Done });
 
     let hide = |text: String| secrets::redact_lookalikes(&text).into_owned();
     Ok(Attempt { outcome, was_interrupted, result: result.map(hide).map_err(|error| hide(format!("{error:#}"))) })

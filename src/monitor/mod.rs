@@ -37,13 +37,12 @@ const POLICY: &str = "default-src 'none'; base-uri 'none'; form-action 'none'; f
 
 pub struct Monitor {
     listener: TcpListener,
-    token: Option<String>,
 }
 
 impl Monitor {
-    /// The port and the token, if a port is set.
-    pub fn settings(config: &Config) -> Result<Option<(u16, Option<String>)>> {
-        let token = config.vars.get("HERMES_MONITOR_TOKEN").map(str::to_owned);
+    /// The port, if one is set.
+    pub fn settings(config: &Config) -> Result<Option<u16>> {
+        let token = token(config)?;
         let Some(port) = config.vars.get("HERMES_MONITOR_PORT") else {
             token.inspect(|_| warn!("HERMES_MONITOR_TOKEN has no effect until HERMES_MONITOR_PORT is set"));
             return Ok(None);
@@ -51,27 +50,23 @@ impl Monitor {
         let number = port.parse::<u16>().ok();
         let port =
             number.with_context(|| format!("HERMES_MONITOR_PORT is `{port}`, but must be a port such as 9620"))?;
-        ensure!(
-            token.as_ref().is_none_or(|token| token.chars().count() >= MIN_TOKEN_CHARS),
-            "HERMES_MONITOR_TOKEN needs at least {MIN_TOKEN_CHARS} characters; `openssl rand -hex 16` makes one"
-        );
-        Ok(Some((port, token)))
+        Ok(Some(port))
     }
 
     /// Nothing unless a port is set.
     pub async fn bind(config: &Config) -> Result<Option<Self>> {
-        let Some((port, token)) = Self::settings(config)? else { return Ok(None) };
+        let Some(port) = Self::settings(config)? else { return Ok(None) };
         let host = config.vars.get("HERMES_MONITOR_HOST").unwrap_or("127.0.0.1").trim_matches(['[', ']']);
         let listener = TcpListener::bind((host, port)).await.with_context(|| {
             format!("cannot listen on {host}:{port}; check HERMES_MONITOR_HOST and HERMES_MONITOR_PORT")
         })?;
         let address = listener.local_addr()?;
         info!("monitoring at http://{address}");
-        if token.is_some() && !address.ip().is_loopback() {
+        if token(config)?.is_some() && !address.ip().is_loopback() {
             warn!("the monitor speaks plain HTTP, so keep {address} to a network that you trust or behind HTTPS");
         }
         metrics::start_counting();
-        Ok(Some(Self { listener, token }))
+        Ok(Some(Self { listener }))
     }
 
     pub async fn serve(self, gateway: Arc<Gateway>) {
@@ -114,8 +109,10 @@ impl Monitor {
         match request.uri().path() {
             "/healthz" => gateway.store.read(Db::size_in_bytes).await.and_then(|_| plain(StatusCode::OK, "ok")),
             "/readyz" => readiness(gateway),
-            "/" if self.token.is_none() => plain(StatusCode::NOT_FOUND, "set HERMES_MONITOR_TOKEN to get a page here"),
-            "/" | "/metrics" if !self.admits(&request) => {
+            "/" if token(&gateway.config)?.is_none() => {
+                plain(StatusCode::NOT_FOUND, "set HERMES_MONITOR_TOKEN to get a page here")
+            }
+            "/" | "/metrics" if !admits(token(&gateway.config)?, &request) => {
                 let challenge = response(StatusCode::UNAUTHORIZED, PLAIN, POLICY)
                     .header(header::WWW_AUTHENTICATE, r#"Basic realm="hermes", charset="UTF-8""#);
                 Ok(challenge.body("give the token as the password, with any user name\n".into())?)
@@ -132,21 +129,31 @@ impl Monitor {
             _ => plain(StatusCode::NOT_FOUND, "there are /healthz, /readyz and /metrics"),
         }
     }
+}
 
-    /// The token comes in a header, since an address would be kept by browsers and proxies.
-    fn admits(&self, request: &Request<Incoming>) -> bool {
-        let Some(token) = &self.token else { return true };
-        let given = || {
-            let (scheme, value) = request.headers().get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-            if scheme.eq_ignore_ascii_case("bearer") {
-                return Some(value.to_owned());
-            }
-            let pair = String::from_utf8(BASE64_STANDARD.decode(value.trim()).ok()?).ok()?;
-            Some(pair.split_once(':').filter(|_| scheme.eq_ignore_ascii_case("basic"))?.1.to_owned())
-        };
-        // Digests have one length, so the time taken does not tell the token's either.
-        given().is_some_and(|given| Sha256::digest(given.trim()).ct_eq(&Sha256::digest(token)).into())
-    }
+/// It is read for each request, so that a token which has been changed stops working.
+fn token(config: &Config) -> Result<Option<&str>> {
+    let token = config.vars.get("HERMES_MONITOR_TOKEN");
+    ensure!(
+        token.is_none_or(|token| token.chars().count() >= MIN_TOKEN_CHARS),
+        "HERMES_MONITOR_TOKEN needs at least {MIN_TOKEN_CHARS} characters; `openssl rand -hex 16` makes one"
+    );
+    Ok(token)
+}
+
+/// The token comes in a header, since an address would be kept by browsers and proxies.
+fn admits(token: Option<&str>, request: &Request<Incoming>) -> bool {
+    let Some(token) = token else { return true };
+    let given = || {
+        let (scheme, value) = request.headers().get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        if scheme.eq_ignore_ascii_case("bearer") {
+            return Some(value.to_owned());
+        }
+        let pair = String::from_utf8(BASE64_STANDARD.decode(value.trim()).ok()?).ok()?;
+        Some(pair.split_once(':').filter(|_| scheme.eq_ignore_ascii_case("basic"))?.1.to_owned())
+    };
+    // Digests have one length, so the time taken does not tell the token's either.
+    given().is_some_and(|given| Sha256::digest(given.trim()).ct_eq(&Sha256::digest(token)).into())
 }
 
 fn readiness(gateway: &Gateway) -> Result<Response<String>> {

@@ -108,6 +108,7 @@ fn trace(gateway: &Gateway, way: &Way) -> Value {
     let tone = match trace.outcome {
         _ if way.deliveries.iter().any(|letter| letter.state == Fate::Failed) => "bad",
         Failed | OverBudget | SetAside | Dropped | QueueFull => "bad",
+        _ if way.is_undelivered() => "wait",
         Stranger | TooFast | Queued | Running => "wait",
         Answered => "good",
         _ => "plain",
@@ -115,7 +116,7 @@ fn trace(gateway: &Gateway, way: &Way) -> Value {
     json!({
         "id": trace.id, "time": clock::minute(trace.received_at, zone), "who": trace.who(), "gist": trace.gist(),
         "where": trace.chat.as_deref().and_then(|chat| chat.split(':').next()).or(trace.job.as_ref().map(|_| "job")),
-        "verdict": trace.verdict(English), "tone": tone, "took": trace.took(), "remedy": trace.remedy(English),
+        "verdict": way.verdict(English), "tone": tone, "took": trace.took(), "remedy": trace.remedy(English),
         "steps": way.steps(English, zone),
     })
 }

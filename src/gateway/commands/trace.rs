@@ -49,8 +49,11 @@ pub fn trace(cx: &Context<'_>) -> Result<Option<String>> {
 
 fn list(cx: &Context<'_>, in_sight: &TraceFilter) -> Result<String> {
     let traces = cx.db.traces(in_sight, MAX_LISTED + 1)?.into_iter().filter(|trace| Some(trace.id) != cx.said.trace);
-    let line = |trace: Trace| format!("\n- {} — {}", heading(cx, &trace), literal(trace.verdict(cx.language)));
-    let lines: String = traces.take(MAX_LISTED).map(line).collect();
+    let mut lines = String::new();
+    for trace in traces.take(MAX_LISTED) {
+        let way = cx.db.way(trace)?;
+        lines.push_str(&format!("\n- {} — {}", heading(cx, &way.trace), literal(way.verdict(cx.language))));
+    }
     let intro = notice!(cx.language, if lines.is_empty() { "trace-none" } else { "trace-intro" }, slash = cx.slash());
     Ok(format!("{intro}\n{lines}"))
 }
