@@ -142,7 +142,6 @@ async fn losing_rights_starts_a_new_session_and_gaining_them_does_not() {
 #[tokio::test]
 async fn a_member_who_writes_too_fast_is_told_once_and_an_owner_never() {
     let mut world = World::on(Feishu::default()).await;
-    world.env.remove("HERMES_RATE_LIMITS");
     world.write("config.yaml", "members:\n  messages_per_minute: 1\n");
     world.start().await;
     world.ask(direct("bo", "Q1")).await;

@@ -11,36 +11,46 @@ on_every_platform! {
     a_stranger_reaches_no_model_and_the_log_says_how_to_let_them_in
     a_group_is_answered_only_when_it_mentions_the_bot
     a_command_runs_behind_a_mention
-    each_thread_is_answered_in_its_own_session
     a_message_is_acknowledged_before_it_is_answered
     a_message_delivered_again_is_answered_once
-    what_was_said_while_the_gateway_was_off_is_answered_in_order
     a_turn_that_is_killed_is_answered_after_the_restart
     a_long_answer_arrives_whole_and_in_order_through_rate_limits
     a_lost_response_shows_once_or_says_that_it_may_repeat
-    refused_markup_arrives_as_plain_text
     a_message_that_can_never_be_sent_holds_up_nothing
     the_models_text_notifies_nobody
-    a_sign_shows_while_the_bot_works
     a_cut_link_is_made_again
     a_dead_link_is_noticed
     a_platform_that_refuses_connections_is_tried_until_it_is_back
     a_wrong_secret_names_its_variable
-    another_bot_is_ignored
     an_approval_can_be_pressed_or_typed
     a_job_reaches_the_home_chat_after_a_restart
     a_reminder_in_a_group_notifies_whoever_asked_for_it
     a_script_can_send_while_no_gateway_runs
 }
 
-/// Ends the test on a platform that lacks the feature, and else starts the gateway.
-macro_rules! start_if {
-    ($world:ident has $feature:ident) => {
-        if !$world.fake.has(Feature::$feature) {
-            return;
-        }
-        $world.start().await;
-    };
+on_platforms_with! {
+    Threads: each_thread_is_answered_in_its_own_session:
+    feishu::Feishu telegram::Telegram discord::Discord slack::Slack matrix::Matrix
+}
+
+on_platforms_with! {
+    Backlog: what_was_said_while_the_gateway_was_off_is_answered_in_order:
+    feishu::Feishu telegram::Telegram discord::Discord slack::Slack matrix::Matrix
+}
+
+on_platforms_with! {
+    RefusesMarkup: refused_markup_arrives_as_plain_text:
+    feishu::Feishu telegram::Telegram slack::Slack
+}
+
+on_platforms_with! {
+    WorkSign: a_sign_shows_while_the_bot_works:
+    feishu::Feishu telegram::Telegram discord::Discord slack::Slack matrix::Matrix dingtalk::DingTalk
+}
+
+on_platforms_with! {
+    Bots: another_bot_is_ignored:
+    feishu::Feishu telegram::Telegram discord::Discord slack::Slack matrix::Matrix
 }
 
 /// Gets the one-time hint about the home chat out of the way.
@@ -91,7 +101,7 @@ async fn a_command_runs_behind_a_mention(mut world: World) {
 }
 
 async fn each_thread_is_answered_in_its_own_session(mut world: World) {
-    start_if!(world has Threads);
+    world.start().await;
     for (thread, text) in [("one", "walrus Q1"), ("two", "Q2")] {
         let answer = world.ask(Said { thread: Some(thread.into()), ..mention("ada", text) }).await;
         assert_eq!(answer.thread.as_deref(), Some(thread));
@@ -124,7 +134,7 @@ async fn a_message_delivered_again_is_answered_once(mut world: World) {
 }
 
 async fn what_was_said_while_the_gateway_was_off_is_answered_in_order(mut world: World) {
-    start_if!(world has Backlog);
+    world.start().await;
     world.ask("Q1").await;
     world.terminate().await;
     world.exit().await;
@@ -174,7 +184,7 @@ async fn a_lost_response_shows_once_or_says_that_it_may_repeat(mut world: World)
 }
 
 async fn refused_markup_arrives_as_plain_text(mut world: World) {
-    start_if!(world has RefusesMarkup);
+    world.start().await;
     greet(&world).await;
     world.model.script(|_| Reply::text("**A1** is [here](https://example.com/x)"));
     world.fail_sends([Some(Fault::BadMarkup)]);
@@ -218,7 +228,7 @@ async fn the_models_text_notifies_nobody(mut world: World) {
 }
 
 async fn a_sign_shows_while_the_bot_works(mut world: World) {
-    start_if!(world has WorkSign);
+    world.start().await;
     world.model.hold("Q1");
     world.say("Q1");
     assert_eq!(world.until("a sign of work", |state| state.work_signs.first().cloned()).await, "ada");
@@ -270,7 +280,7 @@ async fn a_wrong_secret_names_its_variable(mut world: World) {
 
 async fn another_bot_is_ignored(mut world: World) {
     world.set("GATEWAY_ALLOW_ALL_USERS", "true");
-    start_if!(world has Bots);
+    world.start().await;
     world.say(mention("robot", "Q1"));
     let thread = world.ask(mention("bo", "Q2")).await.thread;
     world.say(Said { thread: thread.clone(), mention: false, ..mention("robot", "Q1") });

@@ -179,7 +179,6 @@ async fn an_approval_outlasts_any_number_of_restarts_and_is_asked_for_once() {
 #[tokio::test]
 async fn a_turn_that_waits_for_a_person_holds_no_slot() {
     let mut world = World::on(Feishu::default()).await;
-    world.env.remove("HERMES_RATE_LIMITS");
     world.write("config.yaml", "max_concurrent_turns: 1\n");
     world.model.use_tools([("Q1", "terminal", json!({"command": "rm -rf data"}))]);
     world.start().await;

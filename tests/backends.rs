@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Stdio};
 use serde_json::json;
 use tokio::process::{Child, Command};
 
-use crate::world::{World, death_of, eventually, process_in, skip};
+use crate::world::{World, death_of, eventually, process_in};
 
 const SSHD: &str = "/usr/sbin/sshd";
 
@@ -64,9 +64,7 @@ async fn works_there(world: &World, there: &Path) {
 
 #[tokio::test]
 async fn ssh_runs_commands_and_file_tools_on_the_other_host() {
-    if !Path::new(SSHD).exists() {
-        return skip(&format!("there is no {SSHD}"));
-    }
+    assert!(Path::new(SSHD).exists(), "this test needs {SSHD}; scripts/test installs it");
     let (mut world, keys, there) = (World::empty().await, tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let mut server = sshd(&mut world, keys.path()).await;
     world.set("TERMINAL_CWD", there.path().display());

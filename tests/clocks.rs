@@ -10,9 +10,7 @@ on_every_platform! {
 
 /// libfaketime shifts the wall clock of this one process, for the adapters and their libraries too.
 async fn chats_go_on_while_the_systems_clock_jumps_a_year_each_way(mut world: World) {
-    if !crate::world::can_run(&["faketime", "-m", "-f", "+0", "true"]) {
-        return;
-    }
+    crate::world::run_host_tool(&["faketime", "-m", "-f", "+0", "true"]);
     let library = std::process::Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).output();
     let (file, draft) = (world.workdir().join("shift"), world.workdir().join("shift.new"));
     let shift = |by: &str| fs::write(&draft, by).and_then(|()| fs::rename(&draft, &file)).unwrap();

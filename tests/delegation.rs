@@ -33,7 +33,6 @@ async fn three_tasks_run_at_once_in_fresh_contexts_and_only_reports_return() {
 #[tokio::test]
 async fn subagents_that_have_both_waited_for_the_owner_share_their_turns_one_slot() {
     let mut world = World::on(Telegram::default()).await;
-    world.env.remove("HERMES_RATE_LIMITS");
     world.write("config.yaml", "max_concurrent_turns: 1\n");
     world.model.use_tools([
         ("Q1", "delegate_task", json!({"tasks": [{"goal": "Q2"}, {"goal": "Q3"}]})),

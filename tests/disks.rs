@@ -7,9 +7,10 @@ use std::{fs, os::unix::fs::FileExt, path::PathBuf};
 use serde_json::json;
 
 use crate::world::{
-    World, can_run, direct, eventually,
+    World, direct, eventually,
     fakes::{feishu::Feishu, telegram::Telegram},
     model::markers,
+    run_host_tool,
 };
 
 on_every_platform! {
@@ -18,20 +19,15 @@ on_every_platform! {
 
 const WAITING: &str = "waiting for the database";
 
-fn can_limit() -> bool {
-    can_run(&["prlimit", "--version"])
-}
-
 /// With a limit of `0`, every write of the gateway's to a file fails.
 fn limit_files(world: &World, size: &str) {
-    assert!(can_run(&["prlimit", "--pid", &world.process_id().to_string(), &format!("--fsize={size}:")]));
+    run_host_tool(&["prlimit", "--pid", &world.process_id().to_string(), &format!("--fsize={size}:")]);
 }
 
 /// The program runs after `mount` has been given these options, in a namespace that ends with it.
-#[must_use]
-fn mount(world: &mut World, options: &str, place: PathBuf) -> bool {
+fn mount(world: &mut World, options: &str, place: PathBuf) {
     let script = format!(r#"mount {options} "$0" && exec "$@""#);
-    world.wrap(&["unshare", "--map-root-user", "--mount", "sh", "-c", &script, place.to_str().unwrap()])
+    world.wrap(&["unshare", "--map-root-user", "--mount", "sh", "-c", &script, place.to_str().unwrap()]);
 }
 
 #[tokio::test]
@@ -60,9 +56,6 @@ async fn assert_refuses_to_start(world: &World, words: [&str; 2]) {
 }
 
 async fn a_message_that_cannot_be_stored_is_not_acknowledged_and_is_answered_later(mut world: World) {
-    if !can_limit() {
-        return;
-    }
     world.start().await;
     world.ask("Q1").await;
     world.until("the acknowledgement", |state| state.unacknowledged.is_empty().then_some(())).await;
@@ -86,11 +79,8 @@ async fn a_message_that_cannot_be_stored_is_not_acknowledged_and_is_answered_lat
 async fn a_full_disk_is_named_shows_as_not_ready_and_costs_no_message() {
     let mut world = World::on(Telegram::default()).await;
     let home = world.home();
-    if !mount(&mut world, "-t tmpfs -o size=8m tmpfs", home.clone()) {
-        return;
-    }
+    mount(&mut world, "-t tmpfs -o size=8m tmpfs", home.clone());
     world.set("HERMES_MONITOR_PORT", 0);
-    world.env.remove("HERMES_RATE_LIMITS");
     world.start().await;
     let address = world.logs("monitoring at").await.rsplit_once("http://").unwrap().1.to_owned();
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
@@ -114,9 +104,6 @@ async fn a_full_disk_is_named_shows_as_not_ready_and_costs_no_message() {
 
 #[tokio::test]
 async fn a_turn_that_meets_a_full_disk_keeps_its_commands_result_and_its_answer() {
-    if !can_limit() {
-        return;
-    }
     let world = World::started(Feishu::default()).await;
     let command = "echo x >> runs; until [ -e go ]; do sleep 0.05; done; echo walrus";
     world.model.use_tools([("Q1", "terminal", json!({"command": command}))]);
@@ -141,9 +128,6 @@ async fn a_turn_that_meets_a_full_disk_keeps_its_commands_result_and_its_answer(
 
 #[tokio::test]
 async fn a_job_that_falls_due_on_a_full_disk_runs_once_afterwards() {
-    if !can_limit() {
-        return;
-    }
     let mut world = World::on(Feishu::default()).await;
     world.set_clock("2027-03-01T08:00+08:00");
     world.job("daily", "0 9 * * *", "Q1", &[]).await;
@@ -168,9 +152,7 @@ async fn a_read_only_home_is_named_and_takes_no_message_until_it_can_be_written(
         (home.clone(), ["Read-only file system", "HERMES_HOME"]),
         (home.join("hermes.db"), ["hermes.db cannot be written", "let this user write to it"]),
     ] {
-        if !mount(&mut world, r#"--bind -o ro "$0""#, place) {
-            return;
-        }
+        mount(&mut world, r#"--bind -o ro "$0""#, place);
         assert_refuses_to_start(&world, words).await;
         for command in [&["doctor"][..], &["chat", "-q", "Q3"], &["send", "--to", &world.target("ada"), "A4"]] {
             let output = world.run(command).await;

@@ -131,7 +131,6 @@ async fn an_approval_and_the_end_of_a_long_turn_call_whoever_asked() {
 async fn drafts_are_on_unless_the_settings_say_otherwise() {
     for (config, is_drafted) in [("", true), ("streaming:\n  enabled: false\n", false)] {
         let mut world = World::on(Telegram::default()).await;
-        world.env.remove("TELEGRAM_STREAMING");
         world.write("config.yaml", format!("{config}display:\n  tool_progress: new\n"));
         world.start().await;
         let model = world.model.dictate();

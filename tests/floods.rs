@@ -19,20 +19,19 @@ use crate::{
 };
 
 /// Far less than any of the floods and oversized inputs would take if it were held whole.
-pub fn cap_memory(world: &mut World) -> bool {
+pub fn cap_memory(world: &mut World) {
     // Each thread's stack counts, so their number must not depend on the machine.
     world.set("TOKIO_WORKER_THREADS", 2);
-    world.wrap(&["prlimit", &format!("--data={}", 256 << 20)])
+    world.wrap(&["prlimit", &format!("--data={}", 256 << 20)]);
 }
 
-async fn limited(fake: impl Fake + 'static, config: &str, prepare: impl FnOnce(&mut World)) -> Option<World> {
+async fn limited(fake: impl Fake + 'static, config: &str, prepare: impl FnOnce(&mut World)) -> World {
     let mut world = World::on(fake).await;
-    world.env.remove("HERMES_RATE_LIMITS");
     world.write("config.yaml", config);
     prepare(&mut world);
-    cap_memory(&mut world).then_some(())?;
+    cap_memory(&mut world);
     world.start().await;
-    Some(world)
+    world
 }
 
 fn in_own_thread(user: &'static str, number: usize) -> Said {
@@ -41,7 +40,7 @@ fn in_own_thread(user: &'static str, number: usize) -> Said {
 
 #[tokio::test]
 async fn a_person_who_fills_endless_threads_leaves_room_even_in_that_group() {
-    let Some(world) = limited(Telegram::default(), "", |_| {}).await else { return };
+    let world = limited(Telegram::default(), "", |_| {}).await;
     world.model.hold("Q1");
     (0..200).for_each(|number| drop(world.say(in_own_thread("ada", number))));
     world.model.asked_times("Q1", 16).await;
@@ -52,7 +51,7 @@ async fn a_person_who_fills_endless_threads_leaves_room_even_in_that_group() {
 #[tokio::test]
 async fn a_group_whose_people_all_write_leaves_room_for_other_chats_and_is_answered_in_full() {
     let open = |world: &mut World| world.set("FEISHU_ALLOW_ALL_USERS", true);
-    let Some(world) = limited(Feishu::default(), "max_concurrent_turns: 4\n", open).await else { return };
+    let world = limited(Feishu::default(), "max_concurrent_turns: 4\n", open).await;
     world.model.hold("Q1");
     for user in ["cy", "di", "ed", "flo", "gus"] {
         world.say(mention(user, "Q1"));
@@ -68,7 +67,7 @@ async fn a_group_whose_people_all_write_leaves_room_for_other_chats_and_is_answe
 
 #[tokio::test]
 async fn floods_from_a_stranger_a_member_and_an_owner_cost_few_turns_and_few_notices() {
-    let Some(world) = limited(Telegram::default(), "", |_| {}).await else { return };
+    let world = limited(Telegram::default(), "", |_| {}).await;
     world.model.hold("Q1");
     for _ in 0..500 {
         ["mallory", "bo", "ada"].into_iter().for_each(|user| drop(world.say(direct(user, "Q1"))));
@@ -85,7 +84,7 @@ async fn floods_from_a_stranger_a_member_and_an_owner_cost_few_turns_and_few_not
 
 #[tokio::test]
 async fn one_chats_files_do_not_keep_anothers_waiting() {
-    let Some(world) = limited(Telegram::default(), "", |_| {}).await else { return };
+    let world = limited(Telegram::default(), "", |_| {}).await;
     let send = |user, text| world.say(with_file(direct(user, text), Media::File, "a.txt", b"words")).number;
     (0..60).for_each(|_| _ = send("ada", "Q1"));
     let last = send("bo", "Q2");
@@ -95,9 +94,7 @@ async fn one_chats_files_do_not_keep_anothers_waiting() {
 
 #[tokio::test]
 async fn one_persons_slow_pages_do_not_keep_anothers_waiting() {
-    let Some(world) = limited(Telegram::default(), "security:\n  allow_private_urls: true\n", |_| {}).await else {
-        return;
-    };
+    let world = limited(Telegram::default(), "security:\n  allow_private_urls: true\n", |_| {}).await;
     let hanging = Arc::new(AtomicUsize::new(0));
     let count = hanging.clone();
     let hang = async move || {

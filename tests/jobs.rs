@@ -70,7 +70,6 @@ async fn in_a_chat_people_manage_only_the_jobs_that_they_may_see_there() {
 #[tokio::test]
 async fn a_member_has_a_few_calm_jobs_in_their_own_chat() {
     let mut world = World::on(Feishu::default()).await;
-    world.env.remove("HERMES_RATE_LIMITS");
     world.write("config.yaml", "members:\n  max_jobs: 1\n");
     world.write("scripts/a.sh", "echo");
     world.start().await;

@@ -34,17 +34,19 @@ const CONFIG: &str = "approvals: {mode: 'off'}\nsecurity: {allow_private_urls: t
 /// A size that is taken, one that is not, what is then said, the tool, and its arguments for a size.
 type Row<'a> = (usize, usize, &'static str, &'static str, &'a dyn Fn(usize) -> Value);
 
-async fn capped(fake: impl Fake + 'static) -> Option<World> {
+async fn capped(fake: impl Fake + 'static) -> World {
     let mut world = World::on(fake).await;
     world.write("config.yaml", CONFIG);
+    world.lift_rate_limits();
     world.set(&world.variable("HOME_CHANNEL"), world.fake.chat_id("ada"));
-    cap_memory(&mut world).then_some(world)
+    cap_memory(&mut world);
+    world
 }
 
-async fn started(fake: impl Fake + 'static) -> Option<World> {
-    let mut world = capped(fake).await?;
+async fn started(fake: impl Fake + 'static) -> World {
+    let mut world = capped(fake).await;
     world.start().await;
-    Some(world)
+    world
 }
 
 /// Gives the result of one call, in a fresh session.
@@ -85,7 +87,7 @@ fn flow(size: usize) -> Body {
 
 #[tokio::test]
 async fn the_arguments_of_tools() {
-    let Some(world) = started(Telegram::default()).await else { return };
+    let world = started(Telegram::default()).await;
     let items = |count| (0..count).map(|id| json!({"id": id, "content": "x"})).collect::<Value>();
     #[rustfmt::skip]
     try_rows(&world, &[
@@ -104,7 +106,7 @@ async fn the_arguments_of_tools() {
 
 #[tokio::test]
 async fn web_pages() {
-    let Some(world) = started(Telegram::default()).await else { return };
+    let world = started(Telegram::default()).await;
     let hop = async |Route(left): Route<usize>| match left {
         0 => "here".into_response(),
         _ => Redirect::to(&format!("/hops/{}", left - 1)).into_response(),
@@ -127,7 +129,7 @@ async fn web_pages() {
 #[tokio::test]
 #[ignore = "a long run"]
 async fn what_mcp_servers_send() {
-    let Some(world) = capped(Telegram::default()).await else { return };
+    let world = capped(Telegram::default()).await;
     let test = async |server: Value| {
         world.write("config.yaml", json!({"mcp_servers": {"desk": server}}).to_string());
         let output = world.run(&["mcp", "test", "desk"]).await;
@@ -154,7 +156,7 @@ async fn what_mcp_servers_send() {
 
 #[tokio::test]
 async fn what_a_chat_brings_and_is_sent() {
-    let Some(world) = started(Telegram::default()).await else { return };
+    let world = started(Telegram::default()).await;
     for (number, size, is_whole) in [(1, 16_000, true), (2, 200_000, false)] {
         let quotes = Some(direct("bo", &"q".repeat(size)).into());
         world.ask(Said { quotes, ..direct("ada", &format!("Q{number}")) }).await;
@@ -178,7 +180,7 @@ async fn what_a_chat_brings_and_is_sent() {
 
 #[tokio::test]
 async fn a_jobs_script_and_a_request_to_the_monitor() {
-    let Some(mut world) = capped(Telegram::default()).await else { return };
+    let mut world = capped(Telegram::default()).await;
     world.set("HERMES_MONITOR_PORT", 0);
     world.start().await;
     for (name, size, outcome) in [("most", 64 * KIB - 1, "ok"), ("flood", 8 * GIB, "failed")] {
@@ -199,7 +201,7 @@ async fn a_jobs_script_and_a_request_to_the_monitor() {
 #[tokio::test]
 #[ignore = "a long run"]
 async fn files_commands_and_scripts() {
-    let Some(world) = started(Telegram::default()).await else { return };
+    let world = started(Telegram::default()).await;
     world.write("skills/big/SKILL.md", "---\nname: big\ndescription: Large\n---\nSee notes.md.\n");
     let additions = |count| (0..count).map(|it| format!("*** Add File: {it}.txt\n+x\n")).collect::<String>();
     let script = |code: String| json!({"code": format!("from hermes_tools import *\n{code}")});
@@ -229,7 +231,7 @@ async fn files_commands_and_scripts() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "a long run"]
 async fn files_that_come_and_go() {
-    let Some(world) = started(Slack::default()).await else { return };
+    let world = started(Slack::default()).await;
     for (number, size, refusals) in [(1, 20 * MIB, 0), (2, 300 * MIB, 1)] {
         world
             .ask(with_file(format!("Q{number}").as_str().into(), Media::File, "a.txt", letters(size).as_bytes()))
@@ -238,7 +240,7 @@ async fn files_that_come_and_go() {
     }
     assert!(world.model.last("Q1").transcript().contains("lines of eight") && world.text("ada").contains("too large"));
 
-    let Some(world) = started(Telegram::default()).await else { return };
+    let world = started(Telegram::default()).await;
     for (size, refusals) in [(50_000_000, 0), (8 * GIB, 1)] {
         world.model.replies([Reply::text(format!("A1\nMEDIA:{}", file(&world.workdir().join("big.txt"), size)))]);
         assert_eq!(world.tell("Q1", "A1").await.text.matches("larger than 50 MiB").count(), refusals);
@@ -249,7 +251,7 @@ async fn files_that_come_and_go() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "a long run"]
 async fn what_a_model_answers() {
-    let Some(world) = started(Telegram::default()).await else { return };
+    let world = started(Telegram::default()).await;
     let calls = |count| Reply::Tools(vec![("todo", json!({})); count]);
     for (reply, is_taken) in [
         (calls(128), true),
@@ -270,7 +272,7 @@ async fn what_a_model_answers() {
 #[tokio::test]
 #[ignore = "a long run"]
 async fn what_the_command_line_is_given() {
-    let Some(world) = capped(Telegram::default()).await else { return };
+    let world = capped(Telegram::default()).await;
     for (size, code) in [(4 * MIB, 0), (8 * GIB, 1)] {
         let mut command = world.command(&["chat", "-Q", "Q1"]);
         command.stdin(fs::File::open(file(&world.workdir().join("input"), size)).unwrap());

@@ -30,6 +30,26 @@ macro_rules! on_every_platform {
     };
 }
 
+/// Makes a test of a promise about a feature on each of the named platforms, which must be all that have it.
+macro_rules! on_platforms_with {
+    ($feature:ident: $promise:ident: $($platform:ident::$fake:ident)*) => {
+        mod $promise {
+            use crate::world::{World, fakes, service::Feature};
+            $(
+                #[tokio::test]
+                async fn $platform() {
+                    super::$promise(World::on(fakes::$platform::$fake::default()).await).await;
+                }
+            )*
+
+            #[test]
+            fn is_tested_wherever_it_applies() {
+                assert_eq!(fakes::names_with(Feature::$feature), [$(stringify!($platform)),*]);
+            }
+        }
+    };
+}
+
 /// Makes a test of each promise on each wire of models. Its world is on Telegram, has a home chat, and is not started.
 macro_rules! on_every_wire {
     ($($promise:ident)*) => {
@@ -75,6 +95,7 @@ mod disks;
 mod doctor;
 mod drafts;
 mod enclosures;
+mod erasing;
 mod fallbacks;
 mod files;
 mod first_run;

@@ -22,11 +22,19 @@ on_every_platform! {
     a_document_is_saved_under_a_safe_name
     a_voice_note_is_heard_or_its_sender_is_told
     a_quotation_reaches_the_model
-    a_thread_is_read_on_the_first_mention
     a_waiting_message_can_be_changed_or_recalled
     files_are_sent_back
-    all_that_a_turn_shows_stays_in_its_thread
     any_markdown_cut_at_any_point_fits_and_loses_no_word
+}
+
+on_platforms_with! {
+    ReadsBack: a_thread_is_read_on_the_first_mention:
+    feishu::Feishu discord::Discord slack::Slack matrix::Matrix
+}
+
+on_platforms_with! {
+    Threads: all_that_a_turn_shows_stays_in_its_thread:
+    feishu::Feishu telegram::Telegram discord::Discord slack::Slack matrix::Matrix
 }
 
 /// One red pixel.
@@ -130,9 +138,6 @@ async fn a_quotation_reaches_the_model(mut world: World) {
 }
 
 async fn a_thread_is_read_on_the_first_mention(mut world: World) {
-    if !world.fake.has(Feature::ReadsBack) {
-        return;
-    }
     world.start().await;
     world.say(Said { mention: false, ..in_thread("mallory", "部署在周五") });
     world.ask(in_thread("ada", "Q1")).await;
@@ -183,9 +188,6 @@ async fn files_are_sent_back(mut world: World) {
 }
 
 async fn all_that_a_turn_shows_stays_in_its_thread(mut world: World) {
-    if !world.fake.has(Feature::Threads) {
-        return;
-    }
     world.set(world.entry().home_variable, world.fake.chat_id("ada"));
     std::fs::write(world.workdir().join("chart.png"), PNG).unwrap();
     let command = |command: &str| Reply::Tools(vec![("terminal", serde_json::json!({"command": command}))]);

@@ -177,7 +177,6 @@ async fn an_old_session_knows_the_time_where_its_person_is_and_can_ask_for_a_del
 #[tokio::test]
 async fn many_jobs_at_once_leave_room_for_people() {
     let mut world = at("2027-03-01T08:00+08:00").await;
-    world.env.remove("HERMES_RATE_LIMITS");
     world.write("config.yaml", "max_concurrent_turns: 1\ncron:\n  max_parallel_jobs: 2\n");
     world.model.hold("Q1");
     for name in ["a", "b", "c", "d"] {

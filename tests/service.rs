@@ -66,11 +66,10 @@ impl Drop for Host {
 }
 
 fn verify(unit: &Path) {
-    // Where it is installed; `.ci/run` sees to that.
-    if let Ok(output) = std::process::Command::new("systemd-analyze").arg("verify").arg(unit).output() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success() && !said.contains("hermes"), "{said}");
-    }
+    let output = std::process::Command::new("systemd-analyze").arg("verify").arg(unit).output();
+    let output = output.expect("this test needs systemd-analyze; scripts/test installs it");
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && !said.contains("hermes"), "{said}");
 }
 
 #[cfg(target_os = "linux")]

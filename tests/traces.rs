@@ -47,7 +47,6 @@ async fn a_trace_shows_a_messages_whole_way() {
 #[tokio::test]
 async fn a_message_that_was_not_accepted_has_its_reason_and_none_of_its_words() {
     let mut world = World::on(Discord::default()).await;
-    world.env.remove("HERMES_RATE_LIMITS");
     world.write("config.yaml", "members: {messages_per_minute: 1}");
     world.start().await;
     let first = world.say(direct("bo", "Q1"));

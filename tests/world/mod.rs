@@ -12,7 +12,6 @@ mod wires;
 
 use std::{
     collections::BTreeMap,
-    io::Write,
     ops::Deref,
     path::PathBuf,
     process::{ExitStatus, Stdio},
@@ -72,7 +71,6 @@ impl World {
         world.set("HOME", world.root.path().display().to_string());
         world.set("HERMES_TIMEZONE", "Asia/Shanghai");
         world.set("HERMES_HEARTBEAT_SECONDS", "1");
-        world.set("HERMES_RATE_LIMITS", "off");
         world.speak(Wire::ChatCompletions);
         world
     }
@@ -96,14 +94,24 @@ impl World {
         let fake = &platform.fake;
         fake.env(&platform.origin).into_iter().for_each(|(name, value)| self.set(name, value));
         self.set(&platform.variable("ALLOWED_USERS"), format!("{},{}", fake.user_id("ada"), fake.user_id("bo")));
-        // Whether an answer is slow enough for a draft depends on the load, so only tests of drafts have them.
-        self.set(&platform.variable("STREAMING"), false);
         self.platforms.push(platform.clone());
         platform
     }
 
     pub fn set(&mut self, name: &str, value: impl ToString) {
         self.env.insert(name.into(), value.to_string());
+    }
+
+    /// For a test that sends more than the platforms' pace or the limits on senders allow in a short time.
+    pub fn lift_rate_limits(&mut self) {
+        self.set("HERMES_RATE_LIMITS", "off");
+    }
+
+    /// For a test that counts or fails single sends, while a slow answer would add those of a draft.
+    pub fn switch_off_streaming(&mut self) {
+        for platform in self.platforms.clone() {
+            self.set(&platform.variable("STREAMING"), false);
+        }
     }
 
     /// From the next start, the model is one of a provider that speaks this wire. The earlier one's key stays set.
@@ -179,14 +187,13 @@ impl World {
         self.gateway.as_ref().unwrap().id().unwrap()
     }
 
-    /// Runs the program through `line` from now on. Where the system cannot, it says that the test is skipped.
-    #[must_use]
-    pub fn wrap(&mut self, line: &[&str]) -> bool {
+    /// Runs the program through `line` from now on.
+    pub fn wrap(&mut self, line: &[&str]) {
         self.wrapper = line.iter().map(|word| word.to_string()).collect();
-        can_run(&[line, &["true"]].concat())
+        run_host_tool(&[line, &["true"]].concat());
     }
 
-    /// Starts the gateway with drafts, as it has them by default.
+    /// Starts the gateway with drafts, also on a platform where they must be asked for.
     pub async fn start_streaming(&mut self) {
         self.set(&self.variable("STREAMING"), true);
         self.start().await;
@@ -344,19 +351,11 @@ pub async fn serve(routes: impl FnOnce(&str) -> Router) -> String {
     origin
 }
 
-/// Says that the test is skipped.
-#[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` prints")]
-pub fn skip(why: &str) {
-    writeln!(std::io::stderr(), "skipped {}: {why}", std::thread::current().name().unwrap_or_default()).unwrap();
-}
-
-/// Whether the command succeeds. If not, it says that the test is skipped.
-pub fn can_run(line: &[&str]) -> bool {
-    let works = std::process::Command::new(line[0]).args(&line[1..]).output().is_ok_and(|it| it.status.success());
-    if !works {
-        skip(&format!("`{}` fails here", line.join(" ")));
-    }
-    works
+/// Runs a program of this machine that a test needs. Without it the test fails.
+pub fn run_host_tool(line: &[&str]) {
+    let output = std::process::Command::new(line[0]).args(&line[1..]).output();
+    let works = output.as_ref().is_ok_and(|output| output.status.success());
+    assert!(works, "this test needs `{}` to work; scripts/test installs it. Got: {output:?}", line.join(" "));
 }
 
 /// Waits for something that sends no event, such as a file that appears.
