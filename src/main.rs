@@ -25,6 +25,7 @@ mod mind;
 mod model;
 mod monitor;
 mod notice;
+mod privacy;
 mod registry;
 mod search;
 mod secrets;

@@ -4,14 +4,13 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::{
-    clock,
     config::Config,
-    cron::{Job, Outcome},
+    cron::{self, Job, RunStatus},
     identity::Scope,
     language::Language,
     memory::{Item, Kind, Memories, Target},
     skills::{Catalogue, Evidence, Skill},
-    store::{Db, Delivery},
+    store::Db,
     usage::{self, report},
 };
 
@@ -52,15 +51,7 @@ pub struct KnownJob {
     pub schedule: String,
     /// A time in the job's zone, or else `paused` or `completed`.
     pub next: String,
-    pub last_run: Option<LastRun>,
-}
-
-#[derive(Serialize)]
-pub struct LastRun {
-    pub due: String,
-    pub outcome: &'static str,
-    pub cause: Option<String>,
-    pub deliveries: Vec<Delivery>,
+    pub last_run: Option<RunStatus>,
 }
 
 impl Mind {
@@ -77,7 +68,7 @@ impl Mind {
             files: memories.targets.iter().map(file).collect(),
             memory: memory.readable_items(db)?.into_iter().filter(|item| item.kind != Kind::Retired).collect(),
             skills,
-            jobs: db.jobs()?.into_iter().map(|it| job(db, it)).collect::<Result<_>>()?,
+            jobs: db.jobs()?.into_iter().map(|it| job(config, db, it)).collect::<Result<_>>()?,
             usage: report::days(db, usage::today(config), DAYS)?,
         })
     }
@@ -89,20 +80,11 @@ fn skill(db: &Db, skill: &Skill) -> Result<KnownSkill> {
     Ok(KnownSkill { name, state: skill.state(), description, uses: tally.judged(), went_well: tally.well })
 }
 
-fn job(db: &Db, job: Job) -> Result<KnownJob> {
-    let zone = job.zone();
-    let last_run = db.last_finished_run(&job.id)?.map(|run| -> Result<_> {
-        let (outcome, cause) = match run.outcome {
-            Some(Outcome::Failed(cause)) => ("failed", Some(cause)),
-            Some(Outcome::Silent) => ("silent", None),
-            _ => ("ok", None),
-        };
-        Ok(LastRun { due: clock::minute(run.due_at, &zone), outcome, cause, deliveries: db.deliveries_of_run(run.id)? })
-    });
+fn job(config: &Config, db: &Db, job: Job) -> Result<KnownJob> {
     Ok(KnownJob {
         schedule: job.schedule_text(Language::English),
-        next: job.next_run().map_or_else(|| job.state_text(), |time| clock::minute(time, &zone)),
-        last_run: last_run.transpose()?,
+        next: job.next_run().map_or_else(|| job.state_text(), |time| cron::minute_in_job_zone(config, &job, time)),
+        last_run: RunStatus::latest(config, db, &job)?,
         id: job.id,
         name: job.name,
     })

@@ -49,7 +49,7 @@ async fn a_target_that_means_no_chat_is_refused_with_those_that_could_be_meant()
         assert!(refusal.code == 1 && refusal.stderr.contains(hint), "{target}: {}", refusal.stderr);
     }
     assert_eq!(world.json(&["cron", "list"]).await, json!([]));
-    assert!(world.cli(&["cron", "create", "1h", "x"]).await.contains("Warning: the result will reach no chat"));
+    assert!(world.cli(&["cron", "create", "1h", "x"]).await.contains("Warning: there is no home chat"));
     assert!(world.job("x", "1h", "x", &["--deliver", "Discord:#Team"]).await.contains(&world.target("team")));
 }
 
@@ -97,14 +97,40 @@ async fn a_job_that_keeps_failing_says_so_once_and_once_more_when_it_recovers() 
 async fn silence_sends_nothing_but_a_report_may_mention_the_marker() {
     let world = World::started(Feishu::default()).await;
     world.job("watch", "every 1d", "Q1", &[]).await;
-    world
-        .model
-        .replies(["[SILENT]", "[SILENT", "Nothing new.\nno_reply", "It printed [SILENT] twice."].map(Reply::text));
-    for _ in 0..4 {
+    world.model.replies(
+        [
+            "**[SILENT]**",
+            "NO_REPLY",
+            "Nothing new.\n[SILENT]",
+            "It printed [SILENT] twice.",
+            "Silent",
+            "Bob?\nNo reply.",
+        ]
+        .map(Reply::text),
+    );
+    for _ in 0..6 {
         world.cli(&["cron", "run", "watch"]).await;
     }
-    assert_eq!(world.outcomes("watch", 4).await, ["silent", "silent", "silent", "ok"]);
-    assert_eq!(world.posts("ada").len(), 1);
+    assert_eq!(world.outcomes("watch", 6).await, ["silent", "silent", "silent", "ok", "ok", "ok"]);
+    assert_eq!(world.posts("ada").len(), 3);
+}
+
+#[tokio::test]
+async fn with_no_home_chat_a_result_waits_among_the_undelivered_or_goes_to_an_owner() {
+    let world = World::started(Telegram::default()).await;
+    world.cli(&["cron", "create", "every 1d", "Q7", "--name", "news"]).await;
+    assert!(world.run(&["cron", "run", "news"]).await.stdout.contains("there is no home chat"));
+    assert_eq!(world.json(&["outbox"]).await[0]["text"], "A7");
+
+    world.ask(direct("bo", "Q1")).await;
+    world.ask("Q2").await;
+    world.cli(&["cron", "run", "news"]).await;
+    assert_eq!([world.answers("ada"), world.answers("bo")], [vec![2, 7], vec![1]]);
+
+    world.tell(mention("ada", "/sethome"), "home").await;
+    world.cli(&["outbox", "retry", "--all"]).await;
+    assert_eq!(world.answers("team"), [7]);
+    assert!(!world.cli(&["cron", "runs"]).await.contains("not delivered"));
 }
 
 #[tokio::test]

@@ -57,7 +57,12 @@ async fn in_a_chat_people_manage_only_the_jobs_that_they_may_see_there() {
     let listed = world.tell(mention("ada", "/cron"), "standup").await.text;
     assert!(!listed.contains("salary") && listed.contains("2027-03-01 10:00"), "{listed}");
     world.tell(mention("ada", "/cron remove salary"), "there is no job").await;
-    world.tell(mention("bo", "/cron pause standup"), "there is no job").await;
+    world.tell(mention("bo", "/cron pause standup"), "only its creator or an owner").await;
+    world.tell(mention("bo", "/cron pause salary"), "there is no job").await;
+    assert!(!world.tell(mention("bo", "/cron"), "other people that report here: 1").await.text.contains("standup"));
+    world.model.use_tools([("Q1", "cronjob", json!({"action": "list"}))]);
+    world.ask(mention("bo", "Q1")).await;
+    assert!(world.model.result("Q1").starts_with("Somebody else's job reports here, every day at 10:00"));
     world.tell(direct("bo", "/cron"), "no scheduled jobs").await;
 
     world.tell("/cron skip standup", "Next: 2027-03-02 10:00").await;
@@ -142,6 +147,53 @@ async fn a_script_gives_the_result_or_joins_the_prompt() {
     for script in ["../config.yaml", "/etc/hostname", "missing.sh"] {
         assert!(world.run(&["cron", "create", "1h", "--script", script]).await.stderr.contains("there is no script"));
     }
+}
+
+#[tokio::test]
+async fn a_script_with_nothing_to_report_costs_no_call_and_an_alert_arrives_whatever_it_says() {
+    let world = World::started(Feishu::default()).await;
+    world.write("scripts/check.sh", "cat printed");
+    world.job("plain", "every 1d", "", &["--script", "check.sh", "--no-agent"]).await;
+    world.job("judged", "every 1d", "Q1", &["--script", "check.sh"]).await;
+    for (printed, outcome) in [
+        (" \n", "silent"),
+        ("[SILENT]\n", "silent"),
+        ("checked 3\r\n{\"wakeAgent\": false, \"seen\": 3}\r\n\n", "silent"),
+        ("{\"wakeAgent\": false}\ndb1 is down", "ok"),
+        ("{\"wakeAgent\": true}", "ok"),
+        ("db1:\nNo reply.", "ok"),
+        ("[SILENT]\ndb1 is down\n[SILENT]", "ok"),
+    ] {
+        std::fs::write(world.workdir().join("printed"), printed).unwrap();
+        for job in ["plain", "judged"] {
+            assert_eq!(world.json(&["cron", "run", job]).await[0]["outcome"], outcome, "{job}: {printed}");
+        }
+    }
+    assert_eq!((world.model.calls("").len(), world.posts("ada").len()), (4, 8));
+}
+
+#[tokio::test]
+async fn what_a_script_printed_outlasts_a_locked_database() {
+    let world = World::started(Feishu::default()).await;
+    world.write("scripts/slow.sh", "echo $$ > began; until [ -e go ]; do sleep 0.1; done; echo A7");
+    world.job("slow", "1s", "", &["--script", "slow.sh", "--no-agent"]).await;
+    process_in(&world.workdir().join("began")).await;
+    let database = rusqlite::Connection::open(world.home().join("hermes.db")).unwrap();
+    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    std::fs::write(world.workdir().join("go"), "").unwrap();
+    world.logs("waiting for the database").await;
+    drop(database);
+    world.shows("ada", "A7").await;
+}
+
+#[tokio::test]
+async fn the_model_can_read_a_long_prompt_whole_before_it_changes_it() {
+    let world = World::on(Feishu::default()).await;
+    let prompt = format!("{}\n绝对不要提到竞品", "总结新闻。".repeat(50));
+    world.job("早报", "every 1d", &prompt, &[]).await;
+    let listed = world.call("cronjob", json!({"action": "list", "job_id": ""})).await;
+    assert!(!listed.contains("竞品") && listed.contains("`list` with this `job_id`"), "{listed}");
+    assert!(world.call("cronjob", json!({"action": "list", "job_id": "早报"})).await.ends_with(&prompt));
 }
 
 #[tokio::test]

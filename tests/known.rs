@@ -8,7 +8,7 @@ use crate::world::World;
 
 const TABLE: &str = include_str!("../src/config/known.txt");
 /// Words in capitals that the code holds and that are no settings.
-const NOT_SETTINGS: &str = "^(CARGO_|M_|MESSAGE_|HERMES_TEST_|HERMES_BENCH_|HERMES_SANDBOX_|FUZZ_|GIT_|XDG_)|_(CREATE|UPDATE)$|^(IM_ROBOT|NO_REPLY)$";
+const NOT_SETTINGS: &str = "^(CARGO_|M_|MESSAGE_|HERMES_TEST_|HERMES_BENCH_|HERMES_SANDBOX_|FUZZ_|GIT_|XDG_|LC_)|_(CREATE|UPDATE)$|^(IM_ROBOT|NO_REPLY)$";
 /// They are read from the environment alone, or set for others.
 const ONLY_EXPORTED: [&str; 3] = ["HERMES_HOME", "RUST_LOG", "NOTIFY_SOCKET"];
 

@@ -133,6 +133,25 @@ async fn the_page_shows_peoples_text_as_text_and_no_secret() {
 }
 
 #[tokio::test]
+async fn a_result_that_missed_a_chat_shows_as_not_delivered_everywhere_also_once_it_is_dropped() {
+    let monitor = Monitor::start(Some(TOKEN)).await;
+    let world = &monitor.world;
+    world.job("news", "every 9h", "Q1", &["--deliver", &world.target("team")]).await;
+    world.fail_sends([Some(crate::world::service::Fault::Forbidden)]);
+    assert_eq!(world.run(&["cron", "run", "news"]).await.code, 1);
+    for _ in ["parked", "dropped"] {
+        let page = monitor.request(Method::GET, "/").bearer_auth(TOKEN).send().await.unwrap().text().await.unwrap();
+        assert!(page.contains(r#"<span class="tag bad">ok, not delivered"#), "{page}");
+        for command in [&["mind"][..], &["cron", "list"], &["cron", "runs"]] {
+            assert!(world.cli(command).await.contains("ok, not delivered"), "{command:?}");
+        }
+        world.cli(&["outbox", "drop", "--all"]).await;
+    }
+    world.cli(&["cron", "skip", "news"]).await;
+    assert_eq!(world.json(&["mind"]).await["jobs"][0]["last_run"]["summary"], "skipped");
+}
+
+#[tokio::test]
 async fn callers_who_say_nothing_are_hung_up_on_and_hold_up_no_chat() {
     let monitor = Monitor::start(None).await;
     let mut callers = Vec::new();

@@ -175,6 +175,21 @@ async fn an_old_session_knows_the_time_where_its_person_is_and_can_ask_for_a_del
 }
 
 #[tokio::test]
+async fn a_zone_is_understood_by_its_city_or_its_offset() {
+    let world = World::started(Feishu::default()).await;
+    for (typed, zone) in [
+        ("北京", "Asia/Shanghai"),
+        ("new york", "America/New_York"),
+        ("北京时间", "Asia/Shanghai"),
+        ("UTC＋8", "Etc/GMT-8"),
+        ("Beijing time", "Asia/Shanghai"),
+        ("GMT-05:00", "Etc/GMT+5"),
+    ] {
+        world.tell(format!("/timezone {typed}").as_str(), zone).await;
+    }
+}
+
+#[tokio::test]
 async fn many_jobs_at_once_leave_room_for_people() {
     let mut world = at("2027-03-01T08:00+08:00").await;
     world.write("config.yaml", "max_concurrent_turns: 1\ncron:\n  max_parallel_jobs: 2\n");

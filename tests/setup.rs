@@ -237,6 +237,40 @@ async fn a_running_gateway_keeps_its_connection() {
     assert_eq!(world.read(|state| state.links_opened), 1);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn an_unset_zone_is_warned_of_and_asked_for_and_the_jobs_move_along() {
+    let mut world = World::on(Telegram::default()).await;
+    world.env.remove("HERMES_TIMEZONE");
+    world.set("TZ", "Etc/UTC");
+    assert!(world.job("news", "每天早上9点", "-", &[]).await.contains("Warning: these times are in UTC"));
+    assert!(!world.job("chosen", "每天早上9点", "-", &["--timezone", "UTC"]).await.contains("Warning"));
+    assert!(!world.job("often", "every 2h", "-", &[]).await.contains("Warning"));
+    assert!(world.run(&["doctor"]).await.stdout.contains("no time zone is set"));
+
+    let mut terminal = Terminal::run(&world, &["setup"]);
+    terminal.answer("Your time zone", "北京");
+    terminal.answer("no zone was set: 1", "");
+    terminal.answer("Add or change anything?", "");
+    terminal.shows("SOUL.md");
+    assert_eq!((terminal.exit_code(), world.saved().as_str()), (0, "HERMES_TIMEZONE=Asia/Shanghai\n"));
+    let jobs = world.json(&["cron", "list"]).await;
+    assert!(jobs[0]["next_run_at"].as_str().unwrap().ends_with("T09:00:00+08:00"));
+    assert_eq!(jobs[1]["timezone"], "UTC");
+    assert!(!world.run(&["doctor"]).await.stdout.contains("hermes setup timezone"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn setup_leaves_a_persona_to_edit_and_keeps_one_that_was_edited() {
+    let world = World::on(Telegram::default()).await;
+    for expected in ["You are Hermes", "你是九天"] {
+        let mut terminal = Terminal::run(&world, &["setup"]);
+        terminal.answer("Add or change anything?", "");
+        assert_eq!(terminal.exit_code(), 0);
+        assert!(std::fs::read_to_string(world.home().join("SOUL.md")).unwrap().starts_with(expected));
+        world.write("SOUL.md", "你是九天");
+    }
+}
+
 #[tokio::test]
 async fn without_a_terminal_it_says_what_to_set() {
     let world = World::empty().await;

@@ -173,19 +173,19 @@ async fn a_member_of_a_home_that_is_in_use_here_stays_one() {
 }
 
 #[tokio::test]
-async fn status_counts_the_jobs_and_one_with_fewer_tools_there_is_paused() {
+async fn status_counts_the_jobs_and_names_a_toolset_that_one_lacks_here() {
     let world = World::on(Telegram::default()).await;
     let with = |id, more| job(id, json!({"kind": "interval", "minutes": 60}), more);
-    let narrow = with("narrow", json!({"enabled_toolsets": ["web"]}));
+    let narrow = with("narrow", json!({"enabled_toolsets": ["web", "browser"]}));
     write_jobs(&world, &[hourly("due"), narrow, with("over", json!({"state": "completed"}))]);
     world.write("config.yaml", "agent: [");
     assert!(world.cli(&["status"]).await.contains("not valid YAML"));
 
     world.write("config.yaml", "");
     let output = world.run(&["status"]).await;
-    assert!(output.stdout.contains("Jobs: 1 active, 1 paused"), "{}", output.stdout);
+    assert!(output.stdout.contains("Jobs: 2 active, 0 paused"), "{}", output.stdout);
     assert!(
-        output.stderr.contains("cron resume narrow") && output.stderr.contains("pairing promote"),
+        output.stderr.contains("toolset `browser`") && output.stderr.contains("pairing promote"),
         "{}",
         output.stderr
     );
@@ -298,9 +298,7 @@ async fn jobs_keep_their_times_and_what_cannot_be_read_is_named() {
     world.shows("ada", "A7").await;
     assert!(world.model.last("Q7").system().contains("橘猫"));
     let report = fs::read_to_string(world.home().join("takeover.txt")).unwrap();
-    for named in
-        ["Jobs: 4", "Job odd", "Job ../..", "Message 77", "telegram-approved.json", "whatsapp", "usual model", "kanban"]
-    {
+    for named in ["Jobs: 4", "Job odd", "Job ../..", "Message 77", "telegram-approved.json", "whatsapp", "kanban"] {
         assert!(report.contains(named), "{named}: {report}");
     }
     assert_eq!(ids(&world, &["cron", "list"]).await, ["future"]);

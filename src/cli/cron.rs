@@ -7,14 +7,14 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::{
-    console::{print, print_json, show, table},
+    console::{print, print_json, show, table, warn_user},
     office::Office,
     runs,
 };
 use crate::{
     clock,
     config::Config,
-    cron::{self, Change, Desk, Draft, Job},
+    cron::{self, Change, Desk, Draft, Job, RunStatus},
     machine::Machine,
 };
 
@@ -120,6 +120,30 @@ pub async fn run(Arguments { command, json }: Arguments) -> Result<()> {
     report(&office, done, json, move |desk| desk.change(&name, change)).await
 }
 
+struct ListedJob {
+    job: Job,
+    last_run: Option<RunStatus>,
+}
+
+impl ListedJob {
+    fn new(desk: Desk<'_>, job: Job) -> Result<Self> {
+        Ok(Self { last_run: RunStatus::latest(desk.config, desk.db, &job)?, job })
+    }
+
+    fn row(&self) -> [String; 6] {
+        let Self { job, last_run } = self;
+        let last_run = last_run.as_ref().map(|run| run.summary.clone()).unwrap_or_default();
+        let schedule = job.schedule_text(job.language);
+        [job.id.clone(), job.name.clone(), schedule, job.state_text(), job.targets.to_string(), last_run]
+    }
+
+    fn as_json(&self) -> Value {
+        let mut value = as_json(&self.job);
+        value["last_run"] = json!(self.last_run);
+        value
+    }
+}
+
 /// A folder that lies here is meant as seen from here. Any other may lie on a back end.
 fn completed(office: &Office, mut draft: Draft, schedule: Option<String>, prompt: Option<String>) -> Result<Draft> {
     if let Some(folder) = draft.workdir.as_mut().filter(|folder| !folder.trim().is_empty() && !folder.starts_with('~'))
@@ -141,23 +165,28 @@ async fn report(
     json: bool,
     work: impl FnOnce(Desk<'_>) -> Result<Job> + Send + 'static,
 ) -> Result<()> {
-    let (description, job) = office.at_desk(|desk| work(desk).map(|job| (desk.describe(&job), job))).await?;
-    show(&as_json(&job), json, || format!("{done} job: {}\n{description}", job.id))
+    let work = |desk: Desk<'_>| work(desk).and_then(|job| Ok((desk.describe(&job), ListedJob::new(desk, job)?)));
+    let (description, listed) = office.at_desk(work).await?;
+    show(&listed.as_json(), json, || format!("{done} job: {}\n{description}", listed.job.id))
 }
 
 async fn list(office: &Office, all: bool, json: bool) -> Result<()> {
-    let (jobs, left_out): (Vec<_>, Vec<_>) =
-        office.at_desk(|desk| desk.list()).await?.into_iter().partition(|job| all || job.next_run().is_some());
+    let find = |desk: Desk<'_>| desk.list()?.into_iter().map(|job| ListedJob::new(desk, job)).collect();
+    let jobs: Vec<_> = office.at_desk(find).await?;
+    let (jobs, left_out): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|it| all || it.job.next_run().is_some());
     if json {
-        return print_json(&jobs.iter().map(as_json).collect::<Value>());
+        return print_json(&jobs.iter().map(ListedJob::as_json).collect::<Value>());
     }
-    let row = |job: &Job| {
-        [job.id.clone(), job.name.clone(), job.schedule_text(job.language), job.state_text(), job.targets.to_string()]
-    };
-    let table = table(["ID", "Name", "Schedule", "Next run", "Deliver"], jobs.iter().map(row));
+    let table = table(["ID", "Name", "Schedule", "Next run", "Deliver", "Last run"], jobs.iter().map(ListedJob::row));
     print(table.unwrap_or("No job is scheduled. Make one with: hermes cron create".into()));
     if !left_out.is_empty() {
         print(format_args!("{} paused, which --all shows.", left_out.len()));
+    }
+    let in_utc = jobs.iter().filter(|it| it.job.is_in_utc_by_default()).count();
+    if in_utc > 0 {
+        warn_user(format_args!(
+            "Jobs in UTC, as no zone was set when they were made: {in_utc}. `hermes setup timezone` moves them."
+        ));
     }
     Ok(())
 }
@@ -190,5 +219,7 @@ pub fn as_json(job: &Job) -> Value {
         "deliver": job.targets.to_string(), "creator": job.creator.to_string(),
         "origin": job.origin.as_ref().map(ToString::to_string), "no_agent": job.no_agent, "previous": job.sees_previous,
         "skills": job.skills, "script": job.script, "workdir": job.workdir, "approved_commands": job.approved_commands,
+        "model": job.model.model, "provider": job.model.provider, "base_url": job.model.base_url,
+        "enabled_toolsets": job.toolsets, "context_from": job.context_from,
     })
 }

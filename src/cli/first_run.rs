@@ -79,6 +79,9 @@ async fn find_model(config: Config, flags: &ModelFlags) -> Result<(Config, Optio
     match Model::choose(&settings, &config.vars)? {
         None if can_ask() => {
             let model = model_picker::first(&config, &settings).await?;
+            if model.is_some() {
+                setup::write_default_persona(&config)?;
+            }
             Ok((Config::load()?, model))
         }
         model => Ok((config, model)),

@@ -11,7 +11,7 @@ use crate::{
     memory::Memories,
     mind::{KnownJob, KnownSkill, Mind},
     skills::Library,
-    store::{Fate, Spent, Store},
+    store::{Spent, Store},
 };
 
 const MAX_ROWS: usize = 8;
@@ -77,9 +77,6 @@ fn skill(skill: &KnownSkill) -> [String; 4] {
 }
 
 fn job(job: &KnownJob) -> [String; 4] {
-    let last = job.last_run.as_ref().map(|run| {
-        let is_delivered = run.deliveries.iter().all(|delivery| delivery.state == Fate::Delivered);
-        format!("{}{}", run.outcome, if is_delivered { "" } else { ", not delivered" })
-    });
+    let last = job.last_run.as_ref().map(|run| run.summary.clone());
     [text::preview(&job.name, 30), job.schedule.clone(), job.next.clone(), last.unwrap_or_default()]
 }

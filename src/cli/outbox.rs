@@ -114,7 +114,10 @@ async fn retry(config: &Config, store: &Store, choice: Choice, json: bool) -> Re
                 let homeless = || {
                     format!("message {} is for the home chat of {}; send /sethome in one first", parked.id, to.platform)
                 };
-                to = homes.on(&to.platform).with_context(homeless)?;
+                let is_meant = |home: &crate::identity::Location| {
+                    [&home.platform, crate::cron::ANY_PLATFORM].contains(&to.platform.as_str())
+                };
+                to = homes.all().into_iter().find(is_meant).with_context(homeless)?;
             }
             Ok((db.post_again(parked, to.clone())?, to))
         };

@@ -9,20 +9,21 @@ use super::{
 };
 use crate::{
     clock,
-    cron::{self, Desk, Outcome, Run},
+    config::Config,
+    cron::{self, Desk, Outcome, Run, RunStatus},
     gateway::errand::{self, Duty},
-    store::{Db, Delivery, Fate, Topic},
+    store::{Db, Fate, Topic},
 };
 
 struct Record {
     run: Run,
-    deliveries: Vec<Delivery>,
+    status: RunStatus,
 }
 
 pub async fn list(office: &Office, job: Option<String>, limit: usize, json: bool) -> Result<()> {
     let find = move |desk: Desk<'_>| {
         let job = job.map(|job| desk.find(&job)).transpose()?;
-        records(desk.db, desk.db.latest_runs(job.as_ref().map(|job| job.id.as_str()), limit)?)
+        records(desk.config, desk.db, desk.db.latest_runs(job.as_ref().map(|job| job.id.as_str()), limit)?)
     };
     report(&office.at_desk(find).await?, json, "No job has run yet.")
 }
@@ -48,8 +49,10 @@ async fn follow(office: &Office, ids: Vec<i64>, json: bool) -> Result<()> {
         errand::await_deliveries(store, move |db| Ok(deliveries(db)?.concat())).await
     };
     let deliveries = if ids.is_empty() { Vec::new() } else { errand::see_through(store, Duty::Jobs, wait).await? };
-    let find =
-        move |db: &Db| records(db, ids.iter().filter_map(|run| db.find_run(*run).transpose()).collect::<Result<_>>()?);
+    let config = office.config.clone();
+    let find = move |db: &Db| {
+        records(&config, db, ids.iter().filter_map(|run| db.find_run(*run).transpose()).collect::<Result<_>>()?)
+    };
     let records = store.read(find).await?;
     report(&records, json, "No job is due.")?;
     ensure!(!records.iter().any(|record| matches!(record.run.outcome, Some(Outcome::Failed(_)))), "a run failed");
@@ -57,8 +60,8 @@ async fn follow(office: &Office, ids: Vec<i64>, json: bool) -> Result<()> {
     Ok(())
 }
 
-fn records(db: &Db, runs: Vec<Run>) -> Result<Vec<Record>> {
-    runs.into_iter().map(|run| Ok(Record { deliveries: db.deliveries_of_run(run.id)?, run })).collect()
+fn records(config: &Config, db: &Db, runs: Vec<Run>) -> Result<Vec<Record>> {
+    runs.into_iter().map(|run| Ok(Record { status: RunStatus::of(config, db, &run)?, run })).collect()
 }
 
 fn report(records: &[Record], json: bool, none: &str) -> Result<()> {
@@ -69,42 +72,30 @@ fn report(records: &[Record], json: bool, none: &str) -> Result<()> {
 
 impl Record {
     fn row(&self) -> [String; 5] {
-        let (outcome, detail) = self.outcome();
-        let mut deliveries: Vec<_> = self.deliveries.iter().map(ToString::to_string).collect();
-        deliveries.extend((deliveries.is_empty() && outcome == "ok").then(|| "to no chat".into()));
+        let RunStatus { outcome, cause, summary, deliveries, .. } = &self.status;
+        let mut deliveries: Vec<_> = deliveries.iter().map(ToString::to_string).collect();
+        deliveries.extend((deliveries.is_empty() && *outcome == "ok").then(|| "to no chat".into()));
         [
             self.run.job.name.clone(),
             clock::iso(self.run.due_at, &self.run.job.zone()),
             self.seconds().map(|seconds| format!("{seconds:.1}s")).unwrap_or_default(),
-            detail.map_or(outcome.into(), |detail| format!("{outcome}: {detail}")),
+            cause.as_ref().map_or(summary.clone(), |cause| format!("{summary}: {cause}")),
             deliveries.join("\n"),
         ]
     }
 
     /// Scripts rely on these names.
     fn as_json(&self) -> Value {
-        let (Run { job, due_at, started_at, .. }, (outcome, detail)) = (&self.run, self.outcome());
+        let Self { run: Run { job, due_at, started_at, .. }, status } = self;
         json!({
             "job_id": job.id, "name": job.name, "due_at": clock::iso(*due_at, &job.zone()),
             "delay": started_at.map(|start| start.duration_since(*due_at).as_secs_f64()), "duration": self.seconds(),
-            "outcome": outcome, "detail": detail, "deliveries": self.deliveries,
+            "outcome": status.outcome, "detail": status.cause, "deliveries": status.deliveries,
+            "summary": status.summary, "health": status.health,
         })
     }
 
     fn seconds(&self) -> Option<f64> {
         Some(self.run.finished_at?.duration_since(self.run.started_at?).as_secs_f64())
-    }
-
-    fn outcome(&self) -> (&'static str, Option<String>) {
-        match &self.run.outcome {
-            None if self.run.started_at.is_some() => ("running", None),
-            None => ("queued", None),
-            Some(Outcome::Reported) => ("ok", None),
-            Some(Outcome::Silent) => ("silent", None),
-            Some(Outcome::Failed(cause)) => ("failed", Some(cause.clone())),
-            Some(Outcome::Skipped) => ("skipped", Some("on request".into())),
-            Some(Outcome::Overlapped) => ("skipped", Some("the run before it had not finished".into())),
-            Some(Outcome::Missed(runs)) => ("missed", Some(format!("{runs} from then on"))),
-        }
     }
 }

@@ -28,6 +28,12 @@ pub struct Chat {
     pub rest: Yaml,
 }
 
+impl Chat {
+    pub fn has_own_model(&self) -> bool {
+        self.model.is_some() || self.provider.is_some()
+    }
+}
+
 impl Chats {
     pub fn new(yaml: &Yaml) -> Result<Self> {
         let mut chats = BTreeMap::new();
@@ -54,6 +60,11 @@ impl Chats {
 
     pub fn iter(&self) -> impl Iterator<Item = (&String, &Chat)> {
         self.0.iter()
+    }
+
+    /// The names of the chats that have a model of their own.
+    pub fn with_own_model(&self) -> impl Iterator<Item = &str> {
+        self.iter().filter(|(_, chat)| chat.has_own_model()).map(|(name, _)| name.as_str())
     }
 
     /// A text of the thread's, else of its chat's.

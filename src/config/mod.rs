@@ -17,6 +17,7 @@ mod lock;
 mod profile;
 mod stamps;
 mod yaml;
+mod zone;
 
 use std::collections::BTreeMap;
 
@@ -33,6 +34,7 @@ pub use lock::Lock;
 pub use profile::{ACTIVE_PROFILE, DEFAULT_PROFILE, PROFILES};
 pub use stamps::Stamps;
 pub use yaml::{Yaml, repeated_keys, tree};
+pub use zone::{configured_zone_name, is_utc, zone};
 
 use crate::{agent, cron, language::Language, model::ModelSettings, secrets};
 
@@ -94,7 +96,7 @@ impl Config {
         given.iter().for_each(|(name, value)| vars.set(name, value));
         vars.iter().for_each(|(name, value)| secrets::learn(name, value));
 
-        let zone = match vars.get("HERMES_TIMEZONE").or(vars.get("timezone")) {
+        let zone = match configured_zone_name(&vars) {
             Some(name) => zone(name).context("check HERMES_TIMEZONE, or `timezone` in config.yaml")?,
             None => TimeZone::system(),
         };
@@ -125,10 +127,4 @@ impl Texts {
 
 pub fn exported() -> Vars {
     std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
-}
-
-pub fn zone(name: &str) -> Result<TimeZone> {
-    TimeZone::get(name.trim())
-        .ok()
-        .with_context(|| format!("`{name}` is not a time zone; use a name such as Asia/Shanghai"))
 }

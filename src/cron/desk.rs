@@ -66,16 +66,33 @@ impl<'a> Desk<'a> {
     /// By its id or its name. Of jobs with one name, those that are over count last.
     pub fn find(self, id_or_name: &str) -> Result<Job> {
         let wanted = id_or_name.trim().to_lowercase();
-        let meant = self.visible()?.filter(|job| job.id == wanted || job.name.to_lowercase() == wanted);
+        let is_meant = |job: &Job| job.id == wanted || job.name.to_lowercase() == wanted;
+        let meant = self.visible()?.filter(is_meant);
         let (mut over, mut found): (Vec<_>, Vec<_>) = meant.partition(|job| job.state == State::Completed);
         if found.len() > 1 {
             let ids: Vec<_> = found.iter().map(|job| job.id.as_str()).collect();
             bail!("several jobs are named `{id_or_name}`; use one of the ids {}", ids.join(", "));
         }
-        found
-            .pop()
-            .or(over.pop())
-            .with_context(|| format!("there is no job `{id_or_name}`; list the jobs to see their ids"))
+        if let Some(job) = found.pop().or(over.pop()) {
+            return Ok(job);
+        }
+        ensure!(
+            !self.of_others_here()?.iter().any(is_meant),
+            "the job `{id_or_name}` is somebody else's; only its creator or an owner can see or change it"
+        );
+        bail!("there is no job `{id_or_name}`; list the jobs to see their ids")
+    }
+
+    /// The jobs that report to the caller's chat, and that the caller may not see. Only their schedules may be told.
+    pub fn of_others_here(self) -> Result<Vec<Job>> {
+        let here = self.here();
+        let is_others = |job: &Job| self.caller.role != Role::Owner && job.creator != self.caller.person;
+        let reports_here = |job: &Job| {
+            let mut chats = job.targets.resolve(job.origin.as_ref(), self.homes).into_iter().flatten();
+            chats.any(|chat| Some(chat.chat()) == here)
+        };
+        let jobs = self.db.jobs()?.into_iter();
+        Ok(jobs.filter(|job| job.state != State::Completed && is_others(job) && reports_here(job)).collect())
     }
 
     pub fn change(self, id_or_name: &str, change: Change) -> Result<Job> {
@@ -109,8 +126,13 @@ impl<'a> Desk<'a> {
             // A job that ends itself still delivers its last result.
             Change::Remove if self.caller.is_job() => job.state = State::Completed,
             Change::Remove => {
+                let reads_it = |other: &Job| other.id != job.id && other.context_from.contains(&job.id);
+                if let Some(reader) = self.list()?.into_iter().find(reads_it) {
+                    bail!("job {} reads this job's results; remove it or change its `context_from` first", reader.id);
+                }
                 self.db.lane(&job.lane())?.iter().try_for_each(|entry| gateway::abandon(self.db, entry))?;
-                let _ = std::fs::remove_dir_all(self.config.home.job_output(&job.id));
+                let output = self.config.home.job_output(&job.id);
+                self.db.after_commit_blocking(move || drop(std::fs::remove_dir_all(output)));
                 return self.db.remove_job(&job.id).map(|()| job);
             }
         }
@@ -138,7 +160,13 @@ impl<'a> Desk<'a> {
         let (zone, most) = (job.zone(), job.runs_left.unwrap_or(u32::MAX).min(3) as usize);
         let later: Vec<_> = job.runs(&self.config.jobs).take(most).skip(1).map(|run| clock::iso(run, &zone)).collect();
         let is_heard = job.targets.are_local() || !job.targets.resolve(job.origin.as_ref(), self.homes).is_empty();
-        let unheard = "the result will reach no chat. Send /sethome in the chat that should get it, or name a target.";
+        let unheard = "there is no home chat, so the result goes to an owner's direct chat, or else waits in \
+                       `hermes outbox`. Send /sethome in the chat that should get it, or name a target.";
+        let in_utc = format!(
+            "these times are in UTC, as no time zone was set. `hermes cron edit {} --timezone Asia/Shanghai`, or another \
+             zone, moves this job, and `hermes setup timezone` sets the zone for all.",
+            job.id
+        );
         let facts = [
             ("Name", job.name.clone()),
             ("Schedule", job.schedule_text(job.language)),
@@ -147,11 +175,15 @@ impl<'a> Desk<'a> {
             ("Time zone", job.timezone.clone().unwrap_or("that of this host".into())),
             ("Runs left", job.runs_left.map(|runs| runs.to_string()).unwrap_or_default()),
             ("Deliver", job.targets.to_string()),
+            ("Model", job.model_text()),
+            ("Toolsets", job.toolsets.join(", ")),
+            ("Context from", job.context_from.join(", ")),
             ("Skills", job.skills.join(", ")),
             ("Script", job.script.iter().map(|script| script.display().to_string()).collect()),
             ("Folder", job.workdir.iter().map(|folder| folder.display().to_string()).collect()),
             ("Approved", job.approved_commands.iter().map(|text| format!("`{text}`")).collect::<Vec<_>>().join(", ")),
             ("Warning", if is_heard { "" } else { unheard }.into()),
+            ("Warning", if job.is_in_utc_by_default() { in_utc } else { String::new() }),
         ];
         let lines = facts.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("{name}: {value}"));
         lines.collect::<Vec<_>>().join("\n")
@@ -193,12 +225,16 @@ impl<'a> Desk<'a> {
         Ok(())
     }
 
-    fn visible(self) -> Result<impl Iterator<Item = Job>> {
-        let Caller { role, person, scope, origin, job: own, .. } = self.caller;
-        let here = match scope {
+    fn here(self) -> Option<Location> {
+        match &self.caller.scope {
             Some(Scope::Group(chat)) => Some(chat.clone()),
-            _ => origin.as_ref().map(Location::chat),
-        };
+            _ => self.caller.origin.as_ref().map(Location::chat),
+        }
+    }
+
+    fn visible(self) -> Result<impl Iterator<Item = Job>> {
+        let Caller { role, person, scope, job: own, .. } = self.caller;
+        let here = self.here();
         let is_private = *scope == Some(Scope::Owners) || *scope == Some(Scope::Member(person.clone()));
         let concerns_here = move |job: &Job| {
             let chats = job.targets.resolve(job.origin.as_ref(), self.homes).into_iter().flatten();

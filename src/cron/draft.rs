@@ -4,13 +4,22 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use hermes_adapter::text;
+use hermes_adapter::{net, text};
 use serde::Deserialize;
 
 use super::{Desk, Job, State, schedule::Schedule, script, target::Targets};
-use crate::{clock, config, language::Language, skills};
+use crate::{
+    clock, config,
+    identity::Role,
+    language::Language,
+    model::{Model, Preferences},
+    skills,
+    tools::{NO_MCP, Toolset},
+};
 
 const MAX_PROMPT_CHARS: usize = 20_000;
+/// Each can add 8,000 characters to the question.
+const MAX_CONTEXT_JOBS: usize = 10;
 
 #[derive(Args, Clone, Default, Deserialize)]
 pub struct Draft {
@@ -45,15 +54,39 @@ pub struct Draft {
     /// The folder in which the job's commands run
     #[arg(long, value_name = "FOLDER")]
     pub workdir: Option<String>,
+    /// The job's own model. `default` ends that choice
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// Who serves that model, such as ollama
+    #[arg(long, value_name = "NAME")]
+    provider: Option<String>,
+    /// The address of a server that the settings do not name
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The most toolsets that the job has, with commas. `all` lifts the limit
+    #[arg(long = "toolsets", alias = "enabled-toolsets", value_delimiter = ',', value_name = "NAMES")]
+    enabled_toolsets: Option<Vec<String>>,
+    /// Show the model the last results of these jobs, with commas. `none` ends that
+    #[arg(long, value_delimiter = ',', value_name = "JOBS")]
+    context_from: Option<Vec<String>>,
 }
 
 impl Draft {
+    /// Keeps a job's times of day, and changes the zone that they are in. A one-off keeps its instant.
+    pub fn moving_to(zone: &str) -> Self {
+        Self { timezone: Some(zone.into()), ..Self::default() }
+    }
+
     /// A job that is not stored yet.
     pub(super) fn into_job(mut self, desk: &Desk<'_>) -> Result<Job> {
         let Desk { db, config, caller, .. } = *desk;
-        let zone = match given(self.timezone.take()) {
+        let profile = db.profile(&caller.person)?;
+        let timezone = given(self.timezone.take());
+        let is_zone_chosen =
+            timezone.is_some() || profile.timezone.is_some() || config::configured_zone_name(&config.vars).is_some();
+        let zone = match timezone {
             Some(name) => config::zone(&name)?,
-            None => db.profile(&caller.person)?.zone(config),
+            None => profile.zone(config),
         };
         let schedule = given(self.schedule.take()).context("a job needs a schedule, such as `every day at 9am`")?;
         let mut job = Job {
@@ -62,6 +95,7 @@ impl Draft {
             prompt: String::new(),
             schedule: Schedule::parse(&schedule, &clock::now_in(&zone))?,
             timezone: zone.iana_name().map(Into::into),
+            is_zone_chosen,
             targets: Targets::usual(desk.origin()),
             creator: caller.person.clone(),
             origin: desk.origin().cloned(),
@@ -77,6 +111,9 @@ impl Draft {
             workdir: None,
             approved_commands: Vec::new(),
             is_swayed: false,
+            model: Preferences::default(),
+            toolsets: Vec::new(),
+            context_from: Vec::new(),
         };
         self.apply(&mut job, desk)?;
         desk.start_afresh(&mut job)?;
@@ -87,6 +124,7 @@ impl Draft {
         let (timezone, schedule) = (given(self.timezone), given(self.schedule));
         if let Some(name) = &timezone {
             job.timezone = config::zone(name)?.iana_name().map(Into::into);
+            job.is_zone_chosen = true;
         }
         if let Some(schedule) = &schedule {
             job.schedule = Schedule::parse(schedule, &clock::now_in(&job.zone()))?;
@@ -108,7 +146,7 @@ impl Draft {
         if let Some(list) = given(self.deliver) {
             // What was reported to one chat is not for another.
             if std::mem::replace(&mut job.targets, Targets::parse(&list, desk)?) != job.targets {
-                desk.db.set_last_result(&job.id, None)?;
+                desk.db.forget_last_result(&job.id)?;
             }
         }
         if let Some(name) = self.script {
@@ -125,6 +163,21 @@ impl Draft {
             job.skills = names.into_iter().filter_map(|name| given(Some(name))).collect();
             skills::ensure_known(desk.config, desk.caller.role, &job.skills)?;
         }
+        let (provider, name, base_url) = (given(self.provider), given(self.model), given(self.base_url));
+        let asked = Preferences { provider, model: name, base_url, ..Preferences::default() };
+        if asked.names_model() {
+            let model = chosen_model(asked, job, desk)?;
+            // A result from before format 2 does not say which model wrote it.
+            if std::mem::replace(&mut job.model, model) != job.model {
+                desk.db.forget_last_result(&job.id)?;
+            }
+        }
+        if let Some(names) = given_list(self.enabled_toolsets) {
+            job.toolsets = known_toolsets(names)?;
+        }
+        if let Some(names) = given_list(self.context_from) {
+            job.context_from = known_jobs(&names, desk)?;
+        }
         job.no_agent = self.no_agent.unwrap_or(job.no_agent);
         job.sees_previous = self.previous.unwrap_or(job.sees_previous);
 
@@ -132,9 +185,66 @@ impl Draft {
         let gist = given(Some(job.prompt.clone())).or(script).or(job.skills.first().cloned());
         let gist = gist.context("a job needs a prompt that says what to do")?;
         ensure!(!job.no_agent || job.skills.is_empty(), "a job that asks no model cannot follow a skill");
+        ensure!(
+            !job.no_agent || job.context_from.is_empty(),
+            "a job that asks no model cannot read other jobs' results"
+        );
         job.name = text::preview(&given(self.name).or(given(Some(job.name.clone()))).unwrap_or(gist), 50);
         Ok(())
     }
+}
+
+/// A new name alone stays with the job's provider, and a new provider alone has its default model.
+fn chosen_model(asked: Preferences, job: &Job, desk: &Desk<'_>) -> Result<Preferences> {
+    let Desk { config, caller, .. } = *desk;
+    let is_default = |word: &Option<String>| word.as_ref().is_none_or(|word| word.eq_ignore_ascii_case("default"));
+    let choice_ends = is_default(&asked.model) && is_default(&asked.provider) && asked.base_url.is_none();
+    let unchosen = Preferences { chat: job.model.chat.clone(), ..Preferences::default() };
+    if choice_ends && job.model == unchosen {
+        return Ok(unchosen);
+    }
+    ensure!(caller.role == Role::Owner, "only an owner can choose a job's model; leave `model` and `provider` out");
+    if choice_ends {
+        return Ok(unchosen);
+    }
+    if let Some(address) = &asked.base_url {
+        net::web_address(address).context("--base-url must be a whole address, such as https://example.com/v1")?;
+    }
+    let main = Model::choose(&config.model, &config.vars).ok().flatten();
+    let usual = main.as_ref().map_or(&config.model, |model| &model.settings);
+    let (provider, model) = match asked.base_url.as_ref().or(job.model.base_url.as_ref()) {
+        Some(_) => (asked.provider, asked.model),
+        None => job.model.applied_to(usual).meaning(asked.provider.as_deref(), asked.model.as_deref()),
+    };
+    if provider.is_none() && asked.base_url.is_none() {
+        return Ok(Preferences { model, ..job.model.clone() });
+    }
+    let choice = Preferences { provider, model, base_url: asked.base_url, ..unchosen };
+    Model::require(&choice.applied_to(usual), &config.vars).context("the job's model cannot be used")?;
+    Ok(choice)
+}
+
+/// The list only takes toolsets away, so anybody may name any.
+fn known_toolsets(names: Vec<String>) -> Result<Vec<String>> {
+    let is_about_mcp = |name: &&str| name.starts_with("mcp-") || *name == NO_MCP;
+    let sets = Toolset::named(names.iter().map(String::as_str).filter(|name| !is_about_mcp(name)))?;
+    let is_unlimited = sets == Toolset::all() && !names.iter().any(|name| name == NO_MCP);
+    Ok(if is_unlimited { Vec::new() } else { names })
+}
+
+/// The ids of jobs that the caller may see.
+fn known_jobs(names: &[String], desk: &Desk<'_>) -> Result<Vec<String>> {
+    if matches!(names, [word] if word.eq_ignore_ascii_case("none")) {
+        return Ok(Vec::new());
+    }
+    ensure!(names.len() <= MAX_CONTEXT_JOBS, "a job can read the results of at most {MAX_CONTEXT_JOBS} jobs");
+    names.iter().map(|name| Ok(desk.find(name).context("check `context_from`")?.id)).collect()
+}
+
+/// An empty list changes nothing, so that a model which fills in every argument lifts no limit.
+fn given_list(names: Option<Vec<String>>) -> Option<Vec<String>> {
+    let names: Vec<_> = names?.into_iter().filter_map(|name| given(Some(name))).collect();
+    (!names.is_empty()).then_some(names)
 }
 
 /// Models fill in what they do not need with nothing.

@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::{Settings, schedule::Schedule, target::Targets};
 use crate::{
     clock, config,
+    gateway::Homes,
     identity::{Location, Person, Role},
     language::Language,
+    model::Preferences,
 };
 
 /// The database keeps this as JSON, so a new field needs a default.
@@ -22,6 +24,9 @@ pub struct Job {
     pub schedule: Schedule,
     /// An IANA name. There is none only if the host's zone has no name.
     pub timezone: Option<String>,
+    /// False if the zone is only that of the host, as none was set when the job was made.
+    #[serde(default)]
+    pub is_zone_chosen: bool,
     pub targets: Targets,
     /// The job runs with the rights that this person has at the time.
     pub creator: Person,
@@ -43,6 +48,15 @@ pub struct Job {
     /// Whether its prompt was written in a session that had been told a member's words.
     #[serde(default)]
     pub is_swayed: bool,
+    /// Its own choice of a model, if it has one.
+    #[serde(default)]
+    pub model: Preferences,
+    /// The most toolsets that it has. An empty list sets no limit.
+    #[serde(default)]
+    pub toolsets: Vec<String>,
+    /// The ids of the jobs whose last results the model is shown.
+    #[serde(default)]
+    pub context_from: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -65,6 +79,27 @@ impl Job {
 
     pub fn zone(&self) -> TimeZone {
         self.timezone.as_deref().and_then(|name| config::zone(name).ok()).unwrap_or_else(TimeZone::system)
+    }
+
+    /// Whether it runs by UTC's time of day only because nobody had set a zone.
+    pub fn is_in_utc_by_default(&self) -> bool {
+        let has_time_of_day = self.schedule.interval().is_none() && self.state != State::Completed;
+        !self.is_zone_chosen && has_time_of_day && config::is_utc(&self.zone())
+    }
+
+    /// The chat to which all its results go, if that is a single one.
+    pub fn only_chat(&self, homes: &Homes) -> Option<Location> {
+        let mut chats = self.targets.resolve(self.origin.as_ref(), homes).into_iter().flatten().map(|at| at.chat());
+        let first = chats.next()?;
+        chats.all(|chat| chat == first).then_some(first)
+    }
+
+    /// Such as `qwen3:8b from ollama`. It is empty if the job has no model of its own.
+    pub fn model_text(&self) -> String {
+        let Preferences { model, provider, base_url, .. } = &self.model;
+        let provider = provider.as_ref().map(|provider| format!("from {provider}"));
+        let address = base_url.as_ref().map(|address| format!("at {}", crate::secrets::redact_lookalikes(address)));
+        [model.clone(), provider, address].into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
     pub fn next_run(&self) -> Option<Timestamp> {

@@ -7,7 +7,7 @@ use hermes_adapter::{ChatKind, Place, text};
 use jiff::SignedDuration;
 use tracing::{info, warn};
 
-use super::{Job, Outcome, Run};
+use super::{ANY_PLATFORM, Job, Outcome, Run, target::Homeless};
 use crate::{
     clock,
     config::keep_newest,
@@ -15,35 +15,47 @@ use crate::{
     gateway::{self, Gateway},
     identity::{Location, Role},
     notice::{literal, notice},
+    privacy::ProviderSet,
     store::{Db, Letter},
 };
 
+const SILENT: &str = "[SILENT]";
 const LATE: SignedDuration = SignedDuration::from_mins(2);
 /// How much of a result the next run can be shown.
-const MAX_REMEMBERED_CHARS: usize = 8000;
+pub const MAX_REMEMBERED_CHARS: usize = 8000;
+
+/// A target that means no chat now. Its copy of the result is parked, and can be sent once there is one.
+struct NoDestination {
+    platform: String,
+    cause: String,
+}
 
 /// `role` is that of the job's creator.
 pub fn deliver(gateway: &Gateway, db: &Db, run: &Run, role: Role, parcel: &Parcel) -> Result<()> {
     let result = parcel.text.as_str();
     info!("job {} ({}) has finished", run.job.id, run.job.name);
-    if let Err(error) = keep_output(gateway, run, result) {
-        warn!("job {}: could not keep its output: {error:#}", run.job.id);
-    }
+    keep_output(gateway, db, run, result);
     if db.was_failing(run)? {
         let language = gateway.language(Some(run.job.language));
         tell(gateway, db, &run.job, None, &notice!(language, "job-recovered", name = literal(&run.job.name)))?;
     }
     let is_own_words = run.job.no_agent && run.job.script.is_none();
-    if parcel.is_empty() || (!is_own_words && asks_for_silence(result)) {
+    if parcel.is_empty() || (!run.job.no_agent && asks_for_silence(result)) {
         return close(gateway, db, run, &Outcome::Silent);
     }
-    db.set_last_result(&run.job.id, Some(&text::clip(result, MAX_REMEMBERED_CHARS)))?;
+    let providers = ProviderSet::of_job_runs(gateway, &run.job);
+    db.set_last_result(&run.job.id, &text::clip(result, MAX_REMEMBERED_CHARS), &providers)?;
     let (mut parcel, language) = (parcel.clone(), gateway.language(Some(run.job.language)));
     parcel.text = presented(gateway, run, result);
-    let letter = |to| Letter { pushed_by: Some(role), run: Some(run.id), ..Letter::new(to, String::new(), language) };
+    let letter = |to| Letter {
+        pushed_by: Some(role),
+        providers: providers.clone(),
+        run: Some(run.id),
+        ..Letter::new(to, String::new(), language)
+    };
     let is_reminder = is_own_words || run.job.schedule.once().is_some();
     let name = db.profile(&run.job.creator)?.name.unwrap_or_default();
-    for chat in run.job.targets.resolve(run.job.origin.as_ref(), &gateway.homes) {
+    for chat in destinations(gateway, db, &run.job)? {
         match chat {
             Ok(to) => {
                 let is_where_asked =
@@ -51,9 +63,10 @@ pub fn deliver(gateway: &Gateway, db: &Db, run: &Run, role: Role, parcel: &Parce
                 let mention = (is_reminder && is_where_asked).then(|| (run.job.creator.id.clone(), name.clone()));
                 db.post_all(parcel.letters(Letter { mention, ..letter(to) }))?;
             }
-            Err(homeless) => {
-                let nowhere = Location { platform: homeless.0.clone(), place: Place::chat("") };
-                gateway::park(gateway, db, letter(nowhere), &homeless.to_string())?;
+            Err(NoDestination { platform, cause }) => {
+                for letter in parcel.letters(letter(Location { platform, place: Place::chat("") })) {
+                    gateway::park(gateway, db, letter, &cause)?;
+                }
             }
         }
     }
@@ -84,15 +97,32 @@ pub fn undelivered(gateway: &Gateway, db: &Db, letter: &Letter, cause: &str) -> 
     tell(gateway, db, &run.job, Some(&letter.to), &text)
 }
 
-/// Whether `text` is nothing but the word by which a model declines to speak.
+/// Whether `text` is nothing but a marker by which a model or a script declines to speak. Plain words are never one.
 pub fn is_silence_marker(text: &str) -> bool {
-    let word = text.trim_matches(|c: char| c.is_whitespace() || "[]*`.".contains(c));
-    ["SILENT", "NO_REPLY", "NO REPLY"].iter().any(|marker| word.eq_ignore_ascii_case(marker))
+    [SILENT, "NO_REPLY"].contains(&without_markup(text))
 }
 
-fn asks_for_silence(result: &str) -> bool {
-    let ends = [result.lines().next(), result.lines().next_back()];
-    result.to_ascii_uppercase().starts_with("[SILENT]") || ends.into_iter().flatten().any(is_silence_marker)
+/// A job's model is taught `[SILENT]`, and often adds its reasons before or after it.
+fn asks_for_silence(answer: &str) -> bool {
+    let answer = answer.trim();
+    let ends_with_marker = answer.lines().next_back().is_some_and(|line| without_markup(line) == SILENT);
+    is_silence_marker(answer) || answer.starts_with(SILENT) || ends_with_marker
+}
+
+fn without_markup(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || "*`.。".contains(c))
+}
+
+/// With no home chat, a result that is meant for those goes to an owner's direct chat.
+fn destinations(gateway: &Gateway, db: &Db, job: &Job) -> Result<Vec<Result<Location, NoDestination>>> {
+    let chats = job.targets.resolve(job.origin.as_ref(), &gateway.homes);
+    if !chats.is_empty() || job.targets.are_local() {
+        let explained = |homeless: Homeless| NoDestination { cause: homeless.to_string(), platform: homeless.0 };
+        return Ok(chats.into_iter().map(|chat| chat.map_err(explained)).collect());
+    }
+    let cause = "there is no home chat; send /sethome in the chat that should be it".into();
+    let owner = gateway::owner_chat::find(gateway, db, &job.creator.platform)?;
+    Ok(vec![owner.map(|(chat, _)| chat).ok_or(NoDestination { platform: ANY_PLATFORM.into(), cause })])
 }
 
 fn presented(gateway: &Gateway, run: &Run, result: &str) -> String {
@@ -113,7 +143,8 @@ fn tell(gateway: &Gateway, db: &Db, job: &Job, unreachable: Option<&Location>, t
         return Ok(());
     };
     let language = gateway.language(Some(job.language));
-    db.post(Letter { pushed_by: Some(role), ..Letter::new(to, text.into(), language) }).map(drop)
+    let providers = ProviderSet::of_job_prompt(&gateway.models, job);
+    db.post(Letter { pushed_by: Some(role), providers, ..Letter::new(to, text.into(), language) }).map(drop)
 }
 
 fn close(gateway: &Gateway, db: &Db, run: &Run, outcome: &Outcome) -> Result<()> {
@@ -122,9 +153,13 @@ fn close(gateway: &Gateway, db: &Db, run: &Run, outcome: &Outcome) -> Result<()>
 }
 
 /// The file is only a copy for people to read, so nothing waits for the disk.
-fn keep_output(gateway: &Gateway, run: &Run, result: &str) -> Result<()> {
-    let folder = gateway.config.home.job_output(&run.job.id);
-    keep_newest(&folder, gateway.config.jobs.runs_kept - 1)?;
+fn keep_output(gateway: &Gateway, db: &Db, run: &Run, result: &str) {
+    let (folder, older_kept) = (gateway.config.home.job_output(&run.job.id), gateway.config.jobs.runs_kept - 1);
     let name = run.due_at.to_zoned_datetime(run.job.zone()).strftime("%F_%H-%M-%S.md").to_string();
-    Ok(fs::write(folder.join(name), result)?)
+    let (job, result) = (run.job.id.clone(), result.to_owned());
+    db.after_commit_blocking(move || {
+        if let Err(error) = keep_newest(&folder, older_kept).and_then(|_| Ok(fs::write(folder.join(name), result)?)) {
+            warn!("job {job}: could not keep its output: {error:#}");
+        }
+    });
 }

@@ -9,9 +9,10 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 use hermes_adapter::text;
+use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{Desk, Run, deliver, fail};
+use super::{Desk, Run, deliver, fail, is_silence_marker};
 use crate::{
     config::{Home, expand_tilde},
     enclosure::Parcel,
@@ -28,13 +29,15 @@ const MAX_OUTPUT: usize = 64 << 10;
 const QUIETLY: &str =
     r#"{ errors=$("$@" 2>&1 >&3); } 3>&1 || { code=$?; printf '\n%s\n' "${errors:-exit code $code}"; exit 1; }"#;
 
-/// Stores the output of the entry's script, if it has one to run. If that fails, or needs no model, the run is over.
+/// Stores the output of the entry's script, if it has one to run. If that fails, or needs no model or has nothing for one, the run is over.
 pub async fn run_script(gateway: &Arc<Gateway>, entry: &Entry) -> Result<()> {
     let (Work::Job { run }, None, id) = (entry.work.clone(), &entry.started, entry.id) else { return Ok(()) };
     let shared = gateway.clone();
     let begin = move |db: &Db| {
         let Some(run) = db.find_run(run)?.filter(Run::awaits_script) else { return Ok(None) };
-        let caller = run.caller(&shared, db)?.filter(|caller| run.check_rights(caller).is_ok());
+        let caller = run.caller(&shared, db)?.filter(|caller| run.check(&shared, db, caller).is_ok());
+        // The job's own list of toolsets is for its model.
+        let caller = caller.map(|caller| Caller { toolsets: Vec::new(), ..caller });
         db.start_run(run.id).map(|()| caller.map(|caller| (run, caller)))
     };
     let Some((run, caller)) = gateway.store.write(begin).await? else { return Ok(()) };
@@ -46,18 +49,28 @@ pub async fn run_script(gateway: &Arc<Gateway>, entry: &Entry) -> Result<()> {
         output = timeout(limit, execute(gateway, &run, &caller)) => output,
     };
     let output = match output.unwrap_or_else(|_| Err(anyhow!("it took more than {limit:?}"))) {
+        Ok(output) if has_nothing_to_report(&output) => Ok(Parcel::default()),
         Ok(output) if run.job.no_agent => gateway.pack(&caller, None, &secrets::redact_lookalikes(&output)).await,
         output => output.map(|output| Parcel::bare(secrets::redact_lookalikes(&output))),
     };
+    let output = output.map_err(|error| format!("its script: {error:#}"));
     let shared = gateway.clone();
     let record = move |db: &Db| match output {
-        Ok(result) if run.job.no_agent => {
+        _ if !db.is_open(id)? => Ok(()),
+        Ok(result) if run.job.no_agent || result.is_empty() => {
             db.finish_entry(id).and_then(|()| deliver(&shared, db, &run, caller.role, &result))
         }
         Ok(output) => db.set_script_output(run.id, &output.text),
-        Err(error) => db.finish_entry(id).and_then(|()| fail(&shared, db, &run, &format!("its script: {error:#}"))),
+        Err(cause) => db.finish_entry(id).and_then(|()| fail(&shared, db, &run, &cause)),
     };
-    gateway.store.write(record).await
+    gateway.store.insist(record).await
+}
+
+/// Such a run asks no model and sends nothing.
+fn has_nothing_to_report(output: &str) -> bool {
+    let Some(last_line) = output.lines().next_back() else { return true };
+    let is_gate_closed = serde_json::from_str::<Value>(last_line).is_ok_and(|gate| gate["wakeAgent"] == false);
+    is_gate_closed || is_silence_marker(output)
 }
 
 /// The name under which a job stores this script.

@@ -14,6 +14,8 @@ use crate::{
     store::KnownChat,
 };
 
+/// Stands for the platform of a result that was meant for the home chats when there was none.
+pub const ANY_PLATFORM: &str = "all";
 /// How many chats a refusal suggests.
 const MAX_SUGGESTED: usize = 10;
 const NOT_FOR_MEMBERS: &str = "only an owner can send to another chat; leave the target out, and it goes to this one";

@@ -5,7 +5,10 @@ use anyhow::{Result, bail};
 use hermes_adapter::{Event, Gesture};
 use tracing::info;
 
-use super::{Gate, abandon, inbox, turn::Turn};
+use super::{
+    Gate, abandon, inbox, sessions,
+    turn::{Subject, Turn},
+};
 use crate::{
     config::Config,
     identity::{Location, Role},
@@ -13,6 +16,7 @@ use crate::{
     notice::notice,
     secrets,
     store::{Db, Entry, Said, TraceOutcome, Work},
+    tools::Caller,
 };
 
 /// What sets the lane of a turn in the background apart from that of the session beside which it runs.
@@ -46,6 +50,10 @@ impl Mode {
 /// Puts a message into the inbox. Nobody cuts into another person's turn.
 pub fn submit(gate: &Gate, db: &Db, event: &Event, said: Said, role: Role, mode: Mode) -> Result<()> {
     let lane = gate.lane(&said, role);
+    // A command that still waits may be a `/model`, and the message must not reach the model before it.
+    let is_command = |entry: &Entry| matches!(entry.work, Work::Command(_));
+    let must_wait = matches!(mode, Mode::Background | Mode::Steer) && db.lane(&lane)?.iter().any(is_command);
+    let mode = if must_wait { Mode::Queue } else { mode };
     if mode == Mode::Background {
         let lanes = format!("{lane}{BACKGROUND}");
         if db.count_entries_under(&lanes)? >= MAX_IN_BACKGROUND {
@@ -53,7 +61,9 @@ pub fn submit(gate: &Gate, db: &Db, event: &Event, said: Said, role: Role, mode:
             return inbox::notify(db, &said, notice!(said.language, "background-full", limit = MAX_IN_BACKGROUND));
         }
         inbox::notify(db, &said, notice!(said.language, "background-started"))?;
-        return db.enqueue(&format!("{lanes}{:08x}", fastrand::u32(..)), &Work::Message(said));
+        let own_lane = format!("{lanes}{:08x}", fastrand::u32(..));
+        pass_on_model(gate, db, &said, role, &lane, &own_lane)?;
+        return db.enqueue(&own_lane, &Work::Message(said));
     }
     let is_own_turn =
         |entry: &Entry| entry.started.is_some() && entry.said().is_some_and(|own| own.sender == said.sender);
@@ -68,6 +78,16 @@ pub fn submit(gate: &Gate, db: &Db, event: &Event, said: Said, role: Role, mode:
         }
         _ => Ok(()),
     }
+}
+
+/// A task in the background has the model that its conversation has as it is handed in.
+fn pass_on_model(gate: &Gate, db: &Db, said: &Said, role: Role, from_lane: &str, to_lane: &str) -> Result<()> {
+    let Some(conversation) = db.current_session(from_lane)?.filter(|session| session.preferences.names_model()) else {
+        return Ok(());
+    };
+    let (subject, caller) = (Subject::Chat(said.clone()), Caller::in_chat(said, role));
+    let session = sessions::session_for(&gate.gateway, db, to_lane, &subject, &caller)?;
+    db.save_preferences(&session.id, &conversation.preferences.model_only())
 }
 
 /// Moves the messages that are to steer this turn from the inbox into its history.

@@ -141,7 +141,15 @@ impl Turn {
         if is_shared || busy::is_background(&self.entry.lane) {
             let [asked, answered] = [&self.words, whole_answer].map(|text| text::clip(text, MAX_OVERHEARD_CHARS));
             let text = format!("{}: {asked}\nYou: {answered}", said.name.as_deref().unwrap_or("Someone"));
-            db.overhear(&said.at, &Overheard { source: self.session.key.clone(), role: self.caller.role, text })?;
+            db.overhear(
+                &said.at,
+                &Overheard {
+                    source: self.session.key.clone(),
+                    role: self.caller.role,
+                    text,
+                    providers: self.caller.providers.clone(),
+                },
+            )?;
         }
         self.post(db, said, parcel)?;
         self.hint_at_home(db, said)

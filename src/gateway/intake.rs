@@ -112,9 +112,13 @@ pub fn next_messages(lane: &[Entry]) -> impl Iterator<Item = &Said> {
 async fn fetch(gateway: Arc<Gateway>, id: i64) -> Result<Step> {
     let shared = gateway.clone();
     let look = move |db: &Db| {
-        let Some(said) = db.entry(id)?.and_then(|entry| entry.said().cloned()) else { return Ok(None) };
+        let Some(entry) = db.entry(id)? else { return Ok(None) };
+        let Some(said) = entry.said().cloned() else { return Ok(None) };
         let Some(wanted) = said.wanted.clone() else { return Ok(None) };
+        let preferences = db.current_session(&entry.lane)?.map(|session| session.preferences).unwrap_or_default();
+        let providers = crate::privacy::ProviderSet::new(&shared.models, Some(&said.at), &preferences);
         let caller = sessions::caller(&shared, db, &Subject::Chat(said.clone()))?;
+        let caller = caller.map(|caller| crate::tools::Caller { providers, ..caller });
         Ok(Some((db.address(&said.at)?, caller, said, wanted)))
     };
     let Some((address, caller, said, wanted)) = gateway.store.read(look).await? else { return Ok(Step::Idle) };

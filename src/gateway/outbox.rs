@@ -109,7 +109,10 @@ pub fn finish(gateway: &Gateway, db: &Db, id: i64, letter: &Letter) -> Result<()
         }
         (None, Some(role)) => {
             let text = format!("You sent: {}", text::clip(&letter.text, MAX_OVERHEARD_CHARS));
-            db.overhear(&letter.to, &Overheard { source: String::new(), role, text })?;
+            db.overhear(
+                &letter.to,
+                &Overheard { source: String::new(), role, text, providers: letter.providers.clone() },
+            )?;
         }
         (None, None) => {}
     }

@@ -46,6 +46,7 @@ pub struct Porter<'a> {
     is_direct: bool,
     /// Whether the turn has a tool for a file that cannot be read here.
     has_terminal: bool,
+    providers: crate::privacy::ProviderSet,
 }
 
 #[derive(Default)]
@@ -82,6 +83,7 @@ impl<'a> Porter<'a> {
             language: said.language,
             is_direct: said.chat_kind == ChatKind::Direct,
             has_terminal: gateway.toolbox.grants.of(caller).contains(&Toolset::Terminal),
+            providers: caller.providers.clone(),
         }
     }
 
@@ -161,6 +163,7 @@ impl<'a> Porter<'a> {
     async fn open(&self, attachment: &Attachment) -> Result<Item> {
         if attachment.kind == Media::Voice {
             let listener = self.senses.listener.as_ref().context(Excuse("voice-unset"))?;
+            ensure!(self.providers.may_use_speech(&listener.recipient), Excuse("voice-private"));
             let words = listener.transcribe(&self.download(attachment).await?).await.context(Excuse("voice-failed"))?;
             ensure!(!words.is_empty(), Excuse("voice-failed"));
             return Ok(Item::Voice(secrets::redact(&words).into_owned()));

@@ -24,7 +24,7 @@ use crate::{
     config::Config,
     language::Language,
     model::{Chore, Message, ToolCall},
-    secrets,
+    privacy, secrets,
     store::{CallOutcome, CallRecord, Db, Letter, Said, Server, Session, Started, Topic, Workload},
     tools::{self, Caller, Context, Standing, Toolset},
     usage::{Account, Meter, Purpose},
@@ -38,10 +38,12 @@ const MAX_STEPS: usize = 8;
 const SEND_PATIENCE: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
 
-/// The tools by which a kind of lesson is kept, and what a review is told of that.
-type Means = (&'static [&'static str], &'static str);
-const MEMORY: Means = (&["memory", "fact_store"], include_str!("../../templates/prompts/review-memory.md"));
-const SKILLS: Means = (&["skill_manage"], include_str!("../../templates/prompts/review-skills.md"));
+/// The tools by which a kind of lesson is kept, what a review is told of that, and whether the turn's words may go there.
+type Means = (&'static [&'static str], &'static str, fn(&Gateway, &Caller) -> Result<()>);
+const MEMORY: Means =
+    (&["memory", "fact_store"], include_str!("../../templates/prompts/review-memory.md"), privacy::check_may_remember);
+const SKILLS: Means =
+    (&["skill_manage"], include_str!("../../templates/prompts/review-skills.md"), privacy::check_may_write_skills);
 
 /// The settings, and the reviews that are under way.
 pub struct Reviews {
@@ -152,8 +154,10 @@ impl Review {
     /// Jobs and bots teach nothing, as no person is behind their words.
     fn of(turn: &Turn, started: Started, means: &[Means]) -> Option<Self> {
         let said = turn.subject.said().filter(|said| turn.gateway.reviews.is_on && !said.is_bot)?;
-        let is_offered = |(wanted, _): &&Means| tools::names(&turn.session.prompt.tools).any(|it| wanted.contains(&it));
-        let means: String = means.iter().filter(is_offered).map(|(_, text)| *text).collect();
+        let is_offered =
+            |(wanted, ..): &&Means| tools::names(&turn.session.prompt.tools).any(|it| wanted.contains(&it));
+        let is_allowed = |(.., check): &&Means| check(&turn.gateway, &turn.caller).is_ok();
+        let means: String = means.iter().filter(is_offered).filter(is_allowed).map(|(_, text, _)| *text).collect();
         (!means.is_empty()).then(|| Self {
             gateway: turn.gateway.clone(),
             caller: turn.caller.clone(),

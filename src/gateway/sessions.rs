@@ -32,6 +32,7 @@ use crate::{
     identity::Role,
     model::{Message, ToolSpec},
     notice::{literal, notice},
+    privacy::{self, ProviderSet},
     skills::{self, WithSkills},
     store::{Db, Entry, Said, Session, Started, Topic, TraceOutcome, UseOutcome, Work},
     tools::{self, Caller},
@@ -188,7 +189,7 @@ fn open(gateway: &Arc<Gateway>, db: &Db, entry: &Entry, entries: &[Entry]) -> Re
         return super::abandon(db, entry).and_then(|()| lost_rights(gateway, db, &subject)).map(|()| None);
     }
     let needs_question = entry.started.is_none() && !matches!(entry.work, Work::Compress(_));
-    let task = if needs_question { Some(task(db, &subject, entries)?) } else { None };
+    let task = if needs_question { Some(task(db, &subject, &caller, entries)?) } else { None };
     Ok(Some(Opening { entry: entry.clone(), subject, caller, session, task }))
 }
 
@@ -248,6 +249,8 @@ fn begin(
     } else {
         (None, String::new())
     };
+    let caller =
+        Caller { providers: ProviderSet::of_session(&gateway.models, caller.origin.as_ref(), &session), ..caller };
     let history = db.history(&session.id)?;
     let address = subject.said().map(|said| db.address(&said.at)).transpose()?;
     let link =
@@ -274,12 +277,12 @@ fn is_unchanged(gateway: &Gateway, db: &Db, opening: &Opening, entries: &[Entry]
     if opening.task.is_none() || opening.subject.said().is_none() {
         return Ok(true);
     }
-    Ok(intake::is_ready(entries) && opening.task == Some(task(db, &opening.subject, entries)?))
+    Ok(intake::is_ready(entries) && opening.task == Some(task(db, &opening.subject, &opening.caller, entries)?))
 }
 
-fn task(db: &Db, subject: &Subject, lane: &[Entry]) -> Result<String> {
+fn task(db: &Db, subject: &Subject, caller: &Caller, lane: &[Entry]) -> Result<String> {
     match subject {
-        Subject::Job(run) => run.task(db),
+        Subject::Job(run) => run.task(db, caller),
         Subject::Chat(_) => Ok(merged_words(subject, lane)),
     }
 }
@@ -296,8 +299,8 @@ pub(super) fn caller(gateway: &Gateway, db: &Db, subject: &Subject) -> Result<Op
 
 /// A run is finished here if it may not go on, or has its result without a model.
 fn needs_turn(gateway: &Gateway, db: &Db, entry: &Entry, run: &Run, caller: &Caller) -> Result<bool> {
-    if let Err(refusal) = run.check_rights(caller) {
-        cron::fail(gateway, db, run, &refusal.to_string())?;
+    if let Err(refusal) = run.check(gateway, db, caller) {
+        cron::fail(gateway, db, run, &format!("{refusal:#}"))?;
         return db.finish_entry(entry.id).map(|()| false);
     }
     if entry.started.is_none() && run.awaits_script() {
@@ -352,7 +355,10 @@ pub(super) fn session_for(
     }
     let Some(session) = current else {
         // Nobody has asked for another model to see what is said here.
-        let preferences = expired.map(|session| session.preferences).unwrap_or_default();
+        let preferences = match subject {
+            Subject::Chat(_) => expired.map(|session| session.preferences).unwrap_or_default(),
+            Subject::Job(run) => privacy::preferences_of_job(gateway, &run.job),
+        };
         let session = db.start_session(key, platform, caller.role, caller.scope.as_ref(), unbuilt_prompt(tools))?;
         if session.preferences != preferences {
             db.save_preferences(&session.id, &preferences)?;
@@ -411,7 +417,8 @@ fn question(
         Subject::Chat(Said { at, name, sender, .. }) => {
             let time = entry.received_at.to_zoned_datetime(db.profile(sender)?.zone(&gateway.config));
             let limit = if listening::is_on(gateway, at) { listening::MAX_KEPT } else { MAX_OVERHEARD };
-            agent::question(&time, name.as_deref(), facts, &db.take_overheard(session, at, limit)?, words)
+            let reader = ProviderSet::of_session(&gateway.models, Some(at), session);
+            agent::question(&time, name.as_deref(), facts, &db.take_overheard(session, &reader, at, limit)?, words)
         }
         Subject::Job(run) => agent::question(&clock::now_in(&run.job.zone()), None, facts, &[], words),
     })

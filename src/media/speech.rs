@@ -32,12 +32,22 @@ const SIGNATURES: [(&str, usize, &[u8]); 8] = [
     ("mp3", 0, b"\xff"),
 ];
 
+/// Who gets the words, for the rule on chats that have a model of their own.
+pub enum Recipient {
+    /// A command, or a server that the settings trust with such chats.
+    Trusted,
+    /// With its port.
+    Host(String),
+}
+
 pub struct Listener {
+    pub recipient: Recipient,
     engine: Engine,
     language: Option<String>,
 }
 
 pub struct Speaker {
+    pub recipient: Recipient,
     engine: Engine,
     voice: String,
     format: String,
@@ -71,7 +81,8 @@ pub fn extension(recording: &[u8]) -> &'static str {
 impl Listener {
     pub fn new(config: &Config) -> Result<Option<Self>> {
         let language = config.yaml.text("stt.language")?;
-        Ok(Engine::new(config, "stt", "whisper-1")?.map(|engine| Self { engine, language }))
+        let Some(engine) = Engine::new(config, "stt", "whisper-1")? else { return Ok(None) };
+        Ok(Some(Self { recipient: engine.recipient(config)?, engine, language }))
     }
 
     pub async fn transcribe(&self, recording: &Path) -> Result<String> {
@@ -100,7 +111,12 @@ impl Speaker {
         let Some(engine) = Engine::new(config, "tts", "tts-1")? else { return Ok(None) };
         let usual = if matches!(engine.way, Way::Command(_)) { "wav" } else { "opus" };
         let voice = config.yaml.text("tts.voice")?.unwrap_or("alloy".into());
-        Ok(Some(Self { engine, voice, format: config.yaml.text("tts.format")?.unwrap_or(usual.into()) }))
+        Ok(Some(Self {
+            recipient: engine.recipient(config)?,
+            engine,
+            voice,
+            format: config.yaml.text("tts.format")?.unwrap_or(usual.into()),
+        }))
     }
 
     pub async fn speak(&self, words: &str) -> Result<Vec<u8>> {
@@ -156,6 +172,16 @@ impl Engine {
             }
         };
         Ok(Some(Self { section, way, permits: Semaphore::new(AT_ONCE) }))
+    }
+
+    fn recipient(&self, config: &Config) -> Result<Recipient> {
+        let is_trusted = config.yaml.get(&format!("{}.trusted", self.section))? == Some(true);
+        Ok(match &self.way {
+            Way::Server(server) if !is_trusted => {
+                Recipient::Host(server.address.authority().rsplit('@').next().unwrap_or_default().to_owned())
+            }
+            _ => Recipient::Trusted,
+        })
     }
 
     async fn within_limits<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {

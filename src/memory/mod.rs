@@ -43,6 +43,8 @@ pub struct Memories {
     pub keeps_facts: bool,
     /// Whether everybody has the owners' memory.
     pub is_shared: bool,
+    /// The chats with a model of their own. Each has a memory of its own too, which no other provider reads.
+    private_chats: Vec<String>,
 }
 
 /// All that is kept in one scope. Making one touches no file.
@@ -82,13 +84,19 @@ impl Memories {
             targets,
             keeps_facts: provider == "holographic",
             is_shared: yaml.get("memory.shared")?.unwrap_or(false),
+            private_chats: config.chats.with_own_model().map(Into::into).collect(),
         })
     }
 
     /// The memory that a turn reads and writes, if it has one.
     pub fn of(&self, caller: &Caller) -> Option<Memory> {
-        let scope = if self.is_shared { Scope::Owners } else { caller.scope.clone()? };
+        let private = caller.chat.as_ref().filter(|chat| self.private_chats.contains(&chat.location.to_string()));
+        let scope = private.map(|chat| chat.own_scope.clone()).or_else(|| self.usual_scope(caller))?;
         Some(Memory { is_unattended: caller.is_job(), writer: caller.role, ..self.in_scope(scope) })
+    }
+
+    fn usual_scope(&self, caller: &Caller) -> Option<Scope> {
+        if self.is_shared { Some(Scope::Owners) } else { caller.scope.clone() }
     }
 
     pub fn in_scope(&self, scope: Scope) -> Memory {
@@ -105,10 +113,12 @@ impl Memories {
     /// The section of a prompt that holds the notes as they are now. A file that cannot be read stops no chat.
     pub fn snapshot(&self, caller: &Caller) -> Option<String> {
         let memory = self.of(caller)?;
-        let part = |&target: &Target| {
+        let read_only = self.usual_scope(caller).filter(|scope| *scope != memory.scope).map(|it| self.in_scope(it));
+        let part = |(memory, target, is_read_only): (&Memory, Target, bool)| {
             let notes = memory.notes(target);
             let entries = notes.read().inspect_err(|error| warn!("{error:#}")).ok()?;
             let title = match (target, &memory.scope) {
+                _ if is_read_only => "From other chats, and not to be changed here",
                 (Target::Memory, _) => "Your notes",
                 (Target::User, Scope::Group(_)) => "The people of this group",
                 (Target::User, _) => "The user",
@@ -118,7 +128,9 @@ impl Memories {
             let body = text::clip(&secrets::redact(&notes::join(&entries)), notes.limit.saturating_mul(4)).into_owned();
             (!entries.is_empty()).then(|| format!("## {title} ({target}: {})\n{body}", notes.fullness(&entries)))
         };
-        let parts: Vec<_> = self.targets.iter().filter_map(part).collect();
+        let others = read_only.iter().flat_map(|memory| self.targets.iter().map(move |target| (memory, *target, true)));
+        let own = self.targets.iter().map(|target| (&memory, *target, false));
+        let parts: Vec<_> = others.chain(own).filter_map(part).collect();
         (!parts.is_empty()).then(|| format!("{HEADING}{}", parts.join("\n\n")))
     }
 }

@@ -46,7 +46,7 @@ use lineup::Lineup;
 pub use message::{Delta, Message, Reply, Request, ToolCall, ToolSpec};
 pub use pictures::shown_pictures;
 pub use providers::{Hosting, PROVIDERS, Provider};
-pub use roster::{Chore, Models, Preferences};
+pub use roster::{Chore, Models, Preferences, ProviderAddress};
 pub use settings::ModelSettings;
 pub use switch::make_main;
 use tracing::warn;

@@ -4,7 +4,7 @@
 //! has its own model, or in a session that was switched to another provider, does not reach those of the main one.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     path::Path,
     sync::{Arc, Mutex, PoisonError, RwLock},
 };
@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use hermes_adapter::Vars;
 use serde::{Deserialize, Serialize};
 
-use super::{Effort, Model, ModelSettings, Source};
+use super::{Effort, Hosting, Model, ModelSettings, Provider, Source, providers::CUSTOM};
 use crate::{
     config::{Config, Yaml},
     identity::Location,
@@ -49,8 +49,80 @@ pub enum Chore {
 pub struct Preferences {
     pub provider: Option<String>,
     pub model: Option<String>,
+    /// The server's address, for a provider that the config does not name.
+    pub base_url: Option<String>,
+    /// For a job: the chat whose own model it starts from.
+    pub chat: Option<Location>,
     pub effort: Option<Effort>,
     pub personality: Option<String>,
+}
+
+/// Who gets a request. It holds no secret.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ProviderAddress {
+    pub name: String,
+    /// With its port. It is empty for a model without a server.
+    pub host: String,
+}
+
+impl Preferences {
+    /// The choice of a model, without the other choices.
+    pub fn model_only(&self) -> Self {
+        Self { effort: None, personality: None, ..self.clone() }
+    }
+
+    pub fn without_model(self) -> Self {
+        Self { provider: None, model: None, base_url: None, ..self }
+    }
+
+    pub fn names_model(&self) -> bool {
+        self.provider.is_some() || self.model.is_some() || self.base_url.is_some()
+    }
+
+    /// `usual`, as these choices change it.
+    pub fn applied_to(&self, usual: &ModelSettings) -> ModelSettings {
+        let effort = self.effort.or(usual.effort);
+        let is_usual = |address: &str| {
+            usual.base_url.as_deref().is_some_and(|usual| usual.trim_end_matches('/') == address.trim_end_matches('/'))
+        };
+        let Some(address) = &self.base_url else {
+            return ModelSettings { effort, ..usual.with(self.provider.clone(), self.model.clone()) };
+        };
+        if is_usual(address) {
+            return ModelSettings { effort, ..usual.with(None, self.model.clone()) };
+        }
+        // As a custom server, it is sent only a key that is meant for its host.
+        let is_hosted = |name: &str| Provider::named(name).is_some_and(|it| it.hosting == Hosting::Cloud);
+        let provider = self.provider.as_deref().filter(|name| !is_hosted(name)).unwrap_or(CUSTOM.id);
+        ModelSettings {
+            provider: Some(provider.into()),
+            name: self.model.clone().or(usual.name.clone()),
+            base_url: Some(address.clone()),
+            effort,
+            max_retries: usual.max_retries,
+            names: usual.names.clone(),
+            ..ModelSettings::default()
+        }
+    }
+}
+
+impl Model {
+    /// Of the provider that is asked first.
+    pub fn provider_address(&self) -> ProviderAddress {
+        let host = self.lineup().map_or("", |lineup| lineup.first().endpoint.host());
+        ProviderAddress { name: self.provider().into(), host: host.into() }
+    }
+
+    /// With those of its fallbacks and its side models.
+    pub fn all_provider_addresses(&self) -> BTreeSet<ProviderAddress> {
+        let mut addresses = BTreeSet::from([self.provider_address()]);
+        for fallback in self.lineup().into_iter().flat_map(|lineup| lineup.fallbacks()) {
+            let endpoint = &fallback.endpoint;
+            addresses.insert(ProviderAddress { name: endpoint.provider_name.clone(), host: endpoint.host().into() });
+        }
+        addresses.extend(self.side.values().flat_map(|model| model.all_provider_addresses()));
+        addresses
+    }
 }
 
 impl Chore {
@@ -70,7 +142,7 @@ impl Models {
     /// A model that a chat is meant to have and cannot is an error, as no other may see that chat in its place.
     pub fn new(config: &Config, main: Model) -> Result<Self> {
         let mut chats = HashMap::new();
-        for (chat, own) in config.chats.iter().filter(|(_, own)| own.model.is_some() || own.provider.is_some()) {
+        for (chat, own) in config.chats.iter().filter(|(_, own)| own.has_own_model()) {
             let mut settings = config.model.with(own.provider.clone(), own.model.clone());
             settings.is_detour |= own.provider.as_deref().is_some_and(|provider| !main.settings.is_of(provider));
             let model = settings.with_helpers(&own.rest).and_then(|settings| Model::require(&settings, &config.vars));
@@ -80,12 +152,16 @@ impl Models {
         Ok(Self { main: RwLock::new(main.into()), chats, picked: Mutex::default(), vars: config.vars.clone() })
     }
 
-    /// If the session's choice cannot be had, every call to what this gives fails.
     pub fn for_turn(&self, at: Option<&Location>, session: &Session) -> Arc<Model> {
-        self.preferred(at, &session.preferences).unwrap_or_else(|error| {
-            let Preferences { provider, model, .. } = session.preferences.clone();
+        self.for_choice(at, &session.preferences)
+    }
+
+    /// If the choice cannot be had, every call to what this gives fails.
+    pub fn for_choice(&self, at: Option<&Location>, preferences: &Preferences) -> Arc<Model> {
+        self.preferred(at, preferences).unwrap_or_else(|error| {
             let cause = format!("the session's model: {error:#}; `/model default` ends that choice");
-            Model::of(self.in_chat(at).settings.with(provider, model), Source::Missing(cause)).into()
+            let usual = self.in_chat(preferences.chat.as_ref().or(at));
+            Model::of(preferences.applied_to(&usual.settings), Source::Missing(cause)).into()
         })
     }
 
@@ -100,7 +176,8 @@ impl Models {
 
     /// The chat's model, as a session's choices change it.
     pub fn preferred(&self, at: Option<&Location>, preferences: &Preferences) -> Result<Arc<Model>> {
-        let (usual, choice) = (self.in_chat(at), Preferences { personality: None, ..preferences.clone() });
+        let at = preferences.chat.as_ref().or(at);
+        let (usual, choice) = (self.in_chat(at), Preferences { chat: None, personality: None, ..preferences.clone() });
         if choice == Preferences::default() {
             return Ok(usual);
         }
@@ -109,14 +186,17 @@ impl Models {
         if let Some(model) = picked.get(&key) {
             return Ok(model.clone());
         }
-        let mut settings = usual.settings.with(choice.provider, choice.model);
-        settings.effort = choice.effort.or(settings.effort);
-        let model = Arc::new(Model::require(&settings, &self.vars)?);
+        let model = Arc::new(Model::require(&choice.applied_to(&usual.settings), &self.vars)?);
         if picked.len() >= MAX_PICKED {
             picked.clear();
         }
         picked.insert(key, model.clone());
         Ok(model)
+    }
+
+    /// Whether the chat has a model of its own.
+    pub fn has_own(&self, at: Option<&Location>) -> bool {
+        at.is_some_and(|at| self.chats.contains_key(&at.chat().to_string()))
     }
 
     /// For a session that has made no choice.

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     cron::{Job, Outcome, Run},
     identity::Location,
+    privacy::{ProviderSet, WITHHELD},
 };
 
 const RUNS: &str = "SELECT runs.*, jobs.job AS whole FROM runs JOIN jobs ON jobs.id = runs.job";
@@ -40,6 +41,11 @@ impl Db {
         Ok(self.all("SELECT id, job FROM jobs ORDER BY rowid", [], job)?.into_iter().flatten().collect())
     }
 
+    /// Nothing if it is gone or damaged.
+    pub fn job(&self, id: &str) -> Result<Option<Job>> {
+        Ok(self.first("SELECT id, job FROM jobs WHERE id = ?", [id], job)?.and_then(Result::ok))
+    }
+
     /// How many jobs that are not over its creator has beside this one.
     pub fn count_other_jobs(&self, job: &Job) -> Result<usize> {
         let sql = "SELECT count(*) FROM jobs WHERE id != ? AND json_valid(job)
@@ -61,18 +67,30 @@ impl Db {
         self.one("SELECT min(next_run) FROM jobs WHERE next_run IS NOT NULL", [], |row| row.optional_time(0))
     }
 
-    pub fn last_result(&self, job: &str) -> Result<Option<String>> {
-        Ok(self.first("SELECT last_result FROM jobs WHERE id = ?", [job], |row| row.get(0))?.flatten())
+    /// Or word that it is withheld, if `reader` may not see it.
+    pub fn last_result(&self, job: &str, reader: &ProviderSet) -> Result<Option<String>> {
+        let sql = "SELECT last_result, last_result_providers FROM jobs WHERE id = ? AND last_result IS NOT NULL";
+        let found: Option<(String, ProviderSet)> = self.first(sql, [job], |row| Ok((row.get(0)?, row.json(1)?)))?;
+        Ok(found.map(|(result, providers)| if providers.may_reach(reader) { result } else { WITHHELD.into() }))
     }
 
-    pub fn set_last_result(&self, job: &str, result: Option<&str>) -> Result<()> {
-        self.run("UPDATE jobs SET last_result = ? WHERE id = ?", (result, job)).map(drop)
+    /// `providers` are those that it was written under.
+    pub fn set_last_result(&self, job: &str, result: &str, providers: &ProviderSet) -> Result<()> {
+        let sql = "UPDATE jobs SET last_result = ?, last_result_providers = ? WHERE id = ?";
+        self.run(sql, (result, Json(providers), job)).map(drop)
     }
 
-    /// Deletes the jobs that have been over for a month, and gives their ids.
+    pub fn forget_last_result(&self, job: &str) -> Result<()> {
+        self.run("UPDATE jobs SET last_result = NULL WHERE id = ?", [job]).map(drop)
+    }
+
+    /// Deletes the jobs that have been over for a month and whose results no job reads, and gives their ids.
     pub fn forget_old_jobs(&self) -> Result<Vec<String>> {
         let sql = "DELETE FROM jobs WHERE next_run IS NULL AND saved_at < ? AND json_valid(job)
-                     AND job ->> 'state' = 'completed' AND 'cron:' || id NOT IN (SELECT lane FROM inbox) RETURNING id";
+                     AND job ->> 'state' = 'completed' AND 'cron:' || id NOT IN (SELECT lane FROM inbox)
+                     AND id NOT IN (SELECT value FROM jobs AS readers, json_each(
+                         iif(json_valid(readers.job), readers.job, '{}'), '$.context_from'))
+                   RETURNING id";
         self.all(sql, [days_ago(30)], |row| row.get(0))
     }
 
@@ -105,8 +123,11 @@ impl Db {
         Ok(self.all(&sql, (job, limit), |row| Ok(run(row).ok()))?.into_iter().flatten().collect())
     }
 
-    pub fn last_finished_run(&self, job: &str) -> Result<Option<Run>> {
-        let sql = format!("{RUNS} WHERE runs.job = ? AND finished_at IS NOT NULL ORDER BY due_at DESC LIMIT 1");
+    /// The run that is under way, or else the one that ended, or was left out, last.
+    pub fn latest_run(&self, job: &str) -> Result<Option<Run>> {
+        // A run that was left out for overlapping has a later id than the one that it overlapped, but ended sooner.
+        let order = "outcome IS NULL DESC, outcome IS '\"overlapped\"', runs.id DESC";
+        let sql = format!("{RUNS} WHERE runs.job = ? ORDER BY {order} LIMIT 1");
         self.first(&sql, [job], run)
     }
 

@@ -16,7 +16,9 @@ use crate::{
     enclosure::Enclosure,
     identity::{Location, Person, Role},
     language::Language,
+    privacy::ProviderSet,
     secrets,
+    tools::Caller,
 };
 
 /// Something to say in one place. It leaves as one message or, if it is long, as several parts.
@@ -36,6 +38,9 @@ pub struct Letter {
     /// Set if nobody in the chat asked for it just now: the role of whoever is behind it.
     /// Once it is delivered, the chat's sessions overhear it.
     pub pushed_by: Option<Role>,
+    /// Where it was written, which decides whose models may overhear it.
+    #[serde(default, skip_serializing_if = "ProviderSet::is_public")]
+    pub providers: ProviderSet,
     /// The run of a job whose result this is.
     pub run: Option<i64>,
     /// The trace of the message that it answers.
@@ -77,6 +82,7 @@ impl Letter {
             mention: None,
             buttons: Vec::new(),
             pushed_by: None,
+            providers: ProviderSet::default(),
             run: None,
             trace: None,
             file: None,
@@ -86,6 +92,11 @@ impl Letter {
             asked_by: None,
             reports_refusal_of: None,
         }
+    }
+
+    /// As something that a turn says unasked.
+    pub fn pushed_by(self, caller: &Caller) -> Self {
+        Self { pushed_by: Some(caller.role), providers: caller.providers.clone(), ..self }
     }
 
     pub fn may_show_draft(&self) -> bool {
@@ -313,11 +324,9 @@ impl Db {
     }
 
     pub fn deliveries_of_run(&self, run: i64) -> Result<Vec<Delivery>> {
-        self.all(
-            "SELECT letter -> 'to', state, trouble, refusal FROM outbox WHERE run = ? ORDER BY id",
-            [run],
-            delivery,
-        )
+        let sql = "SELECT letter -> 'to', state, trouble, refusal, id FROM outbox WHERE run = ?1
+                   UNION ALL SELECT target, state, NULL, refusal, letter FROM past_deliveries WHERE run = ?1 ORDER BY id";
+        self.all(sql, [run], delivery)
     }
 
     pub fn discard_letters(&self, server: &Server) -> Result<()> {

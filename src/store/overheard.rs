@@ -7,7 +7,10 @@ use super::{
     Db, Session, SessionId,
     columns::{Columns, Json, days_ago, location, now},
 };
-use crate::identity::{Location, Role};
+use crate::{
+    identity::{Location, Role},
+    privacy::{self, ProviderSet},
+};
 
 /// Something that was said in a chat outside the session that is told of it.
 pub struct Overheard {
@@ -16,13 +19,17 @@ pub struct Overheard {
     /// The role of whoever is behind the words.
     pub role: Role,
     pub text: String,
+    /// Where the words were written.
+    pub providers: ProviderSet,
 }
 
 impl Db {
     pub fn overhear(&self, at: &Location, what: &Overheard) -> Result<()> {
         let (platform, chat, thread) = location(at);
-        let sql = "INSERT INTO overheard (platform, chat, thread, source, role, text, at) VALUES (?, ?, ?, ?, ?, ?, ?)";
-        self.run(sql, (platform, chat, thread, &what.source, Json(what.role), &what.text, now())).map(drop)
+        let sql = "INSERT INTO overheard (platform, chat, thread, source, role, text, at, providers)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+        self.run(sql, (platform, chat, thread, &what.source, Json(what.role), &what.text, now(), Json(&what.providers)))
+            .map(drop)
     }
 
     /// Lets the place's sessions overhear a message, once however often it comes, and keeps only the last `limit`.
@@ -30,7 +37,10 @@ impl Db {
         let ((platform, chat, thread), source) = (location(at), source(message));
         let sql = "UPDATE overheard SET text = ? WHERE platform = ? AND chat = ? AND source = ?";
         if self.run(sql, (text, platform, chat, &source))? == 0 {
-            self.overhear(at, &Overheard { source, role: Role::Member, text: text.into() })?;
+            self.overhear(
+                at,
+                &Overheard { source, role: Role::Member, text: text.into(), providers: ProviderSet::default() },
+            )?;
         }
         let sql = "DELETE FROM overheard WHERE id IN (SELECT id FROM overheard
                    WHERE platform = ? AND chat = ? AND thread = ? AND source GLOB 'message *'
@@ -44,15 +54,23 @@ impl Db {
     }
 
     /// The last few things that `session` has not yet been told of this place and of its chat, oldest first.
-    pub fn take_overheard(&self, session: &Session, at: &Location, limit: usize) -> Result<Vec<String>> {
+    pub fn take_overheard(
+        &self,
+        session: &Session,
+        reader: &ProviderSet,
+        at: &Location,
+        limit: usize,
+    ) -> Result<Vec<String>> {
         let (platform, chat, thread) = location(at);
-        let sql = "SELECT id, role, text FROM overheard
+        let sql = "SELECT id, role, text, providers FROM overheard
                    WHERE platform = ? AND chat = ? AND thread IN ('', ?) AND source != ?
                      AND id > (SELECT heard_up_to FROM sessions WHERE id = ?)
                    ORDER BY id DESC LIMIT ?";
         let rows: Vec<(i64, Role, String)> =
             self.all(sql, (platform, chat, thread, &session.key, &session.id.0, limit), |row| {
-                Ok((row.get(0)?, row.json(1)?, row.get(2)?))
+                let is_shown = row.json::<ProviderSet>(3)?.may_reach(reader);
+                let text = if is_shown { row.get(2)? } else { format!("A message: {}", privacy::WITHHELD) };
+                Ok((row.get(0)?, row.json(1)?, text))
             })?;
         if let Some((newest, ..)) = rows.first() {
             let from_members = rows.iter().any(|(_, role, _)| *role == Role::Member);

@@ -33,7 +33,8 @@ impl Db {
         let id = self.post(Letter { to, drafts: Vec::new(), unconfirmed_draft: None, ..parked.letter })?;
         let sql = "UPDATE parts SET letter = ?, doubt = ?, is_refused = 0 WHERE letter = ?";
         self.run(sql, (id, Json(Doubt::None), parked.id))?;
-        // The new letter has taken this one's place in its trace.
+        // The new letter has taken this one's place in its trace, and in its run's record.
+        self.run("UPDATE outbox SET run = NULL WHERE id = ?", [parked.id])?;
         self.run("DELETE FROM deliveries WHERE letter = ?", [parked.id])?;
         self.drop_letter(parked.id).map(|()| id)
     }

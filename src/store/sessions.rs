@@ -15,7 +15,7 @@ use super::{
 use crate::{
     agent::Prompt,
     clock,
-    identity::{Role, Scope},
+    identity::{Location, Role, Scope},
     model::{Message, Preferences},
 };
 
@@ -52,6 +52,15 @@ impl Session {
     }
 }
 
+/// What tells which model a session was held with.
+pub struct SessionModel {
+    pub id: SessionId,
+    pub key: String,
+    pub preferences: Preferences,
+    /// For a run of a job, the chat in which the job was made.
+    pub job_origin: Option<Location>,
+}
+
 /// A question as it was put, before anything was added for the model.
 pub struct Asked<'a> {
     pub kind: Kind,
@@ -73,6 +82,22 @@ impl Db {
         let sql = "SELECT * FROM sessions WHERE platform = ?1 AND (?2 IS NULL OR id = ?2 OR title = ?2)
                    ORDER BY active_at DESC LIMIT 1";
         self.first(sql, (platform, id.map(as_title)), session)
+    }
+
+    /// Of the scope's sessions that chose a provider, or with `all` of each.
+    pub fn session_models(&self, scope: &Scope, all: bool) -> Result<Vec<SessionModel>> {
+        let sql = "SELECT id, key, preferences, (SELECT job -> 'origin' FROM jobs
+                       WHERE key GLOB 'cron:*' AND jobs.id = substr(key, 6) AND json_valid(job))
+                   FROM sessions
+                   WHERE scope = ? AND (? OR coalesce(preferences ->> 'provider', preferences ->> 'base_url') NOT NULL)";
+        self.all(sql, (scope.name(), all), |row| {
+            Ok(SessionModel {
+                id: SessionId(row.get(0)?),
+                key: row.get(1)?,
+                preferences: row.json(2)?,
+                job_origin: row.json(3)?,
+            })
+        })
     }
 
     /// Takes the place of the current session. It does not overhear again what that one did.

@@ -27,6 +27,8 @@ pub enum Taken {
     /// Which session a chat is in.
     Route,
     Job,
+    /// A job's own model, toolsets and `context_from`, which format 1 left out.
+    JobSettings,
     Pairing,
 }
 

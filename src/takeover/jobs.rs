@@ -1,5 +1,7 @@
 //! Jobs, each with its next run, its runs left, and the rights of whoever made it.
 
+use std::{collections::BTreeMap, fs};
+
 use anyhow::{Context, Result, bail, ensure};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde_json::Value;
@@ -7,20 +9,25 @@ use serde_json::Value;
 use super::{JOBS, Takeover, fingerprint, origins, text};
 use crate::{
     clock,
-    config::Config,
-    cron::{Desk, Job, Schedule, State, Targets},
+    config::{Config, read_text},
+    cron::{Desk, Job, MAX_REMEMBERED_CHARS, Schedule, State, Targets},
     gateway::Homes,
     identity::Person,
     language::Language,
+    model::{Model, Preferences},
     store::Taken,
-    tools::Caller,
+    tools::{Caller, NO_MCP, Toolset},
 };
 
-/// What a job can have there and not here, and what it does instead.
-const LACKING: [(&[&str], &str); 2] = [
-    (&["model", "provider", "base_url"], "runs with the usual model, as a job has none of its own here"),
-    (&["context_from"], "is not given other jobs' results"),
+/// The Python release's toolsets that stand for others, as far as those exist here.
+const COMPOSITE_TOOLSETS: [(&str, &[&str]); 4] = [
+    ("search", &["web"]),
+    ("safe", &["web", "vision"]),
+    ("debugging", &["terminal", "web", "file"]),
+    ("coding", &["terminal", "web", "file", "vision", "skills", "todo", "code_execution", "delegation"]),
 ];
+/// What comes before the result in a file of a job's output there.
+const RESULT_HEADING: &str = "\n## Response\n";
 
 impl Takeover<'_> {
     pub(super) fn jobs(&mut self) -> Result<()> {
@@ -32,15 +39,19 @@ impl Takeover<'_> {
         let mut present = Vec::new();
         for (record, number) in records.iter().zip(1..) {
             let id = text(&record["id"]).unwrap_or(format!("number {number}")).to_lowercase();
+            let name = format!("Job {id} ({})", text(&record["name"]).unwrap_or_default());
+            let lacks_settings = self.db.take(Taken::JobSettings, &id, "")?;
             if self.db.take(Taken::Job, &id, &fingerprint(record.to_string()))? {
-                let name = format!("Job {id} ({})", text(&record["name"]).unwrap_or_default());
                 match job(&id, record, self.config) {
                     Ok(job) => self.adopt(job, record, &name)?,
                     Err(error) => self.report.skip(name, format_args!("{error:#}")),
                 }
+            } else if lacks_settings && let Some(job) = self.db.job(&id)? {
+                self.restore_settings(job, record, &name)?;
             }
             present.push(id);
         }
+        self.take_results_that_jobs_read()?;
         // The Python release deletes a job that has had its last run.
         let gone = self.db.forget_taken(Taken::Job, "", &present)?;
         for job in self.db.jobs()?.into_iter().filter(|job| gone.contains(&job.id)) {
@@ -64,14 +75,6 @@ impl Takeover<'_> {
         }
         // Anybody in that chat may have written it.
         job.is_swayed = is_from_chat && job.creator == Person::operator();
-        if !list(&record["enabled_toolsets"]).is_empty() && job.state != State::Completed {
-            job.state = State::Paused;
-            self.report.note(format_args!(
-                "{name} is paused, as it would have the tools of every job here, and not only its `enabled_toolsets`. \
-                 `platform_toolsets.cron` narrows those, and `hermes cron resume {}` lets it run",
-                job.id
-            ));
-        }
         job.language = self.config.language.or(Language::of(&job.prompt)).unwrap_or_default();
 
         let (homes, caller) = (Homes::new(self.config), Caller::operator(self.config));
@@ -86,13 +89,95 @@ impl Takeover<'_> {
         let refusal =
             desk.creators_role(&job)?.context("its creator is not let in").and_then(|role| job.check_rights(role));
         notes.extend(refusal.err().map(|refusal| format!("will fail: {refusal}")));
-        let lacking = LACKING.iter().filter(|(fields, _)| fields.iter().any(|field| !list(&record[field]).is_empty()));
-        notes.extend(lacking.map(|(_, instead)| (*instead).to_owned()));
+        notes.extend(take_own_settings(&mut job, record, self.config));
         notes.iter().for_each(|note| self.report.note(format_args!("{name} {note}")));
 
         self.report.jobs += 1;
         self.db.save_job(&job)
     }
+
+    /// For a job that format 1 took over without them. All that was changed here since then stays.
+    fn restore_settings(&mut self, mut job: Job, record: &Value, name: &str) -> Result<()> {
+        let has_settings =
+            |job: &Job| job.model.names_model() || !job.toolsets.is_empty() || !job.context_from.is_empty();
+        if has_settings(&job) || job.state == State::Completed {
+            return Ok(());
+        }
+        let mut notes = take_own_settings(&mut job, record, self.config);
+        if !has_settings(&job) {
+            return Ok(());
+        }
+        notes.push("has its own model, toolsets and `context_from` again, as far as it had them there".into());
+        if job.state == State::Paused {
+            notes.push(format!("is paused; `hermes cron resume {}` lets it run", job.id));
+        }
+        notes.iter().for_each(|note| self.report.note(format_args!("{name} {note}")));
+        self.db.save_job(&job)
+    }
+
+    /// So that a job with `context_from` has its input before that job has run here.
+    fn take_results_that_jobs_read(&self) -> Result<()> {
+        for id in self.db.jobs()?.into_iter().flat_map(|job| job.context_from) {
+            if self.db.job(&id)?.is_none() || self.db.latest_run(&id)?.is_some() {
+                continue;
+            }
+            // Their names are times.
+            let files = fs::read_dir(self.config.home.job_output(&id)).into_iter().flatten().flatten();
+            let newest =
+                files.map(|file| file.path()).filter(|path| path.extension().is_some_and(|it| it == "md")).max();
+            let Some(output) = newest.and_then(|path| read_text(&path).ok()?) else { continue };
+            let result = output.rsplit_once(RESULT_HEADING).map_or(output.as_str(), |(_, result)| result).trim();
+            // Each run checks the model of the job that it reads, and a change of that model forgets the result.
+            self.db.set_last_result(
+                &id,
+                &hermes_adapter::text::clip(result, MAX_REMEMBERED_CHARS),
+                &Default::default(),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// Gives the job its own model, toolsets and `context_from`, and says what of that will not work here.
+fn take_own_settings(job: &mut Job, record: &Value, config: &Config) -> Vec<String> {
+    let mut notes = Vec::new();
+    job.model = Preferences {
+        provider: text(&record["provider"]).filter(|name| !name.eq_ignore_ascii_case("auto")),
+        model: text(&record["model"]),
+        base_url: text(&record["base_url"]),
+        ..Preferences::default()
+    };
+    let names_provider = job.model.provider.is_some() || job.model.base_url.is_some();
+    if names_provider
+        && !job.no_agent
+        && let Err(error) = Model::require(&job.model.applied_to(&config.model), &config.vars)
+    {
+        notes.push(format!(
+            "will fail until its own model can be used, or `hermes cron edit` gives it another: {error:#}"
+        ));
+    }
+    if !job.no_agent {
+        job.context_from = list(&record["context_from"]).iter().map(|id| id.to_lowercase()).collect();
+    }
+
+    let servers: BTreeMap<String, Value> = config.yaml.get("mcp_servers").ok().flatten().unwrap_or_default();
+    let is_about_mcp = |name: &String| name == NO_MCP || name.starts_with("mcp-") || servers.contains_key(name);
+    let names = list(&record["enabled_toolsets"]);
+    for name in &names {
+        if let Some((_, parts)) = COMPOSITE_TOOLSETS.iter().find(|(composite, _)| composite == name) {
+            job.toolsets.extend(parts.iter().map(|part| (*part).to_owned()));
+            continue;
+        }
+        if Toolset::named([name.as_str()]).is_err() && !is_about_mcp(name) {
+            notes.push(format!("runs without the toolset `{name}`, which does not exist here"));
+        }
+        job.toolsets.push(name.clone());
+    }
+    // There, a list that says nothing of MCP servers has them all.
+    if !names.is_empty() && !names.iter().any(is_about_mcp) {
+        job.toolsets.push(Toolset::Mcp.name().into());
+    }
+    notes
 }
 
 /// As the operator's, and for no chat.
@@ -115,6 +200,7 @@ fn job(id: &str, record: &Value, config: &Config) -> Result<Job> {
         name: hermes_adapter::text::preview(&text(&record["name"]).unwrap_or(gist), 50),
         prompt: prompt.unwrap_or_default(),
         timezone: zone.iana_name().map(Into::into),
+        is_zone_chosen: crate::config::configured_zone_name(&config.vars).is_some(),
         targets: Targets::usual(None),
         creator: Person::operator(),
         origin: None,
@@ -129,6 +215,9 @@ fn job(id: &str, record: &Value, config: &Config) -> Result<Job> {
         workdir: text(&record["workdir"]).map(Into::into),
         approved_commands: Vec::new(),
         is_swayed: false,
+        model: Preferences::default(),
+        toolsets: Vec::new(),
+        context_from: Vec::new(),
     };
     let state = match record["state"].as_str() {
         state if state == Some("completed") || runs_left == Some(0) || has_had_its_run => State::Completed,

@@ -195,16 +195,19 @@ impl Takeover<'_> {
         self.db.make_current(&session, &route.origin.at.platform, &key)?;
         self.report.chats += 1;
         let (provider, model) = (text(&route.model["provider"]), text(&route.model["model"]));
-        if (provider.is_some() || model.is_some())
-            && let Err(error) =
-                Model::choose(&self.config.model.with(provider.clone(), model.clone()), &self.config.vars)
+        // Any other provider has its address in the settings.
+        let base_url =
+            text(&route.model["base_url"]).filter(|_| provider.as_deref().is_none_or(|name| name == "custom"));
+        let choice = Preferences { provider, model, base_url, ..Preferences::default() };
+        if choice.names_model()
+            && let Err(error) = Model::choose(&choice.applied_to(&self.config.model), &self.config.vars)
         {
             self.report.note(format_args!(
                 "{} cannot have its own model, so send `/model default` there: {error:#}",
                 route.origin.at
             ));
         }
-        self.db.save_preferences(&session, &Preferences { provider, model, ..Preferences::default() })
+        self.db.save_preferences(&session, &choice)
     }
 }
 

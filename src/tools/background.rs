@@ -169,5 +169,5 @@ impl Process {
 
 fn letter(caller: &Caller, text: String) -> Option<Letter> {
     let to = caller.origin.clone().filter(|_| !caller.is_job())?;
-    Some(Letter { pushed_by: Some(caller.role), ..Letter::new(to, text, caller.language) })
+    Some(Letter::new(to, text, caller.language).pushed_by(caller))
 }

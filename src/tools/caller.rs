@@ -6,6 +6,7 @@ use crate::{
     config::Config,
     identity::{Location, Person, Role, Scope},
     language::Language,
+    privacy::ProviderSet,
     store::Said,
 };
 
@@ -17,6 +18,12 @@ pub struct Caller {
     pub origin: Option<Location>,
     /// A job whose result goes to more than one scope has none.
     pub scope: Option<Scope>,
+    /// The chat that gets the answer, if that is a single one.
+    pub chat: Option<AnsweredChat>,
+    /// Where the turn's words go. It is known once the turn has its session.
+    pub providers: ProviderSet,
+    /// A job's own list of toolsets, beyond which it has none. An empty one sets no limit.
+    pub toolsets: Vec<String>,
     pub language: Language,
     /// A job's own working folder.
     pub workdir: Option<PathBuf>,
@@ -28,6 +35,13 @@ pub struct Caller {
     pub is_swayed: bool,
 }
 
+#[derive(Clone)]
+pub struct AnsweredChat {
+    pub location: Location,
+    /// The scope that it shares with no other chat, even if it is an owner's direct chat.
+    pub own_scope: Scope,
+}
+
 impl Caller {
     pub fn in_chat(said: &Said, role: Role) -> Self {
         Self {
@@ -35,6 +49,12 @@ impl Caller {
             role,
             origin: Some(said.at.clone()),
             scope: Some(Scope::of(&said.sender, role, &said.at, said.chat_kind)),
+            chat: Some(AnsweredChat {
+                location: said.at.chat(),
+                own_scope: Scope::of(&said.sender, Role::Member, &said.at, said.chat_kind),
+            }),
+            providers: ProviderSet::default(),
+            toolsets: Vec::new(),
             language: said.language,
             workdir: None,
             approved_commands: Vec::new(),
@@ -54,6 +74,9 @@ impl Caller {
             role: Role::Owner,
             origin: None,
             scope: Some(Scope::Owners),
+            chat: None,
+            providers: ProviderSet::default(),
+            toolsets: Vec::new(),
             language: config.language.unwrap_or_default(),
             workdir: None,
             approved_commands: Vec::new(),

@@ -1,6 +1,6 @@
 //! `cronjob`: lets people schedule and manage jobs by asking.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use async_trait::async_trait;
 use hermes_adapter::text;
 use serde::Deserialize;
@@ -8,12 +8,16 @@ use serde_json::json;
 
 use super::{Action, Caller, Context, Deed, Standing, Tool, Toolset, parse};
 use crate::{
-    cron::{Change, Desk, Draft, Job},
+    cron::{Change, Desk, Draft, Job, RunStatus},
+    gateway::Gateway,
     identity::Role,
+    model::Preferences,
+    privacy::{self, ProviderSet},
     store::Db,
 };
 
 const MAX_LISTED: usize = 100;
+const LISTED_PROMPT_CHARS: usize = 200;
 
 pub const TOOL: Tool = Tool {
     name: "cronjob",
@@ -33,6 +37,9 @@ pub const TOOL: Tool = Tool {
                 "repeat": {"type": "integer"},
                 "timezone": {"type": "string"},
                 "deliver": {"type": "string", "description": "Omit for this chat. Else all, <platform> or <platform>:<chat>"},
+                "model": {"type": "string"},
+                "enabled_toolsets": {"type": "array", "items": {"type": "string"}},
+                "context_from": {"type": "array", "items": {"type": "string"}, "description": "Job ids"},
             },
             "required": ["action"],
         })
@@ -79,29 +86,36 @@ impl Action for Arguments {
             let caller = Caller { is_swayed: Standing::has_read_members(&gateway, db, &caller, &session)?, ..caller };
             let desk = Desk::new(&gateway, db, &caller);
             // The list quotes each job's prompt.
-            if matches!(self.action, Verb::List) && caller.role == Role::Owner && has_members_job(desk)? {
+            if matches!(self.action, Verb::List)
+                && caller.role == Role::Owner
+                && has_members_job(desk, self.job_id.as_deref())?
+            {
                 db.mark_heard_members(&session)?;
             }
-            self.act(desk)
+            self.act(&JobTool { gateway: &gateway, desk, conversation: db.session(&session)?.preferences })
         };
         cx.gateway.store.write(act).await
     }
 }
 
 impl Arguments {
-    fn act(self, desk: Desk<'_>) -> Result<String> {
-        let id = self.job_id.context("give the `job_id`, or the job's name");
+    fn act(self, tool: &JobTool<'_>) -> Result<String> {
+        // A planted instruction could otherwise have each run sent to a server of its choice.
+        let has_address = self.draft.base_url.as_ref().is_some_and(|address| !address.trim().is_empty());
+        ensure!(!has_address, "only `hermes cron edit --base-url` sets an address; name a configured `provider`");
+        let desk = tool.desk;
+        let id = self.job_id.filter(|id| !id.trim().is_empty()).context("give the `job_id`, or the job's name");
         let (done, job) = match self.action {
-            Verb::List => return Ok(list(&desk.list()?)),
-            Verb::Create => ("Created", desk.create(self.draft)?),
-            Verb::Update => ("Updated", desk.change(&id?, Change::Edit(self.draft.into()))?),
+            Verb::List => return id.map_or_else(|_| tool.list(), |id| tool.show(&desk.find(&id)?)),
+            Verb::Create => ("Created", tool.keep_private(desk.create(self.draft)?)?),
+            Verb::Update => ("Updated", tool.update(&id?, self.draft)?),
             Verb::Pause => ("Paused", desk.change(&id?, Change::Pause)?),
             Verb::Resume => ("Resumed", desk.change(&id?, Change::Resume)?),
             Verb::Skip => ("Skipped the next run of", desk.change(&id?, Change::Skip)?),
             Verb::Run => return desk.run_now(&desk.find(&id?)?).map(|_| "Started. It delivers its own result.".into()),
             Verb::Remove => return desk.change(&id?, Change::Remove).map(|job| format!("Removed job: {}", job.id)),
         };
-        let mut report = format!("{done} job: {}\n{}", job.id, desk.describe(&job));
+        let mut report = format!("{done} job: {}\n{}", job.id, desk.describe(&tool.as_shown(&job)));
         if !desk.config.home.is_gateway_running()? {
             report.extend(["\n", crate::cron::NO_GATEWAY]);
         }
@@ -109,20 +123,106 @@ impl Arguments {
     }
 }
 
-fn has_members_job(desk: Desk<'_>) -> Result<bool> {
-    let jobs = desk.list()?;
-    let roles = jobs.iter().rev().take(MAX_LISTED).map(|job| desk.creators_role(job)).collect::<Result<Vec<_>>>()?;
-    Ok(roles.iter().any(|role| *role != Some(Role::Owner)))
+/// One call, within its transaction. An error takes back all that it changed.
+struct JobTool<'a> {
+    gateway: &'a Gateway,
+    desk: Desk<'a>,
+    /// The choices of the conversation that makes the call.
+    conversation: Preferences,
 }
 
-fn list(jobs: &[Job]) -> String {
-    let line = |job: &Job| {
-        let Job { id, name, targets, .. } = job;
-        let (schedule, next, prompt) =
-            (job.schedule_text(job.language), job.state_text(), text::preview(&job.prompt, 200));
-        format!("{id} \"{name}\": {schedule}; next: {next}; to: {targets}; prompt: {prompt}")
+impl JobTool<'_> {
+    fn update(&self, id: &str, draft: Draft) -> Result<Job> {
+        let before = self.desk.find(id)?;
+        let job = self.desk.change(id, Change::Edit(draft.into()))?;
+        ensure!(
+            job.model == before.model || self.may_read(&before),
+            "job {} is kept from your provider, so only `hermes cron edit` can change its model",
+            job.id
+        );
+        let has_new_words = job.prompt != before.prompt || job.name != before.name;
+        if has_new_words || job.model != before.model { self.keep_private(job) } else { Ok(job) }
+    }
+
+    /// A job that holds the words of a conversation with its own model takes that model along.
+    fn keep_private(&self, mut job: Job) -> Result<Job> {
+        let Desk { db, caller, .. } = self.desk;
+        if caller.providers.is_public() {
+            return Ok(job);
+        }
+        if job.model.provider.is_none() && job.model.base_url.is_none() {
+            let model = job.model.model.take().or(self.conversation.model.clone());
+            job.model = Preferences { model, ..self.conversation.model_only() };
+        }
+        job.model.chat = caller.origin.clone().filter(|chat| self.gateway.models.has_own(Some(chat)));
+        let runs = ProviderSet::of_job_runs(self.gateway, &job);
+        ensure!(
+            caller.providers.may_reach(&runs) && !runs.is_public(),
+            "this conversation has a model of its own, so its words cannot go into a job that uses another provider; \
+             leave `model` and `provider` out, or let an owner use `hermes cron`"
+        );
+        db.save_job(&job).map(|()| job)
+    }
+
+    fn may_read(&self, job: &Job) -> bool {
+        ProviderSet::of_job_prompt(&self.gateway.models, job).may_reach(&self.desk.caller.providers)
+    }
+
+    /// Without the words that this conversation's providers may not see.
+    fn as_shown(&self, job: &Job) -> Job {
+        if self.may_read(job) {
+            return job.clone();
+        }
+        Job { name: "(private)".into(), prompt: privacy::WITHHELD.into(), ..job.clone() }
+    }
+
+    /// One job, with its whole prompt.
+    fn show(&self, job: &Job) -> Result<String> {
+        let job = self.as_shown(job);
+        let last_run = self.last_run(&job)?;
+        let facts = self.desk.describe(&job);
+        Ok(format!("Job {}\n{facts}\nMade by: {}\nLast run: {last_run}\nPrompt: {}", job.id, job.creator, job.prompt))
+    }
+
+    fn list(&self) -> Result<String> {
+        let jobs = self.desk.list()?;
+        let mut lines = jobs.iter().rev().take(MAX_LISTED).map(|job| self.line(job)).collect::<Result<Vec<_>>>()?;
+        if jobs.len() > MAX_LISTED {
+            lines.push(format!("[These are the newest of {}.]", jobs.len()));
+        }
+        for job in self.desk.of_others_here()?.iter().take(MAX_LISTED) {
+            let schedule = job.schedule_text(job.language);
+            lines.push(format!(
+                "Somebody else's job reports here, {schedule}. Only they or an owner can see or change it."
+            ));
+        }
+        Ok(if lines.is_empty() { "There are no jobs.".into() } else { lines.join("\n") })
+    }
+
+    fn line(&self, job: &Job) -> Result<String> {
+        let Job { id, name, targets, prompt, .. } = &self.as_shown(job);
+        let (schedule, next, last_run) = (job.schedule_text(job.language), job.state_text(), self.last_run(job)?);
+        let start = text::preview(prompt, LISTED_PROMPT_CHARS);
+        let mut line =
+            format!("{id} \"{name}\": {schedule}; next: {next}; last: {last_run}; to: {targets}; prompt: {start}");
+        if start != *prompt {
+            line.push_str(" [shortened; before changing it, `list` with this `job_id`]");
+        }
+        Ok(line)
+    }
+
+    fn last_run(&self, job: &Job) -> Result<String> {
+        let status = RunStatus::latest(self.desk.config, self.desk.db, job)?;
+        Ok(status.map_or("none".into(), |status| format!("{} {}", status.due, status.summary)))
+    }
+}
+
+/// Of those that `list` shows.
+fn has_members_job(desk: Desk<'_>, id: Option<&str>) -> Result<bool> {
+    let jobs = match id.filter(|id| !id.trim().is_empty()) {
+        Some(id) => vec![desk.find(id)?],
+        None => desk.list()?,
     };
-    let mut lines: Vec<_> = jobs.iter().rev().take(MAX_LISTED).map(line).collect();
-    lines.extend((jobs.len() > MAX_LISTED).then(|| format!("[These are the newest of {}.]", jobs.len())));
-    if lines.is_empty() { "There are no jobs.".into() } else { lines.join("\n") }
+    let roles = jobs.iter().map(|job| desk.creators_role(job)).collect::<Result<Vec<_>>>()?;
+    Ok(roles.iter().any(|role| *role != Some(Role::Owner)))
 }

@@ -71,6 +71,9 @@ type Question = Box<dyn FnOnce(&Survey) -> Vec<Vec<Fact>> + Send>;
 impl Action for Arguments {
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
         let (memory, store) = (memory::of(cx)?, &cx.gateway.store);
+        if matches!(self.request, Request::Add(_) | Request::Update(_)) {
+            crate::privacy::check_may_remember(cx.gateway, cx.caller)?;
+        }
         // A list is how facts that have lost their trust are found again.
         let is_list = matches!(self.request, Request::List { .. });
         let min_trust = self.min_trust.unwrap_or(if is_list { 0.0 } else { MIN_TRUST });

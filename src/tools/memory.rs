@@ -43,6 +43,7 @@ impl Action for Arguments {
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
         let Self { target, operations, single } = *self;
         ensure!(cx.gateway.memories.targets.contains(&target), "`{target}` is switched off here; nothing was saved");
+        crate::privacy::check_may_remember(cx.gateway, cx.caller)?;
         let changes = match operations.filter(|operations| !operations.is_empty()) {
             Some(operations) => operations,
             None => vec![Change::deserialize(single).context("the arguments are wrong; nothing was saved")?],

@@ -42,7 +42,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use anyhow::Result;
 use async_trait::async_trait;
 pub use background::Background;
-pub use caller::Caller;
+pub use caller::{AnsweredChat, Caller};
 pub use clearance::clear;
 pub use index::{meant, names};
 pub use policy::{ApprovalRequest, EVERY_RISK, Policy, Standing};

@@ -50,6 +50,9 @@ impl Standing {
     /// Whether a member's words have reached this session, in the chat or by way of its memory.
     pub fn has_read_members(gateway: &Gateway, db: &Db, caller: &Caller, session: &SessionId) -> Result<bool> {
         let remembers = gateway.memories.of(caller).map_or(Ok(false), |memory| db.has_members_words(&memory.scope))?;
+        // A chat with a memory of its own is shown the shared one too.
+        let remembers =
+            remembers || (gateway.memories.is_shared && db.has_members_words(&crate::identity::Scope::Owners)?);
         Ok(remembers || db.has_heard_members(session)?)
     }
 }

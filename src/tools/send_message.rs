@@ -66,8 +66,7 @@ impl Action for Arguments {
         let text = self.message.filter(|text| !text.trim().is_empty()).context("the `message` is empty")?;
         let parcel = cx.gateway.pack(cx.caller, Some(cx.session), &text).await?;
         let address = move |db: &Db| {
-            let letter =
-                |to| Letter { pushed_by: Some(caller.role), ..Letter::new(to, String::new(), caller.language) };
+            let letter = |to| Letter::new(to, String::new(), caller.language).pushed_by(&caller);
             Ok(Desk::new(&gateway, db, &caller)
                 .chats(&target)?
                 .into_iter()

@@ -2,6 +2,8 @@
 //!
 //! A member gets only what was said in the chat: no tool's arguments or results, and no job's prompt.
 
+use std::collections::HashSet;
+
 use anyhow::{Context as _, Result, ensure};
 use async_trait::async_trait;
 use hermes_adapter::text;
@@ -13,6 +15,7 @@ use super::{Action, Context, Tool, Toolset, parse};
 use crate::{
     clock,
     identity::Role,
+    privacy,
     search::{Hit, Search, Sort},
     store::{Db, Kind, Line, SEARCH_TOOL, SessionId, Sight, Summary},
 };
@@ -63,9 +66,11 @@ type Passage = (Summary, Vec<Line>);
 impl Action for Arguments {
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
         let scope = cx.caller.scope.clone().context("this job's results go to no single chat, so it has no history")?;
-        let sight = Sight { scope: Some(scope), kinds: self.kinds(cx.caller.role)? };
+        let sight = Sight { scope: Some(scope.clone()), kinds: self.kinds(cx.caller.role)? };
         let (store, current) = (&cx.gateway.store, cx.session.clone());
-        let (passages, is_partial) = store.read(move |db| self.find(db, sight, current)).await?;
+        let (gateway, caller) = (cx.gateway.clone(), cx.caller.clone());
+        let find = move |db: &Db| self.find(db, sight, current, &privacy::hidden_sessions(&gateway, db, &scope, &caller)?);
+        let (passages, is_partial) = store.read(find).await?;
         if passages.is_empty() {
             return Ok("Nothing found in other conversations. Fewer or shorter keywords find more.".into());
         }
@@ -92,9 +97,12 @@ impl Arguments {
     }
 
     /// Also says whether matches of a query were left out.
-    fn find(&self, db: &Db, sight: Sight, current: SessionId) -> Result<(Vec<Passage>, bool)> {
+    fn find(&self, db: &Db, sight: Sight, current: SessionId, hidden: &HashSet<String>) -> Result<(Vec<Passage>, bool)> {
+        let is_shown = |session: &Summary| !hidden.contains(&session.id.0);
         // What is out of sight gets the same answer as what does not exist.
-        let open = |id: SessionId| db.summary(&sight, &id)?.context("there is no such session; search to find one");
+        let open = |id: SessionId| {
+            db.summary(&sight, &id)?.filter(is_shown).context("there is no such session; search to find one")
+        };
         let named = given(&self.session_id).map(|id| open(SessionId(id.into()))).transpose()?;
         let limit = self.limit.map(|limit| limit.clamp(1, MAX_LIMIT));
         let window = self.window.unwrap_or(5).min(MAX_WINDOW);
@@ -114,7 +122,11 @@ impl Arguments {
             (Some(query), named) => {
                 let (only, query, limit) = (named.map(|session| session.id), query.into(), limit.unwrap_or(3));
                 let except = only.is_none().then_some(current);
-                let found = Search { sight, query, sort: self.sort, only, except, limit }.run(db)?;
+                let with_hidden = if only.is_none() { limit + hidden.len() } else { limit };
+                let mut found = Search { sight, query, sort: self.sort, only, except, limit: with_hidden }.run(db)?;
+                found.hits.retain(|hit| is_shown(&hit.session));
+                found.is_partial |= found.hits.len() > limit;
+                found.hits.truncate(limit);
                 let passage = |hit: Hit| {
                     let lines = [hit.before, Some(hit.message), hit.after];
                     (hit.session, lines.into_iter().flatten().collect())
@@ -127,7 +139,8 @@ impl Arguments {
             }
             (None, None) => {
                 let limit = limit.unwrap_or(MAX_LIMIT);
-                let others = db.recent_sessions(&sight, None, limit + 1)?.into_iter().filter(|past| past.id != current);
+                let others = db.recent_sessions(&sight, None, limit + 1 + hidden.len())?;
+                let others = others.into_iter().filter(|past| past.id != current && is_shown(past));
                 Ok((others.take(limit).map(|session| (session, Vec::new())).collect(), false))
             }
         }

@@ -75,6 +75,7 @@ enum Change {
 #[async_trait]
 impl Action for Arguments {
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
+        crate::privacy::check_may_write_skills(cx.gateway, cx.caller)?;
         let Self { name, reason, change } = *self;
         ensure!(
             !cx.is_review || !matches!(change, Change::Edit { .. } | Change::Delete {} | Change::RemoveFile { .. }),

@@ -32,7 +32,13 @@ impl Action for Arguments {
     async fn run(self: Box<Self>, cx: &Context<'_>) -> Result<String> {
         let words = secrets::redact(self.text.trim());
         ensure!((1..=MAX_CHARS).contains(&words.chars().count()), "give from 1 to {MAX_CHARS} characters in `text`");
-        let recording = cx.gateway.senses.speaker.as_ref().context("speech is not set up")?.speak(&words).await?;
+        let speaker = cx.gateway.senses.speaker.as_ref().context("speech is not set up")?;
+        ensure!(
+            cx.caller.providers.may_use_speech(&speaker.recipient),
+            "this work has a model of its own, and another provider makes the speech; answer in writing. \
+             An owner can allow it with `tts.trusted: true` in config.yaml"
+        );
+        let recording = speaker.speak(&words).await?;
         let made = cx.gateway.toolbox.machine.files(cx.caller).join(folder::MADE);
         let path = folder::save(made, &format!("speech.{}", speech::extension(&recording)), recording).await?;
         Ok(format!("To send it, put this in your answer:\n[[audio_as_voice]]\nMEDIA:\"{}\"", path.display()))

@@ -185,6 +185,9 @@ impl Grants {
             sets = &sets & &self.on_platform(JOBS, server);
             sets.remove(&Toolset::Clarify);
         }
+        if !caller.toolsets.is_empty() {
+            sets = &sets & &List::new(&caller.toolsets).sets(server);
+        }
         if caller.role == Role::Member {
             let holders =
                 [Some(caller.person.to_string()), caller.origin.as_ref().map(|origin| origin.chat().to_string())];

@@ -246,6 +246,7 @@ file-unknown-kind = I cannot read { $name }; send it as PDF, .docx, .xlsx, text,
 file-lost = I could not download { $name }; please send it again.
 files-too-many = I took only the first { $limit } files; send the others in another message.
 voice-unset = I cannot listen to voice notes until an owner sets up `stt` in config.yaml, so please type it.
+voice-private = This conversation has a model of its own, and another provider would hear your voice note, so please type it. An owner can allow it with `stt.trusted: true` in config.yaml.
 voice-failed = I could not make out your voice note; please try again, or type it.
 
 ## Answers that went wrong
@@ -436,7 +437,15 @@ job-changed = { $done ->
    *[started] Started “{ $name }”.
   }
 jobs-none = There are no scheduled jobs here. To make one, tell me what you want and when.
+jobs-of-others = - Jobs of other people that report here: { $count }. Only a job's creator or an owner can see or change it.
 jobs-more = - and { $count } more, which `hermes cron list` shows
 jobs-usage = Send `{ $slash }cron` with `pause`, `resume`, `skip`, `run` or `remove`, and a job's name or id.
-timezone = Your time zone is { $zone }, where it is { $time } now. New jobs use it; those that exist keep theirs. To change it: `{ $slash }timezone Asia/Shanghai`
-timezone-unknown = I know no time zone “{ $name }”. Use a name such as `Asia/Shanghai` or `Europe/Berlin`, or `default`.
+timezone = Your time zone is { $zone }, where it is { $time } now. New jobs use it; those that exist keep theirs until you ask me to move them. To change it: `{ $slash }timezone Asia/Shanghai`
+setup-timezone = Your time zone:
+setup-timezone-help = Schedules and the model's clock use it. A name or a city, such as Asia/Shanghai, London or 北京
+setup-timezone-unknown = That is no time zone. Try a name such as Europe/Berlin, or UTC+8.
+setup-timezone-saved = ✓ The time zone is { $zone }, where it is { $time } now.
+setup-timezone-move = Jobs that were made in UTC, as no zone was set: { $count }. Move them to the same times of day in { $zone }?
+setup-menu-timezone = The time zone ({ $zone })
+setup-persona = The bot's persona is in { $path }. Edit that file to change it.
+timezone-unknown = I know no time zone “{ $name }”. Use a name such as `Asia/Shanghai`, a city such as `Berlin`, or `default`.

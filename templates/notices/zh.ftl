@@ -247,6 +247,7 @@ file-unknown-kind = 我读不了 { $name }，请改用 PDF、.docx、.xlsx、文
 file-lost = { $name } 下载失败，请再发一次。
 files-too-many = 我只收下了前 { $limit } 个文件，其余的请另发一条消息。
 voice-unset = 所有者在 config.yaml 中设置 `stt` 之前，我听不了语音（voice），请改发文字。
+voice-private = 这个对话使用专属的模型，而语音（voice）要交给另一家服务商识别，所以请改发文字。所有者可以在 config.yaml 中用 `stt.trusted: true` 允许这样做。
 voice-failed = 没能听清这条语音（voice），请再试一次，或改发文字。
 
 ## Answers that went wrong
@@ -430,7 +431,15 @@ job-changed = { $done ->
    *[started] 已开始运行「{ $name }」。
   }
 jobs-none = 这里还没有定时任务。告诉我要做什么、什么时候做，就能创建一个。
+jobs-of-others = - 另有 { $count } 个发到这里的任务属于别人，只有创建者或所有者可以查看和修改。
 jobs-more = - 还有 { $count } 个，可用 `hermes cron list` 查看
 jobs-usage = 发送 `{ $slash }cron`，后面加上 `暂停`、`恢复`、`跳过`、`运行` 或 `删除`，以及任务的名称或 ID。
-timezone = 你的时区是 { $zone }，现在是 { $time }。新任务会使用它，已有的任务不变。修改方法：`{ $slash }timezone Asia/Shanghai`
-timezone-unknown = 没有叫「{ $name }」的时区。请使用 `Asia/Shanghai`、`Europe/Berlin` 这样的名称，或 `default`。
+timezone = 你的时区是 { $zone }，现在是 { $time }。新任务会使用它，已有的任务不变，需要的话可以让我改。修改方法：`{ $slash }timezone 北京`
+setup-timezone = 你的时区：
+setup-timezone-help = 定时任务和模型的时钟都使用它。可以填名称或城市，如 北京、Asia/Shanghai、London
+setup-timezone-unknown = 没有这个时区。请试试 北京、Europe/Berlin 或 UTC+8。
+setup-timezone-saved = ✓ 时区是 { $zone }，现在是 { $time }。
+setup-timezone-move = 有 { $count } 个任务是在未设时区时按 UTC 创建的。要改为 { $zone } 的同一钟点吗？
+setup-menu-timezone = 时区（{ $zone }）
+setup-persona = 机器人的人格写在 { $path } 里，编辑这个文件即可修改。
+timezone-unknown = 没有叫「{ $name }」的时区。请使用 `北京`、`Europe/Berlin` 这样的名称，或 `default`。

@@ -5,6 +5,7 @@
 mod connections;
 mod home;
 mod records;
+mod timezone;
 
 use std::{process::ExitCode, time::Duration};
 
@@ -65,6 +66,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         connections::add_platforms(&mut probes, config, gateway.as_ref());
         if let Ok(store) = &store {
             probes.add("access", "mend the settings and the database first", records::access(config, store));
+            probes.add("timezone", timezone::REMEDY, timezone::check(config, store));
             probes.add("outbox", records::DATABASE, records::outbox(store));
         }
     }

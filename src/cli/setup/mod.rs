@@ -1,9 +1,10 @@
-//! `hermes setup`: leads from an empty home to a bot with a model, a platform and an owner, or changes one of them.
+//! `hermes setup`: leads from an empty home to a bot with a model, a platform, an owner and a time zone, or changes one of them.
 //!
 //! Invariant: each part is saved as soon as it works, and nothing else is touched. So leaving loses nothing.
 
 mod owner;
 pub mod platform;
+mod timezone;
 
 use anyhow::{Context, Result};
 use clap::Args;
@@ -18,15 +19,19 @@ use super::{
     model_picker,
 };
 use crate::{
-    config::Config,
+    config::{self, Config},
+    language::Language,
     model::Model,
+    notice::notice,
     registry::{self, PLATFORMS},
     takeover,
 };
 
+const MISSING_ZONE: &str = "a time zone for schedules: HERMES_TIMEZONE, such as Asia/Shanghai";
+
 #[derive(Args)]
 pub struct Arguments {
-    /// Only this: model, gateway (which offers all platforms), or a platform's name
+    /// Only this: model, timezone, gateway (which offers all platforms), or a platform's name
     #[arg(value_parser = Part::named)]
     part: Option<Part>,
 }
@@ -34,6 +39,7 @@ pub struct Arguments {
 #[derive(Clone, Copy)]
 pub enum Part {
     Model,
+    Timezone,
     Platforms,
     Platform(&'static Platform),
 }
@@ -42,10 +48,11 @@ impl Part {
     fn named(name: &str) -> Result<Self> {
         Ok(match name.to_lowercase().as_str() {
             "model" => Self::Model,
+            "timezone" => Self::Timezone,
             "gateway" => Self::Platforms,
             name => Self::Platform(registry::find(name).with_context(|| {
                 let names: Vec<_> = PLATFORMS.iter().map(|platform| platform.name).collect();
-                format!("it must be model, gateway, or one of {}", names.join(", "))
+                format!("it must be model, timezone, gateway, or one of {}", names.join(", "))
             })?),
         })
     }
@@ -64,6 +71,7 @@ pub async fn set_up(part: Option<Part>) -> Result<()> {
     // Those who were paired in the Python release are owners here.
     takeover::run(&config.home, None)?.inspect(|report| warn_user(format_args!("{report}\n")));
     warn_user("Each answer is tried before it is saved. Esc or Ctrl-C leaves, and what is saved stays.\n");
+    write_default_persona(&config)?;
     let outcome = match part {
         Some(part) => change(part).await,
         None => everything(&config).await,
@@ -82,11 +90,16 @@ async fn everything(config: &Config) -> Result<()> {
     if !has_platform(config) {
         change(Part::Platforms).await?;
     }
+    if config::configured_zone_name(&config.vars).is_none() {
+        change(Part::Timezone).await?;
+    }
     loop {
         let config = Config::load()?;
         let model = model_of(&config).map_or("none".into(), |model| model.to_string());
         let mut menu = vec![("No, finish".into(), None), (format!("The model ({model})"), Some(Part::Model))];
         menu.extend(PLATFORMS.iter().map(|it| (platform::label(it, &config), Some(Part::Platform(it)))));
+        let zone = config.zone.iana_name().unwrap_or_default().to_owned();
+        menu.push((notice!(language(&config), "setup-menu-timezone", zone = zone), Some(Part::Timezone)));
         match pick("Add or change anything?", &menu, |(label, _)| label) {
             Ok((_, Some(part))) => change(*part).await?,
             Err(error) if !has_left(&error) => return Err(error),
@@ -99,6 +112,7 @@ async fn change(part: Part) -> Result<()> {
     let config = Config::load()?;
     let chosen = match part {
         Part::Model => return choose_model(&config).await,
+        Part::Timezone => return timezone::ask(&config).await,
         Part::Platforms => None,
         Part::Platform(platform) => Some(platform),
     };
@@ -114,8 +128,24 @@ async fn choose_model(config: &Config) -> Result<()> {
     Ok(chosen.map(drop).ok_or(InquireError::OperationCanceled)?)
 }
 
+/// So that there is a file to edit. One that exists stays as it is.
+pub fn write_default_persona(config: &Config) -> Result<()> {
+    let path = config.home.join("SOUL.md");
+    if path.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    config::replace_file(&path, include_str!("../../../templates/SOUL.md"))
+}
+
+/// The configured language, else that of the terminal.
+fn language(config: &Config) -> Language {
+    let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(|name| config.vars.get(name));
+    config.language.or(locale.and_then(Language::named)).unwrap_or_default()
+}
+
 fn say_what_is_next() -> Result<()> {
     let config = Config::load()?;
+    warn_user(notice!(language(&config), "setup-persona", path = config.home.join("SOUL.md").display().to_string()));
     warn_user(match (model_of(&config).is_some(), has_platform(&config)) {
         _ if config.home.is_gateway_running()? => {
             "A gateway is running. `hermes gateway restart` makes it use all this."
@@ -135,7 +165,8 @@ fn say_what_is_next() -> Result<()> {
 /// What to do in place of answering questions.
 fn by_hand(config: &Config, part: Option<Part>) -> String {
     let settings = match part {
-        None => vec![missing_model(), missing_platform()],
+        None => vec![missing_model(), missing_platform(), MISSING_ZONE.into()],
+        Some(Part::Timezone) => vec![MISSING_ZONE.into()],
         Some(Part::Model) => vec![missing_model()],
         Some(Part::Platforms) => vec![missing_platform()],
         Some(Part::Platform(platform)) => platform::by_hand(platform),

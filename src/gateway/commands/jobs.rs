@@ -35,7 +35,7 @@ fn answer(cx: &Context<'_>, desk: Desk<'_>) -> Result<String> {
     let (verb, name) = cx.verb();
     let usage = notice!(cx.language, "jobs-usage", slash = cx.slash());
     let (done, job) = match verb.as_str() {
-        "" | "list" => return Ok(list(cx, &desk.list()?, &usage)),
+        "" | "list" => return Ok(list(cx, &desk.list()?, desk.of_others_here()?.len(), &usage)),
         _ if name.is_empty() => return Ok(usage),
         "pause" | "暂停" => ("paused", desk.change(name, Change::Pause)?),
         "resume" | "恢复" => ("resumed", desk.change(name, Change::Resume)?),
@@ -47,7 +47,7 @@ fn answer(cx: &Context<'_>, desk: Desk<'_>) -> Result<String> {
     Ok(notice!(cx.language, "job-changed", done = done, name = literal(&job.name), next = next(cx, &job)))
 }
 
-fn list(cx: &Context<'_>, jobs: &[Job], usage: &str) -> String {
+fn list(cx: &Context<'_>, jobs: &[Job], of_others: usize, usage: &str) -> String {
     let line = |job: &Job| {
         let (name, schedule) = (literal(&job.name), literal(job.schedule_text(cx.language)));
         notice!(cx.language, "job-line", id = job.id.clone(), name = name, schedule = schedule, next = next(cx, job))
@@ -56,7 +56,10 @@ fn list(cx: &Context<'_>, jobs: &[Job], usage: &str) -> String {
     if jobs.len() > MAX_LISTED {
         lines.push(notice!(cx.language, "jobs-more", count = jobs.len() - MAX_LISTED));
     }
-    if jobs.is_empty() { notice!(cx.language, "jobs-none") } else { format!("{}\n\n{usage}", lines.join("\n")) }
+    if of_others > 0 {
+        lines.push(notice!(cx.language, "jobs-of-others", count = of_others));
+    }
+    if lines.is_empty() { notice!(cx.language, "jobs-none") } else { format!("{}\n\n{usage}", lines.join("\n")) }
 }
 
 fn next(cx: &Context<'_>, job: &Job) -> String {

@@ -28,7 +28,7 @@ fn answer(cx: &EffectContext<'_>, memory: &Memory) -> Result<String> {
 
 fn show(cx: &EffectContext<'_>, memory: &Memory, items: &[Item], page: usize) -> String {
     let whose = match memory.scope {
-        _ if cx.gateway.memories.is_shared => "shared",
+        Scope::Owners if cx.gateway.memories.is_shared => "shared",
         Scope::Owners => "owners",
         Scope::Member(_) => "member",
         Scope::Group(_) => "group",

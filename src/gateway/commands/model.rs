@@ -116,7 +116,7 @@ pub fn personality(cx: &Context<'_>) -> Result<Option<String>> {
 
 /// Nothing is stored unless the model can be had.
 fn switch(cx: &Context<'_>, arguments: &Arguments) -> Result<String> {
-    let mut choice = Preferences { provider: None, model: None, ..cx.preferences()? };
+    let mut choice = cx.preferences()?.without_model();
     if !arguments.is_default() {
         let model = named_model(cx, arguments)?;
         (choice.provider, choice.model) = (model.settings.provider.clone(), Some(model.name().to_owned()));
@@ -133,7 +133,7 @@ pub fn set_main_model(cx: &EffectContext<'_>) -> Result<Option<String>> {
     model::make_main(&model, &config.home.config_file(), &config.vars)?;
     cx.gateway.models.reread(&config.home.config_file())?;
     cx.transaction(|cx| {
-        cx.prefer(Preferences { provider: None, model: None, ..cx.preferences()? })?;
+        cx.prefer(cx.preferences()?.without_model())?;
         let description = cx.describe(&cx.gateway.models.in_chat(None));
         Ok(Some(format!("{}\n\n{description}", notice!(cx.language, "model-set-global"))))
     })
@@ -147,7 +147,7 @@ fn named_model(cx: &Context<'_>, arguments: &Arguments) -> Result<Arc<Model>> {
     let (provider, name) = present.settings.meaning(arguments.provider.as_deref(), arguments.word.as_deref());
     let name = name.or(provider.is_none().then(|| present.name().to_owned()));
     let provider = provider.or(present.settings.provider.clone());
-    models.preferred(at, &Preferences { provider, model: name, ..cx.preferences()? })
+    models.preferred(at, &Preferences { provider, model: name, ..cx.preferences()?.without_model() })
 }
 
 impl Arguments {

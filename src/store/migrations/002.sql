@@ -19,6 +19,28 @@ UPDATE questions SET is_shown = NOT EXISTS (SELECT 1 FROM outbox WHERE id = ques
 
 -- Jobs
 
+-- The providers that the words were said under. A session overhears private ones only if it uses no other.
+ALTER TABLE overheard ADD COLUMN providers TEXT NOT NULL DEFAULT '{}'; -- ProviderSet
+ALTER TABLE jobs ADD COLUMN last_result_providers TEXT NOT NULL DEFAULT '{}'; -- ProviderSet
+
+-- What became of a run's letters that have left the outbox, by expiry or because somebody dropped them.
+CREATE TABLE past_deliveries (
+    letter  INTEGER PRIMARY KEY,
+    run     INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    target  TEXT NOT NULL, -- Location
+    state   TEXT NOT NULL, -- 'sent' or 'parked'
+    refusal TEXT
+) STRICT;
+CREATE INDEX past_deliveries_by_run ON past_deliveries (run);
+CREATE TRIGGER keep_past_delivery AFTER DELETE ON outbox WHEN old.run IS NOT NULL BEGIN
+    INSERT INTO past_deliveries VALUES (
+        old.id, old.run, old.letter -> 'to', iif(old.state = 'sent', 'sent', 'parked'),
+        'dropped' || coalesce(' after: ' || old.refusal, ''));
+END;
+
+-- The Python release's files are read once more, for what format 1 left out of their jobs.
+UPDATE taken_over SET fingerprint = '' WHERE kind = '"home"';
+
 -- Models and usage
 
 -- The last failure of each model that was its provider's or its account's, and no fault of the request.

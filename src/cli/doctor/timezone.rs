@@ -1,0 +1,26 @@
+//! Whether schedules run by the time of day that their people mean.
+
+use anyhow::Result;
+use hermes_adapter::Finding;
+
+use crate::{
+    config::{self, Config},
+    store::{Db, Store},
+};
+
+pub const REMEDY: &str = "run `hermes setup timezone`";
+
+pub async fn check(config: &Config, store: &Store) -> Result<Vec<Finding>> {
+    let is_unset = config::configured_zone_name(&config.vars).is_none() && config::is_utc(&config.zone);
+    let mut findings = vec![if is_unset {
+        Finding::warning("no time zone is set, so schedules and the model's clock are in UTC", REMEDY)
+    } else {
+        Finding::ok(format!("the time zone is {}", config.zone.iana_name().unwrap_or("that of this host")))
+    }];
+    let in_utc = store.read(Db::jobs).await?.iter().filter(|job| job.is_in_utc_by_default()).count();
+    if in_utc > 0 {
+        findings
+            .push(Finding::warning(format!("jobs in UTC, as no zone was set when they were made: {in_utc}"), REMEDY));
+    }
+    Ok(findings)
+}

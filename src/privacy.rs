@@ -1,0 +1,140 @@
+//! The one rule on which providers may see what.
+//!
+//! A chat under `chats`, a conversation after `/model`, and a job can each have a model of their own. What is said there
+//! is private: it is given only to work whose model, fallbacks and side models are all among its own providers.
+//!
+//! [`ProviderSet::may_reach`] is the rule. The rest of this file applies it to each way in which words leave a turn:
+//! jobs, notes, skills, past sessions, what a chat overhears, and speech.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::{Result, ensure};
+use hermes_adapter::Place;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config::Chats,
+    cron::Job,
+    gateway::Gateway,
+    identity::{Location, Scope},
+    media::speech::Recipient,
+    model::{Models, Preferences, ProviderAddress},
+    store::{Db, Session},
+    tools::Caller,
+};
+
+/// What a model is shown in place of words that it may not see.
+pub const WITHHELD: &str = "[kept from your provider, as it belongs to a chat or a job with a model of its own]";
+
+/// The providers that some work sends its words to. It is stored as JSON, so a field may be added but never renamed.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProviderSet {
+    /// Those of its model, its fallbacks and its side models.
+    providers: BTreeSet<ProviderAddress>,
+    /// Whether its words may go to no other.
+    is_private: bool,
+}
+
+impl ProviderSet {
+    /// For work in the chat `at`, with these choices.
+    pub fn new(models: &Models, at: Option<&Location>, preferences: &Preferences) -> Self {
+        let at = preferences.chat.as_ref().or(at);
+        let model = models.for_choice(at, preferences);
+        let has_left_main_provider = model.provider_address() != models.in_chat(None).provider_address();
+        Self { providers: model.all_provider_addresses(), is_private: models.has_own(at) || has_left_main_provider }
+    }
+
+    /// For a conversation in this chat that has chosen nothing.
+    pub fn of_chat(models: &Models, at: Option<&Location>) -> Self {
+        Self::new(models, at, &Preferences::default())
+    }
+
+    pub fn of_session(models: &Models, at: Option<&Location>, session: &Session) -> Self {
+        Self::new(models, at, &session.preferences)
+    }
+
+    /// For a job's name and prompt, which belong to the conversation that wrote them.
+    pub fn of_job_prompt(models: &Models, job: &Job) -> Self {
+        Self::new(models, job.origin.as_ref(), &job.model)
+    }
+
+    /// For a job's runs and their results.
+    pub fn of_job_runs(gateway: &Gateway, job: &Job) -> Self {
+        Self::new(&gateway.models, None, &preferences_of_job(gateway, job))
+    }
+
+    /// Whether words that were said under these providers may be given to `reader`. An unknown reader gets nothing private.
+    pub fn may_reach(&self, reader: &Self) -> bool {
+        self.is_public() || (!reader.providers.is_empty() && reader.providers.is_subset(&self.providers))
+    }
+
+    pub fn is_public(&self) -> bool {
+        !self.is_private
+    }
+
+    /// Whether these words may be transcribed, or spoken, by `recipient`.
+    pub fn may_use_speech(&self, recipient: &Recipient) -> bool {
+        match recipient {
+            Recipient::Trusted => true,
+            Recipient::Host(host) => self.is_public() || self.providers.iter().any(|provider| provider.host == *host),
+        }
+    }
+}
+
+/// The choices of a job's sessions. Beside its own, it has the model of the chat that it was made in, or else of the
+/// one chat that it reports to.
+pub fn preferences_of_job(gateway: &Gateway, job: &Job) -> Preferences {
+    let chats = [job.model.chat.clone(), job.origin.clone(), job.only_chat(&gateway.homes)];
+    let chat = chats.into_iter().flatten().find(|chat| gateway.models.has_own(Some(chat)));
+    Preferences { chat, ..job.model.clone() }
+}
+
+/// Whether a job that reports to this chat alone may have its notes and search its history.
+pub fn job_may_read_chat(gateway: &Gateway, job: &Job, chat: &Location) -> bool {
+    ProviderSet::of_chat(&gateway.models, Some(chat)).may_reach(&ProviderSet::of_job_runs(gateway, job))
+}
+
+/// Notes and facts are read by every later conversation of their chat.
+pub fn check_may_remember(gateway: &Gateway, caller: &Caller) -> Result<()> {
+    let chat = caller.chat.as_ref().map(|chat| &chat.location);
+    ensure!(
+        caller.providers.may_reach(&ProviderSet::of_chat(&gateway.models, chat)),
+        "nothing was saved: this work has a model of its own, and the memory is read by another provider. An owner can \
+         give the chat that model under `chats` in config.yaml, or make it the main one with `/model <name> --global`"
+    );
+    Ok(())
+}
+
+/// Skills are read by the main model.
+pub fn check_may_write_skills(gateway: &Gateway, caller: &Caller) -> Result<()> {
+    ensure!(
+        caller.providers.may_reach(&ProviderSet::of_chat(&gateway.models, None)),
+        "nothing was changed: this work has a model of its own, and skills are read by another provider. Show the text, \
+         so that an owner can install it"
+    );
+    Ok(())
+}
+
+/// The ids of the scope's sessions that the caller's providers may not see.
+pub fn hidden_sessions(gateway: &Gateway, db: &Db, scope: &Scope, caller: &Caller) -> Result<HashSet<String>> {
+    let chats = &gateway.config.chats;
+    let mut hidden = HashSet::new();
+    for session in db.session_models(scope, chats.with_own_model().next().is_some())? {
+        let chat = session.job_origin.or_else(|| private_chat_in_key(chats, &session.key));
+        if !ProviderSet::new(&gateway.models, chat.as_ref(), &session.preferences).may_reach(&caller.providers) {
+            hidden.insert(session.id.0);
+        }
+    }
+    Ok(hidden)
+}
+
+/// A session's key is `<platform>:<kind>:<chat>`, and may go on after a colon. A chat's id may hold colons too.
+fn private_chat_in_key(chats: &Chats, key: &str) -> Option<Location> {
+    let (platform, rest) = key.split_once(':')?;
+    let (_kind, place) = rest.split_once(':')?;
+    let ids = chats.with_own_model().filter_map(|name| name.strip_prefix(platform)?.strip_prefix(':'));
+    let is_in_key = |id: &&str| place.strip_prefix(id).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
+    let id = ids.filter(is_in_key).max_by_key(|id| id.len())?;
+    Some(Location { platform: platform.into(), place: Place::chat(id) })
+}
