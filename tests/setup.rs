@@ -271,6 +271,23 @@ async fn setup_leaves_a_persona_to_edit_and_keeps_one_that_was_edited() {
     }
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn in_a_chinese_terminal_it_asks_in_chinese_and_knows_the_providers_by_their_chinese_names() {
+    let mut world = World::on(Feishu::default()).await;
+    world.set("LANG", "zh_CN.UTF-8");
+    world.env.retain(|name, _| !name.starts_with("OPENAI_") && name != "HERMES_MODEL");
+    world.set("GLM_BASE_URL", format!("{}/v1", world.model.origin));
+    let mut terminal = Terminal::run(&world, &["setup"]);
+    terminal.answer("用哪个模型？", "智谱");
+    terminal.answer("API 密钥：", KEY);
+    terminal.answer("还要添加或修改什么吗？", "飞书");
+    terminal.answer("保留现有的凭据吗？", "");
+    terminal.answer("机器人已有所有者", "");
+    terminal.answer("还要添加或修改什么吗？", "");
+    terminal.shows("全部就绪");
+    assert!(terminal.exit_code() == 0 && world.saved().contains("HERMES_PROVIDER=zai"));
+}
+
 #[tokio::test]
 async fn without_a_terminal_it_says_what_to_set() {
     let world = World::empty().await;

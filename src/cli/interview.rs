@@ -2,7 +2,7 @@
 //!
 //! Invariant: answers reach `.env` only after they have worked, so a typing mistake never has to be edited out.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use anyhow::Result;
 use hermes_adapter::{Vars, text};
@@ -11,11 +11,27 @@ use inquire::{InquireError, Password, PasswordDisplayMode, Select, Text, validat
 use super::console::warn_user;
 use crate::{
     config::{Config, dotenv},
+    language::Language,
     secrets,
 };
 
 /// How many choices show at once.
 const MENU_HEIGHT: usize = 16;
+
+/// That of the questions: the configured language, else the terminal's.
+pub static LANGUAGE: LazyLock<Language> = LazyLock::new(|| {
+    let Ok(config) = Config::load() else { return Language::default() };
+    let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(|name| config.vars.get(name));
+    config.language.or(locale.and_then(Language::named)).unwrap_or_default()
+});
+
+/// `say!("id", name = value, ...)` gives a notice in [`LANGUAGE`].
+macro_rules! say {
+    ($($arguments:tt)*) => {
+        $crate::notice::notice!(*$crate::cli::interview::LANGUAGE, $($arguments)*)
+    };
+}
+pub(super) use say;
 
 /// One try, whose answers no other try sees: a key typed for one provider must not go to the next.
 pub struct Interview<'a> {
@@ -31,15 +47,18 @@ impl<'a> Interview<'a> {
     /// After a failed check, whether to check again. An error may name any variable, so any can be set here.
     pub fn mend(&mut self) -> Result<bool> {
         let [start_over, again, set] =
-            ["Start over", "Check again", "Set a variable, such as a proxy, and check again"];
-        let step = *pick("What now?", &[start_over, again, set], |step| step)?;
+            [say!("setup-start-over"), say!("setup-check-again"), say!("setup-set-variable")];
+        let step = pick_one(&say!("setup-what-now"), &[&start_over, &again, &set])?;
         if step == set {
-            let name = Text::new("Variable:").with_placeholder("HTTPS_PROXY").with_validator(required()).prompt()?;
+            let name = Text::new(&say!("setup-variable"))
+                .with_placeholder("HTTPS_PROXY")
+                .with_validator(required())
+                .prompt()?;
             let name = name.trim().to_uppercase();
             if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-                self.ask(&name, "Value:", secrets::is_secret_name(&name))?;
+                self.ask(&name, &say!("setup-value"), secrets::is_secret_name(&name))?;
             } else {
-                warn_user("✗ Type the name alone, without `=`. The value is asked for next.");
+                warn_user(say!("setup-name-alone"));
                 return self.mend();
             }
         }
@@ -88,7 +107,7 @@ impl<'a> Interview<'a> {
         }
         let path = self.config.home.dotenv();
         dotenv::update(&path, &self.lines().collect::<Vec<_>>())?;
-        warn_user(format_args!("Saved in {}.\n", path.display()));
+        warn_user(say!("setup-saved", path = path.display().to_string()) + "\n");
         Ok(())
     }
 }
@@ -114,12 +133,21 @@ pub fn pick<'a, T>(question: &str, options: &'a [T], label: impl Fn(&'a T) -> &'
     Ok(&options[menu.raw_prompt()?.index])
 }
 
+/// The title of a platform or a provider, after the name that it goes by in [`LANGUAGE`] if that is another.
+pub fn local_title(id: &str, title: &str) -> String {
+    say!("setup-title", id = id.to_owned(), title = title.to_owned())
+}
+
+pub fn pick_one(question: &str, options: &[&String]) -> Result<String> {
+    pick(question, options, |option| option).map(|option| option.to_string())
+}
+
 pub fn secret(question: &str) -> Password<'_> {
     Password::new(question).without_confirmation().with_display_mode(PasswordDisplayMode::Masked)
 }
 
 pub fn required() -> ValueRequiredValidator {
-    ValueRequiredValidator::new("This is needed. Esc leaves.")
+    ValueRequiredValidator::new(say!("setup-needed"))
 }
 
 pub fn report(error: &anyhow::Error) {

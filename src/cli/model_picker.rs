@@ -8,7 +8,7 @@ use inquire::{Text, validator::Validation};
 
 use super::{
     console::warn_user,
-    interview::{Interview, insist, pick, report, required, secret},
+    interview::{Interview, insist, local_title, pick, report, required, say, secret},
 };
 use crate::{
     config::{Config, set_keys},
@@ -20,12 +20,14 @@ const MODEL_VARIABLE: &str = "HERMES_MODEL";
 
 /// For a home without a model. It saves in `.env`, and gives nothing if the person leaves.
 pub async fn first(config: &Config, settings: &ModelSettings) -> Result<Option<Model>> {
-    warn_user("No model is set up yet. Esc leaves.");
+    warn_user(say!("setup-needs-a-model"));
+    let menu: Vec<_> = PROVIDERS.iter().map(|it| (local_title(it.id, it.title), it)).collect();
     insist(async || {
-        let (provider, mut interview) = (pick("Which model?", PROVIDERS, |it| it.title)?, Interview::new(config));
+        let (provider, mut interview) =
+            (pick(&say!("setup-which-model"), &menu, |choice| &choice.0)?.1, Interview::new(config));
         interview.set(PROVIDER_VARIABLE, provider.id);
         if provider.hosting == Hosting::BuiltIn {
-            warn_user("This holds for one run. `--provider echo` does the same without asking.");
+            warn_user(say!("setup-echo"));
             return Model::choose(settings, &interview.vars());
         }
         ask_for_access(&mut interview, provider, config)?;
@@ -49,10 +51,13 @@ pub async fn change(config: &Config) -> Result<Option<Model>> {
     own.sort_unstable();
     own.dedup();
     let known = PROVIDERS.iter().filter(|provider| provider.hosting != Hosting::BuiltIn);
-    let menu: Vec<_> =
-        own.into_iter().map(|id| (id, id, None)).chain(known.map(|it| (it.title, it.id, Some(it)))).collect();
+    let menu: Vec<_> = own
+        .into_iter()
+        .map(|id| (id.to_owned(), id, None))
+        .chain(known.map(|it| (local_title(it.id, it.title), it.id, Some(it))))
+        .collect();
     insist(async || {
-        let &(_, id, provider) = pick("Which provider?", &menu, |choice| choice.0)?;
+        let &(_, id, provider) = pick(&say!("setup-which-provider"), &menu, |choice| &choice.0)?;
         let (mut interview, mut additions) = (Interview::new(config), Vec::new());
         let mut settings = present.with(Some(id.into()), None);
         let mut id = id.to_owned();
@@ -62,7 +67,7 @@ pub async fn change(config: &Config) -> Result<Option<Model>> {
                 let address = ask_for_address(None)?.trim().to_owned();
                 id = ask_for_server_name(&present)?;
                 let variable = format!("HERMES_{}_API_KEY", id.to_uppercase().replace('-', "_"));
-                interview.set(&variable, &secret("API key, or Enter for none:").prompt()?);
+                interview.set(&variable, &secret(&say!("setup-optional-key")).prompt()?);
                 additions = vec![("base_url", address.clone()), ("key_env", variable.clone())];
                 settings = present.at_server(address, variable);
             }
@@ -78,7 +83,7 @@ pub async fn change(config: &Config) -> Result<Option<Model>> {
         }
         model.settings.provider = Some(id);
         model::make_main(&model, &file, &config.vars)?;
-        warn_user(format_args!("{} is now the main model, in {}.", model.name(), file.display()));
+        warn_user(say!("setup-main-model", model = model.name().to_owned(), path = file.display().to_string()));
         Ok(Some(model))
     })
     .await
@@ -112,10 +117,10 @@ async fn settle(interview: &mut Interview<'_>, given: ModelSettings, mut needs_n
         if needs_name {
             settings.name = Some(ask_for_name(&settings, &interview.vars()).await?);
         }
-        warn_user("Checking the model…");
+        warn_user(say!("setup-checking-model"));
         let Err(error) = check(&settings, &interview.vars()).await else {
             let model = Model::require(&settings, &interview.vars())?;
-            warn_user(format_args!("✓ {} answered.", model.name()));
+            warn_user(say!("setup-answered", model = model.name().to_owned()));
             return Ok(Some(model));
         };
         report(&error);
@@ -129,32 +134,33 @@ async fn settle(interview: &mut Interview<'_>, given: ModelSettings, mut needs_n
 }
 
 fn ask_for_access(interview: &mut Interview<'_>, provider: &Provider, config: &Config) -> Result<()> {
-    provider.key_page.inspect(|page| warn_user(format_args!("Make a key at {page}")));
+    provider.key_page.inspect(|page| warn_user(say!("setup-key-page", page = *page)));
     let variable = provider.address_variable();
     let address = config.vars.get(&variable);
     if provider.hosting != Hosting::Cloud || provider.address.is_none() {
         interview.set(&variable, &ask_for_address(address.or(provider.address))?);
     } else if let (Some(china), None) = (provider.china_address, address) {
-        let services = [("Mainland China", china), ("International", "")];
-        interview.set(&variable, pick("Which service is the key from?", &services, |service| service.0)?.1);
+        let services = [(say!("setup-mainland"), china), (say!("setup-international"), "")];
+        interview.set(&variable, pick(&say!("setup-which-service"), &services, |service| &service.0)?.1);
     }
     match provider.key_variables.first() {
-        Some(variable) if provider.hosting == Hosting::Cloud => interview.ask(variable, "API key:", true)?,
-        Some(variable) => interview.set(variable, &secret("API key, or Enter for none:").prompt()?),
+        Some(variable) if provider.hosting == Hosting::Cloud => interview.ask(variable, &say!("setup-key"), true)?,
+        Some(variable) => interview.set(variable, &secret(&say!("setup-optional-key")).prompt()?),
         None => {}
     }
     Ok(())
 }
 
 fn ask_for_address(usual: Option<&str>) -> Result<String> {
+    let label = say!("setup-address");
     let question = match usual {
-        Some(usual) => Text::new("Address:").with_default(usual),
-        None => Text::new("Address:").with_placeholder("http://127.0.0.1:8080/v1"),
+        Some(usual) => Text::new(&label).with_default(usual),
+        None => Text::new(&label).with_placeholder("http://127.0.0.1:8080/v1"),
     };
     let is_whole = |typed: &str| {
         Ok(match net::web_address(typed) {
             Some(_) => Validation::Valid,
-            None => Validation::Invalid("Type a whole address, starting with http:// or https://. Esc leaves.".into()),
+            None => Validation::Invalid(say!("setup-whole-address").into()),
         })
     };
     Ok(question.with_validator(is_whole).prompt()?)
@@ -168,10 +174,10 @@ fn ask_for_server_name(present: &ModelSettings) -> Result<String> {
         let is_taken = Provider::named(name).is_some() || names.providers().any(|taken| taken == name);
         Ok(match is_word && !is_taken {
             true => Validation::Valid,
-            false => Validation::Invalid("Use small letters, digits and hyphens, and no name that is taken.".into()),
+            false => Validation::Invalid(say!("setup-server-name-rule").into()),
         })
     };
-    Ok(Text::new("A name for this server:").with_placeholder("my-server").with_validator(is_free).prompt()?)
+    Ok(Text::new(&say!("setup-server-name")).with_placeholder("my-server").with_validator(is_free).prompt()?)
 }
 
 /// Offers what the server lists. Not every server has a list, so the name can be typed too.
@@ -179,8 +185,8 @@ async fn ask_for_name(settings: &ModelSettings, vars: &Vars) -> Result<String> {
     let list = async { anyhow::Ok(any_model(settings, vars)?.list_models().await?) };
     let names = list.await.inspect_err(report).unwrap_or_default();
     if names.is_empty() {
-        return Ok(Text::new("The model's name:").with_validator(required()).prompt()?.trim().to_owned());
+        return Ok(Text::new(&say!("setup-model-name")).with_validator(required()).prompt()?.trim().to_owned());
     }
     let names: Vec<_> = names.iter().map(|name| text::preview(name, 200)).collect();
-    Ok(pick("The model's name:", &names, String::as_str)?.clone())
+    Ok(pick(&say!("setup-model-name"), &names, String::as_str)?.clone())
 }

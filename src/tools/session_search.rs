@@ -69,7 +69,8 @@ impl Action for Arguments {
         let sight = Sight { scope: Some(scope.clone()), kinds: self.kinds(cx.caller.role)? };
         let (store, current) = (&cx.gateway.store, cx.session.clone());
         let (gateway, caller) = (cx.gateway.clone(), cx.caller.clone());
-        let find = move |db: &Db| self.find(db, sight, current, &privacy::hidden_sessions(&gateway, db, &scope, &caller)?);
+        let find =
+            move |db: &Db| self.find(db, sight, current, &privacy::hidden_sessions(&gateway, db, &scope, &caller)?);
         let (passages, is_partial) = store.read(find).await?;
         if passages.is_empty() {
             return Ok("Nothing found in other conversations. Fewer or shorter keywords find more.".into());
@@ -97,7 +98,13 @@ impl Arguments {
     }
 
     /// Also says whether matches of a query were left out.
-    fn find(&self, db: &Db, sight: Sight, current: SessionId, hidden: &HashSet<String>) -> Result<(Vec<Passage>, bool)> {
+    fn find(
+        &self,
+        db: &Db,
+        sight: Sight,
+        current: SessionId,
+        hidden: &HashSet<String>,
+    ) -> Result<(Vec<Passage>, bool)> {
         let is_shown = |session: &Summary| !hidden.contains(&session.id.0);
         // What is out of sight gets the same answer as what does not exist.
         let open = |id: SessionId| {

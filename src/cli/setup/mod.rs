@@ -15,14 +15,12 @@ use super::{
     WrongUsage,
     console::{can_ask, warn_user},
     first_run::{missing_model, missing_platform},
-    interview::{has_left, pick},
+    interview::{has_left, pick, say},
     model_picker,
 };
 use crate::{
     config::{self, Config},
-    language::Language,
     model::Model,
-    notice::notice,
     registry::{self, PLATFORMS},
     takeover,
 };
@@ -70,14 +68,14 @@ pub async fn set_up(part: Option<Part>) -> Result<()> {
     }
     // Those who were paired in the Python release are owners here.
     takeover::run(&config.home, None)?.inspect(|report| warn_user(format_args!("{report}\n")));
-    warn_user("Each answer is tried before it is saved. Esc or Ctrl-C leaves, and what is saved stays.\n");
+    warn_user(say!("setup-intro") + "\n");
     write_default_persona(&config)?;
     let outcome = match part {
         Some(part) => change(part).await,
         None => everything(&config).await,
     };
     match outcome {
-        Err(error) if has_left(&error) => Err(WrongUsage("setup was left early; run it again to go on".into()).into()),
+        Err(error) if has_left(&error) => Err(WrongUsage(say!("setup-left")).into()),
         outcome => outcome.and_then(|()| say_what_is_next()),
     }
 }
@@ -95,12 +93,12 @@ async fn everything(config: &Config) -> Result<()> {
     }
     loop {
         let config = Config::load()?;
-        let model = model_of(&config).map_or("none".into(), |model| model.to_string());
-        let mut menu = vec![("No, finish".into(), None), (format!("The model ({model})"), Some(Part::Model))];
+        let model = model_of(&config).map_or(say!("setup-no-model"), |model| model.to_string());
+        let mut menu = vec![(say!("setup-finish"), None), (say!("setup-menu-model", model = model), Some(Part::Model))];
         menu.extend(PLATFORMS.iter().map(|it| (platform::label(it, &config), Some(Part::Platform(it)))));
         let zone = config.zone.iana_name().unwrap_or_default().to_owned();
-        menu.push((notice!(language(&config), "setup-menu-timezone", zone = zone), Some(Part::Timezone)));
-        match pick("Add or change anything?", &menu, |(label, _)| label) {
+        menu.push((say!("setup-menu-timezone", zone = zone), Some(Part::Timezone)));
+        match pick(&say!("setup-more"), &menu, |(label, _)| label) {
             Ok((_, Some(part))) => change(*part).await?,
             Err(error) if !has_left(&error) => return Err(error),
             _ => return Ok(()),
@@ -137,26 +135,17 @@ pub fn write_default_persona(config: &Config) -> Result<()> {
     config::replace_file(&path, include_str!("../../../templates/SOUL.md"))
 }
 
-/// The configured language, else that of the terminal.
-fn language(config: &Config) -> Language {
-    let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(|name| config.vars.get(name));
-    config.language.or(locale.and_then(Language::named)).unwrap_or_default()
-}
-
 fn say_what_is_next() -> Result<()> {
     let config = Config::load()?;
-    warn_user(notice!(language(&config), "setup-persona", path = config.home.join("SOUL.md").display().to_string()));
+    warn_user(say!("setup-persona", path = config.home.join("SOUL.md").display().to_string()));
     warn_user(match (model_of(&config).is_some(), has_platform(&config)) {
         _ if config.home.is_gateway_running()? => {
-            "A gateway is running. `hermes gateway restart` makes it use all this."
+            say!("setup-restart")
         }
-        (false, _) => "The bot still needs a model: `hermes setup model`.",
-        (true, false) => "`hermes` chats in this terminal, and `hermes gateway setup` adds a chat platform.",
+        (false, _) => say!("setup-needs-model"),
+        (true, false) => say!("setup-needs-platform"),
         (true, true) => {
-            "\nAll set. Start the bot in one of two ways:\n  \
-             hermes gateway install   as a service, which outlasts this terminal\n  \
-             hermes gateway           in this terminal\n\
-             If it does not answer, `hermes doctor` finds out why."
+            say!("setup-done")
         }
     });
     Ok(())

@@ -13,7 +13,7 @@ use super::platform::show_steps;
 use crate::{
     cli::{
         console::warn_user,
-        interview::{pick, report},
+        interview::{pick_one, report, say},
     },
     config::{Config, Lock, dotenv},
     gateway::{Access, Gateway, Knock, Link, Reception},
@@ -32,18 +32,18 @@ pub async fn ask(platform: &Platform, lock: Option<&Lock>) -> Result<()> {
     let config = Config::load()?;
     let (store, access, name) = (Store::open(&config.home, lock)?, Access::new(&config)?, platform.name);
     let has_owner = store.read(move |db| access.has_owner_on(db, name)).await?;
-    let [write, type_id, later] = ["I will write to the bot now", "I will type my user id", "Leave this as it is"];
-    let mut ways = vec![write, type_id];
-    ways.insert(if has_owner { 0 } else { 2 }, later);
+    let [write, type_id, later] = [say!("setup-write"), say!("setup-type-id"), say!("setup-later")];
+    let mut ways = vec![&write, &type_id];
+    ways.insert(if has_owner { 0 } else { 2 }, &later);
     if lock.is_none() {
-        warn_user("A gateway is running, so setup cannot wait for your message. `hermes gateway stop` would let it.");
-        ways.retain(|way| *way != write);
+        warn_user(say!("setup-cannot-wait"));
+        ways.retain(|way| **way != write);
     }
-    let question = if has_owner { "The bot has an owner. Add one, or move its home?" } else { "Who owns the bot?" };
+    let question = if has_owner { say!("setup-has-owner") } else { say!("setup-who-owns") };
     let mut owner = None;
     let asked = async {
         loop {
-            match *pick(question, &ways, |way| way)? {
+            match pick_one(&question, &ways)? {
                 way if way == write && !wait_for_owner(platform, &store, &mut owner).await? => {}
                 way if way == type_id => return typed_id(platform).map(|id| owner = Some(id)),
                 _ => return Ok(()),
@@ -61,9 +61,10 @@ pub async fn ask(platform: &Platform, lock: Option<&Lock>) -> Result<()> {
 fn typed_id(platform: &Platform) -> Result<UserId> {
     let is_one = |id: &str| {
         let is_one = !id.trim().is_empty() && !id.trim().contains([' ', ',', '，', '、', '*']);
-        Ok(if is_one { Validation::Valid } else { Validation::Invalid("Type one id. Esc leaves.".into()) })
+        Ok(if is_one { Validation::Valid } else { Validation::Invalid(say!("setup-one-id").into()) })
     };
-    let id = Text::new("Your user id:").with_help_message(platform.user_id_hint).with_validator(is_one).prompt()?;
+    let id =
+        Text::new(&say!("setup-user-id")).with_help_message(platform.user_id_hint).with_validator(is_one).prompt()?;
     Ok(UserId::new(id.trim().trim_start_matches(&format!("{}:", platform.name))))
 }
 
@@ -75,10 +76,10 @@ async fn record(config: &Config, store: &Store, owner: Person, is_first: bool) -
         let allowlist = registry::variable(&platform, "ALLOWED_USERS");
         dotenv::update(&config.home.dotenv(), &[(&allowlist, id.as_str())])?;
         store.write(move |db| access.record_listed_owner(db, &owner)).await?;
-        warn_user(format_args!("✓ {id} is the owner, as the first in {allowlist}. Those you add there are members."));
+        warn_user(say!("setup-first-owner", id = id.to_string(), allowlist = allowlist));
     } else {
         store.write(move |db| access.promote(db, &owner)).await?;
-        warn_user(format_args!("✓ {id} is an owner. `hermes pairing demote {platform}:{id}` takes that back."));
+        warn_user(say!("setup-owner", id = id.to_string(), platform = platform));
     }
     Ok(())
 }
@@ -108,17 +109,17 @@ async fn receive(
     reception: &mut Reception,
     owner: &mut Option<UserId>,
 ) -> Result<()> {
-    warn_user(format_args!("Connecting to {}…", platform.title));
+    warn_user(say!("setup-connecting", platform = platform.title));
     timeout(CONNECTING, reception.connected()).await.ok().context("there is no connection after a minute")??;
     show_steps(platform.guide.last_steps);
     loop {
-        warn_user("Waiting for your message… Ctrl-C leaves, and what is saved stays.");
+        warn_user(say!("setup-waiting"));
         let knock = timeout(WAITING, reception.next()).await.ok().context("no message came in half an hour")??;
         warn_user(describe(&knock));
         if knock.role != Some(Role::Owner) && owner.as_ref() != Some(&knock.sender.id) {
-            let question = Confirm::new("Is that you?").with_default(false);
-            if !question
-                .with_help_message("An owner can run commands on this machine. Type y only for yourself")
+            if !Confirm::new(&say!("setup-is-you"))
+                .with_default(false)
+                .with_help_message(&say!("setup-owner-power"))
                 .prompt()?
             {
                 continue;
@@ -127,7 +128,7 @@ async fn receive(
             *owner = Some(knock.sender.id.clone());
         }
         if let Some(message) = &knock.message {
-            warn_user("The gateway will answer that message when it starts.");
+            warn_user(say!("setup-will-answer"));
             return offer_home(
                 gateway,
                 Location { platform: platform.name.into(), place: message.place.clone() },
@@ -143,13 +144,13 @@ fn offer_home(gateway: &Gateway, at: Location, message: &Event) -> Result<()> {
         return Ok(());
     }
     let help = match &old {
-        Some(old) => format!("Scheduled results would go there, and no longer to {old}"),
-        None => "Scheduled results go there, unless a job names another place".into(),
+        Some(old) => say!("setup-home-moves", old = old.to_string()),
+        None => say!("setup-home-help"),
     };
     let is_likely = old.is_none() && message.chat_kind == ChatKind::Direct;
-    if Confirm::new("Make that chat the home?").with_default(is_likely).with_help_message(&help).prompt()? {
+    if Confirm::new(&say!("setup-make-home")).with_default(is_likely).with_help_message(&help).prompt()? {
         gateway.homes.set(&at)?;
-        warn_user(format_args!("✓ {at} is the home."));
+        warn_user(say!("setup-home-set", chat = at.to_string()));
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use crate::{
     cli::{
         console::warn_user,
         doctor,
-        interview::{Interview, pick, report, secret},
+        interview::{Interview, local_title, pick, report, say, secret},
     },
     config::{Config, Lock},
     gateway::Link,
@@ -22,7 +22,7 @@ pub async fn set_up(config: &Config, chosen: Option<&'static Platform>, lock: Op
     loop {
         let platform = match chosen {
             Some(platform) => platform,
-            None => pick("Which platform?", &menu, |(label, _)| label)?.1,
+            None => pick(&say!("setup-which-platform"), &menu, |(label, _)| label)?.1,
         };
         if sign_in(config, platform, lock).await? {
             return owner::ask(platform, lock).await;
@@ -31,7 +31,12 @@ pub async fn set_up(config: &Config, chosen: Option<&'static Platform>, lock: Op
 }
 
 pub fn label(platform: &Platform, config: &Config) -> String {
-    format!("{}{}", platform.title, if registry::has_credential(platform, &config.vars) { " (set up)" } else { "" })
+    let title = local_title(platform.name, platform.title);
+    if registry::has_credential(platform, &config.vars) {
+        say!("setup-platform-ready", platform = title)
+    } else {
+        title
+    }
 }
 
 /// The variables that [`set_up`] would write.
@@ -55,25 +60,25 @@ pub fn show_steps(steps: &[&str]) {
 /// Saves credentials that work, or keeps those that do. False if the person wants to start over.
 async fn sign_in(config: &Config, platform: &Platform, lock: Option<&Lock>) -> Result<bool> {
     let (mut interview, is_known) = (Interview::new(config), registry::has_credential(platform, &config.vars));
-    let is_kept = is_known && Confirm::new("Keep the present credentials?").with_default(true).prompt()?;
+    let is_kept = is_known && Confirm::new(&say!("setup-keep")).with_default(true).prompt()?;
     if !is_kept {
         ask_for_credentials(&mut interview, platform)?;
     }
     let switch = registry::variable(platform.name, "ENABLED");
-    if config.vars.flag(&switch)? == Some(false) && Confirm::new("It is switched off. Switch it on?").prompt()? {
+    if config.vars.flag(&switch)? == Some(false) && Confirm::new(&say!("setup-switch-on")).prompt()? {
         interview.set(&switch, "true");
     }
     if is_known && platform.check_displaces && lock.is_none() {
         if is_kept {
             return interview.save().map(|()| true);
         }
-        let question = "Trying these can disconnect the running gateway for some minutes. Go on?";
+        let question = &say!("setup-disconnects");
         if !Confirm::new(question).with_default(false).prompt()? {
             return Ok(false);
         }
     }
     let adapter = loop {
-        warn_user(format_args!("Checking {}…", platform.title));
+        warn_user(say!("setup-checking", platform = platform.title));
         match check(config, &interview, platform).await.inspect_err(report) {
             Ok(adapter) => break adapter,
             Err(_) if interview.mend()? => {}
@@ -91,7 +96,7 @@ fn ask_for_credentials(interview: &mut Interview<'_>, platform: &Platform) -> Re
     show_steps(platform.guide.steps);
     let mut credentials = platform.credentials;
     if !platform.guide.variants.is_empty() {
-        let variant = pick("Which do you have?", platform.guide.variants, |variant| variant.title)?;
+        let variant = pick(&say!("setup-variant"), platform.guide.variants, |variant| variant.title)?;
         variant.settings.iter().for_each(|(variable, value)| interview.replace(variable, value));
         credentials = variant.credentials;
     }
@@ -107,12 +112,13 @@ fn ask(credential: &Credential, is_set: bool) -> Result<String> {
     let fits = move |answer: &str| {
         Ok(match answer.trim() {
             "" if is_set => Validation::Valid,
-            "" => Validation::Invalid("This is needed. Esc leaves.".into()),
+            "" => Validation::Invalid(say!("setup-needed").into()),
             answer if answer.starts_with(prefix) => Validation::Valid,
-            _ => Validation::Invalid(format!("That is something else: this starts with {prefix}").into()),
+            _ => Validation::Invalid(say!("setup-wrong-prefix", prefix = prefix).into()),
         })
     };
-    let question = format!("{}{}:", credential.prompt, if is_set { " (Enter keeps it)" } else { "" });
+    let question =
+        if is_set { say!("setup-enter-keeps", name = credential.prompt) } else { format!("{}:", credential.prompt) };
     Ok(if credential.secret {
         secret(&question).with_validator(fits).prompt()?
     } else {
@@ -123,6 +129,6 @@ fn ask(credential: &Credential, is_set: bool) -> Result<String> {
 async fn check(config: &Config, interview: &Interview<'_>, platform: &Platform) -> Result<Box<dyn Adapter>> {
     let adapter = Link::open_adapter(platform, &interview.vars(), &config.home, config.language.unwrap_or_default())?;
     let bot = adapter.check().await?;
-    warn_user(format_args!("✓ {} knows the bot as {}.", platform.title, text::preview(&bot, 80)));
+    warn_user(say!("setup-known-as", platform = platform.title, bot = text::preview(&bot, 80)));
     Ok(adapter)
 }

@@ -4,22 +4,20 @@ use anyhow::Result;
 use inquire::{Confirm, Text, validator::Validation};
 
 use crate::{
-    cli::{console::warn_user, office::Office},
+    cli::{console::warn_user, interview::say, office::Office},
     clock,
     config::{self, Config, dotenv},
     cron::{Change, Desk, Draft, Job},
-    notice::notice,
 };
 
 pub async fn ask(config: &Config) -> Result<()> {
-    let language = super::language(config);
-    let is_zone = move |answer: &str| {
+    let is_zone = |answer: &str| {
         Ok(match config::zone(answer) {
             Ok(_) => Validation::Valid,
-            Err(_) => Validation::Invalid(notice!(language, "setup-timezone-unknown").into()),
+            Err(_) => Validation::Invalid(say!("setup-timezone-unknown").into()),
         })
     };
-    let (question, help) = (notice!(language, "setup-timezone"), notice!(language, "setup-timezone-help"));
+    let (question, help) = (say!("setup-timezone"), say!("setup-timezone-help"));
     let present = config.zone.iana_name().unwrap_or("UTC");
     let answer =
         Text::new(&question).with_default(present).with_help_message(&help).with_validator(is_zone).prompt()?;
@@ -27,7 +25,7 @@ pub async fn ask(config: &Config) -> Result<()> {
     let name = zone.iana_name().unwrap_or(present).to_owned();
     dotenv::update(&config.home.dotenv(), &[("HERMES_TIMEZONE", &name)])?;
     let time = clock::now_in(&zone).strftime("%H:%M").to_string();
-    warn_user(notice!(language, "setup-timezone-saved", zone = name.clone(), time = time));
+    warn_user(say!("setup-timezone-saved", zone = name.clone(), time = time));
 
     let office = Office::open(Config::load()?)?;
     let in_utc = |desk: Desk<'_>| Ok(desk.list()?.into_iter().filter(Job::is_in_utc_by_default).collect::<Vec<_>>());
@@ -35,7 +33,7 @@ pub async fn ask(config: &Config) -> Result<()> {
     if count == 0 {
         return Ok(());
     }
-    let question = notice!(language, "setup-timezone-move", count = count, zone = name.clone());
+    let question = say!("setup-timezone-move", count = count, zone = name.clone());
     let moves = !config::is_utc(&zone) && Confirm::new(&question).with_default(true).prompt()?;
     let settle = move |desk: Desk<'_>| {
         for job in in_utc(desk)? {
