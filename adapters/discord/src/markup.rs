@@ -21,6 +21,11 @@ pub fn fits(body: &Markdown) -> bool {
 struct Discord;
 
 impl Dialect for Discord {
+    /// Discord does not draw a link whose label is an address.
+    fn delimited_address(&self, url: &str) -> String {
+        format!("<{}>", self.verbatim(url))
+    }
+
     /// Discord adds spoilers, and tags for people, channels and emoji.
     fn text(&self, text: &str) -> String {
         let escaped = escape(text).replace("||", "\\|\\|");

@@ -64,6 +64,10 @@ impl Dialect for Bare {
         Plain.link(&self.verbatim(url), label)
     }
 
+    fn delimited_address(&self, url: &str) -> String {
+        self.verbatim(url)
+    }
+
     fn mention(&self, user: &UserId, _: &str) -> String {
         format!("<@{}>", escape_html(user.as_str()))
     }

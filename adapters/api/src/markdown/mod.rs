@@ -2,6 +2,7 @@
 //!
 //! Invariant: parsing yields neither raw markup nor a mention, so a model's text stays text.
 
+mod masking;
 mod parse;
 mod partial;
 mod print;
@@ -9,7 +10,7 @@ mod split;
 mod table;
 
 pub use partial::{ends_in_code, is_fence, settled};
-pub use print::{Dialect, Plain, escape, pipe_table};
+pub use print::{Dialect, Plain, escape, looks_like_link, pipe_table};
 use print::{print_blocks, print_inlines};
 use serde::{Deserialize, Serialize};
 pub use table::Table;

@@ -6,7 +6,10 @@ use comrak::{
 };
 use url::Url;
 
-use super::{Block, Inline, Markdown, Style, Table};
+use super::{
+    Block, Inline, Markdown, Style, Table,
+    masking::{mask, unmask},
+};
 
 /// What is nested deeper becomes plain text, which bounds every recursion over the tree.
 const MAX_DEPTH: usize = 12;
@@ -20,7 +23,21 @@ impl Markdown {
         options.extension.autolink = true;
         options.extension.cjk_friendly_emphasis = true;
         let arena = Arena::new();
-        Self { blocks: blocks(comrak::parse_document(&arena, text, &options), 0) }
+        let document = comrak::parse_document(&arena, &mask(text), &options);
+        document.descendants().for_each(unmask_node);
+        Self { blocks: blocks(document, 0) }
+    }
+}
+
+fn unmask_node(node: Node<'_>) {
+    match &mut node.data_mut().value {
+        NodeValue::Text(text) => *text = unmask(text).into(),
+        NodeValue::HtmlInline(tag) => *tag = unmask(tag),
+        NodeValue::Code(code) => code.literal = unmask(&code.literal),
+        NodeValue::CodeBlock(code) => code.literal = unmask(&code.literal),
+        NodeValue::HtmlBlock(html) => html.literal = unmask(&html.literal),
+        NodeValue::Link(target) | NodeValue::Image(target) => target.url = unmask(&target.url),
+        _ => {}
     }
 }
 

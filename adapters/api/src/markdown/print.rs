@@ -36,6 +36,11 @@ pub trait Dialect: Sized {
         format!("[{label}]({})", self.verbatim(url))
     }
 
+    /// An address that stands for itself and has no space after it. Clients would take what follows for a part of it.
+    fn delimited_address(&self, url: &str) -> String {
+        self.link(url, &self.text(url))
+    }
+
     fn mention(&self, _user: &UserId, name: &str) -> String {
         self.text(&format!("@{name}"))
     }
@@ -76,7 +81,7 @@ pub trait Dialect: Sized {
 
     /// Use [`pipe_table`] where the platform draws tables.
     fn table(&self, table: &Table) -> String {
-        print_blocks(self, &table.for_phone())
+        table.for_phone().print(self)
     }
 
     fn rule(&self) -> String {
@@ -89,17 +94,31 @@ pub fn print_blocks(dialect: &impl Dialect, blocks: &[Block]) -> String {
 }
 
 pub fn print_inlines(dialect: &impl Dialect, inlines: &[Inline]) -> String {
-    let print = |inline: &Inline| match inline {
+    print_inlines_before(dialect, inlines, "")
+}
+
+/// `closing` is the mark that will follow the last of them.
+fn print_inlines_before(dialect: &impl Dialect, inlines: &[Inline], closing: &str) -> String {
+    let ends_address = |next: Option<&Inline>| match next {
+        None => closing.is_empty(),
+        Some(Inline::Text(text)) => text.chars().take_while(|c| !c.is_whitespace()).all(|c| ".,;:!?)".contains(c)),
+        Some(_) => false,
+    };
+    let print = |(index, inline): (usize, &Inline)| match inline {
         Inline::Text(text) => dialect.text(text),
         Inline::Code(text) => dialect.code(text),
-        Inline::Styled(style, inner) => styled(dialect.marks(*style), &print_inlines(dialect, inner)),
+        Inline::Styled(style, inner) => {
+            let marks = dialect.marks(*style);
+            styled(marks, &print_inlines_before(dialect, inner, marks[1]))
+        }
         Inline::Link { url, label } => match label.as_slice() {
-            [Inline::Text(text)] if text == url => dialect.verbatim(url),
+            [Inline::Text(text)] if text == url && ends_address(inlines.get(index + 1)) => dialect.verbatim(url),
+            [Inline::Text(text)] if text == url => dialect.delimited_address(url),
             _ => dialect.link(url, &print_inlines(dialect, label)),
         },
         Inline::Mention { user, name } => dialect.mention(user, name),
     };
-    inlines.iter().map(print).collect()
+    inlines.iter().enumerate().map(print).collect()
 }
 
 /// A table as GitHub writes it.
@@ -113,7 +132,7 @@ pub fn pipe_table(dialect: &impl Dialect, table: &Table) -> String {
 /// Puts a backslash where CommonMark would see markup, and nowhere else, as some clients show backslashes.
 pub fn escape(text: &str) -> String {
     let chars: Vec<char> = text.chars().collect();
-    let has_link = text.contains("](") || text.contains("]:");
+    let has_link = looks_like_link(text);
     let mut out = String::with_capacity(text.len());
     for (index, &c) in chars.iter().enumerate() {
         let (before, after) = (index.checked_sub(1).map(|index| chars[index]), chars.get(index + 1).copied());
@@ -135,6 +154,12 @@ pub fn escape(text: &str) -> String {
     out
 }
 
+/// Whether CommonMark could read a link, or the definition of one, in `text`.
+pub fn looks_like_link(text: &str) -> bool {
+    let may_define = text.contains("]:") && text.lines().any(|line| line.trim_start().starts_with('['));
+    may_define || text.contains("](")
+}
+
 /// No markup at all.
 pub struct Plain;
 
@@ -153,6 +178,10 @@ impl Dialect for Plain {
 
     fn link(&self, url: &str, label: &str) -> String {
         format!("{label} ({url})")
+    }
+
+    fn delimited_address(&self, url: &str) -> String {
+        url.to_owned()
     }
 
     fn heading(&self, _: u8, inner: &str) -> String {
@@ -226,6 +255,9 @@ mod tests {
             ("\\*not bold\\*", "\\*not bold\\*"),
             ("````\n```\n````", "````\n```\n````"),
             ("see https://example.com/_a_/b", "see https://example.com/_a_/b"),
+            ("见 https://example.com/a，好", "见 [https://example.com/a](https://example.com/a)，好"),
+            ("3*4*5 in __init__.py", "3\\*4\\*5 in \\_\\_init\\_\\_.py"),
+            ("sshd[812]: failed", "sshd[812]: failed"),
             ("![chart](https://example.com/c.png)", "[chart](https://example.com/c.png)"),
             ("[x](https://example.com/a_(b))", "[x](https://example.com/a_%28b%29)"),
             ("[Ada](tg://user?id=1)", "Ada (tg://user?id=1)"),

@@ -3,7 +3,7 @@
 //! The tree is laid out as one string, the outline, and a part is the tree cut down to a range of that string.
 //! So every part is well formed: a code block is reopened, a list goes on counting, a table repeats its head.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 use unicode_segmentation::GraphemeCursor;
 
@@ -11,6 +11,8 @@ use super::{Block, Inline, Markdown, Table};
 
 /// Where a part should end, best first.
 const BREAKS: [&[&str]; 4] = [&["\n\n"], &["\n"], &["。", "！", "？", "；", ". ", "! ", "? "], &["，", "、", " "]];
+/// Up to this many siblings are walked from the first. Of more, the outline notes where each starts.
+const FEW_SIBLINGS: usize = 8;
 
 impl Markdown {
     /// Parts that `fit` and together hold all the text, in order.
@@ -38,26 +40,25 @@ impl Markdown {
 
 struct Outline<'a> {
     blocks: &'a [Block],
-    /// Where in `text` each of the blocks starts.
-    starts: Vec<usize>,
+    starts: Starts,
     text: String,
 }
 
+/// Where in the outline each of many siblings starts (blocks, items, rows or inlines), by their address in memory.
+/// With it, the cost of a part does not grow with what comes before it.
+type Starts = HashMap<usize, Vec<usize>>;
+
 impl<'a> Outline<'a> {
     fn of(document: &'a Markdown) -> Self {
-        let mut cutter = Cutter { at: 0, keep: 0..usize::MAX, seen: Some(String::new()) };
-        let mut starts = Vec::new();
-        for block in &document.blocks {
-            starts.push(cutter.at);
-            cutter.block(block);
-        }
-        Self { blocks: &document.blocks, starts, text: cutter.seen.unwrap_or_default() }
+        let (mut text, mut starts) = (String::new(), Starts::new());
+        let mut cutter = Cutter { at: 0, keep: 0..0, walk: Walk::Outline { text: &mut text, starts: &mut starts } };
+        cutter.each(&document.blocks, Cutter::block);
+        Self { blocks: &document.blocks, starts, text }
     }
 
     fn part(&self, keep: Range<usize>) -> Markdown {
-        let first = self.starts.partition_point(|&start| start <= keep.start).saturating_sub(1);
-        let mut cutter = Cutter { at: self.starts.get(first).copied().unwrap_or(0), keep, seen: None };
-        Markdown { blocks: cutter.each(&self.blocks[first..], Cutter::block) }
+        let mut cutter = Cutter { at: 0, keep, walk: Walk::Part { starts: &self.starts } };
+        Markdown { blocks: cutter.each(self.blocks, Cutter::block) }
     }
 
     /// The best end for the part that begins at `start`, if any text at all fits.
@@ -98,31 +99,56 @@ impl<'a> Outline<'a> {
 }
 
 /// Walks the tree in the outline's order, and copies what lies within `keep`.
-struct Cutter {
+struct Cutter<'a> {
     at: usize,
     keep: Range<usize>,
-    /// The outline so far, on the walk that makes it.
-    seen: Option<String>,
+    walk: Walk<'a>,
 }
 
-impl Cutter {
+enum Walk<'a> {
+    /// Through the whole tree, to make the outline.
+    Outline { text: &'a mut String, starts: &'a mut Starts },
+    /// Through what is kept, and little else.
+    Part { starts: &'a Starts },
+}
+
+impl Cutter<'_> {
     fn take(&mut self, text: &str) -> Option<String> {
         let within = |offset: usize| offset.saturating_sub(self.at).min(text.len());
         let kept = text.get(within(self.keep.start)..within(self.keep.end)).filter(|kept| !kept.is_empty());
         self.at += text.len();
-        self.seen.iter_mut().for_each(|seen| seen.push_str(text));
+        if let Walk::Outline { text: outline, .. } = &mut self.walk {
+            outline.push_str(text);
+        }
         kept.map(str::to_owned)
     }
 
-    fn each<T>(&mut self, items: &[T], cut: impl Fn(&mut Self, &T) -> Option<T>) -> Vec<T> {
+    /// What is kept of `siblings`, each with its index.
+    fn indexed<T>(&mut self, siblings: &[T], cut: impl Fn(&mut Self, &T) -> Option<T>) -> Vec<(usize, T)> {
+        let address = siblings.as_ptr().addr();
+        let are_many = siblings.len() > FEW_SIBLINGS;
+        let mut first = 0;
+        if are_many
+            && let Walk::Part { starts } = self.walk
+            && let Some(starts) = starts.get(&address)
+        {
+            first = starts.partition_point(|&start| start <= self.keep.start).saturating_sub(1);
+            self.at = starts[first];
+        }
         let mut kept = Vec::new();
-        for item in items {
-            if self.at >= self.keep.end {
-                break;
+        for (index, sibling) in siblings.iter().enumerate().skip(first) {
+            match &mut self.walk {
+                Walk::Outline { starts, .. } if are_many => starts.entry(address).or_default().push(self.at),
+                Walk::Part { .. } if self.at >= self.keep.end => break,
+                _ => {}
             }
-            kept.extend(cut(self, item));
+            kept.extend(cut(self, sibling).map(|part| (index, part)));
         }
         kept
+    }
+
+    fn each<T>(&mut self, siblings: &[T], cut: impl Fn(&mut Self, &T) -> Option<T>) -> Vec<T> {
+        self.indexed(siblings, cut).into_iter().map(|(_, kept)| kept).collect()
     }
 
     fn some<T>(&mut self, items: &[T], cut: impl Fn(&mut Self, &T) -> Option<T>) -> Option<Vec<T>> {
@@ -147,11 +173,14 @@ impl Cutter {
     }
 
     fn list(&mut self, start: Option<usize>, items: &[Vec<Block>]) -> Option<Block> {
-        let mut kept =
-            items.iter().map(|item| self.some(item, Self::block)).enumerate().skip_while(|(_, item)| item.is_none());
-        let (skipped, first) = kept.next()?;
-        let mut items: Vec<_> = first.into_iter().chain(kept.map(|(_, item)| item.unwrap_or_default())).collect();
-        items.truncate(items.iter().rposition(|item| !item.is_empty())? + 1);
+        let kept = self.indexed(items, |cutter, item| cutter.some(item, Self::block));
+        let skipped = kept.first()?.0;
+        let mut items = Vec::new();
+        for (index, item) in kept {
+            // An empty item between two others keeps its number.
+            items.resize(index - skipped, Vec::new());
+            items.push(item);
+        }
         Some(Block::List { start: start.map(|start| start + skipped), items })
     }
 
@@ -215,6 +244,37 @@ mod tests {
         for (source, limit, parts) in cases {
             assert_eq!(split(source, limit), parts);
         }
+    }
+
+    #[test]
+    fn the_last_part_of_a_long_block_is_cut_without_walking_what_comes_before() {
+        for (head, line) in [("|a|b|\n|-|-|\n", "|x|**y**|\n"), ("", "1. x\n"), ("", "甲**乙**"), ("> ", "x\n>\n> ")]
+        {
+            let whole = Markdown::parse(&format!("{head}{}", line.repeat(1000)));
+            let outline = Outline::of(&whole);
+            let end = outline.text.len();
+            let keep = outline.text.floor_char_boundary(end - 30)..end;
+            // A walk from the start would be thrown off by a first sibling that has grown since the outline was made.
+            let expected = outline.part(keep.clone());
+            let Outline { starts, text, .. } = outline;
+            let mut grown = whole;
+            let padding = Inline::Text("z".repeat(100));
+            match &mut grown.blocks[0] {
+                Block::Table(table) => table.rows[0][0][0] = padding,
+                Block::List { items, .. } => items[0][0] = Block::Paragraph(vec![padding]),
+                Block::Paragraph(inlines) => inlines[0] = padding,
+                Block::Quote(blocks) => blocks[0] = Block::Paragraph(vec![padding]),
+                other => panic!("{other:?}"),
+            }
+            assert!(!expected.blocks.is_empty());
+            assert_eq!(Outline { blocks: &grown.blocks, starts, text }.part(keep), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_long_list_goes_on_counting() {
+        let lines: Vec<_> = (1..=300).map(|number| format!("{number}. item {number}")).collect();
+        assert_eq!(split(&lines.join("\n"), 100).join("\n"), lines.join("\n"));
     }
 
     #[test]

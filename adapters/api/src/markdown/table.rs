@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Block, Inline, Plain, Style, print_inlines};
+use super::{Block, Inline, Markdown, Plain, Style, print_inlines};
 
 /// How many columns of fixed-width text a phone shows without wrapping.
 const PHONE_WIDTH: usize = 34;
@@ -18,21 +18,30 @@ pub struct Table {
 
 impl Table {
     /// Aligned columns if a phone is wide enough for them, else a short list for each row.
-    pub(super) fn for_phone(&self) -> Vec<Block> {
+    pub fn for_phone(&self) -> Markdown {
         let rows = [&self.head].into_iter().chain(&self.rows);
         let cells: Vec<Vec<String>> =
             rows.map(|row| row.iter().map(|cell| print_inlines(&Plain, cell).replace('\n', " ")).collect()).collect();
         let widest = |column: usize| cells.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
         let widths: Vec<usize> = (0..self.head.len()).filter_map(widest).collect();
         if widths.iter().map(|width| width + 2).sum::<usize>() > PHONE_WIDTH + 2 && !self.rows.is_empty() {
-            return self.rows.iter().flat_map(|row| self.record(row)).collect();
+            return self.as_lists();
         }
         let line = |row: &Vec<String>| {
             let padded =
                 row.iter().zip(&widths).map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.width()));
             padded.collect::<String>().trim_end().to_owned()
         };
-        vec![Block::Code { language: String::new(), text: cells.iter().map(line).collect::<Vec<_>>().join("\n") }]
+        let text = cells.iter().map(line).collect::<Vec<_>>().join("\n");
+        Markdown { blocks: vec![Block::Code { language: String::new(), text }] }
+    }
+
+    /// A title and a short list for each row, which needs neither tables nor fixed-width text.
+    pub fn as_lists(&self) -> Markdown {
+        if self.rows.is_empty() {
+            return Markdown { blocks: vec![Block::Paragraph(self.head.join(&Inline::Text(" | ".into())))] };
+        }
+        Markdown { blocks: self.rows.iter().flat_map(|row| self.record(row)).collect() }
     }
 
     fn record(&self, row: &Row) -> Vec<Block> {
