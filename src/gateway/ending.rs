@@ -140,7 +140,8 @@ impl Turn {
         let is_shared = self.gateway.link(&said.at.platform).is_some_and(|link| link.manners.is_shared(said));
         if is_shared || busy::is_background(&self.entry.lane) {
             let [asked, answered] = [&self.words, whole_answer].map(|text| text::clip(text, MAX_OVERHEARD_CHARS));
-            let text = format!("{}: {asked}\nYou: {answered}", said.name.as_deref().unwrap_or("Someone"));
+            let speaker = super::speakers::label(db, &said.sender)?.unwrap_or_else(|| "Someone".into());
+            let text = format!("{}: {asked}\nYou: {answered}", text::preview(&speaker, 60));
             db.overhear(
                 &said.at,
                 &Overheard {

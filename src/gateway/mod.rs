@@ -43,6 +43,7 @@ mod reset;
 mod review;
 mod sessions;
 mod slots;
+mod speakers;
 mod subagent;
 mod supervisor;
 mod titles;

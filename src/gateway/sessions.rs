@@ -22,6 +22,7 @@ use super::{
     listening,
     recall::Recalled,
     slots::LAST_ATTEMPT,
+    speakers,
     turn::{Subject, Turn},
 };
 use crate::{
@@ -103,6 +104,7 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
     // Who may do what can have changed during the wait.
     let gateway = gateway.latest();
     Box::pin(cron::run_script(&gateway, &head)).await?;
+    Box::pin(speakers::learn_name(&gateway, &head)).await?;
     // Boxed, so that a worker that waits for a slot is small.
     if let Some((turn, history)) = Box::pin(start(&gateway, lane)).await? {
         Box::pin(turn.run(history, slot)).await?;
@@ -414,7 +416,8 @@ fn question(
     words: &str,
 ) -> Result<String> {
     Ok(match subject {
-        Subject::Chat(Said { at, name, sender, .. }) => {
+        Subject::Chat(Said { at, sender, .. }) => {
+            let name = speakers::label(db, sender)?;
             let time = entry.received_at.to_zoned_datetime(db.profile(sender)?.zone(&gateway.config));
             let limit = if listening::is_on(gateway, at) { listening::MAX_KEPT } else { MAX_OVERHEARD };
             let reader = ProviderSet::of_session(&gateway.models, Some(at), session);

@@ -89,6 +89,11 @@ pub trait Adapter: Send + Sync {
         None
     }
 
+    /// A person's name, on a platform whose events may lack it. Their turn waits, so this gives up within seconds.
+    async fn look_up_name(&self, _person: &UserId) -> Option<String> {
+        None
+    }
+
     /// The message that a [`Quote::Named`] names or, if that forwards others, those.
     async fn look_up(&self, _at: &Address, _message: &MessageId) -> anyhow::Result<Vec<Excerpt>> {
         Ok(Vec::new())

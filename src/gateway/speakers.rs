@@ -1,0 +1,26 @@
+//! What the model calls the people who speak: their name or, where the platform gives none, their id.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Gateway;
+use crate::{
+    identity::{Person, TERMINAL},
+    store::{Db, Entry, Profile},
+};
+
+/// Nothing for the person at the terminal, who is alone there.
+pub fn label(db: &Db, person: &Person) -> Result<Option<String>> {
+    let name = db.profile(person)?.name.filter(|name| !name.trim().is_empty());
+    Ok(name.or_else(|| (person.platform != TERMINAL).then(|| person.id.to_string())))
+}
+
+/// Asks the platform for the name of a sender whose message came without one, before their turn begins.
+pub async fn learn_name(gateway: &Arc<Gateway>, entry: &Entry) -> Result<()> {
+    let Some(said) = entry.said().filter(|said| said.name.is_none() && !said.is_bot) else { return Ok(()) };
+    let Some(link) = gateway.link(&said.at.platform) else { return Ok(()) };
+    let Some(name) = link.adapter.look_up_name(&said.sender.id).await else { return Ok(()) };
+    let person = said.sender.clone();
+    gateway.store.write(move |db| db.save_profile(&person, &Profile { name: Some(name), ..db.profile(&person)? })).await
+}
