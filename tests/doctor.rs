@@ -83,6 +83,7 @@ async fn each_platform_tells_what_its_bot_lacks() {
     discord.server().lacks_intent = true;
     discord.server().forbids_threads = true;
     feishu.tenant().lacks_card_scope = true;
+    feishu.tenant().lacks_message_event = true;
     dingtalk.revoke_send_scope();
     let mut world = World::on(telegram.clone()).await;
     world.add(discord).await;
@@ -96,6 +97,7 @@ async fn each_platform_tells_what_its_bot_lacks() {
     report.has("discord", "failure", &["Message Content Intent", "Privileged Gateway Intents"]);
     report.has("discord", "warning", &["Office", "create public threads", "client_id=900"]);
     report.has("feishu", "warning", &["cardkit:card:write", "Permissions & Scopes"]);
+    report.has("feishu", "warning", &["im.message.receive_v1", "Events & Callbacks"]);
     report.has("dingtalk", "warning", &["qyapi_robot_sendmsg"]);
     report.has("slack", "failure", &["im:history", "reinstall"]);
     assert!(telegram.server().conflict.is_some() && !format!("{:?}", report.0).contains("hook-secret"));

@@ -238,3 +238,92 @@ async fn a_forwarded_chat_reaches_the_model_as_a_quotation() {
     assert!(transcript.contains("磁盘 91%") && transcript.contains("cannot be opened: df.txt"), "{transcript}");
     assert!(!transcript.contains("Merged and Forwarded") && world.read(|state| state.downloads.is_empty()));
 }
+
+#[tokio::test]
+async fn a_file_with_a_caption_reaches_the_model_also_when_it_is_quoted() {
+    let world = World::started(Feishu::default()).await;
+    let stock = |text| with_file(mention("ada", text), Media::File, "stock.csv", b"item,count\nquince,41\n");
+    world.ask(stock("add these up Q1")).await;
+    let unheard = world.say(Said { mention: false, ..stock("look") });
+    world.ask(Said { quotes: Some(unheard.into()), ..mention("bo", "Q2") }).await;
+    for question in ["Q1", "Q2"] {
+        assert!(world.model.last(question).transcript().contains("quince,41"), "{question}");
+    }
+}
+
+#[tokio::test]
+async fn a_contact_reaches_the_model_by_name_and_the_sender_of_what_cannot_be_read_is_told() {
+    let (mut world, feishu) = world().await;
+    feishu.tenant().raw_messages.insert(1, ("post", json!({ "content": 7 })));
+    feishu.tenant().raw_messages.insert(2, ("share_user", json!({ "user_id": "ou_mallory" })));
+    world.start().await;
+    world.tell("", "").await;
+    assert!(world.model.calls("").is_empty());
+    world.say("");
+    world.model.asked("a contact").await;
+    assert!(world.model.last("a contact").transcript().contains("mallory, ou_mallory"));
+}
+
+#[tokio::test]
+async fn a_post_keeps_its_lines_and_what_follows_its_code() {
+    let mut world = World::on(Feishu::default()).await;
+    world.set("FEISHU_STREAMING", "false");
+    world.start().await;
+    world.model.script(|_| Reply::text("姓名：甲\n电话：1\n\n1. 运行\n   ```sh\n   ls\n   ```\n2. 完成 A1"));
+    assert_eq!(world.ask("Q1").await.text, "姓名：甲\n电话：1\n\n1. 运行\n\n```sh\nls\n```\n\n2. 完成 A1");
+}
+
+#[tokio::test]
+async fn an_answer_goes_to_the_chat_if_its_question_takes_no_reply() {
+    let (mut world, feishu) = world().await;
+    world.start().await;
+    for (number, code) in (1..).zip([230050, 230054, 230071, 230072, 230111]) {
+        feishu.tenant().refuses_replies = Some(code);
+        assert_eq!(world.ask(in_thread(&format!("Q{number}"))).await.thread, None);
+    }
+    assert_eq!(world.answers("team"), [1, 2, 3, 4, 5]);
+}
+
+#[tokio::test]
+async fn a_press_with_only_a_user_id_counts_as_its_senders() {
+    let (mut world, feishu) = world().await;
+    feishu.tenant().gives_user_ids = true;
+    feishu.tenant().presses_lack_open_ids = true;
+    world.start().await;
+    world.ask(in_thread("Q1")).await;
+    world.tell(press("/whoami"), "owner").await;
+}
+
+/// Ada and then Bo speak in one thread. Gives all that the model reads for Bo's question.
+async fn two_speakers(world: &mut World) -> String {
+    world.start().await;
+    world.ask(in_thread("Q1")).await;
+    world.ask(in_thread("Q2")).await;
+    world.ask(Said { user: "bo", ..in_thread("Q3") }).await;
+    world.model.last("Q3").transcript()
+}
+
+#[tokio::test]
+async fn speakers_are_named_from_their_first_message_for_one_call_each() {
+    let (mut world, feishu) = world().await;
+    let read = two_speakers(&mut world).await;
+    assert!(read.contains(", from bo]") && read.contains("ada: Q2"), "{read}");
+    assert!(world.model.last("Q1").transcript().contains(", from ada]"));
+    assert_eq!(feishu.tenant().name_lookups, ["ada", "bo"]);
+}
+
+#[tokio::test]
+async fn without_the_scope_for_names_speakers_go_by_their_ids_and_no_more_calls_are_spent() {
+    let (mut world, feishu) = world().await;
+    feishu.tenant().lacks_contact_scope = true;
+    let read = two_speakers(&mut world).await;
+    assert!(read.contains(", from ou_bo]") && read.contains("ou_ada: Q2"), "{read}");
+    assert_eq!(feishu.tenant().name_lookups, ["ada"]);
+}
+
+#[tokio::test]
+async fn a_name_that_never_comes_stops_no_answer() {
+    let (mut world, feishu) = world().await;
+    feishu.tenant().stalls_name_lookups = true;
+    assert!(two_speakers(&mut world).await.contains(", from ou_bo]"));
+}

@@ -8,9 +8,26 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 /// In reading order.
-const PARTS: [&str; 17] = [
-    "property", "header", "title", "subtitle", "body", "label", "text", "content", "contents", "fields", "items",
-    "elements", "columns", "rows", "data", "extra", "actions",
+const PARTS: [&str; 19] = [
+    "property",
+    "header",
+    "title",
+    "subtitle",
+    "body",
+    "label",
+    "text",
+    "content",
+    "contents",
+    "fields",
+    "items",
+    "elements",
+    "columns",
+    "rows",
+    "data",
+    "extra",
+    "actions",
+    "placeholder",
+    "options",
 ];
 /// The elements whose children make up one line.
 const LINES: [&str; 4] = ["markdown", "markdown_v1", "heading", "blockquote"];
@@ -18,11 +35,17 @@ const LINES: [&str; 4] = ["markdown", "markdown_v1", "heading", "blockquote"];
 const MAX_COLUMNS: usize = 50;
 /// What stands in for a 2.0 card in an event.
 const PLACEHOLDER: &str = "请升级至最新版本客户端";
+/// Feishu does not serve the pictures of a card.
+const PICTURE: &str = "[a picture that cannot be opened]";
 
 pub fn read(content: &Value) -> String {
     let tree = content["json_card"].as_str().and_then(|tree| serde_json::from_str(tree).ok());
     let text = words(tree.as_ref().unwrap_or(content), "\n");
-    if text.starts_with(PLACEHOLDER) { String::new() } else { text }
+    if text.lines().any(|line| line.trim_start_matches(PICTURE).starts_with(PLACEHOLDER)) {
+        String::new()
+    } else {
+        text
+    }
 }
 
 /// The parser has bounded the depth.
@@ -49,7 +72,11 @@ fn words(node: &Value, gap: &str) -> String {
     match node["tag"].as_str().unwrap_or_default() {
         "br" => "\n".to_owned(),
         "at" => format!("@{}", node["user_name"].as_str().filter(|name| !name.is_empty()).unwrap_or("someone")),
-        "button" => format!("[{}]", parts(" ")),
+        "img" => PICTURE.to_owned(),
+        "button" => match property["url"].as_str().or(property["url"]["url"].as_str()) {
+            Some(url) => format!("[{}]({url})", parts(" ")),
+            None => format!("[{}]", parts(" ")),
+        },
         "a" | "link" => match property["href"].as_str().or(property["url"]["url"].as_str()) {
             Some(url) => format!("[{}]({url})", parts("")),
             None => parts(""),
@@ -101,7 +128,12 @@ mod tests {
             [{ "tag": "img", "image_key": "img_1" }],
             [{ "tag": "button", "text": "确认", "type": "primary" }],
         ] });
-        assert_eq!(read(&card), "告警\n磁盘 91% [详情](https://example.com)\n[确认]");
+        assert_eq!(
+            read(&card),
+            "告警\n磁盘 91% [详情](https://example.com)\n[a picture that cannot be opened]\n[确认]"
+        );
+        let stand_in = json!([[{ "tag": "img" }, { "tag": "text", "text": PLACEHOLDER }]]);
+        assert_eq!(read(&json!({ "title": "告警", "elements": stand_in })), "");
         assert_eq!(
             read(&json!({ "elements": [[{ "tag": "text", "text": format!("{PLACEHOLDER}，以查看内容") }]] })),
             ""

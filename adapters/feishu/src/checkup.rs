@@ -1,11 +1,13 @@
-//! What the REST API tells of an app's bot and scopes. Which events the app subscribes to, it does not tell.
+//! What the REST API tells of an app's bot, its scopes and its events.
 
 use hermes_adapter::{Disconnect, Finding};
 use reqwest::Method;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{
     Feishu,
+    settings::Mode,
     wire::{ADD_BOT, ADD_SCOPE, Data},
 };
 
@@ -19,7 +21,7 @@ const ESSENTIAL: [Need; 2] = [
     (&["im:message.p2p_msg:readonly", "im:message.p2p_msg"], "hear direct messages"),
     (&["im:message:send_as_bot", "im:message", "im:message:send"], "answer"),
 ];
-const USEFUL: [Need; 5] = [
+const USEFUL: [Need; 7] = [
     (
         &["im:message.group_at_msg:readonly", "im:message.group_at_msg", "im:message.group_msg"],
         "hear mentions in groups",
@@ -28,7 +30,30 @@ const USEFUL: [Need; 5] = [
     (&["im:resource", "im:resource:upload"], "send pictures and files"),
     (&["cardkit:card:write"], "stream its answers"),
     (&["im:message:recall", "im:message", "im:message:send_as_bot"], "take back a card"),
+    (
+        &[
+            "contact:contact.base:readonly",
+            "contact:contact:readonly_as_app",
+            "contact:contact:access_as_app",
+            "contact:contact:readonly",
+        ],
+        "look people up",
+    ),
+    (
+        &[
+            "contact:user.base:readonly",
+            "contact:contact:readonly_as_app",
+            "contact:contact:access_as_app",
+            "contact:contact:readonly",
+        ],
+        "tell people's names",
+    ),
 ];
+/// Admins are wary of this scope, so an app without it is sound.
+const GROUP_HISTORY: Need = (
+    &["im:message.group_msg", "im:message.group_msg:readonly"],
+    "read a thread back, and may be refused a message that is quoted in a group",
+);
 const REACTIONS: Need = (&["im:message.reactions:write_only", "im:message"], "show that it is working");
 
 #[derive(Deserialize)]
@@ -61,7 +86,42 @@ pub async fn examine(feishu: &Feishu) -> Result<Vec<Finding>, Disconnect> {
     };
     let failures = ESSENTIAL.iter().filter_map(lack).map(|text| Finding::failure(text, ADD_SCOPE));
     let useful = USEFUL.iter().chain(feishu.reactions.is_some().then_some(&REACTIONS));
-    let findings: Vec<_> =
+    let mut findings: Vec<_> =
         failures.chain(useful.filter_map(lack).map(|text| Finding::warning(text, ADD_SCOPE))).collect();
-    Ok(if findings.is_empty() { vec![Finding::ok("the bot is published, and has its scopes")] } else { findings })
+    findings.extend(examine_events(feishu).await);
+    if findings.is_empty() {
+        findings.push(Finding::ok("the bot is published, and has its scopes"));
+    }
+    findings.extend(lack(&GROUP_HISTORY).map(Finding::ok));
+    Ok(findings)
+}
+
+/// Feishu tells this only to an app that may inspect itself. What it does not tell is not held against the app.
+async fn examine_events(feishu: &Feishu) -> Vec<Finding> {
+    let api = &feishu.api;
+    let request =
+        || api.request(Method::GET, "application/v6/applications/{}", &[api.app_id()]).query(&[("lang", "en_us")]);
+    let Ok(answer) = api.call::<Value>(request).await else { return Vec::new() };
+    let (events, callbacks) = (&answer["data"]["app"]["event"], &answer["data"]["app"]["callback"]);
+    let mut findings = Vec::new();
+    for (subscribed, name, purpose) in [
+        (&events["subscribed_events"], "im.message.receive_v1", "hear messages"),
+        (&events["subscribed_events"], "im.message.recalled_v1", "hear of recalls"),
+        (&callbacks["subscribed_callbacks"], "card.action.trigger", "hear its buttons"),
+    ] {
+        if subscribed.as_array().is_some_and(|names| !names.iter().any(|it| it == name)) {
+            let remedy = "add it under Events & Callbacks in the developer console and publish a version";
+            findings
+                .push(Finding::warning(format!("without a subscription to {name}, the bot cannot {purpose}"), remedy));
+        }
+    }
+    let other_mode = if matches!(feishu.mode, Mode::LongConnection) { "webhook" } else { "websocket" };
+    if events["subscription_type"] == other_mode {
+        let remedy = "change that under Events & Callbacks in the developer console, or change FEISHU_CONNECTION_MODE";
+        findings.push(Finding::warning(
+            format!("the app sends its events by {other_mode}, where the bot does not listen"),
+            remedy,
+        ));
+    }
+    findings
 }

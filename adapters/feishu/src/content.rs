@@ -1,11 +1,13 @@
 //! Reads the content of a message, which has one form in events and in what is read back.
+//!
+//! Invariant: reading never fails. What has a shape that is not known here is marked as unreadable.
 
-use anyhow::Result;
 use hermes_adapter::{Attachment, Media, MessageId};
+use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, from_str};
+use serde_json::Value;
 
-use crate::{cards, files};
+use crate::{cards, files, posts};
 
 /// The type of a forwarded chat.
 pub const FORWARD: &str = "merge_forward";
@@ -14,45 +16,110 @@ pub const FORWARD: &str = "merge_forward";
 pub struct Content {
     pub text: String,
     pub attachments: Vec<Attachment>,
+    /// The `open_id` of the person whose contact card this is.
+    pub contact: Option<String>,
     /// What it says must be looked up.
     pub is_withheld: bool,
     pub is_unreadable: bool,
 }
 
 /// `source` is JSON in a form that depends on `kind`, and `bot` is the bot's `open_id`.
-pub fn read(message: &MessageId, kind: &str, source: &str, mentions: &[Mention], bot: &str) -> Result<Content> {
+pub fn read(message: &MessageId, kind: &str, source: &str, mentions: &[Mention], bot: &str) -> Content {
+    let body: Value = serde_json::from_str(source).unwrap_or_default();
     let mut content = Content::default();
-    let mut attach = |kind, file: File| content.attachments.extend(file.into_attachment(message, kind));
     match kind {
-        "text" => content.text = from_str::<Text>(source)?.text,
-        "post" => {
-            let post: Post = from_str(source)?;
-            for run in post.content.iter().flatten() {
-                match run.tag.as_str() {
-                    "img" => attach(Media::Picture, run.file.clone()),
-                    "media" => attach(Media::File, run.file.clone()),
-                    _ => {}
-                }
-            }
-            content.text = post.read(mentions);
+        "post" => content = posts::read(message, &body, mentions),
+        "image" => content.attach(message, Media::Picture, &body),
+        "audio" => content.attach(message, Media::Voice, &body),
+        "file" | "media" | "video" => content.attach(message, Media::File, &body),
+        "folder" => content.name_folder(&body),
+        "todo" => {
+            content = posts::read(message, &body["summary"], mentions);
+            content.text = describe("a to-do", [Some(content.text.trim().to_owned()), time("due", &body["due_time"])]);
         }
-        "image" => attach(Media::Picture, from_str(source)?),
-        "audio" => attach(Media::Voice, from_str(source)?),
-        "file" | "media" => attach(Media::File, from_str(source)?),
-        "sticker" => content.text = "(a sticker)".to_owned(),
-        "location" => {
-            let place: Value = from_str(source)?;
-            let [name, north, east] = ["name", "latitude", "longitude"].map(|it| place[it].as_str().unwrap_or("?"));
-            content.text = format!("(a location: {name}, latitude {north}, longitude {east})");
+        "share_user" => {
+            content.contact = filled(&body["user_id"]).map(str::to_owned);
+            content.text = describe("a contact", [content.contact.clone()]);
+            content.is_withheld = content.contact.is_some();
         }
         "interactive" => {
-            content.text = cards::read(&from_str(source)?);
+            content.text = cards::read(&body);
             content.is_withheld = content.text.is_empty();
         }
         FORWARD => content.is_withheld = true,
-        _ => content.is_unreadable = true,
+        _ => match words(kind, &body) {
+            Some(text) => content.text = text,
+            None => content.is_unreadable = true,
+        },
     }
-    Ok(Content { text: name_mentions(&content.text, mentions, bot).trim().to_owned(), ..content })
+    Content { text: name_mentions(&content.text, mentions, bot).trim().to_owned(), ..content }
+}
+
+impl Content {
+    /// `file` has a key and perhaps a name. A video has an `image_key` too, for its cover.
+    pub fn attach(&mut self, message: &MessageId, kind: Media, file: &Value) {
+        let Some(key) = filled(&file[if kind == Media::Picture { "image_key" } else { "file_key" }]) else {
+            self.is_unreadable = true;
+            return;
+        };
+        let attachment = files::attachment(message, kind, key, file_name(file).map(str::to_owned));
+        match self.attachments.iter_mut().find(|known| known.source == attachment.source) {
+            Some(known) => known.name = known.name.take().or(attachment.name),
+            None => self.attachments.push(attachment),
+        }
+    }
+
+    /// Feishu does not serve what is in a folder.
+    pub fn name_folder(&mut self, folder: &Value) {
+        self.is_unreadable = true;
+        if let Some(name) = file_name(folder) {
+            self.text.push_str(&format!("\n(a folder, which cannot be opened: {name})"));
+        }
+    }
+}
+
+/// What a message shows that has neither files nor rich text.
+fn words(kind: &str, body: &Value) -> Option<String> {
+    let field = |name: &str| filled(&body[name]).map(str::to_owned);
+    let labelled = |name: &str| Some(format!("{name} {}", field(name)?));
+    let (start, end) = (time("from", &body["start_time"]), time("until", &body["end_time"]));
+    Some(match kind {
+        "text" => body["text"].as_str()?.to_owned(),
+        "sticker" => "(a sticker)".to_owned(),
+        "location" => describe("a location", [field("name"), labelled("latitude"), labelled("longitude")]),
+        "hongbao" => describe("a red packet", [field("text")]),
+        "share_chat" => describe("an invitation to a group", [field("chat_id")]),
+        "calendar" | "general_calendar" | "share_calendar_event" => {
+            describe("a calendar event", [field("summary"), start, end])
+        }
+        "video_chat" => describe("a video call", [field("topic"), start]),
+        "vote" => {
+            let options = body["options"].as_array().into_iter().flatten().filter_map(filled);
+            let options: String = options.map(|option| format!("\n- {option}")).collect();
+            describe("a poll", [field("topic")]) + &options
+        }
+        _ => Some(cards::read(body)).filter(|text| !text.is_empty())?,
+    })
+}
+
+fn describe<const N: usize>(what: &str, details: [Option<String>; N]) -> String {
+    let details: Vec<_> = details.into_iter().flatten().filter(|detail| !detail.is_empty()).collect();
+    if details.is_empty() { format!("({what})") } else { format!("({what}: {})", details.join(", ")) }
+}
+
+/// Feishu gives a time in milliseconds or in seconds, as a number or in a string, and 0 for none.
+fn time(label: &str, value: &Value) -> Option<String> {
+    let count = value.as_i64().or_else(|| value.as_str()?.parse().ok()).filter(|count| *count > 0)?;
+    let seconds = if count > 100_000_000_000 { count / 1000 } else { count };
+    Some(format!("{label} {}", Timestamp::from_second(seconds).ok()?))
+}
+
+fn file_name(file: &Value) -> Option<&str> {
+    filled(&file["file_name"]).or(filled(&file["name"]))
+}
+
+pub fn filled(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
 }
 
 /// Replaces placeholders such as `@_user_1`, which is also how `@_user_10` starts.
@@ -60,7 +127,8 @@ fn name_mentions(text: &str, mentions: &[Mention], bot: &str) -> String {
     let mut pieces = text.split("@_");
     let mut named = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let candidates = mentions.iter().filter_map(|it| Some((it, piece.strip_prefix(it.key.strip_prefix("@_")?)?)));
+        let candidates =
+            mentions.iter().filter_map(|it| Some((it, piece.strip_prefix(it.key()?.strip_prefix("@_")?)?)));
         match candidates.min_by_key(|(_, rest)| rest.len()) {
             Some((mention, rest)) if mention.is_of(bot) => named.push_str(rest.trim_start_matches(' ')),
             Some((mention, rest)) => named.extend(["@", mention.name(), rest]),
@@ -71,94 +139,67 @@ fn name_mentions(text: &str, mentions: &[Mention], bot: &str) -> String {
     named
 }
 
+/// It has a `key`, a `name` and an `id`. An event gives all of a person's ids there, and what is read back only
+/// the `open_id`.
 #[derive(Deserialize)]
-pub struct Mention {
-    key: String,
-    /// An event gives all of a person's ids, and what is read back only the `open_id`.
-    #[serde(default)]
-    id: Value,
-    name: Option<String>,
-}
+#[serde(transparent)]
+pub struct Mention(Value);
 
 impl Mention {
+    /// What stands for it in the text.
+    pub fn key(&self) -> Option<&str> {
+        filled(&self.0["key"])
+    }
+
     pub fn is_of(&self, open_id: &str) -> bool {
-        self.id == open_id || self.id["open_id"] == open_id
+        self.0["id"] == open_id || self.0["id"]["open_id"] == open_id
     }
 
     fn name(&self) -> &str {
-        self.name.as_deref().filter(|name| !name.is_empty()).unwrap_or("someone")
+        filled(&self.0["name"]).unwrap_or("someone")
     }
 }
 
-#[derive(Clone, Deserialize)]
-struct File {
-    file_key: Option<String>,
-    /// A video has one too, for its cover.
-    image_key: Option<String>,
-    file_name: Option<String>,
-}
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
 
-impl File {
-    fn into_attachment(self, message: &MessageId, kind: Media) -> Option<Attachment> {
-        let key = if kind == Media::Picture { self.image_key } else { self.file_key };
-        Some(files::attachment(message, kind, &key?, self.file_name.filter(|name| !name.is_empty())))
+    use super::*;
+
+    #[test]
+    fn what_a_person_sees_in_a_message_becomes_words() {
+        let summary = json!({ "title": "", "content": [[{ "tag": "text", "text": "交报告" }]] });
+        for (kind, body, text) in [
+            (
+                "todo",
+                json!({ "summary": summary, "due_time": "1800000000000" }),
+                "(a to-do: 交报告, due 2027-01-15T08:00:00Z)",
+            ),
+            ("todo", json!({ "summary": summary, "due_time": "0" }), "(a to-do: 交报告)"),
+            ("vote", json!({ "topic": "午饭", "options": ["面", "饭"] }), "(a poll: 午饭)\n- 面\n- 饭"),
+            (
+                "calendar",
+                json!({ "summary": "周会", "start_time": "1800000000000", "end_time": 1_800_003_600 }),
+                "(a calendar event: 周会, from 2027-01-15T08:00:00Z, until 2027-01-15T09:00:00Z)",
+            ),
+            ("video_chat", json!({ "topic": "评审" }), "(a video call: 评审)"),
+            ("share_user", json!({ "user_id": "ou_bo" }), "(a contact: ou_bo)"),
+            (
+                "location",
+                json!({ "name": "外滩", "latitude": "31", "longitude": "121" }),
+                "(a location: 外滩, latitude 31, longitude 121)",
+            ),
+            ("newfangled", json!({ "title": "通知", "text": "放假" }), "通知\n放假"),
+        ] {
+            let content = read(&MessageId::new("om_1"), kind, &body.to_string(), &[], "ou_bot");
+            assert_eq!((content.text.as_str(), content.is_unreadable), (text, false));
+        }
     }
-}
 
-#[derive(Deserialize)]
-struct Text {
-    text: String,
-}
-
-/// Rich text, which is also how a picture with words arrives.
-#[derive(Deserialize)]
-struct Post {
-    title: Option<String>,
-    content: Vec<Vec<Run>>,
-}
-
-#[derive(Deserialize)]
-struct Run {
-    tag: String,
-    text: Option<String>,
-    href: Option<String>,
-    language: Option<String>,
-    user_id: Option<String>,
-    user_name: Option<String>,
-    emoji_type: Option<String>,
-    #[serde(flatten)]
-    file: File,
-}
-
-impl Post {
-    /// The words, with mentions as the placeholders of a text message.
-    fn read(self, mentions: &[Mention]) -> String {
-        let lines = self.content.into_iter().map(|runs| runs.into_iter().map(|run| run.read(mentions)).collect());
-        self.title.into_iter().chain(lines).collect::<Vec<String>>().join("\n")
-    }
-}
-
-impl Run {
-    fn read(self, mentions: &[Mention]) -> String {
-        let text = self.text.unwrap_or_default();
-        match self.tag.as_str() {
-            "a" => match self.href {
-                Some(href) if href != text => format!("[{text}]({href})"),
-                _ => text,
-            },
-            "at" => {
-                let who = self.user_id.unwrap_or_default();
-                match mentions.iter().find(|mention| mention.key == who || mention.is_of(&who)) {
-                    Some(mention) => mention.key.clone(),
-                    None => self.user_name.filter(|name| !name.is_empty()).map_or(who, |name| format!("@{name}")),
-                }
-            }
-            "code_block" => {
-                format!("```{}\n{}\n```", self.language.unwrap_or_default().to_lowercase(), text.trim_end())
-            }
-            "emotion" => format!("[{}]", self.emoji_type.unwrap_or_default()),
-            "hr" => "---".to_owned(),
-            _ => text,
+    #[test]
+    fn content_of_an_unknown_shape_is_unreadable() {
+        for (kind, source) in [("text", "[]"), ("text", "{"), ("post", "{}"), ("file", "{}"), ("newfangled", "{}")] {
+            assert!(read(&MessageId::new("om_1"), kind, source, &[], "ou_bot").is_unreadable, "{kind} {source}");
         }
     }
 }

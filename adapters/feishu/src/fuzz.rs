@@ -11,7 +11,7 @@ use prost::Message;
 use crate::{
     frame::{Frame, Parts},
     inbound::Reader,
-    markup::{Rich, defuse},
+    markup::{Rich, defuse, post_rows},
     outbound::Sent,
 };
 
@@ -46,7 +46,9 @@ fn frames(data: &[u8]) {
 }
 
 fn print(body: &Markdown) -> Vec<String> {
-    let forms = vec![body.print(&Rich::Post), body.print(&Rich::Card), defuse(&body.plain())];
+    let rows = post_rows(body);
+    let post: Vec<_> = rows.as_array().into_iter().flatten().filter_map(|row| row[0]["text"].as_str()).collect();
+    let forms = vec![post.join("\n\n"), body.print(&Rich::Card), defuse(&body.plain())];
     for form in &forms {
         let read = form.to_ascii_lowercase();
         assert!(!["<at ", "<at>", "@_all"].iter().any(|ping| read.contains(ping)), "{form}");

@@ -1,24 +1,32 @@
 //! Reads messages back: one that is quoted, those in a forwarded chat (合并转发), and a thread.
 
-use hermes_adapter::{Address, Excerpt, MessageId};
+use futures_util::future::join_all;
+use hermes_adapter::{Address, Excerpt, MessageId, UserId};
 use reqwest::Method;
 use serde::Deserialize;
 
 use crate::{
     content::{self, Content, FORWARD, Mention},
+    people::People,
     wire::{Api, Data, Failure},
 };
 
 /// Without this a 2.0 card comes without its words.
 const WHOLE_CARDS: (&str, &str) = ("card_msg_content_type", "raw_card_content");
 
-pub async fn look_up(api: &Api, message: &MessageId) -> Result<Vec<Excerpt>, Failure> {
+pub async fn look_up(api: &Api, people: &People, message: &MessageId) -> Result<Vec<Excerpt>, Failure> {
     let items = get(api, message.as_str()).await?;
     // What forwards others is listed along with them, at every depth, and says nothing itself.
-    excerpts(api, items.into_iter().filter(|item| item.msg_type != FORWARD)).await
+    excerpts(api, people, items.into_iter().filter(|item| item.msg_type != FORWARD)).await
 }
 
-pub async fn read_thread(api: &Api, at: &Address, before: &MessageId, limit: usize) -> Result<Vec<Excerpt>, Failure> {
+pub async fn read_thread(
+    api: &Api,
+    people: &People,
+    at: &Address,
+    before: &MessageId,
+    limit: usize,
+) -> Result<Vec<Excerpt>, Failure> {
     let (Some(thread), Some(root)) = (&at.place.thread, &at.handle) else { return Ok(Vec::new()) };
     let query = [
         ("container_id_type", "thread"),
@@ -39,7 +47,7 @@ pub async fn read_thread(api: &Api, at: &Address, before: &MessageId, limit: usi
     };
     let latest = items.into_iter().filter(Item::is_shown).take(limit.saturating_sub(start.iter().len()));
     let latest: Vec<_> = latest.collect();
-    excerpts(api, start.into_iter().chain(latest.into_iter().rev()).take(limit)).await
+    excerpts(api, people, start.into_iter().chain(latest.into_iter().rev()).take(limit)).await
 }
 
 /// Gives nothing for a message that was recalled.
@@ -59,9 +67,10 @@ async fn list(api: &Api, route: &str, ids: &[&str], query: &[(&str, &str)]) -> R
     Ok(page.data.items.unwrap_or_default())
 }
 
-async fn excerpts(api: &Api, items: impl Iterator<Item = Item>) -> Result<Vec<Excerpt>, Failure> {
+async fn excerpts(api: &Api, people: &People, items: impl Iterator<Item = Item>) -> Result<Vec<Excerpt>, Failure> {
     let bot = &api.bot().await?.open_id;
-    Ok(items.filter(Item::is_shown).map(|item| item.into_excerpt(api.app_id(), bot)).collect())
+    let items: Vec<_> = items.filter(Item::is_shown).collect();
+    Ok(join_all(items.into_iter().map(|item| item.into_excerpt(api, people, bot))).await)
 }
 
 #[derive(Deserialize)]
@@ -84,6 +93,7 @@ struct Author {
 
 #[derive(Deserialize)]
 struct Body {
+    #[serde(default)]
     content: String,
 }
 
@@ -92,11 +102,16 @@ impl Item {
         self.deleted != Some(true) && self.msg_type != "system"
     }
 
-    fn into_excerpt(self, app: &str, bot: &str) -> Excerpt {
+    async fn into_excerpt(self, api: &Api, people: &People, bot: &str) -> Excerpt {
         let (source, mentions) =
             (self.body.map(|body| body.content).unwrap_or_default(), self.mentions.unwrap_or_default());
-        let Content { mut text, mut attachments, .. } =
-            content::read(&self.message_id, &self.msg_type, &source, &mentions, bot).unwrap_or_default();
+        let Content { mut text, mut attachments, contact, .. } =
+            content::read(&self.message_id, &self.msg_type, &source, &mentions, bot);
+        if let Some(contact) = contact
+            && let Some(name) = people.name(api, &UserId::new(&contact)).await
+        {
+            text = format!("(a contact: {name}, {contact})");
+        }
         // Feishu does not serve the files in a forwarded chat.
         if self.upper_message_id.is_some_and(|id| !id.is_empty()) {
             for file in attachments.drain(..) {
@@ -108,6 +123,10 @@ impl Item {
             text = format!("(a message of the type {}, which cannot be read)", self.msg_type);
         }
         let author = self.sender.and_then(|sender| sender.id).filter(|id| !id.is_empty());
-        Excerpt { is_ours: author.as_deref() == Some(app), author, text, attachments }
+        let name = match &author {
+            Some(id) => people.name(api, &UserId::new(id)).await,
+            None => None,
+        };
+        Excerpt { is_ours: author.as_deref() == Some(api.app_id()), author: name.or(author), text, attachments }
     }
 }

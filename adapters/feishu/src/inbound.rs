@@ -5,7 +5,7 @@ use hermes_adapter::{
     ChatId, ChatKind, Event, Gesture, MessageId, Place, Quote, Sender, ThreadId, Unreadable, UserId, text,
 };
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     content::{self, Mention},
@@ -44,7 +44,8 @@ impl Reader<'_> {
         let sender = Sender { is_bot, ..sender.sender_id.into_sender()? };
         let chat_kind = if message.chat_type.as_deref() == Some("p2p") { ChatKind::Direct } else { ChatKind::Group };
         let mentions = message.mentions.unwrap_or_default();
-        let content = content::read(&message.message_id, &message.message_type, &message.content, &mentions, self.bot)?;
+        let source = message.content.as_str().map_or_else(|| message.content.to_string(), str::to_owned);
+        let content = content::read(&message.message_id, &message.message_type, &source, &mentions, self.bot);
 
         // In a thread every message has the first as its parent, which does not make it a reply to that.
         let quoted = message.parent_id.filter(|_| message.thread_id.is_none());
@@ -124,10 +125,11 @@ struct Ids {
 }
 
 impl Ids {
-    /// Only the `open_id` is given whatever the app's scopes.
+    /// A message has the `open_id` whatever the app's scopes. A press may have only the `user_id`.
     fn into_sender(self) -> Result<Sender> {
-        let aliases = self.user_id.into_iter().chain(self.union_id).map(UserId::new).collect();
-        Ok(Sender { aliases, ..Sender::person(self.open_id.context("the sender has no open_id")?) })
+        let mut ids = [self.open_id, self.user_id, self.union_id].into_iter().flatten();
+        let person = Sender::person(ids.next().context("the sender has no id")?);
+        Ok(Sender { aliases: ids.map(UserId::new).collect(), ..person })
     }
 }
 
@@ -136,9 +138,11 @@ struct Message {
     message_id: MessageId,
     chat_id: ChatId,
     chat_type: Option<String>,
+    #[serde(default)]
     message_type: String,
     /// JSON within a string, in a form that depends on the type.
-    content: String,
+    #[serde(default)]
+    content: Value,
     mentions: Option<Vec<Mention>>,
     #[serde(default, deserialize_with = "filled")]
     thread_id: Option<String>,
@@ -172,7 +176,7 @@ fn filled<'de, D: Deserializer<'de>>(field: D) -> Result<Option<String>, D::Erro
 #[cfg(test)]
 mod tests {
     use hermes_adapter::Media;
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
@@ -311,6 +315,11 @@ mod tests {
     fn an_unknown_event_is_nothing_and_a_malformed_one_an_error() {
         assert_eq!(read("im.chat.updated_v1", json!({})).unwrap(), None);
         assert!(read("im.message.receive_v1", json!({})).is_err());
-        assert!(read("im.message.receive_v1", received("text", json!([]), json!({}))).is_err());
+    }
+
+    #[test]
+    fn a_message_whose_content_is_malformed_is_passed_on_as_unreadable() {
+        let event = message("text", json!([]), json!({ "mentions": [{ "key": null }] }));
+        assert_eq!(event.unreadable, Some(Unreadable::Attachment));
     }
 }

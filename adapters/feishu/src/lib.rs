@@ -13,6 +13,8 @@ mod history;
 mod inbound;
 mod markup;
 mod outbound;
+mod people;
+mod posts;
 mod settings;
 mod webhook;
 mod wire;
@@ -21,13 +23,14 @@ use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
     Activity, Adapter, Address, Attachment, Capabilities, Context, Credential, Disconnect, DraftId, Drafts, Excerpt,
-    Finding, Guide, Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, Variant,
+    Finding, Guide, Inbox, Markdown, MessageId, Outgoing, Pace, Platform, SendError, Stage, Upload, UserId, Variant,
     async_trait, net::Net, text,
 };
 
 use crate::{
     drafts::Card,
     outbound::{Reactions, Sent},
+    people::People,
     settings::{Mode, Settings},
     wire::{Api, Bot, Failure},
 };
@@ -42,7 +45,8 @@ pub const PLATFORM: Platform = Platform {
              (企业自建应用), and add the Bot feature (机器人).",
             "Under Permissions & Scopes (权限管理), add:\n\
              im:message.p2p_msg:readonly\nim:message.group_at_msg:readonly\nim:message:send_as_bot\n\
-             im:message:readonly\nim:message:recall\nim:message.reactions:write_only\nim:resource\ncardkit:card:write",
+             im:message:readonly\nim:message:recall\nim:message.reactions:write_only\nim:resource\ncardkit:card:write\n\
+             contact:contact.base:readonly\ncontact:user.base:readonly\napplication:application:self_manage",
             "Under Credentials & Basic Info (凭证与基础信息), find the App ID and the App Secret.",
         ],
         variants: &[
@@ -85,8 +89,8 @@ const CAPABILITIES: Capabilities = Capabilities {
     opens_threads: false,
     buttons: true,
     mentions: true,
-    // A card types its text out between changes, of which all cards together may have 1,000 a minute.
-    drafts: Some(Drafts { interval: Duration::from_secs(1), are_metered: false, key_lifetime: Some(KEY_LIFETIME) }),
+    // A card types its text out between changes, each of which spends one of a free tenant's monthly calls.
+    drafts: Some(Drafts { interval: Duration::from_secs(3), are_metered: false, key_lifetime: Some(KEY_LIFETIME) }),
     max_upload: files::MAX_FILE,
     bang_commands: false,
     sends_need_connection: false,
@@ -99,6 +103,7 @@ struct Feishu {
     /// Nothing if the sign of work is switched off.
     reactions: Option<Reactions>,
     sent: Sent,
+    people: People,
 }
 
 impl Feishu {
@@ -110,6 +115,7 @@ impl Feishu {
             mode,
             reactions: reactions.then(Reactions::default),
             sent: Sent::default(),
+            people: People::new(),
         }))
     }
 
@@ -142,7 +148,10 @@ impl Feishu {
                 None
             })
         };
-        let events: Vec<_> = payloads.iter().filter_map(read).collect();
+        let mut events: Vec<_> = payloads.iter().filter_map(read).collect();
+        for event in &mut events {
+            self.people.complete(&mut event.sender);
+        }
         if !events.is_empty() {
             inbox.accept(events, Vec::new()).await?;
         }
@@ -174,9 +183,15 @@ impl Adapter for Feishu {
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
-        match &self.mode {
-            Mode::LongConnection => connection::run(self, inbox).await,
-            Mode::Webhook(webhook) => webhook::run(self, webhook, inbox).await,
+        let listen = async {
+            match &self.mode {
+                Mode::LongConnection => connection::run(self, inbox).await,
+                Mode::Webhook(webhook) => webhook::run(self, webhook, inbox).await,
+            }
+        };
+        tokio::select! {
+            ended = listen => ended,
+            never = self.people.look_up_queued(&self.api) => Ok(never),
         }
     }
 
@@ -213,12 +228,16 @@ impl Adapter for Feishu {
         files::download(&self.api, attachment, limit).await
     }
 
+    async fn look_up_name(&self, person: &UserId) -> Option<String> {
+        self.people.name(&self.api, person).await
+    }
+
     async fn look_up(&self, _: &Address, message: &MessageId) -> anyhow::Result<Vec<Excerpt>> {
-        Ok(history::look_up(&self.api, message).await?)
+        Ok(history::look_up(&self.api, &self.people, message).await?)
     }
 
     async fn read_thread(&self, at: &Address, before: &MessageId, limit: usize) -> anyhow::Result<Vec<Excerpt>> {
-        Ok(history::read_thread(&self.api, at, before, limit).await?)
+        Ok(history::read_thread(&self.api, &self.people, at, before, limit).await?)
     }
 
     async fn indicate(&self, _: &Address, message: &MessageId, activity: Activity) -> anyhow::Result<()> {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use crate::{
-    markup::{Rich, defuse},
+    markup::{self, Rich, defuse},
     wire::{Api, Data, Failure},
 };
 
@@ -33,7 +33,7 @@ pub async fn deliver(api: &Api, message: &Outgoing, kind: &str, content: &Value)
         let body = body_with("reply_in_thread", place.thread.is_some().into());
         let request = || api.request(Method::POST, "im/v1/messages/{}/reply", &[&parent]).json(&body);
         match api.call(request).await {
-            Err(Failure::Refused(refusal)) if refusal.is_gone() => {}
+            Err(Failure::Refused(refusal)) if refusal.rules_out_reply() => {}
             outcome => return outcome.map(Receipt::into_id),
         }
     }
@@ -161,9 +161,7 @@ async fn first_message(api: &Api, thread: &ThreadId) -> Result<Option<String>, F
 /// The message's type and its content.
 fn content(Outgoing { to, body, form, buttons, .. }: &Outgoing) -> (&'static str, Value) {
     match form {
-        Form::Rich if buttons.is_empty() => {
-            ("post", json!({ "zh_cn": { "content": [[{ "tag": "md", "text": body.print(&Rich::Post) }]] } }))
-        }
+        Form::Rich if buttons.is_empty() => ("post", json!({ "zh_cn": { "content": markup::post_rows(body) } })),
         Form::Rich => {
             let text = json!({ "tag": "markdown", "content": body.print(&Rich::Card) });
             let elements: Vec<_> = [text].into_iter().chain(buttons.iter().map(|it| button(it, to))).collect();

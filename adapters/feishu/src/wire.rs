@@ -262,6 +262,15 @@ impl Refusal {
         matches!(self.code, Some(230011 | 230019 | 230110 | 231003))
     }
 
+    /// That message takes no reply, or none in a thread, though its chat may take a message.
+    pub fn rules_out_reply(&self) -> bool {
+        self.is_gone() || matches!(self.code, Some(230050 | 230054 | 230071 | 230072 | 230111))
+    }
+
+    pub fn lacks_scope(&self) -> bool {
+        self.code == Some(99991672)
+    }
+
     /// A card leaves streaming mode by itself after ten minutes.
     pub fn is_stream_over(&self) -> bool {
         matches!(self.code, Some(200850 | 300309))
@@ -279,9 +288,12 @@ impl Refusal {
     /// The same request can succeed later, without anybody's help.
     pub fn will_pass(&self) -> bool {
         let is_busy = self.status.is_server_error() || self.status == StatusCode::TOO_MANY_REQUESTS;
+        // A card that was just made is now and then not known yet.
+        let is_card_late = self.code == Some(230099) && self.message.contains("cardid is invalid");
         (is_busy && self.remedy().is_none())
+            || is_card_late
             || self.is_stale_token()
-            || matches!(self.code, Some(1 | 230020 | 230049 | 99991400 | 1000040343))
+            || matches!(self.code, Some(1 | 230020 | 230049 | 300120 | 99991400 | 1000040343))
     }
 
     fn is_stale_token(&self) -> bool {
@@ -309,9 +321,12 @@ impl Refusal {
             200740 | 200750 => "the card is gone, as every card is after 14 days",
             230002 => "add the bot to the group",
             230013 => "add this person to the app's availability in the developer console and publish a version",
+            230018 => "the group's settings forbid this; ask its owner to change them",
             230022 | 230028 => "Feishu's content filter stopped it, which a phone number or an address can cause",
-            230027 => "add the scope that this needs, such as im:message.group_msg to read a group back",
+            230027 => "add the scope that this needs, such as im:message.group_msg to read a group's messages",
             230035 => "allow the bot to post in the group's settings",
+            230038 => "a bot cannot write to a person of another tenant directly; use a group",
+            232009 => "the group was dissolved; choose another chat",
             234006 => "send a file of at most 30 MB",
             300317 => "this machine's clock was set back while the card was open",
             99991403 => "the tenant has used up this month's API calls",
@@ -381,6 +396,12 @@ mod tests {
             (200, Some(99991663), "", "Retry"),
             (502, None, "", "Retry"),
             (400, Some(230099), "ErrCode: 11310", "Markup"),
+            (400, Some(230099), "ErrCode: 11310; ErrMsg: cardid is invalid", "Retry"),
+            (400, Some(300120), "", "Retry"),
+            (400, Some(230018), "", "Rejected"),
+            (400, Some(230028), "", "Rejected"),
+            (400, Some(230038), "", "Rejected"),
+            (400, Some(232009), "", "Rejected"),
             (400, Some(230025), "", "Markup"),
             (400, Some(230001), "content format of the post type is incorrect", "Markup"),
             (400, Some(230001), "ext=invalid receive_id", "Rejected"),

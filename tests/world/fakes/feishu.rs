@@ -54,6 +54,19 @@ pub struct Tenant {
     pub cards: Vec<cardkit::Card>,
     /// The messages of these numbers are forwarded chats.
     pub forwards: HashMap<u64, Vec<Said>>,
+    pub lacks_contact_scope: bool,
+    /// Whose names the bot has asked for, in order.
+    pub name_lookups: Vec<String>,
+    /// Lookups of names are never answered.
+    pub stalls_name_lookups: bool,
+    /// The code with which every reply is refused.
+    pub refuses_replies: Option<u32>,
+    /// Presses name their sender by `user_id` alone.
+    pub presses_lack_open_ids: bool,
+    /// The app is not subscribed to messages.
+    pub lacks_message_event: bool,
+    /// The messages of these numbers have this type and content, whatever was said.
+    pub raw_messages: HashMap<u64, (&'static str, Value)>,
     uploads: HashMap<String, File>,
 }
 
@@ -67,6 +80,9 @@ impl Feishu {
         let (user, chat) = (said.user, self.chat_id(said.chat()));
         let mut ids = json!({ "open_id": self.user_id(user), "union_id": format!("on_{user}") });
         if let Some(post) = &said.press {
+            if self.tenant().presses_lack_open_ids {
+                ids = json!({ "user_id": format!("u_{user}") });
+            }
             let card = content(&post.raw);
             let button = elements(&card).find(|element| element["text"]["content"] == said.text).expect("the button");
             let action = json!({ "tag": "button", "value": button["behaviors"][0]["value"] });
@@ -106,6 +122,9 @@ impl Feishu {
 
     /// The type of the message, its content and its mentions.
     fn content(&self, said: &Said) -> (&'static str, String, Vec<Value>) {
+        if let Some((kind, content)) = self.tenant().raw_messages.get(&said.number) {
+            return (kind, content.to_string(), Vec::new());
+        }
         if self.tenant().forwards.contains_key(&said.number) {
             return ("merge_forward", "Merged and Forwarded Message".into(), Vec::new());
         }
@@ -122,7 +141,12 @@ impl Feishu {
                 ("post", json!({ "title": "", "content": rows }))
             }
             Some((Media::Voice, _)) => ("audio", json!({ "file_key": file, "duration": 2000 })),
-            Some((Media::File, name)) => ("file", json!({ "file_key": file, "file_name": name })),
+            Some((Media::File, name)) if text.is_empty() => ("file", json!({ "file_key": file, "file_name": name })),
+            Some((Media::File, name)) => {
+                let rows = json!([[{ "tag": "text", "text": text }]]);
+                let files = json!([{ "file_key": file, "file_name": name, "is_folder": false }]);
+                ("post", json!({ "title": "", "content": rows, "content_v2": rows, "files": files }))
+            }
         };
         (kind, content.to_string(), mentions.collect())
     }
@@ -138,6 +162,8 @@ impl Fake for Feishu {
         Router::new()
             .route("/open-apis/bot/v3/info", get(bot))
             .route("/open-apis/application/v6/scopes", get(scopes))
+            .route("/open-apis/application/v6/applications/{id}", get(application))
+            .route("/open-apis/contact/v3/users/{id}", get(person))
             .route("/open-apis/im/v1/messages", post(create))
             .route("/open-apis/im/v1/messages/{id}", delete(recall))
             .route("/open-apis/im/v1/messages/{id}/reply", post(reply))
@@ -225,9 +251,12 @@ impl Server {
                 _ => Err(self.violation(230055, "a file that was not uploaded as this type").into()),
             };
         }
+        let rows = content["zh_cn"]["content"].as_array().into_iter().flatten();
+        let rows: Vec<_> = rows.map(|row| shown_of_row(row[0]["text"].as_str().unwrap_or_default())).collect();
+        let post = json!(rows.join("\n\n"));
         let (source, limit) = match request["msg_type"].as_str() {
             Some("text") => (&content["text"], 150 << 10),
-            Some("post") => (&content["zh_cn"]["content"][0][0]["text"], 30 << 10),
+            Some("post") => (&post, 30 << 10),
             Some("interactive") if content["schema"] == "2.0" => (&content["body"]["elements"][0]["content"], 30 << 10),
             _ => return Err(self.violation(230001, "an unknown msg_type").into()),
         };
@@ -242,6 +271,9 @@ impl Server {
         }
         let at = Regex::new(r#"<at\s+(?:user_id|id)="?(?:ou_)?(\w+)[^>]*>(?:</at>)?"#).expect("a pattern");
         let mut text = at.replace_all(source, "@$1").into_owned();
+        if request["msg_type"] == "interactive" {
+            text = text.replace("<br>", "\n").replace("&#126;", "~");
+        }
         if request["msg_type"] != "text" {
             text = Regex::new(r"\\([[:punct:]])").expect("a pattern").replace_all(&text, "$1").replace("&#60;", "<");
         }
@@ -304,6 +336,29 @@ impl Server {
     }
 }
 
+/// What a phone shows of one row of a post: a bare newline in prose is a space, and all after a block of code is lost.
+fn shown_of_row(markdown: &str) -> String {
+    let starts_block = Regex::new(r"^\s*(?:[-#>]|\d+\.|$)").expect("a pattern");
+    let (mut shown, mut fence) = (String::new(), None);
+    for line in markdown.lines() {
+        let ticks = line.trim_start().chars().take_while(|c| *c == '`').count();
+        let opens_code = fence.is_none() && ticks >= 3 && !line.trim_start().trim_start_matches('`').contains('`');
+        let is_soft = fence.is_none() && !opens_code && !starts_block.is_match(line) && !shown.ends_with('\n');
+        if shown.ends_with("  ") && fence.is_none() {
+            shown.truncate(shown.len() - 2);
+            shown.push('\n');
+        } else if !shown.is_empty() {
+            shown.push(if is_soft && !shown.ends_with("> ") { ' ' } else { '\n' });
+        }
+        shown.push_str(line);
+        if fence.is_some_and(|opening| ticks >= opening) {
+            break;
+        }
+        fence = fence.or(opens_code.then_some(ticks));
+    }
+    shown
+}
+
 async fn authorize(State(server): State<Server>, request: Request, next: Next) -> Response {
     let expected = format!("Bearer t-{}", server.feishu.tenant().token);
     match request.headers().get("authorization") {
@@ -332,9 +387,36 @@ async fn bot(State(server): State<Server>) -> Response {
 /// The wide `im:message` stands in for several narrow scopes.
 async fn scopes(State(server): State<Server>) -> Response {
     let granted = ["im:message", "im:message.p2p_msg:readonly", "im:message.group_at_msg:readonly", "im:resource"];
+    let granted = granted.into_iter().chain(["contact:contact.base:readonly", "contact:user.base:readonly"]);
     let cards = ("cardkit:card:write", if server.feishu.tenant().lacks_card_scope { 2 } else { 1 });
     let scope = |(name, status)| json!({ "scope_name": name, "grant_status": status, "scope_type": "tenant" });
-    succeed(json!({ "scopes": granted.into_iter().map(|name| (name, 1)).chain([cards]).map(scope).collect::<Value>() }))
+    succeed(json!({ "scopes": granted.map(|name| (name, 1)).chain([cards]).map(scope).collect::<Value>() }))
+}
+
+async fn application(State(server): State<Server>, Query(query): Parameters) -> Response {
+    if !query.contains_key("lang") {
+        return server.violation(99992402, "an app is described only in a language");
+    }
+    let mut events = vec!["im.message.recalled_v1"];
+    events.extend((!server.feishu.tenant().lacks_message_event).then_some("im.message.receive_v1"));
+    let callback = json!({ "subscribed_callbacks": ["card.action.trigger"] });
+    succeed(json!({ "app": { "event": { "subscribed_events": events }, "callback": callback } }))
+}
+
+async fn person(State(server): State<Server>, Path(id): Path<String>) -> Response {
+    let Some(name) = id.strip_prefix("ou_") else { return server.violation(99992351, "not an open_id") };
+    server.service.change(|_| server.feishu.tenant().name_lookups.push(name.to_owned()));
+    if server.feishu.tenant().stalls_name_lookups {
+        return std::future::pending().await;
+    }
+    if server.feishu.tenant().lacks_contact_scope {
+        return refuse(
+            400,
+            99991672,
+            "Access denied. One of these scopes is required: [contact:contact.base:readonly]",
+        );
+    }
+    succeed(json!({ "user": { "open_id": id, "name": name } }))
 }
 
 async fn endpoint(State(server): State<Server>, Json(body): Json<Value>) -> Response {
@@ -367,6 +449,9 @@ async fn reply(State(server): State<Server>, Path(id): Path<String>, Json(body):
     let Some(said) = server.said(&id) else { return server.violation(230001, "a reply to what is no message") };
     if server.feishu.tenant().recalled.contains(&said.number) {
         return refuse(400, 230011, "the message was withdrawn");
+    }
+    if let Some(code) = server.feishu.tenant().refuses_replies {
+        return refuse(400, code, "this message takes no reply");
     }
     server.show(said.chat(), said.thread.or((body["reply_in_thread"] == true).then_some(id)), body)
 }
