@@ -1,10 +1,12 @@
 //! DingTalk's two routes for an answer, and its habit of ending connections.
 
+use crate::rich::with_file;
 use crate::world::{
     World, direct,
     fakes::dingtalk::DingTalk,
     mention,
-    service::{Fault, Post},
+    model::Reply,
+    service::{Fault, Media, Post, Said},
 };
 
 fn came_by_api(post: &Post) -> bool {
@@ -62,6 +64,7 @@ async fn planned_disconnects_leave_one_connection_and_are_no_fault() {
     }
     assert_eq!(world.answers("bo"), (1..=15).collect::<Vec<u32>>());
     assert!(!world.log().contains("not connected"));
+    assert_eq!(dingtalk.acknowledged_disconnects(), 15);
 }
 
 #[tokio::test]
@@ -102,4 +105,31 @@ async fn a_card_in_a_group_whose_receipt_is_lost_shows_once_and_is_finished() {
     model.finish("A1");
     assert!(!world.shows("team", "A1").await.is_open);
     assert_eq!(world.posts("team").len(), 1);
+}
+
+#[tokio::test]
+async fn a_reply_with_a_picture_keeps_its_quotation() {
+    let world = World::started(DingTalk::default()).await;
+    let quoted = world.say(Said { mention: false, ..mention("bo", "磁盘 91%") });
+    let reply = with_file(mention("ada", "Q1"), Media::Picture, "a.png", b"not a picture");
+    world.ask(Said { quotes: Some(quoted.into()), ..reply }).await;
+    assert!(world.model.last("Q1").transcript().contains("磁盘 91%"));
+}
+
+#[tokio::test]
+async fn an_answer_with_html_in_its_code_shows_as_it_was_written() {
+    let world = World::started(DingTalk::default()).await;
+    world.model.script(|_| Reply::text("```html\n<p>hi</p>\n```\nA1"));
+    assert!(world.ask("Q1").await.text.contains("<p>hi</p>"));
+}
+
+#[tokio::test]
+async fn a_card_keeps_its_lines() {
+    let mut world = World::on(DingTalk::default()).await;
+    world.start_streaming().await;
+    let model = world.model.dictate();
+    world.say("Q1");
+    model.write("姓名：甲\n电话：乙\n\n");
+    assert!(world.shows("ada", "电话").await.text.contains("甲\n电话"));
+    model.finish("A1");
 }

@@ -12,10 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tracing::{debug, warn};
 
-use crate::{
-    inbound::{self, Skipped},
-    wire::MESSAGE_TOPIC,
-};
+use crate::{inbound, wire::MESSAGE_TOPIC};
 
 #[derive(Deserialize)]
 struct Frame {
@@ -46,11 +43,15 @@ pub async fn listen(mut socket: Socket, inbox: &dyn Inbox) -> Result<Infallible,
             }
         }
         store(&frames, inbox).await?;
-        for acknowledgement in frames.iter().filter_map(Frame::acknowledgement) {
-            socket.send_json(&acknowledgement).await?;
-        }
         // Events stop with this notice, though the socket stays open, and what is said in the gap is lost.
-        if frames.iter().any(|frame| frame.topic() == "disconnect") {
+        let is_retired = frames.iter().any(|frame| frame.topic() == "disconnect");
+        for acknowledgement in frames.iter().filter_map(Frame::acknowledgement) {
+            let sent = socket.send_json(&acknowledgement).await;
+            if !is_retired {
+                sent?;
+            }
+        }
+        if is_retired {
             return Err(Disconnect::Renew);
         }
     }
@@ -60,11 +61,16 @@ async fn store(frames: &[Frame], inbox: &dyn Inbox) -> anyhow::Result<()> {
     let mut events = Vec::new();
     for frame in frames {
         match frame.topic() {
-            MESSAGE_TOPIC => match inbound::event(frame.data.as_str().unwrap_or_default()) {
-                Ok(event) => events.push(event),
-                Err(reason @ Skipped::Withheld(_)) => inbox.warn(&reason.to_string()),
-                Err(reason) => warn!(%reason, "skipped a message"),
-            },
+            MESSAGE_TOPIC => {
+                let message = serde_json::from_str(frame.data.as_str().unwrap_or_default()).unwrap_or_default();
+                if let Some(warning) = inbound::quota_warning(&message) {
+                    inbox.warn(&warning);
+                }
+                match inbound::event(&message) {
+                    Some(event) => events.push(event),
+                    None => warn!("skipped a message that lacks its id, sender or chat"),
+                }
+            }
             "ping" | "disconnect" => {}
             topic => debug!(topic, "skipped a frame of an unknown topic"),
         }
@@ -79,8 +85,7 @@ impl Frame {
 
     fn acknowledgement(&self) -> Option<Value> {
         let data = match self.topic() {
-            "disconnect" => return None,
-            "ping" => self.data.clone(),
+            "ping" | "disconnect" => self.data.clone(),
             _ => r#"{"response":null}"#.into(),
         };
         let headers = json!({ "messageId": self.headers.message_id.as_ref()?, "contentType": "application/json" });

@@ -133,13 +133,18 @@ impl TryFrom<&DraftId> for Card {
 /// The template's variables, all of which are strings.
 fn data(text: &str, stage: Stage) -> Value {
     let (status, layout) = (if stage == Stage::Final { "3" } else { "2" }, json!({ "order": [VARIABLE] }));
-    json!({ "cardParamMap": { "flowStatus": status, VARIABLE: text, "sys_full_json_obj": layout.to_string() } })
+    json!({ "cardParamMap": {
+        "flowStatus": status,
+        VARIABLE: text,
+        "sys_full_json_obj": layout.to_string(),
+        "config": json!({ "autoLayout": true }).to_string(),
+    } })
 }
 
 fn print(Outgoing { body, form, .. }: &Outgoing) -> String {
     let printed = match form {
-        Form::Rich => markup::rich(body, &[]),
-        Form::Plain => markup::rich(&Markdown::literal(body.plain()), &[]),
+        Form::Rich => markup::card(body),
+        Form::Plain => markup::card(&Markdown::literal(body.plain())),
     };
     if printed.trim().is_empty() { NEXT_TO_NOTHING.to_owned() } else { printed }
 }

@@ -4,12 +4,12 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use hermes_adapter::{
-    Address, Attachment, ChatKind, Event, Excerpt, Media, MessageId, Place, Quote, Sender, Unreadable, UserId, text,
-};
+use hermes_adapter::{Address, ChatKind, Event, MessageId, Place, Quote, Sender, Unreadable, UserId, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
+
+use crate::content::{self, Content, filled};
 
 /// What a message gives us for answering it. It travels as the event's handle.
 #[derive(Serialize, Deserialize)]
@@ -19,70 +19,42 @@ pub struct Handle {
     expires_ms: Option<u64>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum Skipped {
-    #[error("it is malformed: {0}")]
-    Malformed(#[from] serde_json::Error),
-    #[error("it names no sender")]
-    Anonymous,
-    #[error("messages arrive without their text; check the organisation's monthly quota at open-dev.dingtalk.com: {0}")]
-    Withheld(String),
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Message {
-    msg_id: MessageId,
-    msgtype: Option<String>,
-    conversation_id: String,
-    conversation_type: String,
-    conversation_title: Option<String>,
-    sender_staff_id: Option<String>,
-    sender_id: Option<String>,
-    sender_nick: Option<String>,
-    chatbot_user_id: Option<String>,
-    is_in_at_list: Option<bool>,
-    at_users: Option<Vec<Value>>,
-    session_webhook: Option<String>,
-    #[serde(default)]
-    session_webhook_expired_time: Value,
-    #[serde(default)]
-    text: Value,
-    #[serde(default)]
-    content: Value,
-    error_message: Option<String>,
-    err_msg: Option<String>,
-}
-
-pub fn event(data: &str) -> Result<Event, Skipped> {
-    let message: Message = serde_json::from_str(data)?;
-    if let Some(error) = message.error_message.as_ref().or(message.err_msg.as_ref())
-        && message.text.is_null()
-        && message.content.is_null()
-    {
-        return Err(Skipped::Withheld(text::preview(error, 200)));
-    }
-    let sender = message.sender().ok_or(Skipped::Anonymous)?;
-    let (kind, place) = match message.conversation_type.as_str() {
-        "1" => (ChatKind::Direct, Place::chat(&sender.id)),
-        _ => (ChatKind::Group, Place::chat(&message.conversation_id)),
+/// Gives nothing for a message that lacks its id, sender or chat, and so cannot be answered.
+pub fn event(message: &Value) -> Option<Event> {
+    let id = MessageId::new(filled(&message["msgId"])?);
+    let conversation = filled(&message["conversationId"])?;
+    let sender = sender(message)?;
+    let is_direct = message["conversationType"] == "1" || message["conversationType"] == 1;
+    let (kind, place) = if is_direct {
+        (ChatKind::Direct, Place::chat(&sender.id))
+    } else {
+        (ChatKind::Group, Place::chat(conversation))
     };
-    let (content, quotes) = (message.content(), message.quote().into_iter().collect());
-    let unreadable = content.is_none().then_some(Unreadable::Attachment);
-    let Excerpt { text, attachments, .. } = content.unwrap_or_default();
+    let Content { text, attachments, quotes, is_unreadable } = content::read(message);
     let handle = Handle {
-        conversation: message.conversation_id,
-        webhook: message.session_webhook,
-        expires_ms: message.session_webhook_expired_time.as_u64(),
+        conversation: conversation.to_owned(),
+        webhook: filled(&message["sessionWebhook"]).map(str::to_owned),
+        expires_ms: message["sessionWebhookExpiredTime"].as_u64(),
     };
-    Ok(Event {
-        chat_name: message.conversation_title,
-        addressed: kind == ChatKind::Group && message.is_in_at_list != Some(false),
+    Some(Event {
+        chat_name: filled(&message["conversationTitle"]).map(str::to_owned),
+        addressed: kind == ChatKind::Group && message["isInAtList"] != false,
         attachments,
-        quotes,
-        unreadable,
+        quotes: quotes.into_iter().map(Quote::Given).collect(),
+        unreadable: is_unreadable.then_some(Unreadable::Attachment),
         handle: Some(json!(handle).to_string()),
-        ..Event::new(message.msg_id, place, kind, sender, text.trim().to_owned())
+        ..Event::new(id, place, kind, sender, without_mention(message, &text).trim().to_owned())
+    })
+}
+
+/// What to tell the operator of a message that has an error in place of its content.
+pub fn quota_warning(message: &Value) -> Option<String> {
+    let error = filled(&message["errorMessage"]).or(filled(&message["errMsg"]))?;
+    (message["text"].is_null() && message["content"].is_null()).then(|| {
+        format!(
+            "messages arrive without their text; check the organisation's monthly quota at open-dev.dingtalk.com: {}",
+            text::preview(error, 200)
+        )
     })
 }
 
@@ -104,83 +76,38 @@ impl Handle {
     }
 }
 
-impl Message {
-    fn sender(&self) -> Option<Sender> {
-        let mut ids = [&self.sender_staff_id, &self.sender_id].into_iter().flatten().filter(|id| !id.is_empty());
-        let person = Sender::person(ids.next()?);
-        Some(Sender { aliases: ids.map(UserId::new).collect(), name: self.sender_nick.clone(), ..person })
-    }
-
-    fn content(&self) -> Option<Excerpt> {
-        match self.msgtype.as_deref()? {
-            "text" => read("text", &self.text),
-            "richText" => {
-                let content = read("richText", &self.content)?;
-                Some(Excerpt { text: self.without_mention(&content.text).to_owned(), ..content })
-            }
-            kind => read(kind, &self.content),
-        }
-    }
-
-    /// DingTalk does not document this, and leaves out the content of some kinds of message.
-    fn quote(&self) -> Option<Quote> {
-        let quoted = self.text.get("repliedMsg").filter(|quoted| quoted.is_object())?;
-        let content = read(quoted["msgType"].as_str().unwrap_or("text"), &quoted["content"]);
-        let content = content.filter(|it| !it.text.is_empty() || !it.attachments.is_empty());
-        let withheld = || Excerpt { text: "(a message whose content DingTalk withholds)".into(), ..Excerpt::default() };
-        Some(Quote::Given(Excerpt {
-            author: quoted["senderNick"].as_str().map(str::to_owned),
-            is_ours: self.chatbot_user_id.as_ref().is_some_and(|bot| quoted["senderId"] == *bot),
-            ..content.unwrap_or_else(withheld)
-        }))
-    }
-
-    /// Rich text keeps the bot's mention and does not mark it. It is ours for certain only if it is the only one.
-    fn without_mention<'a>(&self, text: &'a str) -> &'a str {
-        match (self.at_users.as_deref(), text.trim_start().strip_prefix('@')) {
-            (Some([_]), Some(rest)) => rest.split_once(char::is_whitespace).map_or("", |(_name, rest)| rest),
-            _ => text,
-        }
-    }
+fn sender(message: &Value) -> Option<Sender> {
+    let mut ids = [&message["senderStaffId"], &message["senderId"]].into_iter().filter_map(filled);
+    let person = Sender::person(ids.next()?);
+    let name = filled(&message["senderNick"]).map(str::to_owned);
+    Some(Sender { aliases: ids.map(UserId::new).collect(), name, ..person })
 }
 
-/// The words and files of a message or of a quoted one, or nothing if it has none that can be had.
-fn read(kind: &str, content: &Value) -> Option<Excerpt> {
-    fn words(part: &Value) -> Option<&str> {
-        part["text"].as_str().or(part["content"].as_str())
-    }
-    let file = |kind, part: &Value| {
-        let name = part["fileName"].as_str().map(str::to_owned);
-        let name = name.or_else(|| Some(format!("video.{}", part["videoType"].as_str()?)));
-        Some(Attachment { kind, name, size: None, source: part["downloadCode"].as_str()?.to_owned() })
-    };
-    let transcript = content["recognition"].as_str().filter(|words| !words.trim().is_empty());
-    let (text, attachments) = match (kind, transcript) {
-        ("audio", Some(transcript)) => (transcript.to_owned(), Vec::new()),
-        ("audio", None) => (String::new(), vec![file(Media::Voice, content)?]),
-        ("picture", _) => (String::new(), vec![file(Media::Picture, content)?]),
-        ("file" | "video", _) => (String::new(), vec![file(Media::File, content)?]),
-        ("richText", _) => {
-            let items = content["richText"].as_array()?.iter();
-            (items.clone().filter_map(words).collect(), items.filter_map(|item| file(Media::Picture, item)).collect())
+/// Rich text keeps the bot's mention and does not mark it. It is ours for certain only if it is the only one.
+fn without_mention<'a>(message: &Value, text: &'a str) -> &'a str {
+    let has_one_mention = message["atUsers"].as_array().is_some_and(|users| users.len() == 1);
+    match text.trim_start().strip_prefix('@') {
+        Some(rest) if has_one_mention && message["msgtype"] == "richText" => {
+            rest.split_once(char::is_whitespace).map_or("", |(_name, rest)| rest)
         }
-        _ => (words(content)?.to_owned(), Vec::new()),
-    };
-    Some(Excerpt { text, attachments, ..Excerpt::default() })
+        _ => text,
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use hermes_adapter::Media;
+
     use super::*;
 
-    fn read(changes: Value) -> Result<Event, Skipped> {
+    fn read(changes: Value) -> Option<Event> {
         let mut message = json!({
             "msgId": "msg/1==", "msgtype": "text", "conversationType": "1", "conversationId": "cid+1==",
             "senderStaffId": "042", "senderId": "$:LWCP_v1:$a", "senderNick": "阿达", "createAt": "1",
             "sessionWebhook": "https://example.com/hook", "sessionWebhookExpiredTime": 5000,
         });
         message.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-        event(&message.to_string())
+        event(&message)
     }
 
     #[test]
@@ -242,10 +169,17 @@ mod tests {
     }
 
     #[test]
-    fn what_cannot_be_answered_is_skipped_with_its_reason() {
-        assert!(matches!(read(json!({ "errorMessage": "over quota" })), Err(Skipped::Withheld(_))));
-        assert!(matches!(read(json!({ "errMsg": "over quota" })), Err(Skipped::Withheld(_))));
-        assert!(matches!(read(json!({ "senderStaffId": null, "senderId": null })), Err(Skipped::Anonymous)));
-        assert!(matches!(read(json!({ "msgId": null })), Err(Skipped::Malformed(_))));
+    fn a_message_without_its_content_is_unreadable_and_the_operator_is_told() {
+        for field in ["errorMessage", "errMsg"] {
+            let changes = json!({ field: "over quota", "atUsers": 7 });
+            assert!(quota_warning(&changes).unwrap().contains("over quota"));
+            assert_eq!(read(changes).unwrap().unreadable, Some(Unreadable::Attachment));
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_answered_is_skipped() {
+        assert_eq!(read(json!({ "senderStaffId": null, "senderId": null })), None);
+        assert_eq!(read(json!({ "msgId": null })), None);
     }
 }

@@ -2,6 +2,7 @@
 
 mod checkup;
 mod connection;
+mod content;
 mod drafts;
 mod files;
 #[cfg(any(fuzzing, clippy))]

@@ -2,7 +2,7 @@
 
 use hermes_adapter::{
     Markdown, UserId,
-    markdown::{Dialect, escape},
+    markdown::{Block, Dialect, Inline, Table, escape},
     text,
 };
 use serde_json::Value;
@@ -12,7 +12,24 @@ const MAX_BYTES: usize = 13_000;
 
 /// `pinged` are the people whom the request names in its `at`. DingTalk puts their names in place of their ids.
 pub fn rich(body: &Markdown, pinged: &[&UserId]) -> String {
-    defuse(&body.print(&DingTalkMarkdown { pinged }))
+    defuse(&body.print(&DingTalkMarkdown { pinged, line_break: "  \n  " }))
+}
+
+/// The template of AI cards breaks a line only at a tag.
+pub fn card(body: &Markdown) -> String {
+    defuse(&body.print(&DingTalkMarkdown { pinged: &[], line_break: "<br>" }))
+}
+
+/// Some phones show a blank message for Markdown with HTML in its code.
+pub fn has_html_in_code(blocks: &[Block]) -> bool {
+    let is_html = |code: &str| code.contains('<') && ["</", "/>", "<!"].iter().any(|mark| code.contains(mark));
+    blocks.iter().any(|block| match block {
+        Block::Code { text, .. } => is_html(text),
+        Block::Paragraph(inlines) => inlines.iter().any(|inline| matches!(inline, Inline::Code(code) if is_html(code))),
+        Block::Quote(blocks) => has_html_in_code(blocks),
+        Block::List { items, .. } => items.iter().any(|item| has_html_in_code(item)),
+        Block::Heading(..) | Block::Table(_) | Block::Rule => false,
+    })
 }
 
 pub fn plain(body: &Markdown) -> String {
@@ -31,12 +48,18 @@ pub fn fits(body: &Markdown) -> bool {
 
 struct DingTalkMarkdown<'a> {
     pinged: &'a [&'a UserId],
+    /// In a message, a newline breaks the line only with two spaces on each side.
+    line_break: &'static str,
 }
 
 impl Dialect for DingTalkMarkdown<'_> {
-    /// A newline breaks the line only with two spaces on each side.
     fn text(&self, text: &str) -> String {
-        escape(text).replace('\n', "  \n  ")
+        escape(text).replace('\n', self.line_break)
+    }
+
+    /// Not all phones draw tables, or the fixed-width text of a block of code.
+    fn table(&self, table: &Table) -> String {
+        table.as_lists().print(self)
     }
 
     fn mention(&self, user: &UserId, name: &str) -> String {
@@ -59,13 +82,14 @@ mod tests {
             ("## 标题\n\n**注意：**明天", "## 标题\n\n**注意**：明天"),
             ("一\n二", "一  \n  二"),
             ("```sh\na\nb\n```", "```sh\na\nb\n```"),
-            ("| a | b |\n|-|-|\n| 1 | 2 |", "```\na  b\n1  2\n```"),
+            ("| a | b |\n|-|-|\n| 1 | 2 |", "**a: 1**\n\n- b: 2"),
             ("<font color=red>x", "\\<font color=red>x"),
             ("[stop](dtmd://dingtalkclient/sendMessage)", "stop (dtmd://dingtalkclient/sendMessage)"),
             ("@ALL `@all` @所有人好 @allen", "@\u{200b}ALL `@\u{200b}all` @\u{200b}所有人好 @allen"),
         ] {
             assert_eq!(rich(&Markdown::parse(source), &[]), printed);
         }
+        assert_eq!(card(&Markdown::parse("一\n二\n```\na\nb\n```")), "一<br>二\n\n```\na\nb\n```");
         assert_eq!(plain(&Markdown::parse("@**all**")), "@\u{200b}all");
     }
 

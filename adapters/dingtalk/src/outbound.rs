@@ -99,11 +99,20 @@ fn is_group(to: &Address) -> bool {
     to.kind.map_or(chat.starts_with("cid") && chat.len() > 16, |kind| kind == ChatKind::Group)
 }
 
+/// Bare text shows HTML on every client and leaves it fit to be copied, but cannot carry buttons.
+fn form(message: &Outgoing) -> Form {
+    if message.buttons.is_empty() && markup::has_html_in_code(&message.body.blocks) {
+        Form::Plain
+    } else {
+        message.form
+    }
+}
+
 fn webhook_body(message: &Outgoing) -> Value {
-    let Outgoing { to, body, form, buttons, .. } = message;
+    let Outgoing { to, body, buttons, .. } = message;
     let mut pinged = body.mentions();
     pinged.retain(|user| is_group(to) && is_staff_id(user.as_str()));
-    let (kind, mut content) = match form {
+    let (kind, mut content) = match form(message) {
         Form::Plain => ("text", json!({ "content": markup::plain(body) })),
         Form::Rich => (
             if buttons.is_empty() { "markdown" } else { "actionCard" },
@@ -117,8 +126,9 @@ fn webhook_body(message: &Outgoing) -> Value {
 }
 
 /// The API's name for this kind of message, and its parameters.
-fn template(Outgoing { body, form, buttons, .. }: &Outgoing) -> (String, Value) {
-    if *form == Form::Plain {
+fn template(message: &Outgoing) -> (String, Value) {
+    let Outgoing { body, buttons, .. } = message;
+    if form(message) == Form::Plain {
         return ("sampleText".into(), json!({ "content": markup::plain(body) }));
     }
     let mut parameters = json!({ "title": markup::title(body), "text": markup::rich(body, &[]) });
@@ -179,6 +189,14 @@ mod tests {
             let (template, parameters) = template(&message("042", "run?", count));
             assert_eq!((template.as_str(), parameters[field].as_str()), (name, Some(url)));
         }
+    }
+
+    #[test]
+    fn code_with_html_in_it_goes_as_bare_text_on_either_route() {
+        let with = |source: &str| Outgoing { body: Markdown::parse(source), ..message("042", "", 0) };
+        let html = with("1. Add:\n   ```\n   <p>hi</p>\n   ```");
+        assert!(webhook_body(&html)["text"]["content"].as_str().unwrap().contains("<p>hi</p>"));
+        assert_eq!((template(&html).0, template(&with("`Vec<u8>`")).0), ("sampleText".into(), "sampleMarkdown".into()));
     }
 
     #[test]

@@ -37,6 +37,7 @@ struct Controls {
     era: u64,
     tickets: Vec<String>,
     rotations: u64,
+    acknowledged_disconnects: u64,
     lacks_card_scopes: bool,
     lacks_send_scope: bool,
     uploads: Vec<File>,
@@ -60,6 +61,10 @@ impl DingTalk {
     /// Announces a disconnect on the open links, which then carry no more events but stay open.
     pub fn announce_disconnect(&self) {
         self.0.send_modify(|controls| controls.rotations += 1);
+    }
+
+    pub fn acknowledged_disconnects(&self) -> u64 {
+        self.0.borrow().acknowledged_disconnects
     }
 
     pub fn revoke_card_scopes(&self) {
@@ -227,7 +232,7 @@ impl Server {
                 () = link.silenced() => break,
                 () = async { drop(controls.wait_for(|now| now.rotations > rotations).await) }, if !is_retired => {
                     is_retired = true;
-                    json!({ "type": "SYSTEM", "headers": { "topic": "disconnect" }, "data": "{}" })
+                    json!({ "type": "SYSTEM", "headers": { "topic": "disconnect", "messageId": "bye" }, "data": "{}" })
                 }
                 heard = socket.recv() => match heard {
                     Some(Ok(Message::Text(text))) => { self.take_acknowledgement(&text); continue }
@@ -248,6 +253,9 @@ impl Server {
 
     fn take_acknowledgement(&self, text: &str) {
         let ack: Value = serde_json::from_str(text).unwrap_or_default();
+        if ack["headers"]["messageId"] == "bye" {
+            return self.fake.0.send_modify(|controls| controls.acknowledged_disconnects += 1);
+        }
         match ack["headers"]["messageId"].as_str().and_then(|id| id.split('-').next()?.parse().ok()) {
             Some(number) if ack["code"] == 200 && ack["data"].is_string() => self.service.acknowledge(number),
             _ => self.service.violation(format!("not an acknowledgement: {text}")),
@@ -276,10 +284,12 @@ impl Server {
         });
         if let Some((kind, content)) = media::content(said) {
             (data["msgtype"], data["content"], data["text"]) = (json!(kind), content, Value::Null);
-        } else if let Some(quoted) = &said.quotes {
+        }
+        if let Some(quoted) = &said.quotes {
             let (kind, content) = media::content(quoted).unwrap_or(("text", json!({ "text": quoted.text })));
             let sender = format!("$:LWCP_v1:${}", quoted.user);
-            data["text"]["repliedMsg"] = json!({ "msgType": kind, "senderId": sender, "content": content });
+            let holder = if data["text"].is_null() { "content" } else { "text" };
+            data[holder]["repliedMsg"] = json!({ "msgType": kind, "senderId": sender, "content": content.to_string() });
         }
         // Each delivery of a message is a frame with a new id.
         let headers = json!({ "topic": TOPIC, "messageId": format!("{}-{}", said.number, fastrand::u32(..)) });
@@ -300,6 +310,9 @@ impl Server {
 
     fn post(&self, chat: &str, content: &Value, raw: &Value) -> Post {
         let text = match (content["text"].as_str(), content["title"].as_str()) {
+            (Some(markdown), _) if markdown.split("```").skip(1).step_by(2).any(|code| code.contains("</")) => {
+                "(some phones show nothing for code with HTML in it)".to_owned()
+            }
             (Some(markdown), Some(title)) if !title.is_empty() => Markdown::parse(markdown).plain(),
             _ => content["content"].as_str().unwrap_or_default().to_owned(),
         };

@@ -87,7 +87,8 @@ fn find(server: &Server, body: &Value) -> Option<usize> {
 }
 
 fn shown(server: &Server, markdown: &Value, raw: &Value) -> Post {
-    let text = Markdown::parse(markdown.as_str().unwrap_or_default()).plain();
+    // A card breaks a line only at `<br>`.
+    let text = Markdown::parse(&markdown.as_str().unwrap_or_default().replace("  \n  ", " ")).plain();
     if text.is_empty() {
         server.service.violation(format!("a card with nothing in it: {raw}"));
     }
