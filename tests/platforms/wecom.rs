@@ -32,15 +32,41 @@ async fn an_answer_that_is_too_late_for_a_reply_is_pushed_once() {
 
 #[tokio::test]
 async fn a_reply_whose_link_is_cut_before_it_is_confirmed_shows_once() {
-    let wecom = WeCom::default();
-    wecom.confirm_repeats();
-    let world = World::started(wecom).await;
+    let world = World::started(WeCom::default()).await;
     world.ask("Q1").await;
     world.fail_sends([Some(Fault::LostResponse)]);
     assert!(!world.ask("Q2").await.is_open);
     world.until("a second link", |state| (state.links_opened == 2 && !state.open_links.is_empty()).then_some(())).await;
     world.ask("Q3").await;
     assert_eq!(world.answers("ada"), [1, 2, 3]);
+}
+
+#[tokio::test]
+async fn a_reply_whose_confirmation_is_lost_on_a_live_link_shows_once() {
+    let wecom = WeCom::default();
+    let mut world = World::on(wecom.clone()).await;
+    world.set("WECOM_STREAMING", "false");
+    // A heartbeat would forget the lost confirmation before the reply is repeated.
+    world.set("HERMES_HEARTBEAT_SECONDS", "60");
+    world.start().await;
+    wecom.swallow_next_answer();
+    world.ask("Q1").await;
+    world.ask("Q2").await;
+    assert_eq!((world.answers("ada"), world.read(|state| state.links_opened)), (vec![1, 2], 1));
+}
+
+#[tokio::test]
+async fn brackets_and_the_tag_for_thoughts_show_as_text() {
+    let world = World::started(WeCom::default()).await;
+    world.model.script(|_| Reply::text("sshd[812]: failed\n[1]: see `<think>` A1"));
+    assert_eq!(world.ask("Q1").await.text.replace('\u{200b}', ""), "sshd[812]: failed\n[1]: see <think> A1");
+}
+
+#[tokio::test]
+async fn a_speaker_without_a_name_goes_by_their_id() {
+    let world = World::started(WeCom::default()).await;
+    world.ask(mention("bo", "Q1")).await;
+    assert!(world.model.last("Q1").transcript().contains(", from woD-bo]"));
 }
 
 #[tokio::test]

@@ -40,6 +40,8 @@ type Unanswered = HashMap<String, oneshot::Sender<Verdict>>;
 
 struct Queued {
     request: Request,
+    /// It is the same as one whose answer was given up on, so either answer will do.
+    is_repeat: bool,
     /// Tells the caller that the request is being written, and where its answer will come.
     taken: oneshot::Sender<oneshot::Receiver<Verdict>>,
 }
@@ -68,10 +70,11 @@ impl Connection {
                         socket.send_json(&Request::new("ping", None).frame).await?;
                     }
                 }
-                Some(Queued { request, taken }) = queued.recv() => {
+                Some(Queued { request, is_repeat, taken }) = queued.recv() => {
                     let (caller, answer) = oneshot::channel();
                     // Replies to one message share an id, so their answers can be told apart only one at a time.
-                    if !unanswered.contains_key(&request.id) && taken.send(answer).is_ok() {
+                    let is_free = unanswered.get(&request.id).is_none_or(|earlier| is_repeat && earlier.is_closed());
+                    if is_free && taken.send(answer).is_ok() {
                         unanswered.insert(request.id, caller);
                         socket.send_json(&request.frame).await?;
                     }
@@ -101,16 +104,20 @@ impl Connection {
 
     /// Gives WeCom's verdict on a request, or the reason why there is none.
     pub async fn ask(&self, request: Request) -> Result<Verdict, SendError> {
+        self.write_and_wait(request, false).await
+    }
+
+    async fn write_and_wait(&self, request: Request, is_repeat: bool) -> Result<Verdict, SendError> {
         let queue = self.queue.borrow().clone();
         let (taken, answer) = oneshot::channel();
         // Every write has a deadline, so the queue either moves or is dropped, and `taken` with it.
-        let _ = queue.send(Queued { request, taken }).await;
+        let _ = queue.send(Queued { request, is_repeat, taken }).await;
         let answer = answer.await.map_err(|_| SendError::retry(anyhow!("the connection is down or busy")))?;
         let verdict = timeout(ANSWER_PATIENCE, answer).await.ok().and_then(Result::ok);
         verdict.ok_or_else(|| SendError::Unknown(anyhow!("the message left, but no answer came")))
     }
 
-    /// For a request that does no harm twice: if its answer is lost, the next socket asks again.
+    /// For a request that does no harm twice: if its answer is lost, it is asked again, on the next socket if need be.
     pub async fn ask_across_a_cut(&self, request: Request) -> Result<Verdict, SendError> {
         let doubt = match self.ask(request.clone()).await {
             Err(doubt @ SendError::Unknown(_)) => doubt,
@@ -119,7 +126,7 @@ impl Connection {
         let mut queue = self.queue.subscribe();
         let _ = timeout(RECONNECTION_PATIENCE, async { drop(queue.wait_for(|queue| !queue.is_closed()).await) }).await;
         // A refusal says nothing about the first time.
-        self.ask(request).await.ok().filter(Result::is_ok).ok_or(doubt)
+        self.write_and_wait(request, true).await.ok().filter(Result::is_ok).ok_or(doubt)
     }
 
     /// WeCom never sends a message again, so what was read is stored even if the connection is about to end.

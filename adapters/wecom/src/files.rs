@@ -33,13 +33,13 @@ struct Source {
 
 /// The file in one part of a message. WeCom tells neither its name nor its size here.
 pub fn attachment(part: &Value) -> Option<Attachment> {
-    let msgtype = part["msgtype"].as_str()?;
-    let kind = match msgtype {
-        "image" => Media::Picture,
-        "file" | "video" => Media::File,
+    let (kind, file) = match part["msgtype"].as_str()? {
+        "image" => (Media::Picture, &part["image"]),
+        msgtype @ ("file" | "video") => (Media::File, &part[msgtype]),
+        "appmsg" => (Media::File, part["appmsg"].get("file").unwrap_or(&part["appmsg"]["image"])),
         _ => return None,
     };
-    let source = json!(Source::deserialize(&part[msgtype]).ok()?).to_string();
+    let source = json!(Source::deserialize(file).ok()?).to_string();
     Some(Attachment { kind, name: None, size: None, source })
 }
 
@@ -91,10 +91,13 @@ fn field(answer: Value, name: &str) -> Result<Value, SendError> {
     answer.get(name).cloned().ok_or_else(|| SendError::Doubtful(anyhow!("the answer to an upload lacks its {name}")))
 }
 
-/// WeCom percent-encodes the name in both of its forms.
+/// WeCom percent-encodes the name in both of its forms, and in the older one writes a space as `+`.
 fn file_name(disposition: &str) -> Option<String> {
     let parameter = |name| disposition.split(';').find_map(|parameter| parameter.trim().strip_prefix(name));
-    let name = parameter("filename*=").and_then(|value| value.splitn(3, '\'').nth(2)).or(parameter("filename="))?;
+    let name = match parameter("filename*=").and_then(|value| value.splitn(3, '\'').nth(2)) {
+        Some(name) => name.to_owned(),
+        None => parameter("filename=")?.replace('+', " "),
+    };
     Some(percent_decode_str(name.trim_matches('"')).decode_utf8_lossy().into_owned())
 }
 
@@ -118,6 +121,8 @@ mod tests {
         for (header, name) in [
             ("attachment; filename=\"%E5%91%A8%20a.csv\"", Some("周 a.csv")),
             ("attachment;filename=a.csv; filename*=utf-8''%E5%91%A8.csv", Some("周.csv")),
+            ("attachment; filename=C%2B%2B+plan.docx", Some("C++ plan.docx")),
+            ("attachment; filename*=utf-8''C++.docx", Some("C++.docx")),
             ("inline", None),
         ] {
             assert_eq!(file_name(header).as_deref(), name);

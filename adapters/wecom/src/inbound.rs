@@ -29,8 +29,7 @@ impl Handle {
 
 pub fn message(req_id: &str, body: &Value, bot_name: Option<&str>) -> Option<Event> {
     let Excerpt { text, attachments, .. } = content(body);
-    let is_whole = parts(body).iter().all(|part| words(part).is_some() || files::attachment(part).is_some());
-    let quoted = Some(content(&body["quote"])).filter(|quoted| *quoted != Excerpt::default());
+    let quoted = quotation(&body["quote"]);
     let event = blank_event(body)?;
     let text = if event.chat_kind == ChatKind::Group { without_mention(&text, bot_name) } else { text };
     let handle = Handle { req_id: req_id.to_owned(), expires: SystemTime::now() + REPLY_WINDOW };
@@ -38,7 +37,7 @@ pub fn message(req_id: &str, body: &Value, bot_name: Option<&str>) -> Option<Eve
         text: text.trim().to_owned(),
         attachments,
         quotes: Vec::from_iter(quoted.map(Quote::Given)),
-        unreadable: (!is_whole).then_some(Unreadable::Attachment),
+        unreadable: (!is_whole(body)).then_some(Unreadable::Attachment),
         handle: serde_json::to_string(&handle).ok().filter(|_| !req_id.is_empty()),
         ..event
     })
@@ -62,6 +61,19 @@ fn blank_event(body: &Value) -> Option<Event> {
 }
 
 /// A quotation has the shape of a message, without its author.
+fn quotation(quote: &Value) -> Option<Excerpt> {
+    quote.as_object().filter(|fields| !fields.is_empty())?;
+    let mut excerpt = content(quote);
+    if !is_whole(quote) {
+        excerpt.text = format!("{} (something that cannot be read)", excerpt.text).trim_start().to_owned();
+    }
+    Some(excerpt)
+}
+
+fn is_whole(body: &Value) -> bool {
+    parts(body).iter().all(|part| words(part).is_some() || files::attachment(part).is_some())
+}
+
 fn content(body: &Value) -> Excerpt {
     let text = parts(body).iter().filter_map(words).collect::<Vec<_>>().join("\n");
     Excerpt { text, attachments: parts(body).iter().filter_map(files::attachment).collect(), ..Excerpt::default() }
@@ -71,11 +83,18 @@ fn parts(body: &Value) -> &[Value] {
     body["mixed"]["msg_item"].as_array().map_or(std::slice::from_ref(body), Vec::as_slice)
 }
 
-fn words(part: &Value) -> Option<&str> {
+fn words(part: &Value) -> Option<String> {
     match part["msgtype"].as_str()? {
-        "text" => part["text"]["content"].as_str(),
-        "voice" => filled(&part["voice"]["content"]),
-        _ => None,
+        "text" => part["text"]["content"].as_str().map(str::to_owned),
+        "image" | "file" | "video" => None,
+        // A voice note has its transcript here, and a link, a card or a place what it shows.
+        msgtype => {
+            let fields = ["title", "name", "description", "content", "address", "url", "link_url"];
+            // The address of a recording is no link that a person sees.
+            let fields = fields.iter().filter(|name| msgtype != "voice" || **name == "content");
+            let lines: Vec<_> = fields.filter_map(|name| filled(&part[msgtype][name])).collect();
+            (!lines.is_empty()).then(|| lines.join("\n"))
+        }
     }
 }
 
@@ -125,12 +144,20 @@ mod tests {
             (json!({ "msgtype": "mixed", "mixed": { "msg_item": items } }), "看\n这个", false),
             (json!({ "msgtype": "file", "file": { "url": "u" } }), "", false),
             (json!({ "msgtype": "video", "video": { "url": "u", "aeskey": "k" } }), "", true),
+            (json!({ "msgtype": "link", "link": { "title": "周报", "url": "u" } }), "周报\nu", true),
+            (json!({ "msgtype": "appmsg", "appmsg": { "file": { "url": "u", "aeskey": "k" } } }), "", true),
             (json!({ "msgtype": "hologram", "quote": null }), "", false),
         ] {
             let event = message("r1", &body(changes.clone()), None).unwrap();
             assert_eq!((event.text.as_str(), event.unreadable.is_none()), (text, is_whole), "{changes}");
             assert_eq!(event.place, Place::chat("woAda"));
         }
+    }
+
+    #[test]
+    fn a_quotation_that_cannot_be_read_says_so() {
+        assert_eq!(quotation(&json!({ "msgtype": "hologram" })).unwrap().text, "(something that cannot be read)");
+        assert_eq!([quotation(&json!({})), quotation(&Value::Null)], [None, None]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use hermes_adapter::{
     Form, Markdown, Outgoing, Stage,
-    markdown::{Dialect, Table, pipe_table},
+    markdown::{Dialect, Table, escape, looks_like_link, pipe_table},
     text,
 };
 
@@ -35,14 +35,25 @@ pub fn fits(body: &Markdown) -> bool {
 struct WeComMarkdown;
 
 impl Dialect for WeComMarkdown {
+    /// WeCom draws `\[…\]` as a formula, so what looks like a link is broken up invisibly instead of being escaped.
+    fn text(&self, text: &str) -> String {
+        if looks_like_link(text) {
+            escape(&text::break_after(text, "]", |rest| rest.starts_with(['(', ':'])))
+        } else {
+            escape(text)
+        }
+    }
+
     fn table(&self, table: &Table) -> String {
         pipe_table(self, table)
     }
 }
 
 /// `<@id>` notifies people from WeCom's other kinds of bot, and may one day do so from this one.
+/// In a stream, clients fold away what `<think>` holds.
 fn defuse(text: &str) -> String {
-    text.replace("<@", "<\u{200b}@")
+    let is_thought = |rest: &str| text::starts_with_word(rest.trim_start_matches('/'), "think");
+    text::break_after(text, "<", |rest| rest.starts_with('@') || is_thought(rest))
 }
 
 #[cfg(test)]
@@ -55,7 +66,9 @@ mod tests {
             ("## 标题\n\n**注意：**明天", Form::Rich, "## 标题\n\n**注意**：明天"),
             ("| a | b |\n|-|-|\n| 1 | 2 |", Form::Rich, "| a | b |\n| --- | --- |\n| 1 | 2 |"),
             ("<@all> `<@woAda>`", Form::Rich, "<\u{200b}@all> `<\u{200b}@woAda>`"),
-            ("a <think>b</think>", Form::Rich, "a \\<think>b\\</think>"),
+            ("a <think>b `</think>`", Form::Rich, "a \\<\u{200b}think>b `<\u{200b}/think>`"),
+            ("sshd[812]: failed", Form::Rich, "sshd[812]: failed"),
+            ("\\[1]: source, a\\[0](x)", Form::Rich, "[1]\u{200b}: source, a[0]\u{200b}(x)"),
             ("**a** `*b*` <@all>", Form::Plain, "a \\*b\\* <\u{200b}@all>"),
         ] {
             assert_eq!(render(&Markdown::parse(source), form), printed);

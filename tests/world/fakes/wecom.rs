@@ -41,7 +41,7 @@ struct Controls {
     /// Only the newest holds.
     subscriptions: u64,
     never_written_in: Vec<&'static str>,
-    confirms_repeats: bool,
+    swallows_next_answer: bool,
     refuses_streams: bool,
     origin: String,
     /// The number of each stream's post, by the ids of the message that it answers and of the stream.
@@ -61,9 +61,9 @@ impl WeCom {
         self.0.send_modify(|controls| controls.subscriptions += 1);
     }
 
-    /// Confirms a second copy of a stream's last frame. It is not known whether WeCom does.
-    pub fn confirm_repeats(&self) {
-        self.0.send_modify(|controls| controls.confirms_repeats = true);
+    /// Takes the next reply and does not answer it, though the link stays up.
+    pub fn swallow_next_answer(&self) {
+        self.0.send_modify(|controls| controls.swallows_next_answer = true);
     }
 
     /// As is reported for some phones.
@@ -149,6 +149,10 @@ impl Session {
                     Some(Ok(Message::Text(text))) if !self.link.is_silent() => {
                         let request: Value = serde_json::from_str(&text).unwrap_or_default();
                         let Some(code) = self.answer(&request) else { return };
+                        if request["cmd"] == "aibot_respond_msg" && self.fake.0.borrow().swallows_next_answer {
+                            self.fake.0.send_modify(|controls| controls.swallows_next_answer = false);
+                            continue;
+                        }
                         let newest = self.fake.0.borrow().uploads.len().saturating_sub(1).to_string();
                         let body = match request["cmd"].as_str() {
                             Some("aibot_upload_media_init") => json!({ "upload_id": newest }),
@@ -267,6 +271,9 @@ impl Session {
             ("template_card", Some(title)) if self.is_new_task(body) => title.to_owned(),
             _ => return self.punish("a message of a wrong type or size, or with a used task id", request),
         };
+        if content.contains("\\[") || content.contains("<think>") {
+            return self.punish("text that clients draw as a formula, or fold away", request);
+        }
         let post = Post {
             chat: chat.to_owned(),
             pings: text.contains("<@all>").then(|| "everyone".to_owned()).into_iter().collect(),
@@ -282,7 +289,7 @@ impl Session {
         let outcome = match known {
             Some(number) if !self.service.read(|state| state.posts[number - 1].is_open) => {
                 let is_repeat = self.service.read(|state| state.posts[number - 1].raw == *request);
-                return Some(if is_repeat && self.fake.0.borrow().confirms_repeats { 0 } else { 846608 });
+                return Some(if is_repeat { 0 } else { 846608 });
             }
             Some(number) => self.service.edit(number, post),
             None => {
@@ -333,7 +340,8 @@ fn sealed(number: u64, File { name, mut bytes, .. }: File) -> Response {
     let (key, pad) = (key(number), 32 - bytes.len() % 32);
     bytes.extend(vec![pad as u8; pad]);
     let cipher = cbc::Encryptor::<Aes256>::new_from_slices(&key, &key[..16]).unwrap();
-    let disposition = format!("attachment; filename=\"{}\"", utf8_percent_encode(&name, NON_ALPHANUMERIC));
+    let name = utf8_percent_encode(&name, NON_ALPHANUMERIC).to_string().replace("%20", "+");
+    let disposition = format!("attachment; filename=\"{name}\"");
     ([("content-disposition", disposition)], cipher.encrypt_padded_vec_mut::<NoPadding>(&bytes)).into_response()
 }
 
