@@ -257,7 +257,7 @@ async fn a_contact_reaches_the_model_by_name_and_the_sender_of_what_cannot_be_re
     feishu.tenant().raw_messages.insert(1, ("post", json!({ "content": 7 })));
     feishu.tenant().raw_messages.insert(2, ("share_user", json!({ "user_id": "ou_mallory" })));
     world.start().await;
-    world.tell("", "").await;
+    world.tell("", "cannot read this kind of message").await;
     assert!(world.model.calls("").is_empty());
     world.say("");
     world.model.asked("a contact").await;

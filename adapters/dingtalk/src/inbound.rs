@@ -31,6 +31,10 @@ pub fn event(message: &Value) -> Option<Event> {
         (ChatKind::Group, Place::chat(conversation))
     };
     let Content { text, attachments, quotes, is_unreadable } = content::read(message);
+    let unreadable = match filled(&message["msgtype"]).unwrap_or("text") {
+        "picture" | "audio" | "video" | "file" | "richText" => Unreadable::Attachment,
+        kind => Unreadable::Unsupported(kind.to_owned()),
+    };
     let handle = Handle {
         conversation: conversation.to_owned(),
         webhook: filled(&message["sessionWebhook"]).map(str::to_owned),
@@ -41,7 +45,7 @@ pub fn event(message: &Value) -> Option<Event> {
         addressed: kind == ChatKind::Group && message["isInAtList"] != false,
         attachments,
         quotes: quotes.into_iter().map(Quote::Given).collect(),
-        unreadable: is_unreadable.then_some(Unreadable::Attachment),
+        unreadable: is_unreadable.then_some(unreadable),
         handle: Some(json!(handle).to_string()),
         ..Event::new(id, place, kind, sender, without_mention(message, &text).trim().to_owned())
     })
@@ -132,9 +136,12 @@ mod tests {
             let found = (event.text.as_str(), event.attachments.first().map(|it| it.kind), event.unreadable);
             assert_eq!(found, (text, file, None), "{changes}");
         }
-        for (kind, content) in [("file", json!({ "fileName": "a.pdf" })), ("hologram", json!("?"))] {
+        for (kind, content, unreadable) in [
+            ("file", json!({ "fileName": "a.pdf" }), Unreadable::Attachment),
+            ("hologram", json!("?"), Unreadable::Unsupported("hologram".into())),
+        ] {
             let event = read(json!({ "msgtype": kind, "content": content, "atUsers": null })).unwrap();
-            assert_eq!(event.unreadable, Some(Unreadable::Attachment), "{kind}");
+            assert_eq!(event.unreadable, Some(unreadable), "{kind}");
         }
     }
 
@@ -173,7 +180,7 @@ mod tests {
         for field in ["errorMessage", "errMsg"] {
             let changes = json!({ field: "over quota", "atUsers": 7 });
             assert!(quota_warning(&changes).unwrap().contains("over quota"));
-            assert_eq!(read(changes).unwrap().unreadable, Some(Unreadable::Attachment));
+            assert_eq!(read(changes).unwrap().unreadable, Some(Unreadable::Unsupported("text".into())));
         }
     }
 

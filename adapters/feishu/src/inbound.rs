@@ -53,6 +53,11 @@ impl Reader<'_> {
             mentions.iter().any(|it| it.is_of(self.bot)) || quoted.as_ref().is_some_and(|id| self.sent.has(id));
         let named =
             quoted.map(MessageId::new).into_iter().chain(content.is_withheld.then(|| message.message_id.clone()));
+        let unreadable = match message.message_type.as_str() {
+            "folder" | "file" | "image" | "audio" | "media" => Unreadable::Attachment,
+            "post" if !content.text.is_empty() => Unreadable::Attachment,
+            kind => Unreadable::Unsupported(kind.to_owned()),
+        };
         // The only way into a thread is a reply to one of its messages.
         let handle = message.thread_id.is_some().then(|| message.root_id.unwrap_or(message.message_id.to_string()));
         let place = Place { chat: message.chat_id, thread: message.thread_id.map(ThreadId::new) };
@@ -61,7 +66,7 @@ impl Reader<'_> {
             handle,
             attachments: content.attachments,
             quotes: named.map(Quote::Named).collect(),
-            unreadable: content.is_unreadable.then_some(Unreadable::Attachment),
+            unreadable: content.is_unreadable.then_some(unreadable),
             ..Event::new(message.message_id, place, chat_kind, sender, content.text)
         }))
     }
@@ -320,6 +325,6 @@ mod tests {
     #[test]
     fn a_message_whose_content_is_malformed_is_passed_on_as_unreadable() {
         let event = message("text", json!([]), json!({ "mentions": [{ "key": null }] }));
-        assert_eq!(event.unreadable, Some(Unreadable::Attachment));
+        assert_eq!(event.unreadable, Some(Unreadable::Unsupported("text".into())));
     }
 }

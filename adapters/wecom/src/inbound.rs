@@ -32,12 +32,16 @@ pub fn message(req_id: &str, body: &Value, bot_name: Option<&str>) -> Option<Eve
     let quoted = quotation(&body["quote"]);
     let event = blank_event(body)?;
     let text = if event.chat_kind == ChatKind::Group { without_mention(&text, bot_name) } else { text };
+    let unreadable = match body["msgtype"].as_str().unwrap_or_default() {
+        "image" | "file" | "video" | "voice" | "mixed" => Unreadable::Attachment,
+        kind => Unreadable::Unsupported(kind.to_owned()),
+    };
     let handle = Handle { req_id: req_id.to_owned(), expires: SystemTime::now() + REPLY_WINDOW };
     Some(Event {
         text: text.trim().to_owned(),
         attachments,
         quotes: Vec::from_iter(quoted.map(Quote::Given)),
-        unreadable: (!is_whole(body)).then_some(Unreadable::Attachment),
+        unreadable: (!is_whole(body)).then_some(unreadable),
         handle: serde_json::to_string(&handle).ok().filter(|_| !req_id.is_empty()),
         ..event
     })
