@@ -159,6 +159,9 @@ async fn a_read_only_home_is_named_and_takes_no_message_until_it_can_be_written(
             let said = output.stdout + output.stderr.as_str();
             assert!(output.code == 1 && words.iter().all(|it| said.contains(it)), "{command:?}: {said}");
         }
+        assert!(
+            world.cli(&["sessions", "list"]).await.contains("Q1") && world.cli(&["status"]).await.contains("Outbox")
+        );
     }
     world.wrapper.clear();
     world.start().await;

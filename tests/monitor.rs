@@ -51,6 +51,18 @@ async fn it_is_ready_only_while_every_platform_is_connected() {
 }
 
 #[tokio::test]
+async fn a_platform_whose_settings_are_wrong_shows_as_stopped_everywhere() {
+    let mut monitor = Monitor::start(Some(TOKEN)).await;
+    monitor.world.set("SLACK_BOT_TOKEN", "xoxb-without-its-app-token");
+    monitor.world.restart().await;
+    monitor.address = monitor.world.logs_times("monitoring at", 2).await.rsplit_once("http://").unwrap().1.to_owned();
+    assert_eq!(monitor.get("/readyz").await, (503, "not ready\nfeishu: connected\nslack: stopped\n".into()));
+    let page = monitor.request(Method::GET, "/").bearer_auth(TOKEN).send().await.unwrap().text().await.unwrap();
+    assert!(page.contains("SLACK_APP_TOKEN"), "{page}");
+    monitor.world.tell("/status", "SLACK_APP_TOKEN").await;
+}
+
+#[tokio::test]
 async fn metrics_count_messages_and_tokens_and_name_nobody() {
     let monitor = Monitor::start(None).await;
     monitor.world.say(direct("mallory", "hello"));

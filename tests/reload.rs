@@ -22,7 +22,6 @@ async fn an_allowlist_lets_in_and_shuts_out_without_a_restart() {
 #[tokio::test]
 async fn a_reload_gives_a_member_no_fresh_allowance() {
     let mut world = World::on(Telegram::default()).await;
-    world.env.remove("HERMES_RATE_LIMITS");
     world.write("config.yaml", "members: {messages_per_minute: 1}");
     world.start().await;
     world.ask(direct("bo", "Q1")).await;

@@ -23,7 +23,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<()> {
     let config = Config::load()?;
-    let calls = Store::open(&config.home, None)?.read(move |db| db.latest_calls(arguments.limit as usize)).await?;
+    let calls = Store::open_to_read(&config.home)?.read(move |db| db.latest_calls(arguments.limit as usize)).await?;
     if arguments.json {
         return print_json(&calls);
     }

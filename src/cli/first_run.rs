@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     config::{Config, Lock},
-    gateway::Link,
+    gateway::{Link, Misconfigured},
     model::{Model, ModelSettings},
     registry,
 };
@@ -49,7 +49,7 @@ pub async fn for_gateway(
     config: Config,
     flags: &ModelFlags,
     lock: &Lock,
-) -> Result<(Config, Model, Vec<Result<Link>>)> {
+) -> Result<(Config, Model, Vec<Result<Link, Misconfigured>>)> {
     let (mut config, model) = find_model(config, flags).await?;
     let mut links = Link::configured(&config);
     if model.is_some() && links.is_empty() && can_ask() {

@@ -164,13 +164,17 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     let store = Store::open(&config.home, Some(&lock))?;
     let monitor = Monitor::bind(&config).await?;
     info!("hermes {} with {model}, at home in {}", env!("CARGO_PKG_VERSION"), config.home.path().display());
-    let links = opened.into_iter().filter_map(|link| link.inspect_err(|error| error!("{error:#}")).ok()).collect();
-    let gateway = Arc::new(Gateway::new(config, store, model, links, Server::Gateway)?);
+    let misconfigured: Vec<_> = opened.iter().filter_map(|link| link.as_ref().err()).cloned().collect();
+    misconfigured.iter().for_each(|error| error!("{error}"));
+    let links = opened.into_iter().flatten().collect();
+    let mut gateway = Gateway::new(config, store, model, links, Server::Gateway)?;
+    gateway.misconfigured = misconfigured;
+    let gateway = Arc::new(gateway);
     gateway.access.take_effect(&gateway.store).await?;
 
     // All that can refuse a start has been tried, so it may be called ready.
     let mut tasks = JoinSet::new();
-    tasks.spawn(Report::publish(gateway.config.home.clone(), gateway.links.clone()));
+    tasks.spawn(Report::publish(gateway.clone()));
     tasks.spawn(gateway.clone().follow_settings(flags.provider_and_model()));
     tasks.spawn(watchdog::serve(gateway.store.clone()));
     let monitoring = OptionFuture::from(monitor.map(|monitor| monitor.serve(gateway.clone())));

@@ -25,7 +25,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<()> {
     let config = Config::load()?;
-    let (store, memories) = (Store::open(&config.home, None)?, Memories::new(&config)?);
+    let (store, memories) = (Store::open_to_read(&config.home)?, Memories::new(&config)?);
     let catalogue = Library::new(&config)?.catalogue();
     let mind = store.read(move |db| Mind::gather(&config, &memories, &catalogue, db)).await?;
     if arguments.json {

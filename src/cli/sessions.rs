@@ -115,7 +115,7 @@ struct Listing {
 
 pub async fn run(arguments: Arguments) -> Result<()> {
     let config = Config::load()?;
-    let (store, zone, sight) = (Store::open(&config.home, None)?, &config.zone, Sight::everything());
+    let (store, zone, sight) = (Store::open_to_read(&config.home)?, &config.zone, Sight::everything());
     let recent = Command::List { source: Source { source: None }, listing: Listing { limit: SHOWN, json: false } };
     match arguments.command.unwrap_or(recent) {
         Command::List { source: Source { source }, listing: Listing { limit, json } } => {

@@ -33,7 +33,7 @@ pub struct Standing {
 /// It works with broken settings too, and shows what is wrong with them.
 pub async fn run(json: bool) -> Result<()> {
     let home = Home::find()?;
-    let (standing, store, config) = (Standing::of(&home)?, Store::open(&home, None)?, Config::load());
+    let (standing, store, config) = (Standing::of(&home)?, Store::open_to_read(&home)?, Config::load());
     let no_model = if config.is_ok() { "none" } else { "unknown" };
     let model = config.as_ref().ok().and_then(|config| Model::choose(&config.model, &config.vars).ok()?);
     let zone = config.as_ref().map_or_else(|_| TimeZone::system(), |config| config.zone.clone());

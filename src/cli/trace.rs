@@ -30,7 +30,7 @@ pub async fn run(Arguments { what, limit, json }: Arguments) -> Result<()> {
     let is_list = what.is_empty();
     let limit = limit.unwrap_or(if is_list { 20 } else { 5 }).max(1).into();
     let read = move |db: &Db| find(db, &what, limit)?.into_iter().rev().map(|trace| db.way(trace)).collect();
-    let ways: Vec<Way> = Store::open(&config.home, None)?.read(read).await?;
+    let ways: Vec<Way> = Store::open_to_read(&config.home)?.read(read).await?;
     show(&ways, json, || match is_list {
         true => list(&ways, &config.zone),
         false => ways.iter().map(|way| whole(way, &config.zone)).collect::<Vec<_>>().join("\n\n"),

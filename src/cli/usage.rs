@@ -44,7 +44,7 @@ pub async fn run(Arguments { days, by, json }: Arguments) -> Result<()> {
         let shares: Vec<(Facet, Vec<Share>)> = shares.collect::<Result<_>>()?;
         Ok((report::days(db, today, days.into())?, shares, budgets.state(db, today, &Purse::OVERALL)?))
     };
-    let (days, shares, overall) = Store::open(&config.home, None)?.read(read).await?;
+    let (days, shares, overall) = Store::open_to_read(&config.home)?.read(read).await?;
     let total: Spent = days.iter().map(|day| day.spent).sum();
     if json {
         let [overall, member, job] = [Budget::Overall, Budget::Member, Budget::Job].map(|it| budgets.limit(it));

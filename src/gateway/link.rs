@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter};
 use hermes_adapter::{Adapter, Address, ChatId, ChatKind, Context, Pace, Platform, Vars, net::Net};
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,24 @@ pub enum Health {
     Down(String),
     /// Nothing helps but other settings and a restart.
     Stopped(String),
+}
+
+/// A platform that is meant to be served, and whose settings are wrong.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{platform}: {cause}")]
+pub struct Misconfigured {
+    pub platform: &'static str,
+    pub cause: String,
+}
+
+/// How a platform is doing, as every status shows it.
+#[derive(Serialize, Deserialize)]
+pub struct PlatformStatus {
+    pub platform: String,
+    #[serde(flatten)]
+    pub health: Health,
+    /// The last fault that left the connection up.
+    pub warning: Option<String>,
 }
 
 /// The platform shows as down for as long as this lives.
@@ -103,9 +121,12 @@ impl Link {
     }
 
     /// Every platform that has a credential set and is not switched off, or what is wrong with its settings.
-    pub fn configured(config: &Config) -> Vec<Result<Self>> {
+    pub fn configured(config: &Config) -> Vec<Result<Self, Misconfigured>> {
         let open = |platform| Self::is_wanted(platform, config)?.then(|| Self::open(platform, config)).transpose();
-        registry::PLATFORMS.iter().filter_map(|platform| open(platform).context(platform.name).transpose()).collect()
+        let open_or_explain = |platform: &'static Platform| {
+            open(platform).map_err(|error| Misconfigured { platform: platform.name, cause: format!("{error:#}") })
+        };
+        registry::PLATFORMS.iter().filter_map(|platform| open_or_explain(platform).transpose()).collect()
     }
 
     pub fn is_wanted(platform: &Platform, config: &Config) -> Result<bool> {
@@ -127,7 +148,11 @@ impl Link {
         })
     }
 
-    pub fn warning(&self) -> Option<String> {
+    pub fn status(&self) -> PlatformStatus {
+        PlatformStatus { platform: self.platform.into(), health: self.health.borrow().clone(), warning: self.warning() }
+    }
+
+    fn warning(&self) -> Option<String> {
         self.warning.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 

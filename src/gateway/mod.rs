@@ -58,7 +58,7 @@ pub use calls::Nest;
 use errand::Duty;
 pub use homes::Homes;
 pub use inbox::Gate;
-pub use link::{Health, Link};
+pub use link::{Health, Link, Misconfigured, PlatformStatus};
 pub use manners::session_key;
 pub use outbox::park;
 pub use questions::Inquirer;
@@ -111,6 +111,8 @@ pub struct Gateway {
     pub reviews: Reviews,
     pub toolbox: Toolbox,
     pub links: Vec<Arc<Link>>,
+    /// The platforms that have no link, since their settings were wrong at the start.
+    pub misconfigured: Vec<Misconfigured>,
     /// Which rows of the inbox and the outbox are this process's.
     pub server: Server,
     pub watcher: Option<Watcher>,
@@ -139,6 +141,7 @@ impl Gateway {
             reviews: Reviews::new(&config)?,
             toolbox: Toolbox::new(&config)?,
             links: links.into_iter().map(Arc::new).collect(),
+            misconfigured: Vec::new(),
             watcher: None,
             is_attended: true,
             models: Models::new(&config, model)?,
@@ -219,6 +222,16 @@ impl Gateway {
 
     pub fn is_stopping(&self) -> bool {
         self.stopping.is_cancelled()
+    }
+
+    /// Of every platform that is meant to be served.
+    pub fn platform_statuses(&self) -> Vec<PlatformStatus> {
+        let stopped = self.misconfigured.iter().map(|Misconfigured { platform, cause }| PlatformStatus {
+            platform: (*platform).into(),
+            health: Health::Stopped(cause.clone()),
+            warning: None,
+        });
+        self.links.iter().map(|link| link.status()).chain(stopped).collect()
     }
 
     pub fn link(&self, platform: &str) -> Option<&Arc<Link>> {

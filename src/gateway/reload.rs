@@ -64,6 +64,7 @@ impl Gateway {
         let model = Model::require(&config.model.with(provider, model), &config.vars)?;
         let links = self.links.iter().map(|link| link.with_settings(&config)).collect::<Result<_>>()?;
         let mut next = Self {
+            misconfigured: self.misconfigured.clone(),
             slots: self.slots.clone(),
             stopping: self.stopping.clone(),
             succession: self.succession.clone(),
@@ -82,6 +83,9 @@ impl Gateway {
             if is_switched || platform.credentials.iter().any(|credential| differs(credential.variable)) {
                 warn!("{}: its connection changes only with `hermes gateway restart`", platform.name);
             }
+        }
+        if differs("HERMES_MONITOR_PORT") || differs("HERMES_MONITOR_HOST") {
+            warn!("the monitor's address changes only with `hermes gateway restart`");
         }
         Ok(next.into())
     }

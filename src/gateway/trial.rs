@@ -44,10 +44,12 @@ impl Trial {
     }
 
     fn build(&mut self, config: Config, store: &Store) -> Result<()> {
-        let mut note = |error| self.unusable.push(format!("{error:#}"));
+        let mut note = |error: anyhow::Error| self.unusable.push(format!("{error:#}"));
         let model = Model::choose(&config.model, &config.vars).map_err(&mut note).ok().flatten();
-        let links: Vec<_> =
-            Link::configured(&config).into_iter().filter_map(|link| link.map_err(&mut note).ok()).collect();
+        let links: Vec<_> = Link::configured(&config)
+            .into_iter()
+            .filter_map(|link| link.map_err(|error| note(error.into())).ok())
+            .collect();
         (self.has_model, self.has_platform) = (model.is_some(), !links.is_empty());
         log::Settings::new(&config)?;
         Monitor::settings(&config)?;

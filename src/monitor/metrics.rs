@@ -104,8 +104,8 @@ pub(super) fn render(gateway: &Gateway, db: &Db, tasks: usize) -> Result<String>
         }
         family
     };
-    let links =
-        gateway.links.iter().map(|link| (link.platform, usize::from(*link.health.borrow() == Health::Connected)));
+    let platforms = gateway.platform_statuses();
+    let links = platforms.iter().map(|it| (it.platform.as_str(), usize::from(it.health == Health::Connected)));
     registry.register("connected", "Whether a platform is connected", gauges("platform", &links.collect::<Vec<_>>()));
     let (queued, running) = db.count_entries(&gateway.server)?;
     registry.register(

@@ -157,12 +157,12 @@ fn admits(token: Option<&str>, request: &Request<Incoming>) -> bool {
 }
 
 fn readiness(gateway: &Gateway) -> Result<Response<String>> {
-    let is_ready =
-        !gateway.is_stopping() && gateway.links.iter().all(|link| *link.health.borrow() == Health::Connected);
+    let platforms = gateway.platform_statuses();
+    let is_ready = !gateway.is_stopping() && platforms.iter().all(|status| status.health == Health::Connected);
     let (status, verdict) =
         if is_ready { (StatusCode::OK, "ready") } else { (StatusCode::SERVICE_UNAVAILABLE, "not ready") };
-    let links = gateway.links.iter().map(|link| format!("\n{}: {}", link.platform, state(&link.health.borrow()).0));
-    plain(status, &format!("{verdict}{}", links.collect::<String>()))
+    let lines = platforms.iter().map(|status| format!("\n{}: {}", status.platform, state(&status.health).0));
+    plain(status, &format!("{verdict}{}", lines.collect::<String>()))
 }
 
 /// One word, and the cause.

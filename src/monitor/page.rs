@@ -49,9 +49,10 @@ pub fn style_hash() -> String {
 
 fn contents(gateway: &Gateway, db: &Db, mind: Mind) -> Result<Value> {
     let (zone, today) = (&gateway.config.zone, usage::today(&gateway.config));
-    let platforms = gateway.links.iter().map(|link| {
-        let (state, cause) = super::state(&link.health.borrow());
-        json!({"name": link.platform, "state": state, "cause": cause.or(link.warning()).map(|it| text::preview(&it, 300))})
+    let platforms = gateway.platform_statuses().into_iter().map(|status| {
+        let (state, cause) = super::state(&status.health);
+        let cause = cause.or(status.warning).map(|cause| text::preview(&cause, 300));
+        json!({"name": status.platform, "state": state, "cause": cause})
     });
     let ((queued, running), (waiting, parked)) =
         (db.count_entries(&gateway.server)?, db.count_letters(&gateway.server)?);

@@ -13,7 +13,7 @@ use super::Presence;
 use crate::{
     clock,
     config::{Home, read_text, replace_file},
-    gateway::{Health, Link},
+    gateway::{Gateway, PlatformStatus},
     secrets,
 };
 
@@ -24,16 +24,7 @@ pub struct Report {
     pub pid: Option<i32>,
     pub version: Option<String>,
     pub started_at: Option<Timestamp>,
-    pub platforms: Vec<PlatformReport>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct PlatformReport {
-    pub platform: String,
-    #[serde(flatten)]
-    pub health: Health,
-    /// The last fault that left the connection up.
-    pub warning: Option<String>,
+    pub platforms: Vec<PlatformStatus>,
 }
 
 impl Report {
@@ -45,12 +36,13 @@ impl Report {
     }
 
     /// Keeps the file up to date, for as long as this is polled.
-    pub async fn publish(home: Home, links: Vec<Arc<Link>>) {
+    pub async fn publish(gateway: Arc<Gateway>) {
         let (version, started_at) = (Some(env!("CARGO_PKG_VERSION").to_owned()), Some(clock::now()));
-        let mut changes: Vec<_> = links.iter().map(|link| link.health.subscribe()).collect();
+        let mut changes: Vec<_> = gateway.links.iter().map(|link| link.health.subscribe()).collect();
         loop {
-            let platforms = links.iter().map(|link| PlatformReport::of(link)).collect();
-            let (report, path) = (Self { pid: None, version: version.clone(), started_at, platforms }, path(&home));
+            let platforms = gateway.platform_statuses();
+            let (report, path) =
+                (Self { pid: None, version: version.clone(), started_at, platforms }, path(&gateway.config.home));
             let write = move || replace_file(&path, secrets::redact(&serde_json::to_string(&report)?).as_bytes());
             if let Ok(Err(error)) = spawn_blocking(write).await {
                 warn!("`hermes status` will be out of date: {error:#}");
@@ -65,12 +57,6 @@ impl Report {
     /// Removes what an earlier gateway left.
     pub(super) fn withdraw(home: &Home) {
         let _ = std::fs::remove_file(path(home));
-    }
-}
-
-impl PlatformReport {
-    fn of(link: &Link) -> Self {
-        Self { platform: link.platform.into(), health: link.health.borrow().clone(), warning: link.warning() }
     }
 }
 

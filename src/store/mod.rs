@@ -59,6 +59,7 @@ pub use inbox::{Entry, Said, Server, Started, Work};
 pub use index::{Kind, Line, Range, SEARCH_TOOL, Sight};
 pub use intake::{Brought, Wanted};
 pub use model_failures::ModelFailure;
+use nix::unistd::{AccessFlags, access};
 pub use open::snapshot;
 pub use outbox::{Delivery, Doubt, Fate, Letter, Part, Posted, UnconfirmedDraft, new_send_key};
 pub use overheard::Overheard;
@@ -146,7 +147,16 @@ struct Task {
 impl Store {
     /// Opens the home's database, and brings it up to date if no other process is the gateway.
     pub fn open(home: &Home, gateway: Option<&Lock>) -> Result<Self> {
-        let db = Db::new(open::connect(home, gateway)?);
+        Self::serving(Db::new(open::connect(home, gateway)?))
+    }
+
+    /// For a command that can do its work on a read-only home too.
+    pub fn open_to_read(home: &Home) -> Result<Self> {
+        let is_read_only = home.join("hermes.db").exists() && access(home.path(), AccessFlags::W_OK).is_err();
+        if is_read_only { Self::serving(Db::new(open::connect_read_only(home)?)) } else { Self::open(home, None) }
+    }
+
+    fn serving(db: Db) -> Result<Self> {
         let (tasks, queue) = mpsc::channel(BATCH);
         let (topics, riders) = (Arc::new(Topics::default()), Arc::new(Riders::default()));
         let store = Self { tasks, topics: topics.clone(), riders: riders.clone() };

@@ -10,6 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
+use url::Url;
 
 use super::Unavailable;
 use crate::config::{Home, Lock};
@@ -26,6 +27,21 @@ pub const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
     connect_as_of(MIGRATIONS, home, gateway)
+}
+
+/// For a home that cannot be written, where nothing can be locked or migrated.
+pub fn connect_read_only(home: &Home) -> Result<Connection> {
+    let path = home.join("hermes.db");
+    let mut address = Url::from_file_path(std::path::absolute(&path)?).ok().context("its path is not absolute")?;
+    // SQLite cannot make the log's index there. Without a log it needs none, if told that the file will not change.
+    if !home.join("hermes.db-wal").exists() {
+        address.set_query(Some("immutable=1"));
+    }
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let connection = Connection::open_with_flags(address.as_str(), flags)?;
+    let version: usize = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    ensure!(version == MIGRATIONS.len(), "{} has another version's format; make the home writable", path.display());
+    Ok(connection)
 }
 
 fn connect_as_of(migrations: &[M<'_>], home: &Home, gateway: Option<&Lock>) -> Result<Connection> {

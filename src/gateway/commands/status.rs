@@ -37,16 +37,21 @@ pub fn status(cx: &Context<'_>) -> Result<Option<String>> {
             if is_private { format!("{} {}", failure.kind(language), detail(&failure.detail)) } else { detail("") };
         lines.push(notice!(language, id, model = literal(&failure.model), time = time, cause = cause));
     }
-    for link in &gateway.links {
-        let (id, cause) = match &*link.health.borrow() {
+    for status in gateway.platform_statuses() {
+        let (id, cause) = match &status.health {
             Health::Connecting => ("status-connecting", String::new()),
             Health::Connected => ("status-connected", String::new()),
             Health::Down(cause) => ("status-down", detail(cause)),
             Health::Stopped(cause) => ("status-stopped", detail(cause)),
         };
-        lines.push(notice!(language, id, platform = link.platform, cause = cause));
-        if let Some(warning) = &link.warning() {
-            lines.push(notice!(language, "status-warning", platform = link.platform, cause = detail(warning)));
+        lines.push(notice!(language, id, platform = status.platform.as_str(), cause = cause));
+        if let Some(warning) = &status.warning {
+            lines.push(notice!(
+                language,
+                "status-warning",
+                platform = status.platform.as_str(),
+                cause = detail(warning)
+            ));
         }
     }
     let (waiting, parked) = db.count_letters(&gateway.server)?;
