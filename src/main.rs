@@ -10,6 +10,7 @@ mod clock;
 mod config;
 mod cron;
 mod enclosure;
+mod encoding;
 #[cfg(any(fuzzing, clippy))]
 #[allow(dead_code, reason = "only libFuzzer calls it")]
 mod fuzz;

@@ -68,8 +68,21 @@ async fn a_write_keeps_line_ends_mark_mode_and_link() {
 }
 
 #[tokio::test]
+async fn a_patched_file_keeps_its_encoding() {
+    let gbk = |text: &str| encoding_rs::GBK.encode(text).0.into_owned();
+    let wide = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let (before, after) = ("我喜欢喝乌龙茶，住在杭州。", "我喜欢喝乌龙茶，住在苏州。");
+    let world = with_files(&[("gbk", &gbk(before)), ("wide", &wide(before))]).await;
+    for (name, expected) in [("gbk", gbk(after)), ("wide", wide(after))] {
+        assert!(world.call("read_file", json!({"path": name})).await.contains(before));
+        world.call("patch", json!({"path": name, "old_string": "杭州", "new_string": "苏州"})).await;
+        assert_eq!(fs::read(world.workdir().join(name)).unwrap(), expected);
+    }
+}
+
+#[tokio::test]
 async fn a_patch_that_is_unclear_changes_nothing() {
-    let world = with_files(&[("a", b"x = 1\nx = 1\n"), ("b", b"old\n"), ("gbk", b"\xc4\xe3 old\n")]).await;
+    let world = with_files(&[("a", b"x = 1\nx = 1\n"), ("b", b"old\n"), ("latin", b"Orl\xe9ans old\n")]).await;
     fs::write(world.workdir().join("long"), "a".repeat(1 << 20)).unwrap();
     std::os::unix::fs::symlink("b", world.workdir().join("link")).unwrap();
     let both = "*** Update File: b\n-old\n+new\n*** Update File: a\n-x = 1\n+x = 2";
@@ -77,7 +90,7 @@ async fn a_patch_that_is_unclear_changes_nothing() {
         (json!({"path": "a", "old_string": "x = 1", "new_string": "x = 2"}), "replace_all"),
         (json!({"path": "a", "old_string": "y", "new_string": ""}), "read the file"),
         (json!({"path": "b", "old_string": "old", "new_string": "[redacted]"}), "in place of a secret"),
-        (json!({"path": "gbk", "old_string": "old", "new_string": "new"}), "not UTF-8"),
+        (json!({"path": "latin", "old_string": "old", "new_string": "新"}), "lacks some of those"),
         (json!({"mode": "patch", "patch": both}), "more than once"),
         (json!({"patch": "--- a\n+++ b"}), "not V4A"),
         (json!({"patch": "*** Add File: b\n+new"}), "exists already"),

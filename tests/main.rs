@@ -93,6 +93,7 @@ mod delegation;
 mod delivery;
 mod disks;
 mod doctor;
+mod documents;
 mod drafts;
 mod enclosures;
 mod erasing;

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use zune_jpeg::{JpegDecoder, zune_core::bytestream::ZCursor};
 
 use crate::{
+    documents::{at, pdf},
     rich::{PNG, with_file},
     world::{
         World, direct, eventually,
@@ -58,7 +59,7 @@ fn sizes(call: &Call) -> Vec<(usize, usize)> {
     call.pictures().iter().map(size).collect()
 }
 
-fn zip(parts: &[(&str, &str)]) -> Vec<u8> {
+pub fn zip(parts: &[(&str, &str)]) -> Vec<u8> {
     let mut archive = rawzip::ZipArchiveWriter::new(Vec::new());
     for (name, content) in parts {
         let (mut entry, config) = archive.new_file(*name).start().unwrap();
@@ -68,21 +69,6 @@ fn zip(parts: &[(&str, &str)]) -> Vec<u8> {
         entry.finish(descriptor).unwrap();
     }
     archive.finish().unwrap()
-}
-
-fn pdf(words: &str) -> Vec<u8> {
-    use lopdf::{Document, Stream, dictionary};
-    let (mut document, mut file) = (Document::with_version("1.5"), Vec::new());
-    let (pages, font) = (document.new_object_id(), dictionary! {"Type" => "Font", "BaseFont" => "Courier"});
-    let contents = document.add_object(Stream::new(dictionary! {}, format!("BT /F 12 Tf ({words}) Tj ET").into()));
-    let resources = dictionary! {"Font" => dictionary! {"F" => font}};
-    let page = dictionary! {"Type" => "Page", "Parent" => pages, "Contents" => contents, "Resources" => resources};
-    let page = document.add_object(page);
-    document.set_object(pages, dictionary! {"Type" => "Pages", "Kids" => vec![page.into()], "Count" => 1});
-    let catalog = document.add_object(dictionary! {"Type" => "Catalog", "Pages" => pages});
-    document.trailer.set("Root", catalog);
-    document.save_to(&mut file).unwrap();
-    file
 }
 
 /// The path in the question's `[File: …]` or `[Picture: …]`.
@@ -202,19 +188,9 @@ async fn a_members_documents_are_read() {
     let world = configured("").await;
     let word = "<document><p><r><t>预算 &amp; </t></r><r><t>计划</t></r></p>\
                 <tbl><tr><tc><p><t>a</t></p></tc><tc><p><t>b</t></p></tc></tr></tbl></document>";
-    let sheet = r#"<sheetData><row><c r="A1" t="s"><v>0</v></c><c r="C1"><f>6*7</f><v>42</v></c>
-                   <c r="D1" s="1"><v>45292</v></c></row></sheetData>"#;
-    let excel = zip(&[
-        ("xl/workbook.xml", r#"<workbook xmlns:r="r"><sheet name="一季度" r:id="x"/></workbook>"#),
-        ("xl/_rels/workbook.xml.rels", r#"<all><Relationship Id="x" Target="worksheets/1.xml"/></all>"#),
-        ("xl/sharedStrings.xml", "<sst><si><t>收入</t></si></sst>"),
-        ("xl/styles.xml", r#"<cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs>"#),
-        ("xl/worksheets/1.xml", sheet),
-    ]);
     let documents = [
-        ("a.pdf", pdf("Net profit 4242"), "> [Page 1]\n> Net profit 4242\n"),
+        ("a.pdf", pdf(&[(&at(50, 700, "Net profit 4242"), "")]), "> [Page 1]\n> Net profit 4242\n"),
         ("b.docx", zip(&[("word/document.xml", word)]), "> 预算 & 计划\n> a\tb\n"),
-        ("c.xlsx", excel, "> [Sheet 一季度]\n> 收入\t\t42\t2024-01-01\n"),
         ("d.csv", encoding_rs::GBK.encode("季度,利润\r\n一,7\r\n").0.into(), "> 季度,利润\n> 一,7\n"),
         ("e.txt", b"\xff\xfeh\0i\0".into(), "> hi\n"),
     ];
@@ -354,6 +330,41 @@ async fn a_server_hears_and_speaks() {
     world.model.use_tools([("Q1", "text_to_speech", json!({"text": "hello"}))]);
     world.tell(voice(b"OggS sound"), "A1").await;
     assert_eq!(recording_in(&world.model.result("Q1")), r#"OggS"nova""hello""#);
+}
+
+#[tokio::test]
+async fn the_python_releases_speech_settings_work_and_a_key_stays_with_its_provider() {
+    let hear = async |headers: HeaderMap| Json(json!({"text": format!("Q1 {}", headers.contains_key("authorization"))}));
+    let origin = serve(|_| Router::new().route("/v1/audio/transcriptions", post(hear))).await;
+    let world = configured(&format!("stt: {{provider: openai, openai: {{base_url: '{origin}/v1'}}}}")).await;
+    world.tell(voice(b"OggS"), "A1").await;
+    assert!(world.model.last("Q1").question().ends_with("Q1 false"));
+}
+
+#[tokio::test]
+async fn local_speech_runs_whispers_program_and_never_falls_back_on_a_server() {
+    use std::os::unix::fs::PermissionsExt;
+    let mut world = World::on(Telegram::default()).await;
+    let elsewhere = format!("openai: {{base_url: '{}/v1', api_key: k}}", serve(|_| Router::new()).await);
+    world.write("config.yaml", format!("stt: {{provider: local, local: {{model: tiny, language: zh}}, {elsewhere}}}"));
+    world.set("PATH", world.workdir().display());
+    assert!(world.run(&["doctor"]).await.stdout.contains("pipx install openai-whisper"));
+
+    let program = world.workdir().join("whisper");
+    std::fs::write(&program, "#!/bin/sh\necho progress\necho \"Q1 $3 $9\" > \"$7/voice.txt\"\n").unwrap();
+    std::fs::set_permissions(program, std::fs::Permissions::from_mode(0o755)).unwrap();
+    world.set("PATH", format!("{}:/usr/bin:/bin", world.workdir().display()));
+    world.start().await;
+    world.tell(voice(b"OggS"), "A1").await;
+    assert!(world.model.last("Q1").question().ends_with("[Voice note] Q1 tiny zh"));
+}
+
+#[tokio::test]
+async fn a_conversation_that_starts_with_a_file_is_listed_by_the_files_name() {
+    let world = configured("").await;
+    world.model.script(|_| Reply::text("Read."));
+    world.tell(with_file("".into(), Media::File, "季度报告.txt", b"figures"), "Read.").await;
+    assert_eq!(world.json(&["sessions", "list"]).await[0]["preview"], "季度报告.txt");
 }
 
 fn recording_in(result: &str) -> String {

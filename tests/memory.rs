@@ -179,14 +179,22 @@ async fn a_file_as_an_editor_saves_it_reads_like_a_clean_one() {
 }
 
 #[tokio::test]
+async fn notes_that_were_saved_as_gbk_are_read_and_kept() {
+    let world = world_with("").await;
+    world.write("memories/MEMORY.md", encoding_rs::GBK.encode("我喜欢喝乌龙茶，住在杭州。").0);
+    note(&world, ada(), "likes tea").await;
+    assert_eq!(read(&world, "memories/MEMORY.md"), "我喜欢喝乌龙茶，住在杭州。\n§\nlikes tea");
+}
+
+#[tokio::test]
 async fn files_that_cannot_be_read_stop_no_chat_and_are_not_overwritten() {
     let world = world_with(FACTS).await;
-    let gbk = b"\xce\xda\xc1\xfa\xb2\xe8";
-    world.write("memories/MEMORY.md", gbk);
+    let binary = b"\xce\0\0\xfa";
+    world.write("memories/MEMORY.md", binary);
     world.write("memory_store.db", "not a database, though it is long enough to be taken for one");
     let result = note(&world, ada(), "likes tea").await;
     assert!(result.contains("nothing was saved") && result.contains("save it as UTF-8"), "{result}");
-    assert_eq!(std::fs::read(world.home().join("memories/MEMORY.md")).unwrap(), gbk);
+    assert_eq!(std::fs::read(world.home().join("memories/MEMORY.md")).unwrap(), binary);
     let result = facts(&world, json!({"action": "add", "content": "likes tea"})).await;
     assert!(result.contains("nothing was saved") && result.contains("memory_store.db"), "{result}");
 }

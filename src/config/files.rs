@@ -25,9 +25,8 @@ pub fn read_opened(file: File, path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     file.take(MAX_TEXT_FILE + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(bytes.len() as u64 <= MAX_TEXT_FILE, "{} is larger than {} MiB", path.display(), MAX_TEXT_FILE >> 20);
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!is_malformed, "{} is not UTF-8 text; save it as UTF-8", path.display());
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    let decoded = crate::encoding::decode(&bytes);
+    Ok(decoded.with_context(|| format!("{} is not text; save it as UTF-8", path.display()))?.with_plain_line_ends())
 }
 
 /// Writes the whole file or none of it, readable by its owner alone. A symbolic link stays one.

@@ -1,48 +1,31 @@
 //! The text of a document, whose kind is told from its bytes and never from its name. It runs in the decoder's process.
 
-use anyhow::{Result, bail, ensure};
-use encoding_rs::{GB18030, UTF_8};
+use anyhow::{Context, Result};
 use hermes_adapter::text;
 
-use super::{decoder::UnknownKind, office};
+use super::{decoder::UnknownKind, office, pdf};
+use crate::encoding;
 
 /// The most text that is given of one document.
-const MAX_TEXT: usize = 4 << 20;
+pub const MAX_TEXT: usize = 4 << 20;
 
 pub fn text(file: &[u8]) -> Result<String> {
-    let whole = match file {
-        [b'%', b'P', b'D', b'F', ..] => pdf(file)?,
-        [b'P', b'K', 3, 4, ..] => office::text(file)?,
+    let whole = match file.trim_ascii_start() {
+        [b'%', b'P', b'D', b'F', ..] | [0xef, 0xbb, 0xbf, b'%', b'P', b'D', b'F', ..] => pdf::text(file)?,
+        [b'P', b'K', 3, 4, ..] => office::zipped_text(file)?,
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => office::binary_text(file)?,
         _ => plain(file)?,
     };
     let ending = if whole.len() > MAX_TEXT { "\n[The rest is too long to be read.]" } else { "" };
-    Ok([text::head(whole.trim(), MAX_TEXT), ending].concat())
+    // A tab at the start is a table's empty first cell.
+    Ok([text::head(whole.trim_start_matches('\n').trim_end(), MAX_TEXT), ending].concat())
 }
 
-/// A font that cannot be read costs only the words that are set in it.
-fn pdf(file: &[u8]) -> Result<String> {
-    let document = lopdf::Document::load_mem(file)?;
-    let (pages, mut whole) = (document.get_pages(), String::new());
-    ensure!(!pages.is_empty(), "it has no pages, or needs a password");
-    for number in pages.into_keys() {
-        let page: String = document.extract_text_chunks(&[number]).into_iter().flatten().collect();
-        if !page.trim().is_empty() {
-            whole.push_str(&format!("[Page {number}]\n{}\n", page.trim()));
-        }
-        if whole.len() > MAX_TEXT {
-            break;
-        }
-    }
-    Ok(whole)
-}
-
-/// A byte-order mark counts first. Excel and Notepad on a Chinese Windows save GB 18030 without one.
 fn plain(file: &[u8]) -> Result<String> {
-    for encoding in [UTF_8, GB18030] {
-        let (text, _, is_malformed) = encoding.decode(file);
-        if !is_malformed && !text.contains('\0') {
-            return Ok(text.replace("\r\n", "\n"));
-        }
-    }
-    bail!(UnknownKind)
+    let decoded = encoding::decode(file).context(UnknownKind)?;
+    let text = decoded.with_plain_line_ends();
+    Ok(match decoded.remark() {
+        Some(remark) => format!("{remark}\n{text}"),
+        None => text,
+    })
 }

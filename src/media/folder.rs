@@ -2,17 +2,19 @@
 
 use std::{
     cmp::Reverse,
-    fs::{self, DirBuilder},
-    os::unix::fs::DirBuilderExt,
+    fs,
     path::{Path, PathBuf},
+    sync::{LazyLock, Mutex, PoisonError},
     time::{Duration, SystemTime},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hermes_adapter::text;
+use nix::sys::statvfs::statvfs;
+use regex::Regex;
 use tokio::task::spawn_blocking;
 
-use crate::config::Home;
+use crate::config::{Home, create_folder, replace_file};
 
 pub const RECEIVED: &str = "received";
 pub const MADE: &str = "made";
@@ -21,17 +23,45 @@ const LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 /// Past this, the oldest files of a folder give way.
 const MAX_FOLDER_BYTES: u64 = 512 << 20;
 const MAX_NAME_BYTES: usize = 120;
+/// No file may take the last of the disk, without which the database cannot store a message.
+const RESERVED_BYTES: u64 = 4 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the disk has too little room for it")]
+pub struct NoRoom;
 
 /// Saves a new file in `folder`, under a name that ends much like `name`.
 pub async fn save(folder: PathBuf, name: &str, bytes: Vec<u8>) -> Result<PathBuf> {
     let path = folder.join(format!("{:08x}-{}", fastrand::u32(..), safe_name(name)));
     let save = move || {
-        let saved =
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder).and_then(|()| fs::write(&path, bytes));
+        let saved = write_leaving_room(&path, &bytes);
         prune(&folder);
-        saved.with_context(|| format!("cannot write {}", path.display())).map(|()| path)
+        saved.map(|()| path)
     };
     spawn_blocking(save).await?
+}
+
+/// Writes the whole file or none of it. It blocks.
+pub fn write_leaving_room(path: &Path, bytes: &[u8]) -> Result<()> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _guard = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let folder = path.parent().context("it has no folder")?;
+    create_folder(folder)?;
+    // Some network file systems tell no size.
+    if let Some(disk) = statvfs(folder).ok().filter(|disk| disk.blocks() > 0) {
+        let free = u128::from(disk.blocks_available()) * u128::from(disk.fragment_size());
+        ensure!(free >= bytes.len() as u128 + u128::from(RESERVED_BYTES), NoRoom);
+    }
+    replace_file(path, bytes)
+}
+
+/// A message as a person knows it: with the name of each file that came with it, in place of the line for the model.
+pub fn with_file_names(message: &str) -> String {
+    static LINE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\[(?:File|Picture)[^:\]]*: [^\]]*/received/[0-9a-f]{8}-([^\]]*?)(?:\.view)?(\.\w+)?\]")
+            .expect("the pattern is valid")
+    });
+    LINE.replace_all(message, "$1$2").into_owned()
 }
 
 /// Removes what has expired in every scope, also of the outputs of its commands.

@@ -6,8 +6,10 @@ pub mod decoder;
 mod document;
 pub mod folder;
 mod office;
+mod pdf;
 mod picture;
 pub mod speech;
+pub mod speech_settings;
 
 use std::path::Path;
 

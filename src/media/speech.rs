@@ -3,18 +3,17 @@
 use std::{path::Path, process::Stdio, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use hermes_adapter::{
-    net::{self, Net},
-    text,
-};
+use hermes_adapter::{net, text};
 use process_wrap::tokio::{CommandWrap, ProcessSession};
 use reqwest::{RequestBuilder, multipart, redirect};
 use serde_json::{Value, json};
 use tokio::{fs, io::AsyncReadExt, sync::Semaphore, time::timeout};
-use url::Url;
 
-use super::MAX_BYTES;
-use crate::{config::Config, secrets};
+use super::{
+    MAX_BYTES,
+    speech_settings::{Choice, OPENAI_TRANSCRIBER, Section, Server, Way},
+};
+use crate::{config::Config, encoding, secrets};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 /// A local model takes a core and much memory for each.
@@ -60,18 +59,6 @@ struct Engine {
     permits: Semaphore,
 }
 
-enum Way {
-    Command(String),
-    Server(Box<Server>),
-}
-
-struct Server {
-    net: Net,
-    address: Url,
-    key: Option<String>,
-    model: String,
-}
-
 /// The extension that a recording's first bytes call for.
 pub fn extension(recording: &[u8]) -> &'static str {
     let fits = |(_, at, mark): &&(_, usize, &[u8])| recording.get(*at..).is_some_and(|rest| rest.starts_with(mark));
@@ -80,22 +67,24 @@ pub fn extension(recording: &[u8]) -> &'static str {
 
 impl Listener {
     pub fn new(config: &Config) -> Result<Option<Self>> {
-        let language = config.yaml.text("stt.language")?;
-        let Some(engine) = Engine::new(config, "stt", "whisper-1")? else { return Ok(None) };
+        let section = Section::new(config, "stt")?;
+        let language = section.setting("language")?;
+        let Some(engine) = Engine::new(&section)? else { return Ok(None) };
         Ok(Some(Self { recipient: engine.recipient(config)?, engine, language }))
     }
 
     pub async fn transcribe(&self, recording: &Path) -> Result<String> {
         let heard = self.engine.within_limits(async {
             let server = match &self.engine.way {
-                Way::Command(line) => return Ok(String::from_utf8(run(line, recording, None).await?)?),
+                Way::Command(line) => return transcribe_by_command(line, recording).await,
                 Way::Server(server) => server,
             };
             let bytes = fs::read(recording).await?;
             let name = format!("voice.{}", extension(&bytes));
             let mut form = multipart::Form::new().text("model", server.model.clone());
             if let Some(language) = &self.language {
-                form = form.text("language", language.clone());
+                let field = if server.model.starts_with(OPENAI_TRANSCRIBER) { "languages[]" } else { "language" };
+                form = form.text(field, language.clone());
             }
             let form = form.part("file", multipart::Part::bytes(bytes).file_name(name));
             let answer = send(server.post("transcriptions")?.multipart(form), MAX_TRANSCRIPT).await?;
@@ -108,9 +97,10 @@ impl Listener {
 
 impl Speaker {
     pub fn new(config: &Config) -> Result<Option<Self>> {
-        let Some(engine) = Engine::new(config, "tts", "tts-1")? else { return Ok(None) };
+        let section = Section::new(config, "tts")?;
+        let Some(engine) = Engine::new(&section)? else { return Ok(None) };
         let usual = if matches!(engine.way, Way::Command(_)) { "wav" } else { "opus" };
-        let voice = config.yaml.text("tts.voice")?.unwrap_or("alloy".into());
+        let voice = section.setting("voice")?.unwrap_or("alloy".into());
         Ok(Some(Self {
             recipient: engine.recipient(config)?,
             engine,
@@ -144,34 +134,9 @@ impl Speaker {
 }
 
 impl Engine {
-    fn new(config: &Config, section: &'static str, usual_model: &str) -> Result<Option<Self>> {
-        let setting = |key: &str| {
-            anyhow::Ok(config.yaml.text(&format!("{section}.{key}"))?.filter(|value| !value.trim().is_empty()))
-        };
-        let way = match (setting("command")?, setting("base_url")?) {
-            _ if config.yaml.get(&format!("{section}.enabled"))? == Some(false) => return Ok(None),
-            (None, None) => return Ok(None),
-            (Some(line), _) => {
-                ensure!(line.contains("{input_path}"), "`{section}.command` in config.yaml must hold {{input_path}}");
-                Way::Command(line)
-            }
-            (None, Some(address)) => {
-                let address = net::web_address(&address).with_context(|| {
-                    format!(
-                        "`{section}.base_url` in config.yaml must be a whole address, such as https://example.com/v1"
-                    )
-                })?;
-                let (key, model) = (setting("api_key")?, setting("model")?.unwrap_or(usual_model.into()));
-                key.iter().for_each(|key| secrets::register(key));
-                Way::Server(Box::new(Server {
-                    net: Net::new(&config.vars, "HERMES_MODEL_PROXY")?,
-                    address,
-                    key,
-                    model,
-                }))
-            }
-        };
-        Ok(Some(Self { section, way, permits: Semaphore::new(AT_ONCE) }))
+    fn new(section: &Section<'_>) -> Result<Option<Self>> {
+        let Choice::Ready(way) = section.choose()? else { return Ok(None) };
+        Ok(Some(Self { section: section.name, way, permits: Semaphore::new(AT_ONCE) }))
     }
 
     fn recipient(&self, config: &Config) -> Result<Recipient> {
@@ -214,10 +179,26 @@ async fn send(request: RequestBuilder, limit: usize) -> Result<Vec<u8>> {
     net::file(response, limit).await
 }
 
+/// The command prints the text, or like Whisper's own program writes it to a `.txt` file in `{output_dir}`.
+async fn transcribe_by_command(line: &str, recording: &Path) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    let mut transcript = run(line, recording, Some(folder.path())).await?;
+    let mut files = fs::read_dir(folder.path()).await?;
+    if line.contains("{output_dir}") {
+        transcript.clear();
+    }
+    while let Some(file) = files.next_entry().await? {
+        if file.path().extension().is_some_and(|extension| extension == "txt") {
+            transcript = read(fs::File::open(file.path()).await?, MAX_TRANSCRIPT).await?;
+        }
+    }
+    Ok(encoding::decode(&transcript).context("the transcript is not text")?.text)
+}
+
 /// Gives what the command prints. The paths reach the shell as arguments, and never as part of the line.
 async fn run(line: &str, input: &Path, output: Option<&Path>) -> Result<Vec<u8>> {
     let mut line = line.to_owned();
-    for (name, argument) in [("{input_path}", r#""$1""#), ("{output_path}", r#""$2""#)] {
+    for (name, argument) in [("{input_path}", r#""$1""#), ("{output_path}", r#""$2""#), ("{output_dir}", r#""$2""#)] {
         for written in [&format!("\"{name}\""), &format!("'{name}'"), name] {
             line = line.replace(written, argument);
         }

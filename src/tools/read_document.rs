@@ -1,4 +1,4 @@
-//! `read_document`: a stretch of the text of a PDF, Word, Excel or text file.
+//! `read_document`: a stretch of the text of a PDF, Word, PowerPoint, Excel or text file.
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
@@ -12,7 +12,7 @@ const MAX_CHARS: usize = 20_000;
 pub const TOOL: Tool = Tool {
     name: "read_document",
     toolset: Toolset::Documents,
-    description: "Read a PDF, .docx, .xlsx or received text file, by its path or URL.",
+    description: "Read a PDF, Office or received text file, by its path or URL.",
     parameters: || {
         json!({
             "type": "object",

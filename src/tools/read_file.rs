@@ -50,8 +50,9 @@ impl Action for Arguments {
 
 impl Arguments {
     fn stretch(&self, bytes: &[u8]) -> Result<String> {
-        let (whole, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-        ensure!(!whole.contains('\0'), "it is a binary file of {} bytes; look at it with a command", bytes.len());
+        let binary = || format!("it is a binary file of {} bytes; try read_document, or a command", bytes.len());
+        let decoded = crate::encoding::decode(bytes).with_context(binary)?;
+        let whole = &decoded.text;
         let (first, total) = (self.offset.unwrap_or(1).max(1), whole.lines().count());
         if total == 0 {
             return Ok("The file is empty.".into());
@@ -70,9 +71,7 @@ impl Arguments {
         if last < total {
             shown.push_str(&format!("[It has {total} lines. Go on with offset={}.]\n", last + 1));
         }
-        if is_malformed {
-            shown.push_str("[Some of it is not UTF-8. iconv can convert it.]");
-        }
+        shown.extend(decoded.remark());
         Ok(shown.trim_end().to_owned())
     }
 }

@@ -1,27 +1,39 @@
-//! A text file as the file tools change it: whatever is put in takes on the file's own line ends, and its byte-order mark stays.
+//! A text file as the file tools change it: whatever is put in takes on the file's own line ends, and its encoding and
+//! byte-order mark stay.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use crate::{machine::Shell, secrets::REDACTED};
+use crate::{encoding, machine::Shell, secrets::REDACTED};
 
 const MARK: &str = "\u{feff}";
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct TextFile {
     /// Without the mark, and with the line ends as they are.
     pub text: String,
+    encoding: &'static Encoding,
     has_mark: bool,
+}
+
+impl Default for TextFile {
+    fn default() -> Self {
+        Self { text: String::new(), encoding: UTF_8, has_mark: false }
+    }
 }
 
 impl TextFile {
     /// Nothing if there is no such file.
     pub async fn open(shell: Shell<'_>, path: &Path) -> Result<Option<Self>> {
         let Some(bytes) = shell.read(path).await? else { return Ok(None) };
-        let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-        let text = text.with_context(|| format!("{} is not UTF-8 text, so it was left alone", path.display()))?;
-        Ok(Some(Self { has_mark: text.starts_with(MARK), text: text.strip_prefix(MARK).unwrap_or(&text).to_owned() }))
+        let refusal = || format!("{} is binary or damaged, so it was left alone", path.display());
+        let decoded = encoding::decode(&bytes).with_context(refusal)?;
+        let file = Self { text: decoded.text, encoding: decoded.encoding, has_mark: Encoding::for_bom(&bytes).is_some() };
+        // What a change does not touch must stay as it is, byte for byte.
+        ensure!(file.encode(&file.text).is_ok_and(|encoded| encoded == bytes), refusal());
+        Ok(Some(file))
     }
 
     /// `text` with the line ends that most of this file has. A file of less than a line has no say.
@@ -39,6 +51,21 @@ impl TextFile {
             self.text.is_empty() || text.matches(REDACTED).count() <= self.text.matches(REDACTED).count(),
             "that would put {REDACTED} in place of a secret that you were not shown; patch only the lines around it"
         );
-        Ok([if self.has_mark { MARK } else { "" }, text].concat().into_bytes())
+        self.encode(text)
+    }
+
+    fn encode(&self, text: &str) -> Result<Vec<u8>> {
+        let text = [if self.has_mark { MARK } else { "" }, text].concat();
+        // encoding_rs reads UTF-16, but does not write it.
+        if self.encoding == UTF_16LE {
+            return Ok(text.encode_utf16().flat_map(u16::to_le_bytes).collect());
+        }
+        if self.encoding == UTF_16BE {
+            return Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
+        }
+        let (bytes, _, has_unmappable) = self.encoding.encode(&text);
+        let name = self.encoding.name();
+        ensure!(!has_unmappable, "the file is in {name}, which lacks some of those characters; iconv can convert it");
+        Ok(bytes.into_owned())
     }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 use hermes_adapter::{
     TooLarge,
     net::{self, Net},
@@ -20,10 +20,11 @@ use reqwest::{
     header::{ACCEPT, CONTENT_TYPE, LOCATION},
     redirect,
 };
-use tokio::time::timeout;
+use tokio::{task::spawn_blocking, time::timeout};
 use url::{Host, Url};
 
 use super::guard::{Guard, Route};
+use crate::encoding;
 
 const MAX_BYTES: usize = 5 << 20;
 const MAX_REDIRECTS: usize = 8;
@@ -107,14 +108,17 @@ async fn read(response: Response) -> Result<Page> {
     let declared = declared.unwrap_or("text/html").to_lowercase();
     let kind = declared.split(';').next().unwrap_or_default().trim();
     let is_text = kind.starts_with("text/") || ["json", "xml", "yaml", "script"].iter().any(|end| kind.ends_with(end));
-    ensure!(is_text, "it is `{}`, and only HTML and text can be read", text::preview(kind, 40));
+    ensure!(is_text, "it is `{}`, and only HTML and text can be read; try read_document", text::preview(kind, 40));
 
     let (url, is_html) = (response.url().clone(), kind.contains("html"));
     let body = body(response).await?;
     let own = || charset(&body[..body.len().min(HEAD_BYTES)]).filter(|_| is_html || kind.ends_with("xml"));
     // A page whose own label could be read as ASCII is not UTF-16, whatever the label says.
-    let encoding = charset(declared.as_bytes()).or_else(|| own().map(Encoding::output_encoding)).unwrap_or(UTF_8);
-    Ok(Page { url, text: encoding.decode(&body).0.into_owned(), is_html })
+    let text = match charset(declared.as_bytes()).or_else(|| own().map(Encoding::output_encoding)) {
+        Some(encoding) => encoding.decode(&body).0.into_owned(),
+        None => spawn_blocking(move || encoding::decode(&body)).await?.context("it is not text")?.text,
+    };
+    Ok(Page { url, text, is_html })
 }
 
 /// The charset that a `Content-Type`, a `<meta>` or an XML declaration names.

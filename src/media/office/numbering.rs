@@ -1,0 +1,126 @@
+//! The numbers of Word's lists and headings, which a file does not store. People refer to clauses by them.
+
+use std::collections::HashMap;
+
+use roxmltree::{Document, Node};
+
+use super::{all, attribute, child, setting};
+
+const LEVELS: usize = 9;
+
+#[derive(Default)]
+pub struct Numbering {
+    lists: HashMap<String, List>,
+    /// The list and the level of each paragraph style that has them.
+    styles: HashMap<String, (String, usize)>,
+    /// The last number at each level. Lists with one definition count on from each other.
+    counters: HashMap<String, [Option<u32>; LEVELS]>,
+}
+
+struct List {
+    definition: String,
+    levels: [Level; LEVELS],
+}
+
+#[derive(Clone, Default)]
+struct Level {
+    start: u32,
+    format: String,
+    /// Such as `%1.%2`.
+    pattern: String,
+    /// Whether the list's first paragraph at this level begins the count again.
+    restarts: bool,
+}
+
+impl Numbering {
+    pub fn new(numbering: &Document<'_>, styles: &Document<'_>) -> Self {
+        let definitions: HashMap<_, _> =
+            all(numbering.root(), "abstractNum").map(|it| (attribute(it, "abstractNumId"), it)).collect();
+        let mut found = Self::default();
+        for list in all(numbering.root(), "num") {
+            let definition = setting(list, "abstractNumId");
+            let mut levels: [Level; LEVELS] = Default::default();
+            for node in definitions.get(&definition).into_iter().chain([&list]).flat_map(|it| all(*it, "lvl")) {
+                levels[level_number(attribute(node, "ilvl"))] = Level {
+                    start: setting(node, "start").and_then(|it| it.parse().ok()).unwrap_or(0),
+                    format: setting(node, "numFmt").unwrap_or_default().into(),
+                    pattern: setting(node, "lvlText").unwrap_or_default().into(),
+                    restarts: false,
+                };
+            }
+            for node in all(list, "lvlOverride") {
+                if let Some(start) = setting(node, "startOverride").and_then(|it| it.parse().ok()) {
+                    let level = &mut levels[level_number(attribute(node, "ilvl"))];
+                    level.start = start;
+                    level.restarts = true;
+                }
+            }
+            let id = attribute(list, "numId").unwrap_or_default();
+            found.lists.insert(id.into(), List { definition: definition.unwrap_or_default().into(), levels });
+        }
+        for style in all(styles.root(), "style") {
+            let Some(place) = all(style, "numPr").next() else { continue };
+            let parent = setting(style, "basedOn").and_then(|name| found.styles.get(name));
+            let list = setting(place, "numId").or(parent.map(|it| it.0.as_str())).unwrap_or_default().to_owned();
+            let name = attribute(style, "styleId").unwrap_or_default();
+            found.styles.insert(name.into(), (list, level_number(setting(place, "ilvl"))));
+        }
+        found
+    }
+
+    /// Counts the paragraph that has these properties, and gives what stands before its text.
+    pub fn next_label(&mut self, properties: Node<'_, '_>) -> Option<String> {
+        let own = child(properties, "numPr");
+        let of_style = setting(properties, "pStyle").and_then(|name| self.styles.get(name));
+        let id = own.and_then(|it| setting(it, "numId")).or(of_style.map(|it| it.0.as_str()))?;
+        let depth = match own.and_then(|it| setting(it, "ilvl")) {
+            None => of_style.map_or(0, |it| it.1),
+            given => level_number(given),
+        };
+        let list = self.lists.get_mut(id)?;
+        let counters = self.counters.entry(list.definition.clone()).or_default();
+        let level = &mut list.levels[depth];
+        counters[depth] = match counters[depth] {
+            Some(last) if !level.restarts => Some(last.saturating_add(1)),
+            _ => Some(level.start),
+        };
+        level.restarts = false;
+        counters[depth + 1..].fill(None);
+        if level.format == "bullet" {
+            return Some(format!("{}- ", "  ".repeat(depth)));
+        }
+        let mut label = level.pattern.clone();
+        for (index, level) in list.levels.iter().enumerate() {
+            let number = spell(counters[index].unwrap_or(level.start), &level.format);
+            label = label.replace(&format!("%{}", index + 1), &number);
+        }
+        if label.is_empty() { None } else { Some(label + " ") }
+    }
+}
+
+fn level_number(text: Option<&str>) -> usize {
+    text.and_then(|it| it.parse().ok()).unwrap_or(0).min(LEVELS - 1)
+}
+
+/// A number that is too large for its format is written in digits.
+fn spell(number: u32, format: &str) -> String {
+    const ROMAN_ONES: [&str; 10] = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"];
+    const ROMAN_TENS: [&str; 10] = ["", "X", "XX", "XXX", "XL", "L", "LX", "LXX", "LXXX", "XC"];
+    const CHINESE_ONES: [&str; 10] = ["", "一", "二", "三", "四", "五", "六", "七", "八", "九"];
+    let tens = number as usize / 10;
+    let ones = number as usize % 10;
+    let counted_from = |first: char| char::from_u32(u32::from(first) + number - 1).unwrap_or(first).to_string();
+    let is_chinese = format.contains("Counting");
+    match (format, number) {
+        ("none", _) => String::new(),
+        ("decimalZero", _) => format!("{number:02}"),
+        ("lowerLetter", 1..=26) => counted_from('a'),
+        ("upperLetter", 1..=26) => counted_from('A'),
+        ("decimalEnclosedCircle" | "decimalEnclosedCircleChinese", 1..=20) => counted_from('①'),
+        ("upperRoman", 1..=99) => [ROMAN_TENS[tens], ROMAN_ONES[ones]].concat(),
+        ("lowerRoman", 1..=99) => spell(number, "upperRoman").to_lowercase(),
+        (_, 1..=9) if is_chinese => CHINESE_ONES[ones].into(),
+        (_, 10..=99) if is_chinese => [if tens > 1 { CHINESE_ONES[tens] } else { "" }, "十", CHINESE_ONES[ones]].concat(),
+        _ => number.to_string(),
+    }
+}

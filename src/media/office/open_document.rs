@@ -1,0 +1,88 @@
+//! LibreOffice's spreadsheets, texts and presentations. They store each cell as it is shown, so one reader serves all.
+
+use anyhow::{Result, ensure};
+use roxmltree::{Document, Node};
+
+use super::{all, attribute, child, comment, labelled_line, link, one_line, package::Package};
+use crate::media::{decoder::UnknownKind, document::MAX_TEXT};
+
+pub fn text(package: &Package<'_>) -> Result<String> {
+    ensure!(package.xml("mimetype")?.contains("opendocument"), UnknownKind);
+    ensure!(!package.xml("META-INF/manifest.xml")?.contains("encryption-data"), "it needs a password");
+    let mut lines = Vec::new();
+    let styles = package.xml("styles.xml")?;
+    let styles = Document::parse(&styles)?;
+    let content = package.xml("content.xml")?;
+    let content = Document::parse(&content)?;
+    // A spreadsheet has page styles that it does not use.
+    let is_spreadsheet = all(content.root(), "spreadsheet").next().is_some();
+    for (name, label) in [("header", "Header"), ("footer", "Footer")] {
+        let pages = all(styles.root(), "master-page").take(if is_spreadsheet { 1 } else { usize::MAX });
+        let shown = pages.filter_map(|page| child(page, name)).filter(|it| attribute(*it, "display") != Some("false"));
+        let has_fields = |it: &Node<'_, '_>| all(*it, "sheet-name").chain(all(*it, "page-number")).next().is_some();
+        lines.extend(shown.filter(|it| !(is_spreadsheet && has_fields(it))).map(|it| labelled_line(label, &children(it))));
+    }
+    lines.extend(all(content.root(), "body").map(children));
+    Ok(lines.concat())
+}
+
+fn children(node: Node<'_, '_>) -> String {
+    let mut text = String::new();
+    for child in node.children() {
+        if child.is_element() {
+            text.push_str(&element(child));
+        } else if matches!(node.tag_name().namespace(), Some(name) if name.ends_with(":text:1.0")) && child.is_text() {
+            text.extend(child.text().filter(|it| !it.trim().is_empty() || !it.contains('\n')));
+        }
+        if text.len() > MAX_TEXT {
+            break;
+        }
+    }
+    text
+}
+
+fn element(node: Node<'_, '_>) -> String {
+    let name = || attribute(node, "name").unwrap_or_default();
+    let is_sheet = || node.parent().is_some_and(|it| it.tag_name().name() == "spreadsheet");
+    match node.tag_name().name() {
+        "p" | "h" => line(&children(node)),
+        "s" => " ".into(),
+        "tab" => "\t".into(),
+        "line-break" => "\n".into(),
+        "a" => link(&children(node), attribute(node, "href").filter(|it| !it.starts_with('#')).unwrap_or_default()),
+        "list-item" => format!("- {}", children(node)),
+        "table" if is_sheet() => format!("[Sheet {}]\n{}", name(), children(node)),
+        "table-row" => repeated(&line(&children(node)), node, "number-rows-repeated"),
+        "table-cell" | "covered-table-cell" => repeated(&(cell(node) + "\t"), node, "number-columns-repeated"),
+        "page" => format!("[Slide {}]\n{}", name(), children(node)),
+        "notes" => labelled_line("Notes", &children(node)),
+        "note" => format!("[Note: {}]", one_line(&child(node, "note-body").map(children).unwrap_or_default())),
+        "annotation" => comment(child(node, "creator").and_then(|it| it.text()), &children(node)),
+        "image" => "[Picture]\n".into(),
+        "tracked-changes" | "content-validations" => String::new(),
+        _ => children(node),
+    }
+}
+
+/// A date is written year first, since 01/02/24 could be three days.
+fn cell(node: Node<'_, '_>) -> String {
+    let (comments, shown): (Vec<_>, Vec<_>) = node.children().partition(|it| it.tag_name().name() == "annotation");
+    let mut text: String = shown.into_iter().map(element).collect();
+    if let Some(date) = attribute(node, "date-value") {
+        text = date.trim_end_matches("T00:00:00").replace('T', " ");
+    } else if text.is_empty() {
+        let stored = ["value", "string-value", "boolean-value", "time-value"];
+        text = stored.iter().find_map(|name| attribute(node, name)).unwrap_or_default().into();
+    }
+    text.extend(comments.into_iter().map(element));
+    one_line(&text)
+}
+
+fn line(text: &str) -> String {
+    if text.trim().is_empty() { String::new() } else { format!("{}\n", text.trim_end()) }
+}
+
+fn repeated(text: &str, node: Node<'_, '_>, count_attribute: &str) -> String {
+    let count = attribute(node, count_attribute).and_then(|it| it.parse().ok()).unwrap_or(1);
+    text.repeat(usize::min(count, MAX_TEXT / text.len().max(1) + 1))
+}

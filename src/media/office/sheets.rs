@@ -1,0 +1,233 @@
+//! An Excel workbook: a line for each row, with each cell's link and comment beside its value.
+//!
+//! A formula gives the value that it had when the file was saved. Numbers keep all their digits, and dates are written
+//! year first, whatever their format.
+
+use std::{collections::BTreeMap, io::Cursor, sync::LazyLock};
+
+use anyhow::Result;
+use calamine::{Data, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsb, Xlsx};
+use regex::Regex;
+use roxmltree::Document;
+
+use super::{
+    all, attribute, child, comment, labelled_line, link,
+    markup::{self, relationship_id},
+    one_line,
+    package::Package,
+};
+use crate::media::document::MAX_TEXT;
+
+const MAX_COLUMNS: u32 = 1 << 14;
+
+/// A row and a column, from 0.
+pub type Position = (u32, u32);
+
+#[derive(Default)]
+pub struct Sheet {
+    cells: BTreeMap<Position, String>,
+    /// The bytes of the values so far.
+    size: usize,
+    /// The lines for what belongs to no cell.
+    extras: String,
+}
+
+pub fn xlsx_text(file: &[u8], package: &Package<'_>, main: &str) -> Result<String> {
+    let mut workbook = Xlsx::new(Cursor::new(file))?;
+    let relationships = package.relationships(main)?;
+    let xml = package.xml(main)?;
+    let index = Document::parse(&xml)?;
+    let mut whole = String::new();
+    for about in workbook.sheets_metadata().to_vec() {
+        let mut sheet = Sheet::default();
+        if about.typ == SheetType::WorkSheet {
+            read_cells(&mut workbook, &about.name, &mut sheet)?;
+        }
+        let id = all(index.root(), "sheet").find(|it| it.attribute("name") == Some(&about.name)).and_then(relationship_id);
+        if let Some(part) = relationships.iter().find(|it| Some(it.id.as_str()) == id) {
+            read_surroundings(package, &part.target, &mut sheet)?;
+        }
+        whole.push_str(&sheet.text(&about));
+        if whole.len() > MAX_TEXT {
+            break;
+        }
+    }
+    Ok(whole)
+}
+
+/// Only the values of the cells.
+pub fn xlsb_text(file: &[u8]) -> Result<String> {
+    let mut workbook = Xlsb::new(Cursor::new(file))?;
+    let mut whole = String::new();
+    for about in workbook.sheets_metadata().to_vec().iter().filter(|it| it.typ == SheetType::WorkSheet) {
+        let mut sheet = Sheet::default();
+        let mut cells = workbook.worksheet_cells_reader(&about.name)?;
+        while let Some(cell) = cells.next_cell()?.filter(|_| !sheet.is_full()) {
+            sheet.set(cell.get_position(), &cell.get_value().clone().into(), "");
+        }
+        whole.push_str(&sheet.text(about));
+    }
+    Ok(whole)
+}
+
+fn read_cells(workbook: &mut Xlsx<Cursor<&[u8]>>, name: &str, sheet: &mut Sheet) -> Result<()> {
+    let mut cells = workbook.worksheet_cells_reader(name)?;
+    while let Some((cell, style)) = cells.next_cell_with_style_id()? {
+        let format = cells.styles().get(style).and_then(|style| style.number_format.as_ref());
+        sheet.set(cell.get_position(), &cell.get_value().clone().into(), format.map_or("", |it| &it.format_code));
+        if sheet.is_full() {
+            return Ok(());
+        }
+    }
+    drop(cells);
+    // A program that writes a workbook often leaves the formulas for Excel to work out.
+    let mut cells = workbook.worksheet_cells_reader(name)?;
+    while let Ok(Some(cell)) = cells.next_cell_with_formula() {
+        if let (calamine::DataRef::Empty, Some(formula)) = (cell.value, cell.formula) {
+            sheet.set(cell.pos, &Data::String(format!("={formula}")), "");
+        }
+    }
+    drop(cells);
+    for found in workbook.hyperlinks_by_sheet_name(name)? {
+        sheet.add_link(found.range.start, &found.target.unwrap_or_default());
+    }
+    Ok(())
+}
+
+/// Comments, text boxes, charts, and the header and footer of the printed page.
+fn read_surroundings(package: &Package<'_>, part: &str, sheet: &mut Sheet) -> Result<()> {
+    static MARGIN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"<odd(Header|Footer)>[^<]*</odd\w+>").expect("the pattern is valid"));
+    for comments in package.related(part, "comments")? {
+        let mut reader = markup::Reader::new(package, &comments)?;
+        let xml = package.xml(&comments)?;
+        let document = Document::parse(&xml)?;
+        let authors: Vec<_> = all(document.root(), "author").map(|it| it.text().unwrap_or_default()).collect();
+        for node in all(document.root(), "comment") {
+            let author = attribute(node, "authorId").and_then(|id| authors.get(id.parse::<usize>().ok()?).copied());
+            let Some(body) = child(node, "text") else { continue };
+            let text = reader.text(body)?;
+            // A thread of comments is copied here for older readers, after a note on that and under a made-up author.
+            let (author, text) = match author {
+                Some(name) if name.starts_with("tc=") => (None, text.split_once("linkid=870924").map_or(&*text, |it| it.1)),
+                _ => (author, text.as_str()),
+            };
+            sheet.add_comment(position(attribute(node, "ref").unwrap_or_default()), author, text);
+        }
+    }
+    for drawing in package.related(part, "drawing")? {
+        sheet.extras.push_str(&markup::part_text(package, &drawing)?);
+    }
+    // A sheet can be too large to unpack whole, and its cells matter more.
+    for found in MARGIN.captures_iter(&package.xml(part).unwrap_or_default()) {
+        sheet.add_margin(&found[1], Document::parse(&found[0])?.root_element().text().unwrap_or_default());
+    }
+    Ok(())
+}
+
+/// Of a reference such as `B7`.
+fn position(reference: &str) -> Position {
+    let letters = reference.bytes().take_while(u8::is_ascii_uppercase).take(3);
+    let column = letters.fold(0, |column, letter| column * 26 + u32::from(letter - b'A') + 1);
+    let row: u32 = reference.trim_start_matches(char::is_alphabetic).parse().unwrap_or(1);
+    (row.saturating_sub(1), column.saturating_sub(1))
+}
+
+impl Sheet {
+    /// `format` is the cell's number format, such as `0.0%`.
+    pub fn set(&mut self, position: Position, value: &Data, format: &str) {
+        let text = match value {
+            Data::Float(value) => number(*value, format),
+            Data::Int(value) => number(*value as f64, format),
+            Data::DateTime(time) => date_or_time(time),
+            other => one_line(&other.to_string()),
+        };
+        if !text.is_empty() && !self.is_full() {
+            self.size += text.len() + 1;
+            self.cells.insert(position, text);
+        }
+    }
+
+    pub fn add_link(&mut self, position: Position, address: &str) {
+        let cell = self.cells.entry(position).or_default();
+        *cell = link(cell, address).trim_start().into();
+    }
+
+    pub fn add_comment(&mut self, position: Position, author: Option<&str>, text: &str) {
+        // Excel begins a comment with its author's name.
+        let text = author.and_then(|author| text.strip_prefix(author)?.strip_prefix(':')).unwrap_or(text);
+        let cell = self.cells.entry(position).or_default();
+        *cell = format!("{cell} {}", comment(author, text)).trim_start().into();
+    }
+
+    /// A header or a footer, in which `&` begins a code for a font, a place or a page number.
+    pub fn add_margin(&mut self, label: &str, text: &str) {
+        static CODE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"&(?:"[^"]*"|K.{6}|\d+|[A-Z]|(&))"#).expect("the pattern is valid"));
+        self.extras.push_str(&labelled_line(label, &CODE.replace_all(text, "$1 ")));
+    }
+
+    fn is_full(&self) -> bool {
+        self.size > MAX_TEXT
+    }
+
+    pub fn text(&self, about: &calamine::Sheet) -> String {
+        let remark = if about.visible == SheetVisible::Visible { "" } else { ", hidden" };
+        let mut text = format!("[Sheet {}{remark}]", about.name);
+        let mut previous = None;
+        for (&(row, column), value) in self.cells.iter().filter(|(_, value)| !value.is_empty()) {
+            let tabs = match previous {
+                Some((previous_row, previous_column)) if previous_row == row => column - previous_column,
+                _ => {
+                    text.push('\n');
+                    column
+                }
+            };
+            text.push_str(&"\t".repeat(tabs.min(MAX_COLUMNS) as usize));
+            text.push_str(value);
+            previous = Some((row, column));
+            if text.len() > MAX_TEXT {
+                break;
+            }
+        }
+        format!("{text}\n{}", self.extras)
+    }
+}
+
+/// Of its format, a number keeps what changes its meaning: a percentage, a currency, and leading zeros.
+fn number(value: f64, format: &str) -> String {
+    static LITERAL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""[^"]*"|\[[^\]]*\]|[\\_*]."#).expect("the pattern is valid"));
+    static CURRENCY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[\$([^\]-]*)[^\]]*\]|_.|(\p{Sc})").expect("the pattern is valid"));
+    // Excel shows 15 digits, and so hides that 0.1 + 0.2 is not quite 0.3.
+    let rounded = |value: f64| format!("{value:.14e}").parse().unwrap_or(value);
+    if LITERAL.replace_all(format, "").contains('%') {
+        return format!("{}%", rounded(value * 100.0));
+    }
+    if format.bytes().all(|it| it == b'0') {
+        return format!("{:0width$}", rounded(value), width = format.len());
+    }
+    let currency = CURRENCY.captures_iter(format).find_map(|it| it.get(1).or(it.get(2)).filter(|it| !it.is_empty()));
+    format!("{}{}", currency.map_or("", |it| it.as_str()), rounded(value))
+}
+
+fn date_or_time(time: &ExcelDateTime) -> String {
+    /// The day after 9999-12-31.
+    const END_OF_CALENDAR: f64 = 2_958_466.0;
+    let days = time.as_f64();
+    if time.is_duration() || (0.0..1.0).contains(&days) {
+        let seconds = (days.abs() * 86_400.0).round() as u64;
+        let sign = if days < 0.0 { "-" } else { "" };
+        return format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    }
+    if !(0.0..END_OF_CALENDAR).contains(&days) {
+        return days.to_string();
+    }
+    match time.to_ymd_hms_milli() {
+        (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
+        (year, month, day, hour, minute, second, _) => {
+            format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+        }
+    }
+}

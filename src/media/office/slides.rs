@@ -1,0 +1,69 @@
+//! A PowerPoint presentation: its slides in the order in which they are shown, each with its notes and comments.
+
+use anyhow::{Context, Result};
+use roxmltree::{Document, Node};
+
+use super::{
+    all, attribute, child, comment, labelled_line,
+    markup::{Reader, relationship_id},
+    package::Package,
+};
+use crate::media::document::MAX_TEXT;
+
+pub fn text(package: &Package<'_>, main: &str) -> Result<String> {
+    let relationships = package.relationships(main)?;
+    let xml = package.xml(main)?;
+    let presentation = Document::parse(&xml)?;
+    // Comments have had two formats, and each has its own list of authors.
+    let author_lists = [package.related_xml(main, "commentAuthors")?, package.related_xml(main, "authors")?];
+    let author_lists = [Document::parse(&author_lists[0])?, Document::parse(&author_lists[1])?];
+    let authors: Vec<_> = author_lists.iter().flat_map(|list| list.root_element().children()).collect();
+
+    let mut whole = String::new();
+    for (index, id) in all(presentation.root(), "sldId").filter_map(relationship_id).enumerate() {
+        let part = &relationships.iter().find(|it| it.id == id).context("a slide is missing")?.target;
+        let xml = package.xml(part)?;
+        let slide = Document::parse(&xml)?;
+        let is_hidden = matches!(slide.root_element().attribute("show"), Some("0" | "false"));
+        whole.push_str(&format!("[Slide {}{}]\n", index + 1, if is_hidden { ", hidden" } else { "" }));
+        whole.push_str(&Reader::new(package, part)?.text(slide.root())?);
+        whole.push_str(&notes(package, part)?);
+        whole.push_str(&comments(package, part, &authors)?);
+        if whole.len() > MAX_TEXT {
+            break;
+        }
+    }
+    Ok(whole)
+}
+
+fn notes(package: &Package<'_>, slide: &str) -> Result<String> {
+    let mut text = String::new();
+    for part in package.related(slide, "notesSlide")? {
+        let mut reader = Reader::new(package, &part)?;
+        for shape in all(Document::parse(&package.xml(&part)?)?.root(), "sp") {
+            if !all(shape, "ph").any(|it| matches!(it.attribute("type"), Some("sldNum" | "dt"))) {
+                text.push_str(&reader.text(shape)?);
+            }
+        }
+    }
+    Ok(labelled_line("Notes", &text))
+}
+
+fn comments(package: &Package<'_>, slide: &str, authors: &[Node<'_, '_>]) -> Result<String> {
+    let mut lines = String::new();
+    for part in package.related(slide, "comments")? {
+        let mut reader = Reader::new(package, &part)?;
+        let xml = package.xml(&part)?;
+        let document = Document::parse(&xml)?;
+        for node in all(document.root(), "cm").flat_map(|it| std::iter::once(it).chain(all(it, "reply"))) {
+            let text = match child(node, "txBody") {
+                Some(body) => reader.text(body)?,
+                None => child(node, "text").and_then(|it| it.text()).unwrap_or_default().into(),
+            };
+            let author = authors.iter().find(|it| attribute(**it, "id") == node.attribute("authorId"));
+            lines.push_str(&comment(author.and_then(|it| it.attribute("name")), &text));
+            lines.push('\n');
+        }
+    }
+    Ok(lines)
+}

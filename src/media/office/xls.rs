@@ -1,0 +1,177 @@
+//! A workbook of Excel 97 to 2003. calamine gives its values. Number formats, comments, links and headers are taken from
+//! its records here, as Microsoft's [MS-XLS] describes them. A record that cannot be read costs only itself.
+
+use std::{
+    collections::HashMap,
+    io::{Cursor, Read},
+};
+
+use anyhow::Result;
+use calamine::{Reader, SheetType, Xls};
+use encoding_rs::UTF_16LE;
+
+use super::sheets::{Position, Sheet};
+
+const FORMULA: u16 = 0x06;
+const END_OF_SHEET: u16 = 0x0a;
+const HEADER: u16 = 0x14;
+const FOOTER: u16 = 0x15;
+const NOTE: u16 = 0x1c;
+const CONTINUE: u16 = 0x3c;
+const OBJECT: u16 = 0x5d;
+const SHEET: u16 = 0x85;
+const SHORT_NUMBERS: u16 = 0xbd;
+const STYLE: u16 = 0xe0;
+const TEXT_OBJECT: u16 = 0x1b6;
+const HYPERLINK: u16 = 0x1b8;
+const NUMBER: u16 = 0x203;
+const SHORT_NUMBER: u16 = 0x27e;
+const FORMAT: u16 = 0x41e;
+const BEGINNING_OF_SHEET: u16 = 0x809;
+/// The class id that stands before a link's web address.
+const URL_MONIKER: [u8; 16] = *b"\xe0\xc9\xea\x79\xf9\xba\xce\x11\x8c\x82\x00\xaa\x00\x4b\xa9\x0b";
+
+#[derive(Clone, Copy)]
+struct Record<'a> {
+    kind: u16,
+    data: &'a [u8],
+}
+
+pub fn text(file: &[u8]) -> Result<String> {
+    let mut workbook = Xls::new(Cursor::new(file))?;
+    let stream = workbook_stream(file).unwrap_or_default();
+    let globals = records(&stream);
+    let formats = number_formats(&globals);
+    let mut starts = HashMap::new();
+    for record in globals.iter().filter(|it| it.kind == SHEET) {
+        starts.extend(record.sheet_start());
+    }
+
+    let mut whole = String::new();
+    for about in workbook.sheets_metadata().to_vec().iter().filter(|it| it.typ == SheetType::WorkSheet) {
+        let records = records(starts.get(&about.name).and_then(|start| stream.get(*start..)).unwrap_or_default());
+        let styles: HashMap<_, _> = records.iter().filter_map(Record::cell_styles).flatten().collect();
+        let values = workbook.worksheet_range(&about.name)?;
+        let (top, left) = values.start().unwrap_or_default();
+        let mut sheet = Sheet::default();
+        for (row, column, value) in values.used_cells() {
+            let position = (top + row as u32, left + column as u32);
+            let format = styles.get(&position).and_then(|style| formats.get(usize::from(*style)));
+            sheet.set(position, value, format.map_or("", String::as_str));
+        }
+        add_surroundings(&records, &mut sheet);
+        whole.push_str(&sheet.text(about));
+    }
+    Ok(whole)
+}
+
+fn workbook_stream(file: &[u8]) -> std::io::Result<Vec<u8>> {
+    let mut stream = Vec::new();
+    cfb::CompoundFile::open(Cursor::new(file))?.open_stream("Workbook")?.read_to_end(&mut stream)?;
+    Ok(stream)
+}
+
+/// Those of the sheet with which `stream` begins, without those of the charts in it.
+fn records(mut stream: &[u8]) -> Vec<Record<'_>> {
+    let mut records = Vec::new();
+    let mut depth = 0;
+    while let Some((&[a, b, c, d], rest)) = stream.split_first_chunk()
+        && let Some((data, rest)) = rest.split_at_checked(u16::from_le_bytes([c, d]).into())
+    {
+        match u16::from_le_bytes([a, b]) {
+            BEGINNING_OF_SHEET => depth += 1,
+            END_OF_SHEET if depth <= 1 => break,
+            END_OF_SHEET => depth -= 1,
+            kind if depth == 1 => records.push(Record { kind, data }),
+            _ => {}
+        }
+        stream = rest;
+    }
+    records
+}
+
+/// The number format of each style.
+fn number_formats(globals: &[Record<'_>]) -> Vec<String> {
+    let mut codes = HashMap::from([(9, "0%".to_owned()), (10, "0.00%".to_owned())]);
+    for record in globals.iter().filter(|it| it.kind == FORMAT) {
+        codes.extend(record.number(0).zip(record.string(2)));
+    }
+    let styles = globals.iter().filter(|it| it.kind == STYLE);
+    styles.map(|style| style.number(2).and_then(|id| codes.get(&id).cloned()).unwrap_or_default()).collect()
+}
+
+/// A comment is an object, then its text, and at the end of the sheet a note that ties the object to a cell.
+fn add_surroundings(records: &[Record<'_>], sheet: &mut Sheet) {
+    let mut object = None;
+    let mut texts = HashMap::new();
+    for (index, record) in records.iter().enumerate() {
+        match (record.kind, record.position()) {
+            (HEADER, _) => sheet.add_margin("Header", &record.string(0).unwrap_or_default()),
+            (FOOTER, _) => sheet.add_margin("Footer", &record.string(0).unwrap_or_default()),
+            (OBJECT, _) => object = record.number(6),
+            (TEXT_OBJECT, _) => {
+                let pieces = records[index + 1..].iter().take_while(|it| it.kind == CONTINUE);
+                let text: String = pieces.filter_map(|it| it.characters(0, it.data.len())).collect();
+                let length = record.number(10).unwrap_or(0);
+                texts.insert(object, text.chars().take(length.into()).collect::<String>());
+            }
+            (NOTE, Some(position)) => {
+                if let Some(text) = texts.get(&record.number(6)) {
+                    sheet.add_comment(position, record.string(8).as_deref(), text);
+                }
+            }
+            (HYPERLINK, _) => {
+                if let Some((position, address)) = record.link() {
+                    sheet.add_link(position, &address);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Record<'_> {
+    fn number(&self, offset: usize) -> Option<u16> {
+        Some(u16::from_le_bytes(*self.data.get(offset..)?.first_chunk()?))
+    }
+
+    fn position(&self) -> Option<Position> {
+        Some((self.number(0)?.into(), self.number(2)?.into()))
+    }
+
+    /// A length, and then its characters.
+    fn string(&self, offset: usize) -> Option<String> {
+        self.characters(offset + 2, self.number(offset)?.into())
+    }
+
+    /// A byte that says whether each character has one byte or two, and then at most `count` of them.
+    fn characters(&self, offset: usize, count: usize) -> Option<String> {
+        let (flags, bytes) = self.data.get(offset..)?.split_first()?;
+        if flags & 1 == 0 {
+            return Some(bytes.iter().take(count).map(|byte| char::from(*byte)).collect());
+        }
+        Some(UTF_16LE.decode_without_bom_handling(bytes.get(..count * 2).unwrap_or(bytes)).0.into_owned())
+    }
+
+    /// A sheet's name, and where in the stream its records begin.
+    fn sheet_start(&self) -> Option<(String, usize)> {
+        let start = u32::from_le_bytes(*self.data.first_chunk()?);
+        Some((self.characters(7, (*self.data.get(6)?).into())?, start as usize))
+    }
+
+    fn cell_styles(&self) -> Option<Vec<(Position, u16)>> {
+        let count = match self.kind {
+            FORMULA | NUMBER | SHORT_NUMBER => 1,
+            SHORT_NUMBERS => self.data.len().saturating_sub(6) / 6,
+            _ => return None,
+        };
+        let (row, first) = self.position()?;
+        (0..count).map(|index| Some(((row, first + index as u32), self.number(4 + index * 6)?))).collect()
+    }
+
+    fn link(&self) -> Option<(Position, String)> {
+        let moniker = self.data.windows(URL_MONIKER.len()).position(|it| it == URL_MONIKER)?;
+        let rest = UTF_16LE.decode_without_bom_handling(self.data.get(moniker + URL_MONIKER.len() + 4..)?).0;
+        Some(((self.number(0)?.into(), self.number(4)?.into()), rest.split('\0').next()?.into()))
+    }
+}

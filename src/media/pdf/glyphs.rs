@@ -1,0 +1,236 @@
+//! Runs a page's drawing instructions, and keeps each character with its place on the page.
+
+use std::collections::{HashMap, HashSet};
+
+use hayro_interpret::{
+    BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps, InterpreterCache,
+    InterpreterSettings, SoftMask,
+    font::{self, GlyphRun, PositionedGlyph},
+    hayro_cmap::{BfString, WritingMode},
+    hayro_syntax::{
+        object::{Dict, dict::keys},
+        page::Page,
+    },
+    interpret_page,
+    kurbo::{Affine, BezPath, Point, Rect, Vec2},
+};
+use unicode_normalization::UnicodeNormalization;
+
+/// Stands for a glyph whose font does not say which character it is.
+pub const UNKNOWN: &str = "\u{fffd}";
+const UNITS_PER_EM: f64 = 1000.0;
+
+/// A character, measured in the direction in which it is written, so that turned text is read like any other.
+#[derive(Clone)]
+pub struct Glyph {
+    pub text: String,
+    /// The direction of writing, in degrees.
+    pub angle: i32,
+    pub start: f64,
+    pub end: f64,
+    /// It grows from one line to the next.
+    pub baseline: f64,
+    pub size: f64,
+    /// In the page's own coordinates.
+    pub centre: Point,
+    font: u128,
+    /// In ems.
+    width: f64,
+    /// The horizontal scale over the vertical one, in hundredths.
+    stretch: i32,
+}
+
+#[derive(Default)]
+pub struct PageContent {
+    /// In the order in which they are drawn.
+    pub glyphs: Vec<Glyph>,
+    pub undecodable: usize,
+    pub has_graphics: bool,
+    /// How much of the page its pictures cover.
+    pub picture_share: f64,
+}
+
+pub fn collect<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> PageContent {
+    let paper = page.media_box();
+    let paper = Rect::new(paper.x0, paper.y0, paper.x1, paper.y1).abs();
+    let mut context = Context::new(Affine::IDENTITY, paper, cache, page.xref(), InterpreterSettings::default());
+    let mut collector = Collector { paper, content: PageContent::default(), open_spans: Vec::new() };
+    interpret_page(page, &mut context, &mut collector);
+
+    let mut content = collector.content;
+    undo_fitting(&mut content.glyphs);
+    remove_overprinted(&mut content.glyphs);
+    let scrambled = scrambled_fonts(&content.glyphs);
+    for glyph in &mut content.glyphs {
+        if scrambled.contains(&glyph.font) {
+            glyph.text = UNKNOWN.into();
+        }
+    }
+    content.undecodable = content.glyphs.iter().filter(|glyph| glyph.text == UNKNOWN).count();
+    content
+}
+
+struct Collector {
+    paper: Rect,
+    content: PageContent,
+    /// For each open span of marked content: its first glyph, and the text that it gives in place of its glyphs.
+    open_spans: Vec<(usize, Option<String>)>,
+}
+
+impl Device<'_> for Collector {
+    fn draw_glyph_run(&mut self, run: &GlyphRun<'_, '_>, props: DrawProps<'_>, _: &DrawMode) {
+        for drawn in run.glyphs() {
+            let glyph = measure(drawn, props.transform * drawn.transform(), run.writing_mode());
+            if glyph.size > 0.0 && self.paper.inflate(glyph.size, glyph.size).contains(glyph.centre) {
+                self.content.glyphs.push(glyph);
+            }
+        }
+    }
+
+    fn begin_marked_content(&mut self, _: &[u8], properties: Option<&Dict<'_>>) {
+        let actual_text = properties.and_then(|properties| super::string(properties, keys::ACTUAL_TEXT));
+        self.open_spans.push((self.content.glyphs.len(), actual_text));
+    }
+
+    fn end_marked_content(&mut self) {
+        let Some((first, Some(actual_text))) = self.open_spans.pop() else { return };
+        let glyphs = &mut self.content.glyphs;
+        let Some(end) = glyphs.iter().skip(first).map(|glyph| glyph.end).reduce(f64::max) else { return };
+        glyphs.truncate(first + 1);
+        glyphs[first].text = plain(&actual_text);
+        glyphs[first].end = end;
+        glyphs[first].width = (end - glyphs[first].start) / glyphs[first].size;
+    }
+
+    fn draw_image(&mut self, image: Image<'_, '_>, props: ImageDrawProps<'_>) {
+        let pixels = f64::from(image.width()) * f64::from(image.height());
+        self.content.has_graphics = true;
+        self.content.picture_share += props.transform.determinant().abs() * pixels / self.paper.area();
+    }
+
+    /// Text that was turned into outlines is made of curves. A blank page's background is a rectangle.
+    fn draw_path(&mut self, path: &BezPath, _: DrawProps<'_>, _: &DrawMode) {
+        self.content.has_graphics |= path.elements().len() > 6;
+    }
+
+    fn push_clip_path(&mut self, _: &ClipPath) {}
+    fn pop_clip(&mut self) {}
+    fn push_transparency_group(&mut self, _: f32, _: Option<SoftMask<'_>>, _: BlendMode, _: bool, _: bool) {}
+    fn pop_transparency_group(&mut self) {}
+}
+
+fn measure(drawn: &PositionedGlyph<'_>, transform: Affine, mode: WritingMode) -> Glyph {
+    let (width, font) = match &**drawn {
+        font::Glyph::Outline(glyph) => (glyph.advance_width(), glyph.identifier().font_key()),
+        font::Glyph::Type3(glyph) => (glyph.advance_width(), 0),
+    };
+    let width = width.map_or(UNITS_PER_EM / 2.0, f64::from);
+    let [a, b, c, d, x, y] = transform.as_coeffs();
+    let right = Vec2::new(a, b);
+    let up = Vec2::new(c, d);
+    let (forward, advance) = match mode {
+        WritingMode::Horizontal => (right, width),
+        WritingMode::Vertical => (-up, UNITS_PER_EM),
+    };
+    let angle = forward.atan2().to_degrees().round();
+    let along = Vec2::from_angle(angle.to_radians());
+    let across = -along.turn_90() * transform.determinant().signum();
+    let origin = Vec2::new(x, y);
+    let start = origin.dot(along);
+    let end = start + forward.length() * advance;
+    let text = match drawn.as_unicode() {
+        Some(BfString::Char(character)) => plain(&character.to_string()),
+        Some(BfString::String(text)) => plain(&text),
+        None => UNKNOWN.into(),
+    };
+    let is_blank = text == UNKNOWN && matches!(&**drawn, font::Glyph::Outline(it) if it.outline().is_empty());
+    Glyph {
+        text: if is_blank && drawn.char_code() == 32 { " ".into() } else { text },
+        angle: (angle as i32).rem_euclid(360),
+        start: start.min(end),
+        end: start.max(end),
+        baseline: origin.dot(across),
+        size: up.length() * UNITS_PER_EM,
+        centre: transform * Point::new(width / 2.0, UNITS_PER_EM / 3.0),
+        font,
+        width: advance / UNITS_PER_EM,
+        stretch: (forward.length() / up.length() * 100.0).round() as i32,
+    }
+}
+
+/// The characters that a person would type for a glyph.
+fn plain(text: &str) -> String {
+    let mut plain = String::new();
+    for character in text.chars() {
+        match character {
+            _ if character.is_whitespace() => plain.push(' '),
+            '\u{ad}' => plain.push('-'),
+            // Word's bullets, which are in the fonts Symbol and Wingdings.
+            '\u{f0b7}' | '\u{f0a7}' | '\u{f06c}' | '\u{f06e}' | '\u{f075}' | '\u{f076}' | '\u{f0d8}' => plain.push('•'),
+            '\0'..='\u{1f}' | '\u{7f}'..='\u{9f}' | '\u{e000}'..='\u{f8ff}' | '\u{fffe}' | '\u{ffff}' => {
+                plain.push_str(UNKNOWN);
+            }
+            // Radicals that share a glyph with a Chinese character, ligatures, and the joined forms of Arabic letters.
+            '\u{2f00}'..='\u{2fdf}' | '\u{f900}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}' => plain.extend(character.nfkc()),
+            _ => plain.push(character),
+        }
+    }
+    plain
+}
+
+/// Where a font is not in the file, hayro stretches each glyph of a substitute to fit, which would count twice here. Such
+/// a font has a stretch for each character, whereas condensed type has one for all, and a scan's text one for each word.
+fn undo_fitting(glyphs: &mut [Glyph]) {
+    let mut of_character = HashMap::new();
+    let mut of_font = HashMap::new();
+    let mut fitted = HashSet::new();
+    let mut stretched_by_the_file = HashSet::new();
+    for glyph in glyphs.iter() {
+        let character = (glyph.font, glyph.text.as_str(), glyph.width.to_bits());
+        if of_character.entry(character).or_insert(glyph.stretch).abs_diff(glyph.stretch) > 1 {
+            stretched_by_the_file.insert(glyph.font);
+        }
+        if of_font.entry(glyph.font).or_insert(glyph.stretch).abs_diff(glyph.stretch) > 1 {
+            fitted.insert(glyph.font);
+        }
+    }
+    for glyph in glyphs {
+        if fitted.contains(&glyph.font) && !stretched_by_the_file.contains(&glyph.font) {
+            glyph.end = glyph.start + glyph.width * glyph.size;
+        }
+    }
+}
+
+/// Bold type and shadows are often made by drawing the same text again, a little aside.
+fn remove_overprinted(glyphs: &mut Vec<Glyph>) {
+    let mut drawn: HashMap<(String, i64), Vec<(f64, f64)>> = HashMap::new();
+    glyphs.retain(|glyph| {
+        let row = glyph.baseline.round() as i64;
+        let leeway = (glyph.size * 0.1).min((glyph.end - glyph.start) / 2.0);
+        let is_here = |(start, baseline): &(f64, f64)| {
+            (start - glyph.start).abs() <= leeway && (baseline - glyph.baseline).abs() < glyph.size * 0.2
+        };
+        let mut rows = row.saturating_sub(1)..=row.saturating_add(1);
+        let is_repeat = rows.any(|row| drawn.get(&(glyph.text.clone(), row)).is_some_and(|it| it.iter().any(is_here)));
+        if !is_repeat {
+            drawn.entry((glyph.text.clone(), row)).or_default().push((glyph.start, glyph.baseline));
+        }
+        !is_repeat
+    });
+}
+
+/// The fonts that number their glyphs as they come, and do not say which characters they are. The numbers then read as
+/// control characters or as `!"#$%&`, and the few that happen to be letters mean nothing either.
+fn scrambled_fonts(glyphs: &[Glyph]) -> HashSet<u128> {
+    const FIRST_CODES: [char; 6] = ['!', '"', '#', '$', '%', '&'];
+    let mut texts: HashMap<u128, String> = HashMap::new();
+    for glyph in glyphs {
+        texts.entry(glyph.font).or_default().push_str(glyph.text.trim());
+    }
+    texts.retain(|_, text| {
+        let total = text.chars().count();
+        let is_numbered = FIRST_CODES.iter().all(|code| text.contains(*code));
+        text.matches(UNKNOWN).count() * 2 > total || (is_numbered && text.matches(FIRST_CODES).count() * 6 > total)
+    });
+    texts.into_keys().collect()
+}

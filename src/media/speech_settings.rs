@@ -1,0 +1,216 @@
+//! Which command or server `stt` and `tts` in config.yaml name, in our own keys or in those of the Python release.
+//!
+//! Invariant: a recording goes to a server only if the settings name one. `provider: local` never falls back on one.
+
+use anyhow::{Context, Result, ensure};
+use hermes_adapter::net::{self, Net};
+use jiff::{
+    civil::{Date, date},
+    tz::TimeZone,
+};
+use url::Url;
+
+use crate::{clock, config::Config, secrets};
+
+const OPENAI_HOST: &str = "api.openai.com";
+pub const OPENAI_TRANSCRIBER: &str = "gpt-transcribe";
+/// The days on which OpenAI shuts down every model of `/audio/speech`, and every transcriber but the one above.
+const END_OF_OPENAI_SPEECH: Date = date(2027, 1, 6);
+const END_OF_OLD_OPENAI_TRANSCRIBERS: Date = date(2027, 2, 26);
+const WHISPER_COMMAND: &str = "whisper {input_path} --model {model} --output_format txt --output_dir {output_dir}";
+
+/// The Python release's providers that speak OpenAI's protocol.
+struct Provider {
+    name: &'static str,
+    address: &'static str,
+    key_variables: &'static [&'static str],
+    transcriber: Option<&'static str>,
+}
+
+const PROVIDERS: [Provider; 3] = [
+    Provider {
+        name: "openai",
+        address: "https://api.openai.com/v1",
+        key_variables: &["VOICE_TOOLS_OPENAI_KEY", "OPENAI_API_KEY"],
+        transcriber: None,
+    },
+    Provider {
+        name: "groq",
+        address: "https://api.groq.com/openai/v1",
+        key_variables: &["GROQ_API_KEY"],
+        transcriber: Some("whisper-large-v3-turbo"),
+    },
+    Provider {
+        name: "mistral",
+        address: "https://api.mistral.ai/v1",
+        key_variables: &["MISTRAL_API_KEY"],
+        transcriber: Some("voxtral-mini-latest"),
+    },
+];
+
+pub enum Way {
+    Command(String),
+    Server(Box<Server>),
+}
+
+pub struct Server {
+    pub net: Net,
+    pub address: Url,
+    pub key: Option<String>,
+    pub model: String,
+}
+
+pub enum Choice {
+    Off,
+    /// The settings ask for something that cannot be had. It holds the cause, a semicolon and the remedy.
+    Unavailable(String),
+    Ready(Way),
+}
+
+/// `stt` or `tts`.
+pub struct Section<'a> {
+    config: &'a Config,
+    pub name: &'static str,
+    provider: Option<String>,
+}
+
+impl<'a> Section<'a> {
+    pub fn new(config: &'a Config, name: &'static str) -> Result<Self> {
+        let provider = config.yaml.word(&format!("{name}.provider"))?.map(|it| it.replace("local_command", "local"));
+        Ok(Self { config, name, provider })
+    }
+
+    /// A key of the section itself, or else of its provider's block.
+    pub fn setting(&self, key: &str) -> Result<Option<String>> {
+        match (self.text(key)?, &self.provider) {
+            (None, Some(provider)) => self.text(&format!("{provider}.{key}")),
+            (own, _) => Ok(own),
+        }
+    }
+
+    pub fn choose(&self) -> Result<Choice> {
+        let name = self.name;
+        if self.config.yaml.get(&format!("{name}.enabled"))? == Some(false) {
+            return Ok(Choice::Off);
+        }
+        if let Some(line) = self.text("command")? {
+            ensure!(line.contains("{input_path}"), "`{name}.command` in config.yaml must hold {{input_path}}");
+            return Ok(Choice::Ready(Way::Command(line)));
+        }
+        if let Some(address) = self.text("base_url")? {
+            return self.server(&address, self.text("api_key")?, self.text("model")?);
+        }
+        let Some(chosen) = self.provider.as_deref() else { return Ok(Choice::Off) };
+        match PROVIDERS.iter().find(|it| it.name == chosen && (name == "stt" || it.name == "openai")) {
+            Some(provider) => self.hosted(provider),
+            None if name == "stt" && chosen == "local" => self.local_whisper(),
+            None => Ok(Choice::Unavailable(format!(
+                "`{name}.provider: {chosen}` is not built in; set `{name}.command` or `{name}.base_url` in config.yaml"
+            ))),
+        }
+    }
+
+    /// What still works, but is about to end.
+    pub fn warning(&self, way: &Way) -> Option<String> {
+        let Way::Server(server) = way else { return None };
+        if self.name != "tts" || server.address.host_str() != Some(OPENAI_HOST) {
+            return None;
+        }
+        Some(end_of_openai_speech())
+    }
+
+    fn hosted(&self, provider: &Provider) -> Result<Choice> {
+        let model = self.setting("model")?.or(provider.transcriber.map(Into::into));
+        let mut key = self.setting("api_key")?;
+        let address = self.setting("base_url")?.unwrap_or(provider.address.into());
+        // A key from .env is for the provider's own server alone.
+        if key.is_none() && address.trim_end_matches('/') == provider.address {
+            key = provider.key_variables.iter().find_map(|name| self.config.vars.get(name)).map(Into::into);
+            if key.is_none() {
+                let variables = provider.key_variables.join(" or ");
+                let cause = format!("`{}.provider: {}` has no key; set {variables} in .env", self.name, provider.name);
+                return Ok(Choice::Unavailable(cause));
+            }
+        }
+        self.server(&address, key, model)
+    }
+
+    fn server(&self, address: &str, key: Option<String>, model: Option<String>) -> Result<Choice> {
+        let name = self.name;
+        let address = net::web_address(address).with_context(|| {
+            format!("`base_url` under `{name}` in config.yaml must be a whole address, such as https://example.com/v1")
+        })?;
+        let today = clock::now_in(&TimeZone::UTC).date();
+        let is_openai = address.host_str() == Some(OPENAI_HOST);
+        let model = match name {
+            "stt" => transcriber(model, is_openai, today),
+            _ if is_openai && today >= END_OF_OPENAI_SPEECH => return Ok(Choice::Unavailable(end_of_openai_speech())),
+            _ => model.unwrap_or("tts-1".into()),
+        };
+        key.iter().for_each(|key| secrets::register(key));
+        let net = Net::new(&self.config.vars, "HERMES_MODEL_PROXY")?;
+        Ok(Choice::Ready(Way::Server(Box::new(Server { net, address, key, model }))))
+    }
+
+    fn local_whisper(&self) -> Result<Choice> {
+        let language = self.setting("language")?;
+        let is_installed = || {
+            let folders = std::env::var_os("PATH").unwrap_or_default();
+            std::env::split_paths(&folders).any(|folder| folder.join("whisper").is_file())
+        };
+        let line = match self.config.vars.get("HERMES_LOCAL_STT_COMMAND") {
+            Some(line) => line.to_owned(),
+            None if !is_installed() => {
+                return Ok(Choice::Unavailable(
+                    "`stt.provider: local` needs the program `whisper`, which is not on PATH; install it with \
+                     `pipx install openai-whisper`, or set `stt.command` or `stt.base_url` in config.yaml"
+                        .into(),
+                ));
+            }
+            None if language.is_some() => format!("{WHISPER_COMMAND} --language {{language}}"),
+            None => WHISPER_COMMAND.into(),
+        };
+        let model = self.setting("model")?.filter(|model| model != "whisper-1").unwrap_or("base".into());
+        let language = language.unwrap_or("en".into());
+        let line = line.replace("{model}", &shlex::try_quote(&model)?).replace("{language}", &shlex::try_quote(&language)?);
+        Ok(Choice::Ready(Way::Command(line)))
+    }
+
+    fn text(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.config.yaml.text(&format!("{}.{key}", self.name))?.filter(|value| !value.trim().is_empty()))
+    }
+}
+
+/// The Python release wrote `whisper-1` into every config.yaml, so a model that has ended gives way to its successor.
+fn transcriber(chosen: Option<String>, is_openai: bool, today: Date) -> String {
+    let has_ended = |model: &str| {
+        is_openai && today >= END_OF_OLD_OPENAI_TRANSCRIBERS && (model == "whisper-1" || model.starts_with("gpt-4o"))
+    };
+    let usual = if is_openai { OPENAI_TRANSCRIBER } else { "whisper-1" };
+    chosen.filter(|model| !has_ended(model)).unwrap_or(usual.into())
+}
+
+fn end_of_openai_speech() -> String {
+    format!(
+        "OpenAI serves no speech from {END_OF_OPENAI_SPEECH} on; set `tts.command`, or another server in `tts.base_url`"
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn openai_is_asked_only_for_a_transcriber_that_it_still_has() {
+        let (before, after) = (date(2027, 2, 25), date(2027, 2, 26));
+        for (chosen, is_openai, today, expected) in [
+            (None, true, before, "gpt-transcribe"),
+            (Some("whisper-1"), true, before, "whisper-1"),
+            (Some("whisper-1"), true, after, "gpt-transcribe"),
+            (Some("whisper-1"), false, after, "whisper-1"),
+            (None, false, after, "whisper-1"),
+        ] {
+            assert_eq!(transcriber(chosen.map(Into::into), is_openai, today), expected);
+        }
+    }
+}
