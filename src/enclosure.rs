@@ -2,26 +2,30 @@
 //!
 //! Invariant: a file is checked and copied before its letter is posted, so what is sent later is what was allowed.
 
+mod markers;
+
 use std::{
     path::{Path, PathBuf},
-    sync::LazyLock,
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
-use hermes_adapter::{Media, Upload, markdown, text};
-use regex::{Captures, Regex};
+use anyhow::{Context, Result, anyhow, ensure};
+use hermes_adapter::{Media, Upload, text};
+pub use markers::cut;
 use serde::{Deserialize, Serialize};
+use tracing::warn;
 
 use crate::{
-    config::{Home, replace_file},
+    config::Home,
     machine::Machine,
+    media::folder,
     notice::{literal, notice},
     store::Letter,
     tools::{self, Caller},
 };
 
-pub const MARKER: &str = "MEDIA:";
+/// The word with which a marker begins. Emphasis may come between it and its colon.
+pub const MARKER: &str = "MEDIA";
 const AS_VOICE: &str = "[[audio_as_voice]]";
 const AS_DOCUMENT: &str = "[[as_document]]";
 const MAX_FILES: usize = 10;
@@ -65,7 +69,7 @@ pub enum Reach {
 impl Packer<'_> {
     /// A file that cannot be sent is named in the text, with the reason.
     pub async fn pack(&self, text: &str) -> Parcel {
-        let (bare, paths) = cut(text);
+        let (bare, paths) = cut(&self.with_meant_markers_out_of_code(text).await);
         let mut parcel = Parcel::bare(bare);
         for (number, path) in paths.iter().enumerate().take(MAX_FILES + 1) {
             let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy();
@@ -87,7 +91,31 @@ impl Packer<'_> {
         parcel
     }
 
+    /// Models like to set a marker as code. It is meant if its file can be sent, and is otherwise an example.
+    async fn with_meant_markers_out_of_code(&self, text: &str) -> String {
+        let mut freed = text.to_owned();
+        for (code, content) in markers::code_of_only_markers(text).into_iter().take(MAX_FILES) {
+            if let Some(path) = cut(content).1.first()
+                && self.read(path).await.is_ok()
+            {
+                freed = freed.replace(code, content);
+            }
+        }
+        freed
+    }
+
     async fn copy(&self, path: &str) -> Result<String> {
+        let bytes = self.read(path).await?;
+        let copy = uuid::Uuid::new_v4().to_string();
+        let target = self.home.join(FOLDER).join(&copy);
+        let written = tokio::task::spawn_blocking(move || folder::write_leaving_room(&target, &bytes)).await?;
+        written.map(|()| copy).map_err(|error| {
+            warn!("could not copy {path} for sending: {error:#}");
+            anyhow!(notice!(self.caller.language, "file-uncopied"))
+        })
+    }
+
+    async fn read(&self, path: &str) -> Result<Vec<u8>> {
         let (shell, own) = (self.machine.shell(self.caller), self.machine.files(self.caller));
         let found = shell.locate(path).await;
         if let Reach::Own(made) = &self.reach {
@@ -104,9 +132,7 @@ impl Packer<'_> {
         let bytes = shell.read_up_to(&path, MAX_BYTES).await?.context("there is no such file")?;
         ensure!(bytes.len() <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);
         ensure!(!bytes.is_empty(), "it is empty");
-        let copy = uuid::Uuid::new_v4().to_string();
-        let target = self.home.join(FOLDER).join(&copy);
-        tokio::task::spawn_blocking(move || replace_file(&target, bytes)).await?.map(|()| copy)
+        Ok(bytes)
     }
 }
 
@@ -149,37 +175,9 @@ impl Enclosure {
 
 /// The markers of `text` alone, each on a line.
 pub fn markers_in(text: &str) -> String {
-    let files = cut(text).1.into_iter().map(|path| format!("{MARKER}\"{path}\"\n"));
+    let files = cut(text).1.into_iter().map(|path| format!("{MARKER}:\"{path}\"\n"));
     let forms = [AS_VOICE, AS_DOCUMENT].into_iter().filter(|form| text.contains(form)).map(|form| format!("{form}\n"));
     files.chain(forms).collect()
-}
-
-/// `text` without its markers, and each path that they name once. Code is left alone.
-pub fn cut(text: &str) -> (String, Vec<String>) {
-    // A path without quotes ends with its extension, and so may hold spaces. Without one, it ends at a space.
-    static NAMING: LazyLock<Regex> = LazyLock::new(|| {
-        let path = r#"["'`“](?<quoted>~?/[^"'`”]+)["'`”]
-                    | (?<typed>~?/.*?\.[A-Za-z0-9]{1,8})(?<after>\.?(?:\s|$)|[^A-Za-z0-9./_-]) | (?<bare>~?/\S+)"#;
-        Regex::new(&format!(r"(?x)(?<code>`[^`]*`) | {MARKER}\s*(?:{path})")).expect("the pattern is valid")
-    });
-    if ![MARKER, AS_VOICE, AS_DOCUMENT].iter().any(|marker| text.contains(marker)) {
-        return (text.to_owned(), Vec::new());
-    }
-    let (mut lines, mut paths, mut is_in_code) = (Vec::new(), Vec::new(), false);
-    for line in text.lines() {
-        is_in_code ^= markdown::is_fence(line);
-        let mut take = |found: &Captures<'_>| {
-            let path = ["quoted", "typed", "bare"].iter().find_map(|name| found.name(name));
-            paths.extend(path.map(|path| path.as_str().to_owned()).filter(|path| !paths.contains(path)));
-            found.name("code").or(found.name("after")).map_or("", |kept| kept.as_str()).to_owned()
-        };
-        let rest = match is_in_code {
-            true => line.to_owned(),
-            false => NAMING.replace_all(line, &mut take).replace(AS_VOICE, "").replace(AS_DOCUMENT, ""),
-        };
-        lines.extend((rest == line || rest.contains(char::is_alphanumeric)).then_some(rest));
-    }
-    (lines.join("\n").trim().to_owned(), paths)
 }
 
 fn kind(name: &str, text: &str) -> Media {
@@ -189,26 +187,5 @@ fn kind(name: &str, text: &str) -> Media {
         ("image", "png" | "jpeg" | "gif" | "webp") => Media::Picture,
         ("audio", _) if text.contains(AS_VOICE) => Media::Voice,
         _ => Media::File,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn markers_are_cut_however_they_are_written_but_not_in_code() {
-        for (text, bare, paths) in [
-            ("好了\nMEDIA:/tmp/a.pdf", "好了", &["/tmp/a.pdf"][..]),
-            ("见 MEDIA: ~/周报 1.tar.gz，请查收", "见 ，请查收", &["~/周报 1.tar.gz"]),
-            ("- **MEDIA:/a.png**\r\n- MEDIA:\"/b c\"\r\nMEDIA:/a.png.", "", &["/a.png", "/b c"]),
-            ("[[audio_as_voice]]\nMEDIA:`/v.ogg` MEDIA:/tmp/Makefile", "", &["/v.ogg", "/tmp/Makefile"]),
-            ("write `MEDIA:/a.png`\n```\nMEDIA:/b.png\n```", "write `MEDIA:/a.png`\n```\nMEDIA:/b.png\n```", &[]),
-            ("SOCIAL MEDIA: up 3%", "SOCIAL MEDIA: up 3%", &[]),
-        ] {
-            assert_eq!(
-                super::cut(text),
-                (bare.to_owned(), paths.iter().map(|path| (*path).to_owned()).collect()),
-                "{text}"
-            );
-        }
     }
 }

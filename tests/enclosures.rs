@@ -53,6 +53,30 @@ async fn protected_files_are_refused_by_name_and_the_rest_of_the_answer_arrives(
 }
 
 #[tokio::test]
+async fn a_marker_in_markdown_sends_its_file_and_an_example_in_code_stays_text() {
+    let world = World::started(Telegram::default()).await;
+    for name in ["a", "b", "c"] {
+        fs::write(world.workdir().join(format!("{name}.txt")), name).unwrap();
+    }
+    let answer = "A1 `MEDIA:~/work/a.txt` as with `MEDIA:/some/file.pdf`\n**MEDIA:** ~/work/b.txt\n```\nMEDIA:~/work/c.txt\n```";
+    world.model.replies([Reply::text(answer)]);
+    let shown = world.tell("Q1", "as with").await.text;
+    assert_eq!(sent(&world, 3).await, ["a", "b", "c"]);
+    assert!(shown.contains("MEDIA:/some/file.pdf") && !shown.contains("work"), "{shown}");
+}
+
+#[tokio::test]
+async fn a_file_that_cannot_be_copied_is_refused_without_the_homes_path() {
+    let world = World::started(Telegram::default()).await;
+    world.write("outgoing", "a file where the folder should be");
+    fs::write(world.workdir().join("a.txt"), "a").unwrap();
+    world.model.replies([Reply::text("A1 MEDIA:~/work/a.txt")]);
+    let shown = world.tell("Q1", "could not send").await.text;
+    assert!(shown.contains("cannot be written") && !shown.contains("os error") && !shown.contains(".hermes"), "{shown}");
+    world.logs("could not copy").await;
+}
+
+#[tokio::test]
 async fn a_members_turn_sends_only_what_it_made() {
     let mut world = World::on(Telegram::default()).await;
     world.write("config.yaml", format!("members:\n  grants:\n    telegram:{}: [file]\n", world.fake.user_id("bo")));

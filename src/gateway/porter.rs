@@ -112,7 +112,11 @@ impl<'a> Porter<'a> {
             match item {
                 Ok(item) => load.add(item),
                 Err(error) => {
-                    let id = error.downcast_ref::<Excuse>().map_or("file-lost", |excuse| excuse.0);
+                    let id = match error.downcast_ref::<Excuse>() {
+                        Some(excuse) => excuse.0,
+                        None if error.is::<folder::NoRoom>() => "file-no-room",
+                        None => "file-lost",
+                    };
                     let name = literal(name_of(attachment));
                     load.excuses.push(notice!(self.language, id, name = name, limit = MAX_BYTES >> 20));
                     load.losses.push(format!("[{} could not be read. The sender has been told.]", name_of(attachment)));
@@ -190,8 +194,7 @@ impl<'a> Porter<'a> {
             return Ok(original);
         }
         let path = original.with_extension(format!("view.{extension}"));
-        tokio::fs::write(&path, fitted).await?;
-        Ok(path)
+        tokio::task::spawn_blocking(move || folder::write_leaving_room(&path, &fitted).map(|()| path)).await?
     }
 
     async fn download(&self, attachment: &Attachment) -> Result<PathBuf> {

@@ -242,7 +242,8 @@ possible-repeat = (Sent again; you may have this already.)
 
 file-too-large = { $name } is too large: I take files of up to { $limit } MB.
 file-damaged = I could not read { $name }: it is damaged, locked with a password or too complex.
-file-unknown-kind = I cannot read { $name }; send it as PDF, .docx, .xlsx, text, PNG or JPEG.
+file-unknown-kind = I cannot read { $name }; send it as PDF, .docx, .pptx, .xlsx, text, PNG or JPEG.
+file-no-room = I could not take { $name }: my disk is nearly full. An owner needs to free some room.
 file-lost = I could not download { $name }; please send it again.
 files-too-many = I took only the first { $limit } files; send the others in another message.
 voice-unset = I cannot listen to voice notes until an owner sets up `stt` in config.yaml, so please type it.
@@ -254,6 +255,7 @@ voice-failed = I could not make out your voice note; please try again, or type i
 cut-off = (The answer reached the model's length limit here.)
 unfinished = (Stopped before it was finished.)
 turn-done = Done: the answer is above.
+file-uncopied = my disk is nearly full or cannot be written. An owner can see which with hermes logs.
 file-unsent = I could not send the file “{ $name }”: { $cause }
 answer-refused = This platform did not accept my reply, or a part of it. Whoever runs this bot can see why with `hermes outbox`.
 thread-refused = I could not reply in the thread where you wrote; it may be closed or gone. Please ask again here.

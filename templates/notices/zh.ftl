@@ -243,7 +243,8 @@ possible-repeat = （重发，可能与之前的消息重复。）
 
 file-too-large = { $name } 太大了，我最多能收 { $limit } MB 的文件。
 file-damaged = 无法读取 { $name }：文件已损坏、设有密码或过于复杂。
-file-unknown-kind = 我读不了 { $name }，请改用 PDF、.docx、.xlsx、文本、PNG 或 JPEG 格式发送。
+file-unknown-kind = 我读不了 { $name }，请改用 PDF、.docx、.pptx、.xlsx、文本、PNG 或 JPEG 格式发送。
+file-no-room = 没能收下 { $name }：磁盘快满了，需要主人腾出一些空间。
 file-lost = { $name } 下载失败，请再发一次。
 files-too-many = 我只收下了前 { $limit } 个文件，其余的请另发一条消息。
 voice-unset = 所有者在 config.yaml 中设置 `stt` 之前，我听不了语音（voice），请改发文字。
@@ -255,6 +256,7 @@ voice-failed = 没能听清这条语音（voice），请再试一次，或改发
 cut-off = （回答到这里达到了模型的长度上限。）
 unfinished = （未完成就停止了。）
 turn-done = 已完成，回答见上方。
+file-uncopied = 磁盘快满了或无法写入，主人可以用 hermes logs 查看原因。
 file-unsent = 文件「{ $name }」没能发出：{ $cause }
 answer-refused = 平台没有接受我的回复（或其中一部分）。机器人的管理员可以用 `hermes outbox` 查看原因。
 thread-refused = 我无法在你发言的话题里回复，它可能已关闭或被删除。请在这里再问一次。
