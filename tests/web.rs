@@ -121,6 +121,31 @@ async fn a_failed_search_says_how_to_set_one_up() {
 }
 
 #[tokio::test]
+async fn without_a_key_a_second_service_is_asked_and_with_one_it_is_not() {
+    let results = json!({"results": [{"title": "Sunny", "url": "https://a.example"}]}).to_string();
+    let site = Site::start(move |path| match path {
+        "/search" => (StatusCode::OK, results.clone()),
+        _ => (StatusCode::ACCEPTED, String::new()),
+    })
+    .await;
+    let mut world = searching(&site).await;
+    assert_holds(&search(&world, "weather").await, "Sunny");
+    assert_holds(&site.requests()[1], r#""x-tavily-access-mode": "keyless""#);
+    assert_holds(&world.run(&["doctor"]).await.stdout, "✓ search    tavily answers");
+
+    world.set("BRAVE_SEARCH_API_KEY", "k1");
+    assert_holds(&search(&world, "weather").await, "check BRAVE_SEARCH_API_KEY");
+    assert_eq!(site.requests().len(), 5);
+}
+
+#[tokio::test]
+async fn doctor_says_where_a_key_goes_when_no_search_works() {
+    let world = searching(&Site::start(|_| StatusCode::ACCEPTED).await).await;
+    let report = world.run(&["doctor"]).await.stdout;
+    ["! search", "202", ".env as TAVILY_API_KEY"].iter().for_each(|part| assert_holds(&report, part));
+}
+
+#[tokio::test]
 async fn the_service_that_the_config_names_is_the_only_one_asked() {
     let site = Site::start(|_| DUCKDUCKGO).await;
     let mut world = searching(&site).await;

@@ -41,6 +41,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use async_trait::async_trait;
+pub use web::search::try_web_search;
 pub use background::Background;
 pub use caller::{AnsweredChat, Caller};
 pub use clearance::clear;

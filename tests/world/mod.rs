@@ -69,6 +69,9 @@ impl World {
         }
         world.set("PATH", std::env::var("PATH").unwrap());
         world.set("HOME", world.root.path().display().to_string());
+        // `doctor` tries a search, which must not leave this machine.
+        let nowhere = serve(|_| Router::new()).await;
+        ["DUCKDUCKGO_BASE_URL", "TAVILY_BASE_URL"].iter().for_each(|name| world.set(name, &nowhere));
         world.set("HERMES_TIMEZONE", "Asia/Shanghai");
         world.set("HERMES_HEARTBEAT_SECONDS", "1");
         world.speak(Wire::ChatCompletions);

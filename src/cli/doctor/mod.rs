@@ -6,6 +6,7 @@ mod connections;
 mod home;
 mod records;
 mod timezone;
+mod tools;
 
 use std::{process::ExitCode, time::Duration};
 
@@ -63,6 +64,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         probes.add("sandbox", home::SANDBOX, home::sandbox(config));
         probes.add("proxy", connections::NETWORK, connections::proxies(config));
         connections::add_models(&mut probes, config);
+        tools::add(&mut probes, config);
         connections::add_platforms(&mut probes, config, gateway.as_ref());
         if let Ok(store) = &store {
             probes.add("access", "mend the settings and the database first", records::access(config, store));

@@ -10,6 +10,8 @@ pub struct Engine {
     pub names: &'static [&'static str],
     /// The variable that holds its key, the header that carries it, and what precedes it there.
     pub key: Option<(&'static str, &'static str, &'static str)>,
+    /// The header and the value that ask for its free allowance, if it has one for callers without a key.
+    pub keyless: Option<(&'static str, &'static str)>,
     /// The variable that gives its address, and the address without that.
     pub origin: (&'static str, Option<&'static str>),
     /// Either its key or its address sets it up, since people run it themselves.
@@ -38,6 +40,7 @@ const ENGINES: &[Engine] = &[
     Engine {
         names: &["tavily"],
         key: Some(("TAVILY_API_KEY", "authorization", "Bearer ")),
+        keyless: Some(("x-tavily-access-mode", "keyless")),
         origin: ("TAVILY_BASE_URL", Some("https://api.tavily.com")),
         is_self_hosted: false,
         path: "/search",
@@ -48,6 +51,7 @@ const ENGINES: &[Engine] = &[
     Engine {
         names: &["brave", "brave-free"],
         key: Some(("BRAVE_SEARCH_API_KEY", "x-subscription-token", "")),
+        keyless: None,
         origin: ("BRAVE_SEARCH_BASE_URL", Some("https://api.search.brave.com")),
         is_self_hosted: false,
         path: "/res/v1/web/search",
@@ -58,6 +62,7 @@ const ENGINES: &[Engine] = &[
     Engine {
         names: &["exa"],
         key: Some(("EXA_API_KEY", "x-api-key", "")),
+        keyless: None,
         origin: ("EXA_BASE_URL", Some("https://api.exa.ai")),
         is_self_hosted: false,
         path: "/search",
@@ -68,6 +73,7 @@ const ENGINES: &[Engine] = &[
     Engine {
         names: &["firecrawl"],
         key: Some(("FIRECRAWL_API_KEY", "authorization", "Bearer ")),
+        keyless: None,
         origin: ("FIRECRAWL_API_URL", Some("https://api.firecrawl.dev")),
         is_self_hosted: true,
         path: "/v2/search",
@@ -78,6 +84,7 @@ const ENGINES: &[Engine] = &[
     Engine {
         names: &["searxng"],
         key: None,
+        keyless: None,
         origin: ("SEARXNG_URL", None),
         is_self_hosted: true,
         path: "/search",
@@ -88,6 +95,7 @@ const ENGINES: &[Engine] = &[
     Engine {
         names: &["duckduckgo", "ddgs"],
         key: None,
+        keyless: None,
         origin: ("DUCKDUCKGO_BASE_URL", Some("https://html.duckduckgo.com")),
         is_self_hosted: false,
         path: "/html/",
@@ -97,18 +105,21 @@ const ENGINES: &[Engine] = &[
     },
 ];
 
-/// One that `web.backend` names is never replaced by another, which would send queries where nobody meant them to go.
-pub fn choose(config: &Config) -> Result<&'static Engine> {
+/// The services to ask, in turn. One that was named or set up is never replaced by another, which would send queries where
+/// nobody meant them to go. With none, those that need no key are asked.
+pub fn choose(config: &Config) -> Result<Vec<&'static Engine>> {
     let Some(name) = config.yaml.word("web.backend")? else {
-        return ENGINES.iter().find(|engine| engine.is_set_up(config)).context("no search service is set up");
+        let first = ENGINES.iter().find(|engine| engine.is_set_up(config)).context("no search service is set up")?;
+        let others = ENGINES.iter().filter(|engine| first.setting().is_none() && engine.keyless.is_some());
+        return Ok(std::iter::once(first).chain(others).collect());
     };
     let engine = ENGINES.iter().find(|engine| engine.names.contains(&name.as_str())).with_context(|| {
         let known: Vec<_> = ENGINES.iter().map(|engine| engine.names[0]).collect();
         format!("`web.backend` in config.yaml is `{name}`, but must be one of {}", known.join(", "))
     })?;
     let missing = engine.setting().unwrap_or_default();
-    ensure!(engine.is_set_up(config), "`web.backend` in config.yaml is `{name}`, but {missing} is not set in .env");
-    Ok(engine)
+    ensure!(engine.is_set_up(config) || engine.keyless.is_some(), "`web.backend` in config.yaml is `{name}`, but {missing} is not set in .env");
+    Ok(vec![engine])
 }
 
 /// The variables of which any one sets up a service.

@@ -1,12 +1,15 @@
 //! `web_search`: asks the chosen service. Its address is the operator's, so it does not pass the guard.
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use async_trait::async_trait;
 use hermes_adapter::text;
 use htmd::node::Node;
 use reqwest::{StatusCode, header::ACCEPT, redirect};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 use url::Url;
 
 use super::{
@@ -20,6 +23,9 @@ use crate::{
 
 const MAX_HITS: usize = 20;
 const MAX_QUERY_CHARS: usize = 400;
+const TIMEOUT: Duration = Duration::from_secs(60);
+/// Where a service is blocked, it often gives no answer at all.
+const TIMEOUT_BEFORE_NEXT: Duration = Duration::from_secs(8);
 
 pub const TOOL: Tool = Tool {
     name: "web_search",
@@ -57,14 +63,8 @@ impl Action for Arguments {
             "give 1 to {MAX_QUERY_CHARS} characters in `query`"
         );
         ensure_no_secret(query).context("the query was refused")?;
-        let engine = engines::choose(&cx.gateway.config)?;
-        let hits = ask(engine, &cx.gateway.config, query, limit).await.map_err(|error| {
-            let check = engine.setting().map(|setting| format!("check {setting}, or ")).unwrap_or_default();
-            anyhow!(
-                "the search with {} failed: {error:#}. An owner can {check}set up a service with one of {} in .env",
-                engine.names[0],
-                engines::settings().join(", ")
-            )
+        let (_, hits) = search(&cx.gateway.config, query, limit).await.map_err(|error| {
+            anyhow!("{error:#}. An owner can set up a service with one of {} in .env", engines::settings().join(", "))
         })?;
 
         // Advertisements lead to the service's own counter.
@@ -75,6 +75,28 @@ impl Action for Arguments {
         let hits: Vec<_> = hits.iter().filter(is_result).take(limit).map(describe).collect();
         Ok(if hits.is_empty() { "Nothing was found.".into() } else { untrusted(&hits.join("\n\n")) })
     }
+}
+
+/// For `hermes doctor`. Gives the name of the service that answered.
+pub async fn try_web_search(config: &Config) -> Result<&'static str> {
+    Ok(search(config, "weather", 1).await?.0.names[0])
+}
+
+async fn search(config: &Config, query: &str, limit: usize) -> Result<(&'static Engine, Vec<Hit>)> {
+    let mut failures = Vec::new();
+    let engines = engines::choose(config)?;
+    for (index, &engine) in engines.iter().enumerate() {
+        let limit_of_time = if index + 1 < engines.len() { TIMEOUT_BEFORE_NEXT } else { TIMEOUT };
+        match timeout(limit_of_time, ask(engine, config, query, limit)).await.ok().context("it gave no answer").flatten() {
+            Ok(hits) => return Ok((engine, hits)),
+            Err(error) => {
+                let setting = engine.setting().filter(|setting| config.vars.get(setting).is_some());
+                let check = setting.map(|setting| format!(" (check {setting})")).unwrap_or_default();
+                failures.push(format!("the search with {} failed: {error:#}{check}", engine.names[0]));
+            }
+        }
+    }
+    bail!(failures.join(", and "))
 }
 
 async fn ask(engine: &'static Engine, config: &Config, query: &str, limit: usize) -> Result<Vec<Hit>> {
@@ -92,6 +114,8 @@ async fn ask(engine: &'static Engine, config: &Config, query: &str, limit: usize
         && let Some(key) = config.vars.get(variable)
     {
         request = request.header(header, format!("{prefix}{key}"));
+    } else if let Some((header, value)) = engine.keyless {
+        request = request.header(header, value);
     }
     let response = request.send().await.map_err(reqwest::Error::without_url)?;
     // DuckDuckGo answers 202 with a puzzle when it takes us for a robot.

@@ -1,0 +1,43 @@
+//! Probes of the services behind the agent's tools: web search, and speech in both directions.
+
+use anyhow::{Result, anyhow};
+use hermes_adapter::{Finding, Status};
+
+use super::{Probes, failure};
+use crate::{
+    config::Config,
+    media::speech_settings::{Choice, Section},
+    tools,
+};
+
+const SPEECH: &str = "correct `stt` or `tts` in config.yaml";
+
+pub fn add<'a>(probes: &mut Probes<'a>, config: &'a Config) {
+    probes.add_minor("search", "check the network and WEB_PROXY", search(config));
+    probes.add_minor("speech", SPEECH, async { speech(config) });
+}
+
+async fn search(config: &Config) -> Result<Vec<Finding>> {
+    let service = tools::try_web_search(config).await.map_err(|error| {
+        let place = config.home.dotenv();
+        anyhow!("{error:#}; get a free key at https://app.tavily.com, and put it in {} as TAVILY_API_KEY", place.display())
+    })?;
+    Ok(vec![Finding::ok(format!("{service} answers"))])
+}
+
+/// Says nothing of what is not set up.
+fn speech(config: &Config) -> Result<Vec<Finding>> {
+    let warning = |text: String| Finding { status: Status::Warning, ..failure(&text, SPEECH) };
+    let mut findings = Vec::new();
+    for name in ["stt", "tts"] {
+        let section = Section::new(config, name)?;
+        match section.choose()? {
+            Choice::Off => {}
+            Choice::Unavailable(cause) => findings.push(warning(cause)),
+            Choice::Ready(way) => {
+                findings.push(section.warning(&way).map_or(Finding::ok(format!("`{name}` is set up")), warning));
+            }
+        }
+    }
+    Ok(findings)
+}
