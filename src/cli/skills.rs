@@ -1,6 +1,6 @@
 //! `hermes skills`: see, install and edit skills, and weigh the evidence on them. It works beside a running gateway.
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{fs::File, io::{Write, stdout}, os::fd::AsFd, path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     chat,
-    console::{print, table, warn_user},
+    console::{counted, print, table, warn_user},
     editor,
 };
 use crate::{
@@ -38,7 +38,7 @@ pub enum Command {
     Inspect { name: String, file: Option<String> },
     /// Have the agent follow a skill, once
     Run { name: String, text: Vec<String> },
-    /// Install skills from a folder, an archive or a git URL
+    /// Install skills from a folder, a .md file, an archive, a git URL or GitHub's OWNER/REPOSITORY
     #[command(alias = "import")]
     Install(Install),
     /// Remove a skill. `rollback` brings its text back
@@ -50,13 +50,15 @@ pub enum Command {
     },
     /// Open a skill in $VISUAL or $EDITOR
     Edit { name: String },
-    /// Pack skills into a .tar.gz that `install` takes
+    /// Pack skills into a .tar.gz that `install` takes. With `> FILE`, a skill of one file is written as Markdown
     Export {
         #[arg(required = true)]
         names: Vec<String>,
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// Copy all skills but the drafts into a folder that `install` takes
+    ExportAll { folder: PathBuf },
     /// List the drafts that wait for your word
     Pending,
     /// Keep a draft, for the owners
@@ -135,13 +137,27 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         Command::Edit { name } => librarian.edit(&*catalogue.get(&name)?).await?,
         Command::Export { names, output } => {
             let skills: Vec<_> = names.iter().map(|name| catalogue.get(name)).collect::<Result<_>>()?;
+            if output.is_none() && is_output_a_file()? {
+                return export_to_output(&skills).map(|()| ExitCode::SUCCESS);
+            }
             let stem = if let [only] = skills.as_slice() { only.name() } else { "skills" };
             let file = output.unwrap_or_else(|| format!("{stem}.tar.gz").into());
-            skills::export(&skills, &file)?;
+            let created = File::create_new(&file).with_context(|| format!("cannot create {}", file.display()))?;
+            skills::export_archive(&skills, created)?;
             format!("Wrote {}", file.display())
         }
+        Command::ExportAll { folder } => {
+            let kept: Vec<_> = all().filter(|skill| skill.shelf != Shelf::Pending).collect();
+            for skill in kept.iter().filter(|skill| !kept.iter().any(|outer| skill.is_within(outer))) {
+                skills::export_folder(skill, &folder)?;
+            }
+            let (count, folder) = (counted(kept.len(), "skill"), folder.display());
+            format!("Wrote {count} to {folder}. To give them to everybody in another home: hermes skills install {folder}")
+        }
         Command::Uninstall { name, .. } => {
-            let done = format!("Removed {name}. To bring its text back: hermes skills rollback {name}");
+            let is_within = |inner: &&Skill| catalogue.find(&name).is_some_and(|outer| inner.is_within(outer));
+            let inner: String = all().filter(is_within).map(|inner| format!(", and {} within it", inner.name())).collect();
+            let done = format!("Removed {name}{inner}. To bring its text back: hermes skills rollback {name}");
             librarian.change("uninstalled", move |editor| editor.uninstall(&name)).await.map(|()| done)?
         }
         Command::Keep { name } => {
@@ -208,6 +224,13 @@ impl Librarian {
             }
             found.retain(|skill| options.only.iter().any(|name| is_named(skill, name)));
         }
+        // A skill within another's folder comes with that one.
+        let chosen: Vec<Skill> = found.iter().flatten().cloned().collect();
+        found.retain(|skill| !skill.as_ref().is_ok_and(|skill| chosen.iter().any(|outer| skill.is_within(outer))));
+        let catalogue = self.library.catalogue();
+        let is_here_already = |skill: &Skill| {
+            !options.replace && catalogue.shared.get(&skills::key(skill.name())).is_some_and(|old| old.files() == skill.files())
+        };
         let install = async |skill: &Skill| {
             let (candidate, category, replaces) = (source.copy(skill)?, options.category.clone(), options.replace);
             if !options.trust {
@@ -219,11 +242,16 @@ impl Librarian {
         let (total, mut skipped) = (found.len(), 0);
         for skill in found {
             let outcome = match skill {
-                Ok(skill) => install(&skill).await.map(|()| skill.name().to_owned()).context(skill.manifest.name),
+                Ok(skill) if is_here_already(&skill) => Ok(format!("{} is installed already", skill.name())),
+                Ok(skill) => {
+                    let installed = chosen.iter().filter(|it| it.folder.starts_with(&skill.folder));
+                    let names: Vec<_> = installed.map(Skill::name).collect();
+                    install(&skill).await.map(|()| format!("Installed {}", names.join(", "))).context(skill.manifest.name)
+                }
                 Err(fault) => Err(fault),
             };
             match outcome {
-                Ok(name) => print(format_args!("Installed {name}")),
+                Ok(report) => print(report),
                 Err(error) => {
                     warn_user(format_args!("Skipped {}", text::preview(&format!("{error:#}"), 600)));
                     skipped += 1;
@@ -316,6 +344,22 @@ impl Librarian {
         let (library, store, reason) = (self.library.clone(), self.store.clone(), reason.to_owned());
         tokio::task::spawn_blocking(move || work(&Editor::lock(&library, &store, None, &reason)?)).await?
     }
+}
+
+fn is_output_a_file() -> Result<bool> {
+    Ok(File::from(stdout().as_fd().try_clone_to_owned()?).metadata()?.is_file())
+}
+
+/// Markdown cannot hold a skill's other files, so such a skill is packed.
+fn export_to_output(skills: &[Arc<Skill>]) -> Result<()> {
+    if let [only] = skills
+        && only.paths().len() == 1
+    {
+        stdout().write_all(only.read(MAIN)?.as_bytes())?;
+        return Ok(stdout().flush()?);
+    }
+    warn_user("There is more than one file, so this is a .tar.gz. `hermes skills install` takes it under any name.");
+    skills::export_archive(skills, stdout())
 }
 
 fn inspect(skill: &Skill) -> Result<String> {

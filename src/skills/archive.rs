@@ -4,13 +4,13 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read},
+    io::{self, Read, Write},
     os::unix::fs::OpenOptionsExt,
     path::{Component, Path},
     sync::Arc,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use flate2::{
     Compression,
     bufread::{DeflateDecoder, GzDecoder},
@@ -18,7 +18,8 @@ use flate2::{
 };
 use rawzip::{CompressionMethod, ZipArchive};
 
-use super::Skill;
+use super::{MAIN, Skill};
+use crate::config::replace_file;
 
 const MAX_BYTES: u64 = 50 << 20;
 const MAX_FILES: usize = 10_000;
@@ -53,11 +54,13 @@ impl<'a> Intake<'a> {
     pub fn unpack(&mut self, archive: &Path) -> Result<()> {
         ensure!(archive.metadata()?.len() <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);
         let bytes = fs::read(archive)?;
-        match archive.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-            "zip" | "skill" => self.unzip(&bytes),
-            "gz" | "tgz" => self.untar(GzDecoder::new(bytes.as_slice())),
-            "tar" => self.untar(bytes.as_slice()),
-            _ => bail!("its name must end in .zip, .skill, .tar, .tar.gz, .tgz or .md"),
+        // `skills export NAME > file` writes either form, whatever the file is called.
+        match bytes.as_slice() {
+            [b'P', b'K', ..] => self.unzip(&bytes),
+            [0x1f, 0x8b, ..] => self.untar(GzDecoder::new(bytes.as_slice())),
+            _ if archive.extension().is_some_and(|ending| ending == "tar") => self.untar(bytes.as_slice()),
+            _ if is_markdown(archive, &bytes) => self.add(Path::new(MAIN), 0, bytes.as_slice()),
+            _ => bail!("it is no .md file, and no zip or tar archive"),
         }
     }
 
@@ -93,15 +96,28 @@ impl<'a> Intake<'a> {
     }
 }
 
-/// Writes a new `.tar.gz` with a folder for each skill.
-pub fn export(skills: &[Arc<Skill>], to: &Path) -> Result<()> {
-    let file = File::create_new(to).with_context(|| format!("cannot create {}", to.display()))?;
-    let mut archive = tar::Builder::new(GzEncoder::new(file, Compression::default()));
+fn is_markdown(file: &Path, bytes: &[u8]) -> bool {
+    bytes.starts_with(b"---") || file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"))
+}
+
+/// Writes a `.tar.gz` with a folder for each skill.
+pub fn export_archive(skills: &[Arc<Skill>], to: impl Write) -> Result<()> {
+    let mut archive = tar::Builder::new(GzEncoder::new(to, Compression::default()));
     for skill in skills {
         for path in skill.paths() {
             archive.append_path_with_name(skill.locate(&path)?, Path::new(skill.name()).join(&path))?;
         }
     }
-    archive.into_inner()?.finish()?;
+    Ok(archive.into_inner()?.finish()?.flush()?)
+}
+
+/// Copies a skill to `<category>/<name>` under `to`, over an earlier copy.
+pub fn export_folder(skill: &Skill, to: &Path) -> Result<()> {
+    for path in skill.paths() {
+        let source = skill.locate(&path)?;
+        let copy = to.join(&skill.category).join(skill.name()).join(&path);
+        replace_file(&copy, fs::read(&source)?)?;
+        fs::set_permissions(&copy, source.metadata()?.permissions())?;
+    }
     Ok(())
 }

@@ -300,7 +300,7 @@ impl<'a> Editor<'a> {
 
     /// A free folder for a skill.
     fn place(&self, shelf: Shelf, category: &str, name: &str) -> Result<PathBuf> {
-        let folder = self.path_on(shelf, category, name)?;
+        let folder = paths::beside_or_in_category(self.path_on(shelf, category, name)?);
         let is_free = paths::files_in(&folder).next().is_none();
         ensure!(is_free, "{} is taken by a category or by a broken skill", folder.display());
         Ok(folder)

@@ -5,7 +5,7 @@ use std::{ffi::OsStr, fs, path::Path};
 use anyhow::{Result, ensure};
 use tracing::{info, warn};
 
-use super::{MAIN, Manifest};
+use super::{MAIN, Manifest, paths};
 use crate::config::read_text;
 
 /// Moves each into a folder of its own, where it can have files and versions like any other.
@@ -27,8 +27,9 @@ pub fn put_into_folders(root: &Path) {
 }
 
 fn put_into_folder(file: &Path) -> Result<()> {
-    Manifest::parse(&read_text(file)?.unwrap_or_default())?;
-    let folder = file.with_extension("");
+    let name = file.file_stem().unwrap_or_default().to_string_lossy();
+    Manifest::parse_found(&read_text(file)?.unwrap_or_default(), &name)?;
+    let folder = paths::beside_or_in_category(file.with_extension(""));
     ensure!(folder.symlink_metadata().is_err(), "a folder has the same name; rename one of them");
     fs::create_dir(&folder)?;
     Ok(fs::rename(file, folder.join(MAIN))?)

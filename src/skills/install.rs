@@ -5,11 +5,13 @@ use std::{
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Stdio,
+    sync::LazyLock,
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use hermes_adapter::text;
+use regex::Regex;
 use tempfile::TempDir;
 use tokio::{process::Command, time::timeout};
 use url::Url;
@@ -17,10 +19,15 @@ use url::Url;
 use super::{MAIN, Shelf, Skill, archive::Intake, paths, skill::MAX_FILES};
 use crate::{
     config::{Home, read_text},
+    media::folder,
     memory::scan,
 };
 
 const CLONE_PATIENCE: Duration = Duration::from_secs(300);
+
+/// `owner/repository`, and perhaps a folder in it.
+static GITHUB_NAME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^([A-Za-z0-9][A-Za-z0-9-]*/[\w-][\w.-]*)(?:/(.+))?$").expect("the pattern is valid"));
 
 /// A folder, a file, an archive or a repository that holds skills.
 pub struct Source {
@@ -37,7 +44,10 @@ pub struct Candidate(pub Skill);
 impl Source {
     pub async fn fetch(given: &str, home: &Home) -> Result<Self> {
         let scratch = tempfile::Builder::new().prefix(".install-").tempdir_in(home.path())?;
-        let (path, mut root) = (Path::new(given), scratch.path().join("source"));
+        let path = Path::new(given);
+        // A skill that does not say its name goes by its folder's.
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let mut root = scratch.path().join(folder::safe_name(stem.trim_end_matches(".tar")));
         let label = Url::parse(given).ok().filter(Url::has_host).map_or(given.to_owned(), |mut url| {
             let _ = (url.set_username(""), url.set_password(None));
             url.into()
@@ -45,14 +55,19 @@ impl Source {
         let fetched = if given.contains("://") || given.starts_with("git@") || given.ends_with(".git") {
             clone(given, &label, &root).await
         } else if path.is_dir() {
-            root = path.to_owned();
+            root = std::path::absolute(path)?;
             Ok(())
+        } else if path.is_file() {
+            Intake::new(&root).unpack(path)
         } else {
-            ensure!(path.is_file(), "`{label}` is no folder, archive or git URL");
-            match path.extension() {
-                Some(ending) if ending == "md" => Intake::new(&root).add(Path::new(MAIN), 0, File::open(path)?),
-                _ => Intake::new(&root).unpack(path),
+            let found = GITHUB_NAME.captures(given);
+            let found = found.with_context(|| format!("`{label}` is no folder, file, git URL or GitHub repository"))?;
+            let url = format!("https://github.com/{}", &found[1]);
+            let cloned = clone(&url, &url, &root).await;
+            if let Some(inner) = found.get(2) {
+                root = paths::within(&root, inner.as_str())?;
             }
+            cloned.with_context(|| format!("it is no file or folder here, and {url} could not be fetched"))
         };
         fetched.with_context(|| format!("nothing was installed from {label}"))?;
         Ok(Self { label, root, scratch })
@@ -65,7 +80,8 @@ impl Source {
         let open = |folder: &PathBuf| {
             let is_link = folder.is_symlink() && *folder != self.root || folder.join(MAIN).is_symlink();
             ensure!(!is_link, "{} is a link, and links are not installed", folder.display());
-            Skill::open(Shelf::Installed, &self.root, folder, None)
+            let opened = Skill::open(Shelf::Installed, &self.root, folder, None);
+            opened.map_err(|error| anyhow!(format!("{error:#}").replace(&*self.root.to_string_lossy(), &self.label)))
         };
         Ok(folders.iter().map(open).collect())
     }
@@ -98,6 +114,10 @@ impl Candidate {
 async fn clone(url: &str, label: &str, into: &Path) -> Result<()> {
     let mut git = Command::new("git");
     git.args(["clone", "--quiet", "--depth=1", "--", url]).arg(into);
+    // GitHub asks for a password for a repository that does not exist.
+    if url.starts_with("https://github.com/") {
+        git.env("GIT_TERMINAL_PROMPT", "0");
+    }
     git.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file").stdin(Stdio::null()).kill_on_drop(true);
     let output = timeout(CLONE_PATIENCE, git.output()).await.ok().context("git took more than five minutes")?;
     let output = output.context("cannot run git; is it installed?")?;

@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use hermes_adapter::text;
 use serde_json::Value;
 
+use super::front_matter::FrontMatter;
 use crate::store::words;
 
 const MAX_NAME: usize = 64;
@@ -24,31 +25,35 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// Gives the body too. An error starts with the number of the line.
+    /// Of a text that is about to be saved, which must say its own name. Gives the body too. An error starts with the
+    /// number of the line.
     pub fn parse(text: &str) -> Result<(Self, &str)> {
-        let (front, body) = split(text).ok_or_else(|| {
-            anyhow!("line 1: it must start with `name:` and `description:` between two lines of `---`")
-        })?;
-        let fields: Value = serde_saphyr::from_str(front).map_err(|error| {
-            let (line, report) = (error.location().map_or(1, |at| at.line()), error.without_snippet().to_string());
-            let cause = report.split(" at line ").next().unwrap_or_default();
-            anyhow!("line {line}: {cause}. Check the indentation, and put a value with `: ` in it between quotes")
-        })?;
-        let line_of = |key: &str| front.lines().position(|line| line.starts_with(key)).map_or(1, |index| index + 1);
-        let required = |key: &str| {
-            let value = fields[key].as_str().map(str::trim).filter(|value| !value.is_empty());
-            value.ok_or_else(|| anyhow!("line {}: it needs a `{key}:` with some text", line_of(key)))
+        Self::parse_found(text, "")
+    }
+
+    /// Of a file that people brought, which may lack front matter. It then goes by the name of its folder.
+    pub fn parse_found<'a>(text: &'a str, folder_name: &str) -> Result<(Self, &'a str)> {
+        let front = FrontMatter::split(text)?;
+        let missing = || anyhow!("it needs a `name:` between two lines of `---` at its start");
+        let own_name = front.text("name").ok_or_else(missing).and_then(|written| name(&written));
+        let name = own_name
+            .or_else(|error| name(folder_name).map_err(|_| anyhow!("line {}: {error}", front.line_of("name"))))?;
+        let description = front.text("description").or_else(|| first_words(front.body));
+        let description = description.ok_or_else(|| anyhow!("line 1: it has neither a `description:` nor any text"))?;
+        // Other agents keep things of their own here, and a fault in those is none of ours.
+        let metadata = match front.value("metadata") {
+            Err(error) if text.contains("_toolsets") => return Err(error),
+            metadata => metadata.unwrap_or_default(),
         };
-        let hermes = &fields["metadata"]["hermes"];
         let manifest = Self {
-            name: name(required("name")?).map_err(|error| anyhow!("line {}: {error}", line_of("name")))?,
-            description: text::preview(required("description")?, MAX_DESCRIPTION),
-            platforms: list(&fields["platforms"]),
-            variables: list(&fields["required_environment_variables"]),
-            requires_toolsets: list(&hermes["requires_toolsets"]),
-            fallback_for_toolsets: list(&hermes["fallback_for_toolsets"]),
+            name,
+            description: text::preview(&description, MAX_DESCRIPTION),
+            platforms: list(&front.value("platforms")?),
+            variables: list(&front.value("required_environment_variables")?),
+            requires_toolsets: list(&metadata["hermes"]["requires_toolsets"]),
+            fallback_for_toolsets: list(&metadata["hermes"]["fallback_for_toolsets"]),
         };
-        Ok((manifest, body.trim()))
+        Ok((manifest, front.body.trim()))
     }
 
     pub fn runs_here(&self) -> bool {
@@ -73,24 +78,20 @@ pub fn key(name: &str) -> String {
 
 fn name(written: &str) -> Result<String> {
     let name = written.to_lowercase().replace(' ', "-");
-    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
     ensure!(
         is_plain && name.len() <= MAX_NAME && name.starts_with(char::is_alphanumeric),
-        "the name `{}` must be up to {MAX_NAME} of a-z, 0-9 and `._-`, such as disk-report",
+        "the name `{}` must be up to {MAX_NAME} bytes of letters, digits and `._-`, such as disk-report",
         text::preview(written, 80)
     );
     Ok(name)
 }
 
-/// The front matter keeps the lines above it, so that the parser counts lines as an editor does.
-fn split(text: &str) -> Option<(&str, &str)> {
-    text.split_whitespace().next().filter(|word| *word == "---")?;
-    let lines = text.split_inclusive('\n').scan(0, |end, line| {
-        *end += line.len();
-        Some((*end - line.len(), line))
-    });
-    let (start, rule) = lines.filter(|(_, line)| line.trim_end() == "---").nth(1)?;
-    Some((text.get(..start)?, text.get(start + rule.len()..)?))
+/// The heading, or else the first line of text.
+fn first_words(body: &str) -> Option<String> {
+    let line = body.lines().find(|line| line.contains(char::is_alphanumeric))?.trim_start_matches(['#', ' ']);
+    let without_label = ["Skill:", "Skill："].iter().find_map(|label| line.strip_prefix(label));
+    Some(without_label.unwrap_or(line).trim().to_owned())
 }
 
 /// One name or several, each of which may be a mapping with a `name`.
@@ -109,6 +110,10 @@ mod tests {
             ("---\nname: a-b\ndescription: 查磁盘\n---\n\n# Body\n---\nmore", "查磁盘", "# Body\n---\nmore"),
             ("\n--- \nname: A B\ndescription: >\n  two\n  lines\nversion: 1.0\n---", "two lines", ""),
             ("---\nname: 'a-b'\ndescription: |\n  x\n  ---\nmetadata: none\n---\ny", "x ---", "y"),
+            ("---\nname: a-b\ndescription: Jam. Use when: ripe,\n  or: not\n---\ny", "Jam. Use when: ripe, or: not", "y"),
+            ("---\nname: a-b\ndescription: [WIP] \"x\"\nargument-hint: [a] [b]\n---", "[WIP] \"x\"", ""),
+            ("---\nname: old\nname: a-b\ndescription: @ada's\ntags:\n\t- x\n---", "@ada's", ""),
+            ("---\nname: a-b\n---\n# Skill: 整理下载", "整理下载", "# Skill: 整理下载"),
         ] {
             let (manifest, rest) = Manifest::parse(text).unwrap();
             assert_eq!((manifest.name.as_str(), manifest.description.as_str(), rest), ("a-b", description, body));
@@ -119,11 +124,11 @@ mod tests {
     fn a_fault_is_named_with_its_line() {
         for (text, expected) in [
             ("", "line 1: it must start"),
-            ("# Title\n---\nname: a\n---", "line 1: it must start"),
+            ("# Title\n---\nname: a\n---", "line 1: it needs a `name:`"),
             ("---\nname: a\ndescription: b", "line 1: it must start"),
             ("---\n---", "line 1: it needs a `name:`"),
-            ("---\nname: a\ndescription: Use when: asked\n---", "line 3: "),
-            ("---\nname: a\ndescription:\n---", "line 3: it needs a `description:`"),
+            ("---\nname: a\nplatforms: [linux] x\n---\nb", "line 3: "),
+            ("---\nname: a\ndescription:\n---", "line 1: it has neither a `description:`"),
             ("---\ndescription: b\nname: ../up\n---", "line 3: the name `../up`"),
         ] {
             let error = Manifest::parse(text).unwrap_err().to_string();

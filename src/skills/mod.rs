@@ -7,6 +7,7 @@ mod called;
 mod editor;
 mod evidence;
 mod flat;
+mod front_matter;
 mod index;
 mod install;
 mod library;
@@ -16,7 +17,7 @@ mod reader;
 mod shipped;
 mod skill;
 
-pub use archive::export;
+pub use archive::{export_archive, export_folder};
 pub use called::*;
 pub use editor::Editor;
 pub use evidence::{Evidence, diff, version_holding};

@@ -5,13 +5,15 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Result, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use super::MAIN;
+use super::{MAIN, skill::MAX_FILES};
 
 const MAX_DEPTH: usize = 8;
 /// How many entries one walk looks at. A link to a large folder must not hold up every turn.
 const MAX_ENTRIES: usize = 20_000;
 /// Folders of programs' dependencies, which are no part of a skill.
 const SKIPPED: [&str; 3] = ["node_modules", "venv", "__pycache__"];
+/// A `SKILL.md` below one of these folders of a skill is an example or a template.
+const SUPPORT_FOLDERS: [&str; 4] = ["references", "templates", "assets", "scripts"];
 
 /// The folders under `root`, itself included, that hold a skill. Links are followed only if `root` is the user's own.
 pub fn skill_folders(root: &Path, follows_links: bool) -> Vec<PathBuf> {
@@ -26,10 +28,28 @@ pub fn skill_folders(root: &Path, follows_links: bool) -> Vec<PathBuf> {
             if folder.file_type().is_dir() {
                 entries.skip_current_dir();
             }
-            folders.push(folder.into_path());
+            folders.push(folder.path().to_owned());
+            folders.extend(skills_within(folder.path()));
         }
     }
     folders
+}
+
+/// Each skill has a walk of its own, so that a large one hides no other.
+fn skills_within(skill: &Path) -> impl Iterator<Item = PathBuf> {
+    let walk = WalkDir::new(skill).max_depth(MAX_DEPTH).sort_by_file_name().into_iter();
+    let entries = walk.filter_entry(|entry| is_visible(entry) && !is_support_folder(entry)).take(MAX_FILES).flatten();
+    let folders = entries.filter(|entry| entry.depth() > 0 && entry.file_type().is_dir()).map(DirEntry::into_path);
+    folders.filter(|folder| folder.join(MAIN).is_file())
+}
+
+/// Where a new skill goes that is named for `folder`. If that is a category, it goes inside.
+pub fn beside_or_in_category(folder: PathBuf) -> PathBuf {
+    let is_category = !folder.join(MAIN).exists() && !skill_folders(&folder, true).is_empty();
+    match folder.file_name() {
+        Some(name) if is_category => folder.join(name),
+        _ => folder,
+    }
 }
 
 /// The files in a skill's folder, by their paths in it. Links and hidden files are left out.
@@ -66,6 +86,11 @@ pub fn within(folder: &Path, path: &str) -> Result<PathBuf> {
 
 fn is_visible(entry: &DirEntry) -> bool {
     entry.depth() == 0 || entry.file_name().to_str().is_some_and(is_ordinary)
+}
+
+fn is_support_folder(entry: &DirEntry) -> bool {
+    let has_its_name = SUPPORT_FOLDERS.iter().any(|name| entry.file_name() == *name);
+    entry.depth() > 0 && has_its_name && entry.path().with_file_name(MAIN).is_file()
 }
 
 fn is_dotted_shelf(entry: &DirEntry) -> bool {

@@ -79,7 +79,7 @@ impl<'a> Reader<'a> {
 
     /// What the model is given of a skill whose `SKILL.md` holds `main`.
     fn instructions(&self, skill: &Skill, main: &str) -> Result<String> {
-        let (manifest, body) = Manifest::parse(main)?;
+        let (manifest, body) = Manifest::parse_found(main, skill.name())?;
         let folder = skill.script_folder().to_string_lossy();
         let body = body.replace("${HERMES_SKILL_DIR}", &folder);
         let mut text = format!("<skill name=\"{}\">\n{body}\n</skill>", manifest.name);

@@ -38,7 +38,12 @@ pub fn put_into(root: &Path, catalogue: &Catalogue) -> Result<()> {
     let mut record: BTreeMap<&str, String> =
         before.lines().filter_map(|line| line.split_once(' ')).map(|(name, digest)| (name, digest.into())).collect();
     for (folder, text) in SHIPPED {
-        let (name, folder) = (folder.rsplit('/').next().unwrap_or(folder), root.join(folder));
+        let (category, name) = folder.split_once('/').unwrap_or(("", folder));
+        let mut folder = root.join(folder);
+        // The user's own skill may have the category's name, and ours must not become part of it.
+        if !folder.exists() && root.join(category).join(MAIN).exists() {
+            folder = root.join(name);
+        }
         let (file, wanted) = (folder.join(MAIN), digest(text.as_bytes()));
         let is_due = match record.get(name) {
             Some(put) if *put == wanted => continue,

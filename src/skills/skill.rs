@@ -53,9 +53,13 @@ impl Skill {
     pub fn open(shelf: Shelf, root: &Path, folder: &Path, walls: Option<Arc<Walls>>) -> Result<Self> {
         walls.iter().try_for_each(|walls| walls.check(folder))?;
         let file = folder.join(MAIN);
-        let (manifest, _) = Manifest::parse(&text_of(&file, walls.as_deref())?)
+        let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
+        let (manifest, _) = Manifest::parse_found(&text_of(&file, walls.as_deref())?, &folder_name)
             .map_err(|error| anyhow!("{}, {error}", file.display()))?;
-        let category = folder.strip_prefix(root)?.parent().map(|above| above.to_string_lossy().into_owned());
+        // A skill within another's folder is in the outer one's category.
+        let above = folder.ancestors().take_while(|above| *above != root);
+        let outermost = above.filter(|above| above.join(MAIN).is_file()).last().unwrap_or(folder);
+        let category = outermost.strip_prefix(root)?.parent().map(|above| above.to_string_lossy().into_owned());
         Ok(Self {
             manifest,
             category: category.unwrap_or_default(),
@@ -68,6 +72,11 @@ impl Skill {
 
     pub fn name(&self) -> &str {
         &self.manifest.name
+    }
+
+    /// Whether it lies below another skill's folder, and so is among that one's files.
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.folder != other.folder && self.folder.starts_with(&other.folder)
     }
 
     pub fn shown_category(&self) -> &str {
