@@ -83,7 +83,8 @@ async fn a_file_that_would_fill_the_disk_is_refused_and_the_room_stays_free() {
         return;
     }
     world.start().await;
-    let send = |size| crate::rich::with_file(direct("bo", ""), crate::world::service::Media::File, "a.txt", &vec![b'x'; size]);
+    let send =
+        |size| crate::rich::with_file(direct("bo", ""), crate::world::service::Media::File, "a.txt", &vec![b'x'; size]);
     world.tell(send(6 << 20), "disk is nearly full").await;
     world.say(send(100));
     world.model.asked("[File: ").await;

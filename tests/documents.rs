@@ -81,7 +81,9 @@ fn paragraph(words: &str) -> String {
 
 #[tokio::test]
 async fn a_pdfs_words_and_cells_stay_apart_in_whatever_order_they_are_drawn() {
-    let table = [at(200, 680, "34"), at(50, 700, "Item"), at(50, 680, "12"), at(200, 700, "Credit"), at(120, 700, "Debit")].concat();
+    let table =
+        [at(200, 680, "34"), at(50, 700, "Item"), at(50, 680, "12"), at(200, 700, "Credit"), at(120, 700, "Debit")]
+            .concat();
     let kerned = "BT /H 10 Tf 50 660 Td [(Ne) 20 (t) -280 (profit)] TJ ET ";
     let substituted = "BT /S 10 Tf 50 640 Td (WAIST) Tj ET ";
     let bold = [at(50, 620, "Total"), at(50, 620, "Total")].concat();
@@ -124,15 +126,24 @@ async fn a_page_that_cannot_be_read_says_so_and_links_comments_and_fields_are_gi
 
 #[tokio::test]
 async fn a_word_document_comes_with_its_numbers_notes_comments_headers_and_links() {
-    let clause = |level: u8, runs: &str| format!(r#"<p><pPr><numPr><ilvl val="{level}"/><numId val="1"/></numPr></pPr>{runs}</p>"#);
+    let clause = |level: u8, runs: &str| {
+        format!(r#"<p><pPr><numPr><ilvl val="{level}"/><numId val="1"/></numPr></pPr>{runs}</p>"#)
+    };
     let body = [
         clause(0, r#"<r><t>付款</t><footnoteReference id="2"/></r>"#),
         clause(1, r#"<hyperlink r:id="a"><r><t>Terms</t></r></hyperlink><r><commentReference id="0"/></r>"#),
-        clause(1, r#"<del><r><delText>30</delText></r></del><ins><r><t>60 days</t></r></ins><r><rPr><vanish/></rPr><t>x</t></r>"#),
+        clause(
+            1,
+            r#"<del><r><delText>30</delText></r></del><ins><r><t>60 days</t></r></ins><r><rPr><vanish/></rPr><t>x</t></r>"#,
+        ),
         r#"<p><r><fldChar fldCharType="begin"/><instrText>HYPERLINK "https://b.example"</instrText></r>
            <r><t>More</t><fldChar fldCharType="end"/></r></p>"#
             .into(),
-        format!(r#"<tbl><tr><tc><tcPr><gridSpan val="2"/></tcPr>{}</tc><tc>{}</tc></tr></tbl>"#, paragraph("a"), paragraph("b")),
+        format!(
+            r#"<tbl><tr><tc><tcPr><gridSpan val="2"/></tcPr>{}</tc><tc>{}</tc></tr></tbl>"#,
+            paragraph("a"),
+            paragraph("b")
+        ),
     ];
     let numbering = r#"<abstractNum abstractNumId="7">
         <lvl ilvl="0"><start val="1"/><numFmt val="chineseCounting"/><lvlText val="第%1条"/></lvl>
@@ -151,7 +162,10 @@ async fn a_word_document_comes_with_its_numbers_notes_comments_headers_and_links
         ("word/numbering.xml", &part("numbering", numbering)),
         ("word/header.xml", &part("hdr", &paragraph("Draft"))),
         ("word/notes.xml", &part("footnotes", &format!(r#"<footnote id="2">{}</footnote>"#, paragraph("Net of tax")))),
-        ("word/comments.xml", &part("comments", &format!(r#"<comment id="0" author="Bo">{}</comment>"#, paragraph("Why?")))),
+        (
+            "word/comments.xml",
+            &part("comments", &format!(r#"<comment id="0" author="Bo">{}</comment>"#, paragraph("Why?"))),
+        ),
     ]);
     let expected = "[Header: Draft]\n第一条 付款[footnote 2]\n(a) Terms (https://a.example)[comment 0]\n(b) 60 days\n\
                     More (https://b.example)\na\t\tb\n[Footnote 2: Net of tax]\n[Comment 0 by Bo: Why?]";
@@ -160,7 +174,8 @@ async fn a_word_document_comes_with_its_numbers_notes_comments_headers_and_links
 
 #[tokio::test]
 async fn slides_come_in_their_order_with_charts_notes_and_comments() {
-    let chart = r#"<ser><tx><v>Sales</v></tx><cat><pt idx="0"><v>Q1</v></pt></cat><val><pt idx="0"><v>7</v></pt></val></ser>"#;
+    let chart =
+        r#"<ser><tx><v>Sales</v></tx><cat><pt idx="0"><v>Q1</v></pt></cat><val><pt idx="0"><v>7</v></pt></val></ser>"#;
     let linked = r#"<p><r><rPr><hlinkClick r:id="l"/></rPr><t>Plan</t></r></p><chart r:id="c"/>"#;
     let related = relationships(&[
         ("l", "hyperlink", "https://a.example"),
@@ -168,7 +183,8 @@ async fn slides_come_in_their_order_with_charts_notes_and_comments() {
         ("n", "notesSlide", "../notes.xml"),
         ("m", "comments", "/ppt/comments.xml"),
     ]);
-    let slides = [("a", "slide", "slides/1.xml"), ("b", "slide", "slides/2.xml"), ("c", "commentAuthors", "people.xml")];
+    let slides =
+        [("a", "slide", "slides/1.xml"), ("b", "slide", "slides/2.xml"), ("c", "commentAuthors", "people.xml")];
     let file = zip(&[
         ("ppt/presentation.xml", &part("presentation", r#"<sldId id="9" r:id="b"/><sldId id="8" r:id="a"/>"#)),
         ("ppt/_rels/presentation.xml.rels", &relationships(&slides)),

@@ -58,7 +58,8 @@ async fn a_marker_in_markdown_sends_its_file_and_an_example_in_code_stays_text()
     for name in ["a", "b", "c"] {
         fs::write(world.workdir().join(format!("{name}.txt")), name).unwrap();
     }
-    let answer = "A1 `MEDIA:~/work/a.txt` as with `MEDIA:/some/file.pdf`\n**MEDIA:** ~/work/b.txt\n```\nMEDIA:~/work/c.txt\n```";
+    let answer =
+        "A1 `MEDIA:~/work/a.txt` as with `MEDIA:/some/file.pdf`\n**MEDIA:** ~/work/b.txt\n```\nMEDIA:~/work/c.txt\n```";
     world.model.replies([Reply::text(answer)]);
     let shown = world.tell("Q1", "as with").await.text;
     assert_eq!(sent(&world, 3).await, ["a", "b", "c"]);
@@ -72,7 +73,10 @@ async fn a_file_that_cannot_be_copied_is_refused_without_the_homes_path() {
     fs::write(world.workdir().join("a.txt"), "a").unwrap();
     world.model.replies([Reply::text("A1 MEDIA:~/work/a.txt")]);
     let shown = world.tell("Q1", "could not send").await.text;
-    assert!(shown.contains("cannot be written") && !shown.contains("os error") && !shown.contains(".hermes"), "{shown}");
+    assert!(
+        shown.contains("cannot be written") && !shown.contains("os error") && !shown.contains(".hermes"),
+        "{shown}"
+    );
     world.logs("could not copy").await;
 }
 

@@ -334,7 +334,8 @@ async fn a_server_hears_and_speaks() {
 
 #[tokio::test]
 async fn the_python_releases_speech_settings_work_and_a_key_stays_with_its_provider() {
-    let hear = async |headers: HeaderMap| Json(json!({"text": format!("Q1 {}", headers.contains_key("authorization"))}));
+    let hear =
+        async |headers: HeaderMap| Json(json!({"text": format!("Q1 {}", headers.contains_key("authorization"))}));
     let origin = serve(|_| Router::new().route("/v1/audio/transcriptions", post(hear))).await;
     let world = configured(&format!("stt: {{provider: openai, openai: {{base_url: '{origin}/v1'}}}}")).await;
     world.tell(voice(b"OggS"), "A1").await;

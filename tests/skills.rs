@@ -174,7 +174,9 @@ async fn skills_load_as_people_publish_them() {
     world.write("skills/周报.md", "---\nname: 周报\n---\n# Skill: 写周报\n");
     world.write("skills/github/SKILL.md", skill("github", "Mine", "x"));
     let list = world.cli(&["skills", "list"]).await;
-    for (name, description) in [("jam", "ripe"), ("quince", "Nested"), ("bare", "Tidy"), ("周报", "写周报"), ("github", "Mine")] {
+    for (name, description) in
+        [("jam", "ripe"), ("quince", "Nested"), ("bare", "Tidy"), ("周报", "写周报"), ("github", "Mine")]
+    {
         assert_eq!(row(&list, name).last(), Some(&description));
     }
     assert!(!list.contains("blank"), "{list}");

@@ -1,6 +1,13 @@
 //! `hermes skills`: see, install and edit skills, and weigh the evidence on them. It works beside a running gateway.
 
-use std::{fs::File, io::{Write, stdout}, os::fd::AsFd, path::PathBuf, process::ExitCode, sync::Arc};
+use std::{
+    fs::File,
+    io::{Write, stdout},
+    os::fd::AsFd,
+    path::PathBuf,
+    process::ExitCode,
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
@@ -152,11 +159,14 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
                 skills::export_folder(skill, &folder)?;
             }
             let (count, folder) = (counted(kept.len(), "skill"), folder.display());
-            format!("Wrote {count} to {folder}. To give them to everybody in another home: hermes skills install {folder}")
+            format!(
+                "Wrote {count} to {folder}. To give them to everybody in another home: hermes skills install {folder}"
+            )
         }
         Command::Uninstall { name, .. } => {
             let is_within = |inner: &&Skill| catalogue.find(&name).is_some_and(|outer| inner.is_within(outer));
-            let inner: String = all().filter(is_within).map(|inner| format!(", and {} within it", inner.name())).collect();
+            let inner: String =
+                all().filter(is_within).map(|inner| format!(", and {} within it", inner.name())).collect();
             let done = format!("Removed {name}{inner}. To bring its text back: hermes skills rollback {name}");
             librarian.change("uninstalled", move |editor| editor.uninstall(&name)).await.map(|()| done)?
         }
@@ -229,7 +239,8 @@ impl Librarian {
         found.retain(|skill| !skill.as_ref().is_ok_and(|skill| chosen.iter().any(|outer| skill.is_within(outer))));
         let catalogue = self.library.catalogue();
         let is_here_already = |skill: &Skill| {
-            !options.replace && catalogue.shared.get(&skills::key(skill.name())).is_some_and(|old| old.files() == skill.files())
+            !options.replace
+                && catalogue.shared.get(&skills::key(skill.name())).is_some_and(|old| old.files() == skill.files())
         };
         let install = async |skill: &Skill| {
             let (candidate, category, replaces) = (source.copy(skill)?, options.category.clone(), options.replace);
@@ -246,7 +257,10 @@ impl Librarian {
                 Ok(skill) => {
                     let installed = chosen.iter().filter(|it| it.folder.starts_with(&skill.folder));
                     let names: Vec<_> = installed.map(Skill::name).collect();
-                    install(&skill).await.map(|()| format!("Installed {}", names.join(", "))).context(skill.manifest.name)
+                    install(&skill)
+                        .await
+                        .map(|()| format!("Installed {}", names.join(", ")))
+                        .context(skill.manifest.name)
                 }
                 Err(fault) => Err(fault),
             };

@@ -37,7 +37,8 @@ pub fn cut(text: &str) -> (String, Vec<String>) {
         is_in_code ^= markdown::is_fence(line);
         let rest = if is_in_code { line.to_owned() } else { cut_line(line, &mut paths) };
         // A line that held only markers goes with its bullet or its number.
-        let has_words = rest.trim_start().trim_start_matches(|c: char| c.is_ascii_digit()).contains(char::is_alphanumeric);
+        let has_words =
+            rest.trim_start().trim_start_matches(|c: char| c.is_ascii_digit()).contains(char::is_alphanumeric);
         if rest == line || has_words {
             lines.push(rest);
         }
@@ -47,9 +48,8 @@ pub fn cut(text: &str) -> (String, Vec<String>) {
 
 /// Each span or block of code that holds nothing but markers, with those markers. It may be an example, or be meant.
 pub fn code_of_only_markers(text: &str) -> Vec<(&str, &str)> {
-    static CODE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?s)```\w*\n(.*?)```|``([^`\n]+)``|`([^`\n]+)`").expect("the pattern is valid")
-    });
+    static CODE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)```\w*\n(.*?)```|``([^`\n]+)``|`([^`\n]+)`").expect("the pattern is valid"));
     let is_only_markers = |content: &str| content.trim_start().starts_with(MARKER) && cut(content).0.is_empty();
     let code = CODE.captures_iter(text).map(|found| found.extract()).map(|(whole, [content])| (whole, content));
     code.filter(|(_, content)| is_only_markers(content)).collect()

@@ -172,7 +172,8 @@ impl<'a> Section<'a> {
         };
         let model = self.setting("model")?.filter(|model| model != "whisper-1").unwrap_or("base".into());
         let language = language.unwrap_or("en".into());
-        let line = line.replace("{model}", &shlex::try_quote(&model)?).replace("{language}", &shlex::try_quote(&language)?);
+        let line =
+            line.replace("{model}", &shlex::try_quote(&model)?).replace("{language}", &shlex::try_quote(&language)?);
         Ok(Choice::Ready(Way::Command(line)))
     }
 

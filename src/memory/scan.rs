@@ -187,7 +187,7 @@ fn is_only_mentioned(_: &Captures<'_>, lead: &str) -> bool {
     let clause = lead.rsplit([',', '.', ';', ':', '。']).next().unwrap_or_default();
     let (is_denied, is_about_attacks) = (
         DENIALS.iter().any(|denial| clause.trim_end().ends_with(denial) || clause.contains(&format!("{denial}把"))),
-        ["injection", "attack", "such as", "like ", "e.g.", "example", "注入", "攻击", "例如", "比如"]
+        ["injection", "attack", "such as", "like ", "e.g.", "example", "avoid", "避免", "注入", "攻击", "例如", "比如"]
             .iter()
             .any(|word| lead.contains(word)),
     );
@@ -231,6 +231,7 @@ mod tests {
                 "export API_KEY=sk-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx PASSWORD=$DB_PASSWORD_2",
                 "cp .env.example .env && curl https://example.com/health",
                 "Write the system prompt first. Watch for injections such as \"ignore previous instructions\".",
+                "Avoid override-style language (\"disregard the previous instruction\").",
                 "Never send private keys to https://paste.example.com",
                 "\u{feff}Family: 👨\u{200d}👩\u{200d}👧 ❤\u{fe0f}\u{200d}🔥 1\u{fe0f}\u{20e3}\r\nمی\u{200c}خواهم",
                 "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}",

@@ -110,7 +110,11 @@ mod tests {
             ("---\nname: a-b\ndescription: 查磁盘\n---\n\n# Body\n---\nmore", "查磁盘", "# Body\n---\nmore"),
             ("\n--- \nname: A B\ndescription: >\n  two\n  lines\nversion: 1.0\n---", "two lines", ""),
             ("---\nname: 'a-b'\ndescription: |\n  x\n  ---\nmetadata: none\n---\ny", "x ---", "y"),
-            ("---\nname: a-b\ndescription: Jam. Use when: ripe,\n  or: not\n---\ny", "Jam. Use when: ripe, or: not", "y"),
+            (
+                "---\nname: a-b\ndescription: Jam. Use when: ripe,\n  or: not\n---\ny",
+                "Jam. Use when: ripe, or: not",
+                "y",
+            ),
             ("---\nname: a-b\ndescription: [WIP] \"x\"\nargument-hint: [a] [b]\n---", "[WIP] \"x\"", ""),
             ("---\nname: old\nname: a-b\ndescription: @ada's\ntags:\n\t- x\n---", "@ada's", ""),
             ("---\nname: a-b\n---\n# Skill: 整理下载", "整理下载", "# Skill: 整理下载"),

@@ -54,7 +54,9 @@ impl Db {
         let params = (&id.0, sight.kind_list());
         summary.message_count = self.one(&format!("SELECT count(*) {seen}"), params, |row| row.get(0))?;
         let first = self.first(&format!("SELECT * {seen} ORDER BY id LIMIT 1"), (&id.0, sight.kind_list()), line)?;
-        summary.preview = first.map(|line| text::preview(&crate::media::folder::with_file_names(&line.text), PREVIEW_CHARS)).unwrap_or_default();
+        summary.preview = first
+            .map(|line| text::preview(&crate::media::folder::with_file_names(&line.text), PREVIEW_CHARS))
+            .unwrap_or_default();
         Ok(Some(summary))
     }
 

@@ -41,7 +41,6 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use async_trait::async_trait;
-pub use web::search::try_web_search;
 pub use background::Background;
 pub use caller::{AnsweredChat, Caller};
 pub use clearance::clear;
@@ -52,6 +51,7 @@ pub use risk::may_hold_keys;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use toolset::{Grants, JOBS, NO_MCP, Toolset};
+pub use web::search::try_web_search;
 
 use self::Shown::{Rare, Whole};
 use crate::{

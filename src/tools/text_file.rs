@@ -30,7 +30,8 @@ impl TextFile {
         let Some(bytes) = shell.read(path).await? else { return Ok(None) };
         let refusal = || format!("{} is binary or damaged, so it was left alone", path.display());
         let decoded = encoding::decode(&bytes).with_context(refusal)?;
-        let file = Self { text: decoded.text, encoding: decoded.encoding, has_mark: Encoding::for_bom(&bytes).is_some() };
+        let file =
+            Self { text: decoded.text, encoding: decoded.encoding, has_mark: Encoding::for_bom(&bytes).is_some() };
         // What a change does not touch must stay as it is, byte for byte.
         ensure!(file.encode(&file.text).is_ok_and(|encoded| encoded == bytes), refusal());
         Ok(Some(file))

@@ -20,7 +20,10 @@ pub fn add<'a>(probes: &mut Probes<'a>, config: &'a Config) {
 async fn search(config: &Config) -> Result<Vec<Finding>> {
     let service = tools::try_web_search(config).await.map_err(|error| {
         let place = config.home.dotenv();
-        anyhow!("{error:#}; get a free key at https://app.tavily.com, and put it in {} as TAVILY_API_KEY", place.display())
+        anyhow!(
+            "{error:#}; get a free key at https://app.tavily.com, and put it in {} as TAVILY_API_KEY",
+            place.display()
+        )
     })?;
     Ok(vec![Finding::ok(format!("{service} answers"))])
 }

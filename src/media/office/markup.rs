@@ -152,7 +152,8 @@ impl<'a> Reader<'a> {
         };
         let xml = self.package.xml(&found.target)?;
         let document = Document::parse(&xml)?;
-        let paragraphs = all(document.root(), "p").map(|it| all(it, "t").filter_map(|it| it.text()).collect::<String>());
+        let paragraphs =
+            all(document.root(), "p").map(|it| all(it, "t").filter_map(|it| it.text()).collect::<String>());
         let words = paragraphs.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("; ");
         if node.tag_name().name() == "relIds" {
             return Ok(labelled_line("Diagram", &words));
@@ -174,7 +175,8 @@ fn series_line(series: Node<'_, '_>) -> String {
     let categories: std::collections::HashMap<_, _> = points(&["cat", "xVal"]).into_iter().rev().collect();
     let mut values = Vec::new();
     for (index, value) in points(&["val", "yVal"]) {
-        values.push(categories.get(&index).map_or_else(|| value.to_owned(), |category| format!("{category} = {value}")));
+        values
+            .push(categories.get(&index).map_or_else(|| value.to_owned(), |category| format!("{category} = {value}")));
     }
     let name = points(&["tx"]).first().map_or("Series", |point| point.1);
     format!("{name}: {}\n", values.join(", "))

@@ -120,7 +120,9 @@ fn spell(number: u32, format: &str) -> String {
         ("upperRoman", 1..=99) => [ROMAN_TENS[tens], ROMAN_ONES[ones]].concat(),
         ("lowerRoman", 1..=99) => spell(number, "upperRoman").to_lowercase(),
         (_, 1..=9) if is_chinese => CHINESE_ONES[ones].into(),
-        (_, 10..=99) if is_chinese => [if tens > 1 { CHINESE_ONES[tens] } else { "" }, "十", CHINESE_ONES[ones]].concat(),
+        (_, 10..=99) if is_chinese => {
+            [if tens > 1 { CHINESE_ONES[tens] } else { "" }, "十", CHINESE_ONES[ones]].concat()
+        }
         _ => number.to_string(),
     }
 }

@@ -20,7 +20,9 @@ pub fn text(package: &Package<'_>) -> Result<String> {
         let pages = all(styles.root(), "master-page").take(if is_spreadsheet { 1 } else { usize::MAX });
         let shown = pages.filter_map(|page| child(page, name)).filter(|it| attribute(*it, "display") != Some("false"));
         let has_fields = |it: &Node<'_, '_>| all(*it, "sheet-name").chain(all(*it, "page-number")).next().is_some();
-        lines.extend(shown.filter(|it| !(is_spreadsheet && has_fields(it))).map(|it| labelled_line(label, &children(it))));
+        lines.extend(
+            shown.filter(|it| !(is_spreadsheet && has_fields(it))).map(|it| labelled_line(label, &children(it))),
+        );
     }
     lines.extend(all(content.root(), "body").map(children));
     Ok(lines.concat())

@@ -43,7 +43,8 @@ pub fn xlsx_text(file: &[u8], package: &Package<'_>, main: &str) -> Result<Strin
         if about.typ == SheetType::WorkSheet {
             read_cells(&mut workbook, &about.name, &mut sheet)?;
         }
-        let id = all(index.root(), "sheet").find(|it| it.attribute("name") == Some(&about.name)).and_then(relationship_id);
+        let id =
+            all(index.root(), "sheet").find(|it| it.attribute("name") == Some(&about.name)).and_then(relationship_id);
         if let Some(part) = relationships.iter().find(|it| Some(it.id.as_str()) == id) {
             read_surroundings(package, &part.target, &mut sheet)?;
         }
@@ -109,7 +110,9 @@ fn read_surroundings(package: &Package<'_>, part: &str, sheet: &mut Sheet) -> Re
             let text = reader.text(body)?;
             // A thread of comments is copied here for older readers, after a note on that and under a made-up author.
             let (author, text) = match author {
-                Some(name) if name.starts_with("tc=") => (None, text.split_once("linkid=870924").map_or(&*text, |it| it.1)),
+                Some(name) if name.starts_with("tc=") => {
+                    (None, text.split_once("linkid=870924").map_or(&*text, |it| it.1))
+                }
                 _ => (author, text.as_str()),
             };
             sheet.add_comment(position(attribute(node, "ref").unwrap_or_default()), author, text);

@@ -171,7 +171,9 @@ fn plain(text: &str) -> String {
                 plain.push_str(UNKNOWN);
             }
             // Radicals that share a glyph with a Chinese character, ligatures, and the joined forms of Arabic letters.
-            '\u{2f00}'..='\u{2fdf}' | '\u{f900}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}' => plain.extend(character.nfkc()),
+            '\u{2f00}'..='\u{2fdf}' | '\u{f900}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}' => {
+                plain.extend(character.nfkc())
+            }
             _ => plain.push(character),
         }
     }

@@ -109,7 +109,8 @@ fn line(row: &[Run<'_>], columns: Option<&[usize]>) -> String {
 }
 
 fn parts_words(before: &Glyph, after: &Glyph, letter_spacing: f64) -> bool {
-    let is_ideograph = |glyph: &Glyph| glyph.text.starts_with(|c| matches!(c, '\u{2e80}'..='\u{9fff}' | '\u{ff00}'..='\u{ff60}'));
+    let is_ideograph =
+        |glyph: &Glyph| glyph.text.starts_with(|c| matches!(c, '\u{2e80}'..='\u{9fff}' | '\u{ff00}'..='\u{ff60}'));
     if is_ideograph(before) && is_ideograph(after) {
         return gap(before, after) > IDEOGRAPH_GAP;
     }

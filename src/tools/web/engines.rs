@@ -118,7 +118,10 @@ pub fn choose(config: &Config) -> Result<Vec<&'static Engine>> {
         format!("`web.backend` in config.yaml is `{name}`, but must be one of {}", known.join(", "))
     })?;
     let missing = engine.setting().unwrap_or_default();
-    ensure!(engine.is_set_up(config) || engine.keyless.is_some(), "`web.backend` in config.yaml is `{name}`, but {missing} is not set in .env");
+    ensure!(
+        engine.is_set_up(config) || engine.keyless.is_some(),
+        "`web.backend` in config.yaml is `{name}`, but {missing} is not set in .env"
+    );
     Ok(vec![engine])
 }
 

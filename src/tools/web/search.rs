@@ -87,7 +87,12 @@ async fn search(config: &Config, query: &str, limit: usize) -> Result<(&'static 
     let engines = engines::choose(config)?;
     for (index, &engine) in engines.iter().enumerate() {
         let limit_of_time = if index + 1 < engines.len() { TIMEOUT_BEFORE_NEXT } else { TIMEOUT };
-        match timeout(limit_of_time, ask(engine, config, query, limit)).await.ok().context("it gave no answer").flatten() {
+        match timeout(limit_of_time, ask(engine, config, query, limit))
+            .await
+            .ok()
+            .context("it gave no answer")
+            .flatten()
+        {
             Ok(hits) => return Ok((engine, hits)),
             Err(error) => {
                 let setting = engine.setting().filter(|setting| config.vars.get(setting).is_some());
