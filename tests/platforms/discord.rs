@@ -199,3 +199,19 @@ async fn a_command_that_its_sender_saw_fail_does_not_run() {
     world.ask("Q1").await;
     assert!(!world.text("ada").contains("owner"));
 }
+
+#[tokio::test]
+async fn whoever_asked_is_told_of_an_answer_that_automod_blocks() {
+    let (discord, world) = started().await;
+    discord.server().blocked_word = Some("A1");
+    world.tell(in_thread("ada", "Q1"), "did not accept my reply").await;
+    assert!(world.answers("team").is_empty());
+}
+
+#[tokio::test]
+async fn a_deleted_threads_answer_stays_out_of_its_channel_which_is_told() {
+    let (discord, world) = started().await;
+    discord.server().deletes_threads = true;
+    assert_eq!(world.tell(in_thread("ada", "Q1"), "could not reply in the thread").await.thread, None);
+    assert!(world.answers("team").is_empty());
+}

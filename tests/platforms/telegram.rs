@@ -284,3 +284,11 @@ async fn without_local_mode_no_path_is_read_and_the_log_names_the_setting() {
     world.logs("set TELEGRAM_LOCAL_MODE=true").await;
     assert!(!world.model.last("Q1").transcript().contains("quince"));
 }
+
+#[tokio::test]
+async fn the_answer_for_a_deleted_topic_of_a_direct_chat_goes_to_that_chat() {
+    let telegram = Telegram::default();
+    let world = World::started(telegram.clone()).await;
+    telegram.server().deletes_topics = true;
+    assert_eq!(world.ask(Said { thread: Some("one".into()), .."Q1".into() }).await.thread, None);
+}
