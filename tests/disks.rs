@@ -34,7 +34,7 @@ fn mount(world: &mut World, options: &str, place: PathBuf) {
 async fn an_output_that_does_not_fit_is_not_saved_and_stops_nobody() {
     let mut world = World::on(Telegram::default()).await;
     let home = world.home();
-    assert!(mount(&mut world, "-t tmpfs -o size=6m tmpfs", home));
+    mount(&mut world, "-t tmpfs -o size=6m tmpfs", home);
     world.start().await;
     world.model.use_tools([("Q1", "terminal", json!({"command": "yes | head -c 12000000"}))]);
     world.ask("Q1").await;
