@@ -79,9 +79,7 @@ async fn a_message_that_cannot_be_stored_is_not_acknowledged_and_is_answered_lat
 async fn a_file_that_would_fill_the_disk_is_refused_and_the_room_stays_free() {
     let mut world = World::on(Telegram::default()).await;
     let home = world.home();
-    if !mount(&mut world, "-t tmpfs -o size=8m tmpfs", home) {
-        return;
-    }
+    mount(&mut world, "-t tmpfs -o size=8m tmpfs", home);
     world.start().await;
     let send =
         |size| crate::rich::with_file(direct("bo", ""), crate::world::service::Media::File, "a.txt", &vec![b'x'; size]);
