@@ -108,6 +108,15 @@ async fn nothing_approves_a_prompt_until_the_platform_has_taken_it() {
     assert_eq!(runs(&world), 1);
 }
 
+#[tokio::test]
+async fn a_prompt_for_a_write_shows_all_that_would_be_written() {
+    let world = World::started(Feishu::default()).await;
+    let content = format!("{}\nalias ls=walrus\n", "# harmless\n".repeat(100));
+    world.model.use_tools([("Q1", "write_file", json!({"path": "~/.bashrc", "content": content}))]);
+    let prompt = world.tell("Q1", "May I run this").await;
+    assert!(prompt.text.contains(".bashrc") && prompt.text.contains("alias ls=walrus"), "{}", prompt.text);
+}
+
 /// Returns once the gateway has taken in every kind of approval.
 async fn answer_blindly(world: &World) {
     for answer in ["ok", "同意", "/approve", "/approve #1", "/approve all", "/approve session", "/approve always"] {

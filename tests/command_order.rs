@@ -19,6 +19,17 @@ async fn commands_behind_a_waiting_new_apply_to_the_new_session() {
 }
 
 #[tokio::test]
+async fn a_task_for_the_background_does_not_overtake_the_choice_of_a_model() {
+    let mut world = World::on(Telegram::default()).await;
+    for text in ["/new", "/model quince-2", "/background Q1"] {
+        world.say(text);
+    }
+    world.start().await;
+    world.shows("ada", "A1").await;
+    assert_eq!(world.model.last("Q1").0["model"], "quince-2");
+}
+
+#[tokio::test]
 async fn a_message_right_behind_a_command_with_effects_meets_them() {
     let mut world = World::on(Telegram::default()).await;
     world.cli(&["memory", "add", "Keeps bees"]).await;

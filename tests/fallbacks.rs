@@ -57,6 +57,17 @@ async fn fallbacks_answer_in_order_until_the_first_recovers_and_only_an_owner_he
 }
 
 #[tokio::test]
+async fn a_failed_model_goes_on_resting_after_a_reload() {
+    let world = started(|_| SPARE.into()).await;
+    fail(&world, &["test-model"], 429, "Insufficient balance");
+    world.ask("Q1").await;
+    world.write(".env", "TELEGRAM_REQUIRE_MENTION=false\n");
+    world.logs("the changed settings are in force").await;
+    world.ask("Q2").await;
+    assert_eq!(asked(&world, "Q2"), "second");
+}
+
+#[tokio::test]
 async fn when_all_fail_the_chat_hears_of_the_first_and_a_resting_model_is_still_tried() {
     let world = started(|_| SPARE.into()).await;
     let refusals = [(402, "pay"), (401, "no"), (404, "gone")];

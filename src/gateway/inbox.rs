@@ -286,6 +286,10 @@ impl Gate {
             said.at.place.thread = Some(thread);
             db.visit(&said.at, event)?;
         }
+        // It would reach a model at once, ahead of a `/model` that was meant to keep it from that model.
+        if mode != busy::Mode::Queue && commands::queued::has_unfinished_change(db, &self.lane(&said, role))? {
+            mode = busy::Mode::Queue;
+        }
         busy::submit(self, db, event, said, role, mode)
     }
 

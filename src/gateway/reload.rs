@@ -74,6 +74,7 @@ impl Gateway {
         next.toolbox.background = self.toolbox.background.clone();
         next.toolbox.servers = self.toolbox.servers.clone();
         next.toolbox.servers.replace(&next.config, &self.toolbox.servers.all())?;
+        next.models.keep_rests_of(&self.models);
         next.reviews.go_on_from(&self.reviews);
         next.access.go_on_from(&self.access);
 

@@ -53,6 +53,21 @@ impl Lineup {
         self.fallbacks.iter().map(|member| &member.client)
     }
 
+    /// Takes over the rests of the models that are asked at the same address and with the same keys as before.
+    pub fn keep_rests_of(&self, earlier: &Self) {
+        for member in self.members() {
+            let new = &member.client.endpoint;
+            let is_same = |other: &&Member| {
+                let old = &other.client.endpoint;
+                old.address == new.address && old.model == new.model && old.keys == new.keys
+            };
+            if let Some(same) = earlier.members().find(is_same) {
+                let rests_until = *same.rests_until.lock().unwrap_or_else(PoisonError::into_inner);
+                *member.rests_until.lock().unwrap_or_else(PoisonError::into_inner) = rests_until;
+            }
+        }
+    }
+
     /// Who is asked next.
     pub fn active(&self) -> &Client {
         &self.members().find(|member| !member.is_resting()).unwrap_or(&self.first).client

@@ -112,6 +112,13 @@ impl Model {
         Self::choose(settings, vars)?.context("no provider is set; run `hermes model`")
     }
 
+    /// After a change of the settings, a server that has just failed is not asked first again.
+    pub fn keep_rests_of(&self, earlier: &Self) {
+        if let (Source::Servers(lineup), Source::Servers(earlier)) = (&self.source, &earlier.source) {
+            lineup.keep_rests_of(earlier);
+        }
+    }
+
     /// For a process that asks no model.
     pub fn echo() -> Self {
         Self::of(ModelSettings::default(), Source::Echo)

@@ -152,6 +152,16 @@ impl Models {
         Ok(Self { main: RwLock::new(main.into()), chats, picked: Mutex::default(), vars: config.vars.clone() })
     }
 
+    /// [`Model::keep_rests_of`], for the main model and those of chats.
+    pub fn keep_rests_of(&self, earlier: &Self) {
+        self.in_chat(None).keep_rests_of(&earlier.in_chat(None));
+        for (chat, model) in &self.chats {
+            if let Some(earlier) = earlier.chats.get(chat) {
+                model.keep_rests_of(earlier);
+            }
+        }
+    }
+
     pub fn for_turn(&self, at: Option<&Location>, session: &Session) -> Arc<Model> {
         self.for_choice(at, &session.preferences)
     }

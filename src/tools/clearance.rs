@@ -43,13 +43,29 @@ pub async fn clear(call: &ToolCall, standing: &Standing, cx: &Context<'_>) -> Cl
             None => {}
         }
         subject = secrets::redact(&subject).into_owned();
-        anyhow::Ok((cx.gateway.toolbox.policy.clear(deed, &subject, standing, cx).await?, action))
+        // An owner is shown all that they approve, where the record has only the paths or a part of the arguments.
+        let shown = match &deed {
+            Some(Deed::Write(_)) => format!("{subject}\n\n{}", whole_arguments(call)),
+            None => format!("{}\n{}", call.name, whole_arguments(call)),
+            Some(_) => subject.clone(),
+        };
+        anyhow::Ok((cx.gateway.toolbox.policy.clear(deed, &subject, &shown, standing, cx).await?, action))
     };
     let (decided_by, action) = match checked.await {
         Ok((approver, action)) => (approver, Ok(action)),
         Err(refusal) => (refusal.downcast_ref::<policy::Denied>().map(|denied| denied.by.clone()), Err(refusal)),
     };
     Cleared { action, subject, decided_by }
+}
+
+/// Each on a line of its own, with texts as they are and not as JSON.
+fn whole_arguments(call: &ToolCall) -> String {
+    let line = |(name, value): (&String, &serde_json::Value)| match value.as_str() {
+        Some(text) => format!("{name}: {text}"),
+        None => format!("{name}: {value}"),
+    };
+    let lines: Vec<_> = call.arguments.iter().flatten().map(line).collect();
+    secrets::redact(&lines.join("\n")).into_owned()
 }
 
 /// What a call asks for, if the caller has that tool.

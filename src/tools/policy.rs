@@ -142,6 +142,7 @@ impl Policy {
         &self,
         deed: Option<Deed>,
         subject: &str,
+        shown: &str,
         standing: &Standing,
         cx: &Context<'_>,
     ) -> Result<Option<Person>> {
@@ -177,7 +178,7 @@ impl Policy {
             Vec::new()
         };
         match inquirer
-            .approval(ApprovalRequest { subject: subject.to_owned(), reasons, lasting, timeout: self.timeout })
+            .approval(ApprovalRequest { subject: shown.to_owned(), reasons, lasting, timeout: self.timeout })
             .await?
         {
             Answer::Approved { by } => Ok(Some(by)),

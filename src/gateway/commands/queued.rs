@@ -34,10 +34,16 @@ pub fn has_effects_under_way(db: &Db, session_key: &str) -> Result<bool> {
     Ok(db.lane_length(&effects_lane(session_key))? > 0)
 }
 
-/// Whether a command that may change this session has yet to finish.
-pub(super) fn has_earlier_command(db: &Db, session_key: &str) -> Result<bool> {
-    let is_command = |entry: &Entry| matches!(entry.work, Work::Reset(_) | Work::Command(_));
+/// Whether a command that may change this session, other than `/new`, has yet to finish.
+pub fn has_unfinished_change(db: &Db, session_key: &str) -> Result<bool> {
+    let is_command = |entry: &Entry| matches!(entry.work, Work::Command(_));
     Ok(has_effects_under_way(db, session_key)? || db.lane(session_key)?.iter().any(is_command))
+}
+
+/// The same, with `/new`.
+pub(super) fn has_earlier_command(db: &Db, session_key: &str) -> Result<bool> {
+    let is_reset = |entry: &Entry| matches!(entry.work, Work::Reset(_));
+    Ok(has_unfinished_change(db, session_key)? || db.lane(session_key)?.iter().any(is_reset))
 }
 
 /// Runs a command that has reached the head of its session's lane.
