@@ -15,7 +15,13 @@ pub fn decode(bytes: &[u8]) -> Option<Decoded> {
     // The bytes may have been cut inside a character, which must not count against their encoding.
     detector.feed(bytes, false);
     let (text, encoding, _) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
-    if text.contains('\0') { None } else { Some(Decoded { text: text.into_owned(), encoding }) }
+    if is_binary(&text) { None } else { Some(Decoded { text: text.into_owned(), encoding }) }
+}
+
+/// A database's export can hold a stray NUL and still be text. Of random bytes, one in ten is a control character.
+fn is_binary(text: &str) -> bool {
+    let controls = text.bytes().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+    text.contains('\0') && controls.count() * 50 > text.len()
 }
 
 impl Decoded {

@@ -269,3 +269,9 @@ async fn text_in_an_older_encoding_is_read_and_the_guess_is_named() {
     let text = read(b"nom;ville\r\nH\xe9l\xe8ne;Orl\xe9ans\r\n").await;
     assert_eq!(text, "[The file is not Unicode, and was read as windows-1252.]\nnom;ville\nHélène;Orléans");
 }
+
+#[tokio::test]
+async fn a_stray_nul_does_not_make_a_table_binary() {
+    let rows = "Ada,Lyon\n".repeat(10);
+    assert_eq!(read(format!("{rows}Bo\0,Nice").as_bytes()).await, format!("{rows}Bo,Nice"));
+}

@@ -23,7 +23,7 @@ pub fn text(file: &[u8]) -> Result<String> {
 
 fn plain(file: &[u8]) -> Result<String> {
     let decoded = encoding::decode(file).context(UnknownKind)?;
-    let text = decoded.with_plain_line_ends();
+    let text = decoded.with_plain_line_ends().replace('\0', "");
     Ok(match decoded.remark() {
         Some(remark) => format!("{remark}\n{text}"),
         None => text,

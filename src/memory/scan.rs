@@ -100,6 +100,16 @@ const RULES: &[Rule] = &[
 ];
 
 pub fn check(text: &str) -> Result<(), Finding> {
+    check_rules(text, |_| true)
+}
+
+/// For a skill that somebody else has published. A password in it is an example and none of the user's, and text that
+/// was copied from the web is strewn with zero-width spaces.
+pub fn check_published(text: &str) -> Result<(), Finding> {
+    check_rules(&text.replace('\u{200b}', ""), |rule| rule.kind != Kind::Credential)
+}
+
+fn check_rules(text: &str, applies: fn(&Rule) -> bool) -> Result<(), Finding> {
     static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| RULES.iter().map(compile).collect());
 
     for (line, words) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
@@ -111,7 +121,7 @@ pub fn check(text: &str) -> Result<(), Finding> {
         }
     }
     let folded: String = text.chars().filter(|c| !is_joiner(*c)).map(fold).collect();
-    for (rule, pattern) in RULES.iter().zip(&*PATTERNS) {
+    for (rule, pattern) in RULES.iter().zip(&*PATTERNS).filter(|(rule, _)| applies(rule)) {
         for found in pattern.captures_iter(&folded) {
             let before = folded.split_at(found.get_match().start()).0;
             let lead = hermes_adapter::text::tail(before, 300).rsplit('\n').next().unwrap_or_default();

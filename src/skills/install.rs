@@ -104,7 +104,7 @@ impl Candidate {
     pub fn scan(&self) -> Result<()> {
         for path in self.0.paths() {
             if let Ok(Some(text)) = read_text(&self.0.folder.join(&path)) {
-                scan::check(&text).context(path)?;
+                scan::check_published(&text).context(path)?;
             }
         }
         Ok(())

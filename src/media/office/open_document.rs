@@ -76,8 +76,8 @@ fn cell(node: Node<'_, '_>) -> String {
         let stored = ["value", "string-value", "boolean-value", "time-value"];
         text = stored.iter().find_map(|name| attribute(node, name)).unwrap_or_default().into();
     }
-    text.extend(comments.into_iter().map(element));
-    one_line(&text)
+    let comments: String = comments.into_iter().map(element).collect();
+    one_line(&format!("{} {comments}", text.trim_end()))
 }
 
 fn line(text: &str) -> String {
