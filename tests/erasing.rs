@@ -51,7 +51,7 @@ async fn a_forgotten_note_or_fact_leaves_no_copy_in_prompts_calls_or_recalls() {
     world.say("/new");
     world.ask("Which locker? Q3").await;
     let told = world.model.last("Q3");
-    assert!(told.system().contains("quince") && told.question().contains("medlar"));
+    assert!(told.system().contains("quince") && told.question().contains("medlar"), "{}", told.transcript());
 
     world.tell("/memory forget allergic", "Erased").await;
     eventually("the note to be gone", || files_with(&world, "quince").is_empty().then_some(())).await;

@@ -63,7 +63,8 @@ async fn a_name_after_continue_chooses_the_session_and_is_never_sent() {
     world.cli(&["chat", "-c", "my-project", "-q", "Q3"]).await;
     world.cli(&["--continue", id, "-z", "Q4"]).await;
     assert!(["Q3", "Q4"].iter().all(|marker| world.model.last(marker).transcript().contains("walrus")));
-    assert!(world.run(&["chat", "-c", "Q5"]).await.stderr.contains("no terminal session has the id or title `Q5`"));
+    let said = world.run(&["chat", "-c", "other-project", "-q", "Q5"]).await.stderr;
+    assert!(said.contains("no terminal session has the id or title `other-project`"), "{said}");
     assert!(world.model.calls("Q5").is_empty());
 }
 

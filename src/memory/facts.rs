@@ -49,6 +49,11 @@ pub struct Amendment {
     pub was_helpful: bool,
 }
 
+/// A fact as a turn is told it: one line of bounded length.
+pub fn as_recalled(fact: &str) -> String {
+    text::preview(&secrets::redact(fact), MAX_RECALLED_CHARS / 2)
+}
+
 impl Memory {
     /// Gives the fact's id, and whether it is new.
     pub async fn add_fact(&self, store: &Store, fact: NewFact) -> Result<(i64, bool)> {
@@ -105,7 +110,7 @@ impl Memory {
         let choose = move |survey: &Survey| {
             let mut room = MAX_RECALLED_CHARS;
             let fit = |fact: &Fact| {
-                let line = text::preview(&secrets::redact(&fact.content), MAX_RECALLED_CHARS / 2);
+                let line = as_recalled(&fact.content);
                 room = room.checked_sub(line.chars().count())?;
                 Some((fact.fact_id, line))
             };

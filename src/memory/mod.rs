@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 pub use analysis::Survey;
 use anyhow::{Context, Result, ensure};
-pub use facts::{Amendment, Category, MIN_TRUST, NewFact};
+pub use facts::{Amendment, Category, MIN_TRUST, NewFact, as_recalled};
 use hermes_adapter::text;
 pub use inventory::{Item, Kind, Unclear};
 use notes::Notes;

@@ -111,11 +111,12 @@ impl Db {
     }
 
     fn erase_from_messages(&self, scope: Option<&str>, note: &str) -> Result<()> {
-        let first_line = note.lines().next().unwrap_or_default();
+        // A recalled fact is cut and has its spaces changed, so look for a word of its start.
+        let word = text::head(note, RECORDED_BYTES).split_whitespace().max_by_key(|word| word.len()).unwrap_or(note);
         let sql = "SELECT messages.id, session, name, message FROM sessions JOIN messages ON session = sessions.id
                    WHERE scope = coalesce(?, scope) AND instr(message, ?)";
         let found: Vec<(i64, String, Option<String>, Json<Message>)> =
-            self.all(sql, (scope, within_json(first_line)), |row| row.try_into())?;
+            self.all(sql, (scope, within_json(word)), |row| row.try_into())?;
         for (id, session, name, Json(message)) in found {
             let erased = without_note(message.clone(), name.as_deref(), note);
             if erased != message {
@@ -166,14 +167,10 @@ fn erase_in_json(value: &mut Value, note: &str) {
 
 /// A recalled fact stands before the person's words, as a quotation of `#<id> <text>`.
 fn without_recalled_fact(user_message: &str, fact: &str) -> String {
-    let quoted = crate::agent::quoted(fact);
-    let after_id = quoted.trim_start_matches('>');
-    let mut pieces = user_message.split(after_id);
-    let mut erased = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let is_recalled = erased.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with("> #");
-        erased.push_str(&if is_recalled { format!(" {ERASED}\n") } else { after_id.to_owned() });
-        erased.push_str(piece);
-    }
-    erased
+    let recalled = memory::as_recalled(fact);
+    let erase = |line: &str| match line.strip_prefix("> #").and_then(|rest| rest.split_once(' ')) {
+        Some((id, text)) if text == recalled => format!("> #{id} {ERASED}"),
+        _ => line.to_owned(),
+    };
+    user_message.split('\n').map(erase).collect::<Vec<_>>().join("\n")
 }

@@ -73,6 +73,7 @@ impl Db {
 
     /// From an old cursor, an adapter would fetch again all that was said, and answered, since.
     pub fn forget_adapter_cursors(&self) -> Result<()> {
+        self.run("UPDATE places SET last_message = NULL", [])?;
         self.run("DELETE FROM notes WHERE account != ''", []).map(drop)
     }
 
