@@ -170,6 +170,8 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     let mut gateway = Gateway::new(config, store, model, links, Server::Gateway)?;
     gateway.misconfigured = misconfigured;
     let gateway = Arc::new(gateway);
+    // A running gateway waits for a database that cannot be written, but a start fails.
+    gateway.store.write(|_| Ok(())).await?;
     gateway.access.take_effect(&gateway.store).await?;
 
     // All that can refuse a start has been tried, so it may be called ready.
