@@ -110,6 +110,25 @@ async fn a_repeated_key_and_a_list_in_quotes_start_and_settings_without_effect_m
 }
 
 #[tokio::test]
+async fn what_the_python_release_writes_into_every_home_buries_no_restriction_and_is_no_misspelling() {
+    let world = World::empty().await;
+    let lines = [
+        "toolsets: [hermes-cli]",
+        "model: {timeout: 600}",
+        "auxiliary: {approval: {provider: auto, timeout: 30}}",
+        "browser: {allow_private_urls: false}",
+        "tool_loop_guardrails: {warn_after: {exact_failure: 2}}",
+        "terminal: {shell_init_files: []}",
+        "privacy: {redact_pii: true}",
+    ];
+    world.write("config.yaml", lines.join("\n"));
+    let checked = world.cli(&["config", "check"]).await;
+    let restrictions: Vec<_> = checked.lines().filter(|line| line.starts_with("Protects nothing")).collect();
+    assert_eq!(restrictions, ["Protects nothing: `privacy.redact_pii` in config.yaml"]);
+    assert!(!checked.contains("did you mean"), "{checked}");
+}
+
+#[tokio::test]
 async fn a_dotenv_is_made_private_at_the_start_and_being_empty_for_a_while_shuts_nobody_out() {
     let mut world = World::on(Telegram::default()).await;
     let allowed = world.env.remove("TELEGRAM_ALLOWED_USERS").unwrap();

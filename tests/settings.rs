@@ -33,7 +33,7 @@ async fn a_broken_file_names_its_line_and_starts_nothing() {
     for (name, text) in [
         (".env", "A=1\n\nsk-hidden-1234\n"),
         ("config.yaml", "model:\n  api_key: sk-hidden-1234\n default: x\n"),
-        ("config.yaml", "approvals:\n  mode: manual\napprovals: {}\n"),
+        ("config.yaml", "approvals:\n  mode: manual\n\tdeny: []\n"),
     ] {
         let world = World::on(Feishu::default()).await;
         world.write(name, text);
@@ -52,7 +52,7 @@ async fn a_wrong_value_is_named_with_its_key() {
     for (text, named) in [
         ("agent:\n  max_turns: many\n", "agent.max_turns"),
         ("approvals:\n  mode: sometimes\n", "approvals.mode"),
-        ("approvals:\n  deny: rm\n", "approvals.deny"),
+        ("approvals:\n  deny: rm -rf\n", "approvals.deny"),
         ("GATEWAY_OWNERS: ou_ada\n", "GATEWAY_OWNERS"),
     ] {
         let world = World::on(Feishu::default()).await;

@@ -94,7 +94,8 @@ async fn a_members_budget_warns_the_owner_stops_that_member_alone_and_starts_aga
 
 #[tokio::test]
 async fn the_overall_budget_in_dollars_holds_for_owners_and_the_terminal_too() {
-    let world = started("budgets: {overall: {dollars: $0.015}}").await;
+    let world =
+        started("budgets: {overall: {dollars: $0.015}}\nmodels: {test-model: {price: {input: 1, output: 1}}}").await;
     world.cli(&["chat", "-q", "Q1"]).await;
     world.ask("Q2").await;
     world.tell("Q3", "budget for this bot is used up").await;

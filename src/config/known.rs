@@ -16,11 +16,17 @@ use crate::{
 
 /// A setting with one of these in its name restricts something, unless it is off or empty.
 const RESTRICTING: &str = "sandbox confirm approv deny denied blocklist blocked blacklist whitelist allowlist allowed \
-     allow_from admin safe guard permission restrict read_only disabled tools.enabled redact_pii tirith_enabled hooks.";
+     allow_from admin safe guard permission restrict read_only disabled tools.enabled redact_pii tirith_enabled hooks. \
+     gateway.strict";
 /// With one of these, it restricts something by being off.
 const PERMITTING: &str = "network tools. allow_ shell";
-/// These ask for what always holds here.
-const MOOT: &str = "allow_lazy_installs inline_shell";
+/// These ask for what always holds here, or restrict what does not exist here, or only look like restrictions. The
+/// Python release writes most of them into every home, where warnings of them would bury those that matter.
+const MOOT: &str = "allow_lazy_installs inline_shell tool_loop_guardrails. restart_loop_guard. browser. bedrock. \
+     plugins. auxiliary.approval. mcp_reload_confirm destructive_slash_confirm tools.resources tools.prompts \
+     allow_any_attachment media_delivery_allow_dirs shell_init_files force_ipv4";
+/// The Python release writes this at the top of every `config.yaml`, so it is no key that lacks its section.
+const PYTHON_TOOLSETS: &str = "toolsets";
 
 /// The table, with each platform's and each provider's names filled in.
 pub struct Known {
@@ -153,8 +159,14 @@ impl Known {
     pub fn nearest(&self, key: &Key) -> Option<String> {
         let names = key.names().strip_prefix(&["gateway".to_owned()]).unwrap_or(key.names());
         let typed = names.join(".").to_lowercase();
-        let mut candidates: Vec<_> =
-            self.keys.iter().filter_map(|pattern| Some(filled(pattern, names)?.join("."))).collect();
+        if typed == PYTHON_TOOLSETS {
+            return None;
+        }
+        // A section that exists is no misspelling of another, as `tts` might be of `stt`.
+        let is_in_own_section = |pattern: &&Vec<String>| names.len() > 1 && pattern.first() == names.first();
+        let has_known_section = self.keys.iter().any(|pattern| is_in_own_section(&pattern));
+        let patterns = self.keys.iter().filter(|pattern| !has_known_section || is_in_own_section(pattern));
+        let mut candidates: Vec<_> = patterns.filter_map(|pattern| Some(filled(pattern, names)?.join("."))).collect();
         match names {
             [_] => candidates.extend(self.variables.iter().cloned()),
             [section @ .., _] => {

@@ -20,6 +20,10 @@ use crate::{
     store::Store,
 };
 
+/// A value that only a setting for text takes, and how any other refuses it.
+const ANY_TEXT: &str = "any text";
+const NOT_TEXT: &str = "invalid type: string";
+
 /// The two files, which no other `hermes config` changes meanwhile.
 struct Files<'a> {
     home: &'a Home,
@@ -58,7 +62,15 @@ pub fn set(home: &Home, key: &Key, value: Option<String>, is_forced: bool) -> Re
         let own = trial.faults().find(|fault| is_about(fault, key, typed)).cloned();
         own.or(trial.wrong.filter(|_| could_start))
     };
-    let sound = readings.iter().find(|(texts, _)| objection(texts).is_none());
+    let mut sound_readings = readings.iter().filter(|(texts, _)| objection(texts).is_none());
+    let mut sound = sound_readings.next();
+    // Text would be understood as a list, a number or a truth value too, but the file should hold the plain form.
+    if !is_text && sound.is_some_and(|(_, value)| value.is_string()) {
+        let refusal = objection(&files.with(key, &ANY_TEXT.into())?);
+        if refusal.is_some_and(|refusal| refusal.contains(NOT_TEXT)) {
+            sound = sound_readings.next().or(sound);
+        }
+    }
     let Some((after, value)) = sound.or(readings.first().filter(|_| is_forced)) else {
         bail!("nothing was changed: {}", objection(&readings[0].0).unwrap_or_default())
     };
