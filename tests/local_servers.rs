@@ -87,5 +87,5 @@ async fn a_count_far_below_the_request_is_taken_for_an_overflow() {
         world.cli(&["chat", "-Q", "-c", "-q", &question(number, 2000)]).await;
     }
     world.set("OPENAI_BASE_URL", small_server);
-    assert_eq!(world.cli(&["chat", "-Q", "-c", "-q", "Q5"]).await, "A5\n");
+    assert_eq!(world.cli(&["chat", "-Q", "-c", "-q", &question(5, 1)]).await, "A5\n");
 }

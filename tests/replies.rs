@@ -8,6 +8,7 @@ use crate::world::{
     mention,
     model::{Reply, chunk},
     process_in,
+    terminal::Terminal,
 };
 
 on_every_wire! {
@@ -72,6 +73,9 @@ async fn a_draft_becomes_the_text_beside_a_call_and_a_kill_does_not_repeat_it() 
     world.say("Q1");
     draft.write("First words.\n\n");
     world.shows("ada", "First words").await;
+    // Once a draft has been changed, its id is on disk.
+    draft.write("More words.\n\n");
+    world.shows("ada", "More words").await;
     world.kill().await;
 
     world.model.replies([beside(RECIPE, "terminal", json!({"command": "echo $$ > pid; sleep 30"}))]);
@@ -121,6 +125,15 @@ async fn a_script_gets_the_text_beside_calls_and_can_do_without_narration() {
         world.model.replies([beside_a_look("Let me see."), beside_a_note(RECIPE)]);
         assert_eq!(world.cli(&["chat", "-Q", "-q", "Q1"]).await, expected);
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_terminal_shows_a_repeated_text_once() {
+    let world = World::empty().await;
+    world.model.replies([beside_a_note(RECIPE), Reply::text(format!("{RECIPE}\n\nA1"))]);
+    let mut terminal = Terminal::run(&world, &["chat", "-q", "Q1"]);
+    terminal.shows("session_id");
+    assert_eq!([RECIPE, "A1"].map(|text| terminal.shown.matches(text).count()), [1, 1], "{}", terminal.shown);
 }
 
 #[tokio::test]

@@ -45,6 +45,10 @@ pub struct Screen {
 struct State {
     /// What has been printed of the reply that is being written.
     streamed: String,
+    /// What the model wrote beside its last calls. It often starts its next reply with the same.
+    interim: String,
+    /// The start of the reply, while it only repeats that.
+    held_back: String,
     has_failed: bool,
 }
 
@@ -61,12 +65,15 @@ impl Screen {
 
     pub fn show(&self, progress: Progress<'_>) {
         match progress {
-            Progress::Text(text) if self.streams => {
-                self.state().streamed += text;
-                write(text);
+            Progress::Text(text) if self.streams => self.stream(text),
+            Progress::Text(_) => {}
+            Progress::Interim(text) => {
+                let mut state = self.state();
+                if state.streamed.is_empty() && !text.is_empty() {
+                    write(&format!("{text}\n\n"));
+                }
+                state.interim = text.to_owned();
             }
-            Progress::Interim(text) if !self.streams && !text.is_empty() => write(&format!("{text}\n\n")),
-            Progress::Text(_) | Progress::Interim(_) => {}
             Progress::Restart => self.end_line(),
             Progress::Called { call, took, failed } if !self.is_quiet => {
                 self.end_line();
@@ -82,13 +89,28 @@ impl Screen {
         }
     }
 
+    fn stream(&self, piece: &str) {
+        let mut state = self.state();
+        state.held_back += piece;
+        let repeat = if state.interim.is_empty() { String::new() } else { format!("{}\n\n", state.interim) };
+        if repeat.starts_with(&state.held_back) {
+            return;
+        }
+        let text = std::mem::take(&mut state.held_back);
+        let fresh = text.strip_prefix(&repeat).unwrap_or(&text);
+        state.interim.clear();
+        state.streamed += fresh;
+        write(fresh);
+    }
+
     /// Whether the last turn ended without an answer. Asking forgets it.
     pub fn take_failure(&self) -> bool {
-        std::mem::take(&mut self.state().has_failed)
+        std::mem::take(&mut *self.state()).has_failed
     }
 
     /// Leaves a half-written reply as it is, and goes to a fresh line.
     pub fn end_line(&self) {
+        self.state().held_back.clear();
         if !std::mem::take(&mut self.state().streamed).is_empty() {
             write("\n");
         }
@@ -140,6 +162,8 @@ impl Adapter for Screen {
         match text.strip_prefix(secrets::redact(streamed.trim()).as_ref()) {
             _ if state.has_failed => warn_user(text),
             Some(rest) => write(&format!("{rest}\n")),
+            // What stands before the answer was streamed too, beside earlier calls.
+            None if text.ends_with(streamed.trim()) => write("\n"),
             None => write(&format!("\n{text}\n")),
         }
         Ok(())

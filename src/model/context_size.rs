@@ -74,8 +74,8 @@ impl ContextSize {
                 // Only a server that has answered before is worth this wait at every request.
                 Err(_) if self.known().stated.is_some() => Answer::NotNow,
                 Err(_) => Answer::OtherProgram,
-                // llama.cpp answers so while it loads its model.
-                Ok(response) if response.status() == 503 => Answer::NotNow,
+                // llama.cpp answers so while it loads its model, and a proxy while its server is down.
+                Ok(response) if matches!(response.status().as_u16(), 502..=504) => Answer::NotNow,
                 Ok(response) => {
                     let body = net::body(response).await.unwrap_or_default();
                     program.read(&serde_json::from_slice(&body).unwrap_or_default(), &endpoint.model)

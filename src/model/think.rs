@@ -127,12 +127,10 @@ impl ThinkFilter {
     }
 
     fn take(&mut self, token: &str, tag: Option<Tag>, after: &str, on_delta: &mut dyn FnMut(Delta<'_>)) {
-        // Reasoning may leave a fence or a call open, and may end without a full stop.
-        let is_quoted =
-            matches!(self.within, Within::Code { .. }) && self.untagged_reasoning != UntaggedReasoning::Seen;
+        // Reasoning may leave a call open, and may end without a full stop.
         if tag == Some(Tag::ClosesReasoning { may_stand_alone: true })
             && self.may_be_in_untagged_reasoning()
-            && !is_quoted
+            && !matches!(self.within, Within::Code { .. })
             && (after.starts_with('\n') || !self.is_mid_sentence())
         {
             return self.end_untagged_reasoning(on_delta);
@@ -408,7 +406,7 @@ mod tests {
     #[test]
     fn a_model_that_starts_in_reasoning_shows_nothing_before_the_closing_tag() {
         let seen = || filter(UntaggedReasoning::Seen);
-        assert_never_drafted(seen(), "plan\n```\nmore\n</think>Hello", "plan");
+        assert_never_drafted(seen(), "plan\n[TOOL_CALLS]more so </think>\nHello", "plan");
         assert_eq!(run(seen(), "plan without end", 1, true).0.text, "");
         assert_eq!(run(seen(), "Hello", 1, false).0.text, "Hello");
     }
