@@ -28,7 +28,8 @@ const MAX_NAME_CHARS: usize = 60;
 const MAX_DETAIL_CHARS: usize = 300;
 
 const TRACES: &str = "SELECT *, coalesce(
-        (SELECT words FROM messages WHERE id = traces.question AND session = traces.session AND is_active),
+        (SELECT words FROM messages WHERE id = traces.question AND session = traces.session
+                                      AND (is_active OR traces.outcome ->> '$' = 'failed')),
         (SELECT work ->> 'text' FROM inbox WHERE id = traces.entry)) AS words FROM traces";
 
 #[derive(Clone, Serialize)]
