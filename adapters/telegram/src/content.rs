@@ -8,10 +8,11 @@ use serde_json::Value;
 use crate::{files, rich_message, wire::Me};
 
 /// The fields that are objects or lists, and that are about a message rather than its content.
-const METADATA: [&str; 17] = [
+const METADATA: [&str; 18] = [
     "caption_entities",
     "chat",
     "direct_messages_topic",
+    "entities",
     "external_reply",
     "forward_from",
     "forward_from_chat",
