@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow};
 use futures_util::FutureExt;
 use hermes_adapter::SendError;
 use matrix_sdk::{
-    Client, Room, RoomState, SqliteCryptoStore, SqliteStateStore, SqliteStoreConfig, StateStore,
+    Client, Room, RoomMemberships, RoomState, SqliteCryptoStore, SqliteStateStore, SqliteStoreConfig, StateStore,
     config::{RequestConfig, StoreConfig},
     cross_process_lock::CrossProcessLockConfig,
     ruma::{
@@ -21,6 +21,9 @@ use matrix_sdk::{
 use tokio::sync::Mutex;
 
 use crate::{connection::Batch, login, settings::Settings, wire::Fault};
+
+/// Asking for a member's devices costs a request.
+const MAX_REFRESHED_MEMBERS: usize = 100;
 
 pub struct Session {
     pub client: Client,
@@ -73,6 +76,7 @@ impl Session {
             (info, Default::default())
         })
         .await;
+        refresh_devices(&room).boxed().await?;
         Ok(room)
     }
 
@@ -90,6 +94,18 @@ impl Session {
         anyhow::ensure!(can_sign().await, "the account's identity was made elsewhere; set MATRIX_RECOVERY_KEY");
         Ok(())
     }
+}
+
+/// Only a sync tells the SDK that somebody has a new device, which could otherwise not read what is sent.
+async fn refresh_devices(room: &Room) -> Result<(), Fault> {
+    if !room.latest_encryption_state().await?.is_encrypted() {
+        return Ok(());
+    }
+    let encryption = room.client().encryption();
+    for member in room.members(RoomMemberships::ACTIVE).await?.iter().take(MAX_REFRESHED_MEMBERS) {
+        encryption.request_user_identity(member.user_id()).await?;
+    }
+    Ok(())
 }
 
 async fn stores(folder: &Path) -> anyhow::Result<StoreConfig> {

@@ -101,6 +101,24 @@ async fn an_encrypted_chat_goes_on_when_the_token_expires() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs SYNAPSE_PYTHON, a Python that has matrix-synapse installed"]
+async fn a_device_that_is_newer_than_the_last_sync_can_read_what_is_sent() {
+    let (synapse, core) = (Synapse::start().await, Core::default());
+    let (ada, bot) = (synapse.client("ada").await, synapse.bot(&[]));
+    core.run(&bot, |seen| seen.is_connected).await;
+    let room = ada.create_dm(bot_id()).boxed().await.unwrap();
+    say(&room, "你好").await;
+    core.run(&bot, |seen| seen.events.len() == 1).await;
+    answer(&bot, &room, "first", "一").await;
+    drop(bot);
+
+    let phone = synapse.client("ada").await;
+    answer(&synapse.bot(&[]), &room, "second", "二").await;
+    let answers = decrypted_answers(&phone.get_room(room.room_id()).unwrap()).await;
+    assert_eq!(answers.last().map(String::as_str), Some("二"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs SYNAPSE_PYTHON, a Python that has matrix-synapse installed"]
 async fn an_encrypted_chat_carries_files_edits_and_quotations() {
     let (synapse, core) = (Synapse::start().await, Core::default());
     let (ada, bot) = (synapse.client("ada").await, synapse.bot(&[]));
