@@ -25,8 +25,7 @@ pub fn unmask(text: &str) -> String {
 fn mask_line(line: &str, masked: &mut String) {
     let is_equation = line.contains('=');
     let is_rule = line.chars().all(|c| c == '_' || c.is_whitespace());
-    // How many stars have opened an emphasis that is not closed yet.
-    let mut open_stars: usize = 0;
+    let (mut is_italic_open, mut is_bold_open) = (false, false);
     let mut before = ' ';
     let mut rest = line;
     while let Some(first) = rest.chars().next() {
@@ -48,15 +47,18 @@ fn mask_line(line: &str, masked: &mut String) {
                 masked.push_str(ADDRESS_END);
             }
         } else if first == '*' {
-            let closes = !before.is_whitespace() && open_stars >= length;
+            let (is_italic, is_bold) = (length % 2 == 1, length >= 2);
+            let closes = !before.is_whitespace() && (is_italic_open || !is_italic) && (is_bold_open || !is_bold);
             if closes {
-                open_stars -= length;
+                is_italic_open &= !is_italic;
+                is_bold_open &= !is_bold;
                 masked.push_str(piece);
             } else if is_operator(before, length, after, is_equation) || is_wildcard(before, length, after) {
                 masked.extend(std::iter::repeat_n(STAR, length));
             } else {
                 if after.starts_with(|c: char| !c.is_whitespace()) {
-                    open_stars += length;
+                    is_italic_open |= is_italic;
+                    is_bold_open |= is_bold;
                 }
                 masked.push_str(piece);
             }

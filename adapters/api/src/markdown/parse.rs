@@ -103,6 +103,7 @@ fn inlines(parent: Node<'_>, depth: usize) -> Vec<Inline> {
             // Neighbours are joined, so that a dialect sees each run of text whole when it escapes it.
             match (out.last_mut(), inline) {
                 (Some(Inline::Text(before)), Inline::Text(more)) => before.push_str(&more),
+                (_, Inline::Text(text)) if text.is_empty() => {}
                 (_, inline) => out.push(inline),
             }
         }
