@@ -180,7 +180,9 @@ async fn a_lost_response_shows_once_or_says_that_it_may_repeat(mut world: World)
     world.ask("Q2").await;
     let copies: Vec<Post> = world.posts("ada").into_iter().filter(|post| post.text.contains("A1")).collect();
     let labelled: Vec<bool> = copies.iter().map(|post| post.text.contains("Sent again")).collect();
-    assert_eq!(labelled, if world.fake.has(Feature::SendKeys) { &[false][..] } else { &[false, true] });
+    // WeCom has no keys, but a reply there is a stream, whose id does as well.
+    let shows_once = world.fake.has(Feature::SendKeys) || world.fake.name() == "wecom";
+    assert_eq!(labelled, if shows_once { &[false][..] } else { &[false, true] });
 }
 
 async fn refused_markup_arrives_as_plain_text(mut world: World) {
@@ -320,6 +322,10 @@ async fn an_approval_can_be_pressed_or_typed(mut world: World) {
     world.model.use_tools([("Q", "terminal", serde_json::json!({"command": "rm -rf a_b && echo '<*>'"}))]);
     world.start().await;
     let prompt = world.tell(mention("ada", "Q1"), "rm -rf a_b && echo '<*>'").await;
+    // An answer counts once the whole question has arrived, and on WeCom the buttons follow the text.
+    if world.fake.has(Feature::Buttons) {
+        world.until("buttons", |state| state.posts.iter().any(|post| !post.buttons.is_empty()).then_some(())).await;
+    }
     world.tell(Said { thread: prompt.thread, ..mention("ada", "/deny") }, "A1").await;
     assert!(world.model.last("Q1").tool_result().unwrap().contains("denied"));
     if world.fake.has(Feature::Buttons) {
