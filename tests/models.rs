@@ -573,11 +573,11 @@ async fn a_failure_is_one_plain_sentence_and_the_next_message_works(mut world: W
     for (replies, sentence) in [
         // It comes first, while there is no history that could be left out.
         (refusal(400, "maximum context length is 8192"), "more than the model can take in"),
-        (refusal(401, &format!("Incorrect API key: {KEY}")), "refused the key"),
-        (refusal(429, "Insufficient balance"), "out of credit"),
-        (refusal(500, "insufficient balance (1008)"), "out of credit"),
+        (refusal(401, &format!("Incorrect API key: {KEY}")), "needs to look into it"),
+        (refusal(429, "Insufficient balance"), "needs to look into it"),
+        (refusal(500, "insufficient balance (1008)"), "needs to look into it"),
         (refusal(400, "Content Exists Risk"), "content filter"),
-        (refusal(404, "no such thing"), "does not know the configured model"),
+        (refusal(404, "no such thing"), "needs to look into it"),
         (vec![Reply::RateLimit(3600)], "overloaded"),
         ([0; 4].map(Reply::RateLimit).into(), "overloaded"),
     ] {
