@@ -78,6 +78,7 @@ async fn one_run_serves_each_distinct_target_with_retries_of_its_own() {
 #[tokio::test]
 async fn a_job_that_keeps_failing_says_so_once_and_once_more_when_it_recovers() {
     let world = World::started(Feishu::default()).await;
+    world.ask("Q0").await;
     world.job("news", "every 5m", "Q1", &[]).await;
     world.model.script(|_| Reply::Status(402, r#"{"code": "Insufficient Balance"}"#.into()));
     for _ in 0..3 {
@@ -87,7 +88,7 @@ async fn a_job_that_keeps_failing_says_so_once_and_once_more_when_it_recovers() 
     for _ in 0..2 {
         world.cli(&["cron", "run", "news"]).await;
     }
-    let posts: Vec<_> = world.posts("ada").into_iter().map(|post| post.text).collect();
+    let posts: Vec<_> = world.posts("ada").into_iter().skip(1).map(|post| post.text).collect();
     assert_eq!(posts.len(), 4, "{posts:?}");
     assert!(posts[0].contains("“news” failed") && posts[0].contains("out of credit") && !posts[0].contains('{'));
     assert!(posts[1].contains("“news” works again"));

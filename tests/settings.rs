@@ -33,7 +33,7 @@ async fn a_broken_file_names_its_line_and_starts_nothing() {
     for (name, text) in [
         (".env", "A=1\n\nsk-hidden-1234\n"),
         ("config.yaml", "model:\n  api_key: sk-hidden-1234\n default: x\n"),
-        ("config.yaml", "approvals:\n  mode: manual\n\tdeny: []\n"),
+        ("config.yaml", "approvals:\n  mode: manual\n  deny: *nowhere\n"),
     ] {
         let world = World::on(Feishu::default()).await;
         world.write(name, text);

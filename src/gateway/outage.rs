@@ -36,7 +36,7 @@ pub fn report_failed_turn(
         return Ok(failure_notice(error.kind));
     }
     let mut failure = renewed(db, model, error.kind, &error.to_string())?;
-    let is_for_owner = is_read_only_by_owners(db, caller)?;
+    let is_for_owner = is_read_only_by_owners(gateway, db, caller)?;
     if is_for_owner {
         failure.owner_told_at.get_or_insert(clock::now());
     }
@@ -92,13 +92,17 @@ fn tell_once(gateway: &Gateway, db: &Db, platform: &str, mut failure: ModelFailu
     db.save_model_failure(&failure)
 }
 
-/// A job's failure can also be told in the chat in which it was made.
-fn is_read_only_by_owners(db: &Db, caller: &Caller) -> Result<bool> {
-    if caller.role != Role::Owner || caller.scope != Some(Scope::Owners) {
+/// A job's failure is told where the job was made, else in an owner's direct chat, else where its results go.
+fn is_read_only_by_owners(gateway: &Gateway, db: &Db, caller: &Caller) -> Result<bool> {
+    if caller.role != Role::Owner {
         return Ok(false);
     }
+    let is_in_owners_scope = caller.scope == Some(Scope::Owners);
+    if !caller.is_job() {
+        return Ok(is_in_owners_scope);
+    }
     match &caller.origin {
-        Some(origin) => Ok(db.address(origin)?.kind != Some(ChatKind::Group)),
-        None => Ok(true),
+        Some(origin) => Ok(db.address(origin)?.kind == Some(ChatKind::Direct)),
+        None => Ok(is_in_owners_scope || owner_chat::find(gateway, db, &caller.person.platform)?.is_some()),
     }
 }
