@@ -94,6 +94,13 @@ async fn a_pdfs_words_and_cells_stay_apart_in_whatever_order_they_are_drawn() {
 }
 
 #[tokio::test]
+async fn a_pdf_with_rubbish_before_its_header_is_read_and_a_text_about_pdfs_stays_text() {
+    let file = [b"Warning: a font is missing\n".to_vec(), pdf(&[(&at(50, 700, "Total"), "")])].concat();
+    assert_eq!(read(&file).await, "[Page 1]\nTotal");
+    assert_eq!(read(b"It begins with %PDF-1.5").await, "It begins with %PDF-1.5");
+}
+
+#[tokio::test]
 async fn a_pdfs_columns_are_read_one_after_the_other() {
     let lines = |side: &'static str| (0..5).map(move |number| format!("line {number} of the column on the {side}"));
     let column = |x, side| lines(side).zip(0..).map(move |(line, number)| at(x, 700 - 12 * number, &line));

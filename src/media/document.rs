@@ -10,15 +10,23 @@ use crate::encoding;
 pub const MAX_TEXT: usize = 4 << 20;
 
 pub fn text(file: &[u8]) -> Result<String> {
-    let whole = match file.trim_ascii_start() {
-        [b'%', b'P', b'D', b'F', ..] | [0xef, 0xbb, 0xbf, b'%', b'P', b'D', b'F', ..] => pdf::text(file)?,
+    let whole = match file {
         [b'P', b'K', 3, 4, ..] => office::zipped_text(file)?,
         [0xd0, 0xcf, 0x11, 0xe0, ..] => office::binary_text(file)?,
+        _ if is_pdf(file) => pdf::text(file)?,
         _ => plain(file)?,
     };
     let ending = if whole.len() > MAX_TEXT { "\n[The rest is too long to be read.]" } else { "" };
     // A tab at the start is a table's empty first cell.
     Ok([text::head(whole.trim_start_matches('\n').trim_end(), MAX_TEXT), ending].concat())
+}
+
+/// Viewers allow some rubbish before a PDF's header. A text that only mentions the header does not end like a PDF.
+fn is_pdf(file: &[u8]) -> bool {
+    const LEEWAY: usize = 1024;
+    let has_header = file.windows(5).take(LEEWAY).any(|bytes| bytes == b"%PDF-");
+    let has_ending = file.windows(5).rev().take(LEEWAY).any(|bytes| bytes == b"%%EOF");
+    file.starts_with(b"%PDF") || (has_header && has_ending)
 }
 
 fn plain(file: &[u8]) -> Result<String> {
