@@ -88,7 +88,8 @@ async fn a_job_that_keeps_failing_says_so_once_and_once_more_when_it_recovers() 
     for _ in 0..2 {
         world.cli(&["cron", "run", "news"]).await;
     }
-    let posts: Vec<_> = world.posts("ada").into_iter().skip(1).map(|post| post.text).collect();
+    let posts: Vec<_> =
+        world.posts("ada").into_iter().map(|post| post.text).skip_while(|text| !text.contains("“news”")).collect();
     assert_eq!(posts.len(), 4, "{posts:?}");
     assert!(posts[0].contains("“news” failed") && posts[0].contains("out of credit") && !posts[0].contains('{'));
     assert!(posts[1].contains("“news” works again"));
