@@ -119,7 +119,9 @@ async fn a_prompt_for_a_write_shows_all_that_would_be_written() {
 
 /// Returns once the gateway has taken in every kind of approval.
 async fn answer_blindly(world: &World) {
-    for answer in ["ok", "同意", "/approve", "/approve #1", "/approve all", "/approve session", "/approve always"] {
+    for answer in
+        ["ok", "yes", "always", "/approve", "/approve #1", "/approve all", "/approve session", "/approve always"]
+    {
         world.say(answer);
     }
     world.until("the acknowledgements", |state| state.unacknowledged.is_empty().then_some(())).await;

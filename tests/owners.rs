@@ -57,13 +57,13 @@ async fn each_platform_of_a_first_start_has_an_owner_and_one_that_is_added_later
 #[tokio::test]
 async fn a_list_that_is_written_while_the_gateway_runs_makes_an_owner_only_if_there_is_none() {
     for has_owner in [false, true] {
-        let mut world = World::on(Telegram::default()).await;
-        world.env.remove("TELEGRAM_ALLOWED_USERS");
+        let mut world = World::on(Feishu::default()).await;
+        world.env.remove("FEISHU_ALLOWED_USERS");
         world.start().await;
         if has_owner {
-            world.cli(&["pairing", "approve", "telegram", &code_for(&world, "ada").await, "--owner"]).await;
+            world.cli(&["pairing", "approve", "feishu", &code_for(&world, "ada").await, "--owner"]).await;
         }
-        world.write(".env", format!("TELEGRAM_ALLOWED_USERS={}\n", world.fake.user_id("bo")));
+        world.write(".env", format!("FEISHU_ALLOWED_USERS={}\n", world.fake.user_id("bo")));
         world.logs("the changed settings are in force").await;
         assert_eq!(is_owner(&world, "bo").await, !has_owner);
     }

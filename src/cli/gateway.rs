@@ -172,7 +172,8 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     let gateway = Arc::new(gateway);
     // A running gateway waits for a database that cannot be written, but a start fails.
     gateway.store.write(|_| Ok(())).await?;
-    gateway.access.take_effect(&gateway.store).await?;
+    let shared = gateway.clone();
+    gateway.store.write(move |db| shared.access.take_effect(db)).await?;
 
     // All that can refuse a start has been tried, so it may be called ready.
     let mut tasks = JoinSet::new();

@@ -17,7 +17,7 @@ use crate::{
     config::Config,
     identity::{Location, Person, Role, TERMINAL},
     registry,
-    store::{Db, FirstOwners, Store},
+    store::{Db, FirstOwners},
     tools::Caller,
 };
 
@@ -26,7 +26,6 @@ const EVERYWHERE: &str = "GATEWAY";
 /// A longer list is not repeated in the log.
 const MAX_LISTED: usize = 20;
 
-#[derive(Clone)]
 pub struct Access {
     doors: HashMap<&'static str, Door>,
     has_named_owners: bool,
@@ -37,7 +36,7 @@ pub struct Access {
 }
 
 /// Who may come in by one platform.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Door {
     /// Those in `GATEWAY_OWNERS`.
     named_owners: HashSet<UserId>,
@@ -246,20 +245,19 @@ impl Access {
     }
 
     /// For a gateway, before these settings come into force. While there is no owner, the log gets a code to become one.
-    pub async fn take_effect(&self, store: &Store) -> Result<()> {
-        let access = self.clone();
-        let record = move |db: &Db| {
-            access.record_first_owners(db)?;
-            access.owners(db)
-        };
-        let owners = store.insist(record).await?;
-        let mut claim_code = self.claim_code.lock().unwrap_or_else(PoisonError::into_inner);
-        if !owners.is_empty() {
-            *claim_code = None;
-        } else if claim_code.is_none() {
-            let code = claim_code.insert(pairing::new_code());
-            warn!("the bot has no owner yet. To become it, send the bot this message: /claim {code}");
-        }
+    pub fn take_effect(&self, db: &Db) -> Result<()> {
+        self.record_first_owners(db)?;
+        let has_owner = !self.owners(db)?.is_empty();
+        let claim_code = self.claim_code.clone();
+        db.after_commit(move || {
+            let mut claim_code = claim_code.lock().unwrap_or_else(PoisonError::into_inner);
+            if has_owner {
+                *claim_code = None;
+            } else if claim_code.is_none() {
+                let code = claim_code.insert(pairing::new_code());
+                warn!("the bot has no owner yet. To become it, send the bot this message: /claim {code}");
+            }
+        });
         Ok(())
     }
 

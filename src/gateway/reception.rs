@@ -14,7 +14,10 @@ use tokio::{
 use tracing::debug;
 
 use super::{Gate, Gateway, Health, Link, supervisor};
-use crate::identity::{Location, Role};
+use crate::{
+    identity::{Location, Role},
+    store::Db,
+};
 
 /// How many messages of strangers may wait. The oldest is dropped to make room.
 const MAX_HELD: usize = 100;
@@ -74,7 +77,13 @@ impl Reception {
         let Lobby { gate, held, .. } = &self.lobby;
         let mut held = held.lock().await;
         let (person, name) = (gate.person(sender), sender.name.clone());
-        gate.gateway.store.write(move |db| db.pair(&person, name.as_deref(), Role::Owner)).await?;
+        let gateway = gate.gateway.clone();
+        let pair = move |db: &Db| {
+            // Those who head the allowlists are owners only while there is no other, until they are recorded.
+            gateway.access.record_first_owners(db)?;
+            db.pair(&person, name.as_deref(), Role::Owner)
+        };
+        gate.gateway.store.write(pair).await?;
         gate.accept(held.extract_if(.., |event| event.sender.id == sender.id).collect(), Vec::new()).await
     }
 

@@ -45,7 +45,8 @@ impl Gateway {
             let (present, flags) = (self.clone(), flags.clone());
             match spawn_blocking(move || present.successor(flags)).await.unwrap_or_else(|error| Err(error.into())) {
                 Ok(successor) => {
-                    if let Err(error) = successor.access.take_effect(&self.store).await {
+                    let shared = successor.clone();
+                    if let Err(error) = self.store.insist(move |db| shared.access.take_effect(db)).await {
                         error!("keeping the last good settings: {error:#}");
                         continue;
                     }
