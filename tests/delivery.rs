@@ -25,7 +25,11 @@ async fn a_run_that_works_but_does_not_arrive_is_recorded_so_and_told_once() {
     for _ in 0..2 {
         world.fail_sends([Some(Fault::Forbidden)]);
         let run = world.run(&["cron", "run", "report"]).await;
-        assert!(run.code == 1 && run.stdout.contains(" ok ") && run.stdout.contains(" failed: "), "{}", run.stdout);
+        assert!(
+            run.code == 1 && run.stdout.contains(" ok, not delivered ") && run.stdout.contains(" failed: "),
+            "{}",
+            run.stdout
+        );
         world.shows("ada", "could not be delivered").await;
     }
     world.cli(&["cron", "run", "report"]).await;

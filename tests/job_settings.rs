@@ -27,7 +27,7 @@ async fn a_job_has_its_own_model_and_no_more_than_its_own_toolsets_while_its_scr
     world.cli(&["cron", "run", "news"]).await;
     let call = world.model.last("Q1");
     assert_eq!((call.tools(), &call.0["model"]), (vec!["web_extract", "web_search"], &json!("small")));
-    assert!(call.question().contains("> 42") && !world.workdir().join("made").exists());
+    assert!(call.transcript().contains("> 42") && !world.workdir().join("made").exists());
 
     let blanks = json!({"action": "update", "job_id": "news", "model": "", "enabled_toolsets": [], "name": "daily"});
     assert!(world.call("cronjob", blanks).await.contains("Model: small\nToolsets: web"));
@@ -80,7 +80,7 @@ async fn a_job_reads_anothers_result_and_gains_no_standing_approval_for_a_member
         world.cli(&["cron", "edit", "digest", "--context-from", source]).await;
         world.cli(&["cron", "run", source]).await;
         world.cli(&["cron", "run", "digest"]).await;
-        assert!(world.model.last("Q9").question().contains(result));
+        assert!(world.model.last("Q9").transcript().contains(result));
         assert_eq!(world.model.result("Q9") == "[exit code 0]", may_run, "{source}");
     }
 
@@ -114,7 +114,7 @@ async fn a_taken_over_job_keeps_its_server_toolsets_and_input_and_is_sent_no_key
     world.cli(&["cron", "run", "bb"]).await;
     let call = local.last("Q1");
     assert_eq!((call.tools(), &call.0["model"]), (vec!["web_extract", "web_search"], &json!("private")));
-    assert!(call.question().contains("> Ten plums") && !call.question().contains("Gather"));
+    assert!(call.transcript().contains("> Ten plums") && !call.transcript().contains("Gather"));
     world.run(&["cron", "run", "cc"]).await;
     assert_eq!(other.last("Q2").1.key, None);
     assert!(world.run(&["cron", "run", "dd"]).await.stdout.contains("its own model cannot be used"));

@@ -212,7 +212,7 @@ async fn a_job_reads_a_private_jobs_results_only_on_that_jobs_provider() {
     assert!(world.run(&["cron", "run", "digest"]).await.stdout.contains("has a model of its own"));
     world.cli(&["cron", "edit", "digest", "--provider", "office"]).await;
     world.cli(&["cron", "run", "digest"]).await;
-    assert!(it.office.last("Q2").question().contains("> The quince is ripe."));
+    assert!(it.office.last("Q2").transcript().contains("> The quince is ripe."));
 
     world.cli(&["cron", "edit", "diary", "--model", "default"]).await;
     world.cli(&["cron", "run", "diary"]).await;

@@ -245,6 +245,8 @@ async fn an_unset_zone_is_warned_of_and_asked_for_and_the_jobs_move_along() {
     assert!(world.job("news", "每天早上9点", "-", &[]).await.contains("Warning: these times are in UTC"));
     assert!(!world.job("chosen", "每天早上9点", "-", &["--timezone", "UTC"]).await.contains("Warning"));
     assert!(!world.job("often", "every 2h", "-", &[]).await.contains("Warning"));
+    assert!(!world.job("soon", "30m", "-", &[]).await.contains("Warning"));
+    assert!(world.job("once", "tomorrow 15:00", "-", &[]).await.contains("--schedule <when>"));
     assert!(world.run(&["doctor"]).await.stdout.contains("no time zone is set"));
 
     let mut terminal = Terminal::run(&world, &["setup"]);

@@ -182,7 +182,7 @@ async fn list(office: &Office, all: bool, json: bool) -> Result<()> {
     if !left_out.is_empty() {
         print(format_args!("{} paused, which --all shows.", left_out.len()));
     }
-    let in_utc = jobs.iter().filter(|it| it.job.is_in_utc_by_default()).count();
+    let in_utc = jobs.iter().filter(|it| it.job.recurs_in_utc_by_default()).count();
     if in_utc > 0 {
         warn_user(format_args!(
             "Jobs in UTC, as no zone was set when they were made: {in_utc}. `hermes setup timezone` moves them."

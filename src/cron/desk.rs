@@ -162,9 +162,10 @@ impl<'a> Desk<'a> {
         let is_heard = job.targets.are_local() || !job.targets.resolve(job.origin.as_ref(), self.homes).is_empty();
         let unheard = "there is no home chat, so the result goes to an owner's direct chat, or else waits in \
                        `hermes outbox`. Send /sethome in the chat that should get it, or name a target.";
+        let schedule_again = if job.schedule.once().is_some() { " --schedule <when>" } else { "" };
         let in_utc = format!(
-            "these times are in UTC, as no time zone was set. `hermes cron edit {} --timezone Asia/Shanghai`, or another \
-             zone, moves this job, and `hermes setup timezone` sets the zone for all.",
+            "these times are in UTC, as no time zone was set. `hermes setup timezone` sets one, and \
+             `hermes cron edit {} --timezone <zone>{schedule_again}` moves this job.",
             job.id
         );
         let facts = [

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use hermes_adapter::{net, text};
+use jiff::tz::{self, TimeZone};
 use serde::Deserialize;
 
 use super::{Desk, Job, State, schedule::Schedule, script, target::Targets};
@@ -115,6 +116,7 @@ impl Draft {
             toolsets: Vec::new(),
             context_from: Vec::new(),
         };
+        job.is_zone_chosen |= is_same_in_every_zone(&schedule);
         self.apply(&mut job, desk)?;
         desk.start_afresh(&mut job)?;
         Ok(job)
@@ -192,6 +194,13 @@ impl Draft {
         job.name = text::preview(&given(self.name).or(given(Some(job.name.clone()))).unwrap_or(gist), 50);
         Ok(())
     }
+}
+
+/// Whether this is a one-off that names no local time, such as `in 30m`.
+fn is_same_in_every_zone(schedule: &str) -> bool {
+    let now = clock::now();
+    let instant_in = |zone: TimeZone| Schedule::parse(schedule, &now.to_zoned_datetime(zone)).ok()?.once();
+    instant_in(TimeZone::UTC).is_some_and(|instant| instant_in(TimeZone::fixed(tz::offset(8))) == Some(instant))
 }
 
 /// A new name alone stays with the job's provider, and a new provider alone has its default model.

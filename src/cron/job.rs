@@ -24,7 +24,7 @@ pub struct Job {
     pub schedule: Schedule,
     /// An IANA name. There is none only if the host's zone has no name.
     pub timezone: Option<String>,
-    /// False if the zone is only that of the host, as none was set when the job was made.
+    /// False if it has the host's zone only because none was set when it was made. A delay such as `30m` needs none.
     #[serde(default)]
     pub is_zone_chosen: bool,
     pub targets: Targets,
@@ -81,8 +81,13 @@ impl Job {
         self.timezone.as_deref().and_then(|name| config::zone(name).ok()).unwrap_or_else(TimeZone::system)
     }
 
-    /// Whether it runs by UTC's time of day only because nobody had set a zone.
-    pub fn is_in_utc_by_default(&self) -> bool {
+    /// Whether it recurs by UTC's time of day only because nobody had set a zone. A new zone moves such a job.
+    pub fn recurs_in_utc_by_default(&self) -> bool {
+        self.is_in_utc_by_default() && self.schedule.once().is_none()
+    }
+
+    /// The same, or it is a one-off whose time was read so.
+    pub(super) fn is_in_utc_by_default(&self) -> bool {
         let has_time_of_day = self.schedule.interval().is_none() && self.state != State::Completed;
         !self.is_zone_chosen && has_time_of_day && config::is_utc(&self.zone())
     }

@@ -187,6 +187,10 @@ impl Models {
     /// The chat's model, as a session's choices change it.
     pub fn preferred(&self, at: Option<&Location>, preferences: &Preferences) -> Result<Arc<Model>> {
         let at = preferences.chat.as_ref().or(at);
+        // A job that names the main provider has that one's address, key and model, whatever its chat has.
+        let is_at = |at, provider: &str| self.in_chat(at).settings.is_of(provider);
+        let names_main = preferences.provider.as_deref().is_some_and(|name| is_at(None, name) && !is_at(at, name));
+        let at = if preferences.chat.is_some() && names_main { None } else { at };
         let (usual, choice) = (self.in_chat(at), Preferences { chat: None, personality: None, ..preferences.clone() });
         if choice == Preferences::default() {
             return Ok(usual);

@@ -17,7 +17,7 @@ pub async fn check(config: &Config, store: &Store) -> Result<Vec<Finding>> {
     } else {
         Finding::ok(format!("the time zone is {}", config.zone.iana_name().unwrap_or("that of this host")))
     }];
-    let in_utc = store.read(Db::jobs).await?.iter().filter(|job| job.is_in_utc_by_default()).count();
+    let in_utc = store.read(Db::jobs).await?.iter().filter(|job| job.recurs_in_utc_by_default()).count();
     if in_utc > 0 {
         findings
             .push(Finding::warning(format!("jobs in UTC, as no zone was set when they were made: {in_utc}"), REMEDY));

@@ -28,7 +28,8 @@ pub async fn ask(config: &Config) -> Result<()> {
     warn_user(say!("setup-timezone-saved", zone = name.clone(), time = time));
 
     let office = Office::open(Config::load()?)?;
-    let in_utc = |desk: Desk<'_>| Ok(desk.list()?.into_iter().filter(Job::is_in_utc_by_default).collect::<Vec<_>>());
+    let in_utc =
+        |desk: Desk<'_>| Ok(desk.list()?.into_iter().filter(Job::recurs_in_utc_by_default).collect::<Vec<_>>());
     let count = office.at_desk(in_utc).await?.len();
     if count == 0 {
         return Ok(());
