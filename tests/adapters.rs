@@ -322,10 +322,6 @@ async fn an_approval_can_be_pressed_or_typed(mut world: World) {
     world.model.use_tools([("Q", "terminal", serde_json::json!({"command": "rm -rf a_b && echo '<*>'"}))]);
     world.start().await;
     let prompt = world.tell(mention("ada", "Q1"), "rm -rf a_b && echo '<*>'").await;
-    // An answer counts once the whole question has arrived, and on WeCom the buttons follow the text.
-    if world.fake.has(Feature::Buttons) {
-        world.until("buttons", |state| state.posts.iter().any(|post| !post.buttons.is_empty()).then_some(())).await;
-    }
     world.tell(Said { thread: prompt.thread, ..mention("ada", "/deny") }, "A1").await;
     assert!(world.model.last("Q1").tool_result().unwrap().contains("denied"));
     if world.fake.has(Feature::Buttons) {

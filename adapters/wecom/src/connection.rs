@@ -6,7 +6,7 @@ use std::{collections::HashMap, convert::Infallible, time::Duration};
 
 use anyhow::{Context, anyhow};
 use hermes_adapter::{
-    Disconnect, Inbox, SendError,
+    Disconnect, Event, Inbox, SendError,
     net::{Incoming, Net, Socket},
 };
 use serde_json::{Value, json};
@@ -26,6 +26,8 @@ const ANSWER_PATIENCE: Duration = Duration::from_secs(15);
 const RECONNECTION_PATIENCE: Duration = Duration::from_secs(30);
 /// The newest subscription wins, so two programs that came straight back would throw each other out for ever.
 const DISPLACED_PAUSE: Duration = Duration::from_secs(5 * 60);
+/// With this many batches of events waiting to be stored, the socket is not read.
+const MAX_UNSTORED: usize = 16;
 
 pub struct Connection {
     pub settings: Settings,
@@ -51,7 +53,16 @@ impl Connection {
         Self { settings, net, queue: watch::Sender::new(mpsc::channel(1).0) }
     }
 
+    /// Events are stored beside the loop that reads the socket, since the inbox may wait for a send to be answered.
+    /// WeCom never sends a message again, so what was read is stored even if the connection has ended.
     pub async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+        let (received, unstored) = mpsc::channel(MAX_UNSTORED);
+        let (ended, stored) = tokio::join!(self.serve(inbox, received), store(unstored, inbox));
+        stored?;
+        ended
+    }
+
+    async fn serve(&self, inbox: &dyn Inbox, received: mpsc::Sender<Vec<Event>>) -> Result<Infallible, Disconnect> {
         let (mut socket, early) = self.subscribe().await?;
         // It is dropped after the queue, so a caller whose answer is lost finds that closed.
         let mut unanswered = Unanswered::new();
@@ -59,17 +70,18 @@ impl Connection {
         self.queue.send_replace(queue);
         inbox.connected(self.settings.shown_name());
 
-        self.take_in(early, &mut unanswered, inbox).await?;
+        self.take_in(early, &mut unanswered, &received).await?;
         loop {
             tokio::select! {
                 batch = socket.next_batch() => {
                     let batch = batch?;
-                    self.take_in(batch.iter().filter_map(frame).collect(), &mut unanswered, inbox).await?;
+                    self.take_in(batch.iter().filter_map(frame).collect(), &mut unanswered, &received).await?;
                     if batch.iter().any(|incoming| matches!(incoming, Incoming::HeartbeatDue)) {
                         unanswered.retain(|_, caller| !caller.is_closed());
                         socket.send_json(&Request::new("ping", None).frame).await?;
                     }
                 }
+                () = received.closed() => return Err(anyhow!("messages can no longer be stored").into()),
                 Some(Queued { request, is_repeat, taken }) = queued.recv() => {
                     let (caller, answer) = oneshot::channel();
                     // Replies to one message share an id, so their answers can be told apart only one at a time.
@@ -129,12 +141,11 @@ impl Connection {
         self.write_and_wait(request, true).await.ok().filter(Result::is_ok).ok_or(doubt)
     }
 
-    /// WeCom never sends a message again, so what was read is stored even if the connection is about to end.
     async fn take_in(
         &self,
         frames: Vec<Frame>,
         unanswered: &mut Unanswered,
-        inbox: &dyn Inbox,
+        received: &mpsc::Sender<Vec<Event>>,
     ) -> Result<(), Disconnect> {
         let (mut events, mut end) = (Vec::new(), None);
         let mut keep = |event: Option<_>| match event {
@@ -156,10 +167,18 @@ impl Connection {
             }
         }
         if !events.is_empty() {
-            inbox.accept(events, Vec::new()).await?;
+            received.send(events).await.ok().context("messages can no longer be stored")?;
         }
         end.map_or(Ok(()), Err)
     }
+}
+
+async fn store(mut unstored: mpsc::Receiver<Vec<Event>>, inbox: &dyn Inbox) -> anyhow::Result<()> {
+    let mut batches = Vec::new();
+    while unstored.recv_many(&mut batches, MAX_UNSTORED).await > 0 {
+        inbox.accept(batches.drain(..).flatten().collect(), Vec::new()).await?;
+    }
+    Ok(())
 }
 
 fn frame(incoming: &Incoming) -> Option<Frame> {
