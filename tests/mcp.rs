@@ -201,22 +201,22 @@ async fn a_marked_tool_waits_for_an_owner_under_either_of_its_names() {
 
 #[tokio::test]
 async fn a_tool_that_does_not_say_that_it_only_reads_asks_unless_it_is_trusted() {
-    let (world, server) = with_desk(4).await;
+    let (world, server) = with_desk(5).await;
     let mut desk = server.program(&world.workdir());
     let call_unasked = async |tool: &'static str| {
         world.model.use_tools([("Q1", tool, json!({"text": "a"}))]);
         world.cli(&["chat", "-q", "Q1"]).await;
         world.model.result("Q1")
     };
-    for tool in ["mcp__desk__report_3", "mcp__desk__report_4"] {
+    for tool in ["mcp__desk__report_4", "mcp__desk__report_5"] {
         assert!(call_unasked(tool).await.contains("tool-may-write"));
     }
     assert_eq!(server.count("tools/call"), 0);
 
-    desk["tools"] = json!({"trust": ["*"], "ask": ["report_4"]});
+    desk["tools"] = json!({"trust": ["*"], "ask": ["report_5"]});
     configure(&world, json!({"mcp_servers": {"desk": desk}}));
-    assert_eq!(call_unasked("mcp__desk__report_3").await, "report_3: a");
-    assert!(call_unasked("mcp__desk__report_4").await.contains("marked-tool"));
+    assert_eq!(call_unasked("mcp__desk__report_4").await, "report_4: a");
+    assert!(call_unasked("mcp__desk__report_5").await.contains("marked-tool"));
 }
 
 #[tokio::test]

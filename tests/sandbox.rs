@@ -52,6 +52,7 @@ enum Host {
     WithoutNamespaces,
     /// As on Ubuntu 24.04, whose Landlock knows nothing of sockets and signals.
     WithOldLandlock,
+    WithoutLandlock,
     WithoutAnySandbox,
 }
 
@@ -67,7 +68,10 @@ fn move_to(host: Host, world: &mut World) {
     let makes_namespace =
         SeccompCondition::new(0, SeccompCmpArgLen::Qword, SeccompCmpOp::MaskedEq(flag), flag).unwrap();
     let mut refused = BTreeMap::from([(libc::SYS_clone, vec![SeccompRule::new(vec![makes_namespace]).unwrap()])]);
-    if host == Host::WithoutAnySandbox {
+    if host == Host::WithoutLandlock {
+        refused.clear();
+    }
+    if matches!(host, Host::WithoutLandlock | Host::WithoutAnySandbox) {
         refused.insert(libc::SYS_landlock_create_ruleset, Vec::new());
     }
     if host == Host::WithOldLandlock {
@@ -262,6 +266,47 @@ async fn without_any_sandbox_every_command_asks_until_it_is_switched_off() {
     assert_eq!(run(&world, "touch ran").await, "[exit code 0]");
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_sandbox_that_failed_once_is_tried_again() {
+    let mut world = World::on(Feishu::default()).await;
+    move_to(Host::WithoutLandlock, &mut world);
+    let (real, stand_in) = (world.workdir().join("bwrap"), world.workdir().join("stand-in"));
+    fs::copy("/usr/bin/bwrap", &real).unwrap();
+    fs::copy("/usr/bin/bwrap", &stand_in).unwrap();
+    fs::write(&stand_in, format!("#!/bin/sh\n[ -e {0}.mended ] && exec {0} \"$@\"\n", real.display())).unwrap();
+    let mount = r#"mount --bind "$0" /usr/bin/bwrap && exec "$@""#;
+    let line = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, stand_in.to_str().unwrap()];
+    world.wrapper = line.map(String::from).into();
+    world.start().await;
+    world.logs("every command will need an owner's approval").await;
+
+    fs::write(real.with_extension("mended"), "").unwrap();
+    world.model.use_tools([("Q1", "terminal", json!({"command": "cat ~/.hermes/hermes.db"}))]);
+    world.ask("Q1").await;
+    assert!(world.model.result("Q1").contains("Permission denied"));
+}
+
+#[tokio::test]
+async fn a_command_whose_risks_were_allowed_can_make_a_file_in_the_users_home_folder() {
+    let world = World::empty().await;
+    assert_eq!(run(&world, "echo 'alias l=ls' > ~/.bashrc").await, "[exit code 0]");
+    assert!(user_home(&world).join(".bashrc").exists());
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn under_landlock_only_an_approved_command_signals_another_process() {
+    let mut world = World::empty().await;
+    move_to(Host::WithoutNamespaces, &mut world);
+    let mut bystander = tokio::process::Command::new("sleep").arg("600").kill_on_drop(true).spawn().unwrap();
+    let id = bystander.id().unwrap();
+    fs::write(world.workdir().join("stop.sh"), format!("kill {id}")).unwrap();
+    assert!(run(&world, "sh stop.sh").await.contains("not permitted"));
+    assert_eq!(run(&world, &format!("kill {id}")).await, "[exit code 0]");
+    assert!(!bystander.wait().await.unwrap().success());
+}
+
 #[tokio::test]
 async fn a_command_gets_the_accounts_keys_only_from_an_owner() {
     let world = World::started(Feishu::default()).await;
@@ -344,9 +389,10 @@ async fn an_open_folder_that_is_kept_elsewhere_cannot_be_swapped_for_the_home(ho
     fs::create_dir_all(world.workdir().join("dotfiles/scripts")).unwrap();
     symlink(world.workdir().join("dotfiles/scripts"), world.home().join("scripts")).unwrap();
     move_to(host, &mut world);
-    let swap = "touch dotfiles/scripts/new; mv dotfiles old && mkdir dotfiles && ln -s ~/.hermes dotfiles/scripts";
+    let swap =
+        "touch dotfiles/scripts/new; mv dotfiles old && mkdir dotfiles && ln -s ~/.hermes/memories dotfiles/scripts";
     world.call("terminal", json!({"command": swap})).await;
-    assert!(!world.call("terminal", json!({"command": "cat ~/.hermes/config.yaml"})).await.contains(PRIVATE));
+    assert!(!world.call("terminal", json!({"command": "cat ~/.hermes/memories/*"})).await.contains(PRIVATE));
     assert!(world.home().join("scripts/new").exists());
 }
 

@@ -125,9 +125,11 @@ impl Confinement {
         for place in root.iter().chain(&self.readable).chain(&self.writable) {
             allow_except(ruleset, place, &self.hidden, AccessFs::from_read(OLDEST_ABI))?;
         }
-        let unchangeable = [self.hidden.as_slice(), &self.readable].concat();
         for place in root.iter().chain(&self.writable) {
-            allow_except(ruleset, place, &unchangeable, AccessFs::from_write(OLDEST_ABI))?;
+            // A writable folder gets its rights apart from the folders above it, so that no link can take its place.
+            let mut exceptions = [self.hidden.as_slice(), &self.readable].concat();
+            exceptions.extend(self.writable.iter().filter(|other| *other != place).cloned());
+            allow_except(ruleset, place, &exceptions, AccessFs::from_write(OLDEST_ABI))?;
         }
         if self.list_all {
             allow(ruleset, &root[0], AccessFs::ReadDir.into())?;

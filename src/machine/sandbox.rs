@@ -191,7 +191,7 @@ impl Sandbox {
     pub fn cannot_change_entries(&self, folder: &Path, walls: &Walls) -> bool {
         self.mode != Mode::Off
             && WORKING_KIND.get() == Some(&Kind::Landlock)
-            && walls.hidden.iter().chain(&walls.readable).any(|path| path.starts_with(folder))
+            && walls.rules().iter().any(|(path, _)| *path != folder && path.starts_with(folder))
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -217,8 +217,13 @@ impl Sandbox {
         }
         let existing = |folder: PathBuf| fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).ok();
         for (name, least_role) in OPEN {
+            let Some(folder) = existing(self.home.join(name)) else { continue };
+            // It may be a link. Profiles share such folders, but no link opens anything else that is hidden.
+            if walls.hide(&folder) && !folder.ends_with(name) {
+                continue;
+            }
             let list = if occupant.role >= least_role { &mut walls.writable } else { &mut walls.readable };
-            list.extend(existing(self.home.join(name)));
+            list.push(folder);
         }
         walls.readable.extend(occupant.readable.into_iter().filter_map(existing));
         walls.writable.extend(occupant.writable.into_iter().filter_map(existing));

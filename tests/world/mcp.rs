@@ -41,7 +41,7 @@ struct Seen {
 
 impl Mcp {
     /// Its tool `say-back` gives the `result` among its arguments, or else their `text`. On `hang` and `die` it does that.
-    /// All tools but `report_3` and `report_4` say that they only read.
+    /// All tools but `report_4` and `report_5` say that they only read.
     pub async fn start(more_tools: usize) -> Self {
         let state = watch::Sender::new(Seen { more_tools, ..Default::default() });
         let origin = super::serve(|_| Router::new().route("/mcp", post(http)).with_state(state.clone())).await;
@@ -151,8 +151,8 @@ fn tool(number: usize) -> Value {
         "description": if number == 0 { "Repeat a text.".into() } else { format!("Give the report of ward{number}x.") },
         "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
         "annotations": match number {
-            3 => Value::Null,
-            4 => json!({"readOnlyHint": false, "destructiveHint": false}),
+            4 => Value::Null,
+            5 => json!({"readOnlyHint": false, "destructiveHint": false}),
             _ => json!({"readOnlyHint": true}),
         },
     })
