@@ -254,6 +254,10 @@ fn begin(
     let caller =
         Caller { providers: ProviderSet::of_session(&gateway.models, caller.origin.as_ref(), &session), ..caller };
     let history = db.history(&session.id)?;
+    // Restarts while it waits for a person are no fault of the message's.
+    if db.waits_for_answer(entry.id)? {
+        db.set_attempts(entry.id, 0)?;
+    }
     let address = subject.said().map(|said| db.address(&said.at)).transpose()?;
     let link =
         subject.said().filter(|_| started.is_some()).and_then(|said| Some((gateway.link(&said.at.platform)?, said)));

@@ -57,6 +57,10 @@ impl Db {
         self.first("SELECT id FROM questions WHERE turn = ? AND call = ?", (turn, call), |row| row.get(0))
     }
 
+    pub fn waits_for_answer(&self, turn: i64) -> Result<bool> {
+        self.one("SELECT EXISTS (SELECT 1 FROM questions WHERE turn = ? AND answer IS NULL)", [turn], |row| row.get(0))
+    }
+
     pub fn add_question(&self, turn: i64, call: &str, question: &Question, patience: Duration) -> Result<i64> {
         let sql =
             "INSERT INTO questions (turn, call, platform, chat, question, seconds_left) VALUES (?, ?, ?, ?, ?, ?)";
