@@ -21,7 +21,8 @@ use super::{
     backend::{Backend, words},
 };
 
-const SUPERVISOR: &str = r#"cd -- "$0" || exit; echo "started $$" >&2; "$@" 2>&1; echo "ended $?" >&2"#;
+/// It waits for a line, so that the command never runs without its watchdog.
+const SUPERVISOR: &str = r#"cd -- "$0" || exit; echo "started $$" >&2; read -r _ || exit; "$@" 2>&1; echo "ended $?" >&2"#;
 const START_PATIENCE: Duration = Duration::from_secs(60);
 /// After the end, what is still on its way is read until a pause of this length, and for at most `LINGER`.
 const PAUSE: Duration = Duration::from_millis(300);
@@ -68,6 +69,7 @@ impl Running {
                 // On this host, the group's leader may be the sandbox's process and not the shell.
                 let group = running.child.id().filter(|_| *backend == Backend::Local).unwrap_or(shell);
                 running.watchdog = Some(backend.start_watchdog(group)?);
+                running.input.as_mut().context("it has no pipes")?.write_all(b"\n").await?;
                 return Ok(running);
             }
             complaints.extend([&line, "\n"]);
