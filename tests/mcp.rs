@@ -255,6 +255,17 @@ async fn a_file_with_a_list_of_named_servers_is_read_and_edited() {
 }
 
 #[tokio::test]
+async fn each_person_is_shown_their_own_tools_and_no_server_starts_for_that() {
+    let (mut world, server) = with_desk(0).await;
+    world.start().await;
+    let owners = world.tell("/tools", "My tools here").await.text;
+    assert!(owners.contains("terminal") && owners.contains("desk"), "{owners}");
+    let members = world.tell(direct("bo", "/tools"), "My tools here").await.text;
+    assert!(members.contains("todo") && !members.contains("terminal") && !members.contains("desk"), "{members}");
+    assert_eq!(server.count("initialize"), 0);
+}
+
+#[tokio::test]
 async fn results_are_bounded_and_files_are_saved() {
     let (world, _server) = with_desk(0).await;
     let giving = async |result: Value| world.call(SAY, json!({"result": result})).await;

@@ -22,7 +22,8 @@ use super::{
 };
 
 /// It waits for a line, so that the command never runs without its watchdog.
-const SUPERVISOR: &str = r#"cd -- "$0" || exit; echo "started $$" >&2; read -r _ || exit; "$@" 2>&1; echo "ended $?" >&2"#;
+const SUPERVISOR: &str =
+    r#"cd -- "$0" || exit; echo "started $$" >&2; read -r _ || exit; "$@" 2>&1; echo "ended $?" >&2"#;
 const START_PATIENCE: Duration = Duration::from_secs(60);
 /// After the end, what is still on its way is read until a pause of this length, and for at most `LINGER`.
 const PAUSE: Duration = Duration::from_millis(300);

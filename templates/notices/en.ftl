@@ -14,6 +14,7 @@ command-trace = Show what became of your last message
 command-model = Show or change the model
 command-reasoning = Show or set how hard the model thinks
 command-personality = Choose a manner of speaking
+command-tools = Show the tools that I have here
 command-whoami = Show your id and your role
 command-version = Show the version of the program
 command-memory = Show or erase what I remember
@@ -291,6 +292,10 @@ denied = Denied.
 nothing-waits = Nothing is waiting for that answer here.
 answered-too-early = Your answer came before the whole question had arrived, so it does not count. Please answer again.
 several-wait = Several are waiting. Say which, as in `{ $slash }approve #{ $id }`:
+tools-list = { $count ->
+    [0] I have no tools here.
+   *[other] My tools here: { $names }
+}
 mcp-reloading = { $count ->
     [0] No MCP server is switched on. `hermes mcp add` adds one.
     [one] Starting the MCP server.

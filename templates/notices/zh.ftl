@@ -14,6 +14,7 @@ command-trace = 查看上一条消息的处理过程
 command-model = 查看或切换模型
 command-reasoning = 查看或设置模型的思考强度
 command-personality = 选择说话风格
+command-tools = 查看我在这里可用的工具
 command-whoami = 查看你的 ID 和角色
 command-version = 查看程序版本
 command-memory = 查看或删除我记住的内容
@@ -292,6 +293,10 @@ denied = 已拒绝。
 nothing-waits = 这里没有在等待这个答复的事项。
 answered-too-early = 你的答复早于完整的提问送达，因此无效。请重新答复。
 several-wait = 有多项在等待。请指明哪一项，例如 `{ $slash }approve #{ $id }`：
+tools-list = { $count ->
+    [0] 我在这里没有可用的工具。
+   *[other] 我在这里可用的工具：{ $names }
+}
 mcp-reloading = { $count ->
     [0] 没有启用任何 MCP 服务器。可以用 `hermes mcp add` 添加。
    *[other] 正在启动 { $count } 个 MCP 服务器。

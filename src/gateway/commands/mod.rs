@@ -15,6 +15,7 @@ mod program;
 pub mod queued;
 mod skills;
 mod status;
+mod tools;
 mod trace;
 mod usage;
 
@@ -76,6 +77,7 @@ const COMMANDS: &[Command] = &[
         .for_owners(),
     Command::new("reasoning", model::reasoning).with_effects(model::set_main_effort).about_session().with_arguments(),
     Command::new("personality", model::personality).about_session().with_arguments(),
+    Command::new("tools", tools::tools),
     Command::new("whoami", whoami),
     Command::new("version", program::version),
     Command::of_effects("memory", memory::memory).with_arguments(),

@@ -1,0 +1,16 @@
+//! `/tools`: the tools that the agent has for this person in this chat. It starts no MCP server.
+
+use anyhow::Result;
+
+use super::Context;
+use crate::{
+    notice::{literal, notice},
+    tools,
+};
+
+pub fn tools(cx: &Context<'_>) -> Result<Option<String>> {
+    let offered = tools::offered(cx.gateway, &cx.caller());
+    let mut names: Vec<_> = tools::names(&offered).map(literal).collect();
+    names.sort();
+    Ok(Some(notice!(cx.language, "tools-list", count = names.len(), names = names.join(", "))))
+}
