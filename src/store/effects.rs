@@ -85,7 +85,7 @@ mod tests {
         let (sender, effects) = mpsc::channel();
         let effect = move |name: &'static str| {
             let sender = sender.clone();
-            move || drop(sender.send(name))
+            move || sender.send(name).unwrap()
         };
 
         let of_failed_work = effect("failed");
