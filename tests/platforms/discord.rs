@@ -190,6 +190,23 @@ async fn a_command_is_acknowledged_while_the_bot_still_catches_up() {
 }
 
 #[tokio::test]
+async fn a_fresh_command_is_acknowledged_once_even_if_it_cannot_be_stored_in_time() {
+    let (discord, world) = started().await;
+    world.until("the menu", |_| (!discord.server().commands.is_empty()).then_some(())).await;
+    discord.server().uses_menu = true;
+    discord.server().dates_interactions = true;
+    let database = rusqlite::Connection::open(world.home().join("hermes.db")).unwrap();
+    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    world.say("/whoami");
+    world.until("the acknowledgement", |_| (discord.server().callbacks.len() == 1).then_some(())).await;
+    drop(database);
+    world.shows("ada", "owner").await;
+
+    world.tell("/memory", "").await;
+    world.until("the acknowledgement", |_| (discord.server().callbacks.len() == 2).then_some(())).await;
+}
+
+#[tokio::test]
 async fn a_command_that_its_sender_saw_fail_does_not_run() {
     let (discord, world) = started().await;
     world.until("the menu", |_| (!discord.server().commands.is_empty()).then_some(())).await;

@@ -25,7 +25,7 @@ use crate::{
     catch_up,
     directory::Directory,
     inbound::Reader,
-    interactions,
+    interactions::{self, Acknowledgement},
     payloads::{Ready, User},
     socket::{self, Dispatch, News},
     wire::Api,
@@ -79,7 +79,7 @@ impl Connection {
         };
         // The two run side by side, so that heartbeats go on while we store or catch up.
         let (queue, mut queued) = mpsc::channel(QUEUE);
-        let listening = async { Ok(socket::listen(api, socket, greeting, self.net.heartbeat(), queue).await) };
+        let listening = async { Ok(socket::listen(api, directory, socket, greeting, self.net.heartbeat(), queue).await) };
         let storing = async {
             let mut batch = Vec::new();
             while queued.recv_many(&mut batch, QUEUE).await > 0 {
@@ -136,7 +136,8 @@ impl Connection {
         inbox: &dyn Inbox,
     ) -> Result<(), Disconnect> {
         let (mut events, mut newest, mut last_number) = (Vec::new(), None, None);
-        for Dispatch { number, news, acknowledgement } in batch {
+        let mut acknowledgements = Vec::new();
+        for Dispatch { number, news, mut acknowledgement } in batch {
             last_number = Some(number);
             if let News::Ready(ready) = &news {
                 *session = Some(self.begin(ready, number, api, directory, inbox).await?);
@@ -153,15 +154,13 @@ impl Connection {
                 News::Edit(message) => events.extend(reader.edit(&message).await?),
                 News::Deletion(deletion) => events.extend(reader.deletion(&deletion).await?),
                 News::Interaction(interaction) => {
-                    // After a failure to store it, a Resume brings one that was acknowledged in time.
-                    if let Some(acknowledgement) = acknowledgement
-                        && directory.acknowledged.get(&interaction.id).is_none()
+                    if let Some(acknowledgement) = &mut acknowledgement
                         && acknowledgement.was_too_late().await
                     {
                         tracing::warn!("skipped a Discord command or press that its sender has seen fail");
                         continue;
                     }
-                    directory.acknowledged.set(interaction.id, ());
+                    acknowledgements.extend(acknowledgement);
                     events.extend(reader.interaction(&interaction).await?);
                 }
                 News::Channel(channel) => directory.learn(channel),
@@ -172,6 +171,7 @@ impl Connection {
         if !events.is_empty() {
             inbox.accept(events, newest.map(catch_up::heard_up_to).into_iter().collect()).await?;
         }
+        acknowledgements.into_iter().for_each(Acknowledgement::send);
         if let Some((session, number)) = session.as_mut().zip(last_number) {
             session.last_stored = number;
             session.resumes = 0;

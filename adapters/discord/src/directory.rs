@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     hash::Hash,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use hermes_adapter::{Place, ThreadId};
@@ -28,7 +28,7 @@ pub struct Directory {
     roles: Memo<RoleId, Role>,
     /// The threads that could not be opened, each with the channel that takes its messages instead.
     pub stand_ins: Memo<ChannelId, ChannelId>,
-    pub acknowledged: Memo<InteractionId, ()>,
+    pub acknowledged: Arc<Memo<InteractionId, ()>>,
 }
 
 /// A channel of a server, or a thread.
@@ -55,7 +55,8 @@ pub struct Memo<K, V>(Mutex<HashMap<K, V>>);
 
 impl Directory {
     pub fn new(api: Api) -> Self {
-        Self { api, channels: Memo::new(), roles: Memo::new(), stand_ins: Memo::new(), acknowledged: Memo::new() }
+        let acknowledged = Arc::new(Memo::new());
+        Self { api, channels: Memo::new(), roles: Memo::new(), stand_ins: Memo::new(), acknowledged }
     }
 
     pub fn learn(&self, channel: Channel) {

@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 
 use crate::{
     checkup::{GRANT_INTENT, NO_INTENT},
-    directory::Channel,
+    directory::{Channel, Directory},
     inbound::Deletion,
     interactions::Acknowledgement,
     payloads::{Interaction, Message, Ready},
@@ -28,7 +28,7 @@ const SESSION_NO_LONGER_VALID: u16 = 4006;
 pub struct Dispatch {
     pub number: u64,
     pub news: News,
-    /// An interaction has one.
+    /// An interaction has one, until it has been acknowledged.
     pub acknowledgement: Option<Acknowledgement>,
 }
 
@@ -61,6 +61,7 @@ struct Frame<'a> {
 /// Answers Discord's Hello with `greeting`, and feeds `queue` until the socket ends.
 pub async fn listen(
     api: &Api,
+    directory: &Directory,
     mut socket: Socket,
     greeting: Value,
     heartbeat: Duration,
@@ -88,7 +89,7 @@ pub async fn listen(
                     last_number = Some(number);
                     let news = News::read(frame.t.unwrap_or_default(), data);
                     let acknowledgement = match &news {
-                        News::Interaction(interaction) => Some(Acknowledgement::send(api, interaction)),
+                        News::Interaction(interaction) => Acknowledgement::schedule(api, directory, interaction),
                         _ => None,
                     };
                     if queue.send(Dispatch { number, news, acknowledgement }).await.is_err() {

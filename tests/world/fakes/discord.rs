@@ -74,6 +74,8 @@ pub struct Server {
     pub deletes_threads: bool,
     /// Interactions are more than three seconds old when they arrive.
     pub delays_interactions: bool,
+    /// An interaction's id starts with the present time, as on Discord, and is not that of a message.
+    pub dates_interactions: bool,
     threads: Vec<Thread>,
     origin: String,
 }
@@ -260,6 +262,10 @@ impl Server {
         let member = json!({"user": message["author"], "roles": [], "deaf": false, "mute": false, "flags": 0});
         let (field, sender) = if guild.is_some() { ("member", member) } else { ("user", message["author"].clone()) };
         interaction[field] = sender;
+        if self.dates_interactions {
+            let since_2015 = jiff::Timestamp::now().as_millisecond().unsigned_abs() - 1_420_070_400_000;
+            interaction["id"] = json!(((since_2015 << 22) + said.number).to_string());
+        }
         self.dispatch("INTERACTION_CREATE", interaction)
     }
 
