@@ -96,10 +96,14 @@ pub fn job_may_read_chat(gateway: &Gateway, job: &Job, chat: &Location) -> bool 
 }
 
 /// Notes and facts are read by every later conversation of their chat.
+pub fn may_remember(models: &Models, providers: &ProviderSet, chat: Option<&Location>) -> bool {
+    providers.may_reach(&ProviderSet::of_chat(models, chat))
+}
+
 pub fn check_may_remember(gateway: &Gateway, caller: &Caller) -> Result<()> {
     let chat = caller.chat.as_ref().map(|chat| &chat.location);
     ensure!(
-        caller.providers.may_reach(&ProviderSet::of_chat(&gateway.models, chat)),
+        may_remember(&gateway.models, &caller.providers, chat),
         "nothing was saved: this work has a model of its own, and the memory is read by another provider. An owner can \
          give the chat that model under `chats` in config.yaml, or make it the main one with `/model <name> --global`"
     );

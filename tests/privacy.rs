@@ -191,6 +191,17 @@ async fn a_moved_conversation_writes_no_note_fact_or_skill_for_the_main_model_an
 }
 
 #[tokio::test]
+async fn only_a_change_of_provider_ends_learning_and_the_person_is_told() {
+    let it = TwoProviders::start(&[], "").await;
+    let (world, warning) = (&it.world, "adds nothing to it");
+    it.use_tools([("Q1", "memory", note("Grows plums"))]);
+    world.tell("/model cheap", "cheap, from").await;
+    world.ask("Q1").await;
+    assert!(world.model.result("Q1").contains("Done") && !world.text("ada").contains(warning));
+    world.tell("/model private --provider office", warning).await;
+}
+
+#[tokio::test]
 async fn the_other_session_of_a_thread_overhears_nothing_of_a_moved_conversation() {
     let it = TwoProviders::start(&[], "").await;
     it.world.ask(in_thread("bo", "Q1")).await;

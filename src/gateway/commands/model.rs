@@ -11,6 +11,7 @@ use crate::{
     identity::Role,
     model::{self, Effort, Model, Preferences, UnusableProvider},
     notice::{literal, notice},
+    privacy::{self, ProviderSet},
     store::Session,
 };
 
@@ -32,7 +33,7 @@ pub fn model(cx: &Context<'_>) -> Result<Option<String>> {
         return cx.queue_effects(cx.said.text.clone());
     }
     let answer = match is_question {
-        true => cx.model().map(|model| format!("{}\n\n{usage}", cx.describe(&model))),
+        true => cx.describe_choice().map(|description| format!("{description}\n\n{usage}")),
         false => switch(cx, &arguments),
     };
     Ok(Some(answer.unwrap_or_else(|error| refusal(cx, &error))))
@@ -122,7 +123,7 @@ fn switch(cx: &Context<'_>, arguments: &Arguments) -> Result<String> {
         (choice.provider, choice.model) = (model.settings.provider.clone(), Some(model.name().to_owned()));
     }
     cx.prefer(choice)?;
-    Ok(format!("{}\n\n{}", notice!(cx.language, "model-set"), cx.describe(&*cx.model()?)))
+    Ok(format!("{}\n\n{}", notice!(cx.language, "model-set"), cx.describe_choice()?))
 }
 
 /// `/model --global`.
@@ -188,6 +189,16 @@ impl Context<'_> {
     fn prefer(&self, preferences: Preferences) -> Result<Session> {
         let session = Session { preferences, ..self.current_or_new()? };
         self.db.save_preferences(&session.id, &session.preferences).map(|()| session)
+    }
+
+    /// The conversation's model, and what the conversation gives up for it.
+    fn describe_choice(&self) -> Result<String> {
+        let (models, at) = (&self.gateway.models, Some(&self.said.at));
+        let description = self.describe(&*self.model()?);
+        if privacy::may_remember(models, &ProviderSet::new(models, at, &self.preferences()?), at) {
+            return Ok(description);
+        }
+        Ok(format!("{description}\n\n{}", notice!(self.language, "model-private", slash = self.slash())))
     }
 
     fn describe(&self, model: &Model) -> String {
