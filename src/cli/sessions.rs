@@ -125,7 +125,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         Command::Search { words, sort, listing: Listing { limit, json } } => {
             let query = words.join(" ");
             ensure!(words::all_of(&query).is_some(), "`{query}` has no letter or digit to search for");
-            let search = Search { sight, query, sort, only: None, except: None, limit: limit as usize };
+            let search = Search { sight, query, sort, only: None, except: Vec::new(), limit: limit as usize };
             let found = store.read(|db| search.run(db)).await?;
             show(&found.hits, json, || passages(&found.hits, zone))?;
             if found.is_partial {

@@ -60,7 +60,7 @@ fn write_session(db: &Db, number: usize) -> Result<()> {
 async fn search(store: &Store, sessions: usize, within: &Scope, sought: &[usize]) -> Duration {
     let query = sought.iter().map(|rank| word(*rank)).collect::<Vec<_>>().join(" ");
     let sight = Sight { scope: Some(within.clone()), kinds: vec![Kind::Question, Kind::Answer] };
-    let search = Search { sight, query: query.clone(), sort: None, only: None, except: None, limit: LIMIT };
+    let search = Search { sight, query: query.clone(), sort: None, only: None, except: Vec::new(), limit: LIMIT };
     let began = Instant::now();
     let hits = store.read(|db| search.run(db)).await.unwrap().hits;
     let took = began.elapsed();

@@ -31,7 +31,7 @@ pub struct Search {
     pub sort: Option<Sort>,
     /// Within one session, each match is a hit.
     pub only: Option<SessionId>,
-    pub except: Option<SessionId>,
+    pub except: Vec<SessionId>,
     pub limit: usize,
 }
 
@@ -89,7 +89,7 @@ impl Search {
         let mut range = Range {
             oldest_first: self.sort == Some(Sort::Oldest),
             only: self.only.clone(),
-            except: self.except.iter().cloned().collect(),
+            except: self.except.clone(),
             after: None,
         };
         let mut lines = Vec::new();

@@ -128,12 +128,9 @@ impl Arguments {
         match (given(&self.query), named) {
             (Some(query), named) => {
                 let (only, query, limit) = (named.map(|session| session.id), query.into(), limit.unwrap_or(3));
-                let except = only.is_none().then_some(current);
-                let with_hidden = if only.is_none() { limit + hidden.len() } else { limit };
-                let mut found = Search { sight, query, sort: self.sort, only, except, limit: with_hidden }.run(db)?;
-                found.hits.retain(|hit| is_shown(&hit.session));
-                found.is_partial |= found.hits.len() > limit;
-                found.hits.truncate(limit);
+                let mut except: Vec<_> = hidden.iter().cloned().map(SessionId).collect();
+                except.extend(only.is_none().then_some(current));
+                let found = Search { sight, query, sort: self.sort, only, except, limit }.run(db)?;
                 let passage = |hit: Hit| {
                     let lines = [hit.before, Some(hit.message), hit.after];
                     (hit.session, lines.into_iter().flatten().collect())
