@@ -5,7 +5,7 @@ use walkdir::WalkDir;
 
 use crate::{
     rich::with_file,
-    world::{World, direct, eventually, fakes::telegram::Telegram, service::Media},
+    world::{World, direct, eventually, fakes::telegram::Telegram, model::Reply, service::Media},
 };
 
 /// The names of the home's files that hold `word`.
@@ -60,6 +60,39 @@ async fn a_forgotten_note_or_fact_leaves_no_copy_in_prompts_calls_or_recalls() {
 
     world.ask("Q4").await;
     assert!(world.model.last("Q4").transcript().contains("Which locker?"), "what the person said stays");
+}
+
+#[tokio::test]
+async fn a_deleted_run_of_a_job_leaves_no_result_and_costs_no_other_run_its_own() {
+    let mut world = World::on(Telegram::default()).await;
+    world.set_clock("2027-03-01T07:00+08:00");
+    world.job("diary", "every 1d", "Write", &["--previous", "--deliver", &world.target("ada")]).await;
+    for (time, result) in [("2027-03-01T08:00+08:00", "damson"), ("2027-03-01T08:01+08:00", "quince")] {
+        world.set_clock(time);
+        world.model.script(move |_| Reply::text(result));
+        world.cli(&["cron", "run", "diary"]).await;
+        world.shows("ada", result).await;
+    }
+    let newest = world.json(&["sessions", "list"]).await[0]["id"].as_str().unwrap().to_owned();
+    world.cli(&["sessions", "delete", &newest, "-y"]).await;
+    assert_eq!(files_with(&world, "quince"), [""; 0]);
+    assert!(files_with(&world, "damson").iter().any(|name| name.ends_with(".md")));
+}
+
+#[tokio::test]
+async fn a_note_that_an_owners_private_chat_forgets_leaves_no_copy() {
+    let mut world = World::on(Telegram::default()).await;
+    let chat = world.target("ada");
+    world.write("config.yaml", format!("chats: {{'{chat}': {{model: private}}}}\n"));
+    world.start().await;
+    world.model.use_tools([("Q1", "memory", json!({"action": "add", "target": "user", "content": "Grows quince"}))]);
+    world.ask("Q1").await;
+    world.job("daily", "every 1d", "Q2", &["--deliver", &chat]).await;
+    world.cli(&["cron", "run", "daily"]).await;
+    assert!(world.model.last("Q2").system().contains("quince"));
+
+    world.tell("/memory forget grows", "Erased").await;
+    eventually("the note to be gone", || files_with(&world, "quince").is_empty().then_some(())).await;
 }
 
 #[tokio::test]

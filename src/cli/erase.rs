@@ -1,6 +1,6 @@
 //! Deleting sessions with every copy of what was said in them, and naming the copies that are not ours to delete.
 
-use std::{collections::HashSet, fs, os::unix::fs::MetadataExt};
+use std::{collections::HashSet, fs, io::ErrorKind, os::unix::fs::MetadataExt};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -10,6 +10,7 @@ use super::console::warn_user;
 use crate::{
     backup,
     config::Home,
+    cron::Run,
     store::{BETWEEN_STEPS, Db, SessionId, Store, stored_file_key},
 };
 
@@ -23,9 +24,16 @@ pub async fn delete_sessions(home: &Home, store: &Store, ids: Vec<SessionId>) ->
     for batch in ids.chunks(DELETED_AT_ONCE).map(<[_]>::to_vec) {
         let delete = move |db: &Db| {
             let last_active = batch.iter().filter_map(|id| db.session(id).ok()).map(|it| it.active_at).max();
-            batch.iter().try_for_each(|id| db.erase_session(id)).map(|()| last_active)
+            let mut runs = Vec::new();
+            for id in &batch {
+                runs.extend(db.erase_result_of(id)?);
+                db.erase_session(id)?;
+            }
+            Ok((last_active, runs))
         };
-        last_active = last_active.max(store.write(delete).await?.unwrap_or_default());
+        let (last_active_of_batch, runs) = store.write(delete).await?;
+        last_active = last_active.max(last_active_of_batch.unwrap_or_default());
+        runs.iter().try_for_each(|run| remove_output_file(home, run))?;
         tokio::time::sleep(BETWEEN_STEPS).await;
     }
     store.write(move |db| db.erase_quotations_of(&ids)).await?;
@@ -41,6 +49,14 @@ pub fn name_remaining_copies(home: &Home) {
         if WalkDir::new(&place).into_iter().flatten().any(|entry| entry.file_type().is_file()) {
             warn_user(format_args!("{} was left as it is, and may hold a copy.", place.display()));
         }
+    }
+}
+
+fn remove_output_file(home: &Home, run: &Run) -> Result<()> {
+    let file = run.output_file(home);
+    match fs::remove_file(&file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot delete {}", file.display())),
     }
 }
 

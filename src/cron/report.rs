@@ -155,10 +155,10 @@ fn close(gateway: &Gateway, db: &Db, run: &Run, outcome: &Outcome) -> Result<()>
 /// The file is only a copy for people to read, so nothing waits for the disk.
 fn keep_output(gateway: &Gateway, db: &Db, run: &Run, result: &str) {
     let (folder, older_kept) = (gateway.config.home.job_output(&run.job.id), gateway.config.jobs.runs_kept - 1);
-    let name = run.due_at.to_zoned_datetime(run.job.zone()).strftime("%F_%H-%M-%S.md").to_string();
+    let file = run.output_file(&gateway.config.home);
     let (job, result) = (run.job.id.clone(), result.to_owned());
     db.after_commit_blocking(move || {
-        if let Err(error) = keep_newest(&folder, older_kept).and_then(|_| Ok(fs::write(folder.join(name), result)?)) {
+        if let Err(error) = keep_newest(&folder, older_kept).and_then(|_| Ok(fs::write(file, result)?)) {
             warn!("job {job}: could not keep its output: {error:#}");
         }
     });

@@ -1,6 +1,6 @@
 //! One run of a job: on whose authority it acts, and what the model is asked.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use hermes_adapter::ChatKind;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Job;
 use crate::{
     agent,
+    config::Home,
     gateway::Gateway,
     identity::{Location, Role, Scope},
     privacy::{self, ProviderSet},
@@ -95,6 +96,12 @@ impl Run {
             );
         }
         Ok(())
+    }
+
+    /// Where a copy of its result is kept.
+    pub fn output_file(&self, home: &Home) -> PathBuf {
+        let name = self.due_at.to_zoned_datetime(self.job.zone()).strftime("%F_%H-%M-%S.md").to_string();
+        home.job_output(&self.job.id).join(name)
     }
 
     pub fn awaits_script(&self) -> bool {

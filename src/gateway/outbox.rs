@@ -109,10 +109,8 @@ pub fn finish(gateway: &Gateway, db: &Db, id: i64, letter: &Letter) -> Result<()
         }
         (None, Some(role)) => {
             let text = format!("You sent: {}", text::clip(&letter.text, MAX_OVERHEARD_CHARS));
-            db.overhear(
-                &letter.to,
-                &Overheard { source: String::new(), role, text, providers: letter.providers.clone() },
-            )?;
+            let source = letter.run.map(Overheard::source_of_run).unwrap_or_default();
+            db.overhear(&letter.to, &Overheard { source, role, text, providers: letter.providers.clone() })?;
         }
         (None, None) => {}
     }

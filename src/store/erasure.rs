@@ -8,11 +8,12 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{
-    Db, SEARCH_TOOL, SessionId, Store,
+    Db, Overheard, SEARCH_TOOL, SessionId, Store,
     columns::{Columns, Json, within_json},
 };
 use crate::{
     agent::Prompt,
+    cron::{Outcome, Run},
     identity::Scope,
     memory,
     model::{Message, ToolCall},
@@ -50,15 +51,31 @@ impl Db {
     /// Takes erased notes and facts out of stored prompts, the audit trail, and the calls and results that handled them.
     /// What people and the model said stays. Without a scope, all sessions have had this memory.
     pub fn erase_copies_of_notes(&self, scope: Option<&Scope>, notes: &[String]) -> Result<()> {
-        let scope = scope.map(Scope::name);
+        let sessions = self.sessions_with_memory(scope)?;
         for note in notes {
-            self.erase_from_prompts(scope.as_deref(), note)?;
-            self.erase_from_messages(scope.as_deref(), note)?;
+            self.erase_from_prompts(&sessions, note)?;
+            self.erase_from_messages(&sessions, note)?;
             let sql = "UPDATE calls SET subject = tool WHERE instr(?1, json_quote(tool)) AND instr(subject, ?2)
-                         AND session IN (SELECT id FROM sessions WHERE scope = coalesce(?3, scope))";
-            self.run(sql, (Json(MEMORY_TOOLS), within_json(text::head(note, RECORDED_BYTES)), &scope))?;
+                         AND session IN (SELECT value FROM json_each(?3))";
+            self.run(sql, (Json(MEMORY_TOOLS), within_json(text::head(note, RECORDED_BYTES)), Json(&sessions)))?;
         }
         Ok(())
+    }
+
+    /// If the session is that of a job's run, takes its result out of the database and gives the run. Call it before
+    /// the session is deleted.
+    pub fn erase_result_of(&self, session: &SessionId) -> Result<Option<Run>> {
+        let sql = "SELECT runs.id FROM sessions JOIN runs ON runs.job = substr(key, 6)
+                   WHERE sessions.id = ? AND key GLOB 'cron:*'
+                     AND due_at <= sessions.started_at AND finished_at >= sessions.started_at
+                   ORDER BY finished_at LIMIT 1";
+        let Some(run) = self.first(sql, [&session.0], |row| row.get::<_, i64>(0))? else { return Ok(None) };
+        let sql = "UPDATE jobs SET last_result = NULL
+                   WHERE ?1 = (SELECT max(runs.id) FROM runs WHERE runs.job = jobs.id AND outcome = ?2)";
+        self.run(sql, (run, Json(Outcome::Reported)))?;
+        self.run("DELETE FROM outbox WHERE state != 'waiting' AND run = ?", [run])?;
+        self.run("DELETE FROM overheard WHERE source = ?", [Overheard::source_of_run(run)])?;
+        self.find_run(run)
     }
 
     /// Takes deleted sessions out of the results of other sessions' searches.
@@ -98,9 +115,25 @@ impl Db {
         }
     }
 
-    fn erase_from_prompts(&self, scope: Option<&str>, note: &str) -> Result<()> {
-        let sql = "SELECT id FROM sessions WHERE scope = coalesce(?, scope) AND instr(prompt, ?)";
-        for id in self.all(sql, (scope, within_json(note)), |row| row.get::<_, String>(0))? {
+    /// An owner's direct chat with a model of its own has that person's memory, though its sessions, and those of the
+    /// jobs that report there, are in the owners' scope.
+    fn sessions_with_memory(&self, scope: Option<&Scope>) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM sessions WHERE scope = coalesce(?, scope)";
+        let mut sessions = self.all(sql, [scope.map(Scope::name)], |row| row.get(0))?;
+        if let Some(Scope::Member(person)) = scope {
+            let sql = "SELECT DISTINCT sessions.id FROM places JOIN sessions
+                       WHERE places.platform = ?1 AND person = ?2 AND scope = ?3 AND (
+                           instr(key || ':', ?1 || ':dm:' || chat || ':') = 1
+                           OR (preferences ->> '$.chat.platform' = ?1 AND preferences ->> '$.chat.chat' = chat))";
+            let values = (&person.platform, person.id.as_str(), Scope::Owners.name());
+            sessions.extend(self.all(sql, values, |row| row.get::<_, String>(0))?);
+        }
+        Ok(sessions)
+    }
+
+    fn erase_from_prompts(&self, sessions: &[String], note: &str) -> Result<()> {
+        let sql = "SELECT id FROM sessions WHERE id IN (SELECT value FROM json_each(?)) AND instr(prompt, ?)";
+        for id in self.all(sql, (Json(sessions), within_json(note)), |row| row.get::<_, String>(0))? {
             let mut prompt: Prompt = self.one("SELECT prompt FROM sessions WHERE id = ?", [&id], |row| row.json(0))?;
             if let Some((before, notes)) = prompt.system.split_once(memory::HEADING) {
                 prompt.system = [before, memory::HEADING, &notes.replace(note, ERASED)].concat();
@@ -110,13 +143,13 @@ impl Db {
         Ok(())
     }
 
-    fn erase_from_messages(&self, scope: Option<&str>, note: &str) -> Result<()> {
+    fn erase_from_messages(&self, sessions: &[String], note: &str) -> Result<()> {
         // A recalled fact is cut and has its spaces changed, so look for a word of its start.
         let word = text::head(note, RECORDED_BYTES).split_whitespace().max_by_key(|word| word.len()).unwrap_or(note);
-        let sql = "SELECT messages.id, session, name, message FROM sessions JOIN messages ON session = sessions.id
-                   WHERE scope = coalesce(?, scope) AND instr(message, ?)";
+        let sql = "SELECT id, session, name, message FROM messages
+                   WHERE session IN (SELECT value FROM json_each(?)) AND instr(message, ?)";
         let found: Vec<(i64, String, Option<String>, Json<Message>)> =
-            self.all(sql, (scope, within_json(word)), |row| row.try_into())?;
+            self.all(sql, (Json(sessions), within_json(word)), |row| row.try_into())?;
         for (id, session, name, Json(message)) in found {
             let erased = without_note(message.clone(), name.as_deref(), note);
             if erased != message {

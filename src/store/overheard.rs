@@ -14,13 +14,19 @@ use crate::{
 
 /// Something that was said in a chat outside the session that is told of it.
 pub struct Overheard {
-    /// The key of the session that it came from, if any.
+    /// The key of the session that it came from, or [the run](Self::source_of_run) whose result it is, if any.
     pub source: String,
     /// The role of whoever is behind the words.
     pub role: Role,
     pub text: String,
     /// Where the words were written.
     pub providers: ProviderSet,
+}
+
+impl Overheard {
+    pub fn source_of_run(run: i64) -> String {
+        format!("run {run}")
+    }
 }
 
 impl Db {

@@ -79,7 +79,8 @@ impl Connection {
         };
         // The two run side by side, so that heartbeats go on while we store or catch up.
         let (queue, mut queued) = mpsc::channel(QUEUE);
-        let listening = async { Ok(socket::listen(api, directory, socket, greeting, self.net.heartbeat(), queue).await) };
+        let listening =
+            async { Ok(socket::listen(api, directory, socket, greeting, self.net.heartbeat(), queue).await) };
         let storing = async {
             let mut batch = Vec::new();
             while queued.recv_many(&mut batch, QUEUE).await > 0 {

@@ -67,7 +67,9 @@ impl Acknowledgement {
             match api.call(with_json(LightMethod::Post, route, &response)).await {
                 Ok(_) => acknowledged.set(interaction_id, ()),
                 Err(Failure::Refused(Refusal { code: Some(UNKNOWN_INTERACTION), .. })) => return true,
-                Err(failure) => tracing::warn!("a Discord interaction could not be acknowledged: {:#}", failure.cause()),
+                Err(failure) => {
+                    tracing::warn!("a Discord interaction could not be acknowledged: {:#}", failure.cause())
+                }
             }
             false
         });
