@@ -9,7 +9,11 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use crate::world::{World, model::markers, serve};
+use crate::world::{
+    World,
+    model::{Reply, markers},
+    serve,
+};
 
 const CONTEXT: usize = 4096;
 
@@ -88,4 +92,18 @@ async fn a_count_far_below_the_request_is_taken_for_an_overflow() {
     }
     world.set("OPENAI_BASE_URL", small_server);
     assert_eq!(world.cli(&["chat", "-Q", "-c", "-q", &question(5, 1)]).await, "A5\n");
+}
+
+#[tokio::test]
+async fn a_whole_request_that_takes_few_tokens_is_not_taken_for_an_overflow() {
+    let russian = format!("{} Q1", "достопримечательность ".repeat(1500));
+    for (question, usage) in [
+        (russian, json!({"prompt_tokens": 9000})),
+        (question(1, 9000), json!({"prompt_tokens": 1200, "cache_creation_input_tokens": 9800})),
+    ] {
+        let world = World::empty().await;
+        let reply = json!({"choices": [{"message": {"content": "A1"}, "finish_reason": "stop"}], "usage": usage});
+        world.model.script(move |_| Reply::Whole(reply.clone()));
+        assert_eq!(world.cli(&["chat", "-Q", "-q", &question]).await, "A1\n");
+    }
 }

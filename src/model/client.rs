@@ -320,7 +320,7 @@ impl Client {
             if loaded_size.is_none() {
                 Box::pin(self.context_size.ask(&self.endpoint, get)).await;
             }
-            received = self.context_size.check_count(&self.endpoint, estimate_tokens(request), underway.assembly.tally);
+            received = self.context_size.check_count(&self.endpoint, request, underway.assembly.tally);
         }
         let billed = received.as_ref().err().filter(|fault| underway.assembly.is_billed(fault));
         underway.loss = billed.map(|fault| fault.explain(&self.endpoint).to_string());

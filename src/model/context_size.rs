@@ -14,10 +14,11 @@ use serde_json::Value;
 use url::Url;
 
 use super::{
-    Tally,
+    Request, Tally,
     choice::Endpoint,
     failure::{Failure, Fault, Remedy},
     providers::Hosting,
+    usage::{estimate_tokens, low_estimate_of_tokens},
 };
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
@@ -93,18 +94,19 @@ impl ContextSize {
         None
     }
 
-    /// Fails if the server's count shows that it has read only part of a request of `estimate` tokens.
-    pub fn check_count(&self, endpoint: &Endpoint, estimate: u64, reported: Tally) -> Result<(), Fault> {
-        // Some servers count cached tokens apart from the input.
-        let read = if reported.cached > reported.input { reported.input + reported.cached } else { reported.input };
+    /// Fails if the server's count shows that it has read only part of the request.
+    pub fn check_count(&self, endpoint: &Endpoint, request: Request<'_>, reported: Tally) -> Result<(), Fault> {
+        // Some servers count what they read from the cache, or write to it, apart from the input.
+        let in_cache = reported.cached + reported.stored;
+        let read = if in_cache > reported.input { reported.input + in_cache } else { reported.input };
         let mut known = self.known();
         if let Some(size) = known.stated {
-            return check_fit(estimate.max(read), size);
+            return check_fit(estimate_tokens(request).max(read), size);
         }
-        if is_self_hosted(endpoint) && read >= SMALLEST_CONTEXT && estimate > 2 * read {
+        if is_self_hosted(endpoint) && read >= SMALLEST_CONTEXT && low_estimate_of_tokens(request) > 2 * read {
             let size = read.max(known.inferred.unwrap_or(0));
             known.inferred = Some(size);
-            return Err(too_long(estimate, size));
+            return Err(too_long(estimate_tokens(request), size));
         }
         known.inferred = known.inferred.map(|size| size.max(read));
         Ok(())

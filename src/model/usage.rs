@@ -106,6 +106,19 @@ pub fn estimate_tokens(request: Request<'_>) -> u64 {
     of_text(request.system) + tools.chain(messages).map(|tokens| tokens + FRAME).sum::<u64>() + pictures
 }
 
+/// The same, erring low: pictures and the arguments of calls count nothing, and every alphabet counts like English.
+pub fn low_estimate_of_tokens(request: Request<'_>) -> u64 {
+    const FIRST_IDEOGRAPH: char = '\u{2e80}';
+    let tools = request.tools.iter().flat_map(|tool| [tool.description.as_str(), tool.parameters.text()]);
+    let messages = request.messages.iter().map(|message| match message {
+        Message::User { text, .. } | Message::Tool { text, .. } => text.as_str(),
+        Message::Assistant(reply) => reply.text.as_str(),
+    });
+    let characters = tools.chain(messages).chain([request.system]).flat_map(str::chars);
+    let quarters: u64 = characters.map(|character| if character >= FIRST_IDEOGRAPH { 4 } else { 1 }).sum();
+    quarters / 4
+}
+
 /// With one's own key at OpenRouter, `cost` is only its fee, and the provider charges the rest.
 fn reported_cost(usage: &Value) -> Option<f64> {
     let cost = usage["cost"].as_f64()?;
