@@ -169,6 +169,19 @@ async fn each_attempt_that_breaks_off_or_is_stopped_counts_at_the_price_of_the_m
 }
 
 #[tokio::test]
+async fn a_stopped_call_to_an_unlisted_model_costs_what_its_server_last_charged() {
+    let world = started("").await;
+    world.ask("Q1").await;
+    world.model.hold("Q2");
+    world.say("Q2");
+    world.model.asked("Q2").await;
+    world.tell("/stop", "").await;
+    world.ask("Q3").await;
+    let total = &world.json(&["usage"]).await["total"];
+    assert!(total["unpriced"] == 0 && total["cost"].as_f64().unwrap() > 0.021, "{total}");
+}
+
+#[tokio::test]
 async fn a_model_without_a_price_is_not_asked_under_a_budget_that_is_only_in_dollars() {
     let world = started("budgets: {per_member: {dollars: 1}}").await;
     world.ask("Q0").await;

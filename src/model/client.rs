@@ -104,6 +104,8 @@ struct Lessons {
     refuses_cap_from: Option<u64>,
     context_length: Option<u64>,
     starts_in_reasoning: bool,
+    /// In dollars, on average over the last call whose cost the server reported.
+    cost_per_token: Option<f64>,
 }
 
 impl Client {
@@ -330,7 +332,11 @@ impl Client {
         received?;
         let reported = underway.assembly.tally;
         let reply = mem::take(&mut underway.assembly).finish(options, &mut *underway.on_delta);
-        Ok(Completion { usage: self.priced(reported.completed(request, &reply)), reply })
+        let tally = reported.completed(request, &reply);
+        if let Some(cost) = tally.cost {
+            self.lessons().cost_per_token = Some(cost / (tally.input + tally.output).max(1) as f64);
+        }
+        Ok(Completion { usage: self.priced(tally), reply })
     }
 
     fn priced(&self, tally: Tally) -> Usage {
@@ -460,7 +466,11 @@ impl Client {
 impl Drop for Underway<'_, '_> {
     fn drop(&mut self) {
         let Some(cause) = &self.loss else { return };
-        let usage = self.client.priced(self.assembly.tally.broken_off(self.request, self.assembly.size));
+        let mut usage = self.client.priced(self.assembly.tally.broken_off(self.request, self.assembly.size));
+        // A server reports the cost at the end of a reply, and the table may have no price for the model.
+        if usage.cost.is_none() {
+            usage.cost = self.client.lessons().cost_per_token.map(|rate| rate * (usage.input + usage.output) as f64);
+        }
         (self.on_delta)(Delta::Wasted { usage: &usage, cause });
     }
 }
