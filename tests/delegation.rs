@@ -53,6 +53,21 @@ async fn subagents_that_have_both_waited_for_the_owner_share_their_turns_one_slo
 }
 
 #[tokio::test]
+async fn a_subagent_survives_an_overflow_in_unknown_words() {
+    let world = World::started(Telegram::default()).await;
+    std::fs::write(world.workdir().join("a.txt"), "a bulky line of output\n".repeat(600)).unwrap();
+    world.model.script(|call| match (call.question().contains("Q2"), call.tool_result()) {
+        (false, None) => Reply::Tools(vec![("delegate_task", json!({"goal": "Q2"}))]),
+        (true, None) => Reply::Tools(vec![("read_file", json!({"path": "a.txt"}))]),
+        (true, Some(result)) if result.len() > 9000 => Reply::Status(400, "E4711: cannot comply".into()),
+        (_, Some(_)) => Reply::echo(call),
+    });
+    world.ask("Q1").await;
+    assert_eq!(world.model.result("Q1"), "A2");
+    assert_eq!(world.model.calls("Q2").len(), 3);
+}
+
+#[tokio::test]
 async fn a_subagents_dangerous_command_waits_for_the_owner() {
     let world = delegating("terminal", json!({"command": "rm -rf data"})).await;
     std::fs::create_dir(world.workdir().join("data")).unwrap();

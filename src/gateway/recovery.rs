@@ -23,8 +23,6 @@ use crate::{
 const MAX_OVERFLOWS: u32 = 4;
 /// A model may fetch again what was refused.
 const MAX_WITHHOLDINGS: u32 = 3;
-/// A shorter history, in tokens, is not what a server refuses as too long.
-const LONG_HISTORY: u64 = 1000;
 
 /// The turn as the agent's host, with what is being tried since the model's last reply.
 struct Recovery<'a> {
@@ -118,7 +116,7 @@ impl Recovery<'_> {
             self.trial().has_shortened = true;
             let live = self.live().await?;
             let size = agent::tokens(&live.clone().into_history());
-            if size >= LONG_HISTORY {
+            if error.may_be_overflow(size) {
                 let room = turn.gateway.compression.room_of(size / 2);
                 let shorter = compaction::shrink(turn, window, live, room, Need::Overflow).await;
                 if agent::tokens(&shorter.clone().into_history()) < size {

@@ -8,7 +8,7 @@ use super::Nest;
 use crate::{
     agent::{self, Agent, Audience, Compaction, Ending, FAILURE_MARK, Host, Live, Prompt},
     clock,
-    model::{Failure, Message, ToolCall},
+    model::{Message, ToolCall},
     tools::{self, Toolset},
     usage::Purpose,
 };
@@ -44,15 +44,17 @@ impl<'a> Subagent<'a> {
         let mut history = vec![Message::user(asked)];
         let mut has_overflowed = false;
         loop {
-            let room = match (agent.answer(&mut history, self).await?, room) {
+            let ending = agent.answer(&mut history, self).await?;
+            let size = agent::tokens(&history);
+            let room = match (ending, room) {
                 (Ending::Answer(mut reply), _) => {
                     agent::shorten(&mut reply.text, MAX_REPORT_BYTES);
                     return Ok(Ok(reply.text));
                 }
                 (Ending::Full, Some(room)) => room,
-                (Ending::Failed(error), Some(_)) if error.kind == Failure::TooLong && !has_overflowed => {
+                (Ending::Failed(error), Some(_)) if error.may_be_overflow(size) && !has_overflowed => {
                     has_overflowed = true;
-                    turn.gateway.compression.room_of(agent::tokens(&history) / 2)
+                    turn.gateway.compression.room_of(size / 2)
                 }
                 (ending, _) => return Ok(Err(ending)),
             };

@@ -46,6 +46,14 @@ impl ModelError {
     pub fn new(kind: Failure, line: String) -> Self {
         Self { kind, context_length: None, is_unexplained: false, line }
     }
+
+    /// Whether a history of this many tokens may have been refused for its length.
+    pub fn may_be_overflow(&self, history_tokens: u64) -> bool {
+        /// No server refuses a shorter one as too long.
+        const LONG_HISTORY: u64 = 1000;
+        self.kind == Failure::TooLong
+            || (self.is_unexplained && self.kind == Failure::Other && history_tokens >= LONG_HISTORY)
+    }
 }
 
 /// One attempt that failed.
