@@ -29,9 +29,14 @@ impl Decoded {
         self.text.replace("\r\n", "\n").replace('\r', "\n")
     }
 
-    /// What a reader should know if the encoding is a guess, which can be wrong for a few words.
+    /// A guess can be wrong for a text of a few words.
+    pub fn is_guess(&self) -> bool {
+        ![UTF_8, UTF_16LE, UTF_16BE].contains(&self.encoding)
+    }
+
+    /// What a reader should know if the encoding is a guess.
     pub fn remark(&self) -> Option<String> {
-        if [UTF_8, UTF_16LE, UTF_16BE].contains(&self.encoding) {
+        if !self.is_guess() {
             return None;
         }
         Some(format!("[The file is not Unicode, and was read as {}.]", self.encoding.name()))

@@ -183,7 +183,23 @@ async fn notes_that_were_saved_as_gbk_are_read_and_kept() {
     let world = world_with("").await;
     world.write("memories/MEMORY.md", encoding_rs::GBK.encode("我喜欢喝乌龙茶，住在杭州。").0);
     note(&world, ada(), "likes tea").await;
-    assert_eq!(read(&world, "memories/MEMORY.md"), "我喜欢喝乌龙茶，住在杭州。\n§\nlikes tea");
+    let saved = std::fs::read(world.home().join("memories/MEMORY.md")).unwrap();
+    assert_eq!(encoding_rs::GBK.decode(&saved).0, "我喜欢喝乌龙茶，住在杭州。\n§\nlikes tea");
+}
+
+#[tokio::test]
+async fn notes_whose_encoding_is_misjudged_lose_no_byte() {
+    let world = World::empty().await;
+    let with_stray_byte = ["住在杭州，喜欢喝茶".as_bytes(), b"\xff."].concat();
+    for before in [encoding_rs::GBK.encode("喝茶").0.into_owned(), with_stray_byte] {
+        for entry in ["likes tea", "养蜜蜂 🐝"] {
+            world.write("memories/MEMORY.md", &before);
+            let output = world.run(&["memory", "add", entry]).await;
+            let after = std::fs::read(world.home().join("memories/MEMORY.md")).unwrap();
+            assert!(after.starts_with(&before), "{entry}: {after:?}");
+            assert!(after != before || output.stderr.contains("save it as UTF-8"), "{}", output.stderr);
+        }
+    }
 }
 
 #[tokio::test]

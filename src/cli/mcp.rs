@@ -183,7 +183,7 @@ fn remove(config: &Config, name: &str) -> Result<()> {
         config::set_keys(&config.home.config_file(), &[(&key(name), Value::Null)])?;
     }
     if is_in_file {
-        config::replace_file(&config.home.join(FILE), format!("{file:#}\n"))?;
+        config::replace_text(&config.home.join(FILE), &format!("{file:#}\n"))?;
     }
     print(format_args!("Removed `{name}`."));
     Ok(())

@@ -9,7 +9,7 @@ use hermes_adapter::Vars;
 use regex::Regex;
 use tracing::{info, warn};
 
-use super::{read_text, replace_file};
+use super::{read_text, replace_text};
 
 struct Entry {
     name: String,
@@ -54,7 +54,7 @@ pub fn make_private(path: &Path) {
 
 /// Sets these variables and keeps every other line. A file that does not parse is left as it is.
 pub fn update(path: &Path, changes: &[(&str, &str)]) -> Result<()> {
-    replace_file(path, with_changes(&read_text(path)?.unwrap_or_default(), path, changes)?)
+    replace_text(path, &with_changes(&read_text(path)?.unwrap_or_default(), path, changes)?)
 }
 
 /// What [`update`] would make of the text of the file.

@@ -9,7 +9,7 @@ use hermes_adapter::Vars;
 use serde_json::{Map, Value, json};
 use yaml_edit::{YamlFile, path::YamlPath};
 
-use super::{Key, Yaml, read_text, replace_file, yaml};
+use super::{Key, Yaml, read_text, replace_text, yaml};
 
 /// Sets each dotted key, or removes it if its value is null. All are changed or none, and a broken file is left as it is.
 pub fn set_keys(path: &Path, changes: &[(&str, Value)]) -> Result<()> {
@@ -17,7 +17,7 @@ pub fn set_keys(path: &Path, changes: &[(&str, Value)]) -> Result<()> {
     for (key, value) in changes {
         text = with_key(&text, path, &key.parse()?, value)?;
     }
-    replace_file(path, text)
+    replace_text(path, &text)
 }
 
 /// Replaces the list of words at `key`.

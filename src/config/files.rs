@@ -9,6 +9,8 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use crate::encoding::{self, Decoded};
+
 /// The most that a file which people edit may hold.
 const MAX_TEXT_FILE: u64 = 8 << 20;
 
@@ -25,8 +27,19 @@ pub fn read_opened(file: File, path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     file.take(MAX_TEXT_FILE + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(bytes.len() as u64 <= MAX_TEXT_FILE, "{} is larger than {} MiB", path.display(), MAX_TEXT_FILE >> 20);
-    let decoded = crate::encoding::decode(&bytes);
+    let decoded = encoding::decode(&bytes);
     Ok(decoded.with_context(|| format!("{} is not text; save it as UTF-8", path.display()))?.with_plain_line_ends())
+}
+
+/// Saves a changed text that [`read_text`] gave. An encoding that was guessed is kept, so that a wrong guess changes no
+/// byte of what was there.
+pub fn replace_text(path: &Path, text: &str) -> Result<()> {
+    let before = encoding::decode(&fs::read(path).unwrap_or_default());
+    let Some(before) = before.filter(Decoded::is_guess) else { return replace_file(path, text) };
+    let (bytes, ..) = before.encoding.encode(text);
+    let reads_back = encoding::decode(&bytes).is_some_and(|after| after.text == text);
+    ensure!(reads_back, "{} is not UTF-8, and this change could garble it; save it as UTF-8 first", path.display());
+    replace_file(path, bytes)
 }
 
 /// Writes the whole file or none of it, readable by its owner alone. A symbolic link stays one.

@@ -24,7 +24,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail};
 pub use chats::{Chat, Chats};
 pub use edit::{edit_list, set_keys, with_key};
-pub use files::{create_folder, expand_tilde, keep_newest, open_to_append, read_opened, read_text, replace_file};
+pub use files::{
+    create_folder, expand_tilde, keep_newest, open_to_append, read_opened, read_text, replace_file, replace_text,
+};
 use hermes_adapter::Vars;
 pub use hidden::{hidden, is_secret};
 pub use home::{GATEWAY_LOCK, Home};
@@ -81,7 +83,7 @@ impl Config {
         if texts.dotenv.is_empty() && !self.stamps.is_dotenv_empty() {
             bail!("{} {REMEDY}", self.home.dotenv().display());
         }
-        let has_own_models = self.chats.iter().any(|(_, chat)| chat.model.is_some() || chat.provider.is_some());
+        let has_own_models = self.chats.with_own_model().next().is_some();
         if texts.yaml.is_empty() && has_own_models {
             bail!("{} {REMEDY}", self.home.config_file().display());
         }

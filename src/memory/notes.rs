@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
 use super::admit;
-use crate::config::{Lock, read_text, replace_file};
+use crate::config::{Lock, read_text, replace_text};
 
 pub struct Notes {
     pub path: PathBuf,
@@ -111,7 +111,7 @@ impl Draft {
     }
 
     pub fn save(self) -> Result<()> {
-        if self.entries == self.before { Ok(()) } else { replace_file(&self.notes.path, join(&self.entries)) }
+        if self.entries == self.before { Ok(()) } else { replace_text(&self.notes.path, &join(&self.entries)) }
     }
 
     /// The entry that is `part`, or else the only one that holds it.

@@ -183,7 +183,7 @@ impl<'a> Files<'a> {
             (self.home.config_file(), &self.before.yaml, &after.yaml),
         ];
         for (path, _, text) in files.iter().filter(|(_, old, new)| old != new) {
-            config::replace_file(path, text)?;
+            config::replace_text(path, text)?;
         }
         print(done);
         self.try_out(after).faults().for_each(|fault| warn_user(format_args!("Still to do: {fault}")));
