@@ -236,7 +236,7 @@ async fn a_workbooks_cells_mean_what_they_show() {
 }
 
 #[tokio::test]
-async fn a_workbook_of_excel_97_is_read_with_its_formats_and_comments() {
+async fn a_workbook_of_excel_97_is_read_with_its_formats_comments_and_links() {
     let record = |kind: u16, data: &[u8]| [&kind.to_le_bytes(), &(data.len() as u16).to_le_bytes(), data].concat();
     let beginning = |kind: u8| record(0x809, &[0, 6, kind, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
     let globals = |sheet_start: usize| {
@@ -244,6 +244,16 @@ async fn a_workbook_of_excel_97_is_read_with_its_formats_and_comments() {
         let sheet = record(0x85, &[&(sheet_start as u32).to_le_bytes()[..], b"\0\0\x02\0Q1"].concat());
         [beginning(5), percent_style, sheet, record(0x0a, &[])].concat()
     };
+    let address: Vec<u8> = "https://a.example\0".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let link = [
+        // The first and last row, and the first and last column.
+        &[1, 0, 1, 0, 2, 0, 2, 0][..],
+        b"\xd0\xc9\xea\x79\xf9\xba\xce\x11\x8c\x82\x00\xaa\x00\x4b\xa9\x0b\x02\0\0\0\x03\0\0\0",
+        b"\xe0\xc9\xea\x79\xf9\xba\xce\x11\x8c\x82\x00\xaa\x00\x4b\xa9\x0b",
+        &(address.len() as u32).to_le_bytes(),
+        &address,
+    ]
+    .concat();
     let stream = [
         globals(globals(0).len()),
         beginning(0x10),
@@ -252,11 +262,15 @@ async fn a_workbook_of_excel_97_is_read_with_its_formats_and_comments() {
         record(0x1b6, &[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 3, 0]),
         record(0x3c, b"\0Low"),
         record(0x1c, b"\0\0\x01\0\0\0\x07\0\x02\0\0Bo"),
+        record(0x1b8, &link),
         record(0x0a, &[]),
     ];
     let mut file = cfb::CompoundFile::create(Cursor::new(Vec::new())).unwrap();
     file.create_stream("Workbook").unwrap().write_all(&stream.concat()).unwrap();
-    assert_eq!(read(file.into_inner().get_ref()).await, "[Sheet Q1]\n\t25% [Comment by Bo: Low]");
+    assert_eq!(
+        read(file.into_inner().get_ref()).await,
+        "[Sheet Q1]\n\t25% [Comment by Bo: Low]\n\t\t(https://a.example)"
+    );
 }
 
 #[tokio::test]
@@ -269,6 +283,44 @@ async fn an_opendocument_sheet_is_read_and_its_endless_empty_rows_cost_nothing()
         </table></spreadsheet></body></content>"#;
     let file = zip(&[("mimetype", "application/vnd.oasis.opendocument.spreadsheet"), ("content.xml", content)]);
     assert_eq!(read(&file).await, "[Sheet Q1]\n7%\t7%\t2024-02-01 [Comment by Bo: Late]\tPlan (https://a.example)");
+}
+
+/// `body` may use the prefixes `t` for text, `d` for drawings and `x` for links.
+fn open_document(kind: &str, body: &str, styles: &str) -> Vec<u8> {
+    let part = |content: &str| {
+        format!(
+            r#"<document xmlns:t="urn:oasis:names:tc:opendocument:xmlns:text:1.0" xmlns:x="http://www.w3.org/1999/xlink"
+               xmlns:d="urn:oasis:names:tc:opendocument:xmlns:drawing:1.0">{content}</document>"#
+        )
+    };
+    zip(&[
+        ("mimetype", &format!("application/vnd.oasis.opendocument.{kind}")),
+        ("content.xml", &part(&format!("<body><{kind}>{body}</{kind}></body>"))),
+        ("styles.xml", &part(styles)),
+    ])
+}
+
+#[tokio::test]
+async fn an_opendocument_text_comes_with_its_header_links_notes_and_comments() {
+    let body = r#"<t:h>付款</t:h>
+        <t:p>See <t:a x:href="https://a.example">the <t:span>terms</t:span></t:a><t:note><t:note-citation>1</t:note-citation>
+        <t:note-body><t:p>Net of tax</t:p></t:note-body></t:note></t:p>
+        <t:list><t:list-item><t:p>60<t:s/>days<annotation><creator>Bo</creator><t:p>Why?</t:p></annotation></t:p></t:list-item></t:list>"#;
+    let styles = "<master-page><header><t:p>Draft</t:p></header></master-page>";
+    let expected =
+        "[Header: Draft]\n付款\nSee the terms (https://a.example)[Note: Net of tax]\n- 60 days[Comment by Bo: Why?]";
+    assert_eq!(read(&open_document("text", body, styles)).await, expected);
+}
+
+#[tokio::test]
+async fn an_opendocument_presentation_comes_with_its_links_and_notes() {
+    let frame = |words: &str| format!("<d:frame><d:text-box><t:p>{words}</t:p></d:text-box></d:frame>");
+    let link = frame(r#"<t:a x:href="https://a.example">Plan</t:a>"#);
+    let (notes, thanks) = (frame("Speak slowly"), frame("谢谢"));
+    let body =
+        format!(r#"<d:page d:name="1">{link}<notes>{notes}</notes></d:page><d:page d:name="2">{thanks}</d:page>"#);
+    let expected = "[Slide 1]\nPlan (https://a.example)\n[Notes: Speak slowly]\n[Slide 2]\n谢谢";
+    assert_eq!(read(&open_document("presentation", &body, "")).await, expected);
 }
 
 #[tokio::test]

@@ -28,13 +28,16 @@ impl TextFile {
     /// Nothing if there is no such file.
     pub async fn open(shell: Shell<'_>, path: &Path) -> Result<Option<Self>> {
         let Some(bytes) = shell.read(path).await? else { return Ok(None) };
-        let refusal = || format!("{} is binary or damaged, so it was left alone", path.display());
-        let decoded = encoding::decode(&bytes).with_context(refusal)?;
+        let file = tokio::task::spawn_blocking(move || Self::from_bytes(&bytes)).await?;
+        file.map(Some).with_context(|| format!("{} is binary or damaged, so it was left alone", path.display()))
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let decoded = encoding::decode(bytes)?;
         let file =
-            Self { text: decoded.text, encoding: decoded.encoding, has_mark: Encoding::for_bom(&bytes).is_some() };
+            Self { text: decoded.text, encoding: decoded.encoding, has_mark: Encoding::for_bom(bytes).is_some() };
         // What a change does not touch must stay as it is, byte for byte.
-        ensure!(file.encode(&file.text).is_ok_and(|encoded| encoded == bytes), refusal());
-        Ok(Some(file))
+        file.encode(&file.text).is_ok_and(|encoded| encoded == bytes).then_some(file)
     }
 
     /// `text` with the line ends that most of this file has. A file of less than a line has no say.

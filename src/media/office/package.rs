@@ -2,13 +2,12 @@
 
 use std::{collections::HashMap, io::Read};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use flate2::bufread::DeflateDecoder;
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveEntryWayfinder, ZipSliceArchive};
 use roxmltree::Document;
 
 use super::all;
-use crate::encoding;
 
 /// The most that one part may unpack to.
 const MAX_PART: u64 = 64 << 20;
@@ -55,7 +54,8 @@ impl<'a> Package<'a> {
         let mut bytes = Vec::new();
         let size = content.take(MAX_PART).read_to_end(&mut bytes)?;
         ensure!((size as u64) < MAX_PART, "it unpacks to more than {} MiB", MAX_PART >> 20);
-        Ok(encoding::decode(&bytes).with_context(|| format!("{name} is not text"))?.text)
+        // The formats allow only UTF-8, and UTF-16 with a byte-order mark.
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 
     /// Those of the whole file, if `part` is empty.
