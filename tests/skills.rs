@@ -59,6 +59,14 @@ fn tarball(files: &[(&str, &[u8])]) -> Vec<u8> {
 }
 
 #[tokio::test]
+async fn a_translated_readme_among_the_skills_stays_where_it_is() {
+    let world = World::empty().await;
+    world.write("skills/README.zh-CN.md", "# 我的技能");
+    assert!(!world.cli(&["skills", "list"]).await.contains("我的技能"));
+    assert!(world.home().join("skills/README.zh-CN.md").is_file());
+}
+
+#[tokio::test]
 async fn a_conversation_hears_of_a_new_skill_on_request() {
     let world = World::started(Feishu::default()).await;
     world.ask("Q1").await;

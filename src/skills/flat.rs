@@ -28,7 +28,9 @@ pub fn put_into_folders(root: &Path) {
 
 fn put_into_folder(file: &Path) -> Result<()> {
     let name = file.file_stem().unwrap_or_default().to_string_lossy();
-    Manifest::parse_found(&read_text(file)?.unwrap_or_default(), &name)?;
+    // Such a file as README_zh.md is a skill only if its front matter says so.
+    let default_name = if name.to_lowercase().starts_with("readme") { "" } else { &*name };
+    Manifest::parse_found(&read_text(file)?.unwrap_or_default(), default_name)?;
     let folder = paths::beside_or_in_category(file.with_extension(""));
     ensure!(folder.symlink_metadata().is_err(), "a folder has the same name; rename one of them");
     fs::create_dir(&folder)?;
