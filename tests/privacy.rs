@@ -275,3 +275,18 @@ async fn a_speech_server_of_another_provider_hears_a_private_chat_only_if_it_is_
         assert!(it.office.result("Q2").contains(if is_trusted { "MEDIA:" } else { "tts.trusted" }));
     }
 }
+
+#[tokio::test]
+async fn a_voice_note_behind_a_waiting_choice_of_model_is_heard_under_that_choice() {
+    let routes = Router::new().route("/audio/transcriptions", post(async || Json(json!({"text": "Q2"}))));
+    let origin = serve(|_| routes).await;
+    let mut it = TwoProviders::start(&[], &format!("stt: {{base_url: '{origin}'}}")).await;
+    it.world.kill().await;
+    it.world.model.take(std::time::Duration::from_millis(500));
+    for text in ["Q1", "/new", "/model private --provider office"] {
+        it.world.say(text);
+    }
+    it.world.say(with_file(direct("ada", ""), Media::Voice, "voice.ogg", b"OggS sound"));
+    it.world.start().await;
+    it.world.shows("ada", "stt.trusted").await;
+}

@@ -6,11 +6,13 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use hermes_adapter::{ChatKind, Event, Gesture};
+use hermes_adapter::{ChatKind, Event, Gesture, Media};
 use tokio::time::sleep;
 
 use super::{
-    Gateway, inbox,
+    Gateway,
+    commands::queued::has_effects_under_way,
+    inbox,
     lanes::{self, Step},
     porter::{Load, Porter},
     questions, sessions,
@@ -18,6 +20,7 @@ use super::{
 };
 use crate::{
     identity::{Location, Person},
+    media::speech::Recipient,
     model::Message,
     store::{Db, Entry, Said, Session, Topic, TraceOutcome, Wanted, Work},
 };
@@ -109,7 +112,26 @@ pub fn next_messages(lane: &[Entry]) -> impl Iterator<Item = &Said> {
     })
 }
 
+/// Whether the entry may hold a voice note, and an earlier command may yet change who is allowed to hear that.
+fn awaits_choice_of_model(db: &Db, id: i64) -> Result<bool> {
+    let Some(entry) = db.entry(id)? else { return Ok(false) };
+    let Some(wanted) = entry.said().and_then(|said| said.wanted.as_ref()) else { return Ok(false) };
+    if wanted.quotes.is_empty() && wanted.attachments.iter().all(|attachment| attachment.kind != Media::Voice) {
+        return Ok(false);
+    }
+    let is_earlier_command = |other: &Entry| other.id < id && matches!(other.work, Work::Reset(_) | Work::Command(_));
+    Ok(db.lane(&entry.lane)?.iter().any(is_earlier_command) || has_effects_under_way(db, &entry.lane)?)
+}
+
 async fn fetch(gateway: Arc<Gateway>, id: i64) -> Result<Step> {
+    if gateway.senses.listener.as_ref().is_some_and(|listener| matches!(listener.recipient, Recipient::Host(_))) {
+        let chosen =
+            gateway.store.until(Topic::Progress, move |db| Ok((!awaits_choice_of_model(db, id)?).then_some(())));
+        if gateway.stopping.run_until_cancelled(chosen).await.transpose()?.is_none() {
+            return Ok(Step::Idle);
+        }
+    }
+    let gateway = gateway.latest();
     let shared = gateway.clone();
     let look = move |db: &Db| {
         let Some(entry) = db.entry(id)? else { return Ok(None) };
