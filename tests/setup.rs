@@ -253,6 +253,7 @@ async fn an_unset_zone_is_warned_of_and_asked_for_and_the_jobs_move_along() {
     terminal.answer("Your time zone", "北京");
     terminal.answer("no zone was set: 1", "");
     terminal.answer("Add or change anything?", "");
+    terminal.shows("TAVILY_API_KEY");
     terminal.shows("SOUL.md");
     assert_eq!((terminal.exit_code(), world.saved().as_str()), (0, "HERMES_TIMEZONE=Asia/Shanghai\n"));
     let jobs = world.json(&["cron", "list"]).await;

@@ -51,7 +51,7 @@ pub use risk::may_hold_keys;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use toolset::{Grants, JOBS, NO_MCP, Toolset};
-pub use web::search::try_web_search;
+pub use web::{engines::missing_search_settings, search::try_web_search};
 
 use self::Shown::{Rare, Whole};
 use crate::{

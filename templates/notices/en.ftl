@@ -529,4 +529,5 @@ setup-timezone-unknown = That is no time zone. Try a name such as Europe/Berlin,
 setup-timezone-saved = ✓ The time zone is { $zone }, where it is { $time } now.
 setup-timezone-move = Jobs that were made in UTC, as no zone was set: { $count }. Move them to the same times of day in { $zone }?
 setup-menu-timezone = The time zone ({ $zone })
+setup-search = Web search works without a key, but such services often refuse. To rely on it, put one of { $variables } in { $path }.
 setup-persona = The bot's persona is in { $path }. Edit that file to change it.

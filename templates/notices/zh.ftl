@@ -539,4 +539,5 @@ setup-timezone-unknown = 没有这个时区。请试试 北京、Europe/Berlin �
 setup-timezone-saved = ✓ 时区是 { $zone }，现在是 { $time }。
 setup-timezone-move = 有 { $count } 个任务是在未设时区时按 UTC 创建的。要改为 { $zone } 的同一钟点吗？
 setup-menu-timezone = 时区（{ $zone }）
+setup-search = 网页搜索不用密钥也能用，但常被拒绝。要稳定使用，请在 { $path } 里填写 { $variables } 中的一个。
 setup-persona = 机器人的人格写在 { $path } 里，编辑这个文件即可修改。

@@ -22,7 +22,7 @@ use crate::{
     config::{self, Config},
     model::Model,
     registry::{self, PLATFORMS},
-    takeover,
+    takeover, tools,
 };
 
 const MISSING_ZONE: &str = "a time zone for schedules: HERMES_TIMEZONE, such as Asia/Shanghai";
@@ -137,6 +137,10 @@ pub fn write_default_persona(config: &Config) -> Result<()> {
 
 fn say_what_is_next() -> Result<()> {
     let config = Config::load()?;
+    if let Some(variables) = tools::missing_search_settings(&config) {
+        let path = config.home.dotenv().display().to_string();
+        warn_user(say!("setup-search", variables = variables.join(", "), path = path));
+    }
     warn_user(say!("setup-persona", path = config.home.join("SOUL.md").display().to_string()));
     warn_user(match (model_of(&config).is_some(), has_platform(&config)) {
         _ if config.home.is_gateway_running()? => {

@@ -130,6 +130,12 @@ pub fn settings() -> Vec<&'static str> {
     ENGINES.iter().filter_map(Engine::setting).collect()
 }
 
+/// The same, unless the owner has chosen a service or set one up.
+pub fn missing_search_settings(config: &Config) -> Option<Vec<&'static str>> {
+    // Several are asked in turn only for want of one.
+    choose(config).is_ok_and(|engines| engines.len() > 1).then(settings)
+}
+
 impl Engine {
     pub fn setting(&self) -> Option<&'static str> {
         self.key.map(|(variable, ..)| variable).or(self.is_self_hosted.then_some(self.origin.0))

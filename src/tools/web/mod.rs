@@ -1,6 +1,6 @@
 //! `web_search` and `web_extract`. All that they bring back is marked as somebody else's words.
 
-mod engines;
+pub mod engines;
 pub mod extract;
 mod fetch;
 mod guard;
