@@ -90,6 +90,23 @@ async fn the_model_is_sent_what_it_was_sent_there_and_compacted_words_are_still_
 }
 
 #[tokio::test]
+async fn an_imported_one_off_job_that_is_overdue_is_paused_in_every_profile() {
+    let world = World::empty().await;
+    let time = "2026-01-05T09:00:00+08:00";
+    let once = job("once", json!({"kind": "once", "run_at": time}), json!({"next_run_at": time}));
+    for home in ["", "profiles/work/"] {
+        world.write(&format!("{home}config.yaml"), "# empty\n");
+        world.write(&format!("{home}cron/jobs.json"), json!({"jobs": [once]}).to_string());
+    }
+    world.cli(&["backup", "-o", "b"]).await;
+    world.cli(&["import", "b.zip", "-f"]).await;
+    for profile in ["default", "work"] {
+        let said = world.run(&["-p", profile, "cron", "list"]).await;
+        assert!(said.stdout.contains("1 paused") && said.stderr.contains("since the backup"), "{}", said.stderr);
+    }
+}
+
+#[tokio::test]
 async fn a_home_of_0_8_goes_on_at_the_end_of_a_chain_of_compactions() {
     let mut world = World::on(Telegram::default()).await;
     let (state, Chat(key, origin)) = (State::of_0_8(&world), Chat::group(&world, "ada"));

@@ -1,10 +1,14 @@
 //! Holds back the work that was unfinished when a backup was made, since the gateway may have done it afterwards.
 
+use std::path::Path;
+
 use anyhow::Result;
 use hermes_adapter::text;
+use jiff::Timestamp;
 
 use crate::{
     clock,
+    config::{read_text, replace_file},
     cron::{Job, Outcome, State},
     gateway,
     store::{Db, TraceOutcome, Work},
@@ -12,6 +16,8 @@ use crate::{
 
 const CAUSE: &str = "it was unfinished when a backup was made, and may have been done since";
 const QUOTED_CHARS: usize = 200;
+/// Beside the Python release's file of jobs, which reach the database only at the next start.
+const IMPORT_TIME_FILE: &str = "imported-at";
 
 /// What an import has held back, each in a line for the person who imports.
 #[derive(Default)]
@@ -39,21 +45,35 @@ pub fn hold_unfinished_work(db: &Db, held: &mut HeldWork) -> Result<()> {
     held.unsent_messages += db.fail_waiting_messages(CAUSE)?;
     db.forget_adapter_cursors()?;
     held.paired_people.extend(db.paired_people_in_words()?);
-    hold_overdue_jobs(db, held)
-}
-
-/// A job that runs for ever goes on at its next time. One with a last run may have had it, and is paused.
-pub fn hold_overdue_jobs(db: &Db, held: &mut HeldWork) -> Result<()> {
-    let is_overdue = |job: &Job| job.next_run().is_some_and(|time| time <= clock::now());
-    for mut job in db.jobs()?.into_iter().filter(is_overdue) {
-        job.state = match crate::cron::next_run_without_holidays(db, &job)? {
-            Some(time) if job.runs_left.is_none() => State::Due(time),
-            _ => {
+    for mut job in db.jobs()? {
+        if hold_overdue_job(db, &mut job, clock::now())? {
+            db.save_job(&job)?;
+            if job.state == State::Paused {
                 held.paused_jobs.push(format!("{} ({})", job.name, job.id));
-                State::Paused
             }
-        };
-        db.save_job(&job)?;
+        }
     }
     Ok(())
+}
+
+/// Whether the job was due at the time of the import. If so and it runs for ever, it goes on at its next time. One with
+/// a last run may have had it, and is paused.
+pub fn hold_overdue_job(db: &Db, job: &mut Job, imported_at: Timestamp) -> Result<bool> {
+    if job.next_run().is_none_or(|time| time > imported_at) {
+        return Ok(false);
+    }
+    job.state = match crate::cron::next_run_without_holidays(db, job)? {
+        Some(time) if job.runs_left.is_none() => State::Due(time),
+        _ => State::Paused,
+    };
+    Ok(true)
+}
+
+pub fn record_import_time(jobs_file: &Path) -> Result<()> {
+    replace_file(&jobs_file.with_file_name(IMPORT_TIME_FILE), clock::now().to_string())
+}
+
+/// Nothing if no import has brought that file.
+pub fn import_time(jobs_file: &Path) -> Result<Option<Timestamp>> {
+    Ok(read_text(&jobs_file.with_file_name(IMPORT_TIME_FILE))?.and_then(|time| time.parse().ok()))
 }

@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub use contents::Extent;
 pub use format::Format;
-pub use held::{HeldWork, hold_overdue_jobs};
+pub use held::{HeldWork, hold_overdue_job, import_time};
 pub use pack::{PartialFolder, pack};
 pub use restore::{Archive, RestoreOptions, has_data};
 

@@ -18,13 +18,14 @@ use rawzip::{CompressionMethod, FileReader, ZipArchive, ZipArchiveEntryWayfinder
 use super::{
     DATABASE, FOLDER, SIDECARS,
     format::tar_as_zip,
-    held::{HeldWork, hold_unfinished_work},
+    held::{HeldWork, hold_unfinished_work, record_import_time},
     is_database, is_transient, private, within_home,
 };
 use crate::{
     clock,
     config::{GATEWAY_LOCK, Home, Lock, PROFILES, create_folder},
     store::Db,
+    takeover,
 };
 
 const MAX_FILES: usize = 500_000;
@@ -82,10 +83,6 @@ impl Archive {
         self.files.keys().any(|path| path.starts_with(PROFILES))
     }
 
-    pub fn holds(&self, path: &str) -> bool {
-        self.files.contains_key(Path::new(path))
-    }
-
     /// Files of the home that the archive lacks stay as they are. It refuses while a gateway runs there.
     pub fn restore(&self, home: &Path, options: RestoreOptions<'_>) -> Result<Restored> {
         let (_locks, folder) = (self.lock(home)?, home.join(FOLDER));
@@ -125,6 +122,11 @@ impl Archive {
                 }
             }
             shift(path, staged.path(), home)?;
+        }
+        for path in self.files.keys().filter(|_| !options.resumes_work) {
+            if within_home(path) == Path::new(takeover::JOBS) {
+                record_import_time(&home.join(path))?;
+            }
         }
         let files = self.files.values().filter(|member| !member.is_folder).count();
         Ok(Restored { files, held, replaced: aside.exists().then_some(aside) })

@@ -16,7 +16,6 @@ use crate::{
     clock,
     config::{DEFAULT_PROFILE, Home, keep_newest},
     media::folder::safe_name,
-    store::Db,
     takeover,
 };
 
@@ -82,13 +81,7 @@ pub fn import(Import { zipfile, force, resume }: Import) -> Result<()> {
         let question = format!("{home} has data already. Move aside the files that the backup replaces?");
         ensure!(is_agreed(&question), "nothing was imported");
     }
-    let mut restored =
-        archive.restore(home.path(), RestoreOptions { final_path: home.path(), resumes_work: resume })?;
-    // The Python release's jobs reach the database only now.
-    if !resume && archive.holds(takeover::JOBS) {
-        takeover::run(&home, None)?.iter().for_each(warn_user);
-        Db::open_alone(&home, None)?.transact(|db| backup::hold_overdue_jobs(db, &mut restored.held))?;
-    }
+    let restored = archive.restore(home.path(), RestoreOptions { final_path: home.path(), resumes_work: resume })?;
     name_left_out(&archive);
     print(format_args!("Restored {} to {}.", counted(restored.files, "file"), home.path().display()));
     if let Some(folder) = restored.replaced {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{JOBS, Takeover, fingerprint, origins, text};
 use crate::{
-    clock,
+    backup, clock,
     config::{Config, read_text},
     cron::{Desk, Job, MAX_REMEMBERED_CHARS, Schedule, State, Targets},
     gateway::Homes,
@@ -90,6 +90,12 @@ impl Takeover<'_> {
             desk.creators_role(&job)?.context("its creator is not let in").and_then(|role| job.check_rights(role));
         notes.extend(refusal.err().map(|refusal| format!("will fail: {refusal}")));
         notes.extend(take_own_settings(&mut job, record, self.config));
+        if let Some(imported_at) = backup::import_time(&self.config.home.join(JOBS))?
+            && backup::hold_overdue_job(self.db, &mut job, imported_at)?
+            && job.state == State::Paused
+        {
+            notes.push(format!("is paused, as it may have run since the backup; `hermes cron resume {}` starts it", job.id));
+        }
         notes.iter().for_each(|note| self.report.note(format_args!("{name} {note}")));
 
         self.report.jobs += 1;
