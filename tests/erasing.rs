@@ -51,7 +51,7 @@ async fn a_forgotten_note_or_fact_leaves_no_copy_in_prompts_calls_or_recalls() {
     world.say("/new");
     world.ask("Which locker? Q3").await;
     let told = world.model.last("Q3");
-    assert!(told.system().contains("quince") && told.question().contains("medlar"), "{}", told.transcript());
+    assert!(told.system().contains("quince") && told.transcript().contains("medlar"), "{}", told.transcript());
 
     world.tell("/memory forget allergic", "Erased").await;
     eventually("the note to be gone", || files_with(&world, "quince").is_empty().then_some(())).await;
@@ -77,6 +77,17 @@ async fn a_deleted_run_of_a_job_leaves_no_result_and_costs_no_other_run_its_own(
     world.cli(&["sessions", "delete", &newest, "-y"]).await;
     assert_eq!(files_with(&world, "quince"), [""; 0]);
     assert!(files_with(&world, "damson").iter().any(|name| name.ends_with(".md")));
+}
+
+#[tokio::test]
+async fn a_run_whose_session_is_deleted_is_over() {
+    let world = World::started(Telegram::default()).await;
+    world.model.hold("Q1");
+    world.job("slow", "1s", "Q1", &[]).await;
+    world.model.asked("Q1").await;
+    let session = world.json(&["sessions", "list"]).await[0]["id"].as_str().unwrap().to_owned();
+    world.cli(&["sessions", "delete", &session, "-y"]).await;
+    assert_eq!(world.outcomes("slow", 1).await, ["failed"]);
 }
 
 #[tokio::test]

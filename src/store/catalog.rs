@@ -11,7 +11,7 @@ use super::{
     columns::{Columns, Json, days_ago},
     index::{Kind, line},
 };
-use crate::identity::Role;
+use crate::{cron::Outcome, identity::Role};
 
 const MAX_TITLE_CHARS: usize = 100;
 const PREVIEW_CHARS: usize = 60;
@@ -122,6 +122,10 @@ impl Db {
         let sql = "DELETE FROM outbox WHERE state != 'waiting' AND id IN (
                        SELECT letter FROM deliveries JOIN traces ON traces.id = trace WHERE session = ?)";
         self.run(sql, [&id.0])?;
+        let sql = "SELECT work ->> 'run' FROM inbox WHERE session = ? AND work ->> 'kind' = 'job'";
+        if let Some(run) = self.first(sql, [&id.0], |row| row.get(0))? {
+            self.finish_run(run, &Outcome::Failed("its session was deleted".into()))?;
+        }
         self.delete_session(id)
     }
 

@@ -94,7 +94,10 @@ impl Takeover<'_> {
             && backup::hold_overdue_job(self.db, &mut job, imported_at)?
             && job.state == State::Paused
         {
-            notes.push(format!("is paused, as it may have run since the backup; `hermes cron resume {}` starts it", job.id));
+            notes.push(format!(
+                "is paused, as it may have run since the backup; `hermes cron resume {}` starts it",
+                job.id
+            ));
         }
         notes.iter().for_each(|note| self.report.note(format_args!("{name} {note}")));
 
