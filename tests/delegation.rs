@@ -63,7 +63,7 @@ async fn a_subagent_survives_an_overflow_in_unknown_words() {
         (_, Some(_)) => Reply::echo(call),
     });
     world.ask("Q1").await;
-    assert_eq!(world.model.result("Q1"), "A2");
+    assert_eq!(world.model.result("Q1"), "## Task 1\nA2");
     assert_eq!(world.model.calls("Q2").len(), 3);
 }
 
