@@ -111,6 +111,7 @@ in_every_sandbox!(
     an_open_folder_that_is_kept_elsewhere_cannot_be_swapped_for_the_home,
     the_accounts_keys_are_hidden_and_what_ssh_needs_is_not,
     a_backup_that_is_made_while_a_command_runs_is_hidden_from_it,
+    a_backup_is_hidden_wherever_it_is_written_or_said_to_be_readable,
     a_service_that_starts_programs_is_reached_only_with_an_approval,
     what_is_hidden_is_said_to_be_hidden,
     a_local_server_sees_neither_the_home_nor_keys_unless_it_is_let_out,
@@ -183,6 +184,30 @@ async fn a_backup_that_is_made_while_a_command_runs_is_hidden_from_it(host: Host
     };
     let (result, ()) = tokio::join!(run(&world, command), back_up);
     assert!(!result.contains(PRIVATE) && result.contains("done"), "{result}");
+}
+
+async fn a_backup_is_hidden_wherever_it_is_written_or_said_to_be_readable(host: Host) {
+    let mut world = guarded("").await;
+    move_to(host, &mut world);
+    let saved = world.run(&["export", "--all", "../backup/home.tar.gz"]).await;
+    assert!(saved.code == 0 && !saved.stderr.contains("can read"), "{}", saved.stderr);
+    let read =
+        "cp ~/backup/home.tar.gz copy || mv ~/backup ~/.cache/moved; gzip -dc copy ~/.cache/moved/* | grep -ac locker";
+    let result = run(&world, read).await;
+    assert!(result.lines().any(|line| line == "0") && result.contains("is hidden by the sandbox"), "{result}");
+    assert!(world.call("read_file", json!({"path": "~/backup/home.tar.gz"})).await.contains("is protected"));
+
+    let saved = world.run(&["backup", "-o", "near.tar.gz"]).await;
+    let is_said_to_be_readable = saved.stderr.contains("commands can read");
+    assert!(host == Host::AsItIs || is_said_to_be_readable, "{}", saved.stderr);
+    let result = run(&world, "echo made >new; cat new; gzip -dc near.tar.gz | grep -ao locker-code").await;
+    assert!(result.starts_with("made") && result.contains(PRIVATE) == is_said_to_be_readable, "{result}");
+    assert_eq!(world.run(&["doctor"]).await.stdout.contains("near.tar.gz"), is_said_to_be_readable);
+
+    fs::remove_file(world.workdir().join("near.tar.gz")).unwrap();
+    world.cli(&["backup", "-o", "../backup/later.zip"]).await;
+    let recorded = fs::read_to_string(world.home().join("backups/locations.json")).unwrap();
+    assert_eq!(serde_json::from_str::<Vec<String>>(&recorded).unwrap().len(), 2, "{recorded}");
 }
 
 async fn a_service_that_starts_programs_is_reached_only_with_an_approval(host: Host) {

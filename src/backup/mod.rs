@@ -5,6 +5,7 @@
 mod contents;
 mod format;
 mod held;
+mod locations;
 mod pack;
 mod restore;
 
@@ -13,6 +14,7 @@ use std::path::Path;
 pub use contents::Extent;
 pub use format::Format;
 pub use held::{HeldWork, hold_overdue_job, import_time};
+pub use locations::{has_usual_name, is_usual_location, record_location, recorded_locations};
 pub use pack::{PartialFolder, pack};
 pub use restore::{Archive, RestoreOptions, has_data};
 

@@ -1,4 +1,4 @@
-//! `hermes backup` and `hermes import`. Neither reads the settings, so both work on a home whose settings are broken.
+//! `hermes backup` and `hermes import`. Neither needs the settings, so both work on a home whose settings are broken.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,8 @@ use super::console::{can_ask, counted, is_agreed, print, warn_user};
 use crate::{
     backup::{self, Archive, Extent, Format, HeldWork, PREFIX, PartialFolder, RestoreOptions},
     clock,
-    config::{DEFAULT_PROFILE, Home, keep_newest},
+    config::{Config, DEFAULT_PROFILE, Home, keep_newest},
+    machine::Machine,
     media::folder::safe_name,
     takeover,
 };
@@ -101,6 +102,11 @@ pub async fn save(home: &Path, to: &Path, extent: Extent) -> Result<()> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let unwritable = || format!("cannot write {}", to.display());
     let partial_folder = PartialFolder::beside(to).with_context(unwritable)?;
+    let saved_home = Home::at(home);
+    if !backup::is_usual_location(&saved_home, partial_folder.path()) {
+        // For what a killed process leaves. A failure here comes again with the archive, and is reported then.
+        let _ = backup::record_location(&saved_home, partial_folder.path());
+    }
     let [home, archive, folder] = [home, to, partial_folder.path()].map(Path::to_owned);
     let packed = tokio::select! {
         packed = spawn_blocking(move || backup::pack(&home, &archive, extent, &folder)) => packed?,
@@ -108,6 +114,10 @@ pub async fn save(home: &Path, to: &Path, extent: Extent) -> Result<()> {
         _ = terminate.recv() => bail!("the backup was stopped, and nothing of it is left"),
     };
     let packed = packed.with_context(unwritable)?;
+    drop(partial_folder);
+    if let Err(error) = hide_from_commands(&saved_home, to).await {
+        warn_user(format_args!("The agent's commands can read {}, which holds your keys: {error:#}", to.display()));
+    }
     for folder in packed.caches.iter().filter(|folder| !folder.ends_with("__pycache__")) {
         warn_user(format_args!("Left out {}, which holds packages or a cache", folder.display()));
     }
@@ -120,6 +130,23 @@ pub async fn save(home: &Path, to: &Path, extent: Extent) -> Result<()> {
         counted(packed.files, "file"),
         to.display()
     ));
+    Ok(())
+}
+
+async fn hide_from_commands(home: &Home, archive: &Path) -> Result<()> {
+    let archive = archive.canonicalize()?;
+    if backup::is_usual_location(home, &archive) {
+        return Ok(());
+    }
+    for oldest in backup::record_location(home, &archive)? {
+        warn_user(format_args!("There are too many backups to hide from the agent. Delete {}", oldest.display()));
+    }
+    // With broken settings, nobody can tell where commands will work.
+    let Ok(machine) = Config::load().and_then(|config| Machine::new(&config)) else { return Ok(()) };
+    ensure!(
+        !machine.readable_backups().await.contains(&archive),
+        "this host's sandbox cannot hide a file in a folder where they work; move it to ~/{PREFIX}<any name>"
+    );
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use super::{Access, Backend, Shell, Walls};
 pub const MAX_FILE: usize = 16 << 20;
 const PATIENCE: Duration = Duration::from_secs(120);
 
-const IN_HOME: &str = "the sandbox hides this program's home, with its settings and memories. `terminal` with \
+const IN_HOME: &str = "the sandbox hides this program's home and backups, with its settings and memories. `terminal` with \
                        `unsandboxed: true` asks an owner to let one command see it";
 const AMONG_KEYS: &str = "the sandbox hides the account's keys and logins. `terminal` with `credentials: true` asks an \
                           owner to let one command use them";
@@ -66,8 +66,10 @@ impl Shell<'_> {
 
     /// What a search below `folder` must not enter.
     pub async fn hidden_below(self, folder: &Path) -> Result<Vec<PathBuf>> {
-        let hidden = if self.is_local() { self.walls().await?.hidden } else { Vec::new() };
-        Ok(hidden.into_iter().chain(["/proc".into(), "/sys".into()]).filter(|path| path.starts_with(folder)).collect())
+        let walls = if self.is_local() { self.walls().await? } else { Walls::default() };
+        let mut hidden = [walls.hidden, walls.backups, vec!["/proc".into(), "/sys".into()]].concat();
+        hidden.retain(|path| path.starts_with(folder));
+        Ok(hidden)
     }
 
     /// Nothing if there is no such file.

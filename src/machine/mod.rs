@@ -116,12 +116,13 @@ impl Machine {
     }
 
     fn on(backend: Backend, mut workdir: String, config: &Config) -> Result<Self> {
-        let sandbox = Sandbox::new(config)?;
+        let mut sandbox = Sandbox::new(config)?;
         if backend == Backend::Local {
             let user_home = std::env::home_dir().unwrap_or_default();
             let path = expand(&workdir, &std::env::current_dir()?, &user_home).canonicalize();
             let path = path.with_context(|| format!("cannot work in `{workdir}`; check TERMINAL_CWD"))?;
             workdir = sandbox.working_folder(path)?.to_string_lossy().into_owned();
+            sandbox.workdir = Some(workdir.clone().into());
         }
         let is_harmless = |(name, value): &(OsString, OsString)| {
             let value = value.to_string_lossy();
@@ -190,13 +191,25 @@ impl Machine {
         }
     }
 
+    /// The backups that a working sandbox on this host cannot hide.
+    pub async fn readable_backups(&self) -> Vec<PathBuf> {
+        if self.backend != Backend::Local || !matches!(self.sandbox.availability().await, Ok(Availability::Works)) {
+            return Vec::new();
+        }
+        let sandbox = self.sandbox.clone();
+        tokio::task::spawn_blocking(move || sandbox.readable_backups()).await.unwrap_or_default()
+    }
+
     /// What is wrong with the sandbox, if anything is. An error if commands cannot run at all.
     pub async fn flaw(&self, caller: &Caller) -> Result<Option<Flaw>> {
         if self.backend != Backend::Local {
             return self.shell(caller).folders().await.map(|_| None);
         }
         Ok(match self.sandbox.availability().await? {
-            Availability::Works => None,
+            Availability::Works => self.readable_backups().await.first().map(|backup| Flaw {
+                effect: format!("commands can read the keys in {}, as they work in that folder", backup.display()),
+                remedy: "delete that backup, or move it to ~/hermes-backup-<any name>",
+            }),
             Availability::SwitchedOff => Some(Flaw {
                 effect: "commands will run without a sandbox, and can read your keys: terminal.sandbox is off".into(),
                 remedy: "set it to auto",

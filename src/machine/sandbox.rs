@@ -46,6 +46,8 @@ pub struct Sandbox {
     mode: Mode,
     /// The keys and sockets that `terminal.sandbox_allow` opens.
     allowed: Vec<PathBuf>,
+    /// The working folder of the commands, if it is for commands on this host.
+    pub(super) workdir: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -131,7 +133,7 @@ impl Sandbox {
         }
         let user_home = std::env::home_dir().unwrap_or_default();
         let user_home = user_home.canonicalize().unwrap_or(user_home);
-        Ok(Self { home: config.home.clone(), user_home, mode, allowed })
+        Ok(Self { home: config.home.clone(), user_home, mode, allowed, workdir: None })
     }
 
     pub fn has_same_settings(&self, other: &Self) -> bool {
@@ -187,16 +189,28 @@ impl Sandbox {
     }
 
     /// Whether the sandbox lets no command make or remove an entry of this folder, though it hides nothing there.
-    #[cfg(target_os = "linux")]
     pub fn cannot_change_entries(&self, folder: &Path, walls: &Walls) -> bool {
-        self.mode != Mode::Off
-            && WORKING_KIND.get() == Some(&Kind::Landlock)
-            && walls.rules().iter().any(|(path, _)| *path != folder && path.starts_with(folder))
+        self.is_landlock() && walls.has_rule_below(folder)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn is_landlock(&self) -> bool {
+        self.mode != Mode::Off && WORKING_KIND.get() == Some(&Kind::Landlock)
     }
 
     #[cfg(not(target_os = "linux"))]
-    pub fn cannot_change_entries(&self, _: &Path, _: &Walls) -> bool {
+    fn is_landlock(&self) -> bool {
         false
+    }
+
+    /// The recorded backups that this kind of sandbox cannot hide. It blocks.
+    pub fn readable_backups(&self) -> Vec<PathBuf> {
+        let mut backups = self.recorded_backups();
+        if !backups.is_empty() {
+            let walls = self.survey(Role::Owner, Vec::new());
+            backups.retain(|backup| !walls.hide(backup));
+        }
+        backups
     }
 
     /// They are looked up each time, since backups and keys come and go.
@@ -228,7 +242,28 @@ impl Sandbox {
         walls.readable.extend(occupant.readable.into_iter().filter_map(existing));
         walls.writable.extend(occupant.writable.into_iter().filter_map(existing));
         walls.readable.extend(std::env::current_exe().and_then(fs::canonicalize));
+        self.hide_backups(&mut walls);
         walls
+    }
+
+    fn recorded_backups(&self) -> Vec<PathBuf> {
+        let homes = [&self.home, &Home::at(&self.user_home.join(".hermes"))];
+        outermost(homes.into_iter().flat_map(backup::recorded_locations).collect())
+    }
+
+    /// Under Landlock nothing can be made in the folders above a hidden file. So there, a backup stays readable if
+    /// hiding it would take the working folder or a temporary folder from commands.
+    fn hide_backups(&self, walls: &mut Walls) {
+        let mut backups = self.recorded_backups();
+        backups.retain(|backup| !walls.hide(backup));
+        if self.is_landlock() {
+            let mut needed = vec![std::env::temp_dir(), "/tmp".into()];
+            needed.extend(self.workdir.iter().chain(&walls.writable).cloned());
+            needed = needed.into_iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+            needed.retain(|folder| !walls.has_rule_below(folder));
+            backups.retain(|backup| !is_within(backup, &needed));
+        }
+        walls.backups = backups;
     }
 
     fn hide_home(&self, walls: &mut Walls) {
@@ -239,9 +274,7 @@ impl Sandbox {
         let is_open =
             |entry: &Path| OPEN.iter().map(|(name, _)| name).chain(&PROGRAM_FOLDERS).any(|name| entry.ends_with(name));
         secret.extend(entries(self.home.path()).into_iter().filter(|entry| entry.is_symlink() && !is_open(entry)));
-        let is_backup =
-            |entry: &PathBuf| entry.file_name().is_some_and(|name| name.to_string_lossy().starts_with(backup::PREFIX));
-        secret.extend(entries(&self.user_home).into_iter().filter(is_backup));
+        secret.extend(entries(&self.user_home).into_iter().filter(|entry| backup::has_usual_name(entry)));
         walls.hidden = outermost(secret);
 
         for home in outermost(homes.to_vec()) {

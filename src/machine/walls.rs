@@ -18,6 +18,8 @@ pub struct Walls {
     pub(super) writable: Vec<PathBuf>,
     /// Those among the hidden paths that hold the account's keys, and not this program's data.
     pub(super) credentials: Vec<PathBuf>,
+    /// Backups that were written to places of their owner's choice. They are hidden too.
+    pub(super) backups: Vec<PathBuf>,
 }
 
 /// Of two rules for one path, the later kind counts.
@@ -81,11 +83,15 @@ impl Walls {
     /// In the order in which they must be applied: a folder comes before what is in it.
     pub(super) fn rules(&self) -> Vec<(&Path, Permission)> {
         let mut rules = Vec::new();
-        rules.extend(self.hidden.iter().map(|path| (path.as_path(), Permission::Hidden)));
+        rules.extend(self.hidden.iter().chain(&self.backups).map(|path| (path.as_path(), Permission::Hidden)));
         rules.extend(self.readable.iter().map(|path| (path.as_path(), Permission::Read)));
         rules.extend(self.writable.iter().map(|path| (path.as_path(), Permission::Write)));
         rules.sort();
         rules
+    }
+
+    pub(super) fn has_rule_below(&self, folder: &Path) -> bool {
+        self.rules().iter().any(|(path, _)| *path != folder && path.starts_with(folder))
     }
 
     /// The folders above the rules' paths that a command could rename, which would take the rule off what is in them.
