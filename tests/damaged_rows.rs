@@ -20,6 +20,21 @@ async fn a_turn_that_cannot_begin_is_set_aside_and_new_mends_its_chat() {
 }
 
 #[tokio::test]
+async fn a_waiting_message_that_cannot_be_decoded_holds_up_no_later_one() {
+    let mut world = World::started(Telegram::default()).await;
+    world.model.use_tools([("Q1", "terminal", serde_json::json!({"command": "rm -rf data"}))]);
+    world.tell("Q1", "rm -rf").await;
+    world.stop().await;
+    let damage = "UPDATE inbox SET work = json_remove(work, '$.sender')";
+    assert_eq!(rusqlite::Connection::open(world.home().join("hermes.db")).unwrap().execute(damage, []).unwrap(), 1);
+    world.say("Q2");
+    world.start().await;
+    world.shows("ada", "An internal error").await;
+    world.shows("ada", "A2").await;
+    assert!(world.cli(&["trace"]).await.contains("failed"));
+}
+
+#[tokio::test]
 async fn an_event_that_cannot_be_handled_costs_no_other() {
     let mut world = after_damage("UPDATE sessions SET prompt = '[1]'").await;
     world.stop().await;

@@ -30,12 +30,12 @@ use crate::{
     clock,
     cron::{self, Run},
     enclosure::Parcel,
-    identity::Role,
+    identity::{Location, Role},
     model::{Message, ToolSpec},
     notice::{literal, notice},
     privacy::{self, ProviderSet},
     skills::{self, WithSkills},
-    store::{Db, Entry, Said, Session, Started, Topic, TraceOutcome, UseOutcome, Work},
+    store::{Db, Entry, Letter, Said, Session, Started, Topic, TraceOutcome, UseOutcome, Work},
     tools::{self, Caller},
 };
 
@@ -126,7 +126,7 @@ async fn start(gateway: &Arc<Gateway>, lane: String) -> Result<Option<(Turn, Vec
     gateway.store.insist(move |db| begin(&shared, db, &opening, prepared, recalled)).await
 }
 
-/// The inner error is the entry's own, such as a row that cannot be decoded. It is committed as an attempt.
+/// The inner error is the entry's own, such as a session that cannot be decoded. It is committed as an attempt.
 fn open_or_count_failure(gateway: &Arc<Gateway>, db: &Db, lane: &str) -> Result<Result<Option<Opening>>> {
     let entries = db.lane(lane)?;
     // Effects may have been queued during the wait for a slot.
@@ -163,6 +163,9 @@ fn open(gateway: &Arc<Gateway>, db: &Db, entry: &Entry, entries: &[Entry]) -> Re
             None
         }
         Work::Effects(_) => return Ok(None),
+        Work::Undecodable { at, cause } => {
+            return drop_undecodable(gateway, db, entry, at.as_ref(), cause).map(|()| None);
+        }
     };
     let Some(subject) = subject else { return db.finish_entry(entry.id).map(|()| None) };
     let Some(caller) = caller(gateway, db, &subject)? else {
@@ -323,6 +326,16 @@ fn lost_rights(gateway: &Gateway, db: &Db, subject: &Subject) -> Result<()> {
         Subject::Chat(said) => inbox::notify(db, said, notice!(said.language, "rights-changed")),
         Subject::Job(run) => cron::fail(gateway, db, run, "its creator's rights changed while it ran"),
     }
+}
+
+fn drop_undecodable(gateway: &Gateway, db: &Db, entry: &Entry, at: Option<&Location>, cause: &str) -> Result<()> {
+    let cause = format!("its row in the inbox cannot be decoded: {cause}");
+    error!("{}: given up: {cause}", entry.lane);
+    db.conclude_entry(entry.id, TraceOutcome::Failed, Some(&cause))?;
+    super::abandon(db, entry)?;
+    let Some(at) = at else { return Ok(()) };
+    let language = gateway.language(None);
+    db.post(Letter::new(at.clone(), notice!(language, "message-failed"), language)).map(drop)
 }
 
 fn set_aside(gateway: &Gateway, db: &Db, entry: &Entry, subject: &Subject) -> Result<()> {

@@ -51,6 +51,12 @@ pub enum Work {
     Job {
         run: i64,
     },
+    /// What a damaged row is read as, so that it holds up nothing. `at` is where it came from, if that can be read.
+    #[serde(skip)]
+    Undecodable {
+        at: Option<Location>,
+        cause: String,
+    },
 }
 
 /// A message from somebody who is let in.
@@ -119,8 +125,15 @@ impl Work {
             | Self::Compress(said)
             | Self::Command(said)
             | Self::Effects(said) => Some(said),
-            Self::Job { .. } => None,
+            Self::Job { .. } | Self::Undecodable { .. } => None,
         }
+    }
+
+    fn decode(stored: &str) -> Self {
+        serde_json::from_str(stored).unwrap_or_else(|error| {
+            let fields: serde_json::Value = serde_json::from_str(stored).unwrap_or_default();
+            Self::Undecodable { at: Location::deserialize(&fields["at"]).ok(), cause: error.to_string() }
+        })
     }
 }
 
@@ -239,7 +252,7 @@ pub(super) fn entry(row: &Row) -> rusqlite::Result<Entry> {
     Ok(Entry {
         id: row.get("id")?,
         lane: row.get("lane")?,
-        work: row.json("work")?,
+        work: Work::decode(&String::from_utf8_lossy(row.get_ref("work")?.as_bytes()?)),
         received_at: row.time("received_at")?,
         attempts: row.get("attempts")?,
         started: started.map(|(session, question)| Started { session: SessionId(session), question }),
