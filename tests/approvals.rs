@@ -163,6 +163,27 @@ async fn a_word_from_before_a_start_does_not_answer_a_prompt_that_is_sent_after_
 }
 
 #[tokio::test]
+async fn a_word_from_before_a_start_does_not_answer_a_prompt_whose_request_a_kill_cut_short() {
+    let mut world = World::on(Telegram::default()).await;
+    world.model.use_tools([("Q", "terminal", json!({"command": "rm -rf 数据; echo ran >> ledger"}))]);
+    world.start().await;
+    world.fail_sends([Some(Fault::LostResponse)].into_iter().chain([Some(Fault::RateLimit); 1000]));
+    world.say("Q1");
+    world.logs_times("could not send", 2).await;
+    world.kill().await;
+    // This leaves what a kill during the first request does: a part in doubt, and no failure.
+    let db = rusqlite::Connection::open(world.home().join("hermes.db")).unwrap();
+    assert_eq!(db.execute("UPDATE outbox SET trouble = NULL", []).unwrap(), 1);
+    world.say("/approve");
+    world.fail_sends([]);
+    world.start().await;
+
+    world.shows("ada", "does not count").await;
+    world.tell("/deny", "A1").await;
+    assert_eq!(runs(&world), 0);
+}
+
+#[tokio::test]
 async fn where_nobody_can_be_asked_it_does_not_run_unless_the_flag_says_so() {
     let (world, _) = deleting("").await;
     world.cli(&["cron", "create", "1s", "Q1", "--deliver", &world.target("ada")]).await;

@@ -207,9 +207,7 @@ impl<'a> Courier<'a> {
                 part.body.clone()
             };
             let message = self.message(number, body, form, is_last);
-            // A request that the end of the last process cut short has most likely arrived, and may have its answer.
-            let was_cut_short = failures == 0 && doubt != Doubt::None && !self.posted.has_failed;
-            if completes_question && !was_cut_short && self.reads_messages() {
+            if completes_question && self.reads_messages() {
                 question_delivery::wait_for_backlog(&self.link.health).await;
             }
             self.connection().await;

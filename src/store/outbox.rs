@@ -131,8 +131,6 @@ pub struct Posted {
     pub posted_at: Timestamp,
     /// Whether a turn waits for the answer to it.
     pub is_question: bool,
-    /// Whether an attempt to send it is known to have failed.
-    pub has_failed: bool,
     /// What is still to be sent. It is empty until the letter has been split.
     pub parts: Vec<Part>,
 }
@@ -224,8 +222,7 @@ impl Db {
 
     pub fn next_to_send(&self, chat: &Location) -> Result<Option<Posted>> {
         let sql =
-            "SELECT id, letter, key, posted_at, EXISTS (SELECT 1 FROM questions WHERE questions.letter = outbox.id),
-                          trouble IS NOT NULL
+            "SELECT id, letter, key, posted_at, EXISTS (SELECT 1 FROM questions WHERE questions.letter = outbox.id)
                    FROM outbox
                    WHERE state = 'waiting' AND platform = ? AND chat = ? ORDER BY id LIMIT 1";
         let read = |row: &Row| {
@@ -235,7 +232,6 @@ impl Db {
                 key: row.get(2)?,
                 posted_at: row.time(3)?,
                 is_question: row.get(4)?,
-                has_failed: row.get(5)?,
                 parts: Vec::new(),
             })
         };

@@ -7,7 +7,10 @@ mod audit;
 mod moments;
 mod plan;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use audit::Tally;
 use fastrand::Rng;
@@ -26,7 +29,7 @@ use crate::world::{
         dingtalk::DingTalk, discord::Discord, feishu::Feishu, matrix::Matrix, slack::Slack, telegram::Telegram,
         wecom::WeCom,
     },
-    service::{Fault, Feature, PATIENCE, Said, State},
+    service::{Fault, Feature, PATIENCE, Post, Said, State},
 };
 
 const KILLS_PER_ROUND: u64 = 20;
@@ -72,6 +75,8 @@ struct Round {
     /// The prompts that have had their verdict, and those among them whose verdict may have been lost since.
     decided: BTreeSet<Prompt>,
     unsure: BTreeSet<Prompt>,
+    /// How many verdicts on each platform are known to have come before their prompt was confirmed.
+    early_answers: BTreeMap<&'static str, usize>,
 }
 
 impl Round {
@@ -114,7 +119,15 @@ impl Round {
             .iter()
             .flat_map(|platform| CHATS.map(|chat| platform.tell(chat.said(platform, "/whoami"), "You:")));
         join_all(greetings).await;
-        Self { world, plan, dice: Rng::with_seed(seed), kills: 0, decided: BTreeSet::new(), unsure: BTreeSet::new() }
+        Self {
+            world,
+            plan,
+            dice: Rng::with_seed(seed),
+            kills: 0,
+            decided: BTreeSet::new(),
+            unsure: BTreeSet::new(),
+            early_answers: BTreeMap::new(),
+        }
     }
 
     /// One life of the gateway, up to the moment at which it is to die.
@@ -165,8 +178,11 @@ impl Round {
     /// The owner answers the prompts that wait.
     fn decide(&mut self) {
         for platform in &self.world.platforms {
+            let is_too_early = |post: &&Post| post.text.contains("Please answer again");
+            let too_early = platform.read(|state| state.posts.iter().filter(is_too_early).count());
+            let is_asked_again = too_early > self.early_answers.insert(platform.fake.name(), too_early).unwrap_or(0);
             for (prompt, post) in platform.read(|state| Prompt::all_in(&state.posts)) {
-                let (ask, is_again) = (self.plan.get(prompt.number), self.unsure.remove(&prompt));
+                let (ask, is_again) = (self.plan.get(prompt.number), self.unsure.remove(&prompt) || is_asked_again);
                 if !ask.waits_for(prompt) || !(self.decided.insert(prompt) || is_again) {
                     continue;
                 }
@@ -178,7 +194,7 @@ impl Round {
                     platform.say(Said { press: Some(post), ..press });
                 } else if !is_again {
                     platform.say(say(if approves { "/approve" } else { "/deny" }));
-                } else if !platform.fake.has(Feature::Redelivers) {
+                } else if is_asked_again || !platform.fake.has(Feature::Redelivers) {
                     // One `/approve` too many could meet the next prompt.
                     platform.say(say("/deny"));
                 }
