@@ -117,6 +117,20 @@ async fn a_file_is_sent_as_it_was_once_and_after_a_crash_too() {
 }
 
 #[tokio::test]
+async fn a_file_that_may_show_twice_is_followed_by_a_notice() {
+    let world = World::started(Telegram::default()).await;
+    fs::write(world.workdir().join("report.txt"), "first").unwrap();
+    let chat = world.target("ada");
+    let send = ["send", "-t", &chat, "MEDIA:~/work/report.txt"];
+    world.fail_sends([Some(Fault::RateLimit)]);
+    world.cli(&send).await;
+    world.fail_sends([Some(Fault::LostResponse)]);
+    world.cli(&send).await;
+    world.shows("ada", "“report.txt” again").await;
+    assert_eq!((files(&world).len(), world.text("ada").matches("again").count()), (3, 1));
+}
+
+#[tokio::test]
 async fn jobs_and_scripts_send_files_too() {
     let world = World::on(Telegram::default()).await;
     world.write("scripts/report.sh", "echo scripted > report.txt; echo MEDIA:$PWD/report.txt");

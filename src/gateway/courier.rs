@@ -2,7 +2,7 @@
 //!
 //! Invariant: a part is marked as in doubt on disk before the platform sees it, and keeps its key for ever.
 //! A part in doubt is sent again unlabelled only while the platform still honours that key.
-//! A part that a draft may still show is labelled too.
+//! A part that a draft may still show is labelled too. A file cannot carry a label, so a notice follows it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -24,7 +24,8 @@ use super::{
 };
 use crate::{
     backoff, clock,
-    store::{Db, Doubt, Part, Posted, Server, UnconfirmedDraft},
+    notice::{literal, notice},
+    store::{Db, Doubt, Letter, Part, Posted, Server, UnconfirmedDraft},
 };
 
 /// A letter that has failed for this long is parked, once it has had a few tries in this process.
@@ -66,19 +67,25 @@ impl<'a> Courier<'a> {
             let (part, is_last) = (&parts[index], index + 1 == parts.len());
             let (number, draft) = (part.number, drafts.first().filter(|_| !letter.are_drafts_void));
             let mut in_flight = None;
-            let refusal = if self.fill(draft, part).await? {
+            let outcome = if self.fill(draft, part).await? {
                 drafts.split_off_first();
-                None
+                Ok(Doubt::None)
             } else {
                 self.give_up(std::mem::take(&mut drafts), &mut parts[index..]).await?;
-                self.send(&parts[index], is_last, &mut unsaved, &mut in_flight).await?.err()
+                self.send(&parts[index], is_last, &mut unsaved, &mut in_flight).await?
             };
+            let may_be_repeat = matches!(outcome, Ok(Doubt::Labelled(_)));
+            let refusal = outcome.err();
             let (gateway, letter) = (self.gateway.clone(), letter.clone());
             let unsaved = std::mem::take(&mut unsaved);
             let is_question = self.posted.is_question;
             let record = move |db: &Db| {
                 db.save_parts(id, &unsaved)?;
                 db.finish_part(id, number, refusal.as_deref())?;
+                if let Some(file) = letter.file.as_ref().filter(|_| may_be_repeat) {
+                    let text = notice!(letter.language, "possible-repeat-file", name = literal(&file.name));
+                    db.post(Letter::new(letter.to.clone(), text, letter.language))?;
+                }
                 // The rest of a question is of no use without this part, and `/stop` may have dropped the rest.
                 if is_question && refusal.is_some() {
                     db.drop_parts_from(id, number + 1)?;
@@ -185,7 +192,7 @@ impl<'a> Courier<'a> {
         Ok(None)
     }
 
-    /// Tries until the part has arrived, or gives the reason why it never will. The first try saves `unsaved`.
+    /// Gives the doubt under which the part arrived, or the reason why it never will. The first try saves `unsaved`.
     /// If it completes a question, it leaves `in_flight` set, for the caller to drop once the outcome is stored.
     async fn send(
         &self,
@@ -193,7 +200,7 @@ impl<'a> Courier<'a> {
         is_last: bool,
         unsaved: &mut Vec<Part>,
         in_flight: &mut Option<QuestionInFlight<'a>>,
-    ) -> Result<Result<(), String>> {
+    ) -> Result<Result<Doubt, String>> {
         let completes_question = is_last && self.posted.is_question;
         let (id, number) = (self.posted.id, part.number);
         let (mut doubt, mut form, mut failures) = (part.doubt, Form::Rich, 0);
@@ -223,7 +230,7 @@ impl<'a> Courier<'a> {
             let sent = in_time(self.attempt(&message)).await;
             drop(permit);
             let Err(failure) = sent else {
-                return Ok(Ok(()));
+                return Ok(Ok(doubt_meanwhile));
             };
 
             *in_flight = None;

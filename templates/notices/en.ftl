@@ -239,6 +239,7 @@ set-aside = I was interrupted three times while answering “{ $text }”, so I 
 message-failed = An internal error kept me from handling that message. Whoever runs this bot can find the cause in its log.
 rights-changed = Your rights changed while I was answering, so I stopped. Please ask again.
 possible-repeat = (Sent again; you may have this already.)
+possible-repeat-file = (I sent “{ $name }” again; you may have it twice.)
 
 ## Files and voice notes
 

@@ -240,6 +240,7 @@ set-aside = 回答“{ $text }”时连续三次被中断，已将它搁置。�
 message-failed = 内部错误导致我无法处理这条消息。机器人的管理员可以在日志中找到原因。
 rights-changed = 回答期间你的权限变了，所以我停下了。请再问一次。
 possible-repeat = （重发，可能与之前的消息重复。）
+possible-repeat-file = （文件「{ $name }」是重发的，可能重复。）
 
 ## Files and voice notes
 
