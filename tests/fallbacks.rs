@@ -60,11 +60,14 @@ async fn fallbacks_answer_in_order_until_the_first_recovers_and_only_an_owner_he
 async fn a_failed_model_goes_on_resting_after_a_reload() {
     let world = started(|_| SPARE.into()).await;
     fail(&world, &["test-model"], 429, "Insufficient balance");
-    world.ask("Q1").await;
+    world.ask(direct("bo", "Q1")).await;
+    world.tell("/reasoning high", "high").await;
+    world.ask("Q2").await;
     world.write(".env", "TELEGRAM_REQUIRE_MENTION=false\n");
     world.logs("the changed settings are in force").await;
-    world.ask("Q2").await;
-    assert_eq!(asked(&world, "Q2"), "second");
+    world.ask(direct("bo", "Q3")).await;
+    world.ask("Q4").await;
+    assert_eq!([asked(&world, "Q3"), asked(&world, "Q4")], ["second", "second"]);
 }
 
 #[tokio::test]

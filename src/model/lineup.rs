@@ -68,6 +68,10 @@ impl Lineup {
         }
     }
 
+    pub fn has_resting_member(&self) -> bool {
+        self.members().any(Member::is_resting)
+    }
+
     /// Who is asked next.
     pub fn active(&self) -> &Client {
         &self.members().find(|member| !member.is_resting()).unwrap_or(&self.first).client

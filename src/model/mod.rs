@@ -117,6 +117,16 @@ impl Model {
         if let (Source::Servers(lineup), Source::Servers(earlier)) = (&self.source, &earlier.source) {
             lineup.keep_rests_of(earlier);
         }
+        for (chore, model) in &self.side {
+            if let Some(earlier) = earlier.side.get(chore) {
+                model.keep_rests_of(earlier);
+            }
+        }
+    }
+
+    fn has_resting_server(&self) -> bool {
+        self.lineup().is_some_and(Lineup::has_resting_member)
+            || self.side.values().any(|model| model.has_resting_server())
     }
 
     /// For a process that asks no model.

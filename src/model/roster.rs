@@ -152,12 +152,26 @@ impl Models {
         Ok(Self { main: RwLock::new(main.into()), chats, picked: Mutex::default(), vars: config.vars.clone() })
     }
 
-    /// [`Model::keep_rests_of`], for the main model and those of chats.
+    /// [`Model::keep_rests_of`], for the main model, those of chats and those that sessions have chosen.
     pub fn keep_rests_of(&self, earlier: &Self) {
         self.in_chat(None).keep_rests_of(&earlier.in_chat(None));
         for (chat, model) in &self.chats {
             if let Some(earlier) = earlier.chats.get(chat) {
                 model.keep_rests_of(earlier);
+            }
+        }
+        let picked = earlier.picked.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        self.pick_again(picked);
+    }
+
+    /// Makes those of these choices anew that have a rest to keep. The others are made when they are next needed.
+    fn pick_again(&self, earlier: HashMap<Pick, Arc<Model>>) {
+        for (pick, earlier) in earlier.into_iter().filter(|(_, model)| model.has_resting_server()) {
+            let own = pick.0.as_ref().and_then(|chat| self.chats.get(chat));
+            let usual = own.cloned().unwrap_or_else(|| self.in_chat(None));
+            if let Ok(model) = Model::require(&pick.1.applied_to(&usual.settings), &self.vars) {
+                model.keep_rests_of(&earlier);
+                self.picked.lock().unwrap_or_else(PoisonError::into_inner).insert(pick, model.into());
             }
         }
     }
@@ -236,8 +250,10 @@ impl Models {
 
     fn set_main(&self, settings: &ModelSettings) -> Result<()> {
         let main = Model::require(settings, &self.vars)?;
+        main.keep_rests_of(&self.in_chat(None));
         *self.main.write().unwrap_or_else(PoisonError::into_inner) = main.into();
-        self.picked.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        let picked = std::mem::take(&mut *self.picked.lock().unwrap_or_else(PoisonError::into_inner));
+        self.pick_again(picked);
         Ok(())
     }
 }
