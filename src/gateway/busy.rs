@@ -50,10 +50,6 @@ impl Mode {
 /// Puts a message into the inbox. Nobody cuts into another person's turn.
 pub fn submit(gate: &Gate, db: &Db, event: &Event, said: Said, role: Role, mode: Mode) -> Result<()> {
     let lane = gate.lane(&said, role);
-    // A command that still waits may be a `/model`, and the message must not reach the model before it.
-    let is_command = |entry: &Entry| matches!(entry.work, Work::Command(_));
-    let must_wait = matches!(mode, Mode::Background | Mode::Steer) && db.lane(&lane)?.iter().any(is_command);
-    let mode = if must_wait { Mode::Queue } else { mode };
     if mode == Mode::Background {
         let lanes = format!("{lane}{BACKGROUND}");
         if db.count_entries_under(&lanes)? >= MAX_IN_BACKGROUND {
