@@ -1,9 +1,10 @@
 //! Takes each session's work from the inbox, in order, and makes a turn of it.
 //!
-//! Invariant: an attempt is counted on disk before it is made, and a turn's question enters history only once.
+//! Invariant: an attempt is counted before it is made, and a turn's question enters history only once.
 //!
 //! A turn starts in two transactions. The first counts the attempt and finds the session, the second stores the
-//! question. Files are read between them, off the store's thread.
+//! question. Files are read between them, off the store's thread. Only the second waits for the disk: the count is there
+//! for work that ends the process, and it outlasts that.
 
 use std::sync::Arc;
 
@@ -115,9 +116,8 @@ async fn next_turn(gateway: Arc<Gateway>, lane: String) -> Result<Step> {
 /// Begins or takes up the turn at the head of a lane, with its history. What needs no turn is finished here.
 async fn start(gateway: &Arc<Gateway>, lane: String) -> Result<Option<(Turn, Vec<Message>)>> {
     let shared = gateway.clone();
-    let Some(opening) = gateway.store.write(move |db| open_or_count_failure(&shared, db, &lane)).await?? else {
-        return Ok(None);
-    };
+    let open = move |db: &Db| open_or_count_failure(&shared, db, &lane);
+    let Some(opening) = gateway.store.write_without_sync(open).await?? else { return Ok(None) };
     let opening = Arc::new(opening);
     let recalled = Recalled::for_entry(gateway, &opening.entry).await;
     let (shared, opened) = (gateway.clone(), opening.clone());

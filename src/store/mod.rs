@@ -135,8 +135,16 @@ type Operation = Box<dyn FnOnce(&Db) -> bool + Send>;
 /// What waits for the next commit.
 type Riders = Mutex<Vec<Operation>>;
 
+/// What a closure needs of its transaction. A batch gets the most that any of its closures needs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Mode {
+    Read,
+    WriteWithoutSync,
+    Write,
+}
+
 struct Task {
-    writes: bool,
+    mode: Mode,
     work: Option<Operation>,
     effects: Vec<Effect>,
     runtime: Handle,
@@ -165,11 +173,20 @@ impl Store {
     }
 
     pub async fn read<T: Send + 'static>(&self, work: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
-        self.submit(false, work).await
+        self.submit(Mode::Read, work).await
     }
 
     pub async fn write<T: Send + 'static>(&self, work: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
-        self.submit(true, work).await
+        self.submit(Mode::Write, work).await
+    }
+
+    /// Does not wait for the disk. The work outlasts the end of this process, but a power cut only once a later write
+    /// has returned. So it is for work that would then be done again, and that nothing outside learns of before.
+    pub async fn write_without_sync<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Db) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.submit(Mode::WriteWithoutSync, work).await
     }
 
     /// Like [`write`](Self::write), for a thread of `spawn_blocking`.
@@ -208,7 +225,7 @@ impl Store {
     {
         let mut changes = self.changes(topic);
         loop {
-            if let Some(found) = self.outlast(false, find.clone(), |_| ()).await? {
+            if let Some(found) = self.outlast(Mode::Read, find.clone(), |_| ()).await? {
                 return Ok(found);
             }
             changes.changed().await?;
@@ -234,7 +251,7 @@ impl Store {
 
     async fn submit<T: Send + 'static>(
         &self,
-        writes: bool,
+        mode: Mode,
         work: impl FnOnce(&Db) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let ((give, result), (committed, commit)) = (oneshot::channel(), oneshot::channel());
@@ -245,13 +262,7 @@ impl Store {
             keep
         };
         self.tasks
-            .send(Task {
-                writes,
-                work: Some(Box::new(work)),
-                effects: Vec::new(),
-                runtime: Handle::current(),
-                committed,
-            })
+            .send(Task { mode, work: Some(Box::new(work)), effects: Vec::new(), runtime: Handle::current(), committed })
             .await
             .ok()
             .context("the store is closed")?;
@@ -301,7 +312,11 @@ impl Db {
     }
 
     fn commit(&self, batch: &mut [Task], riders: &Riders) -> Result<()> {
-        let writes = batch.iter().any(|task| task.writes);
+        let mode = batch.iter().map(|task| task.mode).max().unwrap_or(Mode::Read);
+        let writes = mode != Mode::Read;
+        if writes {
+            self.connection.pragma_update(None, "synchronous", if mode == Mode::Write { "FULL" } else { "NORMAL" })?;
+        }
         self.run(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }, [])?;
         let riders = writes.then(|| std::mem::take(&mut *riders.lock().unwrap_or_else(PoisonError::into_inner)));
         // The effects of these go with those of the first task.
@@ -365,5 +380,22 @@ impl Db {
             // Only a failed commit is worth waiting out, and this may be another file than the store's.
             anyhow::Error::msg(trouble.0)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_a_write_that_asks_for_it_does_not_wait_for_the_disk() -> Result<()> {
+        const NORMAL: u8 = 1;
+        const FULL: u8 = 2;
+        let folder = tempfile::tempdir()?;
+        let store = Store::open(&Home::at(folder.path()), None)?;
+        let level = |db: &Db| Ok(db.connection.pragma_query_value(None, "synchronous", |row| row.get::<_, u8>(0))?);
+        assert_eq!(store.write_without_sync(level).await?, NORMAL);
+        assert_eq!(store.write(level).await?, FULL);
+        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use rusqlite::{Connection, ErrorCode};
 use tokio::time::sleep;
 use tracing::{error, info};
 
-use super::{Db, Store};
+use super::{Db, Mode, Store};
 use crate::backoff;
 
 /// Nothing of the work was stored, through no fault of its own. It prints as the cause, and then the remedy.
@@ -21,7 +21,7 @@ impl Store {
         &self,
         work: impl FnOnce(&Db) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
-        self.outlast(true, work, |_| ()).await
+        self.outlast(Mode::Write, work, |_| ()).await
     }
 
     /// The same. If it has to wait, it holds what `meanwhile` gives until it is done.
@@ -30,16 +30,16 @@ impl Store {
         work: impl FnOnce(&Db) -> Result<T> + Clone + Send + 'static,
         meanwhile: impl FnOnce(&Unavailable) -> Held,
     ) -> Result<T> {
-        self.outlast(true, work, meanwhile).await
+        self.outlast(Mode::Write, work, meanwhile).await
     }
 
     pub(super) async fn outlast<T: Send + 'static, Held>(
         &self,
-        writes: bool,
+        mode: Mode,
         work: impl FnOnce(&Db) -> Result<T> + Clone + Send + 'static,
         meanwhile: impl FnOnce(&Unavailable) -> Held,
     ) -> Result<T> {
-        let cause = match self.submit(writes, work.clone()).await {
+        let cause = match self.submit(mode, work.clone()).await {
             Ok(value) => return Ok(value),
             Err(error) if error.is::<Unavailable>() => error.downcast::<Unavailable>()?,
             Err(error) => return Err(error),
@@ -50,10 +50,10 @@ impl Store {
             failures = failures.saturating_add(1);
             sleep(backoff::after(failures)).await;
             // The work may also change things outside the database, so it is not repeated in vain.
-            if writes && self.write(Db::try_writing).await.is_err() {
+            if mode != Mode::Read && self.write(Db::try_writing).await.is_err() {
                 continue;
             }
-            match self.submit(writes, work.clone()).await {
+            match self.submit(mode, work.clone()).await {
                 Err(error) if error.is::<Unavailable>() => {}
                 outcome => return outcome.inspect(|_| info!("the database works again")),
             }
