@@ -82,6 +82,7 @@ async fn a_draft_becomes_the_text_beside_a_call_and_a_kill_does_not_repeat_it() 
     world.start().await;
     process_in(&world.workdir().join("pid")).await;
     world.shows("ada", "⏳").await;
+    world.all_sent().await;
     world.kill_and_restart().await;
     world.shows("ada", "A1").await;
     let text = world.text("ada");

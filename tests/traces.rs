@@ -144,6 +144,7 @@ async fn a_trace_loses_its_words_with_their_session() {
 #[tokio::test]
 async fn old_traces_expire() {
     let mut world = World::on(Telegram::default()).await;
+    world.lift_rate_limits();
     world.set_clock("2027-03-01T08:00+08:00");
     world.start().await;
     world.say(direct("mallory", "hello"));

@@ -415,6 +415,10 @@ pub(super) fn has_lost_rights(session: &Session, role: Role, tools: &[ToolSpec])
 fn merge(db: &Db, subject: &Subject, lane: &[Entry]) -> Result<String> {
     let merged = intake::next_messages(lane).count();
     lane.iter().take(merged).skip(1).try_for_each(|entry| db.merge_entry(entry.id, lane[0].id))?;
+    if merged > 1 {
+        // Attempts that were cut short before this point do not count against the messages that join now.
+        db.set_attempts(lane[0].id, 1)?;
+    }
     Ok(merged_words(subject, lane))
 }
 

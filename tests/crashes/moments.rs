@@ -49,10 +49,18 @@ async fn a_draft_that_was_never_confirmed_is_taken_back_or_its_answer_is_labelle
 async fn an_answer_that_follows_a_draft_which_cannot_be_withdrawn_is_labelled() {
     let mut world = World::on(WeCom::default()).await;
     let model = begin_answer(&mut world).await;
-    // The stream ends with the whole answer in it, and then refuses every change.
-    world.change(|state| state.edit_faults = [Some(Fault::LostResponse)].into());
+    world.change(|state| state.edit_faults = [Some(Fault::Forbidden); 100].into());
     model.finish("A1");
     assert_eq!(copies(&world).await, [false, true]);
+}
+
+#[tokio::test]
+async fn a_streams_last_frame_whose_confirmation_is_lost_shows_once() {
+    let mut world = World::on(WeCom::default()).await;
+    let model = begin_answer(&mut world).await;
+    world.change(|state| state.edit_faults = [Some(Fault::LostResponse)].into());
+    model.finish("A1");
+    assert_eq!(copies(&world).await, [false]);
 }
 
 #[tokio::test]

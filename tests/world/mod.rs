@@ -110,13 +110,6 @@ impl World {
         self.set("HERMES_RATE_LIMITS", "off");
     }
 
-    /// For a test that counts or fails single sends, while a slow answer would add those of a draft.
-    pub fn switch_off_streaming(&mut self) {
-        for platform in self.platforms.clone() {
-            self.set(&platform.variable("STREAMING"), false);
-        }
-    }
-
     /// From the next start, the model is one of a provider that speaks this wire. The earlier one's key stays set.
     pub fn speak(&mut self, wire: Wire) {
         self.env.remove("HERMES_PROVIDER");
@@ -184,6 +177,12 @@ impl World {
         let is_over = |run: &serde_json::Value| run["outcome"] != "running" && run["outcome"] != "queued";
         let runs = self.runs(job, |runs| runs.len() >= count && runs.iter().all(is_over)).await;
         runs.iter().map(|run| run["outcome"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// Waits until the gateway has stored that all its outgoing messages have left, so that a kill leaves none in doubt.
+    pub async fn all_sent(&self) {
+        let look = async { while self.json(&["status"]).await["outbox"]["waiting"] != 0 {} };
+        timeout(PATIENCE, look).await.expect("the outbox empties");
     }
 
     pub fn process_id(&self) -> u32 {
