@@ -21,7 +21,7 @@ async fn a_rare_tool_is_looked_up_and_called_while_each_request_extends_the_last
     let plan = json!({"todos": [{"id": 1, "content": "买菜"}]});
     world.model.replies([
         Reply::Tools(vec![("tool_search", json!({"query": "keep a plan"}))]),
-        Reply::Tools(vec![("tool_call", json!({"name": "todo", "arguments": plan}))]),
+        Reply::Tools(vec![("use_tool", json!({"name": "todo", "arguments": plan}))]),
         Reply::Tools(vec![("tool_call", json!({"name": "todo", "arguments": "{}"}))]),
         Reply::Tools(vec![("todo", json!({}))]),
         Reply::Tools(vec![("todo", json!({"todos": "none"}))]),
@@ -46,9 +46,9 @@ async fn the_policy_and_the_audit_see_the_tool_inside_a_tool_call() {
     std::fs::create_dir(&folder).unwrap();
     let wrapped = json!({"name": "terminal", "arguments": {"command": "rm -rf data"}});
     world.model.use_tools([
-        ("Q1", "tool_call", wrapped.clone()),
+        ("Q1", "use_tool", wrapped.clone()),
         ("Q2", "tool_search", json!({"query": "terminal send_message"})),
-        ("Q3", "tool_call", json!({"name": "tool_call", "arguments": wrapped})),
+        ("Q3", "use_tool", json!({"name": "use_tool", "arguments": wrapped})),
     ]);
     for question in ["Q1", "Q2", "Q3"] {
         world.ask(direct("bo", question)).await;
@@ -74,4 +74,15 @@ async fn a_member_who_loses_a_rare_tool_starts_a_new_session() {
     world.restart().await;
     world.ask(direct("bo", "Q2")).await;
     assert!(!world.model.last("Q2").transcript().contains("walrus"));
+}
+
+/// Ollama gives a call the first tool's name that it finds in the model's text, the opening tag included.
+#[tokio::test]
+async fn no_tools_name_is_part_of_the_markup_in_which_local_models_write_a_call() {
+    let world = World::empty().await;
+    world.cli(&["chat", "-q", "Q1"]).await;
+    let markup = r#"<tool_call> <|tool_calls_section_begin|> [TOOL_CALLS] <function_call> {"type": "function", "name": "#;
+    let request = world.model.last("Q1");
+    assert!(request.tools().contains(&"use_tool"));
+    assert_eq!(request.tools().into_iter().find(|name| markup.contains(name)), None);
 }

@@ -1,7 +1,7 @@
-//! Rare tools cost a request one line each. `tool_search` gives their definitions, and `tool_call` calls them.
+//! Rare tools cost a request one line each. `tool_search` gives their definitions, and `use_tool` calls them.
 //!
 //! Invariant: a definition comes back as a result, so the list of tools, and with it the provider's cache, stays as it is.
-//! `tool_call` is only an envelope, for providers that let a model say no name but a declared one. Nothing runs by that name.
+//! `use_tool` is only an envelope, for providers that let a model say no name but a declared one. Nothing runs by that name.
 
 use std::cmp::Reverse;
 
@@ -15,7 +15,10 @@ use super::{Action, Context, granted, mcp, repair};
 use crate::model::{ToolCall, ToolSpec};
 
 pub const SEARCH: &str = "tool_search";
-pub const CALL: &str = "tool_call";
+pub const CALL: &str = "use_tool";
+/// What the Python release and stored conversations call it. It is understood but not offered: Ollama would find that
+/// name in the tag `<tool_call>`, and give it to every call.
+const OTHER_NAME_OF_CALL: &str = "tool_call";
 /// The names under which models put a call's arguments.
 pub const ARGUMENT_KEYS: [&str; 3] = ["arguments", "parameters", "args"];
 /// How many definitions one search gives, and how many further names.
@@ -51,15 +54,15 @@ pub fn specs(entries: &[(String, String)]) -> Vec<ToolSpec> {
 
 /// The names of the tools that a request offers, in full or in the index.
 pub fn names(specs: &[ToolSpec]) -> impl Iterator<Item = &str> {
-    let declared = specs.iter().map(|spec| spec.name.as_str()).filter(|name| ![SEARCH, CALL].contains(name));
+    let declared = specs.iter().map(|spec| spec.name.as_str()).filter(|name| ![SEARCH, CALL, OTHER_NAME_OF_CALL].contains(name));
     let lines = specs.iter().filter(|spec| spec.name == SEARCH).flat_map(|spec| spec.description.lines());
     declared.chain(lines.filter_map(|line| Some(line.strip_prefix("- ")?.split_once(':')?.0)))
 }
 
-/// The call that the model means: what a `tool_call` holds, or else the call itself, repaired if it is sloppy.
+/// The call that the model means: what a `use_tool` holds, or else the call itself, repaired if it is sloppy.
 pub fn meant(call: &ToolCall) -> ToolCall {
     let mut call = ToolCall { name: repair::plain_name(&call.name).into(), ..call.clone() };
-    if call.name == CALL
+    if [CALL, OTHER_NAME_OF_CALL].contains(&call.name.as_str())
         && let Some(mut envelope) = call.arguments.clone()
         && let Some(Value::String(name)) = envelope.remove("name")
     {
