@@ -231,6 +231,7 @@ async fn a_restore_sends_nothing_again_and_reruns_nothing() {
     world.start().await;
     world.job("once", "2027-03-01 09:00", "Q3", &[]).await;
     world.job("daily", "every day at 9am", "Q4", &[]).await;
+    world.tell(crate::world::mention("ada", "/open"), "verybody").await;
     world.model.hold("Q2");
     world.fail_sends([Some(Fault::ServerError); 1000]);
     world.say("Q1");
@@ -249,7 +250,10 @@ async fn a_restore_sends_nothing_again_and_reruns_nothing() {
     world.stop().await;
 
     let said = world.run(&["import", "b.zip", "-f"]).await.stderr;
-    assert!(["pay the rent", "once (", "1 outgoing message"].iter().all(|held| said.contains(held)), "{said}");
+    assert!(
+        ["pay the rent", "once (", "1 outgoing message", &world.target("team")].iter().all(|held| said.contains(held)),
+        "{said}"
+    );
     world.start().await;
     world.ask("Q6").await;
     world.set_clock("2027-03-02T09:01+08:00");

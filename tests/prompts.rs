@@ -81,7 +81,8 @@ async fn a_member_who_loses_a_rare_tool_starts_a_new_session() {
 async fn no_tools_name_is_part_of_the_markup_in_which_local_models_write_a_call() {
     let world = World::empty().await;
     world.cli(&["chat", "-q", "Q1"]).await;
-    let markup = r#"<tool_call> <|tool_calls_section_begin|> [TOOL_CALLS] <function_call> {"type": "function", "name": "#;
+    let markup =
+        r#"<tool_call> <|tool_calls_section_begin|> [TOOL_CALLS] <function_call> {"type": "function", "name": "#;
     let request = world.model.last("Q1");
     assert!(request.tools().contains(&"use_tool"));
     assert_eq!(request.tools().into_iter().find(|name| markup.contains(name)), None);

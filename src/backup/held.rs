@@ -25,6 +25,7 @@ pub struct HeldWork {
     pub unanswered_messages: Vec<String>,
     pub unsent_messages: usize,
     pub paused_jobs: Vec<String>,
+    pub closed_groups: Vec<String>,
     /// Any of them may have been removed since.
     pub paired_people: Vec<String>,
 }
@@ -44,6 +45,7 @@ pub fn hold_unfinished_work(db: &Db, held: &mut HeldWork) -> Result<()> {
     }
     held.unsent_messages += db.fail_waiting_messages(CAUSE)?;
     db.forget_adapter_cursors()?;
+    held.closed_groups.extend(db.revoke_grants_and_close_groups()?);
     held.paired_people.extend(db.paired_people_in_words()?);
     for mut job in db.jobs()? {
         if hold_overdue_job(db, &mut job, clock::now())? {

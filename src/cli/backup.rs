@@ -164,6 +164,7 @@ pub fn name_held_work(held: &HeldWork) {
     };
     list("These messages were waiting then, and will not be answered again:", &held.unanswered_messages);
     list("These jobs may have run since, and are paused. `hermes cron resume` starts one:", &held.paused_jobs);
+    list("These groups were open to everybody then. /open opens one again:", &held.closed_groups);
     list("These people were paired then. `hermes pairing revoke` removes one:", &held.paired_people);
     if held.unsent_messages > 0 {
         let messages = counted(held.unsent_messages, "outgoing message");

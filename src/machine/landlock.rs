@@ -185,9 +185,9 @@ fn forbid_unix_sockets() -> Result<()> {
     let is_unix = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, libc::AF_UNIX.try_into()?)?;
     let mut rules = BTreeMap::new();
     for bit in [0, X32_BIT] {
-        rules.insert(libc::SYS_socket as i64 | bit, vec![SeccompRule::new(vec![is_unix.clone()])?]);
+        rules.insert(libc::SYS_socket | bit, vec![SeccompRule::new(vec![is_unix.clone()])?]);
         // io_uring can make a socket without that call.
-        rules.insert(libc::SYS_io_uring_setup as i64 | bit, Vec::new());
+        rules.insert(libc::SYS_io_uring_setup | bit, Vec::new());
     }
     let denied = SeccompAction::Errno(libc::EACCES.try_into()?);
     let filter = SeccompFilter::new(rules, SeccompAction::Allow, denied, std::env::consts::ARCH.try_into()?)?;

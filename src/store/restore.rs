@@ -77,6 +77,15 @@ impl Db {
         self.run("DELETE FROM notes WHERE account != ''", []).map(drop)
     }
 
+    /// What an owner allowed for a session, and opened to a group, may have been taken back since.
+    /// Gives the groups that were open.
+    pub fn revoke_grants_and_close_groups(&self) -> Result<Vec<String>> {
+        self.run("DELETE FROM grants", [])?;
+        let sql = "DELETE FROM notes WHERE account = '' AND key GLOB 'open *' AND value = 'true'
+                   RETURNING platform || ':' || substr(key, 6)";
+        self.all(sql, [], |row| row.get(0))
+    }
+
     pub fn paired_people_in_words(&self) -> Result<Vec<String>> {
         self.all("SELECT platform || ':' || id, name, role FROM paired ORDER BY 1", [], |row| {
             let person: String = row.get(0)?;

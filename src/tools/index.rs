@@ -54,7 +54,8 @@ pub fn specs(entries: &[(String, String)]) -> Vec<ToolSpec> {
 
 /// The names of the tools that a request offers, in full or in the index.
 pub fn names(specs: &[ToolSpec]) -> impl Iterator<Item = &str> {
-    let declared = specs.iter().map(|spec| spec.name.as_str()).filter(|name| ![SEARCH, CALL, OTHER_NAME_OF_CALL].contains(name));
+    let declared =
+        specs.iter().map(|spec| spec.name.as_str()).filter(|name| ![SEARCH, CALL, OTHER_NAME_OF_CALL].contains(name));
     let lines = specs.iter().filter(|spec| spec.name == SEARCH).flat_map(|spec| spec.description.lines());
     declared.chain(lines.filter_map(|line| Some(line.strip_prefix("- ")?.split_once(':')?.0)))
 }
