@@ -193,11 +193,10 @@ impl Machine {
 
     /// The backups that a working sandbox on this host cannot hide.
     pub async fn readable_backups(&self) -> Vec<PathBuf> {
-        if self.backend != Backend::Local || !matches!(self.sandbox.availability().await, Ok(Availability::Works)) {
+        if self.backend != Backend::Local {
             return Vec::new();
         }
-        let sandbox = self.sandbox.clone();
-        tokio::task::spawn_blocking(move || sandbox.readable_backups()).await.unwrap_or_default()
+        self.sandbox.readable_backups().await.unwrap_or_default()
     }
 
     /// What is wrong with the sandbox, if anything is. An error if commands cannot run at all.

@@ -117,6 +117,12 @@ pub struct Restrictions {
     pub cache: PathBuf,
 }
 
+impl Occupant {
+    fn unasked(role: Role, readable: Vec<PathBuf>) -> Self {
+        Self { role, access: Access::Unasked, readable, writable: Vec::new() }
+    }
+}
+
 impl Sandbox {
     pub fn new(config: &Config) -> Result<Self> {
         let mode = match setting(config, "sandbox")?.map(|word| word.to_lowercase()).as_deref() {
@@ -203,14 +209,23 @@ impl Sandbox {
         false
     }
 
-    /// The recorded backups that this kind of sandbox cannot hide. It blocks.
-    pub fn readable_backups(&self) -> Vec<PathBuf> {
-        let mut backups = self.recorded_backups();
-        if !backups.is_empty() {
-            let walls = self.survey(Role::Owner, Vec::new());
-            backups.retain(|backup| !walls.hide(backup));
+    /// The recorded backups that a working sandbox cannot hide. It changes nothing in the home.
+    pub async fn readable_backups(self: &Arc<Self>) -> Result<Vec<PathBuf>> {
+        if self.mode == Mode::Off {
+            return Ok(Vec::new());
         }
-        backups
+        if WORKING_KIND.get().is_none() {
+            let scratch = tempfile::tempdir()?;
+            Arc::new(Self { home: Home::at(scratch.path()), ..Self::clone(self) }).kind().await?;
+        }
+        let sandbox = self.clone();
+        let find = move || {
+            let walls = sandbox.walls_for(Occupant::unasked(Role::Owner, Vec::new()));
+            let mut backups = sandbox.recorded_backups();
+            backups.retain(|backup| !walls.hide(backup));
+            backups
+        };
+        Ok(spawn_blocking(find).await?)
     }
 
     /// They are looked up each time, since backups and keys come and go.
@@ -220,7 +235,17 @@ impl Sandbox {
     }
 
     pub fn survey(&self, role: Role, own: Vec<PathBuf>) -> Walls {
-        self.walls_for(Occupant { role, access: Access::Unasked, readable: own, writable: Vec::new() })
+        let occupant = Occupant::unasked(role, own);
+        self.make_folders(&occupant);
+        self.walls_for(occupant)
+    }
+
+    /// One that cannot be made gets no rule, and so stays hidden.
+    fn make_folders(&self, occupant: &Occupant) {
+        let open = OPEN.map(|(name, _)| self.home.join(name));
+        for folder in open.iter().chain(&occupant.readable).chain(&occupant.writable) {
+            let _ = fs::create_dir_all(folder);
+        }
     }
 
     fn walls_for(&self, occupant: Occupant) -> Walls {
@@ -229,7 +254,7 @@ impl Sandbox {
         if occupant.access < Access::Credentials {
             self.hide_credentials(&mut walls);
         }
-        let existing = |folder: PathBuf| fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()).ok();
+        let existing = |folder: PathBuf| folder.canonicalize().ok().filter(|real| real.is_dir());
         for (name, least_role) in OPEN {
             let Some(folder) = existing(self.home.join(name)) else { continue };
             // It may be a link. Profiles share such folders, but no link opens anything else that is hidden.
@@ -311,6 +336,7 @@ impl Sandbox {
 
     fn command(&self, kind: Kind, occupant: Occupant) -> Result<Vec<String>> {
         let user_id = fs::metadata(self.home.path())?.uid();
+        self.make_folders(&occupant);
         let mut sockets = Vec::new();
         if occupant.access < Access::Credentials {
             let allowed = outermost(self.allowed.clone());
@@ -352,8 +378,7 @@ impl Sandbox {
     }
 
     async fn try_out(self: &Arc<Self>, kind: Kind) -> Result<()> {
-        let occupant =
-            Occupant { role: Role::Member, access: Access::Unasked, readable: Vec::new(), writable: Vec::new() };
+        let occupant = Occupant::unasked(Role::Member, Vec::new());
         let sandbox = self.clone();
         let line = spawn_blocking(move || sandbox.command(kind, occupant)).await??;
         let mut command = Command::new(&line[0]);
