@@ -62,6 +62,10 @@ impl Chats {
         self.0.iter()
     }
 
+    pub fn has_entry(&self, at: &Location) -> bool {
+        self.0.contains_key(&at.chat().to_string())
+    }
+
     /// The names of the chats that have a model of their own.
     pub fn with_own_model(&self) -> impl Iterator<Item = &str> {
         self.iter().filter(|(_, chat)| chat.has_own_model()).map(|(name, _)| name.as_str())

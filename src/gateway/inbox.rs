@@ -13,7 +13,7 @@ use tokio::task::spawn_blocking;
 use tracing::{debug, error, info, warn};
 
 use super::{
-    Gateway, Health, Link, access, busy,
+    Gateway, Health, Link, access, busy, chat_ids,
     commands::{self, Invocation},
     intake, listening,
     manners::MemberRate,
@@ -178,6 +178,7 @@ impl Gate {
             // An edit that adds a forgotten mention. If the message had one all along, it counts as seen.
             Gesture::Edit if may_add_mention(&event) => event.gesture = Gesture::Message,
             Gesture::Edit | Gesture::Recall => return listening::note(&self.gateway, db, &event, &at),
+            Gesture::NewChatId => return chat_ids::record(db, &at, &event.text),
             Gesture::Message | Gesture::Press => {}
         }
         let takes_bang = self.link.adapter.capabilities().bang_commands;
@@ -219,6 +220,12 @@ impl Gate {
         info!("{platform}: received from {} in {}", said.sender.id, said.at.place);
         if role == Role::Member && !self.is_within_rate(db, &event, &said, circumstances)? {
             return Ok(());
+        }
+        if let Some(outdated) = chat_ids::outdated_name(&self.gateway.config, db, &said.at)? {
+            let (old, new) = (outdated.to_string(), said.at.chat().to_string());
+            Inbox::warn(self, &format!("{old} is now {new}, and gets no answers until config.yaml names it so"));
+            self.trace_refusal(db, &event, &said.at, TraceOutcome::ChatNotServed)?;
+            return notify(db, &said, notice!(said.language, "chat-has-new-id", old = old, new = new));
         }
         self.route(db, &event, said, role, invocation, &circumstances.skills)
     }

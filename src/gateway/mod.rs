@@ -10,6 +10,7 @@ pub mod access;
 mod activity;
 mod busy;
 mod calls;
+mod chat_ids;
 mod commands;
 mod compaction;
 mod courier;

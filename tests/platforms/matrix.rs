@@ -156,3 +156,14 @@ async fn a_sync_token_that_the_homeserver_refuses_is_given_up_with_a_warning() {
     world.ask("Q2").await;
     assert_eq!(world.answers("ada"), [1, 2]);
 }
+
+#[tokio::test]
+async fn a_room_that_was_upgraded_twice_reaches_no_model_while_its_settings_name_the_first_id() {
+    let (mut world, matrix) = world_without(&[]).await;
+    matrix.0.send_modify(|server| server.predecessors = vec![("team", "ops"), ("ops", "first")]);
+    world.write("config.yaml", format!("chats: {{'{}': {{model: private}}}}", world.target("first")));
+    world.start().await;
+    world.tell(mention("ada", "Q1"), "has a new id").await;
+    world.ask("Q2").await;
+    assert!(world.model.calls("Q1").is_empty());
+}

@@ -292,3 +292,32 @@ async fn the_answer_for_a_deleted_topic_of_a_direct_chat_goes_to_that_chat() {
     telegram.server().deletes_topics = true;
     assert_eq!(world.ask(Said { thread: Some("one".into()), .."Q1".into() }).await.thread, None);
 }
+
+#[tokio::test]
+async fn a_group_that_became_a_supergroup_reaches_no_model_until_its_settings_name_the_new_id() {
+    for is_announced_in_old_group in [true, false] {
+        let telegram = Telegram::default();
+        let mut world = World::on(telegram.clone()).await;
+        let supergroup: i64 = world.fake.chat_id("team").parse().unwrap();
+        let mut announcement = match is_announced_in_old_group {
+            true => json!({"chat": {"id": BASIC_GROUP, "type": "group"}, "migrate_to_chat_id": supergroup}),
+            false => json!({"migrate_from_chat_id": BASIC_GROUP}),
+        };
+        announcement["text"] = json!(null);
+        telegram.server().extras.push(("upgrade", announcement));
+        let settings = |id: i64| format!("chats: {{'telegram:{id}': {{model: private}}}}");
+        world.write("config.yaml", settings(BASIC_GROUP));
+        world.say(in_group("upgrade"));
+        world.say(mention("ada", "Q1"));
+        world.start().await;
+        world.shows("team", &format!("telegram:{BASIC_GROUP}")).await;
+        world.restart().await;
+        world.tell(mention("ada", "Q2"), "has a new id").await;
+        assert!(world.model.calls("").is_empty());
+
+        world.write("config.yaml", settings(supergroup));
+        world.logs("the changed settings are in force").await;
+        world.ask(mention("ada", "Q3")).await;
+        assert_eq!(world.model.last("Q3").0["model"], "private");
+    }
+}

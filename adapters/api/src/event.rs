@@ -62,6 +62,11 @@ impl Event {
         let blank = Self::new(id, Place::chat(chat), ChatKind::Group, Sender::person(""), String::new());
         Self { gesture: Gesture::Recall, ..blank }
     }
+
+    /// The chat `earlier` goes on as `chat`. Pass this on before any message from there. It may come any number of times.
+    pub fn new_chat_id(earlier: &ChatId, chat: ChatId) -> Self {
+        Self { gesture: Gesture::NewChatId, text: earlier.to_string(), ..Self::recall(MessageId::new(""), chat) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +79,8 @@ pub enum Gesture {
     Edit,
     /// See [`Event::recall`].
     Recall,
+    /// See [`Event::new_chat_id`]. The text is the earlier id.
+    NewChatId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@
 use std::{convert::Infallible, sync::atomic::Ordering, time::Duration};
 
 use futures_util::FutureExt;
-use hermes_adapter::{Event, Inbox, Note};
+use hermes_adapter::{ChatId, Event, Inbox, Note};
 use matrix_sdk::{
     Room,
     config::{SyncSettings, SyncToken},
@@ -28,6 +28,8 @@ use crate::{
 
 /// Each edit costs a request, so of a room's backlog only the newest count.
 const MAX_EDITS: usize = 10;
+/// Rooms can name each other as predecessors.
+const MAX_UPGRADES: usize = 16;
 
 /// The answer to one sync.
 pub struct Batch {
@@ -142,7 +144,7 @@ impl Connection<'_> {
         }
         let surroundings = Surroundings::of(room).await?;
         let mut edits_left = by_others.iter().filter(|(_, (_, json))| is_edit(json)).count();
-        let mut events = Vec::new();
+        let mut events = upgrades(room);
         for (item, (sender, json)) in by_others {
             let event = if is_edit(&json) {
                 edits_left -= 1;
@@ -164,6 +166,16 @@ impl Connection<'_> {
         }
         Ok(events)
     }
+}
+
+/// The upgrades that led to a room. Only its creator can name its predecessor, and nobody can change that later.
+fn upgrades(room: &Room) -> Vec<Event> {
+    let rooms =
+        std::iter::successors(Some(room.clone()), |room| room.client().get_room(&room.predecessor_room()?.room_id));
+    let upgrade = |room: Room| {
+        Some(Event::new_chat_id(&ChatId::new(room.predecessor_room()?.room_id), ChatId::new(room.room_id())))
+    };
+    rooms.take(MAX_UPGRADES).filter_map(upgrade).collect()
 }
 
 /// The settings need not name the user, so the key does.

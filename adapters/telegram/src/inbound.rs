@@ -6,7 +6,7 @@ use std::{
 };
 
 use hermes_adapter::{
-    ChatKind, Event, Excerpt, Gesture, MessageId, Place, Quote, Sender, ThreadId, Unreadable, text::utf16_len,
+    ChatId, ChatKind, Event, Excerpt, Gesture, MessageId, Place, Quote, Sender, ThreadId, Unreadable, text::utf16_len,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, value::RawValue};
@@ -66,10 +66,11 @@ pub struct Update {
 }
 
 impl Update {
-    /// Nothing for a service message, or for a command to another bot.
+    /// Nothing for most service messages, or for a command to another bot.
     pub fn event(&self, me: &Me) -> Option<Event> {
         if let Some(message) = &self.message {
-            return said(&parse(message), me);
+            let message = parse(message);
+            return migration(&message).or_else(|| said(&message, me));
         }
         if let Some(message) = &self.edited_message {
             return edited(&parse(message), me);
@@ -87,6 +88,16 @@ fn parse(object: &RawValue) -> Value {
     let fields: BTreeMap<String, &RawValue> = serde_json::from_str(object.get()).unwrap_or_default();
     let value = |raw: &RawValue| serde_json::from_str(raw.get()).unwrap_or(Value::Object(Map::new()));
     Value::Object(fields.into_iter().map(|(name, raw)| (name, value(raw))).collect())
+}
+
+/// Telegram announces in both chats that a group has become a supergroup.
+fn migration(message: &Value) -> Option<Event> {
+    let here = message["chat"]["id"].as_i64()?;
+    let (group, supergroup) = match message["migrate_to_chat_id"].as_i64() {
+        Some(supergroup) => (here, supergroup),
+        None => (message["migrate_from_chat_id"].as_i64()?, here),
+    };
+    Some(Event::new_chat_id(&ChatId::new(group), ChatId::new(supergroup)))
 }
 
 fn said(message: &Value, me: &Me) -> Option<Event> {
@@ -282,9 +293,7 @@ mod tests {
         let event = heard(json!({"photo": photo, "caption": "@desk_bot 看", "caption_entities": mention})).unwrap();
         assert_eq!((event.text.as_str(), event.addressed, event.unreadable), ("看", true, None));
         assert_eq!((event.attachments[0].source.as_str(), event.attachments[0].size), ("large", None));
-        for service in
-            [json!({"new_chat_title": "Ops"}), json!({"migrate_to_chat_id": -1001}), json!({"pinned_message": {}})]
-        {
+        for service in [json!({"new_chat_title": "Ops"}), json!({"pinned_message": {}})] {
             assert_eq!(heard(service), None);
         }
     }

@@ -50,6 +50,8 @@ pub struct Homeserver {
     pub limited_logins: usize,
     /// The homeserver was replaced, and refuses sync tokens until it has given out a new one.
     pub is_replaced: bool,
+    /// Groups that are upgrades, each with the short name of the room before it.
+    pub predecessors: Vec<(&'static str, &'static str)>,
     uploads: Vec<Bytes>,
 }
 
@@ -227,7 +229,9 @@ fn first_sync(matrix: &Matrix, service: &Service) -> Response {
     let room = |chat: &str| {
         let events: Vec<_> = history.iter().filter(|said| said.chat() == chat).map(message).collect();
         let members = if GROUPS.contains(&chat) { &PEOPLE[..] } else { &[chat] };
-        let state: Vec<_> = members.iter().chain(&["bot"]).map(|user| member(&user_id(user), "join")).collect();
+        let mut state: Vec<_> = members.iter().chain(&["bot"]).map(|user| member(&user_id(user), "join")).collect();
+        let upgrade = matrix.0.borrow().predecessors.iter().copied().find(|(room, _)| *room == chat);
+        state.extend(upgrade.map(|(_, predecessor)| creation(predecessor)));
         (room_id(chat), json!({ "state": { "events": state }, "timeline": { "events": events } }))
     };
     let joined: BTreeMap<_, _> = chats(matrix).map(room).collect();
@@ -438,6 +442,17 @@ fn member(user: &str, membership: &str) -> Value {
         "state_key": user,
         "origin_server_ts": 1,
         "content": { "membership": membership, "displayname": name },
+    })
+}
+
+fn creation(predecessor: &str) -> Value {
+    json!({
+        "type": "m.room.create",
+        "event_id": format!("$after-{predecessor}"),
+        "sender": user_id("ada"),
+        "state_key": "",
+        "origin_server_ts": 1,
+        "content": { "room_version": "11", "predecessor": { "room_id": room_id(predecessor), "event_id": "$tombstone" } },
     })
 }
 

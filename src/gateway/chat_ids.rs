@@ -1,0 +1,36 @@
+//! Chats that go on under a new id, as when a platform upgrades a group.
+//!
+//! Invariant: while `chats` in the settings knows such a chat only by an earlier id, nothing that is said there
+//! reaches a model. The chat gains nothing by its earlier id, so naming one falsely only silences that chat.
+
+use anyhow::Result;
+use hermes_adapter::Place;
+
+use crate::{config::Config, identity::Location, store::Db};
+
+/// Earlier ids could form a circle.
+const MAX_EARLIER_IDS: usize = 16;
+
+pub fn record(db: &Db, at: &Location, earlier_id: &str) -> Result<()> {
+    db.save_note(&at.platform, "", &note_key(at), earlier_id)
+}
+
+/// The earlier name under which `chats` has this chat, unless it has the present one too.
+pub fn outdated_name(config: &Config, db: &Db, at: &Location) -> Result<Option<Location>> {
+    if config.chats.iter().next().is_none() || config.chats.has_entry(at) {
+        return Ok(None);
+    }
+    let mut chat = at.chat();
+    for _ in 0..MAX_EARLIER_IDS {
+        let Some(earlier_id) = db.note(&chat.platform, "", &note_key(&chat))? else { break };
+        chat.place = Place::chat(earlier_id);
+        if config.chats.has_entry(&chat) {
+            return Ok(Some(chat));
+        }
+    }
+    Ok(None)
+}
+
+fn note_key(at: &Location) -> String {
+    format!("earlier-id {}", at.place.chat)
+}
