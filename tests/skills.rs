@@ -415,3 +415,31 @@ async fn each_use_is_counted_by_how_its_turn_ended() {
     assert_eq!(row(&stats, "disk-report")[1..5], ["1"; 4]);
     assert!(row(&stats, "translate").ends_with(&["never", "used"]));
 }
+
+#[tokio::test]
+async fn a_skill_that_is_replaced_discarded_or_uninstalled_leaves_its_pictures_in_the_backups() {
+    let world = World::empty().await;
+    let picture = |number: u8| vec![0x89, 0xff, 0, number];
+    for (number, folder) in [(1, "skills/logo"), (2, "learnt/kept/chart")] {
+        world.write(&format!("{folder}/SKILL.md"), skill(folder.rsplit('/').next().unwrap(), "Draws", "x"));
+        world.write(&format!("{folder}/assets/a.png"), picture(number));
+    }
+    put(&world.workdir().join("logo/SKILL.md"), skill("logo", "Draws better", "y"));
+    fs::write(world.workdir().join("logo/b.png"), picture(3)).unwrap();
+    world.write("skills/plain/SKILL.md", skill("plain", "Only text", "x"));
+    (0..49).for_each(|number| world.write(&format!("backups/skills/2001{number:04}/old/SKILL.md"), "x"));
+
+    world.cli(&["skills", "install", "logo", "--replace"]).await;
+    world.cli(&["skills", "discard", "chart"]).await;
+    world.cli(&["skills", "uninstall", "logo"]).await;
+    world.cli(&["skills", "uninstall", "plain"]).await;
+    let mut kept: Vec<_> =
+        fs::read_dir(world.home().join("backups/skills")).unwrap().map(|it| it.unwrap().path()).collect();
+    kept.sort();
+    assert_eq!(kept.len(), 50);
+    for (number, file) in (1..).zip(["logo/assets/a.png", "chart/assets/a.png", "logo/b.png"]) {
+        assert_eq!(fs::read(kept[46 + usize::from(number)].join(file)).unwrap(), picture(number));
+    }
+    world.cli(&["skills", "install", kept[47].join("logo").to_str().unwrap()]).await;
+    assert_eq!(fs::read(world.home().join("skills/logo/assets/a.png")).unwrap(), picture(1));
+}

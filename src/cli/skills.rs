@@ -167,7 +167,10 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             let is_within = |inner: &&Skill| catalogue.find(&name).is_some_and(|outer| inner.is_within(outer));
             let inner: String =
                 all().filter(is_within).map(|inner| format!(", and {} within it", inner.name())).collect();
-            let done = format!("Removed {name}{inner}. To bring its text back: hermes skills rollback {name}");
+            let done = format!(
+                "Removed {name}{inner}. Any files that are not text are in backups/skills in the home. \
+                 To bring its text back: hermes skills rollback {name}"
+            );
             librarian.change("uninstalled", move |editor| editor.uninstall(&name)).await.map(|()| done)?
         }
         Command::Keep { name } => {

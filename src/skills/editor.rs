@@ -15,7 +15,7 @@ use super::{
     Candidate, Files, Library, MAIN, Manifest, Shelf, Skill,
     evidence::{self, FOUND},
     manifest::key,
-    paths,
+    paths, removal,
     skill::MAX_TEXT_BYTES,
 };
 use crate::{
@@ -101,7 +101,7 @@ impl<'a> Editor<'a> {
         let file = skill.locate(&path)?;
         let is_own = !skill.shelf.is_shared() && file.starts_with(&skill.folder);
         ensure!(is_own, "`{path}` belongs to the shared skill, and only an owner removes files from that");
-        fs::remove_file(file)?;
+        removal::remove(self.library, &skill, &file)?;
         self.record(skill.name())
     }
 
@@ -128,7 +128,7 @@ impl<'a> Editor<'a> {
                 for path in paths::files_in(&skill.folder) {
                     self.put(&base.folder, &path, &skill.read(&path)?)?;
                 }
-                fs::remove_dir_all(&skill.folder)?;
+                self.remove_folder(&skill)?;
             }
         }
         self.record(skill.name()).map(drop)
@@ -138,7 +138,7 @@ impl<'a> Editor<'a> {
     pub fn discard(&self, name: &str) -> Result<()> {
         let skill = self.open(name)?;
         ensure!(!skill.shelf.is_shared(), "`{name}` is shared; an owner removes it with `hermes skills uninstall`");
-        fs::remove_dir_all(&skill.folder)?;
+        self.remove_folder(&skill)?;
         self.record(skill.name()).map(drop)
     }
 
@@ -188,12 +188,12 @@ impl<'a> Editor<'a> {
         if version.is_shared && shared.as_ref().is_none_or(|skill| skill.shelf == Shelf::Installed) {
             shared.as_deref().map(|skill| self.preserve(skill)).transpose()?;
             self.restore(shared.as_deref(), (Shelf::Installed, &version.category, name), &files)?;
-            own.map(|skill| fs::remove_dir_all(&skill.folder)).transpose()?;
+            own.map(|skill| self.remove_folder(skill)).transpose()?;
         } else {
             let base = shared.map(|skill| skill.files()).unwrap_or_default();
             let is_patch = |path: &String, text: &String| path == MAIN || base.get(path) != Some(text);
             if base == files {
-                own.map(|skill| fs::remove_dir_all(&skill.folder)).transpose()?;
+                own.map(|skill| self.remove_folder(skill)).transpose()?;
             } else {
                 let patch = files.into_iter().filter(|(path, text)| is_patch(path, text)).collect();
                 self.restore(own.map(|skill| &**skill), (Shelf::Learnt, &version.category, name), &patch)?;
@@ -262,9 +262,13 @@ impl<'a> Editor<'a> {
         for layer in layers.filter(|layer| layer.shelf != Shelf::External) {
             ensure!(layer.folder != self.library.root(layer.shelf), "move {MAIN} into a folder of its own first");
             self.preserve(layer)?;
-            fs::remove_dir_all(&layer.folder).with_context(|| format!("cannot remove {}", layer.folder.display()))?;
+            self.remove_folder(layer)?;
         }
         Ok(())
+    }
+
+    fn remove_folder(&self, skill: &Skill) -> Result<()> {
+        removal::remove(self.library, skill, &skill.folder)
     }
 
     fn shelve(&self, skill: &Skill, shelf: Shelf, category: &str) -> Result<()> {

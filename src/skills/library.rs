@@ -92,6 +92,11 @@ impl Library {
         })
     }
 
+    /// Where removed files go that no version holds.
+    pub(super) fn backups(&self) -> PathBuf {
+        self.home.join(crate::backup::FOLDER).join("skills")
+    }
+
     /// Keeps two changes to skills apart, also in different processes.
     pub(super) fn lock(&self) -> Result<Lock> {
         Lock::take(&self.home.join("locks/skills"))

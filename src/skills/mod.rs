@@ -14,6 +14,7 @@ mod library;
 mod manifest;
 mod paths;
 mod reader;
+mod removal;
 mod shipped;
 mod skill;
 
