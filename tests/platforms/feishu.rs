@@ -327,3 +327,16 @@ async fn a_name_that_never_comes_stops_no_answer() {
     feishu.tenant().stalls_name_lookups = true;
     assert!(two_speakers(&mut world).await.contains(", from ou_bo]"));
 }
+
+#[tokio::test]
+async fn after_a_restart_a_reply_to_the_bot_needs_no_mention_and_a_reply_to_a_person_does() {
+    let (mut world, feishu) = world().await;
+    world.start().await;
+    let question = world.say(mention("ada", "Q1"));
+    world.shows("team", "A1").await;
+    world.restart().await;
+    feishu.tenant().replies_to_bot.insert(question.number + 2);
+    world.say(Said { mention: false, quotes: Some(question.into()), ..mention("ada", "Q2") });
+    world.ask(Said { mention: false, ..mention("ada", "Q3") }).await;
+    assert!(world.model.calls("Q2").is_empty());
+}

@@ -1,7 +1,9 @@
 //! Reads messages back: one that is quoted, those in a forwarded chat (合并转发), and a thread.
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
-use hermes_adapter::{Address, Excerpt, MessageId, UserId};
+use hermes_adapter::{Address, ChatKind, Event, Excerpt, MessageId, Quote, UserId};
 use reqwest::Method;
 use serde::Deserialize;
 
@@ -13,6 +15,29 @@ use crate::{
 
 /// Without this a 2.0 card comes without its words.
 const WHOLE_CARDS: (&str, &str) = ("card_msg_content_type", "raw_card_content");
+
+/// Feishu wants an event acknowledged within three seconds.
+const AUTHOR_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Marks a reply in a group as addressed if Feishu says that the bot wrote the quoted message.
+pub async fn recognize_reply_to_bot(api: &Api, event: &mut Event) {
+    let Some(Quote::Named(quoted)) = event.quotes.first() else { return };
+    if event.addressed || event.chat_kind == ChatKind::Direct || *quoted == event.id {
+        return;
+    }
+    let is_ours = |item: &Item| {
+        item.message_id == *quoted && item.sender.as_ref().and_then(|by| by.id.as_deref()) == Some(api.app_id())
+    };
+    let cause = match tokio::time::timeout(AUTHOR_TIMEOUT, get(api, quoted.as_str())).await {
+        Ok(Ok(items)) => {
+            event.addressed = items.iter().any(is_ours);
+            return;
+        }
+        Ok(Err(failure)) => hermes_adapter::SendError::from(failure).to_string(),
+        Err(_) => "no answer in time".to_owned(),
+    };
+    tracing::warn!("cannot tell whether Feishu message {} replies to the bot: {cause}", event.id);
+}
 
 pub async fn look_up(api: &Api, people: &People, message: &MessageId) -> Result<Vec<Excerpt>, Failure> {
     let items = get(api, message.as_str()).await?;

@@ -149,6 +149,8 @@ impl Feishu {
             })
         };
         let mut events: Vec<_> = payloads.iter().filter_map(read).collect();
+        let replies = events.iter_mut().map(|event| history::recognize_reply_to_bot(&self.api, event));
+        futures_util::future::join_all(replies).await;
         for event in &mut events {
             self.people.complete(&mut event.sender);
         }

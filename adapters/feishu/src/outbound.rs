@@ -66,7 +66,7 @@ pub struct ButtonValue {
     pub kind: ChatKind,
 }
 
-/// The ids of the bot's latest messages, because a reply does not say whose message it quotes.
+/// The ids of the bot's latest messages, which save asking Feishu whose message a reply quotes.
 #[derive(Default)]
 pub struct Sent(Mutex<VecDeque<String>>);
 

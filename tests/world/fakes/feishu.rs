@@ -67,6 +67,8 @@ pub struct Tenant {
     pub lacks_message_event: bool,
     /// The messages of these numbers have this type and content, whatever was said.
     pub raw_messages: HashMap<u64, (&'static str, Value)>,
+    /// The messages of these numbers reply to the bot's first post.
+    pub replies_to_bot: BTreeSet<u64>,
     uploads: HashMap<String, File>,
 }
 
@@ -101,6 +103,7 @@ impl Feishu {
         }
         ids["user_id"] = json!(self.tenant().gives_user_ids.then(|| format!("u_{user}")));
         let (kind, content, mentions) = self.content(said);
+        let own_post = self.tenant().replies_to_bot.contains(&said.number).then(|| "om_bot0".to_owned());
         json!({
             "schema": "2.0",
             "header": { "event_type": "im.message.receive_v1", "event_id": fastrand::u64(..).to_string() },
@@ -111,7 +114,7 @@ impl Feishu {
                     "chat_id": chat,
                     "chat_type": if said.group.is_some() { "group" } else { "p2p" },
                     "thread_id": said.thread.as_ref().map(|thread| format!("omt_{thread}")),
-                    "parent_id": said.quotes.as_ref().map(|quoted| format!("om_{}", quoted.number)),
+                    "parent_id": said.quotes.as_ref().map(|quoted| format!("om_{}", quoted.number)).or(own_post),
                     "message_type": kind,
                     "content": content,
                     "mentions": mentions,

@@ -9,7 +9,7 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use super::{Parameters, Server, refuse, succeed};
+use super::{APP_ID, Parameters, Server, refuse, succeed};
 use crate::world::{
     fakes::form_data,
     service::{File, Media, Said},
@@ -36,6 +36,11 @@ async fn list(State(server): State<Server>, Query(query): Parameters) -> Respons
 }
 
 async fn message(State(server): State<Server>, Path(id): Path<String>) -> Response {
+    if id.starts_with("om_bot") {
+        let sender = json!({ "id": APP_ID, "id_type": "app_id", "sender_type": "app" });
+        let body = json!({ "content": json!({ "text": "an answer" }).to_string() });
+        return succeed(json!({ "items": [{ "message_id": id, "msg_type": "text", "sender": sender, "body": body }] }));
+    }
     let Some(said) = server.said(&id) else { return refuse(400, 230011, "the message was withdrawn") };
     let forwarded = server.feishu.tenant().forwards.get(&said.number).cloned().unwrap_or_default();
     let forwarded = forwarded.iter().map(|inner| {
