@@ -127,14 +127,20 @@ async fn the_page_to_sign_in_is_not_taken_for_a_file() {
 
 #[tokio::test]
 async fn a_long_thread_gives_its_start_and_its_end_once() {
-    let world = World::started(Slack::default()).await;
+    let mut world = World::on(Slack::default()).await;
     let thread = Slack::thread_under(&world.say(Said { mention: false, ..mention("bo", "the start") }));
-    for number in 1..=8 {
+    for number in 1..=1210 {
         world.say(in_thread(&thread, &format!("reply {number}.")));
     }
+    world.change(|state| state.unacknowledged.clear());
+    world.start().await;
     world.ask(Said { mention: true, ..in_thread(&thread, "Q1") }).await;
     let transcript = world.model.last("Q1").transcript();
-    assert_eq!(["the start", "reply 8.", "Q1"].map(|text| transcript.matches(text).count()), [1; 3], "{transcript}");
+    assert_eq!(
+        ["the start", "reply 1170.", "reply 1210.", "Q1"].map(|text| transcript.matches(text).count()),
+        [1; 4],
+        "{transcript}"
+    );
 }
 
 #[tokio::test]

@@ -1,5 +1,8 @@
 //! Reads back what was said in a thread before the bot was called into it.
 
+use std::collections::BTreeMap;
+
+use anyhow::Context;
 use hermes_adapter::{Excerpt, MessageId, Place};
 use serde::Deserialize;
 
@@ -7,40 +10,57 @@ use crate::{
     cards, files, inbound,
     names::Names,
     tags,
-    wire::{Api, Bot, Message},
+    wire::{Api, Bot, Message, microseconds},
 };
 
-/// Slack pages a thread from its start, so of a longer one the end is out of reach.
-const MAX_PAGES: usize = 5;
+/// Enough to halve a year down to a minute, at two requests a step.
+const MAX_REQUESTS: usize = 40;
 
 pub async fn read(api: &Api, place: &Place, before: &MessageId, limit: usize) -> anyhow::Result<Vec<Excerpt>> {
     let Some(root) = place.thread.as_ref().filter(|root| root.as_str() != before.as_str()) else {
         return Ok(Vec::new());
     };
-    let (mut messages, mut cursor) = (Vec::<Message>::new(), None);
-    for _ in 0..MAX_PAGES {
-        let page = api.replies(&place.chat, root, before, cursor.as_deref()).await?;
-        for message in page.messages.iter().filter_map(|message| Message::deserialize(message).ok()) {
-            // Every page repeats the first message.
-            let is_new = messages.last().is_none_or(|last| last.ts < message.ts);
-            if is_new && message.ts.as_str() < before.as_str() && inbound::is_speech(&message) {
-                messages.push(message);
-            }
-        }
-        if messages.len() > limit {
-            messages.drain(limit.min(1)..messages.len() - limit.saturating_sub(1));
-        }
-        cursor = page.response_metadata["next_cursor"].as_str().filter(|next| !next.is_empty()).map(str::to_owned);
-        if cursor.is_none() {
-            break;
-        }
-    }
+    let (start, end) = microseconds(root.as_str()).zip(microseconds(before.as_str())).context("not a Slack thread")?;
+    let messages = first_and_last(api, place, start, end, limit).await?;
     let (bot, mut names) = (api.identify().await?, Names::default());
     let authors = messages.iter().filter(|message| message.bot_id.is_none()).filter_map(|by| by.user.as_deref());
     let mentioned = messages.iter().filter_map(|message| message.text.as_deref()).flat_map(tags::mentions);
     let people = authors.chain(mentioned).collect();
     names.learn(api, &bot, people).await;
     Ok(messages.iter().map(|message| excerpt(message, &bot, &names)).collect())
+}
+
+/// The first message and the last ones before `end`, oldest first.
+///
+/// Slack pages a thread only from its start. So the time that a page leaves is halved, and its later half is read first.
+async fn first_and_last(api: &Api, place: &Place, start: u64, end: u64, limit: usize) -> anyhow::Result<Vec<Message>> {
+    let mut found = BTreeMap::new();
+    let mut unread = vec![(start.saturating_sub(1), end)];
+    let mut requests = 0..MAX_REQUESTS;
+    while let Some((after, before)) = unread.pop() {
+        if found.range(before..).count() + 1 >= limit && !found.is_empty() {
+            break;
+        }
+        requests.next().context("the thread is too long to find its end")?;
+        let page = api.page_between(place, after, before, None).await?;
+        let mut read_up_to = after;
+        for message in page.messages.iter().filter_map(|message| Message::deserialize(message).ok()) {
+            let Some(time) = microseconds(&message.ts).filter(|time| *time < end) else { continue };
+            read_up_to = read_up_to.max(time);
+            if inbound::is_speech(&message) {
+                found.insert(time, message);
+            }
+        }
+        if page.has_more == Some(true) {
+            let middle = read_up_to.midpoint(before);
+            unread.extend([(read_up_to, middle + 1), (middle, before)]);
+        }
+    }
+    let mut messages: Vec<_> = found.into_values().collect();
+    if messages.len() > limit {
+        messages.drain(limit.min(1)..messages.len() - limit.saturating_sub(1));
+    }
+    Ok(messages)
 }
 
 fn excerpt(message: &Message, bot: &Bot, names: &Names) -> Excerpt {

@@ -236,22 +236,27 @@ impl Api {
         code == "channel_not_found" || (code == "not_in_channel" && !writes_anywhere)
     }
 
-    /// One page of a thread's messages before `before`, oldest first.
-    pub async fn replies(
+    /// One page of the messages between two times, without those at either. A thread's page has the oldest, and also
+    /// the thread's first message. A chat's page has the newest.
+    pub async fn page_between(
         &self,
-        chat: &ChatId,
-        root: &ThreadId,
-        before: &MessageId,
+        place: &Place,
+        after: u64,
+        before: u64,
         cursor: Option<&str>,
     ) -> Result<History, SendError> {
+        let thread = place.thread.as_ref().map(|thread| thread.as_str());
+        let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
+        let [after, before] = [after, before].map(|time| format!("{}.{:06}", time / 1_000_000, time % 1_000_000));
         let query = [
-            ("channel", Some(chat.as_str())),
-            ("ts", Some(root.as_str())),
+            ("channel", Some(place.chat.as_str())),
+            ("ts", thread),
+            ("oldest", Some(after.as_str())),
             ("latest", Some(before.as_str())),
             ("limit", Some("200")),
             ("cursor", cursor),
         ];
-        self.get("conversations.replies", &query).await
+        self.get(method, &query).await
     }
 
     async fn call<T: DeserializeOwned + Send>(
@@ -274,6 +279,12 @@ impl Api {
     fn bot(&self) -> SlackClientSession<'_, Connector> {
         self.client.open_session(&self.bot_token)
     }
+}
+
+/// The time that a message's `ts` stands for, in microseconds since 1970.
+pub fn microseconds(ts: &str) -> Option<u64> {
+    let (seconds, fraction) = ts.split_once('.')?;
+    seconds.parse::<u64>().ok()?.checked_mul(1_000_000)?.checked_add(fraction.parse().ok()?)
 }
 
 impl Message {

@@ -26,7 +26,6 @@ use crate::world::service::{
 
 const BOT_TOKEN: &str = "xoxb-1-2-botsecret";
 const APP_TOKEN: &str = "xapp-1-ADESK-3-appsecret";
-const THREAD_PAGE: usize = 3;
 const MANIFEST: &str = include_str!("../../../templates/slack-manifest.yaml");
 
 /// Clones steer the same server.
@@ -299,8 +298,9 @@ impl Server {
         let Some(root) = root else { return json!({"messages": found.iter().rev().collect::<Vec<_>>()}) };
         let start = query.get("cursor").map_or(0, |cursor| cursor.parse().unwrap());
         let first = history.iter().find(|said| ts(said) == *root).map(|said| self.message(said));
-        let page: Vec<_> = first.iter().chain(found.iter().skip(start).take(THREAD_PAGE)).collect();
-        let next = Some(start + THREAD_PAGE).filter(|next| *next < found.len()).map(|next| next.to_string());
+        let limit: usize = query["limit"].parse().unwrap();
+        let page: Vec<_> = first.iter().chain(found.iter().skip(start).take(limit)).collect();
+        let next = Some(start + limit).filter(|next| *next < found.len()).map(|next| next.to_string());
         json!({"messages": page, "has_more": next.is_some(), "response_metadata": {"next_cursor": next.unwrap_or_default()}})
     }
 
