@@ -232,3 +232,22 @@ async fn a_deleted_threads_answer_stays_out_of_its_channel_which_is_told() {
     assert_eq!(world.tell(in_thread("ada", "Q1"), "could not reply in the thread").await.thread, None);
     assert!(world.answers("team").is_empty());
 }
+
+#[tokio::test]
+async fn a_chat_that_was_long_unused_is_caught_up_too_even_across_a_crash() {
+    let mut world = World::on(Discord::default()).await;
+    world.lift_rate_limits();
+    world.start().await;
+    world.ask(direct("bo", "Q1")).await;
+    for number in 0..50 {
+        world.tell(Said { thread: Some(format!("t{number}")), ..mention("ada", "/whoami") }, "owner").await;
+    }
+    world.stop().await;
+    world.say(direct("bo", "Q2"));
+    world.change(|state| state.unacknowledged.clear());
+    world.start().await;
+    world.say("Q3");
+    world.model.asked("Q3").await;
+    world.kill_and_restart().await;
+    world.shows("bo", "A2").await;
+}

@@ -213,3 +213,21 @@ async fn what_is_sent_again_after_an_internal_error_is_marked_as_a_possible_repe
     let posts = world.until("the repeat", |state| (state.posts.len() == 2).then(|| state.posts.clone())).await;
     assert!(posts[0].text == "hello" && posts[1].text.contains("hello") && posts[1].text != "hello", "{posts:?}");
 }
+
+#[tokio::test]
+async fn a_thread_that_was_long_unused_is_caught_up_too_even_across_a_crash() {
+    let mut world = World::on(Slack::default()).await;
+    world.lift_rate_limits();
+    world.start().await;
+    for number in 0..=20 {
+        world.tell(Said { mention: true, ..in_thread(&format!("t{number}"), "!whoami") }, "UADA").await;
+    }
+    world.stop().await;
+    world.say(in_thread("t0", "Q1"));
+    world.change(|state| state.unacknowledged.clear());
+    world.start().await;
+    world.say("Q2");
+    world.model.asked("Q2").await;
+    world.kill_and_restart().await;
+    world.shows("team", "A1").await;
+}

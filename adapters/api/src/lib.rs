@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to hermes, and its interface may change in any release.
 
+mod backlog;
 mod event;
 mod finding;
 #[cfg(any(fuzzing, clippy))]
@@ -21,6 +22,7 @@ mod vars;
 use std::{convert::Infallible, time::Duration};
 
 pub use async_trait::async_trait;
+pub use backlog::Backlog;
 pub use event::{ChatKind, Event, Excerpt, Gesture, Quote, Sender, Unreadable};
 pub use finding::{Finding, Status};
 pub use ids::{ChatId, MessageId, Place, ThreadId, UserId};

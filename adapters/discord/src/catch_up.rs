@@ -1,9 +1,11 @@
 //! Fetches what known chats said between two sessions, which Discord never sends by itself.
+//!
+//! The most recently used are read before any live message is stored, and the others beside the connection.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures_util::{StreamExt, stream};
-use hermes_adapter::{Address, ChatKind, Event, Inbox, Note};
+use hermes_adapter::{Address, Backlog, ChatKind, Event, Inbox, Note};
 use serenity::model::id::{ChannelId, MessageId};
 
 use crate::{
@@ -16,7 +18,11 @@ use crate::{
 const HEARD_UP_TO: &str = "heard_up_to";
 /// Channels do not deliver in step with each other, so look five seconds further back. An id starts with its time.
 const OVERLAP: u64 = 5000 << 22;
-const MAX_PLACES: usize = 50;
+const RECENT_PLACES: usize = 50;
+/// The backlog takes at most a fifth of the 50 requests a second that Discord allows.
+const BACKLOG_PAUSE: Duration = Duration::from_millis(100);
+/// Ids count milliseconds from the start of 2015.
+const EPOCH: Duration = Duration::from_secs(1_420_070_400);
 const MAX_PAGES: usize = 5;
 const AT_ONCE: usize = 4;
 const RETRIES: usize = 2;
@@ -37,16 +43,35 @@ pub fn heard_up_to(message: MessageId) -> Note {
 
 /// A channel that cannot be read is reported, and holds up no other.
 pub async fn run(api: &Api, reader: &Reader<'_>, inbox: &dyn Inbox) -> anyhow::Result<()> {
-    let heard = inbox.recall(HEARD_UP_TO).await?.and_then(|id| id.parse().ok()).unwrap_or(0);
-    let gaps = gaps(&inbox.known_places(MAX_PLACES).await?, heard);
-    let mut filling = stream::iter(gaps).map(|gap| fill(gap, api, reader, inbox)).buffer_unordered(AT_ONCE);
+    let heard: u64 = inbox.recall(HEARD_UP_TO).await?.and_then(|id| id.parse().ok()).unwrap_or(0);
+    let mut places = inbox.known_places(RECENT_PLACES + 1).await?;
+    if places.len() > RECENT_PLACES && heard > 0 {
+        let now = u64::try_from((SystemTime::UNIX_EPOCH + EPOCH).elapsed()?.as_millis())? << 22;
+        Backlog::add(inbox, heard.saturating_sub(OVERLAP), now + OVERLAP).await?;
+    }
+    places.truncate(RECENT_PLACES);
+    let gaps = gaps(&places, heard, u64::MAX);
+    let mut filling = stream::iter(gaps).map(|gap| fill(gap, None, api, reader, inbox)).buffer_unordered(AT_ONCE);
     while let Some(outcome) = filling.next().await {
         outcome?;
     }
     Ok(())
 }
 
-fn gaps(places: &[(Address, hermes_adapter::MessageId)], heard: u64) -> Vec<Gap> {
+/// Reads all known places for the times when [`run`] could read only some.
+pub async fn read_backlog(api: &Api, reader: &Reader<'_>, inbox: &dyn Inbox) -> anyhow::Result<()> {
+    let backlog = Backlog::recall(inbox).await?;
+    let Some((start, _)) = backlog.span() else { return Ok(()) };
+    let heard = start.saturating_add(OVERLAP);
+    for gap in gaps(&Backlog::places(inbox).await?, heard, heard) {
+        tokio::time::sleep(BACKLOG_PAUSE).await;
+        fill(gap, Some(&backlog), api, reader, inbox).await?;
+    }
+    Backlog::clear(inbox).await
+}
+
+/// A place's last message shows that all before it was read only up to `in_order_until`.
+fn gaps(places: &[(Address, hermes_adapter::MessageId)], heard: u64, in_order_until: u64) -> Vec<Gap> {
     let mut gaps: Vec<Gap> = Vec::new();
     for (address, last) in places {
         let Some(Target { chat, thread }) = Target::of(&address.place) else { continue };
@@ -54,7 +79,7 @@ fn gaps(places: &[(Address, hermes_adapter::MessageId)], heard: u64) -> Vec<Gap>
         // Where each question opens a thread, only the threads are known. A thread has its question's id.
         let parent = thread.map(|thread| (chat, thread.get()));
         for (channel, last) in [here].into_iter().chain(parent) {
-            let after = last.max(heard.saturating_sub(OVERLAP));
+            let after = last.min(in_order_until).max(heard.saturating_sub(OVERLAP));
             match gaps.iter_mut().find(|gap| gap.channel == channel) {
                 Some(gap) => gap.after = gap.after.max(after),
                 None => gaps.push(Gap { channel, after, in_server: address.kind != Some(ChatKind::Direct) }),
@@ -65,11 +90,22 @@ fn gaps(places: &[(Address, hermes_adapter::MessageId)], heard: u64) -> Vec<Gap>
     gaps
 }
 
-async fn fill(mut gap: Gap, api: &Api, reader: &Reader<'_>, inbox: &dyn Inbox) -> anyhow::Result<()> {
+/// With a backlog, only messages from its periods count.
+async fn fill(
+    mut gap: Gap,
+    backlog: Option<&Backlog>,
+    api: &Api,
+    reader: &Reader<'_>,
+    inbox: &dyn Inbox,
+) -> anyhow::Result<()> {
     let (channel, mut pages, mut retries) = (gap.channel, 0, 0);
     while pages < MAX_PAGES {
         match page(&gap, api, reader).await {
-            Ok((events, next)) => {
+            Ok((mut events, mut next)) => {
+                if let Some(backlog) = backlog {
+                    events.retain(|event| event.id.as_str().parse().is_ok_and(|id| backlog.contains(id)));
+                    next = next.filter(|next| backlog.span().is_some_and(|(_, end)| *next < end));
+                }
                 if !events.is_empty() {
                     inbox.accept(events, Vec::new()).await?;
                 }
@@ -126,7 +162,7 @@ mod tests {
         ];
         let gap = |channel, after, in_server| Gap { channel: ChannelId::new(channel), after, in_server };
         assert_eq!(
-            gaps(&places, OVERLAP + 500),
+            gaps(&places, OVERLAP + 500, u64::MAX),
             [gap(700, 900, true), gap(1, 700, true), gap(20, 500, true), gap(2, 500, false)]
         );
     }

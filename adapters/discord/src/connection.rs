@@ -19,7 +19,7 @@ use serenity::{
     http::Route,
     model::gateway::{BotGateway, GatewayIntents},
 };
-use tokio::sync::{Mutex, mpsc};
+use tokio::sync::{Mutex, mpsc, oneshot};
 
 use crate::{
     catch_up,
@@ -81,14 +81,28 @@ impl Connection {
         let (queue, mut queued) = mpsc::channel(QUEUE);
         let listening =
             async { Ok(socket::listen(api, directory, socket, greeting, self.net.heartbeat(), queue).await) };
+        let (begun, has_begun) = oneshot::channel();
         let storing = async {
+            let mut begun = Some(begun);
             let mut batch = Vec::new();
             while queued.recv_many(&mut batch, QUEUE).await > 0 {
                 self.store(std::mem::take(&mut batch), &mut state.session, api, directory, inbox).await?;
+                if let Some((session, begun)) = state.session.as_ref().zip(begun.take()) {
+                    let _ = begun.send(session.me.id);
+                }
             }
             Ok::<_, Disconnect>(())
         };
-        let (ending, ()) = tokio::try_join!(listening, storing)?;
+        let reading_backlog = async {
+            if let Ok(me) = has_begun.await {
+                catch_up::read_backlog(api, &Reader { me, directory }, inbox).await?;
+            }
+            std::future::pending().await
+        };
+        let (ending, ()) = tokio::select! {
+            ended = async { tokio::try_join!(listening, storing) } => ended,
+            failed = reading_backlog => failed,
+        }?;
         if !ending.can_resume {
             state.session = None;
         }

@@ -1,15 +1,19 @@
 //! Fetches what was said while the bot was away, since Slack stops offering an event after about five minutes.
 //!
 //! It asks only for what is newer than the last message heard, so nothing that was once turned away comes back.
+//! The most recently used places are read at once, and the others in the [background](crate::backlog).
 
-use std::{collections::HashSet, time::Duration};
+use std::{
+    collections::HashSet,
+    time::{Duration, SystemTime},
+};
 
 use anyhow::Context;
 use futures_util::future::join_all;
-use hermes_adapter::{Event, Gesture, Inbox, Note, Place};
+use hermes_adapter::{Backlog, Event, Gesture, Inbox, Note, Place};
 use tokio::time::timeout;
 
-use crate::wire::{Api, Message};
+use crate::wire::{Api, Message, microseconds};
 
 const LAST_HEARD: &str = "last_heard";
 /// Slack allows 50 calls a minute for chats, and as many for threads.
@@ -24,31 +28,50 @@ pub fn bookmark(events: &[Event]) -> Option<Note> {
     Some(Note { key: LAST_HEARD.into(), value: newest.to_string() })
 }
 
-/// What the most recently used chats and threads have missed, oldest first.
-pub async fn missed(api: &Api, inbox: &dyn Inbox) -> anyhow::Result<Vec<Message>> {
-    let Some(since) = inbox.recall(LAST_HEARD).await? else { return Ok(Vec::new()) };
-    let known = inbox.known_places(PLACES).await?;
+#[derive(Default)]
+pub struct Missed {
+    /// Oldest first.
+    pub messages: Vec<Message>,
+    pub places_read_whole: HashSet<Place>,
+}
+
+/// What the most recently used chats and threads have missed.
+pub async fn missed(api: &Api, inbox: &dyn Inbox) -> anyhow::Result<Missed> {
+    let Some(since) = inbox.recall(LAST_HEARD).await? else { return Ok(Missed::default()) };
+    let mut known = inbox.known_places(PLACES + 1).await?;
+    let has_more_places = known.len() > PLACES;
+    known.truncate(PLACES);
     let places: HashSet<Place> =
         known.into_iter().flat_map(|(to, _)| [Place::chat(&to.place.chat), to.place]).collect();
-    let mut missed = Vec::new();
+    let mut missed = Missed::default();
     for (place, messages) in places.iter().zip(join_all(places.iter().map(|place| read(api, place, &since))).await) {
         match messages {
-            Ok(messages) => missed.extend(messages),
+            Ok((messages, has_more)) => {
+                missed.messages.extend(messages);
+                missed.places_read_whole.extend((!has_more).then(|| place.clone()));
+            }
             Err(error) => tracing::warn!(%place, "cannot fetch what was said while the bot was away: {error:#}"),
         }
     }
-    missed.sort_by(|a, b| a.ts.cmp(&b.ts));
+    let is_complete = !has_more_places && missed.places_read_whole.len() == places.len();
+    if !is_complete && let Some(start) = microseconds(&since) {
+        Backlog::add(inbox, start, SystemTime::UNIX_EPOCH.elapsed()?.as_micros().try_into()?).await?;
+    }
+    missed.messages.sort_by(|a, b| a.ts.cmp(&b.ts));
     Ok(missed)
 }
 
-async fn read(api: &Api, place: &Place, since: &str) -> anyhow::Result<Vec<Message>> {
+/// Also says whether the place has more.
+async fn read(api: &Api, place: &Place, since: &str) -> anyhow::Result<(Vec<Message>, bool)> {
     let history = timeout(PATIENCE, api.history(place, since, MESSAGES_PER_PLACE)).await.context("no answer")??;
-    if history.has_more == Some(true) {
-        tracing::warn!(%place, "only {} of the messages that the bot missed were fetched", history.messages.len());
-    }
-    let messages = history.messages.into_iter().filter_map(|message| {
+    let messages = parse(history.messages, place).filter(|message| message.ts.as_str() > since);
+    Ok((messages.collect(), history.has_more == Some(true)))
+}
+
+/// A message that is fetched does not name its channel.
+pub fn parse(messages: Vec<serde_json::Value>, place: &Place) -> impl Iterator<Item = Message> {
+    let messages = messages.into_iter().filter_map(|message| {
         serde_json::from_value::<Message>(message).inspect_err(|error| tracing::warn!(%error, "skipped a message")).ok()
     });
-    let with_channel = |message| Message { channel: Some(place.chat.to_string()), ..message };
-    Ok(messages.filter(|message| message.ts.as_str() > since).map(with_channel).collect())
+    messages.map(|message| Message { channel: Some(place.chat.to_string()), ..message })
 }

@@ -19,10 +19,11 @@ use tokio::time::{Instant, sleep_until, timeout};
 use url::Url;
 
 use crate::{
-    Slack, catch_up,
+    Slack, backlog,
+    catch_up::{self, Missed},
     inbound::{self, Unnamed},
     names::Names,
-    wire::{Bot, Frame, Message},
+    wire::{Bot, Frame},
 };
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -51,10 +52,27 @@ pub async fn run(slack: &Slack, inbox: &dyn Inbox) -> Result<Infallible, Disconn
     }
 
     let mut listener = Listener { slack, inbox, bot, names: Names::default() };
-    let (missed, mut held) = listener.catch_up(&mut socket).await?;
-    let missed = missed.into_iter().filter_map(|message| inbound::from_message(message, &listener.bot)).collect();
+    let (Missed { messages, places_read_whole }, held) = listener.catch_up(&mut socket).await?;
+    let missed = messages.into_iter().filter_map(|message| inbound::from_message(message, &listener.bot)).collect();
     listener.store(missed).await?;
 
+    let bot = listener.bot.clone();
+    let read_backlog = async {
+        backlog::read(&slack.api, &bot, inbox, &places_read_whole).await?;
+        std::future::pending().await
+    };
+    tokio::select! {
+        end = listen(listener, socket, held) => end,
+        end = read_backlog => end,
+    }
+}
+
+async fn listen(
+    mut listener: Listener<'_>,
+    mut socket: Socket,
+    mut held: Vec<Incoming>,
+) -> Result<Infallible, Disconnect> {
+    let slack = listener.slack;
     let replace = || async { dial(slack, slack.api.socket_url().await?).await };
     let mut replacement = pin!(Fuse::terminated());
     loop {
@@ -103,7 +121,7 @@ impl Listener<'_> {
     /// Fetches what was missed, and gives it with the frames that came meanwhile and must be stored after it.
     ///
     /// Commands and presses do not wait long, because a late acknowledgement shows their sender a failure.
-    async fn catch_up(&mut self, socket: &mut Socket) -> Result<(Vec<Message>, Vec<Incoming>), Disconnect> {
+    async fn catch_up(&mut self, socket: &mut Socket) -> Result<(Missed, Vec<Incoming>), Disconnect> {
         let mut missed = pin!(catch_up::missed(&self.slack.api, self.inbox));
         let reading_starts = Instant::now() + PRESS_WAIT_FOR_CATCH_UP;
         let mut held = Vec::new();

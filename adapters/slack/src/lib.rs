@@ -1,5 +1,6 @@
 //! Slack, over Socket Mode and the Web API.
 
+mod backlog;
 mod cards;
 mod catch_up;
 mod connection;

@@ -4,7 +4,7 @@
 //! to a single block or file that the crate does not know.
 
 use anyhow::anyhow;
-use hermes_adapter::{ChatId, Disconnect, Finding, MessageId, Place, SendError, ThreadId};
+use hermes_adapter::{ChatId, Disconnect, Finding, Place, SendError, ThreadId};
 use serde::{
     Deserialize, Serialize,
     de::{DeserializeOwned, IgnoredAny},
@@ -27,6 +27,7 @@ pub struct Api {
 }
 
 /// Who we are in the workspace.
+#[derive(Clone)]
 pub struct Bot {
     pub user: String,
     pub bot_id: Option<String>,

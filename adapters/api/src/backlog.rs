@@ -1,0 +1,57 @@
+//! The times when a bot was away, for which its less recently used chats have yet to be read.
+//!
+//! Invariant: a period is stored before any later message is, and stays until all chats were read for it.
+
+use crate::{Address, Inbox, MessageId, Note};
+
+const KEY: &str = "backlog";
+const MAX_PERIODS: usize = 20;
+const MAX_PLACES: usize = 1000;
+
+/// Each period is its start and its end, oldest first, in whatever numbers the platform orders its messages by.
+pub struct Backlog(Vec<(u64, u64)>);
+
+impl Backlog {
+    pub async fn recall(inbox: &dyn Inbox) -> anyhow::Result<Self> {
+        Ok(Self(inbox.recall(KEY).await?.and_then(|note| serde_json::from_str(&note).ok()).unwrap_or_default()))
+    }
+
+    pub async fn add(inbox: &dyn Inbox, start: u64, end: u64) -> anyhow::Result<()> {
+        let Self(mut periods) = Self::recall(inbox).await?;
+        let is_full = periods.len() >= MAX_PERIODS;
+        match periods.last_mut() {
+            Some(last) if is_full || start <= last.1 => *last = (last.0.min(start), last.1.max(end)),
+            _ => periods.push((start, end)),
+        }
+        Self(periods).store(inbox).await
+    }
+
+    pub async fn clear(inbox: &dyn Inbox) -> anyhow::Result<()> {
+        Self(Vec::new()).store(inbox).await
+    }
+
+    /// The places to read, most recent first. The operator is told if that is not all of them.
+    pub async fn places(inbox: &dyn Inbox) -> anyhow::Result<Vec<(Address, MessageId)>> {
+        let mut places = inbox.known_places(MAX_PLACES + 1).await?;
+        if places.len() > MAX_PLACES {
+            places.truncate(MAX_PLACES);
+            inbox.warn(&format!(
+                "only the {MAX_PLACES} most recently used chats and threads are read for messages that the bot missed"
+            ));
+        }
+        Ok(places)
+    }
+
+    /// From the start of the first period to the end of the last.
+    pub fn span(&self) -> Option<(u64, u64)> {
+        Some((self.0.first()?.0, self.0.last()?.1))
+    }
+
+    pub fn contains(&self, time: u64) -> bool {
+        self.0.iter().any(|(start, end)| *start < time && time < *end)
+    }
+
+    async fn store(&self, inbox: &dyn Inbox) -> anyhow::Result<()> {
+        inbox.accept(Vec::new(), vec![Note { key: KEY.into(), value: serde_json::to_string(&self.0)? }]).await
+    }
+}

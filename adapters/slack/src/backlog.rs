@@ -1,0 +1,80 @@
+//! Reads, beside the connection and within Slack's rate limits, what [catching up](crate::catch_up) had to leave.
+
+use std::{collections::HashSet, time::Duration};
+
+use hermes_adapter::{Backlog, Inbox, Place, SendError};
+use tokio::time::sleep;
+
+use crate::{
+    catch_up, inbound,
+    names::Names,
+    wire::{Api, Bot, History, microseconds},
+};
+
+/// Of Slack's 50 calls a minute, this leaves ten for reading the threads that the bot is called into.
+const PAUSE: Duration = Duration::from_millis(1500);
+const MAX_PAGES: usize = 5;
+const RETRIES: usize = 3;
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// The places in `read_already` were read for the latest period, and so come last.
+pub async fn read(api: &Api, bot: &Bot, inbox: &dyn Inbox, read_already: &HashSet<Place>) -> anyhow::Result<()> {
+    let backlog = Backlog::recall(inbox).await?;
+    let Some(span) = backlog.span() else { return Ok(()) };
+    let known = Backlog::places(inbox).await?;
+    let mut places: Vec<_> = known.into_iter().flat_map(|(to, _)| [Place::chat(&to.place.chat), to.place]).collect();
+    let mut seen = HashSet::new();
+    places.retain(|place| seen.insert(place.clone()));
+    places.sort_by_key(|place| read_already.contains(place));
+    let mut names = Names::default();
+    for place in &places {
+        let mut missed: Vec<_> = catch_up::parse(messages(api, place, span, inbox).await, place).collect();
+        missed.retain(|message| microseconds(&message.ts).is_some_and(|time| backlog.contains(time)));
+        missed.sort_by(|a, b| a.ts.cmp(&b.ts));
+        let events: Vec<_> = missed.into_iter().filter_map(|message| inbound::from_message(message, bot)).collect();
+        if !events.is_empty() {
+            inbox.accept(names.complete(api, bot, events).await, Vec::new()).await?;
+        }
+    }
+    Backlog::clear(inbox).await
+}
+
+/// A place that cannot be read is reported, and holds up no other.
+async fn messages(api: &Api, place: &Place, span: (u64, u64), inbox: &dyn Inbox) -> Vec<serde_json::Value> {
+    let (mut messages, mut cursor) = (Vec::new(), None);
+    for _ in 0..MAX_PAGES {
+        match page(api, place, span, cursor.as_deref()).await {
+            Ok(page) => {
+                messages.extend(page.messages);
+                cursor = page.response_metadata["next_cursor"].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
+            }
+            // The place is gone, or closed to the bot.
+            Err(SendError::Rejected(cause)) => {
+                tracing::info!(%place, "cannot fetch what was said while the bot was away: {cause:#}");
+                return messages;
+            }
+            Err(error) => {
+                inbox.warn(&format!("what was said in {place} while the bot was away cannot be fetched: {error}"));
+                return messages;
+            }
+        }
+        if cursor.is_none() {
+            return messages;
+        }
+    }
+    inbox.warn(&format!("only {} of the messages that the bot missed in {place} were fetched", messages.len()));
+    messages
+}
+
+async fn page(api: &Api, place: &Place, (start, end): (u64, u64), cursor: Option<&str>) -> Result<History, SendError> {
+    let mut retries = 0..RETRIES;
+    loop {
+        sleep(PAUSE).await;
+        let wait = match api.page_between(place, start, end, cursor).await {
+            Err(SendError::Retry { wait, .. }) if retries.next().is_some() => wait,
+            Err(SendError::Unknown(_)) if retries.next().is_some() => None,
+            outcome => return outcome,
+        };
+        sleep(wait.unwrap_or(PAUSE).min(LONGEST_WAIT)).await;
+    }
+}
