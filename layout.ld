@@ -12,8 +12,10 @@ SECTIONS {
     *(.text.*wecom*)
     *(.text.*rmcp*)
     /* Documents, pictures and pages */
-    *(.text.*lopdf* .text.*roxmltree* .text.*zune* .text.*image_webp* .text.*jpeg_encoder*)
+    *(.text.*hayro* .text.*skrifa* .text.*read_fonts* .text.*kurbo* .text.*moxcms* .text.*calamine* .text.*quick_xml*)
+    *(.text.*roxmltree* .text.*zune* .text.*image_webp* .text.*jpeg_encoder*)
     *(.text.*html5ever* .text.*htmd* .text.*minijinja*)
+    *(.text.*landlock* .text.*seccompiler*)
     /* The command line */
     *(.text.*rustyline* .text.*inquire* .text.*crossterm* .text.*comfy_table* .text.*clap_complete* .text.*yaml_edit*)
   }
