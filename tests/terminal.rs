@@ -163,3 +163,13 @@ async fn the_terminals_own_commands_reach_no_model() {
     assert!(std::fs::read_to_string(saved.path()).unwrap().contains("A1"));
     assert_eq!(world.model.calls("").len(), 1);
 }
+
+#[tokio::test]
+async fn a_new_home_gets_a_persona_to_edit_and_works_without_it() {
+    let world = World::empty().await;
+    world.cli(&["chat", "-q", "Q1"]).await;
+    std::fs::remove_file(world.home().join("SOUL.md")).unwrap();
+    world.cli(&["chat", "-q", "Q2"]).await;
+    assert!(!world.home().join("SOUL.md").exists());
+    assert_eq!(world.model.last("Q1").system(), world.model.last("Q2").system());
+}

@@ -76,16 +76,18 @@ pub async fn for_gateway(
 
 async fn find_model(config: Config, flags: &ModelFlags) -> Result<(Config, Option<Model>)> {
     let settings = flags.settings(&config);
-    match Model::choose(&settings, &config.vars)? {
+    let (config, model) = match Model::choose(&settings, &config.vars)? {
         None if can_ask() => {
             let model = model_picker::first(&config, &settings).await?;
-            if model.is_some() {
-                setup::write_default_persona(&config)?;
-            }
-            Ok((Config::load()?, model))
+            (Config::load()?, model)
         }
-        model => Ok((config, model)),
+        model => (config, model),
+    };
+    // A new home gets a persona to edit. One that is removed later stays away.
+    if model.is_some() && !config.home.join("hermes.db").exists() {
+        setup::write_default_persona(&config)?;
     }
+    Ok((config, model))
 }
 
 fn not_set_up(config: &Config, missing: Vec<String>) -> anyhow::Error {
