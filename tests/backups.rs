@@ -200,6 +200,10 @@ async fn a_backup_that_an_import_would_refuse_is_not_written() {
     let output = world.run(&["backup", "-o", "b"]).await;
     assert!(output.code == 1 && output.stderr.contains("not a backup of a home"), "{}", output.stderr);
     assert_eq!(fs::read_dir(world.workdir()).unwrap().count(), 0);
+
+    world.write("workspace/novel.txt", "x");
+    world.cli(&["backup", "-o", "b"]).await;
+    world.cli(&["import", "b.zip"]).await;
 }
 
 #[tokio::test]

@@ -32,8 +32,10 @@ const MAX_FILES: usize = 500_000;
 /// An archive may unpack to this many times its size, and to `ALWAYS_FITS` however small it is.
 const MAX_RATIO: u64 = 100;
 const ALWAYS_FITS: u64 = 512 << 20;
-/// Every home has one of these.
+/// Every home that has been used has one of these.
 const MARKS: [&str; 4] = [".env", "config.yaml", DATABASE, "state.db"];
+/// A file in one of these is worth restoring by itself.
+const OWN_WORK: [&str; 2] = ["memories", "workspace"];
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const STAGE: &str = "importing";
 /// Where the Python release puts the files that it saved from outside the home.
@@ -168,7 +170,10 @@ impl Archive {
         }
         let mut files = without_wrapper(files);
         files.retain(|path, _| !is_transient(path) && !path.starts_with(FOLDER) && path.file_name().is_some());
-        let is_home = files.keys().any(|path| MARKS.iter().any(|mark| path.ends_with(mark)));
+        let is_own_work = |path: &Path| OWN_WORK.iter().any(|folder| path.starts_with(folder));
+        let is_home = files.iter().any(|(path, member)| {
+            !member.is_folder && (is_own_work(path) || MARKS.iter().any(|mark| path.ends_with(mark)))
+        });
         ensure!(is_home, "it is not a backup of a home, as it holds none of {}", MARKS.join(", "));
         Ok(Self { zip, files, left_out })
     }

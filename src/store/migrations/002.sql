@@ -61,7 +61,3 @@ CREATE TABLE usage_job_names (
 INSERT INTO usage_job_names
 SELECT id, job ->> 'name' FROM jobs
 WHERE id IN (SELECT job FROM usage) AND CASE WHEN json_valid(job) THEN job ->> 'name' END IS NOT NULL;
-
--- Sessions and files
-
--- Erasing and restoring
