@@ -14,7 +14,8 @@ async fn unclaimed(change: impl FnOnce(&mut World)) -> World {
 }
 
 pub async fn code_for(world: &World, user: &'static str) -> String {
-    world.tell(direct(user, "let me in"), "pairing code").await.text.split('`').nth(1).unwrap().to_owned()
+    let notice = world.tell(direct(user, "let me in"), "pairing code").await.text;
+    notice.split_once("code is ").unwrap().1.split(',').next().unwrap().trim_matches('`').to_owned()
 }
 
 async fn claim_line(world: &World) -> String {

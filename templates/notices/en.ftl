@@ -258,7 +258,7 @@ voice-failed = I could not make out your voice note; please try again, or type i
 
 cut-off = (The answer reached the model's length limit here.)
 unfinished = (Stopped before it was finished.)
-turn-done = Done: the answer is above.
+turn-done = I have finished. My reply is above.
 file-uncopied = my disk is nearly full or cannot be written. An owner can see which with hermes logs.
 file-unsent = I could not send the file “{ $name }”: { $cause }
 answer-refused = This platform did not accept my reply, or a part of it. Whoever runs this bot can see why with `hermes outbox`.

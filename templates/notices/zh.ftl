@@ -259,7 +259,7 @@ voice-failed = 没能听清这条语音（voice），请再试一次，或改发
 
 cut-off = （回答到这里达到了模型的长度上限。）
 unfinished = （未完成就停止了。）
-turn-done = 已完成，回答见上方。
+turn-done = 已结束，回复见上方。
 file-uncopied = 磁盘快满了或无法写入，主人可以用 hermes logs 查看原因。
 file-unsent = 文件「{ $name }」没能发出：{ $cause }
 answer-refused = 平台没有接受我的回复（或其中一部分）。机器人的管理员可以用 `hermes outbox` 查看原因。
