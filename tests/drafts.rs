@@ -122,7 +122,7 @@ async fn an_approval_and_the_end_of_a_long_turn_call_whoever_asked() {
     world.shows("team", "开头").await;
     world.set_clock("2027-03-01T08:10Z");
     model.finish("A1");
-    assert_eq!(world.shows("team", "Done").await.pings, ["ada"]);
+    assert_eq!(world.shows("team", "reply is above").await.pings, ["ada"]);
     let text = world.text("team");
     assert!(text.find("Approved") < text.find("A1"), "the answer stands below the question: {text}");
 }
