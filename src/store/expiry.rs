@@ -48,7 +48,7 @@ mod tests {
         };
         for (table, days, row) in [
             ("seen", Some(7), "VALUES ('', '', '', ?1, ?1)".into()),
-            ("overheard", Some(7), "VALUES (NULL, '', '', '', '', '', '', ?1)".into()),
+            ("overheard", Some(7), "VALUES (NULL, '', '', '', '', '', '', ?1, '{}')".into()),
             ("calls", Some(180), "VALUES (NULL, 1, '', '', '', '', '', NULL, ?1, ?1, '')".into()),
             ("traces", Some(30), "(received_at, sender, chat, outcome) VALUES (?1, '', '', '')".into()),
             ("usage", Some(400), format!("VALUES ({day}, '', '', '', '', '', 1, 1, 1, 1, 1.0, 0)")),
