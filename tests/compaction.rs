@@ -55,7 +55,8 @@ async fn converse(turns: u32) {
         true => Reply::Tools(vec![("read_file", json!({"path": "a.txt"})), ("read_file", json!({"path": "b.txt"}))]),
         false => Reply::echo(call),
     };
-    let world = World::on(Telegram::default()).await;
+    let mut world = World::on(Telegram::default()).await;
+    world.lift_rate_limits();
     let other = json!({
         "base_url": world.model.origin,
         "api_key": KEY,

@@ -41,14 +41,14 @@ async fn a_home_of_every_format_is_found_whole() {
             format_of(&world).1 == tables,
             "format {format} migrates to other tables than a new home has; add a migration instead of changing one"
         );
-        has_its_records(&world).await;
+        has_its_records(&world, format).await;
         finishes_its_work(&mut world).await;
         goes_on_with_its_conversations(&world).await;
         runs_its_jobs(&mut world).await;
     }
 }
 
-async fn has_its_records(world: &World) {
+async fn has_its_records(world: &World, format: u32) {
     let sessions = world.json(&["sessions", "list"]).await;
     assert_eq!(sessions.as_array().unwrap().len(), 4, "{sessions}");
     assert!(sessions.to_string().contains("部署记录"), "{sessions}");
@@ -67,7 +67,9 @@ async fn has_its_records(world: &World) {
     assert!(["ada", "bo"].iter().all(|user| paired.contains(&world.fake.user_id(user))), "{paired}");
     let usage = world.json(&["usage"]).await;
     assert_eq!(usage["by_job"][0]["name"], "report");
-    assert!((usage["total"]["cost"].as_f64().unwrap() - 0.13).abs() < 1e-9, "{usage}");
+    // From format 2 on, the call that the stop cut short has a cost too.
+    let cost = if format == 1 { 0.13 } else { 0.14412 };
+    assert!((usage["total"]["cost"].as_f64().unwrap() - cost).abs() < 1e-9, "{usage}");
 
     let jobs = world.json(&["cron", "list", "--all"]).await;
     assert_eq!(jobs.as_array().unwrap().len(), 3);

@@ -33,7 +33,9 @@ async fn commands_share_the_database_with_a_busy_gateway_for_long() {
 }
 
 async fn share_the_database(rounds: u32) {
-    let world = World::started(Telegram::default()).await;
+    let mut world = World::on(Telegram::default()).await;
+    world.lift_rate_limits();
+    world.start().await;
     let team = world.target("team");
     let commands = async {
         for number in 1..=rounds {

@@ -51,6 +51,7 @@ async fn idle_memory_with_one_platform_and_with_seven() {
 async fn jobs_due_in_the_same_second_are_each_delivered_once() {
     const JOBS: u32 = 1000;
     let mut world = World::on(Feishu::default()).await;
+    world.lift_rate_limits();
     let due = Timestamp::from_second(Timestamp::now().as_second() + 5).unwrap();
     store_jobs(&world, JOBS, &due.to_string()).await;
     world.start().await;

@@ -55,11 +55,12 @@ async fn measure(fake: impl Fake + 'static) {
     burst(&mut world).await;
 }
 
-/// A running gateway with the defaults that tests otherwise change, which has answered once.
+/// A running gateway that has answered once. It has the shipped defaults, but no pacing.
 async fn used(fake: impl Fake + 'static) -> World {
     let mut world = World::on(fake).await;
     world.env.remove("HERMES_HEARTBEAT_SECONDS");
-    world.start_streaming().await;
+    world.lift_rate_limits();
+    world.start().await;
     world.ask("Q0").await;
     world
 }

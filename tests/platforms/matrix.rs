@@ -134,7 +134,8 @@ async fn an_expired_token_is_replaced_on_the_same_device_and_a_deleted_device_by
         until(&matrix, |server| server.logins.len() == logins).await;
     }
     assert_eq!(matrix.0.borrow().logins, ["DESK0", "DESK0", "DESK2"]);
-    assert_eq!(world.answers("ada"), [1, 2, 3]);
+    world.ask("Q4").await;
+    assert_eq!(world.answers("ada"), [1, 2, 3, 4], "the new device knows the room as a direct chat");
 }
 
 #[tokio::test]

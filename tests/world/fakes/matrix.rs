@@ -209,6 +209,11 @@ async fn sync(State((matrix, service)): Shared, Query(query): Parameters) -> Res
             json!({ "events": events, "limited": !left_out.is_empty(), "prev_batch": token_before(shown[0]) });
         rooms["join"][room_id(chat)] = json!({ "timeline": timeline });
     }
+    if query.get("full_state").is_some_and(|is_asked| is_asked == "true") {
+        for chat in chats(&matrix) {
+            rooms["join"][room_id(chat)]["state"] = whole_state(&matrix, chat);
+        }
+    }
     let all = matrix.0.borrow().memberships.clone();
     for (membership, chat, _) in &all[memberships as usize..] {
         rooms[membership][room_id(chat)] = match *membership {
@@ -221,6 +226,14 @@ async fn sync(State((matrix, service)): Shared, Query(query): Parameters) -> Res
     Json(json!({ "next_batch": next_batch, "rooms": rooms })).into_response()
 }
 
+fn whole_state(matrix: &Matrix, chat: &str) -> Value {
+    let members = if GROUPS.contains(&chat) { &PEOPLE[..] } else { &[chat] };
+    let mut state: Vec<_> = members.iter().chain(&["bot"]).map(|user| member(&user_id(user), "join")).collect();
+    let upgrade = matrix.0.borrow().predecessors.iter().copied().find(|(room, _)| *room == chat);
+    state.extend(upgrade.map(|(_, predecessor)| creation(predecessor)));
+    json!({ "events": state })
+}
+
 fn first_sync(matrix: &Matrix, service: &Service) -> Response {
     let history = service.change(|state| {
         state.unacknowledged.clear();
@@ -228,11 +241,7 @@ fn first_sync(matrix: &Matrix, service: &Service) -> Response {
     });
     let room = |chat: &str| {
         let events: Vec<_> = history.iter().filter(|said| said.chat() == chat).map(message).collect();
-        let members = if GROUPS.contains(&chat) { &PEOPLE[..] } else { &[chat] };
-        let mut state: Vec<_> = members.iter().chain(&["bot"]).map(|user| member(&user_id(user), "join")).collect();
-        let upgrade = matrix.0.borrow().predecessors.iter().copied().find(|(room, _)| *room == chat);
-        state.extend(upgrade.map(|(_, predecessor)| creation(predecessor)));
-        (room_id(chat), json!({ "state": { "events": state }, "timeline": { "events": events } }))
+        (room_id(chat), json!({ "state": whole_state(matrix, chat), "timeline": { "events": events } }))
     };
     let joined: BTreeMap<_, _> = chats(matrix).map(room).collect();
     Json(json!({ "next_batch": format!("{}_0_0", history.len()), "rooms": { "join": joined } })).into_response()
