@@ -443,3 +443,18 @@ async fn a_skill_that_is_replaced_discarded_or_uninstalled_leaves_its_pictures_i
     world.cli(&["skills", "install", kept[47].join("logo").to_str().unwrap()]).await;
     assert_eq!(fs::read(world.home().join("skills/logo/assets/a.png")).unwrap(), picture(1));
 }
+
+#[tokio::test]
+async fn a_skill_that_differs_only_in_a_binary_file_is_not_taken_for_the_installed_one() {
+    let world = World::empty().await;
+    let folder = world.workdir().join("logo");
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::write(folder.join("SKILL.md"), skill("logo", "Draw the logo", "Use logo.png.")).unwrap();
+    std::fs::write(folder.join("logo.png"), [0, 1, 0, 2]).unwrap();
+    world.cli(&["skills", "install", "./logo"]).await;
+    assert!(world.cli(&["skills", "install", "./logo"]).await.contains("installed already"));
+
+    std::fs::write(folder.join("logo.png"), [0, 1, 0, 3]).unwrap();
+    let output = world.run(&["skills", "install", "./logo"]).await;
+    assert!(output.code == 1 && output.stderr.contains("--replace"), "{}", output.stderr);
+}

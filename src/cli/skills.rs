@@ -243,7 +243,7 @@ impl Librarian {
         let catalogue = self.library.catalogue();
         let is_here_already = |skill: &Skill| {
             !options.replace
-                && catalogue.shared.get(&skills::key(skill.name())).is_some_and(|old| old.files() == skill.files())
+                && catalogue.shared.get(&skills::key(skill.name())).is_some_and(|old| old.has_same_files(skill))
         };
         let install = async |skill: &Skill| {
             let (candidate, category, replaces) = (source.copy(skill)?, options.category.clone(), options.replace);

@@ -118,6 +118,16 @@ impl Skill {
         self.paths().into_iter().filter_map(|path| self.read(&path).ok().map(|text| (path, text))).collect()
     }
 
+    /// Also those that are not text. A file is read only if the other is of its size.
+    pub fn has_same_files(&self, other: &Self) -> bool {
+        let is_same = |path: &String| -> Result<bool> {
+            let (ours, theirs) = (self.locate(path)?, other.locate(path)?);
+            Ok(ours.metadata()?.len() == theirs.metadata()?.len() && std::fs::read(ours)? == std::fs::read(theirs)?)
+        };
+        let paths = self.paths();
+        paths == other.paths() && paths.iter().all(|path| is_same(path).unwrap_or(false))
+    }
+
     /// This skill or the one that it patches, whichever has the file.
     fn layer_with(&self, path: &str) -> Result<(&Self, PathBuf)> {
         // People link this file to where they keep it. It is here only because it reads as a skill.
