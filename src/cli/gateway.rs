@@ -171,7 +171,6 @@ async fn serve(options: Options, flags: &ModelFlags, level: Option<Level>) -> Re
     gateway.misconfigured = misconfigured;
     let gateway = Arc::new(gateway);
     // A running gateway waits for a database that cannot be written, but a start fails.
-    gateway.store.write(|_| Ok(())).await?;
     let shared = gateway.clone();
     gateway.store.write(move |db| shared.access.take_effect(db)).await?;
 

@@ -61,7 +61,7 @@ impl FactStore {
     ) -> Result<T> {
         match self.clone() {
             Self::File(path) => spawn_blocking(move || write_file(&path, work)).await?,
-            scoped => store.write(move |db| scoped.write_now(db, work)).await,
+            Self::Scoped(scope) => store.write(move |db| work(&Facts { db, scope: Some(&scope) })).await,
         }
     }
 
@@ -70,13 +70,6 @@ impl FactStore {
         match self {
             Self::File(path) => read_file(path),
             Self::Scoped(scope) => Facts { db, scope: Some(scope) }.all(),
-        }
-    }
-
-    pub fn write_now<T>(&self, db: &Db, work: impl FnOnce(&Facts<'_>) -> Result<T>) -> Result<T> {
-        match self {
-            Self::File(path) => write_file(path, work),
-            Self::Scoped(scope) => work(&Facts { db, scope: Some(scope) }),
         }
     }
 }
