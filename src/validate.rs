@@ -1,12 +1,12 @@
 //! Validates settings by building from them all that a start builds. Nothing connects, and nothing runs.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use hermes_base::{Language, explain, notice};
-use hermes_config::Config;
+use hermes_config::{Config, DATABASE_VARIABLE};
 use hermes_model::{Model, ModelSettings};
 use hermes_runtime::{Bots, Runtime, Serves};
 use hermes_server::MonitorSettings;
-use hermes_store::Store;
+use hermes_store::{Database, Store};
 
 use crate::log;
 
@@ -18,17 +18,19 @@ pub(crate) struct Validation {
     unusable: Vec<String>,
     pub has_model: bool,
     pub has_platform: bool,
+    /// An agent can then run on other agents' bots, and the gateway without it.
+    shares_gateway: bool,
     language: Language,
 }
 
 impl Validation {
-    pub(crate) fn of(config: Result<Config>, store: &Store) -> Self {
-        Self::in_language(config, store, Language::English)
+    pub(crate) fn of(config: Result<Config>) -> Self {
+        Self::in_language(config, Language::English)
     }
 
-    pub(crate) fn in_language(config: Result<Config>, store: &Store, language: Language) -> Self {
+    pub(crate) fn in_language(config: Result<Config>, language: Language) -> Self {
         let mut validation = Self { language, ..Self::default() };
-        if let Err(error) = config.and_then(|config| validation.build(config, store)) {
+        if let Err(error) = config.and_then(|config| validation.build(config)) {
             validation.wrong = Some(explain(&error, language));
         }
         validation
@@ -39,7 +41,7 @@ impl Validation {
     }
 
     pub(crate) fn why_start_would_fail(&self) -> Option<String> {
-        if self.wrong.is_some() || (self.has_model && self.has_platform) {
+        if self.wrong.is_some() || self.shares_gateway || (self.has_model && self.has_platform) {
             return self.wrong.clone();
         }
         let lacking =
@@ -48,7 +50,7 @@ impl Validation {
         Some(format!("{lacking}{causes}"))
     }
 
-    fn build(&mut self, config: Config, store: &Store) -> Result<()> {
+    fn build(&mut self, config: Config) -> Result<()> {
         let model = Model::choose(&ModelSettings::of(&config)?, &config.vars).unwrap_or_else(|error| {
             self.unusable.push(explain(&error, self.language));
             None
@@ -57,8 +59,10 @@ impl Validation {
         self.unusable.extend(bots.misconfigured.iter().map(|bot| self.language.word(bot)));
         self.has_model = model.is_some();
         self.has_platform = !bots.usable.is_empty();
+        self.shares_gateway = config.shares_gateway();
+        config.vars.get(DATABASE_VARIABLE).map(Database::at).transpose().context(DATABASE_VARIABLE)?;
         log::Settings::new(&config)?;
         MonitorSettings::new(&config)?;
-        Runtime::new(config, store.clone(), model.unwrap_or_else(Model::echo), bots, Serves::Outbox).map(drop)
+        Runtime::new(config.into(), Store::closed(), model.unwrap_or_else(Model::echo), bots, Serves::Outbox).map(drop)
     }
 }

@@ -50,7 +50,7 @@ struct TestHome {
 impl TestHome {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { db: Db::open_alone(&Home::at(folder.path()), None).unwrap(), folder }
+        Self { db: Db::in_memory().unwrap(), folder }
     }
 
     fn config(&self, dotenv: &str, yaml: &str) -> Config {

@@ -14,7 +14,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use hermes_base::{GATEWAY_LOCK, Home, Lock, PROFILES, backup_locations::BACKUPS_FOLDER, clock, create_folder};
 use hermes_skills::zip::{ZipEntry, ZipFile};
-use hermes_store::Db;
+use hermes_store::Database;
 
 use crate::backup::{
     contents::{
@@ -237,7 +237,7 @@ fn prepare_database(
     unfinished: &mut UnfinishedWork,
 ) -> Result<()> {
     let profile = path.parent().unwrap_or(Path::new(""));
-    Db::open_alone(&Home::at(&unpacked.join(profile)), None)?.transact(|db| {
+    Database::Sqlite.write_alone(&Home::at(&unpacked.join(profile)), None, |db| {
         db.move_paths_to(&options.final_path.join(profile))?;
         if options.resumes_work { Ok(()) } else { close_unfinished_work(db, unfinished) }
     })

@@ -75,7 +75,7 @@ pub fn open_to_append(path: &Path) -> Result<File> {
     if let Some(folder) = path.parent() {
         create_folder(folder)?;
     }
-    let file = File::options().append(true).create(true).open(path);
+    let file = File::options().read(true).append(true).create(true).open(path);
     file.map_err(with_remedy).with_context(|| about("file-unopenable", path))
 }
 

@@ -8,6 +8,7 @@ use crate::lock::Lock;
 
 /// The Python release locks the same file, so the two gateways exclude each other.
 pub const GATEWAY_LOCK: &str = "gateway.lock";
+const WITHDRAWAL_LOCK: &str = "locks/withdrawn";
 /// Lists the holidays and the extra working days, for jobs that run on workdays.
 pub const HOLIDAYS_FILE: &str = "holidays.txt";
 /// Lists MCP servers, in the format that other MCP clients use.
@@ -48,6 +49,21 @@ impl Home {
     /// Takes the lock that allows running jobs and serving the platforms. Returns `None` if another process holds it.
     pub fn lock_gateway(&self) -> Result<Option<Lock>> {
         Lock::try_acquire(&self.join(GATEWAY_LOCK))
+    }
+
+    /// Takes the gateway's lock as one of several nodes, which exclude only those who want it for themselves.
+    pub fn lock_gateway_as_node(&self) -> Result<Option<Lock>> {
+        Lock::try_acquire_shared(&self.join(GATEWAY_LOCK))
+    }
+
+    /// While the result lives, the default profile's gateway stops serving this profile, and lets go of its lock.
+    pub fn withdraw_from_gateway(&self) -> Result<Lock> {
+        Lock::acquire(&self.join(WITHDRAWAL_LOCK))
+    }
+
+    pub fn is_withdrawn_from_gateway(&self) -> Result<bool> {
+        let path = self.join(WITHDRAWAL_LOCK);
+        Ok(path.exists() && Lock::try_acquire_shared(&path)?.is_none())
     }
 
     /// The file that a terminal holds locked while its chat is open.

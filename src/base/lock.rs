@@ -18,8 +18,17 @@ pub struct Lock(#[expect(dead_code, reason = "closing the file releases the lock
 
 impl Lock {
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        Self::try_with(path, File::try_lock)
+    }
+
+    /// A shared lock excludes only those who want the lock for themselves.
+    pub fn try_acquire_shared(path: &Path) -> Result<Option<Self>> {
+        Self::try_with(path, File::try_lock_shared)
+    }
+
+    fn try_with(path: &Path, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Option<Self>> {
         let file = open_to_append(path)?;
-        match file.try_lock() {
+        match lock(&file) {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", path.display())),

@@ -20,7 +20,8 @@ pub fn is_secret_name(name: &str) -> bool {
             || ["APIKEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|end| word.ends_with(end))
     };
     // A key such as `api_key_env` holds the name of a variable.
-    name.to_uppercase().split(['_', '-']).any(is_secret_word) && !name.ends_with("_env")
+    (name.to_uppercase().split(['_', '-']).any(is_secret_word) || name.ends_with("DATABASE_URL"))
+        && !name.ends_with("_env")
 }
 
 /// Registers `value` if its name is that of a secret.
@@ -30,6 +31,12 @@ pub fn register_if_secret(name: &str, value: &str) {
         // In a header such as `Bearer <token>`, the token alone is a secret too.
         if let Some((_, token)) = value.split_once(' ') {
             register(token.trim());
+        }
+        // So is the password in an address.
+        if let Some((_, password)) =
+            value.rsplit_once('@').and_then(|(user, _)| user.split_once("://")?.1.split_once(':'))
+        {
+            register(password);
         }
     }
 }

@@ -29,29 +29,64 @@ pub fn indexed(text: &str) -> String {
     words
 }
 
-/// A `MATCH` expression, in parentheses, for the texts that hold every term of `query`, or `None` if it has no word.
-///
-/// Whatever was typed, the expression is valid and names no column. `"a phrase"`, `prefix*`, and `OR` or `NOT` between
-/// two terms have their usual meaning, and all else is text.
-pub fn match_expression(query: &str) -> Option<String> {
-    let mut expression = String::new();
-    let mut operator = None;
-    let mut terms = terms(query).peekable();
-    while let Some(term) = terms.next() {
-        if OPERATORS.contains(&term) && !expression.is_empty() && terms.peek().is_some() {
-            operator = Some(term);
-            continue;
+/// What somebody searches for. `"a phrase"`, `prefix*`, and `OR` or `NOT` between two terms have their usual meaning,
+/// and all else is text.
+pub struct Query(Vec<Vec<Term>>);
+
+/// A word or a phrase of a query.
+pub struct Term {
+    /// In the form that [`indexed`] gives.
+    pub words: String,
+    /// Whether its last word may be the start of a longer one.
+    pub is_prefix: bool,
+    pub is_excluded: bool,
+}
+
+impl Query {
+    /// Gives `None` if the text has no word.
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut alternatives: Vec<Vec<Term>> = Vec::new();
+        let mut operator = None;
+        let mut terms = terms(text).peekable();
+        while let Some(typed) = terms.next() {
+            if OPERATORS.contains(&typed) && !alternatives.is_empty() && terms.peek().is_some() {
+                operator = Some(typed);
+                continue;
+            }
+            let word = typed.trim_matches(|c: char| c.is_whitespace() || c == '*' || CLAUSE_ENDS.contains(&c));
+            let word: String = word.chars().take(MAX_TERM_CHARS).collect();
+            // A single letter starts so many words that looking them all up is slow.
+            let is_prefix = typed.ends_with('*') && word.chars().rev().take_while(|c| c.is_alphanumeric()).count() > 1;
+            let term = Term { words: indexed(&word), is_prefix, is_excluded: operator == Some("NOT") };
+            match (alternatives.last_mut(), operator.take()) {
+                (None, _) | (_, Some("OR")) => alternatives.push(vec![term]),
+                (Some(terms), _) => terms.push(term),
+            }
         }
-        if !expression.is_empty() {
-            expression.extend([" ", operator.take().unwrap_or("AND"), " "]);
-        }
-        let word = term.trim_matches(|c: char| c.is_whitespace() || c == '*' || CLAUSE_ENDS.contains(&c));
-        let word: String = word.chars().take(MAX_TERM_CHARS).collect();
-        // A single letter starts so many words that looking them all up is slow.
-        let is_prefix = term.ends_with('*') && word.chars().rev().take_while(|c| c.is_alphanumeric()).count() > 1;
-        expression.extend(["\"", &indexed(&word).replace('"', " "), if is_prefix { "\"*" } else { "\"" }]);
+        if alternatives.is_empty() { None } else { Some(Self(alternatives)) }
     }
-    if expression.is_empty() { None } else { Some(format!("({expression})")) }
+
+    /// A text matches if it fits all terms of one of these. The first term of each is not excluded.
+    pub fn alternatives(&self) -> &[Vec<Term>] {
+        &self.0
+    }
+
+    /// The query in FTS5's syntax, in parentheses. Whatever was typed, it is valid and names no column.
+    pub fn match_expression(&self) -> String {
+        let mut expression = String::new();
+        for terms in &self.0 {
+            for (index, term) in terms.iter().enumerate() {
+                expression += match (index, term.is_excluded) {
+                    _ if expression.is_empty() => "",
+                    (0, _) => " OR ",
+                    (_, true) => " NOT ",
+                    (_, false) => " AND ",
+                };
+                expression.extend(["\"", &term.words.replace('"', " "), if term.is_prefix { "\"*" } else { "\"" }]);
+            }
+        }
+        format!("({expression})")
+    }
 }
 
 /// The words and phrases that `query` searches for, without its operators and punctuation.
@@ -73,38 +108,4 @@ pub fn is_written_without_spaces(c: char) -> bool {
     matches!(c,
         '\u{3005}'..='\u{3007}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}'
         | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn finds(query: &str, text: &str) -> bool {
-        let db = rusqlite::Connection::open_in_memory().unwrap();
-        db.execute_batch("CREATE VIRTUAL TABLE texts USING fts5 (words)").unwrap();
-        db.execute("INSERT INTO texts VALUES (?)", [indexed(text)]).unwrap();
-        let mut search = db.prepare("SELECT 1 FROM texts WHERE texts MATCH ?").unwrap();
-        match_expression(query).is_some_and(|expression| search.exists([expression]).unwrap())
-    }
-
-    #[test]
-    fn words_of_any_length_and_script_are_found() {
-        let text = "周五讨论了部署方案，重跑build任务。离开。会议 about C++ and the café's Ｖ２ at 10.0.0.7";
-        let found = "部|部署|部署方案|build|BUILD|重跑build|方案 周五|周五，任务|“方案，重跑”|部署？|\"about c++\"|bui*|cafe|v2|\
-                     ｂｕｉｌｄ|10.0.0.7|回滚 OR 部署|部署 AND build|部署 NOT 回滚|\"部署|(部署)|部署 -|and";
-        let missed = "署部|开会|部署 回滚|\"the about\"|bui|b*|部署 NOT build|words:部署|NEAR(部署 build)|OR|*|\"\"|";
-        found.split('|').for_each(|query| assert!(finds(query, text), "{query}"));
-        missed.split('|').for_each(|query| assert!(!finds(query, text), "{query}"));
-    }
-
-    #[test]
-    fn no_query_is_a_syntax_error() {
-        let pieces =
-            ["\"", "＂", "“", " ", " OR ", " NOT ", "AND", "*", "(", ")", ":", "^", "-", "\0", "a", "部", "。"];
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..500 {
-            let query: String = (0..random.usize(..9)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-            assert!(!finds(&query, "unrelated"), "{query}");
-        }
-    }
 }

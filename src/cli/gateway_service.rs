@@ -123,7 +123,8 @@ pub(crate) async fn restart(home: &Home) -> Result<()> {
         (None, None) => start(home).await,
         (None, Some(before)) => {
             // The gateway may have credentials that only its own terminal exported, so missing ones are no fault.
-            if let Some(wrong) = Validation::of(load_config(), &Store::open(home, None)?).wrong {
+            Store::open(home, None)?;
+            if let Some(wrong) = Validation::of(load_config()).wrong {
                 bail!("it would not start again, so it was left running: {wrong}");
             }
             PidLock::signal_gateway(home, RESTART)?;
@@ -167,7 +168,8 @@ async fn await_start(home: &Home, before: Option<Timestamp>) -> Result<()> {
 /// Validates the home's files alone, since a service gets nothing that a shell has exported.
 fn ensure_service_can_start(home: &Home) -> Result<()> {
     let config = Config::from_texts(PLATFORMS, home.clone(), &ConfigTexts::read(home)?, Vars::default());
-    match Validation::of(config, &Store::open(home, None)?).why_start_would_fail() {
+    Store::open(home, None)?;
+    match Validation::of(config).why_start_would_fail() {
         Some(obstacle) => {
             let remedy = "It reads only .env and config.yaml, which `hermes setup` fills in";
             Err(WrongUsage(format!("the service could not start: {obstacle}. {remedy}")).into())

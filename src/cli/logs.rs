@@ -48,7 +48,7 @@ struct Reader {
 }
 
 pub(crate) async fn run(Arguments { which, lines, follow }: Arguments) -> Result<()> {
-    let path = log::path(&Home::find()?);
+    let path = log::path(&Home::find()?)?;
     ensure!(path.exists(), "there is no {} yet; the gateway writes it", path.display());
     let mut older = Reader::open(&path.with_extension("log.1"), which).ok();
     let mut current = Reader::open(&path, which)?;

@@ -10,6 +10,7 @@ mod cron_runs;
 mod doctor;
 mod export;
 mod gateway;
+mod gateway_run;
 mod gateway_service;
 mod logs;
 mod mcp;
@@ -91,7 +92,7 @@ fn run(command: Command) -> Result<ExitCode> {
     | Command::Mind(_)
     | Command::Export(_) = command
     {
-        match python_import::run(&Home::find()?, None) {
+        match python_import::run(&Home::find()?, None, shared::context::load_config) {
             // The status is wanted most when something is wrong.
             Err(error) if matches!(command, Command::Status { .. }) => show_error(&explain(&error)),
             report => report?.iter().for_each(|report| warn_user(format_args!("{report}\n"))),

@@ -7,7 +7,7 @@ use hermes_adapter::text;
 use hermes_base::clock;
 use hermes_config::Config;
 use hermes_runtime::{Serves, one_shot};
-use hermes_store::{Db, FailedMessage, Node, Store};
+use hermes_store::{Db, FailedMessage, Handler, Store};
 use hermes_types::{ChatRef, OutboxId};
 use serde_json::json;
 
@@ -85,7 +85,7 @@ impl Selection {
 
 async fn list(config: &Config, store: &Store, json: bool) -> Result<()> {
     let (failed, (waiting, _)) =
-        store.read(|db| Ok((db.failed_messages()?, db.count_outgoing(&Node::Gateway)?))).await?;
+        store.read(|db| Ok((db.failed_messages()?, db.count_outgoing(&Handler::Gateway)?))).await?;
     let target = |failed: &FailedMessage| failed.message.to.to_string().trim_end_matches(':').to_owned();
     if json {
         let record = |failed: &FailedMessage| {

@@ -137,7 +137,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         }
         Command::Search { words, sort, listing: Listing { limit, json } } => {
             let query = words.join(" ");
-            ensure!(words::match_expression(&query).is_some(), "`{query}` has no letter or digit to search for");
+            ensure!(words::Query::parse(&query).is_some(), "`{query}` has no letter or digit to search for");
             let search = Search { search_scope, query, sort, only: None, except: Vec::new(), limit: limit as usize };
             let found = store.read(|db| search.run(db)).await?;
             show(&found.hits, json, || passages(&found.hits, zone))?;

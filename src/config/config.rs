@@ -11,6 +11,7 @@ use crate::{
     chats::Chats,
     dotenv,
     file_versions::FileVersions,
+    multiplex::{Multiplex, machine_variables},
     platforms::{Platforms, platform_variable},
     settings::{Keys, Variables},
     typed::{read_prefixed_variables, read_variables},
@@ -32,6 +33,11 @@ pub struct Config {
     pub language: Option<Language>,
     /// Off only for load tests.
     pub rate_limits: bool,
+    /// The other profiles that this one's gateway serves.
+    pub multiplex: Multiplex,
+    /// Whether these are the settings of a profile that the default profile's gateway serves. Of the environment, they
+    /// hold only what describes the machine.
+    pub is_further_agent: bool,
     /// The versions of the files just before they were read.
     pub file_versions: FileVersions,
 }
@@ -45,14 +51,39 @@ pub struct ConfigTexts {
 
 impl Config {
     pub fn load(platforms: Platforms) -> Result<Self> {
-        let home = Home::find()?;
+        Self::load_at(platforms, Home::find()?, false)
+    }
+
+    pub fn load_at(platforms: Platforms, home: Home, is_further_agent: bool) -> Result<Self> {
         let file_versions = FileVersions::of(&home);
         let texts = ConfigTexts::read(&home)?;
-        Ok(Self { file_versions, ..Self::from_texts(platforms, home, &texts, exported())? })
+        Self::from_files(platforms, home, &texts, file_versions, is_further_agent)
+    }
+
+    fn from_files(
+        platforms: Platforms,
+        home: Home,
+        texts: &ConfigTexts,
+        file_versions: FileVersions,
+        is_further_agent: bool,
+    ) -> Result<Self> {
+        let environment = if is_further_agent { machine_variables(&exported()) } else { exported() };
+        Ok(Self { file_versions, is_further_agent, ..Self::from_texts(platforms, home, texts, environment)? })
+    }
+
+    /// The same profile's settings, as a start would read them now.
+    pub fn load_again(&self) -> Result<Self> {
+        Self::load_at(self.platforms, self.home.clone(), self.is_further_agent)
+    }
+
+    /// Whether other agents run in the same process as this one.
+    pub fn shares_gateway(&self) -> bool {
+        self.is_further_agent || self.multiplex.is_on
     }
 
     /// The settings that are to replace these. A file that is being written anew is empty or missing for a while, and
-    /// going by it would shut everybody out, or send a chat with a model of its own to the main one.
+    /// going by it would shut everybody out, or send a chat with a model of its own or a routed chat to
+    /// the main one.
     pub fn reload(&self) -> Result<Self> {
         let file_versions = FileVersions::of(&self.home);
         let texts = ConfigTexts::read(&self.home)?;
@@ -60,10 +91,10 @@ impl Config {
             bail!(notice_error!("file-emptied", path = self.home.dotenv().display().to_string()));
         }
         let has_own_models = self.chats.with_own_model().next().is_some();
-        if texts.yaml.is_empty() && has_own_models {
+        if texts.yaml.is_empty() && (has_own_models || self.multiplex.is_on) {
             bail!(notice_error!("file-emptied", path = self.home.config_file().display().to_string()));
         }
-        Ok(Self { file_versions, ..Self::from_texts(self.platforms, self.home.clone(), &texts, exported())? })
+        Self::from_files(self.platforms, self.home.clone(), &texts, file_versions, self.is_further_agent)
     }
 
     /// The settings as they would be if the home's files held `texts`.
@@ -91,6 +122,8 @@ impl Config {
             system_prompt: keys.agent.system_prompt.map(String::from),
             language: language.and_then(|name| Language::named(&name.0)),
             rate_limits: variables.hermes_rate_limits.unwrap_or(true),
+            multiplex: Multiplex::new(&home, &yaml, platforms)?,
+            is_further_agent: false,
             file_versions: FileVersions::default(),
             home,
             vars,

@@ -33,6 +33,20 @@ pub fn load(text: &str, path: &Path, exported: Vars) -> Result<Vars> {
     Ok(vars)
 }
 
+/// The value that the text of the file gives one variable. Unlike [`load`], it warns of nothing.
+pub(crate) fn value_of(wanted: &str, text: &str, path: &Path, exported: &Vars) -> Result<Option<String>> {
+    let mut found = None;
+    let mut vars = exported.clone();
+    for Entry { name, value, is_literal, .. } in parse(text, path)? {
+        let value = if is_literal { value } else { expand(&value, &vars) };
+        if name == wanted && !value.trim().is_empty() {
+            found = Some(value.trim().to_owned());
+        }
+        vars.set(name, value);
+    }
+    Ok(found)
+}
+
 /// What the file itself sets, with `${NAME}` as it is written.
 pub fn written(path: &Path) -> Result<Vars> {
     let entries = parse(&read_text(path)?.unwrap_or_default(), path)?;

@@ -7,6 +7,7 @@
 
 mod chats;
 mod config;
+mod database;
 pub mod dotenv;
 mod edit;
 mod file_versions;
@@ -15,8 +16,11 @@ pub mod fuzz;
 mod key;
 mod language;
 mod lenient;
+mod multiplex;
+mod node_name;
 mod platforms;
 mod redact;
+mod routes;
 mod setting_names;
 mod settings;
 mod typed;
@@ -25,13 +29,17 @@ mod yaml;
 
 pub use self::chats::{Chat, Chats};
 pub use self::config::{Config, ConfigTexts, exported};
+pub use self::database::{DATABASE_VARIABLE, database_url};
 pub use self::edit::{edit_list, set_keys, with_key};
 pub use self::file_versions::FileVersions;
 pub use self::key::{Key, is_variable};
 pub use self::language::language_despite_faults;
 pub use self::lenient::Text;
+pub use self::multiplex::{Multiplex, is_machine_variable};
+pub use self::node_name::{NODE_VARIABLE, node_name, node_suffix};
 pub use self::platforms::{Platforms, has_credential, home_thread_variable, platform_variable};
 pub use self::redact::{hidden, is_secret};
+pub use self::routes::{RouteOrigin, Routes};
 pub use self::setting_names::{SettingNames, Spellings};
 pub use self::settings::{declare_platform_settings, declare_settings};
 pub use self::typed::{ByPlatform, JOBS, read_section, read_variables};

@@ -5,7 +5,9 @@ use serde::Deserialize;
 
 use crate::{
     chats,
+    database::DATABASE_VARIABLE,
     lenient::Text,
+    multiplex,
     platforms::{Platforms, home_thread_variable},
     setting_names::SettingNames,
 };
@@ -40,6 +42,8 @@ pub fn declare_settings(names: &mut SettingNames) {
     names.add_keys::<Keys>();
     names.add_variables::<Variables>();
     chats::declare_settings(names);
+    multiplex::declare_settings(names);
+    names.variables.insert(DATABASE_VARIABLE.into());
     // The crates below this one read the zone and the proxies from the variables.
     names.keys.insert(hermes_base::ZONE_KEY.into());
     names.variables.insert(hermes_base::ZONE_VARIABLE.into());

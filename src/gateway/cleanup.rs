@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use hermes_base::{Home, clock::ClockJumpDetector};
+use hermes_config::JOBS;
 use hermes_media::folder;
 use hermes_store::{Db, Store};
 use hermes_tools::attach;
@@ -16,12 +17,13 @@ use crate::bot::state::Bots;
 const FIRST_AFTER: Duration = Duration::from_secs(60);
 const INTERVAL: Duration = Duration::from_secs(60 * 60);
 
+/// Of several nodes, only the one with the agent's jobs deletes anything.
 pub(crate) async fn serve(store: Store, bots: Arc<Bots>, home: Home) {
     let mut clock = ClockJumpDetector::default();
     sleep(FIRST_AFTER).await;
     loop {
         bots.usable.iter().for_each(|bot| bot.forget_idle_counters());
-        if clock.trusts_ages() {
+        if bots.share.has(JOBS) && clock.trusts_ages() {
             folder::expire(&home).await;
             if let Err(error) = delete_expired(&store, home.clone()).await {
                 warn!("could not clear out old rows: {error:#}");

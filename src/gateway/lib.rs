@@ -5,10 +5,10 @@
 //! ```
 //!
 //! The parts meet in those two tables and do not call each other back, so any of them can stop at any moment.
-//! [`Runtime`] holds what lives as long as the process, and `run` starts the parts. [`AgentSettings`] is one reading of
+//! [`Runtime`] is one agent in one process, and `run` starts the parts. [`AgentSettings`] is one reading of
 //! the settings, which `reload` replaces. A front end on this machine enters by [`Runtime::submit`].
 
-mod agents;
+mod agent_settings;
 mod backups;
 mod bot;
 mod cleanup;
@@ -29,28 +29,33 @@ mod run;
 mod runtime;
 mod session;
 mod settings;
+mod share;
 mod submit;
 mod turn;
 mod usage;
 
-pub use self::agents::{AgentSettings, Agents, CurrentAgents};
+pub use self::agent_settings::{AgentSettings, CurrentSettings};
 pub use self::backups::scheduler::MakeBackup;
 pub use self::bot::{
+    data_folder::take_over_data_folder,
     groups::learn_groups,
-    open::open_adapter,
+    lent::LentBot,
+    open::{enabled_platforms, open_adapter},
     reconnect::keep_connected,
     state::{Bot, Bots, Health, Misconfigured, PlatformStatus},
 };
-pub use self::inbox::accept::BotInbox;
+pub use self::inbox::{accept::BotInbox, routing::Router};
 pub use self::learning::{report::Learning, state::OpenReviews};
 pub use self::overview::{JobSummary, NotesFile, Overview, SkillSummary};
-pub use self::run::first_panic;
-pub use self::runtime::{Hooks, Runtime, Serves};
+pub use self::run::{Stop, first_panic};
+pub use self::runtime::{GatewayServices, Runtime, Serves};
 pub use self::settings::{declare_settings, is_platform_enabled};
+pub use self::share::{Share, lease_name};
 pub use self::submit::{
     events::{ConversationEvents, RequestOutcome, TurnEvent},
     request::{TurnRequest, TurnTicket},
 };
+pub use self::turn::{node_slots::NodeSlots, slots::turn_limit};
 pub use self::usage::{
     budget::{Budgets, Limit, today},
     meter::complete_and_record,

@@ -1,19 +1,24 @@
 //! Sends messages and runs jobs for a command. The gateway does that work if one runs, and otherwise this process does.
 
-use std::{pin::pin, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use hermes_base::{Home, Lock};
-use hermes_config::{Config, Platforms};
+use hermes_config::{Config, JOBS, Platforms, node_name};
 use hermes_model::{Model, ModelSettings};
-use hermes_store::{Db, Delivery, DeliveryStatus, Store, Topic};
+use hermes_store::{Database, Db, Delivery, DeliveryStatus, Node, Server, Store, Topic};
 use hermes_types::OutgoingMessage;
-use tokio::time::{sleep, timeout};
+use tokio::{
+    task::spawn_blocking,
+    time::{sleep, timeout},
+};
 use tracing::warn;
 
 use crate::{
-    bot::state::Bots,
+    bot::{data_folder::take_over_data_folder, open::enabled_platforms, state::Bots},
+    run::Stop,
     runtime::{Runtime, Serves},
+    share::{Share, lease_name},
 };
 
 const LEFT_TO_GATEWAY: &str = "it is stored and waits for the gateway, so do not ask for it again";
@@ -54,12 +59,12 @@ pub async fn serve_during<T>(
     serves: Serves,
     wait: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    let config = tokio::task::spawn_blocking(move || Config::load(platforms)).await??;
+    let config = spawn_blocking(move || Config::load(platforms)).await??;
     let mut wait = pin!(wait);
     let _lock = tokio::select! {
         biased;
         outcome = &mut wait => return outcome,
-        lock = wait_for_gateway_lock(&config.home, store) => lock?,
+        lock = while_watching(store, wait_for_gateway_lock(&config.home)) => lock?,
     };
     // What `wait` has queued is on disk after this, whatever fails below.
     store.write(|_| Ok(())).await?;
@@ -68,26 +73,68 @@ pub async fn serve_during<T>(
         _ => Model::choose(&ModelSettings::of(&config)?, &config.vars)?
             .context("no gateway is running and no model is set up here, so the run waits for the gateway")?,
     };
-    let bots = Bots::open(&config);
-    bots.misconfigured.iter().for_each(|error| warn!("{error}"));
-    let runtime = Runtime::new(config, store.clone(), model, bots, serves).context(LEFT_TO_GATEWAY)?;
-    let mut outcome = None;
-    Box::pin(runtime.run(async { outcome = Some(wait.await) })).await?;
-    outcome.context("the work was cut short")?
-}
-
-/// While a gateway holds the lock, this signals the changes that it makes to the store.
-async fn wait_for_gateway_lock(home: &Home, store: &Store) -> Result<Lock> {
-    let take = async {
-        loop {
-            match home.lock_gateway()? {
-                Some(lock) => return Ok(lock),
-                None => sleep(Duration::from_millis(500)).await,
+    let config = Arc::new(config);
+    let (node, own_store, bots) = match Database::of(&config.home)? {
+        Database::Sqlite => (None, store.clone(), Bots::open(&config)),
+        Database::Postgres(postgres) => {
+            let own_config = config.clone();
+            match spawn_blocking(move || join_alone(&postgres.server, &own_config)).await?? {
+                Some((node, store, bots)) => (Some(node), store, bots),
+                None => return while_watching(store, wait).await,
             }
         }
     };
+    bots.misconfigured.iter().for_each(|error| warn!("{error}"));
+    let serve = async {
+        let runtime = Runtime::new(config, own_store, model, bots, serves).context(LEFT_TO_GATEWAY)?;
+        let mut outcome = None;
+        let stop = async {
+            outcome = Some(wait.await);
+            Stop::Exit
+        };
+        Box::pin(runtime.run(None, stop)).await?;
+        outcome.context("the work was cut short")?
+    };
+    let Some(node) = node else { return serve.await };
+    let outcome = tokio::select! {
+        outcome = while_watching(store, serve) => outcome,
+        () = node.clone().renew_until_expired() => Err(anyhow!("the database cannot be reached; {LEFT_TO_GATEWAY}")),
+    };
+    let _ = spawn_blocking(move || node.leave()).await;
+    outcome
+}
+
+/// Takes all the agent's leases, unless a node holds one. The gateway's lock shows that only where the shared folder
+/// passes locks on.
+fn join_alone(server: &Server, config: &Config) -> Result<Option<(Arc<Node>, Store, Bots)>> {
+    let parts = [enabled_platforms(config), vec![JOBS]].concat();
+    let names: Vec<_> = parts.iter().map(|part| lease_name(config.home.profile(), part)).collect();
+    let node = Node::join(server, &config.home, &format!("a command on {}", node_name()), false)?;
+    node.nodes()?;
+    node.take(&names)?;
+    if !node.nodes()?.iter().any(|record| record.id == node.id() && record.leases.len() == names.len()) {
+        return node.leave().map(|()| None);
+    }
+    parts.iter().try_for_each(|platform| take_over_data_folder(&config.home, platform))?;
+    let store = Store::open_in(&Database::of_node(&node), &config.home, None)?;
+    let bots =
+        Bots { share: Share::Only(parts.into_iter().collect()), ..Bots::open_fenced(config, Some(&node.fence())) };
+    Ok(Some((node, store, bots)))
+}
+
+/// Signals the changes that others make to the store, for as long as `work` takes.
+async fn while_watching<T>(store: &Store, work: impl Future<Output = T>) -> T {
     tokio::select! {
-        lock = take => lock,
+        outcome = work => outcome,
         never = store.watch_other_processes() => match never {},
+    }
+}
+
+async fn wait_for_gateway_lock(home: &Home) -> Result<Lock> {
+    loop {
+        match home.lock_gateway()? {
+            Some(lock) => return Ok(lock),
+            None => sleep(Duration::from_millis(500)).await,
+        }
     }
 }

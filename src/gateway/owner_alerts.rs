@@ -11,7 +11,7 @@ use hermes_types::{BotId, BudgetKind, Caller, Job, OutgoingMessage, Payer, Role,
 use jiff::{SignedDuration, civil::Date};
 use tracing::warn;
 
-use crate::{agents::AgentSettings, owner_chat};
+use crate::{agent_settings::AgentSettings, owner_chat};
 
 /// A model that fails and recovers by turns is reported once in this time.
 const BETWEEN_REPORTS: SignedDuration = SignedDuration::from_hours(1);

@@ -5,7 +5,7 @@ use hermes_base::Language;
 use hermes_store::Db;
 use hermes_types::{BotId, ChatRef, IncomingMessage, Role};
 
-use crate::agents::AgentSettings;
+use crate::agent_settings::AgentSettings;
 
 /// Takes a message that an owner wrote in a direct chat.
 pub(crate) fn remember(db: &Db, incoming: &IncomingMessage) -> Result<()> {

@@ -13,7 +13,7 @@ use hermes_types::{OutgoingMessage, Person};
 use jiff::SignedDuration;
 
 use crate::{
-    agents::{AgentSettings, CurrentAgents},
+    agent_settings::{AgentSettings, CurrentSettings},
     bot::state::Bots,
     owner_chat,
     queue::retry_for_ever,
@@ -23,19 +23,19 @@ const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// Requests that were allowed do not count, so a whole team can join in one day.
 const MAX_IN_A_DAY: usize = 10;
 
-pub(crate) async fn serve(store: Store, bots: Arc<Bots>, agents: CurrentAgents) {
+pub(crate) async fn serve(store: Store, bots: Arc<Bots>, agent: CurrentSettings) {
     loop {
-        retry_for_ever("telling an owner of a request", || announce_next(&store, &bots, &agents)).await;
+        retry_for_ever("telling an owner of a request", || announce_next(&store, &bots, &agent)).await;
     }
 }
 
-async fn announce_next(store: &Store, bots: &Bots, agents: &CurrentAgents) -> Result<()> {
-    let shared = agents.clone();
-    let Applicant { person, mut name, .. } = store.until(Topic::Pairing, move |db| next(&shared.main(), db)).await?;
-    if let (None, Some(bot)) = (&name, bots.get(&person.bot)) {
+async fn announce_next(store: &Store, bots: &Bots, settings: &CurrentSettings) -> Result<()> {
+    let shared = settings.clone();
+    let Applicant { person, mut name, .. } = store.until(Topic::Pairing, move |db| next(&shared.latest(), db)).await?;
+    if let (None, Some(bot)) = (&name, bots.one_of_each_platform().find(|bot| bot.id == person.bot)) {
         name = bot.adapter.look_up_name(&person.id).await;
     }
-    let agent = agents.main();
+    let agent = settings.latest();
     store.write(move |db| announce(&agent, db, &person, name)).await
 }
 

@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use hermes_base::backoff;
 use hermes_store::{Db, Store, Topic};
 use tokio::{task::JoinSet, time::sleep};
-use tracing::error;
+use tracing::{Instrument, error};
 
 /// What one step of a worker found.
 pub(crate) enum Step {
@@ -63,13 +63,16 @@ pub(crate) async fn serve<Id, Key, Find, Work>(
             }
             busy.insert(key.clone(), false);
             let step = step.clone();
-            workers.spawn(async move {
-                let name = key.to_string();
-                let own_key = key.clone();
-                let mut next_step = move || step(own_key.clone());
-                while let Step::Worked = retry_for_ever(&name, &mut next_step).await {}
-                key
-            });
+            workers.spawn(
+                async move {
+                    let name = key.to_string();
+                    let own_key = key.clone();
+                    let mut next_step = move || step(own_key.clone());
+                    while let Step::Worked = retry_for_ever(&name, &mut next_step).await {}
+                    key
+                }
+                .in_current_span(),
+            );
         }
     }
     workers.join_all().await;

@@ -1,4 +1,4 @@
-//! What lives as long as the process. The settings, which a reload replaces, are in `agents`.
+//! What lives as long as an agent runs in this process. The settings, which a reload replaces, are in `agent_settings`.
 
 use std::sync::Arc;
 
@@ -9,38 +9,42 @@ use hermes_base::Language;
 use hermes_config::Config;
 use hermes_mcp::Servers;
 use hermes_model::Model;
-use hermes_store::{Node, Store};
+use hermes_store::{Handler, Store};
 use hermes_tools::BackgroundCommands;
 use hermes_types::{SessionKey, TERMINAL};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    agents::{Agents, CurrentAgents, ProcessServices},
+    agent_settings::{AgentServices, AgentSettings, CurrentSettings},
+    backups::scheduler::MakeBackup,
     bot::state::{Bot, Bots},
     learning::state::OpenReviews,
     submit::{events::Conversations, local_bot::LocalBot},
-    turn::slots::Slots,
+    turn::{
+        node_slots::NodeSlots,
+        slots::{Slots, turn_limit},
+    },
 };
 
 pub struct Runtime {
     pub store: Store,
-    /// Which rows of the inbox and the outbox are this process's.
-    pub node: Node,
+    /// Which rows of the inbox and the outbox are this process's, as far as they are in [its share](Bots::share).
+    pub handler: Handler,
     pub bots: Arc<Bots>,
-    pub agents: CurrentAgents,
+    pub agent: CurrentSettings,
     pub reviews: OpenReviews,
     pub(crate) serves: Serves,
-    pub(crate) services: ProcessServices,
+    pub(crate) services: AgentServices,
     pub(crate) slots: Slots,
     pub(crate) conversations: Conversations,
     /// Once this is cancelled, no turn begins.
     pub(crate) stopping: CancellationToken,
 }
 
-/// The work that a process takes on.
+/// The work that a runtime takes on.
 pub enum Serves {
-    /// The gateway: every platform's messages, the scheduler, the outbox and cleanup.
-    Platforms(Hooks),
+    /// The gateway: the platforms' messages, the scheduler, the outbox and cleanup.
+    Platforms(GatewayServices),
     /// One conversation on this machine, through [`Runtime::submit`].
     Terminal(ChatId),
     /// The runs of jobs that are in the inbox, and the outbox.
@@ -49,48 +53,62 @@ pub enum Serves {
     Outbox,
 }
 
-/// What the gateway needs of the program around it.
-#[derive(Clone, Copy)]
-pub struct Hooks {
-    /// Says why a gateway would not start with the settings that are on disk, if it would not. It may block.
-    pub why_start_would_fail: fn(&Store, Language) -> Option<String>,
-    /// Asks this process to stop and start again.
-    pub restart: fn() -> Result<()>,
-    /// Is given the settings in force and those that are about to replace them. An error keeps the former.
-    pub before_reload: fn(&Config, &Config) -> Result<()>,
+/// What an agent's runtime gets from the gateway around it.
+pub struct GatewayServices {
+    pub slots: NodeSlots,
+    /// Says why the agent would not start with the settings that are on disk, if it would not. It may block.
+    pub why_start_would_fail: fn(&Config, Language) -> Option<String>,
+    /// Asks for the agent to be stopped and started again.
+    pub restart: Box<dyn Fn() -> Result<()> + Send + Sync>,
+    pub make_backup: MakeBackup,
 }
 
 impl Runtime {
     /// Reads all the settings, so that a wrong one is refused now. Nothing connects or runs before [`Self::run`].
-    pub fn new(config: Config, store: Store, model: Model, mut bots: Bots, serves: Serves) -> Result<Arc<Self>> {
+    pub fn new(config: Arc<Config>, store: Store, model: Model, mut bots: Bots, serves: Serves) -> Result<Arc<Self>> {
         let conversations = Conversations::default();
-        let mut node = Node::Gateway;
+        let mut handler = Handler::Gateway;
         if let Serves::Terminal(chat) = &serves {
-            node = Node::Terminal(chat.clone());
+            handler = Handler::Terminal(chat.clone());
             bots.usable.push(Bot::new(TERMINAL, Box::new(LocalBot(conversations.clone())), &config).into());
         }
-        let services = ProcessServices {
+        let services = AgentServices {
             store: store.clone(),
             background: BackgroundCommands::new(store.clone()).into(),
             mcp_servers: Servers::new(&config)?.into(),
             claim_code: ClaimCode::default(),
         };
+        let node_slots = match &serves {
+            Serves::Platforms(gateway) => gateway.slots.clone(),
+            _ => NodeSlots::new(turn_limit(&config)?),
+        };
         Ok(Arc::new(Self {
-            slots: Slots::new(&config)?,
-            agents: CurrentAgents::new(Agents::new(config, model, &bots, &services)?),
+            slots: Slots::new(&config, &node_slots)?,
+            agent: CurrentSettings::new(AgentSettings::new(config, model, &bots, &services)?),
             reviews: OpenReviews::new(),
             stopping: CancellationToken::new(),
             bots: bots.into(),
             store,
-            node,
+            handler,
             serves,
             services,
             conversations,
         }))
     }
 
-    pub fn is_stopping(&self) -> bool {
+    /// Ends the commands that run in the background. It does not wait for the store.
+    pub async fn kill_background_commands(&self) {
+        self.services.background.kill_all().await;
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
         self.stopping.is_cancelled()
+    }
+
+    /// Whether this queue of the inbox is worked on here.
+    pub(crate) fn serves_queue(&self, session_key: &SessionKey) -> bool {
+        let is_of_this_kind = self.serves.chats() || (matches!(self.serves, Serves::Jobs) && session_key.is_job());
+        is_of_this_kind && self.bots.share.has_queue(session_key)
     }
 }
 
@@ -98,10 +116,5 @@ impl Serves {
     /// Whether people's messages are answered here.
     pub(crate) fn chats(&self) -> bool {
         matches!(self, Self::Platforms(_) | Self::Terminal(_))
-    }
-
-    /// Whether this queue of the inbox is worked on here.
-    pub(crate) fn queue(&self, session_key: &SessionKey) -> bool {
-        self.chats() || (matches!(self, Self::Jobs) && session_key.is_job())
     }
 }

@@ -134,7 +134,7 @@ impl JobManager<'_> {
         let busy = || notice_error!("job-is-running", id = job.id.to_string());
         ensure!(self.db.queue_length(&job.session_key())? == 0, busy());
         let run = self.db.add_run(&job.id, clock::now())?.ok_or_else(busy)?;
-        self.db.enqueue_work(&job.session_key(), &job.agent, &Work::Job { run })?;
+        self.db.enqueue_work(&job.session_key(), &Work::Job { run })?;
         Ok(run)
     }
 

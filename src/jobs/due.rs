@@ -83,7 +83,7 @@ fn start(db: &Db, mut job: Job, now: Timestamp, settings: &JobSettings) -> Resul
         db.record_run(&job.id, due, &RunOutcome::Overlapped)?;
     } else if let Some(run) = db.add_run(&job.id, due)? {
         info!("job {} ({}) is due", job.id, job.name);
-        db.enqueue_work(&job.session_key(), &job.agent, &Work::Job { run })?;
+        db.enqueue_work(&job.session_key(), &Work::Job { run })?;
         job.runs_left = job.runs_left.map(|left| left.saturating_sub(1));
     }
     // Counting from the due time keeps an interval from drifting.

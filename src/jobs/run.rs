@@ -29,7 +29,7 @@ pub struct RunPolicy<'a> {
 impl RunPolicy<'_> {
     /// The job's creator with their present role. There is no caller if the creator has lost it.
     pub fn caller(&self, db: &Db, run: &Run) -> Result<Option<Caller>> {
-        let Job { id, agent, creator, origin, language, workdir, approved_commands, toolsets, .. } = run.job.clone();
+        let Job { id, creator, origin, language, workdir, approved_commands, toolsets, .. } = run.job.clone();
         let Some(role) = self.access.role_in(db, origin.as_ref(), &creator, &[])? else { return Ok(None) };
         let home_chats = self.home_chats.all();
         let reports_nowhere = run.job.targets.resolve(origin.as_ref(), &home_chats).iter().all(Result::is_err);
@@ -40,7 +40,6 @@ impl RunPolicy<'_> {
             chat.as_ref().is_none_or(|chat| privacy::job_may_read_chat(self.models, self.home_chats, &run.job, chat));
         let (scope, chat) = if may_read { (self.scope(db, run)?, chat) } else { (None, None) };
         Ok(Some(Caller {
-            agent,
             person: creator,
             role,
             origin,

@@ -91,7 +91,6 @@ impl JobSpec {
         let schedule = non_blank(self.schedule.take()).context("a job needs a schedule, such as `every day at 9am`")?;
         let mut job = Job {
             id: JobId(format!("{:012x}", fastrand::u64(..1 << 48))),
-            agent: caller.agent.clone(),
             name: String::new(),
             prompt: String::new(),
             schedule: Schedule::parse(&schedule, &clock::now_in(&zone))?,

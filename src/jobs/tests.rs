@@ -41,7 +41,7 @@ impl TestHome {
         let texts = ConfigTexts { dotenv, yaml: "members: {max_jobs: 2}".into() };
         let config = Config::from_texts(PLATFORMS, Home::at(folder.path()), &texts, Vars::default()).unwrap();
         Self {
-            db: Db::open_alone(&config.home, None).unwrap(),
+            db: Db::in_memory().unwrap(),
             settings: JobSettings::new(&config).unwrap(),
             access: Access::new(&config).unwrap(),
             home_chats: HomeChats::new(&config),

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result};
 use file_rotate::{ContentLimit, FileRotate, compression::Compression, suffix::AppendCount};
 use hermes_base::{Home, Lock, open_to_append};
-use hermes_config::Config;
+use hermes_config::{Config, node_suffix};
 use tracing::{Level, error, warn};
 use tracing_subscriber::{Registry, filter::Targets, prelude::*, reload};
 
@@ -24,8 +24,9 @@ use crate::log::{
 static LOGGER: OnceLock<reload::Handle<Logger, Registry>> = OnceLock::new();
 static QUEUES: OnceLock<Vec<Arc<Queue>>> = OnceLock::new();
 
-pub(crate) fn path(home: &Home) -> PathBuf {
-    home.join("logs/gateway.log")
+/// Each node has a file of its own.
+pub(crate) fn path(home: &Home) -> Result<PathBuf> {
+    Ok(home.join(format!("logs/gateway{}.log", node_suffix(home)?)))
 }
 
 /// Logs to standard error from `level` up.
@@ -88,7 +89,7 @@ fn console(write: impl Fn(String) + Send + Sync + 'static) -> Output {
 }
 
 fn open_file(home: &Home, settings: &Settings) -> Result<FileRotate<AppendCount>> {
-    let path = path(home);
+    let path = path(home)?;
     // The rotating writer would pass over a file that it cannot open.
     open_to_append(&path)?.set_permissions(PermissionsExt::from_mode(0o600))?;
     let mut options = File::options();

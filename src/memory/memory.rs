@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use hermes_config::Config;
-use hermes_store::{FactStore, Store};
+use hermes_store::{FactStore, OWNERS_FACTS_FILE, Store};
 use hermes_types::{Caller, Role, Scope};
 use tracing::warn;
 
@@ -88,7 +88,7 @@ impl Memories {
     pub fn in_scope(&self, scope: Scope) -> Memory {
         let memories = self.home.join("memories");
         let (folder, facts) = match scope {
-            Scope::Owners => (memories, FactStore::File(self.home.join("memory_store.db"))),
+            Scope::Owners => (memories, FactStore::Owners(self.home.join(OWNERS_FACTS_FILE))),
             _ => (memories.join(scope.name()), FactStore::Scoped(scope.name())),
         };
         let Self { limits, keeps_facts, .. } = *self;

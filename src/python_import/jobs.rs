@@ -10,7 +10,7 @@ use hermes_jobs::{JobManager, JobSettings, MAX_LAST_RESULT_CHARS, parse_imported
 use hermes_model::{Model, ModelSettings};
 use hermes_schedule::Schedule;
 use hermes_store::ImportKind;
-use hermes_types::{AgentId, Job, JobId, JobState, Person, Preferences, Targets};
+use hermes_types::{Job, JobId, JobState, Person, Preferences, Targets};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde_json::Value;
 
@@ -226,7 +226,6 @@ fn parse_job(id: &str, record: &Value, config: &Config) -> Result<Job> {
     let has_had_its_run = is_one_off && next.is_none() && !record["last_run_at"].is_null();
     let job = Job {
         id: JobId(id.into()),
-        agent: AgentId::default(),
         name: hermes_adapter::text::preview(&text(&record["name"]).unwrap_or(default_name), 50),
         prompt: prompt.unwrap_or_default(),
         timezone: zone.iana_name().map(Into::into),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use hermes_access::Access;
 use hermes_base::{Home, Lock, replace_file};
 use hermes_config::Config;
-use hermes_store::{Db, ImportKind};
+use hermes_store::{Database, Db, ImportKind};
 use tracing::warn;
 
 use crate::{
@@ -19,7 +19,6 @@ use crate::{
         report::{REPORT_FILE, Report},
         sessions::{ROUTES_FILE, STATE_FILE},
     },
-    registry::PLATFORMS,
 };
 
 /// With a larger `state.db`, people are told what they are waiting for.
@@ -28,15 +27,19 @@ const SLOW_BYTES: u64 = 20 << 20;
 const LOCK_TIMEOUT: Duration = Duration::from_hours(1);
 
 /// Returns the report, if there was anything new. It blocks, and so comes before a command starts its work.
-pub(crate) fn run(home: &Home, gateway: Option<&Lock>) -> Result<Option<String>> {
+pub(crate) fn run(
+    home: &Home,
+    gateway: Option<&Lock>,
+    load_config: impl FnOnce() -> Result<Config>,
+) -> Result<Option<String>> {
     if file_versions(home).is_empty() {
         return Ok(None);
     }
     ensure_python_stopped(home)?;
     let _import_lock = Lock::acquire_within(&home.join("locks/takeover"), LOCK_TIMEOUT)?;
-    let db = Db::open_alone(home, gateway)?;
+    let database = Database::of(home)?;
     let current = fingerprint(file_versions(home).join("\n"));
-    let last = db.imported_fingerprint(ImportKind::Home, "")?;
+    let last = database.read_alone(home, gateway, |db| db.imported_fingerprint(ImportKind::Home, ""))?;
     if last.as_ref() == Some(&current) {
         return Ok(None);
     }
@@ -54,7 +57,7 @@ pub(crate) fn run(home: &Home, gateway: Option<&Lock>) -> Result<Option<String>>
     if fs::metadata(home.join(STATE_FILE)).is_ok_and(|metadata| metadata.len() > SLOW_BYTES) {
         warn!("reading the Python release's sessions, which may take some minutes; it is safe to interrupt");
     }
-    let config = Config::load(PLATFORMS)?;
+    let config = load_config()?;
     let import = |db: &Db| {
         let access = Access::new(&config)?;
         let mut importer =
@@ -66,7 +69,7 @@ pub(crate) fn run(home: &Home, gateway: Option<&Lock>) -> Result<Option<String>>
         db.record_import(ImportKind::Home, "", if importer.report.has_unreadable_file { "" } else { &current })?;
         importer.report.text(&config, &importer.access.owners(db)?)
     };
-    let report = db.transact(import).context("nothing was imported from the Python release")?;
+    let report = database.write_alone(home, gateway, import).context("nothing was imported from the Python release")?;
     if is_first && let Some(report) = &report {
         replace_file(&home.join(REPORT_FILE), format!("{report}\n"))?;
     }

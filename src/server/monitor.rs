@@ -5,7 +5,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 use axum::{
     Router,
-    extract::{Request, State},
+    extract::{FromRef, Request, State},
     http::{HeaderMap, HeaderValue, Method, StatusCode, header},
     middleware::{self, Next},
     response::{Html, IntoResponse, Response},
@@ -14,11 +14,11 @@ use axum::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hermes_adapter::listener::{self, Limits};
 use hermes_config::Config;
-use hermes_runtime::{Health, Runtime};
-use hermes_store::Db;
+use hermes_runtime::Health;
+use hermes_supervisor::Gateway;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
-use tokio::{net::TcpListener, time::timeout};
+use tokio::{net::TcpListener, sync::watch, time::timeout};
 use tracing::{info, warn};
 
 use crate::{
@@ -31,8 +31,11 @@ const LIMITS: Limits = Limits { max_connections: 32, caller_timeout: TIMEOUT };
 const POLICY: &str = "default-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 pub struct Monitor {
-    listener: TcpListener,
+    listener: std::net::TcpListener,
 }
+
+#[derive(Clone)]
+struct Latest(watch::Receiver<Arc<Gateway>>);
 
 /// A request that could not be answered. Its cause goes only to the log.
 struct Unavailable(anyhow::Error);
@@ -50,19 +53,42 @@ impl Monitor {
             warn!("the monitor speaks plain HTTP, so keep {address} to a network that you trust or behind HTTPS");
         }
         hermes_runtime::metrics::start_counting();
-        Ok(Some(Self { listener }))
+        Ok(Some(Self { listener: listener.into_std()? }))
     }
 
-    pub async fn serve(self, runtime: Arc<Runtime>) -> Infallible {
+    /// Tells a probe that the process is alive and not ready, for as long as this is polled.
+    pub async fn serve_while_starting(&self) -> Infallible {
+        let router = Router::new()
+            .route("/healthz", get(async || plain(StatusCode::OK, "ok")))
+            .fallback(async || plain(StatusCode::SERVICE_UNAVAILABLE, "not ready\nwaiting for the database"));
+        self.serve_routes(router).await
+    }
+
+    pub async fn serve(self, gateway: watch::Receiver<Arc<Gateway>>) -> Infallible {
         let router = Router::new()
             .route("/healthz", get(health))
             .route("/readyz", get(readiness))
             .route("/metrics", get(show_metrics))
             .route("/", get(show_page))
             .fallback(async || plain(StatusCode::NOT_FOUND, "there are /healthz, /readyz and /metrics"))
-            .layer(middleware::from_fn(guard))
-            .with_state(runtime);
-        listener::serve(self.listener, router, LIMITS).await
+            .with_state(Latest(gateway));
+        self.serve_routes(router).await
+    }
+
+    async fn serve_routes(&self, router: Router) -> Infallible {
+        match self.listener.try_clone().and_then(TcpListener::from_std) {
+            Ok(listener) => listener::serve(listener, router.layer(middleware::from_fn(guard)), LIMITS).await,
+            Err(error) => {
+                warn!("the monitor cannot listen: {error}");
+                std::future::pending().await
+            }
+        }
+    }
+}
+
+impl FromRef<Latest> for Arc<Gateway> {
+    fn from_ref(latest: &Latest) -> Self {
+        latest.0.borrow().clone()
     }
 }
 
@@ -85,34 +111,50 @@ async fn guard(request: Request, next: Next) -> Response {
     response
 }
 
-async fn health(State(runtime): State<Arc<Runtime>>) -> Result<Response, Unavailable> {
-    runtime.store.read(Db::size_in_bytes).await?;
+async fn health(State(gateway): State<Arc<Gateway>>) -> Result<Response, Unavailable> {
+    gateway.check_alive().await?;
     Ok(plain(StatusCode::OK, "ok"))
 }
 
-async fn readiness(State(runtime): State<Arc<Runtime>>) -> Response {
-    let platforms = runtime.bots.statuses();
-    let lines: String = platforms.iter().map(|it| format!("\n{}: {}", it.platform, it.health.name())).collect();
-    if runtime.is_stopping() || platforms.iter().any(|it| it.health != Health::Connected) {
+/// A gateway with one agent is ready once all its bots are connected. One that serves several agents, or is a node, is
+/// ready once it takes work, since one agent's wrong token must not hold up a rollout.
+async fn readiness(State(gateway): State<Arc<Gateway>>) -> Response {
+    let mut lines = String::new();
+    let mut are_all_connected = true;
+    for agent in gateway.statuses() {
+        let prefix = if gateway.config.multiplex.is_on { format!("{}/", agent.name) } else { String::new() };
+        lines.extend(agent.fault.iter().map(|_| format!("\n{}: not running", agent.name)));
+        lines.extend(agent.platforms.iter().map(|it| format!("\n{prefix}{}: {}", it.platform, it.health.name())));
+        are_all_connected &=
+            !agent.platforms.is_empty() && agent.platforms.iter().all(|it| it.health == Health::Connected);
+    }
+    if gateway.is_stopping || !(are_all_connected || gateway.is_node || gateway.config.multiplex.is_on) {
         return plain(StatusCode::SERVICE_UNAVAILABLE, &format!("not ready{lines}"));
     }
     plain(StatusCode::OK, &format!("ready{lines}"))
 }
 
-async fn show_metrics(State(runtime): State<Arc<Runtime>>, headers: HeaderMap) -> Result<Response, Unavailable> {
-    if token(&runtime.agents.main().config)?.is_some_and(|token| !has_token(&headers, &token)) {
+async fn show_metrics(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Result<Response, Unavailable> {
+    if token(&gateway.config)?.is_some_and(|token| !has_token(&headers, &token)) {
         return Ok(ask_for_token());
     }
-    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::render(runtime).await?).into_response())
+    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::render(&gateway).await?).into_response())
 }
 
-async fn show_page(State(runtime): State<Arc<Runtime>>, headers: HeaderMap) -> Result<Response, Unavailable> {
-    let Some(token) = token(&runtime.agents.main().config)? else {
+/// The page shows the gateway's own agent, since its token is that agent's.
+async fn show_page(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Result<Response, Unavailable> {
+    let Some(token) = token(&gateway.config)? else {
         return Ok(plain(StatusCode::NOT_FOUND, "set HERMES_MONITOR_TOKEN to get a page here"));
     };
     if !has_token(&headers, &token) {
         return Ok(ask_for_token());
     }
+    let Some(runtime) = gateway.agents.first().and_then(|agent| agent.runtimes.first()).cloned() else {
+        return Ok(plain(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the agent does not run in this process; see `hermes status`",
+        ));
+    };
     let policy = format!("{POLICY}; style-src '{}'; img-src data:", page::style_hash());
     Ok(([(header::CONTENT_SECURITY_POLICY, policy)], Html(page::render(runtime).await?)).into_response())
 }

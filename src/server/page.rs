@@ -25,7 +25,7 @@ const MAX_IN_SHORT_LIST: usize = 5;
 const MAX_ROWS: usize = 200;
 
 pub(crate) async fn render(runtime: Arc<Runtime>) -> Result<String> {
-    let agent = runtime.agents.main();
+    let agent = runtime.agent.latest();
     let skills = agent.skills.clone();
     let catalog = tokio::task::spawn_blocking(move || skills.catalog()).await?;
     let store = runtime.store.clone();
@@ -56,8 +56,8 @@ fn contents(runtime: &Runtime, agent: &AgentSettings, db: &Db, overview: Overvie
         let cause = cause.map(|cause| text::preview(&cause, 300));
         json!({"name": status.platform, "state": state, "cause": cause})
     });
-    let (queued, running) = db.count_entries(&runtime.node)?;
-    let (waiting, failed) = db.count_outgoing(&runtime.node)?;
+    let (queued, running) = db.count_entries(&runtime.handler)?;
+    let (waiting, failed) = db.count_outgoing(&runtime.handler)?;
     let failures = db.latest_failures(MAX_IN_SHORT_LIST)?.into_iter();
     let failures = failures.map(|(to, cause)| json!({"to": to.to_string(), "cause": text::preview(&cause, 300)}));
 

@@ -92,7 +92,7 @@ impl Service {
         );
         if self.manager == Manager::Launchd {
             // launchd makes no folder for a job's output.
-            open_to_append(&log::path(&self.home))?;
+            open_to_append(&log::path(&self.home)?)?;
             return replace_file(&self.file, text);
         }
         self.systemctl(&["daemon-reload"]).context(match self.manager {

@@ -12,6 +12,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use hermes_base::{Home, Lock, open_to_append};
+use hermes_config::node_suffix;
 use nix::{
     errno::Errno,
     fcntl::{FcntlArg, fcntl},
@@ -42,20 +43,23 @@ impl PidLock {
     /// Makes this process known as the gateway, for as long as the result lives.
     pub(crate) fn acquire(home: &Home, _gateway: &Lock) -> Result<Self> {
         // The report of an earlier gateway must not be read as this one's.
-        let _ = std::fs::remove_file(report_path(home));
-        let file = open_to_append(&path(home))?;
-        fcntl(&file, FcntlArg::F_SETLK(&whole_file()))
-            .with_context(|| format!("cannot lock {}", path(home).display()))?;
+        let _ = std::fs::remove_file(report_path(home)?);
+        let path = path(home)?;
+        let file = open_to_append(&path)?;
+        // The lock is a shared one, since two nodes may have one name.
+        fcntl(&file, FcntlArg::F_SETLK(&whole_file(libc::F_RDLCK as _)))
+            .with_context(|| format!("cannot lock {}", path.display()))?;
         Ok(Self(file))
     }
 
     /// The running gateway, if there is one. The gateway itself must not call this, as it would lose its lock.
     pub(crate) fn find_gateway(home: &Home) -> Result<Option<Process>> {
-        let file = match File::open(path(home)) {
+        let path = path(home)?;
+        let file = match File::open(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            file => file.with_context(|| format!("cannot read {}", path(home).display()))?,
+            file => file.with_context(|| format!("cannot read {}", path.display()))?,
         };
-        let mut holder = whole_file();
+        let mut holder = whole_file(libc::F_WRLCK as _);
         fcntl(&file, FcntlArg::F_GETLK(&mut holder))?;
         if holder.l_type == libc::F_UNLCK as libc::c_short {
             return Ok(None);
@@ -96,14 +100,15 @@ pub(crate) fn restart_this_process() -> Result<()> {
 }
 
 /// The file in which the gateway reports its state to other commands.
-pub(crate) fn report_path(home: &Home) -> PathBuf {
-    home.join("locks/gateway-report")
+pub(crate) fn report_path(home: &Home) -> Result<PathBuf> {
+    Ok(home.join(format!("locks/gateway-report{}", node_suffix(home)?)))
 }
 
-fn path(home: &Home) -> PathBuf {
-    home.join("locks/gateway-process")
+/// Each node has its own, so a command finds the gateway on its own machine.
+fn path(home: &Home) -> Result<PathBuf> {
+    Ok(home.join(format!("locks/gateway-process{}", node_suffix(home)?)))
 }
 
-fn whole_file() -> libc::flock {
-    libc::flock { l_type: libc::F_WRLCK as _, l_whence: libc::SEEK_SET as _, l_start: 0, l_len: 0, l_pid: 0 }
+fn whole_file(kind: libc::c_short) -> libc::flock {
+    libc::flock { l_type: kind, l_whence: libc::SEEK_SET as _, l_start: 0, l_len: 0, l_pid: 0 }
 }

@@ -1,18 +1,22 @@
 //! Tells systemd that the gateway has started, and that it still works. Without systemd this does nothing.
 
-use hermes_store::{Db, Store};
+use std::sync::Arc;
+
+use hermes_supervisor::Gateway;
 use sd_notify::NotifyState;
+use tokio::sync::watch;
 use tracing::warn;
 
-/// Each keep-alive passes through the runtime and the store's thread, so they stop when either is stuck.
-pub(crate) async fn serve(store: Store) {
+pub(crate) async fn serve(gateway: watch::Receiver<Arc<Gateway>>) {
     notify(NotifyState::Ready);
     let Some(limit) = sd_notify::watchdog_enabled() else { return };
     loop {
-        match store.read(Db::size_in_bytes).await {
-            Ok(_) => notify(NotifyState::Watchdog),
+        let latest = gateway.borrow().clone();
+        match latest.check_alive().await {
+            Ok(()) => notify(NotifyState::Watchdog),
             Err(error) => warn!("systemd will restart the gateway if this lasts: {error:#}"),
         }
+        drop(latest);
         tokio::time::sleep(limit / 4).await;
     }
 }

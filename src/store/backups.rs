@@ -87,5 +87,5 @@ impl Db {
 
 /// Like [`Db::integrity_error`], for any database that nobody else has open.
 pub fn integrity_error_in(database: &Path) -> Result<Option<String>> {
-    Db::new(Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_WRITE)?).integrity_error()
+    Db::on_sqlite(Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_WRITE)?).integrity_error()
 }

@@ -3,10 +3,10 @@
 //! Invariant: the history then says how far each of the turn's calls got.
 
 use anyhow::Result;
-use hermes_types::{InboxId, Message, Reply, ToolFailure, ToolOutput, pending_calls};
+use hermes_types::{HistoryId, InboxId, Message, Reply, ToolFailure, ToolOutput, pending_calls};
 
 use crate::{
-    columns::{Columns, Json},
+    columns::Json,
     db::{Db, Topic},
     inbox_entry::{InboxEntry, TurnStart},
     skills::UseOutcome,
@@ -28,7 +28,7 @@ impl Db {
 
     /// Gives a result to each of the turn's calls that has none.
     pub fn close_stopped_calls(&self, turn: InboxId, started: &TurnStart) -> Result<()> {
-        let sql = "SELECT message FROM messages WHERE session = ? AND id > ? AND is_active = 1 ORDER BY id";
+        let sql = "SELECT message FROM messages WHERE session = ? AND id > ? AND is_active = TRUE ORDER BY id";
         // A damaged row must not keep a turn from being stopped.
         let steps = self.all(sql, (&started.session.0, started.user_message_id.0), |row| Ok(row.json(0).ok()))?;
         for call in pending_calls(&steps.into_iter().flatten().collect::<Vec<_>>()) {
@@ -45,12 +45,15 @@ impl Db {
     /// Adds what a command had printed to the result of its stopped call. Only the turn knows that, and it calls this
     /// before any request has held the result.
     pub fn add_output_of_stopped_call(&self, started: &TurnStart, call: &str, output: &str) -> Result<()> {
-        let sql = "UPDATE messages SET message = json_set(message, '$.text', (message ->> 'text') || ?1)
-                   WHERE id = (SELECT max(id) FROM messages WHERE session = ?2 AND id > ?3 AND message ->> 'call_id' = ?4)
-                     AND message -> 'failure' = ?5";
-        let text = format!(". It had printed:\n{output}");
-        self.run(sql, (text, &started.session.0, started.user_message_id.0, call, Json(ToolFailure::OutcomeUnknown)))
-            .map(drop)
+        let sql = "SELECT id, message FROM messages WHERE session = ? AND id > ? AND message ->> 'call_id' = ?
+                   ORDER BY id DESC LIMIT 1";
+        let result = self.first(sql, (&started.session.0, started.user_message_id.0, call), |row| row.pair())?;
+        let Some((id, Json(mut message))) = result else { return Ok(()) };
+        let Message::Tool { text, failure: Some(ToolFailure::OutcomeUnknown), .. } = &mut message else {
+            return Ok(());
+        };
+        text.extend([". It had printed:\n", output]);
+        self.replace_message(HistoryId(id), &message)
     }
 
     /// Like [`Self::cancel_entry`], but leaves the history alone.

@@ -5,7 +5,7 @@ use hermes_adapter::MessageId;
 use hermes_types::{ChatRef, ProviderSet, Role, RunId};
 
 use crate::{
-    columns::{Columns, Json, chat_columns, days_ago, now},
+    columns::{Json, NO_LIMIT, chat_columns, days_ago, now},
     db::Db,
     sessions::Session,
 };
@@ -32,11 +32,10 @@ impl Db {
         let (bot, chat_id, thread) = chat_columns(chat);
         let sql = "INSERT INTO chat_context (bot, chat, thread, source, role, text, at, providers)
                    VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
-        self.run(
+        self.execute(
             sql,
             (bot, chat_id, thread, &context.source, Json(context.role), &context.text, now(), Json(&context.providers)),
         )
-        .map(drop)
     }
 
     /// Keeps a group's message as chat context, or updates its text. Only the last `limit` messages of a place stay.
@@ -50,14 +49,14 @@ impl Db {
             self.add_chat_context(chat, &context)?;
         }
         let sql = "DELETE FROM chat_context WHERE id IN (SELECT id FROM chat_context
-                   WHERE bot = ? AND chat = ? AND thread = ? AND source GLOB 'message *'
-                   ORDER BY id DESC LIMIT -1 OFFSET ?)";
-        self.run(sql, (bot, chat_id, thread, limit)).map(drop)
+                   WHERE bot = ? AND chat = ? AND thread = ? AND instr(source, 'message ') = 1
+                   ORDER BY id DESC LIMIT ? OFFSET ?)";
+        self.execute(sql, (bot, chat_id, thread, NO_LIMIT, limit))
     }
 
     pub fn delete_message_from_context(&self, chat: &ChatRef, message: &MessageId) -> Result<()> {
         let sql = "DELETE FROM chat_context WHERE bot = ? AND chat = ? AND source = ?";
-        self.run(sql, (chat.bot.as_str(), chat.place.chat.as_str(), source(message))).map(drop)
+        self.execute(sql, (chat.bot.as_str(), chat.place.chat.as_str(), source(message)))
     }
 
     /// Returns the last `limit` items of this place and its chat that `session` has not been told, oldest first, and
@@ -84,13 +83,13 @@ impl Db {
             let from_members = rows.iter().any(|(_, role, _)| *role == Role::Member);
             let sql =
                 "UPDATE sessions SET context_up_to = ?, has_untrusted_input = has_untrusted_input OR ? WHERE id = ?";
-            self.run(sql, (newest, from_members, &session.id.0))?;
+            self.execute(sql, (newest, from_members, &session.id.0))?;
         }
         Ok(rows.into_iter().rev().map(|(.., text)| text).collect())
     }
 
     pub(crate) fn expire_chat_context(&self) -> Result<()> {
-        self.run("DELETE FROM chat_context WHERE at < ?", [days_ago(7)]).map(drop)
+        self.execute("DELETE FROM chat_context WHERE at < ?", [days_ago(7)])
     }
 }
 

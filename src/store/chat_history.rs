@@ -4,10 +4,7 @@ use anyhow::Result;
 use hermes_adapter::MessageId;
 use hermes_types::{ChatRef, ProviderSet};
 
-use crate::{
-    columns::{Columns, Json},
-    db::Db,
-};
+use crate::{columns::Json, db::Db};
 
 impl Db {
     /// Whether this message of the last week was accepted as meant for the bot.
@@ -21,8 +18,8 @@ impl Db {
         if providers.is_public() {
             return Ok(());
         }
-        let sql = "INSERT OR IGNORE INTO private_work (bot, chat, providers) VALUES (?, ?, ?)";
-        self.run(sql, (chat.bot.as_str(), chat.place.chat.as_str(), Json(providers))).map(drop)
+        let sql = "INSERT INTO private_work (bot, chat, providers) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+        self.execute(sql, (chat.bot.as_str(), chat.place.chat.as_str(), Json(providers)))
     }
 
     pub fn providers_of_private_work(&self, chat: &ChatRef) -> Result<Vec<ProviderSet>> {

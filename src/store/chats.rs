@@ -6,16 +6,16 @@ use anyhow::Result;
 use hermes_adapter::{Address, ChatId, ChatKind, Event, EventKind, Group, MessageId, Place, ThreadId, UserId, text};
 use hermes_base::{Language, notice};
 use hermes_types::{BotId, ChatRef, Person};
-use rusqlite::Row;
 
 use crate::{
-    columns::{Columns, Json, chat_columns, now},
+    columns::{Json, chat_columns, now},
     db::Db,
+    row::Row,
 };
 
 const MAX_NAME_CHARS: usize = 60;
 /// The start of a query that [`known_chat`] reads. Earlier formats gave each thread a name of its own, or none.
-const KNOWN_CHATS: &str = "SELECT chats.bot, chat, kind, max(person),
+const KNOWN_CHATS: &str = "SELECT chats.bot, chat, max(kind), max(person),
         coalesce(max(people.name), max(chats.name) FILTER (WHERE thread = ''), max(chats.name))
     FROM chats LEFT JOIN people ON people.bot = chats.bot AND people.id = person";
 
@@ -75,27 +75,27 @@ impl Db {
         let message = if event.kind == EventKind::Message { Some(event.id.as_str()) } else { None };
         let sql = "INSERT INTO chats (bot, chat, thread, kind, name, person, handle, last_message, active_at)
                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-                   ON CONFLICT DO UPDATE SET kind = excluded.kind, name = coalesce(excluded.name, name),
-                       person = excluded.person, handle = coalesce(excluded.handle, handle),
-                       last_message = coalesce(excluded.last_message, last_message), active_at = excluded.active_at";
-        self.run(sql, (bot, chat_id, thread, Json(event.chat_kind), name, person, &event.handle, message, now()))
-            .map(drop)
+                   ON CONFLICT (bot, chat, thread) DO UPDATE SET kind = excluded.kind,
+                       name = coalesce(excluded.name, chats.name), person = excluded.person,
+                       handle = coalesce(excluded.handle, chats.handle), active_at = excluded.active_at,
+                       last_message = coalesce(excluded.last_message, chats.last_message)";
+        self.execute(sql, (bot, chat_id, thread, Json(event.chat_kind), name, person, &event.handle, message, now()))
     }
 
     /// Records all the groups that the bot's platform lists. One that it listed before and now does not is left out of
     /// [`known_chats`](Self::known_chats), or forgotten if nobody ever wrote there.
     pub fn record_groups(&self, bot: &BotId, groups: &[Group]) -> Result<()> {
-        self.run("UPDATE chats SET is_listed = 0 WHERE bot = ? AND is_listed", [bot.as_str()])?;
+        self.execute("UPDATE chats SET is_listed = FALSE WHERE bot = ? AND is_listed", [bot.as_str()])?;
         for group in groups {
             let chat = ChatRef { bot: bot.clone(), place: Place::chat(&group.id) };
             let name = self.update_kind_and_name(&chat, ChatKind::Group, group.name.as_deref(), None)?;
             let sql = "INSERT INTO chats (bot, chat, thread, kind, name, active_at, is_listed)
-                       VALUES (?, ?, '', ?, ?, 0, 1) ON CONFLICT DO UPDATE SET is_listed = 1";
-            self.run(sql, (bot.as_str(), group.id.as_str(), Json(ChatKind::Group), name))?;
+                       VALUES (?, ?, '', ?, ?, 0, TRUE) ON CONFLICT (bot, chat, thread) DO UPDATE SET is_listed = TRUE";
+            self.execute(sql, (bot.as_str(), group.id.as_str(), Json(ChatKind::Group), name))?;
         }
-        let sql = "DELETE FROM chats WHERE bot = ?1 AND is_listed = 0 AND NOT EXISTS (
+        let sql = "DELETE FROM chats WHERE bot = ?1 AND is_listed = FALSE AND NOT EXISTS (
                        SELECT 1 FROM chats AS used WHERE used.bot = ?1 AND used.chat = chats.chat AND used.active_at > 0)";
-        self.run(sql, [bot.as_str()]).map(drop)
+        self.execute(sql, [bot.as_str()])
     }
 
     /// Brings the rows that the chat has up to date, and gives its name.
@@ -108,17 +108,17 @@ impl Db {
     ) -> Result<Option<String>> {
         let (bot, chat_id, _) = chat_columns(chat);
         let name = name.filter(|name| !name.trim().is_empty()).map(str::to_owned);
-        let sql = "SELECT kind, name FROM chats WHERE bot = ? AND chat = ? ORDER BY thread";
+        let sql = "SELECT kind, name FROM chats WHERE bot = ? AND chat = ? ORDER BY thread LIMIT 1";
         let stored: Option<(ChatKind, Option<String>)> =
             self.first(sql, (bot, chat_id), |row| Ok((row.json(0)?, row.get(1)?)))?;
         match stored {
             Some((old_kind, _)) if old_kind != kind => {
                 let sql =
                     "UPDATE chats SET kind = ?, name = ?, person = ?, is_listed = NULL WHERE bot = ? AND chat = ?";
-                self.run(sql, (Json(kind), &name, person, bot, chat_id))?;
+                self.execute(sql, (Json(kind), &name, person, bot, chat_id))?;
             }
             Some((_, old_name)) if name.is_none() || name == old_name => return Ok(old_name),
-            Some(_) => _ = self.run("UPDATE chats SET name = ? WHERE bot = ? AND chat = ?", (&name, bot, chat_id))?,
+            Some(_) => self.execute("UPDATE chats SET name = ? WHERE bot = ? AND chat = ?", (&name, bot, chat_id))?,
             None => {}
         }
         Ok(name)
@@ -131,7 +131,7 @@ impl Db {
 
     /// The chat's kind is known from any of its threads, but a handle holds only for its own place.
     pub fn address(&self, chat: &ChatRef) -> Result<Address> {
-        let sql = "SELECT (SELECT kind FROM chats WHERE bot = ?1 AND chat = ?2),
+        let sql = "SELECT (SELECT kind FROM chats WHERE bot = ?1 AND chat = ?2 LIMIT 1),
                           (SELECT handle FROM chats WHERE bot = ?1 AND chat = ?2 AND thread = ?3)";
         self.one(sql, chat_columns(chat), |row| {
             Ok(Address { place: chat.place.clone(), kind: row.json(0)?, handle: row.get(1)? })
@@ -141,7 +141,7 @@ impl Db {
     /// Finds the person whose direct chat this is.
     pub fn person_in(&self, chat: &ChatRef) -> Result<Option<Person>> {
         let sql = "SELECT person FROM chats WHERE bot = ? AND chat = ? AND person IS NOT NULL ORDER BY active_at DESC";
-        let person = |row: &Row| Ok(Person { bot: chat.bot.clone(), id: UserId::new(row.get::<_, String>(0)?) });
+        let person = |row: &Row| Ok(Person { bot: chat.bot.clone(), id: UserId::new(row.get::<String>(0)?) });
         self.first(sql, (chat.bot.as_str(), chat.place.chat.as_str()), person)
     }
 
@@ -151,7 +151,8 @@ impl Db {
         let sql = format!(
             "{KNOWN_CHATS} WHERE chats.bot = coalesce(?, chats.bot) AND chats.bot != ?
                  AND (person IS NULL OR people.id IS NOT NULL)
-             GROUP BY chats.bot, chat HAVING min(is_listed) IS NOT 0 ORDER BY max(active_at) DESC, chats.bot, chat"
+             GROUP BY chats.bot, chat HAVING count(*) FILTER (WHERE NOT is_listed) = 0
+             ORDER BY max(active_at) DESC, chats.bot, chat"
         );
         self.all(&sql, (bot.map(BotId::as_str), BotId::terminal().as_str()), known_chat)
     }
@@ -162,26 +163,32 @@ impl Db {
         self.first(&sql, (chat.bot.as_str(), chat.place.chat.as_str()), known_chat)
     }
 
+    /// Leaves the place out of [`known_places`](Self::known_places), until a message is accepted there again.
+    pub fn forget_last_message(&self, chat: &ChatRef) -> Result<()> {
+        let sql = "UPDATE chats SET last_message = NULL WHERE bot = ? AND chat = ? AND thread = ? AND last_message IS NOT NULL";
+        self.execute(sql, chat_columns(chat))
+    }
+
     pub fn known_places(&self, bot: &BotId, limit: usize) -> Result<Vec<(Address, MessageId)>> {
         let sql = "SELECT chat, thread, kind, handle, last_message FROM chats
                    WHERE bot = ? AND last_message IS NOT NULL ORDER BY active_at DESC LIMIT ?";
         self.all(sql, (bot.as_str(), limit), |row| {
             let address = Address { place: place(row)?, kind: row.json(2)?, handle: row.get(3)? };
-            Ok((address, MessageId::new(row.get::<_, String>(4)?)))
+            Ok((address, MessageId::new(row.get::<String>(4)?)))
         })
     }
 }
 
-fn known_chat(row: &Row) -> rusqlite::Result<KnownChat> {
-    let chat = ChatRef { bot: BotId::from_stored(row.get(0)?), place: Place::chat(row.get::<_, String>(1)?) };
-    let person = row.get::<_, Option<String>>(3)?.map(UserId::new);
+fn known_chat(row: &Row) -> Result<KnownChat> {
+    let chat = ChatRef { bot: BotId::from_stored(row.get(0)?), place: Place::chat(row.get::<String>(1)?) };
+    let person = row.get::<Option<String>>(3)?.map(UserId::new);
     Ok(KnownChat { chat, kind: row.json(2)?, person, name: row.get(4)? })
 }
 
-fn place(row: &Row) -> rusqlite::Result<Place> {
+fn place(row: &Row) -> Result<Place> {
     let thread: String = row.get("thread")?;
     Ok(Place {
-        chat: ChatId::new(row.get::<_, String>("chat")?),
+        chat: ChatId::new(row.get::<String>("chat")?),
         thread: if thread.is_empty() { None } else { Some(ThreadId::new(thread)) },
     })
 }
@@ -189,14 +196,9 @@ fn place(row: &Row) -> rusqlite::Result<Place> {
 #[cfg(test)]
 mod tests {
     use hermes_adapter::Sender;
-    use hermes_base::Home;
 
     use super::*;
-
-    fn with_db(test: impl FnOnce(&Db)) {
-        let home = tempfile::tempdir().unwrap();
-        test(&Db::open_alone(&Home::at(home.path()), None).unwrap());
-    }
+    use crate::testing::with_db;
 
     fn write_in(db: &Db, place: &str, kind: ChatKind, chat_name: Option<&str>) -> KnownChat {
         let chat = ChatRef { bot: BotId::of_platform("im"), place: Place::split(place) };

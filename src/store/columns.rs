@@ -2,12 +2,14 @@
 
 use hermes_base::clock;
 use hermes_types::ChatRef;
-use jiff::Timestamp;
 use rusqlite::{
-    Row, RowIndex, ToSql,
+    ToSql,
     types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef},
 };
 use serde::{Serialize, de::DeserializeOwned};
+
+/// A `LIMIT` for a query that needs only its `OFFSET`. SQLite takes no offset without a limit.
+pub(crate) const NO_LIMIT: i64 = i64::MAX / 2;
 
 pub(crate) struct Json<T>(pub T);
 
@@ -22,27 +24,6 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         let text = value.as_str_or_null()?.unwrap_or("null");
         serde_json::from_str(text).map(Json).map_err(|error| FromSqlError::Other(error.into()))
-    }
-}
-
-pub(crate) trait Columns {
-    /// A column that may be null is read as an `Option`.
-    fn json<T: DeserializeOwned>(&self, column: impl RowIndex) -> rusqlite::Result<T>;
-    fn time(&self, column: impl RowIndex) -> rusqlite::Result<Timestamp>;
-    fn optional_time(&self, column: impl RowIndex) -> rusqlite::Result<Option<Timestamp>>;
-}
-
-impl Columns for Row<'_> {
-    fn json<T: DeserializeOwned>(&self, column: impl RowIndex) -> rusqlite::Result<T> {
-        self.get(column).map(|Json(value)| value)
-    }
-
-    fn time(&self, column: impl RowIndex) -> rusqlite::Result<Timestamp> {
-        self.optional_time(column).map(Option::unwrap_or_default)
-    }
-
-    fn optional_time(&self, column: impl RowIndex) -> rusqlite::Result<Option<Timestamp>> {
-        Ok(self.get::<_, Option<i64>>(column)?.and_then(|millis| Timestamp::from_millisecond(millis).ok()))
     }
 }
 

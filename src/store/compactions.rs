@@ -6,13 +6,8 @@
 use anyhow::Result;
 use hermes_types::{Compaction, HistoryId, LiveHistory, Message, NumberedMessage, Reply, SessionId};
 use jiff::Timestamp;
-use rusqlite::Row;
 
-use crate::{
-    columns::{Columns, Json},
-    db::Db,
-    inbox_entry::TurnStart,
-};
+use crate::{columns::Json, db::Db, inbox_entry::TurnStart, row::Row};
 
 /// The most messages that one summary takes in. More are left only by a long run of failed summaries.
 const MAX_SUMMARISED: usize = 20_000;
@@ -25,7 +20,7 @@ impl Db {
 
     /// Returns all messages that were not undone, whether or not they were compacted.
     pub fn whole_history(&self, session: &SessionId) -> Result<Vec<Message>> {
-        let sql = "SELECT message FROM messages WHERE session = ? AND is_active = 1 ORDER BY id";
+        let sql = "SELECT message FROM messages WHERE session = ? AND is_active = TRUE ORDER BY id";
         self.all(sql, [&session.0], |row| row.json(0))
     }
 
@@ -35,9 +30,10 @@ impl Db {
 
     /// Returns the live history as it would be under a compaction that is not stored yet.
     pub fn live_history_under(&self, session: &SessionId, compaction: Compaction) -> Result<LiveHistory> {
-        let sql = "SELECT id, message FROM messages WHERE id IN (SELECT value FROM json_each(?3)) AND +is_active = 1
+        let sql = "SELECT id, message FROM messages WHERE id IN (SELECT CAST(value AS BIGINT) FROM json_each(?3))
+                       AND is_active
                    UNION ALL
-                   SELECT id, message FROM messages WHERE session = ?1 AND is_active = 1 AND id >= ?2
+                   SELECT id, message FROM messages WHERE session = ?1 AND is_active = TRUE AND id >= ?2
                    ORDER BY id";
         let messages = self.all(sql, (&session.0, compaction.tail_from.0, Json(&compaction.kept)), numbered)?;
         Ok(LiveHistory { compaction, messages })
@@ -45,7 +41,7 @@ impl Db {
 
     /// The messages that `compaction` neither sends nor has in its summary.
     pub fn unsummarised(&self, session: &SessionId, compaction: &Compaction) -> Result<Vec<Message>> {
-        let sql = "SELECT id, message FROM messages WHERE session = ? AND is_active = 1 AND id >= ? AND id < ?
+        let sql = "SELECT id, message FROM messages WHERE session = ? AND is_active = TRUE AND id >= ? AND id < ?
                    ORDER BY id DESC LIMIT ?";
         let range = (&session.0, compaction.summarised_to.0, compaction.tail_from.0, MAX_SUMMARISED);
         let newest_first = self.all(sql, range, numbered)?;
@@ -58,33 +54,34 @@ impl Db {
 
     /// Earlier compactions stay, since they apply again if the turns behind this one are undone.
     pub fn save_compaction(&self, session: &SessionId, compaction: &Compaction) -> Result<()> {
-        let sql = "REPLACE INTO compactions (session, made_at, compaction) VALUES (?, ?, ?)";
-        self.run(sql, (&session.0, compaction.last_message_id().0, Json(compaction))).map(drop)
+        let sql = "INSERT INTO compactions (session, made_at, compaction) VALUES (?1, ?2, ?3)
+                   ON CONFLICT (session, made_at) DO UPDATE SET compaction = ?3";
+        self.execute(sql, (&session.0, compaction.last_message_id().0, Json(compaction)))
     }
 
     /// When the first message of the tail was written.
     pub fn live_since(&self, session: &SessionId) -> Result<Timestamp> {
-        let sql = "SELECT min(at) FROM messages WHERE session = ? AND is_active = 1 AND id >= ?";
+        let sql = "SELECT min(at) FROM messages WHERE session = ? AND is_active = TRUE AND id >= ?";
         self.one(sql, (&session.0, self.compaction(session)?.tail_from.0), |row| row.time(0))
     }
 
     /// Whether one of the user messages since the last compaction holds `text`.
     pub fn has_user_message_with(&self, session: &SessionId, text: &str) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM messages WHERE session = ? AND is_active = 1 AND id >= ?
-                                  AND message ->> 'role' = 'user' AND instr(message ->> 'text', ?))";
+        let sql = "SELECT EXISTS (SELECT 1 FROM messages WHERE session = ? AND is_active = TRUE AND id >= ?
+                                  AND message ->> 'role' = 'user' AND instr(message ->> 'text', ?) > 0)";
         self.one(sql, (&session.0, self.compaction(session)?.tail_from.0, text), |row| row.get(0))
     }
 
     /// The turn's replies so far that have text, whether or not the model is still sent them.
     pub fn replies_with_text(&self, turn: &TurnStart) -> Result<Vec<Reply>> {
-        let sql = "SELECT message FROM messages WHERE session = ? AND is_active = 1 AND id > ?
+        let sql = "SELECT message FROM messages WHERE session = ? AND is_active = TRUE AND id > ?
                    AND message ->> 'role' = 'assistant' AND message ->> 'text' != '' ORDER BY id";
         self.all(sql, (&turn.session.0, turn.user_message_id.0), |row| row.json(0))
     }
 
     /// The turn's tool results that begin with `start`, whether or not the model is still sent them.
     pub fn results_starting_with(&self, turn: &TurnStart, start: &str) -> Result<Vec<String>> {
-        let sql = "SELECT message ->> 'text' FROM messages WHERE session = ? AND is_active = 1 AND id > ?
+        let sql = "SELECT message ->> 'text' FROM messages WHERE session = ? AND is_active = TRUE AND id > ?
                    AND message ->> 'role' = 'tool' AND instr(message ->> 'text', ?) = 1 ORDER BY id";
         self.all(sql, (&turn.session.0, turn.user_message_id.0, start), |row| row.get(0))
     }
@@ -99,7 +96,7 @@ impl Db {
     /// Deletes the compactions made since `turn` began, since a summary must not tell of a turn that was withdrawn.
     pub(super) fn delete_compactions_since(&self, turn: &TurnStart) -> Result<()> {
         let sql = "DELETE FROM compactions WHERE session = ? AND made_at >= ?";
-        self.run(sql, (&turn.session.0, turn.user_message_id.0)).map(drop)
+        self.execute(sql, (&turn.session.0, turn.user_message_id.0))
     }
 
     fn compaction(&self, session: &SessionId) -> Result<Compaction> {
@@ -108,6 +105,6 @@ impl Db {
     }
 }
 
-fn numbered(row: &Row) -> rusqlite::Result<NumberedMessage> {
+fn numbered(row: &Row) -> Result<NumberedMessage> {
     Ok((HistoryId(row.get(0)?), row.json(1)?))
 }

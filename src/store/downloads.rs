@@ -2,36 +2,37 @@
 
 use anyhow::Result;
 use hermes_adapter::ChatId;
-use hermes_types::{InboxId, Person};
+use hermes_types::{InboxId, Person, SessionKey};
 
 use crate::{
     columns::Json,
     db::{Db, Topic},
+    handler::Handler,
     inbox_entry::InboxEntry,
-    node::Node,
 };
 
 impl Db {
-    pub fn entries_with_pending_downloads(&self, node: &Node) -> Result<Vec<InboxId>> {
-        let sql = "SELECT id FROM inbox WHERE work ->> 'pending_downloads' IS NOT NULL AND node = ?";
-        self.all(sql, [node.column()], |row| row.get(0).map(InboxId))
+    pub fn entries_with_pending_downloads(&self, handler: &Handler) -> Result<Vec<(InboxId, SessionKey)>> {
+        let sql = "SELECT id, session_key FROM inbox WHERE work ->> 'pending_downloads' IS NOT NULL AND terminal = ?";
+        self.all(sql, [handler.column()], |row| Ok((InboxId(row.get(0)?), SessionKey::from_stored(row.get(1)?))))
     }
 
     /// Stores an entry's work once its downloads are finished, and wakes whoever waits for them.
     pub fn save_downloads(&self, entry: &InboxEntry) -> Result<()> {
         self.touch(Topic::Progress);
-        self.run("UPDATE inbox SET work = ? WHERE id = ?", (Json(&entry.work), entry.id.0)).map(drop)
+        self.execute("UPDATE inbox SET work = ? WHERE id = ?", (Json(&entry.work), entry.id.0))
     }
 
     pub fn has_album(&self, sender: &Person, album: &str) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM inbox WHERE work ->> 'album' = ? AND work -> 'sender' = json(?))";
+        let sql = "SELECT EXISTS (SELECT 1 FROM inbox WHERE work ->> 'album' = ? AND work -> 'sender' = ?)";
         self.one(sql, (album, Json(sender)), |row| row.get(0))
     }
 
     /// Whether a message of this sender's in this chat is waiting for the next part of its text.
     pub fn awaits_text_part(&self, sender: &Person, chat: &ChatId) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM inbox WHERE work ->> '$.pending_downloads.next_text_part'
-                                  AND work -> 'sender' = json(?) AND work ->> '$.chat.chat' = ?)";
+        let sql = "SELECT EXISTS (SELECT 1 FROM inbox WHERE work ->> 'pending_downloads' IS NOT NULL
+                                  AND work -> 'pending_downloads' -> 'next_text_part' = 'true'
+                                  AND work -> 'sender' = ? AND work -> 'chat' ->> 'chat' = ?)";
         self.one(sql, (Json(sender), chat.as_str()), |row| row.get(0))
     }
 }

@@ -4,11 +4,9 @@
 use anyhow::Result;
 use hermes_types::{InboxId, OutgoingMessage, SessionKey};
 
-use crate::{
-    columns::{Columns, Json},
-    db::Db,
-    inbox_entry::InboxEntry,
-};
+use crate::{columns::Json, db::Db, inbox_entry::InboxEntry};
+
+const ORPHANED: &str = "FROM drafts WHERE NOT EXISTS (SELECT 1 FROM inbox WHERE id = turn)";
 
 impl Db {
     /// Stores the draft of an entry's turn. A draft that no chat message shows is deleted instead.
@@ -16,11 +14,10 @@ impl Db {
         if !outgoing.may_show_draft() {
             return self.take_draft(entry.id).map(drop);
         }
-        self.run(
-            "INSERT OR REPLACE INTO drafts VALUES (?, ?, ?)",
+        self.execute(
+            "INSERT INTO drafts VALUES (?1, ?2, ?3) ON CONFLICT (turn) DO UPDATE SET session_key = ?2, message = ?3",
             (entry.id.0, entry.session_key.as_str(), Json(outgoing)),
         )
-        .map(drop)
     }
 
     pub fn draft(&self, turn: InboxId) -> Result<Option<OutgoingMessage>> {
@@ -31,10 +28,13 @@ impl Db {
         self.first("DELETE FROM drafts WHERE turn = ? RETURNING message", [turn.0], |row| row.json(0))
     }
 
-    /// Lists the turns that have ended and left a draft behind, for one session key or for all.
-    pub fn orphaned_drafts(&self, session_key: Option<&SessionKey>) -> Result<Vec<InboxId>> {
-        let sql = "SELECT turn FROM drafts
-                   WHERE session_key = coalesce(?, session_key) AND turn NOT IN (SELECT id FROM inbox)";
-        self.all(sql, [session_key.map(SessionKey::as_str)], |row| row.get(0).map(InboxId))
+    /// Lists the turns of this session key that have ended and left a draft behind.
+    pub fn orphaned_drafts(&self, session_key: &SessionKey) -> Result<Vec<InboxId>> {
+        let sql = format!("SELECT turn {ORPHANED} AND session_key = ?");
+        self.all(&sql, [session_key.as_str()], |row| row.get(0).map(InboxId))
+    }
+
+    pub fn session_keys_with_orphaned_drafts(&self) -> Result<Vec<SessionKey>> {
+        self.all(&format!("SELECT DISTINCT session_key {ORPHANED}"), [], |row| row.get(0).map(SessionKey::from_stored))
     }
 }

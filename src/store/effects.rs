@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Result, anyhow};
 use tokio::{runtime::Handle, task::JoinHandle};
+use tracing::Span;
 
 use crate::db::{Db, Effect};
 
@@ -14,7 +15,8 @@ impl Db {
     /// Runs `effect` on the store's thread once this work is committed. Every chat waits meanwhile, so it must not
     /// block. It may spawn a task.
     pub fn after_commit(&self, effect: impl FnOnce() + Send + 'static) {
-        self.effects.borrow_mut().push(Effect::Quick(Box::new(effect)));
+        let span = Span::current();
+        self.effects.borrow_mut().push(Effect::Quick(Box::new(move || span.in_scope(effect))));
     }
 
     /// Like [`after_commit`](Self::after_commit), for an effect that may block, as on a file. It runs on another
@@ -27,14 +29,22 @@ impl Db {
     /// says that the transaction cannot go on.
     pub fn savepoint<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
         let earlier_effects = self.effects.borrow().len();
-        self.run("SAVEPOINT work", [])?;
-        let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("an internal error")));
-        if outcome.is_err() {
-            self.effects.borrow_mut().truncate(earlier_effects);
-            self.run("ROLLBACK TO work", [])?;
-        }
-        self.run("RELEASE work", [])?;
-        Ok(outcome)
+        // Each has a name of its own: if an earlier statement turns out to have failed, this one was never made.
+        let depth = self.savepoints.replace(self.savepoints.get() + 1);
+        let within_savepoint = || {
+            self.execute(&format!("SAVEPOINT work{depth}"), [])?;
+            let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("an internal error")));
+            let outcome = outcome.and_then(|value| self.finish_statements().map(|()| value));
+            if outcome.is_err() {
+                self.effects.borrow_mut().truncate(earlier_effects);
+                self.roll_back(&format!("ROLLBACK TO work{depth}"))?;
+            }
+            self.execute(&format!("RELEASE work{depth}"), [])?;
+            Ok(outcome)
+        };
+        let outcome = within_savepoint();
+        self.savepoints.set(depth);
+        outcome
     }
 
     /// Runs all effects on the calling thread, for a database that has no thread of its own.
@@ -64,54 +74,4 @@ pub(crate) fn start(effects: Vec<Effect>, runtime: &Handle) -> Option<JoinHandle
 /// A panic is logged where it happens, and must not cost the other effects or the store's thread.
 fn run(effect: Box<dyn FnOnce() + Send>) {
     let _ = catch_unwind(AssertUnwindSafe(effect));
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::mpsc;
-
-    use anyhow::{Result, bail};
-
-    use crate::store::Store;
-    use hermes_base::Home;
-
-    #[tokio::test]
-    async fn an_effect_runs_once_and_only_for_work_that_was_committed() -> Result<()> {
-        let folder = tempfile::tempdir()?;
-        let store = Store::open(&Home::at(folder.path()), None)?;
-        let (sender, effects) = mpsc::channel();
-        let effect = move |name: &'static str| {
-            let sender = sender.clone();
-            move || sender.send(name).unwrap()
-        };
-
-        let of_failed_work = effect("failed");
-        let failed = store.write(move |db| -> Result<()> {
-            db.after_commit(of_failed_work);
-            bail!("no")
-        });
-        assert!(failed.await.is_err());
-
-        // A foreign key that is checked only at the end makes the commit itself fail.
-        let of_failed_commit = effect("not committed");
-        let uncommitted = store.write(move |db| {
-            db.after_commit(of_failed_commit);
-            db.run("PRAGMA defer_foreign_keys = ON", [])?;
-            db.run("INSERT INTO todos (session, list) VALUES ('no such session', '[]')", [])
-        });
-        assert!(uncommitted.await.is_err());
-
-        let committed = store.write(move |db| {
-            db.after_commit_blocking(effect("blocking"));
-            db.after_commit(effect("quick"));
-            let part = db.savepoint(|| -> Result<()> {
-                db.after_commit(effect("taken back"));
-                bail!("no")
-            })?;
-            Ok(part.is_err())
-        });
-        assert!(committed.await?);
-        assert_eq!(effects.try_iter().collect::<Vec<_>>(), ["quick", "blocking"]);
-        Ok(())
-    }
 }

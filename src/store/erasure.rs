@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use crate::{
     chat_context::ChatContext,
-    columns::{Columns, Json, within_json},
+    columns::{Json, within_json},
     db::Db,
-    open,
     search_index::SEARCH_TOOL,
+    sqlite,
     store::Store,
 };
 
@@ -30,7 +30,8 @@ static STORED_FILE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"/((?:files/[\w-]+/\w+|outputs/[\w-]+)/[\w-]+)").expect("a valid pattern"));
 
 impl Store {
-    /// Rewrites the search index without deleted words, and empties the write-ahead log, which holds old pages.
+    /// Rewrites SQLite's search index without deleted words, and empties its write-ahead log, which holds old pages.
+    /// PostgreSQL decides for itself when the space of deleted rows is overwritten.
     pub async fn purge_deleted_text(&self) -> Result<()> {
         let mut is_first_step = true;
         while self.write(move |db| db.purge_index(is_first_step)).await? {
@@ -53,9 +54,10 @@ impl Db {
         for note in notes {
             self.erase_from_prompts(&sessions, note)?;
             self.erase_from_messages(&sessions, note)?;
-            let sql = "UPDATE tool_calls SET subject = tool WHERE instr(?1, json_quote(tool)) AND instr(subject, ?2)
+            let sql = "UPDATE tool_calls SET subject = tool WHERE tool IN (SELECT value FROM json_each(?1))
+                         AND instr(subject, ?2) > 0
                          AND session IN (SELECT value FROM json_each(?3))";
-            self.run(sql, (Json(MEMORY_TOOLS), within_json(text::head(note, RECORDED_BYTES)), Json(&sessions)))?;
+            self.execute(sql, (Json(MEMORY_TOOLS), within_json(text::head(note, RECORDED_BYTES)), Json(&sessions)))?;
         }
         Ok(())
     }
@@ -71,34 +73,35 @@ impl Db {
         let Some(run) = found else { return Ok(None) };
         let sql = "UPDATE jobs SET last_result = NULL
                    WHERE ?1 = (SELECT max(runs.id) FROM runs WHERE runs.job = jobs.id AND outcome = ?2)";
-        self.run(sql, (run.0, Json(RunOutcome::Reported)))?;
-        self.run("DELETE FROM outbox WHERE state != 'waiting' AND run = ?", [run.0])?;
-        self.run("DELETE FROM chat_context WHERE source = ?", [ChatContext::source_of_run(run)])?;
+        self.execute(sql, (run.0, Json(RunOutcome::Reported)))?;
+        self.execute("DELETE FROM outbox WHERE state != 'waiting' AND run = ?", [run.0])?;
+        self.execute("DELETE FROM chat_context WHERE source = ?", [ChatContext::source_of_run(run)])?;
         self.find_run(run)
     }
 
     /// Takes deleted sessions out of the results of other sessions' searches.
     pub fn erase_quotations_of(&self, deleted: &[SessionId]) -> Result<()> {
         let deleted: HashSet<_> = deleted.iter().map(|id| id.0.as_str()).collect();
-        let sql = "SELECT id, message ->> 'text' FROM messages WHERE name = ? AND message ->> 'role' = 'tool'";
-        let quoting = self.all(sql, [SEARCH_TOOL], |row| {
-            let result: String = row.get(1)?;
-            let quotes_deleted = result.split_whitespace().any(|word| deleted.contains(word));
-            Ok((row.get::<_, i64>(0)?, quotes_deleted))
+        let sql = "SELECT id, message FROM messages WHERE name = ? AND message ->> 'role' = 'tool'";
+        let erased = self.all(sql, [SEARCH_TOOL], |row| {
+            let mut message = row.json(1)?;
+            match &mut message {
+                Message::Tool { text, .. } if text.split_whitespace().any(|word| deleted.contains(word)) => {
+                    *text = DELETED_QUOTATION.into();
+                    Ok(Some((HistoryId(row.get(0)?), message)))
+                }
+                _ => Ok(None),
+            }
         })?;
-        for (id, _) in quoting.into_iter().filter(|(_, quotes_deleted)| *quotes_deleted) {
-            let sql = "UPDATE messages SET message = json_set(message, '$.text', ?) WHERE id = ?";
-            self.run(sql, (DELETED_QUOTATION, id))?;
-        }
-        Ok(())
+        erased.into_iter().flatten().try_for_each(|(id, message)| self.replace_message(id, &message))
     }
 
     /// The stored files that any conversation or waiting message names, each as [`stored_file_key`] gives it.
     pub fn files_in_use(&self) -> Result<HashSet<String>> {
-        let sql = "SELECT message FROM messages WHERE instr(message, '/files/') OR instr(message, '/outputs/')
+        let sql = "SELECT message FROM messages WHERE instr(message, '/files/') > 0 OR instr(message, '/outputs/') > 0
                    UNION ALL SELECT work FROM inbox";
         let named = self.all(sql, [], |row| {
-            let found = STORED_FILE.captures_iter(row.get_ref(0)?.as_str()?);
+            let found = STORED_FILE.captures_iter(row.value(0)?.as_str()?);
             Ok(found.map(|found| found[1].to_owned()).collect::<Vec<_>>())
         })?;
         Ok(named.into_iter().flatten().collect())
@@ -107,11 +110,11 @@ impl Db {
     /// Empties the write-ahead log if an erasure asked for that. Call it outside a transaction. A reader of an older
     /// state, such as a backup, puts it off until after the next commit.
     pub(super) fn empty_log_if_asked(&self) {
-        if self.must_empty_log.get() {
-            let _ = self.connection.busy_timeout(PURGE_PAUSE);
+        if let (true, Some(connection)) = (self.must_empty_log.get(), self.sqlite()) {
+            let _ = connection.busy_timeout(PURGE_PAUSE);
             let is_busy = self.one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
             self.must_empty_log.set(is_busy.unwrap_or(true));
-            let _ = self.connection.busy_timeout(open::BUSY_TIMEOUT);
+            let _ = connection.busy_timeout(sqlite::open::BUSY_TIMEOUT);
         }
     }
 
@@ -121,24 +124,24 @@ impl Db {
         let sql = "SELECT id FROM sessions WHERE scope = coalesce(?, scope)";
         let mut sessions = self.all(sql, [scope.map(Scope::name)], |row| row.get(0))?;
         if let Some(Scope::Member(person)) = scope {
-            let sql = "SELECT DISTINCT sessions.id FROM chats JOIN sessions
+            let sql = "SELECT DISTINCT sessions.id FROM chats CROSS JOIN sessions
                        WHERE chats.bot = ?1 AND person = ?2 AND scope = ?3 AND (
                            instr(session_key || ':', ?4 || chat || ':') = 1
-                           OR (preferences ->> '$.chat.platform' = ?1 AND preferences ->> '$.chat.chat' = chat))";
+                           OR (preferences -> 'chat' ->> 'platform' = ?1 AND preferences -> 'chat' ->> 'chat' = chat))";
             let values =
                 (person.bot.as_str(), person.id.as_str(), Scope::Owners.name(), SessionKey::direct_prefix(&person.bot));
-            sessions.extend(self.all(sql, values, |row| row.get::<_, String>(0))?);
+            sessions.extend(self.all(sql, values, |row| row.get::<String>(0))?);
         }
         Ok(sessions)
     }
 
     fn erase_from_prompts(&self, sessions: &[String], note: &str) -> Result<()> {
-        let sql = "SELECT id FROM sessions WHERE id IN (SELECT value FROM json_each(?)) AND instr(prompt, ?)";
-        for id in self.all(sql, (Json(sessions), within_json(note)), |row| row.get::<_, String>(0))? {
+        let sql = "SELECT id FROM sessions WHERE id IN (SELECT value FROM json_each(?)) AND instr(prompt, ?) > 0";
+        for id in self.all(sql, (Json(sessions), within_json(note)), |row| row.get::<String>(0))? {
             let mut prompt: Prompt = self.one("SELECT prompt FROM sessions WHERE id = ?", [&id], |row| row.json(0))?;
             if let Some((before, notes)) = prompt.system.split_once(hermes_types::MEMORY_HEADING) {
                 prompt.system = [before, hermes_types::MEMORY_HEADING, &notes.replace(note, ERASED)].concat();
-                self.run("UPDATE sessions SET prompt = ? WHERE id = ?", (Json(&prompt), &id))?;
+                self.execute("UPDATE sessions SET prompt = ? WHERE id = ?", (Json(&prompt), &id))?;
             }
         }
         Ok(())
@@ -148,13 +151,13 @@ impl Db {
         // A recalled fact is cut and has its spaces changed, so look for a word of its start.
         let word = text::head(note, RECORDED_BYTES).split_whitespace().max_by_key(|word| word.len()).unwrap_or(note);
         let sql = "SELECT id, session, name, message FROM messages
-                   WHERE session IN (SELECT value FROM json_each(?)) AND instr(message, ?)";
-        let found: Vec<(i64, String, Option<String>, Json<Message>)> =
-            self.all(sql, (Json(sessions), within_json(word)), |row| row.try_into())?;
-        for (id, session, name, Json(message)) in found {
+                   WHERE session IN (SELECT value FROM json_each(?)) AND instr(message, ?) > 0";
+        let found: Vec<((i64, String, Option<String>), Message)> =
+            self.all(sql, (Json(sessions), within_json(word)), |row| Ok((row.triple()?, row.json(3)?)))?;
+        for ((id, session, name), message) in found {
             let erased = without_note(message.clone(), name.as_deref(), note);
             if erased != message {
-                self.run("UPDATE messages SET message = ? WHERE id = ?", (Json(erased), id))?;
+                self.replace_message(HistoryId(id), &erased)?;
                 self.index_range(&SessionId(session), HistoryId(id)..=HistoryId(id))?;
             }
         }

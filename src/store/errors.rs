@@ -1,39 +1,12 @@
-//! Tells a fault of the database's file, such as a full disk, from a fault of one statement.
+//! The errors of a transaction as a whole, which tell its caller whether to try again.
 
-use std::path::Path;
-
-use rusqlite::{Connection, ErrorCode};
-
-/// The database's file failed, and nothing of the work was stored. It prints as the cause, and then the remedy.
+/// The database itself failed, as with a full disk or a lost connection, and nothing of the work was stored. It prints
+/// as the cause, and then the remedy.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Unavailable(pub(crate) String);
 
-impl Unavailable {
-    pub(crate) fn on(connection: &Connection, error: &rusqlite::Error) -> Option<Self> {
-        Self::at(Path::new(connection.path()?), error)
-    }
-
-    pub(crate) fn at(database: &Path, error: &rusqlite::Error) -> Option<Self> {
-        let path = database.display();
-        let name = database.file_name()?.display();
-        Some(Self(match error.sqlite_error_code()? {
-            ErrorCode::DiskFull => format!("the disk that holds {path} is full; free some room there"),
-            ErrorCode::SystemIoFailure => format!(
-                "the system failed to read or write {path}; check its disk for room, quotas, \
-                 limits on file size and faults"
-            ),
-            ErrorCode::ReadOnly | ErrorCode::PermissionDenied | ErrorCode::CannotOpen => {
-                format!(
-                    "{path} cannot be written; let this user write to it, to its -wal and -shm files and its folder"
-                )
-            }
-            ErrorCode::DatabaseBusy => format!("another program keeps {path} locked; end that program's transaction"),
-            ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase => format!(
-                "{path} is damaged; stop the gateway, move {name} and its -wal and -shm files aside, \
-                 and restore a backup with `hermes import`"
-            ),
-            _ => return None,
-        }))
-    }
-}
+/// Nobody can tell whether the work was stored, so it must not be done again.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the database went away during a commit, which may or may not have taken effect; look before you try again")]
+pub(crate) struct OutcomeUnknown;

@@ -21,16 +21,8 @@ mod tests {
     use hermes_adapter::UserId;
 
     use super::*;
-    use crate::{columns::days_ago, traces::TraceOutcome};
-    use hermes_base::Home;
+    use crate::{columns::days_ago, testing::with_db, traces::TraceOutcome};
     use hermes_types::Person;
-
-    fn with_db(test: impl FnOnce(&Db)) {
-        let home = tempfile::tempdir().unwrap();
-        let db = Db::open_alone(&Home::at(home.path()), None).unwrap();
-        db.run("BEGIN", []).unwrap();
-        test(&db);
-    }
 
     fn number(db: &Db, sql: &str) -> i64 {
         db.one(sql, [], |row| row.get(0)).unwrap()
@@ -38,26 +30,28 @@ mod tests {
 
     #[test]
     fn each_record_is_kept_for_as_long_as_the_manual_says() {
-        let day = "date(?1 / 1000, 'unixepoch')";
         let outgoing = |state| {
             format!(
-                "(node, bot, chat, message, send_key, enqueued_at, state) VALUES ('', '', '', '', '', ?1, '{state}')"
+                "(terminal, bot, chat, message, send_key, enqueued_at, state) VALUES ('', '', '', '', '', {{at}}, '{state}')"
             )
         };
         for (table, days, row) in [
-            ("seen", Some(7), "VALUES ('', '', '', ?1, ?1)".into()),
-            ("chat_context", Some(7), "VALUES (NULL, '', '', '', '', '', '', ?1, '{}')".into()),
-            ("tool_calls", Some(180), "VALUES (NULL, 1, '', '', '', '', '', NULL, ?1, ?1, '')".into()),
-            ("traces", Some(30), "(received_at, sender, chat, outcome) VALUES (?1, '', '', '')".into()),
-            ("usage", Some(400), format!("VALUES ({day}, '', '', '', '', '', 1, 1, 1, 1, 1.0, 0, 0.0)")),
-            ("budget_usage", Some(2), format!("VALUES ({day}, '', 1, 1.0, 0, 0.0)")),
-            ("skill_uses", Some(365), "VALUES ('', 1, '', ?1, NULL, NULL)".into()),
+            ("seen", Some(7), "VALUES ('', '', '', '{at}', {at})".into()),
+            ("chat_context", Some(7), "VALUES ({at}, '', '', '', '', '', '', {at}, '{}')".into()),
+            ("tool_calls", Some(180), "VALUES ({at}, 1, '', '', '', '', '', NULL, {at}, {at}, '')".into()),
+            ("traces", Some(30), "(received_at, sender, chat, outcome) VALUES ({at}, '', '', '')".into()),
+            ("usage", Some(400), "VALUES ('{day}', '', '', '', '', '', 1, 1, 1, 1, 1.0, 0, 0.0)".into()),
+            ("budget_usage", Some(2), "VALUES ('{day}', '', 1, 1.0, 0, 0.0)".into()),
+            ("skill_uses", Some(365), "VALUES ('', 1, '', {at}, NULL, NULL)".into()),
             ("outbox", Some(30), outgoing("failed")),
             ("outbox", None, outgoing("waiting")),
         ] {
             with_db(|db| {
                 let left_after = |age| {
-                    db.run(&format!("INSERT INTO {table} {row}"), [days_ago(age)]).unwrap();
+                    let at = jiff::Timestamp::from_millisecond(days_ago(age)).unwrap();
+                    let row = row.replace("{at}", &at.as_millisecond().to_string());
+                    let row = row.replace("{day}", &at.strftime("%F").to_string());
+                    db.run(&format!("INSERT INTO {table} {row}"), []).unwrap();
                     db.expire_records().unwrap();
                     number(db, &format!("SELECT count(*) FROM {table}"))
                 };
@@ -72,11 +66,11 @@ mod tests {
         with_db(|db| {
             let sql = "WITH RECURSIVE ids (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < 20010)
                        INSERT INTO traces (id, received_at, sender, chat, outcome, entry, ended_at)
-                       SELECT id, ?1, '', '', '', id, iif(id = 3, NULL, ?1) FROM ids";
+                       SELECT id, ?1, '', '', '', id, nullif(id, 3) FROM ids";
             db.run(sql, [days_ago(0)]).unwrap();
             db.expire_records().unwrap();
             assert_eq!(number(db, "SELECT count(*) FROM traces WHERE id > 10"), 20_000);
-            assert_eq!(number(db, "SELECT sum(id) FROM traces WHERE id <= 10"), 3);
+            assert_eq!(number(db, "SELECT CAST(sum(id) AS BIGINT) FROM traces WHERE id <= 10"), 3);
         });
     }
 

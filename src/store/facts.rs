@@ -1,4 +1,4 @@
-//! The facts of each scope's memory. The owners' are in `memory_store.db`, and all others in `hermes.db`.
+//! The facts of each scope's memory. Beside SQLite the owners' are in `memory_store.db`. All others are in the store.
 //!
 //! Invariant: nothing is derived from the table and stored, so whatever people change in it with `sqlite3` holds.
 
@@ -10,11 +10,15 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, Row};
+use hermes_base::clock;
+use hermes_types::Scope;
+use rusqlite::Connection;
 use serde::Serialize;
 use tokio::task::spawn_blocking;
 
-use crate::{db::Db, store::Store};
+use crate::{db::Db, row::Row, store::Store};
+
+pub const OWNERS_FACTS_FILE: &str = "memory_store.db";
 
 /// The number of facts is limited because every turn reads all the facts of its scope.
 const MAX_FACTS: usize = 5000;
@@ -22,9 +26,10 @@ const MAX_FACTS: usize = 5000;
 /// Where a scope's facts are.
 #[derive(Clone)]
 pub enum FactStore {
-    /// In a database of their own, in the Python release's form.
-    File(PathBuf),
-    /// In `hermes.db`, under this name of a scope.
+    /// The owners' facts are in this file, in the Python release's form. With PostgreSQL they are in the store, since
+    /// machines cannot share a file of SQLite.
+    Owners(PathBuf),
+    /// In the store, under this name of a scope.
     Scoped(String),
 }
 
@@ -48,8 +53,8 @@ pub struct Fact {
 
 impl FactStore {
     pub async fn all(&self, store: &Store) -> Result<Vec<Fact>> {
-        match self.clone() {
-            Self::File(path) => spawn_blocking(move || read_file(&path)).await?,
+        match self.beside(store.is_sqlite()) {
+            Self::Owners(path) => spawn_blocking(move || read_file(&path)).await?,
             scoped => store.read(move |db| scoped.all_now(db)).await,
         }
     }
@@ -59,17 +64,25 @@ impl FactStore {
         store: &Store,
         work: impl FnOnce(&Facts<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        match self.clone() {
-            Self::File(path) => spawn_blocking(move || write_file(&path, work)).await?,
+        match self.beside(store.is_sqlite()) {
+            Self::Owners(path) => spawn_blocking(move || write_file(&path, work)).await?,
             Self::Scoped(scope) => store.write(move |db| work(&Facts { db, scope: Some(&scope) })).await,
         }
     }
 
     /// Like [`all`](Self::all), for a caller that is on the store's thread already.
     pub fn all_now(&self, db: &Db) -> Result<Vec<Fact>> {
+        match self.beside(db.sqlite().is_some()) {
+            Self::Owners(path) => read_file(&path),
+            Self::Scoped(scope) => Facts { db, scope: Some(&scope) }.all(),
+        }
+    }
+
+    /// Where the facts really are, beside a store of this kind.
+    fn beside(&self, is_sqlite: bool) -> Self {
         match self {
-            Self::File(path) => read_file(path),
-            Self::Scoped(scope) => Facts { db, scope: Some(scope) }.all(),
+            Self::Owners(_) if !is_sqlite => Self::Scoped(Scope::Owners.name()),
+            other => other.clone(),
         }
     }
 }
@@ -84,8 +97,8 @@ impl Facts<'_> {
             self.db.one(&self.sql("SELECT count(*) FROM facts WHERE in_scope"), [self.scope], |row| row.get(0))?;
         ensure!(count < MAX_FACTS, "there are {count} facts, and no room for more; remove some first");
         let sql = match self.scope {
-            Some(_) => "INSERT INTO facts (scope, content, category, tags) VALUES (?1, ?2, ?3, ?4)",
-            None => "INSERT INTO facts (content, category, tags) VALUES (?2, ?3, ?4)",
+            Some(_) => "INSERT INTO facts (scope, content, category, tags) VALUES (?1, ?2, ?3, ?4) RETURNING fact_id",
+            None => "INSERT INTO facts (content, category, tags) VALUES (?2, ?3, ?4) RETURNING fact_id",
         };
         Ok((self.db.insert(sql, (self.scope, content, category, tags))?, true))
     }
@@ -103,19 +116,19 @@ impl Facts<'_> {
         }
         if self.scope.is_none() {
             // The Python release keeps a vector of each fact's words, and works without one.
-            self.db.run("UPDATE facts SET hrr_vector = NULL WHERE fact_id = ? AND content != ?", (fact_id, content))?;
+            self.db
+                .execute("UPDATE facts SET hrr_vector = NULL WHERE fact_id = ? AND content != ?", (fact_id, content))?;
         }
+        let now = clock::now().strftime("%F %T").to_string();
         let sql = "UPDATE facts SET content = ?3, category = ?4, tags = ?5, trust_score = ?6, helpful_count = ?7,
-                       updated_at = CURRENT_TIMESTAMP
+                       updated_at = ?8
                    WHERE in_scope AND fact_id = ?2";
-        self.db
-            .run(&self.sql(sql), (self.scope, fact_id, content, category, tags, trust_score, helpful_count))
-            .map(drop)
+        self.db.execute(&self.sql(sql), (self.scope, fact_id, content, category, tags, trust_score, helpful_count, now))
     }
 
     pub fn count_retrieval(&self, id: i64) -> Result<()> {
         let sql = "UPDATE facts SET retrieval_count = retrieval_count + 1 WHERE in_scope AND fact_id = ?2";
-        self.db.run(&self.sql(sql), (self.scope, id)).map(drop)
+        self.db.execute(&self.sql(sql), (self.scope, id))
     }
 
     /// Deletes the facts with exactly these contents, and the copies of them in the Python release's other tables.
@@ -123,19 +136,19 @@ impl Facts<'_> {
         if contents.is_empty() {
             return Ok(());
         }
-        let has_links = self.scope.is_none() && self.db.connection.table_exists(None, "fact_entities")?;
+        let has_links = self.scope.is_none() && has_table(self.db, "fact_entities")?;
         for id in contents.iter().filter_map(|content| self.id_of(content).transpose()) {
             let id = id?;
             if has_links {
-                self.db.run("DELETE FROM fact_entities WHERE fact_id = ?", [id])?;
+                self.db.execute("DELETE FROM fact_entities WHERE fact_id = ?", [id])?;
             }
-            self.db.run("DELETE FROM facts WHERE fact_id = ?", [id])?;
+            self.db.execute(&self.sql("DELETE FROM facts WHERE in_scope AND fact_id = ?2"), (self.scope, id))?;
         }
         if has_links {
-            self.db.run("DELETE FROM entities WHERE entity_id NOT IN (SELECT entity_id FROM fact_entities)", [])?;
+            self.db.execute("DELETE FROM entities WHERE entity_id NOT IN (SELECT entity_id FROM fact_entities)", [])?;
         }
-        if self.scope.is_none() && self.db.connection.table_exists(None, "facts_fts")? {
-            self.db.run("INSERT INTO facts_fts (facts_fts) VALUES ('optimize')", [])?;
+        if self.scope.is_none() && has_table(self.db, "facts_fts")? {
+            self.db.execute("INSERT INTO facts_fts (facts_fts) VALUES ('optimize')", [])?;
         }
         Ok(())
     }
@@ -161,8 +174,8 @@ fn read_file(path: &Path) -> Result<Vec<Fact>> {
         if !path.exists() {
             return Ok(Vec::new());
         }
-        let db = connect(path)?;
-        if db.connection.table_exists(None, "facts")? { Facts { db: &db, scope: None }.all() } else { Ok(Vec::new()) }
+        let db = Db::on_sqlite(connect(path)?);
+        if has_table(&db, "facts")? { Facts { db: &db, scope: None }.all() } else { Ok(Vec::new()) }
     };
     read().with_context(|| format!("cannot read {}", path.display()))
 }
@@ -172,12 +185,12 @@ fn write_file<T>(path: &Path, work: impl FnOnce(&Facts<'_>) -> Result<T>) -> Res
     let begin = || -> Result<Db> {
         // SQLite would let everybody read a new file. If this fails, opening it says why.
         let _ = File::options().write(true).create_new(true).mode(0o600).open(path);
-        let db = connect(path)?;
-        db.connection.execute_batch("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")?;
-        if !db.connection.table_exists(None, "facts")? {
-            db.connection.execute_batch(include_str!("memory_store.sql"))?;
+        let connection = connect(path)?;
+        connection.execute_batch("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")?;
+        if !connection.table_exists(None, "facts")? {
+            connection.execute_batch(include_str!("sqlite/memory_store.sql"))?;
         }
-        Ok(db)
+        Ok(Db::on_sqlite(connection))
     };
     let unwritable = || format!("cannot write {}", path.display());
     let db = begin().with_context(unwritable)?;
@@ -186,14 +199,22 @@ fn write_file<T>(path: &Path, work: impl FnOnce(&Facts<'_>) -> Result<T>) -> Res
     Ok(outcome)
 }
 
-fn connect(path: &Path) -> Result<Db> {
+pub(crate) fn has_facts_in_file(path: &Path) -> Result<bool> {
+    Ok(!read_file(path)?.is_empty())
+}
+
+fn has_table(db: &Db, name: &str) -> Result<bool> {
+    Ok(db.sqlite().map(|connection| connection.table_exists(None, name)).transpose()? == Some(true))
+}
+
+fn connect(path: &Path) -> Result<Connection> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(Duration::from_secs(2))?;
-    Ok(Db::new(connection))
+    Ok(connection)
 }
 
 /// A row that was typed by hand may have anything, or nothing, in any column.
-fn fact(row: &Row) -> rusqlite::Result<Fact> {
+fn fact(row: &Row) -> Result<Fact> {
     Ok(Fact {
         fact_id: row.get("fact_id")?,
         content: row.get("content").unwrap_or_default(),

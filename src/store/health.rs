@@ -3,11 +3,15 @@
 use anyhow::Result;
 use hermes_types::ChatRef;
 
-use crate::{columns::Columns, db::Db};
+use crate::db::Db;
 
 impl Db {
     /// Returns the first fault that SQLite finds in the file. It reads the whole file, and blocks no writer.
+    /// PostgreSQL has no such check.
     pub fn integrity_error(&self) -> Result<Option<String>> {
+        if self.sqlite().is_none() {
+            return Ok(None);
+        }
         let verdict: String = self.one("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
         Ok(if verdict == "ok" { None } else { Some(verdict) })
     }
@@ -21,11 +25,24 @@ impl Db {
 
     /// Tests whether the database can be written. It needs more room than a usual commit, and changes nothing.
     pub fn try_writing(&self) -> Result<()> {
-        self.run("INSERT OR REPLACE INTO bot_state VALUES ('', '', 'ballast', hex(zeroblob(65536)))", [])?;
-        self.run("DELETE FROM bot_state WHERE bot = '' AND account = '' AND key = 'ballast'", []).map(drop)
+        self.save_home_state("ballast", &"0".repeat(128 << 10))?;
+        self.execute("DELETE FROM bot_state WHERE bot = '' AND account = '' AND key = 'ballast'", [])
     }
 
     pub fn size_in_bytes(&self) -> Result<u64> {
-        self.one("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", [], |row| row.get(0))
+        let sql = match self.sqlite() {
+            Some(_) => "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+            None => {
+                "SELECT CAST(sum(pg_total_relation_size(pg_class.oid)) AS BIGINT)
+                 FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+                 WHERE nspname = current_schema AND relkind = 'r'"
+            }
+        };
+        self.one(sql, [], |row| row.get(0))
+    }
+
+    /// The least that shows that the database answers.
+    pub fn ping(&self) -> Result<()> {
+        self.home_state("").map(drop)
     }
 }

@@ -1,18 +1,16 @@
 //! An entry of the inbox: the work that it holds, and how far its turn has come.
 
-use hermes_types::{AgentId, ChatRef, HistoryId, InboxId, IncomingMessage, Person, RunId, SessionId, SessionKey};
+use anyhow::Result;
+use hermes_types::{ChatRef, HistoryId, InboxId, IncomingMessage, Person, RunId, SessionId, SessionKey};
 use jiff::Timestamp;
-use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
-use crate::columns::Columns;
+use crate::row::Row;
 
 #[derive(Clone)]
 pub struct InboxEntry {
     pub id: InboxId,
     pub session_key: SessionKey,
-    /// The agent that is to do the work.
-    pub agent: AgentId,
     pub work: Work,
     pub received_at: Timestamp,
     /// How often the entry's turn has begun since it last made progress.
@@ -91,6 +89,18 @@ impl Work {
         }
     }
 
+    pub(crate) fn incoming_mut(&mut self) -> Option<&mut IncomingMessage> {
+        match self {
+            Self::Message(incoming)
+            | Self::Reset(incoming)
+            | Self::Compress(incoming)
+            | Self::Command(incoming)
+            | Self::Effects(incoming)
+            | Self::FollowUp { incoming, .. } => Some(incoming),
+            Self::Job { .. } | Self::Undecodable { .. } => None,
+        }
+    }
+
     fn decode(stored: &str) -> Self {
         serde_json::from_str(stored).unwrap_or_else(|error| {
             let fields: serde_json::Value = serde_json::from_str(stored).unwrap_or_default();
@@ -99,7 +109,7 @@ impl Work {
     }
 }
 
-pub(crate) fn read_entry(row: &Row) -> rusqlite::Result<InboxEntry> {
+pub(crate) fn read_entry(row: &Row) -> Result<InboxEntry> {
     let started = match (row.get("session")?, row.get("user_message_id")?) {
         (Some(session), Some(id)) => Some(TurnStart { session: SessionId(session), user_message_id: HistoryId(id) }),
         _ => None,
@@ -107,8 +117,7 @@ pub(crate) fn read_entry(row: &Row) -> rusqlite::Result<InboxEntry> {
     Ok(InboxEntry {
         id: InboxId(row.get("id")?),
         session_key: SessionKey::from_stored(row.get("session_key")?),
-        agent: AgentId(row.get("agent")?),
-        work: Work::decode(&String::from_utf8_lossy(row.get_ref("work")?.as_bytes()?)),
+        work: Work::decode(&String::from_utf8_lossy(row.value("work")?.as_bytes()?)),
         received_at: row.time("received_at")?,
         attempts: row.get("attempts")?,
         started,

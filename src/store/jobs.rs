@@ -3,12 +3,12 @@
 use anyhow::Result;
 use hermes_types::{Job, JobId, ProviderSet, SessionKey, WITHHELD};
 use jiff::Timestamp;
-use rusqlite::Row;
 use tracing::error;
 
 use crate::{
-    columns::{Columns, Json, days_ago, now},
+    columns::{Json, days_ago, now},
     db::{Db, Topic},
+    row::Row,
 };
 
 impl Db {
@@ -21,15 +21,14 @@ impl Db {
 
     pub fn save_job(&self, job: &Job) -> Result<()> {
         self.touch(Topic::Jobs);
-        let sql = "INSERT INTO jobs (id, job, next_run, saved_at, agent) VALUES (?1, ?2, ?3, ?4, ?5)
-                   ON CONFLICT DO UPDATE SET job = ?2, next_run = ?3, saved_at = ?4, agent = ?5";
-        self.run(sql, (&job.id.0, Json(job), job.next_run().map(Timestamp::as_millisecond), now(), &job.agent.0))
-            .map(drop)
+        let sql = "INSERT INTO jobs (id, job, next_run, saved_at) VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT (id) DO UPDATE SET job = ?2, next_run = ?3, saved_at = ?4";
+        self.execute(sql, (&job.id.0, Json(job), job.next_run().map(Timestamp::as_millisecond), now()))
     }
 
     pub fn remove_job(&self, id: &JobId) -> Result<()> {
         self.touch(Topic::Jobs);
-        self.run("DELETE FROM jobs WHERE id = ?", [&id.0]).map(drop)
+        self.execute("DELETE FROM jobs WHERE id = ?", [&id.0])
     }
 
     /// Lists all jobs that can be read, oldest first.
@@ -44,8 +43,8 @@ impl Db {
 
     /// Counts the other jobs of this job's creator that are not completed.
     pub fn count_other_jobs(&self, job: &Job) -> Result<usize> {
-        let sql = "SELECT count(*) FROM jobs WHERE id != ? AND json_valid(job)
-                     AND job -> 'creator' = json(?) AND job ->> 'state' != 'completed'";
+        let sql = "SELECT count(*) FROM jobs WHERE id != ?
+                     AND CASE WHEN json_valid(job) THEN job -> 'creator' = ? AND job ->> 'state' != 'completed' END";
         self.one(sql, (&job.id.0, Json(&job.creator)), |row| row.get(0))
     }
 
@@ -54,7 +53,7 @@ impl Db {
         let sql = "SELECT id, job FROM jobs WHERE next_run <= ? ORDER BY next_run LIMIT ?";
         let jobs = self.all(sql, (by.as_millisecond(), limit), job)?;
         for id in jobs.iter().filter_map(|job| job.as_ref().err()) {
-            self.run("UPDATE jobs SET next_run = NULL WHERE id = ?", [id])?;
+            self.execute("UPDATE jobs SET next_run = NULL WHERE id = ?", [id])?;
         }
         Ok(jobs.into_iter().flatten().collect())
     }
@@ -73,26 +72,27 @@ impl Db {
     /// `providers` are those under which the result was written.
     pub fn set_last_result(&self, job: &JobId, result: &str, providers: &ProviderSet) -> Result<()> {
         let sql = "UPDATE jobs SET last_result = ?, last_result_providers = ? WHERE id = ?";
-        self.run(sql, (result, Json(providers), &job.0)).map(drop)
+        self.execute(sql, (result, Json(providers), &job.0))
     }
 
     pub fn delete_last_result(&self, job: &JobId) -> Result<()> {
-        self.run("UPDATE jobs SET last_result = NULL WHERE id = ?", [&job.0]).map(drop)
+        self.execute("UPDATE jobs SET last_result = NULL WHERE id = ?", [&job.0])
     }
 
     /// Deletes the jobs that have been over for a month and whose results no job reads, and gives their ids.
     pub fn expire_jobs(&self) -> Result<Vec<JobId>> {
-        let sql = "DELETE FROM jobs WHERE next_run IS NULL AND saved_at < ?1 AND json_valid(job)
-                     AND job ->> 'state' = 'completed' AND ?2 || id NOT IN (SELECT session_key FROM inbox)
+        let sql = "DELETE FROM jobs WHERE next_run IS NULL AND saved_at < ?1
+                     AND CASE WHEN json_valid(job) THEN job ->> 'state' = 'completed' END
+                     AND ?2 || id NOT IN (SELECT session_key FROM inbox)
                      AND id NOT IN (SELECT value FROM jobs AS readers, json_each(
-                         iif(json_valid(readers.job), readers.job, '{}'), '$.context_from'))
+                         CASE WHEN json_valid(readers.job) THEN readers.job ->> 'context_from' END))
                    RETURNING id";
         self.all(sql, (days_ago(30), SessionKey::JOB_PREFIX), |row| row.get(0).map(JobId))
     }
 }
 
 /// Reads a job. A damaged one is logged, and gives its id in place of the job.
-fn job(row: &Row) -> rusqlite::Result<Result<Job, String>> {
+fn job(row: &Row) -> Result<Result<Job, String>> {
     let id: String = row.get("id")?;
     match row.json("job") {
         Ok(job) => Ok(Ok(job)),

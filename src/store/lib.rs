@@ -1,6 +1,6 @@
 //! The database, and the only place with SQL.
 //!
-//! One thread owns the connection and commits whatever has queued up as one batch. Callers use a [`Store`] to send it a
+//! Each agent has a store of its own: a file of SQLite, or a schema in PostgreSQL. One thread commits whatever has queued up as one batch. Callers use a [`Store`] to send it a
 //! closure over [`Db`], which has a method for each query. Each closure takes effect whole or not at all, and is on
 //! disk when it returns. A closure may be run again, so it leaves all work outside the database to
 //! [`Db::after_commit`].
@@ -12,6 +12,9 @@ mod chat_history;
 mod chats;
 mod columns;
 mod compactions;
+#[cfg(test)]
+mod contract_tests;
+mod database;
 mod db;
 mod downloads;
 mod drafts;
@@ -21,6 +24,7 @@ mod errors;
 mod exit_notices;
 mod expiry;
 mod facts;
+mod handler;
 mod health;
 mod inbox;
 mod inbox_entry;
@@ -30,19 +34,19 @@ mod mentions;
 #[cfg(test)]
 mod migration_tests;
 mod model_failures;
-mod node;
-mod open;
 mod outbox;
 mod outbox_failed;
 mod owners;
 mod pairing;
 mod people;
+mod postgres;
 mod python_import;
 mod python_state;
 mod questions;
 mod restore;
 mod retry;
 mod reviews;
+mod row;
 mod runs;
 mod search;
 mod search_index;
@@ -50,8 +54,11 @@ mod session_approvals;
 mod session_list;
 mod sessions;
 mod skills;
+mod sqlite;
 mod state;
 mod store;
+#[cfg(test)]
+mod testing;
 mod thread;
 mod todos;
 mod tool_calls;
@@ -64,18 +71,23 @@ pub mod usage_report;
 pub use self::backups::{BackupFailure, BackupPlan, BackupState, SavedBackup, integrity_error_in};
 pub use self::chat_context::ChatContext;
 pub use self::chats::KnownChat;
+pub use self::database::{Database, SQLITE_FILE};
 pub use self::db::{Db, Topic};
 pub use self::erasure::{PURGE_PAUSE, stored_file_key};
-pub use self::facts::{Fact, FactStore, Facts};
+pub use self::errors::Unavailable;
+pub use self::facts::{Fact, FactStore, Facts, OWNERS_FACTS_FILE};
+pub use self::handler::Handler;
 pub use self::inbox_entry::{InboxEntry, TurnStart, Work};
 pub use self::model_failures::ModelFailure;
-pub use self::node::Node;
-pub use self::open::snapshot;
 pub use self::outbox::{Delivery, DeliveryStatus, OutboxEntry, Part, SendState, new_send_key};
 pub use self::outbox_failed::FailedMessage;
 pub use self::owners::FirstOwners;
 pub use self::pairing::Applicant;
 pub use self::people::Profile;
+pub use self::postgres::{
+    node::{Fence, Lease, Node, NodeRecord},
+    server::{Server, ServerFacts},
+};
 pub use self::python_import::{ImportKind, ImportedSession};
 pub use self::python_state::{Damaged, PythonState};
 pub use self::questions::{Answer, Question, QuestionKind};
@@ -85,6 +97,7 @@ pub use self::search_index::{IndexedMessage, MessageKind, SEARCH_TOOL, SearchSco
 pub use self::session_list::{SessionSummary, SourceTotals};
 pub use self::sessions::{Session, UserMessage};
 pub use self::skills::{NewSkillVersion, SkillVersion, UseCounts, UseOutcome};
+pub use self::sqlite::open::snapshot;
 pub use self::store::Store;
 pub use self::todos::{Todo, TodoStatus};
 pub use self::tool_calls::{CallOutcome, CallRecord, Workload};

@@ -14,8 +14,9 @@ impl Db {
     /// Records that a person has erased something. A memory that is empty afterwards holds no untrusted input.
     pub fn record_memory_erasure(&self, scope: &Scope, is_empty: bool) -> Result<()> {
         let sql = "INSERT INTO memories (scope, erased_at) VALUES (?1, ?2)
-                   ON CONFLICT DO UPDATE SET erased_at = ?2, has_untrusted_input = has_untrusted_input AND NOT ?3";
-        self.run(sql, (scope.name(), now(), is_empty)).map(drop)
+                   ON CONFLICT (scope)
+                   DO UPDATE SET erased_at = ?2, has_untrusted_input = memories.has_untrusted_input AND NOT ?3";
+        self.execute(sql, (scope.name(), now(), is_empty))
     }
 
     pub fn has_erased_since(&self, scope: &Scope, time: Timestamp) -> Result<bool> {
@@ -24,9 +25,9 @@ impl Db {
     }
 
     pub fn mark_untrusted_input_in_memory(&self, scope: &Scope) -> Result<()> {
-        let sql = "INSERT INTO memories (scope, has_untrusted_input) VALUES (?, 1)
-                   ON CONFLICT DO UPDATE SET has_untrusted_input = 1";
-        self.run(sql, [scope.name()]).map(drop)
+        let sql = "INSERT INTO memories (scope, has_untrusted_input) VALUES (?, TRUE)
+                   ON CONFLICT (scope) DO UPDATE SET has_untrusted_input = TRUE";
+        self.execute(sql, [scope.name()])
     }
 
     pub fn memory_has_untrusted_input(&self, scope: &Scope) -> Result<bool> {
@@ -37,12 +38,12 @@ impl Db {
     /// The scope that each known person would have as a member, and that of each known group, with their names.
     pub fn known_scopes(&self) -> Result<Vec<(Scope, Option<String>)>> {
         let mut scopes = self.all("SELECT bot, id, name FROM people", [], |row| {
-            let person = Person { bot: BotId::from_stored(row.get(0)?), id: UserId::new(row.get::<_, String>(1)?) };
+            let person = Person { bot: BotId::from_stored(row.get(0)?), id: UserId::new(row.get::<String>(1)?) };
             Ok((Scope::Member(person), row.get(2)?))
         })?;
         let sql = "SELECT bot, chat, max(name) FROM chats WHERE kind = ? GROUP BY bot, chat";
         scopes.extend(self.all(sql, [Json(ChatKind::Group)], |row| {
-            let chat = ChatRef { bot: BotId::from_stored(row.get(0)?), place: Place::chat(row.get::<_, String>(1)?) };
+            let chat = ChatRef { bot: BotId::from_stored(row.get(0)?), place: Place::chat(row.get::<String>(1)?) };
             Ok((Scope::Group(chat), row.get(2)?))
         })?);
         Ok(scopes)

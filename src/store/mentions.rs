@@ -7,7 +7,7 @@ use hermes_adapter::{ChatKind, Mention};
 use hermes_types::{BotId, IncomingMessage, Job, Person, SessionId};
 
 use crate::{
-    columns::{Columns, Json},
+    columns::{Json, NO_LIMIT},
     db::Db,
 };
 
@@ -23,20 +23,23 @@ impl Db {
             return Ok(());
         }
         for mention in incoming.mentions.iter().filter(|it| it.name.len() <= MAX_NAME_BYTES).take(MAX_MENTIONS) {
-            let sql = "INSERT OR REPLACE INTO session_mentions (session, bot, mention) VALUES (?, ?, ?)";
-            self.run(sql, (&session.0, incoming.chat.bot.as_str(), Json(mention)))?;
+            // Somebody who is mentioned again becomes the latest.
+            let row = (&session.0, incoming.chat.bot.as_str(), &Json(mention));
+            self.execute("DELETE FROM session_mentions WHERE session = ? AND bot = ? AND mention = ?", row)?;
+            self.execute("INSERT INTO session_mentions (session, bot, mention) VALUES (?, ?, ?)", row)?;
         }
-        let sql = "DELETE FROM session_mentions WHERE rowid IN (
-                       SELECT rowid FROM session_mentions WHERE session = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)";
-        self.run(sql, (&session.0, MAX_MENTIONS)).map(drop)
+        let sql = "DELETE FROM session_mentions WHERE session = ?1 AND rowid IN (
+                       SELECT rowid FROM session_mentions WHERE session = ?1 ORDER BY rowid DESC LIMIT ?2 OFFSET ?3)";
+        self.execute(sql, (&session.0, NO_LIMIT, MAX_MENTIONS))
     }
 
     /// Lets a job mention those of the session's people whom its prompt names, and nobody whom it has ceased to name.
     pub fn record_job_mentions(&self, job: &Job, session: &SessionId) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO job_mentions SELECT ?, bot, mention FROM session_mentions WHERE session = ?";
-        self.run(sql, (&job.id.0, &session.0))?;
-        let sql = "DELETE FROM job_mentions WHERE job = ? AND NOT instr(lower(?), lower(mention ->> 'name'))";
-        self.run(sql, (&job.id.0, &job.prompt)).map(drop)
+        let sql = "INSERT INTO job_mentions SELECT ?, bot, mention FROM session_mentions WHERE session = ?
+                   ON CONFLICT DO NOTHING";
+        self.execute(sql, (&job.id.0, &session.0))?;
+        let sql = "DELETE FROM job_mentions WHERE job = ? AND instr(?, lower(mention ->> 'name')) = 0";
+        self.execute(sql, (&job.id.0, job.prompt.to_ascii_lowercase()))
     }
 
     /// Whom the answer to `incoming` may mention. A direct chat has nobody else to notify, and a bot would answer back.

@@ -2,12 +2,12 @@
 
 use hermes_adapter::{MessageId, Place};
 use hermes_base::{Home, Language};
-use hermes_types::{AgentId, BotId, ChatRef, InboxId, JobId, OutboxId, OutgoingMessage};
+use hermes_types::{BotId, ChatRef, InboxId, JobId, OutboxId, OutgoingMessage};
 use jiff::Timestamp;
 use rusqlite::Connection;
 use tempfile::TempDir;
 
-use crate::{Db, Node, QuestionKind, SendState, Work, outbox::DeliveryStatus};
+use crate::{Database, Db, Handler, QuestionKind, SendState, Work, outbox::DeliveryStatus};
 
 const CHAT: &str = r#"{"platform":"slack","chat":"C1","thread":null}"#;
 const PERSON: &str = r#"{"platform":"slack","id":"U1"}"#;
@@ -17,11 +17,11 @@ fn migrated(rows: &str) -> (Db, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let home = Home::at(folder.path());
     let old = Connection::open(home.join("hermes.db")).unwrap();
-    let formats = [include_str!("migrations/001.sql"), include_str!("migrations/002.sql")].concat();
+    let formats = [include_str!("sqlite/migrations/001.sql"), include_str!("sqlite/migrations/002.sql")].concat();
     old.execute_batch(&format!("BEGIN; {formats}; PRAGMA user_version = 2; COMMIT")).unwrap();
     old.execute_batch(&rows.replace("CHAT", CHAT).replace("PERSON", PERSON)).unwrap();
     drop(old);
-    (Db::open_alone(&home, None).unwrap(), folder)
+    (Database::Sqlite.open(&home, None).unwrap(), folder)
 }
 
 fn chat() -> ChatRef {
@@ -45,11 +45,10 @@ fn a_waiting_message_keeps_its_downloads_its_question_and_its_mark_of_untrusted_
     );
     let entry = db.waiting_message(&chat(), &MessageId::new("12")).unwrap().unwrap();
     let incoming = entry.incoming().unwrap();
-    assert_eq!(entry.agent, AgentId::default());
     assert_eq!(incoming.sender_name.as_deref(), Some("Ann"));
     assert_eq!(incoming.downloaded.context, "> quoted");
     assert!(incoming.downloaded.has_untrusted_input);
-    assert_eq!(db.entries_with_pending_downloads(&Node::Gateway).unwrap(), [InboxId(7)]);
+    assert_eq!(db.entries_with_pending_downloads(&Handler::Gateway).unwrap()[0].0, InboxId(7));
 
     let (_, question) = db.open_questions(&chat()).unwrap().remove(0);
     assert_eq!(question.session_key, entry.session_key);
@@ -110,6 +109,6 @@ fn damaged_rows_do_not_stop_the_migration() {
     let entries = db.all_entries().unwrap();
     assert_eq!(entries.iter().filter(|entry| matches!(entry.work, Work::Undecodable { .. })).count(), 2);
     assert!(db.job(&JobId("a".into())).unwrap().is_none());
-    assert_eq!(db.count_outgoing(&Node::Gateway).unwrap(), (1, 0));
-    assert_eq!(db.first("PRAGMA foreign_key_check", [], |row| row.get::<_, String>(0)).unwrap(), None);
+    assert_eq!(db.count_outgoing(&Handler::Gateway).unwrap(), (1, 0));
+    assert_eq!(db.first("PRAGMA foreign_key_check", [], |row| row.get::<String>(0)).unwrap(), None);
 }

@@ -3,12 +3,8 @@
 use anyhow::Result;
 use hermes_base::{Language, notice};
 use jiff::Timestamp;
-use rusqlite::Row;
 
-use crate::{
-    columns::{Columns, days_ago},
-    db::Db,
-};
+use crate::{columns::days_ago, db::Db, row::Row};
 
 const COLUMNS: &str = "model, notice, detail, failed_at, has_recovered, owner_told_at";
 const KEPT_DAYS: i64 = 7;
@@ -30,7 +26,8 @@ impl Db {
         let ModelFailure { model, notice, detail, failed_at, has_recovered, owner_told_at } = failure;
         let owner_told_at = owner_told_at.map(Timestamp::as_millisecond);
         let row = (model, notice, detail, failed_at.as_millisecond(), has_recovered, owner_told_at);
-        self.run(&format!("INSERT OR REPLACE INTO model_failures ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)"), row).map(drop)
+        self.execute("DELETE FROM model_failures WHERE model = ?", [model])?;
+        self.execute(&format!("INSERT INTO model_failures ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)"), row)
     }
 
     pub fn model_failure(&self, model: &str) -> Result<Option<ModelFailure>> {
@@ -43,15 +40,15 @@ impl Db {
     }
 
     pub(super) fn record_model_recovery(&self, model: &str) -> Result<()> {
-        self.run("UPDATE model_failures SET has_recovered = 1 WHERE model = ? AND NOT has_recovered", [model]).map(drop)
+        self.execute("UPDATE model_failures SET has_recovered = TRUE WHERE model = ? AND NOT has_recovered", [model])
     }
 
     pub(super) fn expire_model_failures(&self) -> Result<()> {
-        self.run("DELETE FROM model_failures WHERE failed_at < ?", [days_ago(KEPT_DAYS)]).map(drop)
+        self.execute("DELETE FROM model_failures WHERE failed_at < ?", [days_ago(KEPT_DAYS)])
     }
 }
 
-fn read(row: &Row) -> rusqlite::Result<ModelFailure> {
+fn read(row: &Row) -> Result<ModelFailure> {
     Ok(ModelFailure {
         model: row.get(0)?,
         notice: row.get(1)?,

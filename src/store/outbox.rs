@@ -7,13 +7,13 @@ use hermes_adapter::{Markdown, Place, text};
 use hermes_base::secrets;
 use hermes_types::{BotId, ChatRef, OutboxId, OutgoingAttachment, OutgoingMessage, RunId};
 use jiff::Timestamp;
-use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    columns::{Columns, Json, chat_columns, days_ago, now},
+    columns::{Json, chat_columns, days_ago, now},
     db::{Db, Topic},
-    node::Node,
+    handler::Handler,
+    row::Row,
 };
 
 /// A message in the outbox.
@@ -82,13 +82,13 @@ impl Db {
     pub fn enqueue_outgoing(&self, mut outgoing: OutgoingMessage) -> Result<OutboxId> {
         outgoing.text = secrets::redact(&outgoing.text).into_owned();
         self.touch(Topic::Outbox);
-        let sql =
-            "INSERT INTO outbox (node, bot, chat, message, send_key, run, enqueued_at) VALUES (?, ?, ?, ?, ?, ?, ?)";
-        let node = Node::of(&outgoing.to);
+        let sql = "INSERT INTO outbox (terminal, bot, chat, message, send_key, run, enqueued_at)
+                   VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
+        let handler = Handler::of(&outgoing.to);
         let (bot, chat_id, _) = chat_columns(&outgoing.to);
         let run = outgoing.run.map(|run| run.0);
         let id =
-            OutboxId(self.insert(sql, (node.column(), bot, chat_id, Json(&outgoing), new_send_key(), run, now()))?);
+            OutboxId(self.insert(sql, (handler.column(), bot, chat_id, Json(&outgoing), new_send_key(), run, now()))?);
         self.trace_outgoing(id, &outgoing)?;
         Ok(id)
     }
@@ -103,14 +103,15 @@ impl Db {
         self.all(sql, [], |row| row.json(0))
     }
 
-    /// Lists the id and chat of each of the node's waiting messages that came after `after`.
-    pub fn chats_with_outgoing(&self, node: &Node, after: OutboxId) -> Result<Vec<(OutboxId, ChatRef)>> {
-        // The `+` keeps SQLite off the index on the state, since few rows are new however many wait.
-        let sql = "SELECT id, bot, chat FROM outbox WHERE id > ? AND node = ? AND +state = 'waiting' ORDER BY id";
-        self.all(sql, (after.0, node.column()), |row| {
+    /// Lists the id and chat of each of the handler's waiting messages that came after `after`.
+    pub fn chats_with_outgoing(&self, handler: &Handler, after: OutboxId) -> Result<Vec<(OutboxId, ChatRef)>> {
+        // The `||` keeps the database off the index on the state, since few rows are new however many wait.
+        let sql =
+            "SELECT id, bot, chat FROM outbox WHERE id > ? AND terminal = ? AND state || '' = 'waiting' ORDER BY id";
+        self.all(sql, (after.0, handler.column()), |row| {
             Ok((
                 OutboxId(row.get(0)?),
-                ChatRef { bot: BotId::from_stored(row.get(1)?), place: Place::chat(row.get::<_, String>(2)?) },
+                ChatRef { bot: BotId::from_stored(row.get(1)?), place: Place::chat(row.get::<String>(2)?) },
             ))
         })
     }
@@ -148,7 +149,7 @@ impl Db {
     pub fn save_parts(&self, outbox_id: OutboxId, parts: &[Part]) -> Result<()> {
         let sql = "INSERT INTO parts (outbox_id, number, body, send_state) VALUES (?, ?, ?, ?)";
         for part in parts {
-            self.run(sql, (outbox_id.0, part.number, Json(&part.body), Json(part.send_state)))?;
+            self.execute(sql, (outbox_id.0, part.number, Json(&part.body), Json(part.send_state)))?;
         }
         Ok(())
     }
@@ -165,56 +166,58 @@ impl Db {
     }
 
     pub fn set_send_state(&self, outbox_id: OutboxId, part: usize, send_state: SendState) -> Result<()> {
-        self.run(
+        self.execute(
             "UPDATE parts SET send_state = ? WHERE outbox_id = ? AND number = ?",
             (Json(send_state), outbox_id.0, part),
         )
-        .map(drop)
     }
 
     pub fn void_drafts(&self, outbox_id: OutboxId) -> Result<()> {
-        let sql = "UPDATE outbox SET message = json_set(message, '$.are_drafts_void', json('true')) WHERE id = ?";
-        self.run(sql, [outbox_id.0]).map(drop)
+        let stored = self.first("SELECT message FROM outbox WHERE id = ?", [outbox_id.0], |row| row.json(0))?;
+        let Some(message) = stored else { return Ok(()) };
+        let message = OutgoingMessage { are_drafts_void: true, ..message };
+        self.execute("UPDATE outbox SET message = ? WHERE id = ?", (Json(message), outbox_id.0))
     }
 
     pub fn set_last_error(&self, outbox_id: OutboxId, last_error: &str) -> Result<()> {
         self.touch(Topic::Progress);
-        self.run("UPDATE outbox SET last_error = ? WHERE id = ?", (secrets::redact(last_error), outbox_id.0)).map(drop)
+        self.execute("UPDATE outbox SET last_error = ? WHERE id = ?", (secrets::redact(last_error), outbox_id.0))
     }
 
     /// Records that a part has arrived or, with a `failure`, that it never will.
     pub fn finish_part(&self, outbox_id: OutboxId, part: usize, failure: Option<&str>) -> Result<()> {
         let Some(failure) = failure else {
-            return self.run("DELETE FROM parts WHERE outbox_id = ? AND number = ?", (outbox_id.0, part)).map(drop);
+            return self.execute("DELETE FROM parts WHERE outbox_id = ? AND number = ?", (outbox_id.0, part));
         };
-        self.run("UPDATE parts SET has_failed = 1 WHERE outbox_id = ? AND number = ?", (outbox_id.0, part))?;
+        self.execute("UPDATE parts SET has_failed = TRUE WHERE outbox_id = ? AND number = ?", (outbox_id.0, part))?;
         self.set_failure(outbox_id, failure)
     }
 
     /// Records why some of a message will never be sent.
     pub fn set_failure(&self, outbox_id: OutboxId, failure: &str) -> Result<()> {
-        self.run("UPDATE outbox SET failure = ? WHERE id = ?", (secrets::redact(failure), outbox_id.0)).map(drop)
+        self.execute("UPDATE outbox SET failure = ? WHERE id = ?", (secrets::redact(failure), outbox_id.0))
     }
 
     /// Marks a message as failed if any of it was given up, and returns the reason. A message that was sent is deleted,
     /// unless it belongs to the record of a run.
     pub fn finish_outgoing(&self, outbox_id: OutboxId) -> Result<Option<String>> {
         self.touch(Topic::Progress);
-        let sql = "UPDATE outbox SET state = iif(failure IS NULL, 'sent', 'failed') WHERE id = ? RETURNING failure";
+        let sql = "UPDATE outbox SET state = CASE WHEN failure IS NULL THEN 'sent' ELSE 'failed' END
+                   WHERE id = ? RETURNING failure";
         let failure: Option<String> = self.first(sql, [outbox_id.0], |row| row.get(0))?.flatten();
         self.trace_delivery(outbox_id, failure.as_deref())?;
         if failure.is_none() {
             self.mark_question_shown(outbox_id)?;
         }
-        self.run("DELETE FROM outbox WHERE id = ? AND state = 'sent' AND run IS NULL", [outbox_id.0])?;
+        self.execute("DELETE FROM outbox WHERE id = ? AND state = 'sent' AND run IS NULL", [outbox_id.0])?;
         Ok(failure)
     }
 
-    /// Counts the node's messages that are waiting, and those that have failed.
-    pub fn count_outgoing(&self, node: &Node) -> Result<(usize, usize)> {
-        let sql = "SELECT (SELECT count(*) FROM outbox WHERE state = 'waiting' AND node = ?1),
-                          (SELECT count(*) FROM outbox WHERE state = 'failed' AND node = ?1)";
-        self.one(sql, [node.column()], |row| row.try_into())
+    /// Counts the handler's messages that are waiting, and those that have failed.
+    pub fn count_outgoing(&self, handler: &Handler) -> Result<(usize, usize)> {
+        let sql = "SELECT (SELECT count(*) FROM outbox WHERE state = 'waiting' AND terminal = ?1),
+                          (SELECT count(*) FROM outbox WHERE state = 'failed' AND terminal = ?1)";
+        self.one(sql, [handler.column()], |row| row.pair())
     }
 
     /// Lists the last few failed messages, each as its chat and the reason.
@@ -240,12 +243,12 @@ impl Db {
         self.all(sql, [run.0], delivery)
     }
 
-    pub fn delete_outgoing_of(&self, node: &Node) -> Result<()> {
-        self.run("DELETE FROM outbox WHERE node = ?", [node.column()]).map(drop)
+    pub fn delete_outgoing_of(&self, handler: &Handler) -> Result<()> {
+        self.execute("DELETE FROM outbox WHERE terminal = ?", [handler.column()])
     }
 
     pub(super) fn expire_outbox(&self) -> Result<()> {
-        self.run("DELETE FROM outbox WHERE state != 'waiting' AND enqueued_at < ?", [days_ago(30)]).map(drop)
+        self.execute("DELETE FROM outbox WHERE state != 'waiting' AND enqueued_at < ?", [days_ago(30)])
     }
 }
 
@@ -254,8 +257,8 @@ pub fn new_send_key() -> String {
     format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1)
 }
 
-fn delivery(row: &Row) -> rusqlite::Result<Delivery> {
-    let (state, cause) = match row.get_ref("state")?.as_str()? {
+fn delivery(row: &Row) -> Result<Delivery> {
+    let (state, cause) = match row.value("state")?.as_str()? {
         "waiting" => (DeliveryStatus::Waiting, row.get("last_error")?),
         "failed" => (DeliveryStatus::Failed, row.get("failure")?),
         _ => (DeliveryStatus::Delivered, None),

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use hermes_types::{ChatRef, OutboxId, OutgoingMessage};
 use jiff::Timestamp;
-use rusqlite::Row;
 
 use crate::{
-    columns::{Columns, Json},
+    columns::Json,
     db::{Db, Topic},
     outbox::SendState,
+    row::Row,
 };
 
 pub struct FailedMessage {
@@ -45,22 +45,22 @@ impl Db {
             unconfirmed_draft: None,
             ..failed.message
         })?;
-        let sql = "UPDATE parts SET outbox_id = ?, send_state = ?, has_failed = 0 WHERE outbox_id = ?";
-        self.run(sql, (id.0, Json(SendState::Unsent), failed.id.0))?;
+        let sql = "UPDATE parts SET outbox_id = ?, send_state = ?, has_failed = FALSE WHERE outbox_id = ?";
+        self.execute(sql, (id.0, Json(SendState::Unsent), failed.id.0))?;
         // The new message has taken this one's place in its trace, and in its run's record.
-        self.run("UPDATE outbox SET run = NULL WHERE id = ?", [failed.id.0])?;
-        self.run("DELETE FROM deliveries WHERE outbox_id = ?", [failed.id.0])?;
+        self.execute("UPDATE outbox SET run = NULL WHERE id = ?", [failed.id.0])?;
+        self.execute("DELETE FROM deliveries WHERE outbox_id = ?", [failed.id.0])?;
         self.delete_outgoing(failed.id)?;
         Ok(id)
     }
 
     pub fn delete_outgoing(&self, id: OutboxId) -> Result<()> {
         self.touch(Topic::Progress);
-        self.run("DELETE FROM outbox WHERE id = ?", [id.0]).map(drop)
+        self.execute("DELETE FROM outbox WHERE id = ?", [id.0])
     }
 }
 
-fn failed_message(row: &Row) -> rusqlite::Result<FailedMessage> {
+fn failed_message(row: &Row) -> Result<FailedMessage> {
     Ok(FailedMessage {
         id: OutboxId(row.get(0)?),
         message: row.json(1)?,

@@ -55,8 +55,10 @@ impl Db {
     }
 
     pub fn add_listed_owner(&self, person: &Person) -> Result<()> {
-        self.run("INSERT OR IGNORE INTO listed_owners VALUES (?, ?)", (person.bot.as_str(), person.id.as_str()))
-            .map(drop)
+        self.execute(
+            "INSERT INTO listed_owners VALUES (?, ?) ON CONFLICT DO NOTHING",
+            (person.bot.as_str(), person.id.as_str()),
+        )
     }
 
     /// Returns false if the person was not recorded as an owner.

@@ -5,12 +5,12 @@ use hermes_adapter::UserId;
 use hermes_base::Language;
 use hermes_types::{BotId, ChatRef, Person, Role};
 use jiff::Timestamp;
-use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    columns::{Columns, Json, now},
+    columns::{Json, now},
     db::{Db, Topic},
+    row::Row,
 };
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,7 +50,9 @@ impl Db {
         let Applicant { person, asked_at, .. } = applicant;
         let row = (person.bot.as_str(), person.id.as_str(), Json(applicant), asked_at.as_millisecond());
         self.touch(Topic::Pairing);
-        self.run("INSERT OR REPLACE INTO applicants VALUES (?, ?, ?, ?)", row).map(drop)
+        let sql = "INSERT INTO applicants VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT (bot, id) DO UPDATE SET applicant = ?3, asked_at = ?4";
+        self.execute(sql, row)
     }
 
     /// Deletes the requests that were made up to `until`, and counts them.
@@ -59,14 +61,15 @@ impl Db {
     }
 
     pub fn delete_applicant(&self, person: &Person) -> Result<()> {
-        self.run("DELETE FROM applicants WHERE bot = ? AND id = ?", (person.bot.as_str(), person.id.as_str())).map(drop)
+        self.execute("DELETE FROM applicants WHERE bot = ? AND id = ?", (person.bot.as_str(), person.id.as_str()))
     }
 
     pub fn pair(&self, person: &Person, name: Option<&str>, role: Role) -> Result<()> {
         let bot = person.bot.as_str();
         let id = person.id.as_str();
         self.delete_applicant(person)?;
-        self.run("INSERT OR REPLACE INTO paired VALUES (?, ?, ?, ?, ?)", (bot, id, name, Json(role), now())).map(drop)
+        self.unpair(person)?;
+        self.execute("INSERT INTO paired VALUES (?, ?, ?, ?, ?)", (bot, id, name, Json(role), now()))
     }
 
     /// Returns false if the person was not paired.
@@ -81,11 +84,11 @@ impl Db {
 
     pub fn set_removed(&self, person: &Person, is_removed: bool) -> Result<()> {
         let sql = if is_removed {
-            "INSERT OR IGNORE INTO removed_people VALUES (?, ?)"
+            "INSERT INTO removed_people VALUES (?, ?) ON CONFLICT DO NOTHING"
         } else {
             "DELETE FROM removed_people WHERE bot = ? AND id = ?"
         };
-        self.run(sql, (person.bot.as_str(), person.id.as_str())).map(drop)
+        self.execute(sql, (person.bot.as_str(), person.id.as_str()))
     }
 
     pub fn is_removed(&self, person: &Person) -> Result<bool> {
@@ -105,6 +108,6 @@ impl Db {
 }
 
 /// Reads the first two columns: the bot and the id.
-pub(crate) fn read_person(row: &Row) -> rusqlite::Result<Person> {
-    Ok(Person { bot: BotId::from_stored(row.get(0)?), id: UserId::new(row.get::<_, String>(1)?) })
+pub(crate) fn read_person(row: &Row) -> Result<Person> {
+    Ok(Person { bot: BotId::from_stored(row.get(0)?), id: UserId::new(row.get::<String>(1)?) })
 }

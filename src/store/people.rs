@@ -5,12 +5,8 @@ use hermes_adapter::UserId;
 use hermes_base::Language;
 use hermes_types::{BotId, Person};
 use jiff::tz::TimeZone;
-use rusqlite::Row;
 
-use crate::{
-    columns::{Columns, Json},
-    db::Db,
-};
+use crate::{columns::Json, db::Db, row::Row};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Profile {
@@ -37,27 +33,26 @@ impl Db {
 
     pub fn profiles(&self) -> Result<Vec<(Person, Profile)>> {
         self.all("SELECT name, aliases, language, timezone, bot, id FROM people", [], |row| {
-            let person = Person { bot: BotId::from_stored(row.get(4)?), id: UserId::new(row.get::<_, String>(5)?) };
+            let person = Person { bot: BotId::from_stored(row.get(4)?), id: UserId::new(row.get::<String>(5)?) };
             Ok((person, read_profile(row)?))
         })
     }
 
     pub fn save_profile(&self, person: &Person, profile: &Profile) -> Result<()> {
         let Profile { name, aliases, language, timezone } = profile;
-        let sql =
-            "INSERT OR REPLACE INTO people (bot, id, name, aliases, language, timezone) VALUES (?, ?, ?, ?, ?, ?)";
-        self.run(sql, (person.bot.as_str(), person.id.as_str(), name, Json(aliases), language.map(Json), timezone))
-            .map(drop)
+        let sql = "INSERT INTO people (bot, id, name, aliases, language, timezone) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                   ON CONFLICT (bot, id) DO UPDATE SET name = ?3, aliases = ?4, language = ?5, timezone = ?6";
+        self.execute(sql, (person.bot.as_str(), person.id.as_str(), name, Json(aliases), language.map(Json), timezone))
     }
 
     /// Returns the person who is known to have this id as an alias, or else the person that it names.
     pub fn person_by_alias(&self, alias: Person) -> Result<Person> {
         let sql = "SELECT people.id FROM people, json_each(aliases) WHERE bot = ? AND value = ?";
-        let id = self.first(sql, (alias.bot.as_str(), alias.id.as_str()), |row| row.get::<_, String>(0))?;
+        let id = self.first(sql, (alias.bot.as_str(), alias.id.as_str()), |row| row.get::<String>(0))?;
         Ok(Person { id: id.map_or(alias.id, UserId::new), bot: alias.bot })
     }
 }
 
-fn read_profile(row: &Row) -> rusqlite::Result<Profile> {
+fn read_profile(row: &Row) -> Result<Profile> {
     Ok(Profile { name: row.get(0)?, aliases: row.json(1)?, language: row.json(2)?, timezone: row.get(3)? })
 }

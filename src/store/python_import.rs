@@ -51,7 +51,7 @@ impl Db {
     /// Records an import. Returns false if the record had been imported with this fingerprint already.
     pub fn record_import(&self, kind: ImportKind, id: &str, fingerprint: &str) -> Result<bool> {
         let sql = "INSERT INTO imported VALUES (?1, ?2, ?3)
-                   ON CONFLICT DO UPDATE SET fingerprint = ?3 WHERE fingerprint != ?3";
+                   ON CONFLICT (kind, id) DO UPDATE SET fingerprint = ?3 WHERE imported.fingerprint != ?3";
         Ok(self.run(sql, (Json(kind), id, fingerprint))? == 1)
     }
 
@@ -72,10 +72,10 @@ impl Db {
     /// Returns false if the session's id is in use. Its prompt is built at its next turn, like that of any idle
     /// session.
     pub fn import_session(&self, session: &ImportedSession) -> Result<bool> {
-        let sql = "INSERT OR IGNORE INTO sessions
+        let sql = "INSERT INTO sessions
                        (id, session_key, source, is_current, role, scope, title, started_at, active_at, context_up_to,
                         has_untrusted_input, prompt)
-                   VALUES (?1, ?2, ?3, 0, ?4, ?5, ?6, ?7, ?7, 0, ?8, ?9)";
+                   VALUES (?1, ?2, ?3, FALSE, ?4, ?5, ?6, ?7, ?7, 0, ?8, ?9) ON CONFLICT DO NOTHING";
         let ImportedSession { id, session_key, source, role, scope, title, started_at, has_untrusted_input } = session;
         let title = title.as_deref().map(as_title);
         let started_at = started_at.as_millisecond();
@@ -102,12 +102,12 @@ impl Db {
         time: Timestamp,
     ) -> Result<HistoryId> {
         let sql = "INSERT INTO messages (session, kind, name, at, context_before, words, message)
-                   VALUES (?, ?, ?, ?, ?, ?, ?)";
+                   VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
         let UserMessage { kind, name, words } = user_message;
         let millis = time.as_millisecond();
         let words = if matches!(kind, MessageKind::User | MessageKind::JobPrompt) { Some(words) } else { None };
         let id = self.insert(sql, (&session.0, Json(kind), name, millis, words.map(|_| 0), words, Json(message)))?;
-        self.run("UPDATE sessions SET active_at = max(active_at, ?) WHERE id = ?", (millis, &session.0))?;
+        self.execute("UPDATE sessions SET active_at = ?1 WHERE id = ?2 AND active_at < ?1", (millis, &session.0))?;
         self.index(session, HistoryId(id))?;
         Ok(HistoryId(id))
     }
@@ -116,8 +116,8 @@ impl Db {
     /// reset.
     pub fn make_current(&self, session: &SessionId, source: &str, session_key: &SessionKey) -> Result<()> {
         self.end_session(session_key)?;
-        let sql = "UPDATE sessions SET source = ?, session_key = ?, is_current = 1 WHERE id = ?";
-        self.run(sql, (source, session_key.as_str(), &session.0)).map(drop)
+        let sql = "UPDATE sessions SET source = ?, session_key = ?, is_current = TRUE WHERE id = ?";
+        self.execute(sql, (source, session_key.as_str(), &session.0))
     }
 
     /// A chat that is known already stays as it is.
@@ -130,9 +130,9 @@ impl Db {
     ) -> Result<()> {
         let (bot, chat_id, thread) = chat_columns(chat);
         let person = if kind == ChatKind::Direct { person.map(|person| person.id.as_str()) } else { None };
-        let sql = "INSERT OR IGNORE INTO chats (bot, chat, thread, kind, name, person, active_at)
-                   VALUES (?, ?, ?, ?, ?, ?, 0)";
-        self.run(sql, (bot, chat_id, thread, Json(kind), name, person)).map(drop)
+        let sql = "INSERT INTO chats (bot, chat, thread, kind, name, person, active_at)
+                   VALUES (?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO NOTHING";
+        self.execute(sql, (bot, chat_id, thread, Json(kind), name, person))
     }
 
     /// Gives a person the sessions that were imported under another of their ids.
@@ -143,14 +143,14 @@ impl Db {
         }
         let sql = "SELECT id, session_key, is_current FROM sessions WHERE session_key > ?1 AND session_key < ?1 || '~'";
         let sessions: Vec<(String, String, bool)> =
-            self.all(sql, [SessionKey::bot_prefix(&person.bot)], |row| row.try_into())?;
+            self.all(sql, [SessionKey::bot_prefix(&person.bot)], |row| row.triple())?;
         for (id, old_key, was_current) in sessions {
             let Some(new_key) = SessionKey::from_stored(old_key).with_person_replaced(alias, &person.id) else {
                 continue;
             };
             let is_current = was_current && self.current_session(&new_key)?.is_none();
             let sql = "UPDATE sessions SET session_key = ?, is_current = ? WHERE id = ?";
-            self.run(sql, (new_key.as_str(), is_current, id))?;
+            self.execute(sql, (new_key.as_str(), is_current, id))?;
         }
         let sql = "SELECT id FROM sessions WHERE scope = ?";
         for session in self.all(sql, [Scope::Member(former).name()], |row| row.get(0).map(SessionId))? {

@@ -5,12 +5,12 @@ use std::time::Duration;
 use anyhow::Result;
 use hermes_adapter::text;
 use hermes_types::{ChatRef, InboxId, IncomingMessage, OutboxId, Person, QuestionId, SessionKey};
-use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    columns::{Columns, Json},
+    columns::Json,
     db::{Db, Topic},
+    row::Row,
 };
 
 /// A question belongs to one tool call and one chat, and is deleted when its turn ends.
@@ -83,14 +83,15 @@ impl Db {
         question: &Question,
         timeout: Duration,
     ) -> Result<QuestionId> {
-        let sql = "INSERT INTO questions (turn, call, bot, chat, question, seconds_left) VALUES (?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT INTO questions (turn, call, bot, chat, question, seconds_left) VALUES (?, ?, ?, ?, ?, ?)
+                   RETURNING id";
         let chat = &question.chat;
         self.insert(sql, (turn.0, call, chat.bot.as_str(), chat.place.chat.as_str(), Json(question), timeout.as_secs()))
             .map(QuestionId)
     }
 
     pub fn set_question_message(&self, question: QuestionId, outbox_id: OutboxId) -> Result<()> {
-        self.run("UPDATE questions SET outbox_id = ? WHERE id = ?", (outbox_id.0, question.0)).map(drop)
+        self.execute("UPDATE questions SET outbox_id = ? WHERE id = ?", (outbox_id.0, question.0))
     }
 
     /// Lists the unanswered questions of a chat and its threads, oldest first. A question counts only once the platform
@@ -110,14 +111,13 @@ impl Db {
 
     /// Lists the approvals that a turn waits for, wherever they were asked and whether or not they show yet.
     pub fn awaited_approvals(&self, turn: InboxId) -> Result<Vec<QuestionId>> {
-        let sql =
-            "SELECT id FROM questions WHERE turn = ? AND answer IS NULL AND question -> '$.kind.approval' NOT NULL";
+        let sql = "SELECT id FROM questions WHERE turn = ? AND answer IS NULL AND question -> 'kind' -> 'approval' IS NOT NULL";
         self.all(sql, [turn.0], |row| row.get(0).map(QuestionId))
     }
 
     /// Keeps a bare "yes" from answering the question. Returns true the first time.
     pub fn require_command(&self, question: QuestionId) -> Result<bool> {
-        Ok(self.run("UPDATE questions SET needs_command = 1 WHERE id = ? AND NOT needs_command", [question.0])? == 1)
+        Ok(self.run("UPDATE questions SET needs_command = TRUE WHERE id = ? AND NOT needs_command", [question.0])? == 1)
     }
 
     pub fn needs_command(&self, question: QuestionId) -> Result<bool> {
@@ -132,14 +132,13 @@ impl Db {
     }
 
     pub(super) fn mark_question_shown(&self, outbox_id: OutboxId) -> Result<()> {
-        self.run("UPDATE questions SET is_shown = 1 WHERE outbox_id = ?", [outbox_id.0]).map(drop)
+        self.execute("UPDATE questions SET is_shown = TRUE WHERE outbox_id = ?", [outbox_id.0])
     }
 
     /// Only the first answer counts.
     pub fn answer_question(&self, question: QuestionId, answer: &Answer) -> Result<()> {
         self.touch(Topic::Progress);
-        self.run("UPDATE questions SET answer = ? WHERE id = ? AND answer IS NULL", (Json(answer), question.0))
-            .map(drop)
+        self.execute("UPDATE questions SET answer = ? WHERE id = ? AND answer IS NULL", (Json(answer), question.0))
     }
 
     pub fn answer_to(&self, question: QuestionId) -> Result<Option<Answer>> {
@@ -159,12 +158,13 @@ impl Db {
 
     /// Takes `waited` off a question's timeout, and returns what is left.
     pub fn reduce_timeout(&self, question: QuestionId, waited: Duration) -> Result<Duration> {
-        let sql = "UPDATE questions SET seconds_left = max(seconds_left - ?, 0) WHERE id = ? RETURNING seconds_left";
+        let sql = "UPDATE questions SET seconds_left = CASE WHEN seconds_left > ?1 THEN seconds_left - ?1 ELSE 0 END
+                   WHERE id = ?2 RETURNING seconds_left";
         Ok(Duration::from_secs(self.first(sql, (waited.as_secs(), question.0), |row| row.get(0))?.unwrap_or(0)))
     }
 
     /// Deletes the questions of a call, and of the calls that it made.
     pub fn remove_questions(&self, turn: InboxId, call: &str) -> Result<()> {
-        self.run("DELETE FROM questions WHERE turn = ? AND instr(call || '/', ? || '/') = 1", (turn.0, call)).map(drop)
+        self.execute("DELETE FROM questions WHERE turn = ? AND instr(call || '/', ? || '/') = 1", (turn.0, call))
     }
 }

@@ -7,7 +7,7 @@ use hermes_types::{OutboxId, Role};
 use rusqlite::Connection;
 
 use crate::{
-    columns::{Columns, within_json},
+    columns::within_json,
     db::Db,
     inbox_entry::{InboxEntry, read_entry},
 };
@@ -38,14 +38,14 @@ impl Db {
     /// Makes the paths of files in conversations, jobs and waiting messages lead into the home at `home`.
     pub fn move_paths_to(&self, home: &Path) -> Result<()> {
         let sql = "DELETE FROM bot_state WHERE bot = '' AND account = '' AND key = ? RETURNING value";
-        let Some(old_home) = self.first(sql, [HOME_PATH], |row| row.get::<_, String>(0))? else { return Ok(()) };
+        let Some(old_home) = self.first(sql, [HOME_PATH], |row| row.get::<String>(0))? else { return Ok(()) };
         let old_home = Path::new(&old_home);
         if old_home == home {
             return Ok(());
         }
         let replace = |(table, column): (&str, &str), old: &str, new: &str| {
-            let sql = format!("UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)");
-            self.run(&sql, (old, new)).map(drop)
+            let sql = format!("UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1) > 0");
+            self.execute(&sql, (old, new))
         };
         for folder in NAMED_FOLDERS {
             let [old, new] = [old_home, home].map(|home| home.join(folder).to_string_lossy().into_owned());
@@ -70,22 +70,22 @@ impl Db {
             self.set_failure(id, cause)?;
             self.finish_outgoing(id)?;
         }
-        self.run("DELETE FROM drafts", [])?;
-        self.run("DELETE FROM exit_notices", [])?;
+        self.execute("DELETE FROM drafts", [])?;
+        self.execute("DELETE FROM exit_notices", [])?;
         Ok(waiting.len())
     }
 
     /// With an old cursor, an adapter would fetch again all that was said, and answered, since the backup.
     pub fn delete_adapter_cursors(&self) -> Result<()> {
-        self.run("UPDATE chats SET last_message = NULL", [])?;
-        self.run("DELETE FROM bot_state WHERE account != ''", []).map(drop)
+        self.execute("UPDATE chats SET last_message = NULL", [])?;
+        self.execute("DELETE FROM bot_state WHERE account != ''", [])
     }
 
     /// Revokes session approvals and closes the groups that `/open` opened, since an owner may have done so after the
     /// backup. Returns the groups that were open.
     pub fn revoke_approvals_and_close_groups(&self) -> Result<Vec<String>> {
-        self.run("DELETE FROM session_approvals", [])?;
-        let sql = "DELETE FROM bot_state WHERE account = '' AND key GLOB 'open *' AND value = 'true'
+        self.execute("DELETE FROM session_approvals", [])?;
+        let sql = "DELETE FROM bot_state WHERE account = '' AND instr(key, 'open ') = 1 AND value = 'true'
                    RETURNING bot || ':' || substr(key, 6)";
         self.all(sql, [], |row| row.get(0))
     }
@@ -93,7 +93,7 @@ impl Db {
     pub fn describe_paired_people(&self) -> Result<Vec<String>> {
         self.all("SELECT bot || ':' || id, name, role FROM paired ORDER BY 1", [], |row| {
             let person: String = row.get(0)?;
-            let name = row.get::<_, Option<String>>(1)?.map(|name| format!(" {name}")).unwrap_or_default();
+            let name = row.get::<Option<String>>(1)?.map(|name| format!(" {name}")).unwrap_or_default();
             Ok(format!("{person}{name} ({})", row.json::<Role>(2)?.name()))
         })
     }

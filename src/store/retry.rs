@@ -5,7 +5,11 @@ use hermes_base::backoff;
 use tokio::time::sleep;
 use tracing::{error, info};
 
-use crate::{db::Db, errors::Unavailable, store::Store, thread::Mode};
+use crate::{
+    db::{Db, Mode},
+    errors::Unavailable,
+    store::Store,
+};
 
 impl Store {
     /// Like [`write`](Self::write), for data that could not be had again. It waits until the database is available.

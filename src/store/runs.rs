@@ -3,11 +3,11 @@
 use anyhow::Result;
 use hermes_types::{ChatRef, Job, JobId, Run, RunId, RunOutcome, SessionId};
 use jiff::Timestamp;
-use rusqlite::Row;
 
 use crate::{
-    columns::{Columns, Json, now},
+    columns::{Json, NO_LIMIT, now},
     db::Db,
+    row::Row,
 };
 
 const RUNS: &str = "SELECT runs.*, jobs.job AS whole FROM runs JOIN jobs ON jobs.id = runs.job";
@@ -15,20 +15,20 @@ const RUNS: &str = "SELECT runs.*, jobs.job AS whole FROM runs JOIN jobs ON jobs
 impl Db {
     /// Returns the new run's id, unless the job already has a run for that time.
     pub fn add_run(&self, job: &JobId, due_at: Timestamp) -> Result<Option<RunId>> {
-        let sql = "INSERT OR IGNORE INTO runs (job, due_at) VALUES (?, ?) RETURNING id";
+        let sql = "INSERT INTO runs (job, due_at) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id";
         self.first(sql, (&job.0, due_at.as_millisecond()), |row| row.get(0).map(RunId))
     }
 
     /// Records a run that does not take place.
     pub fn record_run(&self, job: &JobId, due_at: Timestamp, outcome: &RunOutcome) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO runs (job, due_at, outcome) VALUES (?, ?, ?)";
-        self.run(sql, (&job.0, due_at.as_millisecond(), Json(outcome))).map(drop)
+        let sql = "INSERT INTO runs (job, due_at, outcome) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+        self.execute(sql, (&job.0, due_at.as_millisecond(), Json(outcome)))
     }
 
     /// Cancels the skipping of runs that are still ahead.
     pub fn delete_future_skips(&self, job: &JobId) -> Result<()> {
         let sql = "DELETE FROM runs WHERE job = ? AND due_at > ? AND outcome = ?";
-        self.run(sql, (&job.0, now(), Json(&RunOutcome::Skipped))).map(drop)
+        self.execute(sql, (&job.0, now(), Json(&RunOutcome::Skipped)))
     }
 
     /// Returns nothing if the run's job has been removed.
@@ -45,7 +45,7 @@ impl Db {
     /// Returns the run that is under way, or else the last one that ended or was left out.
     pub fn latest_run(&self, job: &JobId) -> Result<Option<Run>> {
         // A run that was left out for overlapping has a later id than the one that it overlapped, but ended sooner.
-        let order = "outcome IS NULL DESC, outcome IS '\"overlapped\"', runs.id DESC";
+        let order = "outcome IS NULL DESC, outcome = '\"overlapped\"', runs.id DESC";
         let sql = format!("{RUNS} WHERE runs.job = ? ORDER BY {order} LIMIT 1");
         self.first(&sql, [&job.0], run)
     }
@@ -58,20 +58,22 @@ impl Db {
 
     /// The runs that have not finished.
     pub fn unfinished_runs(&self) -> Result<Vec<RunId>> {
-        self.all("SELECT work ->> 'run' FROM inbox WHERE work ->> 'kind' = 'job'", [], |row| row.get(0).map(RunId))
+        self.all("SELECT CAST(work ->> 'run' AS BIGINT) FROM inbox WHERE work ->> 'kind' = 'job'", [], |row| {
+            row.get(0).map(RunId)
+        })
     }
 
     pub fn start_run(&self, id: RunId) -> Result<()> {
-        self.run("UPDATE runs SET started_at = ? WHERE id = ? AND started_at IS NULL", (now(), id.0)).map(drop)
+        self.execute("UPDATE runs SET started_at = ? WHERE id = ? AND started_at IS NULL", (now(), id.0))
     }
 
     pub fn set_script_output(&self, run: RunId, output: &str) -> Result<()> {
-        self.run("UPDATE runs SET script_output = ? WHERE id = ?", (output, run.0)).map(drop)
+        self.execute("UPDATE runs SET script_output = ? WHERE id = ?", (output, run.0))
     }
 
     pub fn finish_run(&self, id: RunId, outcome: &RunOutcome) -> Result<()> {
         let sql = "UPDATE runs SET finished_at = ?, outcome = ?, script_output = NULL WHERE id = ?";
-        self.run(sql, (now(), Json(outcome), id.0))?;
+        self.execute(sql, (now(), Json(outcome), id.0))?;
         self.trace_run(id, outcome)
     }
 
@@ -84,8 +86,9 @@ impl Db {
 
     /// Whether the job's previous result failed to reach this chat.
     pub fn previous_delivery_failed(&self, run: &Run, to: &ChatRef) -> Result<bool> {
-        let sql = "SELECT state = 'failed' FROM runs CROSS JOIN outbox ON outbox.run = runs.id
-                   WHERE runs.job = ? AND runs.id < ? AND +bot = ? AND chat = ? ORDER BY runs.id DESC LIMIT 1";
+        let sql = "SELECT state = 'failed' FROM runs CROSS JOIN outbox
+                   WHERE outbox.run = runs.id AND runs.job = ? AND runs.id < ? AND bot || '' = ? AND chat = ?
+                   ORDER BY runs.id DESC LIMIT 1";
         let has_failed =
             self.first(sql, (&run.job.id.0, run.id.0, to.bot.as_str(), to.place.chat.as_str()), |row| row.get(0))?;
         Ok(has_failed == Some(true))
@@ -95,18 +98,18 @@ impl Db {
     /// stays.
     pub fn expire_runs(&self, job: &Job, kept: usize) -> Result<()> {
         let sql = "SELECT id FROM runs WHERE job = ? AND finished_at IS NOT NULL ORDER BY id DESC LIMIT 1 OFFSET ?";
-        let Some(newest) = self.first(sql, (&job.id.0, kept), |row| row.get::<_, i64>(0))? else { return Ok(()) };
+        let Some(newest) = self.first(sql, (&job.id.0, kept), |row| row.get::<i64>(0))? else { return Ok(()) };
         let sql =
-            "DELETE FROM outbox WHERE +state != 'waiting' AND run IN (SELECT id FROM runs WHERE job = ? AND id <= ?)";
-        self.run(sql, (&job.id.0, newest))?;
-        self.run("DELETE FROM runs WHERE job = ? AND id <= ?", (&job.id.0, newest))?;
-        let sql = "SELECT id FROM sessions WHERE session_key = ? ORDER BY started_at DESC LIMIT -1 OFFSET ?";
-        let sessions = self.all(sql, (job.session_key().as_str(), kept), |row| row.get(0).map(SessionId))?;
+            "DELETE FROM outbox WHERE state != 'waiting' AND run IN (SELECT id FROM runs WHERE job = ? AND id <= ?)";
+        self.execute(sql, (&job.id.0, newest))?;
+        self.execute("DELETE FROM runs WHERE job = ? AND id <= ?", (&job.id.0, newest))?;
+        let sql = "SELECT id FROM sessions WHERE session_key = ? ORDER BY started_at DESC LIMIT ? OFFSET ?";
+        let sessions = self.all(sql, (job.session_key().as_str(), NO_LIMIT, kept), |row| row.get(0).map(SessionId))?;
         sessions.iter().try_for_each(|session| self.delete_session(session))
     }
 }
 
-fn run(row: &Row) -> rusqlite::Result<Run> {
+fn run(row: &Row) -> Result<Run> {
     Ok(Run {
         id: RunId(row.get("id")?),
         job: row.json("whole")?,

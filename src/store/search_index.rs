@@ -1,23 +1,18 @@
 //! The full-text index of messages, and reading messages as a search shows them.
 //!
 //! Invariant: every read takes a [`SearchScope`], and gives nothing that lies outside it.
-//!
-//! A message's scope and kind are words of the index too, so that what a searcher may not see is never fetched.
 
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
 use hermes_adapter::text;
-use hermes_base::words;
+use hermes_base::words::Query;
 use hermes_types::{HistoryId, Message, Scope, SessionId};
 use jiff::Timestamp;
-use rusqlite::Row;
+use rusqlite::types::Value;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    columns::{Columns, Json},
-    db::Db,
-};
+use crate::{columns::Json, db::Db, postgres, row::Row, sqlite};
 
 /// How many bytes are indexed of a message, and of a tool's result.
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
@@ -95,7 +90,7 @@ impl MessageKind {
         }
     }
 
-    /// The word that stands for this kind in the index. It is stored, so it never changes. Its first character is a
+    /// The word that stands for this kind in SQLite's index. It is stored, so it never changes. Its first character is a
     /// private one, which keeps it apart from any word that people write.
     fn tag(self) -> &'static str {
         match self {
@@ -122,12 +117,22 @@ impl SearchScope {
         Json(&self.kinds)
     }
 
-    fn narrow(&self, expression: &str) -> String {
-        let mut terms = vec![format!("words: {expression}")];
-        terms.extend(self.scope_name().map(|scope| format!("tags: \"{}\"", scope_tag(&scope))));
-        let hidden = MessageKind::ALL.into_iter().filter(|kind| !self.kinds.contains(kind));
-        let hidden: String = hidden.map(|kind| format!(" NOT tags: \"{}\"", kind.tag())).collect();
-        format!("({}){hidden}", terms.join(" AND "))
+    /// The tables and the condition that give the matches in this scope, and the condition's parameters.
+    fn matches(&self, db: &Db, query: &Query) -> (String, Vec<Value>) {
+        let scope = self.scope_name();
+        if db.sqlite().is_some() {
+            let hidden = MessageKind::ALL.into_iter().filter(|kind| !self.kinds.contains(kind)).map(MessageKind::tag);
+            let expression = sqlite::search::expression(query, scope.as_deref(), hidden);
+            return ("message_index CROSS JOIN messages WHERE message_index MATCH ?".into(), vec![expression.into()]);
+        }
+        let (condition, words) = postgres::search::condition(query);
+        let mut params: Vec<Value> = words.into_iter().map(Into::into).collect();
+        params.extend([scope.into(), serde_json::json!(self.kinds).to_string().into()]);
+        let sql = format!(
+            "message_index, messages, sessions
+             WHERE {condition} AND sessions.id = session AND scope = coalesce(?, scope) AND instr(?, kind) > 0"
+        );
+        (sql, params)
     }
 }
 
@@ -152,12 +157,12 @@ impl Db {
         range: &SearchRange,
         limit: usize,
     ) -> Result<Vec<IndexedMessage>> {
-        let Some(expression) = words::match_expression(query) else { return Ok(Vec::new()) };
+        let Some(query) = Query::parse(query) else { return Ok(Vec::new()) };
         let only = range.only.as_ref().map(|id| &id.0);
         let (mut first, mut last): (i64, i64) = match only {
             Some(id) => {
                 let sql = "SELECT coalesce(min(id), 0), coalesce(max(id), 0) FROM messages WHERE session = ?";
-                self.one(sql, [id], |row| row.try_into())?
+                self.one(sql, [id], |row| row.pair())?
             }
             None => (0, i64::MAX),
         };
@@ -166,23 +171,26 @@ impl Db {
             Some(id) => last = id.previous().0,
             None => {}
         }
+        let (matches, mut params) = search_scope.matches(self, &query);
         let sql = format!(
-            "SELECT messages.* FROM message_index CROSS JOIN messages ON id = message_index.rowid
-             WHERE message_index MATCH ? AND message_index.rowid BETWEEN ? AND ?
+            "SELECT messages.* FROM {matches} AND messages.id = message_index.rowid
+               AND message_index.rowid BETWEEN ? AND ?
                AND session = coalesce(?, session) AND session NOT IN (SELECT value FROM json_each(?))
              ORDER BY message_index.rowid {} LIMIT ?",
             if range.oldest_first { "ASC" } else { "DESC" }
         );
-        self.all(
-            &sql,
-            (search_scope.narrow(&expression), first, last, only, Json(&range.except), limit),
-            indexed_message,
-        )
+        let except = serde_json::to_string(&range.except)?;
+        params.extend([first.into(), last.into(), only.cloned().into(), except.into(), i64::try_from(limit)?.into()]);
+        if self.sqlite().is_none() {
+            // A rare word is best looked up in the index, and a common one among the newest messages.
+            self.execute("SET LOCAL plan_cache_mode = force_custom_plan", [])?;
+        }
+        self.all(&sql, &params[..], indexed_message)
     }
 
     pub fn indexed_message(&self, search_scope: &SearchScope, id: HistoryId) -> Result<Option<IndexedMessage>> {
         let sql = "SELECT messages.* FROM messages JOIN sessions ON sessions.id = session
-                   WHERE messages.id = ? AND is_active = 1 AND scope = coalesce(?, scope) AND instr(?, kind)";
+                   WHERE messages.id = ? AND is_active = TRUE AND scope = coalesce(?, scope) AND instr(?, kind) > 0";
         self.first(sql, (id.0, search_scope.scope_name(), search_scope.kind_list()), indexed_message)
     }
 
@@ -197,7 +205,7 @@ impl Db {
         let side = |comparison: &str, order: &str, limit: usize| {
             let sql = format!(
                 "SELECT messages.* FROM sessions JOIN messages ON sessions.id = session
-                 WHERE session = ? AND is_active = 1 AND scope = coalesce(?, scope) AND instr(?, kind)
+                 WHERE session = ? AND is_active = TRUE AND scope = coalesce(?, scope) AND instr(?, kind) > 0
                    AND messages.id {comparison} ? ORDER BY messages.id {order} LIMIT ?"
             );
             self.all(
@@ -212,11 +220,12 @@ impl Db {
     /// Deleting a message only hides its words. This rewrites one part of the index without them, and returns false
     /// once the whole index is rewritten.
     pub(crate) fn purge_index(&self, is_first_step: bool) -> Result<bool> {
-        let before = self.connection.total_changes();
+        let Some(connection) = self.sqlite() else { return Ok(false) };
+        let before = connection.total_changes();
         // A negative number starts a merge of everything, and a positive one goes on with it.
         let pages = if is_first_step { -PURGE_PAGES } else { PURGE_PAGES };
-        self.run("INSERT INTO message_index (message_index, rank) VALUES ('merge', ?)", [pages])?;
-        Ok(self.connection.total_changes() - before > 1)
+        self.execute("INSERT INTO message_index (message_index, rank) VALUES ('merge', ?)", [pages])?;
+        Ok(connection.total_changes() - before > 1)
     }
 
     /// Indexes a session's messages from the id `first` on, under the scope that it has now.
@@ -225,28 +234,33 @@ impl Db {
     }
 
     pub(crate) fn index_range(&self, session: &SessionId, ids: RangeInclusive<HistoryId>) -> Result<()> {
-        let scope: String = self.one("SELECT scope FROM sessions WHERE id = ?", [&session.0], |row| row.get(0))?;
-        let sql = "SELECT * FROM messages WHERE session = ? AND is_active = 1 AND id BETWEEN ? AND ?";
-        for message in self.all(sql, (&session.0, ids.start().0, ids.end().0), indexed_message)? {
-            if message.kind != MessageKind::ToolResult || message.name.as_deref() != Some(SEARCH_TOOL) {
-                let tags = format!("{} {}", scope_tag(&scope), message.kind.tag());
-                let row = (message.id.0, words::indexed(message.indexed_text()), tags);
-                self.run("REPLACE INTO message_index (rowid, words, tags) VALUES (?, ?, ?)", row)?;
-            }
+        let sql = "SELECT messages.*, (SELECT scope FROM sessions WHERE id = ?1) AS scope FROM messages
+                   WHERE session = ?1 AND is_active = TRUE AND id BETWEEN ?2 AND ?3";
+        let read = |row: &Row| Ok((row.get::<String>("scope")?, indexed_message(row)?));
+        for (scope, message) in self.all(sql, (&session.0, ids.start().0, ids.end().0), read)? {
+            self.index_message(&scope, &message)?;
         }
         Ok(())
     }
-}
 
-fn scope_tag(scope: &str) -> String {
-    format!("\u{e002}{}", scope.replace('-', ""))
+    pub(crate) fn index_message(&self, scope: &str, message: &IndexedMessage) -> Result<()> {
+        let text = message.indexed_text();
+        if message.kind == MessageKind::ToolResult && message.name.as_deref() == Some(SEARCH_TOOL) {
+            Ok(())
+        } else if self.sqlite().is_some() {
+            let (words, tags) = sqlite::search::index_columns(text, scope, message.kind.tag());
+            self.execute(sqlite::search::INDEX_MESSAGE, (message.id.0, words, tags))
+        } else {
+            self.execute(postgres::search::INDEX_MESSAGE, (message.id.0, postgres::search::index_column(text)))
+        }
+    }
 }
 
 fn as_role<S: serde::Serializer>(kind: &MessageKind, serializer: S) -> Result<S::Ok, S::Error> {
     kind.role().serialize(serializer)
 }
 
-pub(crate) fn indexed_message(row: &Row) -> rusqlite::Result<IndexedMessage> {
+pub(crate) fn indexed_message(row: &Row) -> Result<IndexedMessage> {
     let text = match row.get("words")? {
         Some(words) => words,
         None => match row.json("message")? {

@@ -11,10 +11,10 @@ impl Db {
     }
 
     pub fn add_session_approval(&self, session_key: &SessionKey, risk: &str) -> Result<()> {
-        self.run("INSERT OR IGNORE INTO session_approvals VALUES (?, ?)", (session_key.as_str(), risk)).map(drop)
+        self.execute("INSERT INTO session_approvals VALUES (?, ?) ON CONFLICT DO NOTHING", (session_key.as_str(), risk))
     }
 
     pub fn revoke_session_approvals(&self, session_key: &SessionKey) -> Result<()> {
-        self.run("DELETE FROM session_approvals WHERE session_key = ?", [session_key.as_str()]).map(drop)
+        self.execute("DELETE FROM session_approvals WHERE session_key = ?", [session_key.as_str()])
     }
 }

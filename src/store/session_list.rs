@@ -4,13 +4,13 @@ use anyhow::Result;
 use hermes_adapter::text;
 use hermes_types::{BotId, InboxId, Role, RunId, RunOutcome, SessionId, SessionKey};
 use jiff::Timestamp;
-use rusqlite::{Params, Row};
 use serde::Serialize;
 
 use crate::{
-    columns::{Columns, Json, days_ago},
+    columns::{Json, days_ago},
     db::Db,
     inbox_entry::TurnStart,
+    row::{Params, Row},
     search_index::{MessageKind, SearchScope, indexed_message},
     tool_calls::CallOutcome,
 };
@@ -52,7 +52,7 @@ impl Db {
         let sql = "SELECT id, source, title, started_at, active_at, role, has_untrusted_input FROM sessions
                    WHERE id = ? AND scope = coalesce(?, scope)";
         let Some(mut summary) = self.first(sql, (&id.0, search_scope.scope_name()), summary)? else { return Ok(None) };
-        let seen = "FROM messages WHERE session = ? AND is_active = 1 AND instr(?, kind)";
+        let seen = "FROM messages WHERE session = ? AND is_active = TRUE AND instr(?, kind) > 0";
         let params = (&id.0, search_scope.kind_list());
         summary.message_count = self.one(&format!("SELECT count(*) {seen}"), params, |row| row.get(0))?;
         let first = self.first(
@@ -74,7 +74,7 @@ impl Db {
         limit: usize,
     ) -> Result<Vec<SessionSummary>> {
         // With `coalesce` in place of these two forms, SQLite would not use the index of scopes.
-        let scope = if search_scope.scope.is_some() { "scope = ?" } else { "? IS NULL" };
+        let scope = if search_scope.scope.is_some() { "scope = ?" } else { "CAST(? AS TEXT) IS NULL" };
         let sql = format!(
             "SELECT id FROM sessions WHERE {scope} AND source = coalesce(?, source) ORDER BY active_at DESC LIMIT ?"
         );
@@ -92,18 +92,22 @@ impl Db {
     ) -> Result<Vec<SessionSummary>> {
         let sql = "SELECT id FROM sessions
                    WHERE (session_key = ?1 OR (session_key > ?2 AND session_key < ?2 || '~'))
-                     AND role IN (?3, ?4) AND (?5 IS NULL OR id = ?5 OR title = ?5)
+                     AND role IN (?3, ?4) AND (id = coalesce(?5, id) OR lower(title) = ?7)
                    ORDER BY active_at DESC LIMIT ?6";
         let prefix = if session_key.is_terminal() { Some(SessionKey::bot_prefix(&BotId::terminal())) } else { None };
-        let ids =
-            self.ids(sql, (session_key.as_str(), prefix, Json(role), Json(Role::Member), name.map(as_title), limit))?;
+        let (id, title) = (name.map(as_title), name.map(comparable_title));
+        let ids = self.ids(sql, (session_key.as_str(), prefix, Json(role), Json(Role::Member), id, limit, title))?;
         self.summaries(&SearchScope { scope: None, kinds: vec![MessageKind::User, MessageKind::Answer] }, ids)
     }
 
     /// The sessions whose id starts with `name`, or else those that have it for a title. Oldest first.
     pub fn sessions_named(&self, name: &str) -> Result<Vec<SessionId>> {
         let ids = self.ids("SELECT id FROM sessions WHERE instr(id, ?) = 1 ORDER BY id", [name.trim()])?;
-        if ids.is_empty() { self.ids("SELECT id FROM sessions WHERE title = ?", [as_title(name)]) } else { Ok(ids) }
+        if ids.is_empty() {
+            self.ids("SELECT id FROM sessions WHERE lower(title) = ?", [comparable_title(name)])
+        } else {
+            Ok(ids)
+        }
     }
 
     /// The sessions in which nothing has been said for `days`, oldest first.
@@ -115,25 +119,25 @@ impl Db {
     /// Whether this turn is the first active one of a session that has no title.
     pub fn awaits_title(&self, turn: &TurnStart) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM sessions WHERE id = ?1 AND title IS NULL AND ?2 = (
-                       SELECT id FROM messages WHERE session = ?1 AND is_active = 1 ORDER BY id LIMIT 1))";
+                       SELECT id FROM messages WHERE session = ?1 AND is_active = TRUE ORDER BY id LIMIT 1))";
         self.one(sql, (&turn.session.0, turn.user_message_id.0), |row| row.get(0))
     }
 
     /// Returns the title as it is stored: one short line.
     pub fn set_title(&self, id: &SessionId, title: &str) -> Result<String> {
         let title = as_title(title);
-        self.run("UPDATE sessions SET title = nullif(?, '') WHERE id = ?", (&title, &id.0))?;
+        self.execute("UPDATE sessions SET title = nullif(?, '') WHERE id = ?", (&title, &id.0))?;
         Ok(title)
     }
 
     /// Deletes a session at a person's wish, with what it ran and what it could not deliver.
     /// The audit trail keeps who called which tool.
     pub fn erase_session(&self, id: &SessionId) -> Result<()> {
-        self.run("UPDATE tool_calls SET subject = tool WHERE session = ?", [&id.0])?;
+        self.execute("UPDATE tool_calls SET subject = tool WHERE session = ?", [&id.0])?;
         let sql = "DELETE FROM outbox WHERE state != 'waiting' AND id IN (
                        SELECT outbox_id FROM deliveries JOIN traces ON traces.id = trace WHERE session = ?)";
-        self.run(sql, [&id.0])?;
-        let sql = "SELECT work ->> 'run' FROM inbox WHERE session = ? AND work ->> 'kind' = 'job'";
+        self.execute(sql, [&id.0])?;
+        let sql = "SELECT CAST(work ->> 'run' AS BIGINT) FROM inbox WHERE session = ? AND work ->> 'kind' = 'job'";
         if let Some(run) = self.first(sql, [&id.0], |row| row.get(0).map(RunId))? {
             self.finish_run(run, &RunOutcome::Failed("its session was deleted".into()))?;
         }
@@ -147,20 +151,20 @@ impl Db {
             self.finish_calls(turn, None, CallOutcome::Unknown)?;
             self.finish_cancelled_entry(turn)?;
         }
-        let sql = "SELECT session_key FROM sessions WHERE id = ? AND is_current = 1";
+        let sql = "SELECT session_key FROM sessions WHERE id = ? AND is_current = TRUE";
         if let Some(session_key) = self.first(sql, [&id.0], |row| row.get(0).map(SessionKey::from_stored))? {
             self.end_session(&session_key)?;
         }
         let sql = "DELETE FROM chat_context WHERE EXISTS (SELECT 1 FROM sessions
                    WHERE sessions.id = ? AND session_key = chat_context.source
                      AND at BETWEEN started_at AND active_at + 1000)";
-        self.run(sql, [&id.0])?;
-        self.run("DELETE FROM sessions WHERE id = ?", [&id.0]).map(drop)
+        self.execute(sql, [&id.0])?;
+        self.execute("DELETE FROM sessions WHERE id = ?", [&id.0])
     }
 
     pub fn totals_by_source(&self) -> Result<Vec<SourceTotals>> {
         let sql = "SELECT source, count(*),
-                          sum((SELECT count(*) FROM messages WHERE session = sessions.id AND is_active = 1))
+                          CAST(sum((SELECT count(*) FROM messages WHERE session = sessions.id AND is_active = TRUE)) AS BIGINT)
                    FROM sessions GROUP BY source ORDER BY source";
         self.all(sql, [], |row| Ok(SourceTotals { source: row.get(0)?, sessions: row.get(1)?, messages: row.get(2)? }))
     }
@@ -178,7 +182,12 @@ pub(crate) fn as_title(text: &str) -> String {
     text::preview(text, MAX_TITLE_CHARS)
 }
 
-fn summary(row: &Row) -> rusqlite::Result<SessionSummary> {
+/// What `lower(title)` gives for a session with this title. Both databases lower only ASCII letters.
+pub(crate) fn comparable_title(text: &str) -> String {
+    as_title(text).to_ascii_lowercase()
+}
+
+fn summary(row: &Row) -> Result<SessionSummary> {
     Ok(SessionSummary {
         id: SessionId(row.get("id")?),
         source: row.get("source")?,

@@ -2,25 +2,22 @@
 
 use anyhow::Result;
 use hermes_base::clock;
-use hermes_types::{
-    AgentId, Caller, ChatRef, HistoryId, Message, Preferences, Prompt, Role, Scope, SessionId, SessionKey,
-};
+use hermes_types::{Caller, ChatRef, HistoryId, Message, Preferences, Prompt, Role, Scope, SessionId, SessionKey};
 use jiff::Timestamp;
-use rusqlite::Row;
 
 use crate::{
-    columns::{Columns, Json, now},
+    columns::{Json, now},
     db::Db,
     inbox_entry::TurnStart,
+    row::Row,
     search_index::MessageKind,
-    session_list::as_title,
+    session_list::{as_title, comparable_title},
 };
 
 #[derive(Clone)]
 pub struct Session {
     pub id: SessionId,
     pub session_key: SessionKey,
-    pub agent: AgentId,
     pub role: Role,
     pub prompt: Prompt,
     pub preferences: Preferences,
@@ -53,7 +50,11 @@ pub struct UserMessage<'a> {
 
 impl Db {
     pub fn current_session(&self, session_key: &SessionKey) -> Result<Option<Session>> {
-        self.first("SELECT * FROM sessions WHERE session_key = ? AND is_current = 1", [session_key.as_str()], session)
+        self.first(
+            "SELECT * FROM sessions WHERE session_key = ? AND is_current = TRUE",
+            [session_key.as_str()],
+            session,
+        )
     }
 
     pub fn session(&self, id: &SessionId) -> Result<Session> {
@@ -64,9 +65,9 @@ impl Db {
     /// background task.
     pub fn find_session(&self, source: &str, id: Option<&str>) -> Result<Option<Session>> {
         let sql = "SELECT * FROM sessions
-                   WHERE source = ?1 AND (id = ?2 OR title = ?2 OR (?2 IS NULL AND instr(session_key, ?3) = 0))
+                   WHERE source = ?1 AND (id = ?2 OR lower(title) = ?4 OR (?2 IS NULL AND instr(session_key, ?3) = 0))
                    ORDER BY active_at DESC LIMIT 1";
-        self.first(sql, (source, id.map(as_title), SessionKey::BACKGROUND), session)
+        self.first(sql, (source, id.map(as_title), SessionKey::BACKGROUND, id.map(comparable_title)), session)
     }
 
     /// Lists the scope's sessions that chose a provider or, with `all`, every session of the scope.
@@ -76,7 +77,7 @@ impl Db {
                            AND json_valid(job))
                    FROM sessions
                    WHERE scope = ?1
-                     AND (?2 OR coalesce(preferences ->> 'provider', preferences ->> 'base_url') NOT NULL)";
+                     AND (?2 OR coalesce(preferences ->> 'provider', preferences ->> 'base_url') IS NOT NULL)";
         self.all(sql, (scope.name(), all, SessionKey::JOB_PREFIX), |row| {
             Ok(SessionModel {
                 id: SessionId(row.get(0)?),
@@ -102,15 +103,11 @@ impl Db {
         }
         let id = SessionId(format!("{}_{:08x}", clock::now().strftime("%Y%m%d_%H%M%S"), fastrand::u32(..)));
         let sql = "INSERT INTO sessions (
-                       id, session_key, source, agent, is_current, role, scope, prompt,
-                       started_at, active_at, context_up_to)
-                   SELECT ?1, ?2, ?3, ?4, 1, ?5, ?6, ?7, ?8, ?8, coalesce(max(context_up_to), 0)
+                       id, session_key, source, is_current, role, scope, prompt, started_at, active_at, context_up_to)
+                   SELECT ?1, ?2, ?3, TRUE, ?4, ?5, ?6, ?7, ?7, coalesce(max(context_up_to), 0)
                    FROM sessions WHERE session_key = ?2";
         let scope = caller.scope.as_ref().map(Scope::name).unwrap_or_default();
-        self.run(
-            sql,
-            (&id.0, session_key.as_str(), source, &caller.agent.0, Json(caller.role), scope, Json(&prompt), now()),
-        )?;
+        self.execute(sql, (&id.0, session_key.as_str(), source, Json(caller.role), scope, Json(&prompt), now()))?;
         self.session(&id)
     }
 
@@ -123,30 +120,31 @@ impl Db {
     /// Ends the key's current session, and revokes its approvals.
     pub fn end_session(&self, session_key: &SessionKey) -> Result<()> {
         self.revoke_session_approvals(session_key)?;
-        self.run("UPDATE sessions SET is_current = 0 WHERE session_key = ? AND is_current = 1", [session_key.as_str()])
-            .map(drop)
+        self.execute(
+            "UPDATE sessions SET is_current = FALSE WHERE session_key = ? AND is_current = TRUE",
+            [session_key.as_str()],
+        )
     }
 
     /// Makes a session the current one of its key, which may be a key that it did not have before.
     pub fn resume_session(&self, session: &Session) -> Result<()> {
-        self.run(
+        self.execute(
             "UPDATE sessions SET session_key = ?, resumed_at = ? WHERE id = ?",
             (session.session_key.as_str(), now(), &session.id.0),
         )?;
-        self.run(
+        self.execute(
             "UPDATE sessions SET is_current = (id = ?) WHERE session_key = ?",
             (&session.id.0, session.session_key.as_str()),
         )
-        .map(drop)
     }
 
     pub fn save_prompt(&self, session: &Session) -> Result<()> {
         let sql = "UPDATE sessions SET role = ?, prompt = ? WHERE id = ?";
-        self.run(sql, (Json(session.role), Json(&session.prompt), &session.id.0)).map(drop)
+        self.execute(sql, (Json(session.role), Json(&session.prompt), &session.id.0))
     }
 
     pub fn save_preferences(&self, session: &SessionId, preferences: &Preferences) -> Result<()> {
-        self.run("UPDATE sessions SET preferences = ? WHERE id = ?", (Json(preferences), &session.0)).map(drop)
+        self.execute("UPDATE sessions SET preferences = ? WHERE id = ?", (Json(preferences), &session.0))
     }
 
     pub fn append_message(&self, session: &SessionId, message: &Message) -> Result<HistoryId> {
@@ -157,11 +155,15 @@ impl Db {
             }
             _ => None,
         };
-        let sql = "INSERT INTO messages (session, kind, name, at, message) VALUES (?, ?, ?, ?, ?)";
+        let sql = "INSERT INTO messages (session, kind, name, at, message) VALUES (?, ?, ?, ?, ?) RETURNING id";
         let id = self.insert(sql, (&session.0, Json(MessageKind::of(message)), tool, now(), Json(message)))?;
-        self.run("UPDATE sessions SET active_at = ? WHERE id = ?", (now(), &session.0))?;
+        self.execute("UPDATE sessions SET active_at = ? WHERE id = ?", (now(), &session.0))?;
         self.index(session, HistoryId(id))?;
         Ok(HistoryId(id))
+    }
+
+    pub(crate) fn replace_message(&self, id: HistoryId, message: &Message) -> Result<()> {
+        self.execute("UPDATE messages SET message = ? WHERE id = ?", (Json(message), id.0))
     }
 
     /// Stores the user message that opens a turn. Pass `session` as it was before the message took in chat context.
@@ -172,11 +174,11 @@ impl Db {
         user_message: UserMessage<'_>,
     ) -> Result<HistoryId> {
         let sql = "INSERT INTO messages (session, follows_undo, kind, name, at, context_before, words, message)
-                   SELECT id, is_undone, ?, ?, ?, ?, ?, ? FROM sessions WHERE id = ?";
+                   SELECT id, is_undone, ?, ?, ?, ?, ?, ? FROM sessions WHERE id = ? RETURNING id";
         let UserMessage { kind, name, words } = user_message;
         let id =
             self.insert(sql, (Json(kind), name, now(), session.context_up_to, words, Json(message), &session.id.0))?;
-        self.run("UPDATE sessions SET active_at = ?, is_undone = 0 WHERE id = ?", (now(), &session.id.0))?;
+        self.execute("UPDATE sessions SET active_at = ?, is_undone = FALSE WHERE id = ?", (now(), &session.id.0))?;
         self.index(&session.id, HistoryId(id))?;
         Ok(HistoryId(id))
     }
@@ -186,15 +188,15 @@ impl Db {
     /// A turn that has just failed and was withdrawn for that is still the last one to the person, and so it counts.
     pub fn undo_turns(&self, session: &SessionId, turns: usize) -> Result<Vec<String>> {
         let sql = "SELECT id, context_before, words FROM messages
-                   WHERE session = ?1 AND words NOT NULL AND (is_active = 1 OR id = (
+                   WHERE session = ?1 AND words IS NOT NULL AND (is_active = TRUE OR id = (
                        SELECT max(messages.id) FROM messages JOIN sessions ON sessions.id = session
-                       WHERE session = ?1 AND words NOT NULL AND NOT is_undone))
+                       WHERE session = ?1 AND words IS NOT NULL AND NOT is_undone))
                    ORDER BY id DESC LIMIT ?2";
-        let user_messages: Vec<(i64, i64, String)> = self.all(sql, (&session.0, turns), |row| row.try_into())?;
+        let user_messages: Vec<(i64, i64, String)> = self.all(sql, (&session.0, turns), |row| row.triple())?;
         if let Some((user_message_id, context_before, _)) = user_messages.last() {
             self.withdraw_turn(&TurnStart { session: session.clone(), user_message_id: HistoryId(*user_message_id) })?;
-            self.run(
-                "UPDATE sessions SET is_undone = 1, context_up_to = ? WHERE id = ?",
+            self.execute(
+                "UPDATE sessions SET is_undone = TRUE, context_up_to = ? WHERE id = ?",
                 (context_before, &session.0),
             )?;
         }
@@ -204,24 +206,25 @@ impl Db {
     /// Keeps a turn's messages from being sent to the model again, and from being found.
     pub fn withdraw_turn(&self, turn: &TurnStart) -> Result<()> {
         let sql = "DELETE FROM message_index
-                   WHERE rowid IN (SELECT id FROM messages WHERE session = ? AND is_active = 1 AND id >= ?)";
-        self.run(sql, (&turn.session.0, turn.user_message_id.0))?;
+                   WHERE rowid IN (SELECT id FROM messages WHERE session = ? AND is_active = TRUE AND id >= ?)";
+        self.execute(sql, (&turn.session.0, turn.user_message_id.0))?;
         self.reject_skill_uses(turn)?;
         self.delete_compactions_since(turn)?;
-        let sql = "UPDATE messages SET is_active = 0 WHERE session = ? AND is_active = 1 AND id >= ?";
-        self.run(sql, (&turn.session.0, turn.user_message_id.0)).map(drop)
+        let sql = "UPDATE messages SET is_active = FALSE WHERE session = ? AND is_active = TRUE AND id >= ?";
+        self.execute(sql, (&turn.session.0, turn.user_message_id.0))
     }
 
     /// How many of a session's messages are not tool results, and how many are.
     pub fn count_messages(&self, session: &SessionId) -> Result<(usize, usize)> {
-        let sql = "SELECT count(*) FILTER (WHERE message ->> 'role' != 'tool' AND message -> '$.calls[0]' IS NULL),
+        let sql =
+            "SELECT count(*) FILTER (WHERE message ->> 'role' != 'tool' AND coalesce(message -> 'calls', '[]') = '[]'),
                           count(*) FILTER (WHERE message ->> 'role' = 'tool')
-                   FROM messages WHERE session = ? AND is_active = 1";
-        self.one(sql, [&session.0], |row| row.try_into())
+                   FROM messages WHERE session = ? AND is_active = TRUE";
+        self.one(sql, [&session.0], |row| row.pair())
     }
 
     pub fn mark_untrusted_input(&self, session: &SessionId) -> Result<()> {
-        self.run("UPDATE sessions SET has_untrusted_input = 1 WHERE id = ?", [&session.0]).map(drop)
+        self.execute("UPDATE sessions SET has_untrusted_input = TRUE WHERE id = ?", [&session.0])
     }
 
     pub fn has_untrusted_input(&self, session: &SessionId) -> Result<bool> {
@@ -233,11 +236,10 @@ impl Db {
     }
 }
 
-fn session(row: &Row) -> rusqlite::Result<Session> {
+fn session(row: &Row) -> Result<Session> {
     Ok(Session {
         id: SessionId(row.get("id")?),
         session_key: SessionKey::from_stored(row.get("session_key")?),
-        agent: AgentId(row.get("agent")?),
         role: row.json("role")?,
         prompt: row.json("prompt")?,
         preferences: row.json("preferences")?,

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    columns::{Columns, Json, days_ago, now},
+    columns::{Json, days_ago, now},
     db::Db,
     inbox_entry::TurnStart,
 };
@@ -87,16 +87,16 @@ impl Db {
         let NewSkillVersion { name, category, is_shared, reason, session, files } = *new;
         let sql = "SELECT number, files = ? FROM skill_versions WHERE name = ? ORDER BY number DESC LIMIT 1";
         let (latest, is_same): (u32, bool) =
-            self.first(sql, (Json(files), name), |row| row.try_into())?.unwrap_or_default();
+            self.first(sql, (Json(files), name), |row| row.pair())?.unwrap_or_default();
         if is_same {
             let sql =
                 "UPDATE skill_versions SET is_shared = is_shared OR ?, category = ? WHERE name = ? AND number = ?";
-            self.run(sql, (is_shared, category, name, latest))?;
+            self.execute(sql, (is_shared, category, name, latest))?;
             return Ok(latest);
         }
         let session = session.map(|session| &session.0);
         let row = (name, latest + 1, now(), category, is_shared, reason, session, files.get(SKILL_FILE), Json(files));
-        self.run("INSERT INTO skill_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
+        self.execute("INSERT INTO skill_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
         Ok(latest + 1)
     }
 
@@ -113,7 +113,7 @@ impl Db {
                           count(*) FILTER (WHERE outcome = ?2), count(*) FILTER (WHERE outcome = ?3),
                           count(*) FILTER (WHERE outcome = ?4), count(*) FILTER (WHERE outcome = ?5)
                    FROM skill_versions v LEFT JOIN skill_uses u USING (name, number)
-                   WHERE name = ?1 GROUP BY number ORDER BY number";
+                   WHERE name = ?1 GROUP BY v.name, v.number ORDER BY number";
         let [succeeded, had_errors, failed, rejected] =
             [UseOutcome::Succeeded, UseOutcome::HadErrors, UseOutcome::Failed, UseOutcome::Rejected].map(Json);
         self.all(sql, (name, succeeded, had_errors, failed, rejected), |row| {
@@ -156,7 +156,8 @@ impl Db {
 
     /// A turn that was rejected does not count, as the session may no longer hold it.
     pub fn has_used_skill(&self, session: &SessionId, name: &str) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM skill_uses WHERE session = ? AND name = ? AND outcome IS NOT ?)";
+        let sql =
+            "SELECT EXISTS (SELECT 1 FROM skill_uses WHERE session = ? AND name = ? AND outcome IS DISTINCT FROM ?)";
         self.one(sql, (&session.0, name, Json(UseOutcome::Rejected)), |row| row.get(0))
     }
 
@@ -164,23 +165,25 @@ impl Db {
     pub fn start_skill_use(&self, name: &str, number: u32, session: &SessionId) -> Result<()> {
         let sql = "INSERT INTO skill_uses (name, number, session, at) SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS
                    (SELECT 1 FROM skill_uses WHERE session = ?3 AND name = ?1 AND number = ?2 AND outcome IS NULL)";
-        self.run(sql, (name, number, &session.0, now())).map(drop)
+        self.execute(sql, (name, number, &session.0, now()))
     }
 
     /// Gives the uses in a turn that has ended their outcome.
     pub fn finish_skill_uses(&self, turn: &TurnStart, outcome: UseOutcome) -> Result<()> {
         let sql = "UPDATE skill_uses SET outcome = ?, user_message_id = ? WHERE session = ? AND outcome IS NULL";
-        self.run(sql, (Json(outcome), turn.user_message_id.0, &turn.session.0)).map(drop)
+        self.execute(sql, (Json(outcome), turn.user_message_id.0, &turn.session.0))
     }
 
     pub(super) fn expire_skill_uses(&self) -> Result<()> {
-        self.run("DELETE FROM skill_uses WHERE at < ?", [days_ago(365)]).map(drop)
+        self.execute("DELETE FROM skill_uses WHERE at < ?", [days_ago(365)])
     }
 
     /// Counts the answers from this turn on as rejected.
     pub(super) fn reject_skill_uses(&self, from: &TurnStart) -> Result<()> {
         let sql = "UPDATE skill_uses SET outcome = ? WHERE session = ? AND user_message_id >= ? AND outcome != ?";
-        self.run(sql, (Json(UseOutcome::Rejected), &from.session.0, from.user_message_id.0, Json(UseOutcome::Failed)))
-            .map(drop)
+        self.execute(
+            sql,
+            (Json(UseOutcome::Rejected), &from.session.0, from.user_message_id.0, Json(UseOutcome::Failed)),
+        )
     }
 }

@@ -28,12 +28,12 @@ impl Db {
     }
 
     pub fn delete_bot_state(&self, bot: &BotId, key: &str) -> Result<()> {
-        self.run("DELETE FROM bot_state WHERE bot = ? AND account = '' AND key = ?", (bot.as_str(), key)).map(drop)
+        self.execute("DELETE FROM bot_state WHERE bot = ? AND account = '' AND key = ?", (bot.as_str(), key))
     }
 
     /// Returns true the first time that it is called with this bot and key, and never again.
     pub fn is_first_time(&self, bot: &BotId, key: &str) -> Result<bool> {
-        Ok(self.run("INSERT OR IGNORE INTO bot_state VALUES (?, '', ?, '')", (bot.as_str(), key))? == 1)
+        Ok(self.run("INSERT INTO bot_state VALUES (?, '', ?, '') ON CONFLICT DO NOTHING", (bot.as_str(), key))? == 1)
     }
 
     /// Like [`Self::is_first_time`], but returns true again once `interval` has passed since it last did.
@@ -59,8 +59,8 @@ impl Db {
     }
 
     fn save_state(&self, bot: &str, account: &str, key: &str, value: &str) -> Result<()> {
-        let sql = "INSERT INTO bot_state VALUES (?, ?, ?, ?)
-                   ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value";
-        self.run(sql, (bot, account, key, value)).map(drop)
+        let sql = "INSERT INTO bot_state VALUES (?, ?, ?, ?) ON CONFLICT (bot, account, key)
+                   DO UPDATE SET value = excluded.value WHERE bot_state.value != excluded.value";
+        self.execute(sql, (bot, account, key, value))
     }
 }

@@ -12,9 +12,10 @@ use tokio::{
 };
 
 use crate::{
-    db::{Db, Topic},
-    open,
-    thread::{self, Mode, Shared, Task},
+    database::{Database, Postgres},
+    db::{Backend, Db, Mode, Topic},
+    sqlite,
+    thread::{self, Shared, Task},
 };
 
 /// How long a deferred write waits for a commit to share.
@@ -24,23 +25,55 @@ const MAX_DEFERRAL: Duration = Duration::from_millis(500);
 pub struct Store {
     tasks: mpsc::Sender<Task>,
     shared: Arc<Shared>,
+    on_postgres: Option<Arc<OnPostgres>>,
+}
+
+/// What is needed to tell other processes' writes from this store's own.
+struct OnPostgres {
+    postgres: Postgres,
+    schema: String,
+    writer: i64,
 }
 
 impl Store {
-    /// Opens the home's database, and brings it up to date if no other process is the gateway.
+    /// Opens the home's store in the database that its settings name, and brings it up to date if no other process is
+    /// the gateway.
     pub fn open(home: &Home, gateway: Option<&Lock>) -> Result<Self> {
-        Self::start(Db::new(open::connect(home, gateway)?))
+        Self::open_in(&Database::of(home)?, home, gateway)
+    }
+
+    pub fn open_in(database: &Database, home: &Home, gateway: Option<&Lock>) -> Result<Self> {
+        Self::start(database, database.open(home, gateway)?)
     }
 
     /// Like [`open`](Self::open), for a command that can do its work in a read-only home too.
     pub fn open_to_read(home: &Home) -> Result<Self> {
-        let is_read_only = home.join("hermes.db").exists() && access(home.path(), AccessFlags::W_OK).is_err();
-        if is_read_only { Self::start(Db::new(open::connect_read_only(home)?)) } else { Self::open(home, None) }
+        let database = Database::of(home)?;
+        if database.server().is_none() && database.has_store(home)? && access(home.path(), AccessFlags::W_OK).is_err() {
+            return Self::start(&database, Db::on_sqlite(sqlite::open::connect_read_only(home)?));
+        }
+        Self::open_in(&database, home, None)
     }
 
-    fn start(db: Db) -> Result<Self> {
+    /// A store that refuses all work, for building what is never run.
+    pub fn closed() -> Self {
+        Self { tasks: mpsc::channel(1).0, shared: Arc::default(), on_postgres: None }
+    }
+
+    fn start(database: &Database, db: Db) -> Result<Self> {
+        let on_postgres = match (database, &db.backend) {
+            (Database::Postgres(postgres), Backend::Postgres(session)) => {
+                let schema = session.schema.name().into();
+                Some(Arc::new(OnPostgres { postgres: postgres.clone(), schema, writer: session.writer }))
+            }
+            _ => None,
+        };
         let shared = Arc::new(Shared::default());
-        Ok(Self { tasks: thread::spawn(db, shared.clone())?, shared })
+        Ok(Self { tasks: thread::spawn(db, shared.clone())?, shared, on_postgres })
+    }
+
+    pub fn is_sqlite(&self) -> bool {
+        self.on_postgres.is_none()
     }
 
     pub async fn read<T: Send + 'static>(&self, work: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
@@ -53,7 +86,7 @@ impl Store {
 
     /// Writes without waiting for the disk. The work survives the end of this process, but survives a power cut only
     /// once a later write has returned. Use it for work that would then be done again, and that nothing outside sees
-    /// before.
+    /// before. On PostgreSQL it waits all the same, since this process would outlive the server's power cut.
     pub async fn write_without_sync<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Db) -> Result<T> + Send + 'static,
@@ -73,7 +106,10 @@ impl Store {
 
     /// Does `work` at the start of the next write's transaction, or else soon by itself. A crash meanwhile loses it.
     pub fn write_deferred(&self, work: impl FnOnce(&Db) -> Result<()> + Send + 'static) {
-        let work = |db: &Db| work(db).inspect_err(|error| tracing::warn!("could not keep a record: {error:#}")).is_ok();
+        let work = |db: &Db| {
+            let outcome = work(db).and_then(|()| db.finish_statements());
+            outcome.inspect_err(|error| tracing::warn!("could not keep a record: {error:#}")).is_ok()
+        };
         self.shared.deferred_writes.lock().push(Box::new(work));
         let store = self.clone();
         tokio::spawn(async move {
@@ -111,11 +147,15 @@ impl Store {
 
     /// Signals every topic soon after another process has written, for as long as this is polled.
     pub async fn watch_other_processes(&self) -> Infallible {
+        let signal_all = || self.shared.topics.iter().for_each(|topic| topic.send_replace(()));
+        if let Some(OnPostgres { postgres, schema, writer }) = self.on_postgres.as_deref() {
+            return postgres.changes.watch(&postgres.server, schema, *writer, signal_all).await;
+        }
         let mut last = None;
         loop {
-            let version = self.read(|db| db.one("PRAGMA data_version", [], |row| row.get::<_, i64>(0))).await.ok();
+            let version = self.read(|db| db.one("PRAGMA data_version", [], |row| row.get::<i64>(0))).await.ok();
             if std::mem::replace(&mut last, version) != version {
-                self.shared.topics.iter().for_each(|topic| topic.send_replace(()));
+                signal_all();
             }
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
@@ -131,7 +171,7 @@ impl Store {
         // What the work logs on the store's thread names the same chat and message as its caller's lines.
         let span = tracing::Span::current();
         let work = move |db: &Db| {
-            let result = span.in_scope(|| work(db));
+            let result = span.in_scope(|| work(db)).and_then(|value| db.finish_statements().map(|()| value));
             let keep = result.is_ok();
             let _ = result_sender.send(result);
             keep
@@ -155,8 +195,8 @@ mod tests {
         const NORMAL: u8 = 1;
         const FULL: u8 = 2;
         let folder = tempfile::tempdir()?;
-        let store = Store::open(&Home::at(folder.path()), None)?;
-        let level = |db: &Db| Ok(db.connection.pragma_query_value(None, "synchronous", |row| row.get::<_, u8>(0))?);
+        let store = Store::open_in(&Database::Sqlite, &Home::at(folder.path()), None)?;
+        let level = |db: &Db| db.one("PRAGMA synchronous", [], |row| row.get::<u8>(0));
         assert_eq!(store.write_without_sync(level).await?, NORMAL);
         assert_eq!(store.write(level).await?, FULL);
         Ok(())

@@ -1,8 +1,8 @@
-//! The thread that owns the connection. It commits all tasks that have queued up as one batch.
+//! The thread that runs one store's transactions. It commits all tasks that have queued up as one batch.
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 use tokio::{
     runtime::Handle,
@@ -11,9 +11,9 @@ use tokio::{
 };
 
 use crate::{
-    db::{Db, Effect, Topic},
+    db::{Db, Effect, Mode, Topic},
     effects,
-    errors::Unavailable,
+    errors::{OutcomeUnknown, Unavailable},
 };
 
 /// How many tasks may wait for the thread, and the most that share one commit.
@@ -22,21 +22,13 @@ const MAX_BATCH: usize = 512;
 /// A closure over the database. It returns whether its changes are to be kept.
 pub(crate) type Operation = Box<dyn FnOnce(&Db) -> bool + Send>;
 
-/// What a task needs of its transaction. A batch gets the most that any of its tasks needs.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Mode {
-    Read,
-    WriteWithoutSync,
-    Write,
-}
-
 pub(crate) struct Task {
     pub(crate) mode: Mode,
     pub(crate) work: Option<Operation>,
     pub(crate) effects: Vec<Effect>,
     pub(crate) runtime: Handle,
     /// Tells the caller how the commit ended, and hands over the blocking effects that have been started.
-    pub(crate) committed: oneshot::Sender<Result<Option<JoinHandle<()>>, Unavailable>>,
+    pub(crate) committed: oneshot::Sender<Result<Option<JoinHandle<()>>>>,
 }
 
 /// What the thread shares with those who send it tasks.
@@ -57,7 +49,7 @@ pub(crate) fn spawn(db: Db, shared: Arc<Shared>) -> Result<mpsc::Sender<Task>> {
 fn serve(db: &Db, mut queue: mpsc::Receiver<Task>, shared: &Shared) {
     let mut batch = Vec::new();
     while queue.blocking_recv_many(&mut batch, MAX_BATCH) > 0 {
-        let outcome = commit(db, &mut batch, shared).map_err(|error| Unavailable(error.to_string()));
+        let outcome = commit(db, &mut batch, shared);
         db.reset();
         db.empty_log_if_asked();
 
@@ -66,7 +58,8 @@ fn serve(db: &Db, mut queue: mpsc::Receiver<Task>, shared: &Shared) {
         for task in batch.drain(..) {
             let reply = match &outcome {
                 Ok(()) => Ok(effects::start(task.effects, &task.runtime)),
-                Err(unavailable) => Err(unavailable.clone()),
+                Err(error) if error.is::<OutcomeUnknown>() => Err(OutcomeUnknown.into()),
+                Err(error) => Err(Unavailable(format!("{error:#}")).into()),
             };
             replies.push((task.committed, reply));
         }
@@ -83,11 +76,8 @@ fn serve(db: &Db, mut queue: mpsc::Receiver<Task>, shared: &Shared) {
 
 fn commit(db: &Db, batch: &mut [Task], shared: &Shared) -> Result<()> {
     let mode = batch.iter().map(|task| task.mode).max().unwrap_or(Mode::Read);
-    if mode == Mode::Read {
-        db.run("BEGIN", [])?;
-    } else {
-        db.connection.pragma_update(None, "synchronous", if mode == Mode::Write { "FULL" } else { "NORMAL" })?;
-        db.run("BEGIN IMMEDIATE", [])?;
+    db.begin(mode)?;
+    if mode != Mode::Read {
         // The effects of deferred writes run with those of the first task.
         let deferred_writes = std::mem::take(&mut *shared.deferred_writes.lock());
         for work in deferred_writes {
@@ -100,13 +90,9 @@ fn commit(db: &Db, batch: &mut [Task], shared: &Shared) -> Result<()> {
         }
         task.effects = db.effects.take();
     }
-    db.run("COMMIT", []).map(drop)
+    db.commit()
 }
 
 fn run_operation(db: &Db, work: Operation) -> Result<()> {
-    let keep_or_roll_back = || {
-        ensure!(work(db), "its caller has the error");
-        Ok(())
-    };
-    db.savepoint(keep_or_roll_back).map(drop)
+    db.savepoint(|| if work(db) { Ok(()) } else { Err(anyhow!("its caller has the error")) }).map(drop)
 }

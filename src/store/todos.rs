@@ -4,10 +4,7 @@ use anyhow::Result;
 use hermes_types::SessionId;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    columns::{Columns, Json},
-    db::Db,
-};
+use crate::{columns::Json, db::Db};
 
 #[derive(Serialize, Deserialize)]
 pub struct Todo {
@@ -31,6 +28,9 @@ impl Db {
     }
 
     pub fn save_todos(&self, session: &SessionId, list: &[Todo]) -> Result<()> {
-        self.run("REPLACE INTO todos (session, list) VALUES (?, ?)", (&session.0, Json(list))).map(drop)
+        self.execute(
+            "INSERT INTO todos (session, list) VALUES (?1, ?2) ON CONFLICT (session) DO UPDATE SET list = ?2",
+            (&session.0, Json(list)),
+        )
     }
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    columns::{Columns, Json, days_ago, now},
+    columns::{Json, days_ago, now},
     db::Db,
 };
 
@@ -47,7 +47,7 @@ impl Db {
     /// The files that `write_file` has written in this session.
     pub fn files_written_in(&self, session: &SessionId) -> Result<Vec<std::path::PathBuf>> {
         let sql = "SELECT subject FROM tool_calls WHERE session = ? AND tool = 'write_file' AND outcome = ?";
-        let subjects = self.all(sql, (&session.0, Json(CallOutcome::Done)), |row| row.get::<_, String>(0))?;
+        let subjects = self.all(sql, (&session.0, Json(CallOutcome::Done)), |row| row.get::<String>(0))?;
         Ok(subjects.iter().filter_map(|subject| Some(subject.split_once(' ')?.1.into())).collect())
     }
 
@@ -56,25 +56,31 @@ impl Db {
         self.one(sql, (turn.0, call), |row| row.get(0))
     }
 
+    /// Whether one of the turn's calls has begun and not ended.
+    pub fn has_running_call(&self, turn: InboxId) -> Result<bool> {
+        self.one("SELECT EXISTS (SELECT 1 FROM tool_calls WHERE turn = ? AND outcome IS NULL)", [turn.0], |row| {
+            row.get(0)
+        })
+    }
+
     pub fn start_call(&self, turn: InboxId, call: &str, record: &CallRecord) -> Result<()> {
         let CallRecord { session, tool, subject, asked_by, decided_by, .. } = record;
         let sql = "INSERT INTO tool_calls (turn, call, session, tool, subject, asked_by, decided_by, started_at)
                    VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
-        self.run(sql, (turn.0, call, session, tool, subject, Json(asked_by), decided_by.as_ref().map(Json), now()))
-            .map(drop)
+        self.execute(sql, (turn.0, call, session, tool, subject, Json(asked_by), decided_by.as_ref().map(Json), now()))
     }
 
     /// Gives one of a turn's running calls its outcome, or else all of them.
     pub fn finish_calls(&self, turn: InboxId, call: Option<&str>, outcome: CallOutcome) -> Result<()> {
         let sql = "UPDATE tool_calls SET outcome = ?, ended_at = ?
                    WHERE turn = ? AND call = coalesce(?, call) AND outcome IS NULL";
-        self.run(sql, (Json(outcome), now(), turn.0, call)).map(drop)
+        self.execute(sql, (Json(outcome), now(), turn.0, call))
     }
 
     /// Closes the calls that this one made and that are still running.
     pub fn cut_off_nested_calls(&self, turn: InboxId, call: &str) -> Result<()> {
         let sql = "UPDATE tool_calls SET outcome = ? WHERE turn = ? AND instr(call, ? || '/') = 1 AND outcome IS NULL";
-        self.run(sql, (Json(CallOutcome::Unknown), turn.0, call)).map(drop)
+        self.execute(sql, (Json(CallOutcome::Unknown), turn.0, call))
     }
 
     /// The subjects of a turn's calls whose outcome is unknown.
@@ -87,28 +93,34 @@ impl Db {
         let sql = "SELECT count(*), min(id) FILTER (WHERE outcome = ?), max(id) FILTER (WHERE outcome = ?)
                    FROM tool_calls WHERE turn = ?";
         let (calls, first_failed, last_done): (u32, Option<i64>, Option<i64>) =
-            self.one(sql, (Json(CallOutcome::Failed), Json(CallOutcome::Done), turn.0), |row| row.try_into())?;
+            self.one(sql, (Json(CallOutcome::Failed), Json(CallOutcome::Done), turn.0), |row| row.triple())?;
         let has_failures = first_failed.is_some();
         Ok(Workload { calls, has_failures, has_recovered: has_failures && last_done > first_failed })
     }
 
     /// Lists the last `limit` calls, oldest first.
     pub fn latest_calls(&self, limit: usize) -> Result<Vec<CallRecord>> {
-        self.all("SELECT * FROM (SELECT * FROM tool_calls ORDER BY id DESC LIMIT ?) ORDER BY id", [limit], |row| {
-            Ok(CallRecord {
-                started_at: row.time("started_at")?,
-                session: row.get("session")?,
-                tool: row.get("tool")?,
-                subject: row.get("subject")?,
-                asked_by: row.json("asked_by")?,
-                decided_by: row.json("decided_by")?,
-                outcome: row.json("outcome")?,
-            })
-        })
+        self.all(
+            "SELECT * FROM (SELECT * FROM tool_calls ORDER BY id DESC LIMIT ?) AS latest ORDER BY id",
+            [limit],
+            |row| {
+                Ok(CallRecord {
+                    started_at: row.time("started_at")?,
+                    session: row.get("session")?,
+                    tool: row.get("tool")?,
+                    subject: row.get("subject")?,
+                    asked_by: row.json("asked_by")?,
+                    decided_by: row.json("decided_by")?,
+                    outcome: row.json("outcome")?,
+                })
+            },
+        )
     }
 
     pub(crate) fn expire_tool_calls(&self) -> Result<()> {
-        self.run("DELETE FROM tool_calls WHERE started_at < ? AND turn NOT IN (SELECT id FROM inbox)", [days_ago(180)])
-            .map(drop)
+        self.execute(
+            "DELETE FROM tool_calls WHERE started_at < ? AND turn NOT IN (SELECT id FROM inbox)",
+            [days_ago(180)],
+        )
     }
 }

@@ -10,14 +10,14 @@ use hermes_types::{
     Scope, TraceId,
 };
 use jiff::Timestamp;
-use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    columns::{Columns, Json, days_ago, now},
+    columns::{Json, NO_LIMIT, days_ago, now},
     db::Db,
     inbox_entry::{TurnStart, Work},
     outbox::DeliveryStatus,
+    row::Row,
     tool_calls::CallOutcome,
     usage::ModelCall,
 };
@@ -33,7 +33,7 @@ const MAX_DETAIL_CHARS: usize = 300;
 
 const TRACES: &str = "SELECT *, coalesce(
         (SELECT words FROM messages WHERE id = traces.user_message_id AND session = traces.session
-                                      AND (is_active OR traces.outcome ->> '$' = 'failed')),
+                                      AND (is_active OR traces.outcome = '\"failed\"')),
         (SELECT work ->> 'text' FROM inbox WHERE id = traces.entry)) AS words FROM traces";
 
 #[derive(Clone, Serialize)]
@@ -174,7 +174,7 @@ impl Db {
     /// Begins the trace of a message that was accepted.
     pub fn open_trace(&self, incoming: &IncomingMessage) -> Result<TraceId> {
         let sql = "INSERT INTO traces (received_at, sender, name, chat, thread, message, outcome)
-                   VALUES (?, ?, ?, ?, ?, ?, ?)";
+                   VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id";
         let (chat_name, thread) = chat_and_thread(&incoming.chat);
         let message = incoming.message_id.as_ref().map(MessageId::as_str);
         let sender = incoming.sender.to_string();
@@ -194,15 +194,15 @@ impl Db {
         let sql = "INSERT INTO traces (received_at, sender, name, chat, thread, message, outcome, rejections)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 1)
                    ON CONFLICT (outcome, sender, chat) WHERE rejections > 0
-                   DO UPDATE SET received_at = ?1, name = ?3, thread = ?5, message = ?6, rejections = rejections + 1
+                   DO UPDATE SET received_at = ?1, name = ?3, thread = ?5, message = ?6, rejections = traces.rejections + 1
                    RETURNING rejections";
         let (chat_name, thread) = message.map(|(chat, _)| chat_and_thread(chat)).unwrap_or_default();
         let message = message.map(|(_, id)| id.as_str());
         let row = (now(), sender.to_string(), short_name(name), chat_name, thread, message, Json(reason));
-        if self.one(sql, row, |row| row.get::<_, i64>(0))? == 1 {
+        if self.one(sql, row, |row| row.get::<i64>(0))? == 1 {
             let sql = "DELETE FROM traces WHERE id IN (SELECT id FROM traces WHERE rejections > 0 AND outcome = ?
-                                                       ORDER BY received_at DESC LIMIT -1 OFFSET ?)";
-            self.run(sql, (Json(reason), MAX_REJECTIONS_KEPT))?;
+                                                       ORDER BY received_at DESC LIMIT ? OFFSET ?)";
+            self.execute(sql, (Json(reason), NO_LIMIT, MAX_REJECTIONS_KEPT))?;
         }
         Ok(())
     }
@@ -215,44 +215,45 @@ impl Db {
         detail: Option<&str>,
     ) -> Result<()> {
         let sql = "UPDATE traces SET outcome = ?, detail = ? WHERE id = ?";
-        self.run(sql, (Json(outcome), detail.map(short_detail), incoming.trace.map(|trace| trace.0))).map(drop)
+        self.execute(sql, (Json(outcome), detail.map(short_detail), incoming.trace.map(|trace| trace.0)))
     }
 
     /// Records what became of an entry of the inbox, before or after it has left.
     pub fn set_entry_outcome(&self, entry: InboxId, outcome: TraceOutcome, detail: Option<&str>) -> Result<()> {
         let sql = "UPDATE traces SET outcome = ?, detail = ? WHERE entry = ?";
-        self.run(sql, (Json(outcome), detail.map(short_detail), entry.0)).map(drop)
+        self.execute(sql, (Json(outcome), detail.map(short_detail), entry.0))
     }
 
     /// Finishes an entry whose message is answered by the turn of the entry `into`.
     pub fn merge_entry(&self, entry: InboxId, into: InboxId) -> Result<()> {
         let sql = "UPDATE traces SET outcome = ?, started_at = ?, merged_into = (SELECT id FROM traces WHERE entry = ?)
                    WHERE entry = ?";
-        self.run(sql, (Json(TraceOutcome::Merged), now(), into.0, entry.0))?;
-        let sql = "UPDATE inbox SET work = json_insert(work, '$.merged[#]', coalesce(
-                       (SELECT substr(work ->> 'text', 1, 100) FROM inbox WHERE id = ?), '')) WHERE id = ?";
-        self.run(sql, (entry.0, into.0))?;
+        self.execute(sql, (Json(TraceOutcome::Merged), now(), into.0, entry.0))?;
+        let sql = "SELECT substr(work ->> 'text', 1, 100) FROM inbox WHERE id = ?";
+        let start: Option<String> = self.first(sql, [entry.0], |row| row.get(0))?.flatten();
+        self.change_incoming(into, |incoming| incoming.merged.push(start.unwrap_or_default()))?;
         self.finish_entry(entry)
     }
 
     pub fn trace_memory(&self, entry: InboxId, memory: &MemoryUsed) -> Result<()> {
-        self.run("UPDATE traces SET memory = ? WHERE entry = ?", (Json(memory), entry.0)).map(drop)
+        self.execute("UPDATE traces SET memory = ? WHERE entry = ?", (Json(memory), entry.0))
     }
 
     /// Lists the traces that match, newest first.
     pub fn traces(&self, filter: &TraceFilter, limit: usize) -> Result<Vec<Trace>> {
         let sql = format!(
-            "SELECT * FROM ({TRACES}) WHERE id IN (
-                 SELECT id FROM ({TRACES})
+            "SELECT * FROM ({TRACES}) AS whole WHERE id IN (
+                 SELECT id FROM ({TRACES}) AS searched
                  WHERE id = coalesce(?1, id) AND sender = coalesce(?2, sender)
-                   AND (?3 IS NULL OR (chat = ?3 AND job IS NULL)) AND (?4 IS NULL OR session = ?4)
-                   AND (?5 IS NULL OR ?5 IN (message, job, sender, chat, substr(sender, instr(sender, ':') + 1))
-                        OR name = ?5 COLLATE NOCASE OR instr(lower(words), lower(?5)))
+                   AND ((chat = ?3 AND job IS NULL) OR ?3 IS NULL) AND (session = ?4 OR ?4 IS NULL)
+                   AND (CAST(?5 AS TEXT) IS NULL OR lower(name) = ?7 OR instr(lower(words), ?7) > 0
+                        OR ?5 IN (message, job, sender, chat, substr(sender, instr(sender, ':') + 1)))
                  ORDER BY received_at DESC, id DESC LIMIT ?6)
              ORDER BY received_at DESC, id DESC"
         );
         let TraceFilter { id, sender, chat, session, mentions } = filter;
-        self.all(&sql, (id.map(|id| id.0), sender, chat, session, mentions, limit), trace)
+        let in_lower_case = mentions.as_deref().map(str::to_ascii_lowercase);
+        self.all(&sql, (id.map(|id| id.0), sender, chat, session, mentions, limit, in_lower_case), trace)
     }
 
     /// Lists the rejections of the last `days` of people who meant the bot, newest first.
@@ -301,38 +302,41 @@ impl Db {
         let sql = "DELETE FROM traces WHERE (entry IS NULL OR ended_at IS NOT NULL) AND (received_at < ?
                        OR rejections = 0 AND id <= (
                            SELECT id FROM traces WHERE rejections = 0 ORDER BY id DESC LIMIT 1 OFFSET ?))";
-        self.run(sql, (days_ago(DAYS_KEPT), MAX_KEPT)).map(drop)
+        self.execute(sql, (days_ago(DAYS_KEPT), MAX_KEPT))
     }
 
     /// Ties a new inbox entry to its message's trace, or begins the trace of a run. A command keeps its outcome.
     pub(super) fn trace_entry(&self, entry: InboxId, work: &Work) -> Result<()> {
         let queued = Json(TraceOutcome::Queued);
         let Work::Job { run } = work else {
-            let sql = "UPDATE traces SET entry = ?1, outcome = iif(?2, ?3, outcome), detail = iif(?2, NULL, detail)
-                       WHERE id = (SELECT work ->> 'trace' FROM inbox WHERE id = ?1)";
+            let sql = "UPDATE traces SET entry = ?1, outcome = CASE WHEN ?2 THEN ?3 ELSE outcome END,
+                           detail = CASE WHEN NOT ?2 THEN detail END
+                       WHERE id = ?4";
+            let trace = work.incoming().and_then(|incoming| incoming.trace).map(|trace| trace.0);
             let is_turn = matches!(work, Work::Message(_) | Work::FollowUp { .. });
-            return self.run(sql, (entry.0, is_turn, queued)).map(drop);
+            return self.execute(sql, (entry.0, is_turn, queued, trace));
         };
         let Some(job) = self.find_run(*run)?.map(|run| run.job) else { return Ok(()) };
         let sql = "INSERT INTO traces (received_at, sender, name, chat, job, run, entry, outcome)
-                   VALUES (?, ?, ?, '', ?, ?, ?, ?)";
+                   VALUES (?, ?, ?, '', ?, ?, ?, ?) RETURNING id";
         let row = (now(), job.creator.to_string(), short_name(Some(&job.name)), &job.id.0, run.0, entry.0, queued);
         self.expire_traces_periodically(self.insert(sql, row)?)
     }
 
     pub(super) fn trace_start(&self, entry: InboxId, started: &TurnStart) -> Result<()> {
-        let sql =
-            "UPDATE traces SET session = ?, user_message_id = ?, started_at = ?, outcome = iif(outcome = ?, ?, outcome)
+        let sql = "UPDATE traces SET session = ?, user_message_id = ?, started_at = ?,
+                       outcome = CASE WHEN outcome = ? THEN ? ELSE outcome END
                    WHERE entry = ?";
         let [queued, running] = [TraceOutcome::Queued, TraceOutcome::Running].map(Json);
-        self.run(sql, (&started.session.0, started.user_message_id.0, now(), queued, running, entry.0)).map(drop)
+        self.execute(sql, (&started.session.0, started.user_message_id.0, now(), queued, running, entry.0))
     }
 
     /// Ends an entry's trace. `outcome` applies unless the trace has been given another.
     pub(super) fn trace_end(&self, entry: InboxId, outcome: TraceOutcome) -> Result<()> {
-        let sql = "UPDATE traces SET ended_at = ?, outcome = iif(outcome IN (?, ?), ?, outcome) WHERE entry = ?";
+        let sql = "UPDATE traces SET ended_at = ?, outcome = CASE WHEN outcome IN (?, ?) THEN ? ELSE outcome END
+                   WHERE entry = ?";
         let [queued, running] = [TraceOutcome::Queued, TraceOutcome::Running].map(Json);
-        self.run(sql, (now(), queued, running, Json(outcome), entry.0)).map(drop)
+        self.execute(sql, (now(), queued, running, Json(outcome), entry.0))
     }
 
     /// Records how a run ended. A cause that the run's turn has recorded is more exact, and stays.
@@ -343,13 +347,13 @@ impl Db {
             _ => (TraceOutcome::Silent, None),
         };
         let sql = "UPDATE traces SET outcome = ?, detail = ? WHERE run = ? AND detail IS NULL";
-        self.run(sql, (Json(outcome), cause, run.0)).map(drop)
+        self.execute(sql, (Json(outcome), cause, run.0))
     }
 
     pub(super) fn trace_outgoing(&self, id: OutboxId, outgoing: &OutgoingMessage) -> Result<()> {
         let sql = "INSERT INTO deliveries (outbox_id, trace, target, enqueued_at)
                    SELECT ?, id, ?, ? FROM traces WHERE id = coalesce(?, (SELECT id FROM traces WHERE run = ?))";
-        self.run(
+        self.execute(
             sql,
             (
                 id.0,
@@ -359,12 +363,11 @@ impl Db {
                 outgoing.run.map(|run| run.0),
             ),
         )
-        .map(drop)
     }
 
     pub(super) fn trace_delivery(&self, outbox_id: OutboxId, failure: Option<&str>) -> Result<()> {
         let sql = "UPDATE deliveries SET ended_at = ?, failure = ? WHERE outbox_id = ?";
-        self.run(sql, (now(), failure.map(short_detail), outbox_id.0)).map(drop)
+        self.execute(sql, (now(), failure.map(short_detail), outbox_id.0))
     }
 
     fn expire_traces_periodically(&self, newest: i64) -> Result<()> {
@@ -384,33 +387,33 @@ fn short_detail(detail: &str) -> String {
     text::preview(&secrets::redact_lookalikes(detail), MAX_DETAIL_CHARS)
 }
 
-fn trace(row: &Row) -> rusqlite::Result<Trace> {
+fn trace(row: &Row) -> Result<Trace> {
     let words: Option<String> = row.get("words")?;
     Ok(Trace {
         id: TraceId(row.get("id")?),
         received_at: row.time("received_at")?,
         sender: row.get("sender")?,
         name: row.get("name")?,
-        chat: Some(row.get::<_, String>("chat")?).filter(|chat| !chat.is_empty()),
+        chat: Some(row.get::<String>("chat")?).filter(|chat| !chat.is_empty()),
         thread: row.get("thread")?,
         message: row.get("message")?,
-        job: row.get::<_, Option<String>>("job")?.map(JobId),
+        job: row.get::<Option<String>>("job")?.map(JobId),
         session: row.get("session")?,
         words: words.map(|words| text::preview(&words, MAX_DETAIL_CHARS)).filter(|words| !words.is_empty()),
         outcome: row.json("outcome")?,
         detail: row.get("detail")?,
         rejections: row.get("rejections")?,
-        merged_into: row.get::<_, Option<i64>>("merged_into")?.map(TraceId),
+        merged_into: row.get::<Option<i64>>("merged_into")?.map(TraceId),
         started_at: row.optional_time("started_at")?,
         ended_at: row.optional_time("ended_at")?,
     })
 }
 
 /// A message that left the outbox without having been finished was discarded.
-fn traced_delivery(row: &Row) -> rusqlite::Result<TracedDelivery> {
+fn traced_delivery(row: &Row) -> Result<TracedDelivery> {
     let ended_at = row.optional_time(1)?;
     let is_whole: bool = row.get(4)?;
-    let state = match row.get_ref("state")?.as_str_or_null()? {
+    let state = match row.value("state")?.as_str_or_null()? {
         Some("waiting") => DeliveryStatus::Waiting,
         _ if ended_at.is_some() && is_whole => DeliveryStatus::Delivered,
         _ => DeliveryStatus::Failed,

@@ -8,19 +8,22 @@ use std::{
 use anyhow::Result;
 use hermes_types::{Budget, JobId, Payer, Purpose, SessionId};
 use jiff::{Timestamp, civil::Date};
-use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    columns::{self, Json},
+    columns::{Json, days_ago},
     db::Db,
+    row::Row,
 };
 
-const SUMS: &str = "sum(calls), sum(input), sum(cached), sum(output), total(cost), sum(unpriced), total(cost_yuan)";
+const SUMS: &str = "CAST(sum(calls) AS BIGINT), CAST(sum(input) AS BIGINT), CAST(sum(cached) AS BIGINT),
+    CAST(sum(output) AS BIGINT), sum(cost), CAST(sum(unpriced) AS BIGINT), sum(cost_yuan)";
 const WITHIN: &str = "day BETWEEN ? AND ? AND person = coalesce(?, person)";
-const ADD: &str = "ON CONFLICT DO UPDATE SET calls = calls + 1, input = input + excluded.input,
-    cached = cached + excluded.cached, output = output + excluded.output, cost = cost + excluded.cost,
-    unpriced = unpriced + excluded.unpriced, cost_yuan = cost_yuan + excluded.cost_yuan";
+/// Adds a call to the row that is there, which the statement names `stored`.
+const ADD: &str = "DO UPDATE SET calls = stored.calls + 1, input = stored.input + excluded.input,
+    cached = stored.cached + excluded.cached, output = stored.output + excluded.output,
+    cost = stored.cost + excluded.cost, unpriced = stored.unpriced + excluded.unpriced,
+    cost_yuan = stored.cost_yuan + excluded.cost_yuan";
 
 /// One request to a model, with those before it that were refused at no cost.
 #[derive(Serialize, Deserialize)]
@@ -129,8 +132,8 @@ impl Db {
         let day = day.to_string();
         let session = payer.session.as_ref().map(|session| &session.0);
         let sql = "INSERT INTO model_calls (trace, call)
-                   SELECT id, ? FROM traces WHERE entry = coalesce(?, (SELECT id FROM inbox WHERE session = ?))";
-        self.run(sql, (Json(call), payer.turn.map(|turn| turn.0), session))?;
+                   SELECT id, ? FROM traces WHERE entry = coalesce(?, (SELECT min(id) FROM inbox WHERE session = ?))";
+        self.execute(sql, (Json(call), payer.turn.map(|turn| turn.0), session))?;
         let Spent { calls, input, cached, output, cost, cost_yuan, unpriced } = call.spent;
         if calls == 0 {
             return Ok(());
@@ -141,7 +144,10 @@ impl Db {
         if let Some(JobId(job)) = &payer.job
             && let Some(name) = self.name_of(UsageDimension::Job, job)?
         {
-            self.run("INSERT OR REPLACE INTO usage_job_names VALUES (?, ?)", (job, name))?;
+            self.execute(
+                "INSERT INTO usage_job_names VALUES (?1, ?2) ON CONFLICT (job) DO UPDATE SET name = ?2",
+                (job, name),
+            )?;
         }
         let person = payer.person.to_string();
         let model = format!("{}/{}", call.provider, call.model);
@@ -149,13 +155,21 @@ impl Db {
         let job = payer.job.as_ref().map_or("", |job| &job.0);
         let row =
             (&day, person, chat, job, model, call.purpose.name(), input, cached, output, cost, unpriced, cost_yuan);
-        self.run(&format!("INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?) {ADD}"), row)?;
-        let sql = format!("INSERT INTO session_usage SELECT id, 1, ?, ?, ?, ?, ?, ? FROM sessions WHERE id = ? {ADD}");
-        self.run(&sql, (input, cached, output, cost, unpriced, cost_yuan, session))?;
-        let sql = "INSERT INTO budget_usage (day, budget, tokens, dollars, yuan) VALUES (?1, ?2, ?3, ?4, ?5)
-                   ON CONFLICT DO UPDATE SET tokens = tokens + ?3, dollars = dollars + ?4, yuan = yuan + ?5";
+        let sql = format!(
+            "INSERT INTO usage AS stored VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)
+             ON CONFLICT (day, person, chat, job, model, purpose) {ADD}"
+        );
+        self.execute(&sql, row)?;
+        let sql = format!(
+            "INSERT INTO session_usage AS stored SELECT id, 1, ?, ?, ?, ?, ?, ? FROM sessions WHERE id = ?
+             ON CONFLICT (session) {ADD}"
+        );
+        self.execute(&sql, (input, cached, output, cost, unpriced, cost_yuan, session))?;
+        let sql = "INSERT INTO budget_usage AS stored (day, budget, tokens, dollars, yuan) VALUES (?1, ?2, ?3, ?4, ?5)
+                   ON CONFLICT (day, budget)
+                   DO UPDATE SET tokens = stored.tokens + ?3, dollars = stored.dollars + ?4, yuan = stored.yuan + ?5";
         for budget in payer.budgets() {
-            self.run(sql, (&day, budget.key(), input + output, cost, cost_yuan))?;
+            self.execute(sql, (&day, budget.key(), input + output, cost, cost_yuan))?;
         }
         Ok(())
     }
@@ -172,7 +186,7 @@ impl Db {
         let budget = budget.key();
         let sql = "SELECT warning_level FROM budget_usage WHERE day = ? AND budget = ?";
         let before: Option<u8> = self.first(sql, (&day, &budget), |row| row.get(0))?;
-        self.run("UPDATE budget_usage SET warning_level = ? WHERE day = ? AND budget = ?", (level, &day, &budget))?;
+        self.execute("UPDATE budget_usage SET warning_level = ? WHERE day = ? AND budget = ?", (level, &day, &budget))?;
         Ok(before.is_some_and(|before| level > before))
     }
 
@@ -205,7 +219,7 @@ impl Db {
              GROUP BY {column} ORDER BY sum(input + output) DESC LIMIT ?"
         );
         let values = (days.start().to_string(), days.end().to_string(), person, limit);
-        let rows = self.all(&sql, values, |row| Ok((row.get::<_, String>(7)?, spent(row)?)))?;
+        let rows = self.all(&sql, values, |row| Ok((row.get::<String>(7)?, spent(row)?)))?;
         rows.into_iter().map(|(id, spent)| Ok(UsageShare { name: self.name_of(dimension, &id)?, id, spent })).collect()
     }
 
@@ -225,23 +239,24 @@ impl Db {
 
     /// Usage is kept for a year and a month. A budget needs only its day, in whichever zone.
     pub(super) fn expire_usage(&self) -> Result<()> {
-        let now = columns::now() / 1000;
-        self.run("DELETE FROM usage WHERE day < date(?, 'unixepoch', '-400 days')", [now])?;
-        self.run("DELETE FROM usage_job_names WHERE job NOT IN (SELECT job FROM usage)", [])?;
+        let day_ago = |days| Timestamp::from_millisecond(days_ago(days)).map(|time| time.strftime("%F").to_string());
+        self.execute("DELETE FROM usage WHERE day < ?", [day_ago(400)?])?;
+        self.execute("DELETE FROM usage_job_names WHERE job NOT IN (SELECT job FROM usage)", [])?;
         self.expire_model_failures()?;
-        self.run("DELETE FROM budget_usage WHERE day < date(?, 'unixepoch', '-2 days')", [now]).map(drop)
+        self.execute("DELETE FROM budget_usage WHERE day < ?", [day_ago(2)?])
     }
 }
 
-fn spent(row: &Row) -> rusqlite::Result<Spent> {
-    let sum = |column: usize| row.get::<_, Option<u64>>(column).map(Option::unwrap_or_default);
+fn spent(row: &Row) -> Result<Spent> {
+    let sum = |column: usize| row.get::<Option<u64>>(column).map(Option::unwrap_or_default);
+    let cost = |column: usize| row.get::<Option<f64>>(column).map(Option::unwrap_or_default);
     Ok(Spent {
         calls: sum(0)?,
         input: sum(1)?,
         cached: sum(2)?,
         output: sum(3)?,
-        cost: row.get(4)?,
-        cost_yuan: row.get(6)?,
+        cost: cost(4)?,
+        cost_yuan: cost(6)?,
         unpriced: sum(5)?,
     })
 }

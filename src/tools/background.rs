@@ -14,8 +14,8 @@ use anyhow::{Context as _, Result, ensure};
 use hermes_adapter::{markdown, text};
 use hermes_base::{literal, notice, secrets};
 use hermes_shell::{Access, Output, RunningCommand, Shell};
-use hermes_store::{Db, Node, Store};
-use hermes_types::{Caller, OutgoingMessage, Person, Scope};
+use hermes_store::{Db, Handler, Store};
+use hermes_types::{BotId, Caller, OutgoingMessage, Person, Scope};
 use parking_lot::Mutex;
 use tokio::{process::ChildStdin, sync::watch, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -180,9 +180,9 @@ impl BackgroundCommands {
         self.tasks.wait().await;
     }
 
-    /// Tells the chats of the commands that this node no longer follows.
-    pub fn report_lost(db: &Db, node: &Node) -> Result<()> {
-        db.take_exit_notices(node)?.into_iter().try_for_each(|outgoing| db.enqueue_outgoing(outgoing).map(drop))
+    /// Tells the chats of the chosen bots of the commands that this handler no longer follows.
+    pub fn report_lost(db: &Db, handler: &Handler, is_chosen: impl Fn(&BotId) -> bool) -> Result<()> {
+        db.enqueue_all_outgoing(db.take_exit_notices(handler, is_chosen)?)
     }
 }
 

@@ -6,7 +6,7 @@ use hermes_base::Language;
 
 use crate::{
     identity::{ChatRef, Person, Role, Scope},
-    ids::{AgentId, JobId},
+    ids::JobId,
     incoming::IncomingMessage,
     provider_set::ProviderSet,
     turn_options::TurnOptions,
@@ -14,8 +14,6 @@ use crate::{
 
 #[derive(Clone)]
 pub struct Caller {
-    /// The agent that acts.
-    pub agent: AgentId,
     pub person: Person,
     pub role: Role,
     /// The chat in which the person asked, or made the job.
@@ -48,9 +46,8 @@ pub struct AnsweredChat {
 }
 
 impl Caller {
-    pub fn in_chat(incoming: &IncomingMessage, role: Role, agent: AgentId) -> Self {
+    pub fn in_chat(incoming: &IncomingMessage, role: Role) -> Self {
         Self {
-            agent,
             person: incoming.sender.clone(),
             role,
             origin: Some(incoming.chat.clone()),
@@ -82,7 +79,6 @@ impl Caller {
     /// Whoever runs a command on this machine.
     pub fn operator(language: Language) -> Self {
         Self {
-            agent: AgentId::default(),
             person: Person::operator(),
             role: Role::Owner,
             origin: None,

@@ -32,10 +32,6 @@ id! {
     BotId(String)
 }
 id! {
-    /// An agent: the settings, persona and memory with which a turn runs.
-    AgentId(pub String)
-}
-id! {
     /// A session: one conversation with its history.
     SessionId(pub String)
 }
@@ -75,7 +71,7 @@ id! {
 }
 
 impl BotId {
-    /// The bot that is named after its platform, as every bot is.
+    /// An agent knows its bot by the name of its platform.
     pub fn of_platform(name: &str) -> Self {
         Self(name.into())
     }
@@ -100,13 +96,6 @@ impl BotId {
 
     pub fn is_terminal(&self) -> bool {
         self.platform() == TERMINAL
-    }
-}
-
-impl Default for AgentId {
-    /// The agent of the home that holds the database.
-    fn default() -> Self {
-        Self("default".into())
     }
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     identity::{ChatRef, Person, Role},
-    ids::{AgentId, JobId},
+    ids::JobId,
     preferences::Preferences,
     session_key::SessionKey,
     targets::Targets,
@@ -20,9 +20,6 @@ use crate::{
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub id: JobId,
-    /// The agent that runs the job.
-    #[serde(default)]
-    pub agent: AgentId,
     pub name: String,
     pub prompt: String,
     pub schedule: Schedule,

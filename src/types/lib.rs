@@ -30,9 +30,7 @@ pub use self::caller::{AnsweredChat, Caller};
 pub use self::compaction::{Compaction, LiveHistory, NumberedMessage, shorten};
 pub use self::effort::Effort;
 pub use self::identity::{ChatRef, Person, Role, Scope};
-pub use self::ids::{
-    AgentId, BotId, HistoryId, InboxId, JobId, OutboxId, QuestionId, RunId, SessionId, TERMINAL, TraceId,
-};
+pub use self::ids::{BotId, HistoryId, InboxId, JobId, OutboxId, QuestionId, RunId, SessionId, TERMINAL, TraceId};
 pub use self::incoming::{Downloaded, IncomingMessage, PendingDownloads, with_file_names};
 pub use self::job::{Job, JobState};
 pub use self::message::{Message, Replay, Reply, ToolCall, ToolFailure, ToolOutput, ToolSpec, is_allowed_in_names};

@@ -100,6 +100,11 @@ impl SessionKey {
         Self(self.0.strip_suffix(EFFECTS).unwrap_or(&self.0).into())
     }
 
+    /// The platform of the key's chat, or `cron`.
+    pub fn source(&self) -> &str {
+        self.0.split(':').next().unwrap_or_default()
+    }
+
     pub fn is_job(&self) -> bool {
         self.0.starts_with(Self::JOB_PREFIX)
     }

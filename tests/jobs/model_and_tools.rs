@@ -126,7 +126,7 @@ async fn a_job_that_format_1_imported_without_its_model_gets_it_back_once() {
     world.cli(&["cron", "edit", "aa", "--name", "renamed", "--model", "default"]).await;
     // This puts the import's records back as format 1 left them, and runs that part of the next migration again.
     let database = world.database();
-    let migration = include_str!("../../src/store/migrations/002.sql").lines();
+    let migration = include_str!("../../src/store/sqlite/migrations/002.sql").lines();
     let reread = migration.filter(|line| line.starts_with("UPDATE taken_over")).collect::<String>();
     let reread = reread.replace("taken_over", "imported");
     database.execute_batch(&format!("DELETE FROM imported WHERE kind = '\"jobsettings\"'; {reread}")).unwrap();

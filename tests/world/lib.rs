@@ -13,6 +13,7 @@ mod loopback;
 pub mod mcp;
 pub mod model;
 mod platform;
+pub mod postgres;
 mod process;
 pub mod proxy;
 pub mod python;

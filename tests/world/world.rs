@@ -23,6 +23,7 @@ use crate::{
     loopback::serve,
     model::{Model, Wire},
     platform::Platform,
+    postgres::TestDatabase,
     process::{Output, program, run_host_tool},
     service::Fake,
     wait::TIMEOUT,
@@ -38,6 +39,8 @@ pub struct World {
     pub wrapper: Vec<String>,
     root: tempfile::TempDir,
     gateway: Option<Child>,
+    /// The store is here if the tests run beside PostgreSQL, and otherwise in SQLite.
+    pub postgres: Option<TestDatabase>,
     log: watch::Sender<String>,
 }
 
@@ -52,11 +55,13 @@ impl World {
             wrapper: Vec::new(),
             root,
             gateway: None,
+            postgres: TestDatabase::create_if_offered().await,
             log: Default::default(),
         };
         for folder in [world.home(), world.workdir()] {
             std::fs::create_dir(folder).unwrap();
         }
+        world.env.extend(world.postgres.iter().map(|it| ("HERMES_DATABASE_URL".into(), it.url.clone())));
         world.set("PATH", std::env::var("PATH").unwrap());
         world.set("HOME", world.root.path().display().to_string());
         // `doctor` tries a search, which must not leave this machine.

@@ -18,6 +18,8 @@ pub struct Event {
     pub chat_kind: ChatKind,
     /// The group's name, where the platform gives it.
     pub chat_name: Option<String>,
+    /// The id of the server or workspace that the chat is part of, on a platform that has such.
+    pub guild: Option<String>,
     pub sender: Sender,
     /// Readable text, without the bot's own mention and with other mentions as `@name`.
     pub text: String,
@@ -49,6 +51,7 @@ impl Event {
             place,
             chat_kind,
             chat_name: None,
+            guild: None,
             sender,
             text,
             addressed: false,

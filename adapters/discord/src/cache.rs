@@ -40,7 +40,7 @@ pub(crate) struct Channel {
     name: Option<String>,
     /// The channel that a thread is in. For a channel, this is its category.
     parent_id: Option<ChannelId>,
-    guild_id: Option<GuildId>,
+    pub guild_id: Option<GuildId>,
 }
 
 #[derive(Clone, Deserialize)]

@@ -49,7 +49,9 @@ impl Reader<'_> {
     pub(crate) async fn deletion(&self, deletion: &Deletion) -> Result<Vec<Event>, ApiError> {
         let channel = self.channel(deletion.channel_id, deletion.guild_id.is_some()).await?;
         let Place { chat, .. } = channel.map_or(Place::chat(deletion.channel_id), |channel| channel.place());
-        Ok(deletion.id.iter().chain(&deletion.ids).map(|id| Event::deleted(MessageId::new(id), chat.clone())).collect())
+        let guild = deletion.guild_id.map(|guild| guild.to_string());
+        let deleted = |id| Event { guild: guild.clone(), ..Event::deleted(MessageId::new(id), chat.clone()) };
+        Ok(deletion.id.iter().chain(&deletion.ids).map(deleted).collect())
     }
 
     pub(crate) async fn interaction(&self, interaction: &Interaction) -> Result<Option<Event>, ApiError> {
@@ -116,7 +118,8 @@ fn event(id: MessageId, channel_id: ChannelId, channel: Option<&Channel>, author
         Sender { name: Some(author.name().to_owned()), is_bot: author.bot == Some(true), ..Sender::person(author.id) };
     let Some(channel) = channel else { return Event::new(id, Place::chat(channel_id), ChatKind::Direct, sender, text) };
     let event = Event::new(id, channel.place(), ChatKind::Group, sender, text);
-    Event { chat_name: channel.chat_name(), handle: Some(channel_id.to_string()), ..event }
+    let guild = channel.guild_id.map(|guild| guild.to_string());
+    Event { chat_name: channel.chat_name(), guild, handle: Some(channel_id.to_string()), ..event }
 }
 
 #[cfg(test)]

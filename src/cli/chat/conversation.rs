@@ -11,12 +11,13 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use futures_util::FutureExt;
 use hermes_access::Toolset;
 use hermes_adapter::{Attachment, ChatId, Media};
 use hermes_base::Lock;
 use hermes_config::{Config, dotenv};
-use hermes_runtime::{AgentSettings, Bots, RequestOutcome, Runtime, Serves, TurnEvent, TurnRequest};
-use hermes_store::{Db, Node, Session, Store};
+use hermes_runtime::{AgentSettings, Bots, RequestOutcome, Runtime, Serves, Stop, TurnEvent, TurnRequest};
+use hermes_store::{Db, Handler, Session, Store};
 use hermes_types::{Caller, InboxId, SessionKey, TERMINAL, TurnOptions};
 use jiff::SignedDuration;
 use rustyline::{DefaultEditor, ExternalPrinter, error::ReadlineError};
@@ -123,7 +124,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         tasks.spawn(async move { agent.shells.check(&agent.config.operator()).await });
     }
     let stop = CancellationToken::new();
-    let pipeline = tokio::spawn(chat.runtime.clone().run(stop.clone().cancelled_owned()));
+    let pipeline = tokio::spawn(chat.runtime.clone().run(None, stop.clone().cancelled_owned().map(|()| Stop::Exit)));
     let outcome = match query {
         Some(query) => chat.answer_once(query).await,
         None => chat.converse(text).await.map(|()| ExitCode::SUCCESS),
@@ -171,22 +172,22 @@ impl Chat {
         let lock = Lock::try_acquire(&config.home.terminal_lock(id.as_str()))?;
         let lock = lock.context("that session is open in another terminal; close it there first")?;
 
-        let node = Node::Terminal(id.clone());
+        let handler = Handler::Terminal(id.clone());
         let resume = move |db: &Db| {
             let Some(session) = resumed else { return Ok(()) };
             // Nobody is waiting any more for what the last terminal left unfinished, and it carries that terminal's
             // flags, such as `--yolo`.
-            for (_, session_key) in db.session_keys_with_work(&node, InboxId::default())? {
+            for (_, session_key) in db.session_keys_with_work(&handler, InboxId::default())? {
                 db.queued_entries(&session_key)?.iter().try_for_each(|entry| db.cancel_entry(entry))?;
             }
-            db.delete_outgoing_of(&node)?;
+            db.delete_outgoing_of(&handler)?;
             // A background task's session goes on as the conversation itself.
             db.resume_session(&Session { session_key: session.session_key.foreground(), ..session })
         };
         store.write(resume).await?;
 
-        let runtime = Runtime::new(config, store, model, Bots::default(), Serves::Terminal(id.clone()))?;
-        let agent = runtime.agents.main();
+        let runtime = Runtime::new(config.into(), store, model, Bots::default(), Serves::Terminal(id.clone()))?;
+        let agent = runtime.agent.latest();
         let mut caller = agent.config.operator();
         caller.options = TurnOptions {
             toolsets: toolsets.map(|sets| sets.into_iter().map(|set| set.name().into()).collect()),

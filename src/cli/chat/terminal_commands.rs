@@ -18,7 +18,7 @@ pub(crate) async fn run(
     caller: &Caller,
     session: Option<SessionId>,
 ) -> Option<Result<()>> {
-    let agent = runtime.agents.main();
+    let agent = runtime.agent.latest();
     Some(match command {
         "/config" => config::show_all(&agent.config, false),
         "/history" => history(runtime, session).await.map(|text| print(text.trim_end())),
@@ -46,7 +46,7 @@ async fn history(runtime: &Runtime, session: Option<SessionId>) -> Result<String
 
 async fn save(runtime: &Runtime, session: Option<SessionId>) -> Result<()> {
     let name = session.as_ref().map(|id| format!("sessions/saved/{id}.md")).unwrap_or_default();
-    let path = runtime.agents.main().config.home.join(name);
+    let path = runtime.agent.latest().config.home.join(name);
     hermes_base::replace_file(&path, history(runtime, session).await?)?;
     print(format_args!("Saved {}", path.display()));
     Ok(())

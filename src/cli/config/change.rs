@@ -5,7 +5,6 @@ use std::io::{IsTerminal, stdin};
 use anyhow::{Result, bail, ensure};
 use hermes_base::{Home, Lock};
 use hermes_config::{Config, ConfigTexts, Key, dotenv, hidden, is_secret, with_key};
-use hermes_store::Store;
 use serde_json::Value;
 
 use crate::{
@@ -30,7 +29,6 @@ const NOT_TEXT: &str = "invalid type: string";
 struct Files<'a> {
     home: &'a Home,
     before: ConfigTexts,
-    store: Store,
     _lock: Lock,
 }
 
@@ -163,7 +161,7 @@ pub(crate) fn migrate(home: &Home) -> Result<()> {
 impl<'a> Files<'a> {
     fn open(home: &'a Home) -> Result<Self> {
         let lock = Lock::acquire(&home.join("locks/settings"))?;
-        Ok(Self { home, before: ConfigTexts::read(home)?, store: Store::open(home, None)?, _lock: lock })
+        Ok(Self { home, before: ConfigTexts::read(home)?, _lock: lock })
     }
 
     /// The texts with this setting, whose secrets go to `.env`.
@@ -185,12 +183,8 @@ impl<'a> Files<'a> {
 
     /// Logs nothing, since each validation would repeat the same warnings.
     fn validate(&self, texts: &ConfigTexts) -> Validation {
-        let validation = || {
-            Validation::of(
-                Config::from_texts(PLATFORMS, self.home.clone(), texts, hermes_config::exported()),
-                &self.store,
-            )
-        };
+        let validation =
+            || Validation::of(Config::from_texts(PLATFORMS, self.home.clone(), texts, hermes_config::exported()));
         tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), validation)
     }
 

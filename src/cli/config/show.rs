@@ -3,7 +3,6 @@
 use anyhow::{Result, bail, ensure};
 use hermes_base::Home;
 use hermes_config::{Config, Key, dotenv, hidden};
-use hermes_store::Store;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -73,7 +72,7 @@ pub(super) fn check(home: &Home, json: bool) -> Result<()> {
     let config = load_config();
     let unused = config.as_ref().ok().map(known_settings::unused).transpose()?.unwrap_or_default();
     let warnings = Vec::from_iter(known_settings::repeated_keys(home).unwrap_or_default());
-    let validation = Validation::of(config, &Store::open(home, None)?);
+    let validation = Validation::of(config);
     let faults: Vec<_> = validation.faults().collect();
     let all = json!({
         "faults": faults, "warnings": warnings, "unused": unused,

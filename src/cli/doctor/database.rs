@@ -6,7 +6,7 @@ use hermes_adapter::{Finding, UserId, text};
 use hermes_base::clock;
 use hermes_config::Config;
 use hermes_runtime::is_platform_enabled;
-use hermes_store::{Db, Node, Store, Trace, TraceOutcome};
+use hermes_store::{Db, Handler, Store, Trace, TraceOutcome};
 use hermes_types::{BotId, Person};
 
 use crate::{
@@ -66,7 +66,7 @@ pub(crate) async fn access(config: &Config, store: &Store) -> Result<Vec<Finding
 
 pub(crate) async fn outbox(store: &Store) -> Result<Vec<Finding>> {
     let read = |db: &Db| {
-        Ok((db.count_outgoing(&Node::Gateway)?, db.stuck_messages(MAX_NAMED)?, db.latest_failures(MAX_NAMED)?))
+        Ok((db.count_outgoing(&Handler::Gateway)?, db.stuck_messages(MAX_NAMED)?, db.latest_failures(MAX_NAMED)?))
     };
     let ((waiting, failed_count), stuck, failed) = store.read(read).await?;
     let mut findings = vec![Finding::ok(say!("doctor-outbox", waiting = waiting, failed = failed_count))];

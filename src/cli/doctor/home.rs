@@ -10,7 +10,6 @@ use hermes_adapter::Finding;
 use hermes_base::Home;
 use hermes_config::Config;
 use hermes_shell::ShellEnvironment;
-use hermes_store::Store;
 
 use crate::{
     cli::shared::{
@@ -32,9 +31,9 @@ const GROUP_AND_OTHERS: u32 = 0o077;
 /// A home of the Python release has hundreds of settings that mean nothing here.
 const MAX_NAMED: usize = 5;
 
-pub(crate) fn settings(config: &Config, store: Option<&Store>) -> Result<Vec<Finding>> {
+pub(crate) fn settings(config: &Config) -> Result<Vec<Finding>> {
     // The model and the platforms have probes of their own.
-    if let Some(wrong) = store.and_then(|store| Validation::in_language(load_config(), store, *LANGUAGE).wrong) {
+    if let Some(wrong) = Validation::in_language(load_config(), *LANGUAGE).wrong {
         bail!(wrong);
     }
     let mut findings = vec![Finding::ok(say!("doctor-settings-read", path = config.home.path().display().to_string()))];

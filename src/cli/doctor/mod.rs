@@ -52,7 +52,7 @@ async fn examine(arguments: Arguments) -> Result<ExitCode> {
     let store = Store::open(&home, None);
     let gateway = Report::read(&home)?;
     let mut probes = Probes::new(Duration::from_secs(arguments.timeout.into()));
-    probes.add("settings", home::SETTINGS, async { home::settings(borrow(&config)?, store.as_ref().ok()) });
+    probes.add("settings", home::SETTINGS, async { home::settings(borrow(&config)?) });
     probes.add("files", home::FILES, async { home::modes(&home, arguments.fix) });
     probes.add("database", database::DATABASE, async { database::integrity(borrow(&store)?).await });
     probes.add_finding("gateway", connections::gateway(gateway.as_ref()));

@@ -54,7 +54,7 @@ impl SetupConnection {
         let (contact_sender, contacts) = mpsc::channel(MAX_HELD);
         let inbox = SetupInbox {
             store: runtime.store.clone(),
-            access: runtime.agents.main().access.clone(),
+            access: runtime.agent.latest().access.clone(),
             bot: bot.clone(),
             inner: BotInbox::new(runtime, bot.clone()),
             held: Arc::default(),

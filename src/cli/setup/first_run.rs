@@ -8,6 +8,7 @@ use hermes_base::Lock;
 use hermes_config::Config;
 use hermes_model::{Model, ModelSettings};
 use hermes_runtime::Bots;
+use hermes_store::Database;
 
 use crate::{
     cli::{
@@ -49,8 +50,8 @@ pub(crate) async fn for_chat(config: Config, flags: &ModelFlags) -> Result<(Conf
     }
 }
 
-/// Returns the configured bots too, of which at least one is usable.
-pub(crate) async fn for_gateway(config: Config, flags: &ModelFlags, lock: &Lock) -> Result<(Config, Model, Bots)> {
+/// Also makes sure that at least one bot is usable.
+pub(crate) async fn for_gateway(config: Config, flags: &ModelFlags, lock: &Lock) -> Result<(Config, Model)> {
     let (mut config, model) = find_model(config, flags).await?;
     let mut bots = Bots::open(&config);
     if model.is_some() && bots.is_empty() && can_ask() {
@@ -65,7 +66,7 @@ pub(crate) async fn for_gateway(config: Config, flags: &ModelFlags, lock: &Lock)
     }
     let has_platform = !bots.usable.is_empty();
     match model {
-        Some(model) if has_platform => Ok((config, model, bots)),
+        Some(model) if has_platform => Ok((config, model)),
         model => {
             let mut missing = Vec::new();
             if model.is_none() {
@@ -90,7 +91,7 @@ async fn find_model(config: Config, flags: &ModelFlags) -> Result<(Config, Optio
         model => (config, model),
     };
     // Only a new home gets a persona to edit, so that a deleted SOUL.md does not come back.
-    if model.is_some() && !config.home.join("hermes.db").exists() {
+    if model.is_some() && !Database::of(&config.home)?.has_store(&config.home)? {
         write_default_persona(&config)?;
     }
     Ok((config, model))

@@ -98,11 +98,11 @@ async fn record(config: &Config, store: &Store, owner: Person, is_first: bool) -
 async fn wait_for_owner(platform: &Platform, store: &Store, owner: &mut Option<UserId>) -> Result<bool> {
     let config = load_config()?;
     let bot = Arc::new(Bot::open(platform, &config)?);
-    let bots = Bots { usable: vec![bot.clone()], misconfigured: Vec::new() };
+    let bots = Bots { usable: vec![bot.clone()], ..Bots::default() };
     // This runtime is never run: what arrives is stored for the gateway.
-    let runtime = Runtime::new(config, store.clone(), Model::echo(), bots, Serves::Outbox)?;
+    let runtime = Runtime::new(config.into(), store.clone(), Model::echo(), bots, Serves::Outbox)?;
     let mut connection = SetupConnection::open(&runtime, bot);
-    let outcome = receive(platform, &runtime.agents.main().home_chats, &mut connection, owner).await;
+    let outcome = receive(platform, &runtime.agent.latest().home_chats, &mut connection, owner).await;
     connection.close().await;
     match outcome {
         Ok(()) => Ok(true),

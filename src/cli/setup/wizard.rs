@@ -71,7 +71,7 @@ async fn ask_and_save(part: Option<Part>) -> Result<()> {
         return Err(WrongUsage(manual_steps(&config, part)).into());
     }
     // Those who were paired in the Python release are owners here.
-    if let Some(report) = python_import::run(&config.home, None)? {
+    if let Some(report) = python_import::run(&config.home, None, load_config)? {
         warn_user(format_args!("{report}\n"));
     }
     warn_user(say!("setup-intro") + "\n");

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use hermes_base::{Home, NoticeError, backup_locations, notice_error};
 use tokio::task::spawn_blocking;
 
-use crate::{agents::AgentSettings, backups::settings::BackupSettings};
+use crate::{agent_settings::AgentSettings, backups::settings::BackupSettings};
 
 /// Gives the folder's real path.
 pub(crate) async fn prepare(agent: &AgentSettings) -> Result<PathBuf> {

@@ -9,7 +9,7 @@ use hermes_store::{BackupFailure, BackupState, Db, SavedBackup};
 use hermes_types::{BotId, ChatRef, OutgoingMessage};
 use jiff::SignedDuration;
 
-use crate::{agents::AgentSettings, owner_chat};
+use crate::{agent_settings::AgentSettings, owner_chat};
 
 /// It is less than a day, so that each failure of a daily backup is told.
 const BETWEEN_REPORTS: SignedDuration = SignedDuration::from_hours(20);

@@ -13,7 +13,7 @@ use tokio::{task::spawn_blocking, time::timeout};
 use tracing::{error, info};
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     backups::{
         folder,
         notices::{failure_of, report_failure, report_saved},
@@ -37,12 +37,12 @@ enum Step {
 
 impl Runtime {
     /// Makes the scheduled backups, and never returns. While they are off, it only waits for a change of the settings.
-    pub async fn keep_backups(self: Arc<Self>, make: MakeBackup) {
+    pub(crate) async fn keep_backups(self: Arc<Self>, make: MakeBackup) {
         let mut changes = self.store.changes(Topic::Backups);
         loop {
             changes.mark_unchanged();
             let began = clock::now();
-            let agent = self.agents.main();
+            let agent = self.agent.latest();
             let next = match next_step(&self.store, agent.clone()).await {
                 Ok(Step::BackUp) => self.back_up(&agent, make).await.map(|()| Some(began)),
                 Ok(Step::WaitUntil(next)) => Ok(next),
@@ -71,7 +71,7 @@ impl Runtime {
         let outcome = timeout(Duration::from_hours(MAX_HOURS), work).await;
         let outcome = outcome.unwrap_or_else(|_| Err(notice_error!("backup-too-slow", hours = MAX_HOURS).into()));
         let outcome = outcome.map_err(|error| failure_of(&error));
-        let agent = self.agents.main();
+        let agent = self.agent.latest();
         self.store.write_with_retry(move |db| finish(&agent, db, outcome)).await.map(drop)
     }
 }

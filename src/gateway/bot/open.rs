@@ -4,9 +4,14 @@ use anyhow::Result;
 use hermes_adapter::{Adapter, AdapterContext, Platform, Vars, net::Net};
 use hermes_base::{Home, Language, NoticeError};
 use hermes_config::{Config, platform_variable};
+use hermes_store::Fence;
 
 use crate::{
-    bot::state::{Bot, Bots, Misconfigured},
+    bot::{
+        data_folder,
+        fenced::Fenced,
+        state::{Bot, Bots, Misconfigured},
+    },
     commands::table,
     settings::{PlatformVariables, is_platform_enabled},
 };
@@ -14,6 +19,11 @@ use crate::{
 impl Bots {
     /// Opens the bot of each enabled platform. One whose settings are wrong does not stop the others.
     pub fn open(config: &Config) -> Self {
+        Self::open_fenced(config, None)
+    }
+
+    /// With a fence, the bots do nothing once it has ceased to hold.
+    pub fn open_fenced(config: &Config, fence: Option<&Fence>) -> Self {
         let mut bots = Self::default();
         for platform in config.platforms.iter() {
             let opened = match is_platform_enabled(platform, config) {
@@ -22,30 +32,48 @@ impl Bots {
                 Err(error) => Err(error),
             };
             match opened {
-                Ok(bot) => bots.usable.push(bot.into()),
-                Err(error) => {
-                    bots.misconfigured.push(Misconfigured { platform: platform.name, cause: NoticeError::of(&error) })
+                Ok(mut bot) => {
+                    if let Some(fence) = fence.cloned() {
+                        bot.adapter = Box::new(Fenced { adapter: bot.adapter, fence });
+                    }
+                    bots.usable.push(bot.into());
                 }
+                Err(error) => bots.refuse(platform.name, &error),
             }
         }
         bots
+    }
+
+    /// Leaves the platform without a bot, for this reason.
+    pub fn refuse(&mut self, platform: &'static str, cause: &anyhow::Error) {
+        self.usable.retain(|bot| bot.platform != platform);
+        self.misconfigured.retain(|other| other.platform != platform);
+        self.misconfigured.push(Misconfigured { platform, cause: NoticeError::of(cause) });
     }
 }
 
 impl Bot {
     pub fn open(platform: &Platform, config: &Config) -> Result<Self> {
         let adapter = open_adapter(platform, &config.vars, &config.home, config.language.unwrap_or_default())?;
-        // The agents read these again. A wrong one is refused here first, so that it stops only this platform.
+        // The agent reads these again. A wrong one is refused here first, so that it stops only this platform.
         config.platform_variables::<PlatformVariables>(platform.name)?;
         Ok(Self::new(platform.name, adapter, config))
     }
+}
+
+/// The platforms that the settings mean to have served. One whose switch cannot be read is among them, and is refused
+/// when it is opened.
+pub fn enabled_platforms(config: &Config) -> Vec<&'static str> {
+    let enabled =
+        config.platforms.iter().filter(|platform| !matches!(is_platform_enabled(platform, config), Ok(false)));
+    enabled.map(|platform| platform.name).collect()
 }
 
 pub fn open_adapter(platform: &Platform, vars: &Vars, home: &Home, language: Language) -> Result<Box<dyn Adapter>> {
     (platform.open)(&AdapterContext {
         vars: &platform.own_variables(vars),
         net: Net::new(vars, &platform_variable(platform.name, "PROXY"))?,
-        data_dir: home.join("platforms").join(platform.name).join("data"),
+        data_dir: data_folder::current(home, platform.name),
         menu: &table::menu(language),
     })
 }

@@ -2,10 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
+use anyhow::Result;
 use hermes_adapter::{Adapter, Sender};
 use hermes_base::NoticeError;
 use hermes_config::Config;
-use hermes_types::{BotId, Person};
+use hermes_store::Db;
+use hermes_types::{BotId, ChatRef, Person};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::{
@@ -14,10 +16,14 @@ use tokio::{
 };
 use tracing::warn;
 
-use crate::bot::{
-    group_listing::GroupListing,
-    pacing::{SendPacing, SenderRates},
-    question_order::QuestionsInFlight,
+use crate::{
+    bot::{
+        group_listing::GroupListing,
+        lent::LentBot,
+        pacing::{SendPacing, SenderRates},
+        question_order::QuestionsInFlight,
+    },
+    share::Share,
 };
 
 /// The most changes of the typing indicator in flight. Each takes a connection, and they must not hold up answers.
@@ -28,6 +34,10 @@ pub struct Bots {
     pub usable: Vec<Arc<Bot>>,
     /// The platforms that have no bot, since their settings were wrong at the start.
     pub misconfigured: Vec<Misconfigured>,
+    /// The default profile's bots of which routes give this agent chats.
+    pub lent: Vec<LentBot>,
+    /// Those that this process connects and sends through.
+    pub share: Share,
 }
 
 pub struct Bot {
@@ -66,7 +76,7 @@ pub struct Misconfigured {
 }
 
 /// How a platform is doing, as every status shows it.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlatformStatus {
     pub platform: String,
     #[serde(flatten)]
@@ -96,8 +106,31 @@ impl Health {
 }
 
 impl Bots {
+    /// The agent's own bot.
     pub fn get(&self, id: &BotId) -> Option<&Arc<Bot>> {
         self.usable.iter().find(|bot| bot.id == *id)
+    }
+
+    pub(crate) fn lent(&self, id: &BotId) -> Option<&LentBot> {
+        self.lent.iter().find(|lent| lent.bot.id == *id)
+    }
+
+    /// The bot through which the agent speaks in this chat.
+    pub(crate) fn for_chat(&self, db: &Db, chat: &ChatRef) -> Result<Option<Arc<Bot>>> {
+        Ok(match self.lent(&chat.bot) {
+            Some(lent) if lent.reaches(db, chat)? => Some(lent.bot.clone()),
+            _ => self.get(&chat.bot).cloned(),
+        })
+    }
+
+    pub(crate) fn one_of_each_platform(&self) -> impl Iterator<Item = &Arc<Bot>> {
+        let lent = self.lent.iter().map(|lent| &lent.bot);
+        self.usable.iter().chain(lent.filter(|bot| self.get(&bot.id).is_none()))
+    }
+
+    /// The agent's own bots that this process connects.
+    pub fn in_share(&self) -> impl Iterator<Item = &Arc<Bot>> {
+        self.usable.iter().filter(|bot| self.share.has_bot(&bot.id))
     }
 
     /// Whether no platform is set up, not even wrongly.
@@ -105,9 +138,9 @@ impl Bots {
         self.usable.is_empty() && self.misconfigured.is_empty()
     }
 
-    /// The status of every platform that is meant to be served.
+    /// The status of every platform that is meant to be served here.
     pub fn statuses(&self) -> Vec<PlatformStatus> {
-        let usable = self.usable.iter().map(|bot| PlatformStatus {
+        let usable = self.one_of_each_platform().map(|bot| PlatformStatus {
             platform: bot.platform.into(),
             health: bot.health.borrow().clone(),
             warning: bot.warning.lock().clone(),
@@ -117,7 +150,7 @@ impl Bots {
             health: Health::Stopped(cause.to_string()),
             warning: None,
         });
-        usable.chain(stopped).collect()
+        usable.chain(stopped).filter(|status| self.share.has(&status.platform)).collect()
     }
 }
 

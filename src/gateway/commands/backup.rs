@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     backups::{
         notices::{failure_text, saved_text},
         settings::{checked_keep, parse_schedule},

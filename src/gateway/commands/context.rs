@@ -9,7 +9,7 @@ use hermes_types::{Caller, IncomingMessage, Role, SessionKey};
 use tokio::runtime::Handle;
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     inbox::enqueue::enqueue,
     runtime::Runtime,
     session::current::{has_lost_rights, session_for, unbuilt_prompt},
@@ -61,7 +61,7 @@ impl<'a, Database> Context<'a, Database> {
     }
 
     pub(crate) fn caller(&self) -> Caller {
-        Caller::in_chat(self.incoming, self.role, self.agent.id.clone())
+        Caller::in_chat(self.incoming, self.role)
     }
 }
 

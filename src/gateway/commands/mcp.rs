@@ -5,14 +5,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures_util::future::join_all;
 use hermes_base::{Language, literal, notice};
-use hermes_config::Config;
 use hermes_mcp::Server;
 
 use crate::{commands::context::EffectContext, inbox::enqueue::notify};
 
 pub(crate) fn reload(cx: &EffectContext<'_>) -> Result<Option<String>> {
     let servers = &cx.runtime.services.mcp_servers;
-    if let Err(error) = Config::load(cx.agent.config.platforms).and_then(|config| servers.replace(&config, &[])) {
+    if let Err(error) = cx.agent.config.load_again().and_then(|config| servers.replace(&config, &[])) {
         return Ok(Some(cx.failure(&error)));
     }
     let all = servers.all();

@@ -5,7 +5,7 @@ use anyhow::Result;
 use hermes_access::{KnownPerson, Standing, pairing};
 use hermes_adapter::{ChatKind, Mention, UserId, text};
 use hermes_base::{literal, notice};
-use hermes_store::Node;
+use hermes_store::Handler;
 use hermes_types::{BotId, Person, Role};
 
 use crate::commands::context::Context;
@@ -73,7 +73,7 @@ pub(crate) fn remove(cx: &Context<'_>) -> Result<Option<String>> {
 fn stop_work_of(cx: &Context<'_>, person: &Person) -> Result<()> {
     let (background, starter) = (cx.runtime.services.background.clone(), person.clone());
     cx.db.after_commit(move || background.kill_started_by(&starter));
-    let running = cx.db.started_entries(&Node::Gateway)?;
+    let running = cx.db.started_entries(&Handler::Gateway)?;
     running.iter().filter(|entry| entry.is_from(person)).try_for_each(|entry| cx.db.cancel_entry(entry))
 }
 

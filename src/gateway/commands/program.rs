@@ -15,17 +15,17 @@ pub(crate) fn version(_: &Context<'_>) -> Result<Option<String>> {
 
 /// Whoever asks from a phone could not bring back a gateway that fails to start, so the settings are validated first.
 pub(crate) fn restart(cx: &EffectContext<'_>) -> Result<Option<String>> {
-    let Serves::Platforms(hooks) = &cx.runtime.serves else {
+    let Serves::Platforms(gateway) = &cx.runtime.serves else {
         return Ok(Some(notice!(cx.language, "restart-not-here")));
     };
-    if let Some(cause) = (hooks.why_start_would_fail)(&cx.runtime.store, cx.language) {
+    if let Some(cause) = (gateway.why_start_would_fail)(&cx.agent.config, cx.language) {
         let cause = match cx.incoming.chat_kind {
             ChatKind::Direct => literal(cause),
             ChatKind::Group => notice!(cx.language, "status-more-in-private"),
         };
         return Ok(Some(notice!(cx.language, "restart-refused", cause = cause)));
     }
-    (hooks.restart)()?;
+    (gateway.restart)()?;
     // A stop waits for this answer to be stored and sent.
     Ok(Some(notice!(cx.language, "restarting")))
 }

@@ -12,7 +12,7 @@ use hermes_types::{IncomingMessage, Role, SessionKey};
 use tokio::task::spawn_blocking;
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     commands::{
         context::Context,
         invocation::Invocation,
@@ -77,7 +77,7 @@ impl Commands {
     /// Runs the effects at the head of their queue, and answers.
     pub(crate) async fn run_effects(self, entry: InboxEntry) -> Result<()> {
         let store = self.0.store.clone();
-        let agent = self.0.agents.latest().get(&entry.agent);
+        let agent = self.0.agent.latest();
         let incoming = entry.incoming().context("it is no command")?.clone();
         let session_key = entry.session_key.without_effects();
         let id = entry.id;

@@ -47,7 +47,7 @@ pub(crate) fn status(cx: &Context<'_>) -> Result<Option<String>> {
             lines.push(notice!(language, "status-warning", platform = platform, cause = detail(warning)));
         }
     }
-    let (waiting, failed) = db.count_outgoing(&runtime.node)?;
+    let (waiting, failed) = db.count_outgoing(&runtime.handler)?;
     lines.push(notice!(language, "status-outbox", waiting = waiting, failed = failed));
     for (chat, cause) in db.latest_failures(if is_private { MAX_FAILED_SHOWN } else { 0 })? {
         lines.push(notice!(language, "status-undelivered", location = chat.to_string(), cause = detail(&cause)));

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use hermes_adapter::ChatKind;
 use hermes_base::notice;
-use hermes_store::{Db, InboxEntry, Node, Work};
+use hermes_store::{Db, Handler, InboxEntry, Work};
 use hermes_types::{IncomingMessage, OutgoingMessage, Person, Role, SessionKey};
 
 use crate::{commands::context::Context, outbox::finish::end_long_message, turn::added_messages};
@@ -77,7 +77,7 @@ fn meant_queues(db: &Db, incoming: &IncomingMessage, session_key: &SessionKey) -
     let is_own = |entry: &&InboxEntry| {
         entry.incoming().is_some_and(|it| it.sender == incoming.sender && it.chat.without_thread() == chat)
     };
-    let running = db.started_entries(&Node::of(&chat))?;
+    let running = db.started_entries(&Handler::of(&chat))?;
     running.iter().filter(is_own).map(|entry| db.queued_entries(&entry.session_key)).collect()
 }
 

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use hermes_adapter::{Address, Event, Inbox, MessageId, Sender, StateEntry, async_trait, text};
 use hermes_base::notice;
+use hermes_config::RouteOrigin;
 use hermes_store::{Db, Store, TraceOutcome};
 use hermes_types::{ChatRef, TurnOptions};
 use tokio::task::spawn_blocking;
 use tracing::{error, info, info_span};
 
 use crate::{
-    agents::{Agents, CurrentAgents},
+    agent_settings::{AgentSettings, CurrentSettings},
     bot::state::Bot,
     commands::{invocation::Invocation, run::Commands},
     inbox::{admit::Admission, split_messages, strangers},
@@ -22,9 +23,13 @@ use crate::{
 
 #[derive(Clone)]
 pub struct BotInbox {
-    store: Store,
-    bot: Arc<Bot>,
-    agents: CurrentAgents,
+    pub(super) store: Store,
+    pub(super) bot: Arc<Bot>,
+    pub(super) agent: CurrentSettings,
+    /// Set if a route has given these events to the agent.
+    origin: Option<RouteOrigin>,
+    /// Whether the agent is lent a bot on this platform.
+    has_lent_bot: bool,
     commands: Commands,
     waits_for_database: bool,
 }
@@ -34,8 +39,10 @@ impl BotInbox {
     pub fn new(runtime: &Arc<Runtime>, bot: Arc<Bot>) -> Self {
         Self {
             store: runtime.store.clone(),
+            agent: runtime.agent.clone(),
+            origin: None,
+            has_lent_bot: runtime.bots.lent(&bot.id).is_some(),
             bot,
-            agents: runtime.agents.clone(),
             commands: Commands::new(runtime),
             waits_for_database: false,
         }
@@ -44,6 +51,16 @@ impl BotInbox {
     /// Lets events wait while the database cannot take them, as some platforms never offer one again.
     pub(crate) fn waiting_for_database(self, waits_for_database: bool) -> Self {
         Self { waits_for_database, ..self }
+    }
+
+    pub(super) fn routed_from(self, origin: RouteOrigin) -> Self {
+        Self { origin: Some(origin), ..self }
+    }
+
+    /// Like `is_allowed`, but it keeps no record of a stranger.
+    pub(super) async fn lets_in(&self, sender: &Sender) -> Result<bool> {
+        let (agent, person, aliases) = (self.agent.latest(), self.bot.person(sender), sender.aliases.clone());
+        self.store.read(move |db| Ok(agent.access.role(db, &person, &aliases)?.is_some())).await
     }
 
     /// Stores the events and the adapter's state in one transaction. Adapters come here through `Inbox::accept`, with
@@ -58,15 +75,15 @@ impl BotInbox {
         for event in &events {
             self.bot.questions_in_flight.wait_for_outcome(&event.place.chat).await;
         }
-        let agents = self.agents.latest();
+        let agent = self.agent.latest();
         let mut admissions = Vec::new();
         for event in events {
-            admissions.push((self.prepare(&agents, &event, options).await?, event));
+            admissions.push((self.prepare(agent.clone(), &event, options).await?, event));
         }
         let bot = self.bot.clone();
         let store_all = move |db: &Db| {
             for (admission, event) in admissions {
-                let agent = &admission.agent.id;
+                let agent = &admission.agent.name;
                 let span =
                     info_span!("accept", bot = %bot.id, %agent, chat = %event.place.chat, message_id = %event.id);
                 let _in_span = span.enter();
@@ -86,10 +103,9 @@ impl BotInbox {
         }
     }
 
-    /// Picks the event's agent, and reads ahead what its transaction needs from files.
-    async fn prepare(&self, agents: &Agents, event: &Event, options: &TurnOptions) -> Result<Admission> {
+    /// Reads ahead what the event's transaction needs from files.
+    async fn prepare(&self, agent: Arc<AgentSettings>, event: &Event, options: &TurnOptions) -> Result<Admission> {
         let chat = ChatRef { bot: self.bot.id.clone(), place: event.place.clone() };
-        let agent = agents.route(&chat);
         let may_call_skill = Invocation::parse(event.text.trim(), false).is_some_and(|command| !command.is_known());
         let mut skills = Arc::default();
         if may_call_skill {
@@ -102,6 +118,8 @@ impl BotInbox {
             commands: self.commands.clone(),
             options: options.clone(),
             member_rate: Arc::default(),
+            origin: self.origin.clone(),
+            has_lent_bot: self.has_lent_bot,
             agent,
             chat,
             skills,
@@ -122,11 +140,11 @@ impl Inbox for BotInbox {
     }
 
     fn not_in_chat_notice(&self) -> Option<String> {
-        Some(notice!(self.agents.main().language(None), "not-in-chat"))
+        Some(notice!(self.agent.latest().language(None), "not-in-chat"))
     }
 
     async fn is_allowed(&self, sender: &Sender) -> Result<bool> {
-        let agent = self.agents.main();
+        let agent = self.agent.latest();
         let bot = self.bot.clone();
         let sender = sender.clone();
         let check = move |db: &Db| {
@@ -145,7 +163,7 @@ impl Inbox for BotInbox {
         if self.is_allowed(sender).await? {
             return Ok(true);
         }
-        let (agent, bot, sender) = (self.agents.main(), self.bot.clone(), sender.clone());
+        let (agent, bot, sender) = (self.agent.latest(), self.bot.clone(), sender.clone());
         self.store.write(move |db| strangers::request(db, &agent, &bot, &sender, None, agent.language(None))).await?;
         Ok(false)
     }

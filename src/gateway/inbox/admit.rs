@@ -10,20 +10,21 @@ use std::{
 use anyhow::Result;
 use hermes_adapter::{ChatKind, Event, EventKind, Unreadable, text};
 use hermes_base::{Language, notice, secrets};
+use hermes_config::RouteOrigin;
 use hermes_skills::{SkillCatalog, SkillReader};
 use hermes_store::{Db, TraceOutcome};
 use hermes_types::{Caller, ChatRef, IncomingMessage, Role, SessionKey, TurnOptions};
 use tracing::{debug, info, warn};
 
 use crate::{
-    agents::{AgentSettings, BotSettings},
-    bot::{pacing::MemberRate, state::Bot},
+    agent_settings::{AgentSettings, BotSettings},
+    bot::{lent::LentBot, pacing::MemberRate, state::Bot},
     commands::{invocation::Invocation, run::Commands, short_words},
     inbox::{
         busy, chat_ids, chat_rules::is_bot_turn_allowed, enqueue::notify, group_context, prefetch, split_messages,
         strangers,
     },
-    metrics, owner_chat,
+    owner_chat,
     turn::ask,
 };
 
@@ -43,6 +44,10 @@ pub(crate) struct Admission {
     pub skills: Arc<SkillCatalog>,
     /// It is set once, so that the event counts once against its sender's rate.
     pub member_rate: Arc<OnceLock<MemberRate>>,
+    /// Set if a route has given the event to this agent.
+    pub origin: Option<RouteOrigin>,
+    /// Whether the agent is lent a bot on this platform.
+    pub has_lent_bot: bool,
 }
 
 impl Admission {
@@ -82,6 +87,9 @@ impl Admission {
             return group_context::record(rules, db, &event, chat);
         }
 
+        if self.has_lent_bot {
+            LentBot::record_way_in(db, chat, self.origin.as_ref())?;
+        }
         if let Some(code) = invocation.as_ref().and_then(Invocation::claim_code) {
             agent.access.claim(db, &sender, event.sender.name.as_deref(), code)?;
         }
@@ -174,8 +182,8 @@ impl Admission {
             invocation = short_words::command(db, &incoming, role, &self.session_key(&incoming, role))?;
         }
         incoming.trace = Some(db.open_trace(&incoming)?);
-        let platform = self.bot.platform;
-        db.after_commit(move || metrics::count_message(platform, None));
+        let (metrics, platform) = (self.agent.metrics.clone(), self.bot.platform);
+        db.after_commit(move || metrics.count_message(platform, None));
         let mut mode = None;
         if let Some(invocation) = invocation {
             if let Some(chosen) = invocation.busy_mode() {
@@ -222,7 +230,7 @@ impl Admission {
         if invocation.is_known() {
             return false;
         }
-        let caller = Caller::in_chat(incoming, role, self.agent.id.clone());
+        let caller = Caller::in_chat(incoming, role);
         SkillReader::within(&self.agent.skills, &self.agent.grants, &caller, &self.skills)
             .find(&invocation.name)
             .is_ok()
@@ -246,8 +254,8 @@ impl Admission {
     }
 
     fn trace_rejection(&self, db: &Db, event: &Event, reason: TraceOutcome) -> Result<()> {
-        let platform = self.bot.platform;
-        db.after_commit(move || metrics::count_message(platform, Some(reason)));
+        let (metrics, platform) = (self.agent.metrics.clone(), self.bot.platform);
+        db.after_commit(move || metrics.count_message(platform, Some(reason)));
         let sender = self.bot.person(&event.sender);
         db.trace_rejection((&sender, event.sender.name.as_deref()), Some((&self.chat, &event.id)), reason)
     }

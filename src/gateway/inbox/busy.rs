@@ -9,7 +9,7 @@ use hermes_types::{Caller, ChatRef, IncomingMessage, QuestionId, Role, SessionKe
 use tracing::info;
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     inbox::{
         bare_word::{BareWord, is_acknowledgement},
         enqueue::{enqueue, notify},
@@ -117,11 +117,11 @@ fn enqueue_in_background(
     let background_key = session_key.background(fastrand::u32(..));
     // The task gets the model that its conversation has at this moment.
     if let Some(conversation) = db.current_session(session_key)?.filter(|session| session.preferences.names_model()) {
-        let caller = Caller::in_chat(&incoming, role, agent.id.clone());
+        let caller = Caller::in_chat(&incoming, role);
         let session = session_for(agent, db, &background_key, &Subject::Chat(incoming.clone()), &caller)?;
         db.save_preferences(&session.id, &conversation.preferences.model_only())?;
     }
-    db.enqueue_work(&background_key, &agent.id, &Work::Message(incoming))
+    db.enqueue_work(&background_key, &Work::Message(incoming))
 }
 
 /// Applies an edit or a deletion to a message that is still waiting. False if the event is neither, or none waits.

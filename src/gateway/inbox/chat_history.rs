@@ -19,7 +19,7 @@ use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use tokio::time::timeout;
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     bot::state::Bot,
     inbox::download::{Download, LOOKUP_TIMEOUT, author_of, max_chars_of_each, name_of},
 };

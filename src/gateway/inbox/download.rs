@@ -20,7 +20,7 @@ use hermes_types::{Caller, Downloaded, IncomingMessage, PendingDownloads, Provid
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
-use crate::{agents::AgentSettings, bot::state::Bot};
+use crate::{agent_settings::AgentSettings, bot::state::Bot};
 
 /// The most files that are downloaded for one message, with those of what it quotes.
 const MAX_FILES: usize = 10;

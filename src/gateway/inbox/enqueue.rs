@@ -7,7 +7,7 @@ use hermes_store::{Db, TraceOutcome, Work};
 use hermes_types::{IncomingMessage, OutgoingMessage, SessionKey};
 use tracing::{debug, warn};
 
-use crate::agents::AgentSettings;
+use crate::agent_settings::AgentSettings;
 
 /// The most messages that may wait in one session, and the most notices in one chat.
 const MAX_WAITING: usize = 100;
@@ -21,7 +21,7 @@ pub(crate) fn enqueue(
     work: fn(IncomingMessage) -> Work,
 ) -> Result<()> {
     if db.queue_length(session_key)? < MAX_WAITING {
-        return db.enqueue_work(session_key, &agent.id, &work(incoming));
+        return db.enqueue_work(session_key, &work(incoming));
     }
     warn!("refused a message in {}, where {MAX_WAITING} are waiting", incoming.chat.place);
     db.set_message_outcome(&incoming, TraceOutcome::QueueFull, None)?;

@@ -8,14 +8,14 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Result;
 use futures_util::future::join;
 use hermes_adapter::{Event, EventKind, Media};
-use hermes_store::{Db, InboxEntry, Node, Store, Topic, TraceOutcome, Work};
+use hermes_store::{Db, Handler, InboxEntry, Store, Topic, TraceOutcome, Work};
 use hermes_types::{Caller, ChatRef, InboxId, IncomingMessage, PendingDownloads, Person, SpeechRecipient};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::{
-    agents::CurrentAgents,
+    agent_settings::CurrentSettings,
     bot::state::Bots,
     inbox::{
         download::{Download, DownloadResult},
@@ -31,15 +31,17 @@ const NO_COMMENT: &str = "(They sent this without a comment.)";
 pub(crate) struct Prefetch {
     pub store: Store,
     pub bots: Arc<Bots>,
-    pub agents: CurrentAgents,
+    pub agent: CurrentSettings,
     pub stopping: CancellationToken,
 }
 
 impl Prefetch {
-    pub(crate) async fn serve(self, node: Node) {
+    pub(crate) async fn serve(self, handler: Handler) {
+        let bots = self.bots.clone();
         let find = move |db: &Db, _| {
+            let entries = db.entries_with_pending_downloads(&handler)?.into_iter();
             // Each entry is a queue of its own.
-            Ok(db.entries_with_pending_downloads(&node)?.into_iter().map(|id| (id, id)).collect())
+            Ok(entries.filter(|(_, session_key)| bots.share.has_queue(session_key)).map(|(id, _)| (id, id)).collect())
         };
         let prefetch = Arc::new(self);
         let shared = prefetch.clone();
@@ -48,30 +50,30 @@ impl Prefetch {
     }
 
     async fn fetch(self: Arc<Self>, id: InboxId) -> Result<Step> {
-        let agents = self.agents.clone();
-        let chosen = move |db: &Db| Ok(if awaits_choice_of_model(&agents, db, id)? { None } else { Some(()) });
+        let settings = self.agent.clone();
+        let chosen = move |db: &Db| Ok(if awaits_choice_of_model(&settings, db, id)? { None } else { Some(()) });
         match self.stopping.run_until_cancelled(self.store.until(Topic::Progress, chosen)).await {
             Some(chosen) => chosen?,
             None => return Ok(Step::Idle),
         }
-        let agents = self.agents.latest();
+        let (agent, bots) = (self.agent.latest(), self.bots.clone());
         let read = move |db: &Db| {
             let Some(entry) = db.inbox_entry(id)? else { return Ok(None) };
             let Some(incoming) = entry.incoming().cloned() else { return Ok(None) };
             let Some(pending) = incoming.pending_downloads.clone() else { return Ok(None) };
-            let agent = agents.get(&entry.agent);
             let session = db.current_session(&entry.session_key)?;
             let preferences = session.map(|session| session.preferences).unwrap_or_default();
             let providers = agent.models.providers_for(Some(&incoming.chat), &preferences);
             let caller = Subject::Chat(incoming.clone()).caller(&agent, db)?;
             let caller = caller.map(|caller| Caller { providers, ..caller });
-            Ok(Some((span::of_entry(&entry), agent, db.address(&incoming.chat)?, caller, incoming, pending)))
+            let (address, bot) = (db.address(&incoming.chat)?, bots.for_chat(db, &incoming.chat)?);
+            Ok(Some((span::of_entry(&agent, &entry), agent, bot, address, caller, incoming, pending)))
         };
-        let Some((span, agent, address, caller, incoming, pending)) = self.store.read(read).await? else {
+        let Some((span, agent, bot, address, caller, incoming, pending)) = self.store.read(read).await? else {
             return Ok(Step::Idle);
         };
         let download = async {
-            match (self.bots.get(&incoming.chat.bot), caller) {
+            match (&bot, caller) {
                 (Some(bot), Some(caller)) => {
                     Download::new(&agent, bot, &caller, &incoming).run(&address, &pending).await
                 }
@@ -129,12 +131,12 @@ pub(crate) fn next_messages(queue: &[InboxEntry]) -> impl Iterator<Item = &Incom
 
 /// Whether the entry may hold a voice note for a server to transcribe, while an earlier command may yet change which
 /// servers are allowed to get it.
-fn awaits_choice_of_model(agents: &CurrentAgents, db: &Db, id: InboxId) -> Result<bool> {
+fn awaits_choice_of_model(settings: &CurrentSettings, db: &Db, id: InboxId) -> Result<bool> {
     let Some(entry) = db.inbox_entry(id)? else { return Ok(false) };
     let Some(pending) = entry.incoming().and_then(|incoming| incoming.pending_downloads.as_ref()) else {
         return Ok(false);
     };
-    let agent = agents.latest().get(&entry.agent);
+    let agent = settings.latest();
     let recipient = agent.media.transcriber.as_ref().map(|transcriber| &transcriber.recipient);
     let may_hold_voice = !pending.quotes.is_empty() || pending.attachments.iter().any(|it| it.kind == Media::Voice);
     if !may_hold_voice || !matches!(recipient, Some(SpeechRecipient::Host(_))) {

@@ -11,7 +11,7 @@ use hermes_types::{ChatRef, OutgoingMessage};
 use jiff::SignedDuration;
 use tracing::warn;
 
-use crate::{agents::AgentSettings, bot::state::Bot, owner_chat};
+use crate::{agent_settings::AgentSettings, bot::state::Bot, owner_chat};
 
 const ANSWER_AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(10);
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 use hermes_base::{clock, notice};
 use hermes_store::{Db, InboxEntry};
 
-use crate::{agents::AgentSettings, inbox::enqueue::notify};
+use crate::{agent_settings::AgentSettings, inbox::enqueue::notify};
 
 /// People often write one thought as several messages. Behind a quicker turn, those need no notice.
 pub(crate) const SLOW_TURN: Duration = Duration::from_secs(8);

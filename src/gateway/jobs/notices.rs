@@ -7,7 +7,7 @@ use hermes_base::{literal, notice};
 use hermes_store::Db;
 use hermes_types::{ChatRef, Job, OutgoingMessage, Role};
 
-use crate::{agents::AgentSettings, owner_chat};
+use crate::{agent_settings::AgentSettings, owner_chat};
 
 /// Tells once of a result that will never reach one of its chats. It does nothing for a message that is no result.
 pub(crate) fn tell_of_undelivered_result(

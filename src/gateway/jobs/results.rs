@@ -14,7 +14,7 @@ use hermes_types::{
 use jiff::SignedDuration;
 use tracing::{info, warn};
 
-use crate::{agents::AgentSettings, jobs::notices::tell, outbox::finish::give_up, owner_alerts, owner_chat};
+use crate::{agent_settings::AgentSettings, jobs::notices::tell, outbox::finish::give_up, owner_alerts, owner_chat};
 
 const SILENT: &str = "[SILENT]";
 const LATE: SignedDuration = SignedDuration::from_mins(2);

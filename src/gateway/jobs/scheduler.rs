@@ -9,16 +9,16 @@ use jiff::Timestamp;
 use tokio::time::sleep;
 use tracing::error;
 
-use crate::agents::CurrentAgents;
+use crate::agent_settings::CurrentSettings;
 
 /// Timers stop while the host sleeps and ignore a clock that is set, so the clock is read at least this often.
 const MAX_SLEEP: Duration = Duration::from_secs(1);
 
-pub(crate) async fn serve(store: Store, agents: CurrentAgents) {
+pub(crate) async fn serve(store: Store, agent: CurrentSettings) {
     let mut changes = store.changes(Topic::Jobs);
     loop {
         changes.mark_unchanged();
-        let settings = agents.main().jobs.clone();
+        let settings = agent.latest().jobs.clone();
         let began = clock::now();
         let next = store.write(move |db| start_due_jobs(db, &settings)).await;
         let next = next.unwrap_or_else(|error| {

@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     jobs::results::{deliver, fail, is_silence_marker},
     turn::span,
 };

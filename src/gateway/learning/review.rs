@@ -22,7 +22,7 @@ use tokio::time::timeout;
 use tracing::{debug, info, warn};
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     learning::{report::Learning, state::OpenReview},
     runtime::Runtime,
     submit::events::{ConversationEvents, TurnEvent},
@@ -232,7 +232,7 @@ impl Review {
 
     /// What a person has taken back or erased must not return by way of a review.
     fn ensure_still_wanted(&self, db: &Db, touches_memory: bool) -> Result<()> {
-        let role = self.runtime.agents.latest().get(&self.agent.id).access.role_of(db, &self.caller)?;
+        let role = self.runtime.agent.latest().access.role_of(db, &self.caller)?;
         let has_rights = role >= Some(self.caller.role);
         ensure!(has_rights && db.is_turn_active(&self.turn)?, "this turn is no longer to be learnt from; stop");
         if touches_memory && let Some(memory) = self.agent.memories.of(&self.caller) {

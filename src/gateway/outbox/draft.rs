@@ -290,7 +290,7 @@ impl Content {
 }
 
 /// Closes the drafts of turns that ended without an answer, and marks them as unfinished.
-pub(crate) fn close_orphaned(db: &Db, session_key: Option<&SessionKey>) -> Result<()> {
+pub(crate) fn close_orphaned(db: &Db, session_key: &SessionKey) -> Result<()> {
     for turn in db.orphaned_drafts(session_key)? {
         let Some(mut outgoing) = db.take_draft(turn)? else { continue };
         let fence = if markdown::ends_in_code(&outgoing.text) { "\n```" } else { "" };

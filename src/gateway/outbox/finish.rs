@@ -6,7 +6,7 @@ use hermes_store::{ChatContext, Db};
 use hermes_types::{ChatRef, OutboxId, OutgoingMessage};
 use tracing::error;
 
-use crate::{agents::AgentSettings, jobs::notices, metrics, outbox::failure_notice};
+use crate::{agent_settings::AgentSettings, jobs::notices, outbox::failure_notice};
 
 const MAX_CHAT_CONTEXT_CHARS: usize = 6000;
 
@@ -15,8 +15,8 @@ pub(crate) fn finish(agent: &AgentSettings, db: &Db, id: OutboxId, outgoing: &Ou
     db.record_private_work(&outgoing.to, &outgoing.providers)?;
     let failure = db.finish_outgoing(id)?;
     let platform = outgoing.to.bot.platform().to_owned();
-    let is_delivered = failure.is_none();
-    db.after_commit(move || metrics::count_delivery(&platform, is_delivered));
+    let (metrics, is_delivered) = (agent.metrics.clone(), failure.is_none());
+    db.after_commit(move || metrics.count_delivery(&platform, is_delivered));
     if let Some(failure) = failure {
         error!("could not deliver to {}: {failure}", outgoing.to);
         notices::tell_of_undelivered_result(agent, db, outgoing, &failure)?;

@@ -20,7 +20,7 @@ use tokio::{
 use tracing::warn;
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     bot::{question_order::QuestionInFlight, state::Bot},
     outbox::{
         finish::finish,

@@ -4,13 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use hermes_base::clock;
-use hermes_store::{Db, Node, Store, Topic};
+use hermes_config::JOBS;
+use hermes_store::{Db, Handler, Store, Topic};
 use hermes_types::ChatRef;
 use tokio::time::sleep;
 use tracing::{Instrument, info_span};
 
 use crate::{
-    agents::CurrentAgents,
+    agent_settings::CurrentSettings,
     bot::state::Bots,
     outbox::{finish, send::MessageSender, send_state::GIVE_UP_AFTER},
     queue::{self, Step},
@@ -22,7 +23,7 @@ const CHECK_WITHOUT_BOT_EVERY: Duration = Duration::from_mins(10);
 pub(crate) struct Outbox {
     pub store: Store,
     pub bots: Arc<Bots>,
-    pub agents: CurrentAgents,
+    pub agent: CurrentSettings,
     /// Whether this process only does a gateway's work while none runs.
     pub is_one_shot: bool,
     /// Whether this process receives what is written on the platforms.
@@ -30,8 +31,8 @@ pub(crate) struct Outbox {
 }
 
 impl Outbox {
-    pub(crate) async fn serve(self, node: Node) {
-        let find = move |db: &Db, after| db.chats_with_outgoing(&node, after);
+    pub(crate) async fn serve(self, handler: Handler) {
+        let find = move |db: &Db, after| db.chats_with_outgoing(&handler, after);
         let outbox = Arc::new(self);
         let shared = outbox.clone();
         let step = move |chat: ChatRef| {
@@ -43,17 +44,24 @@ impl Outbox {
 
     async fn send_next(self: Arc<Self>, chat: ChatRef) -> Result<Step> {
         let Self { store, reads_platforms, .. } = &*self;
-        let bot = self.bots.get(&chat.bot);
+        let agent = self.agent.latest();
+        // A message for a platform that no node serves is given up by the one that has the agent's jobs.
+        let is_enabled = agent.enabled_platforms.contains(&chat.bot.platform());
+        let is_in_share = self.bots.share.has_bot(&chat.bot);
+        if !is_in_share && (is_enabled || !self.bots.share.has(JOBS)) {
+            return Ok(Step::Idle);
+        }
+        let bots = self.bots.clone();
+        let read = move |db: &Db| match db.next_to_send(&chat)? {
+            Some(entry) => Ok(Some((bots.for_chat(db, &entry.message.to)?, db.address(&entry.message.to)?, entry))),
+            None => Ok(None),
+        };
+        let Some((bot, address, mut entry)) = store.read(read).await? else { return Ok(Step::Idle) };
+        let bot = bot.as_ref().filter(|_| is_in_share);
         // A command may lack credentials that the gateway has, and must not give up the gateway's messages for that.
         if self.is_one_shot && bot.is_none() {
             return Ok(Step::Idle);
         }
-        let agent = self.agents.latest().route(&chat);
-        let read = move |db: &Db| match db.next_to_send(&chat)? {
-            Some(entry) => Ok(Some((db.address(&entry.message.to)?, entry))),
-            None => Ok(None),
-        };
-        let Some((address, mut entry)) = store.read(read).await? else { return Ok(Step::Idle) };
         if let Some(bot) = bot {
             let parts = std::mem::take(&mut entry.parts);
             let reads_platform = *reads_platforms;
@@ -62,11 +70,19 @@ impl Outbox {
             return Ok(Step::Worked);
         }
         let id = entry.id;
-        let cause = format!("{} is not set up in this gateway", entry.message.to.bot);
+        let platform = &entry.message.to.bot;
+        let is_lent = self.bots.lent(platform).is_some()
+            && self.bots.misconfigured.iter().all(|own| own.platform != platform.platform());
+        let cause = match is_lent {
+            true => format!(
+                "no route gives this chat to the profile {}, which has no {platform} bot of its own",
+                agent.name
+            ),
+            false => format!("{platform} is not set up in this gateway"),
+        };
         // If the platform has worked before, or is meant to, the next start may bring the right settings.
-        let is_known_chat = address.kind.is_some();
-        let is_enabled = agent.enabled_platforms.iter().any(|name| *name == entry.message.to.bot.platform());
-        if (is_known_chat || is_enabled) && clock::now().duration_since(entry.enqueued_at) <= GIVE_UP_AFTER {
+        let may_work_later = !is_lent && (address.kind.is_some() || is_enabled);
+        if may_work_later && clock::now().duration_since(entry.enqueued_at) <= GIVE_UP_AFTER {
             store.write(move |db| db.set_last_error(id, &cause)).await?;
             sleep(CHECK_WITHOUT_BOT_EVERY).await;
         } else {

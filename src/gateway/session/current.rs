@@ -9,7 +9,7 @@ use hermes_store::{Db, Session};
 use hermes_types::{Caller, Preferences, Prompt, Role, SessionKey, ToolSpec};
 use jiff::SignedDuration;
 
-use crate::{agents::AgentSettings, inbox::enqueue::notify, turn::subject::Subject};
+use crate::{agent_settings::AgentSettings, inbox::enqueue::notify, turn::subject::Subject};
 
 /// After this long without a turn providers have dropped their cache, so a fresh prompt costs nothing.
 const PROMPT_CACHE_TIME: SignedDuration = SignedDuration::from_hours(1);

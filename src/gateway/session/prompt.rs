@@ -7,7 +7,7 @@ use hermes_skills::SkillReader;
 use hermes_store::KnownChat;
 use hermes_types::{Caller, Prompt, ToolSpec};
 
-use crate::{agents::AgentSettings, session::situation};
+use crate::{agent_settings::AgentSettings, session::situation};
 
 /// `chat` is the one that gets the answer. This reads files, and so blocks.
 pub(crate) fn build(

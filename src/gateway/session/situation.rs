@@ -8,7 +8,7 @@ use hermes_agent::Audience;
 use hermes_store::KnownChat;
 use hermes_types::{Caller, Role, ToolSpec};
 
-use crate::agents::AgentSettings;
+use crate::agent_settings::AgentSettings;
 
 /// The commands that a model has most reason to point to. A test checks them against the table of commands.
 const COMMANDS: &[&str] = &["stop", "steer", "new", "usage", "trace", "cron", "memory", "help"];

@@ -1,5 +1,7 @@
 //! What the model calls the people who speak: their name or, where the platform gives none, their id.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use hermes_adapter::ChatKind;
 use hermes_store::{Db, InboxEntry, Profile, Store};
@@ -20,13 +22,20 @@ pub(crate) fn label(db: &Db, person: &Person) -> Result<Option<String>> {
 }
 
 /// Asks the platform for the names of the sender and of the group, if the message came without them, before its turn.
-pub(crate) async fn learn_name(store: &Store, bots: &Bots, entry: &InboxEntry) -> Result<()> {
+pub(crate) async fn learn_name(store: &Store, bots: &Arc<Bots>, entry: &InboxEntry) -> Result<()> {
     let Some(incoming) = entry.incoming() else { return Ok(()) };
-    let Some(bot) = bots.get(&incoming.chat.bot) else { return Ok(()) };
+    let mut bot = bots.get(&incoming.chat.bot).cloned();
+    if bots.lent(&incoming.chat.bot).is_some() {
+        let (bots, chat) = (bots.clone(), incoming.chat.clone());
+        bot = store.read(move |db| bots.for_chat(db, &chat)).await?;
+    }
+    let Some(bot) = &bot else { return Ok(()) };
+    // The list of a lent bot's groups has those of other agents too.
+    let is_own = bots.usable.iter().any(|own| Arc::ptr_eq(own, bot));
     let of_group = async {
         match incoming.chat_kind {
-            ChatKind::Group => learn_group_name(store, bot, &incoming.chat).await,
-            ChatKind::Direct => Ok(()),
+            ChatKind::Group if is_own => learn_group_name(store, bot, &incoming.chat).await,
+            _ => Ok(()),
         }
     };
     tokio::try_join!(learn_senders_name(store, bot, incoming), of_group).map(drop)

@@ -7,7 +7,7 @@ use std::{collections::VecDeque, sync::Arc};
 use anyhow::{Context, Result, ensure};
 use futures_util::future::BoxFuture;
 use hermes_adapter::{Attachment, ChatId, ChatKind, Event, MessageId, Place, Sender};
-use hermes_store::{Db, Node, Question, Store, Topic};
+use hermes_store::{Db, Handler, Question, Store, Topic};
 use hermes_types::{BotId, ChatRef, Person, QuestionId, TurnOptions};
 
 use crate::{
@@ -64,7 +64,10 @@ impl Runtime {
 
     /// The events that come while the conversation has no open request, and what its reviews learn.
     pub fn conversation_events(&self, conversation: &ChatId) -> Result<ConversationEvents> {
-        ensure!(self.node == Node::Terminal(conversation.clone()), "this process does not serve that conversation");
+        ensure!(
+            self.handler == Handler::Terminal(conversation.clone()),
+            "this process does not serve that conversation"
+        );
         Ok(self.conversations.get(conversation))
     }
 }
@@ -130,13 +133,13 @@ impl Drop for TurnTicket {
 
 /// Waits until every message of the conversation is delivered, and its work is done or waits for an answer.
 fn wait_for_end(store: Store, chat: ChatRef) -> BoxFuture<'static, Result<OpenQuestions>> {
-    let node = Node::of(&chat);
+    let handler = Handler::of(&chat);
     let has_ended = move |db: &Db| {
         let questions = db.open_questions(&chat)?;
         // The effects of `/approve always` are about to answer the question.
-        let is_asking = !questions.is_empty() && !db.has_command_effects(&node)?;
-        let is_idle = is_asking || db.inbox_is_empty(&node)?;
-        let (undelivered, _) = db.count_outgoing(&node)?;
+        let is_asking = !questions.is_empty() && !db.has_command_effects(&handler)?;
+        let is_idle = is_asking || db.inbox_is_empty(&handler)?;
+        let (undelivered, _) = db.count_outgoing(&handler)?;
         Ok(if is_idle && undelivered == 0 { Some(questions) } else { None })
     };
     Box::pin(async move { store.until(Topic::Progress, has_ended).await })

@@ -8,7 +8,7 @@ use hermes_store::{Db, InboxEntry, MemoryUsed, Session, Store, Work};
 use hermes_types::{Caller, InboxId, MEMORY_HEADING, Scope};
 use tracing::warn;
 
-use crate::{agents::AgentSettings, turn::subject::Subject};
+use crate::{agent_settings::AgentSettings, turn::subject::Subject};
 
 #[derive(Clone, Default)]
 pub(crate) struct RecalledFacts {

@@ -16,7 +16,6 @@ use tracing::{Instrument, info, warn};
 use crate::{
     jobs::results,
     learning::review::Review,
-    metrics,
     owner_alerts::{self, failure_notice},
     session::{speakers, title},
     submit::events::TurnEvent,
@@ -113,7 +112,8 @@ fn store_outcome(turn: &Turn, db: &Db, outcome: TurnOutcome, answer: &Answer) ->
         _ => TraceOutcome::Failed,
     };
     let took = clock::now().duration_since(entry.received_at).unsigned_abs();
-    db.after_commit(move || metrics::count_turn(traced, took));
+    let metrics = turn.agent.metrics.clone();
+    db.after_commit(move || metrics.count_turn(traced, took));
     let cause = outcome.to_string();
     db.set_entry_outcome(
         entry.id,

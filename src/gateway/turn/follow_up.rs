@@ -39,7 +39,7 @@ pub(crate) fn after(turn: &Turn) -> Option<FollowUp> {
             trace: Some(db.open_trace(&asked)?),
             ..asked
         };
-        db.enqueue_work(&session_key, &agent.id, &Work::FollowUp { incoming, depth })?;
+        db.enqueue_work(&session_key, &Work::FollowUp { incoming, depth })?;
         Ok(true)
     }))
 }

@@ -12,6 +12,7 @@ mod finish;
 mod follow_up;
 mod image_fallback;
 mod interim;
+pub(crate) mod node_slots;
 mod run;
 pub(crate) mod slots;
 pub(crate) mod span;

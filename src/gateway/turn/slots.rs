@@ -11,7 +11,10 @@ use tokio::{
     time::timeout,
 };
 
-use crate::settings::Keys;
+use crate::{
+    settings::Keys,
+    turn::node_slots::{AgentSlots, Count, NodeSlots},
+};
 
 /// A turn that has begun this often without progress runs alone, and then never again.
 pub(crate) const LAST_ATTEMPT: u32 = 3;
@@ -26,39 +29,38 @@ pub(crate) struct Slots {
     jobs: Arc<Semaphore>,
     per_person: KeyedSemaphore,
     per_chat: KeyedSemaphore,
-    /// Every turn holds this: for writing if it runs alone, and otherwise for reading.
+    of_node: AgentSlots,
+    /// It is the whole process's, since a crash is.
     exclusion: Arc<RwLock<()>>,
 }
 
 pub(crate) struct Slot {
     _permit: OwnedSemaphorePermit,
+    _of_node: Option<Count>,
     _of_person_and_chat: Option<[OwnedSemaphorePermit; 2]>,
     _among_others: Option<OwnedRwLockReadGuard<()>>,
     _alone: Option<OwnedRwLockWriteGuard<()>>,
 }
 
 impl Slots {
-    pub(crate) fn new(config: &Config) -> Result<Self> {
+    pub(crate) fn new(config: &Config, node: &NodeSlots) -> Result<Self> {
         let keys: Keys = config.keys()?;
-        let slots = |configured: u16, default: usize| match configured {
-            _ if !config.rate_limits => Semaphore::MAX_PERMITS,
-            0 => default,
-            limit => limit.into(),
-        };
-        let turns = slots(keys.max_concurrent_turns, DEFAULT_TURNS);
+        let turns = turn_limit(config)?;
         Ok(Self {
             chats: Semaphore::new(turns).into(),
-            jobs: Semaphore::new(slots(keys.cron.max_parallel_jobs, DEFAULT_JOBS)).into(),
+            jobs: Semaphore::new(limit(config, keys.cron.max_parallel_jobs, DEFAULT_JOBS)).into(),
             // With only one, a long turn would hold up all the other chats of its person.
             per_person: KeyedSemaphore::new((turns / 4).max(2)),
             per_chat: KeyedSemaphore::new((turns / 2).max(2)),
-            exclusion: Arc::default(),
+            of_node: node.for_agent(config.home.profile()),
+            exclusion: node.exclusion.clone(),
         })
     }
 
     /// The last attempt runs alone, so that a crash is blamed only on the message that causes it.
     pub(crate) async fn take(&self, entry: &InboxEntry) -> Result<Slot> {
-        let pool = if matches!(entry.work, Work::Job { .. }) { &self.jobs } else { &self.chats };
+        let is_job = matches!(entry.work, Work::Job { .. });
+        let pool = if is_job { &self.jobs } else { &self.chats };
         let _of_person_and_chat = match entry.incoming() {
             Some(incoming) => Some([
                 self.per_person.acquire(incoming.sender.to_string()).await?,
@@ -67,12 +69,26 @@ impl Slots {
             None => None,
         };
         let _permit = pool.clone().acquire_owned().await?;
-        let mut slot = Slot { _permit, _of_person_and_chat, _among_others: None, _alone: None };
+        let _of_node = if is_job { None } else { Some(self.of_node.take().await) };
+        let mut slot = Slot { _permit, _of_node, _of_person_and_chat, _among_others: None, _alone: None };
         if entry.attempts + 1 == LAST_ATTEMPT {
             slot._alone = timeout(ALONE_TIMEOUT, self.exclusion.clone().write_owned()).await.ok();
         } else {
             slot._among_others = timeout(ALONE_TIMEOUT, self.exclusion.clone().read_owned()).await.ok();
         }
         Ok(slot)
+    }
+}
+
+/// How many turns of chats may run at once.
+pub fn turn_limit(config: &Config) -> Result<usize> {
+    Ok(limit(config, config.keys::<Keys>()?.max_concurrent_turns, DEFAULT_TURNS))
+}
+
+fn limit(config: &Config, configured: u16, default: usize) -> usize {
+    match configured {
+        _ if !config.rate_limits => Semaphore::MAX_PERMITS,
+        0 => default,
+        limit => limit.into(),
     }
 }

@@ -7,11 +7,13 @@ use tracing::{
     info_span,
 };
 
-pub(crate) fn of_entry(entry: &InboxEntry) -> Span {
+use crate::agent_settings::AgentSettings;
+
+pub(crate) fn of_entry(agent: &AgentSettings, entry: &InboxEntry) -> Span {
     let span = info_span!(
         "entry",
         bot = Empty,
-        agent = %entry.agent,
+        agent = %agent.name,
         chat = Empty,
         session_key = %entry.session_key,
         session = Empty,

@@ -18,7 +18,7 @@ use tokio::task::spawn_blocking;
 use tracing::{Span, error, warn};
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     commands::run::Commands,
     inbox::{enqueue::notify, prefetch},
     jobs::results,
@@ -246,10 +246,12 @@ fn begin(
     let mut address = None;
     let mut draft = None;
     let mut conversation = None;
+    let mut bot = None;
     if let Some(incoming) = subject.incoming() {
         let address = address.insert(db.address(&incoming.chat)?);
+        bot = runtime.bots.for_chat(db, &incoming.chat)?;
         if started.is_some()
-            && let Some(bot) = runtime.bots.get(&incoming.chat.bot)
+            && let Some(bot) = &bot
             && let Some(streaming) = agent.bot(&bot.id).and_then(|settings| settings.streaming)
         {
             draft = Some(Box::new(Draft::new(bot, streaming, db, entry, incoming, address)?));
@@ -267,6 +269,7 @@ fn begin(
         caller,
         session,
         chat: opened.chat.clone(),
+        bot,
         address,
         draft,
         conversation,

@@ -17,8 +17,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::warn;
 
 use crate::{
-    agents::AgentSettings,
-    bot::typing,
+    agent_settings::AgentSettings,
+    bot::{state::Bot, typing},
     inbox::enqueue::notify,
     outbox::draft::Draft,
     runtime::Runtime,
@@ -40,6 +40,8 @@ pub(crate) struct Turn {
     pub session: Session,
     /// The chat that gets the answer, if that is a single one and is known.
     pub chat: Option<KnownChat>,
+    /// The bot in whose chat the turn was asked for.
+    pub bot: Option<Arc<Bot>>,
     /// Where the typing indicator shows.
     pub address: Option<Address>,
     pub draft: Option<Box<Draft>>,
@@ -73,7 +75,7 @@ impl Window {
 
 impl Turn {
     pub(crate) fn latest_agent(&self) -> Arc<AgentSettings> {
-        self.runtime.agents.latest().get(&self.agent.id)
+        self.runtime.agent.latest()
     }
 
     pub(crate) fn model(&self) -> Arc<Model> {
@@ -128,8 +130,7 @@ impl Turn {
     pub(crate) fn hold_slot(&self, slot: Slot) {
         let show_typing = || {
             let incoming = self.subject.incoming()?;
-            let bot = self.runtime.bots.get(&incoming.chat.bot)?;
-            Some(typing::show(bot.clone(), self.address.clone()?, incoming.message_id.clone()?))
+            Some(typing::show(self.bot.clone()?, self.address.clone()?, incoming.message_id.clone()?))
         };
         *self.slot.lock() = Some((slot, show_typing()));
     }

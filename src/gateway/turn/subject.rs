@@ -5,7 +5,7 @@ use hermes_agent::Audience;
 use hermes_store::{Db, MessageKind, UserMessage};
 use hermes_types::{Caller, IncomingMessage, Run};
 
-use crate::agents::AgentSettings;
+use crate::agent_settings::AgentSettings;
 
 #[derive(Clone)]
 #[expect(clippy::large_enum_variant, reason = "nearly every subject is a chat")]
@@ -27,7 +27,7 @@ impl Subject {
         match self {
             Self::Chat(incoming) => {
                 let role = agent.access.role_in(db, Some(&incoming.chat), &incoming.sender, &[])?;
-                Ok(role.map(|role| Caller::in_chat(incoming, role, agent.id.clone())))
+                Ok(role.map(|role| Caller::in_chat(incoming, role)))
             }
             Self::Job(run) => agent.run_policy().caller(db, run),
         }

@@ -16,7 +16,7 @@ use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use hermes_base::{clock, literal, notice};
 use hermes_model::{Complete, ModelRole};
-use hermes_store::{Answer, CallOutcome, CallRecord, Db, Delivery, Node};
+use hermes_store::{Answer, CallOutcome, CallRecord, Db, Delivery, Handler};
 use hermes_tools::{
     ApprovalRequest, Context, FollowUp, HistoryRequest, PERSON_HAS_WRITTEN, Permissions, SubagentReport, TurnHandle,
     authorize, has_untrusted_input,
@@ -26,7 +26,7 @@ use hermes_types::{
 };
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     bot::{groups::learn_groups, state::Bots},
     inbox::{chat_history::ChatHistory, enqueue::notify},
     one_shot,
@@ -163,31 +163,31 @@ impl TurnHandle for CallHandle<'_> {
     }
 
     async fn deliver(&self, messages: Vec<OutgoingMessage>) -> Result<Vec<Delivery>> {
-        let Runtime { store, node, .. } = &*self.turn.runtime;
+        let Runtime { store, handler, .. } = &*self.turn.runtime;
         let sending = one_shot::send(store, messages);
-        match node {
-            Node::Gateway => sending.await,
-            Node::Terminal(_) => {
+        match handler {
+            Handler::Gateway => sending.await,
+            Handler::Terminal(_) => {
                 one_shot::serve_during(self.agent.config.platforms, store, Serves::Outbox, sending).await
             }
         }
     }
 
     async fn read_chat(&self, request: HistoryRequest) -> Result<String> {
-        let Turn { runtime, caller, session, subject, .. } = &**self.turn;
+        let Turn { runtime, caller, session, subject, bot, .. } = &**self.turn;
         let incoming = subject.incoming().context("a job is in no chat")?;
-        let bot = runtime.bots.get(&incoming.chat.bot).context("this chat's platform is not set up")?;
+        let bot = bot.as_ref().context("this chat's platform is not set up")?;
         let (store, agent) = (&runtime.store, self.agent);
         ChatHistory { store, agent, bot, caller, session: &session.id, incoming }.read(request).await
     }
 
     async fn learn_groups(&self) {
-        let Runtime { store, node, bots, .. } = &*self.turn.runtime;
-        match node {
+        let Runtime { store, handler, bots, .. } = &*self.turn.runtime;
+        match handler {
             // A member can name no chat but their own.
             _ if self.turn.caller.role == Role::Member => {}
-            Node::Gateway => learn_groups(store, bots).await,
-            Node::Terminal(_) => learn_groups(store, &Bots::open(&self.agent.config)).await,
+            Handler::Gateway => learn_groups(store, bots).await,
+            Handler::Terminal(_) => learn_groups(store, &Bots::open(&self.agent.config)).await,
         }
     }
 

@@ -6,7 +6,7 @@ use hermes_store::{Db, InboxEntry, Session, Work};
 use hermes_types::{Caller, IncomingMessage, Message};
 
 use crate::{
-    agents::AgentSettings,
+    agent_settings::AgentSettings,
     inbox::{group_context, prefetch::next_messages},
     session::speakers,
     turn::subject::Subject,

@@ -19,7 +19,7 @@ use crate::{
 };
 
 pub(crate) async fn serve(runtime: Arc<Runtime>) {
-    let node = runtime.node.clone();
+    let node = runtime.handler.clone();
     let find = move |db: &Db, after| db.session_keys_with_work(&node, after);
     let shared = runtime.clone();
     let step = move |session_key| next_turn(shared.clone(), session_key);
@@ -28,15 +28,15 @@ pub(crate) async fn serve(runtime: Arc<Runtime>) {
 
 /// Does the work at the head of a queue, or waits for what must come before it.
 async fn next_turn(runtime: Arc<Runtime>, session_key: SessionKey) -> Result<Step> {
-    if !runtime.serves.queue(&session_key) {
+    if !runtime.serves_queue(&session_key) {
         return Ok(Step::Idle);
     }
     let key = session_key.clone();
     let read =
-        move |db: &Db| Ok((db.queued_entries(&key)?, db.orphaned_drafts(Some(&key))?, db.has_effects_under_way(&key)?));
+        move |db: &Db| Ok((db.queued_entries(&key)?, db.orphaned_drafts(&key)?, db.has_effects_under_way(&key)?));
     let (entries, orphaned_drafts, has_effects) = runtime.store.read(read).await?;
     if !orphaned_drafts.is_empty() {
-        runtime.store.write(move |db| draft::close_orphaned(db, Some(&session_key))).await?;
+        runtime.store.write(move |db| draft::close_orphaned(db, &session_key)).await?;
         return Ok(Step::Worked);
     }
     if !prefetch::is_ready(&entries) {
@@ -47,7 +47,7 @@ async fn next_turn(runtime: Arc<Runtime>, session_key: SessionKey) -> Result<Ste
         return Ok(Step::Idle);
     }
     if matches!(head.work, Work::Effects(_)) {
-        let span = span::of_entry(&head);
+        let span = span::of_entry(&runtime.agent.latest(), &head);
         Box::pin(Commands::new(&runtime).run_effects(head).instrument(span)).await?;
         return Ok(Step::Worked);
     }
@@ -60,14 +60,14 @@ async fn next_turn(runtime: Arc<Runtime>, session_key: SessionKey) -> Result<Ste
         slot = runtime.slots.take(&head) => slot?,
     };
     // Boxed, so that a worker that waits for a slot is small.
-    Box::pin(take_turn(&runtime, &head, slot).instrument(span::of_entry(&head))).await?;
+    Box::pin(take_turn(&runtime, &head, slot).instrument(span::of_entry(&runtime.agent.latest(), &head))).await?;
     Ok(Step::Worked)
 }
 
 /// Each stage is boxed, so that a turn holds the memory of only the one that it is in.
 async fn take_turn(runtime: &Arc<Runtime>, head: &InboxEntry, slot: Slot) -> Result<()> {
     // The settings are taken only now, since who may do what can have changed during the wait for a slot.
-    let agent = runtime.agents.latest().get(&head.agent);
+    let agent = runtime.agent.latest();
     Box::pin(script::run_script(&runtime.store, &agent, head)).await?;
     Box::pin(speakers::learn_name(&runtime.store, &runtime.bots, head)).await?;
     if let Some((turn, history)) = Box::pin(start::start(runtime, &agent, head.session_key.clone())).await? {

@@ -12,7 +12,7 @@ use hermes_store::{Db, ModelCall, Spent, Store};
 use hermes_types::{Budget, Currency, Payer, Purpose};
 use jiff::Timestamp;
 
-use crate::{agents::AgentSettings, metrics, owner_alerts, usage::budget::today};
+use crate::{agent_settings::AgentSettings, owner_alerts, usage::budget::today};
 
 /// No call is this large, and a server that says so must not overflow the sums.
 const MAX_TOKENS: u64 = u32::MAX as u64;
@@ -56,7 +56,7 @@ impl Meter {
     fn record(&self, call: ModelCall) {
         let agent = self.agent.clone();
         let payer = self.payer.clone();
-        metrics::count_model_call(&call);
+        agent.metrics.count_model_call(&call);
         self.store.write_deferred(move |db| {
             let day = today(&agent.config);
             db.record_model_call(day, &payer, &call)?;

@@ -12,3 +12,4 @@ message-failed = An internal error kept me from handling that message. Whoever r
 rights-changed = Your rights changed while I was answering, so I stopped. Please ask again.
 possible-repeat = (Sent again; you may have this already.)
 possible-repeat-file = (I sent “{ $name }” again; you may have it twice.)
+agent-away = I cannot answer here just now, and have not kept your message. Please send it again later.

@@ -12,3 +12,4 @@ message-failed = 内部错误导致我无法处理这条消息。机器人的管
 rights-changed = 回答期间你的权限变了，所以我停下了。请再问一次。
 possible-repeat = （重发，可能与之前的消息重复。）
 possible-repeat-file = （文件「{ $name }」是重发的，可能重复。）
+agent-away = 我现在无法在这里回答，也没有保存你的消息。请稍后再发一次。

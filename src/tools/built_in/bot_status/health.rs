@@ -4,7 +4,7 @@ use anyhow::Result;
 use hermes_adapter::text;
 use hermes_base::{Language, clock};
 use hermes_config::Config;
-use hermes_store::{BackupState, Db, Node};
+use hermes_store::{BackupState, Db, Handler};
 
 const MAX_FAILED_SHOWN: usize = 5;
 
@@ -24,7 +24,7 @@ pub(super) fn report(config: &Config, db: &Db, connections: Vec<String>) -> Resu
         ),
         None => "No failure of a model is on record.".into(),
     });
-    let (waiting, failed) = db.count_outgoing(&Node::Gateway)?;
+    let (waiting, failed) = db.count_outgoing(&Handler::Gateway)?;
     lines.push(format!("Outgoing messages: {waiting} waiting, {failed} failed."));
     for (chat, cause) in db.latest_failures(MAX_FAILED_SHOWN)? {
         lines.push(format!("Not delivered to {chat}: {}", text::preview(&cause, 300)));

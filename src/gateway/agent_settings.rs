@@ -1,9 +1,9 @@
-//! The agents, each with all that one reading of the settings has made for it.
+//! All that one reading of an agent's settings has made for it.
 //!
-//! Invariant: building them has no effect on what is running. A part that runs for long asks [`CurrentAgents`] anew
+//! Invariant: building it has no effect on what is running. A part that runs for long asks [`CurrentSettings`] anew
 //! before each piece of work.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 use anyhow::Result;
 use hermes_access::{Access, ClaimCode, Grants, HomeChats};
@@ -19,31 +19,33 @@ use hermes_shell::ShellEnvironment;
 use hermes_skills::SkillLibrary;
 use hermes_store::{Db, Store};
 use hermes_tools::{BackgroundCommands, Services, Toolbox};
-use hermes_types::{AgentId, BotId, Caller, ChatRef};
+use hermes_types::{BotId, Caller};
 use tokio::sync::watch;
 
 use crate::{
     backups::settings::BackupSettings,
-    bot::state::{Bot, Bots},
+    bot::{
+        open::enabled_platforms,
+        state::{Bot, Bots},
+    },
     inbox::chat_rules::ChatRules,
     learning::state::ReviewSettings,
+    metrics::AgentMetrics,
     outbox::streaming::Streaming,
     session::expiry::SessionExpiry,
-    settings::{BusyMode, Keys, PlatformVariables, is_platform_enabled},
+    settings::{BusyMode, Keys, PlatformVariables},
     usage::budget::Budgets,
 };
 
-/// The agents that are in force. All clones see a reload.
+/// The settings that are in force. All clones see a reload.
 #[derive(Clone)]
-pub struct CurrentAgents(watch::Sender<Arc<Agents>>);
-
-/// A home has one agent, which answers every chat.
-pub struct Agents {
-    main: Arc<AgentSettings>,
-}
+pub struct CurrentSettings(watch::Sender<Arc<AgentSettings>>);
 
 pub struct AgentSettings {
-    pub id: AgentId,
+    /// The name of the agent's profile.
+    pub name: Arc<str>,
+    pub metrics: AgentMetrics,
+    pub(crate) built_at: Instant,
     pub config: Arc<Config>,
     pub access: Arc<Access>,
     pub home_chats: Arc<HomeChats>,
@@ -65,7 +67,7 @@ pub struct AgentSettings {
     pub(crate) max_steps: usize,
     /// Whether a job's result holds the text that its model wrote beside tool calls.
     pub(crate) sends_interim_text: bool,
-    /// There is one for each usable bot of this process.
+    /// There is one for each platform on which the agent has a bot.
     pub(crate) bots: Vec<Arc<BotSettings>>,
     /// The platforms that these settings mean to have served, whether or not this process has a bot for them.
     pub(crate) enabled_platforms: Vec<&'static str>,
@@ -82,58 +84,32 @@ pub(crate) struct BotSettings {
 }
 
 /// The services that outlive a reload. Each reading of the settings is given the same ones.
-pub(crate) struct ProcessServices {
+pub(crate) struct AgentServices {
     pub store: Store,
     pub background: Arc<BackgroundCommands>,
     pub mcp_servers: Arc<Servers>,
     pub claim_code: ClaimCode,
 }
 
-impl CurrentAgents {
-    pub(crate) fn new(agents: Agents) -> Self {
-        Self(watch::Sender::new(agents.into()))
+impl CurrentSettings {
+    pub(crate) fn new(settings: AgentSettings) -> Self {
+        Self(watch::Sender::new(settings.into()))
     }
 
-    pub fn latest(&self) -> Arc<Agents> {
+    pub fn latest(&self) -> Arc<AgentSettings> {
         self.0.borrow().clone()
     }
 
-    /// The latest settings of the home's own agent.
-    pub fn main(&self) -> Arc<AgentSettings> {
-        self.latest().main()
-    }
-
-    pub(crate) fn replace(&self, agents: Agents) {
-        self.0.send_replace(agents.into());
-    }
-}
-
-impl Agents {
-    pub(crate) fn new(config: Config, model: Model, bots: &Bots, services: &ProcessServices) -> Result<Self> {
-        Ok(Self { main: AgentSettings::new(AgentId::default(), config.into(), model, bots, services)?.into() })
-    }
-
-    /// The home's own agent. Its settings also serve what belongs to no chat, such as the scheduler and monitoring.
-    pub fn main(&self) -> Arc<AgentSettings> {
-        self.main.clone()
-    }
-
-    /// The agent that answers in this chat.
-    pub fn route(&self, _chat: &ChatRef) -> Arc<AgentSettings> {
-        self.main()
-    }
-
-    /// The agent that is to do stored work. The home's own agent does the work of one that the settings lack.
-    pub fn get(&self, _id: &AgentId) -> Arc<AgentSettings> {
-        self.main()
+    pub(crate) fn replace(&self, settings: Arc<AgentSettings>) {
+        self.0.send_replace(settings);
     }
 }
 
 impl AgentSettings {
-    fn new(id: AgentId, config: Arc<Config>, model: Model, bots: &Bots, process: &ProcessServices) -> Result<Self> {
-        let with_history = bots.usable.iter().filter(|bot| bot.adapter.capabilities().reads_history);
+    pub(crate) fn new(config: Arc<Config>, model: Model, bots: &Bots, lasting: &AgentServices) -> Result<Self> {
+        let with_history = bots.one_of_each_platform().filter(|bot| bot.adapter.capabilities().reads_history);
         let services = Services {
-            access: Access::new(&config)?.with_claim_code(process.claim_code.clone()).into(),
+            access: Access::new(&config)?.with_claim_code(lasting.claim_code.clone()).into(),
             home_chats: HomeChats::new(&config).into(),
             memories: Memories::new(&config)?.into(),
             media: MediaServices::new(&config)?.into(),
@@ -143,14 +119,15 @@ impl AgentSettings {
             jobs: JobSettings::new(&config)?.into(),
             models: ModelRouter::new(&config, model)?.into(),
             bots_with_history: with_history.map(|bot| bot.id.clone()).collect(),
-            store: process.store.clone(),
-            background: process.background.clone(),
-            mcp_servers: process.mcp_servers.clone(),
+            store: lasting.store.clone(),
+            background: lasting.background.clone(),
+            mcp_servers: lasting.mcp_servers.clone(),
         };
         let keys: Keys = config.keys()?;
-        let enabled = config.platforms.iter().filter(|platform| is_platform_enabled(platform, &config).unwrap_or(true));
+        let mut enabled_platforms = enabled_platforms(&config);
+        enabled_platforms.extend(bots.lent.iter().map(|lent| lent.bot.platform));
         Ok(Self {
-            enabled_platforms: enabled.map(|platform| platform.name).collect(),
+            enabled_platforms,
             toolbox: Toolbox::new(&config, &services)?,
             access: services.access,
             home_chats: services.home_chats,
@@ -170,8 +147,13 @@ impl AgentSettings {
             busy_mode: keys.display.busy_input_mode,
             max_steps: keys.agent.max_turns,
             sends_interim_text: keys.display.interim_assistant_messages,
-            bots: bots.usable.iter().map(|bot| BotSettings::new(bot, &config, &keys)).collect::<Result<_>>()?,
-            id,
+            bots: bots
+                .one_of_each_platform()
+                .map(|bot| BotSettings::new(bot, &config, &keys))
+                .collect::<Result<_>>()?,
+            name: config.home.profile().into(),
+            metrics: AgentMetrics::of(&config),
+            built_at: Instant::now(),
             config,
         })
     }

@@ -13,7 +13,7 @@ use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 use url::Url;
 
-use crate::{db::Db, errors::Unavailable};
+use crate::sqlite::errors::fault_of_file;
 
 /// A released migration never changes: add another.
 const MIGRATIONS: &[M<'_>] = &[
@@ -21,6 +21,7 @@ const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("migrations/002.sql")),
     M::up(include_str!("migrations/003.sql")),
     M::up(include_str!("migrations/004.sql")),
+    M::up(include_str!("migrations/005.sql")),
 ];
 
 /// A long reader or a large commit makes the write-ahead log grow. Afterwards it is cut back to this size.
@@ -30,24 +31,14 @@ const MIGRATION_TIMEOUT: Duration = Duration::from_mins(10);
 /// How long another process may hold the database before that is an error.
 pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
-impl Db {
-    /// Opens the database without the store's thread, for an import that runs before anything else does.
-    pub fn open_alone(home: &Home, gateway: Option<&Lock>) -> Result<Self> {
-        connect(home, gateway).map(Self::new)
-    }
-
-    /// Does `work` in one transaction, and closes the database.
-    pub fn transact<T>(self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        self.run("BEGIN IMMEDIATE", [])?;
-        let outcome = work(&self)?;
-        self.run("COMMIT", [])?;
-        self.run_effects_here();
-        Ok(outcome)
-    }
-}
-
 pub(crate) fn connect(home: &Home, gateway: Option<&Lock>) -> Result<Connection> {
     connect_as_of(MIGRATIONS, home, gateway)
+}
+
+pub(crate) fn in_memory() -> Result<Connection> {
+    let mut connection = Connection::open_in_memory()?;
+    Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
+    Ok(connection)
 }
 
 /// Opens the database of a home that cannot be written, where nothing can be locked or migrated.
@@ -94,16 +85,22 @@ fn connect_as_of(migrations: &[M<'_>], home: &Home, gateway: Option<&Lock>) -> R
         }
         Ok(connection)
     };
-    connect().map_err(|error| match error.chain().find_map(|cause| Unavailable::at(&path, cause.downcast_ref()?)) {
+    connect().map_err(|error| match error.chain().find_map(|cause| fault_of_file(&path, cause.downcast_ref()?)) {
         Some(unavailable) => unavailable.into(),
         None => error.context(format!("cannot open {}", path.display())),
     })
 }
 
-/// Writes any database, as it is at one moment, into a new file. Nobody who uses it has to wait.
-pub fn snapshot(database: &Path, to: &Path) -> Result<()> {
+/// Opens a database of any format, only to read it.
+pub(crate) fn without_migrating(database: &Path) -> Result<Connection> {
     let connection = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(connection)
+}
+
+/// Writes any database, as it is at one moment, into a new file. Nobody who uses it has to wait.
+pub fn snapshot(database: &Path, to: &Path) -> Result<()> {
+    let connection = without_migrating(database)?;
     File::options().write(true).create_new(true).mode(0o600).open(to)?;
     connection.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
     Ok(())

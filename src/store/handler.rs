@@ -1,21 +1,21 @@
-//! Nodes: the processes that own rows of the inbox and the outbox.
+//! Which process handles a row of the inbox or the outbox.
 
 use hermes_adapter::ChatId;
 use hermes_types::ChatRef;
 
-/// The process that a row of the inbox or the outbox belongs to.
 #[derive(Clone, PartialEq)]
-pub enum Node {
-    /// The process that holds the gateway's lock.
+pub enum Handler {
+    /// The process that holds the gateway's lock or, of several nodes, the one with the lease for that row's bot.
     Gateway,
     Terminal(ChatId),
 }
 
-impl Node {
+impl Handler {
     pub fn of(chat: &ChatRef) -> Self {
         if chat.bot.is_terminal() { Self::Terminal(chat.place.chat.clone()) } else { Self::Gateway }
     }
 
+    /// The value of the column `terminal`.
     pub(super) fn column(&self) -> &str {
         match self {
             Self::Gateway => "",

@@ -1,0 +1,6 @@
+//! What is particular to SQLite: its file, its migrations and its errors.
+
+pub(crate) mod errors;
+pub(crate) mod open;
+pub(crate) mod search;
+pub(crate) mod statements;

@@ -1,0 +1,22 @@
+//! Decides which agents run in this process, and keeps them running.
+//!
+//! ```text
+//! profiles ─▶ units of work ─▶ placement among the nodes ─▶ leases ─▶ runtimes
+//! ```
+//!
+//! Twice a second the [`Supervisor`] compares what should run with what does, and starts or stops the difference. On
+//! SQLite there is one process, so it has all the work and needs no lease.
+
+mod cluster;
+mod credentials;
+mod hooks;
+mod placement;
+mod profile;
+mod profiles;
+mod running;
+mod status;
+mod supervisor;
+
+pub use self::hooks::Hooks;
+pub use self::status::{Agent, AgentStatus, Gateway, NodeReport};
+pub use self::supervisor::{End, MainAgent, Supervisor};
