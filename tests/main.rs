@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod agents;
 mod bench;
 mod cli;
 mod config;
@@ -14,6 +15,7 @@ mod media;
 mod memory;
 mod models;
 mod monitoring;
+mod nodes;
 mod pipeline;
 mod platforms;
 mod registry;

@@ -1,0 +1,1 @@
+//! Several nodes on one PostgreSQL database. These tests run through `scripts/postgres`.
