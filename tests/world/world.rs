@@ -132,6 +132,12 @@ impl World {
         self.set("HERMES_RATE_LIMITS", "off");
     }
 
+    /// For a test of SQLite's own files: the store is in `hermes.db`, also where the tests run beside PostgreSQL.
+    pub fn use_sqlite(&mut self) {
+        self.postgres = None;
+        self.env.remove("HERMES_DATABASE_URL");
+    }
+
     /// From the next start, the model is one of a provider that speaks this wire. The earlier one's key stays set.
     pub fn use_wire(&mut self, wire: Wire) {
         self.env.remove("HERMES_PROVIDER");
