@@ -7,7 +7,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Result, anyhow};
 use tokio::{runtime::Handle, task::JoinHandle};
-use tracing::Span;
 
 use crate::db::{Db, Effect};
 
@@ -15,8 +14,7 @@ impl Db {
     /// Runs `effect` on the store's thread once this work is committed. Every chat waits meanwhile, so it must not
     /// block. It may spawn a task.
     pub fn after_commit(&self, effect: impl FnOnce() + Send + 'static) {
-        let span = Span::current();
-        self.effects.borrow_mut().push(Effect::Quick(Box::new(move || span.in_scope(effect))));
+        self.effects.borrow_mut().push(Effect::Quick(Box::new(effect)));
     }
 
     /// Like [`after_commit`](Self::after_commit), for an effect that may block, as on a file. It runs on another

@@ -42,7 +42,9 @@ pub(crate) struct Shared {
 /// Starts the thread, which ends when the last sender is dropped.
 pub(crate) fn spawn(db: Db, shared: Arc<Shared>) -> Result<mpsc::Sender<Task>> {
     let (tasks, queue) = mpsc::channel(MAX_BATCH);
-    std::thread::Builder::new().name("store".into()).spawn(move || serve(&db, queue, &shared))?;
+    // What effects log names the agent whose store this is.
+    let span = tracing::Span::current();
+    std::thread::Builder::new().name("store".into()).spawn(move || span.in_scope(|| serve(&db, queue, &shared)))?;
     Ok(tasks)
 }
 
