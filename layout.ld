@@ -11,6 +11,7 @@ SECTIONS {
     *(.text.*dingtalk*)
     *(.text.*wecom*)
     *(.text.*rmcp*)
+    *(.text.*postgres* .text.*stringprep* .text.*x509_cert*)
     /* Documents, pictures and pages */
     *(.text.*hayro* .text.*skrifa* .text.*read_fonts* .text.*kurbo* .text.*moxcms* .text.*calamine* .text.*quick_xml*)
     *(.text.*roxmltree* .text.*zune* .text.*image_webp* .text.*jpeg_encoder*)

@@ -69,7 +69,10 @@ impl Admission {
         let mut invocation = None;
         if !event.sender.is_bot {
             invocation = Invocation::parse(event.text.trim(), bot.adapter.capabilities().bang_commands);
-            rules.reset_bot_turns(db, chat)?;
+            // A message that stays encrypted may be a bot's.
+            if event.unreadable != Some(Unreadable::Encrypted) {
+                rules.reset_bot_turns(db, chat)?;
+            }
         }
         event.chat_kind = rules.chat_kind(&event);
         // Nobody can tell whether a message that stays encrypted is meant for the bot.
