@@ -7,6 +7,7 @@ services:
     build:
       context: ..
       dockerfile: deploy/Dockerfile
+      args: [BASE_IMAGE, RUST_IMAGE, PROGRAM, EXTRA_PACKAGES]
     # Variables can also stand in a file beside this one.
     env_file:
       - path: .env
