@@ -29,6 +29,7 @@ subjects! {
     "members",
     "memory",
     "models",
+    "sandbox",
     "scan",
     "schedules",
     "sessions",

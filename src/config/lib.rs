@@ -13,6 +13,7 @@ mod edit;
 mod file_versions;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
+mod hidden_database;
 mod key;
 mod language;
 mod lenient;
@@ -32,6 +33,7 @@ pub use self::config::{Config, ConfigTexts, exported};
 pub use self::database::{DATABASE_VARIABLE, database_url};
 pub use self::edit::{edit_list, set_keys, with_key};
 pub use self::file_versions::FileVersions;
+pub use self::hidden_database::{HIDDEN_DATABASE_VARIABLE, ensure_database_is_visible};
 pub use self::key::{Key, is_variable};
 pub use self::language::language_despite_faults;
 pub use self::lenient::Text;

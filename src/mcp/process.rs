@@ -8,7 +8,7 @@ use std::{path::PathBuf, process::Stdio, sync::Arc, time::Duration};
 use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::{Wording, text};
 use hermes_base::{Home, create_folder, expand_tilde, notice_error, secrets};
-use hermes_config::Config;
+use hermes_config::{Config, is_machine_variable};
 use hermes_shell::{Access, Availability, Sandbox, SandboxRequest, looks_denied};
 use hermes_types::Role;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
@@ -40,6 +40,7 @@ const PYTHON_INSTALLS_FOLDER: &str = "mcp-installs";
 pub struct Launcher {
     home: Home,
     sandbox: Arc<Sandbox>,
+    is_further_agent: bool,
 }
 
 /// Dropping it kills the program, with all the processes that it started.
@@ -53,24 +54,41 @@ pub(crate) struct Process {
 
 impl Launcher {
     pub fn new(config: &Config) -> Result<Self> {
-        Ok(Self { home: config.home.clone(), sandbox: Arc::new(Sandbox::new(config)?) })
+        let sandbox = Arc::new(Sandbox::new(config)?);
+        Ok(Self { home: config.home.clone(), sandbox, is_further_agent: config.is_further_agent })
     }
 
     pub(super) fn has_same_settings(&self, other: &Self) -> bool {
         self.sandbox.has_same_settings(&other.sandbox)
     }
 
-    /// The arguments that start a server in the sandbox, where it can also write to `own_folder`.
-    async fn sandbox_prefix(&self, own_folder: PathBuf) -> Result<Vec<String>> {
-        if let Availability::Missing(cause) = self.sandbox.availability().await? {
+    /// The arguments that start a server in the sandbox, where it can also write to `own_folder`. One that is let out
+    /// of it still sees no other agent's home.
+    async fn sandbox_prefix(&self, own_folder: PathBuf, is_sandboxed: bool) -> Result<Vec<String>> {
+        self.sandbox.ensure_agents_stay_apart().await?;
+        if is_sandboxed && let Availability::Missing(cause) = self.sandbox.availability().await? {
             bail!(notice_error!("mcp-no-sandbox", cause = cause));
         }
         let installs = self.home.join(PYTHON_INSTALLS_FOLDER);
         let readable = if installs.is_dir() { vec![installs] } else { Vec::new() };
         // One server serves every user, so it gets only the access of a member's command.
-        let request =
-            SandboxRequest { role: Role::Member, access: Access::Unapproved, readable, writable: vec![own_folder] };
-        self.sandbox.prefix(request).await
+        let access = if is_sandboxed { Access::Unapproved } else { Access::Unsandboxed };
+        self.sandbox.prefix(SandboxRequest { role: Role::Member, access, readable, writable: vec![own_folder] }).await
+    }
+
+    fn command_with_clean_env(&self, program: PathBuf) -> Command {
+        let is_inherited = |name: &str| {
+            INHERITED_VARIABLES.split(' ').any(|inherited| inherited.eq_ignore_ascii_case(name))
+                && (!self.is_further_agent || is_machine_variable(name))
+        };
+        // A proxy's address may hold a password, and is then not inherited.
+        let has_login = |value: &str| value.contains('@') && !value.starts_with('/') && value.contains(':');
+        let env = std::env::vars_os()
+            .filter(|(name, value)| is_inherited(&name.to_string_lossy()) && !has_login(&value.to_string_lossy()));
+        let mut command = Command::new(program);
+        command.env_clear().envs(env).envs(self.sandbox.temporary_folder().map(|folder| ("TMPDIR", folder)));
+        command.stdin(Stdio::piped());
+        command
     }
 }
 
@@ -87,24 +105,25 @@ impl Process {
             None => own_folder.clone(),
         };
         ensure!(cwd.is_dir(), notice_error!("mcp-no-folder", path = cwd.display().to_string()));
-        let prefix = if program.is_sandboxed { host.sandbox_prefix(own_folder).await? } else { Vec::new() };
+        let prefix = host.sandbox_prefix(own_folder, program.is_sandboxed).await?;
 
         let mut argv: Vec<PathBuf> = prefix.iter().map(Into::into).collect();
         argv.push(expand_tilde(&program.command)?);
-        let mut command = command_with_clean_env(argv.remove(0));
+        let mut command = host.command_with_clean_env(argv.remove(0));
         command.args(argv).args(&program.args).current_dir(cwd).envs(program.env.iter().cloned());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let spawned = CommandWrap::from(command).wrap(ProcessSession).spawn();
         let mut child = spawned.with_context(|| notice_error!("mcp-cannot-run", command = &program.command))?;
 
-        let mut watchdog = command_with_clean_env("/bin/sh".into());
+        let mut watchdog = host.command_with_clean_env("/bin/sh".into());
         watchdog.args(["-c", WATCHDOG, &child.id().context("it ended at once")?.to_string()]);
         let watchdog = watchdog.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;
 
         let pipes = child.stdout().take().zip(child.stdin().take()).context("it has no pipes")?;
         let (sender, stderr) = watch::channel(Vec::new());
         tokio::spawn(read_stderr(name.to_owned(), child.stderr().take().context("it has no pipes")?, sender));
-        Ok((Self { _child: child, _watchdog: watchdog, stderr, is_sandboxed: !prefix.is_empty() }, pipes))
+        let is_sandboxed = program.is_sandboxed && !prefix.is_empty();
+        Ok((Self { _child: child, _watchdog: watchdog, stderr, is_sandboxed }, pipes))
     }
 
     /// The end of the program's standard error, which usually says why it failed.
@@ -119,18 +138,6 @@ impl Process {
         }
         if stderr.is_empty() { None } else { Some(Wording::of(tail)) }
     }
-}
-
-fn command_with_clean_env(program: PathBuf) -> Command {
-    let is_inherited =
-        |name: &str| INHERITED_VARIABLES.split(' ').any(|inherited| inherited.eq_ignore_ascii_case(name));
-    // A proxy's address may hold a password, and is then not inherited.
-    let has_login = |value: &str| value.contains('@') && !value.starts_with('/') && value.contains(':');
-    let env = std::env::vars_os()
-        .filter(|(name, value)| is_inherited(&name.to_string_lossy()) && !has_login(&value.to_string_lossy()));
-    let mut command = Command::new(program);
-    command.env_clear().envs(env).stdin(Stdio::piped());
-    command
 }
 
 /// Logs the program's standard error, and keeps its end as bytes, since a read may end inside a character.

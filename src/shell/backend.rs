@@ -9,12 +9,12 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::text;
-use hermes_base::Home;
+use hermes_base::{Home, notice_error};
 use hermes_config::{Config, Text};
 use sha2::{Digest, Sha256};
 use tokio::{process::Child, sync::Mutex, time::timeout};
 
-use crate::{argv::argv, settings::TerminalSettings};
+use crate::{argv::argv, sandbox::Sandbox, settings::TerminalSettings};
 
 const DEFAULT_IMAGE: &str = "nikolaik/python-nodejs:python3.11-nodejs20";
 /// This is long, because the first start downloads the image.
@@ -40,7 +40,10 @@ impl Backend {
         let settings = TerminalSettings::read(config)?;
         match settings.backend.as_ref().map(Text::word).as_deref() {
             None | Some("local") => Ok(Self::Local),
-            Some("docker") => Ok(Self::docker(settings, &config.home)),
+            Some("docker") => {
+                ensure_volumes_hide_other_agents(&settings.docker_volumes, &Sandbox::new(config)?)?;
+                Ok(Self::docker(settings, &config.home))
+            }
             Some("ssh") => Self::ssh(settings),
             Some(other) => {
                 bail!("`{other}` is no back end that hermes has; set terminal.backend to local, docker or ssh")
@@ -113,6 +116,16 @@ impl Backend {
         command.args(arguments);
         Ok(command)
     }
+}
+
+/// A volume is written as `source:target`. A source that is no path names a volume of Docker's own.
+fn ensure_volumes_hide_other_agents(volumes: &[String], sandbox: &Sandbox) -> Result<()> {
+    for volume in volumes {
+        let source = volume.split_once(':').map(|(source, _)| source).filter(|source| source.starts_with(['/', '.']));
+        let shows_others = source.is_some_and(|source| sandbox.shows_other_agents(source.as_ref()));
+        ensure!(!shows_others, notice_error!("sandbox-volume-shows-agents", volume = volume));
+    }
+    Ok(())
 }
 
 /// Starts the container if it has stopped, and creates it if it does not exist.

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use hermes_base::{DEFAULT_PROFILE, Home, secrets};
-use hermes_config::Config;
+use hermes_config::{Config, HIDDEN_DATABASE_VARIABLE, database_url, is_machine_variable};
 use hermes_types::{Caller, Scope};
 use tokio::sync::OnceCell;
 use tracing::warn;
@@ -24,6 +24,8 @@ use crate::{
 const DEFAULT_TIMEOUT_SECONDS: u32 = 180;
 /// The files that tell an agent how to work in a folder. The first one that exists is used.
 const CONTEXT_FILES: [&str; 5] = [".hermes.md", "HERMES.md", "AGENTS.md", "CLAUDE.md", ".cursorrules"];
+const BESIDE_OTHER_AGENTS: &str = " Other agents run here too, so keep temporary files in $TMPDIR. No approval opens \
+    their folders, sudo or Docker.";
 
 pub struct ShellEnvironment {
     pub(crate) backend: Backend,
@@ -66,17 +68,15 @@ impl ShellEnvironment {
         let mut sandbox = Sandbox::new(config)?;
         if backend == Backend::Local {
             let user_home = std::env::home_dir().unwrap_or_default();
-            let path = expand(&workdir, &std::env::current_dir()?, &user_home).canonicalize();
+            // The folder in which the gateway was started is its own agent's.
+            let start = if config.is_further_agent { sandbox.workspace()? } else { std::env::current_dir()? };
+            let path = expand(&workdir, &start, &user_home).canonicalize();
             let path = path.with_context(|| format!("cannot work in `{workdir}`; check TERMINAL_CWD"))?;
             workdir = sandbox.working_folder(path)?.to_string_lossy().into_owned();
             sandbox.workdir = Some(workdir.clone().into());
         }
 
-        let mut env: Vec<_> = std::env::vars_os().filter(|(name, value)| may_inherit(name, value)).collect();
-        // A script that calls `hermes send` must use this profile's bots.
-        if config.home.profile() != DEFAULT_PROFILE {
-            env.push(("HERMES_HOME".into(), config.home.path().into()));
-        }
+        let env = variables(config, &sandbox);
         let settings = TerminalSettings::read(config)?;
         let with_value = |name: String| config.vars.get(&name).map(|value| (name, value.to_owned()));
         Ok(Self {
@@ -98,6 +98,12 @@ impl ShellEnvironment {
     /// The folder on this host for the files that the caller's scope has received, and those that were created for it.
     pub fn files(&self, caller: &Caller) -> PathBuf {
         self.home.join("files").join(scope_name(caller))
+    }
+
+    /// A folder on this host for temporary files, which no other agent's commands see. It blocks.
+    pub fn temporary_folder(&self) -> PathBuf {
+        self.sandbox.make_folders_for_several_agents();
+        self.sandbox.temporary_folder().unwrap_or_else(std::env::temp_dir)
     }
 
     /// The folder for saved command output. Each role has its own, because the owners and the members of a group do not
@@ -123,7 +129,8 @@ impl ShellEnvironment {
         }
         let sandbox = if self.sandbox.is_on() { " A sandbox hides keys and this bot's own folder." } else { "" };
         let folder = self.local_workdir(caller);
-        format!("Commands run on {machine} in {}; save files there.{sandbox}", folder.display())
+        let others = if self.sandbox.shares_gateway { BESIDE_OTHER_AGENTS } else { "" };
+        format!("Commands run on {machine} in {}; save files there.{sandbox}{others}", folder.display())
     }
 
     fn local_workdir(&self, caller: &Caller) -> PathBuf {
@@ -148,6 +155,27 @@ impl ShellEnvironment {
             }
         }
     }
+}
+
+/// The environment of a command on this host.
+fn variables(config: &Config, sandbox: &Sandbox) -> Vec<(OsString, OsString)> {
+    let is_on_postgres = !matches!(database_url(&config.home), Ok(None));
+    let is_this_agents = |name: &str| {
+        // With `PGHOST` and its like, a client may get into the database that holds every agent's data.
+        let leads_to_store = name.starts_with("PG") && (is_on_postgres || config.shares_gateway());
+        !leads_to_store && (!config.is_further_agent || is_machine_variable(name))
+    };
+    let mut env: Vec<_> = std::env::vars_os().collect();
+    env.retain(|(name, value)| may_inherit(name, value) && is_this_agents(&name.to_string_lossy()));
+    // A script that calls `hermes send` must use this profile's bots.
+    if config.home.profile() != DEFAULT_PROFILE {
+        env.push(("HERMES_HOME".into(), config.home.path().into()));
+    }
+    if is_on_postgres {
+        env.push((HIDDEN_DATABASE_VARIABLE.into(), "1".into()));
+    }
+    env.extend(sandbox.temporary_folder().map(|folder| ("TMPDIR".into(), folder.into())));
+    env
 }
 
 /// Whether commands may see this environment variable of hermes.

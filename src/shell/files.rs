@@ -2,9 +2,14 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use crate::{backend::Backend, limits::MAX_FILE, sandbox::SandboxRules, shell::Shell};
+use crate::{
+    backend::Backend,
+    limits::MAX_FILE,
+    sandbox::{SandboxRules, denials::OF_ANOTHER_AGENT, folders::SYSTEM_TMP},
+    shell::Shell,
+};
 
 const HOME_IS_HIDDEN: &str = "\
     the sandbox hides this program's home and backups, with its settings and memories. `terminal` with \
@@ -39,16 +44,29 @@ impl Shell<'_> {
         ensure!(!path.trim().is_empty(), "the path is empty");
         let path = self.folders().await?.join(path);
         let shell = self.for_path(&path);
-        let resolved = shell.outside_sandbox().script(RESOLVE_SCRIPT, &[&path.to_string_lossy()]).await;
+        let mut resolved = shell.outside_sandbox().resolve(&path).await?;
+        if !shell.is_local() {
+            return Ok(resolved);
+        }
+        let rules = self.sandbox_rules().await?;
+        // Beside other agents, `/tmp` may be another folder in the sandbox, with links of its own.
+        if self.environment.sandbox.shares_gateway && resolved.starts_with(SYSTEM_TMP) && !rules.is_hidden(&resolved) {
+            resolved = shell.resolve(&resolved).await?;
+        }
+        if rules.is_hidden(&resolved) {
+            ensure!(!rules.other_agents.contains(&resolved), "{} is protected: it {OF_ANOTHER_AGENT}", path.display());
+            let reason = if rules.is_credential(&resolved) { KEYS_ARE_HIDDEN } else { HOME_IS_HIDDEN };
+            bail!("{} is protected: {reason}", path.display());
+        }
+        Ok(resolved)
+    }
+
+    async fn resolve(self, path: &Path) -> Result<PathBuf> {
+        let resolved = self.script(RESOLVE_SCRIPT, &[&path.to_string_lossy()]).await;
         let resolved = resolved.with_context(|| format!("cannot use {}", path.display()))?;
         let resolved = Path::new("/").join(String::from_utf8(resolved).context("the path is not UTF-8")?);
         let has_parent_component = resolved.components().any(|part| part == Component::ParentDir);
         ensure!(!has_parent_component, "{} leads through a folder that does not exist", path.display());
-        if shell.is_local() {
-            let rules = self.sandbox_rules().await?;
-            let reason = if rules.is_credential(&resolved) { KEYS_ARE_HIDDEN } else { HOME_IS_HIDDEN };
-            ensure!(!rules.is_hidden(&resolved), "{} is protected: {reason}", path.display());
-        }
         Ok(resolved)
     }
 

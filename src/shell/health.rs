@@ -49,6 +49,10 @@ impl ShellEnvironment {
                 effect: notice_error!("sandbox-off"),
                 remedy: notice_error!("sandbox-switch-on"),
             }),
+            Availability::Missing(cause) if self.sandbox.shares_gateway => Some(SandboxProblem {
+                effect: notice_error!("sandbox-needed-between-agents", cause = cause),
+                remedy: notice_error!("sandbox-install-or-part"),
+            }),
             Availability::Missing(cause) => Some(SandboxProblem {
                 effect: notice_error!("sandbox-missing", cause = cause),
                 remedy: notice_error!("sandbox-install"),

@@ -58,6 +58,11 @@ impl<'a> Shell<'a> {
         Ok(self.is_local() && matches!(self.environment.sandbox.availability().await?, Availability::Missing(_)))
     }
 
+    /// Fails if no command may run here, whoever approves it.
+    pub async fn ensure_commands_can_run(self) -> Result<()> {
+        if self.is_local() { self.environment.sandbox.ensure_agents_stay_apart().await } else { Ok(()) }
+    }
+
     /// Gives a hint for the model, if the sandbox seems to have denied this command something.
     pub async fn explain_denial(self, command: &str, output: &str, has_failed: bool) -> Result<Option<String>> {
         let Purpose::Command(access) = self.purpose else { return Ok(None) };
@@ -151,6 +156,7 @@ impl<'a> Shell<'a> {
 
     async fn sandbox_prefix(self, mut access: Access) -> Result<Vec<String>> {
         let sandbox = &self.environment.sandbox;
+        sandbox.ensure_agents_stay_apart().await?;
         if access != Access::Unsandboxed
             && let Availability::Missing(cause) = sandbox.availability().await?
         {

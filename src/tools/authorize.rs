@@ -131,6 +131,9 @@ fn all_arguments(call: &ToolCall) -> String {
 /// Asks the shell what [`policy::reasons_to_ask`] must know, and calls that off the runtime's threads.
 async fn assess(policy: &Policy, effect: Effect, shell: Shell<'_>) -> Result<Vec<Reason>> {
     let folders = shell.folders().await?;
+    if matches!(effect, Effect::Command { .. } | Effect::Script(_)) {
+        shell.ensure_commands_can_run().await?;
+    }
     let needs_sandbox = match &effect {
         Effect::Command { access, .. } => *access != Access::Unsandboxed,
         Effect::Script(_) => true,

@@ -1,6 +1,7 @@
 //! Finds the file that a tool is to decode. Without the file toolset, a turn reaches only its scope's own files.
 
 use std::{
+    io::Write,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -10,8 +11,8 @@ use hermes_access::{Grants, Toolset};
 use hermes_media::folder;
 use hermes_shell::ShellEnvironment;
 use hermes_types::Caller;
-use tempfile::TempPath;
-use tokio::fs;
+use tempfile::{NamedTempFile, TempPath};
+use tokio::{fs, task::spawn_blocking};
 
 use crate::web::WebClient;
 
@@ -34,7 +35,7 @@ impl InputFiles {
         let toolsets = self.grants.of(caller);
         if source.starts_with("http://") || source.starts_with("https://") {
             ensure!(toolsets.contains(&Toolset::Web), "the web cannot be reached from here; ask for the file itself");
-            return InputFile::copy(self.web.download(source, caller).await?).await;
+            return self.copy(self.web.download(source, caller).await?).await;
         }
         let scope_folder = self.shells.files(caller);
         if let Some(found) = within(&scope_folder, &scope_folder.join(folder::RECEIVED).join(source)).await {
@@ -45,7 +46,7 @@ impl InputFiles {
             let shell = self.shells.shell(caller);
             let path = shell.locate(source).await?;
             match shell.read(&path).await? {
-                Some(bytes) => return InputFile::copy(bytes).await,
+                Some(bytes) => return self.copy(bytes).await,
                 None => missing = format!("there is no file {}", path.display()),
             }
         }
@@ -56,6 +57,16 @@ impl InputFiles {
             // Another session of the chat may have got the others, so they are not named.
             _ => bail!("several files of this chat have that name; give the whole path"),
         }
+    }
+
+    async fn copy(&self, bytes: Vec<u8>) -> Result<InputFile> {
+        let shells = self.shells.clone();
+        let write = move || {
+            let mut file = NamedTempFile::new_in(shells.temporary_folder())?;
+            file.write_all(&bytes)?;
+            Ok(InputFile::Copy(file.into_temp_path()))
+        };
+        spawn_blocking(write).await?
     }
 }
 
@@ -72,11 +83,5 @@ impl InputFile {
             Self::OfScope(path) => path,
             Self::Copy(path) => path,
         }
-    }
-
-    async fn copy(bytes: Vec<u8>) -> Result<Self> {
-        let path = tempfile::NamedTempFile::new()?.into_temp_path();
-        fs::write(&path, bytes).await?;
-        Ok(Self::Copy(path))
     }
 }

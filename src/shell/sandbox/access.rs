@@ -14,7 +14,7 @@ pub enum Access {
     Approved,
     /// The command may also use the account's keys, and services such as Docker.
     Credentials,
-    /// The command runs outside the sandbox.
+    /// The command runs outside the sandbox. Beside other agents, it runs in one that hides only what is theirs.
     Unsandboxed,
 }
 

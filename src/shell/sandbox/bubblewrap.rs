@@ -16,6 +16,7 @@ use crate::{
     sandbox::{
         access::Access,
         credentials::is_public_ssh_entry,
+        folders::SYSTEM_TMP,
         hidden_home::HIDDEN_HOME_VARIABLE,
         restrictions::Restrictions,
         rules::{Permission, SandboxRules, entries},
@@ -34,6 +35,8 @@ enum Mount {
     /// The path is mounted on itself. It stays writable, but as a mount point it cannot be renamed.
     Writable,
     ReadOnly(PathBuf),
+    /// Another folder stands in its place, and is writable.
+    Replaced(PathBuf),
     /// `/dev/null` is mounted over the file. The mount allows no devices, so opening it is denied.
     UnreadableFile,
     UnreadableFolder,
@@ -69,8 +72,11 @@ pub(crate) fn command(restrictions: &Restrictions) -> Result<Vec<String>> {
     if restrictions.user_id != 0 {
         copy_ssh_config(&restrictions.cache, &mut mounts);
     }
+    if let Some(own_tmp) = &restrictions.own_tmp {
+        replace_tmp(own_tmp, restrictions, &mut mounts);
+    }
     let mut command_line = argv(&[program, "--unshare-user", "--cap-drop", "ALL", "--dev-bind", "/", "/"]);
-    command_line.extend(argv(&["--setenv", HIDDEN_HOME_VARIABLE, &restrictions.hidden_home]));
+    command_line.extend(restrictions.hidden_home.iter().flat_map(|it| argv(&["--setenv", HIDDEN_HOME_VARIABLE, it])));
     command_line.extend(arguments(&mounts));
     Ok(command_line)
 }
@@ -90,6 +96,23 @@ fn freeze_user_home(user_home: &Path, rules: &SandboxRules, mounts: &mut Mounts)
             mounts.insert(entry, Mount::Writable);
         }
     }
+}
+
+/// Gives the agent a `/tmp` of its own, unless it is to work in the system's. Of that, it keeps only what it needs.
+fn replace_tmp(own_tmp: &Path, restrictions: &Restrictions, mounts: &mut Mounts) {
+    let tmp = Path::new(SYSTEM_TMP);
+    let is_default_agent = restrictions.rules.other_agents.own_home.is_none();
+    let ssh_agent = std::env::var_os("SSH_AUTH_SOCK").filter(|_| is_default_agent).map(PathBuf::from);
+    let needed = [restrictions.workdir.as_ref(), Some(&restrictions.user_home), ssh_agent.as_ref()];
+    if !own_tmp.is_dir() || needed.iter().flatten().any(|path| *path == tmp) {
+        return;
+    }
+    for path in needed.into_iter().flatten() {
+        if path.starts_with(tmp) && !restrictions.rules.forbids_writing(path) {
+            mounts.entry(path.clone()).or_insert(Mount::Writable);
+        }
+    }
+    mounts.insert(tmp.into(), Mount::Replaced(own_tmp.into()));
 }
 
 /// Adds the mounts inside a hidden folder, and gives the mount for the folder itself. A rule for a path in the folder
@@ -136,6 +159,7 @@ fn arguments(mounts: &Mounts) -> Vec<String> {
             // The `-try` form skips a path that has been deleted meanwhile.
             Mount::Writable => argv(&["--dev-bind-try", path, path]),
             Mount::ReadOnly(source) => argv(&["--ro-bind", &source.to_string_lossy(), path]),
+            Mount::Replaced(source) => argv(&["--bind", &source.to_string_lossy(), path]),
             Mount::UnreadableFile => argv(&["--ro-bind", "/dev/null", path]),
             Mount::UnreadableFolder => argv(&["--perms", "0000", "--tmpfs", path]),
             Mount::EmptyFolder => argv(&["--tmpfs", path]),

@@ -35,6 +35,7 @@ const SYSTEM_SOCKETS: &[&str] = &[
 /// These services start programs without a password only for root.
 const ROOT_SOCKETS: &[&str] = &["/run/dbus", "/run/systemd", "/run/snapd.socket"];
 const RUNTIME_SOCKETS: &[&str] = &["bus", "systemd/private", "docker.sock", "podman", "keyring/control"];
+const DATABASE_SOCKET_FOLDERS: &[&str] = &["/run/postgresql", "/tmp"];
 const HOME_SOCKETS: &[&str] = &[".docker/run", ".docker/desktop", ".colima/default", ".orbstack/run"];
 
 /// The paths of the account's keys and logins. They need not exist.
@@ -89,6 +90,43 @@ pub(crate) fn service_sockets(user_home: &Path, user_id: u32) -> Vec<PathBuf> {
     sockets
 }
 
+/// The sockets of the PostgreSQL servers on this host, which may let the account in without a password. `url` is the
+/// store's address, and may name a further folder of them.
+pub(crate) fn database_sockets(url: &str) -> Vec<PathBuf> {
+    let url = url.replace("%2F", "/").replace("%2f", "/");
+    let named = url.split(['@', '=', '&', '?', ':', ',']).filter(|part| part.starts_with('/'));
+    // Where the folder stands in the host's place, the database's name follows it.
+    let named = named.flat_map(|part| Path::new(part).ancestors().take(2));
+    let files = DATABASE_SOCKET_FOLDERS.iter().map(Path::new).chain(named).flat_map(entries);
+    let is_named_so =
+        |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(".s.PGSQL."));
+    files.filter(|path| is_named_so(path) && is_socket(path)).filter_map(|path| path.canonicalize().ok()).collect()
+}
+
 fn is_socket(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|metadata| metadata.file_type().is_socket())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::net::UnixListener;
+
+    use super::*;
+
+    #[test]
+    fn the_stores_socket_is_found_however_its_address_names_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let socket = folder.path().canonicalize().unwrap().join(".s.PGSQL.5432");
+        let _server = UnixListener::bind(&socket).unwrap();
+        let plain = folder.path().to_str().unwrap();
+        let encoded = plain.replace('/', "%2F");
+        for (url, is_found) in [
+            (format!("postgres:///hermes?host={plain}&user=me"), true),
+            (format!("postgres://me@{encoded}/hermes"), true),
+            (format!("postgres://{encoded}:5432/hermes"), true),
+            ("postgres://me@db.example/hermes".into(), false),
+        ] {
+            assert_eq!(database_sockets(&url).contains(&socket), is_found, "{url}");
+        }
+    }
 }

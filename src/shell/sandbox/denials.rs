@@ -15,6 +15,7 @@ const HOME_IS_HIDDEN: &str =
     "is hidden by the sandbox. With `unsandboxed: true` an owner is asked to let a command see it";
 const KEYS_ARE_HIDDEN: &str =
     "is hidden by the sandbox. With `credentials: true` an owner is asked to let a command use it";
+pub(crate) const OF_ANOTHER_AGENT: &str = "belongs to another agent, and no approval opens it";
 const GENERAL_HINT: &str = "\
     The sandbox may be the cause. It hides keys such as those in ~/.ssh, closes services such as Docker, and allows \
     no new entry directly in ~. To ask an owner, run it again with `credentials: true` for keys and services, or \
@@ -35,6 +36,9 @@ pub(crate) fn explain(
     for written in paths {
         let path = folders.join(written.replacen("$HOME", "~", 1));
         if !path.starts_with("/proc") && rules.is_hidden(&path) {
+            if rules.other_agents.contains(&path) {
+                return Some(format!("{written} {OF_ANOTHER_AGENT}"));
+            }
             let reason = if rules.is_credential(&path) { KEYS_ARE_HIDDEN } else { HOME_IS_HIDDEN };
             return Some(format!("{written} {reason}"));
         }

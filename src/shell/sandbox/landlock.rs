@@ -44,7 +44,7 @@ const OLDEST_ABI: ABI = ABI::V3;
 #[derive(Args)]
 pub struct ConfineArgs {
     #[arg(long)]
-    hidden_home: PathBuf,
+    hidden_home: Option<PathBuf>,
     #[arg(long)]
     hidden: Vec<PathBuf>,
     #[arg(long)]
@@ -65,7 +65,8 @@ pub struct ConfineArgs {
 
 pub(crate) fn command(restrictions: &Restrictions) -> Vec<String> {
     // `/proc/self/exe` is the running program, even after an upgrade has replaced its file.
-    let mut command_line = argv(&["/proc/self/exe", "confine", "--hidden-home", &restrictions.hidden_home]);
+    let mut command_line = argv(&["/proc/self/exe", "confine"]);
+    command_line.extend(restrictions.hidden_home.iter().map(|home| format!("--hidden-home={home}")));
     for (path, permission) in restrictions.rules.sorted() {
         let option = match permission {
             Permission::Hidden => "hidden",
@@ -123,7 +124,8 @@ impl ConfineArgs {
         }
 
         let (program, arguments) = self.program.split_first().context("there is no program")?;
-        let error = Command::new(program).args(arguments).env(HIDDEN_HOME_VARIABLE, &self.hidden_home).exec();
+        let variable = self.hidden_home.iter().map(|home| (HIDDEN_HOME_VARIABLE, home));
+        let error = Command::new(program).args(arguments).envs(variable).exec();
         Err(error).with_context(|| format!("cannot run `{}`", program.display()))
     }
 

@@ -4,7 +4,8 @@ use std::{fs, os::unix::fs::MetadataExt, path::PathBuf, process::Stdio, sync::Ar
 
 use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::text;
-use hermes_base::Home;
+use hermes_base::{Home, notice_error};
+use hermes_config::database_url;
 use hermes_types::Role;
 use tokio::{process::Command, task::spawn_blocking, time::timeout};
 
@@ -13,9 +14,8 @@ use crate::{
         access::{Access, SandboxRequest},
         credentials,
         kind::{KINDS, Kind, WORKING_KIND},
-        policy::outermost,
         restrictions::Restrictions,
-        rules::is_within,
+        rules::{is_within, outermost},
         settings::Sandbox,
     },
     settings::SandboxMode,
@@ -36,22 +36,37 @@ pub enum Availability {
 impl Sandbox {
     /// Whether the sandbox works. It is an error if it does not, and the settings require it.
     pub async fn availability(self: &Arc<Self>) -> Result<Availability> {
-        if self.mode == SandboxMode::Off {
+        if self.mode == SandboxMode::Off && !self.shares_gateway {
             return Ok(Availability::SwitchedOff);
         }
         match self.kind().await {
+            Ok(_) if self.mode == SandboxMode::Off => Ok(Availability::SwitchedOff),
             Ok(_) => Ok(Availability::Works),
             Err(cause) if self.mode == SandboxMode::Required => bail!("terminal.sandbox is required, but {cause}"),
             Err(cause) => Ok(Availability::Missing(cause.to_string())),
         }
     }
 
+    /// Fails if there are other agents, and no sandbox works that could hide their homes. No approval makes up for that.
+    pub async fn ensure_agents_stay_apart(self: &Arc<Self>) -> Result<()> {
+        if self.shares_gateway
+            && let Err(cause) = self.kind().await
+        {
+            bail!(notice_error!("sandbox-refused-between-agents", cause = cause.to_string()));
+        }
+        Ok(())
+    }
+
     /// The arguments to put before a command so that it runs in the sandbox. There are none if the sandbox is switched
-    /// off, or if the access is `Unsandboxed`.
-    pub async fn prefix(self: &Arc<Self>, request: SandboxRequest) -> Result<Vec<String>> {
-        if self.mode == SandboxMode::Off || request.access == Access::Unsandboxed {
+    /// off or the access is `Unsandboxed`, unless there are other agents.
+    pub async fn prefix(self: &Arc<Self>, mut request: SandboxRequest) -> Result<Vec<String>> {
+        if self.mode == SandboxMode::Off {
+            request.access = Access::Unsandboxed;
+        }
+        if request.access == Access::Unsandboxed && !self.shares_gateway {
             return Ok(Vec::new());
         }
+        self.ensure_agents_stay_apart().await?;
         let kind = self.kind().await?;
         let sandbox = self.clone();
         spawn_blocking(move || {
@@ -90,18 +105,23 @@ impl Sandbox {
         let user_id = fs::metadata(self.home.path())?.uid();
         self.make_folders(&request);
         let mut sockets = Vec::new();
-        if request.access < Access::Credentials {
+        // A program that such a service starts would see the other agents' homes.
+        if request.access < Access::Credentials || self.shares_gateway {
             let allowed = outermost(self.allowed.clone());
             sockets = credentials::service_sockets(&self.user_home, user_id);
+            sockets.extend(database_url(&self.home)?.iter().flat_map(|url| credentials::database_sockets(url)));
             sockets.retain(|socket| !is_within(socket, &allowed));
         }
+        let root = self.home.root().path().canonicalize()?.to_string_lossy().into_owned();
         let restrictions = Restrictions {
             sockets,
             access: request.access,
-            may_see_hidden_names: request.role == Role::Owner,
+            may_see_hidden_names: request.role == Role::Owner && !self.shares_gateway,
             user_home: self.user_home.clone(),
             user_id,
-            hidden_home: self.home.root().path().canonicalize()?.to_string_lossy().into_owned(),
+            hidden_home: (request.access < Access::Unsandboxed).then_some(root),
+            own_tmp: self.temporary_folder(),
+            workdir: self.workdir.clone(),
             cache: self.home.join("cache/sandbox"),
             rules: self.rules_for(request),
         };

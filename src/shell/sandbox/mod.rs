@@ -3,18 +3,21 @@
 //! `policy` decides what is hidden, and gives that as [`SandboxRules`]. `launch` finds a kind of sandbox that works
 //! here, and `bubblewrap`, `landlock` or `seatbelt` turns the rules into its command line.
 //!
-//! Invariant: if no kind works, [`Sandbox::prefix`] fails, unless the owner has switched the sandbox off.
+//! Invariant: if no kind works, [`Sandbox::prefix`] fails, unless the owner has switched the sandbox off and the agent has
+//! its gateway to itself.
 
 mod access;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
 mod credentials;
 pub(crate) mod denials;
+pub(crate) mod folders;
 mod hidden_home;
 mod kind;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod launch;
+mod other_agents;
 mod policy;
 mod restrictions;
 mod rules;

@@ -14,15 +14,10 @@ use tokio::task::spawn_blocking;
 use crate::sandbox::{
     access::{Access, SandboxRequest},
     credentials,
-    rules::{SandboxRules, entries, is_within},
+    folders::{OPEN_FOLDERS, PROGRAM_FOLDERS, WORKSPACE},
+    rules::{SandboxRules, entries, is_within, outermost},
     settings::Sandbox,
 };
-
-/// The folders in the home that commands can read, each with the lowest role that can also write there.
-const OPEN_FOLDERS: [(&str, Role); 3] = [("skills", Role::Owner), ("scripts", Role::Owner), (WORKSPACE, Role::Member)];
-const WORKSPACE: &str = "workspace";
-/// Where the Python release keeps its source, and the programs that it installs. Commands can read them.
-const PROGRAM_FOLDERS: [&str; 3] = ["hermes-agent", "node", "bin"];
 
 impl Sandbox {
     /// Gives `requested`, or the home's `workspace` if `requested` is hidden, since no command could work there.
@@ -51,12 +46,9 @@ impl Sandbox {
 
     #[cfg(target_os = "linux")]
     fn is_landlock(&self) -> bool {
-        use crate::{
-            sandbox::kind::{Kind, WORKING_KIND},
-            settings::SandboxMode,
-        };
+        use crate::sandbox::kind::{Kind, WORKING_KIND};
 
-        self.mode != SandboxMode::Off && WORKING_KIND.get() == Some(&Kind::Landlock)
+        (self.is_on() || self.shares_gateway) && WORKING_KIND.get() == Some(&Kind::Landlock)
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -84,11 +76,12 @@ impl Sandbox {
         for folder in open.iter().chain(&request.readable).chain(&request.writable) {
             let _ = fs::create_dir_all(folder);
         }
+        self.make_folders_for_several_agents();
     }
 
     pub(super) fn rules_for(&self, request: SandboxRequest) -> SandboxRules {
-        let mut rules = SandboxRules::default();
-        self.hide_home(&mut rules);
+        let mut rules = SandboxRules { other_agents: self.other_agents(), ..SandboxRules::default() };
+        self.hide_homes(&mut rules, request.access);
         if request.access < Access::Credentials {
             self.hide_credentials(&mut rules);
         }
@@ -107,8 +100,11 @@ impl Sandbox {
             }
         }
         rules.readable.extend(request.readable.into_iter().filter_map(existing_folder));
-        rules.writable.extend(request.writable.into_iter().filter_map(existing_folder));
+        rules.writable.extend(request.writable.into_iter().chain(self.temporary_folder()).filter_map(existing_folder));
         rules.readable.extend(std::env::current_exe().and_then(fs::canonicalize));
+        if request.access == Access::Unsandboxed {
+            open_own_home(&mut rules);
+        }
         self.hide_backups(&mut rules);
         rules
     }
@@ -134,15 +130,19 @@ impl Sandbox {
         rules.backups = backups;
     }
 
-    fn hide_home(&self, rules: &mut SandboxRules) {
+    /// An unsandboxed command is kept only from what other agents have, and from the backups, which may hold that.
+    fn hide_homes(&self, rules: &mut SandboxRules, access: Access) {
         // The default profile's home holds the others.
         let homes = [self.home.path().to_owned(), self.home.root().path().to_owned(), self.user_home.join(".hermes")];
-        let mut secret = homes.to_vec();
+        let mut secret = rules.other_agents.paths.clone();
         // Settings files may be links to other places, whose targets must be hidden too.
         let is_open = |entry: &Path| {
             OPEN_FOLDERS.iter().map(|(name, _)| name).chain(&PROGRAM_FOLDERS).any(|name| entry.ends_with(name))
         };
-        secret.extend(entries(self.home.path()).into_iter().filter(|entry| entry.is_symlink() && !is_open(entry)));
+        if access < Access::Unsandboxed {
+            secret.extend(homes.clone());
+            secret.extend(entries(self.home.path()).into_iter().filter(|entry| entry.is_symlink() && !is_open(entry)));
+        }
         secret.extend(entries(&self.user_home).into_iter().filter(|entry| backup_locations::has_default_name(entry)));
         rules.hidden = outermost(secret);
 
@@ -159,7 +159,7 @@ impl Sandbox {
         }
     }
 
-    /// Hides the account's keys. Call it after `hide_home`, so that a key that links into the home opens nothing there.
+    /// Hides the account's keys. Call it after `hide_homes`, so that a key that links into the home opens nothing there.
     fn hide_credentials(&self, rules: &mut SandboxRules) {
         let allowed = outermost(self.allowed.clone());
         let mut keys = outermost(credentials::key_paths(&self.user_home));
@@ -185,10 +185,9 @@ impl Sandbox {
     }
 }
 
-/// The real paths of those `paths` that exist, without any that is inside another.
-pub(super) fn outermost(paths: Vec<PathBuf>) -> Vec<PathBuf> {
-    let mut real: Vec<_> = paths.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
-    real.sort();
-    real.dedup_by(|inner, outer| inner.starts_with(outer));
-    real
+/// Drops the rules that would only restrict an unsandboxed command, and lets it use its agent's whole home.
+fn open_own_home(rules: &mut SandboxRules) {
+    rules.readable.retain(|path| rules.other_agents.contains(path));
+    rules.writable.retain(|path| rules.other_agents.contains(path));
+    rules.writable.extend(rules.other_agents.own_home.clone());
 }

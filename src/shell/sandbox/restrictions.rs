@@ -14,8 +14,11 @@ pub(crate) struct Restrictions {
     pub may_see_hidden_names: bool,
     pub user_home: PathBuf,
     pub user_id: u32,
-    /// The value of the variable that `hidden_home` reads.
-    pub hidden_home: String,
+    /// The value of the variable that `hidden_home` reads. There is none if the program may use its home.
+    pub hidden_home: Option<String>,
+    /// The folder that takes the place of `/tmp`, in a sandbox that can mount one.
+    pub own_tmp: Option<PathBuf>,
+    pub workdir: Option<PathBuf>,
     /// A folder for the sandbox's own files.
     pub cache: PathBuf,
 }

@@ -20,6 +20,22 @@ pub struct SandboxRules {
     pub(crate) credentials: Vec<PathBuf>,
     /// Backups that an owner wrote to a location of their own choice. They are hidden too.
     pub(crate) backups: Vec<PathBuf>,
+    /// These lie within the hidden paths, and no approval opens them.
+    pub(crate) other_agents: OtherAgents,
+}
+
+/// What belongs to the other agents of the gateway. It is empty for an agent that has its gateway to itself.
+#[derive(Default)]
+pub(crate) struct OtherAgents {
+    pub paths: Vec<PathBuf>,
+    /// A further agent's own home, which lies within those paths.
+    pub own_home: Option<PathBuf>,
+}
+
+impl OtherAgents {
+    pub(crate) fn contains(&self, path: &Path) -> bool {
+        is_within(path, &self.paths) && !self.own_home.as_ref().is_some_and(|home| path.starts_with(home))
+    }
 }
 
 /// If two rules have the same path, the later variant applies.
@@ -121,4 +137,12 @@ pub(crate) fn is_within(path: &Path, folders: &[PathBuf]) -> bool {
 /// The entries of `folder`. The list is empty if the folder cannot be read.
 pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+/// The real paths of those `paths` that exist, without any that is inside another.
+pub(super) fn outermost(paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let mut real: Vec<_> = paths.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
+    real.sort();
+    real.dedup_by(|inner, outer| inner.starts_with(outer));
+    real
 }

@@ -23,8 +23,9 @@ pub(crate) fn command(restrictions: &Restrictions) -> Vec<String> {
     rules.extend(parents.into_iter().map(|path| ("deny file-write-unlink", "literal", path)));
     rules.extend(restrictions.sockets.iter().map(|path| ("deny network-outbound", "literal", path.as_path())));
 
-    let variable = format!("{HIDDEN_HOME_VARIABLE}={}", restrictions.hidden_home);
-    let mut command_line = argv(&["/usr/bin/env", &variable, "/usr/bin/sandbox-exec"]);
+    let mut command_line = argv(&["/usr/bin/env"]);
+    command_line.extend(restrictions.hidden_home.iter().map(|home| format!("{HIDDEN_HOME_VARIABLE}={home}")));
+    command_line.push("/usr/bin/sandbox-exec".into());
     let mut profile = "(version 1) (allow default)".to_owned();
     for (number, (action, filter, path)) in rules.into_iter().enumerate() {
         profile.push_str(&format!(" ({action} ({filter} (param \"P{number}\")))"));

@@ -1,4 +1,4 @@
-//! The sandbox as the settings describe it. `policy` and `launch` hold the rest of its methods.
+//! The sandbox as the settings describe it. `policy`, `other_agents` and `launch` hold the rest of its methods.
 
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,8 @@ pub struct Sandbox {
     pub(super) mode: SandboxMode,
     /// The keys and sockets that `terminal.sandbox_allow` opens.
     pub(super) allowed: Vec<PathBuf>,
+    /// Whether other agents run in this process, and must be kept apart from this one.
+    pub(crate) shares_gateway: bool,
     /// The working folder, if this sandbox is for commands on this host.
     pub(crate) workdir: Option<PathBuf>,
 }
@@ -31,7 +33,14 @@ impl Sandbox {
         }
         let user_home = std::env::home_dir().unwrap_or_default();
         let user_home = user_home.canonicalize().unwrap_or(user_home);
-        Ok(Self { home: config.home.clone(), user_home, mode, allowed, workdir: None })
+        Ok(Self {
+            home: config.home.clone(),
+            user_home,
+            mode,
+            allowed,
+            shares_gateway: config.shares_gateway(),
+            workdir: None,
+        })
     }
 
     pub(crate) fn is_on(&self) -> bool {
@@ -39,7 +48,7 @@ impl Sandbox {
     }
 
     pub fn has_same_settings(&self, other: &Self) -> bool {
-        self.mode == other.mode && self.allowed == other.allowed
+        self.mode == other.mode && self.allowed == other.allowed && self.shares_gateway == other.shares_gateway
     }
 
     /// Whether the user's home folder is this folder, or lies in it.
