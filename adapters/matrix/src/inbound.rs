@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use crate::{
     api::ApiError,
+    bot_mark::is_from_bot,
     content::{self, Content},
 };
 
@@ -85,8 +86,7 @@ pub(crate) fn event(json: &Value, context: &RoomContext<'_>) -> Option<Event> {
     // For clients without threads, every message in a thread is also marked as a reply, with `is_falling_back`.
     let is_real_reply = relation["is_falling_back"] != true;
     let quoted = if is_real_reply { relation["m.in_reply_to"]["event_id"].as_str() } else { None };
-    // Matrix has no bot accounts. By convention, bots write notices.
-    let sender = Sender { is_bot: content["msgtype"] == "m.notice", ..Sender::person(sender) };
+    let sender = Sender { is_bot: is_from_bot(content), ..Sender::person(sender) };
     let place = Place { chat: ChatId::new(context.room), thread };
     Some(Event {
         chat_name: context.room_name.clone(),
@@ -225,6 +225,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::bot_mark::marked;
 
     const BOT: &str = "@bot:example.org";
 
@@ -368,6 +369,19 @@ mod tests {
             json!({ "body": "b", "m.relates_to": "thread" })
         );
         assert_eq!(apply_edit(&original, &edit("mallory")), None);
+    }
+
+    #[test]
+    fn what_another_of_our_bots_writes_uploads_or_edits_is_a_bots_message() {
+        let text = json!({ "msgtype": "m.text", "body": "hi" });
+        let file = json!({ "msgtype": "m.file", "body": "a.txt", "url": "mxc://example.org/1" });
+        let is_bot = |content: &Value| translate("m.room.message", content.clone()).unwrap().sender.is_bot;
+        assert!(!is_bot(&text) && !is_bot(&file));
+        assert!(is_bot(&marked(text.clone())) && is_bot(&marked(file)));
+
+        let original = json!({ "event_id": "$1", "content": marked(text.clone()) });
+        let edit = json!({ "m.new_content": text, "m.relates_to": { "rel_type": "m.replace", "event_id": "$1" } });
+        assert!(is_bot(&apply_edit(&original, &json!({ "content": marked(edit) })).unwrap()["content"]));
     }
 
     #[test]

@@ -6,6 +6,7 @@
 
 mod adapter;
 mod api;
+mod bot_mark;
 mod connection;
 mod content;
 mod files;

@@ -11,7 +11,7 @@ use matrix_sdk::ruma::{
 };
 use serde_json::{Value, json};
 
-use crate::{api::ApiError, files, inbound::UNDECRYPTED_SUFFIX, markup, session::Session};
+use crate::{api::ApiError, bot_mark::marked, files, inbound::UNDECRYPTED_SUFFIX, markup, session::Session};
 
 pub(crate) const TYPING_LIFETIME: Duration = Duration::from_secs(30);
 /// The first message to an encrypted room takes several requests, to hand the key to every device there.
@@ -66,7 +66,8 @@ async fn deliver(
 ) -> Result<OwnedEventId, SendError> {
     let delivery = async {
         let room = session.room(&room_id(to)?).await?;
-        Ok::<_, ApiError>(room.send_raw("m.room.message", content).with_transaction_id(&key).await?.response.event_id)
+        let sent = room.send_raw("m.room.message", marked(content)).with_transaction_id(&key).await?;
+        Ok::<_, ApiError>(sent.response.event_id)
     };
     match tokio::time::timeout(SEND_TIMEOUT, delivery.boxed()).await {
         Ok(outcome) => Ok(outcome?),

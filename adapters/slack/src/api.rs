@@ -31,9 +31,16 @@ pub(crate) struct Api {
 pub(crate) struct Bot {
     pub user: String,
     pub bot_id: Option<String>,
+    pub workspace: String,
     pub name: String,
     /// The token's scopes, separated by commas, if Slack listed them.
     pub scopes: Option<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct User {
+    pub name: Option<String>,
+    pub is_bot: bool,
 }
 
 /// A frame of the socket.
@@ -143,6 +150,7 @@ impl Api {
             name: who.user.unwrap_or_else(|| who.user_id.0.clone()),
             user: who.user_id.0,
             bot_id: who.bot_id.map(|id| id.0),
+            workspace: who.team_id.0,
             scopes: headers.get("x-oauth-scopes").and_then(|scopes| Some(scopes.to_str().ok()?.to_owned())),
         })
     }
@@ -227,10 +235,11 @@ impl Api {
         }
     }
 
-    pub(crate) async fn user_name(&self, user: &str) -> Result<Option<String>, SendError> {
+    pub(crate) async fn user(&self, user: &str) -> Result<User, SendError> {
         let user = self.bot().users_info(&SlackApiUsersInfoRequest::new(user.into())).await.map_err(send_error)?.user;
         let names = [user.profile.and_then(|profile| profile.display_name), user.real_name, user.name];
-        Ok(names.into_iter().flatten().find(|name| !name.is_empty()))
+        let name = names.into_iter().flatten().find(|name| !name.is_empty());
+        Ok(User { name, is_bot: user.flags.is_bot == Some(true) })
     }
 
     /// Fetches one page of the public and private channels that the bot is in. Group chats have no names to list.

@@ -14,7 +14,13 @@ use crate::{
 pub const PARSERS: Parsers = Parsers { targets: &[("slack", envelope)], print };
 
 fn envelope(data: &[u8]) {
-    let bot = Bot { user: "UBOT".into(), bot_id: Some("BBOT".into()), name: "bot".into(), scopes: None };
+    let bot = Bot {
+        user: "UBOT".into(),
+        bot_id: Some("BBOT".into()),
+        workspace: "T1".into(),
+        name: "bot".into(),
+        scopes: None,
+    };
     let Ok(Some(event)) = serde_json::from_slice(data).and_then(|frame| inbound::from_frame(&frame, &bot)) else {
         return;
     };

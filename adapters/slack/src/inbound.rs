@@ -104,6 +104,7 @@ impl RawEvent {
 
     pub(crate) fn into_event<'a>(self, bot: &Bot, name_of: impl Fn(&str) -> Option<&'a str>) -> Event {
         let Self(mut event) = self;
+        event.guild = Some(bot.workspace.clone());
         event.sender.name = name_of(event.sender.id.as_str()).map(str::to_owned).or(event.sender.name);
         event.mentions = people(&event.text, bot, &name_of);
         event.text = readable(&event.text, bot, &name_of);
@@ -181,7 +182,13 @@ mod tests {
     use super::*;
 
     fn read(kind: &str, payload: Value) -> Option<Event> {
-        let bot = Bot { user: "UBOT".into(), bot_id: Some("BBOT".into()), name: "bot".into(), scopes: None };
+        let bot = Bot {
+            user: "UBOT".into(),
+            bot_id: Some("BBOT".into()),
+            workspace: "T1".into(),
+            name: "bot".into(),
+            scopes: None,
+        };
         let frame = serde_json::from_value(json!({"type": kind, "payload": payload})).unwrap();
         Some(from_frame(&frame, &bot).unwrap()?.into_event(&bot, |user| (user == "UADA").then_some("Ada 王")))
     }

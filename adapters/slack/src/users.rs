@@ -10,7 +10,7 @@ use hermes_adapter::{Event, SendError};
 use tokio::time::{Instant, timeout};
 
 use crate::{
-    api::{Api, Bot},
+    api::{Api, Bot, User},
     inbound::RawEvent,
 };
 
@@ -25,7 +25,7 @@ const LIFETIME: Duration = Duration::from_hours(24);
 
 #[derive(Default)]
 pub(crate) struct UserCache {
-    known: HashMap<String, Option<String>>,
+    known: HashMap<String, User>,
     filled_since: Option<Instant>,
     cooldown_start: Option<Instant>,
 }
@@ -34,7 +34,13 @@ impl UserCache {
     /// Resolves the user ids in `events` to names.
     pub(crate) async fn resolve_names(&mut self, api: &Api, bot: &Bot, events: Vec<RawEvent>) -> Vec<Event> {
         self.load(api, bot, events.iter().flat_map(RawEvent::user_ids).collect()).await;
-        events.into_iter().map(|event| event.into_event(bot, |user| self.name(user))).collect()
+        let resolve = |event: RawEvent| {
+            let mut event = event.into_event(bot, |user| self.name(user));
+            // A file that an app has uploaded may come without its `bot_id`.
+            event.sender.is_bot |= self.known.get(event.sender.id.as_str()).is_some_and(|user| user.is_bot);
+            event
+        };
+        events.into_iter().map(resolve).collect()
     }
 
     /// Looks up those of `user_ids` who are not cached yet.
@@ -50,17 +56,17 @@ impl UserCache {
     }
 
     pub(crate) fn name(&self, user: &str) -> Option<&str> {
-        self.known.get(user)?.as_deref()
+        self.known.get(user)?.name.as_deref()
     }
 
     async fn look_up(&mut self, api: &Api, users: BTreeSet<&str>) {
-        let lookups = users.iter().take(LOOKUPS_AT_ONCE).map(|user| timeout(LOOKUP_TIMEOUT, api.user_name(user)));
+        let lookups = users.iter().take(LOOKUPS_AT_ONCE).map(|user| timeout(LOOKUP_TIMEOUT, api.user(user)));
         for (user, response) in users.iter().zip(join_all(lookups).await) {
             match response {
                 Err(_) | Ok(Err(SendError::Retry { .. })) => self.cooldown_start = Some(Instant::now()),
-                Ok(name) => {
-                    let name = name.inspect_err(|error| tracing::debug!(user, %error, "found no name"));
-                    self.known.insert((*user).to_owned(), name.ok().flatten());
+                Ok(found) => {
+                    let found = found.inspect_err(|error| tracing::debug!(user, %error, "found no name"));
+                    self.known.insert((*user).to_owned(), found.unwrap_or_default());
                 }
             }
         }
