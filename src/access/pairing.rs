@@ -7,7 +7,6 @@ use hermes_base::{Language, clock};
 use hermes_store::{Applicant, Db};
 use hermes_types::{ChatRef, Person};
 use jiff::{SignedDuration, Timestamp};
-use tracing::info;
 
 /// The characters of a code. Letters and digits that look alike are left out.
 const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
@@ -63,14 +62,12 @@ pub fn request(
     }
     let asked_at = clock::now();
     db.expire_applicants(asked_at.checked_sub(REFUSAL_LIFETIME)?)?;
-    let code = new_code();
-    info!("{person} asks to be let in. To allow it, run: hermes pairing approve {} {code}", person.bot.platform());
     let applicant = Applicant {
         person,
         name,
         chat,
         language,
-        code,
+        code: new_code(),
         asked_at,
         answered_at: None,
         announced_at: None,

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use hermes_access::pairing::{self, Request};
 use hermes_adapter::{ChatKind, Event, EventKind, Sender, text};
-use hermes_base::{Language, clock, notice};
+use hermes_base::{DEFAULT_PROFILE, Language, clock, notice};
 use hermes_store::{Applicant, Db};
 use hermes_types::{ChatRef, OutgoingMessage};
 use jiff::SignedDuration;
-use tracing::warn;
+use tracing::{info, warn};
 
 use crate::{agent_settings::AgentSettings, bot::state::Bot, owner_chat};
 
@@ -36,7 +36,7 @@ pub(crate) fn turn_away(db: &Db, agent: &AgentSettings, bot: &Arc<Bot>, chat: &C
             // Sending may need the event's handle.
             db.record_chat(chat, event)?;
             let id = if can_ask_owner { "pairing-owner-asked" } else { "pairing-code" };
-            let command = format!("hermes pairing approve {} {}", bot.platform, applicant.code);
+            let command = approval_command(agent, &applicant);
             let text = notice!(language, id, code = applicant.code.as_str(), command = command);
             db.enqueue_outgoing(OutgoingMessage::new(chat.clone(), text, language))?;
             db.save_applicant(&Applicant { chat: Some(chat.clone()), answered_at: Some(clock::now()), ..applicant })
@@ -66,7 +66,19 @@ pub(crate) fn request(
     if sender.is_bot || !agent.access.offers_pairing() || agent.access.is_removed(db, &person, &sender.aliases)? {
         return Ok(Request::Dropped);
     }
-    pairing::request(db, person, sender.name.clone(), chat, language)
+    let request = pairing::request(db, person, sender.name.clone(), chat, language)?;
+    if let Request::New(applicant) = &request {
+        let (person, command) = (applicant.person.clone(), approval_command(agent, applicant));
+        db.after_commit(move || info!("{person} asks to be let in. To allow it, run: {command}"));
+    }
+    Ok(request)
+}
+
+/// It names the profile, since each has its own requests.
+fn approval_command(agent: &AgentSettings, applicant: &Applicant) -> String {
+    let profile = agent.config.home.profile();
+    let flag = if profile == DEFAULT_PROFILE { String::new() } else { format!("-p {profile} ") };
+    format!("hermes {flag}pairing approve {} {}", applicant.person.bot.platform(), applicant.code)
 }
 
 /// Logs how to let a stranger in. The line is written outside any span, so that it ends with the text for `.env`.
