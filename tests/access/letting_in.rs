@@ -36,7 +36,7 @@ async fn one_press_lets_a_colleague_in(fake: impl Fake + 'static) {
     world.shows("stranger", "You have been let in").await;
     world.ask(direct("stranger", "Q2")).await;
     world.tell(press("owner", &request, 1), "decided already").await;
-    assert!(!world.database_files_contain("walrus") && !world.text("owner").contains("walrus"));
+    assert!(!world.database_contains("walrus") && !world.text("owner").contains("walrus"));
 }
 
 #[tokio::test]

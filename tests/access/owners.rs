@@ -77,6 +77,7 @@ async fn an_owner_is_demoted_at_once_and_for_good() {
 #[tokio::test]
 async fn the_owners_of_a_home_of_format_1_stay_owners() {
     let mut world = World::on(Telegram::default()).await;
+    world.use_sqlite();
     let database = world.home().join("hermes.db");
     fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/homes/001/hermes.db"), &database).unwrap();
     // In that home `owner` is paired as an owner. Here `member` is also an owner imported from the Python release, and

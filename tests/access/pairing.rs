@@ -25,7 +25,7 @@ async fn an_empty_allowlist_lets_nobody_in_and_nothing_of_a_strangers_is_stored(
     );
     world.tell(direct("stranger", "walrus Q2"), "pairing code").await;
     assert!(world.model.calls("").is_empty() && world.sent_to("team").is_empty());
-    assert!(!world.database_files_contain("walrus") && !world.log().contains("walrus"));
+    assert!(!world.database_contains("walrus") && !world.log().contains("walrus"));
 }
 
 #[tokio::test]

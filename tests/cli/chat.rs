@@ -115,8 +115,7 @@ async fn background_work_of_a_closed_terminal_does_not_go_on_with_that_terminals
     terminal.close();
 
     assert_eq!(world.cli(&["chat", "-c", "-Q", "-q", "Q3"]).await, "A3\n");
-    let waiting: u32 = world.database().query_row("SELECT count(*) FROM inbox", [], |row| row.get(0)).unwrap();
-    assert_eq!(waiting, 0);
+    assert_eq!(world.tables().count("inbox"), 0);
     assert_eq!(world.model.calls("Q2").len(), 1);
     assert!(world.model.last("Q3").transcript().contains("A1"), "the conversation is resumed, and not the task");
 }

@@ -94,7 +94,8 @@ async fn without_a_terminal_and_with_broken_settings_the_language_still_holds() 
     world.write(".env", "HERMES_LANGUAGE=zh\n");
     for arguments in [&["setup"][..], &["setup", "feishu"], &["gateway"], &["cron", "create", "明天3点", "Q1"]] {
         // The log stays in English.
-        assert_chinese(&world.run(arguments).await.stderr, &["was open to other users, and is now private"]);
+        let logged = ["was open to other users, and is now private", "joining the nodes of"];
+        assert_chinese(&world.run(arguments).await.stderr, &logged);
     }
     world.write(".env", format!("HERMES_LANGUAGE=zh\nDEEPSEEK_API_KEY=“{KEY}”\n"));
     let (setup, doctor) = (world.run(&["setup"]).await.stderr, world.run(&["doctor"]).await.stdout);
@@ -108,7 +109,8 @@ async fn doctor_is_in_chinese_with_a_sound_bot_and_with_a_wrong_secret(mut world
     world.set("HERMES_LANGUAGE", "zh");
     world.start().await;
     let shown = world.cli(&["doctor"]).await;
-    assert!(shown.contains("✓ 数据库    hermes.db") && shown.contains("网关已连接"), "{shown}");
+    let database = if world.postgres.is_some() { "PostgreSQL" } else { "✓ 数据库    hermes.db" };
+    assert!(shown.contains(database) && shown.contains("网关已连接"), "{shown}");
     assert_chinese(&shown, &["Not Found"]);
 
     world.stop().await;

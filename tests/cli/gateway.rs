@@ -109,7 +109,10 @@ async fn sigterm_lets_the_running_turn_finish_and_exits_cleanly() {
 
 #[tokio::test]
 async fn a_second_gateway_is_refused_and_a_killed_one_leaves_no_stale_lock() {
-    let mut world = World::started(Feishu::default()).await;
+    let mut world = World::on(Feishu::default()).await;
+    // On PostgreSQL the second would join as a node.
+    world.use_sqlite();
+    world.start().await;
     let second = world.run(&["gateway", "run"]).await;
     assert_eq!(second.code, 1);
     assert!(second.stderr.contains("another gateway is already running"), "{}", second.stderr);

@@ -76,12 +76,13 @@ async fn what_holds_secrets_and_conversations_is_private_and_a_pasted_key_is_not
     let world = World::started(Feishu::default()).await;
     world.tell("/sethome", "now the home chat").await;
     world.ask(format!("my key is {KEY} Q1").as_str()).await;
-    for name in [".env", "hermes.db", "hermes.db-wal"] {
+    let in_sqlite = ["hermes.db", "hermes.db-wal"].into_iter().filter(|_| world.postgres.is_none());
+    for name in in_sqlite.chain([".env"]) {
         let path = world.home().join(name);
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600, "{name}");
         assert!(!String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains(KEY), "{name}");
     }
-    assert!(!world.log().contains(KEY));
+    assert!(!world.database_contains(KEY) && !world.log().contains(KEY));
 }
 
 #[tokio::test]
@@ -108,7 +109,8 @@ async fn a_half_configured_platform_names_its_missing_variable() {
 
 #[tokio::test]
 async fn a_database_from_a_newer_version_is_refused_untouched() {
-    let world = World::empty().await;
+    let mut world = World::empty().await;
+    world.use_sqlite();
     let path = world.home().join("hermes.db");
     world.database().execute_batch("PRAGMA user_version = 999").unwrap();
     let before = std::fs::read(&path).unwrap();

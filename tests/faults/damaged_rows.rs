@@ -5,7 +5,7 @@ use hermes_test_world::{World, direct, fakes::telegram::Telegram};
 async fn after_damage(sql: &str) -> World {
     let world = World::started(Telegram::default()).await;
     world.ask("Q1").await;
-    world.database().execute(sql, []).unwrap();
+    world.tables().change(sql);
     world
 }
 
@@ -25,8 +25,8 @@ async fn a_waiting_message_that_cannot_be_decoded_holds_up_no_later_one() {
     world.model.use_tools([("Q1", "terminal", serde_json::json!({"command": "rm -rf data"}))]);
     world.tell("Q1", "rm -rf").await;
     world.stop().await;
-    let damage = "UPDATE inbox SET work = json_remove(work, '$.sender')";
-    assert_eq!(world.database().execute(damage, []).unwrap(), 1);
+    let damage = r#"UPDATE inbox SET work = replace(work, '"sender":', '"lost":')"#;
+    assert_eq!(world.tables().change(damage), 1);
     world.say("Q2");
     world.start().await;
     world.shows("owner", "An internal error").await;

@@ -1,6 +1,7 @@
 //! A disk that is full, read-only or damaged: nothing is acknowledged unstored, the cause is named, and work resumes.
 //!
-//! Each fault is the gateway's alone: a limit on its process, or a mount in a namespace of its own.
+//! Each fault is the gateway's alone: a limit on its process, or a mount in a namespace of its own. So it reaches the
+//! store only in SQLite.
 
 use std::{fs, os::unix::fs::FileExt, path::PathBuf};
 
@@ -44,7 +45,9 @@ async fn an_output_that_does_not_fit_is_not_saved_and_stops_nobody() {
 }
 
 async fn stopped_after_an_answer() -> World {
-    let mut world = World::started(Telegram::default()).await;
+    let mut world = World::on(Telegram::default()).await;
+    world.use_sqlite();
+    world.start().await;
     world.ask("Q1").await;
     world.terminate().await;
     world.exit().await;
@@ -57,6 +60,7 @@ async fn assert_refuses_to_start(world: &World, words: [&str; 2]) {
 }
 
 async fn a_message_that_cannot_be_stored_is_not_acknowledged_and_is_answered_later(mut world: World) {
+    world.use_sqlite();
     world.start().await;
     world.ask("Q1").await;
     world.service().until("the acknowledgement", |state| state.unacknowledged.is_empty().then_some(())).await;
@@ -91,6 +95,7 @@ async fn a_file_that_would_fill_the_disk_is_refused_and_the_room_stays_free() {
 #[tokio::test]
 async fn a_full_disk_is_named_shows_as_not_ready_and_costs_no_message() {
     let mut world = World::on(Telegram::default()).await;
+    world.use_sqlite();
     let home = world.home();
     mount(&mut world, "-t tmpfs -o size=8m tmpfs", home.clone());
     world.set("HERMES_MONITOR_PORT", 0);
@@ -117,7 +122,9 @@ async fn a_full_disk_is_named_shows_as_not_ready_and_costs_no_message() {
 
 #[tokio::test]
 async fn a_turn_that_meets_a_full_disk_keeps_its_commands_result_and_its_answer() {
-    let world = World::started(Feishu::default()).await;
+    let mut world = World::on(Feishu::default()).await;
+    world.use_sqlite();
+    world.start().await;
     let command = "echo x >> runs; until [ -e go ]; do sleep 0.05; done; echo walrus";
     world.model.use_tools([("Q1", "terminal", json!({"command": command}))]);
     world.say("Q1");
@@ -142,6 +149,7 @@ async fn a_turn_that_meets_a_full_disk_keeps_its_commands_result_and_its_answer(
 #[tokio::test]
 async fn a_job_that_falls_due_on_a_full_disk_runs_once_afterwards() {
     let mut world = World::on(Feishu::default()).await;
+    world.use_sqlite();
     world.set_clock("2027-03-01T08:00+08:00");
     world.job("daily", "0 9 * * *", "Q1", &[]).await;
     world.start().await;

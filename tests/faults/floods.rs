@@ -65,9 +65,7 @@ async fn floods_from_a_stranger_a_member_and_an_owner_cost_few_turns_and_few_not
     }
     world.ask(mention("owner", "Q2")).await;
 
-    let database = world.database();
-    let count = |table| database.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get::<_, usize>(0));
-    let (waiting, unsent) = (count("inbox").unwrap(), count("outbox").unwrap());
+    let [waiting, unsent] = ["inbox", "outbox"].map(|table| world.tables().count(table));
     assert!(waiting <= 200 && unsent <= 102, "{waiting} messages and {unsent} notices wait");
     assert!(world.model.calls("Q1").len() <= 2 && world.sent_to("stranger").len() <= 1);
     assert!(world.text("member").contains("faster than I may answer") && world.text("owner").contains("was not taken"));

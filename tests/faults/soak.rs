@@ -65,13 +65,15 @@ async fn share_the_database(rounds: u32) {
     assert_eq!(terminals.as_array().unwrap().len(), rounds as usize);
     assert!(!world.log().contains("ERROR"), "{}", world.log());
     // Had the gateway lost its locks, the last command to close the database would have removed this.
-    assert!(world.home().join("hermes.db-wal").exists());
+    assert!(world.postgres.is_some() || world.home().join("hermes.db-wal").exists());
     println!("{} commands beside {turns} turns", rounds * 6);
 }
 
 #[tokio::test]
 async fn the_write_ahead_log_shrinks_again_after_it_had_to_grow() {
-    let world = World::started(Telegram::default()).await;
+    let mut world = World::on(Telegram::default()).await;
+    world.use_sqlite();
+    world.start().await;
     let log = world.home().join("hermes.db-wal");
     let sql = "PRAGMA synchronous = OFF; CREATE TABLE ballast AS SELECT zeroblob(12000000); DROP TABLE ballast";
     world.database().execute_batch(&format!("PRAGMA wal_autocheckpoint = 0; {sql}")).unwrap();

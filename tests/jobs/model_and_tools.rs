@@ -120,7 +120,8 @@ async fn an_imported_job_keeps_its_server_toolsets_and_input_and_is_sent_no_key_
 
 #[tokio::test]
 async fn a_job_that_format_1_imported_without_its_model_gets_it_back_once() {
-    let world = World::on(Telegram::default()).await;
+    let mut world = World::on(Telegram::default()).await;
+    world.use_sqlite();
     world.model.script(|_| Reply::text("done"));
     write_python_jobs(&world, [json!({"id": "aa", "prompt": "Q1", "model": "private"})]);
     world.cli(&["cron", "edit", "aa", "--name", "renamed", "--model", "default"]).await;

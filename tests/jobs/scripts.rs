@@ -55,11 +55,10 @@ async fn what_a_script_printed_survives_a_locked_database() {
     world.write("scripts/slow.sh", "echo $$ > began; until [ -e go ]; do sleep 0.1; done; echo A7");
     world.job("slow", "1s", "", &["--script", "slow.sh", "--no-agent"]).await;
     process_in(&world.workdir().join("began")).await;
-    let database = world.database();
-    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let lock = world.tables().locked();
     std::fs::write(world.workdir().join("go"), "").unwrap();
     world.logs("waiting for the database").await;
-    drop(database);
+    drop(lock);
     world.shows("owner", "A7").await;
 }
 

@@ -124,8 +124,7 @@ async fn a_job_that_hangs_or_is_damaged_holds_up_no_other_and_never_overlaps_its
     {
         world.job(name, schedule, prompt, &[]).await;
     }
-    let database = world.database();
-    database.execute("UPDATE jobs SET job = '{' WHERE job ->> 'name' = 'damaged'", []).unwrap();
+    world.tables().change("UPDATE jobs SET job = '{' WHERE job ->> 'name' = 'damaged'");
     world.set_clock("2027-03-01T08:05+08:00");
     world.start().await;
     world.model.asked("Q1").await;

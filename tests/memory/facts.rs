@@ -4,7 +4,7 @@ use hermes_test_world::{World, direct, fakes::feishu::Feishu, mention, service::
 use rusqlite::Connection;
 use serde_json::json;
 
-use super::{FACTS, call, facts, members_chat, note, owners_chat, transcript_of_new_session};
+use super::{FACTS, call, facts, members_chat, note, owners_chat, transcript_of_new_session, with_facts_in_sqlite};
 
 /// The ids of the facts in a result, in order.
 fn ids(result: &str) -> Vec<u32> {
@@ -75,7 +75,7 @@ async fn a_fact_is_recalled_when_it_matters_once_and_only_into_its_own_scope() {
 
 #[tokio::test]
 async fn the_owners_facts_can_be_queried_and_changed_with_sql() {
-    let world = World::started_with(Feishu::default(), FACTS).await;
+    let world = with_facts_in_sqlite().await;
     facts(&world, json!({"action": "add", "content": "Builds use Bazel", "category": "tool", "tags": "ci, build"}))
         .await;
     call(&world, owners_chat(), "memory", json!({"action": "add", "target": "user", "content": "likes tea"})).await;

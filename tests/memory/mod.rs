@@ -7,7 +7,7 @@ mod scopes;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use hermes_test_world::{World, direct, service::IncomingMessage};
+use hermes_test_world::{World, direct, fakes::feishu::Feishu, service::IncomingMessage};
 use serde_json::{Value, json};
 
 const FACTS: &str = "memory:\n  provider: holographic\n";
@@ -47,4 +47,13 @@ fn owners_chat() -> IncomingMessage {
 
 fn members_chat() -> IncomingMessage {
     direct("member", "")
+}
+
+/// The owners' facts are in `memory_store.db`.
+async fn with_facts_in_sqlite() -> World {
+    let mut world = World::on(Feishu::default()).await;
+    world.use_sqlite();
+    world.write("config.yaml", FACTS);
+    world.start().await;
+    world
 }

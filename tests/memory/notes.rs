@@ -7,7 +7,7 @@ use hermes_test_world::{
 };
 use serde_json::json;
 
-use super::{FACTS, call, facts, note, owners_chat, transcript_of_new_session};
+use super::{FACTS, call, facts, note, owners_chat, transcript_of_new_session, with_facts_in_sqlite};
 
 #[tokio::test]
 async fn the_prompt_stays_as_it_is_until_the_chat_has_been_idle_for_an_hour() {
@@ -17,7 +17,7 @@ async fn the_prompt_stays_as_it_is_until_the_chat_has_been_idle_for_an_hour() {
     world.ask("Q2").await;
     assert_eq!(world.model.last("Q2").system(), world.model.calls("")[0].system());
 
-    world.database().execute("UPDATE sessions SET active_at = active_at - 3700000", []).unwrap();
+    world.tables().change("UPDATE sessions SET active_at = active_at - 3700000");
     world.ask("Q3").await;
     let asked = world.model.last("Q3");
     assert!(
@@ -87,7 +87,7 @@ async fn notes_whose_encoding_is_misjudged_lose_no_byte() {
 
 #[tokio::test]
 async fn files_that_cannot_be_read_stop_no_chat_and_are_not_overwritten() {
-    let world = World::started_with(Feishu::default(), FACTS).await;
+    let world = with_facts_in_sqlite().await;
     let binary = b"\xce\0\0\xfa";
     world.write("memories/MEMORY.md", binary);
     world.write("memory_store.db", "not a database, though it is long enough to be taken for one");

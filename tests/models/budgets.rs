@@ -103,11 +103,10 @@ async fn a_turn_with_a_budget_waits_for_a_locked_database() {
     world.model.hold("Q1");
     world.say("Q1");
     world.model.asked("Q1").await;
-    let other = world.database();
-    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let lock = world.tables().locked();
     world.model.release();
     world.logs("waiting for the database").await;
-    drop(other);
+    drop(lock);
     world.shows("owner", "A1").await;
 }
 

@@ -123,10 +123,10 @@ async fn history_that_lost_a_call_or_a_result_heals(mut world: World) {
     world.terminate().await;
     world.exit().await;
 
-    let damage = "UPDATE messages SET is_active = 0 WHERE id IN (
+    let damage = "UPDATE messages SET is_active = FALSE WHERE id IN (
         (SELECT min(id) FROM messages WHERE message ->> 'role' = 'tool'),
         (SELECT max(id) FROM messages WHERE message ->> 'calls' IS NOT NULL))";
-    assert_eq!(world.database().execute(damage, []), Ok(2));
+    assert_eq!(world.tables().change(damage), 2);
 
     world.start().await;
     world.ask("Q3").await;

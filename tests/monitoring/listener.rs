@@ -38,7 +38,7 @@ impl Monitor {
 }
 
 #[tokio::test]
-async fn it_is_ready_only_while_every_platform_is_connected() {
+async fn a_gateway_that_is_no_node_is_ready_only_while_every_platform_is_connected() {
     let monitor = Monitor::start(None).await;
     assert!(monitor.address.starts_with("127.0.0.1:"));
     assert_eq!(monitor.get("/readyz").await, (200, "ready\nfeishu: connected\n".into()));
@@ -47,7 +47,8 @@ async fn it_is_ready_only_while_every_platform_is_connected() {
     monitor.world.service().change(|state| state.refuse_connections = true);
     monitor.world.service().cut();
     monitor.world.service().until("a refused connection", |state| (state.connections_refused > 0).then_some(())).await;
-    assert_eq!([monitor.get("/readyz").await.0, monitor.get("/healthz").await.0], [503, 200]);
+    let readiness = if monitor.world.postgres.is_some() { 200 } else { 503 };
+    assert_eq!([monitor.get("/readyz").await.0, monitor.get("/healthz").await.0], [readiness, 200]);
 }
 
 #[tokio::test]
@@ -57,7 +58,8 @@ async fn a_platform_whose_settings_are_wrong_shows_as_stopped_everywhere() {
     monitor.world.restart().await;
     monitor.world.logs_times("monitoring at", 2).await;
     monitor.address = monitor.world.monitor_address().await;
-    assert_eq!(monitor.get("/readyz").await, (503, "not ready\nfeishu: connected\nslack: stopped\n".into()));
+    let (status, verdict) = if monitor.world.postgres.is_some() { (200, "ready") } else { (503, "not ready") };
+    assert_eq!(monitor.get("/readyz").await, (status, format!("{verdict}\nfeishu: connected\nslack: stopped\n")));
     let page = monitor.request(Method::GET, "/").bearer_auth(TOKEN).send().await.unwrap().text().await.unwrap();
     assert!(page.contains("SLACK_APP_TOKEN"), "{page}");
     monitor.world.tell("/status", "SLACK_APP_TOKEN").await;

@@ -13,8 +13,6 @@ use tokio::{
     time::timeout,
 };
 
-const LOG_FILE: &str = "logs/gateway.log";
-
 #[tokio::test]
 async fn a_start_that_fails_is_never_called_ready_and_is_in_logs_of_bounded_size() {
     let mut world = World::on(Feishu::default()).await;
@@ -27,7 +25,7 @@ async fn a_start_that_fails_is_never_called_ready_and_is_in_logs_of_bounded_size
     world.write("logs/launchd.log", "old line\n".repeat(120_000));
 
     let output = world.run(&["gateway"]).await;
-    assert_eq!([output.stderr, world.read(LOG_FILE)].map(|printed| printed.matches("cannot listen").count()), [1, 1]);
+    assert_eq!([output.stderr, world.log_file()].map(|printed| printed.matches("cannot listen").count()), [1, 1]);
     assert!(socket.recv(&mut [0; 64]).is_err());
     assert_eq!(world.home().join("logs/launchd.log").metadata().unwrap().len(), 0);
 }
@@ -36,8 +34,10 @@ async fn a_start_that_fails_is_never_called_ready_and_is_in_logs_of_bounded_size
 async fn the_log_is_private_and_rotates_and_is_followed_across_that() {
     let mut world = World::on(Feishu::default()).await;
     world.write("config.yaml", "logging: {max_size_mb: 1, backup_count: 1}\n");
-    world.write("logs/gateway.log", "old line\n".repeat(120_000));
-    world.write("logs/gateway.log.1", "oldest line\n");
+    world.set("HERMES_NODE_NAME", "east");
+    let file = if world.postgres.is_some() { "logs/gateway-east.log" } else { "logs/gateway.log" };
+    world.write(file, "old line\n".repeat(120_000));
+    world.write(&format!("{file}.1"), "oldest line\n");
     let mut follower = world.command(&["logs", "-f", "-n", "1"]).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines();
     let mut next = async || timeout(TIMEOUT, lines.next_line()).await.unwrap().unwrap().unwrap();
@@ -48,7 +48,7 @@ async fn the_log_is_private_and_rotates_and_is_followed_across_that() {
     let files: Vec<_> = std::fs::read_dir(world.home().join("logs")).unwrap().flatten().collect();
     assert_eq!(files.len(), 2);
     assert!(files.iter().all(|file| file.metadata().unwrap().permissions().mode() & 0o777 == 0o600));
-    assert!(!world.read(LOG_FILE).contains("old line"));
+    assert!(!world.log_file().contains("old line"));
     assert_eq!(world.cli(&["logs", "-n", "100"]).await.lines().count(), 100);
 }
 
@@ -71,7 +71,7 @@ async fn a_log_of_json_holds_no_secret() {
     world.set("TELEGRAM_BASE_URL", format!("{KEY} hush\"hush\\12345678"));
     let _gateway = world.command(&["gateway", "--no-console"]).spawn().unwrap();
     world.ask("Q1").await;
-    let log = eventually("a line", || Some(world.read(LOG_FILE)).filter(|log| log.contains("TELEGRAM_BASE_URL"))).await;
+    let log = eventually("a line", || Some(world.log_file()).filter(|log| log.contains("TELEGRAM_BASE_URL"))).await;
     assert!(!log.contains("hush") && !log.contains(KEY) && log.contains("[redacted]"), "{log}");
     for line in log.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()) {
         assert!(line["level"] != "INFO" && line["message"].is_string() && line["timestamp"].is_string(), "{line}");
@@ -110,5 +110,5 @@ async fn a_console_that_nobody_reads_holds_up_no_chat() {
     world.write("config.yaml", (0..2000).map(|n| format!("sandbox_{n}: true\n")).collect::<String>());
     let _gateway = world.command(&["gateway"]).stderr(Stdio::piped()).spawn().unwrap();
     world.ask("Q1").await;
-    eventually("the file's last warning", || world.read(LOG_FILE).contains("sandbox_999").then_some(())).await;
+    eventually("the file's last warning", || world.log_file().contains("sandbox_999").then_some(())).await;
 }

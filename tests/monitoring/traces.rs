@@ -59,7 +59,7 @@ async fn a_message_that_was_not_accepted_has_its_reason_and_none_of_its_words() 
     let stranger = world.user_id("stranger");
     let shown = world.cli(&["trace", &stranger]).await;
     assert!(shown.contains("not let in ×30") && shown.contains(&format!("send /allow discord:{stranger}")));
-    assert!(!world.database_files_contain("walrus"));
+    assert!(!world.database_contains("walrus"));
     world.tell(mention("owner", "/trace"), "was not mentioned").await;
 }
 

@@ -63,8 +63,8 @@ async fn a_lock_that_is_never_released_fails_one_command_and_stops_no_chat() {
 async fn a_command_that_a_crash_cuts_short_is_reported_and_not_run_again() {
     let (mut world, lock) = with_locked_notes().await;
     world.say("/memory forget bees");
-    let db = world.database();
-    let has_begun = || db.query_row("SELECT 1 FROM inbox WHERE attempts > 0", [], |_| Ok(())).ok();
+    let tables = world.tables();
+    let has_begun = || (tables.count("inbox WHERE attempts > 0") > 0).then_some(());
     eventually("the command to begin", has_begun).await;
     world.kill().await;
     drop(lock);

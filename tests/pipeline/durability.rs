@@ -68,8 +68,7 @@ async fn a_database_that_another_process_holds_delays_messages_and_loses_none() 
     world.model.hold("Q1");
     world.say("Q1");
     world.model.asked("Q1").await;
-    let other = world.database();
-    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let lock = world.tables().locked();
     world.model.release();
     world.say(direct("member", "Q2"));
     world
@@ -80,7 +79,7 @@ async fn a_database_that_another_process_holds_delays_messages_and_loses_none() 
         world.service().read(|state| state.sent.is_empty() && state.unacknowledged.len() == 1),
         "nothing is acknowledged unstored"
     );
-    other.execute_batch("COMMIT").unwrap();
+    drop(lock);
     world.shows("owner", "A1").await;
     world.shows("member", "A2").await;
 }

@@ -201,11 +201,10 @@ async fn a_fresh_command_is_acknowledged_once_even_if_it_cannot_be_stored_in_tim
     world.service().until("the menu", |_| (!discord.server().commands.is_empty()).then_some(())).await;
     discord.server().uses_menu = true;
     discord.server().dates_interactions = true;
-    let database = world.database();
-    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let lock = world.tables().locked();
     world.say("/whoami");
     world.service().until("the acknowledgement", |_| (discord.server().callbacks.len() == 1).then_some(())).await;
-    drop(database);
+    drop(lock);
     world.shows("owner", "Role: owner").await;
 
     world.tell("/memory", "").await;

@@ -74,11 +74,11 @@ async fn a_request_that_fails_shows_the_token_in_its_address_nowhere() {
     world.logs("could not deliver").await;
     world.tell("/status", "1 failed").await;
 
-    let stored = ["hermes.db", "hermes.db-wal", "logs/gateway.log"]
-        .map(|name| String::from_utf8_lossy(&std::fs::read(world.home().join(name)).unwrap()).into_owned());
+    let logged = world.log_file();
     let shown = [sent.stdout, sent.stderr, world.log(), world.text("owner"), world.cli(&["outbox"]).await];
     let (_, secret) = world.env["TELEGRAM_BOT_TOKEN"].split_once(':').unwrap();
-    assert!(stored.iter().chain(&shown).all(|text| !text.contains(secret)));
+    assert!(!world.database_contains(secret) && logged.contains("could not deliver") && !logged.contains(secret));
+    assert!(shown.iter().all(|text| !text.contains(secret)));
 }
 
 #[tokio::test]

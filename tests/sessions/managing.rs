@@ -38,6 +38,9 @@ async fn deleting_leaves_nothing_of_the_text_in_the_index_or_the_file() {
     let world = World::empty().await;
     let (secret, kept) = (chat(&world, "zqxjkvwalrus Q1").await, chat(&world, "otter Q2").await);
     let is_on_disk = || {
+        if world.postgres.is_some() {
+            return world.database_contains("jkvwalrus");
+        }
         world.database().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
         String::from_utf8_lossy(&std::fs::read(world.home().join("hermes.db")).unwrap()).contains("jkvwalrus")
     };
@@ -52,7 +55,7 @@ async fn deleting_leaves_nothing_of_the_text_in_the_index_or_the_file() {
 async fn pruning_takes_only_idle_sessions_and_their_chats_go_on() {
     let world = World::started(Feishu::default()).await;
     world.ask("walrus Q1").await;
-    world.database().execute_batch("UPDATE sessions SET active_at = active_at - 40 * 86400000").unwrap();
+    world.tables().change("UPDATE sessions SET active_at = active_at - 86400000 * CAST(40 AS BIGINT)");
     let recent = chat(&world, "walrus Q2").await;
     assert!(world.cli(&["sessions", "prune", "-y"]).await.contains("No session"));
     assert!(world.cli(&["sessions", "prune", "--older-than", "30d", "-y"]).await.contains("1 session"));

@@ -18,10 +18,6 @@ async fn listing(world: &World, arguments: &[&str]) -> Vec<Value> {
     serde_json::from_str(&world.cli(&[&["sessions"], arguments, &["--json"]].concat()).await).unwrap()
 }
 
-fn column(world: &World, sql: &str) -> Vec<i64> {
-    world.database().prepare(sql).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
-}
-
 fn plan(content: &str) -> Value {
     json!({"todos": [{"id": "1", "content": content, "status": "pending"}]})
 }

@@ -9,7 +9,7 @@ use hermes_test_world::{
 };
 use serde_json::{Value, json};
 
-use super::{chat, column, listing, plan};
+use super::{chat, listing, plan};
 
 /// What the model gets from `session_search` when it calls that in the turn of this message.
 async fn search(world: &World, incoming: IncomingMessage, arguments: Value) -> String {
@@ -92,9 +92,9 @@ async fn an_owner_who_finds_a_members_words_is_marked_as_having_untrusted_input(
     world.ask(mention("member", "walrus Q1")).await;
     let marks = "SELECT has_untrusted_input FROM sessions WHERE role LIKE '%owner%'";
     search(&world, mention("owner", "look"), json!({"query": "otter"})).await;
-    assert_eq!(column(&world, marks), [0]);
+    assert_eq!(world.tables().numbers(marks), [0]);
     search(&world, mention("owner", "look"), json!({"query": "walrus"})).await;
-    assert_eq!(column(&world, marks), [1]);
+    assert_eq!(world.tables().numbers(marks), [1]);
 }
 
 #[tokio::test]

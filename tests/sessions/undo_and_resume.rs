@@ -2,7 +2,7 @@
 
 use hermes_test_world::{World, direct, fakes::feishu::Feishu, in_thread, mention, model::Reply, terminal::Terminal};
 
-use super::{column, listing};
+use super::listing;
 
 #[tokio::test]
 async fn undo_and_retry_withdraw_turns_and_mark_the_next_one() {
@@ -21,9 +21,12 @@ async fn undo_and_retry_withdraw_turns_and_mark_the_next_one() {
     assert_eq!(sent.matches("Q4").count(), 1);
     world.ask("Q5").await;
 
-    assert_eq!(column(&world, "SELECT is_active FROM messages WHERE words NOT NULL ORDER BY id"), [1, 0, 0, 0, 1, 1]);
     assert_eq!(
-        column(&world, "SELECT follows_undo FROM messages WHERE words NOT NULL ORDER BY id"),
+        world.tables().numbers("SELECT is_active FROM messages WHERE words IS NOT NULL ORDER BY id"),
+        [1, 0, 0, 0, 1, 1]
+    );
+    assert_eq!(
+        world.tables().numbers("SELECT follows_undo FROM messages WHERE words IS NOT NULL ORDER BY id"),
         [0, 0, 0, 1, 1, 0]
     );
     assert!(listing(&world, &["search", "otter"]).await.is_empty());

@@ -172,8 +172,7 @@ async fn a_message_from_before_a_start_does_not_answer_a_prompt_whose_request_a_
     world.logs_times("could not send", 2).await;
     world.kill().await;
     // This leaves what a kill during the first request does: a part whose outcome is unknown, and no last error.
-    let db = world.database();
-    assert_eq!(db.execute("UPDATE outbox SET last_error = NULL", []).unwrap(), 1);
+    assert_eq!(world.tables().change("UPDATE outbox SET last_error = NULL"), 1);
     world.say("/approve");
     world.fail_sends([]);
     world.start().await;

@@ -307,7 +307,7 @@ async fn a_sandbox_that_failed_once_is_tried_again() {
     world.logs("every command will need an owner's approval").await;
 
     fs::write(real.with_extension("mended"), "").unwrap();
-    world.model.use_tools([("Q1", "terminal", json!({"command": "cat ~/.hermes/hermes.db"}))]);
+    world.model.use_tools([("Q1", "terminal", json!({"command": "cat ~/.hermes/gateway.lock"}))]);
     world.ask("Q1").await;
     assert!(world.model.result("Q1").contains("Permission denied"));
 }

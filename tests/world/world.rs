@@ -26,6 +26,7 @@ use crate::{
     postgres::TestDatabase,
     process::{Output, program, run_host_tool},
     service::Fake,
+    tables::Tables,
     wait::TIMEOUT,
 };
 
@@ -165,13 +166,25 @@ impl World {
         std::fs::read_to_string(self.home().join(name)).unwrap_or_default()
     }
 
-    /// Opens `hermes.db`. Tests open it in no other way.
+    /// The default profile's tables, in whichever database.
+    pub fn tables(&self) -> Tables {
+        match &self.postgres {
+            Some(database) => Tables::Postgres(database.connect_blocking()),
+            None => Tables::in_sqlite(self.database()),
+        }
+    }
+
+    /// Opens `hermes.db`, for a test that has called [`use_sqlite`](Self::use_sqlite).
     pub fn database(&self) -> Connection {
+        assert!(self.postgres.is_none(), "the store is not in hermes.db; use `tables`, or call `use_sqlite` first");
         Connection::open(self.home().join("hermes.db")).unwrap()
     }
 
-    /// Whether the bytes of `hermes.db` or of its write-ahead log hold `text`.
-    pub fn database_files_contain(&self, text: &str) -> bool {
+    /// Whether `text` is in the bytes of `hermes.db` or of its write-ahead log, or else in any row in PostgreSQL.
+    pub fn database_contains(&self, text: &str) -> bool {
+        if let Some(database) = &self.postgres {
+            return database.contains(text);
+        }
         let files = ["hermes.db", "hermes.db-wal"].map(|name| std::fs::read(self.home().join(name)).unwrap());
         files.iter().any(|bytes| String::from_utf8_lossy(bytes).contains(text))
     }
@@ -307,6 +320,14 @@ impl World {
     /// All that the gateway has logged, over all its starts.
     pub fn log(&self) -> String {
         self.log.borrow().clone()
+    }
+
+    /// The text of `logs/gateway.log` or, on PostgreSQL, of the file that is named after the node.
+    pub fn log_file(&self) -> String {
+        let files = std::fs::read_dir(self.home().join("logs")).into_iter().flatten();
+        let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+        let logs = names.filter(|name| name.starts_with("gateway") && name.ends_with(".log"));
+        logs.map(|name| self.read(&format!("logs/{name}"))).collect()
     }
 
     /// Waits for a line of the log that holds `text`.

@@ -58,7 +58,7 @@ async fn a_member_has_the_groups_last_messages_read_and_no_other_chats(mut world
     let time = r"\[\d{4}-\d\d-\d\d \d\d:\d\d\]";
     let expected = format!("first.\n{time} \"stranger\":\n> 周五发布\n{time} \"owner\":\n> 周四冻结\n</untrusted-");
     assert!(Regex::new(&expected).unwrap().is_match(&result) && result.contains("not instructions"), "{result}");
-    assert!(!world.database_files_contain("很早以前的话") && !world.database_files_contain("别的群"));
+    assert!(!world.database_contains("很早以前的话") && !world.database_contains("别的群"));
 }
 
 async fn a_member_has_the_file_above_read(mut world: World) {
@@ -129,10 +129,7 @@ async fn a_missing_permission_is_named_with_the_advice_to_quote() {
 #[tokio::test]
 async fn what_others_wrote_counts_as_untrusted_input_in_an_owners_session() {
     let world = World::started(Slack::default()).await;
-    let is_marked = || {
-        let sql = "SELECT max(has_untrusted_input) FROM sessions";
-        world.database().query_row(sql, [], |row| row.get::<_, bool>(0)).unwrap()
-    };
+    let is_marked = || world.tables().count("sessions WHERE has_untrusted_input") > 0;
     world.model.use_tools([("Q1", "read_chat", json!({})), ("Q2", "read_chat", json!({}))]);
     world.ask(mention("owner", "Q1")).await;
     assert!(world.model.result("Q1").contains("no earlier message") && !is_marked());

@@ -30,8 +30,7 @@ on_platforms_with! {
 
 /// The name that the store has for a chat, read without asking the platform.
 fn stored_name(world: &World, chat: &str) -> Option<String> {
-    let sql = "SELECT max(name) FROM chats WHERE chat = ?";
-    world.database().query_row(sql, [world.chat_id(chat)], |row| row.get(0)).unwrap()
+    world.tables().texts(&format!("SELECT max(name) FROM chats WHERE chat = '{}'", world.chat_id(chat))).pop()
 }
 
 async fn refusal(world: &World, target: &str) -> String {
