@@ -94,7 +94,8 @@ impl Db {
             self.execute(sql, (bot.as_str(), group.id.as_str(), Json(ChatKind::Group), name))?;
         }
         let sql = "DELETE FROM chats WHERE bot = ?1 AND is_listed = FALSE AND NOT EXISTS (
-                       SELECT 1 FROM chats AS used WHERE used.bot = ?1 AND used.chat = chats.chat AND used.active_at > 0)";
+                       SELECT 1 FROM chats AS used
+                       WHERE used.bot = ?1 AND used.chat = chats.chat AND used.active_at > 0)";
         self.execute(sql, [bot.as_str()])
     }
 
@@ -165,7 +166,8 @@ impl Db {
 
     /// Leaves the place out of [`known_places`](Self::known_places), until a message is accepted there again.
     pub fn forget_last_message(&self, chat: &ChatRef) -> Result<()> {
-        let sql = "UPDATE chats SET last_message = NULL WHERE bot = ? AND chat = ? AND thread = ? AND last_message IS NOT NULL";
+        let sql = "UPDATE chats SET last_message = NULL
+                   WHERE bot = ? AND chat = ? AND thread = ? AND last_message IS NOT NULL";
         self.execute(sql, chat_columns(chat))
     }
 

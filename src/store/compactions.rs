@@ -30,8 +30,12 @@ impl Db {
 
     /// Returns the live history as it would be under a compaction that is not stored yet.
     pub fn live_history_under(&self, session: &SessionId, compaction: Compaction) -> Result<LiveHistory> {
-        let sql = "SELECT id, message FROM messages WHERE id IN (SELECT CAST(value AS BIGINT) FROM json_each(?3))
-                       AND is_active
+        // For an `IN` or a join, PostgreSQL might read all messages.
+        let sql = "SELECT * FROM (
+                       SELECT CAST(value AS BIGINT) AS id,
+                              (SELECT message FROM messages WHERE id = CAST(value AS BIGINT) AND is_active) AS message
+                       FROM (SELECT DISTINCT value FROM json_each(?3)) AS ids) AS kept
+                   WHERE message IS NOT NULL
                    UNION ALL
                    SELECT id, message FROM messages WHERE session = ?1 AND is_active = TRUE AND id >= ?2
                    ORDER BY id";
@@ -88,8 +92,10 @@ impl Db {
 
     /// Whether the turn before this one failed and was taken out of the conversation for that.
     pub fn follows_withdrawn_turn(&self, turn: &TurnStart) -> Result<bool> {
-        let sql = "SELECT NOT is_active AND NOT (SELECT follows_undo FROM messages WHERE id = ?2)
-                   FROM messages WHERE session = ?1 AND id < ?2 ORDER BY id DESC LIMIT 1";
+        let sql =
+            "SELECT EXISTS (SELECT 1 FROM messages WHERE session = ?1 AND is_active = FALSE AND id < ?2 AND id > (
+                       SELECT coalesce(max(id), 0) FROM messages WHERE session = ?1 AND is_active = TRUE AND id < ?2))
+                   FROM messages WHERE id = ?2 AND NOT follows_undo";
         Ok(self.first(sql, (&turn.session.0, turn.user_message_id.0), |row| row.get(0))?.unwrap_or(false))
     }
 

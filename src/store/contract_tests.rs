@@ -3,11 +3,17 @@
 use std::sync::mpsc;
 
 use anyhow::{Result, bail};
+use hermes_adapter::{ChatKind, MessageId, Place, UserId};
 use hermes_base::Language;
-use hermes_types::{Caller, Message, Prompt, Reply, SessionId, SessionKey};
+use hermes_types::{
+    BotId, Caller, ChatRef, InboxId, JobId, Message, OutgoingMessage, Person, Prompt, ProviderSet, Reply, Role, RunId,
+    Scope, SessionId, SessionKey,
+};
+use jiff::Timestamp;
 
 use crate::{
-    Db, Search, SearchScope, Topic,
+    CallOutcome, CallRecord, Db, Handler, ImportedSession, MessageKind, Profile, Search, SearchScope, Topic, TurnStart,
+    UserMessage, Work,
     testing::{TestHome, with_db},
 };
 
@@ -19,6 +25,14 @@ fn session_with(db: &Db, text: &str) -> SessionId {
     let session = db.start_session(&key, "test", &Caller::operator(Language::English), Prompt::default()).unwrap();
     db.append_message(&session.id, &Message::Assistant(Reply::text(text))).unwrap();
     session.id
+}
+
+fn chat(id: &str) -> ChatRef {
+    ChatRef { bot: BotId::of_platform("im"), place: Place::chat(id) }
+}
+
+fn person(id: &str) -> Person {
+    Person { bot: BotId::of_platform("im"), id: UserId::new(id) }
 }
 
 fn finds(db: &Db, query: &str) -> bool {
@@ -182,6 +196,8 @@ fn a_message_keeps_a_nul_and_the_text_of_its_escape() {
         assert!(matches!(&db.history(&session).unwrap()[..], [Message::Assistant(reply)] if reply.text == text));
         assert_eq!(db.count_messages(&session).unwrap(), (1, 0));
         assert!(finds(db, "after"));
+        let read: String = db.one("SELECT message ->> 'text' FROM messages", [], |row| row.get(0)).unwrap();
+        assert!(read.starts_with("before") && read.ends_with("after \\u0000"), "{read:?}");
         assert_eq!(db.set_title(&session, "a\0b").map(drop).ok(), Some(()));
     });
 }
@@ -192,5 +208,146 @@ fn a_title_is_found_in_any_case_of_its_ascii_letters() {
         let session = session_with(db, "");
         db.set_title(&session, "École Plan").unwrap();
         assert_eq!(db.sessions_named("École pLAN").unwrap(), [session]);
+    });
+}
+
+/// PostgreSQL moves a row when it is changed.
+#[test]
+fn entries_and_calls_keep_their_order_when_an_earlier_one_is_changed() {
+    with_db(|db| {
+        let turn = TurnStart { session: session_with(db, ""), user_message_id: Default::default() };
+        let key = SessionKey::of_unknown_chat("test");
+        [1, 2].into_iter().for_each(|run| db.enqueue_work(&key, &Work::Job { run: RunId(run) }).unwrap());
+        let ids: Vec<_> = db.queued_entries(&key).unwrap().iter().map(|entry| entry.id).collect();
+        ids.iter().rev().for_each(|id| db.start_entry(*id, &turn).unwrap());
+        assert_eq!(Vec::from_iter(db.started_entries(&Handler::Gateway).unwrap().iter().map(|entry| entry.id)), ids);
+        assert_eq!(db.unfinished_runs().unwrap(), [RunId(1), RunId(2)]);
+
+        for call in ["first", "second"] {
+            let record = CallRecord {
+                started_at: Timestamp::UNIX_EPOCH,
+                session: turn.session.0.clone(),
+                tool: "terminal".into(),
+                subject: call.into(),
+                asked_by: person("ann"),
+                decided_by: None,
+                outcome: None,
+            };
+            db.start_call(ids[0], call, &record).unwrap();
+        }
+        assert!(db.has_running_call(ids[0]).unwrap() && !db.has_running_call(InboxId(0)).unwrap());
+        for call in ["second", "first"] {
+            db.finish_calls(ids[0], Some(call), CallOutcome::Unknown).unwrap();
+        }
+        assert_eq!(db.interrupted_calls(ids[0]).unwrap(), ["first", "second"]);
+    });
+}
+
+#[test]
+fn only_the_turn_right_after_a_failed_one_follows_a_withdrawn_turn() {
+    with_db(|db| {
+        let session = db.session(&session_with(db, "")).unwrap();
+        let begin_turn = || {
+            let words = UserMessage { kind: MessageKind::User, name: None, words: "hello" };
+            let user_message_id = db.append_user_message(&session, &Message::user("hello"), words).unwrap();
+            let turn = TurnStart { session: session.id.clone(), user_message_id };
+            (db.follows_withdrawn_turn(&turn).unwrap(), turn)
+        };
+        let (at_first, failed) = begin_turn();
+        db.withdraw_turn(&failed).unwrap();
+        let (after_failure, after_answer) = (begin_turn().0, begin_turn().0);
+        db.undo_turns(&session.id, 1).unwrap();
+        assert_eq!([at_first, after_failure, after_answer, begin_turn().0], [false, true, false, false]);
+    });
+}
+
+#[test]
+fn an_imported_session_is_found_and_moves_to_the_person_whose_alias_held_it() {
+    with_db(|db| {
+        let [alias, ann] = ["on_1", "ou_1"].map(person);
+        let key_of = |it: &Person| SessionKey::of_chat(&chat("team"), ChatKind::Group, Some(&it.id), Role::Member);
+        let imported = ImportedSession {
+            id: SessionId("old".into()),
+            session_key: SessionKey::of_unknown_chat("im"),
+            source: "im".into(),
+            role: Role::Member,
+            scope: Scope::Member(alias.clone()),
+            title: Some("Plans".into()),
+            started_at: Timestamp::UNIX_EPOCH,
+            has_untrusted_input: true,
+        };
+        assert_eq!([(); 2].map(|()| db.import_session(&imported).unwrap()), [true, false]);
+        let (id, time) = (&imported.id, Timestamp::from_second(1_700_000_000).unwrap());
+        let words = UserMessage { kind: MessageKind::User, name: Some("Ann"), words: "部署方案" };
+        db.import_message(id, &Message::user("部署方案"), words, time).unwrap();
+        db.make_current(id, "im", &key_of(&alias)).unwrap();
+        for name in ["team", "renamed"] {
+            db.import_chat(&chat("team"), ChatKind::Group, Some(name), Some(&alias)).unwrap();
+        }
+        assert_eq!(db.known_chat(&chat("team")).unwrap().unwrap().label(), "#team");
+
+        db.save_profile(&alias, &Profile { name: Some("Ann".into()), ..Profile::default() }).unwrap();
+        db.save_profile(&ann, &Profile { aliases: vec![alias.id.clone()], ..Profile::default() }).unwrap();
+        assert!(db.person_by_alias(alias.clone()).unwrap() == ann);
+        db.move_sessions_from_alias(&ann, &alias.id).unwrap();
+        let session = db.current_session(&key_of(&ann)).unwrap().unwrap();
+        assert_eq!((&session.id, session.active_at), (id, time));
+        let own = SearchScope { scope: Some(Scope::Member(ann)), ..SearchScope::everything() };
+        assert_eq!(db.matching_messages(&own, "部署", &Default::default(), 5).unwrap().len(), 1);
+    });
+}
+
+#[test]
+fn what_a_group_said_is_remembered_until_it_is_deleted() {
+    with_db(|db| {
+        let (team, [kept, deleted]) = (chat("team"), [1, 2].map(MessageId::new));
+        db.mark_seen(&team, "bot", &kept).unwrap();
+        assert_eq!([&kept, &deleted].map(|id| db.was_accepted(&team, "bot", id).unwrap()), [true, false]);
+
+        let session = db.session(&session_with(db, "")).unwrap();
+        db.save_message_as_context(&team, &kept, "kept", 5).unwrap();
+        db.save_message_as_context(&team, &deleted, "deleted", 5).unwrap();
+        db.delete_message_from_context(&team, &deleted).unwrap();
+        assert_eq!(db.take_chat_context(&session, &ProviderSet::default(), &team, 5).unwrap(), ["kept"]);
+
+        let private = ProviderSet::new(Default::default(), true);
+        [&private, &private].into_iter().for_each(|it| db.record_private_work(&team, it).unwrap());
+        assert_eq!(db.providers_of_private_work(&team).unwrap().len(), 1);
+    });
+}
+
+#[test]
+fn a_damaged_job_leaves_the_schedule() {
+    with_db(|db| {
+        db.execute("INSERT INTO jobs (id, job, next_run, saved_at) VALUES ('aa', '{', 1, 1)", []).unwrap();
+        assert!(db.due_jobs(Timestamp::MAX, 5).unwrap().is_empty() && db.next_due().unwrap().is_none());
+        assert!(db.expire_jobs().unwrap().is_empty());
+    });
+}
+
+#[test]
+fn an_erased_run_loses_its_result_and_keeps_the_record_of_its_delivery() {
+    with_db(|db| {
+        let job = JobId("aa".into());
+        let stored = serde_json::json!({
+            "id": job, "name": "", "prompt": "", "targets": ["local"], "creator": person("ann"),
+            "schedule": {"kind": "recurring", "days": {"kind": "daily"}, "times": ["09:00:00"]},
+            "language": "en", "state": "paused", "no_agent": false, "sees_previous": false, "skills": [],
+            "approved_commands": [],
+        });
+        db.save_job(&serde_json::from_value(stored).unwrap()).unwrap();
+        let run = db.add_run(&job, Timestamp::UNIX_EPOCH).unwrap().unwrap();
+        let caller = Caller::operator(Language::English);
+        let session = db.start_session(&SessionKey::of_job(&job), "cron", &caller, Prompt::default()).unwrap();
+        db.finish_run(run, &hermes_types::RunOutcome::Reported).unwrap();
+        db.set_last_result(&job, "walrus", &ProviderSet::default()).unwrap();
+        let result =
+            OutgoingMessage { run: Some(run), ..OutgoingMessage::new(chat("ann"), "walrus".into(), Language::English) };
+        db.finish_outgoing(db.enqueue_outgoing(result).unwrap()).unwrap();
+
+        assert_eq!(db.erase_result_of(&session.id).unwrap().map(|run| run.id), Some(run));
+        assert_eq!(db.last_result(&job, &ProviderSet::default()).unwrap(), None);
+        assert_eq!(db.one("SELECT count(*) FROM outbox", [], |row| row.get::<i64>(0)).unwrap(), 0);
+        assert_eq!(db.deliveries_of_run(run).unwrap()[0].to_string(), "im:ann delivered");
     });
 }

@@ -1,7 +1,7 @@
 //! The database as a transaction sees it, with the few helpers through which all SQL passes.
 //!
 //! Queries are written in what SQLite and PostgreSQL share, with SQLite's `?` and `?1`. PostgreSQL is given the few
-//! functions of SQLite that they use, such as `instr` and `->>` on text. A flag is `TRUE` or `FALSE`, and never a number.
+//! functions of SQLite that they use, such as `instr` and `->>` on text. `CONTRIBUTING.md` has the rules.
 
 use std::{
     cell::{Cell, RefCell},

@@ -13,7 +13,9 @@ use crate::{
 
 impl Db {
     pub fn entries_with_pending_downloads(&self, handler: &Handler) -> Result<Vec<(InboxId, SessionKey)>> {
-        let sql = "SELECT id, session_key FROM inbox WHERE work ->> 'pending_downloads' IS NOT NULL AND terminal = ?";
+        // The `+ 0` keeps the database from reading the whole inbox for its order.
+        let sql = "SELECT id, session_key FROM inbox WHERE work ->> 'pending_downloads' IS NOT NULL AND terminal = ?
+                   ORDER BY id + 0";
         self.all(sql, [handler.column()], |row| Ok((InboxId(row.get(0)?), SessionKey::from_stored(row.get(1)?))))
     }
 

@@ -6,7 +6,8 @@ use hermes_types::{InboxId, OutgoingMessage, SessionKey};
 
 use crate::{columns::Json, db::Db, inbox_entry::InboxEntry};
 
-const ORPHANED: &str = "FROM drafts WHERE NOT EXISTS (SELECT 1 FROM inbox WHERE id = turn)";
+/// PostgreSQL might join the whole inbox for a `NOT EXISTS`.
+const ORPHANED: &str = "FROM drafts WHERE (SELECT id FROM inbox WHERE id = turn) IS NULL";
 
 impl Db {
     /// Stores the draft of an entry's turn. A draft that no chat message shows is deleted instead.
@@ -30,7 +31,7 @@ impl Db {
 
     /// Lists the turns of this session key that have ended and left a draft behind.
     pub fn orphaned_drafts(&self, session_key: &SessionKey) -> Result<Vec<InboxId>> {
-        let sql = format!("SELECT turn {ORPHANED} AND session_key = ?");
+        let sql = format!("SELECT turn {ORPHANED} AND session_key = ? ORDER BY turn");
         self.all(&sql, [session_key.as_str()], |row| row.get(0).map(InboxId))
     }
 

@@ -95,7 +95,8 @@ impl Db {
 
     /// Lists the handler's entries whose turns have begun.
     pub fn started_entries(&self, handler: &Handler) -> Result<Vec<InboxEntry>> {
-        self.all("SELECT * FROM inbox WHERE terminal = ? AND session IS NOT NULL", [handler.column()], read_entry)
+        let sql = "SELECT * FROM inbox WHERE terminal = ? AND session IS NOT NULL ORDER BY id";
+        self.all(sql, [handler.column()], read_entry)
     }
 
     pub fn start_entry(&self, id: InboxId, started: &TurnStart) -> Result<()> {

@@ -50,7 +50,7 @@ impl Db {
 
     /// Lists the jobs that are due by `by`. A damaged job is taken off the schedule, so that it blocks no other.
     pub fn due_jobs(&self, by: Timestamp, limit: usize) -> Result<Vec<Job>> {
-        let sql = "SELECT id, job FROM jobs WHERE next_run <= ? ORDER BY next_run LIMIT ?";
+        let sql = "SELECT id, job FROM jobs WHERE next_run <= ? ORDER BY next_run, rowid LIMIT ?";
         let jobs = self.all(sql, (by.as_millisecond(), limit), job)?;
         for id in jobs.iter().filter_map(|job| job.as_ref().err()) {
             self.execute("UPDATE jobs SET next_run = NULL WHERE id = ?", [id])?;

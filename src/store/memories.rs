@@ -37,11 +37,11 @@ impl Db {
 
     /// The scope that each known person would have as a member, and that of each known group, with their names.
     pub fn known_scopes(&self) -> Result<Vec<(Scope, Option<String>)>> {
-        let mut scopes = self.all("SELECT bot, id, name FROM people", [], |row| {
+        let mut scopes = self.all("SELECT bot, id, name FROM people ORDER BY bot, id", [], |row| {
             let person = Person { bot: BotId::from_stored(row.get(0)?), id: UserId::new(row.get::<String>(1)?) };
             Ok((Scope::Member(person), row.get(2)?))
         })?;
-        let sql = "SELECT bot, chat, max(name) FROM chats WHERE kind = ? GROUP BY bot, chat";
+        let sql = "SELECT bot, chat, max(name) FROM chats WHERE kind = ? GROUP BY bot, chat ORDER BY bot, chat";
         scopes.extend(self.all(sql, [Json(ChatKind::Group)], |row| {
             let chat = ChatRef { bot: BotId::from_stored(row.get(0)?), place: Place::chat(row.get::<String>(1)?) };
             Ok((Scope::Group(chat), row.get(2)?))

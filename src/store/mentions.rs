@@ -58,7 +58,7 @@ impl Db {
 
     /// Whom the job's result may mention in the chats of `bot`.
     pub fn mentionable_in_result(&self, job: &Job, bot: &BotId) -> Result<Vec<Mention>> {
-        let sql = "SELECT mention FROM job_mentions WHERE job = ? AND bot = ?";
+        let sql = "SELECT mention FROM job_mentions WHERE job = ? AND bot = ? ORDER BY mention";
         self.with_asker(self.all(sql, (&job.id.0, bot.as_str()), |row| row.json(0))?, &job.creator, bot)
     }
 

@@ -209,7 +209,7 @@ impl Db {
         if failure.is_none() {
             self.mark_question_shown(outbox_id)?;
         }
-        self.execute("DELETE FROM outbox WHERE id = ? AND state = 'sent' AND run IS NULL", [outbox_id.0])?;
+        self.execute("DELETE FROM outbox WHERE id = ? AND failure IS NULL AND run IS NULL", [outbox_id.0])?;
         Ok(failure)
     }
 

@@ -51,7 +51,7 @@ impl Db {
     }
 
     pub fn listed_owners(&self) -> Result<Vec<Person>> {
-        self.all("SELECT bot, id FROM listed_owners", [], read_person)
+        self.all("SELECT bot, id FROM listed_owners ORDER BY bot, id", [], read_person)
     }
 
     pub fn add_listed_owner(&self, person: &Person) -> Result<()> {

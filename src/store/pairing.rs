@@ -41,7 +41,7 @@ pub struct Paired {
 impl Db {
     /// Lists the people who asked after `since`, oldest first.
     pub fn applicants(&self, since: Timestamp) -> Result<Vec<Applicant>> {
-        let sql = "SELECT applicant FROM applicants WHERE asked_at > ? ORDER BY asked_at";
+        let sql = "SELECT applicant FROM applicants WHERE asked_at > ? ORDER BY asked_at, bot, id";
         // A damaged request is passed over, and its sender can ask again.
         Ok(self.all(sql, [since.as_millisecond()], |row| Ok(row.json(0).ok()))?.into_iter().flatten().collect())
     }
@@ -97,11 +97,11 @@ impl Db {
     }
 
     pub fn removed_people(&self) -> Result<Vec<Person>> {
-        self.all("SELECT bot, id FROM removed_people", [], read_person)
+        self.all("SELECT bot, id FROM removed_people ORDER BY bot, id", [], read_person)
     }
 
     pub fn paired(&self) -> Result<Vec<Paired>> {
-        self.all("SELECT bot, id, name, role FROM paired ORDER BY paired_at", [], |row: &Row| {
+        self.all("SELECT bot, id, name, role FROM paired ORDER BY paired_at, bot, id", [], |row: &Row| {
             Ok(Paired { person: read_person(row)?, name: row.get(2)?, role: row.json(3)? })
         })
     }

@@ -32,7 +32,7 @@ impl Db {
     }
 
     pub fn profiles(&self) -> Result<Vec<(Person, Profile)>> {
-        self.all("SELECT name, aliases, language, timezone, bot, id FROM people", [], |row| {
+        self.all("SELECT name, aliases, language, timezone, bot, id FROM people ORDER BY bot, id", [], |row| {
             let person = Person { bot: BotId::from_stored(row.get(4)?), id: UserId::new(row.get::<String>(5)?) };
             Ok((person, read_profile(row)?))
         })
@@ -47,7 +47,7 @@ impl Db {
 
     /// Returns the person who is known to have this id as an alias, or else the person that it names.
     pub fn person_by_alias(&self, alias: Person) -> Result<Person> {
-        let sql = "SELECT people.id FROM people, json_each(aliases) WHERE bot = ? AND value = ?";
+        let sql = "SELECT people.id FROM people, json_each(aliases) WHERE bot = ? AND value = ? ORDER BY people.id";
         let id = self.first(sql, (alias.bot.as_str(), alias.id.as_str()), |row| row.get::<String>(0))?;
         Ok(Person { id: id.map_or(alias.id, UserId::new), bot: alias.bot })
     }

@@ -111,7 +111,8 @@ impl Db {
 
     /// Lists the approvals that a turn waits for, wherever they were asked and whether or not they show yet.
     pub fn awaited_approvals(&self, turn: InboxId) -> Result<Vec<QuestionId>> {
-        let sql = "SELECT id FROM questions WHERE turn = ? AND answer IS NULL AND question -> 'kind' -> 'approval' IS NOT NULL";
+        let sql = "SELECT id FROM questions
+                   WHERE turn = ? AND answer IS NULL AND question -> 'kind' -> 'approval' IS NOT NULL ORDER BY id";
         self.all(sql, [turn.0], |row| row.get(0).map(QuestionId))
     }
 
@@ -143,8 +144,8 @@ impl Db {
 
     pub fn answer_to(&self, question: QuestionId) -> Result<Option<Answer>> {
         let sql = "SELECT answer,
-                          NOT is_shown AND NOT EXISTS (
-                              SELECT 1 FROM outbox WHERE id = questions.outbox_id AND state = 'waiting')
+                          NOT is_shown
+                              AND (SELECT state FROM outbox WHERE id = questions.outbox_id) IS DISTINCT FROM 'waiting'
                    FROM questions WHERE id = ?";
         let read = |row: &Row| {
             let is_undeliverable: bool = row.get(1)?;

@@ -58,9 +58,8 @@ impl Db {
 
     /// The runs that have not finished.
     pub fn unfinished_runs(&self) -> Result<Vec<RunId>> {
-        self.all("SELECT CAST(work ->> 'run' AS BIGINT) FROM inbox WHERE work ->> 'kind' = 'job'", [], |row| {
-            row.get(0).map(RunId)
-        })
+        let sql = "SELECT CAST(work ->> 'run' AS BIGINT) FROM inbox WHERE work ->> 'kind' = 'job' ORDER BY id";
+        self.all(sql, [], |row| row.get(0).map(RunId))
     }
 
     pub fn start_run(&self, id: RunId) -> Result<()> {

@@ -182,8 +182,7 @@ impl Db {
         let except = serde_json::to_string(&range.except)?;
         params.extend([first.into(), last.into(), only.cloned().into(), except.into(), i64::try_from(limit)?.into()]);
         if self.sqlite().is_none() {
-            // A rare word is best looked up in the index, and a common one among the newest messages.
-            self.execute("SET LOCAL plan_cache_mode = force_custom_plan", [])?;
+            self.execute(postgres::search::PLAN_FOR_EACH_SEARCH, [])?;
         }
         self.all(&sql, &params[..], indexed_message)
     }

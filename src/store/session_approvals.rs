@@ -7,7 +7,8 @@ use crate::db::Db;
 
 impl Db {
     pub fn session_approvals(&self, session_key: &SessionKey) -> Result<Vec<String>> {
-        self.all("SELECT risk FROM session_approvals WHERE session_key = ?", [session_key.as_str()], |row| row.get(0))
+        let sql = "SELECT risk FROM session_approvals WHERE session_key = ? ORDER BY risk";
+        self.all(sql, [session_key.as_str()], |row| row.get(0))
     }
 
     pub fn add_session_approval(&self, session_key: &SessionKey, risk: &str) -> Result<()> {

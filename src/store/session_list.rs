@@ -104,7 +104,7 @@ impl Db {
     pub fn sessions_named(&self, name: &str) -> Result<Vec<SessionId>> {
         let ids = self.ids("SELECT id FROM sessions WHERE instr(id, ?) = 1 ORDER BY id", [name.trim()])?;
         if ids.is_empty() {
-            self.ids("SELECT id FROM sessions WHERE lower(title) = ?", [comparable_title(name)])
+            self.ids("SELECT id FROM sessions WHERE lower(title) = ? ORDER BY started_at", [comparable_title(name)])
         } else {
             Ok(ids)
         }
@@ -164,7 +164,8 @@ impl Db {
 
     pub fn totals_by_source(&self) -> Result<Vec<SourceTotals>> {
         let sql = "SELECT source, count(*),
-                          CAST(sum((SELECT count(*) FROM messages WHERE session = sessions.id AND is_active = TRUE)) AS BIGINT)
+                          CAST(sum((SELECT count(*) FROM messages WHERE session = sessions.id AND is_active = TRUE))
+                               AS BIGINT)
                    FROM sessions GROUP BY source ORDER BY source";
         self.all(sql, [], |row| Ok(SourceTotals { source: row.get(0)?, sessions: row.get(1)?, messages: row.get(2)? }))
     }

@@ -1,5 +1,5 @@
-//! Stores for this crate's tests. They are in PostgreSQL if `HERMES_TEST_POSTGRES` has a server's address, and otherwise
-//! in SQLite.
+//! Stores for this crate's tests. They are in PostgreSQL if `HERMES_TEST_POSTGRES` has a server's address, and
+//! otherwise in SQLite.
 
 use hermes_base::Home;
 use tempfile::TempDir;

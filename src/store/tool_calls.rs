@@ -46,7 +46,8 @@ pub struct Workload {
 impl Db {
     /// The files that `write_file` has written in this session.
     pub fn files_written_in(&self, session: &SessionId) -> Result<Vec<std::path::PathBuf>> {
-        let sql = "SELECT subject FROM tool_calls WHERE session = ? AND tool = 'write_file' AND outcome = ?";
+        let sql =
+            "SELECT subject FROM tool_calls WHERE session = ? AND tool = 'write_file' AND outcome = ? ORDER BY id";
         let subjects = self.all(sql, (&session.0, Json(CallOutcome::Done)), |row| row.get::<String>(0))?;
         Ok(subjects.iter().filter_map(|subject| Some(subject.split_once(' ')?.1.into())).collect())
     }
@@ -85,7 +86,8 @@ impl Db {
 
     /// The subjects of a turn's calls whose outcome is unknown.
     pub fn interrupted_calls(&self, turn: InboxId) -> Result<Vec<String>> {
-        let sql = "SELECT subject FROM tool_calls WHERE turn = ? AND outcome = ?";
+        // The `+ 0` keeps the database from reading all calls for their order.
+        let sql = "SELECT subject FROM tool_calls WHERE turn = ? AND outcome = ? ORDER BY id + 0";
         self.all(sql, (turn.0, Json(CallOutcome::Unknown)), |row| row.get(0))
     }
 

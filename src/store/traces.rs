@@ -194,7 +194,8 @@ impl Db {
         let sql = "INSERT INTO traces (received_at, sender, name, chat, thread, message, outcome, rejections)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 1)
                    ON CONFLICT (outcome, sender, chat) WHERE rejections > 0
-                   DO UPDATE SET received_at = ?1, name = ?3, thread = ?5, message = ?6, rejections = traces.rejections + 1
+                   DO UPDATE SET received_at = ?1, name = ?3, thread = ?5, message = ?6,
+                                 rejections = traces.rejections + 1
                    RETURNING rejections";
         let (chat_name, thread) = message.map(|(chat, _)| chat_and_thread(chat)).unwrap_or_default();
         let message = message.map(|(_, id)| id.as_str());
@@ -270,7 +271,8 @@ impl Db {
         let memory = self.first("SELECT memory FROM traces WHERE id = ?", [id], |row| row.json::<Option<_>>(0))?;
         let sql = "SELECT DISTINCT u.name FROM traces t JOIN skill_uses u USING (session)
                    WHERE t.id = ?
-                     AND (u.user_message_id = t.user_message_id OR (u.outcome IS NULL AND t.ended_at IS NULL))";
+                     AND (u.user_message_id = t.user_message_id OR (u.outcome IS NULL AND t.ended_at IS NULL))
+                   ORDER BY u.name";
         let skills = self.all(sql, [id], |row| row.get(0))?;
         let model_calls =
             self.all("SELECT call FROM model_calls WHERE trace = ? ORDER BY id", [id], |row| row.json(0))?;

@@ -216,7 +216,7 @@ impl Db {
         let column = dimension.name();
         let sql = format!(
             "SELECT {SUMS}, {column} FROM usage WHERE {WITHIN} AND {column} != ''
-             GROUP BY {column} ORDER BY sum(input + output) DESC LIMIT ?"
+             GROUP BY {column} ORDER BY sum(input + output) DESC, {column} LIMIT ?"
         );
         let values = (days.start().to_string(), days.end().to_string(), person, limit);
         let rows = self.all(&sql, values, |row| Ok((row.get::<String>(7)?, spent(row)?)))?;

@@ -36,11 +36,13 @@ const MAX_PREPARED: usize = 400;
 const MAX_QUEUED: usize = 256;
 
 /// A process that freezes within a transaction must not keep others from writing, so the server ends its connection.
-/// Queries are written for their indexes, and a plan that was made while a table was empty must stay good once it is not.
+/// Queries are written for their indexes, and a plan that was made for an empty table must stay good once it is full.
+/// A bitmap scan would visit a queue's deleted rows again and again, until they are vacuumed.
 const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '5s'; SET tcp_user_timeout = '5s';
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET lock_timeout = '10s';
-    SET statement_timeout = 0; SET default_transaction_isolation = 'read committed'; SET standard_conforming_strings = on;
-    SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off;
+    SET statement_timeout = 0; SET default_transaction_isolation = 'read committed';
+    SET standard_conforming_strings = on;
+    SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 pub(crate) struct Connection {
@@ -265,6 +267,9 @@ fn refusal(name: &str, error: &Error) -> anyhow::Error {
     let remedy = match error.code() {
         Some(code) if is_fault_of_server(code) => return unavailable(name, &cause),
         Some(&SqlState::INVALID_CATALOG_NAME) => "create it with `createdb`, or correct its name in the address",
+        Some(_) if cause.contains("pg_hba.conf") => {
+            "check the user and `sslmode` in its address, or let them in through the server's pg_hba.conf"
+        }
         Some(_) => "check the user and the password in its address",
         None if ["invalid peer certificate", "does not support TLS"].iter().any(|words| cause.contains(words)) => {
             "check `sslmode` and `sslrootcert` in its address"

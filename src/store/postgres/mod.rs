@@ -4,6 +4,8 @@ mod address;
 pub(crate) mod changes;
 mod connection;
 pub(crate) mod node;
+#[cfg(test)]
+mod plan_tests;
 pub(crate) mod schema;
 pub(crate) mod search;
 pub(crate) mod server;

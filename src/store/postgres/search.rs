@@ -7,6 +7,11 @@ use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 pub(crate) const INDEX_MESSAGE: &str =
     "INSERT INTO message_index (rowid, words) VALUES (?1, ?2) ON CONFLICT (rowid) DO UPDATE SET words = ?2";
 
+/// A rare word is best looked up in the index, which takes a bitmap scan, and a common one among the newest messages.
+/// It holds until the transaction ends.
+pub(crate) const PLAN_FOR_EACH_SEARCH: &str =
+    "SELECT set_config('plan_cache_mode', 'force_custom_plan', TRUE), set_config('enable_bitmapscan', 'on', TRUE)";
+
 /// The server refuses a word of 2 KiB.
 const MAX_WORD_CHARS: usize = 200;
 

@@ -2,6 +2,10 @@
 --
 -- Text that is compared, ordered or lower-cased has the collation "C", so that it behaves as in SQLite. A text that
 -- can be longer than an index's entry is indexed by its hash.
+--
+-- A connection keeps its plans, and the inbox and the outbox are mostly empty when those are made. The planner then
+-- takes any index that has a query's column, and reads all of it. So an index that ends with `id` has a condition that
+-- every row meets, and that a query implies only if it names the index's first column.
 
 CREATE TABLE seen (
     bot     TEXT COLLATE "C" NOT NULL,
@@ -47,7 +51,7 @@ CREATE TABLE chat_context (
     at        BIGINT NOT NULL,
     providers TEXT NOT NULL DEFAULT '{}'
 );
-CREATE INDEX chat_context_by_chat ON chat_context (bot, chat, id);
+CREATE INDEX chat_context_by_chat ON chat_context (bot, chat, id) WHERE bot IS NOT NULL;
 
 CREATE TABLE private_work (
     bot       TEXT COLLATE "C" NOT NULL,
@@ -116,7 +120,7 @@ CREATE TABLE inbox (
     user_message_id  BIGINT,
     is_wait_reported BOOLEAN NOT NULL DEFAULT FALSE
 );
-CREATE INDEX inbox_by_session_key ON inbox (session_key, id);
+CREATE INDEX inbox_by_session_key ON inbox (session_key, id) WHERE session_key IS NOT NULL;
 CREATE INDEX inbox_with_pending_downloads ON inbox (terminal) WHERE work ->> 'pending_downloads' IS NOT NULL;
 
 CREATE TABLE questions (
@@ -134,6 +138,7 @@ CREATE TABLE questions (
 );
 CREATE UNIQUE INDEX questions_by_call ON questions (turn, md5(call));
 CREATE INDEX questions_by_chat ON questions (bot, chat);
+CREATE INDEX questions_by_outbox_id ON questions (outbox_id);
 
 CREATE TABLE drafts (
     turn        BIGINT PRIMARY KEY,
@@ -181,7 +186,7 @@ CREATE TABLE messages (
     words          TEXT COLLATE "C",
     message        TEXT NOT NULL
 );
-CREATE INDEX messages_by_session ON messages (session, is_active, id);
+CREATE INDEX messages_by_session ON messages (session, is_active, id) WHERE session IS NOT NULL;
 
 -- `words` has a space before and after each word. The index finds the messages that have all of a phrase's words, and
 -- the column tells whether they follow each other: a `tsvector` would forget the positions in a long text.
@@ -239,7 +244,7 @@ CREATE TABLE tool_calls (
     outcome    TEXT
 );
 CREATE INDEX tool_calls_by_turn ON tool_calls (turn);
-CREATE INDEX tool_calls_by_session ON tool_calls (session, id);
+CREATE INDEX tool_calls_by_session ON tool_calls (session, id) WHERE session IS NOT NULL;
 
 -- Memory and skills
 
@@ -335,7 +340,7 @@ CREATE TABLE outbox (
     last_error  TEXT,
     failure     TEXT
 );
-CREATE INDEX outbox_by_chat ON outbox (state, bot, chat, id);
+CREATE INDEX outbox_by_chat ON outbox (state, bot, chat, id) WHERE state IS NOT NULL;
 CREATE INDEX outbox_by_run ON outbox (run) WHERE run IS NOT NULL;
 
 CREATE TABLE parts (
@@ -461,3 +466,11 @@ CREATE TABLE budget_usage (
     yuan          DOUBLE PRECISION NOT NULL DEFAULT 0,
     PRIMARY KEY (day, budget)
 );
+
+-- Where one chat or session has most rows, the planner would read all rows in the order of their ids to find another's.
+ALTER TABLE chat_context ALTER chat SET (n_distinct = -1);
+ALTER TABLE inbox ALTER session_key SET (n_distinct = -1);
+ALTER TABLE messages ALTER session SET (n_distinct = -1);
+ALTER TABLE outbox ALTER chat SET (n_distinct = -1);
+ALTER TABLE runs ALTER job SET (n_distinct = -1);
+ALTER TABLE tool_calls ALTER session SET (n_distinct = -1);

@@ -47,7 +47,11 @@ END $$;
 -- PostgreSQL's parser of JSON refuses an escaped NUL, so that is read as a replacement character.
 
 CREATE FUNCTION hermes.parse_json(document TEXT) RETURNS JSON LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN replace(document, '\u0000', '\ufffd')::JSON;
+RETURN CASE strpos(document, '\u0000')
+    WHEN 0 THEN document
+    -- An escaped backslash before `u0000` is no NUL, so it is spelled in another way first.
+    ELSE replace(replace(document, '\\', '\u005c'), '\u0000', '\ufffd')
+END::JSON;
 
 CREATE FUNCTION hermes.json_field(document TEXT, field TEXT) RETURNS TEXT LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (hermes.parse_json(document) -> field)::TEXT;
