@@ -2,6 +2,7 @@
 
 mod command;
 mod loading;
+mod postgres;
 mod proxies;
 mod python_settings;
 mod reload;
