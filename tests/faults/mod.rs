@@ -1,7 +1,7 @@
 //! Crashes, failing disks, jumping clocks, floods, oversized input and long use.
 
 mod clock_jumps;
-mod crashes;
+pub(crate) mod crashes;
 mod damaged_rows;
 mod disks;
 mod floods;

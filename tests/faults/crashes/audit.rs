@@ -1,14 +1,17 @@
 //! Compares what the chats show, and what the commands wrote, with what was asked.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use hermes_test_world::{
-    World,
+    Platform,
     model::markers,
     service::{Feature, OutgoingMessage},
 };
 
-use super::plan::{LEDGER, Outcome, Plan, PlannedMessage, Prompt, Source, Task};
+use super::plan::{Outcome, Plan, PlannedMessage, Prompt, Source, Task};
 
 /// How often each kind of event happened, which shows that a run has met the faults that it was meant to.
 pub(crate) type Counts = BTreeMap<&'static str, u64>;
@@ -31,11 +34,11 @@ struct Audit<'a> {
     counts: Counts,
 }
 
-/// Gives the promises that are broken, each as a sentence.
-pub(crate) fn audit(world: &World, plan: &Plan, kills: u64) -> (Vec<String>, Counts) {
+/// Gives the promises that are broken, each as a sentence. No two of the platforms may be of one kind.
+pub(crate) fn audit(platforms: &[Platform], ledgers: &[PathBuf], plan: &Plan, kills: u64) -> (Vec<String>, Counts) {
     let planned = plan.messages().clone();
     let mut audit = Audit { planned: &planned, shown: BTreeSet::new(), faults: Vec::new(), counts: Counts::new() };
-    for platform in &world.platforms {
+    for platform in platforms {
         let (name, has_keys) = (platform.fake.name(), platform.fake.has(Feature::SendKeys));
         platform.service.read(|state| {
             // A deleted message is in no chat.
@@ -45,7 +48,8 @@ pub(crate) fn audit(world: &World, plan: &Plan, kills: u64) -> (Vec<String>, Cou
             audit.check_drafts(name, has_keys, &messages);
         });
     }
-    let ledger = markers('C', &std::fs::read_to_string(world.workdir().join(LEDGER)).unwrap_or_default());
+    let ledger =
+        markers('C', &ledgers.iter().filter_map(|path| std::fs::read_to_string(path).ok()).collect::<String>());
     for (number, ask) in (0..).zip(&planned) {
         audit.check_answer(number, ask, kills);
         audit.check_command(number, ask, ledger.iter().filter(|line| **line == number).count());

@@ -3,14 +3,12 @@
 //! A round is a new home on all seven platforms. The seed decides what people ask and what goes wrong, but not how the
 //! program's threads meet it, so a rare fault may need its seed a few times. `docs/testing.md` has the commands.
 
-mod audit;
+pub(crate) mod audit;
 mod moments;
-mod plan;
+pub(crate) mod owner;
+pub(crate) mod plan;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::time::Duration;
 
 use audit::Counts;
 use fastrand::Rng;
@@ -21,10 +19,10 @@ use futures_util::{
 };
 use hermes_test_world::{
     TIMEOUT, World,
-    service::{Fault, Feature, IncomingMessage, OutgoingMessage, State},
+    service::{Fault, Feature, State},
 };
-use plan::{CHATS, Plan, Prompt, Task};
-use rusqlite::config::DbConfig;
+use owner::Owner;
+use plan::{CHATS, LEDGER, Plan, Task};
 use tokio::time::{Instant, sleep, timeout};
 
 const KILLS_PER_ROUND: u64 = 20;
@@ -67,11 +65,7 @@ struct Round {
     plan: Plan,
     rng: Rng,
     kills: u64,
-    /// The prompts that have had their verdict, and those among them whose verdict may have been lost since.
-    decided: BTreeSet<Prompt>,
-    unsure: BTreeSet<Prompt>,
-    /// How many verdicts on each platform are known to have come before their prompt was confirmed.
-    early_answers: BTreeMap<&'static str, usize>,
+    owner: Owner,
 }
 
 impl Round {
@@ -86,7 +80,7 @@ impl Round {
             round.world.launch();
         }
         round.finish_without_faults().await;
-        let (faults, mut counts) = audit::audit(&round.world, &round.plan, kills);
+        let (faults, mut counts) = round.audit();
         assert!(faults.is_empty(), "with seed {seed}:\n{}", faults.join("\n"));
         counts.insert("kills", kills);
         counts
@@ -108,15 +102,7 @@ impl Round {
             .iter()
             .flat_map(|platform| CHATS.map(|chat| platform.tell(chat.incoming(platform, "/whoami"), "You:")));
         join_all(greetings).await;
-        Self {
-            world,
-            plan,
-            rng: Rng::with_seed(seed),
-            kills: 0,
-            decided: BTreeSet::new(),
-            unsure: BTreeSet::new(),
-            early_answers: BTreeMap::new(),
-        }
+        Self { world, plan, rng: Rng::with_seed(seed), kills: 0, owner: Owner::default() }
     }
 
     /// Sends messages and injects faults during one run of the gateway, and returns at the moment for the kill.
@@ -129,7 +115,7 @@ impl Round {
         }
         for _ in 0..self.rng.u8(..if is_brief { 4 } else { 50 }) {
             self.act();
-            self.decide();
+            self.owner.decide(&self.world.platforms, &self.plan);
             sleep(Duration::from_millis(self.rng.u64(..100))).await;
         }
         // The worst moments are those at which a platform has received something that the gateway has yet to record.
@@ -165,37 +151,14 @@ impl Round {
         }
     }
 
-    /// The owner answers the prompts that wait.
-    fn decide(&mut self) {
-        for platform in &self.world.platforms {
-            let is_too_early = |message: &&OutgoingMessage| message.text.contains("Please answer again");
-            let too_early = platform.service.read(|state| state.sent.iter().filter(is_too_early).count());
-            let is_asked_again = too_early > self.early_answers.insert(platform.fake.name(), too_early).unwrap_or(0);
-            for (prompt, message) in platform.service.read(|state| Prompt::all_in(&state.sent)) {
-                let (ask, is_again) = (self.plan.get(prompt.number), self.unsure.remove(&prompt) || is_asked_again);
-                if !ask.waits_for(prompt) || !(self.decided.insert(prompt) || is_again) {
-                    continue;
-                }
-                let approves = ask.task == Task::Approved && !prompt.is_repeat;
-                let say = |text| ask.chat.incoming(platform, text);
-                if prompt.number % 2 == 0 && !message.buttons.is_empty() {
-                    // A press names its prompt, so another one does no harm.
-                    let press = say(if approves { "Once" } else { "Deny" });
-                    platform.say(IncomingMessage { press: Some(message), ..press });
-                } else if !is_again {
-                    platform.say(say(if approves { "/approve" } else { "/deny" }));
-                } else if is_asked_again || !platform.fake.has(Feature::Redelivers) {
-                    // One `/approve` too many could meet the next prompt.
-                    platform.say(say("/deny"));
-                }
-            }
-        }
+    fn audit(&self) -> (Vec<String>, Counts) {
+        audit::audit(&self.world.platforms, &[self.world.workdir().join(LEDGER)], &self.plan, self.kills)
     }
 
     async fn kill(&mut self) {
         self.world.kill().await;
         self.kills += 1;
-        self.unsure = self.decided.clone();
+        self.owner.doubt_verdicts();
     }
 
     /// Runs the gateway once more without faults, until the audit passes or the time is up, and then stops it so that
@@ -210,8 +173,8 @@ impl Round {
             self.plan.ask(platform, CHATS[0], Task::Chat, self.kills);
         }
         let deadline = Instant::now() + TIMEOUT;
-        while Instant::now() < deadline && !audit::audit(&self.world, &self.plan, self.kills).0.is_empty() {
-            self.decide();
+        while Instant::now() < deadline && !self.audit().0.is_empty() {
+            self.owner.decide(&self.world.platforms, &self.plan);
             sleep(Duration::from_millis(200)).await;
         }
         self.world.terminate().await;
@@ -220,16 +183,14 @@ impl Round {
 
     /// Where a message is sent once and never acknowledged, only the database knows whether it was accepted.
     fn mark_messages_that_never_arrived(&self) {
-        let db = self.world.database();
-        // The next start must find the write-ahead log as the kill left it.
-        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+        let tables = self.world.tables();
         for platform in self.world.platforms.iter().filter(|platform| !platform.fake.has(Feature::Redelivers)) {
             self.plan.mark_never_arrived(platform, |number| {
-                let sql = "SELECT NOT EXISTS (SELECT 1 FROM seen WHERE bot = ? AND message = 'msg' || ?)";
+                let seen = format!("seen WHERE bot = '{}' AND message = 'msg{number}'", platform.fake.name());
                 platform
                     .service
                     .read(|state| state.unacknowledged.iter().all(|(incoming, _)| incoming.number != number))
-                    && db.query_row(sql, (platform.fake.name(), number), |row| row.get(0)).unwrap()
+                    && tables.count(&seen) == 0
             });
         }
     }
