@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Result, bail};
 use clap::Args;
 use futures_util::future::OptionFuture;
-use hermes_base::{DEFAULT_PROFILE, Home, Lock, backoff};
-use hermes_config::{Config, dotenv, node_name};
+use hermes_base::{Home, Lock, backoff};
+use hermes_config::{Config, dotenv, is_served_by_default, node_name};
 use hermes_runtime::{Bots, Runtime, Serves, first_panic};
 use hermes_server::{Monitor, MonitorSettings};
 use hermes_store::{Database, Node, Server, Store, Unavailable};
@@ -174,11 +174,8 @@ async fn wait_for_database(server: &Server, monitor: Option<&Monitor>) -> Result
 
 /// A second gateway would connect the profile's bots a second time.
 fn ensure_not_served_by_default(home: &Home) -> Result<()> {
-    let (root, name) = (home.root(), home.profile());
-    if name != DEFAULT_PROFILE
-        && root.is_gateway_running()?
-        && Config::load_at(PLATFORMS, root, false).is_ok_and(|default| default.multiplex.serves(name))
-    {
+    let name = home.profile();
+    if is_served_by_default(home) && home.root().is_gateway_running()? {
         bail!(
             "the default profile's gateway serves {name}, since `gateway.multiplex_profiles` is on; to give it a \
              gateway of its own, list only the other profiles under `gateway.multiplex_profile_allowlist`"

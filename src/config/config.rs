@@ -11,7 +11,7 @@ use crate::{
     chats::Chats,
     dotenv,
     file_versions::FileVersions,
-    multiplex::{Multiplex, machine_variables},
+    multiplex::{Multiplex, is_served_by_default, machine_variables, without_bots},
     platforms::{Platforms, platform_variable},
     settings::{Keys, Variables},
     typed::{read_prefixed_variables, read_variables},
@@ -67,7 +67,13 @@ impl Config {
         file_versions: FileVersions,
         is_further_agent: bool,
     ) -> Result<Self> {
-        let environment = if is_further_agent { machine_variables(&exported()) } else { exported() };
+        let environment = if is_further_agent {
+            machine_variables(&exported())
+        } else if is_served_by_default(&home) {
+            without_bots(&exported(), platforms)
+        } else {
+            exported()
+        };
         Ok(Self { file_versions, is_further_agent, ..Self::from_texts(platforms, home, texts, environment)? })
     }
 
@@ -82,8 +88,8 @@ impl Config {
     }
 
     /// The settings that are to replace these. A file that is being written anew is empty or missing for a while, and
-    /// going by it would shut everybody out, or send a chat with a model of its own or a routed chat to
-    /// the main one.
+    /// going by it would shut everybody out, or send a chat with a model of its own or a routed chat to the main
+    /// one.
     pub fn reload(&self) -> Result<Self> {
         let file_versions = FileVersions::of(&self.home);
         let texts = ConfigTexts::read(&self.home)?;

@@ -46,12 +46,13 @@ impl Multiplex {
             }
             return Ok(Self::default());
         }
+        Ok(Self { routes: Routes::new(&keys.profile_routes, home, platforms)?, ..Self::without_routes(keys) })
+    }
+
+    fn without_routes(keys: Keys) -> Self {
         let in_lower_case = |names: Vec<String>| names.iter().map(|name| name.trim().to_lowercase()).collect();
-        Ok(Self {
-            is_on: true,
-            allowlist: keys.multiplex_profile_allowlist.map(in_lower_case),
-            routes: Routes::new(&keys.profile_routes, home, platforms)?,
-        })
+        let allowlist = keys.multiplex_profile_allowlist.map(in_lower_case);
+        Self { is_on: keys.multiplex_profiles, allowlist, routes: Routes::default() }
     }
 
     /// Whether the default profile's gateway serves this further profile.
@@ -59,6 +60,18 @@ impl Multiplex {
         let is_listed = self.allowlist.as_ref().is_none_or(|names| names.iter().any(|name| name == profile));
         self.is_on && profile != DEFAULT_PROFILE && is_listed
     }
+}
+
+/// Whether the default profile's `config.yaml` has its gateway serve this other profile.
+pub fn is_served_by_default(home: &Home) -> bool {
+    let keys = || Yaml::load(&home.root().config_file(), &Vars::default())?.keys();
+    home.profile() != DEFAULT_PROFILE && keys().is_ok_and(|keys| Multiplex::without_routes(keys).serves(home.profile()))
+}
+
+/// A command for a served profile must not act through the bots that are exported, which are the default profile's.
+pub(crate) fn without_bots(exported: &Vars, platforms: Platforms) -> Vars {
+    let is_of_bot = |name: &str| platforms.iter().flat_map(|it| it.own_variable_names()).any(|own| own == name);
+    exported.iter().filter(|(name, _)| !is_of_bot(name)).collect()
 }
 
 /// Whether an exported variable reaches the agents that share the default profile's gateway.

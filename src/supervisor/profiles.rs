@@ -179,7 +179,10 @@ fn look(config: &Config) -> Vec<(Home, FileVersions, bool)> {
     if config.multiplex.is_on {
         for home in config.home.profiles().into_iter().filter(|home| config.multiplex.serves(home.profile())) {
             let (versions, is_withdrawn) = (FileVersions::of(&home), home.is_withdrawn_from_gateway().unwrap_or(false));
-            homes.push((home, versions, is_withdrawn));
+            // A command that has just deleted the home no longer withdraws it, and its agent would make it again.
+            if home.path().is_dir() {
+                homes.push((home, versions, is_withdrawn));
+            }
         }
     }
     homes

@@ -108,9 +108,11 @@ impl Start {
             process.main_lock.clone()
         };
         let store = Store::open_in(&process.database, &config.home, Some(&lock))?;
-        if process.fence.is_some() {
+        if let Some(fence) = &process.fence {
             let in_share = connections.iter().filter(|connection| bots.share.has(connection.platform));
-            in_share.into_iter().try_for_each(|it| take_over_data_folder(&config.home, it.platform))?;
+            in_share
+                .into_iter()
+                .try_for_each(|it| take_over_data_folder(&config.home, it.platform, || fence.holds()))?;
         }
 
         let mut bots =

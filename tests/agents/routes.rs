@@ -72,7 +72,7 @@ async fn the_most_specific_route_wins_in_whatever_order_they_are_written() {
     let traces = world.json(&["-p", "channel", "trace"]).await;
     routes.as_array_mut().unwrap().push(json!({"thread_id": traces[0]["thread"], "profile": "thread"}));
     set_routes(&world, routes);
-    world.logs("the changed settings are in force").await;
+    world.logs("to finish agent=thread").await;
     world.ask(in_thread("owner", "Q4")).await;
     world.ask(mention("owner", "Q5")).await;
     let asked = |profile: &Profile| (1..=5).filter(|it| !profile.model.calls(&format!("Q{it}")).is_empty()).collect();
@@ -96,7 +96,7 @@ async fn a_routed_agent_has_its_own_owners_and_approvals() {
 
 #[tokio::test]
 async fn a_routed_agent_reaches_only_its_own_chats_through_the_shared_bot() {
-    let (mut world, _work) = with_routed_team(World::on(Feishu::default()).await).await;
+    let (mut world, work) = with_routed_team(World::on(Feishu::default()).await).await;
     world.start().await;
     world.ask(in_ops("Q1")).await;
     let (team, ops) = (world.target("team"), world.target("ops"));
@@ -106,12 +106,17 @@ async fn a_routed_agent_reaches_only_its_own_chats_through_the_shared_bot() {
     world.ask(mention("owner", "Q3")).await;
 
     let refused = world.run(&["-p", "work", "send", "--to", &ops, "hello"]).await;
-    assert!(refused.code != 0 && (refused.stdout + &refused.stderr).contains("no route gives this chat"));
+    assert!(refused.code != 0 && format!("{}{}", refused.stdout, refused.stderr).contains("no route gives this chat"));
     let listed = world.cli(&["-p", "work", "send", "--list"]).await;
     assert!(listed.contains(&team) && listed.contains("#team") && !listed.contains(&ops), "{listed}");
 
+    work.model.hold("Q4");
+    world.say(mention("owner", "Q4"));
+    work.model.asked("Q4").await;
     set_routes(&world, json!([{"chat_id": world.chat_id("ops"), "profile": "work"}]));
-    world.logs("the changed settings are in force").await;
+    while world.run(&["-p", "work", "send", "--to", &ops, "moved"]).await.code != 0 {}
+    work.model.release();
+    world.shows("team", "A4").await;
     assert_ne!(world.run(&["-p", "work", "send", "--to", &team, "hello"]).await.code, 0);
     assert!(!world.text("team").contains("hello") && !world.text("ops").contains("hello"));
 }
@@ -121,6 +126,8 @@ async fn an_agent_with_a_bot_of_its_own_answers_through_the_bot_that_was_asked()
     let (mut world, mut work) = with_routed_team(World::on(Telegram::default()).await).await;
     let own = work.add(Telegram::default()).await;
     world.start().await;
+    // The two fakes have one account id, so their messages' ids must differ.
+    own.ask("Q0").await;
     own.ask("Q1").await;
     world.ask(mention("owner", "Q2")).await;
     own.ask(mention("owner", "Q3")).await;

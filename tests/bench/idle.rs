@@ -81,6 +81,10 @@ async fn store_jobs(world: &World, count: u32, schedule: &str) {
 async fn idle(world: &mut World, label: &str) {
     world.env.remove("HERMES_HEARTBEAT_SECONDS");
     world.start().await;
+    print_idle_cost(world, label).await;
+}
+
+pub(super) async fn print_idle_cost(world: &World, label: &str) {
     sleep(Duration::from_secs(12)).await;
     let (before, began) = (processor_time(world), Instant::now());
     sleep(IDLE).await;

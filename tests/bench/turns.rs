@@ -77,7 +77,7 @@ async fn start(world: &mut World) -> Duration {
 }
 
 /// The median time from a message to its answer, in a new conversation.
-async fn turn(world: &mut World) -> Duration {
+pub(super) async fn turn(world: &mut World) -> Duration {
     world.tell(format!("{}new", if world.fake().name() == "slack" { '!' } else { '/' }).as_str(), "").await;
     let mut times = Vec::new();
     for number in 1..=TURNS {
@@ -137,7 +137,7 @@ fn fill(world: &World) {
     assert!(database.query_row("SELECT count(*) FROM messages", [], |row| row.get::<_, u32>(0)).unwrap() > 1_000_000);
 }
 
-fn median(mut times: Vec<Duration>) -> Duration {
+pub(super) fn median(mut times: Vec<Duration>) -> Duration {
     times.sort();
     times[times.len() / 2]
 }

@@ -41,8 +41,12 @@ pub(crate) async fn delete_sessions(home: &Home, store: &Store, ids: Vec<Session
 
 /// Says where erased text can still be: a backup is kept on purpose, and the Python release's database is only read.
 pub(crate) fn warn_of_remaining_copies(home: &Home) {
-    let places = [backup_locations::BACKUPS_FOLDER, "sessions/saved", "state.db"].map(|name| home.join(name));
-    for place in places {
+    let mut places = vec![backup_locations::BACKUPS_FOLDER, "sessions/saved", "state.db"];
+    // A move to PostgreSQL leaves these as they were.
+    if hermes_config::database_url(home).is_ok_and(|url| url.is_some()) {
+        places.extend(hermes_store::STORE_FILES);
+    }
+    for place in places.into_iter().map(|name| home.join(name)) {
         if WalkDir::new(&place).into_iter().flatten().any(|entry| entry.file_type().is_file()) {
             warn_user(format_args!("{} was left as it is, and may hold a copy.", place.display()));
         }

@@ -1,6 +1,6 @@
 //! The default profile's bots as a further agent has them, for the chats that routes give it.
 //!
-//! Invariant: an agent reaches a chat through such a bot only while the routes give it that chat.
+//! Invariant: an agent speaks unasked through such a bot only in the chats that the routes give it now.
 
 use std::sync::Arc;
 
@@ -27,14 +27,15 @@ impl LentBot {
         db.save_bot_state(&chat.bot, &state_key(chat), &serde_json::to_string(&origin)?)
     }
 
-    /// Whether the agent speaks in this chat through this bot.
-    pub(crate) fn reaches(&self, db: &Db, chat: &ChatRef) -> Result<bool> {
+    /// Whether the agent speaks in this chat through this bot. A message that was accepted gets its answer even if the
+    /// routes have changed since.
+    pub(crate) fn reaches(&self, db: &Db, chat: &ChatRef, is_answer: bool) -> Result<bool> {
         let way_in = db.bot_state(&chat.bot, &state_key(chat))?;
-        let routes = self.routes.borrow();
+        let (routes, platform) = (self.routes.borrow(), self.bot.platform);
         Ok(match way_in.map(|state| serde_json::from_str(&state)).transpose()? {
-            Some(Some(origin)) => routes.profile_for(self.bot.platform, &chat.place, &origin) == self.profile,
+            Some(Some(origin)) => is_answer || routes.profile_for(platform, &chat.place, &origin) == self.profile,
             Some(None) => false,
-            None => routes.give_place(self.bot.platform, &chat.place, &self.profile),
+            None => routes.give_place(platform, &chat.place, &self.profile),
         })
     }
 }

@@ -7,7 +7,7 @@ use hermes_adapter::{Adapter, Sender};
 use hermes_base::NoticeError;
 use hermes_config::Config;
 use hermes_store::Db;
-use hermes_types::{BotId, ChatRef, Person};
+use hermes_types::{BotId, ChatRef, OutgoingMessage, Person};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::{
@@ -115,10 +115,18 @@ impl Bots {
         self.lent.iter().find(|lent| lent.bot.id == *id)
     }
 
-    /// The bot through which the agent speaks in this chat.
-    pub(crate) fn for_chat(&self, db: &Db, chat: &ChatRef) -> Result<Option<Arc<Bot>>> {
+    /// The bot through which the agent answers what it has accepted in this chat.
+    pub(crate) fn for_answer(&self, db: &Db, chat: &ChatRef) -> Result<Option<Arc<Bot>>> {
+        self.for_chat(db, chat, true)
+    }
+
+    pub(crate) fn for_message(&self, db: &Db, outgoing: &OutgoingMessage) -> Result<Option<Arc<Bot>>> {
+        self.for_chat(db, &outgoing.to, outgoing.trace.is_some() && outgoing.pushed_by.is_none())
+    }
+
+    fn for_chat(&self, db: &Db, chat: &ChatRef, is_answer: bool) -> Result<Option<Arc<Bot>>> {
         Ok(match self.lent(&chat.bot) {
-            Some(lent) if lent.reaches(db, chat)? => Some(lent.bot.clone()),
+            Some(lent) if lent.reaches(db, chat, is_answer)? => Some(lent.bot.clone()),
             _ => self.get(&chat.bot).cloned(),
         })
     }

@@ -66,7 +66,7 @@ impl Prefetch {
             let providers = agent.models.providers_for(Some(&incoming.chat), &preferences);
             let caller = Subject::Chat(incoming.clone()).caller(&agent, db)?;
             let caller = caller.map(|caller| Caller { providers, ..caller });
-            let (address, bot) = (db.address(&incoming.chat)?, bots.for_chat(db, &incoming.chat)?);
+            let (address, bot) = (db.address(&incoming.chat)?, bots.for_answer(db, &incoming.chat)?);
             Ok(Some((span::of_entry(&agent, &entry), agent, bot, address, caller, incoming, pending)))
         };
         let Some((span, agent, bot, address, caller, incoming, pending)) = self.store.read(read).await? else {

@@ -53,7 +53,7 @@ impl Outbox {
         }
         let bots = self.bots.clone();
         let read = move |db: &Db| match db.next_to_send(&chat)? {
-            Some(entry) => Ok(Some((bots.for_chat(db, &entry.message.to)?, db.address(&entry.message.to)?, entry))),
+            Some(entry) => Ok(Some((bots.for_message(db, &entry.message)?, db.address(&entry.message.to)?, entry))),
             None => Ok(None),
         };
         let Some((bot, address, mut entry)) = store.read(read).await? else { return Ok(Step::Idle) };

@@ -27,7 +27,7 @@ pub(crate) async fn learn_name(store: &Store, bots: &Arc<Bots>, entry: &InboxEnt
     let mut bot = bots.get(&incoming.chat.bot).cloned();
     if bots.lent(&incoming.chat.bot).is_some() {
         let (bots, chat) = (bots.clone(), incoming.chat.clone());
-        bot = store.read(move |db| bots.for_chat(db, &chat)).await?;
+        bot = store.read(move |db| bots.for_answer(db, &chat)).await?;
     }
     let Some(bot) = &bot else { return Ok(()) };
     // The list of a lent bot's groups has those of other agents too.

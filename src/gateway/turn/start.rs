@@ -249,7 +249,7 @@ fn begin(
     let mut bot = None;
     if let Some(incoming) = subject.incoming() {
         let address = address.insert(db.address(&incoming.chat)?);
-        bot = runtime.bots.for_chat(db, &incoming.chat)?;
+        bot = runtime.bots.for_answer(db, &incoming.chat)?;
         if started.is_some()
             && let Some(bot) = &bot
             && let Some(streaming) = agent.bot(&bot.id).and_then(|settings| settings.streaming)
