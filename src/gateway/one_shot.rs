@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use hermes_base::{Home, Lock};
 use hermes_config::{Config, JOBS, Platforms, node_name};
 use hermes_model::{Model, ModelSettings};
-use hermes_store::{Database, Db, Delivery, DeliveryStatus, Node, Server, Store, Topic};
+use hermes_store::{Database, Db, Delivery, DeliveryStatus, Node, NodeRecord, Server, Store, Topic};
 use hermes_types::OutgoingMessage;
 use tokio::{
     task::spawn_blocking,
@@ -15,9 +15,9 @@ use tokio::{
 use tracing::warn;
 
 use crate::{
-    bot::{data_folder::take_over_data_folder, open::enabled_platforms, state::Bots},
-    run::Stop,
-    runtime::{Runtime, Serves},
+    bot::{bots::Bots, data_folder::take_over_data_folder},
+    runtime::{Runtime, Serves, Stop},
+    settings::enabled_platforms,
     share::{Share, lease_name},
 };
 
@@ -61,10 +61,11 @@ pub async fn serve_during<T>(
 ) -> Result<T> {
     let config = spawn_blocking(move || Config::load(platforms)).await??;
     let mut wait = pin!(wait);
+    let database = Database::of(&config.home)?;
     let _lock = tokio::select! {
         biased;
         outcome = &mut wait => return outcome,
-        lock = while_watching(store, wait_for_gateway_lock(&config.home)) => lock?,
+        lock = while_watching(store, wait_until_no_gateway_runs(&config.home, &database)) => lock?,
     };
     // What `wait` has queued is on disk after this, whatever fails below.
     store.write(|_| Ok(())).await?;
@@ -74,7 +75,7 @@ pub async fn serve_during<T>(
             .context("no gateway is running and no model is set up here, so the run waits for the gateway")?,
     };
     let config = Arc::new(config);
-    let (node, own_store, bots) = match Database::of(&config.home)? {
+    let (node, own_store, bots) = match database {
         Database::Sqlite => (None, store.clone(), Bots::open(&config)),
         Database::Postgres(postgres) => {
             let own_config = config.clone();
@@ -104,8 +105,7 @@ pub async fn serve_during<T>(
     outcome
 }
 
-/// Takes all the agent's leases, unless a node holds one. The gateway's lock shows that only where the shared folder
-/// passes locks on.
+/// Takes all the agent's leases, unless a node has just taken one.
 fn join_alone(server: &Server, config: &Config) -> Result<Option<(Arc<Node>, Store, Bots)>> {
     let parts = [enabled_platforms(config), vec![JOBS]].concat();
     let names: Vec<_> = parts.iter().map(|part| lease_name(config.home.profile(), part)).collect();
@@ -115,7 +115,7 @@ fn join_alone(server: &Server, config: &Config) -> Result<Option<(Arc<Node>, Sto
     if !node.nodes()?.iter().any(|record| record.id == node.id() && record.leases.len() == names.len()) {
         return node.leave().map(|()| None);
     }
-    parts.iter().try_for_each(|platform| take_over_data_folder(&config.home, platform))?;
+    parts.iter().try_for_each(|platform| take_over_data_folder(&config.home, platform, || node.fence().holds()))?;
     let store = Store::open_in(&Database::of_node(&node), &config.home, None)?;
     let bots =
         Bots { share: Share::Only(parts.into_iter().collect()), ..Bots::open_fenced(config, Some(&node.fence())) };
@@ -130,11 +130,25 @@ async fn while_watching<T>(store: &Store, work: impl Future<Output = T>) -> T {
     }
 }
 
-async fn wait_for_gateway_lock(home: &Home) -> Result<Lock> {
+/// Gives the gateway's lock.
+async fn wait_until_no_gateway_runs(home: &Home, database: &Database) -> Result<Lock> {
     loop {
-        match home.lock_gateway()? {
-            Some(lock) => return Ok(lock),
-            None => sleep(Duration::from_millis(500)).await,
+        if let Some(lock) = home.lock_gateway()?
+            && !is_served_by_node(home, database).await?
+        {
+            return Ok(lock);
         }
+        sleep(Duration::from_millis(500)).await;
     }
+}
+
+/// A node on another machine may be alive though its lock is free, until it has expired.
+async fn is_served_by_node(home: &Home, database: &Database) -> Result<bool> {
+    let Some(server) = database.server().cloned() else { return Ok(false) };
+    let (home, prefix) = (home.clone(), lease_name(home.profile(), ""));
+    let serves = move |node: &NodeRecord| {
+        node.leases.iter().any(|lease| lease.name.starts_with(&prefix))
+            && (node.is_connected || !node.has_ended_on_this_machine(&home))
+    };
+    Ok(spawn_blocking(move || server.nodes()).await??.iter().any(serves))
 }

@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hermes_base::Home;
 use walkdir::WalkDir;
 
@@ -19,10 +19,14 @@ pub(crate) fn current(home: &Home, platform: &str) -> PathBuf {
 }
 
 /// Copies the current folder, if there is one, and deletes the older ones. It blocks.
-pub fn take_over_data_folder(home: &Home, platform: &str) -> Result<()> {
+pub fn take_over_data_folder(home: &Home, platform: &str, has_lease: impl Fn() -> bool) -> Result<()> {
     let parent = parent(home, platform);
     let older = generations(&parent);
     let Some(&latest) = older.iter().max() else { return Ok(()) };
+    let is_partial = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().starts_with("partial-");
+    let partial: Vec<_> = fs::read_dir(&parent)?.flatten().filter(is_partial).map(|entry| entry.path()).collect();
+    // Only what was listed under the lease is deleted, so a node that freezes here never takes the next holder's folder.
+    ensure!(has_lease(), "the leases of this node have expired");
     let source = folder(&parent, latest);
     let copy = || -> Result<()> {
         // Each try has a folder of its own, since the node that made the last one may yet go on with it.
@@ -31,9 +35,7 @@ pub fn take_over_data_folder(home: &Home, platform: &str) -> Result<()> {
         Ok(fs::rename(partial, folder(&parent, latest + 1))?)
     };
     copy().with_context(|| format!("cannot copy {}", source.display()))?;
-    let partial =
-        fs::read_dir(&parent)?.flatten().filter(|it| it.file_name().to_string_lossy().starts_with("partial-"));
-    for old in older.into_iter().map(|number| folder(&parent, number)).chain(partial.map(|entry| entry.path())) {
+    for old in older.into_iter().map(|number| folder(&parent, number)).chain(partial) {
         // A network file system keeps a folder while another machine has a file in it open. The next move tries again.
         let _ = fs::remove_dir_all(old);
     }
@@ -83,10 +85,20 @@ mod tests {
         let mut kept_open = fs::File::create(current(&home, "im").join("device/keys")).unwrap();
         kept_open.write_all(b"before").unwrap();
         for _ in 0..11 {
-            take_over_data_folder(&home, "im").unwrap();
+            take_over_data_folder(&home, "im", || true).unwrap();
         }
         kept_open.write_all(b" and after").unwrap();
         assert_eq!(fs::read_to_string(current(&home, "im").join("device/keys")).unwrap(), "before");
         assert_eq!(fs::read_dir(parent(&home, "im")).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_node_that_has_lost_the_lease_leaves_the_holders_folder_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        let in_use = current(&home, "im");
+        fs::create_dir_all(&in_use).unwrap();
+        assert!(take_over_data_folder(&home, "im", || false).is_err());
+        assert!(in_use.exists() && current(&home, "im") == in_use);
     }
 }

@@ -17,9 +17,13 @@ pub(crate) struct Fenced {
 
 impl Fenced {
     async fn while_held<T>(&self, call: impl Future<Output = T>) -> T {
-        let mut call = pin!(call);
-        poll_fn(|context| if self.fence.holds() { call.as_mut().poll(context) } else { Poll::Pending }).await
+        only_while(|| self.fence.holds(), call).await
     }
+}
+
+async fn only_while<T>(may_go_on: impl Fn() -> bool, call: impl Future<Output = T>) -> T {
+    let mut call = pin!(call);
+    poll_fn(|context| if may_go_on() { call.as_mut().poll(context) } else { Poll::Pending }).await
 }
 
 #[deny(clippy::missing_trait_methods, reason = "a default method would hide the adapter's own")]
@@ -101,5 +105,33 @@ impl Adapter for Fenced {
 
     async fn set_typing(&self, to: &Address, message: &MessageId, state: TypingState) -> Result<()> {
         self.while_held(self.adapter.set_typing(to, message, state)).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_call_neither_begins_nor_goes_on_once_the_fence_has_ceased_to_hold() {
+        let (holds, requests) = (Cell::new(true), Cell::new(0));
+        let call = async || {
+            loop {
+                requests.set(requests.get() + 1);
+                tokio::task::yield_now().await;
+            }
+        };
+        let mut under_way = pin!(only_while(|| holds.get(), call()));
+        (&mut under_way).now_or_never();
+        assert_eq!(requests.get(), 1);
+
+        holds.set(false);
+        under_way.now_or_never();
+        only_while(|| holds.get(), call()).now_or_never();
+        assert_eq!(requests.get(), 1);
     }
 }

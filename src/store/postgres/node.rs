@@ -4,6 +4,7 @@
 //! node expires by the database's clock, with all its leases and for good. By its own clock, it stops before that.
 
 use std::{
+    collections::HashSet,
     fs,
     path::PathBuf,
     sync::Arc,
@@ -37,6 +38,8 @@ pub struct Node {
     connection: Mutex<Option<Connection>>,
     /// A lock in the shared home, which shows others that the process is alive and has the same home.
     _alive: Lock,
+    /// The nodes whose locks are known to reach this machine.
+    visible: Mutex<HashSet<i64>>,
 }
 
 /// Tells whether a node may still act for its leases.
@@ -93,6 +96,12 @@ impl NodeRecord {
         let path = lock_path(home, self.id);
         Ok(path.exists() && Lock::try_acquire(&path)?.is_none())
     }
+
+    /// Whether its process ran on this machine, and is gone.
+    pub fn has_ended_on_this_machine(&self, home: &Home) -> bool {
+        let is_here = fs::read_to_string(lock_path(home, self.id)).is_ok_and(|its| !its.is_empty() && its == machine());
+        is_here && matches!(self.is_alive_in(home), Ok(false))
+    }
 }
 
 impl Server {
@@ -115,8 +124,10 @@ impl Node {
             fence: Fence { node: id, holds_until: Arc::new(Mutex::new(Instant::now() + SAFE_TIME)) },
             _alive: Lock::acquire(&lock_path(&home, id))?,
             connection: Mutex::default(),
+            visible: Mutex::default(),
             home,
         };
+        fs::write(lock_path(&node.home, id), machine())?;
         node.with_connection(|connection| {
             connection.run("DELETE FROM hermes.writers WHERE written_at < now() - INTERVAL '1 day'", &[])?;
             *node.fence.holds_until.lock() = Instant::now() + SAFE_TIME;
@@ -171,16 +182,29 @@ impl Node {
         }
         let mut nodes = Vec::new();
         for node in self.with_connection(read_nodes)? {
-            // Neither sign is enough alone: a restart of the database ends all connections, and a shared folder may not
-            // pass locks on.
-            let path = lock_path(&self.home, node.id);
-            if node.id != self.id() && !node.is_connected && path.exists() && !node.is_alive_in(&self.home)? {
+            if node.id != self.id() && self.is_known_dead(&node)? {
                 self.remove(node.id)?;
             } else {
                 nodes.push(node);
             }
         }
+        self.visible.lock().retain(|id| nodes.iter().any(|node| node.id == *id));
         Ok(nodes)
+    }
+
+    /// For a node on another machine, no sign is enough alone. A restart of the database ends all connections, and a
+    /// shared folder may not pass locks on, so a free lock counts only if it was seen held before.
+    fn is_known_dead(&self, other: &NodeRecord) -> Result<bool> {
+        if other.has_ended_on_this_machine(&self.home) {
+            return Ok(!other.is_connected);
+        }
+        if !self.visible.lock().contains(&other.id) {
+            if !other.is_alive_in(&self.home)? {
+                return Ok(false);
+            }
+            self.visible.lock().insert(other.id);
+        }
+        Ok(!other.is_connected && lock_path(&self.home, other.id).exists() && !other.is_alive_in(&self.home)?)
     }
 
     /// Takes those of the leases that nobody holds. [`Self::nodes`] shows which they were.
@@ -287,6 +311,35 @@ fn read_nodes(connection: &mut Connection) -> Result<Vec<NodeRecord>> {
     Ok(nodes)
 }
 
+/// Names the running kernel, whose processes all see each other's locks. It is empty where the system has no such name.
+fn machine() -> String {
+    fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default()
+}
+
 fn lock_path(home: &Home, node: i64) -> PathBuf {
     home.root().join("locks").join(format!("node-{node:016x}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::TestHome;
+
+    #[test]
+    fn a_node_on_another_machine_counts_as_dead_only_if_its_lock_was_ever_seen() -> Result<()> {
+        let home = TestHome::new();
+        let join =
+            |name| Node::join(home.database.server().expect("HERMES_TEST_POSTGRES is set"), &home.home, name, true);
+        let (witness, remote) = (join("witness")?, join("remote")?);
+        fs::write(lock_path(&home.home, remote.id()), "another machine")?;
+        witness.nodes()?;
+
+        // To a newcomer, this is how a live node looks after a restart of the database if locks are not passed on.
+        let record = witness.nodes()?.into_iter().find(|node| node.id == remote.id()).expect("it has joined");
+        let record = NodeRecord { is_connected: false, ..record };
+        drop(remote);
+        assert!(!join("newcomer")?.is_known_dead(&record)?);
+        assert!(witness.is_known_dead(&record)?);
+        Ok(())
+    }
 }
