@@ -124,7 +124,7 @@ impl Plan {
 
     /// The calls come first, one at a time, and then one answer to all the messages that the turn has merged.
     fn reply(&self, call: &Call) -> Reply {
-        let (mut messages, numbers) = (self.messages(), markers('Q', &call.user_message()));
+        let (mut messages, numbers) = (self.messages(), open_questions(call));
         for &number in &numbers {
             let ask = &mut messages[number as usize];
             let Some((tool, arguments)) = ask.task.call(number) else { continue };
@@ -226,6 +226,18 @@ impl Prompt {
     pub(crate) fn all_in(messages: &[OutgoingMessage]) -> Vec<(Self, OutgoingMessage)> {
         messages.iter().filter_map(|message| Some((Self::of(message)?, message.clone()))).collect()
     }
+}
+
+/// The numbers that the turn is to answer. A message that withdrew a request for approval joins those before it.
+fn open_questions(call: &Call) -> Vec<u32> {
+    let is_answer = |message: &Value| message["role"] == "assistant" && message["tool_calls"].is_null();
+    let turn = call.messages().rsplit(is_answer).next().unwrap_or_default();
+    let is_refusal = |message: &Value| message["role"] == "tool" && message["content"].to_string().contains("not run");
+    if !turn.windows(2).any(|pair| is_refusal(&pair[0]) && pair[1]["role"] == "user") {
+        return markers('Q', &call.user_message());
+    }
+    let asked = turn.iter().filter(|message| message["role"] == "user").filter_map(|it| it["content"].as_str());
+    asked.flat_map(str::lines).filter(|line| !line.starts_with('>')).flat_map(|line| markers('Q', line)).collect()
 }
 
 /// What came of the calls with these arguments.

@@ -3,7 +3,7 @@
 //! The bot starts as a member of every group and direct chat. A sync holds few events, so a backlog leaves a gap.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     time::Duration,
 };
 
@@ -53,6 +53,8 @@ pub struct Homeserver {
     pub is_replaced: bool,
     /// Groups that are upgrades, each with the short name of the room before it.
     pub predecessors: Vec<(&'static str, &'static str)>,
+    /// The different identity keys that devices have uploaded.
+    pub identity_keys: BTreeSet<String>,
     uploads: Vec<Bytes>,
 }
 
@@ -103,7 +105,7 @@ impl Fake for Matrix {
             .route("/rooms/{room}/typing/{user}", put(typing))
             .route("/rooms/{room}/state/m.room.encryption/", get(absent))
             .route("/user/{user}/account_data/{kind}", get(absent).put(empty))
-            .route("/keys/upload", post(async || Json(json!({ "one_time_key_counts": { "signed_curve25519": 50 } }))))
+            .route("/keys/upload", post(upload_keys))
             .route("/keys/query", post(empty))
             .route("/keys/device_signing/upload", post(empty))
             .route("/keys/signatures/upload", post(empty));
@@ -170,6 +172,13 @@ async fn login(State((matrix, _)): Shared, Json(request): Json<Value>) -> Respon
         server.logout = None;
     });
     Json(json!({ "user_id": BOT, "device_id": device, "access_token": access_token(&matrix) })).into_response()
+}
+
+async fn upload_keys(State((matrix, _)): Shared, Json(request): Json<Value>) -> Json<Value> {
+    matrix
+        .0
+        .send_modify(|server| server.identity_keys.extend(request.pointer("/device_keys/keys").map(Value::to_string)));
+    Json(json!({ "one_time_key_counts": { "signed_curve25519": 50 } }))
 }
 
 async fn whoami(State((matrix, _)): Shared) -> Json<Value> {

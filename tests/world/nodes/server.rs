@@ -34,6 +34,8 @@ impl PostgresServer {
             run_host_tool(&["chown", "postgres", server.folder.path().to_str().unwrap()]);
         }
         server.run("initdb", &["--no-sync", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8"]).await;
+        let settings = server.data_folder().join("postgresql.conf");
+        fs::write(&settings, format!("{}fsync = off\n", fs::read_to_string(&settings).unwrap())).unwrap();
         server.start().await;
         world.postgres = None;
         world.set("HERMES_DATABASE_URL", format!("postgres://postgres@127.0.0.1:{}/postgres", server.port));
@@ -47,7 +49,7 @@ impl PostgresServer {
 
     /// Returns once it takes connections.
     pub async fn start(&self) {
-        let options = format!("-h 127.0.0.1 -p {} -k {} -c fsync=off", self.port, self.folder.path().display());
+        let options = format!("-h 127.0.0.1 -p {} -k {}", self.port, self.folder.path().display());
         self.run("pg_ctl", &["-l", "log", "-w", "-o", &options, "start"]).await;
     }
 

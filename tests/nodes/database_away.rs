@@ -1,0 +1,56 @@
+//! While the database is away, nothing is acknowledged, and afterwards the nodes go on.
+
+use hermes_test_world::{
+    World,
+    fakes::{feishu::Feishu, telegram::Telegram},
+    nodes::{Node, PostgresServer, Shutdown},
+};
+
+#[tokio::test]
+async fn nothing_is_acknowledged_while_the_database_is_away_and_all_is_answered_when_it_is_back() {
+    let mut world = World::on(Telegram::default()).await;
+    world.add(Feishu::default()).await;
+    let database = PostgresServer::for_world(&mut world).await;
+    let mut node = Node::started(&world, "a").await;
+    for bot in &world.platforms {
+        bot.ask("Q1").await;
+        bot.service.until("the acknowledgement", |state| state.unacknowledged.is_empty().then_some(())).await;
+    }
+    world.all_sent().await;
+
+    database.stop(Shutdown::Immediate).await;
+    for bot in &world.platforms {
+        bot.say("Q2");
+        bot.service.until("the delivery", |state| state.unacknowledged.first()?.1).await;
+    }
+    node.logs("waiting for the database").await;
+    for bot in &world.platforms {
+        assert_eq!((bot.service.read(|state| state.unacknowledged.len()), bot.answers("owner")), (1, vec![1]));
+    }
+
+    database.start().await;
+    for bot in &world.platforms {
+        bot.ask("Q3").await;
+        assert_eq!(bot.answers("owner"), [1, 2, 3]);
+    }
+    node.stop().await;
+}
+
+#[tokio::test]
+async fn a_turn_goes_on_through_a_restart_of_the_database() {
+    let mut world = World::on(Telegram::default()).await;
+    let database = PostgresServer::for_world(&mut world).await;
+    let mut node = Node::started(&world, "a").await;
+    world.model.hold("Q1");
+    world.say("Q1");
+    world.model.asked("Q1").await;
+
+    database.stop(Shutdown::Fast).await;
+    world.model.release();
+    node.logs("cannot renew the leases").await;
+    database.start().await;
+
+    world.ask("Q2").await;
+    assert_eq!(world.answers("owner"), [1, 2]);
+    node.stop().await;
+}
