@@ -4,8 +4,8 @@ use std::path::Path;
 
 use hermes_base::{GATEWAY_LOCK, PROFILES, backup_locations::BACKUPS_FOLDER};
 
-pub(super) const DATABASE: &str = "hermes.db";
-pub(super) const FACTS_DATABASE: &str = "memory_store.db";
+pub(super) const DATABASE: &str = hermes_store::SQLITE_FILE;
+pub(super) const FACTS_DATABASE: &str = hermes_store::OWNERS_FACTS_FILE;
 pub(crate) const PYTHON_JOBS_FILE: &str = "cron/jobs.json";
 /// The suffixes of the files that SQLite keeps beside a database. A snapshot includes their content.
 pub(super) const SIDECARS: [&str; 3] = ["-wal", "-shm", "-journal"];
@@ -33,6 +33,8 @@ const QUICK_BACKUP_PATHS: [&str; 14] = [
 pub(crate) enum BackupKind {
     /// The whole home, with its profiles.
     Full,
+    /// The whole home, without other profiles.
+    OneProfile,
     /// Settings, memory and the databases.
     Quick,
 }
@@ -45,6 +47,7 @@ impl BackupKind {
             SIDECARS.iter().filter_map(|suffix| name.strip_suffix(suffix)).any(|name| is_database(Path::new(name)));
         let is_chosen = match self {
             Self::Full => !EXCLUDED_FOLDERS.iter().any(|folder| within_home(path) == Path::new(folder)),
+            Self::OneProfile => !path.starts_with(PROFILES) && Self::Full.includes(path),
             Self::Quick => {
                 QUICK_BACKUP_PATHS.iter().any(|kept| path.starts_with(kept) || Path::new(kept).starts_with(path))
             }

@@ -1,18 +1,18 @@
 //! Writes a backup.
 //!
 //! Invariant: each database goes in as it was at one moment, and the archive appears whole or not at all. One that an
-//! import would refuse does not appear.
+//! import would refuse does not appear. A store in PostgreSQL goes in as SQLite's files, so there is one format.
 
 use std::{
     fs::{self, File},
-    io::{self, ErrorKind, Read},
+    io::{self, ErrorKind},
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
-use hermes_base::{Lock, backup_locations::BACKUP_PREFIX, create_folder};
-use tempfile::TempDir;
+use hermes_base::{DEFAULT_PROFILE, Home};
+use hermes_store::{Database, STORE_FILES};
 use walkdir::WalkDir;
 
 use crate::backup::{
@@ -34,15 +34,6 @@ pub(crate) struct Packed {
     pub failures: Vec<String>,
 }
 
-/// A temporary folder that holds an archive until it is complete. Dropping this removes the folder.
-///
-/// It lies beside the archive, as the system's temporary folder may be small. Its name starts as a backup's does, so
-/// that the sandbox hides what a killed process leaves, and the next backup to that folder removes it.
-pub(crate) struct PartialFolder {
-    folder: TempDir,
-    _in_use: Lock,
-}
-
 /// Walks through a home and adds its files to an archive.
 struct Walk<'a> {
     kind: BackupKind,
@@ -52,29 +43,11 @@ struct Walk<'a> {
     earlier_archive: Option<PathBuf>,
     /// The home's path as it is written in stored messages, with its links unresolved.
     home: &'a Path,
+    /// The names that stand for a store in PostgreSQL. A file with such a name is from before the move there.
+    stale_files: Vec<PathBuf>,
+    /// The homes on PostgreSQL, whose other databases a node on another machine may have open.
+    shared_homes: Vec<PathBuf>,
     packed: Packed,
-}
-
-impl PartialFolder {
-    pub(crate) fn beside(archive: &Path) -> Result<Self> {
-        let archive = std::path::absolute(archive)?;
-        let parent = archive.parent().context("it has no folder")?;
-        create_folder(parent)?;
-        let prefix = format!("{BACKUP_PREFIX}partial-");
-        for entry in fs::read_dir(parent)?.flatten() {
-            let lock = entry.path().join("lock");
-            let is_partial = entry.file_name().to_string_lossy().starts_with(&prefix) && lock.exists();
-            if is_partial && Lock::try_acquire(&lock).is_ok_and(|lock| lock.is_some()) {
-                let _ = fs::remove_dir_all(entry.path());
-            }
-        }
-        let folder = tempfile::Builder::new().prefix(&prefix).tempdir_in(parent.canonicalize()?)?;
-        Ok(Self { _in_use: Lock::acquire(&folder.path().join("lock"))?, folder })
-    }
-
-    pub(crate) fn path(&self) -> &Path {
-        self.folder.path()
-    }
 }
 
 /// Saves the home at `home` as `to`, which only its owner can read. A gateway may be running there.
@@ -83,7 +56,9 @@ pub(crate) fn pack(home: &Path, to: &Path, kind: BackupKind, partial_folder: &Pa
     let file = File::options().write(true).create_new(true).mode(0o600).open(&partial)?;
     let writer = Writer::new(Format::of(to).unwrap_or(Format::Zip), &file);
     let earlier_archive = to.canonicalize().ok();
-    let mut walk = Walk { kind, writer, partial_folder, earlier_archive, home, packed: Packed::default() };
+    let (stale_files, shared_homes, packed) = Default::default();
+    let mut walk = Walk { kind, writer, partial_folder, earlier_archive, home, stale_files, shared_homes, packed };
+    walk.add_stores_in_postgres()?;
     walk.add_tree(&home.canonicalize()?, Path::new(""))?;
     let Walk { writer, mut packed, .. } = walk;
     ensure!(packed.files + packed.failures.len() > 0, "{} holds nothing yet", home.display());
@@ -98,6 +73,41 @@ pub(crate) fn pack(home: &Path, to: &Path, kind: BackupKind, partial_folder: &Pa
 }
 
 impl Walk<'_> {
+    fn add_stores_in_postgres(&mut self) -> Result<()> {
+        let top = Home::at(self.home);
+        for home in if top.profile() == DEFAULT_PROFILE { top.profiles() } else { vec![top] } {
+            let place = home.path().strip_prefix(self.home)?;
+            let is_link = home.path() != self.home && home.path().is_symlink();
+            if is_link || !self.kind.includes(&place.join(DATABASE)) {
+                continue;
+            }
+            let scratch = tempfile::tempdir_in(self.partial_folder)?;
+            match self.save_store(&home, place, scratch.path()) {
+                Ok(false) => continue,
+                Ok(true) => {
+                    for name in STORE_FILES {
+                        self.add_file(&place.join(name), &File::open(scratch.path().join(name))?)?;
+                    }
+                }
+                Err(error) => self.packed.failures.push(format!("the data of {}: {error:#}", home.profile())),
+            }
+            self.stale_files.extend(STORE_FILES.map(|name| place.join(name)));
+        }
+        Ok(())
+    }
+
+    /// Returns false if the home's own files are its store, as they also are until they have been moved.
+    fn save_store(&mut self, home: &Home, place: &Path, scratch: &Path) -> Result<bool> {
+        let database = Database::of(home)?;
+        let Some(server) = database.server() else { return Ok(false) };
+        self.shared_homes.push(place.into());
+        if !database.has_store(home)? || database.awaits_move(home)? {
+            return Ok(false);
+        }
+        server.save_as_files(home.profile(), scratch, &mut |_| ())?;
+        hermes_store::record_home_path(&scratch.join(DATABASE), home.path()).map(|()| true)
+    }
+
     /// Adds all that is in `folder`, under `prefix`.
     fn add_tree(&mut self, folder: &Path, prefix: &Path) -> Result<()> {
         let mut entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
@@ -114,7 +124,7 @@ impl Walk<'_> {
             let name = prefix.join(path.strip_prefix(folder)?);
             let is_folder = entry.file_type().is_dir();
             let is_output = path == self.partial_folder || Some(path) == self.earlier_archive.as_deref();
-            let is_wanted = !is_output && self.kind.includes(&name);
+            let is_wanted = !is_output && self.kind.includes(&name) && !self.stale_files.contains(&name);
             let is_cache = is_wanted && is_folder && can_be_rebuilt(path);
             if is_folder && (!is_wanted || is_cache) {
                 entries.skip_current_dir();
@@ -155,14 +165,18 @@ impl Walk<'_> {
     /// Opens the file itself or, for a database, a snapshot that lasts until it is closed.
     fn open(&self, path: &Path, name: &Path) -> Result<File> {
         ensure!(name.to_str().is_some(), "its name is not UTF-8");
-        let mut start = [0; 16];
-        if !is_database(path) || File::open(path)?.read_exact(&mut start).is_err() || start != *b"SQLite format 3\0" {
+        let is_shared = self.shared_homes.iter().any(|home| home.join(within_home(name)) == name);
+        if !is_database(path) || !(is_shared || hermes_store::is_sqlite_file(path)?) {
             return Ok(File::open(path)?);
         }
         let snapshot = self.partial_folder.join("snapshot");
         let take_snapshot = || {
-            hermes_store::snapshot(path, &snapshot)?;
-            if within_home(name) == Path::new(DATABASE) {
+            if is_shared {
+                hermes_store::snapshot_without_opening(path, &snapshot)?;
+            } else {
+                hermes_store::snapshot(path, &snapshot)?;
+            }
+            if within_home(name) == Path::new(DATABASE) && hermes_store::is_sqlite_file(&snapshot)? {
                 hermes_store::record_home_path(&snapshot, self.home.join(name).parent().unwrap_or(self.home))?;
             }
             Ok(File::open(&snapshot)?)

@@ -1,10 +1,10 @@
 //! Restores a backup into a home.
 //!
 //! Invariants: only plain files are made, and only inside the home. The home changes only after the whole archive has
-//! been unpacked and checked, and a file that is replaced is moved aside, never deleted.
+//! been unpacked and checked, and a file or a store that is replaced is moved aside, never deleted.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io::{self, Read, Write},
     os::unix::fs::{FileExt, OpenOptionsExt},
@@ -12,15 +12,16 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use hermes_base::{GATEWAY_LOCK, Home, Lock, PROFILES, backup_locations::BACKUPS_FOLDER, clock, create_folder};
+use hermes_base::{ACTIVE_PROFILE, Home, Lock, PROFILES, backup_locations::BACKUPS_FOLDER, create_folder};
 use hermes_skills::zip::{ZipEntry, ZipFile};
 use hermes_store::Database;
 
 use crate::backup::{
-    contents::{
-        DATABASE, FACTS_DATABASE, PYTHON_JOBS_FILE, SIDECARS, is_database, is_transient, private_mode, within_home,
-    },
+    contents::{DATABASE, FACTS_DATABASE, PYTHON_JOBS_FILE, is_transient, private_mode, within_home},
     format::tar_as_zip,
+    locks::lock_unused,
+    replaced::Replaced,
+    restore_postgres::Destination,
     unfinished_work::{UnfinishedWork, close_unfinished_work, record_import_time},
 };
 
@@ -58,10 +59,7 @@ pub(crate) struct Restored {
     pub unfinished: UnfinishedWork,
     /// The folder that holds the replaced files, if there were any.
     pub replaced: Option<PathBuf>,
-}
-
-pub(crate) fn has_data(home: &Path) -> bool {
-    HOME_MARKERS.iter().any(|name| home.join(name).exists())
+    pub warnings: Vec<String>,
 }
 
 impl Archive {
@@ -73,9 +71,26 @@ impl Archive {
         self.files.keys().any(|path| path.starts_with(PROFILES))
     }
 
+    /// Leaves out the other profiles that a backup of the default one holds, since profiles do not nest.
+    pub(crate) fn without_profiles(mut self) -> Self {
+        self.files.retain(|path, _| !path.starts_with(PROFILES) && path != Path::new(ACTIVE_PROFILE));
+        self
+    }
+
+    /// Whether the home has been used, or its database holds data for a profile of this archive.
+    pub(crate) fn meets_data_in(&self, home: &Path) -> Result<bool> {
+        let mut has_data = HOME_MARKERS.iter().any(|name| home.join(name).exists());
+        for destination in self.destinations(home)? {
+            has_data = has_data || destination.holds_data()?;
+        }
+        Ok(has_data)
+    }
+
     /// Files of the home that the archive lacks stay as they are. This fails while a gateway runs there.
     pub(crate) fn restore(&self, home: &Path, options: RestoreOptions<'_>) -> Result<Restored> {
         let _locks = self.lock(home)?;
+        let destinations = self.destinations(options.final_path)?;
+        destinations.iter().try_for_each(Destination::ensure_no_node_uses_it)?;
         self.files.keys().try_for_each(|path| check_parents_are_inside(home, path))?;
         let folder = home.join(BACKUPS_FOLDER);
         create_folder(&folder)?;
@@ -93,27 +108,23 @@ impl Archive {
             prepared.with_context(|| format!("nothing was imported, as {path:?} cannot be used"))?;
         }
 
-        let time = clock::now().strftime("%Y%m%d-%H%M%S");
-        let aside = folder.join(format!("replaced-{time}-{:04x}", fastrand::u16(..)));
+        let replaced = Replaced::in_home(home);
+        let mut warnings = Vec::new();
+        for destination in &destinations {
+            warnings.extend(destination.keep_address(staged.path())?);
+            warnings.extend(destination.load(staged.path(), &replaced)?);
+        }
         for (path, entry) in &self.files {
             if entry.is_folder {
                 create_folder(&home.join(path))?;
                 continue;
             }
-            // A journal from the archive is gone once SQLite has merged it into its database.
+            // A journal from the archive is gone once SQLite has merged it into its database, and so is a store that
+            // went into PostgreSQL.
             if !staged.path().join(path).exists() {
                 continue;
             }
-            // The old database's journal would corrupt the new one, so it is moved aside too.
-            let sidecars = if is_database(path) { &SIDECARS[..] } else { &[] };
-            for suffix in [""].iter().chain(sidecars) {
-                let mut old = path.clone();
-                old.as_mut_os_string().push(suffix);
-                if home.join(&old).symlink_metadata().is_ok() {
-                    move_file(&old, home, &aside)?;
-                }
-            }
-            move_file(path, staged.path(), home)?;
+            replaced.put_in_place(path, staged.path())?;
         }
         if !options.resumes_work {
             for path in self.files.keys().filter(|path| within_home(path) == Path::new(PYTHON_JOBS_FILE)) {
@@ -121,7 +132,7 @@ impl Archive {
             }
         }
         let files = self.files.values().filter(|entry| !entry.is_folder).count();
-        Ok(Restored { files, unfinished, replaced: if aside.exists() { Some(aside) } else { None } })
+        Ok(Restored { files, unfinished, replaced: replaced.folder().map(Into::into), warnings })
     }
 
     /// Does all that an import would, short of changing a home: it reads each file against its checksum, and opens and
@@ -199,15 +210,26 @@ impl Archive {
         let is_restored =
             |profile: &PathBuf| profile.is_dir() && self.files.keys().any(|path| home.join(path).starts_with(profile));
         let mut locks = Vec::new();
-        for home in profiles.filter(is_restored).chain([home.to_owned()]) {
-            let lock = Lock::try_acquire(&home.join(GATEWAY_LOCK))?;
-            locks.push(lock.with_context(|| format!("a gateway is running on {}; stop it first", home.display()))?);
-            for entry in fs::read_dir(home.join("locks")).into_iter().flatten().flatten() {
-                let lock = Lock::try_acquire(&entry.path())?;
-                locks.push(lock.with_context(|| format!("a chat is open on {}; close it first", home.display()))?);
-            }
+        for home in [home.to_owned()].into_iter().chain(profiles.filter(is_restored)) {
+            locks.extend(lock_unused(&Home::at(&home))?);
         }
         Ok(locks)
+    }
+
+    /// Lists the home and those of its profiles that the archive has files for. A folder under `profiles/` whose name
+    /// no profile can have is only files.
+    fn destinations(&self, home: &Path) -> Result<Vec<Destination>> {
+        let top = Home::at(home);
+        let names: BTreeSet<_> =
+            self.files.keys().filter_map(|path| path.strip_prefix(PROFILES).ok()?.iter().next()?.to_str()).collect();
+        let mut destinations = vec![Destination::new(top.clone(), PathBuf::new())?];
+        for name in names {
+            let place = Path::new(PROFILES).join(name);
+            if let Some(profile) = top.profile_home(name).ok().filter(|profile| profile.path() == home.join(&place)) {
+                destinations.push(Destination::new(profile, place)?);
+            }
+        }
+        Ok(destinations)
     }
 
     fn unpack(&self, entry: &ZipEntry, to: &Path) -> Result<()> {
@@ -262,11 +284,4 @@ fn without_home_folder(files: BTreeMap<PathBuf, ZipEntry>) -> BTreeMap<PathBuf, 
     let wraps = |folder: &&str| files.keys().all(|path| path.starts_with(folder));
     let Some(wrapper) = [".hermes", "hermes"].into_iter().find(wraps) else { return files };
     files.into_iter().filter_map(|(path, entry)| Some((path.strip_prefix(wrapper).ok()?.into(), entry))).collect()
-}
-
-/// Moves `path` from one folder to the same relative path in another.
-fn move_file(path: &Path, from: &Path, to: &Path) -> Result<()> {
-    let (from, to) = (from.join(path), to.join(path));
-    to.parent().map(create_folder).transpose()?;
-    fs::rename(&from, &to).with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
 }

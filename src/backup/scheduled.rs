@@ -17,11 +17,7 @@ use hermes_base::{
 use hermes_store::SavedBackup;
 use tracing::warn;
 
-use crate::backup::{
-    contents::BackupKind,
-    pack::{PartialFolder, pack},
-    restore::Archive,
-};
+use crate::backup::{contents::BackupKind, pack::pack, partial_folder::PartialFolder, restore::Archive};
 
 /// It is in the folder that no backup holds, so a home that is restored elsewhere gets a new id, and deletes no earlier
 /// backup.

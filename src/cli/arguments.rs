@@ -6,7 +6,7 @@ use hermes_shell::ConfineArgs;
 
 use crate::cli::{
     audit, backup, chat, config, cron, doctor, export, gateway, logs, mcp, memory, mind, model, outbox, pairing,
-    profile, schedule, send, sessions, setup, skills, tools, trace, unsupported, usage,
+    profile, schedule, send, sessions, setup, skills, store, tools, trace, unsupported, usage,
 };
 
 /// An AI agent for your chat platforms. With no command, it chats in this terminal.
@@ -81,6 +81,8 @@ pub(super) enum Command {
     Backup(backup::Arguments),
     /// Restore a backup, also one from the Python release
     Import(backup::Import),
+    /// Move the data between SQLite and PostgreSQL
+    Store(store::Arguments),
     /// Show the version, and the platforms that are built in
     Version {
         /// Print JSON

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use hermes_base::{
     DEFAULT_PROFILE, Home,
@@ -11,16 +11,13 @@ use hermes_base::{
 };
 use hermes_shell::ShellEnvironment;
 use jiff::tz::TimeZone;
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    task::spawn_blocking,
-};
 
 use crate::{
-    backup::{self, Archive, BackupKind, Format, PartialFolder, RestoreOptions, UnfinishedWork},
+    backup::{self, Archive, BackupKind, Format, PartialFolder, RestoreOptions, Restored},
     cli::shared::{
         console::{can_ask, confirm, counted, print, warn_user},
         context::load_config,
+        interrupt::unless_interrupted,
     },
     python_import,
 };
@@ -90,7 +87,7 @@ pub(crate) fn import(Import { zipfile, force, resume }: Import) -> Result<()> {
         home.profile()
     );
     python_import::ensure_python_stopped(&home)?;
-    if !force && backup::has_data(home.path()) {
+    if !force && archive.meets_data_in(home.path())? {
         let home = home.path().display();
         ensure!(can_ask(), "{home} has data already; add --force to move aside the files that the backup replaces");
         let question = format!("{home} has data already. Move aside the files that the backup replaces?");
@@ -99,10 +96,10 @@ pub(crate) fn import(Import { zipfile, force, resume }: Import) -> Result<()> {
     let restored = archive.restore(home.path(), RestoreOptions { final_path: home.path(), resumes_work: resume })?;
     warn_of_left_out(&archive);
     print(format_args!("Restored {} to {}.", counted(restored.files, "file"), home.path().display()));
-    if let Some(folder) = restored.replaced {
+    if let Some(folder) = &restored.replaced {
         print(format_args!("The files that they replaced are in {}.", folder.display()));
     }
-    warn_of_held_work(&restored.unfinished);
+    warn_of_changes(&restored);
     Ok(())
 }
 
@@ -113,8 +110,6 @@ pub(crate) fn target_home() -> Result<Home> {
 
 /// Writes a backup and reports on it. A backup that lacks a file is kept, but is an error.
 pub(crate) async fn save(home: &Path, to: &Path, extent: BackupKind) -> Result<()> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
     let unwritable = || format!("cannot write {}", to.display());
     let partial_folder = PartialFolder::beside(to).with_context(unwritable)?;
     let saved_home = Home::at(home);
@@ -123,12 +118,8 @@ pub(crate) async fn save(home: &Path, to: &Path, extent: BackupKind) -> Result<(
         let _ = backup_locations::record_location(&saved_home, partial_folder.path());
     }
     let [home, archive, folder] = [home, to, partial_folder.path()].map(Path::to_owned);
-    let packed = tokio::select! {
-        packed = spawn_blocking(move || backup::pack(&home, &archive, extent, &folder)) => packed?,
-        _ = interrupt.recv() => bail!("the backup was interrupted, and nothing of it is left"),
-        _ = terminate.recv() => bail!("the backup was stopped, and nothing of it is left"),
-    };
-    let packed = packed.with_context(unwritable)?;
+    let packed = unless_interrupted(move || backup::pack(&home, &archive, extent, &folder)).await?;
+    let packed = packed.context("the backup was interrupted, and nothing of it is left")?.with_context(unwritable)?;
     drop(partial_folder);
     if let Err(error) = hide_from_commands(&saved_home, to).await {
         warn_user(format_args!("The agent's commands can read {}, which holds your keys: {error:#}", to.display()));
@@ -171,7 +162,9 @@ pub(crate) fn warn_of_left_out(archive: &Archive) {
     }
 }
 
-pub(crate) fn warn_of_held_work(held: &UnfinishedWork) {
+/// Says where the home differs from the backup.
+pub(crate) fn warn_of_changes(Restored { unfinished: held, warnings, .. }: &Restored) {
+    warnings.iter().for_each(warn_user);
     let list = |heading: &str, lines: &[String]| {
         if !lines.is_empty() {
             warn_user(format_args!("{heading}\n  {}", lines.join("\n  ")));

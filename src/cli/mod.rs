@@ -27,6 +27,8 @@ mod setup;
 mod shared;
 mod skills;
 mod status;
+mod status_lists;
+mod store;
 mod tools;
 mod trace;
 mod unsupported;
@@ -146,6 +148,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Audit(arguments) => audit::run(arguments).await?,
             Command::Backup(arguments) => backup::run(arguments).await?,
             Command::Import(arguments) => backup::import(arguments)?,
+            Command::Store(arguments) => store::run(arguments).await?,
         }
         Ok(ExitCode::SUCCESS)
     });

@@ -3,27 +3,33 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use hermes_base::{
-    ACTIVE_PROFILE, DEFAULT_PROFILE, Home, Lock, PROFILES, backup_locations::BACKUP_PREFIX, create_folder, read_text,
-    replace_file,
+    DEFAULT_PROFILE, GATEWAY_LOCK, Home, Lock, backup_locations::BACKUP_PREFIX, create_folder, read_text, replace_file,
 };
+use hermes_store::Database;
 use serde_json::{Value, json};
 
 use crate::{
-    backup::{Archive, BackupKind, PartialFolder, RestoreOptions, pack},
+    backup::{
+        Archive, BackupKind, PartialFolder, RestoreOptions, clear_store, delete_profile, lock_terminals,
+        names_database, pack, rename_profile,
+    },
     cli::{
         backup,
         shared::console::{confirm_deletion, print, show, table, warn_user},
         status::GatewayStatus,
     },
-    service::Service,
+    service::{PidLock, Service},
 };
 
 const SHARED_CREDENTIALS: &str = "Two gateways must not share a bot. Change the new one's credentials before both run";
+/// A gateway gives an agent's turns and unsent messages less time than this to finish.
+const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -99,7 +105,7 @@ pub(crate) async fn run(Arguments { command, json }: Arguments) -> Result<()> {
         Command::Create { name, clone, clone_all } => {
             let copy = |folder: &Path, home: &Home| match (clone_all, clone) {
                 (true, _) => copy_all(&Home::find()?, folder, home),
-                (_, true) => copy_settings(&Home::find()?, folder),
+                (_, true) => copy_settings(&Home::find()?, folder, home),
                 _ => Ok(()),
             };
             let home = create(&root, &name, copy)?;
@@ -109,17 +115,18 @@ pub(crate) async fn run(Arguments { command, json }: Arguments) -> Result<()> {
             print(format_args!("Set it up with: hermes -p {} setup", home.profile()));
         }
         Command::Delete { name, yes } => {
-            let (home, _gateway_lock) = lock_stopped_profile(&root, &name)?;
+            let home = removable_profile(&root, &name)?;
             if confirm_deletion(&format!("the profile {} and all in {}", home.profile(), home.path().display()), yes)? {
+                let _locks = lock_for_removal(&home)?;
+                delete_profile(&home)?;
                 move_active_mark(&home, &root)?;
-                fs::remove_dir_all(home.path()).with_context(|| format!("cannot delete {}", home.path().display()))?;
                 print(format_args!("Deleted the profile {}.", home.profile()));
             }
         }
         Command::Rename { old, new } => {
-            let (old, _gateway_lock) = lock_stopped_profile(&root, &old)?;
-            let new = unused_profile(&root, &new)?;
-            fs::rename(old.path(), new.path()).with_context(|| format!("cannot move {}", old.path().display()))?;
+            let (old, new) = (removable_profile(&root, &old)?, unused_profile(&root, &new)?);
+            let _locks = lock_for_removal(&old)?;
+            warn_of_earlier_rows(rename_profile(&old, &new)?);
             move_active_mark(&old, &new)?;
             print(format_args!("Renamed {} to {}.", old.profile(), new.profile()));
         }
@@ -131,7 +138,7 @@ pub(crate) async fn run(Arguments { command, json }: Arguments) -> Result<()> {
             backup::save(home.path(), &std::path::absolute(file)?, BackupKind::Full).await?;
         }
         Command::Import { file, name } => {
-            let archive = Archive::open(&file)?;
+            let archive = Archive::open(&file)?.without_profiles();
             let stem = file.file_stem().unwrap_or_default().to_string_lossy();
             let name = name.as_deref().unwrap_or(stem.trim_start_matches(BACKUP_PREFIX).trim_end_matches(".tar"));
             create(&root, name, |folder, home| unpack(&archive, folder, home)).context("nothing was imported")?;
@@ -148,7 +155,11 @@ pub(crate) fn list(json: bool) -> Result<()> {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let gateway = &one["gateway"];
         let name = format!("{}{}", text(&one["name"]), if one["is_current"] == true { " *" } else { "" });
-        let state = if gateway["running"] == true { "running" } else { "not running" };
+        let state = match (gateway["running"] == true, gateway["fault"].is_string()) {
+            (false, _) => "not running",
+            (true, true) => "cannot run",
+            (true, false) => "running",
+        };
         [name, state.into(), text(&gateway["service"]["name"]), text(&one["home"])]
     };
     show(&profiles, json, || {
@@ -171,6 +182,7 @@ fn create(root: &Home, name: &str, fill: impl FnOnce(&Path, &Home) -> Result<()>
     let scratch = tempfile::tempdir_in(root.join("locks"))?;
     let folder = scratch.path().join("home");
     create_folder(&folder)?;
+    warn_of_earlier_rows(clear_store(&Database::of(&home)?, &home)?);
     fill(&folder, &home)?;
     home.path().parent().map(create_folder).transpose()?;
     fs::rename(folder, home.path()).with_context(|| format!("cannot create {}", home.path().display()))?;
@@ -178,7 +190,17 @@ fn create(root: &Home, name: &str, fill: impl FnOnce(&Path, &Home) -> Result<()>
     Ok(home)
 }
 
-fn copy_settings(from: &Home, to: &Path) -> Result<()> {
+fn warn_of_earlier_rows(kept: Option<PathBuf>) {
+    if let Some(folder) = kept {
+        let folder = folder.display();
+        warn_user(format_args!("The database held data of an earlier profile of this name. It is now in {folder}."));
+    }
+}
+
+fn copy_settings(from: &Home, to: &Path, profile: &Home) -> Result<()> {
+    if names_database(from) {
+        warn_of_earlier_rows(clear_store(&Database::of(from)?, profile)?);
+    }
     for name in ["config.yaml", ".env", "SOUL.md"] {
         if let Some(text) = read_text(&from.join(name))? {
             replace_file(&to.join(name), text)?;
@@ -190,16 +212,14 @@ fn copy_settings(from: &Home, to: &Path) -> Result<()> {
 /// Copies through a backup, which is consistent even while a gateway runs.
 fn copy_all(from: &Home, to: &Path, profile: &Home) -> Result<()> {
     let file = to.with_extension("zip");
-    let failures = pack(from.path(), &file, BackupKind::Full, PartialFolder::beside(&file)?.path())?.failures;
+    let failures = pack(from.path(), &file, BackupKind::OneProfile, PartialFolder::beside(&file)?.path())?.failures;
     ensure!(failures.is_empty(), "could not read {}", failures.join("; "));
-    unpack(&Archive::open(&file)?, to, profile)
+    unpack(&Archive::open(&file)?.without_profiles(), to, profile)
 }
 
-/// Leaves out the other profiles that a backup of the default one holds, since profiles do not nest.
 fn unpack(archive: &Archive, to: &Path, profile: &Home) -> Result<()> {
     let restored = archive.restore(to, RestoreOptions { final_path: profile.path(), resumes_work: false })?;
-    backup::warn_of_held_work(&restored.unfinished);
-    let _ = (fs::remove_dir_all(to.join(PROFILES)), fs::remove_file(to.join(ACTIVE_PROFILE)));
+    backup::warn_of_changes(&restored);
     Ok(())
 }
 
@@ -209,15 +229,30 @@ fn unused_profile(root: &Home, name: &str) -> Result<Home> {
     Ok(home)
 }
 
-/// Checks that a profile can be moved or deleted. No gateway starts in it while the lock is held.
-fn lock_stopped_profile(root: &Home, name: &str) -> Result<(Home, Lock)> {
+/// Checks that a profile can be moved or deleted.
+fn removable_profile(root: &Home, name: &str) -> Result<Home> {
     let home = root.existing_profile(name)?;
     let name = home.profile();
     ensure!(name != DEFAULT_PROFILE, "the default profile holds the others, so it stays as it is");
     ensure!(Service::installed(&home).is_none(), "it has a service; run `hermes -p {name} gateway uninstall` first");
-    let lock = home.lock_gateway()?;
-    let lock = lock.with_context(|| format!("its gateway is running; run `hermes -p {name} gateway stop` first"))?;
-    Ok((home, lock))
+    // The default profile's gateway lets go of a profile when it is asked to.
+    let is_served_by_default = root.is_gateway_running()? && PidLock::find_gateway(&home)?.is_none();
+    ensure!(
+        is_served_by_default || !home.is_gateway_running()?,
+        "its gateway is running; run `hermes -p {name} gateway stop` first"
+    );
+    Ok(home)
+}
+
+/// Waits until no gateway serves the profile. None does while the locks are held.
+fn lock_for_removal(home: &Home) -> Result<Vec<Lock>> {
+    let mut locks = lock_terminals(home)?;
+    locks.push(home.withdraw_from_gateway()?);
+    if home.is_gateway_running()? {
+        warn_user(format_args!("Waiting for the gateway to stop serving {}.", home.profile()));
+    }
+    locks.push(Lock::acquire_within(&home.join(GATEWAY_LOCK), WITHDRAWAL_TIMEOUT)?);
+    Ok(locks)
 }
 
 fn move_active_mark(from: &Home, to: &Home) -> Result<()> {

@@ -7,7 +7,7 @@ use hermes_base::{Home, Lock};
 
 use crate::{
     db::{Backend, Db, Mode},
-    facts::{OWNERS_FACTS_FILE, has_facts_in_file},
+    facts_file::{OWNERS_FACTS_FILE, has_facts_in_file},
     postgres::{
         changes::Changes,
         node::{Fence, Node},
@@ -19,6 +19,8 @@ use crate::{
 };
 
 pub const SQLITE_FILE: &str = "hermes.db";
+/// The files of a home that hold its store on SQLite.
+pub const STORE_FILES: [&str; 2] = [OWNERS_FACTS_FILE, SQLITE_FILE];
 
 #[derive(Clone)]
 pub enum Database {
@@ -40,7 +42,10 @@ pub struct Postgres {
 impl Database {
     /// The one that the home's settings name. Nothing connects yet.
     pub fn of(home: &Home) -> Result<Self> {
-        hermes_config::database_url(home)?.map_or(Ok(Self::Sqlite), |url| Self::at(&url))
+        match hermes_config::database_url(home)? {
+            Some(url) => Self::at(&url),
+            None => hermes_config::ensure_database_is_visible().map(|()| Self::Sqlite),
+        }
     }
 
     pub fn at(url: &str) -> Result<Self> {
@@ -64,6 +69,13 @@ impl Database {
         self.server().map_or(Ok(home.join(SQLITE_FILE).exists()), |server| server.has_profile(home.profile()))
     }
 
+    /// Whether the home's data is still in SQLite, though this database is PostgreSQL.
+    pub fn awaits_move(&self, home: &Home) -> Result<bool> {
+        let Some(server) = self.server() else { return Ok(false) };
+        let has_files = STORE_FILES.iter().any(|name| home.join(name).exists());
+        Ok(has_files && !server.holds_data(home.profile())? && has_data_in_sqlite(home)?)
+    }
+
     /// Opens the home's store, and makes it if there is none. Only the holder of the gateway's lock upgrades one that is
     /// in use. It blocks.
     pub(crate) fn open(&self, home: &Home, gateway: Option<&Lock>) -> Result<Db> {
@@ -71,7 +83,7 @@ impl Database {
             server.prepare(gateway.is_some())?;
             // Starting empty would forget the owners and the jobs, and answer again what was answered.
             ensure!(
-                self.has_store(home)? || !has_data_in_sqlite(home)?,
+                !self.awaits_move(home)?,
                 "{} holds data in SQLite that the database at {} lacks; run `hermes store move` with its address",
                 home.path().display(),
                 server.name()

@@ -2,23 +2,20 @@
 //!
 //! Invariant: nothing is derived from the table and stored, so whatever people change in it with `sqlite3` holds.
 
-use std::{
-    fs::File,
-    os::unix::fs::OpenOptionsExt,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use hermes_base::clock;
 use hermes_types::Scope;
-use rusqlite::Connection;
 use serde::Serialize;
 use tokio::task::spawn_blocking;
 
-use crate::{db::Db, row::Row, store::Store};
-
-pub const OWNERS_FACTS_FILE: &str = "memory_store.db";
+use crate::{
+    db::Db,
+    facts_file::{create_file, create_owners_table, has_table, open_to_read},
+    row::Row,
+    store::Store,
+};
 
 /// The number of facts is limited because every turn reads all the facts of its scope.
 const MAX_FACTS: usize = 5000;
@@ -170,25 +167,17 @@ impl Facts<'_> {
 }
 
 fn read_file(path: &Path) -> Result<Vec<Fact>> {
-    let read = || {
-        if !path.exists() {
-            return Ok(Vec::new());
-        }
-        let db = Db::on_sqlite(connect(path)?);
-        if has_table(&db, "facts")? { Facts { db: &db, scope: None }.all() } else { Ok(Vec::new()) }
-    };
+    let read = || open_to_read(path)?.map_or(Ok(Vec::new()), |db| Facts { db: &db, scope: None }.all());
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// The file is opened for each use, so that people may replace or delete it at any time.
 fn write_file<T>(path: &Path, work: impl FnOnce(&Facts<'_>) -> Result<T>) -> Result<T> {
     let begin = || -> Result<Db> {
-        // SQLite would let everybody read a new file. If this fails, opening it says why.
-        let _ = File::options().write(true).create_new(true).mode(0o600).open(path);
-        let connection = connect(path)?;
+        let connection = create_file(path)?;
         connection.execute_batch("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")?;
         if !connection.table_exists(None, "facts")? {
-            connection.execute_batch(include_str!("sqlite/memory_store.sql"))?;
+            create_owners_table(&connection)?;
         }
         Ok(Db::on_sqlite(connection))
     };
@@ -199,22 +188,8 @@ fn write_file<T>(path: &Path, work: impl FnOnce(&Facts<'_>) -> Result<T>) -> Res
     Ok(outcome)
 }
 
-pub(crate) fn has_facts_in_file(path: &Path) -> Result<bool> {
-    Ok(!read_file(path)?.is_empty())
-}
-
-fn has_table(db: &Db, name: &str) -> Result<bool> {
-    Ok(db.sqlite().map(|connection| connection.table_exists(None, name)).transpose()? == Some(true))
-}
-
-fn connect(path: &Path) -> Result<Connection> {
-    let connection = Connection::open(path)?;
-    connection.busy_timeout(Duration::from_secs(2))?;
-    Ok(connection)
-}
-
 /// A row that was typed by hand may have anything, or nothing, in any column.
-fn fact(row: &Row) -> Result<Fact> {
+pub(crate) fn fact(row: &Row) -> Result<Fact> {
     Ok(Fact {
         fact_id: row.get("fact_id")?,
         content: row.get("content").unwrap_or_default(),

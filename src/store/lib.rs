@@ -1,9 +1,9 @@
 //! The database, and the only place with SQL.
 //!
-//! Each agent has a store of its own: a file of SQLite, or a schema in PostgreSQL. One thread commits whatever has queued up as one batch. Callers use a [`Store`] to send it a
-//! closure over [`Db`], which has a method for each query. Each closure takes effect whole or not at all, and is on
-//! disk when it returns. A closure may be run again, so it leaves all work outside the database to
-//! [`Db::after_commit`].
+//! Each agent has a store of its own: a file of SQLite, or a schema in PostgreSQL. One thread commits whatever has
+//! queued up as one batch. Callers use a [`Store`] to send it a closure over [`Db`], which has a method for each query.
+//! Each closure takes effect whole or not at all, and is on disk when it returns. A closure may be run again, so it
+//! leaves all work outside the database to [`Db::after_commit`].
 
 mod backups;
 mod cancellation;
@@ -14,6 +14,10 @@ mod columns;
 mod compactions;
 #[cfg(test)]
 mod contract_tests;
+mod copy;
+mod copy_rows;
+mod copy_source;
+mod copy_tables;
 mod database;
 mod db;
 mod downloads;
@@ -24,6 +28,7 @@ mod errors;
 mod exit_notices;
 mod expiry;
 mod facts;
+mod facts_file;
 mod handler;
 mod health;
 mod inbox;
@@ -71,11 +76,14 @@ pub mod usage_report;
 pub use self::backups::{BackupFailure, BackupPlan, BackupState, SavedBackup, integrity_error_in};
 pub use self::chat_context::ChatContext;
 pub use self::chats::KnownChat;
-pub use self::database::{Database, SQLITE_FILE};
+pub use self::copy_rows::{Copied, CopyProgress, CopyStep, OnProgress};
+pub use self::copy_source::CopySource;
+pub use self::database::{Database, SQLITE_FILE, STORE_FILES};
 pub use self::db::{Db, Topic};
 pub use self::erasure::{PURGE_PAUSE, stored_file_key};
 pub use self::errors::Unavailable;
-pub use self::facts::{Fact, FactStore, Facts, OWNERS_FACTS_FILE};
+pub use self::facts::{Fact, FactStore, Facts};
+pub use self::facts_file::OWNERS_FACTS_FILE;
 pub use self::handler::Handler;
 pub use self::inbox_entry::{InboxEntry, TurnStart, Work};
 pub use self::model_failures::ModelFailure;
@@ -97,7 +105,8 @@ pub use self::search_index::{IndexedMessage, MessageKind, SEARCH_TOOL, SearchSco
 pub use self::session_list::{SessionSummary, SourceTotals};
 pub use self::sessions::{Session, UserMessage};
 pub use self::skills::{NewSkillVersion, SkillVersion, UseCounts, UseOutcome};
-pub use self::sqlite::open::snapshot;
+pub use self::sqlite::open::{is_sqlite_file, snapshot};
+pub use self::sqlite::shared_file::snapshot_without_opening;
 pub use self::store::Store;
 pub use self::todos::{Todo, TodoStatus};
 pub use self::tool_calls::{CallOutcome, CallRecord, Workload};

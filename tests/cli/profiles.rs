@@ -1,6 +1,9 @@
 //! Each profile is a home of its own.
 
-use hermes_test_world::{World, fakes::feishu::Feishu};
+use hermes_test_world::{
+    MULTIPLEX, World,
+    fakes::{feishu::Feishu, telegram::Telegram},
+};
 
 #[tokio::test]
 async fn each_profile_has_its_own_settings_and_memory() {
@@ -69,4 +72,22 @@ async fn a_profile_is_not_deleted_under_its_gateway_and_its_commands_cannot_read
     assert!(world.run(&["profile", "delete", "work", "-y"]).await.stderr.contains("gateway stop"));
     let read = world.call("read_file", serde_json::json!({"path": root.join(".env")})).await;
     assert!(!read.contains("hush"), "{read}");
+}
+
+#[tokio::test]
+async fn a_profile_that_the_gateway_serves_is_renamed_and_deleted_without_a_restart() {
+    let mut world = World::on(Feishu::default()).await;
+    world.write("config.yaml", MULTIPLEX);
+    let work = world.profile_on("work", Telegram::default()).await;
+    world.start().await;
+    work.connected().await;
+    work.platform().ask("walrus Q1").await;
+
+    world.cli(&["profile", "rename", "work", "office"]).await;
+    work.platform().ask("Q2").await;
+    assert!(work.model.last("Q2").transcript().contains("walrus"));
+    world.cli(&["profile", "delete", "office", "-y"]).await;
+    world.logs("the profile office is no longer served").await;
+    world.ask("Q3").await;
+    assert_eq!(std::fs::read_dir(world.home().join("profiles")).unwrap().count(), 0);
 }

@@ -16,6 +16,8 @@ use hermes_test_world::{
 };
 use rawzip::ZipArchive;
 
+use crate::storage::databases::lose_everything;
+
 /// Writes `b.zip` into the folder where the program starts.
 fn write_archive(world: &World, entries: &[(&str, u32, &str)], claimed_size: Option<u64>) {
     fs::write(world.workdir().join("b.zip"), raw_zip(entries, claimed_size)).unwrap();
@@ -42,11 +44,12 @@ async fn a_backup_of_a_running_gateway_carries_on_in_an_empty_home() {
     world.cli(&["backup", "-o", "b"]).await;
     assert!(world.run(&["import", "b.zip", "-f"]).await.stderr.contains("a gateway is running"));
     world.kill().await;
-    fs::remove_dir_all(world.home()).unwrap();
+    lose_everything(&mut world).await;
     world.cli(&["import", "b.zip"]).await;
 
     assert_eq!(mode(world.workdir().join("b.zip")), 0o600);
-    let modes = ["hermes.db", "memories", "scripts/check.sh"].map(|name| mode(world.home().join(name)));
+    let file = if world.postgres.is_some() { "memories/周报.md" } else { "hermes.db" };
+    let modes = [file, "memories", "scripts/check.sh"].map(|name| mode(world.home().join(name)));
     assert_eq!((modes, world.read("memories/周报.md").as_str()), ([0o600, 0o700, 0o700], "年糕"));
     assert!(world.cli(&["cron", "list"]).await.contains("tea"));
     assert!(world.cli(&["sessions", "search", "风筝"]).await.contains("Q1"));
@@ -269,7 +272,7 @@ async fn a_move_to_another_path_keeps_the_files_of_conversations_and_can_take_up
     world.model.asked("Q2").await;
     world.kill().await;
     world.cli(&["backup", "-o", "b"]).await;
-    fs::remove_dir_all(world.home()).unwrap();
+    lose_everything(&mut world).await;
 
     let new_home = world.home().with_file_name("新 \"home\"");
     world.set("HERMES_HOME", new_home.display());

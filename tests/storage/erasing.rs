@@ -6,12 +6,18 @@ use hermes_test_world::{
 use serde_json::json;
 use walkdir::WalkDir;
 
-/// The names of the home's files that hold `word`.
+/// The names of the home's files that hold `word`, and of its tables in PostgreSQL that do.
 fn files_with(world: &World, word: &str) -> Vec<String> {
     let holds =
         |path: &std::path::Path| std::fs::read(path).is_ok_and(|it| String::from_utf8_lossy(&it).contains(word));
     let files = WalkDir::new(world.home()).into_iter().flatten().filter(|entry| holds(entry.path()));
-    files.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+    let mut names: Vec<_> = files.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    if world.postgres.is_some() {
+        let tables = world.tables();
+        let all = tables.texts("SELECT tablename FROM pg_tables WHERE schemaname = current_schema");
+        names.extend(all.into_iter().filter(|name| tables.count(&format!("{name} it WHERE it::text ~ '{word}'")) > 0));
+    }
+    names
 }
 
 #[tokio::test]

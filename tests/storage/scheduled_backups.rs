@@ -9,6 +9,8 @@ use std::{
 use hermes_test_world::{World, direct, fakes::telegram::Telegram, mention};
 use serde_json::json;
 
+use crate::storage::databases::lose_everything;
+
 const SAVED: &str = "saved and verified the backup";
 
 /// A gateway whose clock is at noon on Monday 1 March, and whose owner has written to it.
@@ -60,7 +62,7 @@ async fn an_owner_switches_backups_on_from_a_chat_and_one_of_them_restores_the_h
 
     world.stop().await;
     fs::copy(archive, world.workdir().join("b.zip")).unwrap();
-    fs::remove_dir_all(world.home()).unwrap();
+    lose_everything(&mut world).await;
     world.cli(&["import", "b.zip"]).await;
     assert!(world.cli(&["sessions", "search", "风筝"]).await.contains("Q1"));
     world.start().await;
@@ -90,6 +92,16 @@ async fn only_the_homes_own_older_backups_are_deleted_and_the_agent_cannot_read_
     let read = world.call("terminal", json!({"command": "cat ~/nas/*/*; echo done"})).await;
     assert!(read.contains("done") && !read.contains("locker-code") && !read.contains("PK"), "{read}");
     assert!(world.call("read_file", json!({"path": left[3]})).await.contains("is protected"));
+}
+
+#[tokio::test]
+async fn a_command_that_ends_after_a_backup_leaves_the_gateways_write_ahead_log() {
+    let mut world = World::on(Telegram::default()).await;
+    world.use_sqlite();
+    world.start().await;
+    world.tell("/backup now", "is verified:").await;
+    world.cli(&["sessions", "list"]).await;
+    assert!(world.home().join("hermes.db-wal").exists());
 }
 
 #[tokio::test]
@@ -155,8 +167,8 @@ async fn a_folder_that_is_not_there_is_not_made_and_an_hourly_failure_is_told_on
 async fn a_backup_that_ends_the_gateway_twice_is_not_tried_a_third_time() {
     let mut world = started("backup:\n  schedule: every day at 03:30\n").await;
     world.stop().await;
-    let sql = "UPDATE bot_state SET value = json_set(value, '$.attempts', 2) WHERE key = 'backups'";
-    assert_eq!(world.database().execute(sql, []).unwrap(), 1);
+    let sql = r#"UPDATE bot_state SET value = replace(value, '"attempts":0', '"attempts":2') WHERE key = 'backups'"#;
+    assert_eq!(world.tables().change(sql), 1);
     world.set_clock("2027-03-02T03:31+08:00");
     world.start().await;
     world.shows("owner", "the gateway stopped during it, twice").await;

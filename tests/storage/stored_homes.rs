@@ -13,11 +13,14 @@ use hermes_test_world::{
     files::skill_file,
     mention,
     model::{KEY, Reply},
+    postgres::TestDatabase,
     service::{Fault, IncomingMessage},
 };
 use rusqlite::Connection;
 use serde_json::json;
 use walkdir::WalkDir;
+
+use crate::storage::databases::use_postgres;
 
 /// The program's clock is set to this day whenever a home is written or opened, so nothing in one ever grows old.
 const DAY: &str = "2027-03-01";
@@ -38,11 +41,52 @@ async fn a_home_of_every_format_is_found_whole() {
             format_of(&world).1 == tables,
             "format {format} migrates to other tables than a new home has; add a migration instead of changing one"
         );
-        has_its_records(&world, format).await;
-        finishes_its_work(&mut world).await;
-        goes_on_with_its_conversations(&world).await;
-        runs_its_jobs(&mut world).await;
+        is_whole(&mut world, format).await;
     }
+}
+
+mod postgres {
+    use super::*;
+    use crate::storage::databases::leave_postgres;
+
+    /// A world on PostgreSQL, to which the kept home was moved without a change to its files.
+    async fn moved(format: u32) -> World {
+        let (mut world, database) = (world_at("08:30").await, TestDatabase::create().await);
+        copy(&kept_home(format), &world.home());
+        world.cli(&["store", "move", &database.url]).await;
+        for name in ["hermes.db", "memory_store.db"] {
+            let [kept, moved] = [kept_home(format), world.home()].map(|home| fs::read(home.join(name)).unwrap());
+            assert!(kept == moved, "format {format}: {name} has changed");
+        }
+        use_postgres(&mut world, database);
+        world
+    }
+
+    #[tokio::test]
+    async fn a_home_of_every_format_is_whole_after_a_move() {
+        for format in 1..=present_format().await.0 {
+            is_whole(&mut moved(format).await, format).await;
+        }
+    }
+
+    #[tokio::test]
+    async fn a_home_of_every_format_is_whole_after_a_move_there_and_back() {
+        let newest = present_format().await;
+        for format in 1..=newest.0 {
+            let mut world = moved(format).await;
+            world.cli(&["store", "move", "sqlite"]).await;
+            leave_postgres(&mut world);
+            assert!(format_of(&world) == newest);
+            is_whole(&mut world, format).await;
+        }
+    }
+}
+
+async fn is_whole(world: &mut World, format: u32) {
+    has_its_records(world, format).await;
+    finishes_its_work(world).await;
+    goes_on_with_its_conversations(world).await;
+    runs_its_jobs(world).await;
 }
 
 #[tokio::test]
@@ -57,6 +101,9 @@ async fn a_backup_of_every_format_is_imported_at_another_path() {
         world.cli(&["backup", "-o", "b"]).await;
         assert_eq!(format_of(&world).0, format, "a backup migrates nothing");
 
+        if let Some(database) = TestDatabase::create_if_offered().await {
+            use_postgres(&mut world, database);
+        }
         let new_home = world.home().with_file_name("moved");
         world.set("HERMES_HOME", new_home.display());
         world.cli(&["import", "b.zip"]).await;
@@ -241,9 +288,10 @@ async fn leave_work_undone(world: &mut World) {
     assert!(world.exit().await.success());
 }
 
-/// A world at this time of the day, in which people are let in only by pairing.
+/// A world on SQLite at this time of the day, in which people are let in only by pairing.
 async fn world_at(time: &str) -> World {
     let mut world = World::on(Telegram::default()).await;
+    world.use_sqlite();
     world.env.remove("TELEGRAM_ALLOWED_USERS");
     world.set("TELEGRAM_HOME_CHANNEL", world.chat_id("owner"));
     world.set_clock(&format!("{DAY}T{time}+08:00"));
@@ -255,7 +303,8 @@ fn kept_home(format: u32) -> PathBuf {
 }
 
 async fn present_format() -> (u32, Vec<String>) {
-    let world = World::empty().await;
+    let mut world = World::empty().await;
+    world.use_sqlite();
     world.cli(&["sessions", "list"]).await;
     format_of(&world)
 }

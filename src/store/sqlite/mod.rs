@@ -3,4 +3,5 @@
 pub(crate) mod errors;
 pub(crate) mod open;
 pub(crate) mod search;
+pub(crate) mod shared_file;
 pub(crate) mod statements;

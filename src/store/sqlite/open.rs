@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use hermes_base::{Home, Lock};
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 use url::Url;
 
@@ -96,6 +96,16 @@ pub(crate) fn without_migrating(database: &Path) -> Result<Connection> {
     let connection = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     Ok(connection)
+}
+
+/// Only SQLite may open a database that this process uses: closing the file in any other way drops SQLite's locks on
+/// it, and the next command to end would then delete the write-ahead log.
+pub fn is_sqlite_file(path: &Path) -> Result<bool> {
+    if fs::metadata(path)?.len() == 0 {
+        return Ok(false);
+    }
+    let read = without_migrating(path)?.pragma_query_value(None, "schema_version", |row| row.get::<_, i64>(0));
+    Ok(read.err().and_then(|error| error.sqlite_error_code()) != Some(ErrorCode::NotADatabase))
 }
 
 /// Writes any database, as it is at one moment, into a new file. Nobody who uses it has to wait.
