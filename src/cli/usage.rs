@@ -1,4 +1,6 @@
-//! `hermes usage`: tokens and cost, with a bar for each day, and by person, chat, job and model.
+//! `hermes usage`: tokens and cost, with a bar for each day, and by person, chat, job, model and agent.
+
+use std::ops::RangeInclusive;
 
 use anyhow::Result;
 use clap::{
@@ -14,14 +16,17 @@ use hermes_store::{
     usage_report::{self, Day, count},
 };
 use hermes_types::{Budget, BudgetKind};
+use jiff::civil::Date;
 use serde_json::{Value, json};
 
 use crate::cli::shared::{
     console::{print, print_json, table},
     context::load_config,
+    every_agent::read_every_agent,
     language::{LANGUAGE, say},
 };
 
+const AGENT: &str = "agent";
 const BAR_WIDTH: u64 = 20;
 /// How many of each kind the overview names.
 const MAX_NAMED: usize = 5;
@@ -35,21 +40,29 @@ pub(crate) struct Arguments {
     #[arg(value_parser = parse_period, conflicts_with = "days")]
     period: Option<Period>,
     /// Show one table, in full, and ask no provider for its balance
-    #[arg(long, value_parser = dimension_parser(), ignore_case = true)]
-    by: Option<UsageDimension>,
+    #[arg(long, value_parser = table_parser(), ignore_case = true)]
+    by: Option<Table>,
     /// Print JSON
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Table {
+    OfThisAgent(UsageDimension),
+    /// A row for each agent of this profile's gateway.
+    Agents,
 }
 
 fn parse_period(words: &str) -> Result<Period, String> {
     Period::named(words).ok_or_else(|| format!("it must be a number of days, or one of {}", Period::NAMES.join(", ")))
 }
 
-fn dimension_parser() -> impl TypedValueParser<Value = UsageDimension> {
-    let names = PossibleValuesParser::new(UsageDimension::ALL.map(UsageDimension::name));
-    names.try_map(|name| {
-        UsageDimension::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(&name)).ok_or("no such table")
+fn table_parser() -> impl TypedValueParser<Value = Table> {
+    let names = PossibleValuesParser::new(UsageDimension::ALL.map(UsageDimension::name).into_iter().chain([AGENT]));
+    names.map(|name| {
+        let dimension = UsageDimension::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(&name));
+        dimension.map_or(Table::Agents, Table::OfThisAgent)
     })
 }
 
@@ -58,6 +71,11 @@ pub(crate) async fn run(Arguments { days, period, by, json }: Arguments) -> Resu
     let today = today(&config);
     let budgets = Budgets::new(&config)?;
     let period = period.unwrap_or(Period::Days(days)).days(today);
+    let by = match by {
+        Some(Table::Agents) => return by_agent(&config, period, json).await,
+        Some(Table::OfThisAgent(dimension)) => Some(dimension),
+        None => None,
+    };
     let (first, last) = (*period.start(), *period.end());
     let length = first.until(last)?.get_days().unsigned_abs() as usize + 1;
     let is_shown = move |dimension| by.is_none_or(|only| only == dimension);
@@ -99,7 +117,28 @@ pub(crate) async fn run(Arguments { days, period, by, json }: Arguments) -> Resu
     parts.extend(total.describe_unpriced(*LANGUAGE));
     parts.extend(overall.map(|(limit, used)| say!("report-budget", used = limit.describe(used, *LANGUAGE))));
     parts.extend(balances.iter().map(|balance| balance.describe(*LANGUAGE)));
+    if config.multiplex.is_on {
+        parts.push(say!("report-one-agent"));
+    }
     print(parts.join("\n\n"));
+    Ok(())
+}
+
+async fn by_agent(config: &Config, period: RangeInclusive<Date>, json: bool) -> Result<()> {
+    let spent = move |db: &Db| {
+        let days = db.usage_shares(UsageDimension::Day, &period, None, 1 << 30)?;
+        Ok(days.into_iter().map(|day| day.spent).sum::<Spent>())
+    };
+    let agents = read_every_agent(config, spent).await?;
+    let mut shares: Vec<_> = agents.into_iter().map(|(id, spent)| UsageShare { id, name: None, spent }).collect();
+    shares.sort_by_key(|share| std::cmp::Reverse(share.spent.tokens()));
+    let total: Spent = shares.iter().map(|share| share.spent).sum();
+    if json {
+        return print_json(&json!({"total": total, "by_agent": shares}));
+    }
+    let rows = shares.into_iter().map(|share| row(share.id, share.spent, String::new()));
+    let table = usage_table(AGENT, rows.chain([row(say!("report-all"), total, String::new())]));
+    print(table.into_iter().chain(total.describe_unpriced(*LANGUAGE)).collect::<Vec<_>>().join("\n\n"));
     Ok(())
 }
 
@@ -118,7 +157,7 @@ fn chart(days: &[Day], total: Spent) -> Option<String> {
     let most = days.iter().map(|day| day.spent.tokens()).max()?.max(1);
     let bar = |day: &Day| "█".repeat((day.spent.tokens() * BAR_WIDTH).div_ceil(most) as usize);
     let rows = days.iter().map(|day| row(day.date.to_string(), day.spent, bar(day)));
-    usage_table(UsageDimension::Day, rows.chain([row(say!("report-all"), total, String::new())]))
+    usage_table(UsageDimension::Day.name(), rows.chain([row(say!("report-all"), total, String::new())]))
 }
 
 fn listing(dimension: UsageDimension, shares: &[UsageShare], limit: usize) -> Option<String> {
@@ -136,11 +175,11 @@ fn listing(dimension: UsageDimension, shares: &[UsageShare], limit: usize) -> Op
             say!("report-lists-all", name = dimension.name()),
         ));
     }
-    usage_table(dimension, rows)
+    usage_table(dimension.name(), rows)
 }
 
-fn usage_table(dimension: UsageDimension, rows: impl IntoIterator<Item = [String; 7]>) -> Option<String> {
-    let columns = [dimension.name(), "calls", "in", "cached", "out", "cost", "last"];
+fn usage_table(first_column: &str, rows: impl IntoIterator<Item = [String; 7]>) -> Option<String> {
+    let columns = [first_column, "calls", "in", "cached", "out", "cost", "last"];
     table(columns.map(|column| say!("report-column", column = column)).each_ref().map(String::as_str), rows)
 }
 

@@ -1,5 +1,8 @@
 //! Several agents in one gateway.
 
+mod bot_loops;
+mod cli;
+mod commands;
 mod isolation;
 mod lifecycle;
 mod routes;

@@ -6,13 +6,13 @@ use std::{
 };
 
 use hermes_test_world::{
-    World, direct,
+    MULTIPLEX, TIMEOUT, World, direct,
     fakes::{dingtalk::DingTalk, discord::Discord, feishu::Feishu, slack::Slack, telegram::Telegram},
     model::KEY,
     on_every_platform,
     service::Fault,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpSocket};
 
 use crate::registry::entry;
@@ -177,7 +177,9 @@ async fn wrong_settings_are_named_and_the_rest_is_still_looked_at() {
 
 #[tokio::test]
 async fn fix_makes_secrets_private_under_a_running_gateway() {
-    let world = World::started(Telegram::default()).await;
+    let mut world = World::on(Telegram::default()).await;
+    world.use_sqlite();
+    world.start().await;
     world.write(".env", "");
     let mode = |name: &str| fs::metadata(world.home().join(name)).unwrap().permissions().mode() & 0o777;
     for (name, open) in [("", 0o755), (".env", 0o644), ("hermes.db", 0o666)] {
@@ -194,7 +196,9 @@ async fn fix_makes_secrets_private_under_a_running_gateway() {
 
 #[tokio::test]
 async fn a_damaged_database_is_found() {
-    let mut world = World::started(Telegram::default()).await;
+    let mut world = World::on(Telegram::default()).await;
+    world.use_sqlite();
+    world.start().await;
     world.terminate().await;
     world.exit().await;
     // This moves all that is in the log into the file.
@@ -237,4 +241,37 @@ async fn it_shows_who_was_rejected_and_what_was_not_delivered() {
     let report = Report::of(&world, &[]).await;
     report.has("access", "warning", &["no owner", "hermes setup telegram"]);
     report.has("outbox", "warning", &["is stuck"]);
+}
+
+#[tokio::test]
+async fn agents_that_cannot_run_and_routes_that_lead_nowhere_are_named() {
+    let mut world = World::on(Telegram::default()).await;
+    let route = |profile: &str| json!({"platform": "telegram", "chat_id": profile, "profile": profile});
+    let routes = json!(["work", "gone", "unlisted"].map(route));
+    let allowlist = "multiplex_profile_allowlist: [work, copy, broken, empty]";
+    world.write("config.yaml", format!("{MULTIPLEX}{allowlist}\nprofile_routes: {routes}"));
+    let (_work, _unlisted) = (world.profile("work").await, world.profile("unlisted").await);
+    world.write("profiles/broken/config.yaml", "agent: {max_turns: many}");
+    world.write("profiles/empty/SOUL.md", "");
+    let mut copy = world.profile("copy").await;
+    world.fake().env(&world.platform().origin).into_iter().for_each(|(name, value)| copy.set(name, value));
+    let report = Report::of(&world, &[]).await;
+    report.has("agents", "ok", &["can run: 2"]);
+    report.has("agents", "failure", &["broken", "agent.max_turns", "hermes -p broken doctor"]);
+    report.has("agents", "failure", &["empty", "model"]);
+    report.has("routes", "failure", &["gone", "does not exist"]);
+    report.has("routes", "failure", &["unlisted", "multiplex_profile_allowlist"]);
+    // The exported key of the model is the default profile's alone.
+    Report::of(&world, &["-p", "empty"]).await.has("model", "failure", &["none is set up"]);
+    let report = Report::of(&world, &["-p", "work"]).await;
+    report.has("gateway", "warning", &["-p default gateway install"]);
+    report.passes("platforms");
+
+    world.start().await;
+    let is_reported = async { while !world.cli(&["status"]).await.contains("same credentials") {} };
+    tokio::time::timeout(TIMEOUT, is_reported).await.expect("the gateway refuses the copy's bot");
+    Report::of(&world, &[]).await.has("agents", "failure", &["copy", "same credentials"]);
+    Report::of(&world, &["-p", "work"]).await.passes("gateway");
+    world.set("HERMES_LANGUAGE", "zh");
+    Report::of(&world, &[]).await.has("routes", "failure", &["gone", "不存在"]);
 }

@@ -12,7 +12,7 @@ use tokio::net::TcpStream;
 
 use crate::{
     cli::{
-        doctor::{findings::failure, probes::Probes},
+        doctor::{agents, findings::failure, probes::Probes},
         shared::{
             language::{explain, say},
             model_picker,
@@ -27,8 +27,12 @@ const MODEL: &str = "doctor-check-model";
 const FALLBACK: &str = "doctor-check-fallback";
 const RESTART: &str = "doctor-restart";
 
-pub(crate) fn gateway(report: Option<&Report>) -> Finding {
+pub(crate) fn gateway(report: Option<&Report>, is_further_agent: bool) -> Finding {
+    if let Some(fault) = report.filter(|report| report.served_by_default).and_then(|report| report.fault.as_ref()) {
+        return Finding::failure(say!("doctor-this-agent-cannot-run", cause = fault), say!("doctor-see-logs"));
+    }
     match report.map(|report| report.version.as_deref()) {
+        None if is_further_agent => Finding::warning(say!("doctor-not-running"), say!("doctor-start-default")),
         None => Finding::warning(say!("doctor-not-running"), say!("doctor-start")),
         Some(None) => Finding::ok(say!("doctor-starting")),
         Some(Some(env!("CARGO_PKG_VERSION"))) => Finding::ok(say!("doctor-running")),
@@ -70,7 +74,11 @@ pub(super) fn add_models<'a>(probes: &mut Probes<'a>, config: &'a Config) {
     };
     let fallbacks: Vec<_> = configured.fallbacks.iter().map(|fallback| fallback.or_provider_of(&main)).collect();
     probes.add("model", MODEL, async move {
-        ensure!(Model::choose(&main, &config.vars)?.is_some(), say!("doctor-no-model"));
+        let has_model = Model::choose(&main, &config.vars)?.is_some();
+        if !has_model && serves_only_others(config) {
+            return Ok(vec![Finding::ok(say!("doctor-only-others"))]);
+        }
+        ensure!(has_model, say!("doctor-no-model"));
         Ok(vec![Finding::ok(check_model(&main, config).await?)])
     });
     for fallback in fallbacks {
@@ -81,7 +89,12 @@ pub(super) fn add_models<'a>(probes: &mut Probes<'a>, config: &'a Config) {
 }
 
 pub(super) fn add_platforms<'a>(probes: &mut Probes<'a>, config: &'a Config, gateway: Option<&'a Report>) {
-    if enabled_platforms(config).next().is_none() {
+    let routed = agents::routed_platforms(config);
+    if !routed.is_empty() {
+        probes.add_finding("platforms", Finding::ok(say!("doctor-routed-bots", platforms = routed.join(", "))));
+    } else if serves_only_others(config) {
+        probes.add_finding("platforms", Finding::ok(say!("doctor-only-others")));
+    } else if enabled_platforms(config).next().is_none() {
         probes.add_finding("platforms", Finding::warning(say!("doctor-no-platform"), say!("doctor-add-platform")));
     }
     for platform in enabled_platforms(config) {
@@ -126,7 +139,9 @@ async fn probe(platform: &Platform, config: &Config, gateway: Option<&Report>) -
     }];
     findings.extend(check_permissions(&*adapter).await);
 
-    let Some(gateway) = gateway.filter(|gateway| gateway.version.is_some()) else { return Ok(findings) };
+    let Some(gateway) = gateway.filter(|gateway| gateway.version.is_some() && gateway.fault.is_none()) else {
+        return Ok(findings);
+    };
     let Some(reported) = gateway.platforms.iter().find(|reported| reported.platform == platform.name) else {
         findings.push(Finding::failure(say!("doctor-not-served"), say!(RESTART)));
         return Ok(findings);
@@ -145,6 +160,11 @@ async fn probe(platform: &Platform, config: &Config, gateway: Option<&Report>) -
     });
     findings.extend(warning);
     Ok(findings)
+}
+
+/// A gateway for several profiles needs no agent of its own.
+fn serves_only_others(config: &Config) -> bool {
+    config.multiplex.is_on && enabled_platforms(config).next().is_none()
 }
 
 /// Includes a platform whose `_ENABLED` variable is wrong, so that its probe reports that.

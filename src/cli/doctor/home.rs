@@ -12,10 +12,7 @@ use hermes_config::Config;
 use hermes_shell::ShellEnvironment;
 
 use crate::{
-    cli::shared::{
-        context::load_config,
-        language::{LANGUAGE, say},
-    },
+    cli::shared::language::{LANGUAGE, say},
     known_settings,
     validate::Validation,
 };
@@ -33,7 +30,7 @@ const MAX_NAMED: usize = 5;
 
 pub(crate) fn settings(config: &Config) -> Result<Vec<Finding>> {
     // The model and the platforms have probes of their own.
-    if let Some(wrong) = Validation::in_language(load_config(), *LANGUAGE).wrong {
+    if let Some(wrong) = Validation::in_language(config.load_again(), *LANGUAGE).wrong {
         bail!(wrong);
     }
     let mut findings = vec![Finding::ok(say!("doctor-settings-read", path = config.home.path().display().to_string()))];

@@ -2,11 +2,13 @@
 //!
 //! Invariant: a running gateway is not disturbed, and without `--fix` no setting or file mode changes.
 
+mod agents;
 mod balance;
 pub(super) mod connections;
 mod database;
 pub(super) mod findings;
 mod home;
+mod postgres;
 mod probes;
 mod timezone;
 mod tools;
@@ -15,18 +17,18 @@ use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
+use futures_util::future::OptionFuture;
 use hermes_adapter::Status;
 use hermes_base::{Home, NoticeError};
-use hermes_store::Store;
+use hermes_store::{Database, Store};
 
 use self::{findings::Row, probes::Probes};
 use crate::{
     cli::shared::{
         console::{print, show},
-        context::load_config,
         language::{explain, say},
     },
-    service::Report,
+    service::{NodeStatus, Report, load_as_gateway},
 };
 
 #[derive(Args)]
@@ -48,15 +50,40 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
 
 async fn examine(arguments: Arguments) -> Result<ExitCode> {
     let home = Home::find()?;
-    let config = load_config();
-    let store = Store::open(&home, None);
-    let gateway = Report::read(&home)?;
+    let config = load_as_gateway(&home);
+    let database = Database::of(&home);
+    let server = database.as_ref().ok().and_then(Database::server);
+    let store = borrow(&database).and_then(|database| Store::open_in(database, &home, None));
+    // A database that is away gives one finding, and not one for each probe of it.
+    let reachable = server.filter(|_| store.is_ok());
+    let nodes = OptionFuture::from(reachable.map(NodeStatus::all)).await.unwrap_or(Ok(Vec::new()));
+    let known_nodes = nodes.as_deref().unwrap_or_default();
+    let gateway = Report::with_nodes(Report::read(&home)?, known_nodes, home.profile());
     let mut probes = Probes::new(Duration::from_secs(arguments.timeout.into()));
     probes.add("settings", home::SETTINGS, async { home::settings(borrow(&config)?) });
     probes.add("files", home::FILES, async { home::modes(&home, arguments.fix) });
-    probes.add("database", database::DATABASE, async { database::integrity(borrow(&store)?).await });
-    probes.add_finding("gateway", connections::gateway(gateway.as_ref()));
+    let mend_database = if matches!(database, Ok(Database::Sqlite)) { database::DATABASE } else { postgres::REMEDY };
+    probes.add("database", mend_database, async {
+        match server {
+            Some(server) => postgres::writing(server, borrow(&store)?).await,
+            None => database::integrity(borrow(&store)?).await,
+        }
+    });
+    if let Some(server) = reachable {
+        probes.add("server", postgres::REMEDY, postgres::server(server));
+        probes.add("clock", postgres::REMEDY, postgres::clock(server));
+        probes.add("nodes", postgres::REMEDY, async { Ok(postgres::nodes(borrow(&nodes)?)) });
+    }
+    if server.is_some() {
+        probes.add("home", postgres::MOUNT, postgres::shared_home(home.root(), known_nodes.to_vec()));
+    }
+    let is_further_agent = config.as_ref().is_ok_and(|config| config.is_further_agent);
+    probes.add_finding("gateway", connections::gateway(gateway.as_ref(), is_further_agent));
     if let Ok(config) = &config {
+        if config.multiplex.is_on {
+            probes.add("agents", home::SETTINGS, async { agents::check(config, gateway.as_ref()) });
+            probes.add("routes", home::SETTINGS, async { agents::routes(config) });
+        }
         probes.add("sandbox", home::SANDBOX, home::sandbox(config));
         probes.add("proxy", connections::NETWORK, connections::proxies(config));
         connections::add_models(&mut probes, config);
@@ -66,7 +93,7 @@ async fn examine(arguments: Arguments) -> Result<ExitCode> {
         if let Ok(store) = &store {
             probes.add("access", "doctor-mend-first", database::access(config, store));
             probes.add("timezone", timezone::REMEDY, timezone::check(config, store));
-            probes.add("outbox", database::DATABASE, database::outbox(store));
+            probes.add("outbox", mend_database, database::outbox(store));
         }
     }
 

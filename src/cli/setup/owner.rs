@@ -16,14 +16,17 @@ use hermes_types::{BotId, ChatRef, Person, Role};
 use inquire::{InquireError, validator::Validation};
 use tokio::time::timeout;
 
-use crate::cli::{
-    setup::first_owner::{Contact, SetupConnection},
-    shared::{
-        console::warn_user,
-        context::load_config,
-        language::{LANGUAGE, say, title_of},
-        prompts::{pick_one, show_error, show_steps, text_input, yes_or_no},
+use crate::{
+    cli::{
+        setup::first_owner::{Contact, SetupConnection},
+        shared::{
+            console::warn_user,
+            context::load_config,
+            language::{LANGUAGE, say, title_of},
+            prompts::{pick_one, show_error, show_steps, text_input, yes_or_no},
+        },
     },
+    service::{PausedAgent, is_served_by_default},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -31,6 +34,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
 const MESSAGE_TIMEOUT: Duration = Duration::from_mins(30);
 
 /// Waiting for a message needs the gateway's lock, as a second connection would take a running gateway's messages.
+/// A further agent is paused for that time.
 pub(crate) async fn ask(platform: &Platform, lock: Option<&Lock>) -> Result<()> {
     let config = load_config()?;
     let store = Store::open(&config.home, lock)?;
@@ -42,17 +46,23 @@ pub(crate) async fn ask(platform: &Platform, lock: Option<&Lock>) -> Result<()> 
     let later = say!("setup-later");
     let mut choices = vec![&write, &type_id];
     choices.insert(if has_owner { 0 } else { 2 }, &later);
-    if lock.is_none() {
+    let can_pause = lock.is_none() && is_served_by_default(&config.home)?;
+    if lock.is_none() && !can_pause {
         warn_user(say!("setup-cannot-wait"));
         choices.retain(|choice| **choice != write);
     }
     let question = if has_owner { say!("setup-has-owner") } else { say!("setup-who-owns") };
     let mut owner = None;
+    let mut paused = None;
     let asked = async {
         loop {
             let choice = pick_one(&question, &choices)?;
             if choice == type_id {
                 owner = Some(ask_for_id(platform)?);
+            }
+            if choice == write && can_pause && paused.is_none() {
+                warn_user(say!("setup-pausing"));
+                paused = Some(PausedAgent::pause(&config.home).await?);
             }
             if choice != write || wait_for_owner(platform, &store, &mut owner).await? {
                 return anyhow::Ok(());

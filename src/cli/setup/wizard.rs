@@ -5,6 +5,7 @@
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use hermes_adapter::Platform;
+use hermes_base::{DEFAULT_PROFILE, Home};
 use hermes_config::{Config, has_credential};
 use hermes_model::{Model, ModelSettings};
 use inquire::InquireError;
@@ -25,6 +26,7 @@ use crate::{
     },
     python_import,
     registry::PLATFORMS,
+    service::{is_served_by_default, load_as_gateway},
 };
 
 #[derive(Args)]
@@ -121,7 +123,10 @@ async fn change(part: Part) -> Result<()> {
         Part::Platform(platform) => Some(platform),
     };
     python_import::ensure_python_stopped(&config.home)?;
-    platform::set_up(&config, chosen, config.home.lock_gateway()?.as_ref()).await
+    // The default profile's gateway must stay free to start this agent.
+    let is_shared = is_served_by_default(&config.home)? && config.home.root().is_gateway_running()?;
+    let lock = if is_shared { None } else { config.home.lock_gateway()? };
+    platform::set_up(&config, chosen, lock.as_ref()).await
 }
 
 async fn choose_model(config: &Config) -> Result<()> {
@@ -134,17 +139,22 @@ async fn choose_model(config: &Config) -> Result<()> {
 }
 
 fn show_next_steps() -> Result<()> {
-    let config = load_config()?;
+    let config = load_as_gateway(&Home::find()?)?;
     if let Some(variables) = hermes_tools::missing_search_settings(&config) {
         let path = config.home.dotenv().display().to_string();
         warn_user(say!("setup-search", variables = variables.join(", "), path = path));
     }
     warn_user(say!("setup-persona", path = config.home.join("SOUL.md").display().to_string()));
+    let home = &config.home;
+    let is_served = is_served_by_default(home)?;
+    let is_running = home.is_gateway_running()? || (is_served && home.root().is_gateway_running()?);
+    let flag = if home.profile() == DEFAULT_PROFILE { String::new() } else { format!("-p {} ", home.profile()) };
     warn_user(match (model_of(&config).is_some(), has_platform(&config)) {
-        _ if config.home.is_gateway_running()? => say!("setup-restart"),
-        (false, _) => say!("setup-needs-model"),
-        (true, false) => say!("setup-needs-platform"),
-        (true, true) => say!("setup-done"),
+        (false, _) if is_served || !is_running => say!("setup-needs-model"),
+        _ if is_running => say!("setup-running", flag = flag),
+        (_, true) if is_served => say!("setup-served"),
+        (_, false) => say!("setup-needs-platform"),
+        (_, true) => say!("setup-done"),
     });
     Ok(())
 }

@@ -99,3 +99,48 @@ doctor-see-console = look it up in the provider's console
 doctor-add-credit = add credit, or the model will not answer
 doctor-other-currency = the account at { $provider } is in { $currency }, but its costs are counted in another currency
 doctor-set-currency = set HERMES_CURRENCY={ $currency } in .env
+
+## PostgreSQL and the nodes
+
+doctor-check-database = check that the server runs, and HERMES_DATABASE_URL
+doctor-postgres-works = the database at { $name } answers, and can be written
+doctor-postgres-version = PostgreSQL { $version }, { $milliseconds } ms away
+doctor-not-encrypted = the connection to { $name } is not encrypted
+doctor-not-verified = the connection to { $name } is encrypted, but the server does not have to prove who it is
+doctor-use-tls = add ?sslmode=verify-full to HERMES_DATABASE_URL, with sslrootcert=<file> for an authority of your own
+doctor-no-fsync = the server runs without fsync, so a power cut can lose or damage what it has stored
+doctor-set-fsync = set `fsync = on` in postgresql.conf
+doctor-clock-agrees = this machine's clock agrees with the database's
+doctor-clock-ahead = this machine's clock is { $seconds } s ahead of the database's
+doctor-clock-behind = this machine's clock is { $seconds } s behind the database's
+doctor-set-clock = run NTP on both machines, as jobs and timeouts go by each node's own clock
+doctor-check-mount = mount the home writable, on a file system that passes locks on, such as NFS 4
+doctor-home-works = { $path } can be written, and locks work there
+doctor-home-unwritable = cannot write in { $path }: { $cause }
+doctor-locks-fail = a lock in { $path } excludes nobody
+doctor-home-shared = every node has this home
+doctor-home-elsewhere = the node { $name } has its home at { $path }
+doctor-home-not-shared = the lock of the node { $name } does not show in { $path }, so it has another folder there, or locks are not passed on
+doctor-share-home = give all nodes one shared folder at one path, on a file system that passes locks on, such as NFS 4
+doctor-no-nodes = no node is running
+doctor-nodes = running: { $names }
+doctor-node-silent = the node { $name } has stopped renewing its leases
+doctor-see-node-log = see `hermes logs --node { $name }`; its bots move to the other nodes
+doctor-node-versions = the nodes run different versions: { $versions }
+doctor-finish-upgrade = finish the upgrade; docs/nodes.md has the steps
+
+## Several agents
+
+doctor-agents-can-run = further agents that can run: { $count }
+doctor-agent-cannot-run = the agent { $name } cannot run: { $cause }
+doctor-agent-bot-down = the bot of the agent { $name } on { $platform } is not connected: { $cause }
+doctor-routes-work = every route leads to an agent that is served
+doctor-route-missing = a route on { $platform } names the profile { $name }, which does not exist
+doctor-create-profile = correct `gateway.profile_routes`, or run `hermes profile create { $name }`
+doctor-route-unserved = a route on { $platform } names the profile { $name }, which the gateway does not serve
+doctor-serve-profile = add it to `gateway.multiplex_profile_allowlist`
+doctor-route-without-bot = routes name { $platform }, where the default profile has no bot
+doctor-routed-bots = it answers through the default profile's bots on { $platforms }
+doctor-start-default = run `hermes -p default gateway install`, since that gateway serves this profile
+doctor-this-agent-cannot-run = it runs, but this agent cannot: { $cause }
+doctor-only-others = none is set up, and the gateway serves only other profiles

@@ -15,7 +15,10 @@ setup-no-model = none
 setup-finish = No, finish
 setup-menu-model = The model ({ $model })
 setup-more = Add or change anything?
-setup-restart = A gateway is running. `hermes gateway restart` makes it use all this.
+setup-running = A gateway is running, and uses all this within seconds. `hermes { $flag }status` shows how it does.
+setup-served = All set. The default profile's gateway serves this profile, and is not running. To start it:
+      hermes -p default gateway install
+setup-pausing = The gateway pauses this agent until you have written to it. Its other agents go on.
 setup-needs-model = The bot still needs a model: `hermes setup model`.
 setup-needs-platform = `hermes` chats in this terminal, and `hermes gateway setup` adds a chat platform.
 setup-done = All set. Start the bot in one of two ways:

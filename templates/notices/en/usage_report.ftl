@@ -1,6 +1,7 @@
 ## The tables of `hermes usage`, which are plain text
 
 report-column = { $column ->
+    [agent] Agent
     [day] Day
     [person] Person
     [chat] Chat
@@ -19,3 +20,4 @@ report-more = { $count } more
 report-lists-all = --by { $name } lists all
 report-nothing = No model has been asked from { $first } to { $last }.
 report-budget = Today's budget: { $used }
+report-one-agent = This is the agent `default` alone. `hermes usage --by agent` shows all agents.

@@ -4,6 +4,12 @@ doctor-check = { $check ->
     [settings] 设置
     [files] 文件
     [database] 数据库
+    [server] 数据库端
+    [clock] 时钟
+    [home] 主目录
+    [nodes] 节点
+    [agents] 智能体
+    [routes] 路由
     [gateway] 网关
     [sandbox] 沙箱
     [proxy] 代理
@@ -116,3 +122,48 @@ doctor-see-console = 请到服务商的控制台查看
 doctor-add-credit = 请充值，否则模型不会回答
 doctor-other-currency = { $provider } 的账户以 { $currency } 结算，但费用是按另一种货币统计的
 doctor-set-currency = 请在 .env 里设置 HERMES_CURRENCY={ $currency }
+
+## PostgreSQL and the nodes
+
+doctor-check-database = 请确认数据库服务器在运行，并检查 HERMES_DATABASE_URL
+doctor-postgres-works = { $name } 的数据库有响应，也可以写入
+doctor-postgres-version = PostgreSQL { $version }，往返 { $milliseconds } 毫秒
+doctor-not-encrypted = 到 { $name } 的连接没有加密
+doctor-not-verified = 到 { $name } 的连接已加密，但没有验证服务器的身份
+doctor-use-tls = 请在 HERMES_DATABASE_URL 后加上 ?sslmode=verify-full；自建的证书机构再加 sslrootcert=<文件>
+doctor-no-fsync = 服务器关闭了 fsync，断电可能丢失或损坏已保存的数据
+doctor-set-fsync = 请在 postgresql.conf 里设置 `fsync = on`
+doctor-clock-agrees = 本机时钟与数据库的一致
+doctor-clock-ahead = 本机时钟比数据库的快 { $seconds } 秒
+doctor-clock-behind = 本机时钟比数据库的慢 { $seconds } 秒
+doctor-set-clock = 请在两台机器上启用 NTP，因为定时任务和超时都按各节点自己的时钟计算
+doctor-check-mount = 请以可写方式挂载主目录，并使用支持文件锁的文件系统，例如 NFS 4
+doctor-home-works = { $path } 可以写入，文件锁也有效
+doctor-home-unwritable = 无法写入 { $path }：{ $cause }
+doctor-locks-fail = { $path } 里的文件锁不起作用
+doctor-home-shared = 所有节点都使用这个主目录
+doctor-home-elsewhere = 节点 { $name } 的主目录在 { $path }
+doctor-home-not-shared = 在 { $path } 里看不到节点 { $name } 的文件锁：它用的是另一个文件夹，或者文件锁没有在机器之间传递
+doctor-share-home = 请让所有节点在同一路径挂载同一个共享文件夹，并使用支持文件锁的文件系统，例如 NFS 4
+doctor-no-nodes = 没有节点在运行
+doctor-nodes = 正在运行：{ $names }
+doctor-node-silent = 节点 { $name } 已停止续租
+doctor-see-node-log = 请查看 `hermes logs --node { $name }`；它的机器人会转到其他节点
+doctor-node-versions = 各节点的版本不同：{ $versions }
+doctor-finish-upgrade = 请完成升级，步骤见 docs/nodes.md
+
+## Several agents
+
+doctor-agents-can-run = 可以运行的其他智能体：{ $count } 个
+doctor-agent-cannot-run = 智能体 { $name } 无法运行：{ $cause }
+doctor-agent-bot-down = 智能体 { $name } 在 { $platform } 上的机器人没有连接：{ $cause }
+doctor-routes-work = 每条路由都指向网关运行的智能体
+doctor-route-missing = { $platform } 上有一条路由指向配置档案 { $name }，但它不存在
+doctor-create-profile = 请更正 `gateway.profile_routes`，或执行 `hermes profile create { $name }`
+doctor-route-unserved = { $platform } 上有一条路由指向配置档案 { $name }，但网关不运行它
+doctor-serve-profile = 请把它加入 `gateway.multiplex_profile_allowlist`
+doctor-route-without-bot = 路由里写了 { $platform }，但默认配置档案在那里没有机器人
+doctor-routed-bots = 它通过默认配置档案在 { $platforms } 上的机器人回答
+doctor-start-default = 请执行 `hermes -p default gateway install`，这个配置档案由那个网关运行
+doctor-this-agent-cannot-run = 网关在运行，但这个智能体无法运行：{ $cause }
+doctor-only-others = 没有设置，网关只运行其他配置档案

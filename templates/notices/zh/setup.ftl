@@ -15,7 +15,10 @@ setup-no-model = 无
 setup-finish = 不用了，完成
 setup-menu-model = 模型：{ $model }
 setup-more = 还要添加或修改什么吗？
-setup-restart = 网关正在运行。执行 `hermes gateway restart` 让它使用这些设置。
+setup-running = 网关正在运行，几秒内就会用上这些设置。`hermes { $flag }status` 显示它的状态。
+setup-served = 全部就绪。这个配置档案由默认配置档案的网关运行，而那个网关还没有启动。启动方式：
+      hermes -p default gateway install
+setup-pausing = 在你发来消息之前，网关会暂停这个智能体，其他智能体不受影响。
 setup-needs-model = 机器人还需要一个模型：`hermes setup model`。
 setup-needs-platform = 用 `hermes` 在终端里聊天，用 `hermes gateway setup` 添加聊天平台。
 setup-done = 全部就绪。有两种启动方式：

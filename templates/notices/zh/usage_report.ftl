@@ -1,6 +1,7 @@
 ## The tables of `hermes usage`, which are plain text
 
 report-column = { $column ->
+    [agent] 智能体
     [day] 日期
     [person] 用户
     [chat] 聊天
@@ -19,3 +20,4 @@ report-more = 其余 { $count } 项
 report-lists-all = --by { $name } 可列出全部
 report-nothing = { $first } 至 { $last } 没有调用过模型。
 report-budget = 今天的总预算：{ $used }
+report-one-agent = 以上只是智能体 `default` 的用量。`hermes usage --by agent` 显示所有智能体。
