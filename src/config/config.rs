@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::{
     chats::Chats,
     dotenv,
+    environment::exported,
     file_versions::FileVersions,
     multiplex::{Multiplex, is_served_by_default, machine_variables, without_bots},
     platforms::{Platforms, platform_variable},
@@ -165,11 +166,6 @@ impl ConfigTexts {
         let yaml = read_text(&home.config_file())?.unwrap_or_default();
         Ok(Self { dotenv, yaml })
     }
-}
-
-/// The environment of this process.
-pub fn exported() -> Vars {
-    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }
 
 #[cfg(test)]

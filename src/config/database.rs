@@ -3,7 +3,7 @@
 use anyhow::Result;
 use hermes_base::{Home, read_text, secrets};
 
-use crate::{config::exported, dotenv};
+use crate::{dotenv, environment::exported};
 
 pub const DATABASE_VARIABLE: &str = "HERMES_DATABASE_URL";
 

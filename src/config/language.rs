@@ -2,7 +2,7 @@
 
 use hermes_base::{Home, Language, read_text};
 
-use crate::{config::exported, dotenv, yaml::Yaml};
+use crate::{dotenv, environment::exported, yaml::Yaml};
 
 const VARIABLE: &str = "HERMES_LANGUAGE";
 

@@ -10,6 +10,7 @@ mod config;
 mod database;
 pub mod dotenv;
 mod edit;
+mod environment;
 mod file_versions;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
@@ -29,9 +30,10 @@ mod wrong_value;
 mod yaml;
 
 pub use self::chats::{Chat, Chats};
-pub use self::config::{Config, ConfigTexts, exported};
+pub use self::config::{Config, ConfigTexts};
 pub use self::database::{DATABASE_VARIABLE, database_url};
 pub use self::edit::{edit_list, set_keys, with_key};
+pub use self::environment::exported;
 pub use self::file_versions::FileVersions;
 pub use self::hidden_database::{HIDDEN_DATABASE_VARIABLE, ensure_database_is_visible};
 pub use self::key::{Key, is_variable};

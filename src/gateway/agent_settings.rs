@@ -24,16 +24,13 @@ use tokio::sync::watch;
 
 use crate::{
     backups::settings::BackupSettings,
-    bot::{
-        open::enabled_platforms,
-        state::{Bot, Bots},
-    },
+    bot::{bots::Bots, state::Bot},
     inbox::chat_rules::ChatRules,
     learning::state::ReviewSettings,
     metrics::AgentMetrics,
     outbox::streaming::Streaming,
     session::expiry::SessionExpiry,
-    settings::{BusyMode, Keys, PlatformVariables},
+    settings::{BusyMode, Keys, PlatformVariables, enabled_platforms},
     usage::budget::Budgets,
 };
 

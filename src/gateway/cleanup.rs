@@ -11,7 +11,7 @@ use hermes_tools::attach;
 use tokio::time::sleep;
 use tracing::warn;
 
-use crate::bot::state::Bots;
+use crate::bot::bots::Bots;
 
 /// The first cleanup waits, so that it does not slow the start.
 const FIRST_AFTER: Duration = Duration::from_secs(60);

@@ -35,21 +35,21 @@ mod turn;
 mod usage;
 
 pub use self::agent_settings::{AgentSettings, CurrentSettings};
-pub use self::backups::scheduler::MakeBackup;
 pub use self::bot::{
+    bots::{Bots, Misconfigured, PlatformStatus},
     data_folder::take_over_data_folder,
     groups::learn_groups,
     lent::LentBot,
-    open::{enabled_platforms, open_adapter},
+    open::open_adapter,
     reconnect::keep_connected,
-    state::{Bot, Bots, Health, Misconfigured, PlatformStatus},
+    state::{Bot, Health},
 };
 pub use self::inbox::{accept::BotInbox, routing::Router};
 pub use self::learning::{report::Learning, state::OpenReviews};
 pub use self::overview::{JobSummary, NotesFile, Overview, SkillSummary};
-pub use self::run::{Stop, first_panic};
-pub use self::runtime::{GatewayServices, Runtime, Serves};
-pub use self::settings::{declare_settings, is_platform_enabled};
+pub use self::run::first_panic;
+pub use self::runtime::{GatewayServices, MakeBackup, Runtime, Serves, Stop};
+pub use self::settings::{declare_settings, enabled_platforms, is_platform_enabled};
 pub use self::share::{Share, lease_name};
 pub use self::submit::{
     events::{ConversationEvents, RequestOutcome, TurnEvent},

@@ -14,7 +14,7 @@ use jiff::SignedDuration;
 
 use crate::{
     agent_settings::{AgentSettings, CurrentSettings},
-    bot::state::Bots,
+    bot::bots::Bots,
     owner_chat,
     queue::retry_for_ever,
 };

@@ -25,7 +25,7 @@ use crate::{
     jobs::scheduler,
     outbox::{draft, worker::Outbox},
     pairing_notices,
-    runtime::{Runtime, Serves},
+    runtime::{Runtime, Serves, Stop},
     turn::worker,
 };
 
@@ -34,14 +34,6 @@ const TURN_GRACE: Duration = Duration::from_secs(20);
 const SEND_GRACE: Duration = Duration::from_secs(5);
 /// How long a turn that only waits for its model holds up a handover.
 const HANDOVER_GRACE: Duration = Duration::from_secs(1);
-
-/// Why a runtime stops.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stop {
-    Exit,
-    /// Another runtime goes on with the work at once.
-    Handover,
-}
 
 impl Runtime {
     /// Serves until `stop` completes or a part panics, then lets running turns finish for a bounded time. With a router,

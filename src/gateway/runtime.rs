@@ -1,23 +1,22 @@
 //! What lives as long as an agent runs in this process. The settings, which a reload replaces, are in `agent_settings`.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use anyhow::Result;
 use hermes_access::ClaimCode;
 use hermes_adapter::ChatId;
-use hermes_base::Language;
+use hermes_base::{Home, Language};
 use hermes_config::Config;
 use hermes_mcp::Servers;
 use hermes_model::Model;
-use hermes_store::{Handler, Store};
+use hermes_store::{Handler, SavedBackup, Store};
 use hermes_tools::BackgroundCommands;
 use hermes_types::{SessionKey, TERMINAL};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     agent_settings::{AgentServices, AgentSettings, CurrentSettings},
-    backups::scheduler::MakeBackup,
-    bot::state::{Bot, Bots},
+    bot::{bots::Bots, state::Bot},
     learning::state::OpenReviews,
     submit::{events::Conversations, local_bot::LocalBot},
     turn::{
@@ -61,6 +60,17 @@ pub struct GatewayServices {
     /// Asks for the agent to be stopped and started again.
     pub restart: Box<dyn Fn() -> Result<()> + Send + Sync>,
     pub make_backup: MakeBackup,
+}
+
+/// Saves a home in a folder, verifies the archive, and then leaves so many of the newest there. It blocks.
+pub type MakeBackup = fn(&Home, &Path, usize) -> Result<SavedBackup>;
+
+/// Why a runtime stops.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stop {
+    Exit,
+    /// Another runtime goes on with the work at once.
+    Handover,
 }
 
 impl Runtime {

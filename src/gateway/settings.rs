@@ -257,6 +257,14 @@ pub fn is_platform_enabled(platform: &Platform, config: &Config) -> Result<bool>
         && config.platform_variables::<PlatformSwitch>(platform.name)?.enabled != Some(false))
 }
 
+/// The platforms that the settings mean to have served. One whose switch cannot be read is among them, and is refused
+/// when it is opened.
+pub fn enabled_platforms(config: &Config) -> Vec<&'static str> {
+    let enabled =
+        config.platforms.iter().filter(|platform| !matches!(is_platform_enabled(platform, config), Ok(false)));
+    enabled.map(|platform| platform.name).collect()
+}
+
 pub fn declare_settings(names: &mut SettingNames) {
     names.add_keys::<Keys>();
     names.add_keys::<BudgetKeys>();

@@ -3,10 +3,10 @@
 //! Invariants: a backup stays due until its outcome is stored, so downtime or a crash makes it late and never skips it.
 //! An attempt is counted before it is made, so a backup that kills the gateway is not tried for ever.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use hermes_base::{Home, Language, clock, notice_error};
+use hermes_base::{Language, clock, notice_error};
 use hermes_store::{BackupFailure, BackupPlan, BackupState, Db, SavedBackup, Store, Topic};
 use jiff::Timestamp;
 use tokio::{task::spawn_blocking, time::timeout};
@@ -19,16 +19,13 @@ use crate::{
         notices::{failure_of, report_failure, report_saved},
     },
     jobs::scheduler::sleep_until,
-    runtime::Runtime,
+    runtime::{MakeBackup, Runtime},
 };
 
 const MAX_ATTEMPTS: u8 = 2;
 const MAX_HOURS: u64 = 6;
 /// How long to wait when the state of backups cannot be read or written.
 const RETRY_AFTER: Duration = Duration::from_secs(30);
-
-/// Saves a home in a folder, verifies the archive, and then leaves so many of the newest there. It blocks.
-pub type MakeBackup = fn(&Home, &Path, usize) -> Result<SavedBackup>;
 
 enum Step {
     BackUp,

@@ -17,8 +17,9 @@ use tokio::{
 use tracing::{debug, warn};
 
 use crate::bot::{
+    bots::Bots,
     group_listing::Attempt,
-    state::{Bot, Bots, Health},
+    state::{Bot, Health},
 };
 
 /// A listing can spend one of a platform's metered calls, so an idle bot makes few.

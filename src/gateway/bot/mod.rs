@@ -1,5 +1,6 @@
 //! A bot is one account on a platform: its adapter, its connection, and the limits on what goes in and out.
 
+pub(crate) mod bots;
 pub(crate) mod data_folder;
 mod fenced;
 mod group_listing;

@@ -8,9 +8,10 @@ use hermes_store::Fence;
 
 use crate::{
     bot::{
+        bots::{Bots, Misconfigured},
         data_folder,
         fenced::Fenced,
-        state::{Bot, Bots, Misconfigured},
+        state::Bot,
     },
     commands::table,
     settings::{PlatformVariables, is_platform_enabled},
@@ -59,14 +60,6 @@ impl Bot {
         config.platform_variables::<PlatformVariables>(platform.name)?;
         Ok(Self::new(platform.name, adapter, config))
     }
-}
-
-/// The platforms that the settings mean to have served. One whose switch cannot be read is among them, and is refused
-/// when it is opened.
-pub fn enabled_platforms(config: &Config) -> Vec<&'static str> {
-    let enabled =
-        config.platforms.iter().filter(|platform| !matches!(is_platform_enabled(platform, config), Ok(false)));
-    enabled.map(|platform| platform.name).collect()
 }
 
 pub fn open_adapter(platform: &Platform, vars: &Vars, home: &Home, language: Language) -> Result<Box<dyn Adapter>> {

@@ -16,7 +16,7 @@ use tracing::Instrument;
 
 use crate::{
     agent_settings::CurrentSettings,
-    bot::state::Bots,
+    bot::bots::Bots,
     inbox::{
         download::{Download, DownloadResult},
         enqueue::notify,

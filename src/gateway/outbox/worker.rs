@@ -12,7 +12,7 @@ use tracing::{Instrument, info_span};
 
 use crate::{
     agent_settings::CurrentSettings,
-    bot::state::Bots,
+    bot::bots::Bots,
     outbox::{finish, send::MessageSender, send_state::GIVE_UP_AFTER},
     queue::{self, Step},
 };

@@ -7,10 +7,7 @@ use hermes_adapter::ChatKind;
 use hermes_store::{Db, InboxEntry, Profile, Store};
 use hermes_types::{IncomingMessage, Person};
 
-use crate::bot::{
-    groups::learn_group_name,
-    state::{Bot, Bots},
-};
+use crate::bot::{bots::Bots, groups::learn_group_name, state::Bot};
 
 /// Nothing for the person at the terminal, who is alone there.
 pub(crate) fn label(db: &Db, person: &Person) -> Result<Option<String>> {

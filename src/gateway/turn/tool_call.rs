@@ -27,7 +27,7 @@ use hermes_types::{
 
 use crate::{
     agent_settings::AgentSettings,
-    bot::{groups::learn_groups, state::Bots},
+    bot::{bots::Bots, groups::learn_groups},
     inbox::{chat_history::ChatHistory, enqueue::notify},
     one_shot,
     runtime::{Runtime, Serves},
