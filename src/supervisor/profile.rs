@@ -28,7 +28,7 @@ pub(crate) struct Profile {
     /// What the settings say of each bot's connection. The agent is restarted when this changes.
     pub connections: Vec<Connection>,
     /// A command such as `hermes profile delete` wants the home for itself.
-    pub is_withdrawn: bool,
+    is_withdrawn: bool,
     /// Why the files were last refused.
     pub refusal: Option<NoticeError>,
     fault: Option<Fault>,
@@ -91,6 +91,14 @@ impl Profile {
         let has_settled = self.tried.is_none() || versions == self.seen;
         self.seen = versions;
         has_settled && self.tried.replace(self.seen.clone()).as_ref() != Some(&self.seen)
+    }
+
+    /// A command that has had the home may have changed its files, so they are read before the agent starts again.
+    pub(crate) fn set_withdrawn(&mut self, is_withdrawn: bool) {
+        if self.is_withdrawn && !is_withdrawn {
+            self.tried = None;
+        }
+        self.is_withdrawn = is_withdrawn;
     }
 
     /// Gives a function that reads the files, and blocks.

@@ -44,7 +44,7 @@ impl Profiles {
         for (home, versions, is_withdrawn) in found {
             let position = known.iter().position(|profile| profile.home.path() == home.path());
             let mut profile = position.map_or_else(|| Profile::further(home), |index| known.remove(index));
-            profile.is_withdrawn = is_withdrawn;
+            profile.set_withdrawn(is_withdrawn);
             if let Some(runtimes) = runtimes_of(profile.name())
                 && profile.should_read(versions)
             {
