@@ -1,6 +1,12 @@
 //! `hermes gateway run`: takes the home, starts the supervisor, and ends it on a signal.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use anyhow::{Result, bail};
 use clap::Args;
@@ -11,6 +17,10 @@ use hermes_runtime::{Bots, Runtime, Serves, first_panic};
 use hermes_server::{Monitor, MonitorSettings};
 use hermes_store::{Database, Node, Server, Store, Unavailable};
 use hermes_supervisor::{End, Hooks, MainAgent, Supervisor};
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    flag,
+};
 use tokio::{
     signal::unix::{SignalKind, signal},
     task::{JoinSet, spawn_blocking},
@@ -82,11 +92,27 @@ pub(super) async fn serve(options: Options, flags: &ModelFlags, level: Option<Le
         wait_for_database(server, monitor.as_ref()).await?;
     }
     prepare_home(&config, &lock)?;
-    let config = check(config, flags, &lock, &database).await?;
+    let join = |config| {
+        let node = database.server().map(|server| Node::join(server, &home, &node_name(), true));
+        Ok((config, node.transpose()?))
+    };
+    let (config, node) = match check(config, flags, &lock, &database).await.and_then(join) {
+        Err(error) if error.is::<Unavailable>() && database.server().is_some() => {
+            error!("cannot join the nodes yet: {error:#}");
+            sleep(MAX_JOIN_DELAY).await;
+            return Ok(true);
+        }
+        outcome => outcome?,
+    };
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    // Nothing listens between the end of the work and a restart, and a request to stop must not be lost there.
+    let (is_restarting, has_stop_signal) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
+    for number in [SIGTERM, SIGINT] {
+        flag::register(number, has_stop_signal.clone())?;
+        flag::register_conditional_default(number, is_restarting.clone())?;
+    }
 
-    let node = database.server().map(|server| Node::join(server, &home, &node_name(), true)).transpose()?;
     let supervisor = Supervisor::new(MainAgent { config, lock, model_flags: flags.provider_and_model() }, node, HOOKS)?;
     let mut tasks = JoinSet::new();
     let mut gateway = supervisor.gateway();
@@ -117,7 +143,8 @@ pub(super) async fn serve(options: Options, flags: &ModelFlags, level: Option<Le
     if end == End::Expired {
         error!("this node's leases have expired, so it has dropped all its work; the next holder goes on with it");
     }
-    Ok(is_asked_to_restart.unwrap_or(end == End::Expired))
+    is_restarting.store(is_asked_to_restart.unwrap_or(end == End::Expired), Ordering::SeqCst);
+    Ok(is_restarting.load(Ordering::SeqCst) && !has_stop_signal.load(Ordering::SeqCst))
 }
 
 /// What a start does for each agent's home.
