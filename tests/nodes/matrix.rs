@@ -163,6 +163,7 @@ impl Synapse {
         log_in(&mut world, user);
         world.set("MATRIX_HOMESERVER", &self.origin);
         world.set("MATRIX_ALLOWED_USERS", format!("@{owner}:example.test"));
+        world.set("MATRIX_ALLOW_BOTS", "all");
         world.set("MATRIX_HOME_CHANNEL", "!unused:example.test");
         world.set("HERMES_HEARTBEAT_SECONDS", 15);
         world

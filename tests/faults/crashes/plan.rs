@@ -228,16 +228,14 @@ impl Prompt {
     }
 }
 
-/// The numbers that the turn is to answer. A message that withdrew a request for approval joins those before it.
+/// The numbers that the turn is to answer. A message that has steered it, as one does that withdraws a request for
+/// approval, joins those before it.
 fn open_questions(call: &Call) -> Vec<u32> {
-    let is_answer = |message: &Value| message["role"] == "assistant" && message["tool_calls"].is_null();
-    let turn = call.messages().rsplit(is_answer).next().unwrap_or_default();
-    let is_refusal = |message: &Value| message["role"] == "tool" && message["content"].to_string().contains("not run");
-    if !turn.windows(2).any(|pair| is_refusal(&pair[0]) && pair[1]["role"] == "user") {
-        return markers('Q', &call.user_message());
-    }
-    let asked = turn.iter().filter(|message| message["role"] == "user").filter_map(|it| it["content"].as_str());
-    asked.flat_map(str::lines).filter(|line| !line.starts_with('>')).flat_map(|line| markers('Q', line)).collect()
+    let asked = call.messages().iter().filter(|message| message["role"] == "user");
+    let asked: Vec<_> = asked.filter_map(|message| message["content"].as_str()).collect();
+    let first = asked.iter().rposition(|text| !text.starts_with("[While you were working")).unwrap_or(0);
+    let lines = asked[first..].iter().flat_map(|text| text.lines()).filter(|line| !line.starts_with('>'));
+    lines.flat_map(|line| markers('Q', line)).collect()
 }
 
 /// What came of the calls with these arguments.

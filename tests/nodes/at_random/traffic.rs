@@ -96,6 +96,12 @@ impl Drop for Agents {
                 eprintln!("  {}: {:.200}", message.chat, message.text.replace('文', "").replace('\n', " "));
             }
         }
+        let models = self.profiles.iter().map(|profile| &profile.model).chain([&self.world.model]);
+        for call in models.filter(|_| std::thread::panicking()).flat_map(|model| model.calls("")) {
+            let last = call.messages().iter().skip(1).rev().take(6).rev();
+            let brief = last.map(|it| format!("{} {:.90}", it["role"], it["content"].to_string().replace('文', "")));
+            eprintln!("A model's request ended with: {}", brief.collect::<Vec<_>>().join(" | "));
+        }
     }
 }
 

@@ -164,6 +164,7 @@ async fn serve(mut socket: WebSocket, site: &Site) -> Option<()> {
         Ok(session) => session,
         Err(rejection) => return socket.send(rejection).await.ok(),
     };
+    let session = site.fake.server().identifies;
     for frame in frames {
         socket.send(text(frame)).await.ok()?;
     }
@@ -171,6 +172,10 @@ async fn serve(mut socket: WebSocket, site: &Site) -> Option<()> {
         let frame = tokio::select! {
             incoming = connection.next() => {
                 let incoming = incoming?;
+                // Discord gives each session every event, so one that a frozen node has left open takes none away.
+                if site.fake.server().identifies != session {
+                    continue;
+                }
                 site.service.acknowledge(incoming.number);
                 site.fake.server().announce(&incoming)?
             }
