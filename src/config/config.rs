@@ -88,6 +88,12 @@ impl Config {
         self.is_further_agent || self.multiplex.is_on
     }
 
+    /// The platforms on which routes give this profile chats of the default profile's bots. It reads that one's files.
+    pub fn routed_platforms(&self) -> Vec<&'static str> {
+        let default = is_served_by_default(&self.home).then(|| Self::load_at(self.platforms, self.home.root(), false));
+        default.and_then(Result::ok).map(|it| it.multiplex.routes.platforms_of(self.home.profile())).unwrap_or_default()
+    }
+
     /// The settings that are to replace these. A file that is being written anew is empty or missing for a while, and
     /// going by it would shut everybody out, or send a chat with a model of its own or a routed chat to the main
     /// one.

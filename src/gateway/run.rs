@@ -36,8 +36,8 @@ const SEND_GRACE: Duration = Duration::from_secs(5);
 const HANDOVER_GRACE: Duration = Duration::from_secs(1);
 
 impl Runtime {
-    /// Serves until `stop` completes or a part panics, then lets running turns finish for a bounded time. With a router,
-    /// the bots' events go to the agents that it names.
+    /// Serves until `stop` completes or a part panics, then lets running turns finish for a bounded time. With a
+    /// router, the bots' events go to the agents that it names.
     pub async fn run(self: Arc<Self>, router: Option<Router>, stop: impl Future<Output = Stop>) -> Result<()> {
         let runtime = self.clone();
         let report_lost =
@@ -124,7 +124,8 @@ impl Runtime {
         Ok(parts)
     }
 
-    /// A turn goes on elsewhere from its last step. That repeats at most a request to the model, unless a tool is running.
+    /// A turn goes on elsewhere from its last step. That repeats at most a request to the model, unless a tool is
+    /// running.
     async fn wait_until_turns_can_move(self: &Arc<Self>) -> Result<()> {
         sleep(HANDOVER_GRACE).await;
         loop {

@@ -108,7 +108,8 @@ fn parse_target(word: &str, manager: &JobManager<'_>) -> Result<Target> {
     let written = read(word, manager.config.platforms);
     if let Written::Id(platform, _) | Written::Name(Some(platform), _) = written {
         let is_in_use = has_credential(platform, &manager.config.vars)
-            || !manager.db.known_chats(Some(&BotId::of_platform(platform.name)))?.is_empty();
+            || !manager.db.known_chats(Some(&BotId::of_platform(platform.name)))?.is_empty()
+            || manager.config.routed_platforms().contains(&platform.name);
         ensure!(is_in_use, notice_error!("target-platform-unused", platform = platform.title));
     }
     Ok(match written {

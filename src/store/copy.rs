@@ -54,7 +54,8 @@ impl Server {
         })
     }
 
-    /// Makes the rows of `source` the profile's store. It fails if the profile holds data, unless it `may_replace` that.
+    /// Makes the rows of `source` the profile's store. It fails if the profile holds data, unless it `may_replace`
+    /// that.
     pub fn load(
         &self,
         profile: &str,

@@ -80,7 +80,8 @@ fn delete_orphans(db: &Db, left_out: &mut Vec<(String, usize)>) -> Result<()> {
 fn copy_facts(file: &Path, to: &Db) -> Result<usize> {
     let Some(from) = facts_file::open_to_read(file)? else { return Ok(0) };
     let sql = "INSERT OR IGNORE INTO facts
-                   (fact_id, content, category, tags, trust_score, helpful_count, retrieval_count, created_at, updated_at)
+                   (fact_id, content, category, tags, trust_score, helpful_count, retrieval_count,
+                    created_at, updated_at)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let mut repeats = 0;
     from.each("SELECT * FROM facts ORDER BY fact_id", [], |row| {

@@ -76,7 +76,8 @@ fn describe(db: &Db, name: String) -> Result<Table> {
     let sql = "SELECT name FROM pragma_table_info(?)";
     let columns = db.all(sql, [&name], |row| Ok(Column { name: row.get(0)?, is_flag: false }))?;
     let sql = "SELECT keys.\"from\", keys.\"table\", coalesce(keys.\"to\", parent.name), keys.on_delete = 'SET NULL'
-               FROM pragma_foreign_key_list(?) AS keys, pragma_table_info(keys.\"table\") AS parent WHERE parent.pk = 1";
+               FROM pragma_foreign_key_list(?) AS keys, pragma_table_info(keys.\"table\") AS parent
+               WHERE parent.pk = 1";
     let references = db.all(sql, [&name], |row| {
         let (column, parent, parent_column) = row.triple()?;
         Ok(Reference { column, parent, parent_column, is_optional: row.get(3)? })

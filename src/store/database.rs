@@ -76,8 +76,8 @@ impl Database {
         Ok(has_files && !server.holds_data(home.profile())? && has_data_in_sqlite(home)?)
     }
 
-    /// Opens the home's store, and makes it if there is none. Only the holder of the gateway's lock upgrades one that is
-    /// in use. It blocks.
+    /// Opens the home's store, and makes it if there is none. Only the holder of the gateway's lock upgrades one that
+    /// is in use. It blocks.
     pub(crate) fn open(&self, home: &Home, gateway: Option<&Lock>) -> Result<Db> {
         if let Some(server) = self.server() {
             server.prepare(gateway.is_some())?;

@@ -1,5 +1,5 @@
-//! The owners among the people on the allowlists, and where an owner can be reached. Those who were paired as owners are
-//! in `pairing.rs`.
+//! The owners among the people on the allowlists, and where an owner can be reached. Those who were paired as owners
+//! are in `pairing.rs`.
 
 use anyhow::Result;
 use hermes_base::Language;

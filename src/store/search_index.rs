@@ -90,8 +90,8 @@ impl MessageKind {
         }
     }
 
-    /// The word that stands for this kind in SQLite's index. It is stored, so it never changes. Its first character is a
-    /// private one, which keeps it apart from any word that people write.
+    /// The word that stands for this kind in SQLite's index. It is stored, so it never changes. Its first character is
+    /// a private one, which keeps it apart from any word that people write.
     fn tag(self) -> &'static str {
         match self {
             Self::User => "\u{e001}Question",

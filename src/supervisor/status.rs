@@ -56,8 +56,8 @@ impl Gateway {
         self.agents.iter().map(status).collect()
     }
 
-    /// Passes through the async runtime and, on SQLite, the thread of its own agent's store, so it fails or hangs if one is stuck. A node
-    /// whose database is away is alive all the same, since a restart would not help it.
+    /// Passes through the async runtime and, on SQLite, the thread of its own agent's store, so it fails or hangs if
+    /// one is stuck. A node whose database is away is alive all the same, since a restart would not help it.
     pub async fn check_alive(&self) -> Result<()> {
         let own = self.agents.first().filter(|_| !self.is_node).and_then(|agent| agent.runtimes.first());
         let Some(runtime) = own else { return Ok(()) };

@@ -1,6 +1,7 @@
 //! Starts and stops runtimes until what runs is what should.
 //!
-//! Invariant: no part of an agent's work is in two runtimes at once. One that changes is stopped, and then started anew.
+//! Invariant: no part of an agent's work is in two runtimes at once. One that changes is stopped, and then started
+//! anew.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -92,7 +93,8 @@ impl Supervisor {
         self.gateway.subscribe()
     }
 
-    /// Serves until `stop` completes and every agent has stopped. It fails if the gateway has only one agent, and that does.
+    /// Serves until `stop` completes and every agent has stopped. It fails if the gateway has only one agent, and that
+    /// does.
     pub async fn run(mut self, stop: impl Future<Output = ()>) -> Result<End> {
         let expiry = OptionFuture::from(self.cluster.as_ref().map(|it| it.node.clone().renew_until_expired()));
         let outcome = tokio::select! {

@@ -1,5 +1,5 @@
-//! Commands that go on after their call. The chat is told when one ends, also if it ends with this process, and the agent
-//! gets a turn to go on with the output.
+//! Commands that go on after their call. The chat is told when one ends, also if it ends with this process, and the
+//! agent gets a turn to go on with the output.
 
 use std::{
     path::PathBuf,

@@ -72,7 +72,7 @@ async fn the_most_specific_route_wins_in_whatever_order_they_are_written() {
     let traces = world.json(&["-p", "channel", "trace"]).await;
     routes.as_array_mut().unwrap().push(json!({"thread_id": traces[0]["thread"], "profile": "thread"}));
     set_routes(&world, routes);
-    world.logs("to finish agent=thread").await;
+    world.logs_times("profiles/thread agent=thread", 2).await;
     world.ask(in_thread("owner", "Q4")).await;
     world.ask(mention("owner", "Q5")).await;
     let asked = |profile: &Profile| (1..=5).filter(|it| !profile.model.calls(&format!("Q{it}")).is_empty()).collect();

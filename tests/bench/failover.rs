@@ -1,4 +1,5 @@
-//! How long a bot is silent when its node fails: from the fault until a message that is sent right after it is answered.
+//! How long a bot is silent when its node fails: from the fault until a message that is sent right after it is
+//! answered.
 
 use std::time::{Duration, Instant};
 

@@ -118,7 +118,8 @@ impl Channel {
         if self.is_thread() { None } else { self.name.clone() }
     }
 
-    /// Whether people write here, or in its posts. Voice channels are left out, as they often share a text channel's name.
+    /// Whether people write here, or in its posts. Voice channels are left out, as they often share a text channel's
+    /// name.
     pub(crate) fn holds_messages(&self) -> bool {
         matches!(self.kind, ChannelType::Text | ChannelType::News | ChannelType::Forum)
     }

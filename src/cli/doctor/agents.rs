@@ -64,12 +64,6 @@ pub(super) fn routes(config: &Config) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-/// The platforms on which routes give a further agent chats of the default profile's bots.
-pub(super) fn routed_platforms(config: &Config) -> Vec<&'static str> {
-    let default = config.is_further_agent.then(|| Config::load_at(PLATFORMS, config.home.root(), false).ok()).flatten();
-    default.map(|default| default.multiplex.routes.platforms_of(config.home.profile())).unwrap_or_default()
-}
-
 fn wrong_settings(home: &Home) -> Option<String> {
     let validation = Validation::in_language(Config::load_at(PLATFORMS, home.clone(), true), *LANGUAGE);
     if validation.wrong.is_none() && validation.has_model {

@@ -12,7 +12,7 @@ use tokio::net::TcpStream;
 
 use crate::{
     cli::{
-        doctor::{agents, findings::failure, probes::Probes},
+        doctor::{findings::failure, probes::Probes},
         shared::{
             language::{explain, say},
             model_picker,
@@ -89,7 +89,7 @@ pub(super) fn add_models<'a>(probes: &mut Probes<'a>, config: &'a Config) {
 }
 
 pub(super) fn add_platforms<'a>(probes: &mut Probes<'a>, config: &'a Config, gateway: Option<&'a Report>) {
-    let routed = agents::routed_platforms(config);
+    let routed = config.routed_platforms();
     if !routed.is_empty() {
         probes.add_finding("platforms", Finding::ok(say!("doctor-routed-bots", platforms = routed.join(", "))));
     } else if serves_only_others(config) {

@@ -9,8 +9,8 @@ use crate::{
     service::further_homes,
 };
 
-/// Gives each agent's name with what was read, this profile's first. A further agent that has stored nothing yet is left
-/// out, and so, with a warning, is one whose store cannot be read.
+/// Gives each agent's name with what was read, this profile's first. A further agent that has stored nothing yet is
+/// left out, and so, with a warning, is one whose store cannot be read.
 pub(crate) async fn read_every_agent<T: Send + 'static>(
     config: &Config,
     read: impl Fn(&Db) -> Result<T> + Clone + Send + 'static,

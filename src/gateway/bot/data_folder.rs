@@ -25,7 +25,8 @@ pub fn take_over_data_folder(home: &Home, platform: &str, has_lease: impl Fn() -
     let Some(&latest) = older.iter().max() else { return Ok(()) };
     let is_partial = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().starts_with("partial-");
     let partial: Vec<_> = fs::read_dir(&parent)?.flatten().filter(is_partial).map(|entry| entry.path()).collect();
-    // Only what was listed under the lease is deleted, so a node that freezes here never takes the next holder's folder.
+    // Only what was listed under the lease is deleted, so a node that freezes here never takes the next holder's
+    // folder.
     ensure!(has_lease(), "the leases of this node have expired");
     let source = folder(&parent, latest);
     let copy = || -> Result<()> {

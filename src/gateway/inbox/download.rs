@@ -149,7 +149,8 @@ impl<'a> Download<'a> {
         or_placeholder(excerpts).await
     }
 
-    /// Downloads a file of an earlier message. Gives the line that tells the model of it, or what a sender would be told.
+    /// Downloads a file of an earlier message. Gives the line that tells the model of it, or what a sender would be
+    /// told.
     pub(crate) async fn earlier_file(&self, attachment: &Attachment) -> Result<String> {
         match self.fetch(attachment).await {
             Ok(content) => Ok(content.line()),

@@ -47,7 +47,8 @@ impl Sandbox {
         }
     }
 
-    /// Fails if there are other agents, and no sandbox works that could hide their homes. No approval makes up for that.
+    /// Fails if there are other agents, and no sandbox works that could hide their homes. No approval makes up for
+    /// that.
     pub async fn ensure_agents_stay_apart(self: &Arc<Self>) -> Result<()> {
         if self.shares_gateway
             && let Err(cause) = self.kind().await

@@ -3,8 +3,8 @@
 //! `policy` decides what is hidden, and gives that as [`SandboxRules`]. `launch` finds a kind of sandbox that works
 //! here, and `bubblewrap`, `landlock` or `seatbelt` turns the rules into its command line.
 //!
-//! Invariant: if no kind works, [`Sandbox::prefix`] fails, unless the owner has switched the sandbox off and the agent has
-//! its gateway to itself.
+//! Invariant: if no kind works, [`Sandbox::prefix`] fails, unless the owner has switched the sandbox off and the agent
+//! has its gateway to itself.
 
 mod access;
 #[cfg(target_os = "linux")]

@@ -1,6 +1,7 @@
 //! What the other agents of one gateway keep on this host.
 //!
-//! Invariant: while a gateway serves several agents, this is hidden at every level of access, whatever the settings say.
+//! Invariant: while a gateway serves several agents, this is hidden at every level of access, whatever the settings
+//! say.
 
 use std::{
     fs,

@@ -159,7 +159,8 @@ impl Sandbox {
         }
     }
 
-    /// Hides the account's keys. Call it after `hide_homes`, so that a key that links into the home opens nothing there.
+    /// Hides the account's keys. Call it after `hide_homes`, so that a key that links into the home opens nothing
+    /// there.
     fn hide_credentials(&self, rules: &mut SandboxRules) {
         let allowed = outermost(self.allowed.clone());
         let mut keys = outermost(credentials::key_paths(&self.user_home));

@@ -138,7 +138,8 @@ fn create_shared_schema(connection: &mut Connection) -> Result<()> {
     let may_create: bool = connection.value("SELECT has_database_privilege(current_database(), 'CREATE')", &[])?;
     ensure!(may_create, "this user may not create schemas there; make it the database's owner");
     connection.run_script(
-        "CREATE SCHEMA hermes; CREATE TABLE hermes.format (version BIGINT NOT NULL); INSERT INTO hermes.format VALUES (0)",
+        "CREATE SCHEMA hermes; CREATE TABLE hermes.format (version BIGINT NOT NULL);
+         INSERT INTO hermes.format VALUES (0)",
     )
 }
 

@@ -1,8 +1,8 @@
 //! One agent's transactions on PostgreSQL.
 //!
 //! Invariants: a transaction that writes holds its agent's lock, so it runs alone as it would on SQLite, and ids are
-//! committed in order. It begins only if this version knows the format, and if its node still has its leases. If a commit
-//! fails with [`Unavailable`], it has not taken effect and never will.
+//! committed in order. It begins only if this version knows the format, and if its node still has its leases. If a
+//! commit fails with [`Unavailable`], it has not taken effect and never will.
 
 use std::{
     cell::{Cell, RefCell},

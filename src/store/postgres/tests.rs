@@ -207,7 +207,8 @@ async fn an_agent_neither_sees_nor_waits_for_another_agents_writes() -> Result<(
 
 #[test]
 fn both_databases_have_the_same_tables_and_columns() -> Result<()> {
-    let in_sqlite = "SELECT tables.name || '.' || columns.name FROM pragma_table_list AS tables, pragma_table_info(tables.name) AS columns
+    let in_sqlite = "SELECT tables.name || '.' || columns.name
+        FROM pragma_table_list AS tables, pragma_table_info(tables.name) AS columns
                      WHERE tables.type = 'table' AND tables.name NOT LIKE 'sqlite%' ORDER BY tables.name, cid";
     let in_postgres = "SELECT table_name || '.' || column_name FROM information_schema.columns
                        WHERE table_schema = current_schema AND table_name != 'message_index' AND column_name != 'rowid'

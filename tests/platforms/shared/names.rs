@@ -1,4 +1,5 @@
-//! Groups and people have names, by which a target can call them. A name never lets one kind of chat pass for the other.
+//! Groups and people have names, by which a target can call them. A name never lets one kind of chat pass for the
+//! other.
 
 use hermes_test_world::{
     World, direct, eventually,

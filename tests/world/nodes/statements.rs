@@ -11,7 +11,8 @@ use tokio::{
     sync::oneshot,
 };
 
-/// A statement that waits on its way to the database, with all that follows it on its connection, until this is dropped.
+/// A statement that waits on its way to the database, with all that follows it on its connection, until this is
+/// dropped.
 pub struct Caught {
     _release: oneshot::Sender<()>,
 }
