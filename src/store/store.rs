@@ -201,4 +201,12 @@ mod tests {
         assert_eq!(store.write(level).await?, FULL);
         Ok(())
     }
+
+    #[tokio::test]
+    async fn what_a_task_holds_is_dropped_within_the_async_runtime() -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let store = Store::open_in(&Database::Sqlite, &Home::at(folder.path()), None)?;
+        assert!(store.read(|_| Ok(tokio::runtime::Handle::try_current().is_ok())).await?);
+        Ok(())
+    }
 }

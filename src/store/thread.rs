@@ -51,6 +51,9 @@ pub(crate) fn spawn(db: Db, shared: Arc<Shared>) -> Result<mpsc::Sender<Task>> {
 fn serve(db: &Db, mut queue: mpsc::Receiver<Task>, shared: &Shared) {
     let mut batch = Vec::new();
     while queue.blocking_recv_many(&mut batch, MAX_BATCH) > 0 {
+        // A task may hold the last reference to an adapter, which needs the async runtime to close.
+        let runtime = batch[0].runtime.clone();
+        let _entered = runtime.enter();
         let outcome = commit(db, &mut batch, shared);
         db.reset();
         db.empty_log_if_asked();

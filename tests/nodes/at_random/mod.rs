@@ -1,5 +1,5 @@
 //! Whatever befalls three nodes and their database, every message and job gets its answer once, no command runs twice,
-//! and no node writes to a platform for a bot that it has lost.
+//! and no node begins a request to a platform for a bot that it has lost.
 //!
 //! A round is a new home and a new database. The seed decides what people ask and what goes wrong, but not how the
 //! nodes' threads meet it. `docs/testing.md` has the commands.

@@ -45,6 +45,13 @@ pub(super) async fn audit(agents: &Agents, nodes: &[Node], counts: &mut Counts) 
                 holder_at(time - RELAY_TIME).is_none_or(|holder| *holder == node.name) || tenures.iter().any(took_it)
             };
             times.retain(|time| !had_it(*time));
+            // A freeze can come between the fence's check and the socket's write. That one request leaves on waking.
+            for waking in node.wakings() {
+                if let Some(index) = times.iter().position(|time| (waking..waking + RELAY_TIME).contains(time)) {
+                    times.remove(index);
+                    *counts.entry("requests that a freeze delayed past a move").or_default() += 1;
+                }
+            }
             broken.extend(times.into_iter().map(|time| {
                 let (holder, time) = (holder_at(time).unwrap(), jiff::Timestamp::try_from(time).unwrap());
                 format!(

@@ -5,6 +5,7 @@ use std::{
     fs,
     path::PathBuf,
     process::{ExitStatus, Stdio},
+    time::SystemTime,
 };
 
 use tokio::{
@@ -32,6 +33,7 @@ pub struct Node {
     process: Option<Child>,
     network: Option<Network>,
     log: watch::Sender<String>,
+    wakings: watch::Sender<Vec<SystemTime>>,
 }
 
 impl Node {
@@ -49,6 +51,7 @@ impl Node {
             process: None,
             network: None,
             log: Default::default(),
+            wakings: Default::default(),
         }
     }
 
@@ -123,7 +126,13 @@ impl Node {
     }
 
     pub fn wake(&self) {
+        self.wakings.send_modify(|times| times.push(SystemTime::now()));
         self.signal("CONT");
+    }
+
+    /// When it was woken from a freeze.
+    pub fn wakings(&self) -> Vec<SystemTime> {
+        self.wakings.borrow().clone()
     }
 
     /// Sends SIGTERM. [`exit`](Self::exit) waits for its effect.
