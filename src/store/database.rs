@@ -135,6 +135,7 @@ impl Db {
                 self.execute("SET LOCAL idle_in_transaction_session_timeout = '10min'", [])?;
             }
             let outcome = work(self)?;
+            self.finish_statements()?;
             self.commit()?;
             self.run_effects_here();
             Ok(outcome)

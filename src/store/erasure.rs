@@ -152,7 +152,7 @@ impl Db {
         let word = text::head(note, RECORDED_BYTES).split_whitespace().max_by_key(|word| word.len()).unwrap_or(note);
         let sql = "SELECT id, session, name, message FROM messages
                    WHERE session IN (SELECT value FROM json_each(?)) AND instr(message, ?) > 0";
-        let found: Vec<((i64, String, Option<String>), Message)> =
+        let found: Vec<((_, _, Option<String>), Message)> =
             self.all(sql, (Json(sessions), within_json(word)), |row| Ok((row.triple()?, row.json(3)?)))?;
         for ((id, session, name), message) in found {
             let erased = without_note(message.clone(), name.as_deref(), note);

@@ -14,6 +14,7 @@ use tracing::{Span, error, info_span};
 
 /// An agent that has run for this long starts again without a wait after a failure.
 const STEADY: Duration = Duration::from_secs(60);
+const DATABASE_RETRY: Duration = Duration::from_millis(500);
 
 /// The provider and the model that the command line names.
 pub(crate) type ModelFlags = (Option<String>, Option<String>);
@@ -49,6 +50,7 @@ struct Fault {
     cause: String,
     /// Without a time, only other settings help.
     retry_at: Option<Instant>,
+    is_of_database: bool,
 }
 
 impl Profile {
@@ -134,12 +136,23 @@ impl Profile {
         self.set_fault(error, Some(Instant::now() + backoff::after(self.failures)));
     }
 
+    /// For a fault of the database that all agents share. It is none of this agent's, so the wait does not grow.
+    pub(crate) fn wait_for_database(&mut self, error: &anyhow::Error) {
+        self.set_fault(error, Some(Instant::now() + DATABASE_RETRY));
+        self.fault.iter_mut().for_each(|fault| fault.is_of_database = true);
+    }
+
+    /// Whether messages that are routed to the agent should wait for it. If not, their senders are told.
+    pub(crate) fn is_about_to_run(&self) -> bool {
+        self.fault().is_none() || (!self.is_withdrawn && self.fault.as_ref().is_some_and(|fault| fault.is_of_database))
+    }
+
     fn set_fault(&mut self, error: &anyhow::Error, retry_at: Option<Instant>) {
         let cause = secrets::redact(&format!("{error:#}")).into_owned();
         if self.fault.as_ref().is_none_or(|fault| fault.cause != cause) {
             error!("the agent {} cannot run: {cause}", self.name());
         }
-        self.fault = Some(Fault { cause, retry_at });
+        self.fault = Some(Fault { cause, retry_at, is_of_database: false });
     }
 
     /// Why the agent is not to run now.

@@ -248,6 +248,7 @@ impl Supervisor {
         let is_only_agent = !self.profiles.config.multiplex.is_on;
         match self.profiles.get_mut(&running.agent) {
             Some(profile) if profile.is_main && is_only_agent && !may_pass => return Err(error),
+            Some(profile) if may_pass && self.cluster.is_some() => profile.wait_for_database(&error),
             Some(profile) => profile.fail_for_now(&error, running.began.elapsed()),
             None => {}
         }
@@ -300,8 +301,9 @@ impl Supervisor {
         if gateway.is_same_as(&self.gateway.borrow()) {
             return;
         }
-        let runnable = gateway.agents.iter().filter(|agent| agent.fault.is_none());
-        let agents = runnable.map(|agent| (agent.name.clone(), agent.runtimes.iter().map(Arc::downgrade).collect()));
+        let runnable = gateway.agents.iter().zip(&self.profiles.all).filter(|(_, profile)| profile.is_about_to_run());
+        let agents =
+            runnable.map(|(agent, _)| (agent.name.clone(), agent.runtimes.iter().map(Arc::downgrade).collect()));
         self.process.router.update(&gateway.config.multiplex.routes, agents.collect());
         self.gateway.send_replace(gateway.into());
     }

@@ -1,9 +1,9 @@
 //! While the database is away, nothing is acknowledged, and afterwards the nodes go on.
 
 use hermes_test_world::{
-    World,
+    MULTIPLEX, World,
     fakes::{feishu::Feishu, telegram::Telegram},
-    nodes::{Node, PostgresServer, Shutdown},
+    nodes::{Node, PostgresServer, Shutdown, connect},
 };
 
 #[tokio::test]
@@ -53,4 +53,22 @@ async fn a_turn_goes_on_through_a_restart_of_the_database() {
     world.ask("Q2").await;
     assert_eq!(world.answers("owner"), [1, 2]);
     node.stop().await;
+}
+
+#[tokio::test]
+async fn a_routed_message_waits_for_an_agent_whose_start_the_database_has_failed() {
+    let mut world = World::on(Telegram::default()).await;
+    let _database = PostgresServer::for_world(&mut world).await;
+    world.write("config.yaml", format!("{MULTIPLEX}profile_routes: [{{platform: telegram, profile: work}}]"));
+    let mut work = world.profile("work").await;
+    work.allow_on(world.platform());
+    let client = connect(&world).await.unwrap();
+    client.batch_execute("SELECT pg_advisory_lock(hashtextextended('hermes_agent_work', 0))").await.unwrap();
+
+    world.say("Q1");
+    let node = Node::started(&world, "a").await;
+    node.logs("the agent work cannot run").await;
+    client.batch_execute("SELECT pg_advisory_unlock_all()").await.unwrap();
+    world.ask("Q2").await;
+    assert_eq!(world.answers("owner"), [1, 2]);
 }

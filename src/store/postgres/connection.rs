@@ -91,13 +91,20 @@ impl Connection {
 
     /// Notices that the server has closed the connection since its last use.
     pub(super) fn is_usable(&mut self) -> bool {
-        let read_what_came = async {
+        self.poll();
+        !self.is_broken && self.finish_queued().is_ok() && !self.client.is_closed()
+    }
+
+    /// Sends what is queued and reads what has come, without waiting.
+    pub(super) fn poll(&self) {
+        let two_turns = async {
             // The first turn reads the socket, and the second lets the client hear of it.
             tokio::task::yield_now().await;
             tokio::task::yield_now().await;
-            Ok(())
         };
-        !self.is_broken && self.wait(read_what_came).is_ok() && !self.client.is_closed()
+        if let Some(runtime) = &self.runtime {
+            block_in_place(|| runtime.block_on(two_turns));
+        }
     }
 
     pub(super) fn is_broken(&self) -> bool {

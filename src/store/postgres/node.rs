@@ -3,17 +3,12 @@
 //! Invariant: a lease has one holder, and passes to another node only once its holder has released it or has expired. A
 //! node expires by the database's clock, with all its leases and for good. By its own clock, it stops before that.
 
-use std::{
-    collections::HashSet,
-    fs,
-    path::PathBuf,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{collections::HashSet, fs, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
 use hermes_base::{Home, Lock};
 use jiff::Timestamp;
+use nix::time::ClockId;
 use parking_lot::Mutex;
 use tokio::{task::spawn_blocking, time::sleep};
 use tracing::{info, warn};
@@ -46,7 +41,8 @@ pub struct Node {
 #[derive(Clone)]
 pub struct Fence {
     node: i64,
-    holds_until: Arc<Mutex<Instant>>,
+    /// An [`uptime`].
+    holds_until: Arc<Mutex<Duration>>,
 }
 
 /// A node that has not expired, as the database has it.
@@ -74,7 +70,7 @@ pub struct Lease {
 
 impl Fence {
     pub fn holds(&self) -> bool {
-        Instant::now() < *self.holds_until.lock()
+        uptime() < *self.holds_until.lock()
     }
 
     pub(super) fn node(&self) -> i64 {
@@ -82,12 +78,21 @@ impl Fence {
     }
 
     /// Has no effect once the time is up, since work may have been dropped for that.
-    fn move_to(&self, time: Instant) {
+    fn move_to(&self, time: Duration) {
         let mut holds_until = self.holds_until.lock();
-        if Instant::now() < *holds_until {
+        if uptime() < *holds_until {
             *holds_until = time;
         }
     }
+}
+
+/// The node's own clock. Unlike `Instant`, it goes on while the machine is suspended.
+fn uptime() -> Duration {
+    #[cfg(target_os = "linux")]
+    const CLOCK: ClockId = ClockId::CLOCK_BOOTTIME;
+    #[cfg(not(target_os = "linux"))]
+    const CLOCK: ClockId = ClockId::CLOCK_MONOTONIC;
+    CLOCK.now().expect("every supported system has this clock").into()
 }
 
 impl NodeRecord {
@@ -121,7 +126,7 @@ impl Node {
         ensure_home_is_shared(server, &home)?;
         let node = Self {
             server: server.clone(),
-            fence: Fence { node: id, holds_until: Arc::new(Mutex::new(Instant::now() + SAFE_TIME)) },
+            fence: Fence { node: id, holds_until: Arc::new(Mutex::new(uptime() + SAFE_TIME)) },
             _alive: Lock::acquire(&lock_path(&home, id))?,
             connection: Mutex::default(),
             visible: Mutex::default(),
@@ -130,7 +135,7 @@ impl Node {
         fs::write(lock_path(&node.home, id), machine())?;
         node.with_connection(|connection| {
             connection.run("DELETE FROM hermes.writers WHERE written_at < now() - INTERVAL '1 day'", &[])?;
-            *node.fence.holds_until.lock() = Instant::now() + SAFE_TIME;
+            *node.fence.holds_until.lock() = uptime() + SAFE_TIME;
             let sql = "INSERT INTO hermes.nodes (id, name, version, home, expires_at)
                        VALUES (?, ?, ?, ?, clock_timestamp() + make_interval(secs => ?))";
             let path = node.home.path().to_string_lossy();
@@ -231,7 +236,7 @@ impl Node {
 
     /// Gives up all leases. All work for them must have stopped.
     pub fn leave(&self) -> Result<()> {
-        self.fence.move_to(Instant::now());
+        self.fence.move_to(uptime());
         self.remove(self.id())
     }
 
@@ -242,7 +247,7 @@ impl Node {
     }
 
     fn renew(&self) -> Result<()> {
-        let began = Instant::now();
+        let began = uptime();
         let sql = "UPDATE hermes.nodes SET expires_at = clock_timestamp() + make_interval(secs => ?)
                    WHERE id = ? AND expires_at > clock_timestamp()";
         let renewed = self.with_connection(|connection| connection.run(sql, &[&LIFETIME.as_secs_f64(), &self.id()]))?;

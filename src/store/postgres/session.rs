@@ -63,18 +63,22 @@ impl Session {
         self.send("SELECT hermes.begin_write(?, ?, ?)", &[&self.schema.name(), &FORMAT, &node])
     }
 
-    /// `has_changes` says that other processes may be waiting for what the transaction did.
+    /// `has_changes` says that other processes may be waiting for what the transaction did. A queued statement that
+    /// fails counts as a fault of the database, so call [`Self::finish_statements`] first if one may.
     pub(crate) fn commit(&self, has_changes: bool) -> Result<()> {
-        self.finish_statements()?;
         let mut transaction = self.transaction.take().context("no transaction is open")?;
         let connection = &mut transaction.connection;
         if !transaction.is_write {
-            return connection.run_script("COMMIT");
+            // All that was read has arrived, so nobody waits for this.
+            return connection.queue("COMMIT", &[]).map(|()| connection.poll());
         }
         let number = self.commits.get() + 1;
         self.commits.set(number);
-        let sql = "INSERT INTO hermes.writers VALUES (?1, ?2, ?3, ?4, now()) ON CONFLICT (id)
-                   DO UPDATE SET last_commit = ?3, changes = writers.changes + ?4, written_at = now()";
+        // A transaction that has changed nothing leaves no row, so its commit does not wait for the disk.
+        let sql = "INSERT INTO hermes.writers
+                   SELECT CAST(?1 AS BIGINT), CAST(?2 AS TEXT), CAST(?3 AS BIGINT), CAST(?4 AS BIGINT), now()
+                   WHERE ?4 > 0 OR pg_current_xact_id_if_assigned() IS NOT NULL
+                   ON CONFLICT (id) DO UPDATE SET last_commit = ?3, changes = writers.changes + ?4, written_at = now()";
         let recorded = connection.queue(sql, &[&self.writer, &self.schema.name(), &number, &has_changes]);
         let Err(error) = recorded.and_then(|()| connection.run_script("COMMIT")) else { return Ok(()) };
         transaction.connection.discard();

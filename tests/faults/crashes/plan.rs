@@ -246,7 +246,7 @@ fn results(call: &Call, arguments: &Value) -> Vec<Outcome> {
     };
     let outcome = |step: &[Value]| match step[1]["content"].as_str().unwrap() {
         text if text.contains("outcome is unknown") => Outcome::Unknown,
-        text if text.contains("not run") => Outcome::Refused,
+        text if text.contains("not run") || text.contains("cannot reach the database") => Outcome::Refused,
         _ => Outcome::Done,
     };
     call.messages().windows(2).filter(is_it).map(outcome).collect()

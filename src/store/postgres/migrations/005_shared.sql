@@ -17,7 +17,7 @@ CREATE TABLE hermes.leases (
     node BIGINT NOT NULL REFERENCES hermes.nodes ON DELETE CASCADE
 );
 
--- A row for each open store that has written. Every write transaction updates it.
+-- A row for each open store that has written. Every transaction that changes something updates it.
 CREATE TABLE hermes.writers (
     id          BIGINT PRIMARY KEY,
     schema      TEXT NOT NULL,
