@@ -128,7 +128,10 @@ impl Start {
         bots.misconfigured.iter().filter(|it| bots.share.has(it.platform)).for_each(|error| error!("{error}"));
 
         // A further agent's owners have no say over the process.
-        let restart_agent = move || Ok(stop.send_modify(|stop| *stop = stop.or(Some(Stop::Exit))));
+        let restart_agent = move || {
+            stop.send_modify(|stop| *stop = stop.or(Some(Stop::Exit)));
+            Ok(())
+        };
         let services = GatewayServices {
             slots: process.slots.clone(),
             why_start_would_fail: hooks.why_start_would_fail,
