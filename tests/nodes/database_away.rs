@@ -67,6 +67,9 @@ async fn a_routed_message_waits_for_an_agent_whose_start_the_database_has_failed
 
     world.say("Q1");
     let node = Node::started(&world, "a").await;
+    node.logs("telegram: connected").await;
+    let end_waiter = "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted";
+    while client.execute(end_waiter, &[]).await.unwrap() == 0 {}
     node.logs("the agent work cannot run").await;
     client.batch_execute("SELECT pg_advisory_unlock_all()").await.unwrap();
     world.ask("Q2").await;
