@@ -260,14 +260,16 @@ impl World {
         self.start().await;
     }
 
-    /// Starts the gateway, and waits until every platform is connected.
+    /// Starts the gateway, and waits until every platform of the main agent is connected.
     pub async fn start(&mut self) {
         let lines: Vec<_> =
             self.platforms.iter().map(|platform| format!("{}: connected", platform.fake.name())).collect();
-        let before: Vec<_> = lines.iter().map(|line| self.log().matches(line).count()).collect();
+        let before = self.log().lines().count();
         self.launch();
-        for (line, before) in lines.iter().zip(before) {
-            self.logs_times(line, before + 1).await;
+        for text in lines {
+            // Another agent may have a bot on the same platform.
+            let is_own = |line: &&str| line.contains(&text) && !line.contains(" agent=");
+            self.logged(&text, |log| log.lines().skip(before).find(is_own).map(str::to_owned)).await;
         }
     }
 
@@ -336,7 +338,10 @@ impl World {
     }
 
     pub async fn logs_times(&self, text: &str, times: usize) -> String {
-        let find = |log: &str| log.lines().filter(|line| line.contains(text)).nth(times - 1).map(str::to_owned);
+        self.logged(text, |log| log.lines().filter(|line| line.contains(text)).nth(times - 1).map(str::to_owned)).await
+    }
+
+    async fn logged(&self, text: &str, find: impl Fn(&str) -> Option<String>) -> String {
         let _ = timeout(TIMEOUT, self.log.subscribe().wait_for(|log| find(log).is_some())).await;
         find(&self.log()).unwrap_or_else(|| panic!("timed out waiting for `{text}` in the log"))
     }
