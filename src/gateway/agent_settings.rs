@@ -121,8 +121,8 @@ impl AgentSettings {
             mcp_servers: lasting.mcp_servers.clone(),
         };
         let keys: Keys = config.keys()?;
-        let mut enabled_platforms = enabled_platforms(&config);
-        enabled_platforms.extend(bots.lent.iter().map(|lent| lent.bot.platform));
+        let own_platforms = enabled_platforms(&config).map(|platform| platform.name);
+        let enabled_platforms = own_platforms.chain(bots.lent.iter().map(|lent| lent.bot.platform)).collect();
         Ok(Self {
             enabled_platforms,
             toolbox: Toolbox::new(&config, &services)?,

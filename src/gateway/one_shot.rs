@@ -107,7 +107,7 @@ pub async fn serve_during<T>(
 
 /// Takes all the agent's leases, unless a node has just taken one.
 fn join_alone(server: &Server, config: &Config) -> Result<Option<(Arc<Node>, Store, Bots)>> {
-    let parts = [enabled_platforms(config), vec![JOBS]].concat();
+    let parts: Vec<_> = enabled_platforms(config).map(|platform| platform.name).chain([JOBS]).collect();
     let names: Vec<_> = parts.iter().map(|part| lease_name(config.home.profile(), part)).collect();
     let node = Node::join(server, &config.home, &format!("a command on {}", node_name()), false)?;
     node.nodes()?;

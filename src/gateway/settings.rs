@@ -259,10 +259,8 @@ pub fn is_platform_enabled(platform: &Platform, config: &Config) -> Result<bool>
 
 /// The platforms that the settings mean to have served. One whose switch cannot be read is among them, and is refused
 /// when it is opened.
-pub fn enabled_platforms(config: &Config) -> Vec<&'static str> {
-    let enabled =
-        config.platforms.iter().filter(|platform| !matches!(is_platform_enabled(platform, config), Ok(false)));
-    enabled.map(|platform| platform.name).collect()
+pub fn enabled_platforms(config: &Config) -> impl Iterator<Item = &'static Platform> {
+    config.platforms.iter().filter(|platform| is_platform_enabled(platform, config).unwrap_or(true))
 }
 
 pub fn declare_settings(names: &mut SettingNames) {

@@ -12,7 +12,7 @@ pub(crate) fn duplicates<'a>(configs: &[&'a Config]) -> Vec<Vec<(&'static str, &
     let mut all = Vec::new();
     for &config in configs {
         let mut found = Vec::new();
-        for platform in enabled_platforms(config).into_iter().filter_map(|name| config.platforms.find(name)) {
+        for platform in enabled_platforms(config) {
             let secrets = credentials(platform).filter(|credential| credential.secret);
             let secrets: Vec<_> = secrets.filter_map(|it| Some((it.variable, config.vars.get(it.variable)?))).collect();
             let mut earlier = secrets.iter().filter_map(|secret| holders.get(secret)).flatten();

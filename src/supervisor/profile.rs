@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
+use hermes_adapter::Platform;
 use hermes_base::{Home, NoticeError, backoff, secrets};
 use hermes_config::{Config, FileVersions, Platforms, platform_variable};
 use hermes_model::{Model, ModelSettings};
@@ -48,9 +49,14 @@ pub(crate) struct Connection {
 
 struct Fault {
     cause: String,
-    /// Without a time, only other settings help.
-    retry_at: Option<Instant>,
-    is_of_database: bool,
+    retry: Retry,
+}
+
+/// When an agent that has failed is started again.
+enum Retry {
+    WithOtherSettings,
+    AfterBackoff(Instant),
+    WhenDatabaseMayBeBack(Instant),
 }
 
 impl Profile {
@@ -110,13 +116,13 @@ impl Profile {
     }
 
     pub(crate) fn accept(&mut self, config: Arc<Config>) {
-        let connection = |name: &'static str| {
-            let own = config.platforms.find(name).into_iter().flat_map(|platform| platform.own_variable_names());
+        let connection = |platform: &Platform| {
+            let (name, own) = (platform.name, platform.own_variable_names());
             let names = own.map(String::from).chain(["ENABLED", "PROXY"].map(|end| platform_variable(name, end)));
             let variables = names.map(|name| config.vars.get(&name).map(String::from)).collect();
             Connection { platform: name, variables, duplicate_of: None }
         };
-        self.connections = enabled_platforms(&config).into_iter().map(connection).collect();
+        self.connections = enabled_platforms(&config).map(connection).collect();
         self.refusal = None;
         match require_model(&config, self.model_flags.clone()) {
             Ok(_) => self.fault = None,
@@ -127,32 +133,32 @@ impl Profile {
 
     /// Keeps the agent from starting until its settings change.
     pub(crate) fn fail_for_settings(&mut self, error: &anyhow::Error) {
-        self.set_fault(error, None);
+        self.set_fault(error, Retry::WithOtherSettings);
     }
 
     /// Keeps the agent from starting for a while. `ran_for` is how long it worked.
     pub(crate) fn fail_for_now(&mut self, error: &anyhow::Error, ran_for: Duration) {
         self.failures = if ran_for > STEADY { 1 } else { self.failures.saturating_add(1) };
-        self.set_fault(error, Some(Instant::now() + backoff::after(self.failures)));
+        self.set_fault(error, Retry::AfterBackoff(Instant::now() + backoff::after(self.failures)));
     }
 
     /// For a fault of the database that all agents share. It is none of this agent's, so the wait does not grow.
     pub(crate) fn wait_for_database(&mut self, error: &anyhow::Error) {
-        self.set_fault(error, Some(Instant::now() + DATABASE_RETRY));
-        self.fault.iter_mut().for_each(|fault| fault.is_of_database = true);
+        self.set_fault(error, Retry::WhenDatabaseMayBeBack(Instant::now() + DATABASE_RETRY));
     }
 
     /// Whether messages that are routed to the agent should wait for it. If not, their senders are told.
     pub(crate) fn is_about_to_run(&self) -> bool {
-        self.fault().is_none() || (!self.is_withdrawn && self.fault.as_ref().is_some_and(|fault| fault.is_of_database))
+        let waits_for_database = matches!(self.fault, Some(Fault { retry: Retry::WhenDatabaseMayBeBack(_), .. }));
+        self.fault().is_none() || (waits_for_database && !self.is_withdrawn)
     }
 
-    fn set_fault(&mut self, error: &anyhow::Error, retry_at: Option<Instant>) {
+    fn set_fault(&mut self, error: &anyhow::Error, retry: Retry) {
         let cause = secrets::redact(&format!("{error:#}")).into_owned();
         if self.fault.as_ref().is_none_or(|fault| fault.cause != cause) {
             error!("the agent {} cannot run: {cause}", self.name());
         }
-        self.fault = Some(Fault { cause, retry_at, is_of_database: false });
+        self.fault = Some(Fault { cause, retry });
     }
 
     /// Why the agent is not to run now.
@@ -160,7 +166,10 @@ impl Profile {
         if self.is_withdrawn {
             return Some("a command is using its home");
         }
-        let fault = self.fault.as_ref().filter(|fault| fault.retry_at.is_none_or(|time| Instant::now() < time));
+        let fault = self.fault.as_ref().filter(|fault| match fault.retry {
+            Retry::WithOtherSettings => true,
+            Retry::AfterBackoff(time) | Retry::WhenDatabaseMayBeBack(time) => Instant::now() < time,
+        });
         fault.map(|fault| fault.cause.as_str())
     }
 }

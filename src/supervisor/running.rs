@@ -58,9 +58,8 @@ pub(crate) struct Start {
 }
 
 impl Running {
-    /// Has no effect on a runtime that is stopping already.
     pub(crate) fn stop(&self, reason: Stop) {
-        self.stop.send_if_modified(|stop| stop.is_none() && stop.replace(reason).is_none());
+        request_stop(&self.stop, reason);
     }
 
     pub(crate) fn is_stopping(&self) -> bool {
@@ -109,10 +108,9 @@ impl Start {
         };
         let store = Store::open_in(&process.database, &config.home, Some(&lock))?;
         if let Some(fence) = &process.fence {
-            let in_share = connections.iter().filter(|connection| bots.share.has(connection.platform));
-            in_share
-                .into_iter()
-                .try_for_each(|it| take_over_data_folder(&config.home, it.platform, || fence.holds()))?;
+            for connection in connections.iter().filter(|connection| bots.share.has(connection.platform)) {
+                take_over_data_folder(&config.home, connection.platform, || fence.holds())?;
+            }
         }
 
         let mut bots =
@@ -129,7 +127,7 @@ impl Start {
 
         // A further agent's owners have no say over the process.
         let restart_agent = move || {
-            stop.send_modify(|stop| *stop = stop.or(Some(Stop::Exit)));
+            request_stop(&stop, Stop::Exit);
             Ok(())
         };
         let services = GatewayServices {
@@ -140,6 +138,11 @@ impl Start {
         };
         Ok((Runtime::new(config, store, model, bots, Serves::Platforms(services))?, lock))
     }
+}
+
+/// Has no effect on a runtime that is stopping already.
+fn request_stop(stop: &watch::Sender<Option<Stop>>, reason: Stop) {
+    stop.send_if_modified(|stop| stop.is_none() && stop.replace(reason).is_none());
 }
 
 fn prepare_further(process: &Process, config: &Config) -> Result<Lock> {

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use hermes_adapter::{Adapter, Disconnect, Finding, Platform, net::Net};
 use hermes_config::{Config, platform_variable};
 use hermes_model::{Model, ModelSettings, PROVIDERS, Provider};
-use hermes_runtime::{Bot, Health, is_platform_enabled};
+use hermes_runtime::{Bot, Health, enabled_platforms, is_platform_enabled};
 use tokio::net::TcpStream;
 
 use crate::{
@@ -18,7 +18,6 @@ use crate::{
             model_picker,
         },
     },
-    registry::PLATFORMS,
     service::Report,
 };
 
@@ -165,9 +164,4 @@ async fn probe(platform: &Platform, config: &Config, gateway: Option<&Report>) -
 /// A gateway for several profiles needs no agent of its own.
 fn serves_only_others(config: &Config) -> bool {
     config.multiplex.is_on && enabled_platforms(config).next().is_none()
-}
-
-/// Includes a platform whose `_ENABLED` variable is wrong, so that its probe reports that.
-fn enabled_platforms(config: &Config) -> impl Iterator<Item = &'static Platform> {
-    PLATFORMS.iter().filter(|platform| is_platform_enabled(platform, config).unwrap_or(true))
 }
