@@ -163,8 +163,10 @@ impl Access {
         }
         let mut owners = db.listed_owners()?;
         owners.retain(|owner| self.is_listed(owner));
-        if self.first_ids_are_owners(db)? {
-            owners.extend(self.people(|allowlist| &allowlist.first_listed));
+        let first = self.people(|allowlist| &allowlist.first_listed);
+        let unrecorded: Vec<_> = first.filter(|person| !owners.contains(person)).collect();
+        if !unrecorded.is_empty() && self.first_ids_are_owners(db)? {
+            owners.extend(unrecorded);
         }
         Ok(owners)
     }

@@ -51,6 +51,8 @@ pub(crate) enum Mode {
 pub enum Topic {
     /// Work entered the inbox.
     Inbox,
+    /// Such work has something to download.
+    Downloads,
     /// A message entered the outbox.
     Outbox,
     /// A turn ended, a message left, or a question was answered.
@@ -118,6 +120,11 @@ impl Db {
     /// Prepares for the next transaction, however the last one ended.
     pub(crate) fn reset(&self) {
         self.unavailable.take();
+        self.abandon();
+    }
+
+    /// Rolls back the transaction, if one is open, and drops its effects.
+    pub(crate) fn abandon(&self) {
         self.effects.take();
         match &self.backend {
             Backend::Sqlite(connection) if connection.is_autocommit() => {}

@@ -27,6 +27,9 @@ impl Db {
     pub fn enqueue_work(&self, session_key: &SessionKey, work: &Work) -> Result<()> {
         let handler = work.incoming().map_or(Handler::Gateway, |incoming| Handler::of(&incoming.chat));
         self.touch(Topic::Inbox);
+        if work.incoming().is_some_and(|incoming| incoming.pending_downloads.is_some()) {
+            self.touch(Topic::Downloads);
+        }
         let sql = "INSERT INTO inbox (terminal, session_key, work, received_at) VALUES (?, ?, ?, ?) RETURNING id";
         let id = self.insert(sql, (handler.column(), session_key.as_str(), Json(work), now()))?;
         self.trace_entry(InboxId(id), work)

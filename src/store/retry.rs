@@ -12,6 +12,14 @@ use crate::{
 };
 
 impl Store {
+    /// Like [`read`](Self::read), but it waits until the database is available.
+    pub async fn read_with_retry<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Db) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        self.submit_with_retry(Mode::Read, work, |_| ()).await
+    }
+
     /// Like [`write`](Self::write), for data that could not be had again. It waits until the database is available.
     pub async fn write_with_retry<T: Send + 'static>(
         &self,
@@ -29,7 +37,7 @@ impl Store {
         self.submit_with_retry(Mode::Write, work, meanwhile).await
     }
 
-    pub(crate) async fn submit_with_retry<T: Send + 'static, Held>(
+    async fn submit_with_retry<T: Send + 'static, Held>(
         &self,
         mode: Mode,
         work: impl FnOnce(&Db) -> Result<T> + Clone + Send + 'static,

@@ -133,7 +133,7 @@ impl Store {
     {
         let mut changes = self.changes(topic);
         loop {
-            if let Some(found) = self.submit_with_retry(Mode::Read, find.clone(), |_| ()).await? {
+            if let Some(found) = self.read_with_retry(find.clone()).await? {
                 return Ok(found);
             }
             changes.changed().await?;

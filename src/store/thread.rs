@@ -1,6 +1,9 @@
 //! The thread that runs one store's transactions. It commits all tasks that have queued up as one batch.
 
-use std::sync::Arc;
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
@@ -14,6 +17,7 @@ use crate::{
     db::{Db, Effect, Mode, Topic},
     effects,
     errors::{OutcomeUnknown, Unavailable},
+    sqlite::caches::Caches,
 };
 
 /// How many tasks may wait for the thread, and the most that share one commit.
@@ -49,6 +53,7 @@ pub(crate) fn spawn(db: Db, shared: Arc<Shared>) -> Result<mpsc::Sender<Task>> {
 }
 
 fn serve(db: &Db, mut queue: mpsc::Receiver<Task>, shared: &Shared) {
+    let caches = db.sqlite().map(Caches::of);
     let mut batch = Vec::new();
     while queue.blocking_recv_many(&mut batch, MAX_BATCH) > 0 {
         // A task may hold the last reference to an adapter, which needs the async runtime to close.
@@ -76,28 +81,39 @@ fn serve(db: &Db, mut queue: mpsc::Receiver<Task>, shared: &Shared) {
         for (committed, reply) in replies {
             let _ = committed.send(reply);
         }
+        if let Some(caches) = caches.as_ref().filter(|_| queue.is_empty()) {
+            caches.release_if_many_are_open();
+        }
     }
 }
 
 fn commit(db: &Db, batch: &mut [Task], shared: &Shared) -> Result<()> {
     let mode = batch.iter().map(|task| task.mode).max().unwrap_or(Mode::Read);
     db.begin(mode)?;
+    let mut has_work_to_keep = false;
+    let mut run = |work: Operation| -> Result<()> {
+        if has_work_to_keep {
+            let work = || if work(db) { Ok(()) } else { Err(anyhow!("its caller has the error")) };
+            return db.savepoint(work).map(drop);
+        }
+        // Most batches have one task, which needs no savepoint: there is nothing else to roll back.
+        has_work_to_keep = catch_unwind(AssertUnwindSafe(|| work(db))).unwrap_or(false);
+        if !has_work_to_keep {
+            db.abandon();
+            db.begin(mode)?;
+        }
+        Ok(())
+    };
     if mode != Mode::Read {
         // The effects of deferred writes run with those of the first task.
         let deferred_writes = std::mem::take(&mut *shared.deferred_writes.lock());
-        for work in deferred_writes {
-            run_operation(db, work)?;
-        }
+        deferred_writes.into_iter().try_for_each(&mut run)?;
     }
     for task in batch {
         if let Some(work) = task.work.take() {
-            run_operation(db, work)?;
+            run(work)?;
         }
         task.effects = db.effects.take();
     }
     db.commit()
-}
-
-fn run_operation(db: &Db, work: Operation) -> Result<()> {
-    db.savepoint(|| if work(db) { Ok(()) } else { Err(anyhow!("its caller has the error")) }).map(drop)
 }

@@ -46,7 +46,7 @@ impl Prefetch {
         let prefetch = Arc::new(self);
         let shared = prefetch.clone();
         let step = move |id| shared.clone().fetch(id);
-        queue::serve(&prefetch.store, Topic::Inbox, find, step, prefetch.stopping.cancelled()).await;
+        queue::serve(&prefetch.store, Topic::Downloads, find, step, prefetch.stopping.cancelled()).await;
     }
 
     async fn fetch(self: Arc<Self>, id: InboxId) -> Result<Step> {

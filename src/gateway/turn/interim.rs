@@ -70,7 +70,7 @@ pub(crate) async fn record(turn: &Arc<Turn>, reply: &Reply) -> Result<()> {
 pub(crate) async fn with_answer(turn: &Arc<Turn>, answer: &str) -> Result<TurnText> {
     let timing = timing(turn);
     let shared = turn.clone();
-    let mut replies = turn.runtime.store.write_with_retry(move |db| earlier_replies(&shared, db)).await?;
+    let mut replies = turn.runtime.store.read_with_retry(move |db| earlier_replies(&shared, db)).await?;
     if timing == Timing::AnswersOnly {
         replies.retain(|reply| reply.calls.iter().all(|call| turn.agent.toolbox.only_saves_notes(call)));
     }

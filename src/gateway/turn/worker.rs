@@ -32,8 +32,11 @@ async fn next_turn(runtime: Arc<Runtime>, session_key: SessionKey) -> Result<Ste
         return Ok(Step::Idle);
     }
     let key = session_key.clone();
-    let read =
-        move |db: &Db| Ok((db.queued_entries(&key)?, db.orphaned_drafts(&key)?, db.has_effects_under_way(&key)?));
+    let read = move |db: &Db| {
+        let entries = db.queued_entries(&key)?;
+        let has_effects = !entries.is_empty() && db.has_effects_under_way(&key)?;
+        Ok((entries, db.orphaned_drafts(&key)?, has_effects))
+    };
     let (entries, orphaned_drafts, has_effects) = runtime.store.read(read).await?;
     if !orphaned_drafts.is_empty() {
         runtime.store.write(move |db| draft::close_orphaned(db, &session_key)).await?;

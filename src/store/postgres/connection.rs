@@ -90,9 +90,9 @@ impl Connection {
     }
 
     /// Notices that the server has closed the connection since its last use.
-    pub(super) fn is_usable(&mut self) -> bool {
+    pub(super) fn is_usable(&self) -> bool {
         self.poll();
-        !self.is_broken && self.finish_queued().is_ok() && !self.client.is_closed()
+        !self.is_broken && !self.client.is_closed()
     }
 
     /// Sends what is queued and reads what has come, without waiting.

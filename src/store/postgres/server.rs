@@ -97,7 +97,7 @@ impl Server {
     /// Lends a connection that looks names up in `schema`, and then in `hermes`.
     pub(crate) fn connection(&self, schema: &str) -> Result<Pooled> {
         let mut pooled = Pooled { connection: self.take_idle(schema)?, server: self.clone() };
-        if !pooled.connection.as_mut().is_some_and(Connection::is_usable) {
+        if !pooled.connection.as_ref().is_some_and(Connection::is_usable) {
             pooled.connection = None;
             pooled.connection = Some(self.connect()?);
         }

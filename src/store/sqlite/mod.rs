@@ -1,5 +1,6 @@
 //! What is particular to SQLite: its file, its migrations and its errors.
 
+pub(crate) mod caches;
 pub(crate) mod errors;
 pub(crate) mod open;
 pub(crate) mod search;

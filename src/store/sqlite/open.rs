@@ -82,6 +82,7 @@ fn connect_as_of(migrations: &[M<'_>], home: &Home, gateway: Option<&Lock>) -> R
                 keep_copy(&path, &copy).with_context(|| format!("cannot save {} before migrating", copy.display()))?;
             }
             Migrations::from_slice(migrations).to_latest(&mut connection)?;
+            connection.execute_batch("PRAGMA shrink_memory")?;
         }
         Ok(connection)
     };

@@ -21,7 +21,7 @@ pub(crate) fn first_line(file: &Path) -> String {
 /// taken to correct the others.
 pub async fn markers(turn: Option<TurnStart>, scope_folder: &Path, store: &Store) -> Result<String> {
     let Some(turn) = turn else { return Ok(String::new()) };
-    let results = store.write_with_retry(move |db| db.results_starting_with(&turn, START)).await?;
+    let results = store.read_with_retry(move |db| db.results_starting_with(&turn, START)).await?;
     let created = scope_folder.join(folder::CREATED);
     let mut files: Vec<&Path> = Vec::new();
     for file in results.iter().filter_map(|result| result.lines().next()?.strip_prefix(START)).map(Path::new) {
