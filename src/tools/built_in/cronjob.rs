@@ -35,7 +35,7 @@ pub(crate) struct Cronjob {
     pub shells: Arc<ShellEnvironment>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct Arguments {
     action: Verb,
     job_id: Option<String>,
@@ -44,7 +44,7 @@ pub(crate) struct Arguments {
     spec: JobSpec,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Verb {
     Create,
@@ -115,7 +115,7 @@ impl BuiltIn for Cronjob {
             let conversation = db.session(&session)?.preferences;
             JobCall { manager, models: &tool.models, conversation, session: &session }.act(arguments)
         };
-        Ok(self.store.write(act).await?.into())
+        Ok(self.store.write_with_retry(act).await?.into())
     }
 }
 

@@ -20,13 +20,13 @@ pub(crate) struct TodoList {
     pub store: Store,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct Arguments {
     todos: Option<Vec<Change>>,
     merge: Option<bool>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Change {
     /// Models write it as a number as often as a string.
     id: Value,
@@ -66,7 +66,7 @@ impl BuiltIn for TodoList {
             db.save_todos(&session, &list)?;
             Ok(list)
         };
-        let list = self.store.write(update).await?;
+        let list = self.store.write_with_retry(update).await?;
         let line =
             |todo: &Todo| format!("{}. [{}] {}", todo.id, json!(todo.status).as_str().unwrap_or(""), todo.content);
         let lines: Vec<_> = list.iter().map(line).collect();

@@ -29,6 +29,9 @@ pub(super) async fn record(world: &World) {
 /// Gives a sentence for each time that a node wrote to a platform while another had the bot.
 pub(super) async fn audit(agents: &Agents, nodes: &[Node], counts: &mut Counts) -> Vec<String> {
     let (client, mut broken) = (connect(&agents.world).await.unwrap(), Vec::new());
+    // Now and then a freeze comes between the fence's check and the socket's write, and that request leaves on waking.
+    // Only one in a round is put down to that, since without the fence each freeze before a send gives one.
+    let mut has_excused_one = false;
     for (lease, platform) in agents.leases.iter().zip(&agents.platforms) {
         let sql = "SELECT node, since FROM public.tenures WHERE lease = $1 ORDER BY since";
         let rows = client.query(sql, &[lease]).await.unwrap();
@@ -45,12 +48,11 @@ pub(super) async fn audit(agents: &Agents, nodes: &[Node], counts: &mut Counts) 
                 holder_at(time - RELAY_TIME).is_none_or(|holder| *holder == node.name) || tenures.iter().any(took_it)
             };
             times.retain(|time| !had_it(*time));
-            // A freeze can come between the fence's check and the socket's write. That one request leaves on waking.
-            for waking in node.wakings() {
-                if let Some(index) = times.iter().position(|time| (waking..waking + RELAY_TIME).contains(time)) {
-                    times.remove(index);
-                    *counts.entry("requests that a freeze delayed past a move").or_default() += 1;
-                }
+            let is_at_waking =
+                |time: &SystemTime| node.wakings().iter().any(|at| (*at..*at + RELAY_TIME).contains(time));
+            if !has_excused_one && let Some(index) = times.iter().position(is_at_waking) {
+                times.remove(index);
+                has_excused_one = true;
             }
             broken.extend(times.into_iter().map(|time| {
                 let (holder, time) = (holder_at(time).unwrap(), jiff::Timestamp::try_from(time).unwrap());
@@ -61,5 +63,6 @@ pub(super) async fn audit(agents: &Agents, nodes: &[Node], counts: &mut Counts) 
             }));
         }
     }
+    counts.insert("requests that a freeze delayed past a move", has_excused_one.into());
     broken
 }
