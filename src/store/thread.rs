@@ -96,9 +96,10 @@ fn commit(db: &Db, batch: &mut [Task], shared: &Shared) -> Result<()> {
             let work = || if work(db) { Ok(()) } else { Err(anyhow!("its caller has the error")) };
             return db.savepoint(work).map(drop);
         }
-        // Most batches have one task, which needs no savepoint: there is nothing else to roll back.
-        has_work_to_keep = catch_unwind(AssertUnwindSafe(|| work(db))).unwrap_or(false);
-        if !has_work_to_keep {
+        // No savepoint is needed while the transaction can simply begin again, as with the only task of most batches.
+        if catch_unwind(AssertUnwindSafe(|| work(db))).unwrap_or(false) {
+            has_work_to_keep = mode != Mode::Read;
+        } else {
             db.abandon();
             db.begin(mode)?;
         }

@@ -71,7 +71,8 @@ impl Draft {
         incoming: &IncomingMessage,
         address: &Address,
     ) -> Result<Self> {
-        let outgoing = db.draft(entry.id)?.unwrap_or_else(|| OutgoingMessage::answering(incoming, String::new()));
+        let before_restart = if entry.started.is_some() { db.draft(entry.id)? } else { None };
+        let outgoing = before_restart.unwrap_or_else(|| OutgoingMessage::answering(incoming, String::new()));
         Ok(Self {
             bot: bot.clone(),
             settings,

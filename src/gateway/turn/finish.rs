@@ -78,7 +78,7 @@ async fn prepare_answer(turn: &Arc<Turn>, reply: &Reply) -> Result<Answer> {
         Some(incoming) if incoming.chat.bot.is_terminal() => ReplyWithAttachments::text_only(text),
         _ => {
             let folder = turn.agent.shells.files(&turn.caller);
-            let written = written::markers(turn.entry.started.clone(), &folder, &turn.runtime.store).await?;
+            let written = written::markers(turn.start_of_steps(), &folder, &turn.runtime.store).await?;
             turn.agent.toolbox.attach_files(&(written + &text), &turn.caller, Some(&turn.session.id)).await?
         }
     };

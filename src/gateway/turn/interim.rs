@@ -41,7 +41,8 @@ pub(crate) async fn record(turn: &Arc<Turn>, reply: &Reply) -> Result<()> {
     };
     let written = reply.text.clone();
     let store = move |turn: &Turn, db: &Db| {
-        let text = new_part(&written, &texts_of(&earlier_replies(turn, db)?)).to_owned();
+        let earlier = turn.start_of_steps().map(|start| db.replies_with_text(&start)).transpose()?;
+        let text = new_part(&written, &texts_of(&earlier.unwrap_or_default())).to_owned();
         turn.append(db, &message)?;
         // A front end on this machine gets the text as an event instead.
         if turn.conversation.is_none() {
@@ -69,8 +70,10 @@ pub(crate) async fn record(turn: &Arc<Turn>, reply: &Reply) -> Result<()> {
 /// Puts a turn's last reply together with what it wrote before.
 pub(crate) async fn with_answer(turn: &Arc<Turn>, answer: &str) -> Result<TurnText> {
     let timing = timing(turn);
-    let shared = turn.clone();
-    let mut replies = turn.runtime.store.read_with_retry(move |db| earlier_replies(&shared, db)).await?;
+    let mut replies = match turn.start_of_steps() {
+        Some(start) => turn.runtime.store.read_with_retry(move |db| db.replies_with_text(&start)).await?,
+        None => Vec::new(),
+    };
     if timing == Timing::AnswersOnly {
         replies.retain(|reply| reply.calls.iter().all(|call| turn.agent.toolbox.only_saves_notes(call)));
     }
@@ -94,13 +97,6 @@ fn timing(turn: &Turn) -> Timing {
         return Timing::AnswersOnly;
     }
     if incoming.is_some_and(|incoming| !incoming.is_bot) { Timing::AtOnce } else { Timing::WithAnswer }
-}
-
-fn earlier_replies(turn: &Turn, db: &Db) -> Result<Vec<Reply>> {
-    match &turn.entry.started {
-        Some(started) => db.replies_with_text(started),
-        None => Ok(Vec::new()),
-    }
 }
 
 fn texts_of(replies: &[Reply]) -> Vec<String> {

@@ -222,6 +222,7 @@ fn begin(
         session.prompt = prompt;
         db.save_prompt(&session)?;
     }
+    let is_resumed = entry.started.is_some();
     let mut started = entry.started.clone();
     let mut words = String::new();
     if opened.task.is_some() {
@@ -240,7 +241,7 @@ fn begin(
     }
     let history = db.history(&session.id)?;
     // Restarts while a turn waits for a person do not count as attempts.
-    if db.waits_for_answer(entry.id)? {
+    if is_resumed && db.waits_for_answer(entry.id)? {
         db.set_attempts(entry.id, 0)?;
     }
     let mut address = None;
@@ -279,6 +280,7 @@ fn begin(
         stopped: Default::default(),
         stopped_outputs: Default::default(),
         has_withdrawn_approval: Default::default(),
+        may_have_steps: is_resumed.into(),
     };
     Ok(Some((turn, history)))
 }

@@ -3,14 +3,17 @@
 //! Invariant: each step is stored as it happens. Once the inbox entry is gone, as after `/stop`, the turn takes no
 //! further step.
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use anyhow::Result;
 use hermes_adapter::Address;
 use hermes_agent::Audience;
 use hermes_base::{Language, notice};
 use hermes_model::{Model, ModelRole};
-use hermes_store::{Db, InboxEntry, KnownChat, Session};
+use hermes_store::{Db, InboxEntry, KnownChat, Session, TurnStart};
 use hermes_types::{Caller, Message, Payer, Prompt, Purpose, ToolSpec};
 use parking_lot::Mutex;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -59,6 +62,8 @@ pub(crate) struct Turn {
     pub stopped_outputs: Mutex<Vec<(String, String)>>,
     /// While this is set, no call runs, since the model has yet to read what the person wrote.
     pub has_withdrawn_approval: AtomicBool,
+    /// Until this is set, history holds nothing of the turn but its user message.
+    pub may_have_steps: AtomicBool,
 }
 
 /// What the model is sent.
@@ -122,8 +127,14 @@ impl Turn {
 
     /// Adds a step to history. That is progress, so the attempts before it no longer count.
     pub(crate) fn append(&self, db: &Db, message: &Message) -> Result<()> {
+        self.may_have_steps.store(true, Ordering::Relaxed);
         db.append_message(&self.session.id, message)?;
         db.set_attempts(self.entry.id, 0)
+    }
+
+    /// Where to look in history for the turn's steps. Most turns have none, and are spared the search.
+    pub(crate) fn start_of_steps(&self) -> Option<TurnStart> {
+        self.entry.started.clone().filter(|_| self.may_have_steps.load(Ordering::Relaxed))
     }
 
     /// Holds the slot and shows the typing indicator, until the turn ends or waits for a person.

@@ -33,12 +33,17 @@ RETURN pg_advisory_xact_lock(hashtextextended(schema, 0));
 
 -- Each statement here sees what was committed before it, so the checks hold for as long as the lock does.
 CREATE FUNCTION hermes.begin_write(schema TEXT, known_format BIGINT, node BIGINT) RETURNS VOID LANGUAGE plpgsql AS $$
+DECLARE
+    is_current BOOLEAN;
+    is_alive BOOLEAN;
 BEGIN
     PERFORM hermes.lock_schema(schema);
-    IF NOT EXISTS (SELECT FROM hermes.format WHERE version = known_format) THEN
+    SELECT EXISTS (SELECT FROM hermes.format WHERE version = known_format),
+           node IS NULL OR EXISTS (SELECT FROM hermes.nodes WHERE id = node AND expires_at > clock_timestamp())
+    INTO is_current, is_alive;
+    IF NOT is_current THEN
         RAISE 'a newer version of hermes has upgraded it; use that version';
-    END IF;
-    IF node IS NOT NULL AND NOT EXISTS (SELECT FROM hermes.nodes WHERE id = node AND expires_at > clock_timestamp()) THEN
+    ELSIF NOT is_alive THEN
         RAISE 'the leases of this node have expired';
     END IF;
 END $$;
