@@ -49,17 +49,30 @@ async fn work_that_fails_leaves_nothing_and_costs_no_other_work_in_its_batch() -
         store.write(move |db| db.save_home_state(key, "saved").and_then(|()| then(db)))
     };
     let outcomes = tokio::join!(
+        save("panicked before any other", |_| panic!("the walrus")),
+        save("refused before any other", |db| db.execute(BAD_INSERT, [])),
         save("first", |_| Ok(())),
         save("refused by its caller", |_| bail!("no")),
         save("refused by the database", |db| db.execute(BAD_INSERT, [])),
         save("panicked", |_| panic!("the walrus")),
         save("last", |_| Ok(())),
     );
-    assert_eq!(<[_; 5]>::from(outcomes).map(|outcome| outcome.is_ok()), [true, false, false, false, true]);
+    let were_kept = <[_; 7]>::from(outcomes).map(|outcome| outcome.is_ok());
+    assert_eq!(were_kept, [false, false, true, false, false, false, true]);
     let keys =
         store.read(|db| db.all("SELECT key FROM bot_state ORDER BY key", [], |row| row.get::<String>(0))).await?;
     assert_eq!(keys, ["first", "last"]);
     Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_read_that_fails_costs_no_other_read_in_its_batch() {
+    let home = TestHome::new();
+    let store = home.store();
+    let read = |sql: &'static str| store.read(move |db| db.one(sql, [], |row| row.get::<i64>(0)));
+    let (good, bad) = ("SELECT count(*) FROM jobs", "SELECT count(*) FROM missing");
+    let outcomes = tokio::join!(read(good), read(good), read(bad), read(good));
+    assert_eq!(<[_; 4]>::from(outcomes).map(Result::ok), [Some(0), Some(0), None, Some(0)]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

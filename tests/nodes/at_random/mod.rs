@@ -25,7 +25,7 @@ async fn nothing_is_lost_or_doubled_in_one_fault_of_each_kind() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "takes a quarter of an hour"]
+#[ignore = "takes eight minutes"]
 async fn nothing_is_lost_or_doubled_in_two_hundred_faults() {
     let (first_seed, faults) = (number("HERMES_TEST_SEED", 1), number("HERMES_TEST_FAULTS", 200));
     let start = async |round| {
