@@ -88,14 +88,18 @@ impl Access {
             return Ok(Some(Role::Owner));
         }
         let Some(allowlist) = self.allowlists.get(person.bot.platform()) else { return Ok(None) };
+        let listed_owners = self.listed_owners(db)?;
+        let is_owner = |person: &Person| allowlist.named_owners.contains(&person.id) || listed_owners.contains(person);
+        if is_owner(person) {
+            return Ok(Some(Role::Owner));
+        }
         let stored_aliases = db.profile(person)?.aliases;
         let ids: HashSet<_> = [&person.id].into_iter().chain(aliases).chain(&stored_aliases).collect();
-        let listed_owners = self.listed_owners(db)?;
         let mut role = None;
         let mut is_removed = false;
         for id in ids {
             let person = Person { bot: person.bot.clone(), id: id.clone() };
-            if allowlist.named_owners.contains(id) || listed_owners.contains(&person) {
+            if is_owner(&person) {
                 return Ok(Some(Role::Owner));
             }
             if allowlist.allows_everybody || allowlist.members.contains(id) {

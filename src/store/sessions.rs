@@ -1,6 +1,6 @@
 //! Sessions and their histories.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use hermes_base::clock;
 use hermes_types::{Caller, ChatRef, HistoryId, Message, Preferences, Prompt, Role, Scope, SessionId, SessionKey};
 use jiff::Timestamp;
@@ -58,7 +58,12 @@ impl Db {
     }
 
     pub fn session(&self, id: &SessionId) -> Result<Session> {
-        self.one("SELECT * FROM sessions WHERE id = ?", [&id.0], session)
+        self.session_if_kept(id)?.context("the session has been deleted")
+    }
+
+    /// Nothing if it has been deleted.
+    pub fn session_if_kept(&self, id: &SessionId) -> Result<Option<Session>> {
+        self.first("SELECT * FROM sessions WHERE id = ?", [&id.0], session)
     }
 
     /// Finds the source's session with this id or title. Without `id`, it finds the most recent one that is no

@@ -36,6 +36,7 @@ pub enum CallOutcome {
 }
 
 /// A summary of a turn's tool calls.
+#[derive(Default)]
 pub struct Workload {
     pub calls: u32,
     pub has_failures: bool,

@@ -7,7 +7,7 @@ use hermes_adapter::{ChatKind, text};
 use hermes_agent::TurnOutcome;
 use hermes_base::{clock, notice, secrets};
 use hermes_model::Failure;
-use hermes_store::{CallOutcome, ChatContext, Db, TraceOutcome, UseOutcome, Work};
+use hermes_store::{CallOutcome, ChatContext, Db, TraceOutcome, UseOutcome, Work, Workload};
 use hermes_tools::attach::written;
 use hermes_types::{IncomingMessage, Message, OutgoingMessage, Reply, ReplyWithAttachments, Role};
 use jiff::SignedDuration;
@@ -97,7 +97,7 @@ fn finish_skill_uses(turn: &Turn, db: &Db, outcome: &TurnOutcome) -> Result<Opti
         db.finish_skill_uses(started, UseOutcome::Failed)?;
         return Ok(None);
     }
-    let workload = db.workload(turn.entry.id)?;
+    let workload = if turn.start_of_steps().is_some() { db.workload(turn.entry.id)? } else { Workload::default() };
     db.finish_skill_uses(started, if workload.has_failures { UseOutcome::HadErrors } else { UseOutcome::Succeeded })?;
     Review::after(turn, started, &workload, db)
 }

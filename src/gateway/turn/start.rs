@@ -60,7 +60,7 @@ pub(crate) async fn start(
     let open = move |db: &Db| open_or_count_failure(&commands, &shared, db, &session_key);
     let Some(opened) = store.write_without_sync(open).await?? else { return Ok(None) };
     let opened = Arc::new(opened);
-    let facts = RecalledFacts::for_entry(store, agent, &opened.entry).await;
+    let facts = RecalledFacts::find(store, agent, &opened.entry, &opened.subject, &opened.caller).await;
     let shared = (runtime.clone(), agent.clone(), opened);
     let (runtime, agent, opened) = shared.clone();
     let prepared = Prepared { facts, ..spawn_blocking(move || read_files(&runtime, &agent, &opened)).await?? };
@@ -210,14 +210,15 @@ fn begin(
 ) -> Result<Option<(Turn, Vec<Message>)>> {
     let entries = db.queued_entries(&opened.entry.session_key)?;
     let Some(entry) = entries.first().filter(|entry| entry.id == opened.entry.id) else { return Ok(None) };
-    if !is_unchanged(&agent, db, opened, &entries)? {
+    let session =
+        if is_unchanged(&agent, db, opened, &entries)? { db.session_if_kept(&opened.session.id)? } else { None };
+    let Some(mut session) = session else {
         // The change is not the message's fault, so this attempt does not count.
         db.set_attempts(entry.id, opened.entry.attempts)?;
         return Ok(None);
-    }
+    };
     let subject = opened.subject.clone();
     let mut caller = opened.caller.clone();
-    let mut session = db.session(&opened.session.id)?;
     if let Some(prompt) = prepared.prompt {
         session.prompt = prompt;
         db.save_prompt(&session)?;
@@ -227,7 +228,7 @@ fn begin(
     let mut words = String::new();
     if opened.task.is_some() {
         words = user_message::merge(db, &subject, &entries)?;
-        let facts = prepared.facts.new_to_session(db, entry, &caller, &session)?;
+        let facts = prepared.facts.new_to_session(db, entry.id, &session)?;
         prepared.message.count_uses(db, &session.id)?;
         let message = user_message::compose(&agent, db, &session, &entries, &subject, &facts, &prepared.message.text)?;
         let user_message_id = db.append_user_message(&session, &message, subject.user_message(&words))?;
@@ -285,11 +286,11 @@ fn begin(
     Ok(Some((turn, history)))
 }
 
-/// Messages may have come or been edited while the files were read, and rights and sessions may have gone.
+/// Messages may have come or been edited while the files were read, and rights may have gone.
 fn is_unchanged(agent: &AgentSettings, db: &Db, opened: &Opened, entries: &[InboxEntry]) -> Result<bool> {
-    let Opened { subject, caller, session, task, .. } = opened;
+    let Opened { subject, caller, task, .. } = opened;
     let role = subject.caller(agent, db)?.map(|caller| caller.role);
-    if role != Some(caller.role) || !db.has_session(&session.id)? {
+    if role != Some(caller.role) {
         return Ok(false);
     }
     if task.is_none() || subject.incoming().is_none() {
