@@ -1,8 +1,9 @@
 //! Decides who may do what: roles, members, pairing, toolsets, home chats, and which model providers may see which text.
 //!
-//! Invariant: nobody has a role unless a setting, a pairing or an opened group gives them one, and a role is looked up
-//! each time that it is needed.
+//! Invariant: nobody has a role unless a setting, a pairing, an opened group or an API key gives them one, and a role
+//! is looked up each time that it is needed.
 
+mod api_keys;
 mod home_chats;
 mod members;
 pub mod pairing;
@@ -13,6 +14,7 @@ mod settings;
 mod tests;
 mod toolsets;
 
+pub use self::api_keys::ApiKeys;
 pub use self::home_chats::HomeChats;
 pub use self::members::{KnownPerson, Standing};
 pub use self::roles::{Access, ClaimCode, allowlist_line_with};

@@ -105,7 +105,7 @@ impl Access {
                 people.add(person, None, standing);
             }
         }
-        people.all.retain(|known| !known.person.bot.is_terminal());
+        people.all.retain(|known| !known.person.bot.is_front_end());
         Ok(people.all)
     }
 

@@ -13,11 +13,12 @@ use hermes_adapter::{UserId, Vars};
 use hermes_base::notice_error;
 use hermes_config::{Config, platform_variable};
 use hermes_store::{Db, FirstOwners};
-use hermes_types::{BotId, Caller, ChatRef, Person, Role};
+use hermes_types::{ApiUser, BotId, Caller, ChatRef, Person, Role, WEBHOOK};
 use parking_lot::Mutex;
 use tracing::warn;
 
 use crate::{
+    api_keys::ApiKeys,
     pairing,
     settings::{PlatformVariables, RoleKeys, StrangerPolicy, Variables},
 };
@@ -27,6 +28,7 @@ const OWNERS: &str = "GATEWAY_OWNERS";
 const MAX_LISTED: usize = 20;
 
 pub struct Access {
+    pub api_keys: ApiKeys,
     allowlists: HashMap<&'static str, Allowlist>,
     has_named_owners: bool,
     stranger_policy: StrangerPolicy,
@@ -79,13 +81,26 @@ impl Access {
             allowlists.insert(platform, allowlist);
         }
         let stranger_policy = config.keys::<RoleKeys>()?.unauthorized_dm_behavior;
-        Ok(Self { allowlists, has_named_owners: !owners.is_empty(), stranger_policy, claim_code: ClaimCode::default() })
+        Ok(Self {
+            api_keys: ApiKeys::new(config)?,
+            allowlists,
+            has_named_owners: !owners.is_empty(),
+            stranger_policy,
+            claim_code: ClaimCode::default(),
+        })
     }
 
     /// The highest role that the person has under their id, the given aliases or any alias that is stored for them.
     pub fn role(&self, db: &Db, person: &Person, aliases: &[UserId]) -> Result<Option<Role>> {
-        if person.bot.is_terminal() {
+        if person.bot.is_local() {
             return Ok(Some(Role::Owner));
+        }
+        if let Some(user) = ApiUser::of(person) {
+            return self.api_keys.role(db, user);
+        }
+        // A route's secret has been checked, but anybody may have written what its sender passes on.
+        if person.bot.platform() == WEBHOOK {
+            return Ok(Some(Role::Member));
         }
         let Some(allowlist) = self.allowlists.get(person.bot.platform()) else { return Ok(None) };
         let listed_owners = self.listed_owners(db)?;

@@ -61,6 +61,7 @@ pub(crate) struct MemberKeys {
 }
 
 pub fn declare_settings(names: &mut SettingNames) {
+    crate::api_keys::declare_settings(names);
     names.add_variables::<Variables>();
     names.add_platform_variables::<PlatformVariables>();
     names.add_keys::<RoleKeys>();

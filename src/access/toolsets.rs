@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
-use hermes_config::{Config, JOBS, Platforms};
-use hermes_types::{Caller, Person, Role, TERMINAL};
+use hermes_config::{Config, JOBS, OTHER_SOURCES, Platforms};
+use hermes_types::{API_SERVER, Caller, Person, Role, TERMINAL, WEBHOOK};
 
 use crate::settings::{ToolsetKeys, ToolsetLists};
 
@@ -55,6 +55,10 @@ const TOOLSETS: &[(Toolset, &str, Role)] = &[
     (Toolset::Mcp, "mcp", Role::Owner),
 ];
 
+/// What a turn does not have if it is isolated, since these keep words or read those of other turns.
+const NEED_SCOPE: [Toolset; 5] =
+    [Toolset::Memory, Toolset::SessionSearch, Toolset::ChatHistory, Toolset::Cronjob, Toolset::Status];
+
 /// The Python release's word for leaving all MCP servers out of a list.
 pub const NO_MCP: &str = "no_mcp";
 
@@ -67,6 +71,15 @@ impl Toolset {
         TOOLSETS.iter().map(|(set, ..)| *set).collect()
     }
 
+    /// The sets of a platform or a front end for which the settings have no list.
+    fn default_on(platform: &str) -> Toolsets {
+        match platform {
+            WEBHOOK => [Self::Web, Self::Vision].into(),
+            API_SERVER => &Self::all() - &[Self::Messaging, Self::Tts].into(),
+            _ => Self::all(),
+        }
+    }
+
     pub fn any_uses_shell(sets: &Toolsets) -> bool {
         sets.contains(&Self::Terminal) || sets.contains(&Self::File)
     }
@@ -75,8 +88,8 @@ impl Toolset {
     pub fn named<'a>(platforms: Platforms, names: impl IntoIterator<Item = &'a str>) -> Result<Toolsets> {
         let mut sets = Toolsets::new();
         for name in names.into_iter().map(|name| name.trim().to_lowercase()).filter(|name| !name.is_empty()) {
-            if means_all(platforms, &name) {
-                sets.extend(Self::all());
+            if let Some(bundle) = bundle(platforms, &name) {
+                sets.extend(bundle);
                 continue;
             }
             let Some((set, ..)) = TOOLSETS.iter().find(|(_, known, _)| *known == name) else {
@@ -178,15 +191,23 @@ impl Grants {
     }
 
     fn on_platform(&self, platform: &str, server: Option<&str>) -> Toolsets {
-        let listed = self.by_platform.get(platform).map_or_else(Toolset::all, |list| list.sets(server));
+        let listed =
+            self.by_platform.get(platform).map_or_else(|| Toolset::default_on(platform), |list| list.sets(server));
         &listed - &self.disabled.sets(server)
     }
 
     fn of_caller(&self, caller: &Caller, server: Option<&str>) -> Toolsets {
         let mut sets = match &caller.options.toolsets {
             Some(names) => Toolset::configured(self.platforms, names),
+            None if caller.person.bot.is_local() => self.on_platform(TERMINAL, server),
             None => self.on_platform(caller.person.bot.platform(), server),
         };
+        if caller.is_program() {
+            sets.remove(&Toolset::Clarify);
+        }
+        if caller.options.is_isolated {
+            sets.retain(|set| !NEED_SCOPE.contains(set));
+        }
         let chat = caller.origin.as_ref().map(|origin| origin.without_thread().to_string());
         if let Some(allowed) = chat.as_ref().and_then(|chat| self.by_chat.get(chat)) {
             sets = &sets & &allowed.sets(server);
@@ -215,10 +236,15 @@ impl Grants {
     }
 }
 
-/// The Python release calls the full set `hermes-<platform>`. Any other name that starts so may be an MCP server's.
-fn means_all(platforms: Platforms, name: &str) -> bool {
-    let is_platform = |name: &str| [TERMINAL, JOBS, "gateway"].contains(&name) || platforms.find(name).is_some();
-    name == "all" || name.strip_prefix("hermes-").is_some_and(is_platform)
+/// The sets that a name for several stands for. The Python release calls a platform's default sets
+/// `hermes-<platform>`. Any other name that starts so may be an MCP server's.
+fn bundle(platforms: Platforms, name: &str) -> Option<Toolsets> {
+    if name == "all" {
+        return Some(Toolset::all());
+    }
+    let platform = name.strip_prefix("hermes-")?.replace('-', "_");
+    let is_known = OTHER_SOURCES.contains(&&*platform) || platform == "gateway" || platforms.find(&platform).is_some();
+    if is_known { Some(Toolset::default_on(&platform)) } else { None }
 }
 
 #[cfg(test)]

@@ -65,6 +65,15 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     known.iter().filter(|secret| text.contains(*secret)).fold(text.into(), hide)
 }
 
+/// Where the end of `text` starts to spell a secret that more text could complete. Without one, this is its length.
+pub fn start_of_unfinished(text: &str) -> usize {
+    let start_of = |secret: &String| {
+        let mut starts = text.len().saturating_sub(secret.len() - 1)..text.len();
+        starts.find(|&start| text.get(start..).is_some_and(|end| secret.starts_with(end)))
+    };
+    KNOWN.read().iter().filter_map(start_of).min().unwrap_or(text.len())
+}
+
 /// Like [`redact`], but also hides text that looks like a key. It is for tool results only, because a person may send a
 /// key on purpose.
 pub fn redact_lookalikes(text: &str) -> Cow<'_, str> {

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use hermes_access::{Grants, NO_MCP, Toolset};
-use hermes_config::JOBS;
+use hermes_config::OTHER_SOURCES;
 use hermes_types::TERMINAL;
 use serde_json::{Value, json};
 
@@ -46,7 +46,7 @@ enum Command {
 pub(crate) fn run(arguments: Arguments) -> Result<()> {
     let platform = arguments.platform.to_lowercase();
     ensure!(
-        [TERMINAL, JOBS].contains(&platform.as_str()) || PLATFORMS.find(&platform).is_some(),
+        OTHER_SOURCES.contains(&platform.as_str()) || PLATFORMS.find(&platform).is_some(),
         "there is no platform `{platform}`"
     );
     let change = match arguments.command {
@@ -57,7 +57,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
     if let Some((enable, names)) = &change {
         let named = Toolset::named(PLATFORMS, names.iter().map(String::as_str))?;
         let edit = |listed: Option<Vec<String>>| {
-            let listed = listed.unwrap_or(vec!["all".into()]);
+            let listed = listed.unwrap_or(vec![format!("hermes-{platform}")]);
             let is_built_in = |name: &String| name == NO_MCP || Toolset::named(PLATFORMS, [name.as_str()]).is_ok();
             // Other names stay: they are MCP servers, or toolsets of the Python release, which shares this file.
             let (built_in, others): (Vec<_>, Vec<_>) = listed.into_iter().partition(is_built_in);

@@ -46,5 +46,5 @@ pub use self::redact::{hidden, is_secret};
 pub use self::routes::{RouteOrigin, Routes};
 pub use self::setting_names::{SettingNames, Spellings};
 pub use self::settings::{declare_platform_settings, declare_settings};
-pub use self::typed::{ByPlatform, JOBS, read_section, read_variables};
+pub use self::typed::{ByPlatform, JOBS, OTHER_SOURCES, read_section, read_variables};
 pub use self::yaml::{Yaml, repeated_keys, tree};

@@ -14,7 +14,7 @@ use std::{
 
 use anyhow::Result;
 use hermes_adapter::{Platform, Vars};
-use hermes_types::TERMINAL;
+use hermes_types::{API_SERVER, TERMINAL, WEBHOOK};
 use serde::{
     Deserialize,
     de::{
@@ -31,9 +31,11 @@ use crate::{
 
 /// The name under which scheduled jobs stand among the platforms.
 pub const JOBS: &str = "cron";
+/// What is no chat platform, and is named like one in the settings.
+pub const OTHER_SOURCES: [&str; 4] = [TERMINAL, JOBS, API_SERVER, WEBHOOK];
 pub(crate) const BY_PLATFORM: &str = "ByPlatform";
 
-/// A section with a key for each platform, the terminal and jobs.
+/// A section with a key for each platform, and for each of [`OTHER_SOURCES`].
 #[derive(Clone, Deserialize)]
 pub struct ByPlatform<T>(pub HashMap<String, T>);
 
@@ -220,7 +222,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         if name != BY_PLATFORM {
             return visitor.visit_newtype_struct(self);
         }
-        let is_platform = |key: &str| [TERMINAL, JOBS].contains(&key) || self.platforms.iter().any(|it| it.name == key);
+        let is_platform = |key: &str| OTHER_SOURCES.contains(&key) || self.platforms.iter().any(|it| it.name == key);
         visitor.visit_newtype_struct(MapAccessDeserializer::new(self.set_fields(is_platform)))
     }
 

@@ -169,7 +169,7 @@ impl AgentSettings {
         self.config.language.or(known).unwrap_or_default()
     }
 
-    pub(crate) fn job_manager<'a>(&'a self, db: &'a Db, caller: &'a Caller) -> JobManager<'a> {
+    pub fn job_manager<'a>(&'a self, db: &'a Db, caller: &'a Caller) -> JobManager<'a> {
         let Self { config, jobs, access, home_chats, .. } = self;
         JobManager { db, config, settings: jobs, access, home_chats, caller }
     }

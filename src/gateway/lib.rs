@@ -6,16 +6,20 @@
 //!
 //! The parts meet in those two tables and do not call each other back, so any of them can stop at any moment.
 //! [`Runtime`] is one agent in one process, and `run` starts the parts. [`AgentSettings`] is one reading of
-//! the settings, which `reload` replaces. A front end on this machine enters by [`Runtime::submit`].
+//! the settings, which `reload` replaces. A program enters by [`Runtime::submit`], and a person on this machine by
+//! [`Runtime::send_message`].
 
 mod agent_settings;
+mod approvals;
 mod backups;
 mod bot;
 mod cleanup;
 mod commands;
+mod conversation;
 mod inbox;
 mod jobs;
 mod learning;
+mod local;
 pub mod metrics;
 pub mod one_shot;
 mod outbox;
@@ -35,6 +39,7 @@ mod turn;
 mod usage;
 
 pub use self::agent_settings::{AgentSettings, CurrentSettings};
+pub use self::approvals::Decision;
 pub use self::bot::{
     bots::{Bots, Misconfigured, PlatformStatus},
     data_folder::take_over_data_folder,
@@ -44,16 +49,22 @@ pub use self::bot::{
     reconnect::keep_connected,
     state::{Bot, Health},
 };
+pub use self::conversation::{
+    events::{ConversationEvents, RequestOutcome, TurnEvent},
+    ticket::{TurnRequest, TurnTicket},
+};
 pub use self::inbox::{accept::BotInbox, routing::Router};
 pub use self::learning::{report::Learning, state::OpenReviews};
+pub use self::local::LocalRuntime;
 pub use self::overview::{JobSummary, NotesFile, Overview, SkillSummary};
 pub use self::run::first_panic;
 pub use self::runtime::{GatewayServices, MakeBackup, Runtime, Serves, Stop};
 pub use self::settings::{declare_settings, enabled_platforms, is_platform_enabled};
 pub use self::share::{Share, lease_name};
 pub use self::submit::{
-    events::{ConversationEvents, RequestOutcome, TurnEvent},
-    request::{TurnRequest, TurnTicket},
+    follow::{Follower, Position, Update},
+    progress::{Approval, Progress, Status},
+    submission::{Accepted, Conversation, GivenMessage, Input, Picture, Refusal, Submission, Submitter},
 };
 pub use self::turn::{node_slots::NodeSlots, slots::turn_limit};
 pub use self::usage::{

@@ -60,6 +60,7 @@ impl Runtime {
             Ok(()) = self.wait_until_turns_can_move(), if reason == Stop::Handover => {}
         }
         turns.shutdown().await;
+        self.has_stopped.cancel();
         self.kill_background_commands().await;
         let reported = self.store.write(report_lost).await;
         let runtime = self.clone();
@@ -67,7 +68,8 @@ impl Runtime {
             let waiting = db.chats_with_outgoing(&runtime.handler, OutboxId::default())?;
             Ok(if waiting.iter().any(|(_, chat)| runtime.bots.share.has_bot(&chat.bot)) { None } else { Some(()) })
         };
-        let _ = timeout(SEND_GRACE, self.store.until(Topic::Progress, all_sent)).await;
+        let all_sent = async { tokio::join!(self.store.until(Topic::Progress, all_sent), self.wait_for_followers()) };
+        let _ = timeout(SEND_GRACE, all_sent).await;
         // Connections stay up until here, as some platforms take answers only through them.
         parts.shutdown().await;
 
@@ -137,6 +139,13 @@ impl Runtime {
                 return Ok(());
             }
             sleep(HANDOVER_GRACE / 10).await;
+        }
+    }
+
+    /// Each follower has a last update to pass on.
+    async fn wait_for_followers(&self) {
+        while !self.live_turns.is_empty() {
+            sleep(Duration::from_millis(20)).await;
         }
     }
 

@@ -17,8 +17,9 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     agent_settings::{AgentServices, AgentSettings, CurrentSettings},
     bot::{bots::Bots, state::Bot},
+    conversation::{events::Conversations, local_bot::LocalBot},
     learning::state::OpenReviews,
-    submit::{events::Conversations, local_bot::LocalBot},
+    submit::live::LiveTurns,
     turn::{
         node_slots::NodeSlots,
         slots::{Slots, turn_limit},
@@ -36,15 +37,18 @@ pub struct Runtime {
     pub(crate) services: AgentServices,
     pub(crate) slots: Slots,
     pub(crate) conversations: Conversations,
+    pub(crate) live_turns: LiveTurns,
     /// Once this is cancelled, no turn begins.
     pub(crate) stopping: CancellationToken,
+    /// Once this is cancelled, no turn runs.
+    pub(crate) has_stopped: CancellationToken,
 }
 
 /// The work that a runtime takes on.
 pub enum Serves {
-    /// The gateway: the platforms' messages, the scheduler, the outbox and cleanup.
+    /// The gateway: the platforms' messages, the API's and the webhooks' submissions, the scheduler, the outbox and cleanup.
     Platforms(GatewayServices),
-    /// One conversation on this machine, through [`Runtime::submit`].
+    /// The one chat of a local front end, with its threads.
     Terminal(ChatId),
     /// The runs of jobs that are in the inbox, and the outbox.
     Jobs,
@@ -96,7 +100,9 @@ impl Runtime {
             slots: Slots::new(&config, &node_slots)?,
             agent: CurrentSettings::new(AgentSettings::new(config, model, &bots, &services)?),
             reviews: OpenReviews::new(),
+            live_turns: LiveTurns::default(),
             stopping: CancellationToken::new(),
+            has_stopped: CancellationToken::new(),
             bots: bots.into(),
             store,
             handler,

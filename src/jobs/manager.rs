@@ -60,9 +60,9 @@ impl<'a> JobManager<'a> {
         self.access.role_in(self.db, job.origin.as_ref(), &job.creator, &[])
     }
 
-    /// The chat in which the caller is, unless that is a terminal.
+    /// The chat in which the caller is, unless that is a front end's.
     pub(crate) fn origin(self) -> Option<&'a ChatRef> {
-        self.caller.origin.as_ref().filter(|origin| !origin.bot.is_terminal())
+        self.caller.origin.as_ref().filter(|origin| !origin.bot.is_front_end())
     }
 
     /// Whether only the caller, or only owners, will read what the caller is shown.

@@ -38,7 +38,7 @@ impl RunPolicy<'_> {
             if reports_nowhere { origin.as_ref().map(ChatRef::without_thread) } else { run.job.only_chat(&home_chats) };
         let may_read =
             chat.as_ref().is_none_or(|chat| privacy::job_may_read_chat(self.models, self.home_chats, &run.job, chat));
-        let (scope, chat) = if may_read { (self.scope(db, run)?, chat) } else { (None, None) };
+        let (scope, chat) = if may_read { (self.scope(db, run, role)?, chat) } else { (None, None) };
         Ok(Some(Caller {
             person: creator,
             role,
@@ -80,7 +80,7 @@ impl RunPolicy<'_> {
 
     /// The scope that all the job's targets share, if they share one. A job without targets has the scope in which it
     /// was made.
-    fn scope(&self, db: &Db, run: &Run) -> Result<Option<Scope>> {
+    fn scope(&self, db: &Db, run: &Run, role: Role) -> Result<Option<Scope>> {
         let scope_of = |chat: &ChatRef| -> Result<Option<Scope>> {
             if db.address(chat)?.kind == Some(ChatKind::Group) {
                 return Ok(Some(Scope::Group(chat.without_thread())));
@@ -91,7 +91,11 @@ impl RunPolicy<'_> {
         let chats = run.job.targets.resolve(run.job.origin.as_ref(), &self.home_chats.all());
         let scopes = chats.iter().flatten().map(scope_of).collect::<Result<HashSet<_>>>()?;
         match scopes.len() {
-            0 => run.job.origin.as_ref().map_or(Ok(Some(Scope::Owners)), scope_of),
+            0 => match &run.job.origin {
+                Some(origin) => scope_of(origin),
+                None if role == Role::Owner => Ok(Some(Scope::Owners)),
+                None => Ok(Some(Scope::Member(run.job.creator.clone()))),
+            },
             1 => Ok(scopes.into_iter().next().flatten()),
             _ => Ok(None),
         }

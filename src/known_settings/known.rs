@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hermes_config::{JOBS, Key, platform_variable};
-use hermes_types::TERMINAL;
+use hermes_config::{Key, OTHER_SOURCES, platform_variable};
 
 use crate::{
     known_settings::declared::{declared, for_each_platform},
@@ -25,7 +24,7 @@ impl Known {
         let names = declared();
         let mut keys = BTreeSet::new();
         for key in names.keys.iter().chain(names.other_spellings.keys()) {
-            for platform in PLATFORMS.iter().map(|platform| platform.name).chain([TERMINAL, JOBS]) {
+            for platform in PLATFORMS.iter().map(|platform| platform.name).chain(OTHER_SOURCES) {
                 keys.insert(key.replace("<p>", platform));
             }
         }

@@ -75,6 +75,9 @@ impl Memories {
 
     /// The memory that a turn reads and writes, if it has one.
     pub fn of(&self, caller: &Caller) -> Option<Memory> {
+        if caller.options.is_isolated {
+            return None;
+        }
         let private = caller.chat.as_ref().filter(|chat| self.private_chats.contains(&chat.chat_ref.to_string()));
         let scope = private.map(|chat| chat.own_scope.clone()).or_else(|| self.default_scope(caller))?;
         Some(Memory { is_unattended: caller.is_job(), writer: caller.role, ..self.in_scope(scope) })

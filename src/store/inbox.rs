@@ -67,6 +67,12 @@ impl Db {
         self.one(sql, [session_key.background_prefix()], |row| row.get(0))
     }
 
+    /// Counts the entries in all threads of a direct chat.
+    pub fn count_entries_in_threads(&self, chat: &ChatRef) -> Result<usize> {
+        let sql = "SELECT count(*) FROM inbox WHERE session_key > ?1 AND session_key < ?1 || '~'";
+        self.one(sql, [format!("{}{}:", SessionKey::direct_prefix(&chat.bot), chat.place.chat)], |row| row.get(0))
+    }
+
     /// Finds the entry of this message, unless its turn has begun.
     pub fn waiting_message(&self, chat: &ChatRef, message: &MessageId) -> Result<Option<InboxEntry>> {
         let sql = "SELECT * FROM inbox WHERE session_key > ?1 AND session_key < ?1 || '~' AND session IS NULL

@@ -5,6 +5,7 @@
 //! Each closure takes effect whole or not at all, and is on disk when it returns. A closure may be run again, so it
 //! leaves all work outside the database to [`Db::after_commit`].
 
+mod api_keys;
 mod backups;
 mod cancellation;
 mod chat_context;
@@ -62,6 +63,7 @@ mod skills;
 mod sqlite;
 mod state;
 mod store;
+mod submissions;
 #[cfg(test)]
 mod testing;
 mod thread;
@@ -73,6 +75,7 @@ mod usage;
 mod usage_period;
 pub mod usage_report;
 
+pub use self::api_keys::ApiKey;
 pub use self::backups::{BackupFailure, BackupPlan, BackupState, SavedBackup, integrity_error_in};
 pub use self::chat_context::ChatContext;
 pub use self::chats::KnownChat;
@@ -108,6 +111,7 @@ pub use self::skills::{NewSkillVersion, SkillVersion, UseCounts, UseOutcome};
 pub use self::sqlite::open::{is_sqlite_file, snapshot};
 pub use self::sqlite::shared_file::snapshot_without_opening;
 pub use self::store::Store;
+pub use self::submissions::{IdempotencyKey, NewSubmission, SubmissionRecord, TurnMessage};
 pub use self::todos::{Todo, TodoStatus};
 pub use self::tool_calls::{CallOutcome, CallRecord, Workload};
 pub use self::traces::{MemoryUsed, Trace, TraceDetail, TraceFilter, TraceOutcome};

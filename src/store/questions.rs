@@ -94,6 +94,16 @@ impl Db {
         self.execute("UPDATE questions SET outbox_id = ? WHERE id = ?", (outbox_id.0, question.0))
     }
 
+    /// For a question that has no message, since a front end reads it from here.
+    pub fn mark_as_shown(&self, question: QuestionId) -> Result<()> {
+        self.execute("UPDATE questions SET is_shown = TRUE WHERE id = ?", [question.0])
+    }
+
+    /// Nothing if the question has been answered, or its turn has ended.
+    pub fn unanswered_question(&self, id: QuestionId) -> Result<Option<Question>> {
+        self.first("SELECT question FROM questions WHERE id = ? AND answer IS NULL", [id.0], |row| row.json(0))
+    }
+
     /// Lists the unanswered questions of a chat and its threads, oldest first. A question counts only once the platform
     /// has confirmed all of its message.
     pub fn open_questions(&self, chat: &ChatRef) -> Result<Vec<(QuestionId, Question)>> {

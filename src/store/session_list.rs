@@ -159,6 +159,7 @@ impl Db {
                    WHERE sessions.id = ? AND session_key = chat_context.source
                      AND at BETWEEN started_at AND active_at + 1000)";
         self.execute(sql, [&id.0])?;
+        self.execute("UPDATE submissions SET request_digest = NULL, history_digest = NULL WHERE session = ?", [&id.0])?;
         self.execute("DELETE FROM sessions WHERE id = ?", [&id.0])
     }
 

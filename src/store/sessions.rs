@@ -6,7 +6,7 @@ use hermes_types::{Caller, ChatRef, HistoryId, Message, Preferences, Prompt, Rol
 use jiff::Timestamp;
 
 use crate::{
-    columns::{Json, now},
+    columns::{Json, NO_LIMIT, now},
     db::Db,
     inbox_entry::TurnStart,
     row::Row,
@@ -95,7 +95,7 @@ impl Db {
 
     /// Starts a session in place of the key's current one. It is not told the chat context that earlier ones were told.
     ///
-    /// `source` is a platform, `cli` or `cron`.
+    /// `source` is a platform, a front end or `cron`.
     pub fn start_session(
         &self,
         session_key: &SessionKey,
@@ -114,6 +114,26 @@ impl Db {
         let scope = caller.scope.as_ref().map(Scope::name).unwrap_or_default();
         self.execute(sql, (&id.0, session_key.as_str(), source, Json(caller.role), scope, Json(&prompt), now()))?;
         self.session(&id)
+    }
+
+    /// Copies a session's finished turns into a new one. With `until`, that message is the last to be copied.
+    pub fn copy_history(&self, from: &SessionId, to: &SessionId, until: Option<HistoryId>) -> Result<()> {
+        let sql = "INSERT INTO messages (session, kind, name, at, context_before, words, message)
+                   SELECT ?2, kind, name, at, context_before, words, message FROM messages
+                   WHERE session = ?1 AND is_active = TRUE AND id <= ?3
+                     AND id < coalesce((SELECT min(user_message_id) FROM inbox WHERE session = ?1), ?4)
+                   ORDER BY id";
+        self.execute(sql, (&from.0, &to.0, until.map_or(NO_LIMIT, |id| id.0), NO_LIMIT))?;
+        if self.has_untrusted_input(from)? {
+            self.mark_untrusted_input(to)?;
+        }
+        self.index(to, HistoryId::default())
+    }
+
+    /// Whether the session's history goes on after this message.
+    pub fn has_message_after(&self, session: &SessionId, id: HistoryId) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM messages WHERE session = ? AND is_active = TRUE AND id > ?)";
+        self.one(sql, (&session.0, id.0), |row| row.get(0))
     }
 
     /// Moves a session, with all its messages, into another scope.

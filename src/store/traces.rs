@@ -180,7 +180,10 @@ impl Db {
         let sender = incoming.sender.to_string();
         let name = short_name(incoming.sender_name.as_deref());
         let id = self.insert(sql, (now(), sender, name, chat_name, thread, message, Json(TraceOutcome::Empty)))?;
-        self.expire_traces_periodically(id)?;
+        // That would take longer and longer where programs submit many turns, and delete none of theirs.
+        if incoming.submission.is_none() {
+            self.expire_traces_periodically(id)?;
+        }
         Ok(TraceId(id))
     }
 
@@ -300,10 +303,12 @@ impl Db {
         })
     }
 
+    /// The trace of a submission goes only for its age, since a repeat would be run again without it.
     pub(super) fn expire_traces(&self) -> Result<()> {
         let sql = "DELETE FROM traces WHERE (entry IS NULL OR ended_at IS NOT NULL) AND (received_at < ?
                        OR rejections = 0 AND id <= (
-                           SELECT id FROM traces WHERE rejections = 0 ORDER BY id DESC LIMIT 1 OFFSET ?))";
+                           SELECT id FROM traces WHERE rejections = 0 ORDER BY id DESC LIMIT 1 OFFSET ?)
+                          AND NOT EXISTS (SELECT 1 FROM submissions WHERE trace = traces.id))";
         self.execute(sql, (days_ago(DAYS_KEPT), MAX_KEPT))
     }
 

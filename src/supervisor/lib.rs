@@ -18,5 +18,5 @@ mod status;
 mod supervisor;
 
 pub use self::hooks::Hooks;
-pub use self::status::{Agent, AgentStatus, Gateway, NodeReport};
+pub use self::status::{Agent, AgentStatus, Gateway, NodeReport, NotServed};
 pub use self::supervisor::{End, MainAgent, Supervisor};

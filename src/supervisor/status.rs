@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use futures_util::future::select_all;
-use hermes_config::Config;
+use hermes_config::{Config, JOBS};
 use hermes_runtime::{PlatformStatus, Runtime};
 use hermes_store::Db;
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,16 @@ pub struct Agent {
     pub fault: Option<String>,
     /// A node has none for an agent that others serve, and may have several, each with some of its bots.
     pub runtimes: Vec<Arc<Runtime>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NotServed {
+    #[error("this gateway serves no such profile")]
+    UnknownProfile,
+    #[error("another node serves this agent; `hermes status` shows which one has its jobs")]
+    OnAnotherNode,
+    #[error("the agent is not running; try again in a moment, and `hermes status` shows the cause")]
+    NotRunning,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -54,6 +64,17 @@ impl Gateway {
             platforms: agent.runtimes.iter().flat_map(|runtime| runtime.bots.statuses()).collect(),
         };
         self.agents.iter().map(status).collect()
+    }
+
+    /// The runtime that takes a profile's submissions, or those of the gateway's own. The error says why none does.
+    pub fn runtime_for_submissions(&self, profile: Option<&str>) -> Result<Arc<Runtime>, NotServed> {
+        let agent = self.agents.iter().find(|agent| profile.is_none_or(|name| name == agent.name));
+        let agent = agent.ok_or(NotServed::UnknownProfile)?;
+        match agent.runtimes.iter().find(|runtime| runtime.bots.share.has(JOBS)) {
+            Some(runtime) => Ok(runtime.clone()),
+            None if self.is_node && agent.fault.is_none() => Err(NotServed::OnAnotherNode),
+            None => Err(NotServed::NotRunning),
+        }
     }
 
     /// Passes through the async runtime and, on SQLite, the thread of its own agent's store, so it fails or hangs if

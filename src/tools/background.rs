@@ -256,7 +256,7 @@ pub(crate) fn describe_exit(code: Option<i32>) -> String {
 }
 
 fn notice_for(caller: &Caller, text: String) -> Option<OutgoingMessage> {
-    if caller.is_job() {
+    if caller.is_job() || caller.is_program() {
         return None;
     }
     Some(OutgoingMessage::new(caller.origin.clone()?, text, caller.language).pushed_by(caller))

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use hermes_access::Toolset;
 use hermes_base::Home;
 use hermes_config::Config;
 use hermes_store::Store;
@@ -25,6 +26,7 @@ use crate::{
 pub struct Toolbox {
     pub policy: Policy,
     pub(crate) registry: Arc<Registry>,
+    web: Arc<WebClient>,
     store: Store,
     home: Home,
 }
@@ -41,7 +43,7 @@ impl Toolbox {
             grants: services.grants.clone(),
             shells: services.shells.clone(),
         });
-        Ok(Self { policy, registry, store: services.store.clone(), home: config.home.clone() })
+        Ok(Self { policy, registry, web, store: services.store.clone(), home: config.home.clone() })
     }
 
     /// Finds a tool by its exact name, whoever may use it.
@@ -91,6 +93,12 @@ impl Toolbox {
             repair::repair_mcp_call(&mut call, &self.registry.mcp_servers_for(caller)).await;
         }
         call
+    }
+
+    /// Fetches a file from the web as a tool would for this caller.
+    pub async fn download(&self, url: &str, caller: &Caller) -> Result<Vec<u8>> {
+        ensure!(self.registry.grants.of(caller).contains(&Toolset::Web), "the toolset `web` is switched off here");
+        self.web.download(url, caller).await
     }
 
     /// Attaches the files that a text names, as far as the caller may send them.

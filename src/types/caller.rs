@@ -18,7 +18,7 @@ pub struct Caller {
     pub role: Role,
     /// The chat in which the person asked, or made the job.
     pub origin: Option<ChatRef>,
-    /// A job whose result goes to more than one scope has none.
+    /// An isolated turn has none, and nor has a job whose result goes to more than one scope.
     pub scope: Option<Scope>,
     /// The chat that gets the answer, if that is a single one.
     pub chat: Option<AnsweredChat>,
@@ -27,7 +27,7 @@ pub struct Caller {
     /// A job's own list of toolsets, beyond which it has none. An empty one sets no limit.
     pub toolsets: Vec<String>,
     pub language: Language,
-    /// A job's own working folder.
+    /// The working folder, if it is not the configured one.
     pub workdir: Option<PathBuf>,
     /// The exact commands that an owner has approved ahead of a job's runs.
     pub approved_commands: Vec<String>,
@@ -47,11 +47,12 @@ pub struct AnsweredChat {
 
 impl Caller {
     pub fn in_chat(incoming: &IncomingMessage, role: Role) -> Self {
+        let scope = Scope::of(&incoming.sender, role, &incoming.chat, incoming.chat_kind);
         Self {
             person: incoming.sender.clone(),
             role,
             origin: Some(incoming.chat.clone()),
-            scope: Some(Scope::of(&incoming.sender, role, &incoming.chat, incoming.chat_kind)),
+            scope: if incoming.options.is_isolated { None } else { Some(scope) },
             chat: Some(AnsweredChat {
                 chat_ref: incoming.chat.without_thread(),
                 own_scope: Scope::of(&incoming.sender, Role::Member, &incoming.chat, incoming.chat_kind),
@@ -59,7 +60,7 @@ impl Caller {
             providers: ProviderSet::default(),
             toolsets: Vec::new(),
             language: incoming.language,
-            workdir: None,
+            workdir: incoming.options.workdir.clone(),
             approved_commands: Vec::new(),
             job: None,
             has_untrusted_input: false,
@@ -69,6 +70,11 @@ impl Caller {
 
     pub fn is_job(&self) -> bool {
         self.job.is_some()
+    }
+
+    /// Whether a program has submitted the turn, and so no chat hears of it.
+    pub fn is_program(&self) -> bool {
+        self.origin.as_ref().is_some_and(|chat| chat.bot.is_for_programs())
     }
 
     /// Whether the caller is an owner, and only owners read the answer.

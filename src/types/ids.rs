@@ -2,6 +2,11 @@
 
 /// The terminal's name among the platforms.
 pub const TERMINAL: &str = "cli";
+/// The names of the other front ends. The first two run in a process of their own, and the others in the gateway.
+pub const BATCH: &str = "batch";
+pub const MCP_SERVER: &str = "mcp";
+pub const API_SERVER: &str = "api_server";
+pub const WEBHOOK: &str = "webhook";
 
 macro_rules! id {
     ($(#[$attribute:meta])* $name:ident($visibility:vis $inner:ty)) => {
@@ -38,6 +43,10 @@ id! {
 id! {
     /// A scheduled job.
     JobId(pub String)
+}
+id! {
+    /// A turn that a program has submitted. It cannot be guessed.
+    SubmissionId(pub String)
 }
 id! {
     /// One run of a job.
@@ -96,6 +105,21 @@ impl BotId {
 
     pub fn is_terminal(&self) -> bool {
         self.platform() == TERMINAL
+    }
+
+    /// Whether this is a front end that the operator of this machine has started as a process of its own.
+    pub fn is_local(&self) -> bool {
+        [TERMINAL, BATCH, MCP_SERVER].contains(&self.platform())
+    }
+
+    /// Whether this is no chat platform, and so has no chats that a message could be sent to later.
+    pub fn is_front_end(&self) -> bool {
+        self.is_terminal() || self.is_for_programs()
+    }
+
+    /// Whether this is a front end whose turns are submissions.
+    pub fn is_for_programs(&self) -> bool {
+        [BATCH, MCP_SERVER, API_SERVER, WEBHOOK].contains(&self.platform())
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     identity::{ChatRef, Person},
-    ids::TraceId,
+    ids::{SubmissionId, TraceId},
     turn_options::TurnOptions,
 };
 
@@ -41,6 +41,9 @@ pub struct IncomingMessage {
     pub merged: Vec<String>,
     #[serde(default, skip_serializing_if = "TurnOptions::is_default")]
     pub options: TurnOptions,
+    /// Set if a program has submitted the message. It gets a turn of its own, and no notice is sent to its chat.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submission: Option<SubmissionId>,
 }
 
 impl IncomingMessage {

@@ -2,6 +2,7 @@
 //!
 //! Most of these types are stored as JSON. A field may be added with a default, but renaming one takes a migration.
 
+mod api_user;
 mod caller;
 mod compaction;
 mod effort;
@@ -26,11 +27,15 @@ mod tool_catalog;
 mod turn_options;
 mod usage;
 
+pub use self::api_user::{ApiUser, MAIN_API_KEY};
 pub use self::caller::{AnsweredChat, Caller};
 pub use self::compaction::{Compaction, LiveHistory, NumberedMessage, shorten};
 pub use self::effort::Effort;
 pub use self::identity::{ChatRef, Person, Role, Scope};
-pub use self::ids::{BotId, HistoryId, InboxId, JobId, OutboxId, QuestionId, RunId, SessionId, TERMINAL, TraceId};
+pub use self::ids::{
+    API_SERVER, BATCH, BotId, HistoryId, InboxId, JobId, MCP_SERVER, OutboxId, QuestionId, RunId, SessionId,
+    SubmissionId, TERMINAL, TraceId, WEBHOOK,
+};
 pub use self::incoming::{Downloaded, IncomingMessage, PendingDownloads, with_file_names};
 pub use self::job::{Job, JobState};
 pub use self::message::{Message, Replay, Reply, ToolCall, ToolFailure, ToolOutput, ToolSpec, is_allowed_in_names};

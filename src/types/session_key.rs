@@ -4,7 +4,7 @@
 //!
 //! | Key | Names |
 //! |---|---|
-//! | `<bot>:dm:<place>` | A direct chat, or a terminal |
+//! | `<bot>:dm:<place>` | A direct chat, a terminal, or a conversation of a program |
 //! | `<bot>:group:<place>:<person>` | One person in a group |
 //! | `<bot>:owners:<place>`, `<bot>:members:<place>` | All who have that role in a group |
 //! | `<bot>:members:<place>:<person>` | A member who is kept apart from the others |
@@ -111,6 +111,11 @@ impl SessionKey {
 
     pub fn is_terminal(&self) -> bool {
         self.0.starts_with(&Self::bot_prefix(&BotId::terminal()))
+    }
+
+    /// Whether the conversation came in by a front end, and not by a chat platform or as a job.
+    pub fn is_of_front_end(&self) -> bool {
+        BotId::of_platform(self.source()).is_front_end()
     }
 
     /// The chat of the terminal whose key this is. The result has no meaning for any other key.

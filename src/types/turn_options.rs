@@ -1,6 +1,10 @@
-//! What a front end on this machine asks of one turn, beyond the settings.
+//! What a front end asks of one turn, beyond the settings.
+
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+
+use crate::identity::ChatRef;
 
 /// A message from a platform always has the default options.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -10,11 +14,25 @@ pub struct TurnOptions {
     pub toolsets: Option<Vec<String>>,
     /// The skills that are loaded into the session, unless it has had them already.
     pub skills: Vec<String>,
+    /// What is added to the system prompt.
+    pub instructions: Option<String>,
+    /// The working folder, in place of the configured one.
+    pub workdir: Option<PathBuf>,
+    /// This replaces `agent.max_turns`.
+    pub max_steps: Option<usize>,
+    /// Whether the turn is in no scope. It then has no memory and no past sessions, and can make no jobs.
+    pub is_isolated: bool,
     /// Whether an owner's risky calls run unasked, as with `approvals.mode: off`.
     pub skips_approvals: bool,
     /// Whether nobody is there to answer a question that the turn asks.
     pub is_unattended: bool,
     pub skips_review: bool,
+    /// Whether the front end of a submission lets an owner approve their own calls. If not, they are asked in a chat.
+    pub takes_approvals: bool,
+    /// Whether a submission is stopped once nobody follows it, as when its client hangs up or the gateway restarts.
+    pub needs_follower: bool,
+    /// The chats that get a submission's answer.
+    pub deliver_to: Vec<ChatRef>,
 }
 
 impl TurnOptions {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    api_user::ApiUser,
     caller::Caller,
     identity::{Person, Role},
     ids::{InboxId, JobId, SessionId},
@@ -35,7 +36,7 @@ impl Payer {
     pub fn of(caller: &Caller, session: Option<&SessionId>, turn: Option<InboxId>) -> Self {
         let chat = match &caller.origin {
             Some(_) if caller.is_job() => None,
-            Some(origin) if origin.bot.is_terminal() => Some(origin.bot.to_string()),
+            Some(origin) if origin.bot.is_local() => Some(origin.bot.to_string()),
             Some(origin) => Some(origin.without_thread().to_string()),
             None => None,
         };
@@ -56,7 +57,7 @@ impl Payer {
             budgets.push(Budget { kind: BudgetKind::Job, holder: job.to_string() });
         }
         if self.role == Role::Member {
-            budgets.push(Budget { kind: BudgetKind::Member, holder: self.person.to_string() });
+            budgets.push(Budget::of_member(&self.person));
         }
         budgets.push(Budget::OVERALL);
         budgets.into_iter()
@@ -111,6 +112,11 @@ impl BudgetKind {
 
 impl Budget {
     pub const OVERALL: Self = Self { kind: BudgetKind::Overall, holder: String::new() };
+
+    pub fn of_member(person: &Person) -> Self {
+        let holder = ApiUser::of(person).map_or_else(|| person.clone(), ApiUser::budget_holder);
+        Self { kind: BudgetKind::Member, holder: holder.to_string() }
+    }
 
     pub fn key(&self) -> String {
         format!("{} {}", self.kind.key(), self.holder)

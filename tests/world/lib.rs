@@ -7,6 +7,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod chat;
+mod clients;
 pub mod fakes;
 pub mod files;
 mod loopback;

@@ -191,11 +191,11 @@ impl Chat {
         let mut caller = agent.config.operator();
         caller.options = TurnOptions {
             toolsets: toolsets.map(|sets| sets.into_iter().map(|set| set.name().into()).collect()),
-            skills: Vec::new(),
             skips_approvals: options.yolo,
             is_unattended: !is_conversation,
             // A script wants its answer and its exit, without a wait for a review.
             skips_review: is_quiet,
+            ..TurnOptions::default()
         };
         caller.options.skills = hermes_skills::resolve_names(&agent.skills, &agent.grants, &caller, &options.skills)?;
         Ok(Self {
@@ -325,7 +325,7 @@ impl Chat {
             attachments: std::mem::take(&mut self.pictures),
             options: self.caller.options.clone(),
         };
-        let mut ticket = self.runtime.submit(request).await?;
+        let mut ticket = self.runtime.send_message(request).await?;
         let mut has_succeeded = false;
         loop {
             tokio::select! {

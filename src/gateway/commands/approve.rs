@@ -8,6 +8,7 @@ use hermes_tools::EVERY_RISK;
 use hermes_types::{IncomingMessage, QuestionId};
 
 use crate::{
+    approvals::{self, Decision},
     commands::context::{Context, EffectContext},
     inbox::enqueue::notify,
     turn::ask,
@@ -20,20 +21,17 @@ pub(crate) fn approve(cx: &Context<'_>) -> Result<Option<String>> {
         return Ok(Some(notice!(cx.language, "approve-usage", slash = cx.slash())));
     }
     let meant = meant_approvals(cx, only)?;
-    let [(id, Question { session_key, kind: QuestionKind::Approval { lasting_risks, .. }, .. })] = meant.as_slice()
+    let [(id, question @ Question { kind: QuestionKind::Approval { lasting_risks, .. }, .. })] = meant.as_slice()
     else {
         return explain_none_or_several(cx, &meant).map(Some);
     };
-    let done = match duration.as_str() {
-        "session" if !lasting_risks.is_empty() => {
-            lasting_risks.iter().try_for_each(|risk| cx.db.add_session_approval(session_key, risk))?;
-            "approved-session"
-        }
+    let (decision, done) = match duration.as_str() {
+        "session" if !lasting_risks.is_empty() => (Decision::Session, "approved-session"),
         // The question's number is passed on, so that the effects cannot answer a question that is shown later.
         "always" if !lasting_risks.is_empty() => return cx.queue_effects(format!("/approve always #{id}")),
-        _ => "approved-once",
+        _ => (Decision::Once, "approved-once"),
     };
-    cx.db.answer_question(*id, &Answer::Approved { by: cx.incoming.sender.clone() })?;
+    approvals::record(cx.db, *id, question, cx.incoming.sender.clone(), decision)?;
     Ok(Some(notice!(cx.language, done)))
 }
 

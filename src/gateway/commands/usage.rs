@@ -4,7 +4,7 @@ use anyhow::Result;
 use hermes_adapter::ChatKind;
 use hermes_base::notice;
 use hermes_store::{Period, UsageDimension, usage_report};
-use hermes_types::{Budget, BudgetKind, Role};
+use hermes_types::{Budget, Role};
 
 use crate::{
     commands::context::{Context, EffectContext},
@@ -57,7 +57,7 @@ fn overview(cx: &Context<'_>) -> Result<String> {
         line("usage-own", Period::Today, Some(person.as_str()))?,
     ];
     if cx.role == Role::Member {
-        lines.extend(budget_line("usage-own-budget", Budget { kind: BudgetKind::Member, holder: person.clone() })?);
+        lines.extend(budget_line("usage-own-budget", Budget::of_member(&cx.incoming.sender))?);
     } else if may_see_all(cx) {
         lines.push(line("usage-today", Period::Today, None)?);
         for dimension in [UsageDimension::Person, UsageDimension::Job] {

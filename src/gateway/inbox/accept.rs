@@ -64,7 +64,7 @@ impl BotInbox {
     }
 
     /// Stores the events and the adapter's state in one transaction. Adapters come here through `Inbox::accept`, with
-    /// the default options. Only `submit` passes others.
+    /// the default options. Only `send_message` passes others.
     pub(crate) async fn accept_with_options(
         &self,
         mut events: Vec<Event>,

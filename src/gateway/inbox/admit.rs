@@ -293,6 +293,7 @@ impl Admission {
             mentions: event.mentions.clone(),
             language: self.agent.language(profile.language),
             options: self.options.clone(),
+            submission: None,
         })
     }
 

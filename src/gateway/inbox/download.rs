@@ -23,7 +23,7 @@ use tracing::warn;
 use crate::{agent_settings::AgentSettings, bot::state::Bot};
 
 /// The most files that are downloaded for one message, with those of what it quotes.
-const MAX_FILES: usize = 10;
+pub(crate) const MAX_FILES: usize = 10;
 const MAX_THREAD_PICTURES: usize = 3;
 const MAX_EXCERPTS: usize = 50;
 /// The most characters of a user message that a thread may take. Quotations may take as many again.
@@ -281,6 +281,21 @@ async fn or_placeholder(lookup: impl Future<Output = Result<Vec<Excerpt>>>) -> V
         warn!("could not read earlier messages: {error:#}");
         vec![Excerpt { text: "[This could not be fetched.]".into(), ..Excerpt::default() }]
     })
+}
+
+/// Saves a picture that came without a platform, and adds it to `downloaded`.
+pub(crate) async fn save_picture(
+    agent: &AgentSettings,
+    caller: &Caller,
+    bytes: Vec<u8>,
+    downloaded: &mut Downloaded,
+) -> Result<()> {
+    let path = folder::save(agent.shells.files(caller).join(folder::RECEIVED), "picture", bytes).await?;
+    let (converted, extension) = agent.media.convert_picture(&path).await?;
+    let path = save_converted(path, converted, extension).await?;
+    downloaded.lines.push(Content::Picture(path.clone()).line());
+    downloaded.pictures.push(path);
+    Ok(())
 }
 
 /// Gives the path that models are shown. It is the original's, if the conversion changed nothing.

@@ -7,7 +7,7 @@ use hermes_store::{Db, TraceOutcome, Work};
 use hermes_types::{IncomingMessage, OutgoingMessage, SessionKey};
 use tracing::{debug, warn};
 
-use crate::agent_settings::AgentSettings;
+use crate::{agent_settings::AgentSettings, submit};
 
 /// The most messages that may wait in one session, and the most notices in one chat.
 const MAX_WAITING: usize = 100;
@@ -29,9 +29,18 @@ pub(crate) fn enqueue(
     notify(db, &incoming, notice!(incoming.language, "queue-full", limit = MAX_WAITING, slash = slash))
 }
 
-/// Answers with a notice of ours. A bot gets none, since it might answer back, and nor does a chat where many wait.
+/// Says why a message gets no answer.
+pub(crate) fn notify_of_failure(db: &Db, incoming: &IncomingMessage, text: String) -> Result<()> {
+    match &incoming.submission {
+        Some(id) => submit::finish::fail(db, incoming, id, &text),
+        None => notify(db, incoming, text),
+    }
+}
+
+/// Answers with a notice of ours. A bot gets none, since it might answer back, and nor does a program, or a chat where
+/// many wait.
 pub(crate) fn notify(db: &Db, incoming: &IncomingMessage, text: String) -> Result<()> {
-    if incoming.is_bot || db.count_waiting_for(&incoming.chat)? >= MAX_WAITING {
+    if incoming.is_bot || incoming.submission.is_some() || db.count_waiting_for(&incoming.chat)? >= MAX_WAITING {
         debug!("withheld a notice: {}", text::preview(&text, 60));
         return Ok(());
     }

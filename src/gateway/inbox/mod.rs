@@ -8,7 +8,7 @@ pub(crate) mod busy;
 pub(crate) mod chat_history;
 mod chat_ids;
 pub(crate) mod chat_rules;
-mod download;
+pub(crate) mod download;
 pub(crate) mod enqueue;
 pub(crate) mod group_context;
 pub(crate) mod prefetch;

@@ -120,10 +120,13 @@ pub(crate) fn is_ready(queue: &[InboxEntry]) -> bool {
         || next_messages(queue).all(|incoming| incoming.pending_downloads.is_none())
 }
 
-/// The messages that make the next turn of a queue: the first, and the same sender's right behind it.
+/// The messages that make the next turn of a queue: the first, and the same sender's right behind it. A submission
+/// has a turn to itself.
 pub(crate) fn next_messages(queue: &[InboxEntry]) -> impl Iterator<Item = &IncomingMessage> {
-    let sender = queue.first().and_then(InboxEntry::incoming).map(|incoming| &incoming.sender);
-    queue.iter().map_while(move |entry| match &entry.work {
+    let first = queue.first().and_then(InboxEntry::incoming);
+    let sender = first.map(|incoming| &incoming.sender);
+    let most = if first.is_some_and(|incoming| incoming.submission.is_some()) { 1 } else { queue.len() };
+    queue.iter().take(most).map_while(move |entry| match &entry.work {
         Work::Message(incoming) if Some(&incoming.sender) == sender => Some(incoming),
         _ => None,
     })

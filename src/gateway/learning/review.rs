@@ -23,9 +23,9 @@ use tracing::{debug, info, warn};
 
 use crate::{
     agent_settings::AgentSettings,
+    conversation::events::{ConversationEvents, TurnEvent},
     learning::{report::Learning, state::OpenReview},
     runtime::Runtime,
-    submit::events::{ConversationEvents, TurnEvent},
     turn::{
         state::{Turn, Window},
         tool_call::outcome_of,
@@ -251,6 +251,9 @@ impl Review {
             db.after_commit(move || _ = conversation.push(TurnEvent::Learnt(learning)));
         } else if let Some(name) = &learning.skill {
             info!("the review wrote to the skill {name}");
+            if self.caller.is_program() {
+                return Ok(());
+            }
             let (text, buttons) = learning.in_chat(self.agent.slash(&self.chat.bot));
             let outgoing = OutgoingMessage::new(self.chat.clone(), text, self.caller.language);
             db.enqueue_outgoing(OutgoingMessage { buttons, ..outgoing })?;

@@ -30,9 +30,9 @@ impl SessionExpiry {
         })
     }
 
-    /// A terminal's session never expires, as its user chooses whether to go on with it.
+    /// A front end's session never expires, as its user chooses whether to go on with it.
     pub(crate) fn has_expired(&self, session: &Session) -> bool {
-        if session.session_key.is_terminal() {
+        if session.session_key.is_of_front_end() {
             return false;
         }
         let now = clock::now();

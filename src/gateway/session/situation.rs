@@ -23,13 +23,16 @@ pub(crate) fn describe(
     tools: &[ToolSpec],
 ) -> String {
     let is_terminal = caller.chat.as_ref().is_some_and(|chat| chat.chat_ref.bot.is_terminal());
+    let speaker = if caller.role == Role::Owner { "an owner of this bot" } else { "not an owner" };
     let mut lines = Vec::new();
     match (audience, chat) {
+        (Audience::People, _) if caller.is_program() => {
+            lines.push(format!("A program passes these messages on. The sender is {speaker}."))
+        }
         (Audience::People, _) if is_terminal => {
             lines.push(format!("This is an owner's terminal. {}", commands(agent, caller)))
         }
         (Audience::People, Some(chat)) => {
-            let speaker = if caller.role == Role::Owner { "an owner of this bot" } else { "not an owner" };
             lines.push(format!("This is {}. The sender is {speaker}. {}", place(agent, chat), readers(chat)));
             if chat.kind == ChatKind::Group {
                 lines.push(limits_in_group(agent, chat, tools));
@@ -41,10 +44,12 @@ pub(crate) fn describe(
         }
         _ => {}
     }
+    // These stand between two lines of ours, so that a prompt which had more of them is seen to be outdated.
+    lines.extend(caller.options.instructions.clone());
     let toolsets = agent.grants.of(caller);
     if Toolset::any_uses_shell(&toolsets) {
         lines.push(agent.shells.describe(caller));
-        if !is_terminal && !matches!(audience, Audience::Agent) {
+        if !is_terminal && !caller.is_program() && !matches!(audience, Audience::Agent) {
             lines.push("To send a file, put MEDIA:<its absolute path> on a line of your answer.".into());
         }
     } else if caller.role == Role::Member {

@@ -9,11 +9,11 @@ use hermes_types::{IncomingMessage, Person};
 
 use crate::bot::{bots::Bots, groups::learn_group_name, state::Bot};
 
-/// Nothing for the person at the terminal, who is alone there.
+/// Nothing for a nameless person at a front end, who is alone there.
 pub(crate) fn label(db: &Db, person: &Person) -> Result<Option<String>> {
     Ok(match db.profile(person)?.name {
         Some(name) if !name.trim().is_empty() => Some(name),
-        _ if person.bot.is_terminal() => None,
+        _ if person.bot.is_front_end() => None,
         _ => Some(person.id.to_string()),
     })
 }

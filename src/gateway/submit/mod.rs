@@ -1,5 +1,15 @@
-//! The way in for a front end on this machine, such as the terminal: requests go in, and typed events come out.
+//! The way in for programs: the API server, webhooks, batches and the MCP server.
+//!
+//! A submission enters the inbox like a message, but its text is never a command, and it has a turn of its own. Its
+//! outcome goes to no chat unless it names one. It stays in the store, where its sender can read and follow it.
 
-pub(crate) mod events;
-pub(crate) mod local_bot;
-pub(crate) mod request;
+pub(crate) mod accept;
+pub(crate) mod finish;
+pub(crate) mod follow;
+pub(crate) mod live;
+mod pictures;
+mod plain_call;
+pub(crate) mod progress;
+mod sessions;
+pub(crate) mod submission;
+pub(crate) mod text_cursor;

@@ -14,8 +14,8 @@ use parking_lot::Mutex;
 use tracing::warn;
 
 use crate::{
+    conversation::events::TurnEvent,
     owner_alerts,
-    submit::events::TurnEvent,
     turn::{
         added_messages,
         compaction::{self, Reason, compact},
@@ -52,7 +52,7 @@ pub(crate) async fn answer(turn: &Arc<Turn>, mut window: Window) -> Result<TurnO
     let settings = turn.agent.compaction;
     let model = turn.model();
     let limit_of = |window: &Window| settings.history_limit(model.context_length(), prompt_tokens(&window.prompt));
-    let mut max_steps = turn.agent.max_steps;
+    let mut max_steps = turn.caller.options.max_steps.unwrap_or(turn.agent.max_steps);
     let mut max_tokens = limit_of(&window).map_or(u64::MAX, |limit| limit.tokens);
     let mut overflows = 0;
     let mut withholdings = 0;
@@ -231,10 +231,12 @@ impl Host for TurnHost<'_> {
         match delta {
             Delta::Text(text) => {
                 turn.draft.iter().for_each(|draft| draft.add_text(text));
+                turn.live.iter().for_each(|live| live.add_text(text));
                 turn.emit(|| TurnEvent::Text(text.into()));
             }
             Delta::Restart => {
                 turn.draft.iter().for_each(|draft| draft.clear_text());
+                turn.live.iter().for_each(|live| live.clear_text());
                 turn.emit(|| TurnEvent::Restart);
             }
             Delta::Wasted { .. } => {}

@@ -10,7 +10,7 @@ use hermes_adapter::{Button, ChatKind, markdown, text};
 use hermes_base::{Language, literal, notice};
 use hermes_store::{Answer, Db, Question, QuestionKind, Store, Topic};
 use hermes_tools::ApprovalRequest;
-use hermes_types::{IncomingMessage, OutgoingMessage, QuestionId, Role, SessionKey};
+use hermes_types::{ChatRef, IncomingMessage, OutgoingMessage, QuestionId, Role, SessionKey};
 use tokio::time::timeout;
 
 use crate::{
@@ -21,6 +21,13 @@ use crate::{
 
 /// How often the time that has been waited is stored.
 const SAVE_WAIT_EVERY: Duration = Duration::from_secs(15);
+
+/// How a question reaches a person.
+enum Medium {
+    Message(Box<OutgoingMessage>),
+    /// The front end of this chat reads it from the store.
+    FrontEnd(ChatRef),
+}
 
 pub(crate) async fn for_approval(
     turn: &Arc<Turn>,
@@ -33,6 +40,11 @@ pub(crate) async fn for_approval(
         // What they wrote while the model was at work may be about this very call.
         if let Some(written) = added_messages::steer_by_waiting_messages(db, &turn.entry)? {
             return Ok(Err(Answer::withdrawn_by(&written)));
+        }
+        let kind =
+            QuestionKind::Approval { subject: request.subject.clone(), lasting_risks: request.lasting_risks.clone() };
+        if turn.caller.role == Role::Owner && incoming.options.takes_approvals {
+            return Ok(Ok((Medium::FrontEnd(incoming.chat), kind)));
         }
         let Some(mut outgoing) = message_to_an_owner(turn, db, &incoming)? else { return Ok(Err(Answer::Unreachable)) };
         let language = outgoing.language;
@@ -47,8 +59,7 @@ pub(crate) async fn for_approval(
                 .buttons
                 .push(Button { label: notice!(language, &format!("button-{name}")), command: command.into() });
         }
-        let ApprovalRequest { subject, lasting_risks, .. } = request;
-        Ok(Ok((outgoing, QuestionKind::Approval { subject, lasting_risks })))
+        Ok(Ok((Medium::Message(outgoing.into()), kind)))
     };
     ask(turn, call, time_limit, compose).await
 }
@@ -70,7 +81,7 @@ pub(crate) async fn for_clarification(
         }
         let text = format!("{question}\n{list}").trim().into();
         let outgoing = OutgoingMessage { buttons, ..OutgoingMessage::answering_with_mention(&incoming, text) };
-        Ok(Ok((outgoing, QuestionKind::Clarification { asked_of: incoming.sender, choices })))
+        Ok(Ok((Medium::Message(outgoing.into()), QuestionKind::Clarification { asked_of: incoming.sender, choices })))
     };
     ask(turn, call, time_limit, compose).await
 }
@@ -80,7 +91,7 @@ async fn ask(
     turn: &Arc<Turn>,
     call: &str,
     time_limit: Duration,
-    compose: impl FnOnce(&Turn, &Db) -> Result<Result<(OutgoingMessage, QuestionKind), Answer>> + Clone + Send + 'static,
+    compose: impl FnOnce(&Turn, &Db) -> Result<Result<(Medium, QuestionKind), Answer>> + Clone + Send + 'static,
 ) -> Result<Answer> {
     let store = &turn.runtime.store;
     if let Some(draft) = &turn.draft {
@@ -93,14 +104,23 @@ async fn ask(
         if let Some(id) = db.question_of_call(turn.entry.id, &call)? {
             return Ok(Ok(id));
         }
-        let (mut outgoing, kind) = match compose(turn, db)? {
+        let (medium, kind) = match compose(turn, db)? {
             Ok(composed) => composed,
             Err(answer) => return Ok(Err(answer)),
         };
-        let question = Question { chat: outgoing.to.clone(), session_key: turn.entry.session_key.clone(), kind };
+        let chat = match &medium {
+            Medium::Message(outgoing) => outgoing.to.clone(),
+            Medium::FrontEnd(chat) => chat.clone(),
+        };
+        let question = Question { chat, session_key: turn.entry.session_key.clone(), kind };
         let id = db.add_question(turn.entry.id, &call, &question, time_limit)?;
-        outgoing.buttons.iter_mut().for_each(|button| button.command.push_str(&format!(" #{id}")));
-        db.set_question_message(id, db.enqueue_outgoing(outgoing)?)?;
+        match medium {
+            Medium::Message(mut outgoing) => {
+                outgoing.buttons.iter_mut().for_each(|button| button.command.push_str(&format!(" #{id}")));
+                db.set_question_message(id, db.enqueue_outgoing(*outgoing)?)?;
+            }
+            Medium::FrontEnd(_) => db.mark_as_shown(id)?,
+        }
         Ok(Ok(id))
     };
     match turn.step(enqueue).await? {
@@ -147,9 +167,9 @@ async fn wait_for_answer(store: &Store, id: QuestionId) -> Result<Answer> {
     }
 }
 
-/// An owner is asked where they spoke. For a member, an owner is asked in private, or failing that in the group.
+/// An owner is asked where they spoke. For a member or a program, an owner is asked in private, or failing that in the group.
 fn message_to_an_owner(turn: &Turn, db: &Db, incoming: &IncomingMessage) -> Result<Option<OutgoingMessage>> {
-    if turn.caller.role == Role::Owner {
+    if turn.caller.role == Role::Owner && !turn.caller.is_program() {
         return Ok(Some(OutgoingMessage::answering_with_mention(incoming, String::new())));
     }
     let Some((chat, language)) = owner_chat::find(&turn.agent, db, &incoming.chat.bot)? else {
@@ -158,7 +178,8 @@ fn message_to_an_owner(turn: &Turn, db: &Db, incoming: &IncomingMessage) -> Resu
     };
     notify(db, incoming, notice!(incoming.language, "approval-forwarded"))?;
     let name = literal(text::preview(incoming.sender_name.as_deref().unwrap_or_default(), 40));
-    let intro = notice!(language, "approval-for-member", name = name, person = incoming.sender.to_string());
+    let id = if turn.caller.is_program() { "approval-for-program" } else { "approval-for-member" };
+    let intro = notice!(language, id, name = name, person = incoming.sender.to_string());
     Ok(Some(OutgoingMessage::new(chat, intro + "\n\n", language)))
 }
 

@@ -13,9 +13,9 @@ use hermes_types::{IncomingMessage, LiveHistory, Purpose};
 use tracing::{info, warn};
 
 use crate::{
+    conversation::events::TurnEvent,
     inbox::enqueue::notify,
     learning::review::Review,
-    submit::events::TurnEvent,
     turn::state::{Turn, Window},
 };
 

@@ -14,11 +14,13 @@ use jiff::SignedDuration;
 use tracing::{Instrument, info, warn};
 
 use crate::{
+    conversation::events::TurnEvent,
+    inbox::enqueue::notify_of_failure,
     jobs::results,
     learning::review::Review,
     owner_alerts::{self, failure_notice},
     session::{speakers, title},
-    submit::events::TurnEvent,
+    submit,
     turn::{interim, state::Turn, subject::Subject},
 };
 
@@ -61,8 +63,9 @@ pub(crate) async fn finish(turn: &Arc<Turn>, outcome: TurnOutcome) -> Result<()>
 
 async fn prepare_answer(turn: &Arc<Turn>, reply: &Reply) -> Result<Answer> {
     // A message in a direct chat always gets an answer, even one that reads like a marker for silence.
-    let may_stay_silent =
-        is_follow_up(turn) || turn.subject.incoming().is_none_or(|incoming| incoming.chat_kind == ChatKind::Group);
+    let may_stay_silent = is_follow_up(turn)
+        || !turn.caller.options.deliver_to.is_empty()
+        || turn.subject.incoming().is_none_or(|incoming| incoming.chat_kind == ChatKind::Group);
     if may_stay_silent && results::is_silence_marker(&reply.text) {
         return Ok(Answer::default());
     }
@@ -75,7 +78,7 @@ async fn prepare_answer(turn: &Arc<Turn>, reply: &Reply) -> Result<Answer> {
         text.extend(["\n\n", &notice!(turn.caller.language, "failed-call-in-text")]);
     }
     let unsent = match turn.subject.incoming() {
-        Some(incoming) if incoming.chat.bot.is_terminal() => ReplyWithAttachments::text_only(text),
+        Some(incoming) if incoming.chat.bot.is_front_end() => ReplyWithAttachments::text_only(text),
         _ => {
             let folder = turn.agent.shells.files(&turn.caller);
             let written = written::markers(turn.start_of_steps(), &folder, &turn.runtime.store).await?;
@@ -148,6 +151,7 @@ fn store_outcome(turn: &Turn, db: &Db, outcome: TurnOutcome, answer: &Answer) ->
     }
     let sentence = notice!(caller.language, notice_id, slash = agent.slash(&caller.person.bot));
     match &turn.subject {
+        Subject::Chat(incoming) if incoming.submission.is_some() => notify_of_failure(db, incoming, sentence),
         Subject::Chat(incoming) => {
             // A bot gets no notice, since it might answer back.
             let text = if incoming.is_bot { "" } else { &sentence };
@@ -166,6 +170,9 @@ fn store_answer(turn: &Turn, db: &Db, mut reply: Reply, answer: &Answer) -> Resu
     };
     let took = clock::now().duration_since(turn.entry.received_at).unsigned_abs();
     info!("{}: answered {} in {} after {took:.1?}", incoming.chat.bot, incoming.sender.id, incoming.chat.place);
+    if incoming.submission.is_some() {
+        return submit::finish::deliver(db, incoming, &turn.caller, &answer.unsent.text);
+    }
     let is_shared = turn.agent.bot(&incoming.chat.bot).is_some_and(|bot| bot.rules.is_shared(incoming));
     if is_shared || turn.entry.session_key.is_background() {
         let [asked, answered] = [&turn.words, &answer.whole_text].map(|text| text::clip(text, MAX_CHAT_CONTEXT_CHARS));

@@ -12,9 +12,9 @@ use crate::turn::state::Turn;
 /// This bounds what an agent does while nobody writes to it.
 const MAX_IN_A_ROW: u32 = 5;
 
-/// A terminal gets none, since it shows nothing of a turn while it waits for input.
+/// A front end gets none, since it shows nothing of a turn that it has not asked for.
 pub(crate) fn after(turn: &Turn) -> Option<FollowUp> {
-    let asked = turn.subject.incoming().filter(|asked| !asked.is_bot && !asked.chat.bot.is_terminal())?.clone();
+    let asked = turn.subject.incoming().filter(|asked| !asked.is_bot && !asked.chat.bot.is_front_end())?.clone();
     let depth = match turn.entry.work {
         Work::FollowUp { depth: MAX_IN_A_ROW.., .. } => return None,
         Work::FollowUp { depth, .. } => depth + 1,

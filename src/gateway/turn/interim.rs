@@ -8,10 +8,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use hermes_base::secrets;
 use hermes_store::Db;
-use hermes_tools::attach;
+use hermes_tools::{Toolbox, attach};
 use hermes_types::{Message, OutgoingMessage, Reply, ToolCatalog};
 
-use crate::{jobs::results, submit::events::TurnEvent, turn::state::Turn};
+use crate::{conversation::events::TurnEvent, jobs::results, turn::state::Turn};
 
 /// When such texts are sent.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,7 @@ enum Timing {
     AtOnce,
     /// They stand before the answer. A job has one result, and a bot would answer each message.
     WithAnswer,
-    /// The settings want no narration. Text beside calls that only save notes is none, and stands before the answer.
+    /// A program has asked, or the settings want no narration. Text beside calls that only save notes is none, and stands before the answer.
     AnswersOnly,
 }
 
@@ -70,19 +70,18 @@ pub(crate) async fn record(turn: &Arc<Turn>, reply: &Reply) -> Result<()> {
 /// Puts a turn's last reply together with what it wrote before.
 pub(crate) async fn with_answer(turn: &Arc<Turn>, answer: &str) -> Result<TurnText> {
     let timing = timing(turn);
-    let mut replies = match turn.start_of_steps() {
+    let replies = match turn.start_of_steps() {
         Some(start) => turn.runtime.store.read_with_retry(move |db| db.replies_with_text(&start)).await?,
         None => Vec::new(),
     };
-    if timing == Timing::AnswersOnly {
-        replies.retain(|reply| reply.calls.iter().all(|call| turn.agent.toolbox.only_saves_notes(call)));
+    let all_unsent = |unsent| Ok(TurnText { sent: Vec::new(), unsent });
+    match timing {
+        Timing::AnswersOnly => return all_unsent(without_narration(&turn.agent.toolbox, replies, answer)),
+        Timing::WithAnswer => return all_unsent(joined(&replies, answer)),
+        Timing::AtOnce => {}
     }
-    let mut earlier = texts_of(&replies);
-    let answer = new_part(answer, &earlier).to_owned();
-    if timing != Timing::AtOnce {
-        earlier.push(answer);
-        return Ok(TurnText { sent: Vec::new(), unsent: earlier.join("\n\n").trim().to_owned() });
-    }
+    let earlier = texts_of(&replies);
+    let answer = new_part(answer, &earlier);
     let mut markers = String::new();
     if turn.conversation.is_none() {
         markers.extend(earlier.iter().map(|text| attach::only_markers(text)));
@@ -90,7 +89,22 @@ pub(crate) async fn with_answer(turn: &Arc<Turn>, answer: &str) -> Result<TurnTe
     Ok(TurnText { sent: earlier, unsent: format!("{markers}{answer}") })
 }
 
+/// The answer, after the text of those `replies` whose calls only saved notes.
+pub(crate) fn without_narration(toolbox: &Toolbox, mut replies: Vec<Reply>, answer: &str) -> String {
+    replies.retain(|reply| reply.calls.iter().all(|call| toolbox.only_saves_notes(call)));
+    joined(&replies, answer)
+}
+
+fn joined(replies: &[Reply], answer: &str) -> String {
+    let mut texts = texts_of(replies);
+    texts.push(new_part(answer, &texts).to_owned());
+    texts.join("\n\n").trim().to_owned()
+}
+
 fn timing(turn: &Turn) -> Timing {
+    if turn.caller.is_program() {
+        return Timing::AnswersOnly;
+    }
     let incoming = turn.subject.incoming();
     let bot = incoming.and_then(|incoming| turn.agent.bot(&incoming.chat.bot));
     if !bot.map_or(turn.agent.sends_interim_text, |bot| bot.sends_interim_text) {

@@ -11,7 +11,7 @@ mod facts;
 mod finish;
 mod follow_up;
 mod image_fallback;
-mod interim;
+pub(crate) mod interim;
 pub(crate) mod node_slots;
 mod run;
 pub(crate) mod slots;

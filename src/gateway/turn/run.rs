@@ -57,10 +57,25 @@ async fn work(turn: &Arc<Turn>, history: Vec<Message>) -> Result<Option<TurnOutc
             turn.stopped.cancel();
             Ok(None)
         }
+        () = until_abandoned(turn) => {
+            let shared = turn.clone();
+            let cancel = move |db: &Db| db.inbox_entry(shared.entry.id)?.iter().try_for_each(|it| db.cancel_entry(it));
+            turn.runtime.store.write_with_retry(cancel).await?;
+            turn.stopped.cancel();
+            Ok(None)
+        }
         () = turn.suspended.cancelled() => Ok(None),
         () = time_limit => Ok(Some(TurnOutcome::TimedOut)),
         outcome = work => outcome,
         never = report_waits(turn) => match never {},
+    }
+}
+
+/// Completes if nobody is left to read the answer. The client may ask again, and the work must not be done twice.
+async fn until_abandoned(turn: &Turn) {
+    match &turn.live {
+        Some(live) if turn.caller.options.needs_follower => live.until_not_followed().await,
+        _ => std::future::pending().await,
     }
 }
 

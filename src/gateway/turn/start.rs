@@ -20,7 +20,10 @@ use tracing::{Span, error, warn};
 use crate::{
     agent_settings::AgentSettings,
     commands::run::Commands,
-    inbox::{enqueue::notify, prefetch},
+    inbox::{
+        enqueue::{notify, notify_of_failure},
+        prefetch,
+    },
     jobs::results,
     outbox::draft::Draft,
     runtime::Runtime,
@@ -92,7 +95,7 @@ fn open_or_count_failure(
     db.set_entry_outcome(entry.id, TraceOutcome::Failed, Some(&format!("{cause:#}")))?;
     db.finish_entry(entry.id)?;
     if let Some(incoming) = entry.incoming() {
-        notify(db, incoming, notice!(incoming.language, "message-failed"))?;
+        notify_of_failure(db, incoming, notice!(incoming.language, "message-failed"))?;
     }
     Ok(Ok(None))
 }
@@ -161,7 +164,7 @@ fn open(
         warn!("stopped, because whoever asked is no longer an owner");
         db.cancel_entry(entry)?;
         match &subject {
-            Subject::Chat(incoming) => notify(db, incoming, notice!(incoming.language, "rights-changed"))?,
+            Subject::Chat(incoming) => notify_of_failure(db, incoming, notice!(incoming.language, "rights-changed"))?,
             Subject::Job(run) => results::fail(agent, db, run, "its creator's rights changed while it ran")?,
         }
         return Ok(None);
@@ -249,6 +252,7 @@ fn begin(
     let mut draft = None;
     let mut conversation = None;
     let mut bot = None;
+    let mut live = None;
     if let Some(incoming) = subject.incoming() {
         let address = address.insert(db.address(&incoming.chat)?);
         bot = runtime.bots.for_answer(db, &incoming.chat)?;
@@ -261,6 +265,7 @@ fn begin(
         if incoming.chat.bot.is_terminal() {
             conversation = Some(runtime.conversations.get(&incoming.chat.place.chat));
         }
+        live = incoming.submission.as_ref().map(|id| runtime.live_turns.get(id));
     }
     let turn = Turn {
         runtime,
@@ -275,6 +280,7 @@ fn begin(
         address,
         draft,
         conversation,
+        live,
         slot: Default::default(),
         retaking_slot: Default::default(),
         suspended: Default::default(),
@@ -331,7 +337,7 @@ fn drop_undecodable(
     error!("given up: {cause}");
     db.set_entry_outcome(entry.id, TraceOutcome::Failed, Some(&cause))?;
     db.cancel_entry(entry)?;
-    let Some(chat) = chat else { return Ok(()) };
+    let Some(chat) = chat.filter(|chat| !chat.bot.is_for_programs()) else { return Ok(()) };
     let language = agent.language(None);
     db.enqueue_outgoing(OutgoingMessage::new(chat.clone(), notice!(language, "message-failed"), language)).map(drop)
 }
@@ -348,7 +354,11 @@ fn fail_after_last_attempt(agent: &AgentSettings, db: &Db, entry: &InboxEntry, s
         Subject::Chat(incoming) => {
             let texts = [&incoming.text].into_iter().chain(&incoming.merged);
             let previews: Vec<_> = texts.map(|text| literal(text::preview(text, 40))).collect();
-            notify(db, incoming, notice!(incoming.language, "too-many-attempts", text = previews.join("” “")))
+            notify_of_failure(
+                db,
+                incoming,
+                notice!(incoming.language, "too-many-attempts", text = previews.join("” “")),
+            )
         }
         Subject::Job(run) => results::fail(agent, db, run, "it was interrupted three times"),
     }

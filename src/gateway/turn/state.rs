@@ -22,11 +22,12 @@ use tracing::warn;
 use crate::{
     agent_settings::AgentSettings,
     bot::{state::Bot, typing},
+    conversation::events::{ConversationEvents, TurnEvent},
     inbox::enqueue::notify,
     outbox::draft::Draft,
     runtime::Runtime,
     session::prompt,
-    submit::events::{ConversationEvents, TurnEvent},
+    submit::live::LiveTurn,
     turn::{slots::Slot, subject::Subject},
     usage::meter::Meter,
 };
@@ -48,8 +49,10 @@ pub(crate) struct Turn {
     /// Where the typing indicator shows.
     pub address: Option<Address>,
     pub draft: Option<Box<Draft>>,
-    /// Where the events go, if the turn was submitted on this machine.
+    /// Where the events go, if a person on this machine has asked.
     pub conversation: Option<ConversationEvents>,
+    /// What the followers of a submission watch.
+    pub live: Option<Arc<LiveTurn>>,
     /// The slot and the typing indicator, which the turn gives up while it waits for a person.
     pub slot: Mutex<Option<(Slot, Option<DropGuard>)>>,
     /// This is held while the turn queues for a slot again.
@@ -129,6 +132,9 @@ impl Turn {
     pub(crate) fn append(&self, db: &Db, message: &Message) -> Result<()> {
         self.may_have_steps.store(true, Ordering::Relaxed);
         db.append_message(&self.session.id, message)?;
+        if let Some(live) = self.live.clone() {
+            db.after_commit(move || live.clear_text());
+        }
         db.set_attempts(self.entry.id, 0)
     }
 
@@ -149,10 +155,12 @@ impl Turn {
     /// Waits for a person without holding a slot, and without holding up a stop of the gateway.
     pub(crate) async fn wait_without_slot<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
         *self.slot.lock() = None;
+        self.live.iter().for_each(|live| live.announce_change());
         let Some(outcome) = self.runtime.stopping.run_until_cancelled(wait).await else {
             self.suspended.cancel();
             return std::future::pending().await;
         };
+        self.live.iter().for_each(|live| live.announce_change());
         // Parallel calls may each have waited. The turn must not hold a slot while it queues for another.
         let _retaking = self.retaking_slot.lock().await;
         *self.slot.lock() = None;

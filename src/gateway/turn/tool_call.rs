@@ -28,10 +28,10 @@ use hermes_types::{
 use crate::{
     agent_settings::AgentSettings,
     bot::{bots::Bots, groups::learn_groups},
+    conversation::events::TurnEvent,
     inbox::{chat_history::ChatHistory, enqueue::notify},
     one_shot,
     runtime::{Runtime, Serves},
-    submit::events::TurnEvent,
     turn::{ask, follow_up, state::Turn, subagent::Subagent},
     usage::meter::Meter,
 };

@@ -64,6 +64,9 @@ async fn next_turn(runtime: Arc<Runtime>, session_key: SessionKey) -> Result<Ste
     };
     // Boxed, so that a worker that waits for a slot is small.
     Box::pin(take_turn(&runtime, &head, slot).instrument(span::of_entry(&runtime.agent.latest(), &head))).await?;
+    if let Some(id) = head.incoming().and_then(|incoming| incoming.submission.as_ref()) {
+        runtime.live_turns.announce_change(id);
+    }
     Ok(Step::Worked)
 }
 

@@ -8,11 +8,14 @@ use sha2::{Digest, Sha256};
 use crate::postgres::{connection::Connection, server::Server, values};
 
 /// A released migration never changes: add another. Each has the number of SQLite's with the same tables.
-const MIGRATIONS: &[Migration] = &[Migration {
-    format: 5,
-    shared: include_str!("migrations/005_shared.sql"),
-    agent: include_str!("migrations/005_agent.sql"),
-}];
+const MIGRATIONS: &[Migration] = &[
+    Migration {
+        format: 5,
+        shared: include_str!("migrations/005_shared.sql"),
+        agent: include_str!("migrations/005_agent.sql"),
+    },
+    Migration { format: 6, shared: "", agent: include_str!("migrations/006_agent.sql") },
+];
 pub(crate) const FORMAT: i64 = MIGRATIONS[MIGRATIONS.len() - 1].format;
 
 const PREFIX: &str = "hermes_agent_";

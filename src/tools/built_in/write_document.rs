@@ -112,8 +112,8 @@ impl BuiltIn for WriteDocument {
         };
 
         let path = folder::save(scope.join(folder::CREATED), &name, bytes).await?;
-        let is_terminal = !cx.caller.is_job() && cx.caller.origin.as_ref().is_some_and(|chat| chat.bot.is_terminal());
-        let mut result = match is_terminal {
+        let has_no_chat = !cx.caller.is_job() && cx.caller.origin.as_ref().is_some_and(|chat| chat.bot.is_front_end());
+        let mut result = match has_no_chat {
             true => format!("Written: {}\nGive the person this path. The file is kept for a week.", path.display()),
             false => {
                 format!("{}\nNothing more is needed. Call it {name}, without its path.", written::first_line(&path))

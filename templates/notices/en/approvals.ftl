@@ -4,6 +4,7 @@ approval-needed = May I run this?
 approval-how = Reply { $slash }approve or { $slash }deny. `{ $slash }approve session` and `{ $slash }approve always` allow this kind of thing for longer. No answer in { $minutes } min means no.
 approval-how-once = Reply { $slash }approve or { $slash }deny. No answer in { $minutes } min means no.
 approval-for-member = This is for { $name } (`{ $person }`), who is a member.
+approval-for-program = This is for a request from `{ $person }`, which came from a program and not from a chat.
 approval-forwarded = This needs an owner's approval, which I have asked for.
 approval-still-waits = The request above still waits. From now on, only its buttons, { $slash }approve or { $slash }deny answer it.
 approve-usage = Send { $slash }approve by itself, or with `session` or `always` after it.

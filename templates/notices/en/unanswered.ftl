@@ -9,6 +9,7 @@ unreadable-message = I cannot read this kind of message. Send it as text, a pict
 unreadable-encrypted = I cannot decrypt messages in this chat. Try sending yours again; if that fails, tell whoever runs this bot.
 too-many-attempts = I was interrupted three times while answering “{ $text }”, so the answer has failed. Send it again if you still need it.
 message-failed = An internal error kept me from handling that message. Whoever runs this bot can find the cause in its log.
+submission-failed = I could not answer what { $sender } sent. { $cause }
 rights-changed = Your rights changed while I was answering, so I stopped. Please ask again.
 possible-repeat = (Sent again; you may have this already.)
 possible-repeat-file = (I sent “{ $name }” again; you may have it twice.)

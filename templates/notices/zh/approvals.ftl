@@ -4,6 +4,7 @@ approval-needed = 可以执行下面的操作吗？
 approval-how = 回复 { $slash }approve 同意，{ $slash }deny 拒绝。`{ $slash }approve session` 在本次对话中允许这类操作，`{ $slash }approve always` 则一直允许。{ $minutes } 分钟内不回复视为拒绝。
 approval-how-once = 回复 { $slash }approve 同意，{ $slash }deny 拒绝。{ $minutes } 分钟内不回复视为拒绝。
 approval-for-member = 这是成员 { $name }（`{ $person }`）的请求。
+approval-for-program = 这是 `{ $person }` 的请求，来自程序而不是聊天。
 approval-forwarded = 这一步需要所有者批准，我已经去问了。
 approval-still-waits = 上面的请求还在等批准。从现在起，只有它的按钮、{ $slash }approve 或 { $slash }deny 才算答复。
 approve-usage = 请只发送 { $slash }approve，或在后面加上 `session` 或 `always`。

@@ -8,7 +8,7 @@ use hermes_adapter::{
 };
 use tokio::io::AsyncReadExt;
 
-use crate::submit::events::{Conversations, TurnEvent};
+use crate::conversation::events::{Conversations, TurnEvent};
 
 const NAME: &str = "hermes";
 const UNPACED: Pace = Pace::new(1000, 1);
@@ -44,7 +44,7 @@ impl Adapter for LocalBot {
         Ok(NAME.into())
     }
 
-    /// This receives nothing, since messages come in by `Runtime::submit`.
+    /// This receives nothing, since messages come in by `Runtime::send_message`.
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
         inbox.connected(NAME);
         std::future::pending().await

@@ -1,4 +1,4 @@
-//! Submits a message from this machine, and follows it until it is its sender's turn again.
+//! Sends a message from this machine, and follows it until it is its sender's turn again.
 //!
 //! Invariant: a request enters by the inbox like a platform's message, whether it is a task, a command or an answer.
 
@@ -11,9 +11,9 @@ use hermes_store::{Db, Handler, Question, Store, Topic};
 use hermes_types::{BotId, ChatRef, Person, QuestionId, TurnOptions};
 
 use crate::{
+    conversation::events::{ConversationEvents, RequestOutcome, TurnEvent},
     inbox::accept::BotInbox,
     runtime::Runtime,
-    submit::events::{ConversationEvents, RequestOutcome, TurnEvent},
 };
 
 type OpenQuestions = Vec<(QuestionId, Question)>;
@@ -43,7 +43,7 @@ pub struct TurnTicket {
 
 impl Runtime {
     /// Returns once the message is stored. A conversation has one open request at a time.
-    pub async fn submit(self: &Arc<Self>, request: TurnRequest) -> Result<TurnTicket> {
+    pub async fn send_message(self: &Arc<Self>, request: TurnRequest) -> Result<TurnTicket> {
         let conversation = self.conversation_events(&request.conversation)?;
         let chat = ChatRef { bot: BotId::terminal(), place: Place::chat(&request.conversation) };
         let bot = self.bots.get(&chat.bot).context("this process has no local bot")?.clone();

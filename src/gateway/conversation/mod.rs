@@ -1,0 +1,6 @@
+//! The way in for a person on this machine, as at the terminal: what they write is handled like a platform's message,
+//! commands included, and typed events come out.
+
+pub(crate) mod events;
+pub(crate) mod local_bot;
+pub(crate) mod ticket;

@@ -1,0 +1,185 @@
+//! Stores a submission, and stops one.
+//!
+//! Invariant: when `submit` returns, the submission is on disk, and no other of its sender's has its idempotency key.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use hermes_adapter::MessageId;
+use hermes_base::{Language, secrets};
+use hermes_store::{Db, IdempotencyKey, NewSubmission, Profile, Work};
+use hermes_types::{Caller, IncomingMessage, Message, Person, Preferences, Reply, SubmissionId, TurnOptions};
+use tracing::info;
+
+use crate::{
+    agent_settings::AgentSettings,
+    runtime::Runtime,
+    submit::{
+        follow::Follower,
+        pictures::Pictures,
+        sessions::{self, Target},
+        submission::{Accepted, Conversation, GivenMessage, Refusal, Submission, Submitter},
+    },
+};
+
+/// A submission whose pictures have been saved.
+struct Prepared {
+    id: SubmissionId,
+    incoming: IncomingMessage,
+    target: Target,
+    model: Option<Preferences>,
+    idempotency_key: Option<IdempotencyKey>,
+    history_digest: Option<String>,
+    max_unfinished: Option<usize>,
+}
+
+impl Runtime {
+    /// The follower gives the turn from its start, also if this was a repeat. It may be dropped unread.
+    pub async fn submit(self: &Arc<Self>, by: &Submitter, submission: Submission) -> Result<(Accepted, Follower)> {
+        ensure!(!(self.is_stopping() && submission.options.needs_follower), Refusal::Stopping);
+        let agent = self.agent.latest();
+        let id = new_id();
+        // The turn may begin before this task is woken, and must find that it is followed.
+        let follower = self.follow(&by.person, &id);
+        let accepted = match self.find_repeat(&by.person, &submission.idempotency_key).await? {
+            Some(earlier) => earlier,
+            None => {
+                let prepared = Box::pin(self.prepare(&agent, by, id, submission)).await?;
+                self.store.write(move |db| prepared.store(&agent, db)).await?
+            }
+        };
+        let follower = if accepted.is_repeat { self.follow(&by.person, &accepted.id) } else { follower };
+        Ok((accepted, follower))
+    }
+
+    /// The sender's submission with this key, if there is one.
+    pub async fn find_repeat(&self, sender: &Person, key: &Option<IdempotencyKey>) -> Result<Option<Accepted>> {
+        let Some(key) = key.clone() else { return Ok(None) };
+        let sender = sender.clone();
+        self.store.read(move |db| find_repeat(db, &sender, &key)).await
+    }
+
+    /// Has no effect on a submission that has ended.
+    pub async fn stop_submission(&self, sender: &Person, id: &SubmissionId) -> Result<()> {
+        let (sender, own_id) = (sender.clone(), id.clone());
+        let stop = move |db: &Db| {
+            let record = db.submission(&sender, &own_id)?.context(Refusal::NotFound("run"))?;
+            let entry = record.entry.map(|entry| db.inbox_entry(entry)).transpose()?.flatten();
+            entry.iter().try_for_each(|entry| db.cancel_entry(entry))
+        };
+        self.store.write(stop).await?;
+        self.live_turns.announce_change(id);
+        Ok(())
+    }
+
+    /// The submitter with the rights that they have now.
+    pub async fn caller_of(&self, by: &Submitter, options: TurnOptions) -> Result<Caller> {
+        let agent = self.agent.latest();
+        let incoming = by.message(String::new(), agent.language(None), options);
+        self.store.read(move |db| caller_of(&agent, db, &incoming)).await
+    }
+
+    async fn prepare(
+        &self,
+        agent: &AgentSettings,
+        by: &Submitter,
+        id: SubmissionId,
+        submission: Submission,
+    ) -> Result<Prepared> {
+        let Submission { input, conversation, model, options, idempotency_key, history_digest, max_unfinished } =
+            submission;
+        let text = secrets::redact(input.text.trim()).into_owned();
+        ensure!(!text.is_empty() || !input.pictures.is_empty(), Refusal::Invalid("the message is empty".into()));
+        let language = agent.language(Language::of(&text));
+        let mut incoming = by.message(text, language, options.clone());
+        incoming.message_id = Some(MessageId::new(&id));
+        incoming.submission = Some(id.clone());
+
+        let mut pictures = Pictures::new(self, agent, by, &options);
+        *incoming.downloaded = pictures.save(input.pictures).await?;
+        let target = match conversation {
+            Conversation::New => Target::New(Vec::new()),
+            Conversation::Named(name) => Target::Named(name),
+            Conversation::Session(session) => Target::Session(session),
+            Conversation::After(earlier) => Target::After(earlier),
+            Conversation::Given(messages) => Target::New(as_history(messages, &mut pictures).await),
+        };
+        Ok(Prepared { id, incoming, target, model, idempotency_key, history_digest, max_unfinished })
+    }
+}
+
+impl Prepared {
+    fn store(self, agent: &AgentSettings, db: &Db) -> Result<Accepted> {
+        let Self { id, mut incoming, target, model, idempotency_key, history_digest, max_unfinished } = self;
+        let caller = caller_of(agent, db, &incoming)?;
+        let sender = &caller.person;
+        if let Some(key) = &idempotency_key
+            && let Some(earlier) = find_repeat(db, sender, key)?
+        {
+            return Ok(earlier);
+        }
+        if let Some(limit) = max_unfinished {
+            ensure!(db.count_entries_in_threads(&incoming.chat)? < limit, Refusal::Busy(limit));
+        }
+        save_name(db, &incoming)?;
+        let session = sessions::open(agent, db, &mut incoming, caller.role, target)?;
+        if let Some(model) = model.filter(|model| *model != session.preferences) {
+            db.save_preferences(&session.id, &model)?;
+        }
+        let trace = *incoming.trace.insert(db.open_trace(&incoming)?);
+        db.add_submission(NewSubmission {
+            id: &id,
+            sender,
+            trace,
+            session: Some(&session.id),
+            idempotency_key: idempotency_key.as_ref(),
+            history_digest: history_digest.as_deref(),
+        })?;
+        db.enqueue_work(&session.session_key, &Work::Message(incoming))?;
+        info!("{}: received {id} from {}", sender.bot, sender.id);
+        let (metrics, bot) = (agent.metrics.clone(), sender.bot.clone());
+        db.after_commit(move || metrics.count_message(bot.platform(), None));
+        Ok(Accepted { id, session: Some(session.id), is_repeat: false })
+    }
+}
+
+pub(crate) fn new_id() -> SubmissionId {
+    SubmissionId(uuid::Uuid::new_v4().simple().to_string())
+}
+
+pub(crate) fn find_repeat(db: &Db, sender: &Person, key: &IdempotencyKey) -> Result<Option<Accepted>> {
+    let Some(earlier) = db.submission_with_key(sender, &key.key)? else { return Ok(None) };
+    ensure!(earlier.request_digest.is_none() || earlier.request_digest == key.request_digest, Refusal::KeyReused);
+    Ok(Some(Accepted { id: earlier.id, session: earlier.session, is_repeat: true }))
+}
+
+fn caller_of(agent: &AgentSettings, db: &Db, incoming: &IncomingMessage) -> Result<Caller> {
+    Ok(Caller::in_chat(incoming, sessions::role_of(agent, db, &incoming.sender)?))
+}
+
+fn save_name(db: &Db, incoming: &IncomingMessage) -> Result<()> {
+    let Some(name) = &incoming.sender_name else { return Ok(()) };
+    let profile = db.profile(&incoming.sender)?;
+    if profile.name.as_ref() == Some(name) {
+        return Ok(());
+    }
+    db.save_profile(&incoming.sender, &Profile { name: Some(name.clone()), ..profile })
+}
+
+/// The newest pictures are saved first, since only so many are.
+async fn as_history(messages: Vec<GivenMessage>, pictures: &mut Pictures<'_>) -> Vec<Message> {
+    let mut history = Vec::new();
+    for message in messages.into_iter().rev() {
+        history.push(match message {
+            GivenMessage::Assistant(text) => Message::Assistant(Reply::text(secrets::redact(&text))),
+            GivenMessage::User(input) => {
+                let saved = pictures.save_earlier(input.pictures).await;
+                let lines: Vec<_> =
+                    [secrets::redact(&input.text).into_owned()].into_iter().chain(saved.lines).collect();
+                Message::User { text: lines.join("\n").trim().into(), pictures: saved.pictures }
+            }
+        });
+    }
+    history.reverse();
+    history
+}

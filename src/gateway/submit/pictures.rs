@@ -1,0 +1,82 @@
+//! Saves the pictures of a submission, as those of a chat are.
+
+use anyhow::{Result, bail, ensure};
+use hermes_base::Language;
+use hermes_media::decoder::UnsupportedFormat;
+use hermes_types::{Caller, Downloaded, TurnOptions};
+
+use crate::{
+    agent_settings::AgentSettings,
+    inbox::download::{MAX_FILES, save_picture},
+    runtime::Runtime,
+    submit::{
+        sessions::role_of,
+        submission::{Picture, Refusal, Submitter},
+    },
+};
+
+pub(crate) struct Pictures<'a> {
+    runtime: &'a Runtime,
+    agent: &'a AgentSettings,
+    by: &'a Submitter,
+    options: &'a TurnOptions,
+    /// How many more are saved.
+    room: usize,
+}
+
+impl<'a> Pictures<'a> {
+    pub(crate) fn new(
+        runtime: &'a Runtime,
+        agent: &'a AgentSettings,
+        by: &'a Submitter,
+        options: &'a TurnOptions,
+    ) -> Self {
+        Self { runtime, agent, by, options, room: MAX_FILES }
+    }
+
+    /// For the message itself, which is refused if one of them cannot be used.
+    pub(crate) async fn save(&mut self, pictures: Vec<Picture>) -> Result<Downloaded> {
+        ensure!(pictures.len() <= self.room, Refusal::Invalid(format!("a message can have {MAX_FILES} pictures")));
+        let mut saved = Downloaded::default();
+        for (number, picture) in (1..).zip(pictures) {
+            let caller = self.caller().await?;
+            let outcome = self.save_one(picture, &caller, &mut saved).await;
+            outcome.map_err(|error| Refusal::Invalid(format!("picture {number} cannot be used: {error:#}")))?;
+        }
+        Ok(saved)
+    }
+
+    /// For a message of the history. The model is told of a picture that is left out.
+    pub(crate) async fn save_earlier(&mut self, pictures: Vec<Picture>) -> Downloaded {
+        let mut saved = Downloaded::default();
+        for picture in pictures {
+            let is_saved = self.room > 0
+                && match self.caller().await {
+                    Ok(caller) => self.save_one(picture, &caller, &mut saved).await.is_ok(),
+                    Err(_) => false,
+                };
+            if !is_saved {
+                saved.lines.push("[A picture, which you cannot see]".into());
+            }
+        }
+        saved
+    }
+
+    async fn save_one(&mut self, picture: Picture, caller: &Caller, saved: &mut Downloaded) -> Result<()> {
+        self.room -= 1;
+        let bytes = match picture {
+            Picture::Bytes(bytes) => bytes,
+            Picture::Url(url) => self.agent.toolbox.download(&url, caller).await?,
+        };
+        match save_picture(self.agent, caller, bytes, saved).await {
+            Err(error) if error.is::<UnsupportedFormat>() => bail!("it is no PNG, JPEG, GIF or WebP"),
+            outcome => outcome,
+        }
+    }
+
+    async fn caller(&self) -> Result<Caller> {
+        let (agent, person) = (self.runtime.agent.latest(), self.by.person.clone());
+        let role = self.runtime.store.read(move |db| role_of(&agent, db, &person)).await?;
+        Ok(Caller::in_chat(&self.by.message(String::new(), Language::default(), self.options.clone()), role))
+    }
+}

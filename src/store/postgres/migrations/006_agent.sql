@@ -1,0 +1,22 @@
+CREATE TABLE api_keys (
+    name       TEXT COLLATE "C" PRIMARY KEY,
+    digest     TEXT COLLATE "C" NOT NULL UNIQUE,
+    role       TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    revoked_at BIGINT
+);
+
+CREATE TABLE submissions (
+    id              TEXT COLLATE "C" PRIMARY KEY,
+    sender          TEXT COLLATE "C" NOT NULL,
+    trace           BIGINT NOT NULL REFERENCES traces ON DELETE CASCADE,
+    session         TEXT COLLATE "C",
+    idempotency_key TEXT COLLATE "C",
+    request_digest  TEXT,
+    history_digest  TEXT COLLATE "C",
+    failure         TEXT
+);
+CREATE UNIQUE INDEX submissions_by_key ON submissions (sender, idempotency_key) WHERE idempotency_key IS NOT NULL;
+CREATE INDEX submissions_by_history ON submissions (history_digest) WHERE history_digest IS NOT NULL;
+CREATE INDEX submissions_by_trace ON submissions (trace);
+CREATE INDEX submissions_by_session ON submissions (session);

@@ -1,0 +1,30 @@
+-- The keys of the API server, other than the one in the settings. A revoked key keeps its row, so that its name, and
+-- with that its memory, is not given away by accident.
+CREATE TABLE api_keys (
+    name       TEXT PRIMARY KEY,
+    -- The SHA-256 of the secret, in hex.
+    digest     TEXT NOT NULL UNIQUE,
+    role       TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    revoked_at INTEGER
+) STRICT;
+
+-- A turn that a program has submitted. The row holds no words: its trace leads to the outcome and to the history.
+CREATE TABLE submissions (
+    id              TEXT PRIMARY KEY,
+    sender          TEXT NOT NULL,
+    trace           INTEGER NOT NULL REFERENCES traces ON DELETE CASCADE,
+    -- The session that it was submitted to. It may have been deleted since.
+    session         TEXT,
+    -- A second submission of the sender's with this key is not run. `request_digest` tells whether it is the same one.
+    idempotency_key TEXT,
+    request_digest  TEXT,
+    -- A digest of the conversation up to this message, for clients that send it whole each time.
+    history_digest  TEXT,
+    -- The notice that says why it has no answer.
+    failure         TEXT
+) STRICT;
+CREATE UNIQUE INDEX submissions_by_key ON submissions (sender, idempotency_key) WHERE idempotency_key IS NOT NULL;
+CREATE INDEX submissions_by_history ON submissions (history_digest) WHERE history_digest IS NOT NULL;
+CREATE INDEX submissions_by_trace ON submissions (trace);
+CREATE INDEX submissions_by_session ON submissions (session);
