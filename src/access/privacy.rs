@@ -83,6 +83,16 @@ pub fn hidden_sessions(
     Ok(hidden)
 }
 
+/// The providers of a session that is no run of a job.
+pub fn providers_of_session(
+    models: &ModelRouter,
+    chats: &Chats,
+    session_key: &SessionKey,
+    preferences: &Preferences,
+) -> ProviderSet {
+    models.providers_for(private_chat_in_key(chats, session_key).as_ref(), preferences)
+}
+
 /// Finds the chat with a model of its own to which this session key belongs.
 fn private_chat_in_key(chats: &Chats, session_key: &SessionKey) -> Option<ChatRef> {
     let names = chats.with_own_model().filter_map(|name| name.split_once(':'));

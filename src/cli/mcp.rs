@@ -1,4 +1,6 @@
-//! `hermes mcp`: add, list, test and remove MCP servers.
+//! `hermes mcp`: add, list, test and remove MCP servers, or be one.
+
+mod serve;
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, Subcommand};
@@ -46,6 +48,8 @@ enum Command {
     /// Remove a server
     #[command(alias = "rm")]
     Remove { name: String },
+    /// Be an MCP server on standard input and output, so that another agent can reach the chats and ask this one
+    Serve(serve::Arguments),
 }
 
 #[derive(Args)]
@@ -85,6 +89,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         Command::List => list(&config, arguments.json),
         Command::Test { name } => test(&config, &name, arguments.json).await,
         Command::Remove { name } => remove(&config, &name),
+        Command::Serve(arguments) => serve::run(config, arguments).await,
         Command::Add(addition) => {
             add(&config, &addition)?;
             print(format_args!("Added `{}`.", addition.name));

@@ -55,10 +55,16 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
     let context = CommandContext::open(load_config()?)?;
     let Some(target) = arguments.to.clone() else { return list(&context, arguments.message, arguments.json).await };
     let text = text(&arguments).map_err(|error| WrongUsage(format!("{error:#}")))?;
+    let deliveries = deliver(&context, target, &text).await?;
+    report(&deliveries, arguments.json, arguments.quiet, "`hermes outbox` lists what has failed.")
+}
+
+/// Sends the text and the files that it names, as the operator, and says what became of each message.
+pub(crate) async fn deliver(context: &CommandContext, target: String, text: &str) -> Result<Vec<Delivery>> {
     let config = &context.config;
     let caller = context.config.operator();
-    let reply = attach_files(&text, &AllowedFiles::Any, &caller, &ShellEnvironment::local(config)?, &config.home).await;
-    let language = config.language.or(Language::of(&text)).unwrap_or_default();
+    let reply = attach_files(text, &AllowedFiles::Any, &caller, &ShellEnvironment::local(config)?, &config.home).await;
+    let language = config.language.or(Language::of(text)).unwrap_or_default();
     ensure!(reply.errors.is_empty(), "nothing was sent. {}", reply.errors.join(" "));
     context.learn_groups_for(Some(&target)).await;
     let address = move |manager: JobManager<'_>| {
@@ -69,15 +75,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         Ok(manager.chats(&target)?.into_iter().flat_map(|to| reply.to_messages(outgoing(to))).collect())
     };
     let messages = context.manage_jobs(address).await?;
-    let deliveries = one_shot::serve_during(
-        registry::PLATFORMS,
-        &context.store,
-        Serves::Outbox,
-        one_shot::send(&context.store, messages),
-    )
-    .await?;
-
-    report(&deliveries, arguments.json, arguments.quiet, "`hermes outbox` lists what has failed.")
+    let send = one_shot::send(&context.store, messages);
+    one_shot::serve_during(registry::PLATFORMS, &context.store, Serves::Outbox, send).await
 }
 
 /// Prints what became of each message, and fails unless all have arrived. The error gives `advice` if none still waits.

@@ -83,6 +83,11 @@ impl Reason {
 }
 
 impl Policy {
+    /// For a process that has no toolbox.
+    pub fn of(config: &hermes_config::Config) -> Result<Self> {
+        Self::new(&config.keys()?, config.home.config_file())
+    }
+
     pub(crate) fn new(keys: &Keys, config_file: PathBuf) -> Result<Self> {
         let deny_rule = |pattern: &String| {
             let glob = GlobBuilder::new(pattern.trim()).case_insensitive(true).build();
