@@ -1,6 +1,9 @@
 //! What the supervisor needs of the program around it.
 
+use std::sync::Arc;
+
 use anyhow::Result;
+use hermes_adapter::Adapter;
 use hermes_base::{Language, Lock};
 use hermes_config::Config;
 use hermes_runtime::MakeBackup;
@@ -17,4 +20,8 @@ pub struct Hooks {
     /// Asks this process to stop and start again.
     pub restart: fn() -> Result<()>,
     pub make_backup: MakeBackup,
+    pub send_only_bots: &'static [OpenSendOnly],
 }
+
+/// Gives an agent a front end's bot, by its name and its adapter. The outbox sends through it, and nothing connects it.
+type OpenSendOnly = fn(&Arc<Config>) -> (&'static str, Box<dyn Adapter>);

@@ -115,6 +115,9 @@ impl Start {
 
         let mut bots =
             Bots { share: bots.share, lent: bots.lent, ..Bots::open_fenced(&config, process.fence.as_ref()) };
+        for (name, adapter) in hooks.send_only_bots.iter().map(|open| open(&config)) {
+            bots.add_send_only(name, adapter, &config, process.fence.as_ref());
+        }
         let name = config.home.profile();
         for Connection { platform, duplicate_of, .. } in connections {
             if let Some(other) = duplicate_of {

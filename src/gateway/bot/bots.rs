@@ -23,6 +23,8 @@ pub struct Bots {
     pub misconfigured: Vec<Misconfigured>,
     /// The default profile's bots of which routes give this agent chats.
     pub lent: Vec<LentBot>,
+    /// The bots of front ends, through which the outbox reaches what is no chat. They have no connection and no status.
+    pub send_only: Vec<Arc<Bot>>,
     /// Those that this process connects and sends through.
     pub share: Share,
 }
@@ -61,6 +63,9 @@ impl Bots {
     }
 
     pub(crate) fn for_message(&self, db: &Db, outgoing: &OutgoingMessage) -> Result<Option<Arc<Bot>>> {
+        if let Some(bot) = self.send_only.iter().find(|bot| bot.id == outgoing.to.bot) {
+            return Ok(Some(bot.clone()));
+        }
         self.for_chat(db, &outgoing.to, outgoing.trace.is_some() && outgoing.pushed_by.is_none())
     }
 

@@ -33,16 +33,21 @@ impl Bots {
                 Err(error) => Err(error),
             };
             match opened {
-                Ok(mut bot) => {
-                    if let Some(fence) = fence.cloned() {
-                        bot.adapter = Box::new(Fenced { adapter: bot.adapter, fence });
-                    }
-                    bots.usable.push(bot.into());
-                }
+                Ok(bot) => bots.usable.push(bot.behind(fence).into()),
                 Err(error) => bots.refuse(platform.name, &error),
             }
         }
         bots
+    }
+
+    pub fn add_send_only(
+        &mut self,
+        name: &'static str,
+        adapter: Box<dyn Adapter>,
+        config: &Config,
+        fence: Option<&Fence>,
+    ) {
+        self.send_only.push(Bot::new(name, adapter, config).behind(fence).into());
     }
 
     /// Leaves the platform without a bot, for this reason.
@@ -59,6 +64,13 @@ impl Bot {
         // The agent reads these again. A wrong one is refused here first, so that it stops only this platform.
         config.platform_variables::<PlatformVariables>(platform.name)?;
         Ok(Self::new(platform.name, adapter, config))
+    }
+
+    fn behind(mut self, fence: Option<&Fence>) -> Self {
+        if let Some(fence) = fence.cloned() {
+            self.adapter = Box::new(Fenced { adapter: self.adapter, fence });
+        }
+        self
     }
 }
 

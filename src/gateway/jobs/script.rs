@@ -4,12 +4,9 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use hermes_access::Toolset;
-use hermes_adapter::text;
 use hermes_base::{explain, notice, notice_error, secrets};
-use hermes_jobs::locate_script;
-use hermes_shell::Sandbox;
 use hermes_store::{Db, InboxEntry, Store, Work};
 use hermes_types::{Caller, ReplyWithAttachments, Run};
 use serde_json::Value;
@@ -22,9 +19,6 @@ use crate::{
 };
 
 const MAX_OUTPUT: usize = 64 << 10;
-/// What the program prints on standard error is no part of the result, but says why it failed.
-const HIDE_STDERR: &str =
-    r#"{ errors=$("$@" 2>&1 >&3); } 3>&1 || { code=$?; printf '\n%s\n' "${errors:-exit code $code}"; exit 1; }"#;
 
 /// Runs the entry's script, if it has one to run, and stores its output. The run ends here if the script fails, has
 /// nothing to report, or is all that the job does.
@@ -86,27 +80,5 @@ fn has_nothing_to_report(output: &str) -> bool {
 async fn execute(agent: &AgentSettings, run: &Run, caller: &Caller) -> Result<String> {
     ensure!(run.started_at.is_none(), notice_error!("job-script-interrupted"));
     ensure!(agent.grants.of(caller).contains(&Toolset::Terminal), notice_error!("job-script-no-terminal"));
-    let home = agent.config.home.clone();
-    let name = run.job.script.clone().unwrap_or_default();
-    let sandbox_rules = Arc::new(Sandbox::new(&agent.config)?).sandbox_rules(caller.role, Vec::new()).await?;
-    let read = move || locate_script(&home, &name).and_then(|(path, _)| Ok((sandbox_rules.read_text(&path)?, path)));
-    let (source, path) = tokio::task::spawn_blocking(read).await??;
-
-    let shell = agent.shells.shell(caller);
-    let name = path.to_string_lossy();
-    let is_python = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("py"));
-    // The script's text is passed as an argument, as the file is not on a back end and its line ends may not suit a
-    // shell.
-    let program: &[&str] = match (is_python, shell.is_local()) {
-        (true, true) => &["python3", &name],
-        (true, false) => &["python3", "-c", &source],
-        (false, _) => &["bash", "-c", &source, &name],
-    };
-    let running =
-        shell.start(&[&["sh", "-c", HIDE_STDERR, "sh"], program].concat(), &shell.folders().await?.workdir).await?;
-    let output = running.exchange(&[], MAX_OUTPUT).await;
-    let output = output
-        .map_err(|error| anyhow!(text::tail(error.to_string().lines().last().unwrap_or_default(), 250).to_owned()))?;
-    ensure!(output.len() < MAX_OUTPUT, notice_error!("job-script-too-long", kib = MAX_OUTPUT >> 10));
-    Ok(String::from_utf8_lossy(&output).trim().to_owned())
+    agent.run_script(caller, &run.job.script.clone().unwrap_or_default(), &[], &[], MAX_OUTPUT).await
 }

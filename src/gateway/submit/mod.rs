@@ -10,6 +10,7 @@ pub(crate) mod live;
 mod pictures;
 mod plain_call;
 pub(crate) mod progress;
+mod relay;
 mod sessions;
 pub(crate) mod submission;
 pub(crate) mod text_cursor;
