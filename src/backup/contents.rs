@@ -12,9 +12,10 @@ pub(super) const SIDECARS: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 /// Folders at the top of a home that hold other backups, or the Python release itself.
 const EXCLUDED_FOLDERS: [&str; 4] = [BACKUPS_FOLDER, "state-snapshots", "checkpoints", "hermes-agent"];
-const QUICK_BACKUP_PATHS: [&str; 14] = [
+const QUICK_BACKUP_PATHS: [&str; 15] = [
     ".env",
     "config.yaml",
+    hermes_webhooks::SUBSCRIPTIONS_FILE,
     hermes_base::MCP_FILE,
     hermes_base::HOLIDAYS_FILE,
     "SOUL.md",

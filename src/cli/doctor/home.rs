@@ -22,8 +22,17 @@ pub(crate) const FILES: &str = "doctor-run-as-owner";
 pub(crate) const SANDBOX: &str = "doctor-check-terminal";
 
 /// The files that hold keys or conversations.
-const PRIVATE: [&str; 8] =
-    [".env", "config.yaml", "mcp.json", "auth.json", "hermes.db", "hermes.db-wal", "hermes.db-shm", "memory_store.db"];
+const PRIVATE: [&str; 9] = [
+    ".env",
+    "config.yaml",
+    "mcp.json",
+    hermes_webhooks::SUBSCRIPTIONS_FILE,
+    "auth.json",
+    "hermes.db",
+    "hermes.db-wal",
+    "hermes.db-shm",
+    "memory_store.db",
+];
 const GROUP_AND_OTHERS: u32 = 0o077;
 /// A home of the Python release has hundreds of settings that mean nothing here.
 const MAX_NAMED: usize = 5;

@@ -1,0 +1,8 @@
+//! Webhooks, for which the test is the sender.
+
+mod command;
+mod deliveries;
+mod github;
+mod sender;
+mod signatures;
+mod untrusted;
