@@ -50,7 +50,9 @@ pub use self::bot::{
     state::{Bot, Health},
 };
 pub use self::conversation::{
-    events::{ConversationEvents, RequestOutcome, TurnEvent},
+    events::{ApprovalPrompt, ConversationEvents, RequestOutcome, TurnEvent},
+    open::{LocalConversation, Opening},
+    reply_text::{ReplyText, Unshown},
     ticket::{TurnRequest, TurnTicket},
 };
 pub use self::inbox::{accept::BotInbox, routing::Router};

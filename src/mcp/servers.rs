@@ -2,24 +2,46 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use hermes_base::notice_error;
 use hermes_config::Config;
 use parking_lot::RwLock;
 
-use crate::{process::Launcher, server::Server, settings};
+use crate::{
+    names::label,
+    process::Launcher,
+    server::Server,
+    settings::{self, MAX_SERVERS, ServerSettings},
+};
 
 /// The servers that are switched on, in the order of their names.
 pub struct Servers {
     all: RwLock<Vec<Arc<Server>>>,
+    /// Those that a front end has brought. They follow the others, and stay when those are replaced.
+    added: RwLock<Vec<Arc<Server>>>,
 }
 
 impl Servers {
     pub fn new(config: &Config) -> Result<Self> {
-        Ok(Self { all: RwLock::new(configured(config, &[])?) })
+        Ok(Self { all: RwLock::new(configured(config, &[])?), added: RwLock::default() })
     }
 
     pub fn all(&self) -> Vec<Arc<Server>> {
-        self.all.read().clone()
+        let mut all = self.all.read().clone();
+        for server in self.added.read().iter() {
+            if !all.iter().any(|other| label(&other.settings.name) == label(&server.settings.name)) {
+                all.push(server.clone());
+            }
+        }
+        all
+    }
+
+    /// Adds a server that no settings file names. It is not used while another one has its name.
+    pub fn add(&self, config: &Config, settings: ServerSettings) -> Result<()> {
+        ensure!(self.added.read().len() < MAX_SERVERS, notice_error!("mcp-too-many", count = MAX_SERVERS));
+        let server = Server::new(settings, Launcher::new(config)?, config);
+        self.added.write().push(server);
+        Ok(())
     }
 
     /// Replaces the servers with those that `config` names. A server in `running` is kept if its settings are

@@ -20,7 +20,7 @@ use crate::{names::label, tool::Tool};
 pub const SECTION: &str = "mcp_servers";
 /// The names that other clients give to that section in `mcp.json`.
 const FILE_SECTIONS: [&str; 3] = ["mcpServers", "servers", SECTION];
-const MAX_SERVERS: usize = 50;
+pub(crate) const MAX_SERVERS: usize = 50;
 pub(crate) const PROXY_VARIABLE: &str = "MCP_PROXY";
 
 #[derive(Default, Deserialize)]

@@ -11,21 +11,20 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use futures_util::FutureExt;
 use hermes_access::Toolset;
-use hermes_adapter::{Attachment, ChatId, Media};
-use hermes_base::Lock;
+use hermes_adapter::{Attachment, Media};
 use hermes_config::{Config, dotenv};
-use hermes_runtime::{AgentSettings, Bots, RequestOutcome, Runtime, Serves, Stop, TurnEvent, TurnRequest};
-use hermes_store::{Db, Handler, Session, Store};
-use hermes_types::{Caller, InboxId, SessionKey, TERMINAL, TurnOptions};
+use hermes_model::Model;
+use hermes_runtime::{AgentSettings, LocalConversation, Opening, RequestOutcome, Runtime, TurnEvent, TurnRequest};
+use hermes_store::{Session, Store};
+use hermes_types::{Caller, TERMINAL, TurnOptions};
 use jiff::SignedDuration;
 use rustyline::{DefaultEditor, ExternalPrinter, error::ReadlineError};
 use tokio::{
     signal::unix::{Signal, SignalKind, signal},
     task::JoinSet,
 };
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tokio_util::task::AbortOnDropHandle;
 use tracing::Level;
 
 use crate::{
@@ -123,19 +122,25 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     if chat.caller.options.toolsets.is_none() || Toolset::any_uses_shell(&agent.grants.of(&chat.caller)) {
         tasks.spawn(async move { agent.shells.check(&agent.config.operator()).await });
     }
-    let stop = CancellationToken::new();
-    let pipeline = tokio::spawn(chat.runtime.clone().run(None, stop.clone().cancelled_owned().map(|()| Stop::Exit)));
+    chat.conversation.local.start();
     let outcome = match query {
         Some(query) => chat.answer_once(query).await,
         None => chat.converse(text).await.map(|()| ExitCode::SUCCESS),
     };
-    stop.cancel();
-    let stopped = pipeline.await;
+    let stopped = chat.conversation.local.stop().await;
     tasks.shutdown().await;
     // The runtime's last messages tell of the background commands that ended with it.
     chat.terminal.catch_up();
-    stopped??;
+    stopped?;
     outcome
+}
+
+/// The settings and the model for a conversation on this machine. On a terminal, a missing model is asked for.
+pub(crate) async fn settings(flags: &ModelFlags) -> Result<(Config, Model)> {
+    let (config, model) = first_run::for_chat(Config::load(PLATFORMS)?, flags).await?;
+    dotenv::make_private(&config.home.dotenv());
+    known_settings::warn_of_false_safety(&config)?;
+    Ok((config, model))
 }
 
 fn picture(path: String) -> Result<Attachment> {
@@ -144,7 +149,7 @@ fn picture(path: String) -> Result<Attachment> {
 }
 
 struct Chat {
-    id: ChatId,
+    conversation: LocalConversation,
     runtime: Arc<Runtime>,
     agent: Arc<AgentSettings>,
     /// The operator, with the options that go with each message.
@@ -156,37 +161,16 @@ struct Chat {
     /// The skills that were pending before this chat began.
     earlier_pending: Vec<String>,
     interrupt: Signal,
-    _lock: Lock,
 }
 
 impl Chat {
     async fn open(options: &Options, is_quiet: bool, is_conversation: bool) -> Result<Self> {
         let toolsets = options.toolsets.as_ref().map(|list| Toolset::named(PLATFORMS, list.split(','))).transpose()?;
-        let (config, model) = first_run::for_chat(Config::load(PLATFORMS)?, &options.model).await?;
-        dotenv::make_private(&config.home.dotenv());
-        known_settings::warn_of_false_safety(&config)?;
+        let (config, model) = settings(&options.model).await?;
         let store = Store::open(&config.home, None)?;
-        let resumed = resumed_session(&store, options).await?;
-        let old_id = resumed.as_ref().map(|session| session.session_key.terminal_chat());
-        let id = old_id.unwrap_or_else(|| ChatId::new(format!("{:012x}", fastrand::u64(..1 << 48))));
-        let lock = Lock::try_acquire(&config.home.terminal_lock(id.as_str()))?;
-        let lock = lock.context("that session is open in another terminal; close it there first")?;
-
-        let handler = Handler::Terminal(id.clone());
-        let resume = move |db: &Db| {
-            let Some(session) = resumed else { return Ok(()) };
-            // Nobody is waiting any more for what the last terminal left unfinished, and it carries that terminal's
-            // flags, such as `--yolo`.
-            for (_, session_key) in db.session_keys_with_work(&handler, InboxId::default())? {
-                db.queued_entries(&session_key)?.iter().try_for_each(|entry| db.cancel_entry(entry))?;
-            }
-            db.delete_outgoing_of(&handler)?;
-            // A background task's session goes on as the conversation itself.
-            db.resume_session(&Session { session_key: session.session_key.foreground(), ..session })
-        };
-        store.write(resume).await?;
-
-        let runtime = Runtime::new(config.into(), store, model, Bots::default(), Serves::Terminal(id.clone()))?;
+        let opening = resumed_session(&store, options).await?.map_or(Opening::New, Opening::Resume);
+        let conversation = LocalConversation::open(config.into(), store, model, opening).await?;
+        let runtime = conversation.local.runtime.clone();
         let agent = runtime.agent.latest();
         let mut caller = agent.config.operator();
         caller.options = TurnOptions {
@@ -199,16 +183,15 @@ impl Chat {
         };
         caller.options.skills = hermes_skills::resolve_names(&agent.skills, &agent.grants, &caller, &options.skills)?;
         Ok(Self {
-            terminal: Terminal::new(runtime.conversation_events(&id)?, is_quiet, is_conversation),
+            terminal: Terminal::new(conversation.events.clone(), is_quiet, is_conversation),
             earlier_pending: if can_ask() { pending_skills::names(&agent.skills) } else { Vec::new() },
-            id,
+            conversation,
             runtime,
             agent,
             caller,
             is_quiet,
             pictures: Vec::new(),
             interrupt: signal(SignalKind::interrupt())?,
-            _lock: lock,
         })
     }
 
@@ -320,7 +303,7 @@ impl Chat {
     /// stopped it.
     async fn ask(&mut self, text: String) -> Result<bool> {
         let request = TurnRequest {
-            conversation: self.id.clone(),
+            conversation: self.conversation.id.clone(),
             text,
             attachments: std::mem::take(&mut self.pictures),
             options: self.caller.options.clone(),
@@ -343,19 +326,9 @@ impl Chat {
 
     /// The current session, with how many messages and tool calls it holds.
     async fn session(&self) -> Result<Option<(Session, (usize, usize))>> {
-        let session_key = SessionKey::of_terminal(&self.id);
-        let read = move |db: &Db| {
-            let Some(session) = db.current_session(&session_key)? else { return Ok(None) };
-            let counts = db.count_messages(&session.id)?;
-            Ok(Some((session, counts)))
-        };
-        self.runtime.store.read(read).await
-    }
-}
-
-impl Drop for Chat {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_file(self.agent.config.home.terminal_lock(self.id.as_str()));
+        let Some(session) = self.conversation.session().await? else { return Ok(None) };
+        let id = session.id.clone();
+        Ok(Some((session, self.runtime.store.read(move |db| db.count_messages(&id)).await?)))
     }
 }
 

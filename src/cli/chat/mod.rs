@@ -5,4 +5,4 @@ mod pending_skills;
 mod terminal;
 mod terminal_commands;
 
-pub(super) use self::conversation::{Arguments, Options, run};
+pub(super) use self::conversation::{Arguments, Options, run, settings};

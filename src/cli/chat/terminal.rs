@@ -6,8 +6,7 @@ use std::{
 };
 
 use hermes_adapter::Markdown;
-use hermes_base::secrets;
-use hermes_runtime::{ConversationEvents, Learning, TurnEvent};
+use hermes_runtime::{ConversationEvents, Learning, ReplyText, TurnEvent, Unshown};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::cli::shared::console::{harmless, murmur, warn_user};
@@ -27,12 +26,9 @@ struct Printer {
     streams: bool,
     /// A single answer on a terminal is printed whole, with its tables aligned and without the marks of Markdown.
     lays_out: bool,
-    /// What has been printed of the reply that is being written.
-    streamed: String,
-    /// What the model wrote beside its last calls. It often starts its next reply with the same.
-    interim: String,
-    /// The start of the reply, while it only repeats `interim`.
-    held_back: String,
+    reply: ReplyText,
+    /// Whether the last line holds a part of a reply.
+    is_line_open: bool,
     has_failed: bool,
     /// What reviews have learnt. It is shown between prompts, so that it does not break into an answer.
     unreported: Vec<Learning>,
@@ -87,13 +83,14 @@ impl Printer {
         match event {
             TurnEvent::Text(text) if self.streams => self.stream(&text),
             TurnEvent::Interim(text) => {
-                if self.streamed.is_empty() && !text.is_empty() {
-                    write(&format!("{text}\n\n"));
+                let rest = self.reply.end_with_interim(text);
+                write(&rest);
+                if !self.is_line_open && !rest.is_empty() {
+                    write("\n\n");
                 }
-                self.interim = text;
             }
             TurnEvent::Restart => self.end_line(),
-            TurnEvent::ToolEnded { call, took, has_failed } if !self.is_quiet => {
+            TurnEvent::ToolEnded { call, took, has_failed, .. } if !self.is_quiet => {
                 self.end_line();
                 let mark = if has_failed { '✗' } else { '✓' };
                 murmur(format_args!("{mark} {} ({:.1}s)", call.preview().trim_end(), took.as_secs_f32()));
@@ -103,28 +100,23 @@ impl Printer {
                 self.end_line();
                 self.has_failed = true;
             }
-            TurnEvent::Message(text) => self.print_message(text),
+            TurnEvent::Message(body) => self.print_message(body.plain()),
             TurnEvent::Learnt(learning) => self.unreported.push(learning),
             TurnEvent::Finished(_) => {
                 self.end_line();
-                self.interim.clear();
+                self.reply = ReplyText::default();
                 self.has_failed = false;
             }
-            TurnEvent::Text(_) | TurnEvent::ToolStarted(_) | TurnEvent::ToolEnded { .. } | TurnEvent::Question(..) => {}
+            TurnEvent::Text(_) | TurnEvent::ToolCalled(_) | TurnEvent::ToolStarted(_) | TurnEvent::ToolEnded { .. } => {
+            }
+            TurnEvent::Approval { .. } | TurnEvent::Question(..) => {}
         }
     }
 
     fn stream(&mut self, piece: &str) {
-        self.held_back += piece;
-        let repeat = if self.interim.is_empty() { String::new() } else { format!("{}\n\n", self.interim) };
-        if repeat.starts_with(&self.held_back) {
-            return;
-        }
-        let text = std::mem::take(&mut self.held_back);
-        let fresh = text.strip_prefix(&repeat).unwrap_or(&text);
-        self.interim.clear();
-        self.streamed += fresh;
-        write(fresh);
+        let fresh = self.reply.add(piece);
+        self.is_line_open |= !fresh.is_empty();
+        write(&fresh);
     }
 
     /// Prints what has not been streamed of the message. The notice of a failure goes to standard error.
@@ -132,20 +124,20 @@ impl Printer {
         if self.lays_out {
             text = Markdown::parse(&text).plain();
         }
-        let streamed = std::mem::take(&mut self.streamed);
-        match text.strip_prefix(secrets::redact(streamed.trim()).as_ref()) {
-            _ if self.has_failed => warn_user(text),
-            Some(rest) => write(&format!("{rest}\n")),
-            // What stands before the answer was streamed too, beside earlier calls.
-            None if text.ends_with(streamed.trim()) => write("\n"),
-            None => write(&format!("\n{text}\n")),
+        if self.has_failed {
+            return warn_user(text);
         }
+        match self.reply.end_with_message(text) {
+            Unshown::Rest(rest) => write(&format!("{rest}\n")),
+            Unshown::Whole(text) => write(&format!("\n{text}\n")),
+        }
+        self.is_line_open = false;
     }
 
     /// Leaves a half-written reply as it is, and goes to a fresh line.
     fn end_line(&mut self) {
-        self.held_back.clear();
-        if !std::mem::take(&mut self.streamed).is_empty() {
+        self.reply.abandon();
+        if std::mem::take(&mut self.is_line_open) {
             write("\n");
         }
     }

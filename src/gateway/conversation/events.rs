@@ -8,9 +8,10 @@ use std::{
     time::Duration,
 };
 
-use hermes_adapter::ChatId;
+use hermes_adapter::{ChatId, Markdown, text};
+use hermes_base::Language;
 use hermes_store::QuestionKind;
-use hermes_types::{QuestionId, ToolCall};
+use hermes_types::{QuestionId, ToolCall, ToolOutput};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -19,6 +20,7 @@ use crate::learning::report::Learning;
 const MAX_EVENTS: usize = 2048;
 /// Pieces of text are joined into one event until it is this long.
 const MAX_JOINED_BYTES: usize = 16 << 10;
+const MAX_RESULT_CHARS: usize = 8000;
 
 pub enum TurnEvent {
     /// The next piece of the reply that is being written.
@@ -27,24 +29,42 @@ pub enum TurnEvent {
     Restart,
     /// The whole text that the model wrote beside its tool calls. No message repeats it.
     Interim(String),
+    /// The model has made a call, which is yet to be authorised.
+    ToolCalled(ToolCall),
+    /// A call waits for `Runtime::decide`. This comes only if the request's options take approvals.
+    Approval {
+        id: QuestionId,
+        call: String,
+        prompt: ApprovalPrompt,
+    },
     ToolStarted(ToolCall),
     ToolEnded {
         call: ToolCall,
         took: Duration,
         has_failed: bool,
+        /// The start of the result, with secrets hidden.
+        result: String,
     },
     /// A notice beside the answer, such as that the history is being compacted.
     Remark(String),
     /// The turn has ended without an answer. The next message says why.
     NoAnswer,
-    /// A message from the outbox, as plain text: an answer, a notice, or the words of a question.
-    Message(String),
+    /// A message from the outbox: an answer, a notice, or the words of a question. An answer is one literal text.
+    Message(Markdown),
     /// A question that waits for the next request to answer it. Its words have come as a message.
     Question(QuestionId, QuestionKind),
     /// What a review has learnt. It never comes on a ticket.
     Learnt(Learning),
     /// The last event of a ticket.
     Finished(RequestOutcome),
+}
+
+pub struct ApprovalPrompt {
+    /// What would be done and why that is risky, as Markdown.
+    pub text: String,
+    pub language: Language,
+    /// Whether an approval can hold for later calls too.
+    pub can_last: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +93,13 @@ struct Queues {
 pub(crate) struct OpenRequest {
     pub events: VecDeque<TurnEvent>,
     pub has_failed: bool,
+}
+
+impl TurnEvent {
+    pub fn tool_ended(call: &ToolCall, took: Duration, output: &ToolOutput) -> Self {
+        let result = text::clip(&output.text, MAX_RESULT_CHARS).into_owned();
+        Self::ToolEnded { call: call.clone(), took, has_failed: output.failure.is_some(), result }
+    }
 }
 
 impl Conversations {
@@ -140,14 +167,14 @@ impl ConversationEvents {
 
 /// Joins pieces of text, and leaves half the room to the events that are more than progress.
 fn push_bounded(queue: &mut VecDeque<TurnEvent>, event: TurnEvent) -> bool {
-    use TurnEvent::{Restart, Text, ToolEnded, ToolStarted};
+    use TurnEvent::{Restart, Text, ToolCalled, ToolEnded, ToolStarted};
     if let (Some(Text(last)), Text(piece)) = (queue.back_mut(), &event)
         && last.len() < MAX_JOINED_BYTES
     {
         last.push_str(piece);
         return true;
     }
-    let is_progress = matches!(event, Text(_) | Restart | ToolStarted(_) | ToolEnded { .. });
+    let is_progress = matches!(event, Text(_) | Restart | ToolCalled(_) | ToolStarted(_) | ToolEnded { .. });
     let has_room = queue.len() < if is_progress { MAX_EVENTS / 2 } else { MAX_EVENTS };
     if has_room {
         queue.push_back(event);
@@ -168,10 +195,10 @@ mod tests {
         assert!(matches!(conversation.next_of_request(), Some(TurnEvent::Text(text)) if text == "ab"));
 
         while conversation.push(TurnEvent::Restart) {}
-        assert!(conversation.push(TurnEvent::Message("answer".into())));
+        assert!(conversation.push(TurnEvent::Message(Markdown::literal("answer"))));
         assert!(matches!(conversation.close_request().events.back(), Some(TurnEvent::Message(_))));
 
-        conversation.push(TurnEvent::Message("late".into()));
-        assert!(matches!(conversation.try_next(), Some(TurnEvent::Message(text)) if text == "late"));
+        conversation.push(TurnEvent::Message(Markdown::literal("late")));
+        assert!(matches!(conversation.try_next(), Some(TurnEvent::Message(body)) if body.plain() == "late"));
     }
 }

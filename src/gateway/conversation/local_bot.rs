@@ -63,7 +63,7 @@ impl Adapter for LocalBot {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        let is_queued = self.0.get(&message.to.place.chat).push(TurnEvent::Message(message.body.plain()));
+        let is_queued = self.0.get(&message.to.place.chat).push(TurnEvent::Message(message.body.clone()));
         if is_queued { Ok(()) } else { Err(SendError::retry(anyhow!("the conversation's events are not being read"))) }
     }
 }

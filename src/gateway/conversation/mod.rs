@@ -3,4 +3,6 @@
 
 pub(crate) mod events;
 pub(crate) mod local_bot;
+pub(crate) mod open;
+pub(crate) mod reply_text;
 pub(crate) mod ticket;

@@ -7,7 +7,7 @@ use std::{collections::VecDeque, sync::Arc};
 use anyhow::{Context, Result, ensure};
 use futures_util::future::BoxFuture;
 use hermes_adapter::{Attachment, ChatId, ChatKind, Event, MessageId, Place, Sender};
-use hermes_store::{Db, Handler, Question, Store, Topic};
+use hermes_store::{Db, Handler, Question, QuestionKind, Store, Topic};
 use hermes_types::{BotId, ChatRef, Person, QuestionId, TurnOptions};
 
 use crate::{
@@ -51,7 +51,7 @@ impl Runtime {
         let mut ticket = TurnTicket {
             store: self.store.clone(),
             inbox: BotInbox::new(self, bot),
-            end: wait_for_end(self.store.clone(), chat.clone()),
+            end: wait_for_end(self.store.clone(), chat.clone(), &request.options),
             options: request.options,
             was_cancelled: false,
             last_events: None,
@@ -93,11 +93,12 @@ impl TurnTicket {
     /// Stops the turn as `/stop` does. The ticket goes on until the notice of that has come.
     pub async fn cancel(&mut self) -> Result<()> {
         self.was_cancelled = true;
-        self.end = wait_for_end(self.store.clone(), self.chat.clone());
         self.send("/stop".into(), Vec::new()).await
     }
 
-    async fn send(&mut self, text: String, attachments: Vec<Attachment>) -> Result<()> {
+    /// Sends a further message, whose events come on this ticket too.
+    pub async fn send(&mut self, text: String, attachments: Vec<Attachment>) -> Result<()> {
+        self.end = wait_for_end(self.store.clone(), self.chat.clone(), &self.options);
         let id = MessageId::new(uuid::Uuid::new_v4());
         let sender = Sender::person(Person::operator().id);
         let event = Event { attachments, ..Event::new(id, self.chat.place.clone(), ChatKind::Direct, sender, text) };
@@ -132,10 +133,14 @@ impl Drop for TurnTicket {
 }
 
 /// Waits until every message of the conversation is delivered, and its work is done or waits for an answer.
-fn wait_for_end(store: Store, chat: ChatRef) -> BoxFuture<'static, Result<OpenQuestions>> {
+fn wait_for_end(store: Store, chat: ChatRef, options: &TurnOptions) -> BoxFuture<'static, Result<OpenQuestions>> {
     let handler = Handler::of(&chat);
+    let takes_approvals = options.takes_approvals;
     let has_ended = move |db: &Db| {
-        let questions = db.open_questions(&chat)?;
+        let mut questions = db.open_questions(&chat)?;
+        if takes_approvals {
+            questions.retain(|(_, question)| !matches!(question.kind, QuestionKind::Approval { .. }));
+        }
         // The effects of `/approve always` are about to answer the question.
         let is_asking = !questions.is_empty() && !db.has_command_effects(&handler)?;
         let is_idle = is_asking || db.inbox_is_empty(&handler)?;

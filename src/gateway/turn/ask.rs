@@ -14,6 +14,8 @@ use hermes_types::{ChatRef, IncomingMessage, OutgoingMessage, QuestionId, Role, 
 use tokio::time::timeout;
 
 use crate::{
+    approvals::with_hidden_characters_spelt,
+    conversation::events::{ApprovalPrompt, TurnEvent},
     inbox::enqueue::notify,
     owner_chat,
     turn::{added_messages, state::Turn},
@@ -25,8 +27,8 @@ const SAVE_WAIT_EVERY: Duration = Duration::from_secs(15);
 /// How a question reaches a person.
 enum Medium {
     Message(Box<OutgoingMessage>),
-    /// The front end of this chat reads it from the store.
-    FrontEnd(ChatRef),
+    /// The front end of this chat reads it from the store, or gets it as an event.
+    FrontEnd(ChatRef, ApprovalPrompt),
 }
 
 pub(crate) async fn for_approval(
@@ -44,7 +46,9 @@ pub(crate) async fn for_approval(
         let kind =
             QuestionKind::Approval { subject: request.subject.clone(), lasting_risks: request.lasting_risks.clone() };
         if turn.caller.role == Role::Owner && incoming.options.takes_approvals {
-            return Ok(Ok((Medium::FrontEnd(incoming.chat), kind)));
+            let (language, can_last) = (incoming.language, !request.lasting_risks.is_empty());
+            let prompt = ApprovalPrompt { text: what_and_why(&request, language), language, can_last };
+            return Ok(Ok((Medium::FrontEnd(incoming.chat, prompt), kind)));
         }
         let Some(mut outgoing) = message_to_an_owner(turn, db, &incoming)? else { return Ok(Err(Answer::Unreachable)) };
         let language = outgoing.language;
@@ -110,7 +114,7 @@ async fn ask(
         };
         let chat = match &medium {
             Medium::Message(outgoing) => outgoing.to.clone(),
-            Medium::FrontEnd(chat) => chat.clone(),
+            Medium::FrontEnd(chat, _) => chat.clone(),
         };
         let question = Question { chat, session_key: turn.entry.session_key.clone(), kind };
         let id = db.add_question(turn.entry.id, &call, &question, time_limit)?;
@@ -119,7 +123,12 @@ async fn ask(
                 outgoing.buttons.iter_mut().for_each(|button| button.command.push_str(&format!(" #{id}")));
                 db.set_question_message(id, db.enqueue_outgoing(*outgoing)?)?;
             }
-            Medium::FrontEnd(_) => db.mark_as_shown(id)?,
+            Medium::FrontEnd(_, prompt) => {
+                db.mark_as_shown(id)?;
+                if let Some(conversation) = turn.conversation.clone() {
+                    db.after_commit(move || _ = conversation.push(TurnEvent::Approval { id, call, prompt }));
+                }
+            }
         }
         Ok(Ok(id))
     };
@@ -184,18 +193,18 @@ fn message_to_an_owner(turn: &Turn, db: &Db, incoming: &IncomingMessage) -> Resu
 }
 
 fn approval_prompt(request: &ApprovalRequest, slash: &str, language: Language) -> String {
-    // What is approved must be what is seen, so characters that hide or reorder text are spelt out.
-    let spell = |c: char| {
-        if c.is_ascii_graphic() || " \n\t".contains(c) { c.to_string() } else { c.escape_debug().to_string() }
-    };
+    let how = if request.lasting_risks.is_empty() { "approval-how-once" } else { "approval-how" };
+    let how = notice!(language, how, slash = slash, minutes = request.timeout.as_secs().div_ceil(60));
+    [what_and_why(request, language), how].join("\n\n")
+}
+
+fn what_and_why(request: &ApprovalRequest, language: Language) -> String {
     let line = |id: &str| format!("- {}", notice!(language, &format!("risk-{id}")));
     let reasons: Vec<_> = request.reasons.iter().map(|reason| line(reason.id())).collect();
-    let how = if request.lasting_risks.is_empty() { "approval-how-once" } else { "approval-how" };
     [
         notice!(language, "approval-needed"),
-        markdown::fenced(&request.subject.chars().map(spell).collect::<String>()),
+        markdown::fenced(&with_hidden_characters_spelt(&request.subject)),
         reasons.join("\n"),
-        notice!(language, how, slash = slash, minutes = request.timeout.as_secs().div_ceil(60)),
     ]
     .join("\n\n")
 }

@@ -67,6 +67,7 @@ async fn authorize_and_run(turn: &Arc<Turn>, call: &ToolCall) -> Result<(ToolOut
     let read = move |turn: &Turn, db: &Db| Ok((db.is_call_running(turn.entry.id, &id)?, permissions(turn, db)?));
     let (had_begun, permissions) = turn.step(read).await?;
     let agent = &turn.latest_agent();
+    turn.emit(|| TurnEvent::ToolCalled(call.clone()));
     let was_interrupted = had_begun && !agent.toolbox.is_read_only(call);
     let (output, took) = if was_interrupted {
         let unknown = "a restart interrupted this call, and its outcome is unknown. Check before repeating it";
@@ -109,8 +110,9 @@ async fn authorize_and_run(turn: &Arc<Turn>, call: &ToolCall) -> Result<(ToolOut
         };
         (output, began.elapsed())
     };
-    turn.emit(|| TurnEvent::ToolEnded { call: call.clone(), took, has_failed: output.failure.is_some() });
-    Ok((output.redacted(), was_interrupted))
+    let output = output.redacted();
+    turn.emit(|| TurnEvent::tool_ended(call, took, &output));
+    Ok((output, was_interrupted))
 }
 
 impl CallHandle<'_> {
