@@ -154,6 +154,7 @@ impl Db {
         let sql = "SELECT session_key FROM sessions WHERE id = ? AND is_current = TRUE";
         if let Some(session_key) = self.first(sql, [&id.0], |row| row.get(0).map(SessionKey::from_stored))? {
             self.end_session(&session_key)?;
+            self.delete_editor_folder(&session_key)?;
         }
         let sql = "DELETE FROM chat_context WHERE EXISTS (SELECT 1 FROM sessions
                    WHERE sessions.id = ? AND session_key = chat_context.source

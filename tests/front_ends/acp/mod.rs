@@ -1,0 +1,5 @@
+//! `hermes acp`, as an editor uses it.
+
+mod editor;
+mod prompts;
+mod sessions;
