@@ -2,12 +2,12 @@
 
 import json
 import sys
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 from svix.webhooks import Webhook
 
 secret, message_id, body, age = sys.argv[1:]
-sent_at = datetime.now(timezone.utc) - timedelta(seconds=int(age))
+sent_at = datetime.now(UTC) - timedelta(seconds=int(age))
 headers = {
     "svix-id": message_id,
     "svix-timestamp": str(int(sent_at.timestamp())),
