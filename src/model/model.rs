@@ -74,6 +74,13 @@ impl Model {
         Self::choose(settings, vars)?.with_context(|| notice_error!("provider-not-set"))
     }
 
+    /// The same model, but each of its replies keeps its reasoning.
+    pub fn keeping_reasoning(self, vars: &Vars) -> Result<Self> {
+        let mut settings = ModelSettings { keeps_reasoning: true, ..self.settings };
+        settings.fallbacks.iter_mut().for_each(|fallback| fallback.keeps_reasoning = true);
+        Self::require(&settings, vars)
+    }
+
     /// Copies the cooldowns, so that a change of the settings does not put a server that has just failed first again.
     pub fn keep_cooldowns_of(&self, earlier: &Self) {
         if let (Backend::Servers(chain), Backend::Servers(earlier)) = (&self.backend, &earlier.backend) {

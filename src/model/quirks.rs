@@ -7,6 +7,8 @@ use crate::catalog::{ModelInfo, Thinking};
 pub(crate) struct Quirks {
     /// Rejects an assistant message without `reasoning_content`, even one that another model wrote.
     pub demands_reasoning: bool,
+    /// The reasoning of every reply is wanted, as for a trajectory.
+    pub keeps_reasoning: bool,
     /// Rejects a tool's schema that leaves out a `type` or a `required` list.
     pub demands_strict_schemas: bool,
     /// Rejects a call without its signature, even one that another model made.
@@ -61,6 +63,7 @@ pub(crate) enum Headers {
 
 pub(crate) const NO_QUIRKS: Quirks = Quirks {
     demands_reasoning: false,
+    keeps_reasoning: false,
     demands_strict_schemas: false,
     demands_signatures: false,
     demands_short_ids: false,

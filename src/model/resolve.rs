@@ -101,6 +101,7 @@ pub(crate) fn choose(settings: &ModelSettings, vars: &Vars) -> Result<Option<(St
     }
     let mut quirks = provider.quirks.for_model(&model, &ModelInfo::without_price(&model));
     quirks.streams_progress &= is_at_own_host;
+    quirks.keeps_reasoning = settings.keeps_reasoning;
     let endpoint = Endpoint {
         provider,
         provider_name: if has_configured_name { name.clone() } else { provider.id.to_owned() },

@@ -37,6 +37,8 @@ pub struct ModelSettings {
     pub extra_body: Map<String, Value>,
     pub effort: Option<Effort>,
     pub max_retries: Option<u32>,
+    /// Whether a reply keeps its reasoning also where the provider does not want it back.
+    pub keeps_reasoning: bool,
     /// The section of `config.yaml` that has the address and the key, if that is not `model`.
     pub section: Option<String>,
     /// The provider is another than the main one, so `HERMES_MODEL` does not apply.

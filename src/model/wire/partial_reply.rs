@@ -61,7 +61,7 @@ impl PartialReply {
         self.cut_off |= options.max_tokens.is_some_and(|max| self.usage.output >= max.into());
         let (calls, extras) = self.calls.finish(self.cut_off);
         // Reasoning costs tokens in every later request, so it is kept only where a provider may require it.
-        if !calls.is_empty() || options.quirks.demands_reasoning {
+        if !calls.is_empty() || options.quirks.demands_reasoning || options.quirks.keeps_reasoning {
             // OpenRouter's `reasoning` only repeats its details.
             let is_repeat = self.has_short_reasoning_field && !self.details.is_empty();
             if !self.reasoning.is_empty() && !is_repeat {
