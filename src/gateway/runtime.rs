@@ -11,7 +11,7 @@ use hermes_mcp::Servers;
 use hermes_model::Model;
 use hermes_store::{Handler, SavedBackup, Store};
 use hermes_tools::BackgroundCommands;
-use hermes_types::{SessionKey, TERMINAL};
+use hermes_types::{Caller, SessionKey, TERMINAL};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -115,6 +115,10 @@ impl Runtime {
     /// Ends the commands that run in the background. It does not wait for the store.
     pub async fn kill_background_commands(&self) {
         self.services.background.kill_all().await;
+    }
+
+    pub fn kill_background_commands_of(&self, caller: &Caller) {
+        self.services.background.kill_for(caller);
     }
 
     pub(crate) fn is_stopping(&self) -> bool {

@@ -44,8 +44,8 @@ pub(crate) struct BackgroundCommand {
     pub command: String,
     cwd: PathBuf,
     access: Access,
-    /// Only the same person in the same scope can reach the command.
-    started_by: (Person, Option<Scope>),
+    /// Only a caller for whom [`starter`] gives the same can reach the command.
+    started_by: (Person, Option<Scope>, Option<PathBuf>),
     pub input: tokio::sync::Mutex<Option<ChildStdin>>,
     pub output: tokio::sync::Mutex<Output>,
     /// This is set when the command ends, to its exit code if it has one.
@@ -111,7 +111,7 @@ impl BackgroundCommands {
             command: text::preview(command, 80),
             cwd,
             access,
-            started_by: (caller.person.clone(), caller.scope.clone()),
+            started_by: starter(caller),
             input: running.input.take().into(),
             output: shell.output().into(),
             end: Default::default(),
@@ -150,7 +150,7 @@ impl BackgroundCommands {
     }
 
     pub(crate) fn list(&self, caller: &Caller) -> Vec<Arc<BackgroundCommand>> {
-        let started_by = (caller.person.clone(), caller.scope.clone());
+        let started_by = starter(caller);
         self.processes.lock().iter().filter(|process| process.started_by == started_by).cloned().collect()
     }
 
@@ -184,6 +184,12 @@ impl BackgroundCommands {
     pub fn report_lost(db: &Db, handler: &Handler, is_chosen: impl Fn(&BotId) -> bool) -> Result<()> {
         db.enqueue_all_outgoing(db.take_exit_notices(handler, is_chosen)?)
     }
+}
+
+/// The person and their scope. Isolated turns have no scope, and are told apart by their working folders.
+fn starter(caller: &Caller) -> (Person, Option<Scope>, Option<PathBuf>) {
+    let workdir = if caller.options.is_isolated { caller.workdir.clone() } else { None };
+    (caller.person.clone(), caller.scope.clone(), workdir)
 }
 
 impl BackgroundCommand {
