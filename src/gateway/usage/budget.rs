@@ -23,6 +23,7 @@ pub struct Budgets {
     per_job: Option<Limit>,
     /// The share of a limit at which an owner is warned.
     pub(crate) warn_at: f64,
+    pub yuan_per_dollar: f64,
 }
 
 /// Whichever is reached first holds.
@@ -48,10 +49,7 @@ impl Budgets {
             let tokens = amount(&format!("{}.tokens", budget.key()), tokens, "200k", &[])?;
             let dollars = amount(&format!("{}.dollars", budget.key()), dollars, "2.50", &['$'])?;
             let yuan = amount(&format!("{}.yuan", budget.key()), yuan, "20", &['¥', '￥', '元'])?;
-            if tokens.is_none() && dollars.is_none() && yuan.is_none() {
-                return Ok(None);
-            }
-            Ok(Some(Limit { tokens: tokens.map(|tokens| tokens.round() as u64), dollars, yuan, yuan_per_dollar }))
+            Ok(Limit::new(tokens, dollars, yuan, yuan_per_dollar))
         };
         let warn_at = amount("budgets.warn_at", written.warn_at, "0.8", &[])?.unwrap_or(0.8);
         ensure!(warn_at <= 1.0, notice_error!("setting-not-a-share", key = "budgets.warn_at", given = warn_at));
@@ -60,6 +58,7 @@ impl Budgets {
             per_member: limit(BudgetKind::Member, written.per_member)?,
             per_job: limit(BudgetKind::Job, written.per_job)?,
             warn_at,
+            yuan_per_dollar,
         })
     }
 
@@ -88,6 +87,14 @@ impl Budgets {
 }
 
 impl Limit {
+    /// Nothing if no amount is given.
+    pub fn new(tokens: Option<f64>, dollars: Option<f64>, yuan: Option<f64>, yuan_per_dollar: f64) -> Option<Self> {
+        if tokens.is_none() && dollars.is_none() && yuan.is_none() {
+            return None;
+        }
+        Some(Self { tokens: tokens.map(|tokens| tokens.round() as u64), dollars, yuan, yuan_per_dollar })
+    }
+
     /// The part of the limit that is spent. A limit of zero is spent from the start.
     pub fn used_ratio(self, used: BudgetUsage) -> f64 {
         let ratio = |used: f64, limit: f64| if limit > 0.0 { used / limit } else { 1.0 };
@@ -129,18 +136,21 @@ pub fn today(config: &Config) -> Date {
     clock::now_in(&config.zone).date()
 }
 
-/// A number as people write it: `1,500,000`, `1.5M`, `150万`, `$2.50` or `80%`. `signs` are those of its currency.
 fn amount(key: &str, value: Option<Text>, example: &str, signs: &[char]) -> Result<Option<f64>> {
     let Some(Text(given)) = value else { return Ok(None) };
     let given = given.trim();
+    let not_a_number = || notice_error!("setting-not-a-number", key = key, given = given, example = example);
+    parse_amount(given, signs).with_context(not_a_number).map(Some)
+}
+
+/// A number as people write it: `1,500,000`, `1.5M`, `150万`, `$2.50` or `80%`. `signs` are those of its currency.
+pub fn parse_amount(given: &str, signs: &[char]) -> Option<f64> {
     // A comma that sets off no thousands is a decimal one, and dropping it would raise the limit.
     let is_grouped = given.split(',').skip(1).all(|group| group.chars().take_while(char::is_ascii_digit).count() == 3);
     let text = given.to_lowercase().replace([',', '_', ' '], "").replace(signs, "");
     let units = [('k', 1e3), ('m', 1e6), ('万', 1e4), ('亿', 1e8), ('%', 0.01)];
     let scaled = units.into_iter().find_map(|(unit, factor)| Some((text.strip_suffix(unit)?, factor)));
     let (number, factor) = scaled.unwrap_or((&text, 1.0));
-    let number = number.parse::<f64>().ok().filter(|number| is_grouped && number.is_finite() && *number >= 0.0);
-    let number =
-        number.with_context(|| notice_error!("setting-not-a-number", key = key, given = given, example = example))?;
-    Ok(Some(number * factor))
+    let number = number.parse::<f64>().ok().filter(|number| is_grouped && number.is_finite() && *number >= 0.0)?;
+    Some(number * factor)
 }

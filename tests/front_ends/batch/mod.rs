@@ -1,0 +1,7 @@
+//! `hermes batch`: a file of prompts, run side by side.
+
+mod files;
+mod limits;
+mod lines;
+mod resuming;
+mod trajectories;
