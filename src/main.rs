@@ -4,6 +4,7 @@ mod backup;
 mod cli;
 
 mod known_settings;
+mod listeners;
 mod log;
 
 mod python_import;

@@ -8,7 +8,7 @@ use hermes_runtime::{Bots, Runtime, Serves};
 use hermes_server::MonitorSettings;
 use hermes_store::{Database, Store};
 
-use crate::log;
+use crate::{listeners, log};
 
 #[derive(Default)]
 pub(crate) struct Validation {
@@ -17,6 +17,7 @@ pub(crate) struct Validation {
     /// What keeps the model or a platform from being used. Often a key or a credential is yet to come.
     unusable: Vec<String>,
     pub has_model: bool,
+    /// The API server and webhooks count as one.
     pub has_platform: bool,
     /// An agent can then run on other agents' bots, and the gateway without it.
     shares_gateway: bool,
@@ -58,7 +59,8 @@ impl Validation {
         let bots = Bots::open(&config);
         self.unusable.extend(bots.misconfigured.iter().map(|bot| self.language.word(bot)));
         self.has_model = model.is_some();
-        self.has_platform = !bots.usable.is_empty();
+        self.has_platform = listeners::take_requests(&config)? || !bots.usable.is_empty();
+        self.unusable.extend(hermes_webhooks::faults(&config)?);
         self.shares_gateway = config.shares_gateway();
         config.vars.get(DATABASE_VARIABLE).map(Database::at).transpose().context(DATABASE_VARIABLE)?;
         log::Settings::new(&config)?;

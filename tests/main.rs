@@ -10,6 +10,7 @@ mod cli;
 mod config;
 mod docs;
 mod faults;
+mod front_ends;
 mod jobs;
 mod media;
 mod memory;

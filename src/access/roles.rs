@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Result, ensure};
 use hermes_adapter::{UserId, Vars};
 use hermes_base::notice_error;
-use hermes_config::{Config, platform_variable};
+use hermes_config::{Config, has_credential, platform_variable};
 use hermes_store::{Db, FirstOwners};
 use hermes_types::{ApiUser, BotId, Caller, ChatRef, Person, Role, WEBHOOK};
 use parking_lot::Mutex;
@@ -31,6 +31,8 @@ pub struct Access {
     pub api_keys: ApiKeys,
     allowlists: HashMap<&'static str, Allowlist>,
     has_named_owners: bool,
+    /// False for a gateway that only serves programs.
+    may_have_bots: bool,
     stranger_policy: StrangerPolicy,
     claim_code: ClaimCode,
 }
@@ -85,6 +87,8 @@ impl Access {
             api_keys: ApiKeys::new(config)?,
             allowlists,
             has_named_owners: !owners.is_empty(),
+            may_have_bots: config.shares_gateway()
+                || config.platforms.iter().any(|it| has_credential(it, &config.vars)),
             stranger_policy,
             claim_code: ClaimCode::default(),
         })
@@ -307,11 +311,11 @@ impl Access {
     /// logs a code for `/claim`.
     pub fn activate(&self, db: &Db) -> Result<()> {
         self.record_first_owners(db)?;
-        let has_owner = !self.owners(db)?.is_empty();
+        let needs_owner = self.may_have_bots && self.owners(db)?.is_empty();
         let claim_code = self.claim_code.clone();
         db.after_commit(move || {
             let mut claim_code = claim_code.0.lock();
-            if has_owner {
+            if !needs_owner {
                 *claim_code = None;
             } else if claim_code.is_none() {
                 let code = claim_code.insert(pairing::new_code());

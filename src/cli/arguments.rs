@@ -5,8 +5,9 @@ use hermes_media::decoder;
 use hermes_shell::ConfineArgs;
 
 use crate::cli::{
-    audit, backup, chat, config, cron, doctor, export, gateway, logs, mcp, memory, mind, model, outbox, pairing,
-    profile, schedule, send, sessions, setup, skills, store, tools, trace, unsupported, usage,
+    acp, api_key, audit, backup, batch, chat, config, cron, doctor, export, gateway, logs, mcp, memory, mind, model,
+    outbox, pairing, profile, schedule, send, sessions, setup, skills, store, tools, trace, unsupported, usage,
+    webhook,
 };
 
 /// An AI agent for your chat platforms. With no command, it chats in this terminal.
@@ -65,8 +66,16 @@ pub(super) enum Command {
     Skills(skills::Arguments),
     /// Show the toolsets, and switch them on or off
     Tools(tools::Arguments),
-    /// Add, list, test and remove MCP servers
+    /// Add, list, test and remove MCP servers, or be one
     Mcp(mcp::Arguments),
+    /// Make, list and revoke keys for the API server
+    ApiKey(api_key::Arguments),
+    /// Add, list, test and remove the routes of webhooks
+    Webhook(webhook::Arguments),
+    /// Be an editor's agent, by the Agent Client Protocol on standard input and output
+    Acp(acp::Arguments),
+    /// Run a file of prompts side by side, and write their trajectories
+    Batch(batch::Arguments),
     /// Show memory, skills, jobs and usage at a glance
     Mind(mind::Arguments),
     /// Show the tokens used and their cost, by day, person, chat, job and model

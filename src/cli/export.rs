@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use crate::{
     backup::{BackupKind, Format},
     cli::{
-        backup, cron,
+        backup,
         shared::{console::warn_user, context::load_config},
     },
 };
@@ -106,7 +106,7 @@ async fn write_all(config: &Config, path: &Path) -> Result<usize> {
     for skill in catalog.owners.values() {
         write("skill", json!({"name": skill.name(), "state": skill.state(), "files": skill.files()}))?;
     }
-    store.read(Db::jobs).await?.iter().try_for_each(|job| write("job", cron::as_json(job)))?;
+    store.read(Db::jobs).await?.iter().try_for_each(|job| write("job", hermes_jobs::job_as_json(job)))?;
     let mut days = store.read(|db| db.usage_by(UsageDimension::Day, Default::default(), 1 << 30)).await?;
     days.sort_by(|a, b| a.id.cmp(&b.id));
     for day in days {

@@ -14,7 +14,7 @@ use futures_util::future::OptionFuture;
 use hermes_base::{Home, Lock, backoff};
 use hermes_config::{Config, dotenv, is_served_by_default, node_name};
 use hermes_runtime::{Bots, Runtime, Serves, first_panic};
-use hermes_server::{Monitor, MonitorSettings};
+use hermes_server::Monitor;
 use hermes_store::{Database, Node, Server, Store, Unavailable};
 use hermes_supervisor::{End, Hooks, MainAgent, Supervisor};
 use signal_hook::{
@@ -31,7 +31,9 @@ use tracing::{Level, error, info, warn};
 use crate::{
     backup,
     cli::setup::first_run::{self, ModelFlags},
-    known_settings, log, python_import,
+    known_settings,
+    listeners::{self, Listeners},
+    log, python_import,
     registry::PLATFORMS,
     service::{PidLock, RESTART, Report, restart_this_process, watchdog},
     validate::Validation,
@@ -48,13 +50,14 @@ const HOOKS: Hooks = Hooks {
     prepare_home,
     before_reload: |old, new| {
         known_settings::warn_of_false_safety(new)?;
-        if new.is_further_agent { Ok(()) } else { MonitorSettings::warn_if_address_changed(old, new) }
+        listeners::check_reload(old, new)
     },
     why_start_would_fail: |config, language| {
         Validation::in_language(config.load_again(), language).why_start_would_fail()
     },
     restart: restart_this_process,
     make_backup: backup::make_scheduled,
+    send_only_bots: &[hermes_webhooks::send_only_bot],
 };
 
 #[derive(Args)]
@@ -87,9 +90,9 @@ pub(super) async fn serve(options: Options, flags: &ModelFlags, level: Option<Le
     let _too_large = signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?;
     let _pid_lock = PidLock::acquire(&home, &lock)?;
     log::keep(&config, &lock, level, !options.no_console)?;
-    let monitor = Monitor::bind(&config).await?;
+    let listeners = Listeners::bind(&config).await?;
     if let Some(server) = database.server() {
-        wait_for_database(server, monitor.as_ref()).await?;
+        wait_for_database(server, listeners.monitor.as_ref()).await?;
     }
     prepare_home(&config, &lock)?;
     let join = |config| {
@@ -119,8 +122,8 @@ pub(super) async fn serve(options: Options, flags: &ModelFlags, level: Option<Le
     tasks.spawn(async move {
         // All that can refuse a start has then been tried, so the gateway may be reported as ready.
         if gateway.wait_for(|gateway| gateway.has_started).await.is_ok() {
-            let monitoring = OptionFuture::from(monitor.map(|monitor| monitor.serve(gateway.clone())));
-            tokio::join!(Report::publish(home, gateway.clone()), watchdog::serve(gateway), monitoring);
+            let listening = listeners.serve(gateway.clone());
+            tokio::join!(Report::publish(home, gateway.clone()), watchdog::serve(gateway), listening);
         }
     });
     let (stop, stopped) = tokio::sync::oneshot::channel();

@@ -1,8 +1,11 @@
 //! The command line. `arguments` lists the commands, each has a file or folder, and `shared` has what several use.
 
+mod acp;
+mod api_key;
 mod arguments;
 mod audit;
 mod backup;
+mod batch;
 mod chat;
 mod config;
 mod cron;
@@ -33,6 +36,7 @@ mod tools;
 mod trace;
 mod unsupported;
 mod usage;
+mod webhook;
 
 use std::process::ExitCode;
 
@@ -85,6 +89,9 @@ fn run(command: Command) -> Result<ExitCode> {
     // These commands need what is imported from the Python release. The gateway imports it itself, under its lock.
     if let Command::Chat(_)
     | Command::Run { .. }
+    | Command::Acp(_)
+    | Command::Mcp(_)
+    | Command::Batch(_)
     | Command::Cron(_)
     | Command::Schedule(_)
     | Command::Send(_)
@@ -141,6 +148,10 @@ fn run(command: Command) -> Result<ExitCode> {
             }
             Command::Tools(arguments) => tools::run(arguments)?,
             Command::Mcp(arguments) => mcp::run(arguments).await?,
+            Command::ApiKey(arguments) => api_key::run(arguments).await?,
+            Command::Webhook(arguments) => webhook::run(arguments).await?,
+            Command::Acp(arguments) => acp::run(arguments).await?,
+            Command::Batch(arguments) => return batch::run(arguments).await,
             Command::Mind(arguments) => mind::run(arguments).await?,
             Command::Usage(arguments) => usage::run(arguments).await?,
             Command::Trace(arguments) => trace::run(arguments).await?,

@@ -12,6 +12,7 @@ use clap::{
 };
 use hermes_adapter::text;
 use hermes_base::{Home, clock, words};
+use hermes_runtime::erase::{Files, delete_sessions};
 use hermes_store::{Db, Search, SearchHit, SearchScope, SessionSummary, Sort, SourceTotals, Store};
 use hermes_types::SessionId;
 use jiff::tz::TimeZone;
@@ -252,7 +253,7 @@ async fn delete(home: &Home, store: &Store, ids: Vec<SessionId>, what: &str, is_
     if !confirm_deletion(what, is_confirmed)? {
         return Ok(());
     }
-    erase::delete_sessions(home, store, ids).await?;
+    delete_sessions(home, store, ids, Files::AlsoUnnamed).await?;
     print(format_args!("Deleted {what}."));
     erase::warn_of_remaining_copies(home);
     Ok(())

@@ -19,10 +19,7 @@ const UNSUPPORTED: &[(&str, &str)] = &[
     ("memory off", "use `hermes config unset memory.provider`"),
     ("tools confirm", "risky commands are asked about unless `approvals.mode` is off"),
     ("whatsapp|slack", "`hermes setup` has the platforms that there are"),
-    (
-        "plugins|hooks|webhook|kanban|acp|lsp|proxy|claw|checkpoints|bundles|computer-use",
-        "`hermes --help` lists what there is",
-    ),
+    ("plugins|hooks|kanban|lsp|proxy|claw|checkpoints|bundles|computer-use", "`hermes --help` lists what there is"),
 ];
 
 /// The advice for a command line that could not be parsed, if it names an unsupported command.

@@ -98,7 +98,7 @@ fn remove(file: &YamlFile, root: &mut Value, key: &Key) -> Result<()> {
     {
         return remove(file, root, &parent);
     }
-    section.remove(name);
+    section.shift_remove(name);
     file.ensure_document().try_remove_path(&escaped(key))?;
     Ok(())
 }

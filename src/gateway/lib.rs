@@ -16,6 +16,7 @@ mod bot;
 mod cleanup;
 mod commands;
 mod conversation;
+pub mod erase;
 mod inbox;
 mod jobs;
 mod learning;
@@ -31,6 +32,7 @@ mod queue;
 mod reload;
 mod run;
 mod runtime;
+mod script;
 mod session;
 mod settings;
 mod share;
@@ -39,7 +41,7 @@ mod turn;
 mod usage;
 
 pub use self::agent_settings::{AgentSettings, CurrentSettings};
-pub use self::approvals::Decision;
+pub use self::approvals::{Decision, decide_without_runtime, with_hidden_characters_spelt};
 pub use self::bot::{
     bots::{Bots, Misconfigured, PlatformStatus},
     data_folder::take_over_data_folder,
@@ -70,6 +72,6 @@ pub use self::submit::{
 };
 pub use self::turn::{node_slots::NodeSlots, slots::turn_limit};
 pub use self::usage::{
-    budget::{Budgets, Limit, today},
+    budget::{Budgets, Limit, parse_amount, today},
     meter::complete_and_record,
 };

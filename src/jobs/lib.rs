@@ -7,6 +7,7 @@ mod change;
 mod description;
 mod due;
 mod history;
+mod json;
 mod manager;
 mod names;
 mod run;
@@ -19,6 +20,7 @@ mod tests;
 
 pub use self::change::JobChange;
 pub use self::due::{MAX_CLOCK_SETBACK, NO_GATEWAY, last_tick, next_run_without_settings, start_due_jobs};
+pub use self::json::job_as_json;
 pub use self::manager::JobManager;
 pub use self::run::{MAX_LAST_RESULT_CHARS, RunPolicy, locate_script, task_of_run};
 pub use self::settings::{JobSettings, declare_settings};

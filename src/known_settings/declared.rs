@@ -20,6 +20,8 @@ pub(super) fn declared() -> SettingNames {
     hermes_tools::declare_settings(&mut names);
     hermes_runtime::declare_settings(&mut names);
     hermes_server::declare_settings(&mut names);
+    hermes_api::declare_settings(&mut names);
+    hermes_webhooks::declare_settings(&mut names);
     crate::log::declare_settings(&mut names);
 
     // The import reads this one, and itself reports the settings that are not known.

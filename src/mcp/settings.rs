@@ -153,7 +153,7 @@ pub fn remove_from_file(file: &mut Value, name: &str) -> bool {
     let before = file.clone();
     for section in FILE_SECTIONS {
         match file.get_mut(section) {
-            Some(Value::Object(servers)) => drop(servers.remove(name)),
+            Some(Value::Object(servers)) => drop(servers.shift_remove(name)),
             Some(Value::Array(servers)) => servers.retain(|fields| fields["name"] != name),
             _ => {}
         }

@@ -7,6 +7,8 @@
 
 mod api_keys;
 mod backups;
+mod batch_checkpoint;
+mod batch_turns;
 mod cancellation;
 mod chat_context;
 mod chat_history;
@@ -15,6 +17,7 @@ mod columns;
 mod compactions;
 #[cfg(test)]
 mod contract_tests;
+mod conversations;
 mod copy;
 mod copy_rows;
 mod copy_source;
@@ -78,8 +81,10 @@ pub mod usage_report;
 
 pub use self::api_keys::ApiKey;
 pub use self::backups::{BackupFailure, BackupPlan, BackupState, SavedBackup, integrity_error_in};
+pub use self::batch_checkpoint::{BatchCheckpoint, BatchCounts, BatchLine, NewBatchLine};
 pub use self::chat_context::ChatContext;
 pub use self::chats::KnownChat;
+pub use self::conversations::{OpenApproval, SessionHead};
 pub use self::copy_rows::{Copied, CopyProgress, CopyStep, OnProgress};
 pub use self::copy_source::CopySource;
 pub use self::database::{Database, SQLITE_FILE, STORE_FILES};

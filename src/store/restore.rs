@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use hermes_types::{OutboxId, Role};
+use hermes_types::{API_SERVER, OutboxId, Role};
 use rusqlite::Connection;
 
 use crate::{
@@ -90,8 +90,11 @@ impl Db {
         self.all(sql, [], |row| row.get(0))
     }
 
+    /// Lists the keys of the API server too.
     pub fn describe_paired_people(&self) -> Result<Vec<String>> {
-        self.all("SELECT bot || ':' || id, name, role FROM paired ORDER BY 1", [], |row| {
+        let sql = "SELECT bot || ':' || id, name, role FROM paired
+                   UNION ALL SELECT ? || name, NULL, role FROM api_keys WHERE revoked_at IS NULL ORDER BY 1";
+        self.all(sql, [format!("{API_SERVER}:")], |row| {
             let person: String = row.get(0)?;
             let name = row.get::<Option<String>>(1)?.map(|name| format!(" {name}")).unwrap_or_default();
             Ok(format!("{person}{name} ({})", row.json::<Role>(2)?.name()))

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use hermes_adapter::text;
-use hermes_types::{BotId, InboxId, Role, RunId, RunOutcome, SessionId, SessionKey};
+use hermes_types::{BotId, InboxId, Message, Role, RunId, RunOutcome, SessionId, SessionKey};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -11,7 +11,7 @@ use crate::{
     db::Db,
     inbox_entry::TurnStart,
     row::{Params, Row},
-    search_index::{MessageKind, SearchScope, indexed_message},
+    search_index::{IndexedMessage, MessageKind, SearchScope, indexed_message},
     tool_calls::CallOutcome,
 };
 
@@ -73,12 +73,34 @@ impl Db {
         source: Option<&str>,
         limit: usize,
     ) -> Result<Vec<SessionSummary>> {
+        self.page_of_sessions(search_scope, source, 0, limit)
+    }
+
+    pub fn page_of_sessions(
+        &self,
+        search_scope: &SearchScope,
+        source: Option<&str>,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<SessionSummary>> {
         // With `coalesce` in place of these two forms, SQLite would not use the index of scopes.
         let scope = if search_scope.scope.is_some() { "scope = ?" } else { "CAST(? AS TEXT) IS NULL" };
         let sql = format!(
-            "SELECT id FROM sessions WHERE {scope} AND source = coalesce(?, source) ORDER BY active_at DESC LIMIT ?"
+            "SELECT id FROM sessions WHERE {scope} AND source = coalesce(?, source)
+             ORDER BY active_at DESC LIMIT ? OFFSET ?"
         );
-        self.summaries(search_scope, self.ids(&sql, (search_scope.scope_name(), source, limit))?)
+        self.summaries(search_scope, self.ids(&sql, (search_scope.scope_name(), source, limit, offset))?)
+    }
+
+    /// Gives each message as people are shown it, and as it is stored.
+    pub fn page_of_messages(
+        &self,
+        id: &SessionId,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<(IndexedMessage, Message)>> {
+        let sql = "SELECT * FROM messages WHERE session = ? AND is_active = TRUE ORDER BY id LIMIT ? OFFSET ?";
+        self.all(sql, (&id.0, limit, offset), |row| Ok((indexed_message(row)?, row.json("message")?)))
     }
 
     /// Lists the sessions with this key that were held with no more rights than `role`. All terminals count as one key.

@@ -1,6 +1,7 @@
 //! Measurements, which print their figures and assert only that the work was done right. `scripts/bench` runs them.
 
 mod agents;
+mod api;
 mod failover;
 mod idle;
 mod tables;

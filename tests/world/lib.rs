@@ -6,6 +6,7 @@
 // clippy.toml exempts only test functions, and not the harness that they use.
 #![allow(clippy::unwrap_used)]
 
+pub mod api;
 mod chat;
 mod clients;
 pub mod fakes;

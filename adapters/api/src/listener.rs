@@ -61,6 +61,8 @@ async fn serve_connection(stream: TcpStream, router: Router, timeout: Duration) 
     let service = service_fn(move |request: Request<Incoming>| {
         router.clone().call(request.map(|body| with_deadline(body, deadline)))
     });
+    // Each event of a stream is to leave at once.
+    let _ = stream.set_nodelay(true);
     let (reader, writer) = stream.into_split();
     let stream = tokio::io::join(reader, TimeoutWriter { writer, timeout, stalled: None });
     let mut server = http1::Builder::new();

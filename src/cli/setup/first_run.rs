@@ -50,11 +50,12 @@ pub(crate) async fn for_chat(config: Config, flags: &ModelFlags) -> Result<(Conf
     }
 }
 
-/// Also makes sure that at least one bot is usable.
+/// Also makes sure that at least one bot is usable, or requests can come in.
 pub(crate) async fn for_gateway(config: Config, flags: &ModelFlags, lock: &Lock) -> Result<(Config, Model)> {
     let (mut config, model) = find_model(config, flags).await?;
     let mut bots = Bots::open(&config);
-    if model.is_some() && bots.is_empty() && can_ask() {
+    let takes_requests = crate::listeners::take_requests(&config)?;
+    if model.is_some() && bots.is_empty() && !takes_requests && can_ask() {
         warn_user(say!("setup-needs-a-platform"));
         // Whoever cancels at the question about the owner still has a bot, and can claim it from the chat.
         match platform::set_up(&config, None, Some(lock)).await {
@@ -64,7 +65,7 @@ pub(crate) async fn for_gateway(config: Config, flags: &ModelFlags, lock: &Lock)
         config = load_config()?;
         bots = Bots::open(&config);
     }
-    let has_platform = !bots.usable.is_empty();
+    let has_platform = takes_requests || !bots.usable.is_empty();
     match model {
         Some(model) if has_platform => Ok((config, model)),
         model => {
@@ -73,7 +74,7 @@ pub(crate) async fn for_gateway(config: Config, flags: &ModelFlags, lock: &Lock)
                 missing.push(missing_model());
             }
             missing.extend(bots.misconfigured.iter().map(|bot| LANGUAGE.word(bot)));
-            if bots.is_empty() {
+            if bots.is_empty() && !takes_requests {
                 missing.push(missing_platform());
             }
             Err(not_set_up(&config, missing))

@@ -95,6 +95,10 @@ impl Runtime {
         incoming.message_id = Some(MessageId::new(&id));
         incoming.submission = Some(id.clone());
 
+        // A turn would go to the main model instead, which the client may not want to see its words.
+        if let Some(model) = &model {
+            agent.models.try_for_session(Some(&incoming.chat), model).map_err(Refusal::unusable_model)?;
+        }
         let mut pictures = Pictures::new(self, agent, by, &options);
         *incoming.downloaded = pictures.save(input.pictures).await?;
         let target = match conversation {

@@ -36,18 +36,47 @@ struct Sessions<'a> {
 }
 
 impl Runtime {
-    /// Starts a session that is empty, or else a copy of one of the submitter's own.
-    pub async fn start_session(&self, by: &Submitter, copy_of: Option<SessionId>) -> Result<SessionId> {
+    /// Starts a session that is empty, or else a copy of one of the submitter's own. Nothing if `name` is taken.
+    pub async fn start_session(
+        &self,
+        by: &Submitter,
+        name: Option<String>,
+        copy_of: Option<SessionId>,
+    ) -> Result<Option<SessionId>> {
+        let start = move |mut sessions: Sessions<'_>| {
+            if name.as_ref().map(|name| sessions.named(name)).transpose()?.flatten().is_some() {
+                return Ok(None);
+            }
+            let original = copy_of.map(|id| sessions.own(&id)).transpose()?;
+            let session = match name {
+                Some(name) => sessions.enter(&short_digest(&name))?,
+                None => sessions.start()?,
+            };
+            match original {
+                Some((original, _)) => Ok(Some(sessions.copy_into(session, &original, None)?.id)),
+                None => Ok(Some(session.id)),
+            }
+        };
+        self.store.write(self.with_sessions(by, start)).await
+    }
+
+    /// The session of the conversation that the submitter calls so.
+    pub async fn session_named(&self, by: &Submitter, name: &str) -> Result<Option<SessionId>> {
+        let name = name.to_owned();
+        self.store.read(self.with_sessions(by, move |mut sessions| sessions.named(&name))).await
+    }
+
+    fn with_sessions<T, Work: FnOnce(Sessions<'_>) -> Result<T>>(
+        &self,
+        by: &Submitter,
+        work: Work,
+    ) -> impl FnOnce(&Db) -> Result<T> + use<T, Work> {
         let agent = self.agent.latest();
         let mut incoming = by.message(String::new(), agent.language(None), TurnOptions::default());
-        let start = move |db: &Db| {
+        move |db| {
             let role = role_of(&agent, db, &incoming.sender)?;
-            let mut sessions = Sessions { agent: &agent, db, incoming: &mut incoming, role };
-            let Some(original) = copy_of else { return Ok(sessions.start()?.id) };
-            let (original, _) = sessions.own(&original)?;
-            Ok(sessions.copy(&original, None)?.id)
-        };
-        self.store.write(start).await
+            work(Sessions { agent: &agent, db, incoming: &mut incoming, role })
+        }
     }
 }
 
@@ -66,7 +95,10 @@ pub(crate) fn open(
     let mut sessions = Sessions { agent, db, incoming, role };
     match target {
         Target::New(history) => sessions.start_with(&history),
-        Target::Named(name) => sessions.enter(&short_digest(&name)),
+        Target::Named(name) => match sessions.conversation_of(&SessionId(name.clone()))? {
+            Some((_, conversation)) => sessions.enter(&conversation),
+            None => sessions.enter(&short_digest(&name)),
+        },
         Target::Session(id) => {
             let (_, conversation) = sessions.own(&id)?;
             sessions.enter(&conversation)
@@ -103,27 +135,34 @@ impl Sessions<'_> {
         let messages = self.db.turn_messages(&session.id, start.user_message_id)?;
         let end = messages.last().map_or(start.user_message_id, |message| message.id);
         if self.db.has_message_after(&session.id, end)? || self.db.queue_length(&session.session_key)? > 0 {
-            return self.copy(&session, Some(end));
+            let copy = self.start()?;
+            return self.copy_into(copy, &session, Some(end));
         }
         self.enter(&conversation)
     }
 
-    fn copy(&mut self, original: &Session, until: Option<HistoryId>) -> Result<Session> {
-        let copy = self.start()?;
+    fn copy_into(&self, copy: Session, original: &Session, until: Option<HistoryId>) -> Result<Session> {
         self.db.copy_history(&original.id, &copy.id, until)?;
         self.db.save_preferences(&copy.id, &original.preferences)?;
         Ok(Session { preferences: original.preferences.clone(), ..copy })
     }
 
-    /// Gives a session that the submitter may go on with, and the id of its conversation.
+    /// Like [`Self::conversation_of`], for a session whose history the submitter's present rights cover.
     fn own(&mut self, id: &SessionId) -> Result<(Session, String)> {
-        let unknown = || Refusal::NotFound("session");
-        let session = self.db.session_if_kept(id)?.with_context(unknown)?;
-        let prefix = self.move_to("");
-        let conversation = session.session_key.as_str().strip_prefix(prefix.as_str()).with_context(unknown)?.to_owned();
         let tools = self.agent.toolbox.offered(&Caller::in_chat(self.incoming, self.role));
-        ensure!(!has_lost_rights(&session, self.role, &tools), unknown());
-        Ok((session, conversation))
+        let found = self.conversation_of(id)?.filter(|(session, _)| !has_lost_rights(session, self.role, &tools));
+        found.context(Refusal::NotFound("session"))
+    }
+
+    /// Gives one of the submitter's sessions, and the id of its conversation.
+    fn conversation_of(&mut self, id: &SessionId) -> Result<Option<(Session, String)>> {
+        let Some(session) = self.db.session_if_kept(id)? else { return Ok(None) };
+        let conversation = session.session_key.as_str().strip_prefix(self.move_to("").as_str()).map(String::from);
+        Ok(conversation.map(|conversation| (session, conversation)))
+    }
+
+    fn named(&mut self, name: &str) -> Result<Option<SessionId>> {
+        Ok(self.db.current_session(&self.move_to(&short_digest(name)))?.map(|session| session.id))
     }
 
     fn enter(&mut self, conversation: &str) -> Result<Session> {

@@ -23,18 +23,19 @@ pub struct Submission {
     pub model: Option<Preferences>,
     pub options: TurnOptions,
     pub idempotency_key: Option<IdempotencyKey>,
-    /// What [`Runtime::submissions_with_history`](crate::runtime::Runtime) is to find this submission by.
+    /// What `Runtime::submissions_with_history` is to find this submission by.
     pub history_digest: Option<String>,
     /// It is refused while the submitter's chat has this many that are not finished.
     pub max_unfinished: Option<usize>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Input {
     pub text: String,
     pub pictures: Vec<Picture>,
 }
 
+#[derive(Clone)]
 pub enum Picture {
     Bytes(Vec<u8>),
     Url(String),
@@ -47,7 +48,7 @@ pub enum Conversation {
     New,
     /// A new one that begins with these messages.
     Given(Vec<GivenMessage>),
-    /// The one that the submitter calls so. The first use of a name starts it.
+    /// The one that the submitter calls so, or whose session has this id. The first use of a name starts it.
     Named(String),
     Session(SessionId),
     /// The one of that submission, as it was at its end. If it has gone on since, a copy is made.
@@ -88,6 +89,12 @@ pub enum Refusal {
     Stopping,
     #[error("{0}")]
     Invalid(String),
+}
+
+impl Refusal {
+    pub(crate) fn unusable_model(cause: anyhow::Error) -> Self {
+        Self::Invalid(format!("that model cannot be used: {cause:#}"))
+    }
 }
 
 impl Submitter {

@@ -62,6 +62,8 @@ const RULES: &[(Risk, &[(&str, &str)])] = &[
         ("git", "config core.hooks*|core.sshCommand|core.fsmonitor *"),
         ("hermes", "config|pairing|tools set|unset|edit|approve|revoke|enable|disable"),
         ("hermes", "config --reveal"),
+        ("hermes", "api-key|webhook create|revoke|subscribe|add|remove"),
+        ("hermes", "mcp serve"),
         ("hermes", "gateway|profile install|uninstall|use|create|delete|rm|rename|export|import"),
     ]),
     (ChangesSystem, &[

@@ -1,0 +1,7 @@
+//! The ways in that are no chat platform and no terminal.
+
+mod acp;
+mod api;
+mod batch;
+mod mcp;
+mod webhooks;
