@@ -173,7 +173,10 @@ pub(crate) fn warn_of_changes(Restored { unfinished: held, warnings, .. }: &Rest
     list("These messages were waiting then, and will not be answered again:", &held.unanswered_messages);
     list("These jobs may have run since, and are paused. `hermes cron resume` starts one:", &held.paused_jobs);
     list("These groups were open to everybody then. /open opens one again:", &held.closed_groups);
-    list("These were let in then. `hermes pairing revoke` or `hermes api-key revoke` removes one:", &held.paired_people);
+    list(
+        "These were let in then. `hermes pairing revoke` or `hermes api-key revoke` removes one:",
+        &held.paired_people,
+    );
     if held.unsent_messages > 0 {
         let messages = counted(held.unsent_messages, "outgoing message");
         warn_user(format_args!("Held back {messages} that may have been sent since. See `hermes outbox`."));
