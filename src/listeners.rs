@@ -8,6 +8,7 @@ use hermes_api::ApiServer;
 use hermes_config::Config;
 use hermes_server::{Monitor, MonitorSettings};
 use hermes_supervisor::Gateway;
+use hermes_types::{API_SERVER, WEBHOOK};
 use hermes_webhooks::WebhookServer;
 use tokio::sync::watch;
 
@@ -40,6 +41,15 @@ impl Listeners {
 pub(crate) fn take_requests(config: &Config) -> Result<bool> {
     let are_on = [ApiServer::is_on(config)?, WebhookServer::is_on(config)?];
     Ok(are_on.contains(&true))
+}
+
+/// Where the settings have programs' requests come in, by the name of each front end.
+pub(crate) fn addresses(config: &Config) -> Result<Vec<(&'static str, String)>> {
+    let mut addresses = Vec::from_iter(ApiServer::address(config)?.map(|address| (API_SERVER, address)));
+    if hermes_webhooks::is_enabled(config)? {
+        addresses.push((WEBHOOK, hermes_webhooks::address_of(config, "<route>", None)?));
+    }
+    Ok(addresses)
 }
 
 /// Refuses wrong settings. A reload does not move a listener, so it warns of another address.

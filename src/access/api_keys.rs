@@ -5,7 +5,7 @@
 use anyhow::{Result, ensure};
 use hermes_base::secrets;
 use hermes_config::{Config, SettingNames, Text};
-use hermes_store::Db;
+use hermes_store::{Db, InboxEntry};
 use hermes_types::{ApiUser, MAIN_API_KEY, Role};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -100,6 +100,18 @@ impl ApiKeys {
         let secret = format!("sk-hermes-{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
         db.save_api_key(name, &digest(&secret), role)?;
         Ok(secret)
+    }
+
+    /// Stops the key's turns too.
+    pub fn revoke(db: &Db, name: &str) -> Result<()> {
+        ensure!(
+            db.revoke_api_key(name)?,
+            "no key `{name}` is in use; `hermes api-key list` shows them, and API_SERVER_KEY is changed in .env"
+        );
+        let is_its_own = |entry: &&InboxEntry| {
+            entry.incoming().and_then(|incoming| ApiUser::of(&incoming.sender)).is_some_and(|user| user.key == name)
+        };
+        db.all_entries()?.iter().filter(is_its_own).try_for_each(|entry| db.cancel_entry(entry))
     }
 }
 

@@ -205,6 +205,10 @@ impl Grants {
         if caller.is_program() {
             sets.remove(&Toolset::Clarify);
         }
+        // Only the operator's own flag, on this machine, overrides that setting.
+        if !caller.person.bot.is_local() {
+            sets = &sets - &self.disabled.sets(server);
+        }
         if caller.options.is_isolated {
             sets.retain(|set| !NEED_SCOPE.contains(set));
         }

@@ -6,7 +6,7 @@ use hermes_adapter::text;
 use hermes_base::{as_context, read_text};
 use hermes_config::Config;
 use hermes_model::Request;
-use hermes_types::{BATCH, Caller, Prompt, ToolSpec};
+use hermes_types::{Caller, Prompt, ToolSpec};
 use jiff::{Timestamp, ZonedDateTime};
 use tracing::warn;
 
@@ -64,8 +64,7 @@ pub fn prompt_tokens(prompt: &Prompt) -> u64 {
 /// The start of the prompt, which the owner writes: `SOUL.md` and what the settings add. It reads a file.
 pub fn persona(config: &Config, caller: &Caller) -> String {
     let default_soul = include_str!("../../templates/SOUL.md");
-    // A batch's prompts end up in data sets, and what an owner tells their agent may be private.
-    if caller.person.bot.platform() == BATCH {
+    if caller.options.has_default_persona {
         return default_soul.trim().into();
     }
     let at = caller.origin.as_ref();

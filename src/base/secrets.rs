@@ -65,8 +65,16 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     known.iter().filter(|secret| text.contains(*secret)).fold(text.into(), hide)
 }
 
-/// Where the end of `text` starts to spell a secret that more text could complete. Without one, this is its length.
-pub fn start_of_unfinished(text: &str) -> usize {
+/// For a text that arrives in pieces. Gives its start with the secrets hidden, and leaves in `pending` the end that is
+/// white space or may be the start of a secret.
+pub fn take_settled(pending: &mut String) -> String {
+    let mut settled = redact(pending).into_owned();
+    let length = settled.split_at(start_of_unfinished(&settled)).0.trim_end().len();
+    *pending = settled.split_off(length);
+    settled
+}
+
+fn start_of_unfinished(text: &str) -> usize {
     let start_of = |secret: &String| {
         let mut starts = text.len().saturating_sub(secret.len() - 1)..text.len();
         starts.find(|&start| text.get(start..).is_some_and(|end| secret.starts_with(end)))

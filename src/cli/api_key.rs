@@ -1,6 +1,6 @@
 //! `hermes api-key`: further keys for the API server. A change holds at once, also while the gateway runs.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 use hermes_access::ApiKeys;
 use hermes_api::ApiServer;
@@ -49,7 +49,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
             let role = if owner { Role::Owner } else { Role::Member };
             let is_served = ApiServer::is_on(&config)? || hermes_config::is_served_by_default(&config.home);
             print(store.write(move |db| ApiKeys::create(db, &name, role, replace)).await?);
-            warn_user("Keep it now, since it cannot be shown again.");
+            warn_user(format_args!("Its role is {}. Keep it now, since it cannot be shown again.", role.name()));
             if !is_served {
                 warn_user("The API server is off. Set API_SERVER_ENABLED=true, and restart the gateway.");
             }
@@ -67,10 +67,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         }
         Command::Revoke { name } => {
             let own_name = name.clone();
-            ensure!(
-                store.write(move |db| db.revoke_api_key(&own_name)).await?,
-                "no key `{name}` is in use; `hermes api-key list` shows them, and API_SERVER_KEY is changed in .env"
-            );
+            store.write(move |db| ApiKeys::revoke(db, &own_name)).await?;
             print(format_args!("Revoked {name}."));
         }
     }

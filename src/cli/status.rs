@@ -16,6 +16,7 @@ use crate::{
         shared::console::show,
         status_lists::{Agents, Nodes, age, cannot_run, describe_bot},
     },
+    listeners,
     registry::PLATFORMS,
     service::{Report, Service, is_served_by_default, load_as_gateway},
     validate::Validation,
@@ -60,6 +61,7 @@ pub(crate) async fn run(json: bool) -> Result<()> {
         config.as_ref().ok().and_then(|config| Model::choose(&ModelSettings::of(config).ok()?, &config.vars).ok()?);
     let zone = config.as_ref().map_or_else(|_| TimeZone::system(), |config| config.zone.clone());
     let agents = Agents::of(config.as_ref().ok(), gateway_status.report.clone(), nodes.as_ref());
+    let listeners = config.as_ref().ok().and_then(|config| listeners::addresses(config).ok()).unwrap_or_default();
     let faults: Vec<_> = Validation::of(config).faults().cloned().collect();
     let (kind, title, name) = match (&server, database_url(&home)) {
         (Some(server), _) => ("postgresql", "PostgreSQL at", server.name().to_owned()),
@@ -79,6 +81,7 @@ pub(crate) async fn run(json: bool) -> Result<()> {
         "database": {"kind": kind, "name": name, "error": error},
         "gateway": gateway_status.as_json(), "agents": agents.as_json(),
         "nodes": nodes.as_ref().map(|nodes| nodes.as_json(&home)),
+        "listeners": listeners.iter().cloned().collect::<Value>(),
         "outbox": known.map(|stored| json!({"waiting": stored.waiting, "parked": stored.failed})),
         "jobs": known.map(|stored| json!({"active": stored.active_jobs, "paused": stored.paused_jobs})),
         "backups": known.map(|stored| backups_as_json(&stored.backups, &zone)), "faults": faults,
@@ -96,6 +99,7 @@ pub(crate) async fn run(json: bool) -> Result<()> {
         lines.push(format!("Database: {title} {name}{}", if error.is_some() { ", which cannot be read" } else { "" }));
         lines.push(gateway_status.text_with(&agents));
         lines.extend(nodes.map(|nodes| nodes.text(&home)));
+        lines.extend(listeners.iter().map(|(name, address)| format!("Listener: {name} at {address}")));
         if let Some(stored) = known {
             lines.push(format!("Outbox: {} waiting, {} failed", stored.waiting, stored.failed));
             lines.push(format!("Jobs: {} active, {} paused", stored.active_jobs, stored.paused_jobs));

@@ -149,8 +149,11 @@ impl JobManager<'_> {
             return Ok(());
         }
         let max_jobs = self.settings.jobs_per_member;
+        let holder = job.creator.limit_holder();
+        let mut others = self.db.jobs()?;
+        others.retain(|it| it.id != job.id && it.state != JobState::Completed && it.creator.limit_holder() == holder);
         ensure!(
-            self.db.count_other_jobs(job)? < max_jobs,
+            others.len() < max_jobs,
             "a member can have {max_jobs} jobs. Remove one, or ask an owner to raise members.max_jobs"
         );
         // A paused job is checked as if it were running.

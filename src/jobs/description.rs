@@ -20,6 +20,7 @@ impl JobManager<'_> {
         let has_target = job.targets.are_local() || !self.chats_of(job).is_empty();
         let no_target = "there is no home chat, so the result goes to an owner's direct chat, or else waits in \
                          `hermes outbox`. Send /sethome in the chat that should get it, or name a target.";
+        let unheard = "its results are only stored, so it reminds nobody. Say so.";
         let schedule_again = if job.schedule.once().is_some() { " --schedule <when>" } else { "" };
         let in_utc = format!(
             "these times are in UTC, as no time zone was set. `hermes setup timezone` sets one, and \
@@ -53,6 +54,7 @@ impl JobManager<'_> {
             ("Folder", job.workdir.iter().map(|folder| folder.display().to_string()).collect()),
             ("Approved", job.approved_commands.iter().map(|text| format!("`{text}`")).collect::<Vec<_>>().join(", ")),
             ("Warning", if has_target { "" } else { no_target }.into()),
+            ("Warning", if job.targets.are_local() && self.caller.is_program() { unheard } else { "" }.into()),
             ("Warning", if job.is_in_utc_by_default() { in_utc } else { String::new() }),
             ("Warning", unknown_year.map(unknown_holidays).unwrap_or_default()),
         ];

@@ -10,7 +10,7 @@ use hermes_base::{Language, clock, expand_tilde, notice_error};
 use hermes_config::Platforms;
 use hermes_model::{Model, ModelSettings};
 use hermes_schedule::Schedule;
-use hermes_types::{Job, JobId, JobState, Preferences, Role, Targets};
+use hermes_types::{Job, JobId, JobState, Preferences, Role, Target, Targets};
 use jiff::tz::{self, TimeZone};
 use serde::Deserialize;
 
@@ -96,7 +96,11 @@ impl JobSpec {
             schedule: Schedule::parse(&schedule, &clock::now_in(&zone))?,
             timezone: zone.iana_name().map(Into::into),
             is_zone_chosen,
-            targets: Targets::usual(manager.origin()),
+            targets: match manager.origin() {
+                // A member may send to no chat but their own, and at a front end has none.
+                None if caller.role == Role::Member => Targets(vec![Target::Local]),
+                origin => Targets::usual(origin),
+            },
             creator: caller.person.clone(),
             origin: manager.origin().cloned(),
             language: Language::of(&schedule)

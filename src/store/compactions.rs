@@ -63,6 +63,18 @@ impl Db {
         self.execute(sql, (&session.0, compaction.last_message_id().0, Json(compaction)))
     }
 
+    /// Gives a copy of a session's first messages the compaction that the original had at the last of them.
+    pub(crate) fn copy_compaction(&self, original: &SessionId, copy: &SessionId) -> Result<()> {
+        let sql = "SELECT id FROM messages WHERE session = ? AND is_active = TRUE ORDER BY id";
+        let ids = |session: &SessionId| self.all(sql, [&session.0], |row| row.get(0).map(HistoryId));
+        let (mut old, new) = (ids(original)?, ids(copy)?);
+        old.truncate(new.len());
+        let last = old.last().copied().unwrap_or_default();
+        let sql = "SELECT compaction FROM compactions WHERE session = ? AND made_at <= ? ORDER BY made_at DESC LIMIT 1";
+        let found = self.first(sql, (&original.0, last.0), |row| row.json::<Compaction>(0))?;
+        found.into_iter().try_for_each(|compaction| self.save_compaction(copy, &compaction.renumbered(&old, &new)))
+    }
+
     /// When the first message of the tail was written.
     pub fn live_since(&self, session: &SessionId) -> Result<Timestamp> {
         let sql = "SELECT min(at) FROM messages WHERE session = ? AND is_active = TRUE AND id >= ?";

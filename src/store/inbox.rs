@@ -1,7 +1,7 @@
 //! The inbox: all work that was accepted and is not finished. The entries of one session key are a queue.
 
 use anyhow::Result;
-use hermes_adapter::MessageId;
+use hermes_adapter::{MessageId, ThreadId};
 use hermes_types::{ChatRef, InboxId, IncomingMessage, SessionKey};
 
 use crate::{
@@ -67,10 +67,12 @@ impl Db {
         self.one(sql, [session_key.background_prefix()], |row| row.get(0))
     }
 
-    /// Counts the entries in all threads of a direct chat.
-    pub fn count_entries_in_threads(&self, chat: &ChatRef) -> Result<usize> {
+    /// Counts the entries in those threads of a direct chat whose ids begin with `start`.
+    pub fn count_entries_in_threads(&self, chat: &ChatRef, start: &ThreadId) -> Result<usize> {
         let sql = "SELECT count(*) FROM inbox WHERE session_key > ?1 AND session_key < ?1 || '~'";
-        self.one(sql, [format!("{}{}:", SessionKey::direct_prefix(&chat.bot), chat.place.chat)], |row| row.get(0))
+        self.one(sql, [format!("{}{}:{start}", SessionKey::direct_prefix(&chat.bot), chat.place.chat)], |row| {
+            row.get(0)
+        })
     }
 
     /// Finds the entry of this message, unless its turn has begun.

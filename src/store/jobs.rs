@@ -41,13 +41,6 @@ impl Db {
         Ok(self.first("SELECT id, job FROM jobs WHERE id = ?", [&id.0], job)?.and_then(Result::ok))
     }
 
-    /// Counts the other jobs of this job's creator that are not completed.
-    pub fn count_other_jobs(&self, job: &Job) -> Result<usize> {
-        let sql = "SELECT count(*) FROM jobs WHERE id != ?
-                     AND CASE WHEN json_valid(job) THEN job -> 'creator' = ? AND job ->> 'state' != 'completed' END";
-        self.one(sql, (&job.id.0, Json(&job.creator)), |row| row.get(0))
-    }
-
     /// Lists the jobs that are due by `by`. A damaged job is taken off the schedule, so that it blocks no other.
     pub fn due_jobs(&self, by: Timestamp, limit: usize) -> Result<Vec<Job>> {
         let sql = "SELECT id, job FROM jobs WHERE next_run <= ? ORDER BY next_run, rowid LIMIT ?";

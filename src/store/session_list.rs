@@ -173,6 +173,7 @@ impl Db {
             self.finish_calls(turn, None, CallOutcome::Unknown)?;
             self.finish_cancelled_entry(turn)?;
         }
+        self.entries_submitted_to(id)?.into_iter().try_for_each(|entry| self.finish_cancelled_entry(entry))?;
         let sql = "SELECT session_key FROM sessions WHERE id = ? AND is_current = TRUE";
         if let Some(session_key) = self.first(sql, [&id.0], |row| row.get(0).map(SessionKey::from_stored))? {
             self.end_session(&session_key)?;
@@ -182,7 +183,7 @@ impl Db {
                    WHERE sessions.id = ? AND session_key = chat_context.source
                      AND at BETWEEN started_at AND active_at + 1000)";
         self.execute(sql, [&id.0])?;
-        self.execute("UPDATE submissions SET request_digest = NULL, history_digest = NULL WHERE session = ?", [&id.0])?;
+        self.execute("UPDATE submissions SET request_digest = NULL, content_digest = NULL WHERE session = ?", [&id.0])?;
         self.execute("DELETE FROM sessions WHERE id = ?", [&id.0])
     }
 

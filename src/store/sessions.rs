@@ -124,6 +124,7 @@ impl Db {
                      AND id < coalesce((SELECT min(user_message_id) FROM inbox WHERE session = ?1), ?4)
                    ORDER BY id";
         self.execute(sql, (&from.0, &to.0, until.map_or(NO_LIMIT, |id| id.0), NO_LIMIT))?;
+        self.copy_compaction(from, to)?;
         if self.has_untrusted_input(from)? {
             self.mark_untrusted_input(to)?;
         }

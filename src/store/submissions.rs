@@ -5,7 +5,7 @@
 use std::ops::ControlFlow;
 
 use anyhow::Result;
-use hermes_types::{HistoryId, InboxId, Message, Person, SessionId, SubmissionId, TraceId};
+use hermes_types::{HistoryId, InboxId, Message, Person, Role, SessionId, SubmissionId, TraceId};
 use jiff::Timestamp;
 
 use crate::{
@@ -17,7 +17,8 @@ use crate::{
 };
 
 const SUBMISSIONS: &str = "SELECT s.id, trace, request_digest, failure, coalesce(t.session, s.session) AS session,
-                                  entry, user_message_id, outcome, detail, received_at, ended_at
+                                  entry, user_message_id, outcome, detail, received_at, ended_at,
+                                  (SELECT role FROM sessions WHERE id = t.session) AS role
                            FROM submissions s JOIN traces t ON t.id = s.trace";
 
 /// What lets a sender repeat a request without having it run again.
@@ -34,7 +35,7 @@ pub struct NewSubmission<'a> {
     pub trace: TraceId,
     pub session: Option<&'a SessionId>,
     pub idempotency_key: Option<&'a IdempotencyKey>,
-    pub history_digest: Option<&'a str>,
+    pub content_digest: Option<&'a str>,
 }
 
 #[derive(Clone)]
@@ -45,6 +46,8 @@ pub struct SubmissionRecord {
     /// One that asks no model has no session and no entry.
     pub session: Option<SessionId>,
     pub entry: Option<InboxId>,
+    /// The rights with which the turn's session was held, once it has begun.
+    pub role: Option<Role>,
     /// It is set once the turn has begun.
     pub user_message_id: Option<HistoryId>,
     pub outcome: TraceOutcome,
@@ -72,11 +75,11 @@ impl SubmissionRecord {
 
 impl Db {
     pub fn add_submission(&self, new: NewSubmission<'_>) -> Result<()> {
-        let NewSubmission { id, sender, trace, session, idempotency_key, history_digest } = new;
+        let NewSubmission { id, sender, trace, session, idempotency_key, content_digest } = new;
         let key = idempotency_key.map(|it| &it.key);
         let request_digest = idempotency_key.and_then(|it| it.request_digest.as_ref());
         let session = session.map(|session| &session.0);
-        let row = (&id.0, sender.to_string(), trace.0, session, key, request_digest, history_digest);
+        let row = (&id.0, sender.to_string(), trace.0, session, key, request_digest, content_digest);
         self.execute("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", row)
     }
 
@@ -90,13 +93,20 @@ impl Db {
         self.first(&sql, (sender.to_string(), key), record)
     }
 
-    pub fn submissions_with_history(&self, sender: &Person, digest: &str, limit: usize) -> Result<Vec<SubmissionId>> {
-        let sql = "SELECT id FROM submissions WHERE history_digest = ? AND sender = ? LIMIT ?";
+    pub fn submissions_with_content(&self, sender: &Person, digest: &str, limit: usize) -> Result<Vec<SubmissionId>> {
+        let sql = "SELECT id FROM submissions WHERE content_digest = ? AND sender = ? LIMIT ?";
         self.all(sql, (digest, sender.to_string(), limit), |row| row.get(0).map(SubmissionId))
     }
 
     pub fn set_submission_failure(&self, id: &SubmissionId, notice: &str) -> Result<()> {
         self.execute("UPDATE submissions SET failure = ? WHERE id = ?", (notice, &id.0))
+    }
+
+    /// The entries that were submitted to this session, and whose turns have not begun.
+    pub(crate) fn entries_submitted_to(&self, session: &SessionId) -> Result<Vec<InboxId>> {
+        let sql = "SELECT entry FROM submissions s JOIN traces t ON t.id = s.trace
+                   WHERE s.session = ? AND t.session IS NULL AND entry IS NOT NULL AND ended_at IS NULL";
+        self.all(sql, [&session.0], |row| row.get(0).map(InboxId))
     }
 
     /// Its trace and its session stay.
@@ -133,6 +143,7 @@ fn record(row: &Row) -> Result<SubmissionRecord> {
         request_digest: row.get("request_digest")?,
         session: row.get::<Option<String>>("session")?.map(SessionId),
         entry: row.get::<Option<i64>>("entry")?.map(InboxId),
+        role: row.json("role")?,
         user_message_id: row.get::<Option<i64>>("user_message_id")?.map(HistoryId),
         outcome: row.json("outcome")?,
         failure: row.get("failure")?,

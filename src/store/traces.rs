@@ -305,11 +305,12 @@ impl Db {
 
     /// The trace of a submission goes only for its age, since a repeat would be run again without it.
     pub(super) fn expire_traces(&self) -> Result<()> {
-        let sql = "DELETE FROM traces WHERE (entry IS NULL OR ended_at IS NOT NULL) AND (received_at < ?
-                       OR rejections = 0 AND id <= (
-                           SELECT id FROM traces WHERE rejections = 0 ORDER BY id DESC LIMIT 1 OFFSET ?)
-                          AND NOT EXISTS (SELECT 1 FROM submissions WHERE trace = traces.id))";
-        self.execute(sql, (days_ago(DAYS_KEPT), MAX_KEPT))
+        let is_counted = "rejections = 0 AND NOT EXISTS (SELECT 1 FROM submissions WHERE trace = traces.id)";
+        let sql = format!(
+            "DELETE FROM traces WHERE (entry IS NULL OR ended_at IS NOT NULL) AND (received_at < ?
+                 OR {is_counted} AND id <= (SELECT id FROM traces WHERE {is_counted} ORDER BY id DESC LIMIT 1 OFFSET ?))"
+        );
+        self.execute(&sql, (days_ago(DAYS_KEPT), MAX_KEPT))
     }
 
     /// Ties a new inbox entry to its message's trace, or begins the trace of a run. A command keeps its outcome.

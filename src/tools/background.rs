@@ -72,7 +72,7 @@ struct Report {
 
 impl AtEnd {
     pub(crate) fn of(cx: &Context<'_>, should_report: bool) -> Self {
-        if !should_report || cx.caller.is_job() {
+        if !should_report || cx.caller.is_job() || cx.caller.is_program() {
             return Self::Nothing;
         }
         cx.turn.follow_up().map_or(Self::TellChat, Self::FollowUp)

@@ -33,9 +33,15 @@ impl<'a> ApiUser<'a> {
         let id = self.user.map_or(self.key.into(), |user| format!("{}/{user}", self.key));
         Person { bot: BotId::of_platform(API_SERVER), id: UserId::new(id) }
     }
+}
 
-    /// The holder of a further key could name a new user in each request, so all its users spend its budget.
-    pub(crate) fn budget_holder(self) -> Person {
-        if self.key == MAIN_API_KEY { self.person() } else { Self { user: None, ..self }.person() }
+impl Person {
+    /// Whose limits the person counts against. The holder of a further API key could name a new user in each request,
+    /// so all its users count as the key.
+    pub fn limit_holder(&self) -> Self {
+        match ApiUser::of(self) {
+            Some(ApiUser { key, .. }) if key != MAIN_API_KEY => ApiUser { key, user: None }.person(),
+            _ => self.clone(),
+        }
     }
 }

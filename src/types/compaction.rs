@@ -109,6 +109,31 @@ impl LiveHistory {
 }
 
 impl Compaction {
+    /// The same for a copy of the history. `old` and `new` are the ids of its messages, in order.
+    pub fn renumbered(self, old: &[HistoryId], new: &[HistoryId]) -> Self {
+        let end = new.last().map(|last| last.next()).unwrap_or_default();
+        let at_or_after = |id: HistoryId| match old.partition_point(|old| *old < id) {
+            0 => HistoryId::default(),
+            index => new.get(index).copied().unwrap_or(end),
+        };
+        let at_or_before = |id: HistoryId| {
+            let count = old.partition_point(|old| *old <= id);
+            count.checked_sub(1).and_then(|index| new.get(index).copied()).unwrap_or_default()
+        };
+        Self {
+            tail_from: at_or_after(self.tail_from),
+            kept: self.kept.into_iter().filter(|id| old.binary_search(id).is_ok()).map(at_or_before).collect(),
+            opening_to: at_or_before(self.opening_to),
+            summarised_to: at_or_after(self.summarised_to),
+            results_from: at_or_after(self.results_from),
+            made_at: at_or_before(self.made_at),
+            withheld: self.withheld.iter().map(|it| at_or_after(*it.start())..=at_or_before(*it.end())).collect(),
+            pictures_replaced_to: at_or_before(self.pictures_replaced_to),
+            left_out_at: at_or_before(self.left_out_at),
+            ..self
+        }
+    }
+
     /// The last message that this compaction says anything about.
     pub fn last_message_id(&self) -> HistoryId {
         let withheld_to = self.withheld.last().map(|range| *range.end()).unwrap_or_default();

@@ -22,6 +22,8 @@ pub struct TurnOptions {
     pub max_steps: Option<usize>,
     /// Whether the turn is in no scope. It then has no memory and no past sessions, and can make no jobs.
     pub is_isolated: bool,
+    /// Whether the prompt has the built-in persona, and nothing of what an owner has told their agent.
+    pub has_default_persona: bool,
     /// Whether an owner's risky calls run unasked, as with `approvals.mode: off`.
     pub skips_approvals: bool,
     /// Whether nobody is there to answer a question that the turn asks.

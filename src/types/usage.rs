@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api_user::ApiUser,
     caller::Caller,
     identity::{Person, Role},
     ids::{InboxId, JobId, SessionId},
@@ -114,8 +113,7 @@ impl Budget {
     pub const OVERALL: Self = Self { kind: BudgetKind::Overall, holder: String::new() };
 
     pub fn of_member(person: &Person) -> Self {
-        let holder = ApiUser::of(person).map_or_else(|| person.clone(), ApiUser::budget_holder);
-        Self { kind: BudgetKind::Member, holder: holder.to_string() }
+        Self { kind: BudgetKind::Member, holder: person.limit_holder().to_string() }
     }
 
     pub fn key(&self) -> String {

@@ -94,7 +94,11 @@ pub(super) fn add_platforms<'a>(probes: &mut Probes<'a>, config: &'a Config, gat
     } else if serves_only_others(config) {
         probes.add_finding("platforms", Finding::ok(say!("doctor-only-others")));
     } else if enabled_platforms(config).next().is_none() {
-        probes.add_finding("platforms", Finding::warning(say!("doctor-no-platform"), say!("doctor-add-platform")));
+        let finding = match crate::listeners::take_requests(config) {
+            Ok(true) => Finding::ok(say!("doctor-only-programs")),
+            _ => Finding::warning(say!("doctor-no-platform"), say!("doctor-add-platform")),
+        };
+        probes.add_finding("platforms", finding);
     }
     for platform in enabled_platforms(config) {
         let remedy = "doctor-check-network";

@@ -51,7 +51,7 @@ pub(crate) async fn create(Authorized(client): Authorized, body: Body<Request>) 
     transcript.add("messages", messages.into())?;
     let input = transcript.take_input("messages")?;
     let model = model.unwrap_or_else(|| client.offer.model_name.clone());
-    if is_single && !is_streamed && is_task(&input.text) {
+    if is_single && !is_streamed && is_task(&client, &input.text) {
         return answer_task(&client, model, &input.text).await;
     }
 
@@ -75,10 +75,11 @@ pub(crate) async fn create(Authorized(client): Authorized, body: Body<Request>) 
     Ok(turn::with_session(&client, &accepted, response))
 }
 
-/// Whether Open WebUI asks for a title, tags or follow-ups. A person's question about a file starts the same way, and
-/// has that file in `<context>`.
-fn is_task(text: &str) -> bool {
-    text.starts_with("### Task:") && (text.contains("<chat_history>") || !text.contains("<context>"))
+/// Whether Open WebUI asks for a title, tags or follow-ups. A script's prompt may start the same way, and so does a
+/// person's question about a file, which has that file in `<context>`. An admin may have reworded the templates.
+fn is_task(client: &Client, text: &str) -> bool {
+    let is_reworded = client.chat_id.is_some() && !text.contains("<context>");
+    text.starts_with("### Task:") && (text.contains("<chat_history>") || is_reworded)
 }
 
 async fn answer_task(client: &Client, model: String, text: &str) -> Result<Response, ApiError> {

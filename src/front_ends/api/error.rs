@@ -85,6 +85,7 @@ impl From<Refusal> for ApiError {
         let (status, code) = match refusal {
             Refusal::NotLetIn => return Self::wrong_key(),
             Refusal::Busy(_) => return Self::too_many(refusal),
+            Refusal::OverBudget(_) => return Self::no_answer(refusal, true),
             Refusal::Stopping => return Self::unavailable(refusal),
             Refusal::NotAnOwner => (StatusCode::FORBIDDEN, "not_an_owner"),
             Refusal::NotFound("run") => (StatusCode::NOT_FOUND, "run_not_found"),

@@ -1,6 +1,6 @@
 //! What every request passes: the choice of its agent, its key, and the limits on rate and on bodies in memory.
 
-use std::{num::NonZeroU32, sync::Arc, time::Duration};
+use std::{collections::HashMap, num::NonZeroU32, sync::Arc, time::Duration};
 
 use axum::{
     Json,
@@ -14,6 +14,7 @@ use hermes_runtime::Runtime;
 use hermes_store::Db;
 use hermes_supervisor::{Gateway, NotServed};
 use hermes_types::{ApiUser, Role};
+use parking_lot::Mutex;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, watch},
     time::timeout,
@@ -23,17 +24,18 @@ use crate::{client::Client, error::ApiError, info, settings::AgentOffer};
 
 pub(crate) const MAX_BODY_BYTES: usize = 10_000_000;
 const REQUESTS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(1200).expect("it is not zero");
-/// Larger bodies share [`MAX_BYTES_IN_MEMORY`], and wait for their part of it.
+/// A key's larger bodies share [`MAX_BYTES_IN_MEMORY`], and wait for their part of it.
 const SMALL_BODY_BYTES: usize = 64 << 10;
 const MAX_BYTES_IN_MEMORY: usize = 64 << 20;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Guard {
     gateway: watch::Receiver<Arc<Gateway>>,
-    /// By agent and key.
-    rates: DefaultKeyedRateLimiter<(Arc<str>, String)>,
-    body_bytes: Arc<Semaphore>,
+    rates: DefaultKeyedRateLimiter<AgentAndKey>,
+    body_bytes: Mutex<HashMap<AgentAndKey, Arc<Semaphore>>>,
 }
+
+type AgentAndKey = (Arc<str>, String);
 
 pub(crate) async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let mut response = guard.admit(request, next).await.into_response();
@@ -45,7 +47,7 @@ pub(crate) async fn admit(State(guard): State<Arc<Guard>>, request: Request, nex
 impl Guard {
     pub(crate) fn new(gateway: watch::Receiver<Arc<Gateway>>) -> Self {
         let rates = RateLimiter::keyed(Quota::per_minute(REQUESTS_PER_MINUTE));
-        Self { gateway, rates, body_bytes: Semaphore::new(MAX_BYTES_IN_MEMORY).into() }
+        Self { gateway, rates, body_bytes: Mutex::default() }
     }
 
     async fn admit(&self, mut request: Request, next: Next) -> Result<Response, ApiError> {
@@ -65,25 +67,37 @@ impl Guard {
         let offer = AgentOffer::new(&agent.config)?;
         let found = timeout(TIMEOUT, identify(&runtime, secret)).await.map_err(|_| ApiError::timed_out(TIMEOUT))??;
         let (key, role) = found.filter(|_| !offer.is_switched_off).ok_or_else(ApiError::wrong_key)?;
-        if agent.config.rate_limits && self.rates.check_key(&(agent.name.clone(), key.clone())).is_err() {
+        let holder = (agent.name.clone(), key.clone());
+        if agent.config.rate_limits && self.rates.check_key(&holder).is_err() {
             let problem = format!("a key can make {REQUESTS_PER_MINUTE} requests a minute; slow down");
             return Err(ApiError::too_many(problem));
         }
-        let memory = self.reserve_memory(request.headers()).await?;
+        let memory = self.reserve_memory(holder, request.headers()).await?;
         let client = Client::new(runtime, offer, &key, role, request.headers(), memory)?;
         request.extensions_mut().insert(Arc::new(client));
         Ok(next.run(request).await)
     }
 
     /// A body that comes in chunks counts as the largest.
-    async fn reserve_memory(&self, headers: &HeaderMap) -> Result<Option<OwnedSemaphorePermit>, ApiError> {
+    async fn reserve_memory(
+        &self,
+        holder: AgentAndKey,
+        headers: &HeaderMap,
+    ) -> Result<Option<OwnedSemaphorePermit>, ApiError> {
         let length = headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
         let is_chunked = headers.contains_key(header::TRANSFER_ENCODING);
         let bytes: usize = if is_chunked { MAX_BODY_BYTES } else { length.unwrap_or(0) };
         if bytes <= SMALL_BODY_BYTES {
             return Ok(None);
         }
-        let reserve = self.body_bytes.clone().acquire_many_owned(bytes.min(MAX_BODY_BYTES) as u32);
+        let new = || Semaphore::new(MAX_BYTES_IN_MEMORY).into();
+        let reserve = self
+            .body_bytes
+            .lock()
+            .entry(holder)
+            .or_insert_with(new)
+            .clone()
+            .acquire_many_owned(bytes.min(MAX_BODY_BYTES) as u32);
         match timeout(TIMEOUT, reserve).await {
             Ok(Ok(permit)) => Ok(Some(permit)),
             _ => Err(ApiError::too_many("too many large requests are being read; try again in a moment")),

@@ -33,7 +33,7 @@ pub(crate) fn digest(client: &Client, history: &[GivenMessage], last: &Input) ->
 pub(crate) async fn last_turn(client: &Client, history: &[GivenMessage]) -> Result<Option<SubmissionId>> {
     let [earlier @ .., GivenMessage::User(input), GivenMessage::Assistant(answer)] = history else { return Ok(None) };
     let digest = digest(client, earlier, input);
-    let candidates = client.runtime.submissions_with_history(client.person(), &digest, MAX_CANDIDATES + 1).await?;
+    let candidates = client.runtime.submissions_with_content(client.person(), &digest, MAX_CANDIDATES + 1).await?;
     let matching: Vec<_> = candidates.iter().filter(|candidate| has_answered(candidate, answer)).collect();
     Ok(match matching[..] {
         [only] if candidates.len() <= MAX_CANDIDATES => Some(only.record.id.clone()),

@@ -58,6 +58,7 @@ impl Request {
         let mut transcript = Transcript::default();
         transcript.add_instructions(self.instructions);
         transcript.add("conversation_history", self.conversation_history)?;
+        let has_given_history = !transcript.messages.is_empty();
         transcript.add("input", self.input)?;
         let input = transcript.take_input("input")?;
         let name = self.conversation.as_str().or(self.conversation["id"].as_str());
@@ -68,9 +69,12 @@ impl Request {
             (Some(_), Some(_)) => {
                 return Err(ApiError::invalid("previous_response_id", "it names a second conversation"));
             }
-            // A history that is given is what the client wants answered.
-            _ if !transcript.messages.is_empty() => None,
+            (Some(_), _) | (_, Some(_)) if !has_given_history && !transcript.messages.is_empty() => {
+                return Err(ApiError::invalid("input", "a stored conversation goes on only with the user's messages"));
+            }
             (Some(name), None) => Some(Conversation::Named(name.into())),
+            // A history that is given is what the client wants answered.
+            (None, Some(_)) if has_given_history => None,
             (None, Some(previous)) => Some(Conversation::After(submission_id(&previous))),
             (None, None) => None,
         };

@@ -46,6 +46,11 @@ impl ApiServer {
         Ok(ListenerSettings::new(config)?.is_some())
     }
 
+    /// Where it is to listen, if it is on.
+    pub fn address(config: &Config) -> Result<Option<String>> {
+        Ok(ListenerSettings::new(config)?.map(|settings| format!("{}, port {}", settings.host, settings.port)))
+    }
+
     pub async fn bind(config: &Config) -> Result<Option<Self>> {
         let Some(settings) = ListenerSettings::new(config)? else { return Ok(None) };
         let ListenerSettings { host, port, .. } = &settings;

@@ -23,7 +23,7 @@ use crate::{
 pub(crate) const MAX_TURN_TIME: Duration = Duration::from_hours(1);
 
 pub(crate) struct TurnRequest {
-    /// Its messages are the history, unless the request names a stored conversation.
+    /// Its messages are the history, unless the conversation is stored already.
     pub transcript: Transcript,
     pub input: Input,
     pub conversation: Option<Conversation>,
@@ -50,32 +50,41 @@ pub(crate) async fn submit(client: &Client, request: TurnRequest) -> Result<(Acc
         ..TurnOptions::default()
     };
     let conversation = conversation.or(client.session_id.clone().map(Conversation::Named));
-    let history_digest =
+    let content_digest =
         if conversation.is_none() { Some(history::digest(client, &transcript.messages, &input)) } else { None };
-    let submit = async |input, conversation| {
+    let submit = async |input, conversation, history| {
         let submission = Submission {
             input,
             conversation,
+            history,
             model: model.as_deref().map(|name| client.offer.model(name)),
             options: options.clone(),
             idempotency_key: key.clone(),
-            history_digest: history_digest.clone(),
+            content_digest: content_digest.clone(),
             max_unfinished: client.offer.max_unfinished,
+            needs_budget: true,
         };
         let outcome = client.runtime.submit(&client.submitter, submission).await;
         client.release_body();
         outcome
     };
-    if let Some(conversation) = conversation {
-        return Ok(submit(input, conversation).await?);
-    }
-    if let Some(last_turn) = history::last_turn(client, &transcript.messages).await? {
-        match submit(input.clone(), Conversation::After(last_turn)).await {
-            Err(error) if matches!(error.downcast_ref(), Some(Refusal::NotFound(_))) => {}
-            outcome => return Ok(outcome?),
+    let mut history = transcript.messages;
+    match &conversation {
+        // Its pictures would be saved in vain.
+        Some(Conversation::Named(name))
+            if !history.is_empty() && client.runtime.session_named(&client.submitter, name).await?.is_some() =>
+        {
+            history.clear()
         }
+        None if let Some(last_turn) = history::last_turn(client, &history).await? => {
+            match submit(input.clone(), Conversation::After(last_turn), Vec::new()).await {
+                Err(error) if matches!(error.downcast_ref(), Some(Refusal::NotFound(_))) => {}
+                outcome => return Ok(outcome?),
+            }
+        }
+        _ => {}
     }
-    Ok(submit(input, Conversation::Given(transcript.messages)).await?)
+    Ok(submit(input, conversation.unwrap_or_default(), history).await?)
 }
 
 /// For a turn that has ended.

@@ -283,15 +283,9 @@ async fn or_placeholder(lookup: impl Future<Output = Result<Vec<Excerpt>>>) -> V
     })
 }
 
-/// Saves a picture that came without a platform, and adds it to `downloaded`.
-pub(crate) async fn save_picture(
-    agent: &AgentSettings,
-    caller: &Caller,
-    bytes: Vec<u8>,
-    downloaded: &mut Downloaded,
-) -> Result<()> {
-    let path = folder::save(agent.shells.files(caller).join(folder::RECEIVED), "picture", bytes).await?;
-    let (converted, extension) = agent.media.convert_picture(&path).await?;
+/// Adds a saved picture that came without a platform.
+pub(crate) async fn add_picture(media: &MediaServices, path: PathBuf, downloaded: &mut Downloaded) -> Result<()> {
+    let (converted, extension) = media.convert_picture(&path).await?;
     let path = save_converted(path, converted, extension).await?;
     downloaded.lines.push(Content::Picture(path.clone()).line());
     downloaded.pictures.push(path);

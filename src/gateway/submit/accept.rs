@@ -2,13 +2,13 @@
 //!
 //! Invariant: when `submit` returns, the submission is on disk, and no other of its sender's has its idempotency key.
 
-use std::sync::Arc;
+use std::{mem::take, sync::Arc};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::MessageId;
-use hermes_base::{Language, secrets};
+use hermes_base::{Language, notice, secrets};
 use hermes_store::{Db, IdempotencyKey, NewSubmission, Profile, Work};
-use hermes_types::{Caller, IncomingMessage, Message, Person, Preferences, Reply, SubmissionId, TurnOptions};
+use hermes_types::{Caller, IncomingMessage, Message, Payer, Person, Reply, SubmissionId, TurnOptions};
 use tracing::info;
 
 use crate::{
@@ -17,36 +17,30 @@ use crate::{
     submit::{
         follow::Follower,
         pictures::Pictures,
-        sessions::{self, Target},
-        submission::{Accepted, Conversation, GivenMessage, Refusal, Submission, Submitter},
+        sessions,
+        submission::{Accepted, GivenMessage, Refusal, Submission, Submitter},
     },
+    usage::budget::today,
 };
 
-/// A submission whose pictures have been saved.
+/// A submission whose pictures have been saved. Its input and its options are in `incoming`.
 struct Prepared {
     id: SubmissionId,
     incoming: IncomingMessage,
-    target: Target,
-    model: Option<Preferences>,
-    idempotency_key: Option<IdempotencyKey>,
-    history_digest: Option<String>,
-    max_unfinished: Option<usize>,
+    history: Vec<Message>,
+    rest: Submission,
 }
 
 impl Runtime {
     /// The follower gives the turn from its start, also if this was a repeat. It may be dropped unread.
     pub async fn submit(self: &Arc<Self>, by: &Submitter, submission: Submission) -> Result<(Accepted, Follower)> {
         ensure!(!(self.is_stopping() && submission.options.needs_follower), Refusal::Stopping);
-        let agent = self.agent.latest();
         let id = new_id();
         // The turn may begin before this task is woken, and must find that it is followed.
         let follower = self.follow(&by.person, &id);
         let accepted = match self.find_repeat(&by.person, &submission.idempotency_key).await? {
             Some(earlier) => earlier,
-            None => {
-                let prepared = Box::pin(self.prepare(&agent, by, id, submission)).await?;
-                self.store.write(move |db| prepared.store(&agent, db)).await?
-            }
+            None => Box::pin(self.store_new(by, id, submission)).await?,
         };
         let follower = if accepted.is_repeat { self.follow(&by.person, &accepted.id) } else { follower };
         Ok((accepted, follower))
@@ -79,42 +73,54 @@ impl Runtime {
         self.store.read(move |db| caller_of(&agent, db, &incoming)).await
     }
 
-    async fn prepare(
-        &self,
-        agent: &AgentSettings,
-        by: &Submitter,
-        id: SubmissionId,
-        submission: Submission,
-    ) -> Result<Prepared> {
-        let Submission { input, conversation, model, options, idempotency_key, history_digest, max_unfinished } =
-            submission;
-        let text = secrets::redact(input.text.trim()).into_owned();
-        ensure!(!text.is_empty() || !input.pictures.is_empty(), Refusal::Invalid("the message is empty".into()));
-        let language = agent.language(Language::of(&text));
-        let mut incoming = by.message(text, language, options.clone());
-        incoming.message_id = Some(MessageId::new(&id));
-        incoming.submission = Some(id.clone());
-
-        // A turn would go to the main model instead, which the client may not want to see its words.
-        if let Some(model) = &model {
-            agent.models.try_for_session(Some(&incoming.chat), model).map_err(Refusal::unusable_model)?;
-        }
-        let mut pictures = Pictures::new(self, agent, by, &options);
-        *incoming.downloaded = pictures.save(input.pictures).await?;
-        let target = match conversation {
-            Conversation::New => Target::New(Vec::new()),
-            Conversation::Named(name) => Target::Named(name),
-            Conversation::Session(session) => Target::Session(session),
-            Conversation::After(earlier) => Target::After(earlier),
-            Conversation::Given(messages) => Target::New(as_history(messages, &mut pictures).await),
+    async fn store_new(&self, by: &Submitter, id: SubmissionId, submission: Submission) -> Result<Accepted> {
+        let agent = self.agent.latest();
+        let options = submission.options.clone();
+        let mut pictures = Pictures::new(self, &agent, by, &options);
+        let store = async {
+            let prepared = Prepared::new(&agent, by, id, submission, &mut pictures).await?;
+            let agent = agent.clone();
+            self.store.write(move |db| prepared.store(&agent, db)).await
         };
-        Ok(Prepared { id, incoming, target, model, idempotency_key, history_digest, max_unfinished })
+        let outcome = store.await;
+        if outcome.as_ref().is_err_and(|error| error.is::<Refusal>()) {
+            pictures.delete().await;
+        }
+        outcome
     }
 }
 
 impl Prepared {
+    async fn new(
+        agent: &AgentSettings,
+        by: &Submitter,
+        id: SubmissionId,
+        mut rest: Submission,
+        pictures: &mut Pictures<'_>,
+    ) -> Result<Self> {
+        let (input, mut options) = (take(&mut rest.input), take(&mut rest.options));
+        // The first line of a piece of code keeps its indentation.
+        let text = secrets::redact(input.text.trim_end().trim_start_matches(['\r', '\n'])).into_owned();
+        ensure!(!text.is_empty() || !input.pictures.is_empty(), Refusal::Invalid("the message is empty".into()));
+        options.instructions = options.instructions.map(|text| secrets::redact(&text).into_owned());
+        let language = agent.language(Language::of(&text));
+        let mut incoming = by.message(text, language, options);
+        incoming.message_id = Some(MessageId::new(&id));
+        incoming.submission = Some(id.clone());
+
+        // A turn would go to the main model instead, which the client may not want to see its words.
+        if let Some(model) = &rest.model {
+            agent.models.try_for_session(Some(&incoming.chat), model).map_err(Refusal::unusable_model)?;
+        }
+        *incoming.downloaded = pictures.save(input.pictures).await?;
+        let history = as_history(take(&mut rest.history), pictures).await;
+        Ok(Self { id, incoming, history, rest })
+    }
+
     fn store(self, agent: &AgentSettings, db: &Db) -> Result<Accepted> {
-        let Self { id, mut incoming, target, model, idempotency_key, history_digest, max_unfinished } = self;
+        let Self { id, mut incoming, history, rest } = self;
+        let Submission { conversation, model, idempotency_key, content_digest, max_unfinished, needs_budget, .. } =
+            rest;
         let caller = caller_of(agent, db, &incoming)?;
         let sender = &caller.person;
         if let Some(key) = &idempotency_key
@@ -123,10 +129,16 @@ impl Prepared {
             return Ok(earlier);
         }
         if let Some(limit) = max_unfinished {
-            ensure!(db.count_entries_in_threads(&incoming.chat)? < limit, Refusal::Busy(limit));
+            ensure!(sessions::count_unfinished(db, &incoming)? < limit, Refusal::Busy(limit));
+        }
+        if needs_budget
+            && let Some(budget) =
+                agent.budgets.first_spent(db, today(&agent.config), &Payer::of(&caller, None, None))?
+        {
+            bail!(Refusal::OverBudget(notice!(caller.language, budget.notice())));
         }
         save_name(db, &incoming)?;
-        let session = sessions::open(agent, db, &mut incoming, caller.role, target)?;
+        let session = sessions::open(agent, db, &mut incoming, caller.role, conversation, &history)?;
         if let Some(model) = model.filter(|model| *model != session.preferences) {
             db.save_preferences(&session.id, &model)?;
         }
@@ -137,7 +149,7 @@ impl Prepared {
             trace,
             session: Some(&session.id),
             idempotency_key: idempotency_key.as_ref(),
-            history_digest: history_digest.as_deref(),
+            content_digest: content_digest.as_deref(),
         })?;
         db.enqueue_work(&session.session_key, &Work::Message(incoming))?;
         info!("{}: received {id} from {}", sender.bot, sender.id);

@@ -54,11 +54,9 @@ impl LiveTurns {
 impl LiveTurn {
     pub(crate) fn add_text(&self, piece: &str) {
         self.state.send_if_modified(|LiveState { text, held_back, .. }| {
-            held_back.push_str(piece);
-            let whole = secrets::redact(if text.is_empty() { held_back.trim_start() } else { held_back }).into_owned();
-            let settled = whole.split_at(secrets::start_of_unfinished(&whole)).0.trim_end();
-            text.push_str(settled);
-            *held_back = whole.split_at(settled.len()).1.into();
+            held_back.push_str(if text.is_empty() && held_back.is_empty() { piece.trim_start() } else { piece });
+            let settled = secrets::take_settled(held_back);
+            text.push_str(&settled);
             !settled.is_empty()
         });
     }

@@ -1,13 +1,15 @@
 //! Saves the pictures of a submission, as those of a chat are.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail, ensure};
 use hermes_base::Language;
-use hermes_media::decoder::UnsupportedFormat;
+use hermes_media::{decoder::UnsupportedFormat, folder};
 use hermes_types::{Caller, Downloaded, TurnOptions};
 
 use crate::{
     agent_settings::AgentSettings,
-    inbox::download::{MAX_FILES, save_picture},
+    inbox::download::{MAX_FILES, add_picture},
     runtime::Runtime,
     submit::{
         sessions::role_of,
@@ -22,6 +24,8 @@ pub(crate) struct Pictures<'a> {
     options: &'a TurnOptions,
     /// How many more are saved.
     room: usize,
+    /// The folder of each one that has been saved.
+    folders: Vec<PathBuf>,
 }
 
 impl<'a> Pictures<'a> {
@@ -31,7 +35,7 @@ impl<'a> Pictures<'a> {
         by: &'a Submitter,
         options: &'a TurnOptions,
     ) -> Self {
-        Self { runtime, agent, by, options, room: MAX_FILES }
+        Self { runtime, agent, by, options, room: MAX_FILES, folders: Vec::new() }
     }
 
     /// For the message itself, which is refused if one of them cannot be used.
@@ -62,13 +66,22 @@ impl<'a> Pictures<'a> {
         saved
     }
 
+    /// For a submission that was refused.
+    pub(crate) async fn delete(self) {
+        for folder in self.folders {
+            let _ = tokio::fs::remove_dir_all(folder).await;
+        }
+    }
+
     async fn save_one(&mut self, picture: Picture, caller: &Caller, saved: &mut Downloaded) -> Result<()> {
         self.room -= 1;
         let bytes = match picture {
             Picture::Bytes(bytes) => bytes,
             Picture::Url(url) => self.agent.toolbox.download(&url, caller).await?,
         };
-        match save_picture(self.agent, caller, bytes, saved).await {
+        let path = folder::save(self.agent.shells.files(caller).join(folder::RECEIVED), "picture", bytes).await?;
+        self.folders.extend(path.parent().map(Into::into));
+        match add_picture(&self.agent.media, path, saved).await {
             Err(error) if error.is::<UnsupportedFormat>() => bail!("it is no PNG, JPEG, GIF or WebP"),
             outcome => outcome,
         }

@@ -7,6 +7,7 @@ use hermes_types::{HistoryId, Message, Person, QuestionId, Reply, Role, Submissi
 
 use crate::{
     agent_settings::AgentSettings,
+    approvals::with_hidden_characters_spelt,
     runtime::Runtime,
     submit::{sessions::role_of, submission::Refusal},
     turn::interim,
@@ -56,11 +57,11 @@ impl Runtime {
         self.store.read(move |db| Progress::read(&agent, db, &sender, &id, None)).await
     }
 
-    /// Gives at most `limit` of the sender's submissions that were made with this `history_digest`.
-    pub async fn submissions_with_history(&self, sender: &Person, digest: &str, limit: usize) -> Result<Vec<Progress>> {
+    /// Gives at most `limit` of the sender's submissions that were made with this `content_digest`.
+    pub async fn submissions_with_content(&self, sender: &Person, digest: &str, limit: usize) -> Result<Vec<Progress>> {
         let (agent, sender, digest) = (self.agent.latest(), sender.clone(), digest.to_owned());
         let read = move |db: &Db| {
-            let ids = db.submissions_with_history(&sender, &digest, limit)?;
+            let ids = db.submissions_with_content(&sender, &digest, limit)?;
             ids.iter().map(|id| Progress::read(&agent, db, &sender, id, None)).collect()
         };
         self.store.read(read).await
@@ -77,7 +78,9 @@ impl Progress {
         known: Option<HistoryId>,
     ) -> Result<Self> {
         let role = role_of(agent, db, sender)?;
-        let record = db.submission(sender, id)?.context(Refusal::NotFound("run"))?;
+        // A key that is an owner no longer does not get what it was told as one.
+        let record =
+            db.submission(sender, id)?.filter(|record| record.role <= Some(role)).context(Refusal::NotFound("run"))?;
         let has_ended = record.ended_at.is_some();
         let mut messages = Vec::new();
         if let Some(start) = record.start() {
@@ -117,6 +120,7 @@ impl Progress {
             if let Some(question) = db.unanswered_question(id)?
                 && let QuestionKind::Approval { subject, lasting_risks } = question.kind
             {
+                let subject = with_hidden_characters_spelt(&subject);
                 self.approvals.push(Approval { id, subject, can_last: !lasting_risks.is_empty() });
             }
         }

@@ -21,7 +21,7 @@ use crate::{
 impl Runtime {
     /// Gives the message for each chat of the submission's `deliver_to`, or nothing if it is a repeat.
     pub async fn relay(&self, by: &Submitter, submission: Submission) -> Result<Option<Vec<(OutboxId, ChatRef)>>> {
-        let Submission { input, options, idempotency_key, history_digest, .. } = submission;
+        let Submission { input, options, idempotency_key, content_digest, .. } = submission;
         let text = secrets::redact(input.text.trim()).into_owned();
         ensure!(!text.is_empty(), Refusal::Invalid("the message is empty".into()));
         let agent = self.agent.latest();
@@ -39,14 +39,14 @@ impl Runtime {
             }
             let trace = *incoming.trace.insert(db.open_trace(&incoming)?);
             db.set_message_outcome(&incoming, TraceOutcome::Answered, Some("passed on without a model"))?;
-            let (idempotency_key, history_digest) = (idempotency_key.as_ref(), history_digest.as_deref());
+            let (idempotency_key, content_digest) = (idempotency_key.as_ref(), content_digest.as_deref());
             db.add_submission(NewSubmission {
                 id: &id,
                 sender,
                 trace,
                 session: None,
                 idempotency_key,
-                history_digest,
+                content_digest,
             })?;
             let mut messages = Vec::new();
             for to in &incoming.options.deliver_to {

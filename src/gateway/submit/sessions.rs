@@ -15,17 +15,9 @@ use crate::{
     agent_settings::AgentSettings,
     runtime::Runtime,
     session::current::{has_lost_rights, session_for},
-    submit::submission::{Refusal, Submitter},
+    submit::submission::{Conversation, Refusal, Submitter},
     turn::subject::Subject,
 };
-
-/// A [`Conversation`](crate::submit::submission::Conversation) whose pictures have been saved.
-pub(crate) enum Target {
-    New(Vec<Message>),
-    Named(String),
-    Session(SessionId),
-    After(SubmissionId),
-}
 
 /// The sessions of one submitter, within one transaction.
 struct Sessions<'a> {
@@ -60,10 +52,11 @@ impl Runtime {
         self.store.write(self.with_sessions(by, start)).await
     }
 
-    /// The session of the conversation that the submitter calls so.
+    /// The submitter's session that has this id, or that they call so.
     pub async fn session_named(&self, by: &Submitter, name: &str) -> Result<Option<SessionId>> {
         let name = name.to_owned();
-        self.store.read(self.with_sessions(by, move |mut sessions| sessions.named(&name))).await
+        let found = self.store.read(self.with_sessions(by, move |mut sessions| sessions.named(&name))).await?;
+        Ok(found.map(|(session, _)| session.id))
     }
 
     fn with_sessions<T, Work: FnOnce(Sessions<'_>) -> Result<T>>(
@@ -90,40 +83,43 @@ pub(crate) fn open(
     db: &Db,
     incoming: &mut IncomingMessage,
     role: Role,
-    target: Target,
+    conversation: Conversation,
+    history: &[Message],
 ) -> Result<Session> {
     let mut sessions = Sessions { agent, db, incoming, role };
-    match target {
-        Target::New(history) => sessions.start_with(&history),
-        Target::Named(name) => match sessions.conversation_of(&SessionId(name.clone()))? {
-            Some((_, conversation)) => sessions.enter(&conversation),
-            None => sessions.enter(&short_digest(&name)),
+    let new = match conversation {
+        Conversation::New => sessions.start()?,
+        Conversation::Named(name) => match sessions.named(&name)? {
+            Some((_, conversation)) => return sessions.enter(&conversation),
+            None => sessions.enter(&short_digest(&name))?,
         },
-        Target::Session(id) => {
+        Conversation::Session(id) => {
             let (_, conversation) = sessions.own(&id)?;
-            sessions.enter(&conversation)
+            return sessions.enter(&conversation);
         }
-        Target::After(earlier) => sessions.after(&earlier),
+        Conversation::After(earlier) => return sessions.after(&earlier),
+    };
+    for message in history {
+        match message {
+            Message::User { text, .. } => {
+                db.append_user_message(&new, message, UserMessage { kind: MessageKind::User, name: None, words: text })?
+            }
+            _ => db.append_message(&new.id, message)?,
+        };
     }
+    Ok(new)
+}
+
+/// Counts the sender's own submissions in the inbox, or all of their chat if they share its limits.
+pub(crate) fn count_unfinished(db: &Db, incoming: &IncomingMessage) -> Result<usize> {
+    let sender = &incoming.sender;
+    let thread = if sender.limit_holder() == *sender { thread_of(sender, "") } else { ThreadId::new("") };
+    db.count_entries_in_threads(&incoming.chat, &thread)
 }
 
 impl Sessions<'_> {
     fn start(&mut self) -> Result<Session> {
         self.enter(&format!("{:032x}", fastrand::u128(..)))
-    }
-
-    fn start_with(&mut self, history: &[Message]) -> Result<Session> {
-        let session = self.start()?;
-        for message in history {
-            match message {
-                Message::User { text, .. } => {
-                    let written = UserMessage { kind: MessageKind::User, name: None, words: text };
-                    self.db.append_user_message(&session, message, written)?
-                }
-                _ => self.db.append_message(&session.id, message)?,
-            };
-        }
-        Ok(session)
     }
 
     fn after(&mut self, earlier: &SubmissionId) -> Result<Session> {
@@ -161,8 +157,13 @@ impl Sessions<'_> {
         Ok(conversation.map(|conversation| (session, conversation)))
     }
 
-    fn named(&mut self, name: &str) -> Result<Option<SessionId>> {
-        Ok(self.db.current_session(&self.move_to(&short_digest(name)))?.map(|session| session.id))
+    /// Like [`Self::conversation_of`], for a session's id or the name that the submitter has given it.
+    fn named(&mut self, name: &str) -> Result<Option<(Session, String)>> {
+        if let Some(found) = self.conversation_of(&SessionId(name.into()))? {
+            return Ok(Some(found));
+        }
+        let conversation = short_digest(name);
+        Ok(self.db.current_session(&self.move_to(&conversation))?.map(|session| (session, conversation)))
     }
 
     fn enter(&mut self, conversation: &str) -> Result<Session> {
@@ -172,10 +173,13 @@ impl Sessions<'_> {
     }
 
     fn move_to(&mut self, conversation: &str) -> SessionKey {
-        let thread = format!("{}-{conversation}", short_digest(self.incoming.sender.id.as_str()));
-        self.incoming.chat.place.thread = Some(ThreadId::new(thread));
+        self.incoming.chat.place.thread = Some(thread_of(&self.incoming.sender, conversation));
         SessionKey::of_chat(&self.incoming.chat, ChatKind::Direct, None, self.role)
     }
+}
+
+fn thread_of(sender: &Person, conversation: &str) -> ThreadId {
+    ThreadId::new(format!("{}-{conversation}", short_digest(sender.id.as_str())))
 }
 
 fn short_digest(text: &str) -> String {

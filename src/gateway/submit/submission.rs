@@ -19,14 +19,18 @@ pub struct Submitter {
 pub struct Submission {
     pub input: Input,
     pub conversation: Conversation,
+    /// What the conversation begins with, if this submission starts it.
+    pub history: Vec<GivenMessage>,
     /// Without a choice, the conversation keeps its model.
     pub model: Option<Preferences>,
     pub options: TurnOptions,
     pub idempotency_key: Option<IdempotencyKey>,
-    /// What `Runtime::submissions_with_history` is to find this submission by.
-    pub history_digest: Option<String>,
-    /// It is refused while the submitter's chat has this many that are not finished.
+    /// What `Runtime::submissions_with_content` is to find this submission by.
+    pub content_digest: Option<String>,
+    /// It is refused while the submitter has this many that are not finished.
     pub max_unfinished: Option<usize>,
+    /// Whether it is refused once a budget is spent. Otherwise it is stored, and its turn fails.
+    pub needs_budget: bool,
 }
 
 #[derive(Clone, Default)]
@@ -42,12 +46,10 @@ pub enum Picture {
 }
 
 /// A submitter reaches only their own conversations.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub enum Conversation {
     #[default]
     New,
-    /// A new one that begins with these messages.
-    Given(Vec<GivenMessage>),
     /// The one that the submitter calls so, or whose session has this id. The first use of a name starts it.
     Named(String),
     Session(SessionId),
@@ -81,6 +83,8 @@ pub enum Refusal {
     KeyReused,
     #[error("{0} requests are not finished yet; wait for one to end")]
     Busy(usize),
+    #[error("{0}")]
+    OverBudget(String),
     #[error("the earlier request has not ended; wait for it, or stop it")]
     Unfinished,
     #[error("no approval is waiting")]

@@ -6,7 +6,6 @@ use anyhow::Result;
 use hermes_base::KeyedSemaphore;
 use hermes_config::Config;
 use hermes_store::{InboxEntry, Work};
-use hermes_types::BATCH;
 use tokio::{
     sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, OwnedSemaphorePermit, RwLock, Semaphore},
     time::timeout,
@@ -63,8 +62,8 @@ impl Slots {
         let is_job = matches!(entry.work, Work::Job { .. });
         let pool = if is_job { &self.jobs } else { &self.chats };
         let _of_person_and_chat = match entry.incoming() {
-            // A batch has its process to itself, so no room is needed for anybody else.
-            Some(incoming) if incoming.sender.bot.platform() == BATCH => None,
+            // A local front end has its process to itself, so no room is needed for anybody else.
+            Some(incoming) if incoming.sender.bot.is_local() => None,
             Some(incoming) => Some([
                 self.per_person.acquire(incoming.sender.to_string()).await?,
                 self.per_chat.acquire(incoming.chat.without_thread().to_string()).await?,

@@ -143,4 +143,5 @@ doctor-route-without-bot = routes name { $platform }, where the default profile 
 doctor-routed-bots = it answers through the default profile's bots on { $platforms }
 doctor-start-default = run `hermes -p default gateway install`, since that gateway serves this profile
 doctor-this-agent-cannot-run = it runs, but this agent cannot: { $cause }
+doctor-only-programs = none; requests come in by the API server or by webhooks
 doctor-only-others = none is set up, and the gateway serves only other profiles

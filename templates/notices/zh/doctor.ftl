@@ -166,4 +166,5 @@ doctor-route-without-bot = 路由里写了 { $platform }，但默认配置档案
 doctor-routed-bots = 它通过默认配置档案在 { $platforms } 上的机器人回答
 doctor-start-default = 请执行 `hermes -p default gateway install`，这个配置档案由那个网关运行
 doctor-this-agent-cannot-run = 网关在运行，但这个智能体无法运行：{ $cause }
+doctor-only-programs = 没有；请求通过 API 服务或 Webhook 进入
 doctor-only-others = 没有设置，网关只运行其他配置档案

@@ -80,3 +80,11 @@ async fn a_short_key_stops_the_start() {
     let output = world.run(&["gateway", "run"]).await;
     assert!(output.code != 0 && output.stderr.contains("API_SERVER_KEY needs at least 16"), "{}", output.stderr);
 }
+
+#[tokio::test]
+async fn status_and_doctor_know_a_gateway_that_has_only_the_api() {
+    let mut world = World::empty().await;
+    world.enable_api();
+    assert!(world.cli(&["status"]).await.contains("Listener: api_server at 127.0.0.1"));
+    assert!(world.run(&["doctor"]).await.stdout.contains("requests come in by the API server"));
+}

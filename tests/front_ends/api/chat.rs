@@ -5,7 +5,7 @@ use hermes_test_world::{
     api::API_KEY,
     eventually,
     fakes::telegram::Telegram,
-    model::{Reply, chunk},
+    model::{REVIEW, Reply, chunk},
 };
 use serde_json::{Value, json};
 
@@ -74,7 +74,8 @@ async fn open_webuis_tasks_cost_one_plain_call_and_leave_no_session() {
     eventually("its cost", || (world.tables().count("usage") == 1).then_some(())).await;
 
     api.chat(&["### Task:\nAnswer from the context.\n<context>a file</context> Q2"]).await;
-    assert!(!world.model.last("Q2").tools().is_empty());
+    api.with("x-openwebui-chat-id", "").chat(&["### Task:\nCheck the disk. Q3"]).await;
+    assert!(["Q2", "Q3"].iter().all(|question| !world.model.last(question).tools().is_empty()));
 }
 
 #[tokio::test]
@@ -198,4 +199,44 @@ async fn a_model_route_chooses_another_model_and_any_other_name_the_agents_own()
     assert_eq!(world.model.last("Q1").json["model"], "walrus-mini");
     assert_eq!(world.model.last("Q2").json["model"], world.env["HERMES_MODEL"]);
     assert_eq!(ask("broken", "Q3").await.error(), (400, "invalid_request"));
+}
+
+#[tokio::test]
+async fn a_new_name_starts_from_the_given_history_and_no_secret_in_instructions_reaches_the_model() {
+    let (world, api) = started().await;
+    let named = api.with("x-hermes-session-id", "one");
+    named.chat(&["Q1", "a walrus", "Q2"]).await;
+    named.chat(&["Q1", "a narwhal", "Q3"]).await;
+    let seen = world.model.last("Q3").transcript();
+    assert!(seen.contains("walrus") && seen.contains("A2") && !seen.contains("narwhal"), "{seen}");
+
+    let input = json!([{"role": "user", "content": "Q4"}, {"role": "assistant", "content": "A4"}, "Q5"]);
+    assert_eq!(api.post("/v1/responses", json!({"conversation": "one", "input": input})).await.status, 400);
+    api.post("/v1/responses", json!({"instructions": format!("Use {API_KEY}."), "input": "Q6"})).await;
+    assert!(world.model.last("Q6").system().contains("Use [redacted]."));
+}
+
+#[tokio::test]
+async fn a_branch_of_a_compacted_conversation_is_sent_what_the_original_was() {
+    let mut world = World::empty().await;
+    world.write("config.yaml", "model: {context_length: 16000}");
+    let api = world.start_api().await;
+    let mut previous = Value::Null;
+    let reply = async |previous: &Value, input: String| {
+        api.post("/v1/responses", json!({"previous_response_id": previous, "input": input})).await.json["id"].clone()
+    };
+    for number in 1..=9 {
+        previous = reply(&previous, format!("Q{number} {}", "walrus ".repeat(1000))).await;
+    }
+    assert_ne!(world.tables().count("compactions"), 0);
+
+    reply(&previous, "Q20".into()).await;
+    world.model.forget();
+    let branch = api.post("/v1/responses", json!({"previous_response_id": previous, "input": "Q21"})).await;
+    assert_eq!(branch.status, 200);
+    let calls = world.model.calls("");
+    let turn: Vec<_> = calls.iter().filter(|call| !call.user_message().starts_with(REVIEW)).collect();
+    assert_eq!(turn.len(), 1, "no summary is written again");
+    let seen = turn[0].transcript();
+    assert!(seen.contains("Q9 walrus") && !seen.contains("Q4 walrus") && !seen.contains("Q20"), "{seen}");
 }

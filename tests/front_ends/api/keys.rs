@@ -1,10 +1,14 @@
 //! What each key and each forwarded user may do, and what they cannot see.
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
+};
 use hermes_test_world::{
     MULTIPLEX, World,
     api::{API_KEY, Api},
     fakes::telegram::Telegram,
+    files::PNG,
     model::Reply,
 };
 use serde_json::json;
@@ -97,6 +101,11 @@ async fn naming_new_users_gets_a_key_no_new_budget() {
     for text in ["Q2", "### Task: Q2"] {
         assert_eq!(as_user(&app, "bo", "user").chat(&[text]).await.error(), (429, "insufficient_quota"));
     }
+    let picture =
+        json!({"type": "input_image", "image_url": format!("data:image/png;base64,{}", BASE64_STANDARD.encode(PNG))});
+    assert_eq!(app.post("/v1/runs", json!({"input": [{"role": "user", "content": [picture]}]})).await.status, 429);
+    let files = walkdir::WalkDir::new(world.home().join("files")).into_iter().flatten();
+    assert_eq!((world.tables().count("sessions"), files.filter(|it| it.file_type().is_file()).count()), (1, 0));
     for other in [new_key(&world, &api, &["other"]).await, as_user(&api, "ann", "user"), as_user(&api, "bo", "user")] {
         assert_eq!(other.chat(&["Q3"]).await.text(), "A3");
     }
@@ -128,7 +137,11 @@ async fn a_revoked_key_is_shut_out_at_once_and_its_name_is_not_given_away_by_acc
     let app = api.with_key(&secret);
     let session = app.chat(&["Q1"]).await.session().to_owned();
     assert!(!world.database_contains(secret.trim()) && !world.cli(&["api-key", "list"]).await.contains(secret.trim()));
+    let reply = world.model.stream_reply();
+    app.run("Q2").await;
+    world.model.asked("Q2").await;
     world.cli(&["api-key", "revoke", "app"]).await;
+    reply.cancelled().await;
     assert_eq!(app.get("/v1/models").await.error(), (401, "invalid_api_key"));
 
     for name in ["app", "default", "a/b"] {
@@ -156,4 +169,34 @@ async fn a_profile_is_reached_only_with_its_own_key() {
     assert_eq!(api.get("/v1/models").await.json["data"][0]["id"], "work");
     assert_eq!(api.chat(&["Q1"]).await.text(), "A1");
     assert_eq!((work.model.calls("Q1").len(), world.model.calls("Q1").len()), (1, 0));
+}
+
+#[tokio::test]
+async fn a_key_that_is_an_owner_no_longer_cannot_read_what_it_was_told_as_one() {
+    let (world, api) = started().await;
+    let owner = new_key(&world, &api, &["laptop", "--owner"]).await;
+    let run = owner.run("Q1").await;
+    owner.events(&run).await.until("run.completed").await;
+    let member = new_key(&world, &api, &["laptop", "--replace"]).await;
+    assert_eq!(member.get(&run).await.status, 404);
+    assert_eq!(member.post("/v1/runs", json!({"input": "Q2", "previous_response_id": run[9..]})).await.status, 404);
+}
+
+#[tokio::test]
+async fn the_users_of_a_further_key_share_its_limits_and_those_of_the_main_key_do_not() {
+    let mut world = World::empty().await;
+    world.write("config.yaml", "members: {max_jobs: 1}\napi_server: {max_concurrent_runs: 1}");
+    let api = world.start_api().await;
+    let app = new_key(&world, &api, &["app"]).await;
+    let job = json!({"action": "create", "schedule": "every day at 9am", "prompt": "Water the plants"});
+    world.model.use_tools([("Q1", "cronjob", job.clone())]);
+    world.model.hold("Q2");
+    for (key, statuses) in [(&api, (200, 202)), (&app, (400, 429))] {
+        let (ann, bo) = (as_user(key, "ann", "user"), as_user(key, "bo", "user"));
+        ann.chat(&["Q1"]).await;
+        assert!(world.model.result("Q1").contains("reminds nobody"), "{}", world.model.result("Q1"));
+        ann.run("Q2").await;
+        let second_run = bo.post("/v1/runs", json!({"input": "Q2"})).await;
+        assert_eq!((bo.post("/api/jobs", job.clone()).await.status, second_run.status), statuses);
+    }
 }

@@ -107,6 +107,14 @@ async fn an_owners_run_waits_for_their_decision_also_across_a_restart() {
 }
 
 #[tokio::test]
+async fn an_approval_spells_out_hidden_characters() {
+    let (world, api) = started().await;
+    world.model.use_tools([("Q1", "terminal", json!({"command": "rm -rf a\u{202e}b"}))]);
+    let run = api.run("Q1").await;
+    assert_eq!(api.events(&run).await.until("approval.request").await["command"], r"rm -rf a\u{202e}b");
+}
+
+#[tokio::test]
 async fn runs_in_one_session_have_a_turn_each_and_a_stop_ends_only_its_own() {
     let mut world = World::empty().await;
     world.write("config.yaml", "gateway: {api_server: {max_concurrent_runs: 4}}");

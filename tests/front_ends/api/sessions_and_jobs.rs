@@ -57,3 +57,17 @@ async fn a_job_is_made_changed_paused_run_and_removed() {
     assert_eq!(Answer::to(api.request(Method::DELETE, &job)).await.json["ok"], true);
     assert_eq!(api.get(&job).await.status, 404);
 }
+
+#[tokio::test]
+async fn erasing_a_session_stops_the_runs_that_wait_in_it() {
+    let (world, api) = started().await;
+    let api = api.with("x-hermes-session-id", "mine");
+    world.model.hold("Q1");
+    let runs = [api.run("Q1").await, api.run("Q2").await];
+    world.model.asked("Q1").await;
+    Answer::to(api.request(Method::DELETE, "/api/sessions/mine")).await;
+    for run in runs {
+        assert_eq!(api.get(&run).await.json["status"], "cancelled");
+    }
+    assert_eq!(world.tables().count("sessions"), 0);
+}

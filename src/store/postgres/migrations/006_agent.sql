@@ -13,10 +13,10 @@ CREATE TABLE submissions (
     session         TEXT COLLATE "C",
     idempotency_key TEXT COLLATE "C",
     request_digest  TEXT,
-    history_digest  TEXT COLLATE "C",
+    content_digest  TEXT COLLATE "C",
     failure         TEXT
 );
 CREATE UNIQUE INDEX submissions_by_key ON submissions (sender, idempotency_key) WHERE idempotency_key IS NOT NULL;
-CREATE INDEX submissions_by_history ON submissions (history_digest) WHERE history_digest IS NOT NULL;
+CREATE INDEX submissions_by_content ON submissions (content_digest) WHERE content_digest IS NOT NULL;
 CREATE INDEX submissions_by_trace ON submissions (trace);
 CREATE INDEX submissions_by_session ON submissions (session);

@@ -19,12 +19,12 @@ CREATE TABLE submissions (
     -- A second submission of the sender's with this key is not run. `request_digest` tells whether it is the same one.
     idempotency_key TEXT,
     request_digest  TEXT,
-    -- A digest of the conversation up to this message, for clients that send it whole each time.
-    history_digest  TEXT,
+    -- A digest by which its front end finds it again: of a conversation that is sent whole, or of a signed body.
+    content_digest  TEXT,
     -- The notice that says why it has no answer.
     failure         TEXT
 ) STRICT;
 CREATE UNIQUE INDEX submissions_by_key ON submissions (sender, idempotency_key) WHERE idempotency_key IS NOT NULL;
-CREATE INDEX submissions_by_history ON submissions (history_digest) WHERE history_digest IS NOT NULL;
+CREATE INDEX submissions_by_content ON submissions (content_digest) WHERE content_digest IS NOT NULL;
 CREATE INDEX submissions_by_trace ON submissions (trace);
 CREATE INDEX submissions_by_session ON submissions (session);
