@@ -77,8 +77,8 @@ pub struct ServerSettings {
     exclude: GlobSet,
     ask: GlobSet,
     trust: GlobSet,
-    /// The settings as they were written, to tell whether they have changed, and whether a cached tool list belongs to
-    /// them.
+    /// The settings as JSON with sorted keys, to tell whether they have changed, and whether a cached tool list belongs
+    /// to them.
     pub(super) raw: String,
 }
 
@@ -164,6 +164,8 @@ pub fn remove_from_file(file: &mut Value, name: &str) -> bool {
 impl ServerSettings {
     pub fn new(name: &str, fields: &Value) -> Result<Self> {
         let keys: ServerKeys = read_section(fields)?;
+        let mut sorted = fields.clone();
+        sorted.sort_all_objects();
         Ok(Self {
             name: name.into(),
             is_enabled: keys.enabled != Some(false) && !keys.disabled,
@@ -174,7 +176,7 @@ impl ServerSettings {
             ask: patterns(&keys.tools.ask, "ask")?,
             trust: patterns(&keys.tools.trust, "trust")?,
             transport: Transport::new(keys)?,
-            raw: fields.to_string(),
+            raw: sorted.to_string(),
         })
     }
 

@@ -26,8 +26,8 @@ pub(crate) struct ToolListCache {
     digest: String,
 }
 
-/// Converts the tools that a server lists and its settings include. They are sorted, so that a change in the server's
-/// order does not invalidate the provider's prompt cache.
+/// Converts the tools that a server lists and its settings include. They are sorted, and so are the keys of their
+/// schemas, so that a change in the server's order does not invalidate the provider's prompt cache.
 pub(crate) fn from_listed(settings: &ServerSettings, mut listed: Vec<rmcp::model::Tool>) -> Result<Vec<Tool>> {
     listed.retain(|tool| settings.includes(&tool.name));
     listed.sort_by(|a, b| a.name.cmp(&b.name));
@@ -53,9 +53,11 @@ fn convert(tool: rmcp::model::Tool, name: String) -> Tool {
     schema.remove("$schema");
     schema.insert("type".into(), json!("object"));
     schema.entry("properties").or_insert(json!({}));
+    let mut schema = Value::Object(schema);
+    schema.sort_all_objects();
     let description = secrets::redact(tool.description.as_deref().unwrap_or_default().trim());
     let description = text::clip(&description, MAX_DESCRIPTION_CHARS).into_owned();
-    let parameters = Value::Object(schema).into();
+    let parameters = schema.into();
     let reads_only = tool
         .annotations
         .is_some_and(|hints| hints.read_only_hint == Some(true) && hints.destructive_hint != Some(true));
@@ -79,5 +81,22 @@ impl ToolListCache {
         let path = self.path.clone();
         let text = serde_json::to_string(&(&self.digest, tools))?;
         tokio::task::spawn_blocking(move || replace_file(&path, text)).await?
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_order_of_keys_changes_neither_a_tools_definition_nor_a_servers_settings() {
+        let definition = |properties: Value| {
+            let tool = json!({"name": "t", "inputSchema": {"properties": properties}});
+            convert(serde_json::from_value(tool).unwrap(), "t".into()).spec
+        };
+        assert_eq!(definition(json!({"a": {}, "b": {}})), definition(json!({"b": {}, "a": {}})));
+
+        let settings = ServerSettings::new("s", &json!({"env": {"B": 1, "A": 2}, "command": "x"})).unwrap();
+        assert_eq!(settings.raw, r#"{"command":"x","env":{"A":2,"B":1}}"#);
     }
 }

@@ -8,6 +8,12 @@ pub(super) fn fingerprint(text: impl AsRef<[u8]>) -> String {
     hex::encode(&Sha256::digest(text)[..12])
 }
 
+/// The fingerprints that are stored were made with sorted keys, and another order is no change.
+pub(super) fn fingerprint_of_json(mut record: Value) -> String {
+    record.sort_all_objects();
+    fingerprint(record.to_string())
+}
+
 /// A field that holds a text or, as ids sometimes do, a number. An empty one holds nothing.
 pub(super) fn text(field: &Value) -> Option<String> {
     match field {
@@ -25,4 +31,17 @@ pub(super) fn parse_json(field: &Value) -> Value {
 /// A column that holds seconds since 1970.
 pub(super) fn time(field: &Value) -> Option<Timestamp> {
     Timestamp::from_millisecond((field.as_f64()? * 1000.0) as i64).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_record_has_the_fingerprint_that_earlier_versions_stored() {
+        let route = json!(["s", false, {"provider": "p", "model": "m"}]);
+        assert_eq!(fingerprint_of_json(route), fingerprint(r#"["s",false,{"model":"m","provider":"p"}]"#));
+    }
 }

@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::{
     backup::{self, PYTHON_JOBS_FILE},
     python_import::{
-        fields::{fingerprint, text},
+        fields::{fingerprint_of_json, text},
         importer::Importer,
         origins,
         settings::Keys,
@@ -47,7 +47,7 @@ impl Importer<'_> {
             let id = text(&record["id"]).unwrap_or(format!("number {number}")).to_lowercase();
             let name = format!("Job {id} ({})", text(&record["name"]).unwrap_or_default());
             let lacks_settings = self.db.record_import(ImportKind::JobSettings, &id, "")?;
-            if self.db.record_import(ImportKind::Job, &id, &fingerprint(record.to_string()))? {
+            if self.db.record_import(ImportKind::Job, &id, &fingerprint_of_json(record.clone()))? {
                 match parse_job(&id, record, self.config) {
                     Ok(job) => self.import_job(job, record, &name)?,
                     Err(error) => self.report.skip(name, format_args!("{error:#}")),

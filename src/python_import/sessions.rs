@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::{
     python_import::{
-        fields::{fingerprint, parse_json, text, time},
+        fields::{fingerprint, fingerprint_of_json, parse_json, text, time},
         importer::Importer,
         origins::Origin,
     },
@@ -201,7 +201,7 @@ impl Importer<'_> {
     /// Makes the route's session the chat's current one, but only if the route or the session has changed in the Python
     /// release.
     fn import_route(&mut self, route: &Route, has_session_changed: bool) -> Result<()> {
-        let state = fingerprint(json!([route.session, route.is_over, route.model]).to_string());
+        let state = fingerprint_of_json(json!([route.session, route.is_over, route.model]));
         let has_route_changed = self.db.record_import(ImportKind::Route, &route.key, &state)?;
         if !has_route_changed && !has_session_changed {
             return Ok(());

@@ -7,6 +7,7 @@ use hermes_base::{quoted, secrets};
 use hermes_shell::{Access, Shell};
 use hermes_store::Answer;
 use hermes_types::{Caller, Person, Role, ToolCall};
+use serde_json::{Value, json};
 
 use crate::{
     deferred::USE_TOOL,
@@ -38,7 +39,7 @@ pub async fn authorize(
     permissions: &Permissions,
     cx: &Context<'_>,
 ) -> Authorization {
-    let arguments = serde_json::to_string(&call.arguments).unwrap_or_default();
+    let arguments = with_sorted_keys(json!(call.arguments));
     let mut subject = format!("{} {}", call.name, text::clip(&arguments, 500));
     let mut decided_by = None;
     let action = async {
@@ -66,6 +67,12 @@ pub async fn authorize(
     }
     .await;
     Authorization { action, subject, decided_by }
+}
+
+/// Subjects are compared as text, and a model that repeats a call may write its arguments in another order.
+pub(crate) fn with_sorted_keys(mut arguments: Value) -> String {
+    arguments.sort_all_objects();
+    arguments.to_string()
 }
 
 fn prepare(registry: &Registry, call: &ToolCall, caller: &Caller) -> Result<Box<dyn Action>> {
@@ -120,7 +127,7 @@ async fn describe(effect: &Effect, tool: &str, shell: Shell<'_>) -> Result<Strin
 
 /// Gives each argument a line, with a text as it is and not as JSON.
 fn all_arguments(call: &ToolCall) -> String {
-    let line = |(name, value): (&String, &serde_json::Value)| match value.as_str() {
+    let line = |(name, value): (&String, &Value)| match value.as_str() {
         Some(text) => format!("{name}: {text}"),
         None => format!("{name}: {value}"),
     };

@@ -19,6 +19,7 @@ use tokio::time::timeout;
 use tracing::warn;
 
 use crate::{
+    authorize::with_sorted_keys,
     deferred::Summary,
     effect::{Effect, MAX_BYTES_TO_APPROVE},
     tool::{Action, Context, Tool, ToolInfo},
@@ -110,7 +111,7 @@ impl Action for McpAction {
         }
         let risk =
             if settings.is_listed_under_ask(&listed.own_name) { Risk::AlwaysAskTool } else { Risk::ToolMayWrite };
-        let arguments = serde_json::to_string(&self.arguments)?;
+        let arguments = with_sorted_keys(json!(self.arguments));
         ensure!(
             arguments.len() <= MAX_BYTES_TO_APPROVE,
             "an owner must read this call, so it has at most {MAX_BYTES_TO_APPROVE} bytes"

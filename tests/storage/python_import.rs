@@ -344,7 +344,9 @@ async fn a_later_start_brings_what_has_happened_there_since_and_nothing_that_was
 
     state.turn("a", "said there");
     state.turn("b", "said there");
-    write_jobs(&world, &["removed", "new"].map(hourly));
+    let mut reordered = ["removed", "new"].map(hourly);
+    reordered.iter_mut().for_each(Value::sort_all_objects);
+    write_jobs(&world, &reordered);
     world.start().await;
 
     assert_eq!(ids(&world, &["cron", "list"]).await, ["new"]);

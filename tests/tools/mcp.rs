@@ -126,7 +126,9 @@ async fn a_server_that_dies_or_hangs_in_a_call_is_started_again_and_the_call_is_
     assert_eq!(call(&world, "owner", SAY, json!({"text": "a"})).await, "say-back: a");
     assert_eq!((server.count("initialize"), server.count("tools/call")), (3, 3));
 
-    world.model.replies([(); 2].map(|()| Reply::Tools(vec![(SAY, json!({"text": "die"}))])));
+    let in_two_orders =
+        [json!({"text": "die", "more": {"a": 1, "b": 2}}), json!({"more": {"b": 2, "a": 1}, "text": "die"})];
+    world.model.replies(in_two_orders.map(|arguments| Reply::Tools(vec![(SAY, arguments)])));
     world.tell("Q1", "may have run already").await;
     world.tell("/deny", "A1").await;
     assert!(server.count("tools/call") == 4 && !world.text("owner").contains("restarted"));
