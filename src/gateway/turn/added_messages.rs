@@ -31,6 +31,8 @@ pub(crate) fn take_steering(db: &Db, turn: &InboxEntry, session: &Session) -> Re
 pub(crate) fn steer_by_waiting_messages(db: &Db, turn: &InboxEntry) -> Result<Option<IncomingMessage>> {
     let queue = db.queued_entries(&turn.session_key)?;
     let waiting = queue.iter().filter_map(|entry| Some((entry, entry.waiting_message()?)));
+    // A submission is owed an answer of its own, so it never joins another turn.
+    let waiting = waiting.filter(|(_, incoming)| incoming.submission.is_none());
     let own: Vec<_> = waiting.filter(|(_, incoming)| turn.is_from(&incoming.sender) && !incoming.is_bot).collect();
     let last = own.iter().rev().find(|(_, incoming)| !is_acknowledgement(&incoming.text));
     if last.is_none() || db.has_unfinished_change(&turn.session_key)? {
