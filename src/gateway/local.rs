@@ -10,8 +10,8 @@ use hermes_adapter::ChatId;
 use hermes_base::Lock;
 use hermes_config::Config;
 use hermes_model::Model;
-use hermes_store::{Db, Handler, Store};
-use hermes_types::{InboxId, SessionKey};
+use hermes_store::{Db, Store};
+use hermes_types::InboxId;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -41,7 +41,9 @@ impl LocalRuntime {
     pub async fn close_unfinished(&self) -> Result<()> {
         let handler = self.runtime.handler.clone();
         let close = move |db: &Db| {
-            cancel_work(db, &handler, |_| true)?;
+            for (_, session_key) in db.session_keys_with_work(&handler, InboxId::default())? {
+                db.queued_entries(&session_key)?.iter().try_for_each(|entry| db.cancel_entry(entry))?;
+            }
             db.delete_outgoing_of(&handler)
         };
         self.runtime.store.write(close).await
@@ -67,13 +69,4 @@ impl Drop for LocalRuntime {
         self.running.iter().for_each(JoinHandle::abort);
         let _ = std::fs::remove_file(&self.lock_file);
     }
-}
-
-pub(crate) fn cancel_work(db: &Db, handler: &Handler, is_meant: fn(&SessionKey) -> bool) -> Result<()> {
-    for (_, session_key) in db.session_keys_with_work(handler, InboxId::default())? {
-        if is_meant(&session_key) {
-            db.queued_entries(&session_key)?.iter().try_for_each(|entry| db.cancel_entry(entry))?;
-        }
-    }
-    Ok(())
 }

@@ -3,10 +3,14 @@
 use anyhow::Result;
 use hermes_types::{BotId, Message, SessionId, SessionKey, TERMINAL};
 
-use crate::{db::Db, search_index::SearchScope, session_list::SessionSummary};
+use crate::{columns::days_ago, db::Db, search_index::SearchScope, session_list::SessionSummary};
 
 /// What stands before the session key in the name of a conversation's folder, which is state of the terminal's bot.
 const FOLDER: &str = "folder ";
+/// The same for the time at which an editor last opened it, in milliseconds.
+const OPENED: &str = "opened ";
+/// For how long after that a conversation without a session can be loaded.
+const UNUSED_DAYS: i64 = 30;
 
 pub struct EditorSession {
     pub session_key: SessionKey,
@@ -19,12 +23,29 @@ impl Db {
         self.bot_state(&BotId::terminal(), &format!("{FOLDER}{session_key}"))
     }
 
+    /// It also expires other folders, since many who use an editor run no gateway.
     pub fn save_editor_folder(&self, session_key: &SessionKey, folder: &str) -> Result<()> {
+        self.expire_editor_folders()?;
+        self.save_bot_state(&BotId::terminal(), &format!("{OPENED}{session_key}"), &days_ago(0).to_string())?;
         self.save_bot_state(&BotId::terminal(), &format!("{FOLDER}{session_key}"), folder)
     }
 
     pub(crate) fn delete_editor_folder(&self, session_key: &SessionKey) -> Result<()> {
+        self.delete_bot_state(&BotId::terminal(), &format!("{OPENED}{session_key}"))?;
         self.delete_bot_state(&BotId::terminal(), &format!("{FOLDER}{session_key}"))
+    }
+
+    pub(crate) fn expire_editor_folders(&self) -> Result<()> {
+        let sql = "SELECT substr(key, length(?2) + 1), value FROM bot_state
+                   WHERE bot = ?1 AND account = '' AND instr(key, ?2) = 1 AND NOT EXISTS (
+                       SELECT 1 FROM sessions WHERE session_key = substr(key, length(?2) + 1) AND is_current = TRUE)";
+        let unused: Vec<(String, String)> = self.all(sql, (TERMINAL, OPENED), |row| row.pair())?;
+        for (session_key, opened_at) in unused {
+            if opened_at.parse().unwrap_or(0) < days_ago(UNUSED_DAYS) {
+                self.delete_editor_folder(&SessionKey::from_stored(session_key))?;
+            }
+        }
+        Ok(())
     }
 
     /// Lists the current sessions of the conversations that an editor has opened, the most recently active first.

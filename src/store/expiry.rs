@@ -12,6 +12,7 @@ impl Db {
         self.expire_traces()?;
         self.expire_usage()?;
         self.expire_skill_uses()?;
+        self.expire_editor_folders()?;
         self.expire_outbox()
     }
 }
@@ -43,6 +44,7 @@ mod tests {
             ("usage", Some(400), "VALUES ('{day}', '', '', '', '', '', 1, 1, 1, 1, 1.0, 0, 0.0)".into()),
             ("budget_usage", Some(2), "VALUES ('{day}', '', 1, 1.0, 0, 0.0)".into()),
             ("skill_uses", Some(365), "VALUES ('', 1, '', {at}, NULL, NULL)".into()),
+            ("bot_state", Some(30), "VALUES ('cli', '', 'opened cli:dm:{at}', '{at}')".into()),
             ("outbox", Some(30), outgoing("failed")),
             ("outbox", None, outgoing("waiting")),
         ] {

@@ -307,6 +307,8 @@ impl Chat {
             text,
             attachments: std::mem::take(&mut self.pictures),
             options: self.caller.options.clone(),
+            // What a task printed later would break into the line that is being typed.
+            awaits_tasks: true,
         };
         let mut ticket = self.runtime.send_message(request).await?;
         let mut has_succeeded = false;

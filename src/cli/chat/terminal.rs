@@ -90,10 +90,14 @@ impl Printer {
                 }
             }
             TurnEvent::Restart => self.end_line(),
-            TurnEvent::ToolEnded { call, took, has_failed, .. } if !self.is_quiet => {
-                self.end_line();
-                let mark = if has_failed { '✗' } else { '✓' };
-                murmur(format_args!("{mark} {} ({:.1}s)", call.preview().trim_end(), took.as_secs_f32()));
+            TurnEvent::ToolEnded { .. } => {
+                self.reply.abandon();
+                self.report_call(event);
+            }
+            TurnEvent::TaskCall(_, event) => self.report_call(*event),
+            TurnEvent::TaskMessage(body) => {
+                self.break_line();
+                write(&format!("{}\n", self.laid_out(body.plain())));
             }
             TurnEvent::Remark(text) => warn_user(text),
             TurnEvent::NoAnswer => {
@@ -107,10 +111,24 @@ impl Printer {
                 self.reply = ReplyText::default();
                 self.has_failed = false;
             }
-            TurnEvent::Text(_) | TurnEvent::ToolCalled(_) | TurnEvent::ToolStarted(_) | TurnEvent::ToolEnded { .. } => {
-            }
+            TurnEvent::Text(_) | TurnEvent::ToolCalled(_) | TurnEvent::ToolStarted(_) | TurnEvent::TaskEnded(_) => {}
             TurnEvent::Approval { .. } | TurnEvent::Question(..) => {}
         }
+    }
+
+    /// Prints a line for a call that has ended.
+    fn report_call(&mut self, event: TurnEvent) {
+        if let TurnEvent::ToolEnded { call, took, has_failed, .. } = event
+            && !self.is_quiet
+        {
+            self.break_line();
+            let mark = if has_failed { '✗' } else { '✓' };
+            murmur(format_args!("{mark} {} ({:.1}s)", call.preview().trim_end(), took.as_secs_f32()));
+        }
+    }
+
+    fn laid_out(&self, text: String) -> String {
+        if self.lays_out { Markdown::parse(&text).plain() } else { text }
     }
 
     fn stream(&mut self, piece: &str) {
@@ -120,10 +138,8 @@ impl Printer {
     }
 
     /// Prints what has not been streamed of the message. The notice of a failure goes to standard error.
-    fn print_message(&mut self, mut text: String) {
-        if self.lays_out {
-            text = Markdown::parse(&text).plain();
-        }
+    fn print_message(&mut self, text: String) {
+        let text = self.laid_out(text);
         if self.has_failed {
             return warn_user(text);
         }
@@ -137,6 +153,11 @@ impl Printer {
     /// Leaves a half-written reply as it is, and goes to a fresh line.
     fn end_line(&mut self) {
         self.reply.abandon();
+        self.break_line();
+    }
+
+    /// Goes to a fresh line, on which the reply may go on.
+    fn break_line(&mut self) {
         if std::mem::take(&mut self.is_line_open) {
             write("\n");
         }

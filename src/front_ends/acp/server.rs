@@ -142,7 +142,10 @@ impl Server<'_> {
             _ => bail!(Error::method_not_found()),
         };
         // It is opened anew, since its folder or its servers may have changed.
-        if let Source::Existing(id) = &source {
+        if let Source::Existing(id) = &source
+            && self.open.contains_key(id)
+        {
+            self.sessions.check(id, cwd.clone()).await?;
             self.close(id).await;
         }
         if self.open.len() >= MAX_OPEN_SESSIONS {

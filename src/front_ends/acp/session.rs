@@ -154,8 +154,13 @@ impl Running {
             return ticket.send(text, attachments).await;
         }
         let Session { conversation, options, updates, .. } = &mut self.session;
-        let request =
-            TurnRequest { conversation: conversation.id.clone(), text, attachments, options: options.clone() };
+        let request = TurnRequest {
+            conversation: conversation.id.clone(),
+            text,
+            attachments,
+            options: options.clone(),
+            awaits_tasks: false,
+        };
         self.ticket = Some(conversation.local.runtime.send_message(request).await?);
         updates.start_prompt();
         Ok(())
@@ -163,8 +168,7 @@ impl Running {
 
     async fn cancel(&mut self) {
         let Some(ticket) = &mut self.ticket else { return };
-        // The ticket ends only when all the session's work has.
-        match ticket.cancel().await.and(self.session.conversation.cancel_background_tasks().await) {
+        match ticket.cancel().await {
             Ok(()) => self.is_cancelled = true,
             Err(error) => warn!("could not cancel the turn: {error:#}"),
         }
@@ -188,13 +192,22 @@ impl Running {
         self.session.updates.show(TurnEvent::Finished(outcome)).await;
         if outcome != RequestOutcome::WaitsForAnswer {
             self.session.updates.end_calls().await;
-            self.files.clear();
+            self.delete_unneeded_files().await;
         }
         self.respond(match outcome {
             RequestOutcome::Answered | RequestOutcome::WaitsForAnswer => Ok(StopReason::EndTurn),
             RequestOutcome::Stopped => Ok(StopReason::Cancelled),
             RequestOutcome::Failed => Err(errors::internal(self.failure.as_deref().unwrap_or_default())),
         });
+    }
+
+    /// A `/background` task may have yet to read its files, which are then kept until a later prompt ends.
+    async fn delete_unneeded_files(&mut self) {
+        let runtime = &self.session.conversation.local.runtime;
+        let handler = runtime.handler.clone();
+        if !self.files.is_empty() && runtime.store.read(move |db| db.inbox_is_empty(&handler)).await.unwrap_or(false) {
+            self.files.clear();
+        }
     }
 
     fn respond(&mut self, outcome: Result<StopReason, Error>) {

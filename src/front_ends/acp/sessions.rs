@@ -24,7 +24,7 @@ use hermes_model::Model;
 use hermes_runtime::{LocalConversation, Opening};
 use hermes_shell::{Sandbox, ShellEnvironment};
 use hermes_store::{Db, EditorSession, Store};
-use hermes_types::{SessionId, SessionKey, TurnOptions};
+use hermes_types::{Role, SessionId, SessionKey, TurnOptions};
 use serde_json::{Map, Value, json};
 use tokio::task::spawn_blocking;
 
@@ -107,6 +107,14 @@ impl Sessions {
         Ok(Session { conversation, options, updates, remarks })
     }
 
+    /// Fails if a session that is open could not be opened again, once it was closed.
+    pub(crate) async fn check(&mut self, id: &schema::SessionId, cwd: PathBuf) -> Result<()> {
+        let (config, model, store) = self.load().await?;
+        find(&store, id).await?;
+        LocalConversation::check_settings(config.clone(), store, model).await?;
+        spawn_blocking(move || working_folder(&config, &cwd).map(drop)).await?
+    }
+
     pub(crate) async fn list(&mut self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
         let offset: u32 = match request.cursor {
             Some(cursor) => cursor.parse().map_err(|_| invalid("that is no `nextCursor`; list from the start"))?,
@@ -174,7 +182,9 @@ fn working_folder(config: &Config, cwd: &Path) -> Result<Result<PathBuf, &'stati
     } else if sandbox.is_user_home_within(&folder) {
         // Writes in the working folder need no approval.
         Err("that holds your whole home folder; open a project's folder")
-    } else if sandbox.working_folder(folder.clone())? != folder {
+    } else if sandbox.working_folder(folder.clone())? != folder
+        || sandbox.sandbox_rules_blocking(Role::Owner, Vec::new()).is_hidden(&folder)
+    {
         Err("the sandbox hides that from commands")
     } else {
         Ok(folder)

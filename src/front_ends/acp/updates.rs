@@ -11,7 +11,7 @@ use hermes_adapter::{Markdown, markdown::Dialect};
 use hermes_base::secrets;
 use hermes_runtime::{ApprovalPrompt, ReplyText, Runtime, TurnEvent, Unshown};
 use hermes_store::Db;
-use hermes_types::{Message, QuestionId, SessionKey, ToolCall, ToolOutput};
+use hermes_types::{InboxId, Message, QuestionId, SessionKey, ToolCall, ToolOutput};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::warn;
 
@@ -24,9 +24,11 @@ pub(crate) struct Updates {
     folder: PathBuf,
     reply: ReplyText,
     paragraph: Paragraph,
-    /// By the model's ids.
-    calls: HashMap<String, OpenCall>,
+    calls: HashMap<CallKey, OpenCall>,
 }
+
+/// The `/background` task that made a call, if one did, and the model's id for the call.
+type CallKey = (Option<InboxId>, String);
 
 /// An editor joins pieces of text until something else comes between them.
 #[derive(Clone, Copy, PartialEq)]
@@ -71,15 +73,13 @@ impl Updates {
             }
             TurnEvent::Remark(text) => self.say(text).await,
             TurnEvent::Learnt(learning) => self.say(learning.describe("/skills")).await,
-            TurnEvent::ToolCalled(call) => self.open_call(&call).await,
-            TurnEvent::Approval { id, call, prompt } => self.ask(id, call, prompt).await,
-            TurnEvent::ToolStarted(call) => self.start_call(&call).await,
-            TurnEvent::ToolEnded { call, has_failed, result, .. } => {
-                self.end_call(&call.id, has_failed, Some(&result)).await;
-                if call.name == "todo" {
-                    self.show_plan().await;
-                }
-            }
+            TurnEvent::ToolCalled(_)
+            | TurnEvent::Approval { .. }
+            | TurnEvent::ToolStarted(_)
+            | TurnEvent::ToolEnded { .. } => self.show_call(None, event).await,
+            TurnEvent::TaskCall(task, event) => self.show_call(Some(task), *event).await,
+            TurnEvent::TaskEnded(task) => self.end_calls_of(Some(task)).await,
+            TurnEvent::TaskMessage(body) => self.say(as_markdown(&body)).await,
             TurnEvent::Question(..) => {}
         }
     }
@@ -95,7 +95,7 @@ impl Updates {
                 Message::Assistant(reply) => {
                     self.say(secrets::redact(&reply.text).into_owned()).await;
                     for call in &reply.calls {
-                        self.open_call(&agent.toolbox.normalize(call)).await;
+                        self.open_call(None, &agent.toolbox.normalize(call)).await;
                     }
                 }
                 Message::Tool { call_id, text, failure } => {
@@ -119,12 +119,10 @@ impl Updates {
         self.end_paragraph();
     }
 
-    /// For a turn that is over. A call that was cut short has no event for its end.
+    /// For the conversation's own turn, once it is over.
     pub(crate) async fn end_calls(&mut self) {
         self.reply = ReplyText::default();
-        for id in self.calls.keys().cloned().collect::<Vec<_>>() {
-            self.end_call(&id, true, None).await;
-        }
+        self.end_calls_of(None).await;
     }
 
     pub(crate) async fn show_plan(&self) {
@@ -151,36 +149,61 @@ impl Updates {
         }
     }
 
-    async fn open_call(&mut self, call: &ToolCall) {
-        self.end_call(&call.id, true, None).await;
-        self.reply.abandon();
+    async fn show_call(&mut self, task: Option<InboxId>, event: TurnEvent) {
+        match event {
+            TurnEvent::ToolCalled(call) => self.open_call(task, &call).await,
+            TurnEvent::Approval { id, call, prompt } => self.ask(id, (task, call), prompt).await,
+            TurnEvent::ToolStarted(call) => self.start_call(&(task, call.id)).await,
+            TurnEvent::ToolEnded { call, has_failed, result, .. } => {
+                self.end_call(&(task, call.id), has_failed, Some(&result)).await;
+                if call.name == "todo" && task.is_none() {
+                    self.show_plan().await;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    async fn open_call(&mut self, task: Option<InboxId>, call: &ToolCall) {
+        let key = (task, call.id.clone());
+        self.end_call(&key, true, None).await;
+        if task.is_none() {
+            self.reply.abandon();
+        }
         self.end_paragraph();
         let shown = tool_calls::describe(format!("call-{:016x}", fastrand::u64(..)), call, &self.folder);
         self.editor.send(SessionUpdate::ToolCall(shown.clone())).await;
-        self.calls.insert(call.id.clone(), OpenCall { shown, permission: None });
+        self.calls.insert(key, OpenCall { shown, permission: None });
     }
 
-    async fn ask(&mut self, id: QuestionId, call: String, prompt: ApprovalPrompt) {
+    async fn ask(&mut self, id: QuestionId, key: CallKey, prompt: ApprovalPrompt) {
         // The call's own event is lost if the editor has fallen behind. The prompt still says what would be done.
-        if !self.calls.contains_key(&call) {
-            self.open_call(&ToolCall { id: call.clone(), name: "tool".into(), arguments: None }).await;
+        if !self.calls.contains_key(&key) {
+            self.open_call(key.0, &ToolCall { id: key.1.clone(), name: "tool".into(), arguments: None }).await;
         }
-        if let Some(open) = self.calls.get_mut(&call) {
+        if let Some(open) = self.calls.get_mut(&key) {
             let ask = permission::ask(self.editor.clone(), self.runtime.clone(), id, open.shown.clone().into(), prompt);
             open.permission = Some(AbortOnDropHandle::new(tokio::spawn(ask)));
         }
     }
 
-    async fn start_call(&mut self, call: &ToolCall) {
-        let Some(open) = self.calls.get_mut(&call.id) else { return };
+    async fn start_call(&mut self, key: &CallKey) {
+        let Some(open) = self.calls.get_mut(key) else { return };
         open.permission = None;
         let fields = ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
         let update = ToolCallUpdate::new(open.shown.tool_call_id.clone(), fields);
         self.editor.send(SessionUpdate::ToolCallUpdate(update)).await;
     }
 
-    async fn end_call(&mut self, id: &str, has_failed: bool, result: Option<&str>) {
-        let Some(OpenCall { shown, .. }) = self.calls.remove(id) else { return };
+    /// A call that was cut short has no event for its end.
+    async fn end_calls_of(&mut self, task: Option<InboxId>) {
+        for key in self.calls.keys().filter(|key| key.0 == task).cloned().collect::<Vec<_>>() {
+            self.end_call(&key, true, None).await;
+        }
+    }
+
+    async fn end_call(&mut self, key: &CallKey, has_failed: bool, result: Option<&str>) {
+        let Some(OpenCall { shown, .. }) = self.calls.remove(key) else { return };
         // A change that failed was not made, so its diff is taken away.
         let mut content = if has_failed { Vec::new() } else { shown.content };
         content.extend(result.map(tool_calls::result));

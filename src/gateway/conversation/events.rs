@@ -1,6 +1,7 @@
 //! The events of a conversation on this machine, and the queues in which they wait for its front end.
 //!
 //! Invariant: a queue is bounded, and adding to it never waits. A front end that falls behind loses progress first.
+//! Nothing of a `/background` task looks like an event of the conversation's own turn, which may run at the same time.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -11,7 +12,7 @@ use std::{
 use hermes_adapter::{ChatId, Markdown, text};
 use hermes_base::Language;
 use hermes_store::QuestionKind;
-use hermes_types::{QuestionId, ToolCall, ToolOutput};
+use hermes_types::{InboxId, QuestionId, ToolCall, ToolOutput};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -55,6 +56,12 @@ pub enum TurnEvent {
     Question(QuestionId, QuestionKind),
     /// What a review has learnt. It never comes on a ticket.
     Learnt(Learning),
+    /// An event of a `/background` task's call, whose id another turn may use too. It never comes on a ticket.
+    TaskCall(InboxId, Box<TurnEvent>),
+    /// That task makes no more calls, and any that has not ended was cut short. It never comes on a ticket.
+    TaskEnded(InboxId),
+    /// A `/background` task's whole answer, or why it has none.
+    TaskMessage(Markdown),
     /// The last event of a ticket.
     Finished(RequestOutcome),
 }
@@ -81,7 +88,11 @@ pub(crate) struct Conversations(Arc<Mutex<HashMap<ChatId, ConversationEvents>>>)
 
 /// The events of one conversation that belong to no request, such as the end of a background command.
 #[derive(Clone, Default)]
-pub struct ConversationEvents(watch::Sender<Queues>);
+pub struct ConversationEvents {
+    queues: watch::Sender<Queues>,
+    /// The `/background` task that adds its events by this handle.
+    task: Option<InboxId>,
+}
 
 #[derive(Default)]
 struct Queues {
@@ -99,6 +110,18 @@ impl TurnEvent {
     pub fn tool_ended(call: &ToolCall, took: Duration, output: &ToolOutput) -> Self {
         let result = text::clip(&output.text, MAX_RESULT_CHARS).into_owned();
         Self::ToolEnded { call: call.clone(), took, has_failed: output.failure.is_some(), result }
+    }
+
+    fn is_progress(&self) -> bool {
+        match self {
+            Self::Text(_) | Self::Restart | Self::ToolCalled(_) | Self::ToolStarted(_) | Self::ToolEnded { .. } => true,
+            Self::TaskCall(_, event) => event.is_progress(),
+            _ => false,
+        }
+    }
+
+    fn may_be_of_request(&self) -> bool {
+        !matches!(self, Self::Learnt(_) | Self::TaskCall(..) | Self::TaskEnded(_))
     }
 }
 
@@ -118,11 +141,30 @@ impl ConversationEvents {
         self.take(|queues| queues.other.pop_front())
     }
 
+    pub(crate) fn for_task(self, task: InboxId) -> Self {
+        Self { task: Some(task), ..self }
+    }
+
+    /// It does nothing unless the handle is a task's.
+    pub(crate) fn end_task(&self) {
+        if let Some(task) = self.task {
+            self.push(TurnEvent::TaskEnded(task));
+        }
+    }
+
     /// Gives the event to the open request if there is one. False if the queue has no room for it.
     pub(crate) fn push(&self, event: TurnEvent) -> bool {
-        self.0.send_if_modified(|queues| match &mut queues.request {
-            Some(request) if !matches!(event, TurnEvent::Learnt(_)) => {
-                request.has_failed |= matches!(event, TurnEvent::NoAnswer);
+        use TurnEvent::{Approval, Interim, NoAnswer, Restart, Text, ToolCalled, ToolEnded, ToolStarted};
+        let event = match (self.task, &event) {
+            (Some(_), Text(_) | Restart | Interim(_) | NoAnswer) => return true,
+            (Some(task), ToolCalled(_) | Approval { .. } | ToolStarted(_) | ToolEnded { .. }) => {
+                TurnEvent::TaskCall(task, event.into())
+            }
+            _ => event,
+        };
+        self.queues.send_if_modified(|queues| match &mut queues.request {
+            Some(request) if event.may_be_of_request() => {
+                request.has_failed |= matches!(event, NoAnswer);
                 push_bounded(&mut request.events, event)
             }
             _ => push_bounded(&mut queues.other, event),
@@ -131,7 +173,7 @@ impl ConversationEvents {
 
     /// False if a request is open already.
     pub(crate) fn open_request(&self) -> bool {
-        self.0.send_if_modified(|queues| {
+        self.queues.send_if_modified(|queues| {
             let is_free = queues.request.is_none();
             queues.request.get_or_insert_default();
             is_free
@@ -151,13 +193,13 @@ impl ConversationEvents {
     }
 
     async fn wait_until(&self, holds: fn(&Queues) -> bool) {
-        let _ = self.0.subscribe().wait_for(holds).await;
+        let _ = self.queues.subscribe().wait_for(holds).await;
     }
 
     /// Takes something out of the queues, which wakes nobody.
     fn take<T>(&self, take: impl FnOnce(&mut Queues) -> Option<T>) -> Option<T> {
         let mut taken = None;
-        self.0.send_if_modified(|queues| {
+        self.queues.send_if_modified(|queues| {
             taken = take(queues);
             false
         });
@@ -167,15 +209,13 @@ impl ConversationEvents {
 
 /// Joins pieces of text, and leaves half the room to the events that are more than progress.
 fn push_bounded(queue: &mut VecDeque<TurnEvent>, event: TurnEvent) -> bool {
-    use TurnEvent::{Restart, Text, ToolCalled, ToolEnded, ToolStarted};
-    if let (Some(Text(last)), Text(piece)) = (queue.back_mut(), &event)
+    if let (Some(TurnEvent::Text(last)), TurnEvent::Text(piece)) = (queue.back_mut(), &event)
         && last.len() < MAX_JOINED_BYTES
     {
         last.push_str(piece);
         return true;
     }
-    let is_progress = matches!(event, Text(_) | Restart | ToolCalled(_) | ToolStarted(_) | ToolEnded { .. });
-    let has_room = queue.len() < if is_progress { MAX_EVENTS / 2 } else { MAX_EVENTS };
+    let has_room = queue.len() < if event.is_progress() { MAX_EVENTS / 2 } else { MAX_EVENTS };
     if has_room {
         queue.push_back(event);
     }

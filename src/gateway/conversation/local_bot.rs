@@ -63,7 +63,9 @@ impl Adapter for LocalBot {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        let is_queued = self.0.get(&message.to.place.chat).push(TurnEvent::Message(message.body.clone()));
+        // Here only a `/background` task's answer is a reply to a message.
+        let event = if message.reply_to.is_some() { TurnEvent::TaskMessage } else { TurnEvent::Message };
+        let is_queued = self.0.get(&message.to.place.chat).push(event(message.body.clone()));
         if is_queued { Ok(()) } else { Err(SendError::retry(anyhow!("the conversation's events are not being read"))) }
     }
 }

@@ -15,9 +15,11 @@ use serde_json::Value;
 use tokio::task::spawn_blocking;
 
 use crate::{
+    bot::bots::Bots,
     commands::table,
     conversation::events::ConversationEvents,
-    local::{LocalRuntime, cancel_work},
+    local::LocalRuntime,
+    runtime::{Runtime, Serves},
 };
 
 pub struct LocalConversation {
@@ -62,17 +64,16 @@ impl LocalConversation {
         Ok(Self { events: local.runtime.conversation_events(&id)?, id, local })
     }
 
+    /// Fails if [`Self::open`] would because of a setting. It starts nothing, and takes no lock.
+    pub async fn check_settings(config: Arc<Config>, store: Store, model: Model) -> Result<()> {
+        let serves = Serves::Terminal(ChatId::new(TERMINAL));
+        spawn_blocking(move || Runtime::new(config, store, model, Bots::default(), serves).map(drop)).await?
+    }
+
     /// There is none until something is said, also after `/new`.
     pub async fn session(&self) -> Result<Option<Session>> {
         let session_key = SessionKey::of_terminal(&self.id);
         self.local.runtime.store.read(move |db| db.current_session(&session_key)).await
-    }
-
-    /// Ends what `/background` has started. `/stop` does that only while the conversation itself has no turn.
-    pub async fn cancel_background_tasks(&self) -> Result<()> {
-        let handler = self.local.runtime.handler.clone();
-        let cancel = move |db: &Db| cancel_work(db, &handler, SessionKey::is_background);
-        self.local.runtime.store.write(cancel).await
     }
 
     pub fn commands(&self) -> Vec<MenuEntry> {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use futures_util::future::BoxFuture;
 use hermes_adapter::{Attachment, ChatId, ChatKind, Event, MessageId, Place, Sender};
 use hermes_store::{Db, Handler, Question, QuestionKind, Store, Topic};
-use hermes_types::{BotId, ChatRef, Person, QuestionId, TurnOptions};
+use hermes_types::{BotId, ChatRef, InboxId, Person, QuestionId, SessionKey, TurnOptions};
 
 use crate::{
     conversation::events::{ConversationEvents, RequestOutcome, TurnEvent},
@@ -25,6 +25,8 @@ pub struct TurnRequest {
     /// The source of each is a path.
     pub attachments: Vec<Attachment>,
     pub options: TurnOptions,
+    /// Whether the request lasts until the conversation's `/background` tasks have ended too.
+    pub awaits_tasks: bool,
 }
 
 /// The events of one request. Dropping it discards those that are unread, but does not cancel the turn, whose later
@@ -34,6 +36,7 @@ pub struct TurnTicket {
     inbox: BotInbox,
     chat: ChatRef,
     options: TurnOptions,
+    awaits_tasks: bool,
     conversation: ConversationEvents,
     end: BoxFuture<'static, Result<OpenQuestions>>,
     was_cancelled: bool,
@@ -51,8 +54,9 @@ impl Runtime {
         let mut ticket = TurnTicket {
             store: self.store.clone(),
             inbox: BotInbox::new(self, bot),
-            end: wait_for_end(self.store.clone(), chat.clone(), &request.options),
+            end: wait_for_end(self.store.clone(), chat.clone(), &request.options, request.awaits_tasks),
             options: request.options,
+            awaits_tasks: request.awaits_tasks,
             was_cancelled: false,
             last_events: None,
             chat,
@@ -98,7 +102,7 @@ impl TurnTicket {
 
     /// Sends a further message, whose events come on this ticket too.
     pub async fn send(&mut self, text: String, attachments: Vec<Attachment>) -> Result<()> {
-        self.end = wait_for_end(self.store.clone(), self.chat.clone(), &self.options);
+        self.end = wait_for_end(self.store.clone(), self.chat.clone(), &self.options, self.awaits_tasks);
         let id = MessageId::new(uuid::Uuid::new_v4());
         let sender = Sender::person(Person::operator().id);
         let event = Event { attachments, ..Event::new(id, self.chat.place.clone(), ChatKind::Direct, sender, text) };
@@ -133,17 +137,25 @@ impl Drop for TurnTicket {
 }
 
 /// Waits until every message of the conversation is delivered, and its work is done or waits for an answer.
-fn wait_for_end(store: Store, chat: ChatRef, options: &TurnOptions) -> BoxFuture<'static, Result<OpenQuestions>> {
+fn wait_for_end(
+    store: Store,
+    chat: ChatRef,
+    options: &TurnOptions,
+    awaits_tasks: bool,
+) -> BoxFuture<'static, Result<OpenQuestions>> {
     let handler = Handler::of(&chat);
     let takes_approvals = options.takes_approvals;
     let has_ended = move |db: &Db| {
+        let is_awaited = |session_key: &SessionKey| awaits_tasks || !session_key.is_background();
         let mut questions = db.open_questions(&chat)?;
+        questions.retain(|(_, question)| is_awaited(&question.session_key));
         if takes_approvals {
             questions.retain(|(_, question)| !matches!(question.kind, QuestionKind::Approval { .. }));
         }
         // The effects of `/approve always` are about to answer the question.
         let is_asking = !questions.is_empty() && !db.has_command_effects(&handler)?;
-        let is_idle = is_asking || db.inbox_is_empty(&handler)?;
+        let work = db.session_keys_with_work(&handler, InboxId::default())?;
+        let is_idle = is_asking || !work.iter().any(|(_, session_key)| is_awaited(session_key));
         let (undelivered, _) = db.count_outgoing(&handler)?;
         Ok(if is_idle && undelivered == 0 { Some(questions) } else { None })
     };

@@ -206,6 +206,10 @@ fn enqueue_reply(turn: &Turn, db: &Db, incoming: &IncomingMessage, reply: &Reply
     outgoing.mentionable = db.mentionable_in_answer(&turn.session.id, incoming)?;
     // Scripts read the terminal's output, so there the text stays exactly as the model wrote it.
     outgoing.is_verbatim = incoming.chat.bot.is_terminal();
+    // This is how a front end tells it from the answer that it is showing meanwhile.
+    if turn.is_local_task() {
+        outgoing.reply_to = incoming.message_id.clone();
+    }
     let mut messages = reply.to_messages(outgoing);
     if is_long && has_draft && !incoming.is_bot {
         messages.push(OutgoingMessage::answering_with_mention(incoming, notice!(incoming.language, "turn-done")));

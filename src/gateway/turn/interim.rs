@@ -18,7 +18,8 @@ use crate::{conversation::events::TurnEvent, jobs::results, turn::state::Turn};
 enum Timing {
     /// Each is a message of its own.
     AtOnce,
-    /// They stand before the answer. A job has one result, and a bot would answer each message.
+    /// They stand before the answer. A job has one result, and so has a `/background` task on this machine. A bot would
+    /// answer each message.
     WithAnswer,
     /// A program has asked, or the settings want no narration. Text beside calls that only save notes is none, and stands before the answer.
     AnswersOnly,
@@ -110,7 +111,8 @@ fn timing(turn: &Turn) -> Timing {
     if !bot.map_or(turn.agent.sends_interim_text, |bot| bot.sends_interim_text) {
         return Timing::AnswersOnly;
     }
-    if incoming.is_some_and(|incoming| !incoming.is_bot) { Timing::AtOnce } else { Timing::WithAnswer }
+    let is_from_person = incoming.is_some_and(|incoming| !incoming.is_bot);
+    if is_from_person && !turn.is_local_task() { Timing::AtOnce } else { Timing::WithAnswer }
 }
 
 fn texts_of(replies: &[Reply]) -> Vec<String> {

@@ -263,7 +263,8 @@ fn begin(
             draft = Some(Box::new(Draft::new(bot, streaming, db, entry, incoming, address)?));
         }
         if incoming.chat.bot.is_terminal() {
-            conversation = Some(runtime.conversations.get(&incoming.chat.place.chat));
+            let events = runtime.conversations.get(&incoming.chat.place.chat);
+            conversation = Some(if entry.session_key.is_background() { events.for_task(entry.id) } else { events });
         }
         live = incoming.submission.as_ref().map(|id| runtime.live_turns.get(id));
     }

@@ -168,6 +168,11 @@ impl Turn {
         Ok(outcome)
     }
 
+    /// Whether this is the `/background` task of a person on this machine.
+    pub(crate) fn is_local_task(&self) -> bool {
+        self.conversation.is_some() && self.entry.session_key.is_background()
+    }
+
     /// The event is made only if a front end follows the turn.
     pub(crate) fn emit(&self, event: impl FnOnce() -> TurnEvent) {
         if let Some(conversation) = &self.conversation {
@@ -186,5 +191,11 @@ impl Turn {
             let store = self.runtime.store.clone();
             tokio::spawn(async move { store.write(move |db| notify(db, &incoming, text)).await });
         }
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.conversation.iter().for_each(ConversationEvents::end_task);
     }
 }

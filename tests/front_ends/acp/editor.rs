@@ -85,6 +85,13 @@ impl Editor {
         }
     }
 
+    /// Waits until the text since the last prompt holds this.
+    pub(super) async fn shows(&mut self, text: &str) {
+        while !self.text().contains(text) {
+            self.until(|_| true).await;
+        }
+    }
+
     pub(super) fn updates(&self, kind: &str) -> Vec<&Value> {
         self.updates.iter().filter(|update| update["sessionUpdate"] == kind).collect()
     }

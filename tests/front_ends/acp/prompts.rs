@@ -132,16 +132,15 @@ async fn only_a_chosen_option_that_allows_a_call_lets_it_run() {
 }
 
 #[tokio::test]
-async fn a_cancel_ends_all_that_came_before_it_and_nothing_that_comes_after() {
+async fn a_cancel_ends_the_prompts_before_it_but_no_later_one_and_no_background_task() {
     let world = World::empty().await;
     let mut editor = Editor::start(&world).await;
     let session = editor.open(&world.workdir()).await;
-    let mut earlier = Vec::new();
-    for (marker, text) in [("Q1", "/background Q1"), ("Q2", "Q2")] {
-        world.model.hold(marker);
-        earlier.push(editor.prompt(&session, text).await);
-        world.model.asked(marker).await;
-    }
+    ["Q1", "Q2"].iter().for_each(|marker| world.model.hold(marker));
+    editor.ask(&session, "/background Q1").await;
+    let mut earlier = vec![editor.prompt(&session, "Q2").await];
+    world.model.asked("Q2").await;
+    earlier.push(editor.prompt(&session, "/queue Q2 again").await);
     editor.cancel(&session).await;
     let later = editor.prompt(&session, "Q3").await;
     for id in earlier {
@@ -149,6 +148,71 @@ async fn a_cancel_ends_all_that_came_before_it_and_nothing_that_comes_after() {
     }
     assert_eq!(editor.response(later).await["result"]["stopReason"], "end_turn");
     assert!(editor.text().ends_with("A3"));
+    world.model.release();
+    editor.shows("A1").await;
+}
+
+#[tokio::test]
+async fn a_background_task_neither_mixes_with_an_answer_nor_fails_its_prompt() {
+    let world = World::empty().await;
+    let mut editor = Editor::start(&world).await;
+    let session = editor.open(&world.workdir()).await;
+    ["Q1", "Q2"].iter().for_each(|marker| world.model.hold(marker));
+    for marker in ["Q1", "Q2"] {
+        editor.ask(&session, &format!("/background {marker}")).await;
+        world.model.asked(marker).await;
+    }
+    let reply = world.model.stream_reply();
+    let id = editor.prompt(&session, "Q3").await;
+    reply.write("walrus,");
+    editor.shows("walrus,").await;
+
+    world.model.script(|call| match call.tool_result() {
+        _ if call.user_message().contains("Q2") => Reply::Status(401, "Incorrect API key".into()),
+        Some(_) => Reply::text("walrus, says the task."),
+        None => {
+            let call =
+                json!({"index": 0, "id": "1", "function": {"name": "terminal", "arguments": r#"{"command": "pwd"}"#}});
+            Reply::deltas([json!({"content": "Looking."}), json!({"tool_calls": [call]})], "tool_calls")
+        }
+    });
+    world.model.release();
+    editor.shows("refused the key").await;
+    editor.shows("\n\nLooking.\n\nwalrus, says the task.").await;
+    drop(reply);
+    assert_eq!(editor.response(id).await["result"]["stopReason"], "end_turn");
+    assert_eq!(editor.text().matches("walrus,").count(), 2, "{}", editor.text());
+}
+
+#[tokio::test]
+async fn a_background_tasks_permission_request_outlasts_other_turns_until_it_is_answered_or_stopped() {
+    let world = World::empty().await;
+    world.model.script(|call| {
+        let command = if call.user_message().contains("Q2") { "pwd" } else { "rm -rf data; touch ran" };
+        let function = json!({"name": "terminal", "arguments": json!({"command": command}).to_string()});
+        match call.tool_result() {
+            Some(_) => Reply::echo(call),
+            None => {
+                Reply::deltas([json!({"tool_calls": [{"index": 0, "id": "1", "function": function}]})], "tool_calls")
+            }
+        }
+    });
+    let mut editor = Editor::start(&world).await;
+    let session = editor.open(&world.workdir()).await;
+    editor.prompt(&session, "/background Q1").await;
+    let request = editor.until(is_permission_request).await;
+    let id = editor.prompt(&session, "Q2").await;
+    editor.response(id).await;
+    let once = json!({"outcome": {"outcome": "selected", "optionId": "allow_once"}});
+    editor.write(&json!({"jsonrpc": "2.0", "id": request["id"], "result": once}).to_string()).await;
+    editor.shows("A1").await;
+    assert!(world.workdir().join("ran").exists());
+
+    editor.prompt(&session, "/background Q3").await;
+    let call = editor.until(is_permission_request).await["params"]["toolCall"]["toolCallId"].clone();
+    editor.prompt(&session, "/stop").await;
+    let ended = editor.until(|message| message["params"]["update"]["toolCallId"] == call).await;
+    assert_eq!(ended["params"]["update"]["status"], "failed");
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! Opening, leaving and going on with sessions.
 
+use std::path::PathBuf;
+
 use hermes_test_world::{World, death_of, mcp::Mcp, process_in};
 use serde_json::json;
 
@@ -65,6 +67,37 @@ async fn a_session_can_be_forked_resumed_in_another_folder_and_continued_in_a_te
 }
 
 #[tokio::test]
+async fn a_load_that_fails_leaves_the_open_session_and_its_turn_alone() {
+    let world = World::empty().await;
+    let mut editor = Editor::start(&world).await;
+    let session = editor.open(&world.workdir()).await;
+    world.model.hold("Q1");
+    let id = editor.prompt(&session, "Q1").await;
+    world.model.asked("Q1").await;
+    for (folder, config) in [("gone", ""), ("", "a: ["), ("", "approvals: {timeout: soon}")] {
+        world.write("config.yaml", config);
+        let load = json!({"sessionId": session, "cwd": world.workdir().join(folder), "mcpServers": []});
+        assert!(editor.call("session/load", load).await["error"].is_object(), "{config}");
+    }
+    world.model.release();
+    assert_eq!(editor.response(id).await["result"]["stopReason"], "end_turn");
+}
+
+#[tokio::test]
+async fn a_session_in_which_nothing_was_said_is_forgotten_after_a_month() {
+    let world = World::empty().await;
+    let mut editor = Editor::start(&world).await;
+    let (used, old) = (editor.open(&world.workdir()).await, editor.open(&world.workdir()).await);
+    editor.ask(&used, "Q1").await;
+    assert_eq!(world.tables().change("UPDATE bot_state SET value = '1' WHERE key LIKE 'opened %'"), 2);
+    let recent = editor.open(&world.workdir()).await;
+    editor.open(&world.workdir()).await;
+    for (session, rows) in [(used, 2), (old, 0), (recent, 2)] {
+        assert_eq!(world.tables().count(&format!("bot_state WHERE key LIKE '%:{session}'")), rows);
+    }
+}
+
+#[tokio::test]
 async fn closing_the_input_ends_turns_commands_and_the_editors_mcp_servers() {
     let world = World::empty().await;
     let (folder, mcp) = (world.workdir(), Mcp::start(0).await);
@@ -101,10 +134,12 @@ async fn closing_the_input_ends_turns_commands_and_the_editors_mcp_servers() {
 }
 
 #[tokio::test]
-async fn an_editor_that_is_opened_on_the_whole_home_folder_does_not_make_it_free_to_write() {
+async fn the_agent_says_that_it_does_not_work_in_the_whole_home_folder_or_a_hidden_one() {
     let world = World::empty().await;
     let mut editor = Editor::start(&world).await;
-    for folder in [world.env["HOME"].clone().into(), world.home()] {
+    let user_home = PathBuf::from(&world.env["HOME"]);
+    std::fs::create_dir_all(user_home.join(".ssh")).unwrap();
+    for folder in [user_home.join(".ssh"), user_home, world.home()] {
         let session = editor.open(&folder).await;
         assert!(editor.ask(&session, "Q1").await.contains("my usual folder"));
         assert!(world.model.last("Q1").system().contains(&format!("in {};", world.workdir().display())));
