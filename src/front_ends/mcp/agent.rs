@@ -12,6 +12,7 @@ use hermes_runtime::{Accepted, Conversation, Follower, Input, LocalRuntime, Runt
 use hermes_store::{Db, Session, Store};
 use hermes_types::{BotId, ChatRef, MCP_SERVER, Person, SessionId, TurnOptions};
 use tokio::{sync::Mutex, task::spawn_blocking};
+use tokio_util::sync::CancellationToken;
 
 use crate::settings::Settings;
 
@@ -23,6 +24,7 @@ const IN_USE: &str = "another MCP client waits for an answer in that conversatio
 pub(crate) struct Agent {
     store: Store,
     started: Mutex<Option<Started>>,
+    closing: CancellationToken,
 }
 
 struct Started {
@@ -37,8 +39,8 @@ pub(crate) fn client() -> Person {
 }
 
 impl Agent {
-    pub(crate) fn new(store: Store) -> Self {
-        Self { store, started: Mutex::default() }
+    pub(crate) fn new(store: Store, closing: CancellationToken) -> Self {
+        Self { store, started: Mutex::default(), closing }
     }
 
     pub(crate) async fn submit(
@@ -81,7 +83,8 @@ impl Agent {
     }
 
     /// Stops the turns that are not finished, since nobody is left to read their answers.
-    pub(crate) async fn stop(&self) -> Result<()> {
+    pub(crate) async fn stop_when_closing(&self) -> Result<()> {
+        self.closing.cancelled().await;
         let Some(mut started) = self.started.lock().await.take() else { return Ok(()) };
         let closed = started.local.close_unfinished().await;
         started.local.stop().await.and(closed)
@@ -89,6 +92,7 @@ impl Agent {
 
     /// Starts the runtime if there is none. One whose settings have changed is replaced once it has no work.
     async fn renew<'a>(&self, started: &'a mut Option<Started>, settings: &Settings) -> Result<&'a Started> {
+        ensure!(!self.closing.is_cancelled(), "the server is closing; keep its input open until the answer has come");
         let config = settings.config().await?;
         if let Some(old) = started.as_ref().filter(|old| !Arc::ptr_eq(&old.config, &config)) {
             let handler = old.local.runtime.handler.clone();
@@ -134,6 +138,11 @@ impl Started {
                 return Ok(earlier.id.clone());
             }
             self.close_abandoned_turns(earlier).await?;
+        } else if looks_like_session_id(&name) {
+            bail!(
+                "no conversation of `ask` has that session_id; it may have been deleted, or be a chat's. Leave out \
+                 `conversation`, or give a name, to start a new one"
+            );
         }
         let empty =
             self.local.runtime.start_session(&self.submitter, None, None).await?.context("no session was started")?;
@@ -157,4 +166,11 @@ impl Started {
         ensure!(!spawn_blocking(move || home.is_terminal_open(chat.as_str())).await??, IN_USE);
         store.write(move |db| entries.iter().try_for_each(|entry| db.cancel_entry(entry))).await
     }
+}
+
+/// A session's id starts with its date and time, as in `20270102_064621_8b3d7ca7`.
+fn looks_like_session_id(name: &str) -> bool {
+    let is_number = |part: &str, digits| part.len() == digits && part.bytes().all(|byte| byte.is_ascii_digit());
+    let [date, time, rest] = name.splitn(3, '_').collect::<Vec<_>>()[..] else { return false };
+    is_number(date, 8) && is_number(time, 6) && rest.chars().all(|c| c.is_ascii_hexdigit() || c == '_')
 }

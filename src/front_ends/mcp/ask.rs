@@ -1,18 +1,20 @@
 //! The tool that asks the agent.
 //!
-//! Invariant: a call returns when the turn ends, when it waits for an approval, or when the time is up. In the last two
-//! cases the turn goes on, and a call with its `run_id` waits again. A call that is cancelled stops its turn.
+//! Invariant: a call returns when the turn ends, when it or the turn ahead of it waits for an approval, or when the time
+//! is up. In the last two cases the turn goes on, and a call with its `run_id` waits again. A call that is cancelled
+//! stops its turn.
 
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use hermes_adapter::text;
 use hermes_runtime::{Follower, Progress, Runtime, Status, Update};
-use hermes_types::SubmissionId;
+use hermes_store::{Db, Store};
+use hermes_types::{InboxId, SubmissionId};
 use rmcp::{RoleServer, model::ProgressNotificationParam, service::RequestContext};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::time::{Instant, interval_at, timeout};
+use tokio::time::{Instant, interval_at, sleep, timeout};
 
 use crate::{
     agent::{Agent, client},
@@ -25,6 +27,8 @@ use crate::{
 /// Many clients cancel a call after a minute, which would stop the turn.
 const DEFAULT_WAIT: Duration = Duration::from_secs(50);
 const PROGRESS_EVERY: Duration = Duration::from_secs(10);
+/// The store announces no new approval, so a call whose turn is queued looks for one this often.
+const LOOK_AHEAD_EVERY: Duration = Duration::from_millis(500);
 const MAX_NAME_CHARS: usize = 100;
 const MAX_ANSWER_CHARS: usize = 500_000;
 
@@ -64,6 +68,7 @@ pub(crate) async fn ask(
         biased;
         () = request.ct.cancelled() => runtime.stop_submission(&client(), &id).await?,
         followed = timeout(time_limit, follow(follower, request)) => followed.unwrap_or(Ok(()))?,
+        held_up = wait_until_held_up(&runtime, &id) => held_up?,
     }
     describe(&runtime, settings, runtime.progress(&client(), &id).await?).await
 }
@@ -88,21 +93,56 @@ async fn follow(mut follower: Follower, request: &RequestContext<RoleServer>) ->
     }
 }
 
+/// Returns once the turn is queued behind one that waits for an approval. It never does after the turn has begun.
+async fn wait_until_held_up(runtime: &Runtime, id: &SubmissionId) -> Result<()> {
+    loop {
+        let progress = runtime.progress(&client(), id).await?;
+        if progress.status != Status::Queued {
+            return std::future::pending().await;
+        }
+        if waiting_turn_ahead(&runtime.store, progress.record.entry).await?.is_some() {
+            return Ok(());
+        }
+        sleep(LOOK_AHEAD_EVERY).await;
+    }
+}
+
+/// The turn at the head of this entry's queue, if it is another one and waits for an approval.
+async fn waiting_turn_ahead(store: &Store, entry: Option<InboxId>) -> Result<Option<InboxId>> {
+    let read = move |db: &Db| {
+        let Some(own) = entry.map(|id| db.inbox_entry(id)).transpose()?.flatten() else { return Ok(None) };
+        let head = db.queued_entries(&own.session_key)?.first().map_or(own.id, |head| head.id);
+        Ok(if head == own.id || db.awaited_approvals(head)?.is_empty() { None } else { Some(head) })
+    };
+    store.read(read).await
+}
+
+async fn approvals_of(store: &Store, settings: &Settings, turn: Option<InboxId>) -> Result<Value> {
+    let waiting = permissions::waiting(store, &settings.visibility().await?).await?;
+    Ok(waiting.iter().filter(|waiting| Some(waiting.approval.turn) == turn).map(Waiting::to_json).collect())
+}
+
 async fn describe(runtime: &Runtime, settings: &Settings, Progress { record, status, .. }: Progress) -> Result<Value> {
+    let ahead = waiting_turn_ahead(&runtime.store, record.entry).await?;
     let mut result = match status {
         Status::Answered { text, is_cut_off } => {
             let answer = text::clip(&text, MAX_ANSWER_CHARS);
             json!({"status": "completed", "answer": answer, "truncated": is_cut_off || answer != text})
         }
+        Status::Queued if ahead.is_some() => json!({
+            "status": "queued_behind_approval",
+            "approvals": approvals_of(&runtime.store, settings, ahead).await?,
+            "next": "An earlier message in this conversation waits for these approvals, and this one is read after \
+                it. Show each command to your user, and pass their decision to permissions_respond. Then call ask with \
+                only this run_id to wait for the answer.",
+        }),
         Status::Queued | Status::Running => {
             json!({"status": "running", "next": "Call ask with only this run_id to wait for the answer."})
         }
         Status::WaitsForApproval => {
-            let waiting = permissions::waiting(&runtime.store, &settings.visibility().await?).await?;
-            let own = waiting.iter().filter(|waiting| Some(waiting.approval.turn) == record.entry);
             json!({
                 "status": "waiting_for_approval",
-                "approvals": own.map(Waiting::to_json).collect::<Value>(),
+                "approvals": approvals_of(&runtime.store, settings, record.entry).await?,
                 "next": "Show each command to your user, and pass their decision to permissions_respond. Then call ask \
                     with only this run_id to wait for the answer.",
             })

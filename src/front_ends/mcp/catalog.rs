@@ -74,8 +74,8 @@ pub(crate) fn tools() -> Vec<Tool> {
         ),
         acts(
             "ask",
-            "Ask the agent, which has its owner's memory, skills and tools, and get its answer. If the status is \
-             running or waiting_for_approval, the result says how to go on.",
+            "Ask the agent, which has its owner's memory, skills and tools, and get its answer. If there is none \
+             yet, the result says how to go on.",
             schema(
                 &[],
                 &[

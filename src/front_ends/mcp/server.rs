@@ -24,6 +24,7 @@ use tokio::{
     io::{stdin, stdout},
     sync::Semaphore,
 };
+use tokio_util::{io::InspectReader, sync::CancellationToken};
 
 use crate::{
     agent::Agent,
@@ -44,6 +45,8 @@ struct Server {
     events: Events,
     agent: Agent,
     calls: Semaphore,
+    /// This is cancelled at the end of the input. Calls that wait then end, and the others still get their results.
+    closing: CancellationToken,
 }
 
 /// Serves one client, until it closes standard input or `stop` completes.
@@ -54,23 +57,36 @@ pub async fn serve(
     included: Included,
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
+    let closing = CancellationToken::new();
     let server = Arc::new(Server {
         settings: Settings::new(config, program, included),
         events: Events::starting_now(store.clone()).await?,
-        agent: Agent::new(store.clone()),
+        agent: Agent::new(store.clone(), closing.clone()),
         calls: Semaphore::new(MAX_CALLS_AT_ONCE),
         store,
+        closing,
     });
-    let outcome = tokio::select! {
-        outcome = speak(server.clone()) => outcome,
-        () = stop => Ok(()),
-        never = server.store.watch_other_processes() => match never {},
+    let speaking = async {
+        let _closes_at_end = server.closing.drop_guard_ref();
+        tokio::select! {
+            outcome = speak(server.clone()) => outcome,
+            () = stop => Ok(()),
+            never = server.store.watch_other_processes() => match never {},
+        }
     };
-    outcome.and(server.agent.stop().await)
+    let (spoken, stopped) = tokio::join!(speaking, server.agent.stop_when_closing());
+    spoken.and(stopped)
 }
 
 async fn speak(server: Arc<Server>) -> Result<()> {
-    let transport = AsyncRwTransport::new_server(stdin(), stdout()).with_max_line_length(MAX_LINE_BYTES);
+    // The library tells of the input's end only after it has waited 5 s for the calls that run.
+    let closing = server.closing.clone();
+    let input = InspectReader::new(stdin(), move |read: &[u8]| {
+        if read.is_empty() {
+            closing.cancel();
+        }
+    });
+    let transport = AsyncRwTransport::new_server(input, stdout()).with_max_line_length(MAX_LINE_BYTES);
     match server.serve(transport).await {
         Ok(running) => running.waiting().await.map(drop).context("an internal error stopped the MCP server"),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -114,7 +130,7 @@ impl ServerHandler for Server {
 
 impl Server {
     async fn call(&self, tool: &str, arguments: &Value, request: &RequestContext<RoleServer>) -> Result<Value> {
-        let Self { store, settings, events, agent, calls } = self;
+        let Self { store, settings, events, agent, calls, closing } = self;
         let _permit =
             calls.try_acquire().map_err(|_| anyhow!("{MAX_CALLS_AT_ONCE} calls are running; wait for one to end"))?;
         match tool {
@@ -124,8 +140,8 @@ impl Server {
             "attachments_fetch" => self.read(conversations::fetch_attachments, arguments).await,
             "events_poll" => events.poll(settings, parse(arguments)?).await,
             "events_wait" => {
-                let wait = events.wait(settings, parse(arguments)?);
-                request.ct.run_until_cancelled(wait).await.context("the call was cancelled")?
+                let wait = closing.run_until_cancelled(events.wait(settings, parse(arguments)?));
+                request.ct.run_until_cancelled(wait).await.flatten().context("the call was cancelled")?
             }
             "channels_list" => sending::list(store, settings, parse(arguments)?).await,
             "messages_send" => sending::send(store, settings, parse(arguments)?).await,

@@ -62,3 +62,42 @@ async fn a_turn_outlasts_the_wait_but_not_a_cancellation_or_its_client() {
     assert_eq!(client.call("ask", json!({"run_id": waiting["run_id"]})).await["status"], "cancelled");
     assert_eq!(world.model.calls("Q1").len(), 1);
 }
+
+#[tokio::test]
+async fn a_message_behind_an_approval_is_told_what_it_waits_for() {
+    let world = World::empty().await;
+    world.model.use_tools([("Q1", "terminal", json!({"command": "rm -rf data"}))]);
+    let mut client = Client::start(&world, &[]).await;
+    world.model.hold("Q1");
+    client.begin("ask", in_plans("Q1")).await;
+    world.model.asked("Q1").await;
+    let early = client.begin("ask", in_plans("Q2")).await;
+    eventually("the second message", || (world.tables().count("inbox") == 2).then_some(())).await;
+    world.model.release();
+    let (early, late) = (client.result(early).await, client.call("ask", in_plans("Q3")).await);
+    for queued in [&early, &late] {
+        assert_eq!(queued["status"], "queued_behind_approval", "{queued}");
+        assert_eq!(queued["approvals"][0]["command"], "rm -rf data");
+    }
+    client.call("permissions_respond", json!({"id": late["approvals"][0]["id"], "decision": "deny"})).await;
+    assert_eq!(client.call("ask", json!({"run_id": late["run_id"]})).await["answer"], "A3");
+}
+
+#[tokio::test]
+async fn the_end_of_the_input_ends_the_calls_that_wait_and_lets_the_others_finish() {
+    let world = World::empty().await;
+    world.model.hold("Q1");
+    for (tool, arguments, outcome) in [
+        ("ask", json!({"message": "Q1"}), "was stopped"),
+        ("events_wait", json!({}), "was cancelled"),
+        ("conversations_list", json!({}), r#""count":0"#),
+    ] {
+        let mut client = Client::start(&world, &[]).await;
+        let id = client.begin(tool, arguments).await;
+        world.model.asked("Q1").await;
+        client.close_input();
+        let result = client.result(id).await.to_string();
+        assert!(result.contains(outcome), "{result}");
+        client.close().await;
+    }
+}

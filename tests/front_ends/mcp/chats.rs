@@ -140,6 +140,7 @@ async fn bad_input_is_told_its_cause_and_the_server_goes_on() {
         ("permissions_respond", json!({"id": 1, "decision": "yes"}), "allow-once"),
         ("ask", json!({"message": " "}), "`message`"),
         ("ask", json!({"run_id": "1"}), "no such run"),
+        ("ask", json!({"message": "Q1", "conversation": "20250101_000000_deadbeef"}), "that session_id"),
     ] {
         let error = client.error(tool, arguments).await;
         assert!(error.contains(cause), "{tool}: {error}");

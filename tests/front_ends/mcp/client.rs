@@ -72,6 +72,10 @@ impl Client {
         self.server.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).await.unwrap();
     }
 
+    pub(super) fn close_input(&mut self) {
+        self.server.stdin.take();
+    }
+
     /// Closes standard input, at which the server must end by itself.
     pub(super) async fn close(mut self) {
         assert!(timeout(TIMEOUT, self.server.wait()).await.unwrap().unwrap().success());
