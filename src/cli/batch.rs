@@ -11,7 +11,7 @@ use anyhow::Result;
 use clap::{Args, builder::BoolishValueParser};
 use hermes_access::Toolset;
 use hermes_base::Language;
-use hermes_batch::{Batch, EarlyEnd, LineOptions, Observer, Settings, Summary};
+use hermes_batch::{Batch, EarlyEnd, LineOptions, LineOutcome, Observer, Settings, Summary};
 use hermes_config::dotenv;
 use hermes_runtime::{Budgets, Limit, parse_amount};
 use hermes_store::usage_report::count;
@@ -26,7 +26,7 @@ use crate::{
             context::load_config,
         },
     },
-    known_settings,
+    known_settings, log,
     registry::PLATFORMS,
 };
 
@@ -94,12 +94,14 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     known_settings::warn_of_false_safety(&config)?;
 
     let file = arguments.file.or(arguments.dataset_file).unwrap_or_default();
+    let is_output_default = arguments.output.is_none() && arguments.run_name.is_none();
     let name = arguments.run_name.unwrap_or_else(|| file.file_stem().unwrap_or_default().into());
     let output = arguments.output.unwrap_or_else(|| Path::new("data").join(name));
     let yuan_per_dollar = Budgets::new(&config)?.yuan_per_dollar;
     let settings = Settings {
         file,
         output: output.clone(),
+        is_output_default,
         workers: arguments.workers.get(),
         max_samples: arguments.max_samples.map(NonZeroUsize::get),
         budget: Limit::new(arguments.budget_tokens, arguments.budget_dollars, arguments.budget_yuan, yuan_per_dollar),
@@ -115,6 +117,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut screen = Screen { is_terminal: stderr().is_terminal(), bad_lines: 0 };
     let batch = Batch::open(config, model, settings, &mut screen).await?;
     warn_user(introduction(&batch, &model_name));
+    // From here on, the screen says what became of each line.
+    log::leave_out_turns();
 
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let stop = CancellationToken::new();
@@ -162,12 +166,13 @@ impl Observer for Screen {
         warn_user(text);
     }
 
-    fn line_ended(&mut self, number: u64, error: Option<&str>, summary: &Summary) {
+    fn line_ended(&mut self, number: u64, outcome: LineOutcome<'_>, summary: &Summary) {
         clear_progress();
-        match error {
-            Some(error) => warn_user(format_args!("Line {number} failed: {error}")),
-            None if self.is_terminal => {}
-            None => warn_user(format_args!("Line {number} is done · {}", progress(summary))),
+        match outcome {
+            LineOutcome::Failed(cause) => warn_user(format_args!("Line {number} failed: {cause}")),
+            LineOutcome::NotRun(cause) => warn_user(format_args!("Line {number} did not run: {cause}")),
+            LineOutcome::Completed if self.is_terminal => {}
+            LineOutcome::Completed => warn_user(format_args!("Line {number} is done · {}", progress(summary))),
         }
     }
 
@@ -220,6 +225,10 @@ fn conclusion(summary: &Summary, output: &Path) -> String {
         lines.push("Add --retry-failed to run the failed lines again.".into());
     }
     match summary.early_end.filter(|_| summary.remaining() > 0) {
+        None if summary.remaining() > 0 => {
+            let left = counted(summary.remaining() as usize, "line");
+            lines.push(format!("{left} did not reach the model. Run the same command to try again."))
+        }
         None => {}
         Some(EarlyEnd::Interrupted) => lines.push("Stopped. Run the same command to go on.".into()),
         Some(EarlyEnd::BudgetSpent) => lines.push("The budget is spent. Run it with a higher one to go on.".into()),
@@ -230,7 +239,9 @@ fn conclusion(summary: &Summary, output: &Path) -> String {
             lines.push("The day's limit under `budgets` in config.yaml is reached. Raise it, or go on tomorrow.".into())
         }
         Some(EarlyEnd::NoReplies(failures)) => {
-            lines.push(format!("Stopped, as {failures} lines in a row got no reply. `hermes doctor` checks the model."))
+            lines
+                .push(format!("Stopped, as {failures} lines in a row got no reply. `hermes doctor` checks the model."));
+            lines.push("Run the same command to go on.".into())
         }
     }
     lines.join("\n")

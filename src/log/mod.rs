@@ -7,6 +7,6 @@ mod queue;
 mod settings;
 
 pub(crate) use self::{
-    outputs::{fatal, flush, keep, path, start},
+    outputs::{fatal, flush, keep, leave_out_turns, path, start},
     settings::{Settings, declare_settings},
 };

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use file_rotate::{ContentLimit, FileRotate, compression::Compression, suffix::AppendCount};
 use hermes_base::{Home, Lock, open_to_append};
 use hermes_config::{Config, node_suffix};
-use tracing::{Level, error, warn};
+use tracing::{Level, error, level_filters::LevelFilter, warn};
 use tracing_subscriber::{Registry, filter::Targets, prelude::*, reload};
 
 use crate::log::{
@@ -67,6 +67,14 @@ pub(crate) fn keep(config: &Config, _gateway: &Lock, level: Option<Level>, has_c
     // Times are in the configured zone, so that they can be compared with those of traces and jobs.
     let logger = Logger { filter, format: settings.format, zone: Some(config.zone.clone()), outputs };
     Ok(LOGGER.get().context("the log has not been started")?.reload(logger)?)
+}
+
+/// Keeps only the errors that are not a turn's, for a command that reports on its turns itself. `RUST_LOG` still holds.
+pub(crate) fn leave_out_turns() {
+    if let Some(handle) = LOGGER.get().filter(|_| std::env::var_os("RUST_LOG").is_none()) {
+        let filter = own_events(Level::ERROR).with_target("hermes_runtime::turn", LevelFilter::OFF);
+        let _ = handle.modify(|logger| logger.filter = filter);
+    }
 }
 
 /// Tells the file, if one is kept, why the process ends.

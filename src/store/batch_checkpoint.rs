@@ -22,16 +22,17 @@ const SCHEMA: &str = "
         digest       BLOB NOT NULL,
         prompt       TEXT NOT NULL,
         label        TEXT,
-        -- Its place in the file as that was last read. A line that has left the file has none.
+        -- Where it stands in the file as that was last read. A line that has left the file has none.
         number       INTEGER,
         prompt_index INTEGER,
+        place        INTEGER,
         -- How many attempts at it have ended.
         attempts     INTEGER NOT NULL DEFAULT 0,
         -- It is NULL while the line is yet to be run.
         is_completed INTEGER
     ) STRICT;
     CREATE INDEX IF NOT EXISTS lines_by_digest ON lines (digest, number);
-    CREATE INDEX IF NOT EXISTS lines_by_number ON lines (number);
+    CREATE INDEX IF NOT EXISTS lines_by_place ON lines (place);
     CREATE TABLE IF NOT EXISTS batch (id INTEGER PRIMARY KEY, state TEXT NOT NULL) STRICT;";
 
 pub struct BatchCheckpoint(Db);
@@ -51,6 +52,9 @@ pub struct BatchLine {
     pub number: u64,
     /// How many prompts stand before it.
     pub prompt_index: u64,
+    /// The order in which this start runs the lines: those with the fewest attempts first, and then by their numbers.
+    /// So lines that never get a reply cannot keep the later ones from running.
+    pub place: u64,
     pub prompt: String,
     pub label: Option<String>,
     pub attempts: u32,
@@ -74,13 +78,14 @@ impl BatchCheckpoint {
     /// Takes these as the lines of the file. One that was there before keeps its id and its outcome.
     pub fn set_lines(&self, lines: impl Iterator<Item = Result<NewBatchLine>>) -> Result<()> {
         self.write(|db| {
-            db.execute("UPDATE lines SET number = NULL", [])?;
+            db.execute("UPDATE lines SET number = NULL, place = NULL", [])?;
             for (index, line) in lines.enumerate() {
                 let NewBatchLine { digest, number, prompt, label } = line?;
-                let sql = "UPDATE lines SET number = ?, prompt_index = ?
-                           WHERE id = (SELECT min(id) FROM lines WHERE digest = ? AND number IS NULL)";
+                let sql = "UPDATE lines SET number = ?1, prompt_index = ?2, place = (attempts << 40) + ?1
+                           WHERE id = (SELECT min(id) FROM lines WHERE digest = ?3 AND number IS NULL)";
                 if db.run(sql, (number, index, &digest))? == 0 {
-                    let sql = "INSERT INTO lines (number, prompt_index, digest, prompt, label) VALUES (?, ?, ?, ?, ?)";
+                    let sql = "INSERT INTO lines (number, place, prompt_index, digest, prompt, label)
+                               VALUES (?1, ?1, ?2, ?3, ?4, ?5)";
                     db.execute(sql, (number, index, digest, prompt, label))?;
                 }
             }
@@ -99,10 +104,10 @@ impl BatchCheckpoint {
         Ok(BatchCounts { total, completed, failed })
     }
 
-    /// The first line after the one with this number that is yet to be run.
-    pub fn waiting_line_after(&self, number: u64) -> Result<Option<BatchLine>> {
-        let sql = "SELECT * FROM lines WHERE number > ? AND is_completed IS NULL ORDER BY number LIMIT 1";
-        self.0.first(sql, [number], line)
+    /// The first line after this place that is yet to be run.
+    pub fn waiting_line_after(&self, place: u64) -> Result<Option<BatchLine>> {
+        let sql = "SELECT * FROM lines WHERE place > ? AND is_completed IS NULL ORDER BY place LIMIT 1";
+        self.0.first(sql, [place], line)
     }
 
     /// Nothing if the line has left the file.
@@ -143,6 +148,7 @@ fn line(row: &Row) -> Result<BatchLine> {
         id: row.get("id")?,
         number: row.get("number")?,
         prompt_index: row.get("prompt_index")?,
+        place: row.get("place")?,
         prompt: row.get("prompt")?,
         label: row.get("label")?,
         attempts: row.get("attempts")?,

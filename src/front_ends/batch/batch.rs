@@ -3,7 +3,7 @@
 //! Invariant: an attempt leaves the agent's store only after the checkpoint has its end. So what a batch has used is
 //! the checkpoint's total and what the store has, and no line is paid for twice.
 
-use std::{collections::HashSet, os::unix::ffi::OsStrExt, path::PathBuf, pin::pin, sync::Arc, time::Duration};
+use std::{collections::HashSet, path::PathBuf, pin::pin, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use hermes_adapter::ChatId;
@@ -11,14 +11,14 @@ use hermes_config::Config;
 use hermes_model::Model;
 use hermes_runtime::{Limit, LocalRuntime, turn_limit};
 use hermes_store::{BatchLine, BudgetUsage, Store};
-use sha2::{Digest, Sha256};
 use tokio::{task::JoinSet, time::interval};
 
 use crate::{
+    attempt::Attempt,
     input::{Input, Line},
     output::Output,
-    report::{EarlyEnd, Observer, Summary},
-    turns::{Attempt, Ended, LineOptions, Turns},
+    report::{EarlyEnd, LineOutcome, Observer, Summary},
+    turns::{Ended, LineOptions, Turns},
 };
 
 /// A wrong key or a server that is down must not make every line of a long file fail.
@@ -28,6 +28,8 @@ const REPORT_EVERY: Duration = Duration::from_millis(250);
 pub struct Settings {
     pub file: PathBuf,
     pub output: PathBuf,
+    /// Whether the output folder only follows from the file's name, which another file may share.
+    pub is_output_default: bool,
     pub workers: usize,
     /// Only so many prompts of the file count, from its start.
     pub max_samples: Option<usize>,
@@ -46,9 +48,9 @@ pub struct Batch {
     budget: Option<Limit>,
     summary: Summary,
     tasks: JoinSet<Result<Ended>>,
-    /// The ids of the lines that are under way.
-    running: HashSet<u64>,
-    /// The number of the last line that was begun in its turn.
+    /// The ids of the lines that an earlier start began. They do not begin again in their turn.
+    resumed: HashSet<u64>,
+    /// The place of the last line that was begun in its turn.
     position: u64,
     failures_without_reply: usize,
     /// How many calls had no price before this start.
@@ -71,21 +73,24 @@ impl Batch {
             model.name()
         );
         let input = Input::open(&settings.file)?;
-        let output = Output::open(&settings.output)?;
+        let mut output = Output::open(&settings.output)?;
+        if settings.is_output_default {
+            output.ensure_is_for(&settings.file)?;
+        }
         let mut summary = read_lines(input, settings.max_samples, &output, observer)?;
         ensure!(summary.lines.total > 0, "{} has no prompt to run", settings.file.display());
+        output.set_file(&settings.file)?;
         if settings.retries_failed {
             output.checkpoint.retry_failed()?;
             summary.lines.failed = 0;
         }
 
-        let chat = ChatId::new(hex::encode(&Sha256::digest(output.folder.as_os_str().as_bytes())[..6]));
+        let chat = ChatId::new(output.batch_id());
         let store = Store::open(&config.home, None)?;
         let model = model.keeping_reasoning(&config.vars)?;
         let local = LocalRuntime::open(config.into(), store, model, &chat)?;
-        let local = local.context("an earlier batch with this folder is still running; end it first")?;
-        let skips_approvals = settings.lines.skips_approvals;
-        let turns = Turns::new(local.runtime.clone(), chat, output.batch_id(), &output.folder, settings.lines).await?;
+        let local = local.context("a batch is running in a copy of this folder; wait for it, or end it")?;
+        let turns = Turns::new(local.runtime.clone(), chat, &output.folder, settings.lines).await?;
         let mut batch = Self {
             local,
             turns: turns.into(),
@@ -94,12 +99,13 @@ impl Batch {
             budget: settings.budget,
             summary,
             tasks: JoinSet::new(),
-            running: HashSet::new(),
+            resumed: HashSet::new(),
             position: 0,
             failures_without_reply: 0,
             earlier_unpriced: 0,
         };
-        batch.take_up_leftovers(skips_approvals, observer).await?;
+        batch.turns.discard_abandoned().await?;
+        batch.take_up_leftovers(observer).await?;
         batch.count_spent().await?;
         batch.earlier_unpriced = batch.summary.spent.unpriced;
         Ok(batch)
@@ -110,7 +116,7 @@ impl Batch {
     }
 
     pub fn toolsets(&self) -> &[String] {
-        &self.turns.toolsets
+        &self.turns.flags.toolsets
     }
 
     /// Once `interrupt` completes, no further line begins. Dropping this future loses nothing, as a kill does not.
@@ -129,28 +135,29 @@ impl Batch {
     }
 
     /// A line goes on unless it has left the file, or has rights that this start does not give.
-    async fn take_up_leftovers(&mut self, skips_approvals: bool, observer: &mut impl Observer) -> Result<()> {
-        let mut resumed = Vec::new();
+    async fn take_up_leftovers(&mut self, observer: &mut impl Observer) -> Result<()> {
         for leftover in self.turns.leftovers().await? {
-            let attempt = Attempt::parse(&leftover.key).filter(|attempt| attempt.batch_id == self.output.batch_id());
-            if let Some(attempt) = attempt
+            if let Some(attempt) = Attempt::from_key(&leftover.key)
                 && self.output.checkpoint.attempts(attempt.line)? == Some(attempt.number)
             {
-                match self.output.checkpoint.line(attempt.line)? {
-                    Some(line) if skips_approvals || !leftover.skips_approvals => {
-                        resumed.push(line);
+                let line = self.output.checkpoint.line(attempt.line)?.filter(|line| attempt.has_prompt_of(line));
+                let lost_right = if leftover.has_ended { None } else { attempt.flags.right_beyond(&self.turns.flags) };
+                match (line, lost_right) {
+                    (Some(line), None) => {
+                        self.turns.update_workdir(leftover.key, &line).await?;
+                        self.resumed.insert(line.id);
+                        self.begin(line, attempt);
                         continue;
                     }
-                    Some(line) => {
-                        observer.remark(&format!("Line {} began with --yolo, and starts again.", line.number))
+                    (Some(line), Some(right)) => {
+                        observer.remark(&format!("Line {} began with {right}, and starts again.", line.number))
                     }
-                    None => {}
+                    (None, _) => {}
                 }
                 self.output.give_up(attempt.line, leftover.spent)?;
             }
             self.turns.discard(leftover.key).await?;
         }
-        resumed.into_iter().for_each(|line| self.begin(line));
         Ok(())
     }
 
@@ -177,39 +184,49 @@ impl Batch {
     }
 
     fn begin_next_lines(&mut self) -> Result<()> {
-        while self.running.len() < self.workers && self.summary.early_end.is_none() {
+        while self.tasks.len() < self.workers && self.summary.early_end.is_none() {
             let Some(line) = self.output.checkpoint.waiting_line_after(self.position)? else { break };
-            self.position = line.number;
-            if self.running.contains(&line.id) {
+            self.position = line.place;
+            if self.resumed.contains(&line.id) {
                 continue;
             }
             self.summary.early_end = self.check_budget();
             if self.summary.early_end.is_none() {
-                self.begin(line);
+                let attempt = Attempt::new(&line, self.turns.flags.clone());
+                self.begin(line, attempt);
             }
         }
         Ok(())
     }
 
-    fn begin(&mut self, line: BatchLine) {
-        self.running.insert(line.id);
-        self.summary.running = self.running.len();
-        self.tasks.spawn(self.turns.clone().run(line));
+    fn begin(&mut self, line: BatchLine, attempt: Attempt) {
+        self.tasks.spawn(self.turns.clone().run(line, attempt));
+        self.summary.running = self.tasks.len();
     }
 
     async fn record(&mut self, ended: Ended, observer: &mut impl Observer) -> Result<()> {
-        let Ended { trajectory, is_over_budget } = ended;
-        self.output.add(&trajectory)?;
-        self.turns.discard(self.turns.key(&trajectory.line)).await?;
+        let Ended { key, trajectory, is_over_budget } = ended;
+        if trajectory.has_not_reached_model {
+            self.output.give_up(trajectory.line.id, trajectory.spent)?;
+        } else {
+            self.output.add(&trajectory)?;
+        }
+        self.turns.discard(key).await?;
         self.count_spent().await?;
-        self.running.remove(&trajectory.line.id);
 
         let summary = &mut self.summary;
-        summary.running = self.running.len();
-        match trajectory.error {
-            None => summary.lines.completed += 1,
-            Some(_) => summary.lines.failed += 1,
-        }
+        summary.running = self.tasks.len();
+        let outcome = match &trajectory.error {
+            None => {
+                summary.lines.completed += 1;
+                LineOutcome::Completed
+            }
+            Some(cause) if trajectory.has_not_reached_model => LineOutcome::NotRun(cause),
+            Some(cause) => {
+                summary.lines.failed += 1;
+                LineOutcome::Failed(cause)
+            }
+        };
         let has_reply = trajectory.replies().next().is_some();
         self.failures_without_reply = if has_reply { 0 } else { self.failures_without_reply + 1 };
         if is_over_budget {
@@ -217,7 +234,7 @@ impl Batch {
         } else if self.failures_without_reply >= MAX_WITHOUT_REPLY {
             summary.early_end.get_or_insert(EarlyEnd::NoReplies(MAX_WITHOUT_REPLY));
         }
-        observer.line_ended(trajectory.line.number, trajectory.error.as_deref(), summary);
+        observer.line_ended(trajectory.line.number, outcome, summary);
         Ok(())
     }
 

@@ -33,7 +33,7 @@ pub(crate) fn share_gpt(trajectory: &Trajectory) -> Result<Value> {
         "completed": trajectory.error.is_none(),
         "partial": trajectory.is_cut_off,
         "api_calls": trajectory.spent.calls,
-        "toolsets_used": setup.toolsets,
+        "toolsets_used": setup.flags.toolsets,
         "tool_stats": tool_stats,
         "tool_error_counts": errors,
     });

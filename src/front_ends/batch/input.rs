@@ -106,7 +106,9 @@ impl Input {
         }
         ensure!(field("cwd").is_none(), "it has `cwd`, but each line works in a new folder; remove that");
         let prompt = field("prompt").with_context(|| format!("it has no `prompt`; {EXAMPLE}"))?;
-        let prompt = prompt.as_str().with_context(|| format!("its `prompt` is not a string; {EXAMPLE}"))?.trim();
+        let prompt = prompt.as_str().with_context(|| format!("its `prompt` is not a string; {EXAMPLE}"))?;
+        // The first line's indentation may be that of code.
+        let prompt = prompt.trim_end();
         ensure!(!prompt.is_empty(), "its `prompt` is blank; {EXAMPLE}");
         let label = field("id").map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
         Ok(Some(NewBatchLine {

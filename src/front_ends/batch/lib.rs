@@ -7,6 +7,7 @@
 //! A line that is under way is a submission in the agent's store, and goes on from its last step. A line that has ended
 //! is in the checkpoint, beside the output. So the process can stop at any moment.
 
+mod attempt;
 mod batch;
 mod formats;
 mod input;
@@ -17,5 +18,5 @@ mod trajectory;
 mod turns;
 
 pub use self::batch::{Batch, Settings};
-pub use self::report::{EarlyEnd, Observer, Summary};
+pub use self::report::{EarlyEnd, LineOutcome, Observer, Summary};
 pub use self::turns::LineOptions;

@@ -35,8 +35,10 @@ pub(crate) struct Output {
 
 #[derive(Serialize, Deserialize)]
 struct State {
-    /// What tells this batch from an earlier one in the same place.
+    /// What the agent's store knows this batch by, wherever its folder is.
     id: String,
+    /// The file of prompts that it last ran.
+    file: Option<String>,
     totals: Totals,
     /// What the last line to end adds to the files.
     additions: Vec<Addition>,
@@ -64,7 +66,12 @@ impl Output {
         let path = folder.join(CHECKPOINT);
         let unreadable = || format!("cannot read {}", path.display());
         let checkpoint = BatchCheckpoint::open(&path).with_context(unreadable)?;
-        let new = || State { id: format!("{:016x}", fastrand::u64(..)), totals: Totals::default(), additions: vec![] };
+        let new = || State {
+            id: format!("{:016x}", fastrand::u64(..)),
+            file: None,
+            totals: Totals::default(),
+            additions: vec![],
+        };
         let state = checkpoint.state().with_context(unreadable)?.unwrap_or_else(new);
         let mut output = Self { folder: folder.canonicalize()?, checkpoint, state, timed_until: Instant::now(), _lock };
         output.append()?;
@@ -74,6 +81,22 @@ impl Output {
 
     pub(crate) fn batch_id(&self) -> &str {
         &self.state.id
+    }
+
+    pub(crate) fn ensure_is_for(&self, file: &Path) -> Result<()> {
+        let Some(earlier) = &self.state.file else { return Ok(()) };
+        ensure!(
+            *earlier == self.name_of(file),
+            "{0} has the results of another file, {earlier}; choose a folder with --output, or give `--output {0}` \
+             to go on there with this file",
+            self.folder.display()
+        );
+        Ok(())
+    }
+
+    pub(crate) fn set_file(&mut self, file: &Path) -> Result<()> {
+        self.state.file = Some(self.name_of(file));
+        self.checkpoint.save_state(&self.state)
     }
 
     pub(crate) fn totals(&self) -> &Totals {
@@ -102,6 +125,14 @@ impl Output {
     pub(crate) fn finish(&mut self, statistics: &Value) -> Result<()> {
         self.checkpoint.save_state(&self.state)?;
         replace_file(&self.folder.join(STATISTICS), format!("{statistics:#}\n"))
+    }
+
+    /// It is relative to the folder that has `data/<name>`, so that a project can be moved as a whole.
+    fn name_of(&self, file: &Path) -> String {
+        // A pipe has no such path.
+        let file = file.canonicalize().unwrap_or_else(|_| file.into());
+        let project = self.folder.ancestors().nth(2).unwrap_or(&self.folder);
+        file.strip_prefix(project).unwrap_or(&file).to_string_lossy().into_owned()
     }
 
     fn end_attempt(&mut self, line: u64, is_completed: Option<bool>) -> Result<()> {

@@ -6,9 +6,17 @@ pub trait Observer {
     /// The line is left out.
     fn bad_line(&mut self, number: u64, cause: &str);
     fn remark(&mut self, text: &str);
-    fn line_ended(&mut self, number: u64, error: Option<&str>, summary: &Summary);
+    fn line_ended(&mut self, number: u64, outcome: LineOutcome<'_>, summary: &Summary);
     /// This is called several times a second while lines run.
     fn progress(&mut self, summary: &Summary);
+}
+
+/// The texts are causes.
+pub enum LineOutcome<'a> {
+    Completed,
+    Failed(&'a str),
+    /// It did not reach the model, and is left for the next start.
+    NotRun(&'a str),
 }
 
 /// How far a batch has come, over all its starts.

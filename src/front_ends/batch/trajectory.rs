@@ -13,6 +13,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
+use crate::attempt::Flags;
+
 /// What the calls of tools that the model made up are counted as.
 const UNKNOWN_TOOL: &str = "unknown";
 
@@ -27,6 +29,8 @@ pub(crate) struct Trajectory {
     /// Why the line has no whole answer.
     pub error: Option<String>,
     pub is_cut_off: bool,
+    /// Whether it failed before any reply for a cause that is not its own, such as a wrong key or a spent budget.
+    pub has_not_reached_model: bool,
     /// Every tool that was offered is here, since programs that load a data set want the same fields in each line.
     pub tool_stats: BTreeMap<String, ToolStats>,
     pub spent: Spent,
@@ -36,7 +40,7 @@ pub(crate) struct Trajectory {
 /// What a line was run with.
 pub(crate) struct Setup {
     pub model: String,
-    pub toolsets: Vec<String>,
+    pub flags: Flags,
     pub workdir: PathBuf,
 }
 
@@ -60,13 +64,23 @@ impl Trajectory {
             // The history of such a turn ends with a remark of ours.
             messages.pop_if(|last| last.is_answer());
         }
+        let steps = messages.iter().filter(|message| matches!(message, Message::Assistant(_))).count();
+        let too_many_steps =
+            format!("it has no answer at the limit of --max-turns {}; raise that", setup.flags.max_steps);
         let error = match &progress.status {
             Status::Answered { is_cut_off: false, .. } => None,
             Status::Answered { .. } => Some("the answer was cut off at the model's limit on output"),
+            Status::Failed { .. } if steps >= setup.flags.max_steps => Some(too_many_steps.as_str()),
             Status::Failed { reason, .. } => Some(record.cause.as_deref().unwrap_or(reason)),
             _ => Some("it was stopped"),
         };
-        setup.model = db.answering_model(record.trace)?.unwrap_or(setup.model);
+        let answering_model = db.answering_model(record.trace)?;
+        // The core takes a message that would fail again out of the history, such as one that is filtered or too long.
+        let has_not_reached_model = matches!(progress.status, Status::Failed { .. })
+            && answering_model.is_none()
+            && steps == 0
+            && !messages.is_empty();
+        setup.model = answering_model.unwrap_or(setup.model);
         Ok(Self {
             line,
             setup,
@@ -76,6 +90,7 @@ impl Trajectory {
             is_compacted,
             error: error.map(|error| secrets::redact_lookalikes(error).into_owned()),
             is_cut_off: matches!(progress.status, Status::Answered { is_cut_off: true, .. }),
+            has_not_reached_model,
             tool_stats: tool_stats(&prompt.tools, progress),
             spent: progress.spent,
             ended_at: record.ended_at.unwrap_or_else(clock::now),

@@ -3,7 +3,6 @@
 //! Invariant: an attempt at a line has one idempotency key, so submitting it again joins the turn that is there.
 
 use std::{
-    fmt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -11,13 +10,17 @@ use std::{
 use anyhow::{Context, Result};
 use hermes_access::Toolset;
 use hermes_adapter::{ChatId, UserId};
-use hermes_base::create_folder;
+use hermes_base::{clock, create_folder};
 use hermes_runtime::{Input, Runtime, Status, Submission, Submitter};
 use hermes_store::{BatchLine, Db, IdempotencyKey, Spent};
 use hermes_types::{BATCH, BotId, Caller, Person, TERMINAL, TurnOptions};
+use jiff::SignedDuration;
 use tokio::task::spawn_blocking;
 
-use crate::trajectory::{Setup, Trajectory};
+use crate::{
+    attempt::{Attempt, Flags},
+    trajectory::{Setup, Trajectory},
+};
 
 /// The sets that hold nothing of the owner's and reach none of their chats, unlike skills, MCP servers and messaging.
 const DEFAULT_TOOLSETS: [Toolset; 8] = [
@@ -31,6 +34,8 @@ const DEFAULT_TOOLSETS: [Toolset; 8] = [
     Toolset::Delegation,
 ];
 const MAX_ERROR_BYTES: usize = 4096;
+/// How long the turns of a batch that was killed wait for its next start.
+const LEFTOVER_LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// What each line is run with.
 pub struct LineOptions {
@@ -43,31 +48,23 @@ pub struct LineOptions {
 pub(crate) struct Turns {
     runtime: Arc<Runtime>,
     submitter: Submitter,
-    batch_id: String,
     /// It has the folder in which the lines' own are made.
     caller: Caller,
     runs_commands: bool,
-    pub toolsets: Vec<String>,
+    /// What the lines that begin in this start are run with.
+    pub flags: Flags,
     pub model: String,
-}
-
-/// One attempt at a line. Its text is its idempotency key.
-pub(crate) struct Attempt {
-    pub batch_id: String,
-    pub line: u64,
-    /// How many came before it.
-    pub number: u32,
 }
 
 /// A submission that an earlier start has left in the store.
 pub(crate) struct Leftover {
     pub key: String,
     pub spent: Spent,
-    /// Whether it would go on running risky calls unasked.
-    pub skips_approvals: bool,
+    pub has_ended: bool,
 }
 
 pub(crate) struct Ended {
+    pub key: String,
     pub trajectory: Trajectory,
     pub is_over_budget: bool,
 }
@@ -75,52 +72,51 @@ pub(crate) struct Ended {
 impl Turns {
     /// The lines' folders go into `output`. Where commands run on another machine, they go into the working folder
     /// there.
-    pub(crate) async fn new(
-        runtime: Arc<Runtime>,
-        chat: ChatId,
-        batch_id: &str,
-        output: &Path,
-        options: LineOptions,
-    ) -> Result<Self> {
+    pub(crate) async fn new(runtime: Arc<Runtime>, chat: ChatId, output: &Path, options: LineOptions) -> Result<Self> {
         let agent = runtime.agent.latest();
         let enabled = agent.grants.enabled_on(TERMINAL);
         let by_default = || DEFAULT_TOOLSETS.into_iter().filter(|set| enabled.contains(set)).collect();
         let toolsets = options.toolsets.unwrap_or_else(by_default);
         let is_local = agent.shells.shell(&agent.config.operator()).is_local();
+        let LineOptions { max_steps, skips_approvals, .. } = options;
         let options = TurnOptions {
             toolsets: Some(toolsets.into_iter().map(|set| set.name().into()).collect()),
             instructions: options.instructions,
-            workdir: Some(if is_local { output.join("work") } else { format!("batch-{batch_id}").into() }),
-            max_steps: Some(options.max_steps),
-            skips_approvals: options.skips_approvals,
+            workdir: Some(if is_local { output.join("work") } else { format!("batch-{chat}").into() }),
+            max_steps: Some(max_steps),
+            skips_approvals,
             is_isolated: true,
+            // Trajectories end up in data sets, and what an owner tells their agent may be private.
+            has_default_persona: true,
             is_unattended: true,
             skips_review: true,
             ..TurnOptions::default()
         };
-        let person = Person { bot: BotId::of_platform(BATCH), id: UserId::new(chat.as_str()) };
-        let submitter = Submitter { person, name: None, chat };
+        let submitter = Submitter { person: sender_of(chat.as_str()), name: None, chat };
         let caller = runtime.caller_of(&submitter, options).await?;
         let granted = agent.grants.of(&caller);
         let toolsets = granted.iter().map(|set| set.name().into()).collect();
+        let flags = Flags { toolsets, skips_approvals, max_steps };
         let model = agent.models.for_chat(None).name().into();
         let runs_commands = Toolset::any_uses_shell(&granted) || granted.contains(&Toolset::CodeExecution);
-        let turns = Self { runtime, submitter, batch_id: batch_id.into(), caller, runs_commands, toolsets, model };
+        let turns = Self { runtime, submitter, caller, runs_commands, flags, model };
         if runs_commands {
             turns.check_folder().await?;
         }
         Ok(turns)
     }
 
-    pub(crate) async fn run(self: Arc<Self>, line: BatchLine) -> Result<Ended> {
+    pub(crate) async fn run(self: Arc<Self>, line: BatchLine, attempt: Attempt) -> Result<Ended> {
+        let key = attempt.key()?;
         let workdir = self.workdir(&line);
         self.make_folder(&workdir).await?;
-        let options = TurnOptions { workdir: Some(workdir.clone()), ..self.caller.options.clone() };
+        let toolsets = Some(attempt.flags.toolsets.clone());
+        let options = TurnOptions { workdir: Some(workdir.clone()), toolsets, ..self.caller.options.clone() };
         let caller = Caller { workdir: Some(workdir.clone()), options: options.clone(), ..self.caller.clone() };
         let submission = Submission {
             input: Input { text: line.prompt.clone(), pictures: Vec::new() },
             options,
-            idempotency_key: Some(IdempotencyKey { key: self.key(&line), request_digest: None }),
+            idempotency_key: Some(IdempotencyKey { key: key.clone(), request_digest: None }),
             ..Submission::default()
         };
         let (_, follower) = self.runtime.submit(&self.submitter, submission).await?;
@@ -131,14 +127,9 @@ impl Turns {
             let _ = tokio::fs::remove_dir(&workdir).await;
         }
         let is_over_budget = matches!(progress.status, Status::Failed { is_over_budget: true, .. });
-        let setup = Setup { model: self.model.clone(), toolsets: self.toolsets.clone(), workdir };
+        let setup = Setup { model: self.model.clone(), flags: attempt.flags, workdir };
         let trajectory = self.runtime.store.read(move |db| Trajectory::read(db, line, setup, &progress)).await?;
-        Ok(Ended { trajectory, is_over_budget })
-    }
-
-    /// The idempotency key of the line's present attempt.
-    pub(crate) fn key(&self, line: &BatchLine) -> String {
-        Attempt { batch_id: self.batch_id.clone(), line: line.id, number: line.attempts }.to_string()
+        Ok(Ended { key, trajectory, is_over_budget })
     }
 
     pub(crate) async fn leftovers(&self) -> Result<Vec<Leftover>> {
@@ -146,12 +137,8 @@ impl Turns {
         let read = move |db: &Db| {
             let mut leftovers = Vec::new();
             for (key, trace) in db.submitted_keys(&sender)? {
-                let unfinished = db.submission_with_key(&sender, &key)?.filter(|record| record.ended_at.is_none());
-                let entry = unfinished.and_then(|record| record.entry).map(|id| db.inbox_entry(id)).transpose()?;
-                let skips_approvals = entry
-                    .flatten()
-                    .is_some_and(|entry| entry.incoming().is_some_and(|incoming| incoming.options.skips_approvals));
-                leftovers.push(Leftover { key, spent: db.usage_of_trace(trace)?, skips_approvals });
+                let has_ended = db.submission_with_key(&sender, &key)?.is_some_and(|it| it.ended_at.is_some());
+                leftovers.push(Leftover { key, spent: db.usage_of_trace(trace)?, has_ended });
             }
             Ok(leftovers)
         };
@@ -165,9 +152,34 @@ impl Turns {
         self.runtime.store.read(sum).await
     }
 
+    /// Has a leftover go on in its line's folder, which has moved if the output folder was renamed.
+    pub(crate) async fn update_workdir(&self, key: String, line: &BatchLine) -> Result<()> {
+        let (sender, workdir) = (self.submitter.person.clone(), self.workdir(line));
+        self.make_folder(&workdir).await?;
+        let update = move |db: &Db| {
+            db.submission_with_key(&sender, &key)?.iter().try_for_each(|it| db.set_submission_workdir(it, &workdir))
+        };
+        self.runtime.store.write(update).await
+    }
+
     /// Takes an attempt out of the store, so that a long batch does not bury the owner's own sessions and traces.
     pub(crate) async fn discard(&self, key: String) -> Result<()> {
-        let sender = self.submitter.person.clone();
+        self.discard_from(self.submitter.person.clone(), key).await
+    }
+
+    /// Discards the old leftovers of batches that do not run. Only their age can show that nobody will go on with them,
+    /// since a folder that is gone may have been moved.
+    pub(crate) async fn discard_abandoned(&self) -> Result<()> {
+        let before = clock::now().checked_sub(LEFTOVER_LIFETIME)?;
+        for (chat, key) in self.runtime.store.read(move |db| db.batch_submissions_before(before)).await? {
+            if !self.runtime.agent.latest().config.home.is_terminal_open(&chat)? {
+                self.discard_from(sender_of(&chat), key).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn discard_from(&self, sender: Person, key: String) -> Result<()> {
         let discard =
             move |db: &Db| db.submission_with_key(&sender, &key)?.iter().try_for_each(|it| db.discard_submission(it));
         // If a power cut undoes this, the next start does it again.
@@ -211,15 +223,6 @@ impl Turns {
     }
 }
 
-impl Attempt {
-    pub(crate) fn parse(key: &str) -> Option<Self> {
-        let [batch_id, line, number] = key.split('-').collect::<Vec<_>>()[..] else { return None };
-        Some(Self { batch_id: batch_id.into(), line: line.parse().ok()?, number: number.parse().ok()? })
-    }
-}
-
-impl fmt::Display for Attempt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}-{}", self.batch_id, self.line, self.number)
-    }
+fn sender_of(chat: &str) -> Person {
+    Person { bot: BotId::of_platform(BATCH), id: UserId::new(chat) }
 }

@@ -1,6 +1,9 @@
 //! What holds a batch back: its workers, its budget, and a model that does not answer.
 
-use hermes_test_world::{World, model::Reply};
+use hermes_test_world::{
+    World,
+    model::{Reply, markers},
+};
 use serde_json::json;
 
 use crate::front_ends::batch::files::{BATCH, answers, batch, records, statistics, write_prompts};
@@ -49,7 +52,8 @@ async fn a_line_that_fails_is_kept_apart_and_runs_again_only_on_request() {
     world.model.use_tools([("Q1", "terminal", json!({"command": "ls; touch left"}))]);
 
     let run = world.run(&batch(&["--max-turns", "1"])).await;
-    assert!(run.code == 1 && run.stderr.contains("Line 1 failed: the turn took too many steps"), "{}", run.stderr);
+    let error = "Line 1 failed: it has no answer at the limit of --max-turns 1";
+    assert!(run.code == 1 && run.stderr.contains(error) && !run.stderr.contains("session="), "{}", run.stderr);
     let [failed] = &records(&world, "failed_trajectories.jsonl")[..] else { panic!() };
     assert_eq!(json!([failed["completed"], failed["conversations"][3]["from"]]), json!([false, "tool"]));
     assert_eq!(failed["conversations"].as_array().unwrap().len(), 4);
@@ -62,7 +66,7 @@ async fn a_line_that_fails_is_kept_apart_and_runs_again_only_on_request() {
 }
 
 #[tokio::test]
-async fn a_model_that_never_replies_stops_the_batch() {
+async fn a_model_that_never_replies_stops_the_batch_and_makes_no_line_fail() {
     let world = World::empty().await;
     write_prompts(&world, (1..=50).map(|number| format!("Q{number}")));
     world.model.script(|_| Reply::Status(401, "wrong key".into()));
@@ -70,5 +74,33 @@ async fn a_model_that_never_replies_stops_the_batch() {
     let run = world.run(&batch(&["--workers", "1"])).await;
 
     assert!(run.code == 1 && run.stdout.contains("10 lines in a row got no reply"), "{}", run.stdout);
-    assert_eq!(statistics(&world)["remaining_prompts"], 40);
+    assert!(run.stderr.contains("Line 10 did not run") && !run.stderr.contains("session="), "{}", run.stderr);
+    assert_eq!((world.model.calls("Q").len(), &statistics(&world)["remaining_prompts"]), (10, &json!(50)));
+
+    // Ten lines that get no reply do not hold up the others. One that the provider refuses has failed.
+    world.model.script(|call| match markers('Q', &call.user_message())[0] {
+        ..=10 => Reply::Status(401, "wrong key".into()),
+        11 => Reply::Status(400, "no".into()),
+        _ => Reply::echo(call),
+    });
+    let run = world.run(&batch(&["--workers", "1"])).await;
+    assert!(run.stdout.contains("39 of 50 done, 1 failed"), "{}{}", run.stdout, run.stderr);
+
+    world.model.script(Reply::echo);
+    assert!(world.run(&BATCH).await.stdout.contains("49 of 50 done, 1 failed"));
+    assert_eq!(records(&world, "failed_trajectories.jsonl").len(), 1);
+}
+
+#[tokio::test]
+async fn a_line_that_the_days_budget_held_back_runs_with_the_same_command() {
+    let world = World::empty().await;
+    write_prompts(&world, ["Q1", "Q2"]);
+    world.model.script(Reply::priced);
+    world.write("config.yaml", "budgets: {overall: {tokens: 500}}\n");
+    let run = world.run(&batch(&["--workers", "1"])).await;
+    assert!(run.stdout.contains("1 of 2 done ·") && run.stdout.contains("day's limit"), "{}{}", run.stdout, run.stderr);
+
+    world.write("config.yaml", "");
+    world.cli(&BATCH).await;
+    assert_eq!(answers(&world), ["A1", "A2"]);
 }

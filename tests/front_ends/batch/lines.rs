@@ -122,3 +122,28 @@ async fn a_terminal_shows_progress_and_cost_while_lines_run() {
     terminal.shows_in_order(&["2 of 2 done", "$0.02", "data/prompts"]);
     assert_eq!(terminal.exit_code(), 0);
 }
+
+#[tokio::test]
+async fn a_prompt_keeps_its_indentation() {
+    let world = World::empty().await;
+    write_prompts(&world, ["    if Q1:\n        pass"]);
+    world.cli(&BATCH).await;
+    assert!(world.model.last("Q1").user_message().ends_with("]\n    if Q1:\n        pass"));
+}
+
+#[tokio::test]
+async fn another_file_of_the_same_name_is_mixed_in_only_on_request() {
+    let world = World::empty().await;
+    write_prompts(&world, ["Q1"]);
+    world.cli(&BATCH).await;
+    fs::create_dir(world.workdir().join("zh")).unwrap();
+    fs::write(world.workdir().join("zh/prompts.jsonl"), r#"{"prompt": "Q2"}"#).unwrap();
+
+    let refused = world.run(&["batch", "zh/prompts.jsonl"]).await;
+    assert!(refused.code == 1 && refused.stderr.contains("another file, prompts.jsonl"), "{}", refused.stderr);
+    world.cli(&["batch", "zh/../prompts.jsonl"]).await;
+    assert_eq!(answers(&world), ["A1"]);
+
+    world.cli(&["batch", "zh/prompts.jsonl", "--output", "data/prompts"]).await;
+    assert_eq!(answers(&world), ["A1", "A2"]);
+}

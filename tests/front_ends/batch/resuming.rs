@@ -128,6 +128,61 @@ async fn a_line_under_way_does_not_go_on_once_it_or_its_yolo_is_removed() {
     assert_eq!(["sessions", "inbox"].map(|table| world.tables().count(table)), [0, 0]);
 }
 
+#[tokio::test]
+async fn a_line_under_way_keeps_its_toolsets_unless_one_of_them_is_taken_away() {
+    for (toolsets, used) in [("file", json!(["file"])), ("terminal,file,todo", json!(["terminal", "file"]))] {
+        let world = World::empty().await;
+        write_prompts(&world, ["Q1"]);
+        kill_at_first_call(&world, &["-t", "terminal,file"]).await;
+
+        world.cli(&batch(&["-t", toolsets])).await;
+
+        assert_eq!(world.model.last("Q1").tools().contains(&"terminal"), toolsets.contains("terminal"));
+        assert_eq!(records(&world, "trajectories.jsonl")[0]["toolsets_used"], used);
+    }
+}
+
+#[tokio::test]
+async fn a_line_under_way_goes_on_in_a_folder_that_was_renamed() {
+    let world = World::empty().await;
+    write_prompts(&world, ["Q1"]);
+    let command = |text: &str| Reply::Tools(vec![("terminal", json!({"command": text}))]);
+    world.model.replies([command("echo one >> count"), Reply::Stall, command("echo two >> count")]);
+    let mut running = world.command(&batch(&["--run-name", "first"])).spawn().unwrap();
+    world.model.asked_times("Q1", 2).await;
+    running.kill().await.unwrap();
+    fs::rename(world.workdir().join("data/first"), world.workdir().join("data/prompts")).unwrap();
+
+    world.cli(&BATCH).await;
+
+    assert_eq!(fs::read_to_string(output(&world, "work/1/count")).unwrap(), "one\ntwo\n");
+    assert!(world.model.last("Q1").system().contains("data/prompts/work/1"));
+    assert_eq!(["sessions", "inbox"].map(|table| world.tables().count(table)), [0, 0]);
+}
+
+#[tokio::test]
+async fn the_turns_of_a_batch_whose_folder_is_gone_are_cleared_after_30_days() {
+    let mut world = World::empty().await;
+    write_prompts(&world, ["Q1"]);
+    world.set_clock("2030-01-01T00:00:00Z");
+    kill_at_first_call(&world, &[]).await;
+    fs::remove_dir_all(output(&world, "")).unwrap();
+
+    for (time, left) in [("2030-01-30T00:00:00Z", 1), ("2030-02-01T00:00:00Z", 0)] {
+        world.set_clock(time);
+        world.cli(&BATCH).await;
+        assert_eq!(["sessions", "inbox", "traces"].map(|table| world.tables().count(table)), [left; 3]);
+    }
+}
+
+async fn kill_at_first_call(world: &World, flags: &[&str]) {
+    world.model.hold("Q");
+    let mut running = world.command(&batch(flags)).spawn().unwrap();
+    world.model.asked("Q").await;
+    running.kill().await.unwrap();
+    world.model.release();
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn ctrl_c_lets_the_running_lines_finish_and_a_second_one_stops_at_once() {
     let world = World::empty().await;
