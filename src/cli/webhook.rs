@@ -1,9 +1,9 @@
 //! `hermes webhook`: adds, lists, tests and removes routes. A running gateway follows at its next request.
 
 use anyhow::{Result, ensure};
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, builder::FalseyValueParser};
 use hermes_config::Config;
-use hermes_webhooks::{Entry, Routes, Subscription, address_of, is_enabled, send_test, subscribe, unsubscribe};
+use hermes_webhooks::{Entry, Route, Routes, Subscription, address_of, is_enabled, send_test, subscribe, unsubscribe};
 use serde_json::{Map, Value, json};
 
 use crate::cli::shared::{
@@ -25,7 +25,7 @@ enum Command {
     /// Show the routes, and what is wrong with them (the default)
     #[command(alias = "ls")]
     List,
-    /// Add a route, or replace one while keeping its secret and filters
+    /// Add a route, or change the options that are given. An empty value clears one
     #[command(visible_alias = "subscribe")]
     Add(Box<NewRoute>),
     /// Remove a route that was added here
@@ -63,14 +63,15 @@ struct NewRoute {
     #[arg(long)]
     script: Option<String>,
     /// Without it, a new route gets a random one
-    #[arg(long)]
+    #[arg(long, value_parser = secret)]
     secret: Option<String>,
-    /// Where the answer goes: log, github_comment or a platform
-    #[arg(long, default_value = "log", value_name = "TARGET")]
-    deliver: String,
-    /// Send the prompt itself, and ask no model
-    #[arg(long)]
-    deliver_only: bool,
+    /// Where the answer goes: log, github_comment or a platform. A new route without it has log
+    #[arg(long, value_name = "TARGET")]
+    deliver: Option<String>,
+    /// Send the prompt itself, and ask no model. --deliver-only=false undoes that
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = FalseyValueParser::new(), value_name = "BOOL", hide_possible_values = true)]
+    deliver_only: Option<bool>,
     /// Without it, the platform's home chat
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
     deliver_chat_id: Option<String>,
@@ -125,12 +126,13 @@ fn add(config: &Config, new: &NewRoute, json: bool) -> Result<()> {
     let entry = routes.entries.get(&name);
     let address = address_of(config, &name, entry.and_then(|entry| entry.profile.as_deref()))?;
     show(&json!({"name": name, "url": address, "secret": secret}), json, || {
-        let done = if is_new { "Added" } else { "Replaced" };
+        let done = if is_new { "Added" } else { "Changed" };
+        let secret = secret.as_deref().unwrap_or("that of WEBHOOK_SECRET");
         format!(
             "{done} the route {name}.\n  Address: {address}\n  Secret:  {secret}\n  Events:  {}\n  Target:  {}\n\
              Give the sender the address and the secret. `hermes webhook test {name}` tries it.",
             events(&route.events),
-            route.target()
+            target(&route)
         )
     })?;
     if let Some(fault) = entry.and_then(|entry| entry.fault(config)) {
@@ -157,7 +159,7 @@ fn list(config: &Config, json: bool) -> Result<()> {
             Some(route) if fault.is_none() => route.description.clone(),
             _ => "does not work".into(),
         };
-        let target = route.map(|it| it.target() + if it.is_deliver_only { ", no model" } else { "" });
+        let target = route.map(|it| target(it));
         rows.push([address, route.map(|it| events(&it.events)).unwrap_or_default(), target.unwrap_or_default(), note]);
         faults.extend(fault.map(|fault| format!("\n{name}: {fault}")));
     }
@@ -169,33 +171,41 @@ fn list(config: &Config, json: bool) -> Result<()> {
 }
 
 impl NewRoute {
-    /// An option that is not given is null, which removes its key.
+    /// Only the options that are given. An empty one is null, which removes its key.
     fn keys(&self) -> Map<String, Value> {
-        let mut keys = without_nulls([("secret", json!(self.secret))]).unwrap_or_default();
-        let extra = without_nulls([
-            ("chat_id", json!(self.deliver_chat_id)),
-            ("thread_id", json!(self.deliver_thread_id)),
-            ("repo", json!(self.deliver_repo)),
-            ("pr_number", json!(self.deliver_pr_number)),
+        let extra = given([
+            ("chat_id", text(&self.deliver_chat_id)),
+            ("thread_id", text(&self.deliver_thread_id)),
+            // A file of the Python release may have the thread under this name.
+            ("message_thread_id", self.deliver_thread_id.as_ref().map(|_| Value::Null)),
+            ("repo", text(&self.deliver_repo)),
+            ("pr_number", text(&self.deliver_pr_number)),
         ]);
-        let allowed = without_nulls([
+        let allowed = given([
             ("chat_id", items(&self.allow_chat)),
             ("thread_id", items(&self.allow_thread)),
             ("repo", items(&self.allow_repo)),
         ]);
-        let replaced = [
-            ("description", json!(self.description)),
+        given([
+            ("description", text(&self.description)),
+            ("secret", text(&self.secret)),
             ("events", items(&self.events)),
-            ("script", json!(self.script)),
-            ("prompt", json!(self.prompt)),
+            ("script", text(&self.script)),
+            ("prompt", text(&self.prompt)),
             ("skills", items(&self.skills)),
-            ("deliver", json!(self.deliver)),
-            ("deliver_only", json!(self.deliver_only)),
-            ("deliver_extra", json!(extra)),
-            ("deliver_allowed", json!(allowed)),
-        ];
-        keys.extend(replaced.map(|(key, value)| (key.to_owned(), value)));
-        keys
+            ("deliver", text(&self.deliver)),
+            ("deliver_only", self.deliver_only.map(Value::from)),
+            ("deliver_extra", Some(extra.into())),
+            ("deliver_allowed", Some(allowed.into())),
+        ])
+    }
+}
+
+fn secret(typed: &str) -> Result<String, &'static str> {
+    if typed.trim().is_empty() {
+        Err("a secret cannot be empty; give one, or leave out --secret")
+    } else {
+        Ok(typed.into())
     }
 }
 
@@ -205,14 +215,21 @@ fn stored_name(config: &Config, typed: &str) -> Result<String> {
     Ok(if is_exact { typed.into() } else { typed.trim().to_lowercase().replace(' ', "-") })
 }
 
-fn without_nulls<const N: usize>(keys: [(&str, Value); N]) -> Option<Map<String, Value>> {
-    let given = keys.into_iter().filter(|(_, value)| !value.is_null());
-    let given: Map<_, _> = given.map(|(key, value)| (key.to_owned(), value)).collect();
-    if given.is_empty() { None } else { Some(given) }
+fn given<const N: usize>(options: [(&str, Option<Value>); N]) -> Map<String, Value> {
+    options.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
 }
 
-fn items(list: &Option<String>) -> Value {
-    list.as_deref().map_or(Value::Null, |list| hermes_adapter::Vars::items(list).collect())
+fn text(option: &Option<String>) -> Option<Value> {
+    option.as_deref().map(|text| if text.trim().is_empty() { Value::Null } else { text.into() })
+}
+
+fn items(option: &Option<String>) -> Option<Value> {
+    let items: Vec<_> = hermes_adapter::Vars::items(option.as_deref()?).collect();
+    Some(if items.is_empty() { Value::Null } else { json!(items) })
+}
+
+fn target(route: &Route) -> String {
+    route.target() + if route.is_deliver_only { ", no model" } else { "" }
 }
 
 fn events(events: &[String]) -> String {

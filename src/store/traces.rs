@@ -243,6 +243,11 @@ impl Db {
         self.execute("UPDATE traces SET memory = ? WHERE entry = ?", (Json(memory), entry.0))
     }
 
+    /// Who wrote the trace's message, or made its job.
+    pub fn sender_of_trace(&self, id: TraceId) -> Result<Option<String>> {
+        self.first("SELECT sender FROM traces WHERE id = ?", [id.0], |row| row.get(0))
+    }
+
     /// Lists the traces that match, newest first.
     pub fn traces(&self, filter: &TraceFilter, limit: usize) -> Result<Vec<Trace>> {
         let sql = format!(

@@ -28,6 +28,8 @@ use crate::{
 /// The most turns of one route that wait or run.
 const MAX_UNFINISHED: usize = 1000;
 const MAX_SCRIPTS_PER_ROUTE: usize = 4;
+/// How many of a route's deliveries go on if their senders hang up. Further ones wait, each on its connection.
+const MAX_DETACHED_PER_ROUTE: usize = 32;
 /// How long a delivery may take beyond the time of its script.
 const STORE_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long the sender waits to hear that a message has arrived. GitHub hangs up after ten seconds.
@@ -50,6 +52,7 @@ pub(crate) struct Deliveries {
     rates: Mutex<HashMap<NonZeroU32, DefaultKeyedRateLimiter<String>>>,
     /// Requests with one digest take turns, so that the second finds the first in the store.
     digests: KeyedSemaphore,
+    detached: KeyedSemaphore,
     scripts: KeyedSemaphore,
 }
 
@@ -58,11 +61,11 @@ impl Deliveries {
         Self {
             rates: Mutex::default(),
             digests: KeyedSemaphore::new(1),
+            detached: KeyedSemaphore::new(MAX_DETACHED_PER_ROUTE),
             scripts: KeyedSemaphore::new(MAX_SCRIPTS_PER_ROUTE),
         }
     }
 
-    /// Only what is new counts against the route's rate, so that replays cannot use it up.
     pub(crate) async fn take(self: &Arc<Self>, delivery: Delivery) -> Result<Answer, Refused> {
         let limit = delivery.routes.settings.script_timeout + STORE_TIMEOUT;
         let work = async {
@@ -70,11 +73,11 @@ impl Deliveries {
             if let Some(reason) = delivery.repeats().await? {
                 return Ok(delivery.answer(StatusCode::OK, "duplicate", Some(reason)));
             }
-            self.count(&delivery)?;
+            let detached = self.detached.acquire(delivery.route_key()).await?;
             // The rest goes on if the sender hangs up, as GitHub does during a slow script and never tries again.
             let deliveries = self.clone();
             let rest = tokio::spawn(timeout(limit, async move {
-                let _permit = permit;
+                let _permits = (permit, detached);
                 deliveries.store(delivery).await
             }));
             rest.await.context("the delivery was cut short")?.context("the delivery took too long")?
@@ -82,6 +85,7 @@ impl Deliveries {
         timeout(limit, work).await.context("the delivery took too long")?
     }
 
+    /// Only what is about to be stored counts against the route's rate, so that nothing that is dropped uses it up.
     fn count(&self, delivery: &Delivery) -> Result<(), Refused> {
         let limit = delivery.routes.settings.rate_limit;
         let mut rates = self.rates.lock();
@@ -107,6 +111,7 @@ impl Deliveries {
         }
         let to = route.target.choose(&route.name, &delivery.payload, &home_chats);
         let to = to.map_err(|error| Refused::new(StatusCode::FORBIDDEN, error))?;
+        self.count(&delivery)?;
         let make = move || (delivery.submission(to), delivery);
         let (submission, delivery) = spawn_blocking(make).await.context("its prompt could not be filled")?;
         if route.is_deliver_only {
@@ -143,7 +148,7 @@ impl Delivery {
             return Ok(Some("id"));
         }
         let digest = self.identity.digest.clone();
-        let earlier = self.runtime.store.read(move |db| db.submissions_with_history(&sender, &digest, 1)).await?;
+        let earlier = self.runtime.store.read(move |db| db.submissions_with_content(&sender, &digest, 1)).await?;
         Ok(if earlier.is_empty() { None } else { Some("body") })
     }
 
@@ -192,7 +197,7 @@ impl Delivery {
             },
             idempotency_key: self.idempotency_key(),
             // The store finds a submission by this digest too, which is how `repeats` knows a replay.
-            history_digest: if identity.is_digest_unique { Some(identity.digest.clone()) } else { None },
+            content_digest: if identity.is_digest_unique { Some(identity.digest.clone()) } else { None },
             max_unfinished: Some(MAX_UNFINISHED),
             ..Submission::default()
         }

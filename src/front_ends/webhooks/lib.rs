@@ -1,12 +1,13 @@
 //! Webhooks: another service posts an event, and the agent's answer, or the event itself, goes to a chat.
 //!
 //! ```text
-//! server ─▶ signature ─▶ payload ─▶ events, filters ─▶ repeat? ─▶ rate ─▶ script ─▶ target, template ─▶ store
+//! server ─▶ signature ─▶ payload ─▶ events, filters ─▶ repeat? ─▶ script ─▶ target ─▶ rate ─▶ template ─▶ store
 //! ```
 //!
 //! Invariant: a payload is untrusted text. Its turn has a member's rights and no memory, and its fields choose only
 //! among the targets that the route lists.
 
+mod chat_text;
 mod deliver;
 mod filter;
 mod github;

@@ -113,16 +113,16 @@ impl Receiver {
         self.deliveries.take(Delivery { runtime, routes, route, identity, payload }).await
     }
 
+    /// Fails where the agent's deliveries would, so that a load balancer sends them to another node.
+    pub(crate) fn check_health(&self, profile: Option<&str>) -> Result<(), Refused> {
+        runtime_of(&self.gateway.borrow(), profile).map(drop)
+    }
+
     /// A further agent's own route counts before one that the gateway's home has for it.
     async fn find(self: &Arc<Self>, path: &RoutePath) -> Result<(Arc<Runtime>, Arc<Routes>, Arc<Route>), Refused> {
         let RoutePath { profile, name } = path;
-        let unknown =
-            || Refused::new(StatusCode::NOT_FOUND, "there is no such route; `hermes webhook list` shows them");
         let gateway = self.gateway.borrow().clone();
-        let runtime = gateway.runtime_for_submissions(profile.as_deref()).map_err(|error| match error {
-            NotServed::UnknownProfile => unknown(),
-            error => Refused::new(StatusCode::SERVICE_UNAVAILABLE, error),
-        })?;
+        let runtime = runtime_of(&gateway, profile.as_deref())?;
         let config = runtime.agent.latest().config.clone();
         let mut homes = vec![(config.clone(), None)];
         if config.is_further_agent {
@@ -145,7 +145,7 @@ impl Receiver {
             let route = entry.route.clone().map_err(|cause| Refused::unavailable(entry.naming(name, &cause)))?;
             return Ok((runtime, routes, route));
         }
-        Err(unknown())
+        Err(unknown_route())
     }
 
     /// Reads them again only if the settings or the subscriptions have changed.
@@ -177,6 +177,17 @@ impl Receiver {
         let reason = "a route without a secret is only for programs on this machine; give it a `secret`";
         Err(Refused::new(StatusCode::FORBIDDEN, reason))
     }
+}
+
+fn runtime_of(gateway: &Gateway, profile: Option<&str>) -> Result<Arc<Runtime>, Refused> {
+    gateway.runtime_for_submissions(profile).map_err(|error| match error {
+        NotServed::UnknownProfile => unknown_route(),
+        error => Refused::new(StatusCode::SERVICE_UNAVAILABLE, error),
+    })
+}
+
+fn unknown_route() -> Refused {
+    Refused::new(StatusCode::NOT_FOUND, "there is no such route; `hermes webhook list` shows them")
 }
 
 async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, Refused> {

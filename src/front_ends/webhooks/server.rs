@@ -13,7 +13,7 @@ use axum::{
 use hermes_adapter::listener::{self, Limits};
 use hermes_config::Config;
 use hermes_supervisor::Gateway;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::watch};
 use tracing::{info, warn};
 
@@ -64,7 +64,8 @@ impl WebhookServer {
         let receiver = Arc::new(Receiver::new(gateway, self.is_on_loopback));
         receiver.read_routes_at_start().await;
         let router = Router::new()
-            .route("/health", get(async || Json(json!({"status": "ok", "platform": "webhook"}))))
+            .route("/health", get(health))
+            .route("/p/{profile}/health", get(health))
             .route("/webhooks/{name}", post(receive))
             .route("/p/{profile}/webhooks/{name}", post(receive))
             .fallback(async || Refused::new(StatusCode::NOT_FOUND, "there are POST /webhooks/NAME and GET /health"))
@@ -83,6 +84,11 @@ impl WebhookServer {
         }
         Ok(())
     }
+}
+
+async fn health(State(receiver): State<Arc<Receiver>>, profile: Option<Path<String>>) -> Result<Json<Value>, Refused> {
+    receiver.check_health(profile.as_ref().map(|Path(name)| name.as_str()))?;
+    Ok(Json(json!({"status": "ok", "platform": "webhook"})))
 }
 
 async fn receive(

@@ -18,11 +18,13 @@ pub(crate) type Version = Option<(u64, u64, SystemTime)>;
 
 pub struct Subscription {
     pub route: Route,
-    pub secret: String,
+    /// Nothing if it uses the secret that all routes share.
+    pub secret: Option<String>,
     pub is_new: bool,
 }
 
-/// Sets these keys of the route, and removes those that are null. Its other keys stay. A wrong route is not saved.
+/// Sets these keys of the route, also within its maps, and removes those that are null. Its other keys stay, except
+/// that another target does not inherit the ids of the last. A wrong route is not saved.
 pub fn subscribe(config: &Config, name: &str, keys: Map<String, Value>) -> Result<Subscription> {
     let settings = Settings::new(config)?;
     ensure!(
@@ -33,11 +35,17 @@ pub fn subscribe(config: &Config, name: &str, keys: Map<String, Value>) -> Resul
     let mut all = read(&config.home)?;
     let is_new = !all.contains_key(name);
     let mut written = all.get(name).and_then(Value::as_object).cloned().unwrap_or_default();
-    written.extend(keys);
-    written.retain(|_, value| !value.is_null());
+    let target = |value: &Value| as_text(value).trim().to_lowercase();
+    if keys.get("deliver").is_some_and(|new| written.get("deliver").map(target) != Some(target(new))) {
+        written.retain(|key, _| !["deliver_extra", "deliver_allowed"].contains(&key.as_str()));
+    }
+    merge(&mut written, keys);
     written.entry("created_at").or_insert_with(|| json!(format!("{:.0}", clock::now())));
-    let new_secret = || json!(format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple()));
-    let secret = as_text(written.entry("secret").or_insert_with(new_secret)).into_owned();
+    if is_new || settings.secret.is_none() {
+        let new_secret = || json!(format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple()));
+        written.entry("secret").or_insert_with(new_secret);
+    }
+    let secret = written.get("secret").map(|secret| as_text(secret).into_owned());
     let written = Value::Object(written);
     let route = Route::new(name, &written, config, &settings).with_context(|| format!("`{name}` was not saved"))?;
     all.insert(name.into(), written);
@@ -48,7 +56,7 @@ pub fn subscribe(config: &Config, name: &str, keys: Map<String, Value>) -> Resul
 pub fn unsubscribe(config: &Config, name: &str) -> Result<()> {
     let _lock = Lock::acquire(&config.home.join(LOCK_FILE))?;
     let mut all = read(&config.home)?;
-    if all.remove(name).is_some() {
+    if all.shift_remove(name).is_some() {
         return save(&config.home, all);
     }
     ensure!(!Settings::new(config)?.routes.contains_key(name), "the route `{name}` is in config.yaml; remove it there");
@@ -74,6 +82,18 @@ pub(crate) fn read(home: &Home) -> Result<Map<String, Value>> {
 pub(crate) fn version(home: &Home) -> Version {
     let file = home.join(SUBSCRIPTIONS_FILE).metadata().ok()?;
     Some((file.ino(), file.len(), file.modified().ok()?))
+}
+
+fn merge(written: &mut Map<String, Value>, changes: Map<String, Value>) {
+    for (key, mut value) in changes {
+        if let Value::Object(changes) = value {
+            let mut inner = written.get(&key).and_then(Value::as_object).cloned().unwrap_or_default();
+            merge(&mut inner, changes);
+            value = if inner.is_empty() { Value::Null } else { inner.into() };
+        }
+        written.insert(key, value);
+    }
+    written.retain(|_, value| !value.is_null());
 }
 
 fn save(home: &Home, all: Map<String, Value>) -> Result<()> {

@@ -73,9 +73,11 @@ impl Target {
     ) -> Result<Self> {
         let name = deliver.unwrap_or(LOG).trim().to_lowercase();
         if name == LOG {
+            ensure_all_used(&name, &[], &extra, &allowed)?;
             return Ok(Self::Log);
         }
         if name == GITHUB_COMMENT {
+            ensure_all_used(&name, &["repo", "pr_number"], &extra, &allowed)?;
             let (Some(repo), Some(number)) = (extra.repo, extra.pr_number) else {
                 bail!("`{GITHUB_COMMENT}` needs `repo` and `pr_number` under `deliver_extra`")
             };
@@ -92,6 +94,7 @@ impl Target {
             let names: Vec<_> = platforms.iter().map(|platform| platform.name).collect();
             format!("`deliver` is `{name}`, but must be {LOG}, {GITHUB_COMMENT} or one of {}", names.join(", "))
         })?;
+        ensure_all_used(&name, &["chat_id", "thread_id"], &extra, &allowed)?;
         let chat = extra.chat_id.map(|it| Choice::new("chat_id", it, allowed.chat_id)).transpose()?;
         let thread = extra.thread_id.map(|it| Choice::new("thread_id", it, allowed.thread_id)).transpose()?;
         for id in chat.iter().flat_map(|chat| &chat.allowed) {
@@ -195,6 +198,29 @@ impl Choice {
         );
         Ok(chosen)
     }
+}
+
+/// A key without effect shows that the message would not go where it was meant to. `used` are the keys that `deliver`
+/// reads.
+fn ensure_all_used(deliver: &str, used: &[&str], extra: &ExtraKeys, allowed: &AllowedKeys) -> Result<()> {
+    for (key, value, list) in [
+        ("chat_id", &extra.chat_id, allowed.chat_id.as_slice()),
+        ("thread_id", &extra.thread_id, &allowed.thread_id),
+        ("repo", &extra.repo, &allowed.repo),
+        ("pr_number", &extra.pr_number, &[]),
+    ] {
+        ensure!(
+            value.is_none() || used.contains(&key),
+            "`deliver` is `{deliver}`, which has no `{key}`; set `deliver` to the target that you mean, or remove \
+             `deliver_extra.{key}`"
+        );
+        ensure!(
+            value.is_some() || list.is_empty(),
+            "`deliver_allowed.{key}` lists values, but no field chooses one; give `deliver_extra.{key}`, or remove \
+             the list"
+        );
+    }
+    Ok(())
 }
 
 fn place_on(platform: &Platform, id: &str) -> Result<Place> {

@@ -4,12 +4,15 @@
 
 use std::{io::Cursor, sync::LazyLock};
 
-use hermes_adapter::{markdown::ends_in_code, net::web_address, text};
-use hermes_base::{literal, quoted};
+use hermes_adapter::text;
+use hermes_base::quoted;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::payload::{Payload, find};
+use crate::{
+    chat_text::ChatFields,
+    payload::{Payload, find},
+};
 
 const MAX_TEXT_CHARS: usize = 65_536;
 const MAX_OBJECT_CHARS: usize = 2000;
@@ -40,19 +43,18 @@ pub(crate) fn has_fields(template: &str) -> bool {
 /// A name that the payload lacks stays as it is written.
 pub(crate) fn fill(template: &str, payload: &Payload, reader: Reader) -> String {
     let mut filled = String::new();
-    let mut written = String::new();
+    let mut chat_fields = ChatFields::default();
     let mut fields = FIELD.captures_iter(template);
     for words in FIELD.split(template) {
         filled.push_str(words);
-        written.push_str(words);
         let Some((whole, [name])) = fields.next().map(|field| field.extract()) else { break };
-        written.push_str(whole);
         let value = match (name, find(&payload.fields, name)) {
             ("event_type", _) => payload.event.clone(),
             ("__raw__", _) => json_within(&payload.fields, MAX_RAW_CHARS, reader),
             (_, Some(Value::String(words))) => text::clip(words, MAX_TEXT_CHARS).into_owned(),
             (_, Some(Value::Null)) => String::new(),
             (_, Some(value @ (Value::Array(_) | Value::Object(_)))) => json_within(value, MAX_OBJECT_CHARS, reader),
+            (_, Some(number_or_truth)) if reader == Reader::Chat => number_or_truth.to_string(),
             (_, Some(number_or_truth)) => {
                 filled.push_str(&number_or_truth.to_string());
                 continue;
@@ -64,11 +66,11 @@ pub(crate) fn fill(template: &str, payload: &Payload, reader: Reader) -> String 
         };
         filled.push_str(&match reader {
             Reader::Model => as_data(&value),
-            Reader::Chat => as_chat_text(&value, &written),
+            Reader::Chat => chat_fields.placeholder(&value),
             Reader::Target => value,
         });
     }
-    filled
+    if reader == Reader::Chat { chat_fields.fill(&filled) } else { filled }
 }
 
 /// No field can close its mark. None can begin a paragraph either, where `/name` would load a skill.
@@ -77,21 +79,6 @@ fn as_data(value: &str) -> String {
     let value = MARK.replace_all(value.trim(), "&lt;$1");
     let lines = quoted(&value);
     if lines.lines().count() > 1 { format!("<data>\n{lines}</data>") } else { format!("<data>{value}</data>") }
-}
-
-/// `before` is the template up to the field. Code has no escapes, so there the marks that would end it are replaced.
-fn as_chat_text(value: &str, before: &str) -> String {
-    let value = value.replace("\r\n", "\n").replace('\r', "\n");
-    if ends_in_code(before) {
-        return value.replace("```", "'''").replace("~~~", "---");
-    }
-    if before.lines().next_back().unwrap_or_default().matches('`').count() % 2 == 1 {
-        return value.replace('`', "'").replace('\n', " ");
-    }
-    // A backslash would become a part of the address.
-    let is_address =
-        web_address(&value).is_some() && !value.contains(|c: char| c.is_whitespace() || "[]()<>`*\\".contains(c));
-    if is_address { value } else { literal(value) }
 }
 
 /// The buffer is fixed, since indenting a deep payload makes it many times larger.
@@ -108,7 +95,6 @@ fn json_within(value: &Value, chars: usize, reader: Reader) -> String {
 
 #[cfg(test)]
 mod tests {
-    use hermes_adapter::{Markdown, markdown::Dialect};
     use serde_json::json;
 
     use super::*;
@@ -129,35 +115,5 @@ mod tests {
         }
         let long = filled("{a}", json!(["长".repeat(9000)]), Reader::Target);
         assert!(long.chars().count() == MAX_OBJECT_CHARS && long.ends_with("长…"));
-    }
-
-    #[test]
-    fn a_field_makes_no_markup_in_a_chat() {
-        struct Tags;
-        impl Dialect for Tags {
-            fn text(&self, text: &str) -> String {
-                text.into()
-            }
-            fn code(&self, text: &str) -> String {
-                format!("<code>{text}</code>")
-            }
-            fn code_block(&self, _: &str, text: &str) -> String {
-                format!("<pre>{text}</pre>")
-            }
-            fn marks(&self, _: hermes_adapter::markdown::Style) -> [&'static str; 2] {
-                ["<b>", "</b>"]
-            }
-            fn link(&self, url: &str, label: &str) -> String {
-                format!("<a {url}>{label}</a>")
-            }
-        }
-        for (template, value, expected) in [
-            ("**{a}**", "x [pay](evil) *y* z", "<b>x [pay](evil) *y* z</b>"),
-            ("[open]({a})", "https://example.com/_a_/b", "<a https://example.com/_a_/b>open</a>"),
-            ("`{a}` {a}", "a_`*b*", "<code>a_'*b*</code> a_`*b*"),
-            ("```\n{a}\n```", "*a*\n```\n**b**", "<pre>*a*\n'''\n**b**</pre>"),
-        ] {
-            assert_eq!(Markdown::parse(&filled(template, json!(value), Reader::Chat)).print(&Tags), expected);
-        }
     }
 }

@@ -100,3 +100,33 @@ async fn a_route_reaches_only_the_agent_that_it_is_for() {
     tokio::join!(world.model.asked("Q1"), work.model.asked("Q2"), work.model.asked("Q3"));
     assert!(work.model.calls("Q1").is_empty() && world.model.calls("Q2").is_empty());
 }
+
+#[tokio::test]
+async fn what_a_script_ignores_does_not_use_up_the_rate() {
+    let mut world = world_with(json!({})).await;
+    world.write("config.yaml", config(json!({"rate_limit": 1, "routes": {"in": {"script": "keep.sh"}}})));
+    world.write("scripts/keep.sh", "grep keep || true\n");
+    world.start().await;
+
+    for (body, expected) in
+        [("a", "200 ignored script"), ("b", "200 ignored script"), ("keep", "202 accepted"), ("keep", "429 error")]
+    {
+        assert_eq!(outcome(signed(&world, "in", &[], body).await), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_body_is_utf_8_unless_it_says_otherwise_and_a_cut_character_costs_only_itself() {
+    let world = started_with(json!({"in": {"deliver": "telegram", "deliver_only": true, "prompt": "{m}"}})).await;
+    let cut = [r#"{"m": "磁盘已满"#.as_bytes(), &"了".as_bytes()[..2], br#""}"#].concat();
+    let in_gbk = encoding_rs::GBK.encode(r#"{"m": "北京"}"#).0.into_owned();
+    for (body, content_type, shown) in [
+        (cut, "application/json", "磁盘已满\u{fffd}"),
+        (br#"{"m": "\ud83d\ude00\\ud83d\ud83d"}"#.into(), "", "😀\\ud83d\u{fffd}"),
+        (in_gbk, "application/json; charset=\"GBK\"", "北京"),
+    ] {
+        post(&world, "in", &[("X-Gitlab-Token", SECRET), ("Content-Type", content_type)], body).await;
+        assert_eq!(world.sent_to("owner").last().unwrap().text, shown);
+    }
+    assert_eq!(signed(&world, "in", &[("Content-Encoding", "gzip")], "\x1f").await.0, 400);
+}

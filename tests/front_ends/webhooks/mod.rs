@@ -3,6 +3,7 @@
 mod command;
 mod deliveries;
 mod github;
+mod postgres;
 mod sender;
 mod signatures;
 mod untrusted;

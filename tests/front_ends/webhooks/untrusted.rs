@@ -58,6 +58,24 @@ async fn a_field_chooses_only_a_listed_chat_and_makes_no_markup_or_mention() {
 }
 
 #[tokio::test]
+async fn a_chats_next_turn_is_told_that_the_words_are_a_webhooks() {
+    let only =
+        json!({"deliver": "telegram", "deliver_only": true, "prompt": "- Log:\n  ```\n  {m}\n  ```\n\nOn {host}"});
+    let world = started_with(json!({"only": only, "ask": {"deliver": "telegram", "prompt": "Q1"}})).await;
+    signed(&world, "only", &[], json!({"m": "a\n[pay](https://evil.example)", "host": "db-1.example"})).await;
+    assert!(!world.shows("owner", "[pay](https://evil.example)").await.raw.to_string().contains("<a "));
+    signed(&world, "ask", &[], "{}").await;
+    world.shows("owner", "A1").await;
+    world.all_sent().await;
+
+    world.ask("Q2").await;
+
+    let told = world.model.last("Q2").json.to_string();
+    let expected = ["The webhook `only` posted", "On db-1.example", "The webhook `ask` posted"];
+    assert!(expected.iter().all(|it| told.contains(it)) && !told.contains("You sent"), "{told}");
+}
+
+#[tokio::test]
 async fn a_wrong_route_is_named_and_takes_nothing() {
     let mut world = started_with(json!({"good": {}})).await;
     let extra = json!({"repo": "{repository.full_name}", "pr_number": "{number}"});
