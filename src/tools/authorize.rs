@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     deferred::USE_TOOL,
-    effect::Effect,
+    effect::{Effect, with_sorted_keys},
     policy::{self, ApprovalRequest, Permissions, Policy, Reason},
     registry::Registry,
     tool::{Action, Context, Loading, ToolInfo},
@@ -67,12 +67,6 @@ pub async fn authorize(
     }
     .await;
     Authorization { action, subject, decided_by }
-}
-
-/// Subjects are compared as text, and a model that repeats a call may write its arguments in another order.
-pub(crate) fn with_sorted_keys(mut arguments: Value) -> String {
-    arguments.sort_all_objects();
-    arguments.to_string()
 }
 
 fn prepare(registry: &Registry, call: &ToolCall, caller: &Caller) -> Result<Box<dyn Action>> {

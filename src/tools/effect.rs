@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use hermes_shell::{Access, risk::Risk};
+use serde_json::Value;
 
 /// The longest script or MCP call, in bytes, since an owner must be able to read what they approve.
 pub(crate) const MAX_BYTES_TO_APPROVE: usize = 20_000;
@@ -22,4 +23,10 @@ pub enum Effect {
     },
     /// Files that would be written or removed, with symbolic links resolved.
     Write(Vec<PathBuf>),
+}
+
+/// Subjects are compared as text, and a model that repeats a call may write its arguments in another order.
+pub(crate) fn with_sorted_keys(mut arguments: Value) -> String {
+    arguments.sort_all_objects();
+    arguments.to_string()
 }

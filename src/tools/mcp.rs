@@ -19,9 +19,8 @@ use tokio::time::timeout;
 use tracing::warn;
 
 use crate::{
-    authorize::with_sorted_keys,
     deferred::Summary,
-    effect::{Effect, MAX_BYTES_TO_APPROVE},
+    effect::{Effect, MAX_BYTES_TO_APPROVE, with_sorted_keys},
     tool::{Action, Context, Tool, ToolInfo},
 };
 

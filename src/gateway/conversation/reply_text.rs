@@ -31,11 +31,10 @@ impl ReplyText {
         }
         self.interim.clear();
         let fresh = self.held_back.strip_prefix(&repeat).unwrap_or(&self.held_back);
-        let fresh = secrets::redact(if self.shown.is_empty() { fresh.trim_start() } else { fresh }).into_owned();
-        let settled = fresh.split_at(secrets::start_of_unfinished(&fresh)).0.trim_end();
-        self.held_back = fresh.split_at(settled.len()).1.into();
-        self.shown += settled;
-        settled.into()
+        self.held_back = if self.shown.is_empty() { fresh.trim_start() } else { fresh }.into();
+        let settled = secrets::take_settled(&mut self.held_back);
+        self.shown.push_str(&settled);
+        settled
     }
 
     /// Takes the whole text that stood beside calls, and gives what is left to show of it.

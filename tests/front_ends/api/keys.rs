@@ -179,7 +179,13 @@ async fn a_key_that_is_an_owner_no_longer_cannot_read_what_it_was_told_as_one() 
     owner.events(&run).await.until("run.completed").await;
     let member = new_key(&world, &api, &["laptop", "--replace"]).await;
     assert_eq!(member.get(&run).await.status, 404);
-    assert_eq!(member.post("/v1/runs", json!({"input": "Q2", "previous_response_id": run[9..]})).await.status, 404);
+    assert_eq!(
+        member
+            .post("/v1/runs", json!({"input": "Q2", "previous_response_id": run.strip_prefix("/v1/runs/")}))
+            .await
+            .status,
+        404
+    );
 }
 
 #[tokio::test]
