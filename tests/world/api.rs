@@ -8,6 +8,9 @@ use crate::{wait::TIMEOUT, world::World};
 
 pub const API_KEY: &str = "the-main-key-0123456789";
 
+/// The line of the log that has the address.
+pub const LISTENS_AT: &str = "the API server listens at";
+
 #[derive(Clone)]
 pub struct Api {
     pub origin: String,
@@ -37,19 +40,22 @@ impl World {
 
     /// Starts the gateway with its API server, whose port is another at each start.
     pub async fn start_api(&mut self) -> Api {
-        const LINE: &str = "the API server listens at";
         self.enable_api();
-        let starts = self.log().matches(LINE).count();
+        let starts = self.log().matches(LISTENS_AT).count();
         self.start().await;
-        let line = self.logs_times(LINE, starts + 1).await;
-        let http = reqwest::Client::builder().no_proxy().read_timeout(TIMEOUT).build().unwrap();
-        let api = Api { origin: line.rsplit_once(' ').unwrap().1.into(), headers: Vec::new(), http }.with_key(API_KEY);
+        let api = Api::named_in(&self.logs_times(LISTENS_AT, starts + 1).await);
         assert_eq!(api.get("/health").await.status, 200);
         api
     }
 }
 
 impl Api {
+    /// A client with the main key, for the address in this line of the log.
+    pub fn named_in(line: &str) -> Self {
+        let http = reqwest::Client::builder().no_proxy().read_timeout(TIMEOUT).build().unwrap();
+        Self { origin: line.rsplit_once(' ').unwrap().1.into(), headers: Vec::new(), http }.with_key(API_KEY)
+    }
+
     pub fn with_key(&self, key: &str) -> Self {
         self.with("authorization", &format!("Bearer {}", key.trim()))
     }

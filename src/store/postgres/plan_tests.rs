@@ -3,14 +3,17 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use hermes_adapter::{ChatKind, MessageId, Place};
+use hermes_adapter::{ChatKind, MessageId, Place, ThreadId};
 use hermes_base::Language;
-use hermes_types::{BotId, Caller, ChatRef, Message, OutgoingMessage, Prompt, ProviderSet, Reply, SessionKey};
+use hermes_types::{
+    BotId, Caller, ChatRef, IncomingMessage, Message, OutgoingMessage, Prompt, ProviderSet, Reply, SessionKey,
+    SubmissionId,
+};
 use serde_json::json;
 
 use crate::{
-    CallOutcome, CallRecord, Db, Handler, MessageKind, Question, QuestionKind, TurnStart, UserMessage, Work,
-    testing::TestHome,
+    CallOutcome, CallRecord, Db, Handler, MessageKind, NewSubmission, Question, QuestionKind, TurnStart, UserMessage,
+    Work, testing::TestHome,
 };
 
 /// Each table, and each index with a chat or a session in it, then has more than [`MAX_PAGES`] pages.
@@ -26,8 +29,10 @@ const FILL: &str = "
     d AS (INSERT INTO outbox (terminal, bot, chat, message, send_key, enqueued_at, state)
           SELECT '', 'im', x, '{}', '', 0, state FROM filler, (VALUES ('waiting'), ('sent')) AS states (state)),
     e AS (INSERT INTO tool_calls (turn, call, session, tool, subject, asked_by, started_at)
-          SELECT n, '', x, '', '', '', 0 FROM filler)
-    INSERT INTO traces (received_at, sender, chat, outcome, entry) SELECT 0, x, '', '', n FROM filler";
+          SELECT n, '', x, '', '', '', 0 FROM filler),
+    f AS (INSERT INTO traces (received_at, sender, chat, outcome, entry) SELECT 0, x, '', '', n FROM filler
+          RETURNING id, sender AS x)
+    INSERT INTO submissions SELECT id, 'cli:local', id, x, id, x, id FROM f";
 const MAX_PAGES: i64 = 120;
 const PAGES_READ: &str = "SELECT CAST(relname AS TEXT), pg_stat_get_xact_blocks_fetched(oid) FROM pg_class
                           WHERE relnamespace = CAST(current_schema AS REGNAMESPACE) ORDER BY oid";
@@ -39,7 +44,7 @@ fn play_turn(db: &Db) -> Result<()> {
     let key = SessionKey::of_chat(&chat, ChatKind::Direct, None, caller.role);
     let incoming = json!({"sender": caller.person, "is_bot": false, "chat": chat, "chat_kind": ChatKind::Direct,
                           "text": "hello", "language": Language::English});
-    let mut incoming: hermes_types::IncomingMessage = serde_json::from_value(incoming)?;
+    let mut incoming: IncomingMessage = serde_json::from_value(incoming)?;
     db.mark_seen(&chat, "", &MessageId::new(1))?;
     incoming.trace = Some(db.open_trace(&incoming)?);
     db.queue_length(&key)?;
@@ -58,6 +63,7 @@ fn play_turn(db: &Db) -> Result<()> {
     db.follows_withdrawn_turn(&turn)?;
     db.history(&session.id)?;
     db.is_in_inbox(entry.id)?;
+    play_submission(db, &incoming, &turn)?;
 
     let record = CallRecord {
         started_at: jiff::Timestamp::UNIX_EPOCH,
@@ -91,6 +97,21 @@ fn play_turn(db: &Db) -> Result<()> {
     db.chats_with_outgoing(&Handler::Gateway, sending.id)?;
     db.count_waiting_for(&chat)?;
     db.finish_outgoing(sending.id).map(drop)
+}
+
+/// What a program's request adds to that.
+fn play_submission(db: &Db, incoming: &IncomingMessage, turn: &TurnStart) -> Result<()> {
+    let (sender, trace) = (&incoming.sender, incoming.trace.context("no trace")?);
+    let id = SubmissionId(format!("of {trace}"));
+    db.count_entries_in_threads(&incoming.chat, &ThreadId::new(""))?;
+    db.submission_with_key(sender, "key")?;
+    db.submissions_with_content(sender, "digest", 20)?;
+    let session = Some(&turn.session);
+    db.add_submission(NewSubmission { id: &id, sender, trace, session, idempotency_key: None, content_digest: None })?;
+    db.submission(sender, &id)?;
+    db.turn_messages(&turn.session, turn.user_message_id)?;
+    db.has_message_after(&turn.session, turn.user_message_id)?;
+    db.usage_of_trace(trace).map(drop)
 }
 
 #[test]

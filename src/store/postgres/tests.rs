@@ -180,6 +180,21 @@ async fn versions_do_not_write_to_each_others_format() -> Result<()> {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_database_of_format_5_keeps_its_rows_and_gets_the_new_tables() -> Result<()> {
+    let home = TestHome::new();
+    home.store().write(|db| db.save_home_state("kept", "yes")).await?;
+    let as_in_format_5 = "DROP TABLE hermes_agent_default.api_keys, hermes_agent_default.submissions;
+                          UPDATE hermes.format SET version = 5";
+    run_script(&home, as_in_format_5);
+    assert!(server(&home).prepare(false).is_err(), "only a gateway upgrades it");
+
+    server(&home).prepare(true)?;
+    let (kept, keys) = home.store().read(|db| Ok((db.home_state("kept")?, db.api_keys()?))).await?;
+    assert_eq!((kept.as_deref(), keys.len()), (Some("yes"), 0));
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_neither_sees_nor_waits_for_another_agents_writes() -> Result<()> {
     let home = TestHome::new();
     std::fs::write(home.home.config_file(), "")?;

@@ -4,6 +4,7 @@ mod bad_input;
 mod chat;
 mod clients;
 mod keys;
+mod postgres;
 mod runs;
 mod sessions_and_jobs;
 
