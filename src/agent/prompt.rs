@@ -1,6 +1,9 @@
 //! Builds the system prompt, which stays the same for a session, and the user message, which carries all that varies.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use hermes_adapter::text;
 use hermes_base::{as_context, read_text};
@@ -37,7 +40,7 @@ pub struct PromptParts<'a> {
 
 impl PromptParts<'_> {
     /// `built_at` is the time before the parts were read.
-    pub fn into_prompt(self, tools: Vec<ToolSpec>, built_at: Timestamp) -> Prompt {
+    pub fn into_prompt(self, tools: Arc<[ToolSpec]>, built_at: Timestamp) -> Prompt {
         let guide = self.guide.map(guide);
         let audience = match self.audience {
             Audience::People => include_str!("../../templates/prompts/chat.md"),
@@ -53,7 +56,7 @@ impl PromptParts<'_> {
             Some(self.situation),
             self.notes.as_deref(),
         ]);
-        Prompt { system, tools, built_at, persona_bytes: self.persona.len() }
+        Prompt { system: system.into(), tools, built_at, persona_bytes: self.persona.len() }
     }
 }
 

@@ -31,7 +31,8 @@ impl Db {
         self.change_incoming(entry, |incoming| earlier = incoming.options.workdir.replace(workdir.into()))?;
         let session = record.session.as_ref().map(|id| self.session_if_kept(id)).transpose()?.flatten();
         let (Some(earlier), Some(mut session)) = (earlier, session) else { return Ok(()) };
-        session.prompt.system = session.prompt.system.replace(&*earlier.to_string_lossy(), &workdir.to_string_lossy());
+        session.prompt.system =
+            session.prompt.system.replace(&*earlier.to_string_lossy(), &workdir.to_string_lossy()).into();
         self.save_prompt(&session)
     }
 

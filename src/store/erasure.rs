@@ -140,7 +140,7 @@ impl Db {
         for id in self.all(sql, (Json(sessions), within_json(note)), |row| row.get::<String>(0))? {
             let mut prompt: Prompt = self.one("SELECT prompt FROM sessions WHERE id = ?", [&id], |row| row.json(0))?;
             if let Some((before, notes)) = prompt.system.split_once(hermes_types::MEMORY_HEADING) {
-                prompt.system = [before, hermes_types::MEMORY_HEADING, &notes.replace(note, ERASED)].concat();
+                prompt.system = [before, hermes_types::MEMORY_HEADING, &notes.replace(note, ERASED)].concat().into();
                 self.execute("UPDATE sessions SET prompt = ? WHERE id = ?", (Json(&prompt), &id))?;
             }
         }

@@ -52,15 +52,15 @@ impl Toolbox {
     }
 
     /// The definitions that go into this caller's requests.
-    pub fn offered(&self, caller: &Caller) -> Vec<ToolSpec> {
+    pub fn offered(&self, caller: &Caller) -> Arc<[ToolSpec]> {
         self.offered_where(caller, |_| true)
     }
 
-    pub fn offered_to_subagent(&self, caller: &Caller) -> Vec<ToolSpec> {
+    pub fn offered_to_subagent(&self, caller: &Caller) -> Arc<[ToolSpec]> {
         self.offered_where(caller, |tool| tool.in_subagents)
     }
 
-    fn offered_where(&self, caller: &Caller, is_wanted: fn(&ToolInfo) -> bool) -> Vec<ToolSpec> {
+    fn offered_where(&self, caller: &Caller, is_wanted: fn(&ToolInfo) -> bool) -> Arc<[ToolSpec]> {
         let mut specs = Vec::new();
         let mut summaries = Vec::new();
         for tool in self.registry.built_in_for(caller).into_iter().filter(|tool| is_wanted(tool)) {
@@ -71,7 +71,7 @@ impl Toolbox {
         }
         mcp::offer(&self.registry.mcp_servers_for(caller), &mut specs, &mut summaries);
         specs.extend(deferred::specs(&summaries));
-        specs
+        specs.into()
     }
 
     /// The call that the model means: taken out of `use_tool`, and repaired if it is for a built-in tool.

@@ -1,5 +1,7 @@
 //! A session's system prompt and tools, and the forms in which memory stands in what the model is sent.
 
+use std::sync::Arc;
+
 use hermes_adapter::text;
 use hermes_base::secrets;
 use jiff::Timestamp;
@@ -10,8 +12,8 @@ use crate::message::ToolSpec;
 /// A session's prompt is stored with it, so that each request extends the one before and the provider's cache hits.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Prompt {
-    pub system: String,
-    pub tools: Vec<ToolSpec>,
+    pub system: Arc<str>,
+    pub tools: Arc<[ToolSpec]>,
     pub built_at: Timestamp,
     /// How much of `system` the owner wrote.
     #[serde(default)]

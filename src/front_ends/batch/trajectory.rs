@@ -2,7 +2,7 @@
 //!
 //! Invariant: it holds none of the secrets that this process knows.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use hermes_base::{clock, secrets};
@@ -22,7 +22,7 @@ pub(crate) struct Trajectory {
     pub line: BatchLine,
     pub setup: Setup,
     pub system: String,
-    pub tools: Vec<ToolSpec>,
+    pub tools: Arc<[ToolSpec]>,
     pub messages: Vec<Message>,
     /// Whether later requests had a summary in place of some of the messages.
     pub is_compacted: bool,

@@ -2,6 +2,8 @@
 //!
 //! Invariant: nobody goes on with a session that was held with rights which they have lost.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use hermes_access::privacy;
 use hermes_base::{clock, notice};
@@ -58,7 +60,7 @@ fn refreshed(
     db: &Db,
     session: Session,
     caller: &Caller,
-    tools: Vec<ToolSpec>,
+    tools: Arc<[ToolSpec]>,
 ) -> Result<Session> {
     // A member who has become an owner goes on with their conversation.
     if session.role != caller.role
@@ -80,7 +82,7 @@ fn refreshed(
 }
 
 /// Stands in for a session's prompt until its next turn builds one, which takes reading files.
-pub(crate) fn unbuilt_prompt(tools: Vec<ToolSpec>) -> Prompt {
+pub(crate) fn unbuilt_prompt(tools: Arc<[ToolSpec]>) -> Prompt {
     Prompt { tools, ..Prompt::default() }
 }
 

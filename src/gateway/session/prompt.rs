@@ -1,5 +1,7 @@
 //! Gathers what goes into a session's system prompt.
 
+use std::sync::Arc;
+
 use hermes_access::Toolset;
 use hermes_agent::{Audience, PromptParts};
 use hermes_base::clock;
@@ -15,7 +17,7 @@ pub(crate) fn build(
     caller: &Caller,
     audience: Audience,
     chat: Option<&KnownChat>,
-    tools: Vec<ToolSpec>,
+    tools: Arc<[ToolSpec]>,
     personality: Option<&str>,
 ) -> Prompt {
     let built_at = clock::now();

@@ -20,8 +20,7 @@ use crate::{
     },
 };
 
-pub(crate) async fn run(turn: Turn, history: Vec<Message>, slot: Slot) -> Result<()> {
-    let turn = Arc::new(turn);
+pub(crate) async fn run(turn: Arc<Turn>, history: Vec<Message>, slot: Slot) -> Result<()> {
     turn.hold_slot(slot);
     let work = Box::pin(work(&turn, history));
     let outcome = match &turn.draft {

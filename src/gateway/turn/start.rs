@@ -56,7 +56,7 @@ pub(crate) async fn start(
     runtime: &Arc<Runtime>,
     agent: &Arc<AgentSettings>,
     session_key: SessionKey,
-) -> Result<Option<(Turn, Vec<Message>)>> {
+) -> Result<Option<(Arc<Turn>, Vec<Message>)>> {
     let store = &runtime.store;
     let commands = Commands::new(runtime);
     let shared = agent.clone();
@@ -210,7 +210,7 @@ fn begin(
     db: &Db,
     opened: &Opened,
     prepared: Prepared,
-) -> Result<Option<(Turn, Vec<Message>)>> {
+) -> Result<Option<(Arc<Turn>, Vec<Message>)>> {
     let entries = db.queued_entries(&opened.entry.session_key)?;
     let Some(entry) = entries.first().filter(|entry| entry.id == opened.entry.id) else { return Ok(None) };
     let session =
@@ -290,7 +290,7 @@ fn begin(
         has_withdrawn_approval: Default::default(),
         may_have_steps: is_resumed.into(),
     };
-    Ok(Some((turn, history)))
+    Ok(Some((Arc::new(turn), history)))
 }
 
 /// Messages may have come or been edited while the files were read, and rights may have gone.

@@ -105,7 +105,7 @@ impl Turn {
     pub(crate) async fn build_prompt(
         self: &Arc<Self>,
         audience: Audience,
-        tools: Vec<ToolSpec>,
+        tools: Arc<[ToolSpec]>,
         personality: Option<String>,
     ) -> Result<Prompt> {
         let turn = self.clone();

@@ -40,7 +40,7 @@ fn session_key(number: usize) -> SessionKey {
 }
 
 fn write_session(db: &Db, number: usize) -> Result<()> {
-    let prompt = Prompt { system: "Be helpful. ".repeat(200), ..Prompt::default() };
+    let prompt = Prompt { system: "Be helpful. ".repeat(200).into(), ..Prompt::default() };
     let caller = Caller { scope: Some(scope(number)), ..Caller::operator(Default::default()) };
     let session = db.start_session(&session_key(number), "chat", &caller, prompt)?;
     db.set_title(&session.id, &number.to_string())?;
