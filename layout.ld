@@ -10,7 +10,14 @@ SECTIONS {
     *(.text.*feishu*)
     *(.text.*dingtalk*)
     *(.text.*wecom*)
-    *(.text.*rmcp*)
+    *(.text.*rmcp* .text.*hermes_mcp*)
+    /* Front ends */
+    *(.text.*hermes_acp* .text.*agent_client_protocol* .text.*futures_concurrency*)
+    *(.text.*hermes_batch*)
+    *(.text.*hermes_api*)
+    *(.text.*hermes_webhooks*)
+    *(.text.*hermes_server* .text.*axum*)
+    *(.text.*python_import*)
     *(.text.*postgres* .text.*stringprep* .text.*x509_cert*)
     /* Documents, pictures and pages */
     *(.text.*hayro* .text.*skrifa* .text.*read_fonts* .text.*kurbo* .text.*moxcms* .text.*calamine* .text.*quick_xml*)

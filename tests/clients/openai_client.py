@@ -60,6 +60,8 @@ responses.delete(first.id)
 unstored = responses.create(model=model, input="Q2", store=False)
 for gone in [first.id, unstored.id]:
     assert raises(openai.NotFoundError, lambda id=gone: responses.retrieve(id))
-    assert raises(openai.NotFoundError, lambda id=gone: responses.create(model=model, input="Q2", previous_response_id=id))
+    assert raises(
+        openai.NotFoundError, lambda id=gone: responses.create(model=model, input="Q2", previous_response_id=id)
+    )
 assert raises(openai.BadRequestError, lambda: chat.create(model=model, messages=[]))
 assert raises(openai.AuthenticationError, client.with_options(api_key="wrong").models.list)

@@ -29,6 +29,8 @@ async fn schemathesis_finds_no_server_error_and_no_route_without_a_key() {
     // The addresses of pictures that it makes up must not be fetched.
     world.write("config.yaml", "agent: {disabled_toolsets: [web]}");
     let api = world.start_api().await;
-    let report = world.run_client("fuzz_api.py", &[&api.origin, API_KEY]).await;
+    let examples = std::env::var("HERMES_TEST_EXAMPLES").unwrap_or("5".into());
+    let report = world.run_client("fuzz_api.py", &[&api.origin, API_KEY, &examples]).await;
+    println!("{report}");
     assert!(report.contains("Tested: 33"), "{report}");
 }
