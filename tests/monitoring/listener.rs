@@ -4,6 +4,7 @@ use hermes_test_world::{
     World, direct,
     fakes::feishu::Feishu,
     model::{KEY, Reply},
+    poll,
     service::Fault,
 };
 use reqwest::{Client, Method, RequestBuilder};
@@ -108,10 +109,9 @@ async fn a_token_that_was_changed_stops_working() {
     let status = async |monitor: &Monitor, token| {
         monitor.request(Method::GET, "/").bearer_auth(token).send().await.unwrap().status()
     };
-    for (times, token) in [(1, TOKEN), (2, "another-token-that-is-long")] {
+    for token in [TOKEN, "another-token-that-is-long"] {
         monitor.world.write(".env", format!("HERMES_MONITOR_TOKEN={token}\n"));
-        monitor.world.logs_times("the changed settings are in force", times).await;
-        assert_eq!(status(&monitor, token).await, 200);
+        poll("the token to work", async || (status(&monitor, token).await == 200).then_some(())).await;
     }
     assert_eq!(status(&monitor, TOKEN).await, 401);
     monitor.world.stop().await;

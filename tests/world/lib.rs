@@ -34,5 +34,5 @@ pub use platform::{Platform, direct, in_thread, mention, with_file};
 pub use process::{Output, death_of, is_alive, process_in, program, run_host_tool, table_row};
 pub use profile::{MULTIPLEX, Profile};
 pub use tables::Tables;
-pub use wait::{TIMEOUT, eventually};
+pub use wait::{TIMEOUT, eventually, poll};
 pub use world::World;

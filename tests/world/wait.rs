@@ -9,9 +9,14 @@ pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Waits for something that sends no event, such as a file that appears.
 pub async fn eventually<T>(what: &str, mut find: impl FnMut() -> Option<T>) -> T {
+    poll(what, || std::future::ready(find())).await
+}
+
+/// Like [`eventually`], for what must be asked for, such as the status of a page.
+pub async fn poll<T, F: Future<Output = Option<T>>>(what: &str, mut find: impl FnMut() -> F) -> T {
     let look = async {
         loop {
-            match find() {
+            match find().await {
                 Some(found) => return found,
                 None => tokio::time::sleep(Duration::from_millis(20)).await,
             }

@@ -31,10 +31,5 @@ async fn a_run_goes_on_at_the_node_that_takes_over_and_until_then_that_one_refus
 
 /// Asks as a load balancer does.
 async fn until_healthy(api: &Api) {
-    let poll = async {
-        while api.get("/health").await.status != 200 {
-            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-        }
-    };
-    tokio::time::timeout(hermes_test_world::TIMEOUT, poll).await.expect("the node becomes healthy");
+    hermes_test_world::poll("a healthy node", async || (api.get("/health").await.status == 200).then_some(())).await;
 }
