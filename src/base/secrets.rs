@@ -4,6 +4,7 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use parking_lot::RwLock;
 use regex::{Captures, Regex};
+use serde_json::Value;
 
 pub const REDACTED: &str = "[redacted]";
 /// The prefixes of the keys of well-known services, as a pattern in lower case.
@@ -63,6 +64,16 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     let known = KNOWN.read();
     let hide = |text: Cow<'_, str>, secret: &String| text.replace(secret, REDACTED).into();
     known.iter().filter(|secret| text.contains(*secret)).fold(text.into(), hide)
+}
+
+/// Redacts every string among the values, at any depth.
+pub fn redact_json(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = redact(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(redact_json),
+        Value::Object(fields) => fields.values_mut().for_each(redact_json),
+        _ => {}
+    }
 }
 
 /// For a text that arrives in pieces. Gives its start with the secrets hidden, and leaves in `pending` the end that is

@@ -32,7 +32,8 @@ pub(crate) async fn render(runtime: Arc<Runtime>) -> Result<String> {
     let read =
         move |db: &Db| contents(&runtime, &agent, db, Overview::gather(&agent.config, &agent.memories, &catalog, db)?);
     let mut contents = store.read(read).await?;
-    redact(&mut contents);
+    // Notes, skills and the causes of faults may hold secrets, since nothing has redacted them yet.
+    secrets::redact_json(&mut contents);
     contents["style"] = STYLE.into();
     // The name's ending is what switches escaping on.
     let page = move || Environment::new().render_named_str("page.html", TEMPLATE, Serde(contents));
@@ -123,14 +124,4 @@ fn trace(zone: &TimeZone, detail: &TraceDetail) -> Value {
         "verdict": detail.verdict(English), "tone": tone, "took": trace.took(), "remedy": trace.remedy(English),
         "steps": detail.steps(English, zone),
     })
-}
-
-/// Notes, skills and the causes of faults may hold secrets, since nothing has redacted them yet.
-fn redact(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = secrets::redact(text).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(redact),
-        Value::Object(fields) => fields.values_mut().for_each(redact),
-        _ => {}
-    }
 }

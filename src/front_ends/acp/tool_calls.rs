@@ -15,7 +15,8 @@ const MAX_TITLE_CHARS: usize = 200;
 
 /// The call as it is before it runs. Its paths start from `folder`.
 pub(crate) fn describe(id: String, call: &ToolCall, folder: &Path) -> schema::ToolCall {
-    let arguments = without_secrets(call.arguments.clone().unwrap_or_default().into());
+    let mut arguments = Value::from(call.arguments.clone().unwrap_or_default());
+    secrets::redact_json(&mut arguments);
     let argument = |name: &str| arguments[name].as_str();
     let kind = kind_of(&call.name);
     let title = match (kind, argument("command"), argument("path")) {
@@ -65,14 +66,5 @@ fn kind_of(tool: &str) -> ToolKind {
         "web_search" | "web_extract" => ToolKind::Fetch,
         "todo" => ToolKind::Think,
         _ => ToolKind::Other,
-    }
-}
-
-fn without_secrets(value: Value) -> Value {
-    match value {
-        Value::String(text) => secrets::redact(&text).into(),
-        Value::Array(items) => items.into_iter().map(without_secrets).collect(),
-        Value::Object(fields) => fields.into_iter().map(|(name, value)| (name, without_secrets(value))).collect(),
-        other => other,
     }
 }

@@ -11,7 +11,6 @@ use hermes_store::{BatchLine, Db, Spent};
 use hermes_types::{Message, Reply, ToolFailure, ToolSpec};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::Value;
 
 use crate::attempt::Flags;
 
@@ -126,15 +125,7 @@ fn tool_stats(tools: &[ToolSpec], progress: &Progress) -> BTreeMap<String, ToolS
 }
 
 fn without_secrets<T: Serialize + DeserializeOwned>(value: &T) -> Result<T> {
-    fn redact(value: &mut Value) {
-        match value {
-            Value::String(text) => *text = secrets::redact(text).into_owned(),
-            Value::Array(items) => items.iter_mut().for_each(redact),
-            Value::Object(fields) => fields.values_mut().for_each(redact),
-            _ => {}
-        }
-    }
     let mut tree = serde_json::to_value(value)?;
-    redact(&mut tree);
+    secrets::redact_json(&mut tree);
     Ok(serde_json::from_str(&tree.to_string())?)
 }
