@@ -7,7 +7,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 use agent_client_protocol::v1::schema::{
     self, ContentChunk, SessionUpdate, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
 };
-use hermes_adapter::{Markdown, markdown::Dialect};
+use hermes_adapter::{Markdown, markdown::CommonMark};
 use hermes_base::secrets;
 use hermes_runtime::{ApprovalPrompt, ReplyText, Runtime, TurnEvent, Unshown};
 use hermes_store::Db;
@@ -215,9 +215,6 @@ impl Updates {
 
 /// An answer is literal text, which is the Markdown that the model wrote.
 fn as_markdown(body: &Markdown) -> String {
-    struct CommonMark;
-    impl Dialect for CommonMark {}
-
     let plain = body.plain();
     if *body == Markdown::literal(&plain) { plain } else { body.print(&CommonMark) }
 }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use hermes_adapter::{
     Markdown,
-    markdown::{Block, Dialect, Inline, Table, pipe_table},
+    markdown::{Block, CommonMark, Dialect, Inline, Table, pipe_table},
     net::web_address,
 };
 use hermes_base::secrets;
@@ -155,10 +155,6 @@ fn in_address(value: &str) -> String {
 fn without_spaces(text: &str) -> impl Iterator<Item = char> {
     text.chars().filter(|c| !c.is_whitespace())
 }
-
-struct CommonMark;
-
-impl Dialect for CommonMark {}
 
 /// Markdown for the parser, not for people. A text is one line, in which every mark is escaped.
 struct Exact;

@@ -12,5 +12,5 @@ mod table;
 mod tree;
 
 pub use partial::{complete_prefix, ends_in_code, is_fence};
-pub use print::{Dialect, Plain, escape, fenced, looks_like_link, pipe_table};
+pub use print::{CommonMark, Dialect, Plain, escape, fenced, looks_like_link, pipe_table};
 pub use tree::{Block, Inline, Markdown, Style, Table};

@@ -16,11 +16,13 @@ impl Markdown {
 
 /// Wraps `text` in a code fence that is longer than any run of backticks in it.
 pub fn fenced(text: &str) -> String {
-    struct CommonMark;
-    impl Dialect for CommonMark {}
-
     Markdown { blocks: vec![Block::Code { language: String::new(), text: text.to_owned() }] }.print(&CommonMark)
 }
+
+/// The dialect that keeps every default.
+pub struct CommonMark;
+
+impl Dialect for CommonMark {}
 
 /// A platform's markup. The defaults are CommonMark, for a platform without tables.
 ///
@@ -260,9 +262,6 @@ fn longest_backtick_run(text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    struct CommonMark;
-    impl Dialect for CommonMark {}
 
     #[test]
     fn markdown_is_printed_as_it_was_meant() {
