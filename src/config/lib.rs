@@ -34,7 +34,7 @@ pub use self::config::{Config, ConfigTexts};
 pub use self::database::{DATABASE_VARIABLE, database_url};
 pub use self::edit::{edit_list, set_keys, with_key};
 pub use self::environment::exported;
-pub use self::file_versions::FileVersions;
+pub use self::file_versions::{FileVersion, FileVersions};
 pub use self::hidden_database::{HIDDEN_DATABASE_VARIABLE, ensure_database_is_visible};
 pub use self::key::{Key, is_variable};
 pub use self::language::language_despite_faults;

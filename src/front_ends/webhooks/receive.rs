@@ -14,7 +14,7 @@ use axum::{
 use futures_util::StreamExt;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use hermes_adapter::text;
-use hermes_config::Config;
+use hermes_config::{Config, FileVersion};
 use hermes_runtime::Runtime;
 use hermes_supervisor::{Gateway, NotServed};
 use parking_lot::Mutex;
@@ -30,7 +30,7 @@ use crate::{
     route::Route,
     routes::Routes,
     signature::{self, Identity},
-    subscriptions::{self, Version},
+    subscriptions::SUBSCRIPTIONS_FILE,
 };
 
 const MAX_ID_BYTES: usize = 256;
@@ -56,7 +56,7 @@ pub(crate) struct Receiver {
 /// A home's routes, with what they were read from.
 struct Reading {
     config: Arc<Config>,
-    subscriptions: Version,
+    subscriptions: Option<FileVersion>,
     routes: Arc<Routes>,
 }
 
@@ -152,7 +152,7 @@ impl Receiver {
     async fn routes_of(self: &Arc<Self>, config: Arc<Config>) -> anyhow::Result<Arc<Routes>> {
         let receiver = self.clone();
         let read = move || {
-            let subscriptions = subscriptions::version(&config.home);
+            let subscriptions = FileVersion::of(&config.home.join(SUBSCRIPTIONS_FILE));
             let profile = config.home.profile().to_owned();
             let mut readings = receiver.readings.lock();
             let is_current = |it: &&Reading| Arc::ptr_eq(&it.config, &config) && it.subscriptions == subscriptions;

@@ -1,7 +1,5 @@
 //! The file of the routes that `hermes webhook` makes. It maps names to routes, and holds their secrets.
 
-use std::{os::unix::fs::MetadataExt, time::SystemTime};
-
 use anyhow::{Context, Result, anyhow, ensure};
 use hermes_base::{Home, Lock, clock, read_text, replace_file};
 use hermes_config::{Config, dotenv};
@@ -12,9 +10,6 @@ use crate::{payload::as_text, route::Route, settings::Settings};
 
 pub const SUBSCRIPTIONS_FILE: &str = "webhook_subscriptions.json";
 const LOCK_FILE: &str = "locks/webhooks";
-
-/// The inode, the size and the time of the file, if it exists.
-pub(crate) type Version = Option<(u64, u64, SystemTime)>;
 
 pub struct Subscription {
     pub route: Route,
@@ -77,11 +72,6 @@ pub(crate) fn read(home: &Home) -> Result<Map<String, Value>> {
     // Reading it as a map at once would quote a wrong value in the error, and that may be a secret.
     let all: Value = serde_json::from_str(&text).with_context(|| format!("{} is not valid JSON", path.display()))?;
     all.as_object().cloned().with_context(|| format!("{} must map names to routes", path.display()))
-}
-
-pub(crate) fn version(home: &Home) -> Version {
-    let file = home.join(SUBSCRIPTIONS_FILE).metadata().ok()?;
-    Some((file.ino(), file.len(), file.modified().ok()?))
 }
 
 fn merge(written: &mut Map<String, Value>, changes: Map<String, Value>) {
