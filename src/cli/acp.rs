@@ -7,13 +7,13 @@ use clap::Args;
 use futures_util::FutureExt;
 use hermes_config::Config;
 use hermes_model::Model;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::cli::{
     chat,
     setup::first_run::ModelFlags,
     shared::{
         console::{WrongUsage, can_ask, print, warn_user},
+        interrupt::StopSignals,
         language::LANGUAGE,
     },
 };
@@ -44,16 +44,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         }
         warn_user("This is for an editor to start, and waits for JSON-RPC. Ctrl-D leaves.");
     }
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let stop = async {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    };
+    let mut signals = StopSignals::listen()?;
     let flags = Rc::new(arguments.model);
-    hermes_acp::serve(Box::new(move || settings(flags.clone()).boxed_local()), *LANGUAGE, stop).await
+    hermes_acp::serve(Box::new(move || settings(flags.clone()).boxed_local()), *LANGUAGE, signals.next()).await
 }
 
 async fn settings(flags: Rc<ModelFlags>) -> Result<(Config, Model)> {

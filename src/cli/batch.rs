@@ -12,21 +12,20 @@ use clap::{Args, builder::BoolishValueParser};
 use hermes_access::Toolset;
 use hermes_base::Language;
 use hermes_batch::{Batch, EarlyEnd, LineOptions, LineOutcome, Observer, Settings, Summary};
-use hermes_config::dotenv;
-use hermes_runtime::{Budgets, Limit, parse_amount};
+use hermes_runtime::{Budgets, DOLLAR_SIGNS, Limit, YUAN_SIGNS, parse_amount};
 use hermes_store::usage_report::count;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     cli::{
-        setup::first_run::{self, ModelFlags},
+        chat,
+        setup::first_run::ModelFlags,
         shared::{
             console::{counted, print, warn_user},
-            context::load_config,
+            interrupt::StopSignals,
         },
     },
-    known_settings, log,
+    log,
     registry::PLATFORMS,
 };
 
@@ -57,10 +56,10 @@ pub(crate) struct Arguments {
     #[arg(long, alias = "max_samples", value_name = "N")]
     max_samples: Option<NonZeroUsize>,
     /// Begin no further line once the batch has cost this much
-    #[arg(long, value_name = "AMOUNT", value_parser = |text: &str| amount(text, &['$']))]
+    #[arg(long, value_name = "AMOUNT", value_parser = |text: &str| amount(text, DOLLAR_SIGNS))]
     budget_dollars: Option<f64>,
     /// The same in yuan
-    #[arg(long, value_name = "AMOUNT", value_parser = |text: &str| amount(text, &['¥', '￥', '元']))]
+    #[arg(long, value_name = "AMOUNT", value_parser = |text: &str| amount(text, YUAN_SIGNS))]
     budget_yuan: Option<f64>,
     /// The same in tokens, such as 2M
     #[arg(long, value_name = "AMOUNT", value_parser = |text: &str| amount(text, &[]))]
@@ -89,9 +88,7 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let toolsets = arguments.toolsets.as_ref().map(|list| Toolset::named(PLATFORMS, list.split(','))).transpose()?;
-    let (config, model) = first_run::for_chat(load_config()?, &arguments.model).await?;
-    dotenv::make_private(&config.home.dotenv());
-    known_settings::warn_of_false_safety(&config)?;
+    let (config, model) = chat::settings(&arguments.model).await?;
 
     let file = arguments.file.or(arguments.dataset_file).unwrap_or_default();
     let is_output_default = arguments.output.is_none() && arguments.run_name.is_none();
@@ -120,14 +117,14 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     // From here on, the screen says what became of each line.
     log::leave_out_turns();
 
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut signals = StopSignals::listen()?;
     let stop = CancellationToken::new();
     let two_signals = async {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        signals.next().await;
         stop.cancel();
         clear_progress();
         warn_user("Finishing the lines that are under way. Ctrl-C again stops at once.");
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        signals.next().await;
     };
     let summary = tokio::select! {
         summary = batch.run(stop.cancelled(), &mut screen) => Some(summary),

@@ -30,7 +30,10 @@ use tracing::{Level, error, info, warn};
 
 use crate::{
     backup,
-    cli::setup::first_run::{self, ModelFlags},
+    cli::{
+        setup::first_run::{self, ModelFlags},
+        shared::interrupt::StopSignals,
+    },
     known_settings,
     listeners::{self, Listeners},
     log, python_import,
@@ -107,8 +110,7 @@ pub(super) async fn serve(options: Options, flags: &ModelFlags, level: Option<Le
         }
         outcome => outcome?,
     };
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut stop_signals = StopSignals::listen()?;
     // Nothing listens between the end of the work and a restart, and a request to stop must not be lost there.
     let (is_restarting, has_stop_signal) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
     for number in [SIGTERM, SIGINT] {
@@ -128,14 +130,13 @@ pub(super) async fn serve(options: Options, flags: &ModelFlags, level: Option<Le
     });
     let (stop, stopped) = tokio::sync::oneshot::channel();
     let mut is_asked_to_restart = None;
-    let mut told_to_stop = async || tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () };
     let signalled_twice = async {
         tokio::select! {
-            () = told_to_stop() => is_asked_to_restart = Some(false),
+            () = stop_signals.next() => is_asked_to_restart = Some(false),
             _ = restart.recv() => is_asked_to_restart = Some(true),
         }
         let _ = stop.send(());
-        told_to_stop().await;
+        stop_signals.next().await;
         is_asked_to_restart = Some(false);
     };
     let end = tokio::select! {

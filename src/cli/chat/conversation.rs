@@ -135,7 +135,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     outcome
 }
 
-/// The settings and the model for a conversation on this machine. On a terminal, a missing model is asked for.
+/// The settings and the model for a front end on this machine. On a terminal, a missing model is asked for.
 pub(crate) async fn settings(flags: &ModelFlags) -> Result<(Config, Model)> {
     let (config, model) = first_run::for_chat(Config::load(PLATFORMS)?, flags).await?;
     dotenv::make_private(&config.home.dotenv());

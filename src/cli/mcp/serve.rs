@@ -7,10 +7,12 @@ use hermes_config::{Config, dotenv};
 use hermes_mcp_server::{Included, Program};
 use hermes_model::{Model, ModelSettings};
 use hermes_store::Store;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    cli::{send, shared::context::CommandContext},
+    cli::{
+        send,
+        shared::{context::CommandContext, interrupt::StopSignals},
+    },
     known_settings,
 };
 
@@ -43,14 +45,8 @@ pub(crate) async fn run(config: Config, Arguments { include, .. }: Arguments) ->
             async move { send::deliver(&CommandContext { config, store }, target, &text).await }.boxed()
         },
     };
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let stop = async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    };
-    hermes_mcp_server::serve(config, store, program, included, stop).await
+    let mut signals = StopSignals::listen()?;
+    hermes_mcp_server::serve(config, store, program, included, signals.next()).await
 }
 
 fn main_model(config: &Config) -> Result<Model> {

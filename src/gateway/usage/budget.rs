@@ -14,6 +14,8 @@ use crate::settings::{BudgetKeys, LimitKeys};
 
 const RATE_KEY: &str = "budgets.yuan_per_dollar";
 const DEFAULT_YUAN_PER_DOLLAR: f64 = 7.0;
+pub const DOLLAR_SIGNS: &[char] = &['$'];
+pub const YUAN_SIGNS: &[char] = &['¥', '￥', '元'];
 
 /// The keys under `budgets` in `config.yaml`.
 #[derive(Clone, Copy)]
@@ -47,8 +49,8 @@ impl Budgets {
         let limit = |budget: BudgetKind, written: Option<LimitKeys>| -> Result<Option<Limit>> {
             let LimitKeys { tokens, dollars, yuan } = written.unwrap_or_default();
             let tokens = amount(&format!("{}.tokens", budget.key()), tokens, "200k", &[])?;
-            let dollars = amount(&format!("{}.dollars", budget.key()), dollars, "2.50", &['$'])?;
-            let yuan = amount(&format!("{}.yuan", budget.key()), yuan, "20", &['¥', '￥', '元'])?;
+            let dollars = amount(&format!("{}.dollars", budget.key()), dollars, "2.50", DOLLAR_SIGNS)?;
+            let yuan = amount(&format!("{}.yuan", budget.key()), yuan, "20", YUAN_SIGNS)?;
             Ok(Limit::new(tokens, dollars, yuan, yuan_per_dollar))
         };
         let warn_at = amount("budgets.warn_at", written.warn_at, "0.8", &[])?.unwrap_or(0.8);
