@@ -47,7 +47,7 @@ impl Db {
     /// Stops a submission, and deletes it with its session and its trace. Its usage and its audit trail stay.
     pub fn discard_submission(&self, record: &SubmissionRecord) -> Result<()> {
         if let Some(entry) = record.entry.filter(|_| record.ended_at.is_none()) {
-            self.inbox_entry(entry)?.iter().try_for_each(|entry| self.cancel_entry(entry))?;
+            self.cancel_if_in_inbox(entry)?;
         }
         record.session.iter().try_for_each(|session| self.delete_session(session))?;
         self.execute("DELETE FROM traces WHERE id = ?", [record.trace.0])

@@ -26,6 +26,11 @@ impl Db {
         self.finish_cancelled_entry(entry.id)
     }
 
+    /// Does nothing if the entry has ended.
+    pub fn cancel_if_in_inbox(&self, id: InboxId) -> Result<()> {
+        self.inbox_entry(id)?.iter().try_for_each(|entry| self.cancel_entry(entry))
+    }
+
     /// Gives a result to each of the turn's calls that has none.
     pub fn close_stopped_calls(&self, turn: InboxId, started: &TurnStart) -> Result<()> {
         let sql = "SELECT message FROM messages WHERE session = ? AND id > ? AND is_active = TRUE ORDER BY id";

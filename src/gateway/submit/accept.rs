@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::MessageId;
 use hermes_base::{Language, notice, secrets};
 use hermes_store::{Db, IdempotencyKey, NewSubmission, Profile, Work};
-use hermes_types::{Caller, IncomingMessage, Message, Payer, Person, Reply, SubmissionId, TurnOptions};
+use hermes_types::{IncomingMessage, Message, Payer, Person, Reply, SubmissionId};
 use tracing::info;
 
 use crate::{
@@ -58,19 +58,11 @@ impl Runtime {
         let (sender, own_id) = (sender.clone(), id.clone());
         let stop = move |db: &Db| {
             let record = db.submission(&sender, &own_id)?.context(Refusal::NotFound("run"))?;
-            let entry = record.entry.map(|entry| db.inbox_entry(entry)).transpose()?.flatten();
-            entry.iter().try_for_each(|entry| db.cancel_entry(entry))
+            record.entry.map_or(Ok(()), |entry| db.cancel_if_in_inbox(entry))
         };
         self.store.write(stop).await?;
         self.live_turns.announce_change(id);
         Ok(())
-    }
-
-    /// The submitter with the rights that they have now.
-    pub async fn caller_of(&self, by: &Submitter, options: TurnOptions) -> Result<Caller> {
-        let agent = self.agent.latest();
-        let incoming = by.message(String::new(), agent.language(None), options);
-        self.store.read(move |db| caller_of(&agent, db, &incoming)).await
     }
 
     async fn store_new(&self, by: &Submitter, id: SubmissionId, submission: Submission) -> Result<Accepted> {
@@ -121,7 +113,7 @@ impl Prepared {
         let Self { id, mut incoming, history, rest } = self;
         let Submission { conversation, model, idempotency_key, content_digest, max_unfinished, needs_budget, .. } =
             rest;
-        let caller = caller_of(agent, db, &incoming)?;
+        let caller = sessions::caller_of(agent, db, &incoming)?;
         let sender = &caller.person;
         if let Some(key) = &idempotency_key
             && let Some(earlier) = find_repeat(db, sender, key)?
@@ -167,10 +159,6 @@ pub(crate) fn find_repeat(db: &Db, sender: &Person, key: &IdempotencyKey) -> Res
     let Some(earlier) = db.submission_with_key(sender, &key.key)? else { return Ok(None) };
     ensure!(earlier.request_digest.is_none() || earlier.request_digest == key.request_digest, Refusal::KeyReused);
     Ok(Some(Accepted { id: earlier.id, session: earlier.session, is_repeat: true }))
-}
-
-fn caller_of(agent: &AgentSettings, db: &Db, incoming: &IncomingMessage) -> Result<Caller> {
-    Ok(Caller::in_chat(incoming, sessions::role_of(agent, db, &incoming.sender)?))
 }
 
 fn save_name(db: &Db, incoming: &IncomingMessage) -> Result<()> {

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use hermes_base::Language;
 use hermes_media::{decoder::UnsupportedFormat, folder};
 use hermes_types::{Caller, Downloaded, TurnOptions};
 
@@ -11,10 +10,7 @@ use crate::{
     agent_settings::AgentSettings,
     inbox::download::{MAX_FILES, add_picture},
     runtime::Runtime,
-    submit::{
-        sessions::role_of,
-        submission::{Picture, Refusal, Submitter},
-    },
+    submit::submission::{Picture, Refusal, Submitter},
 };
 
 pub(crate) struct Pictures<'a> {
@@ -88,8 +84,6 @@ impl<'a> Pictures<'a> {
     }
 
     async fn caller(&self) -> Result<Caller> {
-        let (agent, person) = (self.runtime.agent.latest(), self.by.person.clone());
-        let role = self.runtime.store.read(move |db| role_of(&agent, db, &person)).await?;
-        Ok(Caller::in_chat(&self.by.message(String::new(), Language::default(), self.options.clone()), role))
+        self.runtime.caller_of(self.by, self.options.clone()).await
     }
 }

@@ -6,14 +6,14 @@ use anyhow::{Result, ensure};
 use hermes_adapter::MessageId;
 use hermes_base::{Language, secrets};
 use hermes_store::{Db, NewSubmission, TraceOutcome};
-use hermes_types::{Caller, ChatRef, OutboxId, OutgoingMessage};
+use hermes_types::{ChatRef, OutboxId, OutgoingMessage};
 use tracing::info;
 
 use crate::{
     runtime::Runtime,
     submit::{
         accept::{find_repeat, new_id},
-        sessions::role_of,
+        sessions::caller_of,
         submission::{Refusal, Submission, Submitter},
     },
 };
@@ -30,7 +30,7 @@ impl Runtime {
         incoming.message_id = Some(MessageId::new(&id));
         incoming.submission = Some(id.clone());
         let store = move |db: &Db| {
-            let caller = Caller::in_chat(&incoming, role_of(&agent, db, &incoming.sender)?);
+            let caller = caller_of(&agent, db, &incoming)?;
             let sender = &caller.person;
             if let Some(key) = &idempotency_key
                 && find_repeat(db, sender, key)?.is_some()

@@ -28,6 +28,13 @@ struct Sessions<'a> {
 }
 
 impl Runtime {
+    /// The submitter with the rights that they have now.
+    pub async fn caller_of(&self, by: &Submitter, options: TurnOptions) -> Result<Caller> {
+        let agent = self.agent.latest();
+        let incoming = by.message(String::new(), agent.language(None), options);
+        self.store.read(move |db| caller_of(&agent, db, &incoming)).await
+    }
+
     /// Starts a session that is empty, or else a copy of one of the submitter's own. Nothing if `name` is taken.
     pub async fn start_session(
         &self,
@@ -75,6 +82,10 @@ impl Runtime {
 
 pub(crate) fn role_of(agent: &AgentSettings, db: &Db, sender: &Person) -> Result<Role> {
     agent.access.role(db, sender, &[])?.context(Refusal::NotLetIn)
+}
+
+pub(crate) fn caller_of(agent: &AgentSettings, db: &Db, incoming: &IncomingMessage) -> Result<Caller> {
+    Ok(Caller::in_chat(incoming, role_of(agent, db, &incoming.sender)?))
 }
 
 /// Gives the session that the message goes to, and puts the message into its thread.

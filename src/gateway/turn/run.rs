@@ -57,9 +57,8 @@ async fn work(turn: &Arc<Turn>, history: Vec<Message>) -> Result<Option<TurnOutc
             Ok(None)
         }
         () = until_abandoned(turn) => {
-            let shared = turn.clone();
-            let cancel = move |db: &Db| db.inbox_entry(shared.entry.id)?.iter().try_for_each(|it| db.cancel_entry(it));
-            turn.runtime.store.write_with_retry(cancel).await?;
+            let id = turn.entry.id;
+            turn.runtime.store.write_with_retry(move |db| db.cancel_if_in_inbox(id)).await?;
             turn.stopped.cancel();
             Ok(None)
         }
