@@ -71,7 +71,11 @@ impl Platform {
     /// Sends a message that holds a marker such as `Q1`, and waits for the bot's message that holds `A1`.
     pub async fn ask(&self, incoming: impl Into<IncomingMessage>) -> OutgoingMessage {
         let incoming = self.say(incoming);
-        self.shows(incoming.chat(), &format!("A{}", markers('Q', &incoming.text).pop().expect("a marker"))).await
+        let number = markers('Q', &incoming.text).pop().expect("a marker");
+        // Only the whole word counts, since a random code may have `A2` in it.
+        let is_answer =
+            |sent: &&OutgoingMessage| sent.chat == incoming.chat() && markers('A', &sent.text).contains(&number);
+        self.service.until(&format!("A{number}"), |state| state.sent.iter().find(is_answer).cloned()).await
     }
 
     /// Sends a message, and waits for the bot's next message in that chat that holds `expected`.
