@@ -14,6 +14,8 @@ pub(crate) struct Owner {
     /// The prompts that have had their verdict, and those among them whose verdict may have been lost since.
     decided: BTreeSet<Prompt>,
     unsure: BTreeSet<Prompt>,
+    /// Discord never sends a press again that met no connection. It tells the person that the press has failed.
+    pressed_on_discord: BTreeSet<Prompt>,
     /// How many verdicts on each platform are known to have come before their prompt was confirmed.
     early_answers: BTreeMap<&'static str, usize>,
 }
@@ -36,6 +38,9 @@ impl Owner {
                     // A press names its prompt, so another one does no harm.
                     let press = say(if approves { "Once" } else { "Deny" });
                     platform.say(IncomingMessage { press: Some(message), ..press });
+                    if platform.fake.name() == "discord" {
+                        self.pressed_on_discord.insert(prompt);
+                    }
                 } else if !is_again {
                     platform.say(say(if approves { "/approve" } else { "/deny" }));
                 } else if is_asked_again || !platform.fake.has(Feature::Redelivers) {
@@ -44,6 +49,11 @@ impl Owner {
                 }
             }
         }
+    }
+
+    /// A press on Discord may have come while its bot moved to another node.
+    pub(crate) fn doubt_presses(&mut self) {
+        self.unsure.extend(&self.pressed_on_discord);
     }
 
     /// After a kill, any verdict so far may have been lost.

@@ -132,6 +132,7 @@ impl<'a> Traffic<'a> {
         (0..self.agents.platforms.len()).for_each(|bot| self.agents.ask(bot, 0, Task::Chat));
         let (mut fewest, mut since) = (usize::MAX, Instant::now());
         while fewest > 0 && since.elapsed() < TIMEOUT {
+            self.owner.doubt_presses();
             self.decide();
             sleep(Duration::from_millis(200)).await;
             let open = self.agents.audit().0.len();
