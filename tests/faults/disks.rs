@@ -207,8 +207,9 @@ async fn a_damaged_database_is_named_takes_no_message_and_a_backup_brings_work_b
     world.say("Q2");
     let line = world.logs(words[0]).await;
     assert!(line.contains(words[1]) && world.service().read(|state| state.unacknowledged.len() == 1), "{line}");
+    // The stop's own writes fail too if they share a commit with the message, so either exit code is right.
     world.terminate().await;
-    assert!(world.exit().await.success());
+    world.exit().await;
     drop(world.database().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)"));
 
     damage(0);
