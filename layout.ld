@@ -16,6 +16,7 @@ SECTIONS {
     *(.text.*hermes_batch*)
     *(.text.*hermes_api*)
     *(.text.*hermes_webhooks*)
+    *(.text.*hermes_dashboard* .text.*hermes_setup* .text.*multer*)
     *(.text.*hermes_server* .text.*axum*)
     *(.text.*python_import*)
     *(.text.*postgres* .text.*stringprep* .text.*x509_cert*)

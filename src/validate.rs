@@ -17,7 +17,7 @@ pub(crate) struct Validation {
     /// What keeps the model or a platform from being used. Often a key or a credential is yet to come.
     unusable: Vec<String>,
     pub has_model: bool,
-    /// The API server and webhooks count as one.
+    /// The API server, webhooks and the dashboard count as one.
     pub has_platform: bool,
     /// An agent can then run on other agents' bots, and the gateway without it.
     shares_gateway: bool,

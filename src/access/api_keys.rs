@@ -8,8 +8,8 @@ use hermes_config::{Config, SettingNames, Text};
 use hermes_store::{Db, InboxEntry};
 use hermes_types::{ApiUser, MAIN_API_KEY, Role};
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
-use uuid::Uuid;
+
+use crate::secret::{self, digest};
 
 /// Guesses are not counted, so a key must be too long to guess.
 const MIN_KEY_CHARS: usize = 16;
@@ -97,7 +97,7 @@ impl ApiKeys {
             "there is or was a key `{name}`; choose another name, or add --replace to hand its memory and sessions to \
              the new one"
         );
-        let secret = format!("sk-hermes-{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
+        let secret = format!("sk-hermes-{}", secret::new());
         db.save_api_key(name, &digest(&secret), role)?;
         Ok(secret)
     }
@@ -113,10 +113,6 @@ impl ApiKeys {
         };
         db.all_entries()?.iter().filter(is_its_own).try_for_each(|entry| db.cancel_entry(entry))
     }
-}
-
-fn digest(secret: &str) -> String {
-    hex::encode(Sha256::digest(secret.trim()))
 }
 
 pub(crate) fn declare_settings(names: &mut SettingNames) {

@@ -9,7 +9,9 @@ mod members;
 pub mod pairing;
 pub mod privacy;
 mod roles;
+mod secret;
 mod settings;
+pub mod sign_ins;
 #[cfg(test)]
 mod tests;
 mod toolsets;

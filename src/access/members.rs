@@ -6,7 +6,7 @@ use anyhow::Result;
 use hermes_adapter::{ChatKind, UserId, text};
 use hermes_base::notice;
 use hermes_store::{Db, Profile};
-use hermes_types::{BotId, OutgoingMessage, Person, Role};
+use hermes_types::{OutgoingMessage, Person, Role};
 
 use crate::{pairing, roles::Access};
 
@@ -84,8 +84,7 @@ impl Access {
             people.add_profile(KnownPerson { aliases, ..KnownPerson::unknown(person, name) });
         }
         for trace in db.latest_rejections(STRANGERS_DAYS, MAX_STRANGERS)? {
-            if let Some((bot, id)) = trace.sender.split_once(':') {
-                let person = Person { bot: BotId::from_stored(bot.into()), id: UserId::new(id) };
+            if let Some(person) = Person::from_stored(&trace.sender) {
                 people.add(person, trace.name, Standing::Unlisted);
             }
         }
@@ -126,6 +125,12 @@ impl Access {
             Some(present) if present >= role => Ok(present),
             _ => db.pair(person, known.name.as_deref(), role).map(|()| role),
         }
+    }
+
+    /// Refuses the person's request. Returns false if they have none, or are let in already.
+    pub fn refuse(&self, db: &Db, known: &KnownPerson) -> Result<bool> {
+        let applicant = pairing::find(db, &known.person)?.filter(|_| known.standing < Standing::Member);
+        applicant.map_or(Ok(false), |applicant| pairing::refuse(db, applicant).map(|()| true))
     }
 
     /// Shuts a person out everywhere until they are let in again. It fails for one whom the settings name as an owner.

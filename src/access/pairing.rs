@@ -78,7 +78,7 @@ pub fn request(
 }
 
 /// The applicant is not told.
-pub fn refuse(db: &Db, applicant: Applicant) -> Result<()> {
+pub(crate) fn refuse(db: &Db, applicant: Applicant) -> Result<()> {
     db.save_applicant(&Applicant { is_refused: true, asked_at: clock::now(), ..applicant })
 }
 

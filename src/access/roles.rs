@@ -99,6 +99,11 @@ impl Access {
         if person.bot.is_local() {
             return Ok(Some(Role::Owner));
         }
+        if person.bot.is_dashboard() {
+            let own = person.signed_in_as();
+            let role = if own.bot.is_dashboard() { None } else { self.role(db, &own, &[])? };
+            return Ok(role.filter(|role| *role == Role::Owner));
+        }
         if let Some(user) = ApiUser::of(person) {
             return self.api_keys.role(db, user);
         }
@@ -266,6 +271,22 @@ impl Access {
             }
         }
         ensure!(was_owner, "{person} is no owner; `hermes pairing list` shows who is");
+        self.end_sign_ins_of_former_owners(db)
+    }
+
+    /// Returns false if the person was not paired.
+    pub fn unpair(&self, db: &Db, person: &Person) -> Result<bool> {
+        let was_paired = db.unpair(person)?;
+        self.end_sign_ins_of_former_owners(db)?;
+        Ok(was_paired)
+    }
+
+    fn end_sign_ins_of_former_owners(&self, db: &Db) -> Result<()> {
+        for sign_in in db.sign_ins()? {
+            if self.role(db, &sign_in.person, &[])? != Some(Role::Owner) {
+                db.delete_sign_in(&sign_in.id)?;
+            }
+        }
         Ok(())
     }
 
@@ -311,6 +332,7 @@ impl Access {
     /// logs a code for `/claim`.
     pub fn activate(&self, db: &Db) -> Result<()> {
         self.record_first_owners(db)?;
+        self.end_sign_ins_of_former_owners(db)?;
         let needs_owner = self.may_have_bots && self.owners(db)?.is_empty();
         let claim_code = self.claim_code.clone();
         db.after_commit(move || {

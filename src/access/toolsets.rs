@@ -197,12 +197,14 @@ impl Grants {
     }
 
     fn of_caller(&self, caller: &Caller, server: Option<&str>) -> Toolsets {
+        // The dashboard gives nobody tools that they lack where they signed in.
+        let bot = caller.person.signed_in_as().bot;
         let mut sets = match &caller.options.toolsets {
             Some(names) => Toolset::configured(self.platforms, names),
-            None if caller.person.bot.is_local() => self.on_platform(TERMINAL, server),
-            None => self.on_platform(caller.person.bot.platform(), server),
+            None if bot.is_local() => self.on_platform(TERMINAL, server),
+            None => self.on_platform(bot.platform(), server),
         };
-        if caller.is_program() {
+        if caller.is_submitter() {
             sets.remove(&Toolset::Clarify);
         }
         // Only the operator's own flag, on this machine, overrides that setting.

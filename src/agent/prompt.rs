@@ -64,17 +64,19 @@ pub fn prompt_tokens(prompt: &Prompt) -> u64 {
     hermes_model::estimate_tokens(Request { system: &prompt.system, tools: &prompt.tools, messages: &[] })
 }
 
+/// What stands in for a `SOUL.md` that is missing or empty.
+pub const DEFAULT_PERSONA: &str = include_str!("../../templates/SOUL.md");
+
 /// The start of the prompt, which the owner writes: `SOUL.md` and what the settings add. It reads a file.
 pub fn persona(config: &Config, caller: &Caller) -> String {
-    let default_soul = include_str!("../../templates/SOUL.md");
     if caller.options.has_default_persona {
-        return default_soul.trim().into();
+        return DEFAULT_PERSONA.trim().into();
     }
     let at = caller.origin.as_ref();
-    let soul = read_instructions(&config.home.join("SOUL.md"));
+    let soul = read_instructions(&config.home.persona_file());
     let soul = config.chats.text(at, |chat| &chat.persona).or(soul.as_deref());
     join_sections([
-        soul.or(Some(default_soul)),
+        soul.or(Some(DEFAULT_PERSONA)),
         config.system_prompt.as_deref(),
         config.chats.text(at, |chat| &chat.prompt),
     ])

@@ -38,6 +38,15 @@ impl Home {
         self.join("config.yaml")
     }
 
+    pub fn persona_file(&self) -> PathBuf {
+        self.join("SOUL.md")
+    }
+
+    /// Keeps two edits of the settings apart. It blocks.
+    pub fn lock_settings(&self) -> Result<Lock> {
+        Lock::acquire(&self.join("locks/settings"))
+    }
+
     pub fn job_output(&self, job: &str) -> PathBuf {
         self.join("cron/output").join(job)
     }

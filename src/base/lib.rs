@@ -28,7 +28,7 @@ pub use self::home::{GATEWAY_LOCK, HOLIDAYS_FILE, Home, MCP_FILE};
 pub use self::keyed_semaphore::KeyedSemaphore;
 pub use self::language::Language;
 pub use self::lock::Lock;
-pub use self::notice_error::{NoticeError, explain};
+pub use self::notice_error::{ChangedMeanwhile, NoticeError, explain};
 pub use self::notices::literal;
 pub use self::profile::{ACTIVE_PROFILE, DEFAULT_PROFILE, PROFILES};
 pub use self::quoting::{as_context, quoted};

@@ -54,6 +54,18 @@ impl fmt::Display for NoticeError {
 
 impl std::error::Error for NoticeError {}
 
+/// An edit was not saved, since what it began from has been changed by somebody else.
+#[derive(Debug)]
+pub struct ChangedMeanwhile;
+
+impl fmt::Display for ChangedMeanwhile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        NoticeError::new("changed-meanwhile", &[]).fmt(f)
+    }
+}
+
+impl std::error::Error for ChangedMeanwhile {}
+
 /// The error with its causes, as plain text. Causes that exist only in English, such as the system's, stay so.
 pub fn explain(error: &anyhow::Error, language: Language) -> String {
     let mut text = String::new();

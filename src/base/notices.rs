@@ -41,9 +41,10 @@ subjects! {
     "usage",
 }
 
-// Only commands in a terminal ask for these, so a gateway never parses them.
+// Only commands in a terminal and the dashboard ask for these, so most gateways never parse them.
 subjects! {
-    TERMINAL_ENGLISH, TERMINAL_CHINESE:
+    SELDOM_ENGLISH, SELDOM_CHINESE:
+    "dashboard",
     "doctor",
     "setup",
     "usage_report",
@@ -71,13 +72,13 @@ pub fn format_notice<'a>(
 ) -> String {
     static EN: LazyLock<FluentBundle<FluentResource>> = LazyLock::new(|| bundle("en", ENGLISH));
     static ZH: LazyLock<FluentBundle<FluentResource>> = LazyLock::new(|| bundle("zh", CHINESE));
-    static TERMINAL_EN: LazyLock<FluentBundle<FluentResource>> = LazyLock::new(|| bundle("en", TERMINAL_ENGLISH));
-    static TERMINAL_ZH: LazyLock<FluentBundle<FluentResource>> = LazyLock::new(|| bundle("zh", TERMINAL_CHINESE));
+    static SELDOM_EN: LazyLock<FluentBundle<FluentResource>> = LazyLock::new(|| bundle("en", SELDOM_ENGLISH));
+    static SELDOM_ZH: LazyLock<FluentBundle<FluentResource>> = LazyLock::new(|| bundle("zh", SELDOM_CHINESE));
     let bundle = match language {
         Language::English if EN.has_message(id) => &*EN,
         Language::Chinese if ZH.has_message(id) => &*ZH,
-        Language::English => &*TERMINAL_EN,
-        Language::Chinese => &*TERMINAL_ZH,
+        Language::English => &*SELDOM_EN,
+        Language::Chinese => &*SELDOM_ZH,
     };
     let arguments: FluentArgs<'_> = arguments.into_iter().collect();
     let mut errors = Vec::new();
@@ -110,7 +111,7 @@ mod tests {
             entries.filter_map(|line| line.split(' ').next()).collect::<Vec<_>>()
         };
         let mut seen = std::collections::HashSet::new();
-        for (english, chinese) in ENGLISH.iter().zip(CHINESE).chain(TERMINAL_ENGLISH.iter().zip(TERMINAL_CHINESE)) {
+        for (english, chinese) in ENGLISH.iter().zip(CHINESE).chain(SELDOM_ENGLISH.iter().zip(SELDOM_CHINESE)) {
             assert_eq!(ids(english), ids(chinese));
             ids(english).into_iter().for_each(|id| assert!(seen.insert(id), "{id} is there twice"));
         }

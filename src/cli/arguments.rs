@@ -5,9 +5,9 @@ use hermes_media::decoder;
 use hermes_shell::ConfineArgs;
 
 use crate::cli::{
-    acp, api_key, audit, backup, batch, chat, config, cron, doctor, export, gateway, logs, mcp, memory, mind, model,
-    outbox, pairing, profile, schedule, send, sessions, setup, skills, store, tools, trace, unsupported, usage,
-    webhook,
+    acp, api_key, audit, backup, batch, chat, config, cron, dashboard, doctor, export, gateway, logs, mcp, memory,
+    mind, model, outbox, pairing, profile, schedule, send, sessions, setup, skills, store, tools, trace, unsupported,
+    usage, webhook,
 };
 
 /// An AI agent for your chat platforms. With no command, it chats in this terminal.
@@ -76,6 +76,8 @@ pub(super) enum Command {
     Acp(acp::Arguments),
     /// Run a file of prompts side by side, and write their trajectories
     Batch(batch::Arguments),
+    /// Print a link that signs you in to the dashboard, where you can run the bot from a browser
+    Dashboard(dashboard::Arguments),
     /// Show memory, skills, jobs and usage at a glance
     Mind(mind::Arguments),
     /// Show the tokens used and their cost, by day, person, chat, job and model

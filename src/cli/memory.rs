@@ -157,7 +157,7 @@ async fn add(memories: &Memories, memory: &Memory, store: &Store, content: Strin
             return Ok(if is_new { format!("Saved as fact {id}.") } else { format!("That is already fact {id}.") });
         }
     };
-    let (fullness, is_new) = memory.change(store, target, vec![NoteChange::Add { content }]).await?;
+    let (fullness, is_new) = memory.change_at_once(store, target, NoteChange::Add { content }).await?;
     Ok(format!("{} {} is {fullness}.", if is_new { "Saved." } else { "That is already there." }, target.file_name()))
 }
 

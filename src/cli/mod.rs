@@ -10,6 +10,7 @@ mod chat;
 mod config;
 mod cron;
 mod cron_runs;
+mod dashboard;
 mod doctor;
 mod export;
 mod gateway;
@@ -152,6 +153,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Webhook(arguments) => webhook::run(arguments).await?,
             Command::Acp(arguments) => acp::run(arguments).await?,
             Command::Batch(arguments) => return batch::run(arguments).await,
+            Command::Dashboard(arguments) => dashboard::run(arguments).await?,
             Command::Mind(arguments) => mind::run(arguments).await?,
             Command::Usage(arguments) => usage::run(arguments).await?,
             Command::Trace(arguments) => trace::run(arguments).await?,

@@ -62,12 +62,12 @@ pub(crate) async fn run(arguments: Arguments) -> Result<()> {
         Some(Command::Show { json }) => describe(&main_model(&config)?, json)?,
         Some(Command::List { provider, json }) => list(&config, provider, json).await?,
         Some(Command::Set { name, provider, no_check }) => {
-            let current = model_picker::current_settings(&config)?;
+            let current = hermes_setup::model::current_settings(&config)?;
             let (provider, name) = current.resolve_alias(provider.as_deref(), Some(&name));
             let settings = current.with(provider, name);
             let model = Model::require(&settings, &config.vars)?;
             if !no_check {
-                model_picker::check(&settings, &config.vars).await?;
+                hermes_setup::model::check(&settings, &config.vars).await?;
             }
             hermes_model::set_default_model(&model, &config.home.config_file(), &config.vars)?;
             describe(&main_model(&load_config()?)?, false)?;
@@ -119,9 +119,9 @@ fn describe(model: &Model, json: bool) -> Result<()> {
 async fn list(config: &Config, provider: Option<String>, json: bool) -> Result<()> {
     let settings = ModelSettings {
         context_length: None,
-        ..model_picker::current_settings(config)?.with(provider, None).without_secondary_models()
+        ..hermes_setup::model::current_settings(config)?.with(provider, None).without_secondary_models()
     };
-    let server = model_picker::model_for_listing(&settings, &config.vars)?;
+    let server = hermes_setup::model::model_for_listing(&settings, &config.vars)?;
     let names = server.list_models().await?;
     let known = names.iter().map(|name| (name, server.info_of(name)));
     if json {

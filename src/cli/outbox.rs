@@ -1,14 +1,14 @@
 //! `hermes outbox`: the messages that could not be delivered. It works whether or not the gateway runs.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 use hermes_access::HomeChats;
 use hermes_adapter::text;
 use hermes_base::clock;
 use hermes_config::Config;
-use hermes_runtime::{Serves, one_shot};
+use hermes_runtime::{FailedMessages, Serves, one_shot};
 use hermes_store::{Db, FailedMessage, Handler, Store};
-use hermes_types::{ChatRef, OutboxId};
+use hermes_types::OutboxId;
 use serde_json::json;
 
 use crate::{
@@ -60,26 +60,15 @@ pub(crate) async fn run(Arguments { command, json }: Arguments) -> Result<()> {
         Command::List => list(&config, &store, json).await,
         Command::Retry(selection) => retry(&config, &store, selection, json).await,
         Command::Drop(selection) => {
-            let drop = move |db: &Db| {
-                let ids: Vec<_> = selection.failed_messages(db)?.iter().map(|failed| failed.id).collect();
-                ids.iter().try_for_each(|id| db.delete_outgoing(*id))?;
-                Ok(ids)
-            };
-            let ids = store.write(drop).await?;
+            let ids = store.write(move |db| FailedMessages::from(selection).discard(db)).await?;
             show(&ids, json, || format!("Messages dropped: {}", ids.len()))
         }
     }
 }
 
-impl Selection {
-    fn failed_messages(&self, db: &Db) -> Result<Vec<FailedMessage>> {
-        let mut all = db.failed_messages()?;
-        for id in &self.ids {
-            let has_failed = all.iter().any(|failed| failed.id == *id);
-            ensure!(has_failed, "no failed message has the id {id}; `hermes outbox list` shows them");
-        }
-        all.retain(|failed| self.all || self.ids.contains(&failed.id));
-        Ok(all)
+impl From<Selection> for FailedMessages {
+    fn from(Selection { ids, all }: Selection) -> Self {
+        if all { Self::All } else { Self::WithIds(ids) }
     }
 }
 
@@ -118,21 +107,7 @@ async fn list(config: &Config, store: &Store, json: bool) -> Result<()> {
 
 async fn retry(config: &Config, store: &Store, selection: Selection, json: bool) -> Result<()> {
     let home_chats = HomeChats::new(config);
-    let enqueue = move |db: &Db| {
-        let again = |failed: FailedMessage| {
-            let mut to = failed.message.to.clone();
-            // The message was meant for a home chat when there was none.
-            if to.place.chat.as_str().is_empty() {
-                let no_home_chat =
-                    || format!("message {} is for the home chat of {}; send /sethome in one first", failed.id, to.bot);
-                let is_meant = |home: &ChatRef| home.bot == to.bot || to.bot.platform() == hermes_types::ANY_PLATFORM;
-                to = home_chats.all().into_iter().find(is_meant).with_context(no_home_chat)?;
-            }
-            Ok((db.enqueue_again(failed, to.clone())?, to))
-        };
-        selection.failed_messages(db)?.into_iter().map(again).collect()
-    };
-    let enqueued: Vec<_> = store.write(enqueue).await?;
+    let enqueued = store.write(move |db| FailedMessages::from(selection).retry(db, &home_chats)).await?;
     let find = move |db: &Db| enqueued.iter().map(|(id, to)| db.delivery(*id, to)).collect();
     let deliveries =
         one_shot::serve_during(registry::PLATFORMS, store, Serves::Outbox, one_shot::await_deliveries(store, find))

@@ -111,7 +111,7 @@ pub(crate) async fn run(Arguments { command, json }: Arguments) -> Result<()> {
             let person = Person { bot: BotId::of_platform(platform_named(&platform)?), id: UserId::new(user.trim()) };
             let revoked = person.clone();
             ensure!(
-                store.write(move |db| db.unpair(&revoked)).await?,
+                store.write(move |db| access.unpair(db, &revoked)).await?,
                 "{person} is not paired; allowlists are in .env"
             );
             print(format_args!("{person} is no longer paired."));

@@ -297,10 +297,7 @@ impl SkillCommands {
         let file_name = format!("{name}.md");
         let shown = before.clone();
         let save = async |after: String| {
-            let rewrite = move |editor: &SkillEditor<'_>| {
-                ensure!(editor.open(&name)?.read(SKILL_FILE)? == before, "the skill was changed while you edited it");
-                editor.rewrite(&name, &after)
-            };
+            let rewrite = move |editor: &SkillEditor<'_>| editor.rewrite(&name, &after, |now| now == before);
             self.change("edited by an owner", rewrite).await
         };
         let saved = editor::edit(&file_name, &shown, &self.config.vars, save).await?;
@@ -374,10 +371,7 @@ impl SkillCommands {
         reason: &str,
         work: impl FnOnce(&SkillEditor<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let library = self.library.clone();
-        let store = self.store.clone();
-        let reason = reason.to_owned();
-        tokio::task::spawn_blocking(move || work(&SkillEditor::lock(&library, &store, None, &reason)?)).await?
+        SkillEditor::run(self.library.clone(), self.store.clone(), reason.into(), work).await
     }
 }
 

@@ -6,11 +6,11 @@ use hermes_base::{DEFAULT_PROFILE, Home, clock};
 use hermes_config::Config;
 use hermes_runtime::{Health, PlatformStatus};
 use hermes_store::Server;
-use hermes_supervisor::AgentStatus;
+use hermes_supervisor::{AgentStatus, NodeStatus};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::service::{NodeStatus, Report, further_homes};
+use crate::service::{Report, further_homes};
 
 const MAX_CAUSE: usize = 300;
 
@@ -81,7 +81,7 @@ impl Nodes {
             lines.push(format!(
                 "  {}: {}, up for {}, version {}",
                 record.name,
-                state(node),
+                node.state(),
                 age(record.started_at),
                 record.version
             ));
@@ -98,7 +98,7 @@ impl Nodes {
         let describe = |node: &NodeStatus| {
             let NodeStatus { record, .. } = node;
             json!({
-                "name": record.name, "version": record.version, "started_at": record.started_at, "state": state(node),
+                "name": record.name, "version": record.version, "started_at": record.started_at, "state": node.state(),
                 "agents": agents_of(node, home).collect::<Vec<_>>(),
             })
         };
@@ -110,14 +110,6 @@ impl Nodes {
 fn agents_of<'a>(node: &'a NodeStatus, home: &'a Home) -> impl Iterator<Item = &'a AgentStatus> {
     let profile = home.profile();
     node.report.agents.iter().filter(move |agent| profile == DEFAULT_PROFILE || agent.name == profile)
-}
-
-fn state(node: &NodeStatus) -> &'static str {
-    match (node.record.is_silent, node.report.is_stopping) {
-        (true, _) => "silent",
-        (_, true) => "stopping",
-        _ => "running",
-    }
 }
 
 /// A line for the bot, and one for its warning. `prefix` stands before the platform's name.

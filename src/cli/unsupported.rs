@@ -7,7 +7,7 @@ const UNSUPPORTED: &[(&str, &str)] = &[
     ("update|uninstall", "it is one file, so replace or delete that; `hermes gateway uninstall` removes the service"),
     ("fallback", "set `fallback_providers` with `hermes config edit`"),
     ("insights", "use `hermes usage`"),
-    ("dashboard|serve", "`hermes mind` prints a summary, and the gateway can serve a page"),
+    ("serve", "the gateway serves the dashboard; `hermes dashboard` gives a link to it"),
     ("dump|debug", "use `hermes doctor`, `hermes status` and `hermes logs`"),
     ("strategies|curator", "use `hermes skills stats` and `hermes skills history`"),
     ("skills search|skills browse|skill search|skill browse", "`hermes skills install` takes a folder or a git URL"),

@@ -77,7 +77,6 @@ pub(crate) async fn run(Arguments { days, period, by, json }: Arguments) -> Resu
         None => None,
     };
     let (first, last) = (*period.start(), *period.end());
-    let length = first.until(last)?.get_days().unsigned_abs() as usize + 1;
     let is_shown = move |dimension| by.is_none_or(|only| only == dimension);
     let read = move |db: &Db| {
         let mut shares: Vec<(UsageDimension, Vec<UsageShare>)> = Vec::new();
@@ -86,7 +85,7 @@ pub(crate) async fn run(Arguments { days, period, by, json }: Arguments) -> Resu
                 shares.push((dimension, db.usage_shares(dimension, &period, None, 1 << 30)?));
             }
         }
-        Ok((usage_report::days(db, last, length)?, shares, budgets.state(db, today, &Budget::OVERALL)?))
+        Ok((usage_report::days_in(db, &period)?, shares, budgets.state(db, today, &Budget::OVERALL)?))
     };
     let (days, shares, overall) = Store::open_to_read(&config.home)?.read(read).await?;
     let total: Spent = days.iter().map(|day| day.spent).sum();

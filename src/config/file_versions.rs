@@ -4,14 +4,14 @@ use std::{os::unix::fs::MetadataExt, path::Path, time::SystemTime};
 
 use hermes_base::{HOLIDAYS_FILE, Home, MCP_FILE};
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 pub struct FileVersion {
     inode: u64,
     size: u64,
     modified: SystemTime,
 }
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Hash)]
 pub struct FileVersions([Option<FileVersion>; 4]);
 
 impl FileVersion {

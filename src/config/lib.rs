@@ -7,6 +7,7 @@
 
 mod chats;
 mod config;
+mod dashboard;
 mod database;
 pub mod dotenv;
 mod edit;
@@ -31,6 +32,7 @@ mod yaml;
 
 pub use self::chats::{Chat, Chats};
 pub use self::config::{Config, ConfigTexts};
+pub use self::dashboard::DashboardSettings;
 pub use self::database::{DATABASE_VARIABLE, database_url};
 pub use self::edit::{edit_list, set_keys, with_key};
 pub use self::environment::exported;

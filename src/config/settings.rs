@@ -39,6 +39,7 @@ pub(crate) struct Variables {
 }
 
 pub fn declare_settings(names: &mut SettingNames) {
+    names.add_variables::<crate::dashboard::Variables>();
     names.add_keys::<Keys>();
     names.add_variables::<Variables>();
     chats::declare_settings(names);

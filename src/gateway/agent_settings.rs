@@ -10,7 +10,7 @@ use hermes_access::{Access, ClaimCode, Grants, HomeChats};
 use hermes_agent::CompactionSettings;
 use hermes_base::Language;
 use hermes_config::Config;
-use hermes_jobs::{JobManager, JobSettings, RunPolicy};
+use hermes_jobs::{JobManager, JobSettings, RunPolicy, StoredJobs};
 use hermes_mcp::Servers;
 use hermes_media::MediaServices;
 use hermes_memory::Memories;
@@ -172,6 +172,17 @@ impl AgentSettings {
     pub fn job_manager<'a>(&'a self, db: &'a Db, caller: &'a Caller) -> JobManager<'a> {
         let Self { config, jobs, access, home_chats, .. } = self;
         JobManager { db, config, settings: jobs, access, home_chats, caller }
+    }
+
+    pub fn stored_jobs(&self, store: Store, caller: Caller) -> StoredJobs {
+        StoredJobs {
+            config: self.config.clone(),
+            settings: self.jobs.clone(),
+            access: self.access.clone(),
+            home_chats: self.home_chats.clone(),
+            store,
+            caller,
+        }
     }
 
     pub(crate) fn run_policy(&self) -> RunPolicy<'_> {

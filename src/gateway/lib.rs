@@ -28,6 +28,7 @@ mod overview;
 mod owner_alerts;
 mod owner_chat;
 mod pairing_notices;
+mod people;
 mod queue;
 mod reload;
 mod run;
@@ -58,8 +59,10 @@ pub use self::conversation::{
     ticket::{TurnRequest, TurnTicket},
 };
 pub use self::inbox::{accept::BotInbox, routing::Router};
+pub use self::jobs::from_sentence::job_from_sentence;
 pub use self::learning::{report::Learning, state::OpenReviews};
 pub use self::local::LocalRuntime;
+pub use self::outbox::failed::FailedMessages;
 pub use self::overview::{JobSummary, NotesFile, Overview, SkillSummary};
 pub use self::run::first_panic;
 pub use self::runtime::{GatewayServices, MakeBackup, Runtime, Serves, Stop};
@@ -68,10 +71,10 @@ pub use self::share::{Share, lease_name};
 pub use self::submit::{
     follow::{Follower, Position, Update},
     progress::{Approval, Progress, Status},
-    submission::{Accepted, Conversation, GivenMessage, Input, Picture, Refusal, Submission, Submitter},
+    submission::{Accepted, Conversation, GivenFile, GivenMessage, Input, Picture, Refusal, Submission, Submitter},
 };
 pub use self::turn::{node_slots::NodeSlots, slots::turn_limit};
 pub use self::usage::{
-    budget::{Budgets, DOLLAR_SIGNS, Limit, YUAN_SIGNS, parse_amount, today},
+    budget::{Budgets, DOLLAR_SIGNS, Limit, YUAN_SIGNS, parse_amount, read_amount, today},
     meter::complete_and_record,
 };

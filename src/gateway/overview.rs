@@ -1,4 +1,4 @@
-//! What the agent holds, at a glance: the owners' memory, skills, jobs and usage. `hermes mind` and the page show it.
+//! What the agent holds, at a glance: the owners' memory, skills, jobs and usage. `hermes mind` shows it.
 
 use anyhow::Result;
 use hermes_base::Language;
@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::usage::budget::today;
 
-const DAYS: usize = 30;
+const DAYS: u16 = 30;
 
 /// Scripts rely on these names.
 #[derive(Serialize)]

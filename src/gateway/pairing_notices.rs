@@ -2,7 +2,7 @@
 //!
 //! Invariant: each request is told once, as soon as an owner can be reached, and a day has only so many such notices.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
 use hermes_access::{KnownPerson, pairing};
@@ -11,6 +11,7 @@ use hermes_base::{clock, literal, notice};
 use hermes_store::{Applicant, Db, Store, Topic};
 use hermes_types::{OutgoingMessage, Person};
 use jiff::SignedDuration;
+use parking_lot::Mutex;
 
 use crate::{
     agent_settings::{AgentSettings, CurrentSettings},
@@ -23,27 +24,38 @@ const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// Requests that were allowed do not count, so a whole team can join in one day.
 const MAX_IN_A_DAY: usize = 10;
 
+/// The codes of the pending requests whose names have been asked for.
+type LookedUp = Arc<Mutex<HashSet<String>>>;
+
 pub(crate) async fn serve(store: Store, bots: Arc<Bots>, agent: CurrentSettings) {
+    let looked_up = LookedUp::default();
     loop {
-        retry_for_ever("telling an owner of a request", || announce_next(&store, &bots, &agent)).await;
+        retry_for_ever("telling an owner of a request", || announce_next(&store, &bots, &agent, &looked_up)).await;
     }
 }
 
-async fn announce_next(store: &Store, bots: &Bots, settings: &CurrentSettings) -> Result<()> {
-    let shared = settings.clone();
-    let Applicant { person, mut name, .. } = store.until(Topic::Pairing, move |db| next(&shared.latest(), db)).await?;
+async fn announce_next(store: &Store, bots: &Bots, settings: &CurrentSettings, looked_up: &LookedUp) -> Result<()> {
+    let (shared, codes) = (settings.clone(), looked_up.clone());
+    let next = store.until(Topic::Pairing, move |db| next(&shared.latest(), db, &codes)).await?;
+    let Applicant { person, mut name, code, .. } = next;
     if let (None, Some(bot)) = (&name, bots.one_of_each_platform().find(|bot| bot.id == person.bot)) {
         name = bot.adapter.look_up_name(&person.id).await;
     }
+    looked_up.lock().insert(code);
     let agent = settings.latest();
     store.write(move |db| announce(&agent, db, &person, name)).await
 }
 
-fn next(agent: &AgentSettings, db: &Db) -> Result<Option<Applicant>> {
-    let Some(applicant) = pairing::pending(db)?.into_iter().find(|it| it.announced_at.is_none()) else {
-        return Ok(None);
-    };
-    Ok(owner_chat::find(agent, db, &applicant.person.bot)?.map(|_| applicant))
+/// While no owner can be told, a request still gets its name, for the lists of requests.
+fn next(agent: &AgentSettings, db: &Db, looked_up: &LookedUp) -> Result<Option<Applicant>> {
+    let mut untold = pairing::pending(db)?;
+    untold.retain(|applicant| applicant.announced_at.is_none());
+    let mut looked_up = looked_up.lock();
+    looked_up.retain(|code| untold.iter().any(|applicant| applicant.code == *code));
+    match untold.first() {
+        Some(first) if owner_chat::find(agent, db, &first.person.bot)?.is_some() => Ok(Some(first.clone())),
+        _ => Ok(untold.into_iter().find(|applicant| applicant.name.is_none() && !looked_up.contains(&applicant.code))),
+    }
 }
 
 fn announce(agent: &AgentSettings, db: &Db, person: &Person, name: Option<String>) -> Result<()> {
@@ -52,7 +64,9 @@ fn announce(agent: &AgentSettings, db: &Db, person: &Person, name: Option<String
         return db.delete_applicant(person);
     }
     let Some(applicant) = pairing::find(db, person)?.filter(|applicant| !applicant.is_refused) else { return Ok(()) };
-    let Some((chat, language)) = owner_chat::find(agent, db, &person.bot)? else { return Ok(()) };
+    let Some((chat, language)) = owner_chat::find(agent, db, &person.bot)? else {
+        return db.save_applicant(&Applicant { name, ..applicant });
+    };
     let is_recent = |other: &Applicant| other.announced_at.is_some_and(|time| clock::is_within(DAY, time));
     let told_today = pairing::all(db)?.into_iter().filter(is_recent).count();
     let slash = agent.slash(&chat.bot);

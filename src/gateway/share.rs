@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use hermes_config::JOBS;
-use hermes_types::{API_SERVER, BotId, SessionKey, WEBHOOK};
+use hermes_types::{API_SERVER, BotId, DASHBOARD, SessionKey, WEBHOOK};
 
 #[derive(Clone, Default, PartialEq)]
 pub enum Share {
     #[default]
     All,
     /// The bots of these platforms, and the jobs if [`JOBS`] is among them. Each has a lease.
-    /// Backups, cleanup, the API and webhooks go with the jobs.
+    /// Backups, cleanup, the API, webhooks and the dashboard's chat go with the jobs.
     Only(BTreeSet<&'static str>),
 }
 
@@ -19,7 +19,7 @@ impl Share {
     pub fn has(&self, part: &str) -> bool {
         match self {
             Self::All => true,
-            Self::Only(parts) if [API_SERVER, WEBHOOK].contains(&part) => parts.contains(JOBS),
+            Self::Only(parts) if [API_SERVER, WEBHOOK, DASHBOARD].contains(&part) => parts.contains(JOBS),
             Self::Only(parts) => parts.contains(part),
         }
     }

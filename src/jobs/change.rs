@@ -39,6 +39,18 @@ impl JobManager<'_> {
         Ok(job)
     }
 
+    /// Edits and checks a job without storing it. What the edit makes void, such as its last result, is deleted.
+    fn prepare_edit(self, mut job: Job, spec: JobSpec) -> Result<Job> {
+        spec.apply(&mut job, &self)?;
+        self.check(&job)?;
+        Ok(job)
+    }
+
+    /// What an edit would make of the job. It needs a transaction that may write, and leaves nothing written.
+    pub fn preview_edit(self, job: Job, spec: JobSpec) -> Result<Job> {
+        self.db.without_keeping(|| self.prepare_edit(job, spec))
+    }
+
     pub fn create(self, spec: JobSpec) -> Result<Job> {
         let job = self.prepare(spec)?;
         self.db.save_job(&job)?;
@@ -55,10 +67,7 @@ impl JobManager<'_> {
         };
         ensure!(!self.caller.is_job() || is_stopping, "a job can pause or remove jobs, but not change or start them");
         match change {
-            JobChange::Edit(spec) => {
-                spec.apply(&mut job, &self)?;
-                self.check(&job)?;
-            }
+            JobChange::Edit(spec) => job = self.prepare_edit(job, *spec)?,
             JobChange::Pause => {
                 ensure!(job.state != JobState::Completed, not_due(&job));
                 job.state = JobState::Paused;

@@ -1,8 +1,9 @@
 //! Describes a job that was made, changed or asked for, with one field on each line.
 
-use hermes_base::clock;
+use hermes_base::{Language, clock, notice};
 use hermes_schedule::Calendar;
 use hermes_types::{Job, JobId};
+use jiff::Timestamp;
 
 use crate::manager::JobManager;
 
@@ -12,30 +13,20 @@ impl JobManager<'_> {
     pub fn describe(self, job: &Job) -> String {
         let zone = job.zone();
         let runs_shown = job.runs_left.unwrap_or(u32::MAX).min(RUNS_SHOWN) as usize;
-        let runs: Vec<_> = job.runs(&self.settings.calendar).take(runs_shown).collect();
+        let runs = self.next_runs(job, RUNS_SHOWN);
         let mut later: Vec<_> = runs.iter().skip(1).map(|run| clock::iso(*run, &zone)).collect();
         if (1..runs_shown).contains(&runs.len()) && job.schedule.once().is_none() {
             later.push("no more".into());
         }
-        let has_target = job.targets.are_local() || !self.chats_of(job).is_empty();
-        let no_target = "there is no home chat, so the result goes to an owner's direct chat, or else waits in \
-                         `hermes outbox`. Send /sethome in the chat that should get it, or name a target.";
         let unheard = "its results are only stored, so it reminds nobody. Say so.";
         let schedule_again = if job.schedule.once().is_some() { " --schedule <when>" } else { "" };
         let in_utc = format!(
-            "these times are in UTC, as no time zone was set. `hermes setup timezone` sets one, and \
-             `hermes cron edit {} --timezone <zone>{schedule_again}` moves this job.",
+            "{} `hermes setup timezone` sets one, and `hermes cron edit {} --timezone <zone>{schedule_again}` moves this \
+             job.",
+            notice!(Language::English, "job-warning-utc"),
             job.id
         );
-        let mut years = runs.iter().map(|run| zone.to_datetime(*run).year());
-        let unknown_year =
-            years.find(|year| job.schedule.counts_workdays() && self.settings.calendar.lacks_year(*year, &zone));
-        let unknown_holidays = |year| {
-            format!(
-                "China's holidays for {year} are not known, so only weekends, 1 January, 1-2 May and 1-3 October are \
-                 left out then. An owner can upgrade hermes, or list the days in holidays.txt."
-            )
-        };
+        let [no_target, unknown_holidays] = self.warnings(job, Language::English);
         let fields = [
             ("Name", job.name.clone()),
             ("Schedule", job.schedule_text(job.language)),
@@ -53,13 +44,31 @@ impl JobManager<'_> {
             ("Script", job.script.iter().map(|script| script.display().to_string()).collect()),
             ("Folder", job.workdir.iter().map(|folder| folder.display().to_string()).collect()),
             ("Approved", job.approved_commands.iter().map(|text| format!("`{text}`")).collect::<Vec<_>>().join(", ")),
-            ("Warning", if has_target { "" } else { no_target }.into()),
-            ("Warning", if job.targets.are_local() && self.caller.is_program() { unheard } else { "" }.into()),
+            ("Warning", no_target.unwrap_or_default()),
+            ("Warning", if job.targets.are_local() && self.caller.is_submitter() { unheard } else { "" }.into()),
             ("Warning", if job.is_in_utc_by_default() { in_utc } else { String::new() }),
-            ("Warning", unknown_year.map(unknown_holidays).unwrap_or_default()),
+            ("Warning", unknown_holidays.unwrap_or_default()),
         ];
         let filled = fields.iter().filter(|(_, value)| !value.is_empty());
         filled.map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>().join("\n")
+    }
+
+    /// At most `count`, and no more than the job has left.
+    pub fn next_runs(self, job: &Job, count: u32) -> Vec<Timestamp> {
+        job.runs(&self.settings.calendar).take(job.runs_left.unwrap_or(count).min(count) as usize).collect()
+    }
+
+    /// That no chat would get the result, and that the holidays of one of its next runs are not known.
+    pub fn warnings(self, job: &Job, language: Language) -> [Option<String>; 2] {
+        let zone = job.zone();
+        let has_target = job.targets.are_local() || !self.chats_of(job).is_empty();
+        let mut years = self.next_runs(job, RUNS_SHOWN).into_iter().map(|run| zone.to_datetime(run).year());
+        let unknown_year =
+            years.find(|year| job.schedule.counts_workdays() && self.settings.calendar.lacks_year(*year, &zone));
+        [
+            if has_target { None } else { Some(notice!(language, "job-warning-no-target")) },
+            unknown_year.map(|year| notice!(language, "job-warning-holidays", year = year.to_string())),
+        ]
     }
 }
 

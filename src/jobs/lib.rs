@@ -14,6 +14,7 @@ mod run;
 mod settings;
 mod spec;
 mod status;
+mod stored;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -26,4 +27,5 @@ pub use self::run::{MAX_LAST_RESULT_CHARS, RunPolicy, locate_script, task_of_run
 pub use self::settings::{JobSettings, declare_settings};
 pub use self::spec::JobSpec;
 pub use self::status::{RunStatus, minute_in_job_zone};
+pub use self::stored::StoredJobs;
 pub use self::targets::{has_chat_name, parse_imported_targets};

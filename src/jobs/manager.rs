@@ -32,6 +32,10 @@ impl<'a> JobManager<'a> {
     /// Finds a job by its id or its name. A completed job is found only if no other has that name.
     pub fn find(self, id_or_name: &str) -> Result<Job> {
         let wanted = id_or_name.trim().to_lowercase();
+        // Reading every job takes long where there are thousands.
+        if let Some(job) = self.db.job(&JobId(wanted.clone()))?.filter(|job| self.is_visible(job)) {
+            return Ok(job);
+        }
         let is_meant = |job: &Job| job.id.0 == wanted || job.name.to_lowercase() == wanted;
         let meant = self.visible()?.into_iter().filter(is_meant);
         let (mut completed, mut found): (Vec<_>, Vec<_>) = meant.partition(|job| job.state == JobState::Completed);

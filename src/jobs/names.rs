@@ -48,7 +48,7 @@ impl JobManager<'_> {
 
     /// The name of the job's creator, or else their id. There is none for a job that was made on the command line.
     pub fn creator_name(self, job: &Job) -> Result<Option<String>> {
-        if job.creator.bot.is_local() {
+        if job.creator.signed_in_as().bot.is_local() {
             return Ok(None);
         }
         let name = self.db.profile(&job.creator)?.name;

@@ -28,19 +28,19 @@ pub struct JobSpec {
     pub prompt: Option<String>,
     /// What to call the job
     #[arg(long)]
-    name: Option<String>,
+    pub name: Option<String>,
     /// Where the result goes, with commas: all (the home chats; the default), local, #group, <platform> or <platform>:<chat>
     #[arg(long)]
     pub deliver: Option<String>,
     /// Stop after this many runs. 0 means never
     #[arg(long, value_name = "N")]
-    repeat: Option<u32>,
+    pub repeat: Option<u32>,
     /// The zone of the schedule, such as Asia/Shanghai
     #[arg(long, value_name = "ZONE")]
-    timezone: Option<String>,
+    pub timezone: Option<String>,
     /// Ask no model: deliver the script's output, or else the prompt word for word
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
-    no_agent: Option<bool>,
+    pub no_agent: Option<bool>,
     /// Show the model the job's last result, so that it can report only what is new
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     previous: Option<bool>,
@@ -88,7 +88,7 @@ impl JobSpec {
             Some(name) => hermes_base::zone(&name)?,
             None => profile.zone_or(&config.zone),
         };
-        let schedule = non_blank(self.schedule.take()).context("a job needs a schedule, such as `every day at 9am`")?;
+        let schedule = non_blank(self.schedule.take()).with_context(|| notice_error!("job-needs-schedule"))?;
         let mut job = Job {
             id: JobId(format!("{:012x}", fastrand::u64(..1 << 48))),
             name: String::new(),
@@ -205,7 +205,7 @@ impl JobSpec {
 
         let script = job.script.as_ref().map(|script| script.display().to_string());
         let default_name = non_blank(Some(job.prompt.clone())).or(script).or(job.skills.first().cloned());
-        let default_name = default_name.context("a job needs a prompt that says what to do")?;
+        let default_name = default_name.with_context(|| notice_error!("job-needs-prompt"))?;
         ensure!(!job.no_agent || job.skills.is_empty(), "a job that asks no model cannot follow a skill");
         ensure!(
             !job.no_agent || job.context_from.is_empty(),

@@ -1,9 +1,9 @@
-//! The state of a run, as the page, `hermes mind`, `cron list` and `cron runs` all report it.
+//! The state of a run, as the dashboard, `hermes mind`, `cron list` and `cron runs` all report it.
 
 use anyhow::Result;
-use hermes_base::clock;
+use hermes_base::{Language, clock, notice};
 use hermes_config::Config;
-use hermes_store::{Db, Delivery, DeliveryStatus};
+use hermes_store::{Condition, Db, Delivery, DeliveryStatus};
 use hermes_types::{Job, Run, RunOutcome};
 use serde::Serialize;
 
@@ -19,40 +19,36 @@ pub struct RunStatus {
     pub deliveries: Vec<Delivery>,
     /// The outcome, and what became of the result unless all of it arrived.
     pub summary: String,
-    pub health: RunHealth,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum RunHealth {
-    /// It worked, and every chat has its result.
-    Good,
-    /// It is not over, did not take place, or its result is still on the way.
-    Pending,
-    Bad,
+    pub health: Condition,
 }
 
 impl RunStatus {
     pub fn of(config: &Config, db: &Db, run: &Run) -> Result<Self> {
-        use RunHealth::{Bad, Good, Pending};
+        Self::in_language(config, db, run, Language::English)
+    }
+
+    /// The language is that of `summary` and `cause`.
+    pub fn in_language(config: &Config, db: &Db, run: &Run, language: Language) -> Result<Self> {
+        use Condition::{Bad, Good, Pending};
         let (outcome, cause, health) = match &run.outcome {
             None if run.started_at.is_some() => ("running", None, Pending),
             None => ("queued", None, Pending),
             Some(RunOutcome::Reported) => ("ok", None, Good),
             Some(RunOutcome::Silent) => ("silent", None, Good),
             Some(RunOutcome::Failed(cause)) => ("failed", Some(cause.clone()), Bad),
-            Some(RunOutcome::Skipped) => ("skipped", Some("on request".into()), Pending),
-            Some(RunOutcome::Overlapped) => ("skipped", Some("the run before it had not finished".into()), Pending),
-            Some(RunOutcome::Missed(runs)) => ("missed", Some(format!("{runs} from then on")), Pending),
+            Some(RunOutcome::Skipped) => ("skipped", Some(notice!(language, "run-skipped-on-request")), Pending),
+            Some(RunOutcome::Overlapped) => ("skipped", Some(notice!(language, "run-overlapped")), Pending),
+            Some(RunOutcome::Missed(runs)) => ("missed", Some(notice!(language, "run-missed", count = runs)), Pending),
         };
         let deliveries = db.deliveries_of_run(run.id)?;
         let has_delivery = |state: DeliveryStatus| deliveries.iter().any(|delivery| delivery.state == state);
+        let word = notice!(language, "run-outcome", outcome = outcome);
         let (summary, health) = if has_delivery(DeliveryStatus::Failed) {
-            (format!("{outcome}, not delivered"), Bad)
+            (notice!(language, "run-undelivered", outcome = word), Bad)
         } else if has_delivery(DeliveryStatus::Waiting) {
-            (format!("{outcome}, not delivered yet"), Pending)
+            (notice!(language, "run-undelivered-yet", outcome = word), Pending)
         } else {
-            (outcome.to_owned(), health)
+            (word, health)
         };
         Ok(Self { due: minute_in_job_zone(config, &run.job, run.due_at), outcome, cause, deliveries, summary, health })
     }

@@ -4,15 +4,17 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
+use hermes_base::notice_error;
 use hermes_store::{Db, Fact, Store};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 
 use crate::{
+    facts::FactUpdate,
     memory::Memory,
-    note_file::{NoteFile, Notes},
+    note_file::{Fullness, NoteChange, NoteFile, Notes, checked_entry},
     words::Words,
 };
 
@@ -45,6 +47,13 @@ impl Memory {
         spawn_blocking(move || memory.items_with(facts, Notes::read)).await?
     }
 
+    /// Like [`Self::list`], but leaves out a file that cannot be read.
+    pub async fn list_readable(&self, store: &Store) -> Result<Vec<Item>> {
+        let facts = self.facts.all(store).await?;
+        let memory = self.clone();
+        spawn_blocking(move || memory.items_with(facts, |notes| Ok(notes.read().unwrap_or_default()))).await?
+    }
+
     /// Like [`Self::list`], but reads files on the store's thread. Only a command line may, as nobody else waits there.
     pub fn items(&self, db: &Db) -> Result<Vec<Item>> {
         self.items_with(self.facts.all_now(db)?, Notes::read)
@@ -69,6 +78,31 @@ impl Memory {
         Ok(items.filter(|item| seen.insert(item.text.clone())).collect())
     }
 
+    /// Gives a note or a fact another text.
+    pub async fn correct(&self, store: &Store, item: &Item, content: String) -> Result<()> {
+        let gone = || notice_error!("memory-entry-gone");
+        let file = match item.kind {
+            ItemKind::User => NoteFile::User,
+            ItemKind::Memory => NoteFile::Memory,
+            ItemKind::Retired => bail!(gone()),
+            ItemKind::Fact => {
+                let fact = self.facts.all(store).await?.into_iter().find(|fact| fact.content == item.text);
+                let fact_id = fact.with_context(gone)?.fact_id;
+                let update = FactUpdate { fact_id, content: Some(checked_entry(&content)?), ..FactUpdate::default() };
+                return self.update_fact(store, update).await.map(drop);
+            }
+        };
+        self.change_at_once(store, file, NoteChange::Replace { old_text: item.text.clone(), content }).await.map(drop)
+    }
+
+    /// Like [`Self::change`], for a person's change, which conversations that are under way are to know too.
+    pub async fn change_at_once(&self, store: &Store, file: NoteFile, change: NoteChange) -> Result<(Fullness, bool)> {
+        let outcome = self.change(store, file, vec![change]).await?;
+        let scope = self.scope.clone();
+        store.write(move |db| db.record_memory_edit(&scope, false)).await?;
+        Ok(outcome)
+    }
+
     pub async fn erase(&self, store: &Store, items: &[Item]) -> Result<()> {
         let texts: Vec<_> = items.iter().map(|item| item.text.clone()).collect();
         let memory = self.clone();
@@ -83,7 +117,7 @@ impl Memory {
         let is_shared = self.is_shared;
         let erase_copies = move |db: &Db| {
             db.erase_copies_of_notes(if is_shared { None } else { Some(&scope) }, &texts)?;
-            db.record_memory_erasure(&scope, is_empty)
+            db.record_memory_edit(&scope, is_empty)
         };
         store.write_with_retry(erase_copies).await?;
         store.purge_deleted_text().await

@@ -1,11 +1,12 @@
 //! Decides which scope's memory a caller has, and where that is stored.
 
-use std::path::PathBuf;
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 use hermes_config::Config;
 use hermes_store::{FactStore, OWNERS_FACTS_FILE, Store};
 use hermes_types::{Caller, Role, Scope};
+use tokio::task::spawn_blocking;
 use tracing::warn;
 
 use crate::{
@@ -86,6 +87,19 @@ impl Memories {
     /// The scope of the caller's memory, unless their chat has a model of its own.
     pub(crate) fn default_scope(&self, caller: &Caller) -> Option<Scope> {
         if self.is_shared { Some(Scope::Owners) } else { caller.scope.clone() }
+    }
+
+    /// The members and groups for which something is or was remembered, with their names.
+    pub async fn other_scopes(self: &Arc<Self>, store: &Store) -> Result<Vec<(Scope, Option<String>)>> {
+        let (mut scopes, with_facts) = store.read(|db| Ok((db.known_scopes()?, db.scopes_with_facts()?))).await?;
+        let (memories, with_facts) = (self.clone(), HashSet::<String>::from_iter(with_facts));
+        let is_used =
+            move |scope: &Scope| with_facts.contains(&scope.name()) || memories.in_scope(scope.clone()).folder.exists();
+        let keep_used = move || {
+            scopes.retain(|(scope, _)| is_used(scope));
+            scopes
+        };
+        Ok(spawn_blocking(keep_used).await?)
     }
 
     pub fn in_scope(&self, scope: Scope) -> Memory {

@@ -6,7 +6,7 @@
 use std::{fmt, path::PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use hermes_base::{Lock, read_text, replace_text, scan};
+use hermes_base::{Lock, notice_error, read_text, replace_text, scan};
 use serde::Deserialize;
 
 pub(crate) struct Notes {
@@ -31,8 +31,8 @@ pub enum NoteChange {
 
 #[derive(Clone, Copy)]
 pub struct Fullness {
-    used: usize,
-    limit: usize,
+    pub used: usize,
+    pub limit: usize,
 }
 
 /// The entries of a locked file, while they are being changed.
@@ -95,10 +95,7 @@ impl NotesEdit {
         let [before, after] = [&self.before, &self.entries].map(|entries| self.notes.fullness(entries));
         ensure!(
             after.used <= after.limit.max(before.used),
-            "that would take {} characters, and there is room for {}. Merge or remove entries to make room. {}",
-            after.used,
-            after.limit,
-            self.listing()
+            notice_error!("memory-no-room", used = after.used, limit = after.limit, entries = self.listing())
         );
         Ok(after)
     }

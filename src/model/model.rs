@@ -119,6 +119,16 @@ impl Model {
         }
     }
 
+    pub fn has_key(&self) -> bool {
+        matches!(&self.backend, Backend::Servers(chain) if !chain.first().endpoint.keys.is_empty())
+    }
+
+    /// The variable or the key of `config.yaml` from which its key is, or would be, taken.
+    pub fn key_source(&self) -> Option<&str> {
+        let Backend::Servers(chain) = &self.backend else { return None };
+        Some(&chain.first().endpoint.key_source)
+    }
+
     /// The wire format, as `api_mode` names it.
     pub fn wire(&self) -> Option<&'static str> {
         self.fallback_chain().map(|chain| chain.first().endpoint.wire.name())

@@ -1,10 +1,10 @@
-//! The optional HTTP listener: health, readiness and metrics for machines and, with a token, one page for people.
+//! The optional HTTP listener: health, readiness and metrics for machines and, with a token, the dashboard's
+//! read-only screens.
 //!
 //! Invariant: no request changes anything, and without the token none learns of a person, a chat or a cause.
 
 mod metrics;
 mod monitor;
-mod page;
 mod settings;
 
 pub use self::monitor::Monitor;

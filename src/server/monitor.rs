@@ -8,7 +8,7 @@ use axum::{
     extract::{FromRef, Request, State},
     http::{HeaderMap, HeaderValue, Method, StatusCode, header},
     middleware::{self, Next},
-    response::{Html, IntoResponse, Response},
+    response::{IntoResponse, Response},
     routing::get,
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -22,7 +22,7 @@ use tokio::{net::TcpListener, sync::watch, time::timeout};
 use tracing::{info, warn};
 
 use crate::{
-    metrics, page,
+    metrics,
     settings::{MonitorSettings, token},
 };
 
@@ -65,12 +65,12 @@ impl Monitor {
     }
 
     pub async fn serve(self, gateway: watch::Receiver<Arc<Gateway>>) -> Infallible {
+        let check_token = middleware::from_fn_with_state(Latest(gateway.clone()), admit_to_screens);
         let router = Router::new()
             .route("/healthz", get(health))
             .route("/readyz", get(readiness))
             .route("/metrics", get(show_metrics))
-            .route("/", get(show_page))
-            .fallback(async || plain(StatusCode::NOT_FOUND, "there are /healthz, /readyz and /metrics"))
+            .fallback_service(hermes_dashboard::read_only(gateway.clone()).layer(check_token))
             .with_state(Latest(gateway));
         self.serve_routes(router).await
     }
@@ -141,22 +141,19 @@ async fn show_metrics(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::render(&gateway).await?).into_response())
 }
 
-/// The page shows the gateway's own agent, since its token is that agent's.
-async fn show_page(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Result<Response, Unavailable> {
-    let Some(token) = token(&gateway.config)? else {
-        return Ok(plain(StatusCode::NOT_FOUND, "set HERMES_MONITOR_TOKEN to get a page here"));
-    };
-    if !has_token(&headers, &token) {
-        return Ok(ask_for_token());
-    }
-    let Some(runtime) = gateway.agents.first().and_then(|agent| agent.runtimes.first()).cloned() else {
-        return Ok(plain(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "the agent does not run in this process; see `hermes status`",
-        ));
-    };
-    let policy = format!("{POLICY}; style-src '{}'; img-src data:", page::style_hash());
-    Ok(([(header::CONTENT_SECURITY_POLICY, policy)], Html(page::render(runtime).await?)).into_response())
+/// The token is that of the gateway's own agent, and so are the screens.
+async fn admit_to_screens(
+    State(gateway): State<Arc<Gateway>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Unavailable> {
+    Ok(match token(&gateway.config)? {
+        None => {
+            plain(StatusCode::NOT_FOUND, "there are /healthz, /readyz and /metrics; HERMES_MONITOR_TOKEN adds pages")
+        }
+        Some(token) if has_token(request.headers(), &token) => next.run(request).await,
+        Some(_) => ask_for_token(),
+    })
 }
 
 fn has_token(headers: &HeaderMap, token: &str) -> bool {

@@ -3,7 +3,6 @@
 //! Invariant: the gateway's process is known from a lock that it holds, never from a number in a file.
 
 mod manager;
-mod nodes;
 mod pid;
 mod report;
 mod served;
@@ -11,7 +10,6 @@ mod unit;
 pub(crate) mod watchdog;
 
 pub(crate) use self::manager::{Service, bound_launchd_log};
-pub(crate) use self::nodes::NodeStatus;
 pub(crate) use self::pid::{PidLock, RESTART, restart_this_process};
 pub(crate) use self::report::Report;
 pub(crate) use self::served::{PausedAgent, further_homes, is_served_by_default, load_as_gateway};

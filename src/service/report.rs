@@ -5,16 +5,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use hermes_base::{DEFAULT_PROFILE, Home, clock, read_text, replace_file, secrets};
 use hermes_runtime::PlatformStatus;
-use hermes_supervisor::{AgentStatus, Gateway};
+use hermes_supervisor::{AgentStatus, Gateway, NodeStatus, join_agents};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::{sync::watch, task::spawn_blocking};
 use tracing::warn;
 
-use crate::service::{
-    nodes::{NodeStatus, join_agents},
-    pid::{PidLock, report_path},
-};
+use crate::service::pid::{PidLock, report_path};
 
 /// All but the process is missing while the gateway is starting.
 #[derive(Clone, Default, Serialize, Deserialize)]

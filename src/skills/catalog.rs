@@ -8,12 +8,14 @@ use hermes_base::notice_error;
 
 use crate::{manifest::name_key, skill::Skill};
 
-/// Both maps go by the [`name_key`] of a skill's name.
+/// The maps go by the [`name_key`] of a skill's name.
 #[derive(Default)]
 pub struct SkillCatalog {
     pub shared: BTreeMap<String, Arc<Skill>>,
     /// The shared skills with the owners' patches, and the learnt and pending skills.
     pub owners: BTreeMap<String, Arc<Skill>>,
+    /// Why each of the other skills on disk was skipped.
+    pub faults: Vec<String>,
 }
 
 impl SkillCatalog {

@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use hermes_base::{Lock, notice_error, replace_file};
+use hermes_base::{ChangedMeanwhile, Lock, notice_error, replace_file};
 use hermes_store::{SkillVersion, Store};
 use hermes_types::{SKILL_FILE, SessionId, SkillFiles};
 
@@ -44,6 +44,16 @@ impl<'a> SkillEditor<'a> {
         reason: &'a str,
     ) -> Result<Self> {
         Ok(Self { library, store, session, reason, _lock: library.lock()? })
+    }
+
+    /// Does a person's change on a thread that may block.
+    pub async fn run<T: Send + 'static>(
+        library: Arc<SkillLibrary>,
+        store: Store,
+        reason: String,
+        work: impl FnOnce(&SkillEditor<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        tokio::task::spawn_blocking(move || work(&SkillEditor::lock(&library, &store, None, &reason)?)).await?
     }
 
     /// Whether the session that makes the change has read or written the skill as it is now.
@@ -88,9 +98,11 @@ impl<'a> SkillEditor<'a> {
         self.record(skill.name())
     }
 
-    /// Replaces `SKILL.md` where it is, for everybody who has that copy.
-    pub fn rewrite(&self, name: &str, main: &str) -> Result<u32> {
+    /// Replaces `SKILL.md` where it is, for everybody who has that copy. `was_shown` tells whether its present text is
+    /// the one that the person has edited.
+    pub fn rewrite(&self, name: &str, main: &str, was_shown: impl FnOnce(&str) -> bool) -> Result<u32> {
         let skill = self.open(name)?;
+        ensure!(was_shown(&skill.read(SKILL_FILE)?), ChangedMeanwhile);
         if skill.source != SkillSource::Installed {
             return self.write(name, SKILL_FILE, |_| Ok(main.to_owned()));
         }

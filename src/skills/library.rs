@@ -46,8 +46,8 @@ pub struct SkillLibrary {
 struct Cache {
     catalog: Arc<SkillCatalog>,
     found: Vec<SkillFolder>,
-    /// A broken skill is `None`, so that it is reported only once.
-    parsed: HashMap<PathBuf, (FileVersion, Option<Arc<Skill>>)>,
+    /// A broken skill is kept too, so that it is logged only once.
+    parsed: HashMap<PathBuf, (FileVersion, Parsed)>,
     valid_until: Option<Instant>,
     is_initialised: bool,
 }
@@ -59,6 +59,9 @@ struct SkillFolder {
     folder: PathBuf,
     version: FileVersion,
 }
+
+/// A skill, or why it cannot be read.
+type Parsed = Result<Arc<Skill>, String>;
 
 /// When a file was changed, and its size.
 type FileVersion = Option<(SystemTime, u64)>;
@@ -161,10 +164,13 @@ impl Cache {
             let skill = unchanged.unwrap_or_else(|| {
                 let rules = rules_by_root.entry(root.clone()).or_insert_with(|| Arc::new(library.sandbox_rules(root)));
                 let skill = Skill::open(*source, root, folder, Some(rules.clone()));
-                skill.inspect_err(|error| warn!("skipped a skill: {error:#}")).ok().map(Arc::new)
+                skill
+                    .map(Arc::new)
+                    .map_err(|error| format!("{error:#}"))
+                    .inspect_err(|cause| warn!("skipped a skill: {cause}"))
             });
             self.parsed.insert(folder.clone(), (*version, skill.clone()));
-            let Some(skill) = skill else { continue };
+            let Ok(skill) = skill.map_err(|cause| catalog.faults.push(cause)) else { continue };
 
             let skill_key = name_key(skill.name());
             let skill = match catalog.owners.get(&skill_key) {
@@ -180,9 +186,11 @@ impl Cache {
                     Arc::new(Skill { base: Some(base.clone()), ..Skill::clone(&skill) })
                 }
                 Some(first) => {
+                    let cause = format!("{} has the same name as {}", folder.display(), first.folder.display());
                     if has_changed {
-                        warn!("skipped a skill: {} has the same name as {}", folder.display(), first.folder.display());
+                        warn!("skipped a skill: {cause}");
                     }
+                    catalog.faults.push(cause);
                     continue;
                 }
             };

@@ -45,6 +45,17 @@ impl Db {
         outcome
     }
 
+    /// Gives what `work` returns, and rolls its changes and effects back.
+    pub fn without_keeping<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut outcome = Err(anyhow!("an internal error"));
+        let discard = || {
+            outcome = work();
+            Err::<(), _>(anyhow!("it is not to be kept"))
+        };
+        let _ = self.savepoint(discard)?;
+        outcome
+    }
+
     /// Runs all effects on the calling thread, for a database that has no thread of its own.
     pub(super) fn run_effects_here(&self) {
         for Effect::Quick(effect) | Effect::Blocking(effect) in self.effects.take() {

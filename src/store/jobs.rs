@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tracing::error;
 
 use crate::{
-    columns::{Json, days_ago, now},
+    columns::{Json, days_ago, now, within_json},
     db::{Db, Topic},
     row::Row,
 };
@@ -36,6 +36,20 @@ impl Db {
         Ok(self.all("SELECT id, job FROM jobs ORDER BY rowid", [], job)?.into_iter().flatten().collect())
     }
 
+    /// Lists the jobs that have `words` in their id, name or prompt. The next to run is first, and those that are not
+    /// due are last.
+    pub fn page_of_jobs(&self, words: &str, offset: usize, limit: usize) -> Result<Vec<Job>> {
+        let sql = "SELECT id, job FROM jobs WHERE id IN (
+                       SELECT id FROM jobs
+                       WHERE CASE WHEN ?1 = '' OR id = ?1 THEN TRUE
+                                  WHEN instr(lower(job), ?2) = 0 OR NOT json_valid(job) THEN FALSE
+                                  ELSE instr(lower((job ->> 'name') || ' ' || (job ->> 'prompt')), ?1) > 0 END
+                       ORDER BY next_run IS NULL, next_run, saved_at DESC, id LIMIT ?3 OFFSET ?4)
+                   ORDER BY next_run IS NULL, next_run, saved_at DESC, id";
+        let words = words.to_ascii_lowercase();
+        Ok(self.all(sql, (&words, within_json(&words), limit, offset), job)?.into_iter().flatten().collect())
+    }
+
     /// Returns nothing if the job is gone or damaged.
     pub fn job(&self, id: &JobId) -> Result<Option<Job>> {
         Ok(self.first("SELECT id, job FROM jobs WHERE id = ?", [&id.0], job)?.and_then(Result::ok))
@@ -60,6 +74,11 @@ impl Db {
         let sql = "SELECT last_result, last_result_providers FROM jobs WHERE id = ? AND last_result IS NOT NULL";
         let found: Option<(String, ProviderSet)> = self.first(sql, [&job.0], |row| Ok((row.get(0)?, row.json(1)?)))?;
         Ok(found.map(|(result, providers)| if providers.may_reach(reader) { result } else { WITHHELD.into() }))
+    }
+
+    /// For an owner's own eyes, so it does not matter which providers may see it.
+    pub fn last_result_for_owner(&self, job: &JobId) -> Result<Option<String>> {
+        Ok(self.first("SELECT last_result FROM jobs WHERE id = ?", [&job.0], |row| row.get(0))?.flatten())
     }
 
     /// `providers` are those under which the result was written.

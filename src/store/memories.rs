@@ -1,4 +1,4 @@
-//! What sessions must know of each scope's memory: when something was erased, and whether it holds untrusted input.
+//! What sessions must know of each scope's memory: when a person edited it, and whether it holds untrusted input.
 
 use anyhow::Result;
 use hermes_adapter::{ChatKind, Place, UserId};
@@ -11,15 +11,15 @@ use crate::{
 };
 
 impl Db {
-    /// Records that a person has erased something. A memory that is empty afterwards holds no untrusted input.
-    pub fn record_memory_erasure(&self, scope: &Scope, is_empty: bool) -> Result<()> {
+    /// Records that a person has erased or changed something. A memory that is empty afterwards holds no untrusted input.
+    pub fn record_memory_edit(&self, scope: &Scope, is_empty: bool) -> Result<()> {
         let sql = "INSERT INTO memories (scope, erased_at) VALUES (?1, ?2)
                    ON CONFLICT (scope)
                    DO UPDATE SET erased_at = ?2, has_untrusted_input = memories.has_untrusted_input AND NOT ?3";
         self.execute(sql, (scope.name(), now(), is_empty))
     }
 
-    pub fn has_erased_since(&self, scope: &Scope, time: Timestamp) -> Result<bool> {
+    pub fn was_memory_edited_since(&self, scope: &Scope, time: Timestamp) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM memories WHERE scope = ? AND erased_at >= ?)";
         self.one(sql, (scope.name(), time.as_millisecond()), |row| row.get(0))
     }
@@ -33,6 +33,11 @@ impl Db {
     pub fn memory_has_untrusted_input(&self, scope: &Scope) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM memories WHERE scope = ? AND has_untrusted_input)";
         self.one(sql, [scope.name()], |row| row.get(0))
+    }
+
+    /// The names of the scopes that have facts in this store.
+    pub fn scopes_with_facts(&self) -> Result<Vec<String>> {
+        self.all("SELECT DISTINCT scope FROM facts", [], |row| row.get(0))
     }
 
     /// The scope that each known person would have as a member, and that of each known group, with their names.

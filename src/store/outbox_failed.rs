@@ -28,6 +28,13 @@ impl Db {
         )
     }
 
+    /// Lists failed messages newest first.
+    pub fn page_of_failed_messages(&self, offset: usize, limit: usize) -> Result<Vec<FailedMessage>> {
+        let sql = "SELECT id, message, enqueued_at, failure FROM outbox WHERE state = 'failed'
+                   ORDER BY id DESC LIMIT ? OFFSET ?";
+        self.all(sql, (limit, offset), failed_message)
+    }
+
     pub fn failed_message(&self, id: OutboxId) -> Result<Option<FailedMessage>> {
         self.first(
             "SELECT id, message, enqueued_at, failure FROM outbox WHERE state = 'failed' AND id = ?",

@@ -26,7 +26,9 @@ impl Profile {
 }
 
 impl Db {
+    /// People have their name, language and zone in the dashboard too.
     pub fn profile(&self, person: &Person) -> Result<Profile> {
+        let person = person.signed_in_as();
         let sql = "SELECT name, aliases, language, timezone FROM people WHERE bot = ? AND id = ?";
         Ok(self.first(sql, (person.bot.as_str(), person.id.as_str()), read_profile)?.unwrap_or_default())
     }
@@ -39,6 +41,7 @@ impl Db {
     }
 
     pub fn save_profile(&self, person: &Person, profile: &Profile) -> Result<()> {
+        let person = person.signed_in_as();
         let Profile { name, aliases, language, timezone } = profile;
         let sql = "INSERT INTO people (bot, id, name, aliases, language, timezone) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
                    ON CONFLICT (bot, id) DO UPDATE SET name = ?3, aliases = ?4, language = ?5, timezone = ?6";

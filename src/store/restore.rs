@@ -81,10 +81,11 @@ impl Db {
         self.execute("DELETE FROM bot_state WHERE account != ''", [])
     }
 
-    /// Revokes session approvals and closes the groups that `/open` opened, since an owner may have done so after the
-    /// backup. Returns the groups that were open.
+    /// Revokes session approvals and sign-ins, and closes the groups that `/open` opened, since an owner may have done
+    /// so after the backup. Returns the groups that were open.
     pub fn revoke_approvals_and_close_groups(&self) -> Result<Vec<String>> {
         self.execute("DELETE FROM session_approvals", [])?;
+        self.delete_all_sign_ins()?;
         let sql = "DELETE FROM bot_state WHERE account = '' AND instr(key, 'open ') = 1 AND value = 'true'
                    RETURNING bot || ':' || substr(key, 6)";
         self.all(sql, [], |row| row.get(0))

@@ -1,7 +1,7 @@
 //! The runs of scheduled jobs.
 
 use anyhow::Result;
-use hermes_types::{ChatRef, Job, JobId, Run, RunId, RunOutcome, SessionId};
+use hermes_types::{ChatRef, Job, JobId, Run, RunId, RunOutcome, SessionId, TraceId};
 use jiff::Timestamp;
 
 use crate::{
@@ -38,8 +38,19 @@ impl Db {
 
     /// Lists the runs of one job or of all, newest first.
     pub fn latest_runs(&self, job: Option<&JobId>, limit: usize) -> Result<Vec<Run>> {
-        let sql = format!("{RUNS} WHERE runs.job = coalesce(?, runs.job) ORDER BY runs.id DESC LIMIT ?");
-        Ok(self.all(&sql, (job.map(|job| &job.0), limit), |row| Ok(run(row).ok()))?.into_iter().flatten().collect())
+        self.page_of_runs(job, 0, limit)
+    }
+
+    pub fn page_of_runs(&self, job: Option<&JobId>, offset: usize, limit: usize) -> Result<Vec<Run>> {
+        let of_job = if job.is_some() { "runs.job = ?" } else { "CAST(? AS TEXT) IS NULL" };
+        let sql = format!("{RUNS} WHERE {of_job} ORDER BY runs.id DESC LIMIT ? OFFSET ?");
+        let runs = self.all(&sql, (job.map(|job| &job.0), limit, offset), |row| Ok(run(row).ok()))?;
+        Ok(runs.into_iter().flatten().collect())
+    }
+
+    /// A run that did not take place has none, and nor has an old one.
+    pub fn trace_of_run(&self, run: RunId) -> Result<Option<TraceId>> {
+        self.first("SELECT id FROM traces WHERE run = ?", [run.0], |row| row.get(0).map(TraceId))
     }
 
     /// Returns the run that is under way, or else the last one that ended or was left out.

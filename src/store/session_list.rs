@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use hermes_adapter::text;
-use hermes_types::{BotId, InboxId, Message, Role, RunId, RunOutcome, SessionId, SessionKey};
+use hermes_types::{BotId, HistoryId, InboxId, Message, Role, RunId, RunOutcome, SessionId, SessionKey};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -101,6 +101,18 @@ impl Db {
     ) -> Result<Vec<(IndexedMessage, Message)>> {
         let sql = "SELECT * FROM messages WHERE session = ? AND is_active = TRUE ORDER BY id LIMIT ? OFFSET ?";
         self.all(sql, (&id.0, limit, offset), |row| Ok((indexed_message(row)?, row.json("message")?)))
+    }
+
+    /// Like [`Self::page_of_messages`], for the last `limit` that come before the id `end`.
+    pub fn messages_before(
+        &self,
+        id: &SessionId,
+        end: HistoryId,
+        limit: usize,
+    ) -> Result<Vec<(IndexedMessage, Message)>> {
+        let sql = "SELECT * FROM messages WHERE session = ? AND is_active = TRUE AND id < ? ORDER BY id DESC LIMIT ?";
+        let messages = self.all(sql, (&id.0, end.0, limit), |row| Ok((indexed_message(row)?, row.json("message")?)))?;
+        Ok(messages.into_iter().rev().collect())
     }
 
     /// Lists the sessions with this key that were held with no more rights than `role`. All terminals count as one key.

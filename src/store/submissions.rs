@@ -88,6 +88,12 @@ impl Db {
         self.first(&format!("{SUBMISSIONS} WHERE s.id = ? AND s.sender = ?"), (&id.0, sender.to_string()), record)
     }
 
+    /// The sender's last submission to this session.
+    pub fn last_submission_to(&self, sender: &Person, session: &SessionId) -> Result<Option<SubmissionId>> {
+        let sql = "SELECT id FROM submissions WHERE session = ? AND sender = ? ORDER BY trace + 0 DESC LIMIT 1";
+        self.first(sql, (&session.0, sender.to_string()), |row| row.get(0).map(SubmissionId))
+    }
+
     pub fn submission_with_key(&self, sender: &Person, key: &str) -> Result<Option<SubmissionRecord>> {
         let sql = format!("{SUBMISSIONS} WHERE s.sender = ? AND idempotency_key = ?");
         self.first(&sql, (sender.to_string(), key), record)

@@ -1,13 +1,15 @@
-//! The record of tool calls. It is the audit trail, and tells a turn after a crash what had already begun.
+//! The record of tool calls, and of changes made in the dashboard. It is the audit trail, and tells a turn after a crash
+//! what had already begun.
 
 use anyhow::Result;
-use hermes_types::{InboxId, Person, SessionId};
+use hermes_types::{DASHBOARD, InboxId, Person, SessionId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     columns::{Json, days_ago, now},
     db::Db,
+    row::Row,
 };
 
 #[derive(Clone, Serialize)]
@@ -101,23 +103,39 @@ impl Db {
         Ok(Workload { calls, has_failures, has_recovered: has_failures && last_done > first_failed })
     }
 
+    /// Records that a change in the dashboard begins, unless its request has come before. Then it gives that record.
+    pub fn start_change(&self, request: &str, by: &Person, subject: &str) -> Result<Option<CallRecord>> {
+        let sql = "SELECT * FROM tool_calls WHERE session = ? AND call = ?";
+        if let Some(earlier) = self.first(sql, (DASHBOARD, request), call_record)? {
+            return Ok(Some(earlier));
+        }
+        let record = CallRecord {
+            started_at: hermes_base::clock::now(),
+            session: DASHBOARD.into(),
+            tool: DASHBOARD.into(),
+            subject: format!("{DASHBOARD} {subject}"),
+            asked_by: by.clone(),
+            decided_by: None,
+            outcome: None,
+        };
+        self.start_call(InboxId::default(), request, &record).map(|()| None)
+    }
+
+    /// `detail` is added to the subject.
+    pub fn finish_change(&self, request: &str, outcome: CallOutcome, detail: &str) -> Result<()> {
+        let sql = "UPDATE tool_calls SET outcome = ?, ended_at = ?, subject = trim(subject || ' ' || ?)
+                   WHERE session = ? AND call = ?";
+        self.execute(sql, (Json(outcome), now(), detail, DASHBOARD, request))
+    }
+
+    /// Lists calls newest first.
+    pub fn page_of_calls(&self, offset: usize, limit: usize) -> Result<Vec<CallRecord>> {
+        self.all("SELECT * FROM tool_calls ORDER BY id DESC LIMIT ? OFFSET ?", (limit, offset), call_record)
+    }
+
     /// Lists the last `limit` calls, oldest first.
     pub fn latest_calls(&self, limit: usize) -> Result<Vec<CallRecord>> {
-        self.all(
-            "SELECT * FROM (SELECT * FROM tool_calls ORDER BY id DESC LIMIT ?) AS latest ORDER BY id",
-            [limit],
-            |row| {
-                Ok(CallRecord {
-                    started_at: row.time("started_at")?,
-                    session: row.get("session")?,
-                    tool: row.get("tool")?,
-                    subject: row.get("subject")?,
-                    asked_by: row.json("asked_by")?,
-                    decided_by: row.json("decided_by")?,
-                    outcome: row.json("outcome")?,
-                })
-            },
-        )
+        Ok(self.page_of_calls(0, limit)?.into_iter().rev().collect())
     }
 
     pub(crate) fn expire_tool_calls(&self) -> Result<()> {
@@ -126,4 +144,16 @@ impl Db {
             [days_ago(180)],
         )
     }
+}
+
+fn call_record(row: &Row) -> Result<CallRecord> {
+    Ok(CallRecord {
+        started_at: row.time("started_at")?,
+        session: row.get("session")?,
+        tool: row.get("tool")?,
+        subject: row.get("subject")?,
+        asked_by: row.json("asked_by")?,
+        decided_by: row.json("decided_by")?,
+        outcome: row.json("outcome")?,
+    })
 }

@@ -1,4 +1,4 @@
-//! Puts a trace into words, the same in a chat, on the command line and on the page. They are plain text, not Markdown.
+//! Puts a trace into words, the same in a chat, on the command line and in the dashboard. They are plain text, not Markdown.
 
 use hermes_adapter::text;
 use hermes_base::{Language, notice};

@@ -6,8 +6,8 @@ use anyhow::Result;
 use hermes_adapter::{MessageId, text};
 use hermes_base::secrets;
 use hermes_types::{
-    Caller, ChatRef, InboxId, IncomingMessage, JobId, OutboxId, OutgoingMessage, Person, Role, RunId, RunOutcome,
-    Scope, TraceId,
+    ChatRef, HistoryId, InboxId, IncomingMessage, JobId, OutboxId, OutgoingMessage, Person, RunId, RunOutcome,
+    SessionId, TraceId, with_file_names,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ use crate::{
 };
 
 const DAYS_KEPT: i64 = 30;
-const MAX_KEPT: usize = 20_000;
+pub(crate) const MAX_KEPT: usize = 20_000;
 /// The limit holds for each reason, so that a flood of one kind pushes out no other.
 const MAX_REJECTIONS_KEPT: usize = 500;
 /// Old traces are deleted each time that this many have been added, since a terminal chat runs no hourly cleanup.
@@ -31,10 +31,14 @@ const EXPIRY_INTERVAL: i64 = 512;
 const MAX_NAME_CHARS: usize = 60;
 const MAX_DETAIL_CHARS: usize = 300;
 
-const TRACES: &str = "SELECT *, coalesce(
+/// A merged message that has no row of its own in history is a part of the message that it was merged into.
+pub(crate) const WORDS: &str = "coalesce(
         (SELECT words FROM messages WHERE id = traces.user_message_id AND session = traces.session
                                       AND (is_active OR traces.outcome = '\"failed\"')),
-        (SELECT work ->> 'text' FROM inbox WHERE id = traces.entry)) AS words FROM traces";
+        (SELECT work ->> 'text' FROM inbox WHERE id = traces.entry),
+        (SELECT words FROM traces host JOIN messages ON messages.id = host.user_message_id
+         WHERE host.id = traces.merged_into AND traces.session IS NULL AND messages.session = host.session
+           AND is_active))";
 
 #[derive(Clone, Serialize)]
 pub struct Trace {
@@ -135,38 +139,47 @@ pub struct TracedDelivery {
     pub target: String,
     pub state: DeliveryStatus,
     pub cause: Option<String>,
+    /// Its id in the outbox, while it has failed and can be sent again.
+    #[serde(skip)]
+    pub failed_as: Option<OutboxId>,
 }
 
-/// Selects traces. Each field that is set must match.
-#[derive(Clone, Default)]
-pub struct TraceFilter {
-    pub id: Option<TraceId>,
-    pub sender: Option<String>,
-    /// Only what was said in this chat, which leaves out the jobs that were made there.
-    pub chat: Option<String>,
-    pub session: Option<String>,
-    /// The id of a message, a job, a person or a chat, somebody's name, or words of a message.
-    pub mentions: Option<String>,
-}
-
-impl TraceFilter {
-    /// A member sees their own messages, and an owner everybody's. A group is shown only what was said in it.
-    pub fn visible_to(caller: &Caller) -> Self {
-        let own = Some(caller.person.to_string());
-        match (&caller.scope, caller.role) {
-            (Some(Scope::Owners), Role::Owner) => Self::default(),
-            (Some(Scope::Group(chat)), Role::Owner) => Self { chat: Some(chat.to_string()), ..Self::default() },
-            (Some(Scope::Group(chat)), Role::Member) => {
-                Self { chat: Some(chat.to_string()), sender: own, ..Self::default() }
-            }
-            _ => Self { sender: own, ..Self::default() },
-        }
-    }
+/// How a message or a run has gone, all told.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Condition {
+    /// It worked, and every chat has its answer.
+    Good,
+    /// It is not over, did not take place, or its answer is still on the way.
+    Pending,
+    Bad,
+    /// No answer was due.
+    Neutral,
 }
 
 impl TraceOutcome {
+    /// A message with one of these was owed an answer, and got none.
+    pub(crate) const FAILURES: [Self; 5] =
+        [Self::Failed, Self::OverBudget, Self::TooManyAttempts, Self::Dropped, Self::QueueFull];
+
     pub fn name(self) -> String {
         serde_json::to_value(self).ok().and_then(|name| name.as_str().map(Into::into)).unwrap_or_default()
+    }
+}
+
+impl TraceDetail {
+    pub fn condition(&self) -> Condition {
+        use TraceOutcome::*;
+        let has_delivery = |state| self.deliveries.iter().any(|delivery| delivery.state == state);
+        match self.trace.outcome {
+            outcome if TraceOutcome::FAILURES.contains(&outcome) || has_delivery(DeliveryStatus::Failed) => {
+                Condition::Bad
+            }
+            _ if has_delivery(DeliveryStatus::Waiting) => Condition::Pending,
+            Stranger | TooFast | Queued | Running => Condition::Pending,
+            Answered => Condition::Good,
+            _ => Condition::Neutral,
+        }
     }
 }
 
@@ -239,6 +252,12 @@ impl Db {
         self.finish_entry(entry)
     }
 
+    /// Points the trace of a message that starts no turn to its place in history.
+    pub fn trace_added_message(&self, incoming: &IncomingMessage, session: &SessionId, id: HistoryId) -> Result<()> {
+        let sql = "UPDATE traces SET session = ?, user_message_id = ? WHERE id = ?";
+        self.execute(sql, (&session.0, id.0, incoming.trace.map(|trace| trace.0)))
+    }
+
     pub fn trace_memory(&self, entry: InboxId, memory: &MemoryUsed) -> Result<()> {
         self.execute("UPDATE traces SET memory = ? WHERE entry = ?", (Json(memory), entry.0))
     }
@@ -248,27 +267,11 @@ impl Db {
         self.first("SELECT sender FROM traces WHERE id = ?", [id.0], |row| row.get(0))
     }
 
-    /// Lists the traces that match, newest first.
-    pub fn traces(&self, filter: &TraceFilter, limit: usize) -> Result<Vec<Trace>> {
-        let sql = format!(
-            "SELECT * FROM ({TRACES}) AS whole WHERE id IN (
-                 SELECT id FROM ({TRACES}) AS searched
-                 WHERE id = coalesce(?1, id) AND sender = coalesce(?2, sender)
-                   AND ((chat = ?3 AND job IS NULL) OR ?3 IS NULL) AND (session = ?4 OR ?4 IS NULL)
-                   AND (CAST(?5 AS TEXT) IS NULL OR lower(name) = ?7 OR instr(lower(words), ?7) > 0
-                        OR ?5 IN (message, job, sender, chat, substr(sender, instr(sender, ':') + 1)))
-                 ORDER BY received_at DESC, id DESC LIMIT ?6)
-             ORDER BY received_at DESC, id DESC"
-        );
-        let TraceFilter { id, sender, chat, session, mentions } = filter;
-        let in_lower_case = mentions.as_deref().map(str::to_ascii_lowercase);
-        self.all(&sql, (id.map(|id| id.0), sender, chat, session, mentions, limit, in_lower_case), trace)
-    }
-
     /// Lists the rejections of the last `days` of people who meant the bot, newest first.
     pub fn latest_rejections(&self, days: i64, limit: usize) -> Result<Vec<Trace>> {
         let sql = format!(
-            "{TRACES} WHERE rejections > 0 AND outcome IN (?, ?) AND received_at > ? ORDER BY received_at DESC LIMIT ?"
+            "SELECT *, {WORDS} AS words FROM traces WHERE rejections > 0 AND outcome IN (?, ?) AND received_at + 0 > ?
+             ORDER BY received_at + 0 DESC LIMIT ?"
         );
         self.all(&sql, (Json(TraceOutcome::Stranger), Json(TraceOutcome::TooFast), days_ago(days), limit), trace)
     }
@@ -295,7 +298,8 @@ impl Db {
                 outcome: row.json(4)?,
             })
         })?;
-        let sql = "SELECT d.enqueued_at, ended_at, target, coalesce(d.failure, last_error), d.failure IS NULL, state
+        let sql = "SELECT d.enqueued_at, ended_at, target, coalesce(d.failure, last_error), d.failure IS NULL, state,
+                          CASE WHEN state = 'failed' THEN outbox.id END
                    FROM deliveries d LEFT JOIN outbox ON outbox.id = d.outbox_id WHERE trace = ? ORDER BY d.outbox_id";
         let deliveries = self.all(sql, [id], traced_delivery)?;
         Ok(TraceDetail {
@@ -400,7 +404,7 @@ fn short_detail(detail: &str) -> String {
     text::preview(&secrets::redact_lookalikes(detail), MAX_DETAIL_CHARS)
 }
 
-fn trace(row: &Row) -> Result<Trace> {
+pub(crate) fn trace(row: &Row) -> Result<Trace> {
     let words: Option<String> = row.get("words")?;
     Ok(Trace {
         id: TraceId(row.get("id")?),
@@ -412,7 +416,7 @@ fn trace(row: &Row) -> Result<Trace> {
         message: row.get("message")?,
         job: row.get::<Option<String>>("job")?.map(JobId),
         session: row.get("session")?,
-        words: words.map(|words| text::preview(&words, MAX_DETAIL_CHARS)).filter(|words| !words.is_empty()),
+        words: words.map(|words| text::preview(&with_file_names(&words), MAX_DETAIL_CHARS)).filter(|it| !it.is_empty()),
         outcome: row.json("outcome")?,
         detail: row.get("detail")?,
         rejections: row.get("rejections")?,
@@ -432,5 +436,6 @@ fn traced_delivery(row: &Row) -> Result<TracedDelivery> {
         _ => DeliveryStatus::Failed,
     };
     let cause = if state == DeliveryStatus::Delivered { None } else { row.get(3)? };
-    Ok(TracedDelivery { enqueued_at: row.time(0)?, ended_at, target: row.get(2)?, state, cause })
+    let failed_as = row.get::<Option<i64>>(6)?.map(OutboxId);
+    Ok(TracedDelivery { enqueued_at: row.time(0)?, ended_at, target: row.get(2)?, state, cause, failed_as })
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use hermes_types::{Budget, JobId, Payer, Purpose, SessionId};
+use hermes_types::{Budget, DEFAULT_YUAN_PER_DOLLAR, JobId, Payer, Purpose, SessionId};
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
@@ -75,6 +75,13 @@ pub struct UsageShare {
     pub spent: Spent,
 }
 
+pub struct UsagePage {
+    pub shares: Vec<UsageShare>,
+    /// How many shares come after these.
+    pub others: usize,
+    pub spent_by_others: Spent,
+}
+
 /// What has been spent of one budget on one day. Each call counts in the currency of its price.
 #[derive(Clone, Copy, Default)]
 pub struct BudgetUsage {
@@ -86,6 +93,11 @@ pub struct BudgetUsage {
 impl Spent {
     pub fn tokens(self) -> u64 {
         self.input + self.output
+    }
+
+    /// Both currencies in one number, for comparing shares.
+    pub fn approximate_dollars(self) -> f64 {
+        self.cost + self.cost_yuan / DEFAULT_YUAN_PER_DOLLAR
     }
 }
 
@@ -213,14 +225,28 @@ impl Db {
         person: Option<&str>,
         limit: usize,
     ) -> Result<Vec<UsageShare>> {
+        Ok(self.page_of_usage(dimension, days, person, 0, limit)?.shares)
+    }
+
+    /// The costliest share is first, and of those that cost the same, the one with the most tokens.
+    pub fn page_of_usage(
+        &self,
+        dimension: UsageDimension,
+        days: &RangeInclusive<Date>,
+        person: Option<&str>,
+        offset: usize,
+        limit: usize,
+    ) -> Result<UsagePage> {
         let column = dimension.name();
         let sql = format!(
-            "SELECT {SUMS}, {column} FROM usage WHERE {WITHIN} AND {column} != ''
-             GROUP BY {column} ORDER BY sum(input + output) DESC, {column} LIMIT ?"
+            "SELECT {SUMS}, {column} FROM usage WHERE {WITHIN} AND {column} != '' GROUP BY {column}
+             ORDER BY sum(cost) + sum(cost_yuan) / {DEFAULT_YUAN_PER_DOLLAR} DESC, sum(input + output) DESC, {column}"
         );
-        let values = (days.start().to_string(), days.end().to_string(), person, limit);
-        let rows = self.all(&sql, values, |row| Ok((row.get::<String>(7)?, spent(row)?)))?;
-        rows.into_iter().map(|(id, spent)| Ok(UsageShare { name: self.name_of(dimension, &id)?, id, spent })).collect()
+        let values = (days.start().to_string(), days.end().to_string(), person);
+        let mut rows = self.all(&sql, values, |row| Ok((row.get::<String>(7)?, spent(row)?)))?.into_iter().skip(offset);
+        let share = |(id, spent): (String, Spent)| Ok(UsageShare { name: self.name_of(dimension, &id)?, id, spent });
+        let shares = rows.by_ref().take(limit).map(share).collect::<Result<_>>()?;
+        Ok(UsagePage { shares, others: rows.len(), spent_by_others: rows.map(|(_, spent)| spent).sum() })
     }
 
     pub fn name_of(&self, dimension: UsageDimension, id: &str) -> Result<Option<String>> {

@@ -1,4 +1,4 @@
-//! Usage as people read it: in a chat, on the command line and on the page.
+//! Usage as people read it: in a chat, on the command line and in the dashboard.
 
 use std::{iter::successors, ops::RangeInclusive};
 
@@ -65,21 +65,20 @@ pub fn largest_shares(
     db.usage_shares(dimension, days, person, MAX_NAMED)
 }
 
-/// The first of the `days` that end with `today`.
-pub fn first_day(today: Date, days: usize) -> Date {
-    backwards(today).take(days).last().unwrap_or(today)
+/// Lists each of the `days` that end with `today`, as [`days_in`] does.
+pub fn days(db: &Db, today: Date, days: u16) -> Result<Vec<Day>> {
+    days_in(db, &Period::Days(days).days(today))
 }
 
-/// Lists each of the `days` that end with `today`, oldest first, whether or not anything was used on it.
-pub fn days(db: &Db, today: Date, days: usize) -> Result<Vec<Day>> {
-    let used = db.usage_by(UsageDimension::Day, first_day(today, days), days + 1)?;
+/// Lists each day, oldest first, whether or not anything was used on it.
+pub fn days_in(db: &Db, dates: &RangeInclusive<Date>) -> Result<Vec<Day>> {
+    let used = db.usage_shares(UsageDimension::Day, dates, None, usize::MAX)?;
     let day = |date: Date| {
         let id = date.to_string();
         Day { date, spent: used.iter().find(|share| share.id == id).map(|share| share.spent).unwrap_or_default() }
     };
-    let mut all: Vec<_> = backwards(today).take(days).map(day).collect();
-    all.reverse();
-    Ok(all)
+    let all = successors(Some(*dates.start()), |date| date.tomorrow().ok());
+    Ok(all.take_while(|date| dates.contains(date)).map(day).collect())
 }
 
 impl Spent {
@@ -148,8 +147,4 @@ pub fn count(number: u64) -> String {
     let scaled = number as f64 / size;
     let precision = 10_f64.powi(i32::from(scaled < 10.0) + i32::from(scaled < 100.0));
     format!("{}{unit}", (scaled * precision).round() / precision)
-}
-
-fn backwards(from: Date) -> impl Iterator<Item = Date> {
-    successors(Some(from), |day| day.yesterday().ok())
 }

@@ -16,7 +16,7 @@ use tracing::info;
 
 use crate::{
     placement::{Unit, place},
-    status::NodeReport,
+    report::NodeReport,
 };
 
 pub(crate) struct Cluster {
@@ -36,20 +36,21 @@ impl Cluster {
         Self { node, kept: HashSet::new(), has_peers: false, held: Vec::new(), releasing: Vec::new(), published: None }
     }
 
-    /// Tells the other nodes of this one, and takes the free leases that are its share of `units`.
-    pub(crate) async fn divide(&mut self, units: &[Unit], report: NodeReport) -> Result<()> {
+    /// Tells the other nodes of this one, and takes the free leases that are its share of `units`. Gives all nodes.
+    pub(crate) async fn divide(&mut self, units: &[Unit], report: NodeReport) -> Result<Vec<NodeRecord>> {
         if self.published.as_ref() != Some(&report) {
             let json = secrets::redact(&serde_json::to_string(&report)?).into_owned();
             self.call(move |node| node.publish(&json)).await?;
             self.published = Some(report);
         }
-        let free = self.plan(units, &self.call(Node::nodes).await?);
+        let nodes = self.call(Node::nodes).await?;
+        let free = self.plan(units, &nodes);
         if !free.is_empty() {
             info!("taking {}", free.join(", "));
             let take = move |node: &Node| node.take(&free).and_then(|()| node.nodes());
             self.plan(units, &self.call(take).await?);
         }
-        Ok(())
+        Ok(nodes)
     }
 
     /// Releases the leases that are not kept, unless `is_in_use` says that their work has yet to stop.

@@ -10,13 +10,17 @@
 mod cluster;
 mod credentials;
 mod hooks;
+mod nodes;
 mod placement;
 mod profile;
 mod profiles;
+mod report;
 mod running;
 mod status;
 mod supervisor;
 
 pub use self::hooks::Hooks;
-pub use self::status::{Agent, AgentStatus, Gateway, NodeReport, NotServed};
+pub use self::nodes::{NodeStatus, join_agents};
+pub use self::report::{AgentStatus, NodeReport};
+pub use self::status::{Agent, Gateway, NotServed};
 pub use self::supervisor::{End, MainAgent, Supervisor};

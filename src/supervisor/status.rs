@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use futures_util::future::select_all;
+use hermes_base::NoticeError;
 use hermes_config::{Config, JOBS};
-use hermes_runtime::{PlatformStatus, Runtime};
+use hermes_runtime::Runtime;
 use hermes_store::Db;
-use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use crate::{nodes::NodeStatus, report::AgentStatus};
 
 /// The gateway at one moment.
 pub struct Gateway {
@@ -17,6 +20,8 @@ pub struct Gateway {
     pub agents: Vec<Agent>,
     /// Whether it is one of the nodes on a PostgreSQL database.
     pub is_node: bool,
+    /// All nodes, as this one last saw them. There are none on SQLite.
+    pub nodes: watch::Receiver<Vec<NodeStatus>>,
     pub is_stopping: bool,
     /// False until each agent that is to run here has started or failed.
     pub has_started: bool,
@@ -26,6 +31,8 @@ pub struct Agent {
     pub name: String,
     /// Why it cannot run here.
     pub fault: Option<String>,
+    /// Why its files were last refused. It goes on with the settings that it had.
+    pub refusal: Option<NoticeError>,
     /// A node has none for an agent that others serve, and may have several, each with some of its bots.
     pub runtimes: Vec<Arc<Runtime>>,
 }
@@ -38,22 +45,6 @@ pub enum NotServed {
     OnAnotherNode,
     #[error("the agent is not running; try again in a moment, and `hermes status` shows the cause")]
     NotRunning,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct AgentStatus {
-    pub name: String,
-    pub fault: Option<String>,
-    /// The bots that this process connects for it, or is lent.
-    pub platforms: Vec<PlatformStatus>,
-}
-
-/// What a node tells the others. It is stored as JSON, and read by nodes of other versions.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct NodeReport {
-    pub is_stopping: bool,
-    pub agents: Vec<AgentStatus>,
 }
 
 impl Gateway {
@@ -88,7 +79,8 @@ impl Gateway {
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         let is_same = |(first, second): (&Agent, &Agent)| {
             let has_same_runtimes = first.runtimes.iter().map(Arc::as_ptr).eq(second.runtimes.iter().map(Arc::as_ptr));
-            first.name == second.name && first.fault == second.fault && has_same_runtimes
+            (&first.name, &first.fault, &first.refusal) == (&second.name, &second.fault, &second.refusal)
+                && has_same_runtimes
         };
         Arc::ptr_eq(&self.config, &other.config)
             && (self.is_stopping, self.has_started) == (other.is_stopping, other.has_started)
@@ -106,12 +98,5 @@ impl Gateway {
             }
             let _ = select_all(all.iter_mut().map(|health| Box::pin(health.changed()))).await;
         }
-    }
-}
-
-impl NodeReport {
-    /// A node that has yet to report, or a command, has an empty one.
-    pub fn parse(json: &str) -> Self {
-        serde_json::from_str(json).unwrap_or_default()
     }
 }

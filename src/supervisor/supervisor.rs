@@ -26,10 +26,12 @@ use tracing::{Instrument, debug, warn};
 use crate::{
     cluster::Cluster,
     hooks::Hooks,
+    nodes::NodeStatus,
     profile::{ModelFlags, Profile},
     profiles::Profiles,
+    report::NodeReport,
     running::{Process, Running, Start},
-    status::{Agent, Gateway, NodeReport},
+    status::{Agent, Gateway},
 };
 
 const INTERVAL: Duration = Duration::from_millis(500);
@@ -57,6 +59,7 @@ pub struct Supervisor {
     running: HashMap<task::Id, Running>,
     tasks: JoinSet<Result<()>>,
     gateway: watch::Sender<Arc<Gateway>>,
+    nodes: watch::Sender<Vec<NodeStatus>>,
     has_started: bool,
     is_stopping: bool,
 }
@@ -74,9 +77,15 @@ impl Supervisor {
             hooks,
             changed: Notify::new(),
         };
-        let is_node = node.is_some();
-        let gateway =
-            Gateway { config: config.clone(), agents: Vec::new(), is_node, is_stopping: false, has_started: false };
+        let nodes = watch::Sender::default();
+        let gateway = Gateway {
+            config: config.clone(),
+            agents: Vec::new(),
+            is_node: node.is_some(),
+            nodes: nodes.subscribe(),
+            is_stopping: false,
+            has_started: false,
+        };
         Ok(Self {
             process: process.into(),
             profiles: Profiles::new(config, model_flags, hooks),
@@ -84,6 +93,7 @@ impl Supervisor {
             running: HashMap::new(),
             tasks: JoinSet::new(),
             gateway: watch::Sender::new(gateway.into()),
+            nodes,
             has_started: false,
             is_stopping: false,
         })
@@ -142,11 +152,11 @@ impl Supervisor {
             |agent: &str| running.values().filter(|it| it.agent == agent).map(|it| it.runtime.get().cloned()).collect();
         self.profiles.refresh(runtimes_of).await?;
         let report = NodeReport { is_stopping: self.is_stopping, agents: self.snapshot().statuses() };
-        if let Some(cluster) = &mut self.cluster
-            && let Err(error) = cluster.divide(&self.profiles.units(), report).await
-        {
+        let Some(cluster) = &mut self.cluster else { return Ok(()) };
+        match cluster.divide(&self.profiles.units(), report).await {
+            Ok(records) => drop(self.nodes.send_replace(NodeStatus::of_records(records))),
             // The renewal of the leases has told the log.
-            debug!("cannot see the other nodes: {error:#}");
+            Err(error) => debug!("cannot see the other nodes: {error:#}"),
         }
         Ok(())
     }
@@ -284,12 +294,18 @@ impl Supervisor {
             let mut runtimes = runtimes.remove(profile.name()).unwrap_or_default();
             runtimes.sort_by_key(|(began, _)| *began);
             let runtimes = runtimes.into_iter().map(|(_, runtime)| runtime).collect();
-            Agent { name: profile.name().into(), fault: profile.fault().map(Into::into), runtimes }
+            Agent {
+                name: profile.name().into(),
+                fault: profile.fault().map(Into::into),
+                refusal: profile.refusal.clone(),
+                runtimes,
+            }
         };
         Gateway {
             config: self.profiles.config.clone(),
             agents: self.profiles.all.iter().map(agent).collect(),
             is_node: self.cluster.is_some(),
+            nodes: self.nodes.subscribe(),
             is_stopping: self.is_stopping,
             has_started: self.has_started,
         }

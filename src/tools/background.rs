@@ -72,7 +72,7 @@ struct Report {
 
 impl AtEnd {
     pub(crate) fn of(cx: &Context<'_>, should_report: bool) -> Self {
-        if !should_report || cx.caller.is_job() || cx.caller.is_program() {
+        if !should_report || cx.caller.is_job() || cx.caller.is_submitter() {
             return Self::Nothing;
         }
         cx.turn.follow_up().map_or(Self::TellChat, Self::FollowUp)
@@ -262,7 +262,7 @@ pub(crate) fn describe_exit(code: Option<i32>) -> String {
 }
 
 fn notice_for(caller: &Caller, text: String) -> Option<OutgoingMessage> {
-    if caller.is_job() || caller.is_program() {
+    if caller.is_job() || caller.is_submitter() {
         return None;
     }
     Some(OutgoingMessage::new(caller.origin.clone()?, text, caller.language).pushed_by(caller))

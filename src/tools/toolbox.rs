@@ -111,6 +111,13 @@ impl Toolbox {
         let allowed = AllowedFiles::of(caller, session, text, &self.registry.grants, &self.store).await?;
         Ok(attach::attach_files(text, &allowed, caller, &self.registry.shells, &self.home).await)
     }
+
+    /// Reads a file that an answer names, if it could have been attached for this caller.
+    pub async fn read_attachment(&self, path: &str, caller: &Caller, session: &SessionId) -> Result<Vec<u8>> {
+        let allowed =
+            AllowedFiles::of(caller, Some(session), attach::MARKER, &self.registry.grants, &self.store).await?;
+        attach::read(path, &allowed, caller, &self.registry.shells).await
+    }
 }
 
 impl ToolCatalog for Toolbox {

@@ -72,9 +72,13 @@ impl Caller {
         self.job.is_some()
     }
 
-    /// Whether a program has submitted the turn, and so no chat hears of it.
-    pub fn is_program(&self) -> bool {
-        self.origin.as_ref().is_some_and(|chat| chat.bot.is_for_programs())
+    /// Whether the turn is a submission, and so no chat hears of it.
+    pub fn is_submitter(&self) -> bool {
+        self.origin.as_ref().is_some_and(|chat| chat.bot.takes_submissions())
+    }
+
+    pub fn is_in_dashboard(&self) -> bool {
+        self.origin.as_ref().is_some_and(|chat| chat.bot.is_dashboard())
     }
 
     /// Whether the caller is an owner, and only owners read the answer.

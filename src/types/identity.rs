@@ -6,7 +6,7 @@ use hermes_adapter::{ChatKind, Place, UserId};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::ids::BotId;
+use crate::ids::{BotId, DASHBOARD};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Person {
@@ -19,6 +19,23 @@ impl Person {
     /// Whoever runs `hermes` on this machine.
     pub fn operator() -> Self {
         Self { bot: BotId::terminal(), id: UserId::new("local") }
+    }
+
+    /// Takes back the text that a person prints as.
+    pub fn from_stored(text: &str) -> Option<Self> {
+        let (bot, id) = text.split_once(':')?;
+        Some(Self { bot: BotId::from_stored(bot.into()), id: UserId::new(id) })
+    }
+
+    /// This person as a sender in the dashboard's chat.
+    pub fn in_dashboard(&self) -> Self {
+        Self { bot: BotId::of_platform(DASHBOARD), id: UserId::new(self) }
+    }
+
+    /// For a sender in the dashboard, the person who signed in there. Anybody else gives themselves.
+    pub fn signed_in_as(&self) -> Self {
+        let own = if self.bot.is_dashboard() { Self::from_stored(self.id.as_str()) } else { None };
+        own.unwrap_or_else(|| self.clone())
     }
 }
 

@@ -7,6 +7,7 @@ pub const BATCH: &str = "batch";
 pub const MCP_SERVER: &str = "mcp";
 pub const API_SERVER: &str = "api_server";
 pub const WEBHOOK: &str = "webhook";
+pub const DASHBOARD: &str = "dashboard";
 
 macro_rules! id {
     ($(#[$attribute:meta])* $name:ident($visibility:vis $inner:ty)) => {
@@ -107,6 +108,10 @@ impl BotId {
         self.platform() == TERMINAL
     }
 
+    pub fn is_dashboard(&self) -> bool {
+        self.platform() == DASHBOARD
+    }
+
     /// Whether this is a front end that the operator of this machine has started as a process of its own.
     pub fn is_local(&self) -> bool {
         [TERMINAL, BATCH, MCP_SERVER].contains(&self.platform())
@@ -114,12 +119,12 @@ impl BotId {
 
     /// Whether this is no chat platform, and so has no chats that a message could be sent to later.
     pub fn is_front_end(&self) -> bool {
-        self.is_terminal() || self.is_for_programs()
+        self.is_terminal() || self.takes_submissions()
     }
 
     /// Whether this is a front end whose turns are submissions.
-    pub fn is_for_programs(&self) -> bool {
-        [BATCH, MCP_SERVER, API_SERVER, WEBHOOK].contains(&self.platform())
+    pub fn takes_submissions(&self) -> bool {
+        [BATCH, MCP_SERVER, API_SERVER, WEBHOOK, DASHBOARD].contains(&self.platform())
     }
 }
 

@@ -33,13 +33,13 @@ pub use self::compaction::{Compaction, LiveHistory, NumberedMessage, shorten};
 pub use self::effort::Effort;
 pub use self::identity::{ChatRef, Person, Role, Scope};
 pub use self::ids::{
-    API_SERVER, BATCH, BotId, HistoryId, InboxId, JobId, MCP_SERVER, OutboxId, QuestionId, RunId, SessionId,
+    API_SERVER, BATCH, BotId, DASHBOARD, HistoryId, InboxId, JobId, MCP_SERVER, OutboxId, QuestionId, RunId, SessionId,
     SubmissionId, TERMINAL, TraceId, WEBHOOK,
 };
 pub use self::incoming::{Downloaded, IncomingMessage, PendingDownloads, with_file_names};
 pub use self::job::{Job, JobState};
 pub use self::message::{Message, Replay, Reply, ToolCall, ToolFailure, ToolOutput, ToolSpec, is_allowed_in_names};
-pub use self::money::{Currency, Money};
+pub use self::money::{Currency, DEFAULT_YUAN_PER_DOLLAR, Money};
 pub use self::outgoing::{OutgoingAttachment, OutgoingMessage, UnconfirmedDraft};
 pub use self::preferences::Preferences;
 pub use self::prompt::{MEMORY_HEADING, Prompt, as_recalled};

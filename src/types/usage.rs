@@ -35,12 +35,12 @@ impl Payer {
     pub fn of(caller: &Caller, session: Option<&SessionId>, turn: Option<InboxId>) -> Self {
         let chat = match &caller.origin {
             Some(_) if caller.is_job() => None,
-            Some(origin) if origin.bot.is_local() => Some(origin.bot.to_string()),
+            Some(origin) if origin.bot.is_local() || origin.bot.is_dashboard() => Some(origin.bot.to_string()),
             Some(origin) => Some(origin.without_thread().to_string()),
             None => None,
         };
         Self {
-            person: caller.person.clone(),
+            person: caller.person.signed_in_as(),
             role: caller.role,
             chat,
             job: caller.job.clone(),

@@ -69,7 +69,7 @@ async fn jobs_due_in_the_same_second_are_each_delivered_once() {
 }
 
 /// Makes one job, and copies it with the prompts `Q1` and so on.
-async fn store_jobs(world: &World, count: u32, schedule: &str) {
+pub(super) async fn store_jobs(world: &World, count: u32, schedule: &str) {
     world.job("copy", schedule, "Q1", &["--deliver", &world.target("team")]).await;
     let sql = "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)
                INSERT INTO jobs (id, job, next_run, saved_at)

@@ -2,6 +2,7 @@
 
 mod agents;
 mod api;
+mod dashboard;
 mod failover;
 mod idle;
 mod tables;

@@ -3,5 +3,6 @@
 mod acp;
 mod api;
 mod batch;
+mod dashboard;
 mod mcp;
 mod webhooks;

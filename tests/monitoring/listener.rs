@@ -1,4 +1,4 @@
-//! The monitoring listener: readiness, metrics and the status page.
+//! The monitoring listener: readiness, metrics and the dashboard's read-only screens.
 
 use hermes_test_world::{
     World, direct,
@@ -32,6 +32,10 @@ impl Monitor {
         Client::builder().no_proxy().build().unwrap().request(method, format!("http://{}{path}", self.address))
     }
 
+    async fn screen(&self, path: &str) -> String {
+        self.request(Method::GET, path).bearer_auth(TOKEN).send().await.unwrap().text().await.unwrap()
+    }
+
     async fn get(&self, path: &str) -> (u16, String) {
         let response = self.request(Method::GET, path).send().await.unwrap();
         (response.status().as_u16(), response.text().await.unwrap())
@@ -61,8 +65,8 @@ async fn a_platform_whose_settings_are_wrong_shows_as_stopped_everywhere() {
     monitor.address = monitor.world.monitor_address().await;
     let (status, verdict) = if monitor.world.postgres.is_some() { (200, "ready") } else { (503, "not ready") };
     assert_eq!(monitor.get("/readyz").await, (status, format!("{verdict}\nfeishu: connected\nslack: stopped\n")));
-    let page = monitor.request(Method::GET, "/").bearer_auth(TOKEN).send().await.unwrap().text().await.unwrap();
-    assert!(page.contains("SLACK_APP_TOKEN"), "{page}");
+    let page = monitor.screen("/").await;
+    assert!(page.contains("Slack is not connected") && page.contains("SLACK_APP_TOKEN"), "{page}");
     monitor.world.tell("/status", "SLACK_APP_TOKEN").await;
 }
 
@@ -124,7 +128,7 @@ async fn the_page_shows_an_undelivered_answer_as_such_and_names_notes_that_it_ca
     monitor.world.fail_sends([Some(Fault::ServerError); 1000]);
     monitor.world.say("Q1");
     monitor.world.platform().attempted("A1").await;
-    let page = monitor.request(Method::GET, "/").bearer_auth(TOKEN).send().await.unwrap().text().await.unwrap();
+    let page = monitor.screen("/messages").await + monitor.screen("/memory").await.as_str();
     assert!(page.contains("answered, but not delivered") && page.contains("cannot read"), "{page}");
     assert!(monitor.world.cli(&["mind"]).await.contains("cannot read"));
 }
@@ -140,11 +144,36 @@ async fn the_page_shows_peoples_text_as_text_and_no_secret() {
 
     let response = monitor.request(Method::GET, "/").bearer_auth(TOKEN).send().await.unwrap();
     assert!(response.headers()["content-security-policy"].to_str().unwrap().starts_with("default-src 'none'"));
-    let page = response.text().await.unwrap();
-    for part in ["&lt;i&gt;note", "&lt;i&gt;job", "&lt;i&gt;words", "{{ 6 * 7 }}", "delivered", "translate", "$0.02"] {
-        assert!(page.contains(part), "{part}\n{page}");
+    let mut pages = String::new();
+    for path in ["/", "/messages", "/jobs", "/memory", "/skills", "/usage"] {
+        pages.push_str(&monitor.screen(path).await);
     }
-    assert!(["<i>", "<script", KEY, TOKEN].iter().all(|part| !page.contains(part)));
+    for part in ["&lt;i&gt;note", "&lt;i&gt;job", "&lt;i&gt;words", "{{ 6 * 7 }}", "delivered", "translate", "$0.02"] {
+        assert!(pages.contains(part), "{part}\n{pages}");
+    }
+    assert!(["<i>", KEY, TOKEN].iter().all(|part| !pages.contains(part)));
+}
+
+#[tokio::test]
+async fn the_token_shows_no_conversation_task_or_setting_and_signs_nobody_in() {
+    let mut monitor = Monitor::start(Some(TOKEN)).await;
+    monitor.world.stop().await;
+    monitor.world.start_with_dashboard().await;
+    monitor.address = monitor.world.monitor_address().await;
+    let world = &monitor.world;
+    world.job("news", "every 9h", "a walrus Q1", &[]).await;
+    world.cli(&["cron", "run", "news"]).await;
+    world.ask(direct("member", &format!("Q2 {} walrus", "and so on ".repeat(10)))).await;
+    let job = format!("/jobs/{}", world.tables().texts("SELECT id FROM jobs")[0]);
+    for path in [&job, "/messages?show=runs", "/messages/1", "/messages/2"] {
+        let page = monitor.screen(path).await;
+        assert!(!page.contains("walrus") && !page.contains(r#"method="post""#), "{path}: {page}");
+    }
+    assert!(monitor.screen("/messages?q=absent").await.contains("Q2"), "nor does a search tell of the rest");
+    for path in ["/chat", "/chat/sessions", "/people", "/outbox", "/settings", "/skills/translate", "/jobs/new"] {
+        assert_eq!(monitor.request(Method::GET, path).bearer_auth(TOKEN).send().await.unwrap().status(), 404, "{path}");
+    }
+    assert_eq!(world.visitor().request("/").bearer_auth(TOKEN).send().await.unwrap().status(), 401);
 }
 
 #[tokio::test]
@@ -155,7 +184,7 @@ async fn a_result_that_missed_a_chat_shows_as_not_delivered_everywhere_also_once
     world.fail_sends([Some(Fault::Forbidden)]);
     assert_eq!(world.run(&["cron", "run", "news"]).await.code, 1);
     for _ in ["failed", "dropped"] {
-        let page = monitor.request(Method::GET, "/").bearer_auth(TOKEN).send().await.unwrap().text().await.unwrap();
+        let page = monitor.screen("/jobs").await;
         assert!(page.contains(r#"<span class="tag bad">ok, not delivered"#), "{page}");
         for command in [&["mind"][..], &["cron", "list"], &["cron", "runs"]] {
             assert!(world.cli(command).await.contains("ok, not delivered"), "{command:?}");

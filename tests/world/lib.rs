@@ -7,8 +7,10 @@
 #![allow(clippy::unwrap_used)]
 
 pub mod api;
+pub mod browser;
 mod chat;
 mod clients;
+pub mod dashboard;
 pub mod fakes;
 pub mod files;
 mod loopback;

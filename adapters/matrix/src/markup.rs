@@ -1,10 +1,6 @@
 //! Prints a message as Matrix wants it: as plain text, as HTML, and with the list of those whom it notifies.
 
-use hermes_adapter::{
-    Form, Markdown, UserId,
-    markdown::{Dialect, Style},
-    text::{clip, escape_html},
-};
+use hermes_adapter::{Form, Markdown, UserId, markdown::Html, text::clip};
 use matrix_sdk::ruma;
 use serde_json::{Value, json};
 
@@ -18,7 +14,7 @@ pub(crate) fn content(body: &Markdown, form: Form) -> Value {
         json!({ "msgtype": "m.text", "body": body.plain(), "m.mentions": { "user_ids": body.mentions() } });
     if form == Form::Rich {
         content["format"] = "org.matrix.custom.html".into();
-        content["formatted_body"] = body.print(&Html).into();
+        content["formatted_body"] = html(body).into();
     }
     content
 }
@@ -39,75 +35,9 @@ pub(crate) fn fits(body: &Markdown) -> bool {
     content(body, Form::Rich).to_string().len() <= MAX_CONTENT_BYTES
 }
 
-/// Tables keep the form for phones, because not every mobile client draws `<table>`.
-struct Html;
-
-impl Dialect for Html {
-    fn verbatim(&self, text: &str) -> String {
-        escape_html(text)
-    }
-
-    fn text(&self, text: &str) -> String {
-        escape_html(text).replace('\n', "<br>")
-    }
-
-    fn code(&self, text: &str) -> String {
-        format!("<code>{}</code>", escape_html(text))
-    }
-
-    fn marks(&self, style: Style) -> [&'static str; 2] {
-        match style {
-            Style::Bold => ["<strong>", "</strong>"],
-            Style::Italic => ["<em>", "</em>"],
-            Style::Strike => ["<del>", "</del>"],
-        }
-    }
-
-    fn link(&self, url: &str, label: &str) -> String {
-        format!("<a href=\"{}\">{label}</a>", escape_html(url))
-    }
-
-    fn mention(&self, user: &UserId, name: &str) -> String {
-        match ruma::UserId::parse(user.as_str()) {
-            Ok(user) => self.link(&user.matrix_to_uri().to_string(), &self.text(name)),
-            Err(_) => self.text(name),
-        }
-    }
-
-    fn paragraph(&self, inner: &str) -> String {
-        format!("<p>{inner}</p>")
-    }
-
-    /// The two largest sizes would fill a phone's screen.
-    fn heading(&self, level: u8, inner: &str) -> String {
-        format!("<h{0}>{inner}</h{0}>", level.clamp(1, 4) + 2)
-    }
-
-    fn code_block(&self, language: &str, text: &str) -> String {
-        let class = if language.is_empty() { String::new() } else { format!(" class=\"language-{language}\"") };
-        format!("<pre><code{class}>{}</code></pre>", escape_html(text))
-    }
-
-    fn quote(&self, inner: &str) -> String {
-        format!("<blockquote>{inner}</blockquote>")
-    }
-
-    fn list(&self, start: Option<usize>, items: &[String]) -> String {
-        // As a paragraph, an item's text would get a blank line around it.
-        let tight = |item: &String| match item.strip_prefix("<p>") {
-            Some(rest) => format!("<li>{}</li>", rest.replacen("</p>", "", 1)),
-            None => format!("<li>{item}</li>"),
-        };
-        let items: String = items.iter().map(tight).collect();
-        match start {
-            Some(start) => format!("<ol start=\"{start}\">{items}</ol>"),
-            None => format!("<ul>{items}</ul>"),
-        }
-    }
-
-    fn rule(&self) -> String {
-        "<hr>".into()
-    }
+fn html(body: &Markdown) -> String {
+    let address_of = |user: &UserId| Some(ruma::UserId::parse(user.as_str()).ok()?.matrix_to_uri().to_string());
+    body.print(&Html::ForChat(address_of))
 }
 
 #[cfg(test)]
@@ -116,7 +46,7 @@ mod tests {
 
     #[test]
     fn markdown_becomes_the_html_that_clients_allow() {
-        for (source, html) in [
+        for (source, expected) in [
             ("# 标题\n\n**粗** *斜* ~~删~~", "<h3>标题</h3>\n\n<p><strong>粗</strong> <em>斜</em> <del>删</del></p>"),
             ("one\ntwo `a<b`", "<p>one<br>two <code>a&lt;b</code></p>"),
             ("a <img src=x> & b", "<p>a &lt;img src=x&gt; &amp; b</p>"),
@@ -126,7 +56,7 @@ mod tests {
             ("> a\n\n---", "<blockquote><p>a</p></blockquote>\n\n<hr>"),
             ("| a | b |\n|-|-|\n| 1 | 2 |", "<pre><code>a  b\n1  2</code></pre>"),
         ] {
-            assert_eq!(Markdown::parse(source).print(&Html), html);
+            assert_eq!(html(&Markdown::parse(source)), expected);
         }
     }
 

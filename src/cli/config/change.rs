@@ -160,7 +160,7 @@ pub(crate) fn migrate(home: &Home) -> Result<()> {
 
 impl<'a> Files<'a> {
     fn open(home: &'a Home) -> Result<Self> {
-        let lock = Lock::acquire(&home.join("locks/settings"))?;
+        let lock = home.lock_settings()?;
         Ok(Self { home, before: ConfigTexts::read(home)?, _lock: lock })
     }
 

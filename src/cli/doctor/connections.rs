@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use futures_util::future::join_all;
-use hermes_adapter::{Adapter, Disconnect, Finding, Platform, net::Net};
+use hermes_adapter::{Finding, Platform, net::Net};
 use hermes_config::{Config, platform_variable};
 use hermes_model::{Model, ModelSettings, PROVIDERS, Provider};
 use hermes_runtime::{Bot, Health, enabled_platforms, is_platform_enabled};
+use hermes_setup::platform::{check_credentials, check_permissions};
 use tokio::net::TcpStream;
 
 use crate::{
@@ -67,7 +68,7 @@ pub(crate) async fn proxies(config: &Config) -> Result<Vec<Finding>> {
 }
 
 pub(super) fn add_models<'a>(probes: &mut Probes<'a>, config: &'a Config) {
-    let (configured, main) = match (ModelSettings::of(config), model_picker::current_settings(config)) {
+    let (configured, main) = match (ModelSettings::of(config), hermes_setup::model::current_settings(config)) {
         (Ok(configured), Ok(main)) => (configured, main),
         (Err(error), _) | (_, Err(error)) => return probes.add("model", MODEL, async move { Err(error) }),
     };
@@ -106,25 +107,9 @@ pub(super) fn add_platforms<'a>(probes: &mut Probes<'a>, config: &'a Config, gat
     }
 }
 
-/// Gives the bot's name.
-pub(crate) async fn check_credentials(adapter: &dyn Adapter) -> Result<String> {
-    adapter.check().await.map_err(|error| match error {
-        Disconnect::Rejected(cause) => cause.into(),
-        other => anyhow!(say!("doctor-platform-unreachable", cause = explain(&other.into()))),
-    })
-}
-
-/// The platform's findings on the bot's permissions, or a warning that they could not be checked.
-pub(crate) async fn check_permissions(adapter: &dyn Adapter) -> Vec<Finding> {
-    adapter.diagnose().await.unwrap_or_else(|error| {
-        let remedy = say!("doctor-compare-permissions");
-        vec![Finding::warning(say!("doctor-permissions-unchecked", cause = explain(&error.into())), remedy)]
-    })
-}
-
 async fn check_model(settings: &ModelSettings, config: &Config) -> Result<String> {
     let model = Model::require(settings, &config.vars)?;
-    model_picker::check(settings, &config.vars).await?;
+    hermes_setup::model::check(settings, &config.vars).await?;
     Ok(say!("doctor-answers", name = model_picker::describe(&model)))
 }
 

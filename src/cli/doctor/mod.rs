@@ -21,6 +21,7 @@ use futures_util::future::OptionFuture;
 use hermes_adapter::Status;
 use hermes_base::{Home, NoticeError};
 use hermes_store::{Database, Store};
+use hermes_supervisor::NodeStatus;
 
 use self::{findings::Row, probes::Probes};
 use crate::{
@@ -28,7 +29,7 @@ use crate::{
         console::{print, show},
         language::{explain, say},
     },
-    service::{NodeStatus, Report, load_as_gateway},
+    service::{Report, load_as_gateway},
 };
 
 #[derive(Args)]

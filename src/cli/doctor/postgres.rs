@@ -6,10 +6,11 @@ use anyhow::Result;
 use hermes_adapter::Finding;
 use hermes_base::{Home, Lock};
 use hermes_store::{Db, Server, ServerFacts, Store};
+use hermes_supervisor::NodeStatus;
 use tempfile::NamedTempFile;
 use tokio::task::spawn_blocking;
 
-use crate::{cli::shared::language::say, service::NodeStatus};
+use crate::cli::shared::language::say;
 
 pub(super) const REMEDY: &str = "doctor-check-database";
 pub(super) const MOUNT: &str = "doctor-check-mount";

@@ -117,9 +117,9 @@ pub(crate) fn missing_platform() -> String {
 
 /// Writes SOUL.md unless it exists, so that there is a file to edit.
 pub(crate) fn write_default_persona(config: &Config) -> Result<()> {
-    let path = config.home.join("SOUL.md");
+    let path = config.home.persona_file();
     if path.symlink_metadata().is_ok() {
         return Ok(());
     }
-    hermes_base::replace_file(&path, include_str!("../../../templates/SOUL.md"))
+    hermes_base::replace_file(&path, hermes_agent::DEFAULT_PERSONA)
 }

@@ -1,20 +1,23 @@
 //! Sets up one platform from its adapter's [`Guide`](hermes_adapter::Guide): the credentials, then the owner.
 
 use anyhow::Result;
-use hermes_adapter::{Adapter, Credential, Finding, Platform, Status, text};
+use hermes_adapter::{Credential, Platform};
 use hermes_base::Lock;
 use hermes_config::{Config, has_credential, platform_variable};
-use hermes_runtime::open_adapter;
+use hermes_setup::{
+    Answers,
+    platform::{Checked, check, check_form, choose_variant},
+};
 use inquire::validator::Validation;
 
 use crate::{
     cli::{
-        doctor::{connections, findings::Row},
+        doctor::findings::Row,
         setup::owner,
         shared::{
             console::warn_user,
             language::{LANGUAGE, say, title_of},
-            prompts::{Answers, pick, secret_input, show_error, show_steps, text_input, yes_or_no},
+            prompts::{offer_retry, pick, save, secret_input, show_error, show_steps, text_input, yes_or_no},
         },
     },
     registry::PLATFORMS,
@@ -67,31 +70,28 @@ async fn sign_in(config: &Config, platform: &Platform, lock: Option<&Lock>) -> R
     }
     if is_known && platform.check_disconnects_gateway && lock.is_none() {
         if is_kept {
-            answers.save()?;
+            save(&answers)?;
             return Ok(true);
         }
         if !yes_or_no(&say!("setup-disconnects"), Some(false), None)? {
             return Ok(false);
         }
     }
-    let adapter = loop {
-        warn_user(say!("setup-checking", platform = title_of(platform)));
-        match check(config, &answers, platform).await.inspect_err(show_error) {
-            Ok(adapter) => break adapter,
-            Err(_) if answers.offer_retry()? => {}
+    let title = title_of(platform);
+    let Checked { bot_name, warnings } = loop {
+        warn_user(say!("setup-checking", platform = title));
+        match check(&answers, platform).await.inspect_err(show_error) {
+            Ok(checked) => break checked,
+            Err(_) if offer_retry(&mut answers)? => {}
             Err(_) => return Ok(false),
         }
     };
-    answers.save()?;
-    let mut lacking = connections::check_permissions(&*adapter).await;
-    lacking.retain(|finding| finding.status != Status::Ok);
-    if !lacking.is_empty() {
-        warn_user(say!("setup-still-to-do", platform = title_of(platform)));
+    warn_user(say!("setup-known-as", platform = title, bot = bot_name));
+    save(&answers)?;
+    if !warnings.is_empty() {
+        warn_user(say!("setup-still-to-do", platform = title));
     }
-    // Nothing has failed: a new app is published only in a later step.
-    for finding in lacking {
-        warn_user(Row::new(platform.name, &Finding { status: Status::Warning, ..finding }).line());
-    }
+    warnings.iter().for_each(|finding| warn_user(Row::new(platform.name, finding).line()));
     Ok(true)
 }
 
@@ -100,9 +100,7 @@ fn ask_for_credentials(answers: &mut Answers<'_>, platform: &Platform) -> Result
     let mut credentials = platform.credentials;
     if !platform.guide.variants.is_empty() {
         let menu: Vec<_> = platform.guide.variants.iter().map(|it| (LANGUAGE.word(it.title), it)).collect();
-        let variant = pick(&say!("setup-variant"), &menu, |(title, _)| title)?.1;
-        variant.settings.iter().for_each(|(variable, value)| answers.replace(variable, value));
-        credentials = variant.credentials;
+        credentials = choose_variant(answers, pick(&say!("setup-variant"), &menu, |(title, _)| title)?.1);
     }
     for credential in credentials {
         let answer = ask(credential, answers.vars().get(credential.variable).is_some())?;
@@ -111,14 +109,11 @@ fn ask_for_credentials(answers: &mut Answers<'_>, platform: &Platform) -> Result
     Ok(())
 }
 
-fn ask(credential: &Credential, is_set: bool) -> Result<String> {
-    let prefix = credential.prefix;
+fn ask(credential: &'static Credential, is_set: bool) -> Result<String> {
     let is_valid = move |answer: &str| {
-        Ok(match answer.trim() {
-            "" if is_set => Validation::Valid,
-            "" => Validation::Invalid(say!("setup-needed").into()),
-            answer if answer.starts_with(prefix) => Validation::Valid,
-            _ => Validation::Invalid(say!("setup-wrong-prefix", prefix = prefix).into()),
+        Ok(match check_form(credential, answer, is_set) {
+            Ok(()) => Validation::Valid,
+            Err(cause) => Validation::Invalid(cause.text(*LANGUAGE).into()),
         })
     };
     let question =
@@ -128,11 +123,4 @@ fn ask(credential: &Credential, is_set: bool) -> Result<String> {
     } else {
         text_input(&question).with_validator(is_valid).prompt()?
     })
-}
-
-async fn check(config: &Config, answers: &Answers<'_>, platform: &Platform) -> Result<Box<dyn Adapter>> {
-    let adapter = open_adapter(platform, &answers.vars(), &config.home, config.language.unwrap_or_default())?;
-    let bot = connections::check_credentials(&*adapter).await?;
-    warn_user(say!("setup-known-as", platform = title_of(platform), bot = text::preview(&bot, 80)));
-    Ok(adapter)
 }

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use hermes_access::{Access, HomeChats};
 use hermes_config::Config;
-use hermes_jobs::JobManager;
+use hermes_jobs::{JobManager, StoredJobs};
 use hermes_store::Store;
 
 use crate::{cli::shared::console::warn_user, registry::PLATFORMS};
@@ -31,23 +30,11 @@ impl CommandContext {
         &self,
         work: impl FnOnce(JobManager<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let config = self.config.clone();
-        let access = Access::new(&config)?;
-        let home_chats = HomeChats::new(&config);
-        let caller = config.operator();
-        let settings = hermes_jobs::JobSettings::new(&config)?;
-        self.store
-            .write(move |db| {
-                work(JobManager {
-                    db,
-                    config: &config,
-                    settings: &settings,
-                    access: &access,
-                    home_chats: &home_chats,
-                    caller: &caller,
-                })
-            })
-            .await
+        self.jobs()?.write(work).await
+    }
+
+    pub(crate) fn jobs(&self) -> Result<StoredJobs> {
+        StoredJobs::of_operator(self.store.clone(), self.config.clone())
     }
 
     /// Asks the platforms for their groups, if a target in the list is a name.

@@ -32,5 +32,5 @@ pub(crate) fn explain(error: &anyhow::Error) -> String {
 }
 
 pub(crate) fn title_of(platform: &Platform) -> &'static str {
-    platform.guide.chinese_title.filter(|_| *LANGUAGE == Language::Chinese).unwrap_or(platform.title)
+    hermes_setup::platform::title_of(platform, *LANGUAGE)
 }

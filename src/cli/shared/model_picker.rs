@@ -4,16 +4,20 @@
 
 use anyhow::Result;
 use hermes_adapter::{Vars, net, text};
-use hermes_base::Language;
-use hermes_config::{Config, set_keys};
-use hermes_model::{Failure, Hosting, Model, ModelError, ModelSettings, PROVIDERS, Provider, Request};
-use hermes_types::Message;
+use hermes_config::Config;
+use hermes_model::{Failure, Hosting, Model, ModelError, ModelSettings, Provider};
+use hermes_setup::{
+    Answers,
+    model::{Choice, check, current_settings, is_free_server_name, known_providers, model_for_listing, offers},
+};
 use inquire::validator::Validation;
 
 use crate::cli::shared::{
     console::warn_user,
     language::{LANGUAGE, say},
-    prompts::{Answers, pick, repeat_until_answered, required, secret_input, show_error, text_input},
+    prompts::{
+        ask_for_value, offer_retry, pick, repeat_until_answered, required, save, secret_input, show_error, text_input,
+    },
 };
 
 const PROVIDER_VARIABLE: &str = "HERMES_PROVIDER";
@@ -22,7 +26,7 @@ const MODEL_VARIABLE: &str = "HERMES_MODEL";
 /// Asks for the first model of a home, and saves it in `.env`. Returns `None` if the person cancels.
 pub(crate) async fn choose_first(config: &Config, settings: &ModelSettings) -> Result<Option<Model>> {
     warn_user(say!("setup-needs-a-model"));
-    let menu: Vec<_> = provider_menu();
+    let menu = known_providers(*LANGUAGE);
     repeat_until_answered(async || {
         let provider = pick(&say!("setup-which-model"), &menu, |choice| &choice.0)?.1;
         let mut answers = Answers::new(config);
@@ -40,7 +44,7 @@ pub(crate) async fn choose_first(config: &Config, settings: &ModelSettings) -> R
         if provider.default_model != Some(model.name()) {
             answers.set(MODEL_VARIABLE, model.name());
         }
-        answers.save()?;
+        save(&answers)?;
         Ok(Some(model))
     })
     .await
@@ -49,89 +53,36 @@ pub(crate) async fn choose_first(config: &Config, settings: &ModelSettings) -> R
 /// Asks for the main model. Saves a new key in `.env` and the choice in `config.yaml`. Returns `None` if the person
 /// cancels.
 pub(crate) async fn change(config: &Config) -> Result<Option<Model>> {
-    let current = current_settings(config)?;
-    let file = config.home.config_file();
-    let is_listed = |id: &str| Provider::named(id).is_some_and(|provider| provider.hosting != Hosting::Custom);
-    let mut custom_providers: Vec<_> =
-        current.provider.as_deref().into_iter().chain(current.names.providers()).collect();
-    custom_providers.retain(|id| !is_listed(id));
-    custom_providers.sort_unstable();
-    custom_providers.dedup();
-    let known = provider_menu().into_iter().filter(|(_, provider)| provider.hosting != Hosting::BuiltIn);
-    let menu: Vec<_> = custom_providers
-        .into_iter()
-        .map(|id| (id.to_owned(), id, None))
-        .chain(known.map(|(title, it)| (title, it.id, Some(it))))
-        .collect();
+    let menu = offers(config, *LANGUAGE)?;
     repeat_until_answered(async || {
-        let &(_, id, provider) = pick(&say!("setup-which-provider"), &menu, |choice| &choice.0)?;
-        let mut answers = Answers::new(config);
-        let mut additions = Vec::new();
-        let mut settings = current.with(Some(id.into()), None);
-        let mut id = id.to_owned();
-        match provider {
-            // A custom server gets its own name and variable, so that no existing key is sent to it.
-            Some(provider) if provider.hosting == Hosting::Custom => {
-                let address = ask_for_address(None)?.trim().to_owned();
-                id = ask_for_server_name(&current)?;
-                let variable = format!("HERMES_{}_API_KEY", id.to_uppercase().replace('-', "_"));
-                answers.set(&variable, &secret_input(&say!("setup-optional-key")).prompt()?);
-                additions = vec![("base_url", address.clone()), ("key_env", variable.clone())];
-                settings = current.for_new_server(address, variable);
+        let offer = pick(&say!("setup-which-provider"), &menu, |offer| &offer.title)?;
+        let mut choice = Choice::of_provider(config, &offer.id)?;
+        match offer.provider {
+            _ if offer.is_new_server() => {
+                let address = ask_for_address(None)?;
+                let name = ask_for_server_name(current_settings(config)?)?;
+                let key = secret_input(&say!("setup-optional-key")).prompt()?;
+                choice = Choice::of_new_server(config, &name, &address, &key)?;
             }
             Some(provider)
-                if provider.hosting == Hosting::Local || model_for_listing(&settings, &config.vars).is_err() =>
+                if provider.hosting == Hosting::Local || model_for_listing(&choice.settings, &config.vars).is_err() =>
             {
-                ask_for_access(&mut answers, provider, config)?;
+                ask_for_access(&mut choice.answers, provider, config)?;
             }
             _ => {}
         }
-        let Some(mut model) = check_until_it_works(&mut answers, settings, true).await? else { return Ok(None) };
-        answers.save()?;
-        for (key, value) in additions {
-            set_keys(&file, &[(&format!("providers.{id}.{key}"), value.into())])?;
-        }
-        model.settings.provider = Some(id);
-        hermes_model::set_default_model(&model, &file, &config.vars)?;
-        warn_user(say!("setup-main-model", model = model.name().to_owned(), path = file.display().to_string()));
+        let checked = check_until_it_works(&mut choice.answers, choice.settings.clone(), true).await?;
+        let Some(mut model) = checked else { return Ok(None) };
+        choice.save(&mut model)?;
+        let path = config.home.config_file().display().to_string();
+        warn_user(say!("setup-main-model", model = model.name().to_owned(), path = path));
         Ok(Some(model))
     })
     .await
 }
 
-/// The main model's settings, with its provider named if it has one.
-pub(crate) fn current_settings(config: &Config) -> Result<ModelSettings> {
-    let settings = ModelSettings::of(config)?.without_secondary_models();
-    Ok(Model::choose(&settings, &config.vars).ok().flatten().map_or(settings, |model| model.settings))
-}
-
 pub(crate) fn describe(model: &Model) -> String {
     say!("setup-model-from", model = model.name(), provider = model.provider())
-}
-
-/// Sends the model a real request, because a list of models proves neither the key nor the credit.
-pub(crate) async fn check(settings: &ModelSettings, vars: &Vars) -> Result<()> {
-    let minimal =
-        ModelSettings { max_retries: Some(0), max_tokens: Some(256), ..settings.clone().without_secondary_models() };
-    let messages = [Message::user("Say OK.")];
-    Model::require(&minimal, vars)?
-        .complete(Request { system: "", tools: &[], messages: &messages }, &mut |_| {})
-        .await?;
-    Ok(())
-}
-
-/// A model with a placeholder for its name, through which the server's models can be listed.
-pub(crate) fn model_for_listing(settings: &ModelSettings, vars: &Vars) -> Result<Model> {
-    Model::require(&settings.with(None, Some("the model list".into())).without_secondary_models(), vars)
-}
-
-/// Each provider under the title that it goes by. In Chinese, those that have a Chinese name come first.
-fn provider_menu() -> Vec<(String, &'static Provider)> {
-    let mut providers: Vec<_> = PROVIDERS.iter().collect();
-    if *LANGUAGE == Language::Chinese {
-        providers.sort_by_key(|provider| provider.title.is_ascii());
-    }
-    providers.into_iter().map(|it| (say!("setup-provider", id = it.id, title = it.title), it)).collect()
 }
 
 /// Returns `None` if the person starts over before a model has answered.
@@ -155,7 +106,7 @@ async fn check_until_it_works(
         // Providers retire names, so the default may be gone. The list is offered once for each failure.
         let is_unknown = error.downcast_ref::<ModelError>().is_some_and(|it| it.kind == Failure::UnknownModel);
         needs_name = is_unknown && !needs_name && given.name.is_none();
-        if !needs_name && !answers.offer_retry()? {
+        if !needs_name && !offer_retry(answers)? {
             return Ok(None);
         }
     }
@@ -174,7 +125,9 @@ fn ask_for_access(answers: &mut Answers<'_>, provider: &Provider, config: &Confi
         warn_user(say!("setup-key-page", id = provider.id, page = page));
     }
     match provider.key_variables.first() {
-        Some(variable) if provider.hosting == Hosting::Cloud => answers.ask(variable, &say!("setup-key"), true)?,
+        Some(variable) if provider.hosting == Hosting::Cloud => {
+            answers.set(variable, &ask_for_value(&say!("setup-key"), true)?)
+        }
         Some(variable) => answers.set(variable, &secret_input(&say!("setup-optional-key")).prompt()?),
         None => {}
     }
@@ -196,13 +149,9 @@ fn ask_for_address(usual: Option<&str>) -> Result<String> {
     Ok(question.with_validator(is_address).prompt()?)
 }
 
-fn ask_for_server_name(current: &ModelSettings) -> Result<String> {
-    let names = current.names.clone();
+fn ask_for_server_name(current: ModelSettings) -> Result<String> {
     let is_free = move |name: &str| {
-        let is_word =
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
-        let is_taken = Provider::named(name).is_some() || names.providers().any(|taken| taken == name);
-        Ok(if is_word && !is_taken {
+        Ok(if is_free_server_name(&current, name) {
             Validation::Valid
         } else {
             Validation::Invalid(say!("setup-server-name-rule").into())

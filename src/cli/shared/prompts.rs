@@ -1,13 +1,11 @@
 //! The prompts with which setup asks about models and platforms.
-//!
-//! Invariant: answers reach `.env` only after they have worked, so a typing mistake never has to be edited out.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::sync::LazyLock;
 
 use anyhow::Result;
-use hermes_adapter::{FixedWording, Vars, text};
+use hermes_adapter::{FixedWording, text};
 use hermes_base::secrets;
-use hermes_config::{Config, dotenv};
+use hermes_setup::Answers;
 use inquire::{
     Confirm, InquireError, Password, PasswordDisplayMode, Select, Text, ui::RenderConfig,
     validator::ValueRequiredValidator,
@@ -21,84 +19,40 @@ use crate::cli::shared::{
 /// How many choices show at once.
 const MENU_HEIGHT: usize = 16;
 
-/// The variables typed in one attempt. Each attempt has its own, so that a key for one provider never goes to another.
-pub(crate) struct Answers<'a> {
-    config: &'a Config,
-    values: BTreeMap<String, String>,
+/// After a failed check, asks whether to check again. An error may name any variable, so any can be set first.
+pub(crate) fn offer_retry(answers: &mut Answers<'_>) -> Result<bool> {
+    let start_over = say!("setup-start-over");
+    let again = say!("setup-check-again");
+    let set = say!("setup-set-variable");
+    let step = pick_one(&say!("setup-what-now"), &[&start_over, &again, &set])?;
+    if step == set {
+        let name =
+            text_input(&say!("setup-variable")).with_placeholder("HTTPS_PROXY").with_validator(required()).prompt()?;
+        let name = name.trim().to_uppercase();
+        if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            answers.set(&name, &ask_for_value(&say!("setup-value"), secrets::is_secret_name(&name))?);
+        } else {
+            warn_user(say!("setup-name-alone"));
+            return offer_retry(answers);
+        }
+    }
+    Ok(step != start_over)
 }
 
-impl<'a> Answers<'a> {
-    pub(crate) fn new(config: &'a Config) -> Self {
-        Self { config, values: BTreeMap::new() }
-    }
+pub(crate) fn ask_for_value(question: &str, is_secret: bool) -> Result<String> {
+    Ok(if is_secret {
+        secret_input(question).with_validator(required()).prompt()?
+    } else {
+        text_input(question).with_validator(required()).prompt()?
+    })
+}
 
-    /// After a failed check, asks whether to check again. An error may name any variable, so any can be set first.
-    pub(crate) fn offer_retry(&mut self) -> Result<bool> {
-        let start_over = say!("setup-start-over");
-        let again = say!("setup-check-again");
-        let set = say!("setup-set-variable");
-        let step = pick_one(&say!("setup-what-now"), &[&start_over, &again, &set])?;
-        if step == set {
-            let name = text_input(&say!("setup-variable"))
-                .with_placeholder("HTTPS_PROXY")
-                .with_validator(required())
-                .prompt()?;
-            let name = name.trim().to_uppercase();
-            if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-                self.ask(&name, &say!("setup-value"), secrets::is_secret_name(&name))?;
-            } else {
-                warn_user(say!("setup-name-alone"));
-                return self.offer_retry();
-            }
-        }
-        Ok(step != start_over)
+/// Saves the answers, and says where.
+pub(crate) fn save(answers: &Answers<'_>) -> Result<()> {
+    if answers.save()? {
+        warn_user(say!("setup-saved", path = answers.config.home.dotenv().display().to_string()) + "\n");
     }
-
-    pub(crate) fn ask(&mut self, variable: &str, question: &str, is_secret: bool) -> Result<()> {
-        let answer = if is_secret {
-            secret_input(question).with_validator(required()).prompt()?
-        } else {
-            text_input(question).with_validator(required()).prompt()?
-        };
-        self.set(variable, &answer);
-        Ok(())
-    }
-
-    pub(crate) fn set(&mut self, variable: &str, answer: &str) {
-        let answer = answer.trim();
-        if secrets::is_secret_name(variable) {
-            secrets::register(answer);
-        }
-        if !answer.is_empty() {
-            self.values.insert(variable.to_owned(), answer.to_owned());
-        }
-    }
-
-    /// Like [`set`](Self::set), but an empty value clears the variable.
-    pub(crate) fn replace(&mut self, variable: &str, value: &str) {
-        if self.config.vars.get(variable).unwrap_or_default() != value {
-            self.values.insert(variable.to_owned(), value.to_owned());
-        }
-    }
-
-    /// The variables as they will be once the answers are saved.
-    pub(crate) fn vars(&self) -> Vars {
-        self.config.vars.iter().filter(|(name, _)| !self.values.contains_key(*name)).chain(self.pairs()).collect()
-    }
-
-    fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()))
-    }
-
-    pub(crate) fn save(&self) -> Result<()> {
-        if self.values.is_empty() {
-            return Ok(());
-        }
-        let path = self.config.home.dotenv();
-        dotenv::update(&path, &self.pairs().collect::<Vec<_>>())?;
-        warn_user(say!("setup-saved", path = path.display().to_string()) + "\n");
-        Ok(())
-    }
+    Ok(())
 }
 
 /// Repeats an attempt while it returns `None`. Returns `None` itself if the person cancels with Esc or Ctrl-C.

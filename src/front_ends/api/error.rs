@@ -94,7 +94,7 @@ impl From<Refusal> for ApiError {
             Refusal::KeyReused => (StatusCode::CONFLICT, "idempotency_key_reused"),
             Refusal::Unfinished => (StatusCode::CONFLICT, "not_finished"),
             Refusal::NothingWaits => (StatusCode::CONFLICT, "approval_not_pending"),
-            Refusal::Invalid(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
+            Refusal::Invalid(_) | Refusal::UnusableFile(_) => (StatusCode::BAD_REQUEST, "invalid_request"),
         };
         Self::new(status, code, refusal)
     }

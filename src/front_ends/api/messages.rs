@@ -90,7 +90,7 @@ impl Transcript {
             Some(GivenMessage::User(_)) => self.messages.push(GivenMessage::Assistant(text)),
             // Some providers refuse a history that opens with a greeting.
             None => {
-                let opening = Input { text: "(The conversation begins.)".into(), pictures: Vec::new() };
+                let opening = Input { text: "(The conversation begins.)".into(), ..Input::default() };
                 self.messages.extend([GivenMessage::User(opening), GivenMessage::Assistant(text)]);
             }
         }
@@ -123,7 +123,7 @@ pub(crate) fn read_content(param: &str, content: &Value) -> Result<Input, ApiErr
             _ => return Err(wrong("only text and pictures are taken").with_code("unsupported_content_type")),
         }
     }
-    Ok(Input { text: texts.join("\n"), pictures })
+    Ok(Input { text: texts.join("\n"), pictures, files: Vec::new() })
 }
 
 fn read_picture(url: &str) -> Option<Picture> {

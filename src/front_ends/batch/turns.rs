@@ -114,7 +114,7 @@ impl Turns {
         let options = TurnOptions { workdir: Some(workdir.clone()), toolsets, ..self.caller.options.clone() };
         let caller = Caller { workdir: Some(workdir.clone()), options: options.clone(), ..self.caller.clone() };
         let submission = Submission {
-            input: Input { text: line.prompt.clone(), pictures: Vec::new() },
+            input: Input { text: line.prompt.clone(), ..Input::default() },
             options,
             idempotency_key: Some(IdempotencyKey { key: key.clone(), request_digest: None }),
             ..Submission::default()

@@ -56,7 +56,7 @@ impl Agent {
             session = Some(started.session_named(name.clone()).await?);
         }
         let submission = Submission {
-            input: Input { text, pictures: Vec::new() },
+            input: Input { text, ..Input::default() },
             conversation: session.clone().map_or(Conversation::New, Conversation::Session),
             options: TurnOptions { takes_approvals: true, ..TurnOptions::default() },
             max_unfinished: Some(MAX_UNFINISHED),

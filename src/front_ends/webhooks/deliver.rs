@@ -184,7 +184,7 @@ impl Delivery {
         let Self { route, identity, payload, .. } = self;
         let text = fill(&route.prompt, payload, if route.is_deliver_only { Reader::Chat } else { Reader::Model });
         Submission {
-            input: Input { text, pictures: Vec::new() },
+            input: Input { text, ..Input::default() },
             options: TurnOptions {
                 toolsets: route.toolsets.clone(),
                 skills: route.skills.clone(),

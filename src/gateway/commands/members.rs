@@ -2,10 +2,9 @@
 //! the first owner is made.
 
 use anyhow::Result;
-use hermes_access::{KnownPerson, Standing, pairing};
+use hermes_access::{KnownPerson, Standing};
 use hermes_adapter::{ChatKind, Mention, UserId, text};
 use hermes_base::{literal, notice};
-use hermes_store::Handler;
 use hermes_types::{BotId, Person, Role};
 
 use crate::commands::context::Context;
@@ -24,8 +23,7 @@ pub(crate) fn members(cx: &Context<'_>) -> Result<Option<String>> {
     let people = cx.agent.access.known_people(cx.db)?;
     let standings = [Standing::Waiting, Standing::Owner, Standing::Member, Standing::Removed];
     let mut sections: Vec<_> = standings.into_iter().filter_map(|standing| section(cx, &people, standing)).collect();
-    let open = cx.agent.access.open_platforms();
-    let open: Vec<_> = open.into_iter().filter(|platform| cx.agent.enabled_platforms.contains(platform)).collect();
+    let open = cx.agent.open_platforms();
     if !open.is_empty() {
         sections.push(notice!(cx.language, "members-everybody", platforms = open.join(", ")));
     }
@@ -48,9 +46,8 @@ pub(crate) fn allow(cx: &Context<'_>) -> Result<Option<String>> {
 pub(crate) fn refuse(cx: &Context<'_>) -> Result<Option<String>> {
     for_each(named(cx, cx.arguments, true)?, |known| {
         let who = literal(known.label());
-        match pairing::find(cx.db, &known.person)?.filter(|_| known.standing < Standing::Member) {
-            Some(applicant) => pairing::refuse(cx.db, applicant)?,
-            None => return Ok(notice!(cx.language, "refuse-no-request", who = who, slash = cx.slash())),
+        if !cx.agent.access.refuse(cx.db, known)? {
+            return Ok(notice!(cx.language, "refuse-no-request", who = who, slash = cx.slash()));
         }
         Ok(notice!(cx.language, "refused", who = who))
     })
@@ -58,23 +55,11 @@ pub(crate) fn refuse(cx: &Context<'_>) -> Result<Option<String>> {
 
 pub(crate) fn remove(cx: &Context<'_>) -> Result<Option<String>> {
     for_each(named(cx, cx.arguments, true)?, |known| {
-        if known.person == cx.incoming.sender {
-            return Ok(notice!(cx.language, "remove-self"));
-        }
-        if let Err(error) = cx.db.savepoint(|| cx.agent.access.remove(cx.db, known))? {
+        if let Err(error) = cx.db.savepoint(|| cx.runtime.remove_person(cx.db, known, &cx.incoming.sender))? {
             return Ok(cx.failure(&error));
         }
-        stop_work_of(cx, &known.person)?;
         Ok(notice!(cx.language, "removed", who = literal(known.label()), slash = cx.slash()))
     })
-}
-
-/// Their messages that still wait are dropped when they come up.
-fn stop_work_of(cx: &Context<'_>, person: &Person) -> Result<()> {
-    let (background, starter) = (cx.runtime.services.background.clone(), person.clone());
-    cx.db.after_commit(move || background.kill_started_by(&starter));
-    let running = cx.db.started_entries(&Handler::Gateway)?;
-    running.iter().filter(|entry| entry.is_from(person)).try_for_each(|entry| cx.db.cancel_entry(entry))
 }
 
 /// The inbox takes a right code before any command runs, as it may come from a stranger.
@@ -141,9 +126,7 @@ fn named(cx: &Context<'_>, written: &str, takes_names: bool) -> Result<Named> {
 }
 
 fn section(cx: &Context<'_>, people: &[KnownPerson], standing: Standing) -> Option<String> {
-    // An entry of `GATEWAY_ALLOWED_USERS` counts on every platform, also on those that are not served.
-    let is_served = |known: &KnownPerson| cx.agent.enabled_platforms.contains(&known.person.bot.platform());
-    let listed = people.iter().filter(|known| known.standing == standing && is_served(known));
+    let listed = people.iter().filter(|known| known.standing == standing && cx.agent.serves(&known.person));
     let count = listed.clone().count();
     let heading = notice!(cx.language, &format!("members-{}", standing.name()), count = count);
     if count == 0 { None } else { Some(format!("{heading}\n{}", lines(listed))) }

@@ -7,6 +7,7 @@ mod approve;
 mod backup;
 mod chat;
 mod context;
+mod dashboard;
 mod history;
 pub(crate) mod invocation;
 mod jobs;

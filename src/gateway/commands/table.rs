@@ -8,7 +8,7 @@ use hermes_types::Role;
 use crate::commands::{
     approve, backup, chat,
     context::{Context, EffectContext},
-    history, jobs, mcp, members, memory, model, program, skills, status, stop, trace, usage,
+    dashboard, history, jobs, mcp, members, memory, model, program, skills, status, stop, trace, usage,
 };
 
 pub(crate) struct Command {
@@ -71,6 +71,7 @@ const COMMANDS: &[Command] = &[
     Command::new("remove", members::remove).also(&["移除"]).with_arguments().for_owners(),
     Command::of_effects("reload-mcp", mcp::reload).also(&["reload_mcp"]).for_owners(),
     Command::new("backup", backup::backup).with_effects(backup::change_settings).with_arguments().for_owners(),
+    Command::of_effects("dashboard", dashboard::dashboard).also(&["控制台"]).for_owners(),
     Command::of_effects("restart", program::restart).for_owners(),
     Command::new("answer", approve::answer).unlisted(),
     Command::new("claim", members::claim).unlisted(),

@@ -14,7 +14,7 @@ use hermes_access::Toolset;
 use hermes_adapter::{
     Adapter, Address, Attachment, ChatKind, Excerpt, Media, Quote, TooLarge, UserId, net::TRANSFER_TIMEOUT, text,
 };
-use hermes_base::{Language, as_context, backoff, literal, notice, secrets};
+use hermes_base::{Language, NoticeError, as_context, backoff, literal, notice, notice_error, secrets};
 use hermes_media::{MAX_BYTES, MediaServices, decoder::UnsupportedFormat, folder, speech};
 use hermes_types::{Caller, Downloaded, IncomingMessage, PendingDownloads, ProviderSet};
 use tokio::time::{sleep, timeout};
@@ -173,20 +173,7 @@ impl<'a> Download<'a> {
             ensure!(!words.is_empty(), DownloadError("voice-failed"));
             return Ok(Content::Voice(secrets::redact(&words).into_owned()));
         }
-        // Any file may be a picture: people send pictures as files so that they stay sharp.
-        let path = self.download(attachment).await?;
-        match self.media.convert_picture(&path).await {
-            Ok((bytes, extension)) => return Ok(Content::Picture(save_converted(path, bytes, extension).await?)),
-            Err(error) if error.is::<UnsupportedFormat>() && attachment.kind == Media::File => {}
-            Err(error) if error.is::<UnsupportedFormat>() => bail!(DownloadError("file-unknown-kind")),
-            Err(error) => return Err(error.context(DownloadError("file-damaged"))),
-        }
-        match self.media.extract_text(&path).await {
-            Ok(text) => Ok(Content::File(path, Some(text))),
-            Err(error) if error.is::<UnsupportedFormat>() && self.has_terminal => Ok(Content::File(path, None)),
-            Err(error) if error.is::<UnsupportedFormat>() => bail!(DownloadError("file-unknown-kind")),
-            Err(error) => Err(error.context(DownloadError("file-damaged"))),
-        }
+        read_file(self.media, self.download(attachment).await?, attachment.kind, self.has_terminal).await
     }
 
     async fn download(&self, attachment: &Attachment) -> Result<PathBuf> {
@@ -216,15 +203,10 @@ impl<'a> Download<'a> {
 impl DownloadResult {
     /// Adds one of the sender's own files.
     fn add(&mut self, content: Content) {
-        self.downloaded.lines.push(content.line());
-        match content {
-            Content::Picture(path) => self.downloaded.pictures.push(path),
-            Content::Voice(words) => self.transcript = Some(words),
-            Content::File(path, Some(text)) if !text.is_empty() => {
-                self.downloaded.context.push_str(&as_context(&format!("In {}", file_name(&path)), &opening(&text)));
-            }
-            Content::File(..) => {}
+        if let Content::Voice(words) = &content {
+            self.transcript = Some(words.clone());
         }
+        content.add_to(&mut self.downloaded);
     }
 
     fn quote(&mut self, heading: &str, excerpts: &[Excerpt], files: &[(&Attachment, Result<Content>)]) {
@@ -254,6 +236,17 @@ impl DownloadResult {
 }
 
 impl Content {
+    fn add_to(self, downloaded: &mut Downloaded) {
+        downloaded.lines.push(self.line());
+        match self {
+            Self::Picture(path) => downloaded.pictures.push(path),
+            Self::File(path, Some(text)) if !text.is_empty() => {
+                downloaded.context.push_str(&as_context(&format!("In {}", file_name(&path)), &opening(&text)));
+            }
+            Self::File(..) | Self::Voice(_) => {}
+        }
+    }
+
     fn line(&self) -> String {
         match self {
             Self::Picture(path) => format!("[Picture: {}]", path.display()),
@@ -266,13 +259,33 @@ impl Content {
     }
 }
 
+/// With a terminal, a file of a kind that cannot be read here is still of use.
+async fn read_file(media: &MediaServices, path: PathBuf, kind: Media, has_terminal: bool) -> Result<Content> {
+    // Any file may be a picture: people send pictures as files so that they stay sharp.
+    match media.convert_picture(&path).await {
+        Ok((bytes, extension)) => return Ok(Content::Picture(save_converted(path, bytes, extension).await?)),
+        Err(error) if error.is::<UnsupportedFormat>() && kind == Media::File => {}
+        Err(error) if error.is::<UnsupportedFormat>() => bail!(DownloadError("file-unknown-kind")),
+        Err(error) => return Err(error.context(DownloadError("file-damaged"))),
+    }
+    match media.extract_text(&path).await {
+        Ok(text) => Ok(Content::File(path, Some(text))),
+        Err(error) if error.is::<UnsupportedFormat>() && has_terminal => Ok(Content::File(path, None)),
+        Err(error) if error.is::<UnsupportedFormat>() => bail!(DownloadError("file-unknown-kind")),
+        Err(error) => Err(error.context(DownloadError("file-damaged"))),
+    }
+}
+
 fn failure_notice(language: Language, attachment: &Attachment, error: &anyhow::Error) -> String {
-    let id = match error.downcast_ref() {
-        Some(DownloadError(id)) => *id,
+    notice!(language, notice_id(error), name = literal(name_of(attachment)), limit = MAX_BYTES >> 20)
+}
+
+fn notice_id(error: &anyhow::Error) -> &'static str {
+    match error.downcast_ref() {
+        Some(DownloadError(id)) => id,
         None if error.is::<folder::DiskFull>() => "file-no-room",
         None => "file-lost",
-    };
-    notice!(language, id, name = literal(name_of(attachment)), limit = MAX_BYTES >> 20)
+    }
 }
 
 /// A lookup that fails gives a placeholder, so that the model does not guess at what "this" means.
@@ -283,12 +296,25 @@ async fn or_placeholder(lookup: impl Future<Output = Result<Vec<Excerpt>>>) -> V
     })
 }
 
+/// Adds a saved file that came without a platform.
+pub(crate) async fn add_file(
+    agent: &AgentSettings,
+    caller: &Caller,
+    path: PathBuf,
+    downloaded: &mut Downloaded,
+) -> Result<(), NoticeError> {
+    let name = file_name(&path).into_owned();
+    let content =
+        read_file(&agent.media, path, Media::File, agent.grants.of(caller).contains(&Toolset::Terminal)).await;
+    content.map_err(|error| notice_error!(notice_id(&error), name = name, limit = MAX_BYTES >> 20))?.add_to(downloaded);
+    downloaded.context = secrets::redact(&downloaded.context).into_owned();
+    Ok(())
+}
+
 /// Adds a saved picture that came without a platform.
 pub(crate) async fn add_picture(media: &MediaServices, path: PathBuf, downloaded: &mut Downloaded) -> Result<()> {
     let (converted, extension) = media.convert_picture(&path).await?;
-    let path = save_converted(path, converted, extension).await?;
-    downloaded.lines.push(Content::Picture(path.clone()).line());
-    downloaded.pictures.push(path);
+    Content::Picture(save_converted(path, converted, extension).await?).add_to(downloaded);
     Ok(())
 }
 

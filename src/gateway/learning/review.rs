@@ -236,7 +236,7 @@ impl Review {
         let has_rights = role >= Some(self.caller.role);
         ensure!(has_rights && db.is_turn_active(&self.turn)?, "this turn is no longer to be learnt from; stop");
         if touches_memory && let Some(memory) = self.agent.memories.of(&self.caller) {
-            let has_erased = db.has_erased_since(&memory.scope, self.since)?;
+            let has_erased = db.was_memory_edited_since(&memory.scope, self.since)?;
             ensure!(!has_erased, "the person has erased notes meanwhile, so leave the memory as it is");
         }
         Ok(())
@@ -251,7 +251,7 @@ impl Review {
             db.after_commit(move || _ = conversation.push(TurnEvent::Learnt(learning)));
         } else if let Some(name) = &learning.skill {
             info!("the review wrote to the skill {name}");
-            if self.caller.is_program() {
+            if self.caller.is_submitter() {
                 return Ok(());
             }
             let (text, buttons) = learning.in_chat(self.agent.slash(&self.chat.bot));

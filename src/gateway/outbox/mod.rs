@@ -2,6 +2,7 @@
 //! the outcome. `draft` streams an answer while it is being written.
 
 pub(crate) mod draft;
+pub(crate) mod failed;
 mod failure_notice;
 pub(crate) mod finish;
 mod mention_notice;

@@ -70,7 +70,7 @@ fn refreshed(
     }
     let is_cached = clock::is_within(PROMPT_CACHE_TIME, session.active_at);
     let holds_erased_notes = match agent.memories.of(caller) {
-        Some(memory) => db.has_erased_since(&memory.scope, session.prompt.built_at)?,
+        Some(memory) => db.was_memory_edited_since(&memory.scope, session.prompt.built_at)?,
         None => false,
     };
     if is_cached && session.role == caller.role && session.prompt.tools == tools && !holds_erased_notes {

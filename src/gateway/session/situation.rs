@@ -26,7 +26,10 @@ pub(crate) fn describe(
     let speaker = if caller.role == Role::Owner { "an owner of this bot" } else { "not an owner" };
     let mut lines = Vec::new();
     match (audience, chat) {
-        (Audience::People, _) if caller.is_program() => {
+        (Audience::People, _) if caller.is_in_dashboard() => {
+            lines.push("This is an owner's chat in the dashboard, in a browser.".into())
+        }
+        (Audience::People, _) if caller.is_submitter() => {
             lines.push(format!("A program passes these messages on. The sender is {speaker}."))
         }
         (Audience::People, _) if is_terminal => {
@@ -49,7 +52,8 @@ pub(crate) fn describe(
     let toolsets = agent.grants.of(caller);
     if Toolset::any_uses_shell(&toolsets) {
         lines.push(agent.shells.describe(caller));
-        if !is_terminal && !caller.is_program() && !matches!(audience, Audience::Agent) {
+        let takes_files = caller.is_in_dashboard() || !(is_terminal || caller.is_submitter());
+        if takes_files && !matches!(audience, Audience::Agent) {
             lines.push("To send a file, put MEDIA:<its absolute path> on a line of your answer.".into());
         }
     } else if caller.role == Role::Member {

@@ -15,15 +15,15 @@ use crate::{
     agent_settings::AgentSettings,
     runtime::Runtime,
     submit::{
+        attachments::Attachments,
         follow::Follower,
-        pictures::Pictures,
         sessions,
         submission::{Accepted, GivenMessage, Refusal, Submission, Submitter},
     },
     usage::budget::today,
 };
 
-/// A submission whose pictures have been saved. Its input and its options are in `incoming`.
+/// A submission whose attachments have been saved. Its input and its options are in `incoming`.
 struct Prepared {
     id: SubmissionId,
     incoming: IncomingMessage,
@@ -68,15 +68,15 @@ impl Runtime {
     async fn store_new(&self, by: &Submitter, id: SubmissionId, submission: Submission) -> Result<Accepted> {
         let agent = self.agent.latest();
         let options = submission.options.clone();
-        let mut pictures = Pictures::new(self, &agent, by, &options);
+        let mut attachments = Attachments::new(self, &agent, by, &options);
         let store = async {
-            let prepared = Prepared::new(&agent, by, id, submission, &mut pictures).await?;
+            let prepared = Prepared::new(&agent, by, id, submission, &mut attachments).await?;
             let agent = agent.clone();
             self.store.write(move |db| prepared.store(&agent, db)).await
         };
         let outcome = store.await;
         if outcome.as_ref().is_err_and(|error| error.is::<Refusal>()) {
-            pictures.delete().await;
+            attachments.delete().await;
         }
         outcome
     }
@@ -88,12 +88,13 @@ impl Prepared {
         by: &Submitter,
         id: SubmissionId,
         mut rest: Submission,
-        pictures: &mut Pictures<'_>,
+        attachments: &mut Attachments<'_>,
     ) -> Result<Self> {
         let (input, mut options) = (take(&mut rest.input), take(&mut rest.options));
         // The first line of a piece of code keeps its indentation.
         let text = secrets::redact(input.text.trim_end().trim_start_matches(['\r', '\n'])).into_owned();
-        ensure!(!text.is_empty() || !input.pictures.is_empty(), Refusal::Invalid("the message is empty".into()));
+        let has_attachments = !input.pictures.is_empty() || !input.files.is_empty();
+        ensure!(!text.is_empty() || has_attachments, Refusal::Invalid("the message is empty".into()));
         options.instructions = options.instructions.map(|text| secrets::redact(&text).into_owned());
         let language = agent.language(Language::of(&text));
         let mut incoming = by.message(text, language, options);
@@ -104,8 +105,9 @@ impl Prepared {
         if let Some(model) = &rest.model {
             agent.models.try_for_session(Some(&incoming.chat), model).map_err(Refusal::unusable_model)?;
         }
-        *incoming.downloaded = pictures.save(input.pictures).await?;
-        let history = as_history(take(&mut rest.history), pictures).await;
+        *incoming.downloaded = attachments.save(input.pictures).await?;
+        attachments.save_files(input.files, &mut incoming.downloaded).await?;
+        let history = as_history(take(&mut rest.history), attachments).await;
         Ok(Self { id, incoming, history, rest })
     }
 
@@ -171,13 +173,13 @@ fn save_name(db: &Db, incoming: &IncomingMessage) -> Result<()> {
 }
 
 /// The newest pictures are saved first, since only so many are.
-async fn as_history(messages: Vec<GivenMessage>, pictures: &mut Pictures<'_>) -> Vec<Message> {
+async fn as_history(messages: Vec<GivenMessage>, attachments: &mut Attachments<'_>) -> Vec<Message> {
     let mut history = Vec::new();
     for message in messages.into_iter().rev() {
         history.push(match message {
             GivenMessage::Assistant(text) => Message::Assistant(Reply::text(secrets::redact(&text))),
             GivenMessage::User(input) => {
-                let saved = pictures.save_earlier(input.pictures).await;
+                let saved = attachments.save_earlier(input.pictures).await;
                 let lines: Vec<_> =
                     [secrets::redact(&input.text).into_owned()].into_iter().chain(saved.lines).collect();
                 Message::User { text: lines.join("\n").trim().into(), pictures: saved.pictures }

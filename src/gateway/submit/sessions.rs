@@ -66,6 +66,16 @@ impl Runtime {
         Ok(found.map(|(session, _)| session.id))
     }
 
+    /// Whether the submitter's next message to this session would go on with it.
+    pub async fn can_continue(&self, by: &Submitter, id: &SessionId) -> Result<bool> {
+        let id = id.clone();
+        let is_current = move |mut sessions: Sessions<'_>| {
+            let Some((session, _)) = sessions.conversation_of(&id)? else { return Ok(false) };
+            Ok(sessions.db.current_session_head(session.session_key.as_str())?.is_some_and(|head| head.id == id))
+        };
+        self.store.read(self.with_sessions(by, is_current)).await
+    }
+
     fn with_sessions<T, Work: FnOnce(Sessions<'_>) -> Result<T>>(
         &self,
         by: &Submitter,

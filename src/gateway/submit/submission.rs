@@ -1,7 +1,7 @@
 //! What a program submits, and why it may be refused.
 
 use hermes_adapter::{ChatId, ChatKind, Place};
-use hermes_base::Language;
+use hermes_base::{Language, NoticeError};
 use hermes_store::IdempotencyKey;
 use hermes_types::{ChatRef, IncomingMessage, Person, Preferences, SessionId, SubmissionId, TurnOptions};
 
@@ -37,6 +37,14 @@ pub struct Submission {
 pub struct Input {
     pub text: String,
     pub pictures: Vec<Picture>,
+    /// Files of any kind, which are read as those of a chat are. A message of the history can have none.
+    pub files: Vec<GivenFile>,
+}
+
+#[derive(Clone)]
+pub struct GivenFile {
+    pub name: String,
+    pub bytes: Vec<u8>,
 }
 
 #[derive(Clone)]
@@ -91,6 +99,8 @@ pub enum Refusal {
     NothingWaits,
     #[error("the gateway is stopping; try again in a moment")]
     Stopping,
+    #[error("{0}")]
+    UnusableFile(NoticeError),
     #[error("{0}")]
     Invalid(String),
 }

@@ -55,7 +55,7 @@ pub(crate) fn append(db: &Db, session: &Session, incoming: &IncomingMessage) -> 
     }
     let message = Message::User { text, pictures: downloaded.pictures.clone() };
     let written = UserMessage { kind: MessageKind::User, name: incoming.sender_name.as_deref(), words: &words };
-    db.append_user_message(session, &message, written)?;
+    db.trace_added_message(incoming, &session.id, db.append_user_message(session, &message, written)?)?;
     db.record_mentions(&session.id, incoming)?;
     Ok(message)
 }

@@ -178,7 +178,7 @@ async fn wait_for_answer(store: &Store, id: QuestionId) -> Result<Answer> {
 
 /// An owner is asked where they spoke. For a member or a program, an owner is asked in private, or failing that in the group.
 fn message_to_an_owner(turn: &Turn, db: &Db, incoming: &IncomingMessage) -> Result<Option<OutgoingMessage>> {
-    if turn.caller.role == Role::Owner && !turn.caller.is_program() {
+    if turn.caller.role == Role::Owner && !turn.caller.is_submitter() {
         return Ok(Some(OutgoingMessage::answering_with_mention(incoming, String::new())));
     }
     let Some((chat, language)) = owner_chat::find(&turn.agent, db, &incoming.chat.bot)? else {
@@ -187,7 +187,7 @@ fn message_to_an_owner(turn: &Turn, db: &Db, incoming: &IncomingMessage) -> Resu
     };
     notify(db, incoming, notice!(incoming.language, "approval-forwarded"))?;
     let name = literal(text::preview(incoming.sender_name.as_deref().unwrap_or_default(), 40));
-    let id = if turn.caller.is_program() { "approval-for-program" } else { "approval-for-member" };
+    let id = if turn.caller.is_submitter() { "approval-for-program" } else { "approval-for-member" };
     let intro = notice!(language, id, name = name, person = incoming.sender.to_string());
     Ok(Some(OutgoingMessage::new(chat, intro + "\n\n", language)))
 }

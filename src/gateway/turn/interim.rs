@@ -103,7 +103,7 @@ fn joined(replies: &[Reply], answer: &str) -> String {
 }
 
 fn timing(turn: &Turn) -> Timing {
-    if turn.caller.is_program() {
+    if turn.caller.is_submitter() {
         return Timing::AnswersOnly;
     }
     let incoming = turn.subject.incoming();

@@ -338,7 +338,7 @@ fn drop_undecodable(
     error!("given up: {cause}");
     db.set_entry_outcome(entry.id, TraceOutcome::Failed, Some(&cause))?;
     db.cancel_entry(entry)?;
-    let Some(chat) = chat.filter(|chat| !chat.bot.is_for_programs()) else { return Ok(()) };
+    let Some(chat) = chat.filter(|chat| !chat.bot.takes_submissions()) else { return Ok(()) };
     let language = agent.language(None);
     db.enqueue_outgoing(OutgoingMessage::new(chat.clone(), notice!(language, "message-failed"), language)).map(drop)
 }

@@ -6,14 +6,13 @@ use anyhow::{Context, Result, ensure};
 use hermes_base::{Language, clock, notice, notice_error};
 use hermes_config::{Config, Text};
 use hermes_store::{BudgetUsage, Db, usage_report::count};
-use hermes_types::{Budget, BudgetKind, Currency, Money, Payer};
+use hermes_types::{Budget, BudgetKind, Currency, DEFAULT_YUAN_PER_DOLLAR, Money, Payer};
 use jiff::civil::Date;
 use serde::Serialize;
 
 use crate::settings::{BudgetKeys, LimitKeys};
 
 const RATE_KEY: &str = "budgets.yuan_per_dollar";
-const DEFAULT_YUAN_PER_DOLLAR: f64 = 7.0;
 pub const DOLLAR_SIGNS: &[char] = &['$'];
 pub const YUAN_SIGNS: &[char] = &['¥', '￥', '元'];
 
@@ -24,7 +23,7 @@ pub struct Budgets {
     per_member: Option<Limit>,
     per_job: Option<Limit>,
     /// The share of a limit at which an owner is warned.
-    pub(crate) warn_at: f64,
+    pub warn_at: f64,
     pub yuan_per_dollar: f64,
 }
 
@@ -139,10 +138,13 @@ pub fn today(config: &Config) -> Date {
 }
 
 fn amount(key: &str, value: Option<Text>, example: &str, signs: &[char]) -> Result<Option<f64>> {
-    let Some(Text(given)) = value else { return Ok(None) };
-    let given = given.trim();
+    value.map(|Text(given)| read_amount(key, given.trim(), example, signs)).transpose()
+}
+
+/// Like [`parse_amount`], with an error that names the setting.
+pub fn read_amount(key: &str, given: &str, example: &str, signs: &[char]) -> Result<f64> {
     let not_a_number = || notice_error!("setting-not-a-number", key = key, given = given, example = example);
-    parse_amount(given, signs).with_context(not_a_number).map(Some)
+    parse_amount(given, signs).with_context(not_a_number)
 }
 
 /// A number as people write it: `1,500,000`, `1.5M`, `150万`, `$2.50` or `80%`. `signs` are those of its currency.

@@ -184,6 +184,8 @@ async fn a_database_of_format_5_keeps_its_rows_and_gets_the_new_tables() -> Resu
     let home = TestHome::new();
     home.store().write(|db| db.save_home_state("kept", "yes")).await?;
     let as_in_format_5 = "DROP TABLE hermes_agent_default.api_keys, hermes_agent_default.submissions;
+                          DROP TABLE hermes_agent_default.sign_ins;
+                          DROP INDEX hermes_agent_default.traces_by_time;
                           UPDATE hermes.format SET version = 5";
     run_script(&home, as_in_format_5);
     assert!(server(&home).prepare(false).is_err(), "only a gateway upgrades it");

@@ -101,7 +101,12 @@ pub async fn attach_files(
     reply
 }
 
-async fn read(path: &str, allowed: &AllowedFiles, caller: &Caller, shells: &ShellEnvironment) -> Result<Vec<u8>> {
+pub(crate) async fn read(
+    path: &str,
+    allowed: &AllowedFiles,
+    caller: &Caller,
+    shells: &ShellEnvironment,
+) -> Result<Vec<u8>> {
     let shell = shells.shell(caller);
     let found = shell.locate(path).await;
     if let AllowedFiles::OfScopeAnd(written) = allowed {

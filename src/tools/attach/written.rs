@@ -22,14 +22,18 @@ pub(crate) fn first_line(file: &Path) -> String {
 pub async fn markers(turn: Option<TurnStart>, scope_folder: &Path, store: &Store) -> Result<String> {
     let Some(turn) = turn else { return Ok(String::new()) };
     let results = store.read_with_retry(move |db| db.results_starting_with(&turn, START)).await?;
-    let created = scope_folder.join(folder::CREATED);
     let mut files: Vec<&Path> = Vec::new();
-    for file in results.iter().filter_map(|result| result.lines().next()?.strip_prefix(START)).map(Path::new) {
-        // A command can print the same words, so they count only for a file that a tool made for this scope.
-        if file.parent().filter(|own| own.file_name().is_some()).and_then(Path::parent) == Some(&created) {
-            files.retain(|earlier| earlier.file_name() != file.file_name());
-            files.push(file);
-        }
+    for file in results.iter().filter_map(|result| file_of(result, scope_folder)) {
+        files.retain(|earlier| earlier.file_name() != file.file_name());
+        files.push(file);
     }
     Ok(files.iter().map(|file| format!("{MARKER}:\"{}\"\n", file.display())).collect())
+}
+
+/// The document that a tool's result says it has written. A command can print the same words, so they count only for a
+/// file that a tool made for this scope.
+pub fn file_of<'a>(result: &'a str, scope_folder: &Path) -> Option<&'a Path> {
+    let file = Path::new(result.lines().next()?.strip_prefix(START)?);
+    let folder = file.parent().filter(|own| own.file_name().is_some())?.parent()?;
+    if folder == scope_folder.join(folder::CREATED) { Some(file) } else { None }
 }

@@ -112,7 +112,8 @@ impl BuiltIn for WriteDocument {
         };
 
         let path = folder::save(scope.join(folder::CREATED), &name, bytes).await?;
-        let has_no_chat = !cx.caller.is_job() && cx.caller.origin.as_ref().is_some_and(|chat| chat.bot.is_front_end());
+        let is_at_front_end = cx.caller.origin.as_ref().is_some_and(|chat| chat.bot.is_front_end());
+        let has_no_chat = is_at_front_end && !cx.caller.is_job() && !cx.caller.is_in_dashboard();
         let mut result = match has_no_chat {
             true => format!("Written: {}\nGive the person this path. The file is kept for a week.", path.display()),
             false => {

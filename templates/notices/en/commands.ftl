@@ -77,3 +77,14 @@ restart-not-here = Only the gateway restarts. Send this in a chat that it serves
 home-set = This chat is now the home chat: scheduled results will come here.
 home-hint = Scheduled results that name no chat have nowhere to go yet. Send { $slash }sethome in the chat that should get them.
 home-not-here = The terminal cannot be a home chat. Send /sethome in a chat.
+
+## The dashboard
+
+command-dashboard = Get a link to the dashboard
+dashboard-link = Open this link to sign in to the dashboard. It works once, within { $minutes } minutes. Whoever uses it has your rights, so keep it to yourself.
+dashboard-link-is-local = It opens only on the machine that the bot runs on. For a phone, put an HTTPS proxy or a tunnel in front, and give its address to `hermes dashboard --url`.
+dashboard-in-private = That link would sign in anybody who reads it. Send { $slash }dashboard in a direct chat with me.
+dashboard-off = The dashboard is switched off. Run `hermes dashboard` once on the machine that the bot runs on.
+dashboard-wrong-port = HERMES_DASHBOARD_PORT is `{ $port }`, but must be a port from 1 to 65535
+dashboard-wrong-url = HERMES_DASHBOARD_PUBLIC_URL is `{ $url }`, but must be an address without a path, such as https://bot.example.com
+sign-in-unknown = no sign-in has the id { $id }; `hermes dashboard list` shows them

@@ -58,3 +58,18 @@ job-script-too-slow = it took more than { $limit }
 job-script-interrupted = a restart interrupted it, and it is not run twice
 job-script-no-terminal = the terminal toolset is off for it
 job-script-too-long = it printed more than { $kib } KiB; make it print less
+
+## The state of a run, and warnings about a job. These are plain text.
+
+run-outcome = { $outcome }
+run-undelivered = { $outcome }, not delivered
+run-undelivered-yet = { $outcome }, not delivered yet
+run-skipped-on-request = on request
+run-overlapped = the run before it had not finished
+run-missed = { $count } from then on
+job-warning-no-target = there is no home chat, so the result goes to an owner's direct chat, or else waits in `hermes outbox`. Send /sethome in the chat that should get it, or name a target.
+job-warning-utc = these times are in UTC, as no time zone was set.
+job-warning-holidays = China's holidays for { $year } are not known, so only weekends, 1 January, 1-2 May and 1-3 October are left out then. An owner can upgrade hermes, or list the days in holidays.txt.
+job-needs-schedule = a job needs a schedule, such as `every day at 9am`
+job-needs-prompt = a job needs a prompt that says what to do
+job-not-made = the model made no job of that. It said: { $reply }

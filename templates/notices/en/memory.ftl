@@ -22,3 +22,5 @@ memory-erased = { $count ->
     [one] Erased one entry.
    *[other] Erased { $count } entries.
   } What was said in a conversation stays there, and I can still find it, until an owner deletes that with `hermes sessions delete`.
+memory-entry-gone = that entry has been changed or erased meanwhile
+memory-no-room = that would take { $used } characters, and there is room for { $limit }. Merge or remove entries to make room. { $entries }

@@ -69,3 +69,4 @@ speech-not-built-in = `{ $name }.provider: { $provider }` is not built in; set `
 speech-no-key = `{ $name }.provider: { $provider }` has no key; set { $variables } in .env
 speech-no-whisper = `stt.provider: local` needs the program `whisper`, which is not on PATH; install it with `pipx install openai-whisper`, or set `stt.command` or `stt.base_url` in config.yaml
 speech-ends = OpenAI serves no speech from { $date } on; set `tts.command`, or another server in `tts.base_url`
+changed-meanwhile = it was changed while you edited it, so nothing was saved

@@ -8,7 +8,7 @@ setup-variable = Variable:
 setup-value = Value:
 setup-name-alone = ✗ Type the name alone, without `=`. The value is asked for next.
 setup-saved = Saved in { $path }.
-setup-needed = This is needed. Esc leaves.
+setup-needed = This is needed.
 setup-intro = Each answer is tried before it is saved. Esc or Ctrl-C leaves, and what is saved stays.
 setup-left = setup was left early; run it again to go on
 setup-no-model = none
@@ -112,3 +112,8 @@ setup-missing-zone = a time zone for schedules: HERMES_TIMEZONE, such as Asia/Sh
 setup-variable-is = { $variable }: { $what }
 setup-own-id = Your own user id. { $hint }
 setup-home-variable = The chat that gets scheduled results, which /sethome also sets
+setup-not-an-address = the address must start with http:// or https://
+setup-no-reference = a value cannot name a variable here; type the value itself
+setup-key-stays = this provider has a key, which is sent to no other address. Add the address as a server of its own
+setup-type-key = type this server's key, since a stored one is not sent to a new address
+setup-key-in-file = this server's key is `{ $setting }` in config.yaml; change it there, or add the server again under another name

@@ -74,3 +74,14 @@ restart-not-here = 只有网关可以重启。请在它服务的聊天里发送�
 home-set = 已把这个聊天设为主聊天，定时任务的结果会发到这里。
 home-hint = 没有指定发到哪里的定时任务，结果还没有去处。请在要接收它们的聊天里发送 { $slash }sethome。
 home-not-here = 终端不能作为主聊天。请在聊天里发送 /sethome。
+
+## The dashboard
+
+command-dashboard = 获取控制台的登录链接
+dashboard-link = 打开这个链接即可登录控制台。它只能用一次，{ $minutes } 分钟内有效。谁用了它就拥有你的权限，请不要转发。
+dashboard-link-is-local = 它只能在运行机器人的那台机器上打开。要用手机访问，请在前面加一个 HTTPS 代理或隧道，并把地址告诉 `hermes dashboard --url`。
+dashboard-in-private = 看到那个链接的人都能登录。请在和我的私聊里发送 { $slash }dashboard。
+dashboard-off = 控制台没有开启。请在运行机器人的那台机器上执行一次 `hermes dashboard`。
+dashboard-wrong-port = HERMES_DASHBOARD_PORT 是 `{ $port }`，但它必须是 1 到 65535 之间的端口
+dashboard-wrong-url = HERMES_DASHBOARD_PUBLIC_URL 是 `{ $url }`，但它必须是不带路径的地址，例如 https://bot.example.com
+sign-in-unknown = 没有编号为 { $id } 的登录；`hermes dashboard list` 可以列出它们

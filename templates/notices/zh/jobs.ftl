@@ -58,3 +58,26 @@ job-script-too-slow = 运行超过了 { $limit }
 job-script-interrupted = 被重启打断了，脚本不会重复运行
 job-script-no-terminal = 这个任务没有 terminal 工具集
 job-script-too-long = 输出超过了 { $kib } KiB，请减少输出
+
+## The state of a run, and warnings about a job. These are plain text.
+
+run-outcome = { $outcome ->
+    [running] 正在运行
+    [queued] 正在排队
+    [silent] 无事可报
+    [failed] 失败
+    [skipped] 已跳过
+    [missed] 已错过
+   *[ok] 成功
+}
+run-undelivered = { $outcome }，但未送达
+run-undelivered-yet = { $outcome }，尚未送达
+run-skipped-on-request = 按要求跳过
+run-overlapped = 上一次运行还没有结束
+run-missed = 从那时起共 { $count } 次
+job-warning-no-target = 还没有主聊天，所以结果会发到某位所有者的私聊，否则留在发件箱里。请在应当接收结果的聊天里发送 /sethome，或指定发送目标。
+job-warning-utc = 没有设置时区，所以这些时间是 UTC。
+job-warning-holidays = 还不知道 { $year } 年的法定节假日，届时只会避开周末、1 月 1 日、5 月 1–2 日和 10 月 1–3 日。可以升级 hermes，或把日期写进 holidays.txt。
+job-needs-schedule = 任务需要一个时间安排，例如“每天早上9点”
+job-needs-prompt = 任务需要说明要做什么
+job-not-made = 模型没能据此生成任务。它说：{ $reply }

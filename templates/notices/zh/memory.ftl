@@ -19,3 +19,5 @@ memory-no-match = 没有这个编号或含这些词的条目。发送 { $slash }
 memory-which = 有多条含这些词，请给出其中一条的编号：
 memory-not-all = 这份记忆还有别人在用，只有所有者能全部删除。你可以逐条删除。
 memory-erased = 已删除 { $count } 条。对话里说过的话仍留在那段对话中，我还能搜到，直到所有者用 `hermes sessions delete` 删除那段对话。
+memory-entry-gone = 这条记忆已经被修改或清除了
+memory-no-room = 这需要 { $used } 个字符，而上限是 { $limit }。请先合并或删除一些条目。

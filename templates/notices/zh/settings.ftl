@@ -69,3 +69,4 @@ speech-not-built-in = 不支持 `{ $name }.provider: { $provider }`；请在 con
 speech-no-key = `{ $name }.provider: { $provider }` 没有密钥；请在 .env 里设置 { $variables }
 speech-no-whisper = `stt.provider: local` 需要 `whisper` 程序，但 PATH 里没有；请用 `pipx install openai-whisper` 安装，或在 config.yaml 里设置 `stt.command` 或 `stt.base_url`
 speech-ends = OpenAI 从 { $date } 起不再提供语音合成；请设置 `tts.command`，或在 `tts.base_url` 里换一个服务器
+changed-meanwhile = 在你编辑期间它被别处修改过，所以没有保存

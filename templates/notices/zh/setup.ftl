@@ -8,7 +8,7 @@ setup-variable = 变量名：
 setup-value = 变量的值：
 setup-name-alone = ✗ 只输入名称，不要带 `=`。下一步再填值。
 setup-saved = 已保存到 { $path }。
-setup-needed = 这一项必须填写。按 Esc 退出。
+setup-needed = 这一项必须填写。
 setup-intro = 每个回答都先试用再保存。按 Esc 或 Ctrl-C 退出，已保存的内容会保留。
 setup-left = 设置提前退出了；再运行一次即可继续
 setup-no-model = 无
@@ -129,3 +129,8 @@ setup-missing-zone = 定时任务用的时区：HERMES_TIMEZONE，例如 Asia/Sh
 setup-variable-is = { $variable }：{ $what }
 setup-own-id = 你自己的用户 ID。{ $hint }
 setup-home-variable = 接收定时任务结果的聊天，也可以用 /sethome 设置
+setup-not-an-address = 地址必须以 http:// 或 https:// 开头
+setup-no-reference = 这里的值不能引用变量；请直接填写值本身
+setup-key-stays = 这个服务商已有密钥，密钥不会发往别的地址。请把该地址添加为单独的服务器
+setup-type-key = 请填写这个服务器的密钥，已保存的密钥不会发往新地址
+setup-key-in-file = 这个服务器的密钥是 config.yaml 里的 `{ $setting }`；请在那里修改，或换个名字重新添加这个服务器

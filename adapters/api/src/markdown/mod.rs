@@ -2,6 +2,7 @@
 //!
 //! Invariant: parsing yields neither raw markup nor a mention, so a model's text stays text.
 
+mod html;
 mod masking;
 mod mentions;
 mod parse;
@@ -11,6 +12,7 @@ mod split;
 mod table;
 mod tree;
 
+pub use html::Html;
 pub use partial::{complete_prefix, ends_in_code, is_fence};
 pub use print::{CommonMark, Dialect, Plain, escape, fenced, looks_like_link, pipe_table};
 pub use tree::{Block, Inline, Markdown, Style, Table};

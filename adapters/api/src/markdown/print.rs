@@ -52,9 +52,13 @@ pub trait Dialect: Sized {
         }
     }
 
-    /// Prints a link whose label is not its address. A bare address is printed [`verbatim`](Self::verbatim).
+    /// Prints a link whose label is not its address.
     fn link(&self, url: &str, label: &str) -> String {
         format!("[{label}]({})", self.verbatim(url))
+    }
+
+    fn bare_address(&self, url: &str) -> String {
+        self.verbatim(url)
     }
 
     /// Prints a bare address that has no space after it, so that clients do not take what follows for a part of it.
@@ -133,7 +137,7 @@ fn print_inlines_before(dialect: &impl Dialect, inlines: &[Inline], closing: &st
             styled(marks, &print_inlines_before(dialect, inner, marks[1]))
         }
         Inline::Link { url, label } => match label.as_slice() {
-            [Inline::Text(text)] if text == url && ends_address(inlines.get(index + 1)) => dialect.verbatim(url),
+            [Inline::Text(text)] if text == url && ends_address(inlines.get(index + 1)) => dialect.bare_address(url),
             [Inline::Text(text)] if text == url => dialect.delimited_address(url),
             _ => dialect.link(url, &print_inlines(dialect, label)),
         },

@@ -2,28 +2,40 @@
 
 use anyhow::Result;
 use hermes_store::{NodeRecord, Server};
-use hermes_supervisor::{AgentStatus, NodeReport};
 use tokio::task::spawn_blocking;
 
+use crate::report::{AgentStatus, NodeReport};
+
 #[derive(Clone)]
-pub(crate) struct NodeStatus {
+pub struct NodeStatus {
     pub record: NodeRecord,
     pub report: NodeReport,
 }
 
 impl NodeStatus {
     /// The oldest comes first. A command that works as a node for a moment reports no agent, and is left out.
-    pub(crate) async fn all(server: &Server) -> Result<Vec<Self>> {
+    pub async fn all(server: &Server) -> Result<Vec<Self>> {
         let server = server.clone();
-        let records = spawn_blocking(move || server.nodes()).await??;
+        Ok(Self::of_records(spawn_blocking(move || server.nodes()).await??))
+    }
+
+    pub(crate) fn of_records(records: Vec<NodeRecord>) -> Vec<Self> {
         let nodes = records.into_iter().map(|record| Self { report: NodeReport::parse(&record.report), record });
-        Ok(nodes.filter(|node| !node.report.agents.is_empty()).collect())
+        nodes.filter(|node| !node.report.agents.is_empty()).collect()
+    }
+
+    pub fn state(&self) -> &'static str {
+        match (self.record.is_silent, self.report.is_stopping) {
+            (true, _) => "silent",
+            (_, true) => "stopping",
+            _ => "running",
+        }
     }
 }
 
 /// Joins what several nodes say of the same agents. An agent has a fault only if it runs on none of them, and of two
 /// statuses of one bot the first counts.
-pub(crate) fn join_agents(statuses: impl IntoIterator<Item = AgentStatus>) -> Vec<AgentStatus> {
+pub fn join_agents(statuses: impl IntoIterator<Item = AgentStatus>) -> Vec<AgentStatus> {
     let mut agents: Vec<AgentStatus> = Vec::new();
     for mut status in statuses {
         let Some(known) = agents.iter_mut().find(|known| known.name == status.name) else {

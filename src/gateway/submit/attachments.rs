@@ -1,19 +1,20 @@
-//! Saves the pictures of a submission, as those of a chat are.
+//! Saves the pictures and files of a submission, as those of a chat are.
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use hermes_base::notice_error;
 use hermes_media::{decoder::UnsupportedFormat, folder};
 use hermes_types::{Caller, Downloaded, TurnOptions};
 
 use crate::{
     agent_settings::AgentSettings,
-    inbox::download::{MAX_FILES, add_picture},
+    inbox::download::{MAX_FILES, add_file, add_picture},
     runtime::Runtime,
-    submit::submission::{Picture, Refusal, Submitter},
+    submit::submission::{GivenFile, Picture, Refusal, Submitter},
 };
 
-pub(crate) struct Pictures<'a> {
+pub(crate) struct Attachments<'a> {
     runtime: &'a Runtime,
     agent: &'a AgentSettings,
     by: &'a Submitter,
@@ -24,7 +25,7 @@ pub(crate) struct Pictures<'a> {
     folders: Vec<PathBuf>,
 }
 
-impl<'a> Pictures<'a> {
+impl<'a> Attachments<'a> {
     pub(crate) fn new(
         runtime: &'a Runtime,
         agent: &'a AgentSettings,
@@ -44,6 +45,18 @@ impl<'a> Pictures<'a> {
             outcome.map_err(|error| Refusal::Invalid(format!("picture {number} cannot be used: {error:#}")))?;
         }
         Ok(saved)
+    }
+
+    /// The message is refused if one of them cannot be read.
+    pub(crate) async fn save_files(&mut self, files: Vec<GivenFile>, saved: &mut Downloaded) -> Result<()> {
+        ensure!(files.len() <= self.room, Refusal::UnusableFile(notice_error!("file-too-many", count = MAX_FILES)));
+        for GivenFile { name, bytes } in files {
+            let caller = self.caller().await?;
+            let path = folder::save(self.agent.shells.files(&caller).join(folder::RECEIVED), &name, bytes).await?;
+            self.folders.extend(path.parent().map(Into::into));
+            add_file(self.agent, &caller, path, saved).await.map_err(Refusal::UnusableFile)?;
+        }
+        Ok(())
     }
 
     /// For a message of the history. The model is told of a picture that is left out.

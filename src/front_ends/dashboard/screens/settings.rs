@@ -1,0 +1,47 @@
+//! Settings: the persona, and the way to the model's and the platforms' screens.
+
+use anyhow::Result;
+use axum::Form;
+use hermes_base::explain;
+use hermes_setup::{persona, platform::title_of};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    change::{Answer, Done, ensure_nothing_hidden, version_of},
+    render::Screen,
+    screens::platform,
+    visit::Visit,
+};
+
+#[derive(Deserialize)]
+pub(crate) struct Persona {
+    text: String,
+    version: String,
+}
+
+pub(crate) async fn show(visit: Visit) -> Screen {
+    let persona = match visit.blocking(|visit| persona::read(&visit.agent.config.home)).await {
+        Ok(text) => json!({"version": version_of(&text), "text": text}),
+        Err(error) => json!({"fault": explain(&error, visit.language)}),
+    };
+    let platforms =
+        visit.agent.config.platforms.iter().map(
+            |it| json!({"name": it.name, "title": title_of(it, visit.language), "bot": platform::bot(&visit, it)}),
+        );
+    let model = visit.agent.models.for_chat(None);
+    let contents = json!({
+        "persona": persona, "model": model.name(), "provider": model.provider(), "platforms": platforms.collect::<Value>(),
+    });
+    visit.screen("settings", contents).await
+}
+
+pub(crate) async fn save_persona(visit: Visit, Form(Persona { text, version }): Form<Persona>) -> Answer {
+    let save = move |visit: &Visit| -> Result<()> {
+        let home = &visit.agent.config.home;
+        ensure_nothing_hidden(&persona::read(home)?, &text)?;
+        persona::save(home, &text, |present| version_of(present) == version)
+    };
+    visit.blocking(save).await?;
+    Ok(Done::saying(&visit, "dashboard-saved"))
+}

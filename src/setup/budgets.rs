@@ -1,0 +1,40 @@
+//! Writes the limits under `budgets` in `config.yaml`.
+
+use anyhow::Result;
+use hermes_base::replace_text;
+use hermes_config::{Config, ConfigTexts, exported, with_key};
+use hermes_runtime::{Budgets, DOLLAR_SIGNS, YUAN_SIGNS, read_amount};
+use hermes_types::BudgetKind;
+use serde_json::Value;
+
+/// The amounts as people write them, such as `200k` or `$2.50`. An empty one is no limit.
+pub struct TypedLimit<'a> {
+    pub tokens: &'a str,
+    pub dollars: &'a str,
+    pub yuan: &'a str,
+}
+
+/// Nothing is saved unless all amounts can be read. The caller holds the lock on the settings.
+pub fn save(config: &Config, budget: BudgetKind, limit: &TypedLimit<'_>) -> Result<()> {
+    let file = config.home.config_file();
+    let mut texts = ConfigTexts::read(&config.home)?;
+    let amounts = [
+        ("tokens", limit.tokens, "200k", &[][..]),
+        ("dollars", limit.dollars, "2.50", DOLLAR_SIGNS),
+        ("yuan", limit.yuan, "20", YUAN_SIGNS),
+    ];
+    for (unit, typed, example, signs) in amounts {
+        let key = format!("{}.{unit}", budget.key());
+        let value = match typed.trim() {
+            "" => Value::Null,
+            typed => number(read_amount(&key, typed, example, signs)?),
+        };
+        texts.yaml = with_key(&texts.yaml, &file, &key.parse()?, &value)?;
+    }
+    Budgets::new(&Config::from_texts(config.platforms, config.home.clone(), &texts, exported())?)?;
+    replace_text(&file, &texts.yaml)
+}
+
+fn number(amount: f64) -> Value {
+    if amount.fract() == 0.0 { (amount as u64).into() } else { amount.into() }
+}
