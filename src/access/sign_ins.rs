@@ -14,6 +14,7 @@ use crate::{roles::Access, secret};
 
 pub const LINK_LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 pub const SIGN_IN_LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
+const BEFORE_SECRET: &str = "/sign-in#";
 
 /// What the addresses of a profile's screens start with.
 pub fn path_of(profile: &str) -> String {
@@ -24,7 +25,12 @@ pub fn path_of(profile: &str) -> String {
 pub fn new_link(db: &Db, settings: &DashboardSettings, home: &Home, person: Person) -> Result<String> {
     let id = format!("{:08x}", Uuid::new_v4().as_fields().0);
     let secret = save(db, id, person, None, LINK_LIFETIME)?;
-    Ok(format!("{}{}/sign-in#{secret}", settings.origin(), path_of(home.profile())))
+    Ok(format!("{}{}{BEFORE_SECRET}{secret}", settings.origin(), path_of(home.profile())))
+}
+
+/// Cuts a message off before the secret of a link, for showing it to somebody else.
+pub fn up_to_link(message: &str) -> &str {
+    message.split(BEFORE_SECRET).next().unwrap_or_default()
 }
 
 /// Uses the link up, and gives the sign-in with its secret.

@@ -197,7 +197,7 @@ impl Grants {
     }
 
     fn of_caller(&self, caller: &Caller, server: Option<&str>) -> Toolsets {
-        // The dashboard gives nobody tools that they lack where they signed in.
+        // In the dashboard, people have the tools of the platform on which they signed in.
         let bot = caller.person.signed_in_as().bot;
         let mut sets = match &caller.options.toolsets {
             Some(names) => Toolset::configured(self.platforms, names),

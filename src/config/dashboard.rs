@@ -5,20 +5,10 @@ use std::net::IpAddr;
 use anyhow::{Context, Result, ensure};
 use hermes_adapter::net;
 use hermes_base::notice_error;
-use serde::Deserialize;
 
-use crate::{config::Config, multiplex::is_served_by_default};
+use crate::{config::Config, multiplex::is_served_by_default, settings::DashboardVariables};
 
 const DEFAULT_PORT: u16 = 9119;
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "SCREAMING_SNAKE_CASE")]
-pub(crate) struct Variables {
-    hermes_dashboard: bool,
-    hermes_dashboard_host: Option<String>,
-    hermes_dashboard_port: Option<String>,
-    hermes_dashboard_public_url: Option<String>,
-}
 
 #[derive(Clone, PartialEq)]
 pub struct DashboardSettings {
@@ -31,7 +21,7 @@ pub struct DashboardSettings {
 impl DashboardSettings {
     /// Nothing while it is switched off.
     pub fn new(config: &Config) -> Result<Option<Self>> {
-        let variables: Variables = config.variables()?;
+        let variables: DashboardVariables = config.variables()?;
         if !variables.hermes_dashboard {
             return Ok(None);
         }

@@ -38,8 +38,17 @@ pub(crate) struct Variables {
     pub hermes_rate_limits: Option<bool>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) struct DashboardVariables {
+    pub hermes_dashboard: bool,
+    pub hermes_dashboard_host: Option<String>,
+    pub hermes_dashboard_port: Option<String>,
+    pub hermes_dashboard_public_url: Option<String>,
+}
+
 pub fn declare_settings(names: &mut SettingNames) {
-    names.add_variables::<crate::dashboard::Variables>();
+    names.add_variables::<DashboardVariables>();
     names.add_keys::<Keys>();
     names.add_variables::<Variables>();
     chats::declare_settings(names);

@@ -43,7 +43,7 @@ pub struct JobSpec {
     pub no_agent: Option<bool>,
     /// Show the model the job's last result, so that it can report only what is new
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
-    previous: Option<bool>,
+    pub previous: Option<bool>,
     /// A skill for the job to follow. It can be given several times
     #[arg(long = "skill", value_name = "NAME")]
     skills: Option<Vec<String>>,

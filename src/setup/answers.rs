@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use hermes_adapter::Vars;
-use hermes_base::secrets;
-use hermes_config::{Config, dotenv};
+use hermes_base::{notice_error, secrets};
+use hermes_config::{Config, ConfigTexts, dotenv, exported};
 
 /// The variables typed in one attempt. Each attempt has its own, so that a key for one provider never goes to another.
 pub struct Answers<'a> {
@@ -42,6 +42,19 @@ impl<'a> Answers<'a> {
 
     fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// An empty line in `.env` does not hide a value in the environment or in `config.yaml`, which would come back.
+    pub fn ensure_secrets_can_be_cleared(&self) -> Result<()> {
+        let Config { home, platforms, is_further_agent, .. } = self.config;
+        let texts = ConfigTexts { dotenv: String::new(), ..ConfigTexts::read(home)? };
+        let environment = if *is_further_agent { Vars::default() } else { exported() };
+        let beneath = Config::from_texts(*platforms, home.clone(), &texts, environment).map(|config| config.vars);
+        let beneath = beneath.unwrap_or_else(|_| exported());
+        for (variable, _) in self.pairs().filter(|(name, value)| value.is_empty() && secrets::is_secret_name(name)) {
+            ensure!(beneath.get(variable).is_none(), notice_error!("setup-secret-elsewhere", variable = variable));
+        }
+        Ok(())
     }
 
     /// Returns false if there was nothing to save.

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use hermes_adapter::{Vars, net};
 use hermes_base::{Language, notice, notice_error};
-use hermes_config::{Config, dotenv, is_variable, set_keys};
+use hermes_config::{Config, ConfigTexts, dotenv, is_variable, set_keys};
 use hermes_model::{Hosting, Model, ModelSettings, PROVIDERS, Provider, Request};
 use hermes_types::Message;
 
@@ -47,6 +47,7 @@ impl<'a> Choice<'a> {
         let mut answers = Answers::new(config);
         answers.replace(&variable, "");
         answers.set(&variable, key);
+        answers.ensure_secrets_can_be_cleared()?;
         let section = vec![("base_url", address.clone()), ("key_env", variable.clone())];
         let settings = current.for_new_server(address, variable);
         // A host is sent the key whose variable has its name, and anybody can get a host of such a name.
@@ -55,16 +56,14 @@ impl<'a> Choice<'a> {
         Ok(Self { answers, settings, id: name.into(), section })
     }
 
-    /// An empty address stays as it is. A provider that has a key can be moved only to another of its own services.
+    /// An empty address stays as it is. Most providers can be moved only to another of their own services.
     pub fn set_address(&mut self, provider: &Provider, address: &str) -> Result<()> {
-        let (vars, variable, address) = (&self.answers.config.vars, provider.address_variable(), address.trim());
-        if address.is_empty() || vars.get(&variable).or(provider.address) == Some(address) {
+        let (config, variable, address) = (self.answers.config, provider.address_variable(), address.trim());
+        if address.is_empty() || config.vars.get(&variable).or(provider.address) == Some(address) {
             return Ok(());
         }
         let is_own = [provider.address, provider.china_address].contains(&Some(address));
-        let has_key = provider.key_variables.iter().any(|variable| vars.get(variable).is_some())
-            || model_for_listing(&self.settings, vars).is_ok_and(|model| model.has_key());
-        ensure!(is_own || !has_key, notice_error!("setup-key-stays"));
+        ensure!(is_own || takes_any_address(config, provider)?, notice_error!("setup-key-stays"));
         self.answers.set(&variable, &checked_address(address)?);
         Ok(())
     }
@@ -127,6 +126,16 @@ pub fn known_providers(language: Language) -> Vec<(String, &'static Provider)> {
         providers.sort_by_key(|provider| provider.title.is_ascii());
     }
     providers.into_iter().map(|it| (notice!(language, "setup-provider", id = it.id, title = it.title), it)).collect()
+}
+
+/// Whether this is a provider whose address people choose, and that nothing is set for yet. Keys and headers, also those
+/// of fallbacks, follow a provider to its new address.
+pub fn takes_any_address(config: &Config, provider: &Provider) -> Result<bool> {
+    let yaml = ConfigTexts::read(&config.home)?.yaml.to_lowercase();
+    let is_in_use = provider.key_variables.iter().any(|variable| config.vars.get(variable).is_some())
+        || provider.names().any(|name| yaml.contains(name))
+        || current_settings(config)?.is_for_provider(provider.id);
+    Ok((provider.hosting == Hosting::Local || provider.address.is_none()) && !is_in_use)
 }
 
 pub fn is_free_server_name(current: &ModelSettings, name: &str) -> bool {

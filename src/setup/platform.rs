@@ -62,7 +62,7 @@ pub fn fill_in<'t>(
     if stored.flag(&switch)? == Some(false) {
         answers.set(&switch, "true");
     }
-    Ok(())
+    answers.ensure_secrets_can_be_cleared()
 }
 
 /// Signs in to the platform with the answers, and asks it what the bot may do.

@@ -124,7 +124,7 @@ pub use self::store::Store;
 pub use self::submissions::{IdempotencyKey, NewSubmission, SubmissionRecord, TurnMessage};
 pub use self::todos::{Todo, TodoStatus};
 pub use self::tool_calls::{CallOutcome, CallRecord, Workload};
-pub use self::trace_search::TraceFilter;
+pub use self::trace_search::{Problem, TraceFilter};
 pub use self::traces::{Condition, MemoryUsed, Trace, TraceDetail, TraceOutcome};
 pub use self::usage::{BudgetUsage, ModelCall, Spent, UsageDimension, UsagePage, UsageShare};
 pub use self::usage_period::Period;

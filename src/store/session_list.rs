@@ -92,6 +92,18 @@ impl Db {
         self.summaries(search_scope, self.ids(&sql, (search_scope.scope_name(), source, limit, offset))?)
     }
 
+    /// Like [`Self::page_of_sessions`], for one scope, and without the runs of jobs.
+    pub fn page_of_chats(
+        &self,
+        search_scope: &SearchScope,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<SessionSummary>> {
+        let sql =
+            "SELECT id FROM sessions WHERE scope = ? AND source != 'cron' ORDER BY active_at DESC LIMIT ? OFFSET ?";
+        self.summaries(search_scope, self.ids(sql, (search_scope.scope_name(), limit, offset))?)
+    }
+
     /// Gives each message as people are shown it, and as it is stored.
     pub fn page_of_messages(
         &self,

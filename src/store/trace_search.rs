@@ -26,9 +26,14 @@ pub struct TraceFilter {
     pub mentions: Option<String>,
     /// Only people's messages, or only the runs of jobs.
     pub is_run: Option<bool>,
-    /// Only what failed, or has an answer that has not been delivered.
-    pub has_problem: bool,
+    pub problem: Option<Problem>,
     pub since: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Problem {
+    NoAnswer,
+    NoDeliveredAnswer,
 }
 
 impl TraceFilter {
@@ -65,9 +70,10 @@ impl TraceFilter {
         if let Some(is_run) = self.is_run {
             add(if is_run { "job IS NOT NULL" } else { "job IS NULL" }, &[]);
         }
-        if self.has_problem {
+        if let Some(problem) = self.problem {
+            let undelivered = if matches!(problem, Problem::NoDeliveredAnswer) { UNDELIVERED } else { "FALSE" };
             let failures = serde_json::to_string(&TraceOutcome::FAILURES)?;
-            add(&format!("instr(?, outcome) > 0 OR {UNDELIVERED}"), &[failures.into()]);
+            add(&format!("instr(?, outcome) > 0 OR {undelivered}"), &[failures.into()]);
         }
         if let Some(text) = &self.mentions {
             let condition = format!(

@@ -16,9 +16,9 @@ const REQUESTS: usize = 21;
 const FILL: &str = r#"
     CREATE TEMP TABLE n AS WITH RECURSIVE n (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM n WHERE n < 1010000) SELECT n FROM n;
     CREATE TEMP TABLE now AS SELECT unixepoch() * 1000 AS now;
-    INSERT INTO sessions (id, session_key, source, is_current, role, scope, started_at, active_at, preferences, prompt)
+    INSERT INTO sessions (id, session_key, source, is_current, role, scope, started_at, active_at, context_up_to, preferences, prompt)
         SELECT 's' || n, 'telegram:dm:' || n, 'telegram', 1, role, iif(n % 5, scope, 'member-x'), now - n * 600000, now - n * 600000,
-               preferences, prompt
+               0, preferences, prompt
         FROM n, now, (SELECT * FROM sessions LIMIT 1) WHERE n <= 50001;
     CREATE TEMP TABLE said AS
         SELECT n, 's' || min((n - 1) / 20 + 1, 50001) AS session,
@@ -64,7 +64,7 @@ async fn dashboard_screens_with_a_million_messages_and_ten_thousand_jobs() {
     world.model.asked("Q2").await;
 
     for (path, expected) in [
-        ("/", "have no delivered answer"),
+        ("/", "got no answer"),
         (own_chat.as_str(), "Q2"),
         ("/chat", "Q2"),
         ("/chat/s50001", "Earlier messages"),

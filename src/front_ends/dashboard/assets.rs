@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use crate::{change::version_of, failure::Failure};
+use crate::{failure::Failure, version::version_of};
 
 macro_rules! asset {
     ($name:literal, $kind:literal) => {

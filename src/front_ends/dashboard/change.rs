@@ -2,9 +2,6 @@
 //!
 //! Invariant: a change is in the audit trail before it begins, and a request that comes twice is carried out once.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-
-use anyhow::{Result, ensure};
 use axum::{
     Json,
     extract::Request,
@@ -13,7 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use hermes_adapter::text;
-use hermes_base::{ChangedMeanwhile, notice, notice_error, secrets};
+use hermes_base::{notice, notice_error, secrets};
 use hermes_store::CallOutcome;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
@@ -96,21 +93,4 @@ async fn carry_out(visit: Visit, request: Request, next: Next) -> Result<Respons
     };
     visit.runtime.store.write_with_retry(move |db| db.finish_change(&id, outcome, &detail)).await?;
     Ok(response)
-}
-
-/// Stands for what a form showed, so that saving it replaces nothing newer.
-pub(crate) fn version_of(shown: impl Hash) -> String {
-    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(shown))
-}
-
-pub(crate) fn ensure_version(present: impl Hash, version: &str) -> Result<()> {
-    ensure!(version_of(present) == version, ChangedMeanwhile);
-    Ok(())
-}
-
-/// Screens hide secrets, so a text that comes back with one hidden would replace the secret with the mark.
-pub(crate) fn ensure_nothing_hidden(stored: &str, typed: &str) -> Result<()> {
-    let was_hidden = secrets::redact(stored) != stored && typed.contains(secrets::REDACTED);
-    ensure!(!was_hidden, notice_error!("dashboard-holds-hidden-secret"));
-    Ok(())
 }

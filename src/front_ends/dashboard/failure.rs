@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::Error;
 use axum::{
-    Json,
     http::StatusCode,
     response::{IntoResponse, Response},
 };
@@ -12,10 +11,6 @@ use hermes_adapter::text;
 use hermes_base::{ChangedMeanwhile, Language, explain, notice, notice_error, secrets};
 use hermes_runtime::Refusal;
 use hermes_store::Unavailable;
-use serde_json::json;
-use tracing::error;
-
-use crate::{render, visit::Visit};
 
 const MAX_CAUSE_CHARS: usize = 800;
 
@@ -38,7 +33,7 @@ impl Failure {
         Self::new(StatusCode::UNAUTHORIZED, notice_error!("dashboard-signed-out"))
     }
 
-    fn text(&self, language: Language, is_known_reader: bool) -> String {
+    pub(crate) fn text(&self, language: Language, is_known_reader: bool) -> String {
         let id = match self.cause.downcast_ref() {
             Some(Refusal::NothingWaits) => "dashboard-approval-over",
             Some(Refusal::NotFound(_)) => "dashboard-not-found",
@@ -69,38 +64,5 @@ impl IntoResponse for Failure {
         let mut response = self.status.into_response();
         response.extensions_mut().insert(self);
         response
-    }
-}
-
-/// Gives a response that has failed its body: words for a form, and a screen for anything else.
-pub(crate) async fn word(
-    response: Result<Response, Failure>,
-    visit: Option<&Visit>,
-    language: Language,
-    is_form: bool,
-) -> Response {
-    let mut response = response.into_response();
-    let failure = match (response.extensions_mut().remove::<Failure>(), response.status()) {
-        (Some(failure), _) => failure,
-        // These are the refusals of the router and its extractors.
-        (None, status @ StatusCode::PAYLOAD_TOO_LARGE) => Failure::new(status, notice_error!("dashboard-too-large")),
-        (None, status) if status.is_client_error() && !is_form => Failure::not_found(),
-        (None, _) => return response,
-    };
-    let (status, cause) = (failure.status, failure.text(language, visit.is_some()));
-    if is_form {
-        return (status, Json(json!({"error": cause}))).into_response();
-    }
-    let contents = json!({"status": status.as_u16(), "cause": cause});
-    let framed = match visit {
-        Some(visit) => visit.screen("failure", contents.clone()).await.ok(),
-        None => None,
-    };
-    match framed.map_or_else(|| render::without_frame("failure", language, contents), Ok) {
-        Ok(screen) => (status, screen).into_response(),
-        Err(error) => {
-            error!("the dashboard cannot show a failure: {error:#}");
-            (status, cause).into_response()
-        }
     }
 }

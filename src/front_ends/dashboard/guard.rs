@@ -21,7 +21,8 @@ use url::{Host, Url};
 
 use crate::{
     change, cookie,
-    failure::{self, Failure},
+    failure::Failure,
+    failure_response,
     visit::{Owner, Visit},
 };
 
@@ -49,7 +50,7 @@ pub(crate) async fn admit(State(guard): State<Arc<Guard>>, mut request: Request,
     let response = within_timeout(answer).await;
     // Whoever is yet to sign in sees no screen's frame.
     let visit = visit.filter(|visit| visit.owner.is_some());
-    with_headers(failure::word(response, visit.as_ref(), language, is_form).await)
+    with_headers(failure_response::of(response, visit.as_ref(), language, is_form).await)
 }
 
 /// Watchers see the gateway's own agent.
@@ -65,7 +66,7 @@ pub(crate) async fn admit_watcher(
         Ok(next.run(request).await)
     };
     let response = within_timeout(answer).await;
-    with_headers(failure::word(response, visit.as_ref().ok(), language, false).await)
+    with_headers(failure_response::of(response, visit.as_ref().ok(), language, false).await)
 }
 
 impl Guard {

@@ -10,6 +10,7 @@ mod assets;
 mod change;
 mod cookie;
 mod failure;
+mod failure_response;
 mod guard;
 mod paging;
 mod places;
@@ -17,6 +18,7 @@ mod render;
 mod routes;
 mod screens;
 mod server;
+mod version;
 mod visit;
 
 pub use self::server::{Dashboard, read_only};

@@ -1,6 +1,7 @@
 //! Names platforms, chats and people as their owners know them.
 
 use anyhow::Result;
+use hermes_access::pairing;
 use hermes_adapter::{ChatKind, Place, text};
 use hermes_base::notice;
 use hermes_setup::platform::title_of;
@@ -45,6 +46,10 @@ impl Visit {
         if person == Person::operator() {
             return Ok(notice!(self.language, "dashboard-operator"));
         }
-        Ok(text::preview(&db.profile(&person)?.name.unwrap_or_else(|| person.to_string()), MAX_NAME_CHARS))
+        let name = match db.profile(&person)?.name {
+            None => pairing::find(db, &person)?.and_then(|applicant| applicant.name),
+            name => name,
+        };
+        Ok(text::preview(&name.unwrap_or_else(|| person.to_string()), MAX_NAME_CHARS))
     }
 }

@@ -71,6 +71,11 @@ pub(crate) fn html_of(markdown: &str) -> String {
     Markdown::parse(markdown).print(&markdown::Html::ForBrowser)
 }
 
+/// A search goes by what a screen would show, or it could spell out a hidden secret letter by letter.
+pub(crate) fn is_shown_in(text: &str, words: &str) -> bool {
+    secrets::redact(text).to_lowercase().contains(&words.to_lowercase())
+}
+
 /// Makes any text one part of a path, or the value of a parameter.
 pub(crate) fn segment(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED_IN_ADDRESSES).to_string()

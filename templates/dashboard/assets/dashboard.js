@@ -75,6 +75,7 @@ async function refresh() {
   shownHtml = html;
   document.title = page.title;
   followingTheEnd(() => update(byId("screen"), screen));
+  restoreDrafts();
   followReply();
 }
 
@@ -200,11 +201,16 @@ function keepDraft(form, draft) {
 }
 
 function restoreDrafts() {
-  for (const form of all(document, "form[id][method=post]", HTMLFormElement)) {
+  const forms = all(document, "form[id][method=post]", HTMLFormElement);
+  // A button that comes back, such as Pause after Resume, stands for a new request.
+  [...drafts.keys()].filter((key) => forms.every((form) => keyOf(form) !== key)).forEach((key) => drafts.delete(key));
+  for (const form of forms.filter((form) => !form.matches("[data-typed], [aria-busy]"))) {
     try {
       /** @type {Draft | null} */
       const draft = JSON.parse(sessionStorage.getItem(keyOf(form)) ?? "null");
-      if (!draft) continue;
+      // Hidden fields say what the form is about. A key that is typed for one provider must not go to another.
+      const subject = fieldsOf(form).filter((field) => field.type === "hidden" && field.name !== "version");
+      if (!draft || subject.some((field) => field.value !== (draft.values[field.name] ?? field.value))) continue;
       drafts.set(keyOf(form), draft);
       typeInto(form, draft.values);
       form.toggleAttribute("data-typed", true);
@@ -249,8 +255,8 @@ function showResult(form, { error, html }) {
  * @returns {Promise<boolean>}
  */
 function ask(question, button) {
+  if (typeof HTMLDialogElement === "undefined") return Promise.resolve(confirm(question));
   const [dialog] = all(document, "#confirm", HTMLDialogElement);
-  if (!dialog) return Promise.resolve(confirm(question));
   byId("question").textContent = question;
   const agree = /** @type {HTMLButtonElement} */ (byId("agree"));
   Object.assign(agree, { textContent: button.textContent, className: button.matches(".danger, .quiet") ? "danger" : "primary" });
@@ -398,6 +404,7 @@ const filesOf = (form) => all(form, "[type=file]", HTMLInputElement).flatMap((in
  * @param {File[]} files
  */
 function chooseFiles(form, files) {
+  if (form.hasAttribute("aria-busy")) return;
   const chosen = new DataTransfer();
   files.forEach((file) => chosen.items.add(file));
   all(form, "[type=file]", HTMLInputElement).forEach((input) => (input.files = chosen.files));

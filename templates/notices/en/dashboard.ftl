@@ -112,9 +112,10 @@ dashboard-concern-undelivered = { $count ->
    *[other] { $count } messages were not delivered
 }
 dashboard-concern-problems = { $count ->
-    [one] One message or run of the last day has no delivered answer
-   *[other] { $count } messages or runs of the last day have no delivered answer
+    [one] One message or run of the last day got no answer
+   *[other] { $count } messages or runs of the last day got no answer
 }
+dashboard-concern-stuck = A message to { $to } has not arrived yet, and is being tried again
 dashboard-concern-approvals = { $count ->
     [one] One call waits for approval
    *[other] { $count } calls wait for approval
@@ -168,7 +169,7 @@ dashboard-message-count = { $count ->
     [one] one message
    *[other] { $count } messages
 }
-dashboard-chat-intro = This is the same agent as in your direct chat, with the same memory and tools.
+dashboard-chat-intro = Ask anything. The agent has the owners' memory, and answers with { $model }.
 dashboard-write = Write a message
 dashboard-attach = Attach files
 dashboard-send = Send
@@ -192,9 +193,9 @@ dashboard-approval-over = That call waits no longer. It was answered elsewhere, 
 
 ## Messages
 
-dashboard-search-messages = Search by person, chat or words
-dashboard-view-people = From people
-dashboard-view-runs = Runs of jobs
+dashboard-search-messages = Person, chat or words
+dashboard-view-people = People
+dashboard-view-runs = Jobs
 dashboard-view-problems = Problems
 dashboard-no-people = No message has come in lately.
 dashboard-no-runs = No job has run lately.
@@ -266,9 +267,11 @@ dashboard-job-when = When
 dashboard-job-when-example = every weekday at 8:30
 dashboard-job-prompt = What to do
 dashboard-job-no-agent = Send this text as it is, without asking a model
+dashboard-job-previous = Show the model its last result, so that it reports only what is new
+dashboard-job-needs-chat = That job has a model, tools or skills of its own, which this form cannot hold. Ask for it under Chat.
+dashboard-no-cronjob = The toolset cronjob is switched off for your platform, so you cannot make or edit jobs.
 dashboard-job-deliver = Send to
 dashboard-job-all = The home chats
-dashboard-job-origin = The chat where it was made
 dashboard-job-local = Nowhere; only keep the result
 dashboard-job-name = Name
 dashboard-job-zone = Time zone

@@ -129,7 +129,7 @@ async fn messages_finds_an_answer_that_failed_says_why_and_sends_it_again_or_dro
     world.service().change(|state| state.faults.clear());
 
     browser.open("/messages").await;
-    browser.type_into("Search by person, chat or words", "WALRUS").await;
+    browser.type_into("Person, chat or words", "WALRUS").await;
     browser.key("Enter").await;
     browser.lacks("something else").await;
     browser.follow("answered, but not delivered").await;
@@ -176,6 +176,13 @@ async fn jobs_makes_one_from_a_sentence_shows_its_runs_first_and_runs_pauses_edi
     browser.press_twice("暂停").await;
     browser.sees("恢复").await;
     assert_eq!(world.json(&["status"]).await["jobs"]["paused"], 1);
+
+    browser.lose_next_answer().await;
+    for button in ["恢复", "暂停", "恢复", "暂停"] {
+        browser.press(button).await;
+        browser.is_idle().await;
+    }
+    browser.sees("恢复").await;
 
     browser.press("编辑").await;
     browser.type_into("什么时候", "每天下午3点").await;
@@ -275,6 +282,7 @@ async fn settings_keeps_an_edit_made_meanwhile_and_saves_a_model_and_a_platform_
 
     let other = Model::start().await;
     browser.follow("test-model").await;
+    browser.type_into("Model name", "a draft for the old provider").await;
     browser.choose("Provider", "Another OpenAI-compatible server").await;
     browser.type_into("Address", &format!("{}/v1", other.origin)).await;
     browser.type_into("A name for this server", "mine").await;
@@ -291,6 +299,13 @@ async fn settings_keeps_an_edit_made_meanwhile_and_saves_a_model_and_a_platform_
     assert!(other.last("Q1").system().contains("You are a walrus."));
     assert_eq!(world.read(".env").trim(), format!("HERMES_MINE_API_KEY={KEY}"));
 
+    browser.follow("other-model").await;
+    browser.sees("List the models").await;
+    assert_eq!(
+        browser.until("document.readyState == 'complete' && document.querySelector('[name=provider]').value").await,
+        "mine"
+    );
+    browser.press("Back").await;
     browser.follow("Telegram").await;
     browser.type_into("token", "1:wrong").await;
     browser.press("Check and save").await;

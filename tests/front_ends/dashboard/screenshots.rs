@@ -120,10 +120,13 @@ async fn fill(world: &World, story: &'static Story) -> Vec<String> {
     world.tell(direct("owner", risky), "rm -rf").await;
     let operator = world.signed_in_operator().await;
     let chat = operator.say(in_dashboard).await;
+    poll("the answer", async || operator.screen(&chat).await.contains("148").then_some(())).await;
     world.fail_sends([Some(Fault::Forbidden)]);
     world.say(direct("member", undelivered));
     poll("the failure", async || operator.screen("/outbox").await.contains("failed-").then_some(())).await;
 
+    // A write has the gateway store what its last calls have used.
+    operator.change("/jobs/preview", &[("schedule", "every 9h")]).await;
     world.tables().change("DELETE FROM usage");
     let sql = format!(
         "WITH RECURSIVE n (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM n WHERE n < 89), use AS (SELECT n, 9 + n * n * 7 % 31 AS calls FROM n)

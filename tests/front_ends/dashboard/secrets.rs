@@ -3,8 +3,10 @@
 use hermes_test_world::{
     World, direct,
     fakes::{matrix::Matrix, telegram::Telegram},
-    model::{KEY, Model},
+    files::skill_file,
+    model::{KEY, Model, Reply},
     poll,
+    service::Fault,
 };
 
 #[tokio::test]
@@ -12,6 +14,8 @@ async fn no_screen_shows_a_secret_and_saving_a_text_that_hides_one_is_refused() 
     let mut world = World::with_home_chat(Telegram::default()).await;
     world.write("SOUL.md", format!("The key is {KEY}"));
     world.write("memories/MEMORY.md", format!("note {KEY}"));
+    world.write("skills/odd/SKILL.md", skill_file("odd", KEY, "Do it."));
+    world.job("news", "every 9h", KEY, &[]).await;
     world.start_with_dashboard().await;
     let owner = world.signed_in_owner().await;
     let token = world.env["TELEGRAM_BOT_TOKEN"].clone();
@@ -19,6 +23,16 @@ async fn no_screen_shows_a_secret_and_saving_a_text_that_hides_one_is_refused() 
         let html = owner.screen(path).await;
         assert!(!html.contains(KEY) && !html.contains(&token), "{path}");
     }
+    let start_of_key = format!("?q={}", KEY.get(..12).unwrap());
+    for list in ["/skills", "/jobs"] {
+        assert!(owner.screen(&format!("{list}{start_of_key}")).await.contains("Nothing matches"), "{list}");
+    }
+    world.fail_sends([Some(Fault::Forbidden)]);
+    world.say("/dashboard");
+    let failed =
+        poll("the failure", async || Some(owner.screen("/outbox").await).filter(|it| it.contains("works once"))).await;
+    assert!(!failed.contains("sign-in#"), "another owner could use the link");
+
     let version = owner.version("/settings").await;
     let (status, answer) =
         owner.post("/settings/persona", &[("text", "The key is [redacted]!"), ("version", &version)]).await;
@@ -30,6 +44,7 @@ async fn no_screen_shows_a_secret_and_saving_a_text_that_hides_one_is_refused() 
 async fn a_stored_secret_is_never_sent_to_a_new_address() {
     let mut world = World::on(Matrix::default()).await;
     world.set("DEEPSEEK_API_KEY", "sk-deepseek-0123456789");
+    world.write("config.yaml", "providers:\n  ollama:\n    extra_headers: {x-team-token: abc}\n");
     world.set("WALRUS_API_KEY", "sk-walrus-0123456789");
     world.start_with_dashboard().await;
     let (operator, other) = (world.signed_in_operator().await, Model::start().await);
@@ -39,6 +54,10 @@ async fn a_stored_secret_is_never_sent_to_a_new_address() {
     let moved = [("provider", "deepseek"), ("address", &address), ("model", "m")];
     assert!(refusal("/settings/model", &moved).await.contains("no other address"));
     assert!(refusal("/settings/model/list", &moved).await.contains("no other address"));
+    for provider in ["ollama", "openai-api"] {
+        let moved = [("provider", provider), ("address", &address)];
+        assert!(refusal("/settings/model/list", &moved).await.contains("no other address"), "{provider}");
+    }
     let with_reference = format!("{address}/${{DEEPSEEK_API_KEY}}");
     let server = |address| [("provider", "new server"), ("server", "mine"), ("address", address), ("model", "m")];
     assert!(refusal("/settings/model", &server(&with_reference)).await.contains("cannot name a variable"));
@@ -50,6 +69,9 @@ async fn a_stored_secret_is_never_sent_to_a_new_address() {
 
     let homeserver = [("MATRIX_HOMESERVER", other.origin.as_str()), ("MATRIX_USER_ID", "@bot:example.org")];
     assert!(refusal("/settings/platforms/matrix", &homeserver).await.contains("This is needed"));
+    let by_password = [&homeserver[..], &[("variant", "0"), ("MATRIX_PASSWORD", "another-password")]].concat();
+    let refused = refusal("/settings/platforms/matrix", &by_password).await;
+    assert!(refused.contains("MATRIX_ACCESS_TOKEN is set in the gateway's environment"), "{refused}");
 }
 
 #[tokio::test]
@@ -72,10 +94,12 @@ async fn the_chat_has_the_tools_of_the_owners_platform_and_gives_no_file_that_a_
     world.write(".env", "SOME_PASSWORD=a-private-value\n");
     world.start_with_dashboard().await;
     let file = world.home().join(".env");
-    world.model.script(move |_| hermes_test_world::model::Reply::text(format!("A1\nMEDIA:{}", file.display())));
+    world.model.script(move |_| Reply::text(format!("A1\nMEDIA:{}", file.display())));
     for (visitor, marker, has_terminal) in
         [(world.signed_in_owner().await, "Q1", false), (world.signed_in_operator().await, "Q2", true)]
     {
+        let job = visitor.post("/jobs/create", &[("schedule", "every 9h"), ("prompt", "news")]).await;
+        assert_eq!(job.0 == 200, has_terminal);
         let chat = visitor.say(marker).await;
         assert_eq!(world.model.asked(marker).await.tools().contains(&"terminal"), has_terminal);
         poll("the answer", async || visitor.screen(&chat).await.contains("A1").then_some(())).await;

@@ -31,7 +31,7 @@ async fn an_answer_that_has_not_arrived_is_never_green() {
     for path in ["/messages", "/messages?show=problems", "/messages/1"] {
         assert!(operator.screen(path).await.contains(r#"tag pending">answered, but not delivered"#), "{path}");
     }
-    assert!(operator.screen("/").await.contains("has no delivered answer"));
+    shows(&operator, "/", "has not arrived yet").await;
 }
 
 #[tokio::test]

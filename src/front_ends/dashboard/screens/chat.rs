@@ -36,9 +36,10 @@ const MAX_HITS: usize = 4 * PAGE_SIZE;
 
 pub(crate) async fn show_new(visit: Visit) -> Screen {
     let read = |visit: &Visit, db: &Db| {
-        let recent = db.recent_sessions(&search_scope(), Some(DASHBOARD), RECENT_SESSIONS)?;
+        let recent = db.page_of_chats(&search_scope(), 0, RECENT_SESSIONS)?;
         let recent: Value = recent.iter().map(|session| describe(visit, session)).collect();
-        Ok(json!({"recent": recent, "can_continue": true, "max_bytes": hermes_media::MAX_BYTES}))
+        let model = visit.agent.models.for_chat(None);
+        Ok(json!({"recent": recent, "model": model.name(), "can_continue": true, "max_bytes": hermes_media::MAX_BYTES}))
     };
     visit.screen("chat", visit.read(read).await?).await
 }
@@ -76,7 +77,7 @@ pub(crate) async fn sessions(visit: Visit) -> Screen {
     let read = |visit: &Visit, db: &Db| {
         let query = visit.parameter("q");
         let (sessions, pager) = if query.is_empty() {
-            let sessions = db.page_of_sessions(&search_scope(), None, visit.offset(), PAGE_SIZE + 1)?;
+            let sessions = db.page_of_chats(&search_scope(), visit.offset(), PAGE_SIZE + 1)?;
             visit.page_of(sessions.iter().map(|session| describe(visit, session)))
         } else {
             let limit = MAX_HITS.min(visit.offset() + PAGE_SIZE + 1);

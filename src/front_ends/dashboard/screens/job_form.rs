@@ -1,7 +1,8 @@
 //! The form that makes or edits a job. It shows the next runs before anything is saved.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use axum::{Form, extract::Path};
+use hermes_access::Toolset;
 use hermes_base::{Language, notice_error, secrets};
 use hermes_jobs::{JobChange, JobManager, JobSpec};
 use hermes_runtime::job_from_sentence;
@@ -10,10 +11,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    change::{Answer, Done, ensure_nothing_hidden, ensure_version, version_of},
+    change::{Answer, Done},
     failure::Failure,
     render::Screen,
     screens::jobs,
+    version::{ensure_nothing_hidden, ensure_version, version_of},
     visit::Visit,
 };
 
@@ -29,8 +31,9 @@ pub(crate) struct Fields {
     deliver: String,
     timezone: String,
     repeat: String,
-    /// It is empty unless the box is ticked.
+    /// These two are empty unless their boxes are ticked.
     no_agent: String,
+    previous: String,
 }
 
 #[derive(Deserialize)]
@@ -62,7 +65,10 @@ pub(crate) async fn show(visit: Visit, Path(id): Path<JobId>) -> Screen {
     let read = move |manager: JobManager<'_>| {
         let Some(job) = manager.db.job(&id)? else { return Ok(None) };
         let fields = Fields::of(&job, own.language);
-        Ok(Some(json!({"id": id, "version": version_of(&fields), "fields": fields, "chats": chats(&own, manager)?})))
+        Ok(Some(json!({
+            "id": id, "version": version_of(&fields), "fields": fields, "chats": chats(&own, manager)?,
+            "present_chats": jobs::plan(&own, manager, &job)?["chats"],
+        })))
     };
     visit.screen("job_form", visit.jobs().read(read).await?.ok_or_else(Failure::not_found)?).await
 }
@@ -70,6 +76,10 @@ pub(crate) async fn show(visit: Visit, Path(id): Path<JobId>) -> Screen {
 /// The model only fills the form in, so what is saved is what the person has seen.
 pub(crate) async fn draft(visit: Visit, Form(form): Form<Sentence>) -> Answer {
     let (spec, job) = job_from_sentence(&visit.jobs(), &visit.agent.models.for_chat(None), &form.sentence).await?;
+    let lists = [job.skills.len(), job.toolsets.len(), job.context_from.len()];
+    if job.model.names_model() || job.script.is_some() || job.workdir.is_some() || lists != [0; 3] {
+        return Err(notice_error!("dashboard-job-needs-chat").into());
+    }
     let (schedule, timezone) = (spec.schedule.unwrap_or_default(), spec.timezone.unwrap_or_default());
     let mut fields = json!(Fields { schedule, timezone, ..Fields::of(&job, visit.language) });
     secrets::redact_json(&mut fields);
@@ -95,12 +105,14 @@ pub(crate) async fn preview(visit: Visit, Form(JobForm { mut fields, id, .. }): 
 }
 
 pub(crate) async fn create(visit: Visit, Form(form): Form<JobForm>) -> Answer {
+    ensure_has_tool(&visit)?;
     let spec = form.fields.changed_from(&Fields::default())?;
     let id = visit.jobs().write(move |manager| manager.create(spec)).await?.id;
     Ok(Done::saying(&visit, "dashboard-saved").going_to(&visit, &format!("/jobs/{id}")).with_detail(id))
 }
 
 pub(crate) async fn save(visit: Visit, Path(id): Path<String>, Form(form): Form<JobForm>) -> Answer {
+    ensure_has_tool(&visit)?;
     let language = visit.language;
     let edit = move |manager: JobManager<'_>| {
         let job = manager.find(&id)?;
@@ -112,6 +124,15 @@ pub(crate) async fn save(visit: Visit, Path(id): Path<String>, Form(form): Form<
     };
     let id = visit.jobs().write(edit).await?.id;
     Ok(Done::saying(&visit, "dashboard-saved").going_to(&visit, &format!("/jobs/{id}")))
+}
+
+/// In a chat, only the tool makes and edits jobs. An edited job runs with its creator's tools, which may be more.
+fn ensure_has_tool(visit: &Visit) -> Result<()> {
+    ensure!(
+        visit.agent.grants.of(&visit.jobs().caller).contains(&Toolset::Cronjob),
+        notice_error!("dashboard-no-cronjob")
+    );
+    Ok(())
 }
 
 fn chats(visit: &Visit, manager: JobManager<'_>) -> Result<Value> {
@@ -129,6 +150,7 @@ impl Fields {
             timezone: job.timezone.clone().unwrap_or_default(),
             repeat: job.runs_left.map(|runs| runs.to_string()).unwrap_or_default(),
             no_agent: if job.no_agent { "on" } else { "" }.into(),
+            previous: if job.sees_previous { "on" } else { "" }.into(),
         }
     }
 
@@ -148,6 +170,7 @@ impl Fields {
         spec.timezone = changed(|it| &it.timezone);
         spec.repeat = changed(|it| &it.repeat).map(runs).transpose()?;
         spec.no_agent = changed(|it| &it.no_agent).map(|ticked| !ticked.is_empty());
+        spec.previous = changed(|it| &it.previous).map(|ticked| !ticked.is_empty());
         Ok(spec)
     }
 }

@@ -14,7 +14,7 @@ use crate::{
     change::{Answer, Done},
     failure::Failure,
     paging::PAGE_SIZE,
-    render::Screen,
+    render::{Screen, is_shown_in},
     visit::Visit,
 };
 
@@ -36,7 +36,9 @@ pub(crate) async fn list(visit: Visit) -> Screen {
     let read = move |manager: JobManager<'_>| {
         // A search would tell a watcher what the prompts say.
         let words = if own.owner.is_some() { own.parameter("q") } else { String::new() };
-        let (jobs, pager) = own.page_of(manager.db.page_of_jobs(&words, own.offset(), PAGE_SIZE + 1)?);
+        let mut jobs = manager.db.page_of_jobs(&words, own.offset(), PAGE_SIZE + 1)?;
+        jobs.retain(|job| is_shown_in(&format!("{} {} {}", job.id, job.name, job.prompt), &words));
+        let (jobs, pager) = own.page_of(jobs);
         let rows = jobs.iter().map(|job| summary(&own, manager, job));
         Ok(json!({"q": words, "jobs": rows.collect::<Result<Value>>()?, "pager": pager}))
     };

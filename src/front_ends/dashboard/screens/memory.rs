@@ -10,9 +10,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    change::{Answer, Done, ensure_nothing_hidden},
+    change::{Answer, Done},
     failure::Failure,
     render::Screen,
+    version::ensure_nothing_hidden,
     visit::Visit,
 };
 

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use axum::extract::Path;
+use hermes_access::sign_ins;
 use hermes_adapter::{Markdown, text};
 use hermes_runtime::FailedMessages;
-use hermes_store::{Db, FailedMessage, TraceDetail, TraceFilter, TraceOutcome};
+use hermes_store::{Db, FailedMessage, Problem, TraceDetail, TraceFilter, TraceOutcome};
 use hermes_types::{OutboxId, Person, TraceId};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -35,7 +36,7 @@ pub(crate) async fn list(visit: Visit) -> Screen {
         let filter = TraceFilter {
             mentions: words.clone(),
             is_run: (view != "problems").then_some(view == "runs"),
-            has_problem: view == "problems",
+            problem: (view == "problems").then_some(Problem::NoDeliveredAnswer),
             since: db.start_of_newest_traces()?,
             ..TraceFilter::default()
         };
@@ -75,7 +76,8 @@ pub(crate) async fn failed(visit: Visit) -> Screen {
     let read = |visit: &Visit, db: &Db| {
         let (failed, pager) = visit.page_of(db.page_of_failed_messages(visit.offset(), PAGE_SIZE + 1)?);
         let row = |FailedMessage { id, message, enqueued_at, failure }| {
-            let words = || Markdown::parse(&text::clip(&message.text, 2 * MAX_SHOWN_CHARS)).plain();
+            let words =
+                || Markdown::parse(&text::clip(sign_ins::up_to_link(&message.text), 2 * MAX_SHOWN_CHARS)).plain();
             let content = message.file.as_ref().map_or_else(words, |file| file.name.clone());
             Ok(json!({
                 "id": id, "to": visit.chat_title(db, &message.to.to_string())?, "time": visit.time(enqueued_at),

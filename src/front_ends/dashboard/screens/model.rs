@@ -5,15 +5,16 @@ use axum::Form;
 use hermes_adapter::text;
 use hermes_base::notice_error;
 use hermes_config::{Config, FileVersions};
-use hermes_model::{Hosting, Model, Provider};
-use hermes_setup::model::{Choice, Offer, current_settings, offers};
+use hermes_model::{Model, Provider};
+use hermes_setup::model::{Choice, Offer, current_settings, offers, takes_any_address};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use crate::{
-    change::{Answer, Done, ensure_version, version_of},
+    change::{Answer, Done},
     render::Screen,
+    version::{ensure_version, version_of},
     visit::Visit,
 };
 
@@ -75,19 +76,19 @@ fn gather(visit: &Visit) -> Result<Value> {
         "offers": offers.iter().map(|offer| json!({"id": value_of(offer), "title": offer.title})).collect::<Value>(),
         "chosen": value_of(chosen), "is_new_server": chosen.is_new_server(),
         "model": usual.as_ref().map(Model::name).or(provider.and_then(|provider| provider.default_model)),
-        "has_key": usual.as_ref().is_some_and(Model::has_key), "access": provider.map(|it| access(&config, it)),
+        "has_key": usual.as_ref().is_some_and(Model::has_key), "access": provider.map(|it| access(&config, it)).transpose()?,
         "version": version_of(&config.file_versions),
     }))
 }
 
-fn access(config: &Config, provider: &Provider) -> Value {
+fn access(config: &Config, provider: &Provider) -> Result<Value> {
     let address = config.vars.get(&provider.address_variable()).or(provider.address);
-    json!({
+    Ok(json!({
         "address": address.map(hermes_base::secrets::redact_lookalikes),
-        "asks_address": provider.hosting != Hosting::Cloud || provider.address.is_none(),
+        "asks_address": takes_any_address(config, provider)?,
         "services": provider.china_address.zip(provider.address),
         "key_page": provider.key_page_for(address),
-    })
+    }))
 }
 
 fn choice<'a>(visit: &Visit, config: &'a Config, form: &ModelForm) -> Result<Choice<'a>> {

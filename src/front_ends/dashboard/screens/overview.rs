@@ -8,7 +8,7 @@ use hermes_runtime::{Health, PlatformStatus, today};
 use hermes_skills::SkillSource;
 use hermes_store::{
     Condition::{self, Bad, Good, Pending},
-    Db, Handler, TraceFilter, usage_report,
+    Db, Handler, Problem, TraceFilter, usage_report,
 };
 use hermes_supervisor::{AgentStatus, join_agents};
 use hermes_types::{Budget, Scope};
@@ -106,7 +106,8 @@ fn concerns_of_gateway(visit: &Visit, agents: &[AgentStatus], bots: &[PlatformSt
 fn concerns_in_store(visit: &Visit, db: &Db) -> Result<Vec<Concern>> {
     let Visit { agent, language, .. } = visit;
     let since = clock::now().checked_sub(SignedDuration::from_hours(24)).ok().max(db.start_of_newest_traces()?);
-    let problems = db.count_traces(&TraceFilter { has_problem: true, since, ..TraceFilter::default() })?;
+    let problems =
+        db.count_traces(&TraceFilter { problem: Some(Problem::NoAnswer), since, ..TraceFilter::default() })?;
     let counted = [
         (Bad, "dashboard-concern-undelivered", db.count_outgoing(&Handler::Gateway)?.1, "/outbox"),
         (Bad, "dashboard-concern-problems", problems, "/messages?show=problems"),
@@ -114,6 +115,10 @@ fn concerns_in_store(visit: &Visit, db: &Db) -> Result<Vec<Concern>> {
         (Pending, "dashboard-concern-requests", pairing::pending(db)?.len(), "/people"),
     ];
     let mut concerns = Vec::from_iter(counted.into_iter().filter_map(|row| Concern::counted(visit, row)));
+    for (chat, cause) in db.stuck_messages(1)? {
+        let text = notice!(*language, "dashboard-concern-stuck", to = visit.chat_title(db, &chat.to_string())?);
+        concerns.push(Concern::new(Pending, text, "/messages?show=problems").because(Some(&cause)));
+    }
     if let Some(failure) = db.last_model_failure()?.filter(|failure| !failure.has_recovered) {
         let text = notice!(*language, "dashboard-concern-model", model = failure.model.as_str());
         let cause = format!("{} {}", failure.kind(*language), failure.detail);

@@ -15,11 +15,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    change::{Answer, Done, ensure_version, version_of},
+    change::{Answer, Done},
     failure::Failure,
     paging::PAGE_SIZE,
     render::Screen,
     screens::usage,
+    version::{ensure_version, version_of},
     visit::Visit,
 };
 

@@ -13,10 +13,11 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use crate::{
-    change::{Answer, Done, ensure_version, version_of},
+    change::{Answer, Done},
     failure::Failure,
     render::Screen,
     screens::overview,
+    version::{ensure_version, version_of},
     visit::Visit,
 };
 

@@ -8,9 +8,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    change::{Answer, Done, ensure_nothing_hidden, version_of},
+    change::{Answer, Done},
     render::Screen,
     screens::platform,
+    version::{ensure_nothing_hidden, version_of},
     visit::Visit,
 };
 

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use axum::{Form, extract::Path};
 use hermes_adapter::text;
+use hermes_base::secrets;
 use hermes_skills::{Skill, SkillEditor, SkillSource, SkillStats};
 use hermes_store::{Db, SkillVersion};
 use hermes_types::SKILL_FILE;
@@ -12,10 +13,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    change::{Answer, Done, ensure_nothing_hidden, version_of},
+    change::{Answer, Done},
     failure::Failure,
     paging::PAGE_SIZE,
-    render::{Screen, segment},
+    render::{Screen, is_shown_in, segment},
+    version::{ensure_nothing_hidden, version_of},
     visit::Visit,
 };
 
@@ -39,9 +41,8 @@ pub(crate) struct Edit {
 pub(crate) async fn list(visit: Visit) -> Screen {
     let catalog = visit.blocking(|visit| Ok(visit.agent.skills.catalog())).await?;
     let read = move |visit: &Visit, db: &Db| {
-        let words = visit.parameter("q").to_lowercase();
-        let has_words =
-            |skill: &Skill| format!("{} {}", skill.name(), skill.manifest.description).to_lowercase().contains(&words);
+        let words = visit.parameter("q");
+        let has_words = |skill: &Skill| is_shown_in(&format!("{} {}", skill.name(), description(skill)), &words);
         let mut skills: Vec<_> = catalog.owners.values().filter(|skill| has_words(skill)).collect();
         skills.sort_by_key(|skill| (Reverse(skill.source == SkillSource::Pending), skill.source.is_shared()));
         let (skills, pager) = visit.page_of(skills.into_iter().skip(visit.offset()));
@@ -138,7 +139,7 @@ fn summary(skill: &Skill, versions: &[SkillVersion]) -> Value {
     let uses = SkillStats::of(versions).total;
     json!({
         "name": skill.name(), "state": skill.state(), "uses": uses.finished(), "went_well": uses.succeeded,
-        "description": text::preview(&skill.manifest.description, MAX_DESCRIPTION_CHARS),
+        "description": description(skill),
     })
 }
 
@@ -147,4 +148,9 @@ fn describe(visit: &Visit, version: &SkillVersion) -> Value {
         "number": version.number, "time": visit.time(version.at), "reason": version.reason, "exists": version.exists,
         "uses": version.uses.finished(), "went_well": version.uses.succeeded,
     })
+}
+
+/// Secrets are hidden before the text is cut, since half of one would not be found.
+fn description(skill: &Skill) -> String {
+    text::preview(&secrets::redact(&skill.manifest.description), MAX_DESCRIPTION_CHARS)
 }
