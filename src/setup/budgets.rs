@@ -1,9 +1,10 @@
 //! Writes the limits under `budgets` in `config.yaml`.
 
-use anyhow::Result;
-use hermes_base::replace_text;
+use anyhow::{Result, ensure};
+use hermes_base::{notice_error, replace_text};
 use hermes_config::{Config, ConfigTexts, exported, with_key};
-use hermes_runtime::{Budgets, DOLLAR_SIGNS, YUAN_SIGNS, read_amount};
+use hermes_model::Model;
+use hermes_runtime::{Budgets, DOLLAR_SIGNS, Limit, YUAN_SIGNS, read_amount};
 use hermes_types::BudgetKind;
 use serde_json::Value;
 
@@ -14,8 +15,9 @@ pub struct TypedLimit<'a> {
     pub yuan: &'a str,
 }
 
-/// Nothing is saved unless all amounts can be read. The caller holds the lock on the settings.
-pub fn save(config: &Config, budget: BudgetKind, limit: &TypedLimit<'_>) -> Result<()> {
+/// Nothing is saved unless all amounts can be read, and can hold the main `model`. The caller holds the lock on the
+/// settings.
+pub fn save(config: &Config, model: &Model, budget: BudgetKind, limit: &TypedLimit<'_>) -> Result<()> {
     let file = config.home.config_file();
     let mut texts = ConfigTexts::read(&config.home)?;
     let amounts = [
@@ -31,7 +33,10 @@ pub fn save(config: &Config, budget: BudgetKind, limit: &TypedLimit<'_>) -> Resu
         };
         texts.yaml = with_key(&texts.yaml, &file, &key.parse()?, &value)?;
     }
-    Budgets::new(&Config::from_texts(config.platforms, config.home.clone(), &texts, exported())?)?;
+    let saved = Budgets::new(&Config::from_texts(config.platforms, config.home.clone(), &texts, exported())?)?;
+    // Such a limit would refuse every call.
+    let is_only_in_money = saved.limit(budget).is_some_and(Limit::is_only_in_money);
+    ensure!(model.has_price() || !is_only_in_money, notice_error!("setup-budget-needs-price", model = model.name()));
     replace_text(&file, &texts.yaml)
 }
 

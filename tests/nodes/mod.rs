@@ -3,6 +3,7 @@
 mod at_random;
 mod cli;
 mod commands;
+mod dashboard;
 mod database_away;
 mod division;
 mod failover;

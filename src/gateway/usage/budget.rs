@@ -96,6 +96,10 @@ impl Limit {
         Some(Self { tokens: tokens.map(|tokens| tokens.round() as u64), dollars, yuan, yuan_per_dollar })
     }
 
+    pub fn is_only_in_money(self) -> bool {
+        self.tokens.is_none()
+    }
+
     /// The part of the limit that is spent. A limit of zero is spent from the start.
     pub fn used_ratio(self, used: BudgetUsage) -> f64 {
         let ratio = |used: f64, limit: f64| if limit > 0.0 { used / limit } else { 1.0 };

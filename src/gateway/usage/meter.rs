@@ -39,7 +39,7 @@ impl Meter {
     /// A call without a price would count towards no limit in money, so it needs one in tokens beside that.
     fn check_price(&self) -> Result<Fallbacks, ModelError> {
         let is_only_in_money =
-            |budget: &Budget| self.agent.budgets.limit(budget.kind).is_some_and(|limit| limit.tokens.is_none());
+            |budget: &Budget| self.agent.budgets.limit(budget.kind).is_some_and(|it| it.is_only_in_money());
         let Some(budget) = self.payer.budgets().find(is_only_in_money) else { return Ok(Fallbacks::All) };
         if self.model.has_price() {
             return Ok(Fallbacks::WithPrice);

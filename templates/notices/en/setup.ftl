@@ -118,3 +118,4 @@ setup-key-stays = this provider's keys and headers are sent to no other address.
 setup-type-key = type this server's key, since a stored one is not sent to a new address
 setup-key-in-file = this server's key is `{ $setting }` in config.yaml; change it there, or add the server again under another name
 setup-secret-elsewhere = { $variable } is set in the gateway's environment or in config.yaml, and would go on being used; remove it there first
+setup-budget-needs-price = { $model } has no price, so a limit in money alone would stop every answer; give a limit in tokens too

@@ -135,3 +135,4 @@ setup-key-stays = 这个服务商的密钥和请求头不会发往别的地址�
 setup-type-key = 请填写这个服务器的密钥，已保存的密钥不会发往新地址
 setup-key-in-file = 这个服务器的密钥是 config.yaml 里的 `{ $setting }`；请在那里修改，或换个名字重新添加这个服务器
 setup-secret-elsewhere = { $variable } 设置在网关的环境变量或 config.yaml 里，仍会被使用；请先在那里删除它
+setup-budget-needs-price = { $model } 没有价格，只按金额设上限会让它无法回答；请同时设置 Token 上限

@@ -48,6 +48,9 @@ async fn overview_and_people_follow_a_request_live_and_an_owner_decides_on_it() 
     assert_eq!(world.json(&["pairing", "list"]).await["removed"], json!([world.platform().person("stranger")]));
 
     browser.press("Budgets").await;
+    browser.type_into("Dollars", "$5").await;
+    browser.press_within("budget-overall", "Save").await;
+    browser.sees("test-model has no price").await;
     browser.type_into("Tokens", "plenty").await;
     browser.press_within("budget-overall", "Save").await;
     browser.sees("budgets.overall.tokens").await;

@@ -100,7 +100,7 @@ async fn fill(world: &World, story: &'static Story) -> Vec<String> {
         (asked, None) if asked.contains(risky) => Reply::Tools(vec![("terminal", json!({"command": "rm -rf build"}))]),
         _ => Reply::text(story.answer),
     });
-    world.write("config.yaml", "budgets:\n  overall: {dollars: 5}\n  per_member: {tokens: 200k}\n");
+    world.write("config.yaml", "budgets:\n  overall: {dollars: 5, tokens: 2M}\n  per_member: {tokens: 200k}\n");
     world.write("memories/MEMORY.md", story.notes[0]);
     world.write("memories/USER.md", story.notes[1]);
     for steps in ["1. Run the tests.", "1. Run the tests.\n2. Tag the release."] {
@@ -137,9 +137,10 @@ async fn fill(world: &World, story: &'static Story) -> Vec<String> {
         world.platform().person("member")
     );
     world.tables().change(&sql);
-    world
-        .tables()
-        .change("UPDATE budget_usage SET dollars = (SELECT sum(cost) FROM usage WHERE usage.day = budget_usage.day)");
+    world.tables().change(
+        "UPDATE budget_usage SET (dollars, tokens) = (SELECT sum(cost), sum(input + output) FROM usage
+                                                     WHERE usage.day = budget_usage.day) WHERE budget LIKE '%overall%'",
+    );
     let job = world.tables().texts("SELECT job FROM runs").remove(0);
     let trace = world.tables().numbers("SELECT trace FROM deliveries WHERE failure IS NOT NULL")[0];
     let fixed = ["/skills/deploy", "/skills/deploy/edit", "/skills/deploy/versions/2"].map(String::from);

@@ -112,7 +112,7 @@ pub(crate) async fn save_budget(visit: Visit, Path(name): Path<String>, Form(for
         let _lock = visit.agent.config.home.lock_settings()?;
         let config = visit.saved_config()?;
         ensure_version(amounts_of(Budgets::new(&config)?.limit(kind)), version)?;
-        budgets::save(&config, kind, &TypedLimit { tokens, dollars, yuan })?;
+        budgets::save(&config, &visit.agent.models.for_chat(None), kind, &TypedLimit { tokens, dollars, yuan })?;
         Ok(format!("tokens={tokens} dollars={dollars} yuan={yuan}"))
     };
     Ok(Done::saying(&visit, "dashboard-saved").with_detail(visit.blocking(save).await?))
