@@ -112,6 +112,6 @@ with sync_playwright() as playwright:
         try:
             answer = {"value": getattr(browser, command)(*arguments)}
             assert not browser.faults, browser.faults
-        except Exception as error:
+        except (AssertionError, Error) as error:
             answer = {"error": f"{error}\nThe page:\n{browser.page.inner_text('body')}"}
         print(json.dumps(answer), flush=True)
