@@ -33,6 +33,10 @@ impl Failure {
         Self::new(StatusCode::UNAUTHORIZED, notice_error!("dashboard-signed-out"))
     }
 
+    pub(crate) fn too_large() -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, notice_error!("dashboard-too-large"))
+    }
+
     pub(crate) fn text(&self, language: Language, is_known_reader: bool) -> String {
         let id = match self.cause.downcast_ref() {
             Some(Refusal::NothingWaits) => "dashboard-approval-over",

@@ -5,7 +5,7 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
-use hermes_base::{Language, notice_error};
+use hermes_base::Language;
 use serde_json::json;
 use tracing::error;
 
@@ -22,7 +22,7 @@ pub(crate) async fn of(
     let failure = match (response.extensions_mut().remove::<Failure>(), response.status()) {
         (Some(failure), _) => failure,
         // These are the refusals of the router and its extractors.
-        (None, status @ StatusCode::PAYLOAD_TOO_LARGE) => Failure::new(status, notice_error!("dashboard-too-large")),
+        (None, StatusCode::PAYLOAD_TOO_LARGE) => Failure::too_large(),
         (None, status) if status.is_client_error() && !is_form => Failure::not_found(),
         (None, _) => return response,
     };

@@ -52,22 +52,27 @@ pub fn read_only(gateway: watch::Receiver<Arc<Gateway>>) -> Router {
 
 async fn serve(
     settings: Option<DashboardSettings>,
-    mut bound: Option<TcpListener>,
+    bound: Option<TcpListener>,
     gateway: watch::Receiver<Arc<Gateway>>,
 ) -> Infallible {
     let Some(settings) = settings else { return pending().await };
-    let listener = loop {
-        match bound.take() {
-            Some(listener) => break listener,
-            None => bound = bind(&settings).await.inspect_err(|error| error!("{error:#}")).ok(),
-        }
-        if bound.is_none() {
-            sleep(BIND_AGAIN_AFTER).await;
-        }
+    let listener = match bound {
+        Some(listener) => listener,
+        None => bind_with_retry(&settings).await,
     };
     // The guard stands before the routes, since it takes the profile out of the path.
     let guard = middleware::from_fn_with_state(Arc::new(Guard { gateway, settings }), guard::admit);
     listener::serve(listener, Router::new().fallback_service(routes::for_owners()).layer(guard), LIMITS).await
+}
+
+async fn bind_with_retry(settings: &DashboardSettings) -> TcpListener {
+    loop {
+        match bind(settings).await {
+            Ok(listener) => return listener,
+            Err(error) => error!("{error:#}"),
+        }
+        sleep(BIND_AGAIN_AFTER).await;
+    }
 }
 
 async fn bind(settings: &DashboardSettings) -> Result<TcpListener> {

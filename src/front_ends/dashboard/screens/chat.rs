@@ -8,7 +8,6 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use hermes_adapter::{ChatId, text};
-use hermes_base::notice_error;
 use hermes_runtime::{
     Conversation, GivenFile, Input, Status, Submission, Submitter,
     erase::{self, Files},
@@ -96,7 +95,7 @@ pub(crate) async fn sessions(visit: Visit) -> Screen {
 
 pub(crate) async fn send(visit: Visit, headers: HeaderMap, form: Multipart) -> Answer {
     let (input, conversation) = read_message(form).await.map_err(|error| match error.status() {
-        StatusCode::PAYLOAD_TOO_LARGE => Failure::new(error.status(), notice_error!("dashboard-too-large")),
+        StatusCode::PAYLOAD_TOO_LARGE => Failure::too_large(),
         _ => error.into(),
     })?;
     let key = change::request_id(&headers).map(|key| IdempotencyKey { key, request_digest: None });

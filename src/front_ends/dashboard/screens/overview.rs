@@ -35,9 +35,8 @@ struct Concern {
 
 pub(crate) async fn show(visit: Visit) -> Screen {
     let agents = statuses(&visit);
-    let own = agents.iter().find(|agent| *agent.name == *visit.agent.name);
-    let bots = own.map(|agent| agent.platforms.clone()).unwrap_or_default();
-    let mut concerns = concerns_of_gateway(&visit, &agents, &bots);
+    let bots = own_bots(&visit, &agents);
+    let mut concerns = concerns_of_gateway(&visit, &agents, bots);
     concerns.extend(visit.read(concerns_in_store).await?);
     concerns.extend(visit.blocking(concerns_in_files).await?);
     concerns.sort_by_key(|concern| concern.condition != Bad);
@@ -59,6 +58,11 @@ pub(super) fn statuses(visit: &Visit) -> Vec<AgentStatus> {
     let nodes = visit.gateway.nodes.borrow();
     let elsewhere = nodes.iter().filter(|node| !node.record.is_silent).flat_map(|node| node.report.agents.clone());
     join_agents(visit.gateway.statuses().into_iter().chain(elsewhere))
+}
+
+/// The bots of the agent that the visit is about.
+pub(super) fn own_bots<'a>(visit: &Visit, agents: &'a [AgentStatus]) -> &'a [PlatformStatus] {
+    agents.iter().find(|agent| *agent.name == *visit.agent.name).map_or(&[], |agent| &agent.platforms)
 }
 
 pub(super) fn describe_bot(visit: &Visit, bot: &PlatformStatus) -> Value {

@@ -9,6 +9,7 @@ use hermes_setup::{
     Answers,
     platform::{self, Checked, title_of},
 };
+use hermes_supervisor::AgentStatus;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
@@ -35,8 +36,9 @@ pub(crate) async fn show(visit: Visit, Path(name): Path<String>) -> Screen {
         })
     };
     let is_set_up = has_credential(platform, &config.vars);
+    let bot = bot(&visit, &overview::statuses(&visit), platform);
     let contents = json!({
-        "name": platform.name, "title": title_of(platform, visit.language), "bot": bot(&visit, platform),
+        "name": platform.name, "title": title_of(platform, visit.language), "bot": bot,
         "is_set_up": is_set_up, "disconnects": is_set_up && platform.check_disconnects_gateway,
         "steps": words(platform.guide.steps), "last_steps": words(platform.guide.last_steps),
         "variants": platform.guide.variants.iter().map(|it| visit.language.word(it.title)).collect::<Value>(),
@@ -69,9 +71,9 @@ pub(crate) async fn save(visit: Visit, Path(name): Path<String>, Form(form): For
 }
 
 /// How the agent's bot on this platform is doing, if it has one.
-pub(super) fn bot(visit: &Visit, platform: &Platform) -> Option<Value> {
-    let own = overview::statuses(visit).into_iter().find(|agent| *agent.name == *visit.agent.name)?;
-    own.platforms.iter().find(|bot| bot.platform == platform.name).map(|bot| overview::describe_bot(visit, bot))
+pub(super) fn bot(visit: &Visit, agents: &[AgentStatus], platform: &Platform) -> Option<Value> {
+    let bot = overview::own_bots(visit, agents).iter().find(|bot| bot.platform == platform.name)?;
+    Some(overview::describe_bot(visit, bot))
 }
 
 /// The variant with this number, or else the one that the settings have, or else the first.

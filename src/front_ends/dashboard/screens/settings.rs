@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     change::{Answer, Done},
     render::Screen,
-    screens::platform,
+    screens::{overview, platform},
     version::{ensure_nothing_hidden, version_of},
     visit::Visit,
 };
@@ -26,10 +26,10 @@ pub(crate) async fn show(visit: Visit) -> Screen {
         Ok(text) => json!({"version": version_of(&text), "text": text}),
         Err(error) => json!({"fault": explain(&error, visit.language)}),
     };
-    let platforms =
-        visit.agent.config.platforms.iter().map(
-            |it| json!({"name": it.name, "title": title_of(it, visit.language), "bot": platform::bot(&visit, it)}),
-        );
+    let agents = overview::statuses(&visit);
+    let platforms = visit.agent.config.platforms.iter().map(
+        |it| json!({"name": it.name, "title": title_of(it, visit.language), "bot": platform::bot(&visit, &agents, it)}),
+    );
     let model = visit.agent.models.for_chat(None);
     let contents = json!({
         "persona": persona, "model": model.name(), "provider": model.provider(), "platforms": platforms.collect::<Value>(),
