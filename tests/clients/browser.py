@@ -35,11 +35,14 @@ class Browser:
         )
         self.context.set_default_timeout(TIMEOUT_MS)
         self.page = self.context.new_page()
+        # A page has its text before its styles and its script. Every step looks inside `loaded`, and so waits for them.
+        self.page.add_init_script("addEventListener('load', () => document.documentElement.toggleAttribute('loaded'))")
+        self.loaded = self.page.locator("html[loaded]")
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.on("console", lambda message: "Content Security" in message.text and self.faults.append(message.text))
 
     def control(self, name, within):
-        place = self.page.locator(f'[id="{within}"]') if within else self.page
+        place = self.loaded.locator(f'[id="{within}"]') if within else self.loaded
         roles = [place.get_by_role(role, name=name, exact=True) for role in ("button", "link")]
         return roles[0].or_(roles[1])
 
@@ -53,25 +56,26 @@ class Browser:
         self.control(name, None).dblclick(delay=80)
 
     def follow(self, text):
-        self.page.locator("main a").filter(has_text=text).first.click()
+        self.loaded.locator("main a").filter(has_text=text).first.click()
 
     def type(self, label, text):
-        self.page.get_by_label(label).locator("visible=true").first.fill(text)
+        self.loaded.get_by_label(label).locator("visible=true").first.fill(text)
 
     def choose(self, label, option):
-        self.page.get_by_label(label).locator("visible=true").select_option(label=option)
+        self.loaded.get_by_label(label).locator("visible=true").select_option(label=option)
 
     def attach(self, path):
-        self.page.locator("[type=file]").set_input_files(path)
+        self.loaded.locator("form:not([aria-busy]) [type=file]").set_input_files(path)
 
     def key(self, key):
+        self.loaded.wait_for()
         self.page.keyboard.press(key)
 
     def sees(self, text):
-        expect(self.page.locator("body")).to_contain_text(text, use_inner_text=True, timeout=TIMEOUT_MS)
+        expect(self.loaded.locator("body")).to_contain_text(text, use_inner_text=True, timeout=TIMEOUT_MS)
 
     def lacks(self, text):
-        expect(self.page.locator("body")).not_to_contain_text(text, use_inner_text=True, timeout=TIMEOUT_MS)
+        expect(self.loaded.locator("body")).not_to_contain_text(text, use_inner_text=True, timeout=TIMEOUT_MS)
 
     def until(self, expression):
         for _ in range(TIMEOUT_MS // 50):
@@ -83,6 +87,7 @@ class Browser:
         raise TimeoutError(expression)
 
     def evaluate(self, expression):
+        self.loaded.wait_for()
         return self.page.evaluate(expression)
 
     def lose_next_answer(self):

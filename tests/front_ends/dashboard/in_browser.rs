@@ -28,6 +28,12 @@ async fn say(browser: &mut Browser, text: &str) {
     browser.press("Send").await;
 }
 
+/// An answer's words are streamed ahead of the screen that has its calls and files. This waits for that screen.
+async fn sees_answer(browser: &mut Browser, text: &str) {
+    let is_stored = format!("[...document.querySelectorAll('.assistant')].some(it => it.innerText.includes('{text}'))");
+    browser.until(&format!("{is_stored} && !document.querySelector('.working')")).await;
+}
+
 #[tokio::test]
 async fn overview_and_people_follow_a_request_live_and_an_owner_decides_on_it() {
     let (world, mut browser) = started(PHONE).await;
@@ -85,7 +91,7 @@ async fn chat_streams_shows_calls_and_files_asks_for_approval_stops_and_is_found
     world.model.use_tools([("Q2", "terminal", json!({"command": "rm -rf old"})), ("Q4", "write_document", document)]);
     say(&mut browser, "Q2").await;
     browser.press("Allow once").await;
-    browser.sees("A2").await;
+    sees_answer(&mut browser, "A2").await;
     browser.sees("terminal rm -rf old").await;
     assert!(!world.workdir().join("old").exists() && world.sent_to("owner").is_empty());
 
@@ -93,13 +99,13 @@ async fn chat_streams_shows_calls_and_files_asks_for_approval_stops_and_is_found
         fs::write(world.workdir().join(name), bytes).unwrap();
         browser.attach(&world.workdir().join(name)).await;
         say(&mut browser, &format!("Q{marker}")).await;
-        browser.sees(&format!("A{marker}")).await;
+        sees_answer(&mut browser, &format!("A{marker}")).await;
     }
     assert!(world.model.last("Q3").transcript().contains("the tide turns at noon"));
     assert_eq!(world.model.last("Q5").pictures().len(), 1);
     browser.until("document.querySelector('.user img').naturalWidth == 1").await;
     say(&mut browser, "Q4").await;
-    browser.sees("A4").await;
+    sees_answer(&mut browser, "A4").await;
     let start =
         "fetch(document.querySelector('.tool a').href).then(file => file.text()).then(text => text.slice(0, 2))";
     assert_eq!(browser.evaluate(start).await, "PK");
@@ -304,10 +310,7 @@ async fn settings_keeps_an_edit_made_meanwhile_and_saves_a_model_and_a_platform_
 
     browser.follow("other-model").await;
     browser.sees("List the models").await;
-    assert_eq!(
-        browser.until("document.readyState == 'complete' && document.querySelector('[name=provider]').value").await,
-        "mine"
-    );
+    assert_eq!(browser.evaluate("document.querySelector('[name=provider]').value").await, "mine");
     browser.press("Back").await;
     browser.follow("Telegram").await;
     browser.type_into("token", "1:wrong").await;
@@ -341,10 +344,11 @@ async fn it_says_when_the_gateway_is_away_keeps_what_was_typed_and_works_by_keyb
     world.model.hold("Q1");
     browser.key("Enter").await;
     assert!(world.model.asked("Q1").await.user_message().ends_with("half a thought Q1"));
+    browser.until("document.querySelector('.working')").await;
 
     world.kill_and_restart().await;
     world.model.release();
-    browser.sees("A1").await;
+    sees_answer(&mut browser, "A1").await;
     assert_eq!(
         browser.evaluate("[document.querySelectorAll('.user').length, document.activeElement.value]").await,
         json!([1, ""])
