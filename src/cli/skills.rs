@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use hermes_adapter::text;
-use hermes_base::clock;
+use hermes_base::{ChangedMeanwhile, clock};
 use hermes_config::Config;
 use hermes_skills::{InstallSource, Skill, SkillEditor, SkillLibrary, SkillSource, SkillStats};
 use hermes_store::{Db, SkillVersion, Store, UseCounts};
@@ -297,7 +297,11 @@ impl SkillCommands {
         let file_name = format!("{name}.md");
         let shown = before.clone();
         let save = async |after: String| {
-            let rewrite = move |editor: &SkillEditor<'_>| editor.rewrite(&name, &after, |now| now == before);
+            let may_replace = move |present: &str| {
+                ensure!(present == before, ChangedMeanwhile);
+                Ok(())
+            };
+            let rewrite = move |editor: &SkillEditor<'_>| editor.rewrite(&name, &after, may_replace);
             self.change("edited by an owner", rewrite).await
         };
         let saved = editor::edit(&file_name, &shown, &self.config.vars, save).await?;

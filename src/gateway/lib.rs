@@ -75,6 +75,6 @@ pub use self::submit::{
 };
 pub use self::turn::{node_slots::NodeSlots, slots::turn_limit};
 pub use self::usage::{
-    budget::{Budgets, DOLLAR_SIGNS, Limit, YUAN_SIGNS, parse_amount, read_amount, today},
+    budget::{Budgets, DOLLAR_SIGNS, Limit, LimitUnit, YUAN_SIGNS, parse_amount, today},
     meter::complete_and_record,
 };

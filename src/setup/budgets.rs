@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use hermes_base::{notice_error, replace_text};
 use hermes_config::{Config, ConfigTexts, exported, with_key};
 use hermes_model::Model;
-use hermes_runtime::{Budgets, DOLLAR_SIGNS, Limit, YUAN_SIGNS, read_amount};
+use hermes_runtime::{Budgets, Limit, LimitUnit};
 use hermes_types::BudgetKind;
 use serde_json::Value;
 
@@ -20,18 +20,14 @@ pub struct TypedLimit<'a> {
 pub fn save(config: &Config, model: &Model, budget: BudgetKind, limit: &TypedLimit<'_>) -> Result<()> {
     let file = config.home.config_file();
     let mut texts = ConfigTexts::read(&config.home)?;
-    let amounts = [
-        ("tokens", limit.tokens, "200k", &[][..]),
-        ("dollars", limit.dollars, "2.50", DOLLAR_SIGNS),
-        ("yuan", limit.yuan, "20", YUAN_SIGNS),
-    ];
-    for (unit, typed, example, signs) in amounts {
-        let key = format!("{}.{unit}", budget.key());
+    let amounts =
+        [(LimitUnit::TOKENS, limit.tokens), (LimitUnit::DOLLARS, limit.dollars), (LimitUnit::YUAN, limit.yuan)];
+    for (unit, typed) in amounts {
         let value = match typed.trim() {
             "" => Value::Null,
-            typed => number(read_amount(&key, typed, example, signs)?),
+            typed => number(unit.read(budget, typed)?),
         };
-        texts.yaml = with_key(&texts.yaml, &file, &key.parse()?, &value)?;
+        texts.yaml = with_key(&texts.yaml, &file, &unit.key(budget).parse()?, &value)?;
     }
     let saved = Budgets::new(&Config::from_texts(config.platforms, config.home.clone(), &texts, exported())?)?;
     // Such a limit would refuse every call.

@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use hermes_base::{ChangedMeanwhile, Lock, notice_error, replace_file};
+use hermes_base::{Lock, notice_error, replace_file};
 use hermes_store::{SkillVersion, Store};
 use hermes_types::{SKILL_FILE, SessionId, SkillFiles};
 
@@ -98,11 +98,11 @@ impl<'a> SkillEditor<'a> {
         self.record(skill.name())
     }
 
-    /// Replaces `SKILL.md` where it is, for everybody who has that copy. `was_shown` tells whether its present text is
-    /// the one that the person has edited.
-    pub fn rewrite(&self, name: &str, main: &str, was_shown: impl FnOnce(&str) -> bool) -> Result<u32> {
+    /// Replaces `SKILL.md` where it is, for everybody who has that copy. `may_replace` gets its present text, and
+    /// fails if that is not the one that the person has edited.
+    pub fn rewrite(&self, name: &str, main: &str, may_replace: impl FnOnce(&str) -> Result<()>) -> Result<u32> {
         let skill = self.open(name)?;
-        ensure!(was_shown(&skill.read(SKILL_FILE)?), ChangedMeanwhile);
+        may_replace(&skill.read(SKILL_FILE)?)?;
         if skill.source != SkillSource::Installed {
             return self.write(name, SKILL_FILE, |_| Ok(main.to_owned()));
         }

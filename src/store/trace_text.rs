@@ -64,7 +64,7 @@ impl Trace {
 
 impl TraceDetail {
     /// Whether any answer has not reached its chat, yet or for good.
-    pub fn is_undelivered(&self) -> bool {
+    fn is_undelivered(&self) -> bool {
         self.deliveries.iter().any(|delivery| delivery.state != DeliveryStatus::Delivered)
     }
 

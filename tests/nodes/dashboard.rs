@@ -27,6 +27,6 @@ async fn each_node_shows_all_nodes_and_bots_and_takes_a_message_for_the_agent() 
         };
         poll("both nodes", async || is_whole(&operator.screen("/").await).then_some(())).await;
         let (chat, answer) = (operator.say(&format!("Q{number}")).await, format!("<p>A{number}</p>"));
-        poll("the answer", async || operator.screen(&chat).await.contains(&answer).then_some(())).await;
+        operator.shows(&chat, &answer).await;
     }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::{
     browser::{Browser, Device},
+    poll,
     world::World,
 };
 
@@ -79,6 +80,11 @@ impl Visitor {
         let (status, html) = (response.status(), response.text().await.unwrap());
         assert_eq!(status, 200, "{path}: {html}");
         html
+    }
+
+    /// Waits until the screen holds the text, and gives the screen.
+    pub async fn shows(&self, path: &str, text: &str) -> String {
+        poll(text, async || Some(self.screen(path).await).filter(|html| html.contains(text))).await
     }
 
     /// The version of what the screen's first form shows.

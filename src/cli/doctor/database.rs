@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use hermes_access::Access;
-use hermes_adapter::{Finding, UserId, text};
+use hermes_adapter::{Finding, text};
 use hermes_base::clock;
 use hermes_config::Config;
 use hermes_runtime::is_platform_enabled;
 use hermes_store::{Db, Handler, Store, Trace, TraceOutcome};
-use hermes_types::{BotId, Person};
+use hermes_types::Person;
 
 use crate::{
     cli::shared::language::{say, title_of},
@@ -38,8 +38,7 @@ pub(crate) async fn access(config: &Config, store: &Store) -> Result<Vec<Finding
         ownerless.retain(|platform| access.has_owner_on(db, platform.name).is_ok_and(|has_one| !has_one));
         let mut rejected: Vec<(Person, Trace, bool)> = Vec::new();
         for trace in db.latest_rejections(DAYS, 100)? {
-            let Some((platform, id)) = trace.sender.split_once(':') else { continue };
-            let person = Person { bot: BotId::of_platform(platform), id: UserId::new(id) };
+            let Some(person) = Person::from_stored(&trace.sender) else { continue };
             let is_allowed_now = trace.outcome == TraceOutcome::Stranger && access.role(db, &person, &[])?.is_some();
             if !is_allowed_now && rejected.len() < MAX_NAMED && rejected.iter().all(|(named, ..)| *named != person) {
                 let would_be_owner = access.next_listed_is_owner(db, person.bot.platform())?;

@@ -144,7 +144,7 @@ fn show_next_steps() -> Result<()> {
         let path = config.home.dotenv().display().to_string();
         warn_user(say!("setup-search", variables = variables.join(", "), path = path));
     }
-    warn_user(say!("setup-persona", path = config.home.join("SOUL.md").display().to_string()));
+    warn_user(say!("setup-persona", path = config.home.persona_file().display().to_string()));
     let home = &config.home;
     let is_served = is_served_by_default(home)?;
     let is_running = home.is_gateway_running()? || (is_served && home.root().is_gateway_running()?);

@@ -15,6 +15,12 @@ pub(crate) fn ensure_version(present: impl Hash, version: &str) -> Result<()> {
     Ok(())
 }
 
+/// For a form that replaces a whole text.
+pub(crate) fn ensure_may_replace(present: &str, typed: &str, version: &str) -> Result<()> {
+    ensure_nothing_hidden(present, typed)?;
+    ensure_version(present, version)
+}
+
 /// Screens hide secrets, so a text that comes back with one hidden would replace the secret with the mark.
 pub(crate) fn ensure_nothing_hidden(stored: &str, typed: &str) -> Result<()> {
     let was_hidden = secrets::redact(stored) != stored && typed.contains(secrets::REDACTED);

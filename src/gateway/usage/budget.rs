@@ -36,10 +36,17 @@ pub struct Limit {
     pub yuan_per_dollar: f64,
 }
 
+/// What a limit can be given in.
+pub struct LimitUnit {
+    name: &'static str,
+    example: &'static str,
+    signs: &'static [char],
+}
+
 impl Budgets {
     pub fn new(config: &Config) -> Result<Self> {
         let written = config.keys::<BudgetKeys>()?.budgets.unwrap_or_default();
-        let yuan_per_dollar = amount(RATE_KEY, written.yuan_per_dollar, "7.1", &[])?.unwrap_or(DEFAULT_YUAN_PER_DOLLAR);
+        let yuan_per_dollar = amount(RATE_KEY, written.yuan_per_dollar, "7.1")?.unwrap_or(DEFAULT_YUAN_PER_DOLLAR);
         // A rate that is given the wrong way round would lift a limit fiftyfold.
         ensure!(
             (1.0..=100.0).contains(&yuan_per_dollar),
@@ -47,12 +54,13 @@ impl Budgets {
         );
         let limit = |budget: BudgetKind, written: Option<LimitKeys>| -> Result<Option<Limit>> {
             let LimitKeys { tokens, dollars, yuan } = written.unwrap_or_default();
-            let tokens = amount(&format!("{}.tokens", budget.key()), tokens, "200k", &[])?;
-            let dollars = amount(&format!("{}.dollars", budget.key()), dollars, "2.50", DOLLAR_SIGNS)?;
-            let yuan = amount(&format!("{}.yuan", budget.key()), yuan, "20", YUAN_SIGNS)?;
+            let read = |unit: LimitUnit, value: Option<Text>| value.map(|Text(it)| unit.read(budget, &it)).transpose();
+            let tokens = read(LimitUnit::TOKENS, tokens)?;
+            let dollars = read(LimitUnit::DOLLARS, dollars)?;
+            let yuan = read(LimitUnit::YUAN, yuan)?;
             Ok(Limit::new(tokens, dollars, yuan, yuan_per_dollar))
         };
-        let warn_at = amount("budgets.warn_at", written.warn_at, "0.8", &[])?.unwrap_or(0.8);
+        let warn_at = amount("budgets.warn_at", written.warn_at, "0.8")?.unwrap_or(0.8);
         ensure!(warn_at <= 1.0, notice_error!("setting-not-a-share", key = "budgets.warn_at", given = warn_at));
         Ok(Self {
             overall: limit(BudgetKind::Overall, written.overall)?,
@@ -136,17 +144,32 @@ impl Limit {
     }
 }
 
+impl LimitUnit {
+    pub const TOKENS: Self = Self { name: "tokens", example: "200k", signs: &[] };
+    pub const DOLLARS: Self = Self { name: "dollars", example: "2.50", signs: DOLLAR_SIGNS };
+    pub const YUAN: Self = Self { name: "yuan", example: "20", signs: YUAN_SIGNS };
+
+    /// The setting that limits the budget in this unit.
+    pub fn key(&self, budget: BudgetKind) -> String {
+        format!("{}.{}", budget.key(), self.name)
+    }
+
+    pub fn read(&self, budget: BudgetKind, given: &str) -> Result<f64> {
+        read_amount(&self.key(budget), given.trim(), self.example, self.signs)
+    }
+}
+
 /// The day against whose budgets a call counts now.
 pub fn today(config: &Config) -> Date {
     clock::now_in(&config.zone).date()
 }
 
-fn amount(key: &str, value: Option<Text>, example: &str, signs: &[char]) -> Result<Option<f64>> {
-    value.map(|Text(given)| read_amount(key, given.trim(), example, signs)).transpose()
+fn amount(key: &str, value: Option<Text>, example: &str) -> Result<Option<f64>> {
+    value.map(|Text(given)| read_amount(key, given.trim(), example, &[])).transpose()
 }
 
 /// Like [`parse_amount`], with an error that names the setting.
-pub fn read_amount(key: &str, given: &str, example: &str, signs: &[char]) -> Result<f64> {
+fn read_amount(key: &str, given: &str, example: &str, signs: &[char]) -> Result<f64> {
     let not_a_number = || notice_error!("setting-not-a-number", key = key, given = given, example = example);
     parse_amount(given, signs).with_context(not_a_number)
 }

@@ -10,7 +10,6 @@ use hermes_test_world::{
     files::{PNG, skill_file},
     mention,
     model::{KEY, Model, Reply},
-    poll,
     service::Fault,
 };
 use serde_json::json;
@@ -380,7 +379,7 @@ async fn peoples_text_stays_text_and_every_screen_fits_320_pixels_in_both_langua
     eventually("the failure", || (world.tables().count("outbox WHERE state = 'failed'") > 0).then_some(())).await;
     let operator = world.signed_in_operator().await;
     let chat = operator.say(&hostile).await;
-    poll("the answer", async || operator.screen(&chat).await.contains("A1").then_some(())).await;
+    operator.shows(&chat, "A1").await;
 
     let fixed = "/ /more /chat /chat/sessions /messages /messages/2 /outbox /people /budgets /jobs /jobs/new /memory /skills \
                  /skills/odd /skills/odd/edit /skills/odd/versions/1 /usage?by=job /usage?by=chat /settings /settings/model \

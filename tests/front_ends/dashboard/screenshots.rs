@@ -11,7 +11,6 @@ use hermes_test_world::{
     files::skill_file,
     mention,
     model::Reply,
-    poll,
     service::Fault,
 };
 use serde_json::json;
@@ -120,10 +119,10 @@ async fn fill(world: &World, story: &'static Story) -> Vec<String> {
     world.tell(direct("owner", risky), "rm -rf").await;
     let operator = world.signed_in_operator().await;
     let chat = operator.say(in_dashboard).await;
-    poll("the answer", async || operator.screen(&chat).await.contains("148").then_some(())).await;
+    operator.shows(&chat, "148").await;
     world.fail_sends([Some(Fault::Forbidden)]);
     world.say(direct("member", undelivered));
-    poll("the failure", async || operator.screen("/outbox").await.contains("failed-").then_some(())).await;
+    operator.shows("/outbox", "failed-").await;
 
     // A write has the gateway store what its last calls have used.
     operator.change("/jobs/preview", &[("schedule", "every 9h")]).await;

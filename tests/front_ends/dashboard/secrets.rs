@@ -5,7 +5,6 @@ use hermes_test_world::{
     fakes::{matrix::Matrix, telegram::Telegram},
     files::skill_file,
     model::{KEY, Model, Reply},
-    poll,
     service::Fault,
 };
 
@@ -29,8 +28,7 @@ async fn no_screen_shows_a_secret_and_saving_a_text_that_hides_one_is_refused() 
     }
     world.fail_sends([Some(Fault::Forbidden)]);
     world.say("/dashboard");
-    let failed =
-        poll("the failure", async || Some(owner.screen("/outbox").await).filter(|it| it.contains("works once"))).await;
+    let failed = owner.shows("/outbox", "works once").await;
     assert!(!failed.contains("sign-in#"), "another owner could use the link");
 
     let version = owner.version("/settings").await;
@@ -102,7 +100,7 @@ async fn the_chat_has_the_tools_of_the_owners_platform_and_gives_no_file_that_a_
         assert_eq!(job.0 == 200, has_terminal);
         let chat = visitor.say(marker).await;
         assert_eq!(world.model.asked(marker).await.tools().contains(&"terminal"), has_terminal);
-        poll("the answer", async || visitor.screen(&chat).await.contains("A1").then_some(())).await;
+        visitor.shows(&chat, "A1").await;
         let message = world.tables().numbers("SELECT max(id) FROM messages")[0];
         let response = visitor.request(&format!("{chat}/files/{message}/0")).send().await.unwrap();
         assert_eq!(response.status(), 422);

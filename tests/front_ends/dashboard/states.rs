@@ -6,7 +6,7 @@ use hermes_test_world::{
     dashboard::Visitor,
     direct,
     fakes::{feishu::Feishu, telegram::Telegram},
-    mention, poll,
+    mention,
     service::Fault,
     with_file,
 };
@@ -18,10 +18,6 @@ async fn started() -> (World, Visitor) {
     (world, operator)
 }
 
-async fn shows(visitor: &Visitor, path: &str, text: &str) -> String {
-    poll(text, async || Some(visitor.screen(path).await).filter(|html| html.contains(text))).await
-}
-
 #[tokio::test]
 async fn an_answer_that_has_not_arrived_is_never_green() {
     let (world, operator) = started().await;
@@ -31,7 +27,7 @@ async fn an_answer_that_has_not_arrived_is_never_green() {
     for path in ["/messages", "/messages?show=problems", "/messages/1"] {
         assert!(operator.screen(path).await.contains(r#"tag pending">answered, but not delivered"#), "{path}");
     }
-    shows(&operator, "/", "has not arrived yet").await;
+    operator.shows("/", "has not arrived yet").await;
 }
 
 #[tokio::test]
@@ -49,7 +45,7 @@ async fn a_message_keeps_its_words_when_it_is_merged_or_stopped_and_a_file_has_i
     world.model.asked("Q2").await;
     world.say("/queue first");
     world.say("/queue merged walrus Q3");
-    shows(&operator, "/messages", "merged walrus").await;
+    operator.shows("/messages", "merged walrus").await;
     world.model.release();
     world.shows("owner", "A3").await;
     assert_eq!(operator.screen("/messages?q=merged+walrus").await.matches("<li id=\"trace-").count(), 2);
@@ -82,7 +78,7 @@ async fn a_request_says_who_has_asked_and_in_which_chat() {
     world.start_with_dashboard().await;
     let operator = world.signed_in_operator().await;
     world.say(mention("stranger", "hello"));
-    let html = shows(&operator, "/people", "<bdi>stranger</bdi>").await;
+    let html = operator.shows("/people", "<bdi>stranger</bdi>").await;
     assert!(html.contains("asks to be let in") && html.contains("#产品群"), "{html}");
 }
 
@@ -96,7 +92,7 @@ async fn a_job_names_its_zone_and_a_run_that_was_skipped_or_is_under_way_shows_a
     assert!(operator.screen("/jobs").await.contains(r#"tag pending">skipped"#));
     world.model.hold("Q1");
     operator.change(&format!("/jobs/{id}/run"), &[]).await;
-    shows(&operator, "/jobs", r#"tag pending">running"#).await;
+    operator.shows("/jobs", r#"tag pending">running"#).await;
 }
 
 #[tokio::test]
@@ -123,8 +119,8 @@ async fn what_cannot_be_read_is_named_and_the_rest_is_shown() {
     world.write("config.yaml", "budgets: {overall: {tokens: plenty}}\n");
     let memory = operator.screen("/memory").await;
     assert!(memory.contains("美式咖啡") && memory.contains("cannot read"), "{memory}");
-    shows(&operator, "/skills", "A skill cannot be used").await;
-    let overview = shows(&operator, "/", "plenty").await;
+    operator.shows("/skills", "A skill cannot be used").await;
+    let overview = operator.shows("/", "plenty").await;
     assert!(overview.contains("notes cannot be read") && overview.contains("One skill cannot be used"));
 }
 

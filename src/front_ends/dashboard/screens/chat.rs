@@ -62,7 +62,8 @@ pub(crate) async fn show(visit: Visit, Path(id): Path<SessionId>) -> Screen {
             "earlier": earlier, "is_past": end.is_some(), "waiting": waiting.collect::<Value>(), "running": running,
             "max_bytes": hermes_media::MAX_BYTES,
         });
-        Ok((contents, messages, running.or(db.last_submission_to(&caller.person, &id)?), caller))
+        let latest = if running.is_some() { running } else { db.last_submission_to(&caller.person, &id)? };
+        Ok((contents, messages, latest, caller))
     };
     let (mut contents, messages, latest, caller) = visit.read(read).await?;
     contents["entries"] = transcript::entries(&visit, &caller, &messages);

@@ -1,6 +1,5 @@
 //! Settings: the persona, and the way to the model's and the platforms' screens.
 
-use anyhow::Result;
 use axum::Form;
 use hermes_base::explain;
 use hermes_setup::{persona, platform::title_of};
@@ -11,7 +10,7 @@ use crate::{
     change::{Answer, Done},
     render::Screen,
     screens::{overview, platform},
-    version::{ensure_nothing_hidden, version_of},
+    version::{ensure_may_replace, version_of},
     visit::Visit,
 };
 
@@ -38,10 +37,8 @@ pub(crate) async fn show(visit: Visit) -> Screen {
 }
 
 pub(crate) async fn save_persona(visit: Visit, Form(Persona { text, version }): Form<Persona>) -> Answer {
-    let save = move |visit: &Visit| -> Result<()> {
-        let home = &visit.agent.config.home;
-        ensure_nothing_hidden(&persona::read(home)?, &text)?;
-        persona::save(home, &text, |present| version_of(present) == version)
+    let save = move |visit: &Visit| {
+        persona::save(&visit.agent.config.home, &text, |present| ensure_may_replace(present, &text, &version))
     };
     visit.blocking(save).await?;
     Ok(Done::saying(&visit, "dashboard-saved"))

@@ -17,7 +17,7 @@ use crate::{
     failure::Failure,
     paging::PAGE_SIZE,
     render::{Screen, is_shown_in, segment},
-    version::{ensure_nothing_hidden, version_of},
+    version::{ensure_may_replace, version_of},
     visit::Visit,
 };
 
@@ -96,8 +96,7 @@ pub(crate) async fn show_editor(visit: Visit, Path(name): Path<String>) -> Scree
 pub(crate) async fn save(visit: Visit, Path(name): Path<String>, Form(Edit { text, version }): Form<Edit>) -> Answer {
     let done = saved(&visit, &name);
     let rewrite = move |editor: &SkillEditor<'_>| {
-        ensure_nothing_hidden(&editor.open(&name)?.read(SKILL_FILE)?, &text)?;
-        editor.rewrite(&name, &text, |present| version_of(present) == version)
+        editor.rewrite(&name, &text, |present| ensure_may_replace(present, &text, &version))
     };
     Ok(done.with_detail(edit(&visit, "edited by an owner", rewrite).await?))
 }
