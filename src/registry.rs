@@ -1,23 +1,14 @@
-//! The list of adapters, and the only file of the core that names a platform.
+//! The adapters of this build. It is the only file of the core that names a platform.
 
 use hermes_config::Platforms;
 
-pub(crate) static PLATFORMS: Platforms = Platforms(&[
-    #[cfg(feature = "feishu")]
-    hermes_feishu::PLATFORM,
-    #[cfg(feature = "telegram")]
-    hermes_telegram::PLATFORM,
-    #[cfg(feature = "discord")]
-    hermes_discord::PLATFORM,
-    #[cfg(feature = "slack")]
-    hermes_slack::PLATFORM,
-    #[cfg(feature = "matrix")]
-    hermes_matrix::PLATFORM,
-    #[cfg(feature = "dingtalk")]
-    hermes_dingtalk::PLATFORM,
-    #[cfg(feature = "wecom")]
-    hermes_wecom::PLATFORM,
-]);
+macro_rules! platforms {
+    ($($feature:literal: $adapter:ident $(, $fake:ty)?;)*) => {
+        pub(crate) static PLATFORMS: Platforms = Platforms(&[$(#[cfg(feature = $feature)] $adapter::PLATFORM),*]);
+    };
+}
+
+include!("../adapters/registry.rs");
 
 /// Where the Python release names a platform's people and places otherwise than its adapter does.
 pub(crate) struct Dialect {

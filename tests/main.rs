@@ -18,7 +18,6 @@ mod models;
 mod monitoring;
 mod nodes;
 mod pipeline;
-mod platforms;
 mod registry;
 mod sessions;
 mod skills;

@@ -1,19 +1,16 @@
-//! The adapters' entries in the program's registry. They are here so that the harness needs no adapter to build.
+//! The fakes of the platforms in the registry.
 
-use hermes_adapter::Platform;
-use hermes_test_world::World;
+use std::sync::Arc;
 
-const ENTRIES: [Platform; 7] = [
-    hermes_feishu::PLATFORM,
-    hermes_telegram::PLATFORM,
-    hermes_discord::PLATFORM,
-    hermes_slack::PLATFORM,
-    hermes_matrix::PLATFORM,
-    hermes_dingtalk::PLATFORM,
-    hermes_wecom::PLATFORM,
-];
+use hermes_test_world::service::Fake;
 
-/// The entry of the world's first platform.
-pub(crate) fn entry(world: &World) -> Platform {
-    ENTRIES.into_iter().find(|entry| entry.name == world.fake().name()).unwrap()
+macro_rules! platforms {
+    ($($feature:literal: $adapter:ident $(, $fake:ty)?;)*) => {
+        /// A new fake of each platform. Feishu is the first.
+        pub(crate) fn fakes() -> Vec<Arc<dyn Fake>> {
+            vec![$($(#[cfg(feature = $feature)] Arc::new(<$fake>::default()),)?)*]
+        }
+    };
 }
+
+include!("../adapters/registry.rs");

@@ -9,9 +9,9 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use hermes_adapter::{UserId, Vars};
+use hermes_adapter::UserId;
 use hermes_base::notice_error;
-use hermes_config::{Config, has_credential, platform_variable};
+use hermes_config::{Config, has_credential};
 use hermes_store::{Db, FirstOwners};
 use hermes_types::{ApiUser, BotId, Caller, ChatRef, Person, Role, WEBHOOK};
 use parking_lot::Mutex;
@@ -373,9 +373,9 @@ impl Access {
 }
 
 /// The line of `.env` that would add this person to their platform's allowlist.
-pub fn allowlist_line_with(person: &Person, vars: &Vars) -> String {
-    let variable = platform_variable(person.bot.platform(), "ALLOWED_USERS");
-    let mut ids = vars.list(&variable);
+pub fn allowlist_line_with(person: &Person, config: &Config) -> String {
+    let variable = config.platforms.variable(person.bot.platform(), "ALLOWED_USERS");
+    let mut ids = config.vars.list(&variable);
     if ids.len() > MAX_LISTED {
         ids = vec!["<the ids already there>"];
     }

@@ -13,7 +13,7 @@ use crate::{
     environment::exported,
     file_versions::FileVersions,
     multiplex::{Multiplex, is_served_by_default, machine_variables, without_bots},
-    platforms::{Platforms, platform_variable},
+    platforms::Platforms,
     settings::{Keys, Variables},
     typed::{read_prefixed_variables, read_variables},
     yaml::Yaml,
@@ -118,6 +118,7 @@ impl Config {
         for (name, value) in given.iter() {
             vars.set(name, value);
         }
+        platforms.apply_other_spellings(&mut vars);
         for (name, value) in vars.iter() {
             secrets::register_if_secret(name, value);
         }
@@ -157,7 +158,7 @@ impl Config {
 
     /// Reads the variables `<PLATFORM>_<FIELD>`.
     pub fn platform_variables<T: DeserializeOwned>(&self, platform: &str) -> Result<T> {
-        read_prefixed_variables(&self.vars, &platform_variable(platform, ""))
+        read_prefixed_variables(&self.vars, &self.platforms.variable(platform, ""))
     }
 
     /// The caller for the command line.

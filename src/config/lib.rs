@@ -43,7 +43,7 @@ pub use self::language::language_despite_faults;
 pub use self::lenient::Text;
 pub use self::multiplex::{Multiplex, is_machine_variable, is_served_by_default};
 pub use self::node_name::{NODE_VARIABLE, node_name, node_suffix};
-pub use self::platforms::{Platforms, has_credential, home_thread_variable, platform_variable};
+pub use self::platforms::{Platforms, has_credential, home_thread_variable};
 pub use self::redact::{hidden, is_secret};
 pub use self::routes::{RouteOrigin, Routes};
 pub use self::setting_names::{SettingNames, Spellings};

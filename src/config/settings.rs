@@ -65,6 +65,7 @@ pub fn declare_platform_settings(names: &mut SettingNames, platforms: Platforms)
     for platform in platforms.iter() {
         names.variables.extend(platform.own_variable_names().map(String::from));
         names.variables.extend([platform.home_variable.to_owned(), home_thread_variable(platform)]);
+        names.variables.extend(platform.other_spellings.iter().map(|(other, _)| other.to_string()));
     }
     names.keys.extend(["platforms.<p>.token", "platforms.<p>.home_channel.*"].map(String::from));
 }

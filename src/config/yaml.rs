@@ -13,7 +13,7 @@ use crate::{
     dotenv,
     key::Key,
     lenient::{as_text, is_set},
-    platforms::{Platforms, home_thread_variable, platform_variable},
+    platforms::{Platforms, home_thread_variable},
     setting_names::Spellings,
     typed::Reader,
     wrong_value::Source,
@@ -95,7 +95,7 @@ impl Yaml {
         let block = format!("platforms.{}", platform.name);
         for section in [platform.name, &block, &format!("{block}.extra")] {
             for (key, value) in variables_in(self.find(section)) {
-                vars.set(platform_variable(platform.name, key), value);
+                vars.set(platform.variable(key), value);
             }
         }
         let mut set_from_key = |variable: &str, key: &str| {

@@ -14,10 +14,13 @@ use crate::{JobChange, JobManager, JobSettings};
 
 const PLATFORMS: Platforms = Platforms(&[Platform {
     name: "im",
+    prefix: "IM",
+    other_spellings: &[],
+    switches: &[],
     title: "IM",
     credentials: &[],
     variables: &[],
-    guide: Guide { chinese_title: None, steps: &[], variants: &[], last_steps: &[] },
+    guide: Guide { qr_login: None, chinese_title: None, steps: &[], variants: &[], last_steps: &[] },
     check_disconnects_gateway: false,
     user_id_hint: hermes_adapter::both("", ""),
     home_variable: "IM_HOME_CHANNEL",

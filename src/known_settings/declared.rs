@@ -35,5 +35,5 @@ pub(super) fn for_each_platform(variable: &str) -> Vec<String> {
     if !variable.contains("<P>") {
         return vec![variable.into()];
     }
-    PLATFORMS.iter().map(|platform| variable.replace("<P>", &platform.name.to_uppercase())).collect()
+    PLATFORMS.iter().map(|platform| variable.replace("<P>", platform.prefix)).collect()
 }

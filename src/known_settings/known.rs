@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use hermes_config::{Key, OTHER_SOURCES, platform_variable};
+use hermes_adapter::Platform;
+use hermes_config::{Key, OTHER_SOURCES};
 
 use crate::{
     known_settings::declared::{declared, for_each_platform},
@@ -72,7 +73,7 @@ impl Known {
         if section.is_empty() {
             candidates.extend(self.variables.iter().cloned());
         } else if let Some(platform) = platform_of(section) {
-            let prefix = platform_variable(platform, "");
+            let prefix = platform.variable("");
             let keys = self.variables.iter().filter_map(|variable| variable.strip_prefix(&prefix));
             candidates.extend(keys.map(|key| format!("{}.{}", section.join("."), key.to_lowercase())));
         }
@@ -89,17 +90,17 @@ fn without_gateway(key: &Key) -> &[String] {
 fn variable_of(names: &[String]) -> Option<String> {
     let (name, section) = names.split_last()?;
     if !section.is_empty() {
-        return Some(platform_variable(platform_of(section)?, name));
+        return Some(platform_of(section)?.variable(name));
     }
     let is_proxy = ["https_proxy", "http_proxy", "all_proxy", "no_proxy"].contains(&name.as_str());
     Some(if is_proxy { name.to_uppercase() } else { name.clone() })
 }
 
 /// The platform whose block this section is.
-fn platform_of(section: &[String]) -> Option<&'static str> {
+fn platform_of(section: &[String]) -> Option<&'static Platform> {
     let names: Vec<_> = section.iter().map(String::as_str).collect();
     let ([name] | ["platforms", name] | ["platforms", name, "extra"]) = names[..] else { return None };
-    PLATFORMS.iter().map(|platform| platform.name).find(|platform| *platform == name)
+    PLATFORMS.iter().find(|platform| platform.name == name)
 }
 
 /// The pattern, with what `names` has in the place of each `*`.

@@ -1,17 +1,23 @@
-//! The reference in `docs/settings.md` names exactly the settings that the program declares.
+//! The reference in `docs/settings.md` and the platforms' pages name exactly the settings that the program declares.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fs};
 
 use hermes_model::{PROVIDERS, Provider};
 
-use crate::known_settings::declared::{declared, for_each_platform};
+use crate::{
+    known_settings::declared::{declared, for_each_platform},
+    registry::PLATFORMS,
+};
 
-const PAGE: &str = include_str!("../../docs/settings.md");
 const EXAMPLE: &str = include_str!("../../.env.example");
 
 /// The names in the first column of each table whose heading is "Setting".
 fn in_reference() -> Vec<&'static str> {
-    let tables = PAGE.split("\n\n").filter(|paragraph| paragraph.starts_with("| Setting |"));
+    let read =
+        |page: &str| &*fs::read_to_string(format!("{}/docs/{page}.md", env!("CARGO_MANIFEST_DIR"))).unwrap().leak();
+    let pages =
+        PLATFORMS.iter().map(|platform| read(&format!("platforms/{}", platform.name))).chain([read("settings")]);
+    let tables = pages.flat_map(|page| page.split("\n\n")).filter(|paragraph| paragraph.starts_with("| Setting |"));
     let first_cells = tables.flat_map(str::lines).filter_map(|row| row.split('|').nth(1));
     first_cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect()
 }
@@ -42,7 +48,7 @@ fn every_declared_setting_is_in_the_reference_or_the_example() {
     let names = declared();
     let needed = names.keys.iter().chain(&names.variables).chain(names.other_spellings.values());
     let missing: Vec<_> = needed.flat_map(|name| comparable(name)).filter(|name| !documented.contains(name)).collect();
-    assert_eq!(missing, [""; 0], "add these to docs/settings.md");
+    assert_eq!(missing, [""; 0], "add these to docs/settings.md, or to their platform's page");
 }
 
 #[test]

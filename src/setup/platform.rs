@@ -3,7 +3,6 @@
 use anyhow::Result;
 use hermes_adapter::{Adapter, Credential, Disconnect, Finding, Platform, Status, Variant, text};
 use hermes_base::{Language, NoticeError, notice, notice_error};
-use hermes_config::platform_variable;
 use hermes_runtime::open_adapter;
 
 use crate::answers::Answers;
@@ -58,8 +57,8 @@ pub fn fill_in<'t>(
         check_form(credential, answer, is_set).map_err(named)?;
         answers.set(credential.variable, answer);
     }
-    let switch = platform_variable(platform.name, "ENABLED");
-    if stored.flag(&switch)? == Some(false) {
+    let switch = platform.variable("ENABLED");
+    if stored.flag(&switch)? == Some(false) || platform.switches.contains(&switch.as_str()) {
         answers.set(&switch, "true");
     }
     answers.ensure_secrets_can_be_cleared()

@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use hermes_adapter::Platform;
 use hermes_base::{Home, NoticeError, backoff, secrets};
-use hermes_config::{Config, FileVersions, Platforms, platform_variable};
+use hermes_config::{Config, FileVersions, Platforms};
 use hermes_model::{Model, ModelSettings};
 use hermes_runtime::enabled_platforms;
 use tracing::{Span, error, info_span};
@@ -118,7 +118,7 @@ impl Profile {
     pub(crate) fn accept(&mut self, config: Arc<Config>) {
         let connection = |platform: &Platform| {
             let (name, own) = (platform.name, platform.own_variable_names());
-            let names = own.map(String::from).chain(["ENABLED", "PROXY"].map(|end| platform_variable(name, end)));
+            let names = own.map(String::from).chain(["ENABLED", "PROXY"].map(|end| platform.variable(end)));
             let variables = names.map(|name| config.vars.get(&name).map(String::from)).collect();
             Connection { platform: name, variables, duplicate_of: None }
         };

@@ -1,9 +1,9 @@
 //! Which chats and senders the bot answers, and the settings that hold in one chat.
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, direct,
-    fakes::{feishu::Feishu, telegram::Telegram},
-    mention,
+    World, direct, mention,
     model::{Reply, markers},
     service::IncomingMessage,
 };

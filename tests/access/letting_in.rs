@@ -1,9 +1,10 @@
 //! An owner lets people in and out from a chat, and strangers cannot pester them.
 
+use hermes_feishu_fake::Feishu;
+use hermes_slack_fake::Slack;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, death_of, direct,
-    fakes::{feishu::Feishu, slack::Slack, telegram::Telegram},
-    mention, process_in,
+    World, death_of, direct, mention, process_in,
     service::{Fake, IncomingMessage, OutgoingMessage, crowd},
 };
 use serde_json::json;

@@ -1,6 +1,7 @@
 //! What a member may do, and what a change of role does to their session.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, in_thread, mention};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, in_thread, mention};
 use serde_json::json;
 
 #[tokio::test]

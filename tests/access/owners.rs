@@ -2,10 +2,9 @@
 
 use std::fs;
 
-use hermes_test_world::{
-    World,
-    fakes::{feishu::Feishu, telegram::Telegram},
-};
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::World;
 
 fn allow(world: &mut World, users: &[&str]) {
     let ids: Vec<_> = users.iter().map(|user| world.user_id(user)).collect();

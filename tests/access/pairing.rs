@@ -1,6 +1,7 @@
 //! How a newcomer gets in: allowlists, pairing codes and the claim of the first owner.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, mention};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, mention};
 
 /// A gateway with no allowlist, and so with no owner.
 async fn unclaimed(change: impl FnOnce(&mut World)) -> World {

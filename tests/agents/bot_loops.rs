@@ -2,10 +2,13 @@
 //!
 //! DingTalk and WeCom pass no bot's message to another.
 
+use hermes_discord_fake::Discord;
+use hermes_feishu_fake::Feishu;
+use hermes_matrix_fake::Matrix;
+use hermes_slack_fake::Slack;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    MULTIPLEX, Platform, Profile, TIMEOUT, World, direct,
-    fakes::{discord::Discord, feishu::Feishu, matrix::Matrix, slack::Slack, telegram::Telegram},
-    mention,
+    MULTIPLEX, Platform, Profile, TIMEOUT, World, direct, mention,
     model::Reply,
     service::{Fake, Fault},
 };

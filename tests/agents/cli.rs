@@ -1,6 +1,7 @@
 //! What the command line shows of the agents in one gateway, and does with one of them.
 
-use hermes_test_world::{MULTIPLEX, World, direct, fakes::telegram::Telegram, table_row, terminal::Terminal};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{MULTIPLEX, World, direct, table_row, terminal::Terminal};
 use serde_json::json;
 
 use super::two_agents;

@@ -2,9 +2,9 @@
 
 use std::{fs, os::unix::fs::symlink, path::PathBuf};
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     MULTIPLEX, Platform, Profile, World,
-    fakes::telegram::Telegram,
     mcp::Mcp,
     model::{Model, Reply},
     program,

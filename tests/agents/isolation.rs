@@ -1,11 +1,8 @@
 //! Nothing passes between agents, and one's trouble does not stop another.
 
-use hermes_test_world::{
-    MULTIPLEX, World, direct,
-    fakes::{slack::Slack, telegram::Telegram},
-    model::KEY,
-    service::crowd,
-};
+use hermes_slack_fake::Slack;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{MULTIPLEX, World, direct, model::KEY, service::crowd};
 use serde_json::json;
 
 use super::two_agents;

@@ -1,9 +1,8 @@
 //! Agents come, change and go while the gateway runs.
 
-use hermes_test_world::{
-    MULTIPLEX, World,
-    fakes::{feishu::Feishu, telegram::Telegram},
-};
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{MULTIPLEX, World};
 
 use super::two_agents;
 

@@ -7,7 +7,8 @@ mod isolation;
 mod lifecycle;
 mod routes;
 
-use hermes_test_world::{MULTIPLEX, Profile, World, fakes::telegram::Telegram};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{MULTIPLEX, Profile, World};
 
 /// A running gateway whose default profile and whose profile `work` each have a bot on Telegram.
 async fn two_agents() -> (World, Profile) {

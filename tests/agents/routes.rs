@@ -1,53 +1,14 @@
 //! Routes give chats of one bot to different agents.
 
+use hermes_discord_fake::Discord;
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    MULTIPLEX, Profile, World, direct,
-    fakes::{discord::Discord, feishu::Feishu, telegram::Telegram},
-    in_thread, mention, on_every_platform,
+    MULTIPLEX, Profile, World, direct, in_thread, mention,
+    routes::{in_ops, set_routes, with_routed_team},
     service::IncomingMessage,
 };
 use serde_json::{Value, json};
-
-fn set_routes(world: &World, routes: Value) {
-    let mut routes = routes;
-    routes.as_array_mut().unwrap().iter_mut().for_each(|route| route["platform"] = world.fake().name().into());
-    world.write("config.yaml", format!("{MULTIPLEX}gateway: {}", json!({"profile_routes": routes})));
-}
-
-/// Routes the group `team` to the profile `work`.
-async fn with_routed_team(world: World) -> (World, Profile) {
-    set_routes(&world, json!([{"chat_id": world.chat_id("team"), "profile": "work"}]));
-    let mut work = world.profile("work").await;
-    work.allow_on(world.platform());
-    (world, work)
-}
-
-fn in_ops(text: &str) -> IncomingMessage {
-    IncomingMessage { group: Some("ops"), ..mention("owner", text) }
-}
-
-on_every_platform!(a_routed_chat_is_answered_by_its_agent_through_the_shared_bot_and_once_after_a_kill);
-async fn a_routed_chat_is_answered_by_its_agent_through_the_shared_bot_and_once_after_a_kill(world: World) {
-    let (mut world, work) = with_routed_team(world).await;
-    world.start().await;
-    world.ask(mention("owner", "Q1")).await;
-    world.ask(in_ops("Q2")).await;
-    world.ask("Q3").await;
-    while world.json(&["-p", "work", "status"]).await["outbox"]["waiting"] != 0 {}
-    work.model.hold("Q4");
-    world.say(mention("member", "Q4"));
-    work.model.asked("Q4").await;
-    world.kill_and_restart().await;
-    work.model.release();
-    world.shows("team", "A4").await;
-    world.ask(mention("owner", "Q5")).await;
-
-    assert_eq!(world.answers("team"), [1, 4, 5]);
-    let asked =
-        |model: &hermes_test_world::model::Model| [1, 2, 3, 5].map(|it| !model.calls(&format!("Q{it}")).is_empty());
-    assert_eq!((asked(&work.model), asked(&world.model)), ([true, false, false, true], [false, true, true, false]));
-    assert!(!world.cli(&["trace"]).await.contains("Q1") && !world.cli(&["sessions", "list"]).await.contains("Q1"));
-}
 
 #[tokio::test]
 async fn the_most_specific_route_wins_in_whatever_order_they_are_written() {

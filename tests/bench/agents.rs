@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     MULTIPLEX, Profile, World, direct,
-    fakes::{feishu::Feishu, telegram::Telegram},
     model::markers,
     nodes::{Node, PostgresServer, connect, until_holders},
     service::{Fake, crowd},

@@ -2,7 +2,8 @@
 
 use std::time::Instant;
 
-use hermes_test_world::{World, fakes::telegram::Telegram};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::World;
 
 use super::{
     idle::{print_idle_cost, store_jobs},

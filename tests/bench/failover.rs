@@ -3,9 +3,9 @@
 
 use std::time::{Duration, Instant};
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
-    fakes::telegram::Telegram,
     nodes::{Node, PostgresServer},
 };
 

@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use hermes_test_world::{
-    World,
-    fakes::{
-        dingtalk::DingTalk, discord::Discord, feishu::Feishu, matrix::Matrix, slack::Slack, telegram::Telegram,
-        wecom::WeCom,
-    },
-    model::markers,
-};
+use hermes_dingtalk_fake::DingTalk;
+use hermes_discord_fake::Discord;
+use hermes_feishu_fake::Feishu;
+use hermes_matrix_fake::Matrix;
+use hermes_slack_fake::Slack;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, model::markers};
+use hermes_wecom_fake::WeCom;
 use jiff::Timestamp;
 use tokio::time::sleep;
 

@@ -2,7 +2,8 @@
 
 use std::time::Instant;
 
-use hermes_test_world::{World, direct, fakes::telegram::Telegram, files::xlsx, service::Media, with_file};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, files::xlsx, service::Media, with_file};
 use serde_json::json;
 
 const ROWS: u64 = 100_000;

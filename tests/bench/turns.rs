@@ -2,9 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use hermes_feishu_fake::Feishu;
+use hermes_slack_fake::Slack;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World, direct,
-    fakes::{feishu::Feishu, slack::Slack, telegram::Telegram},
     model::markers,
     service::{Fake, crowd},
 };

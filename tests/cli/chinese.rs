@@ -1,72 +1,18 @@
 //! In Chinese, setup, doctor and the errors that reach a chat hold no sentence in English.
 
+use hermes_dingtalk_fake::DingTalk;
+use hermes_discord_fake::Discord;
+use hermes_feishu_fake::Feishu;
+use hermes_slack_fake::Slack;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, direct,
-    fakes::{dingtalk::DingTalk, discord::Discord, feishu::Feishu, slack::Slack, telegram::Telegram},
+    World,
+    chinese::assert_chinese,
+    direct,
     model::{KEY, Reply},
-    on_every_platform,
     terminal::{ESCAPE, Terminal},
 };
 use serde_json::Value;
-
-use crate::registry::entry;
-
-on_every_platform! {
-    "multi_thread":
-    setup_is_in_chinese_from_a_wrong_secret_to_the_last_line
-    doctor_is_in_chinese_with_a_sound_bot_and_with_a_wrong_secret
-}
-
-/// No English sentence does without these, and no name, command or setting holds one.
-const COMMON_WORDS: [&str; 22] = [
-    "the", "is", "are", "was", "has", "not", "no", "and", "or", "to", "of", "in", "it", "for", "with", "cannot",
-    "must", "expected", "invalid", "failed", "yes", "canceled",
-];
-
-/// `quoted` is what a server, the system or a platform's console says.
-#[track_caller]
-fn assert_chinese(text: &str, quoted: &[&str]) {
-    let own = quoted.iter().fold(text.to_owned(), |text, quoted| text.replace(quoted, "")).to_lowercase();
-    let mut words = own.split(|c: char| !c.is_ascii() || c.is_whitespace() || "(),;<>".contains(c));
-    assert_eq!(words.find(|word| COMMON_WORDS.contains(word)), None, "in {text}");
-    assert!(!text.is_ascii(), "{text}");
-}
-
-/// How the simulated platforms refuse a secret, in their own words.
-const REFUSALS: [&str; 3] = ["app secret invalid", "Invalid access token", "Invalid token"];
-
-async fn setup_is_in_chinese_from_a_wrong_secret_to_the_last_line(mut world: World) {
-    world.set("HERMES_LANGUAGE", "zh");
-    let (platform, secret_variable) = (entry(&world), world.fake().secret_variable());
-    world.env.remove(&world.platform().variable("ALLOWED_USERS"));
-    let credentials: Vec<_> =
-        platform.credentials.iter().map(|it| (it, world.env.remove(it.variable).unwrap())).collect();
-    let mut terminal = Terminal::run(&world, &["setup", platform.name]);
-    for typo in ["x", ""] {
-        terminal.shows(platform.guide.steps.last().unwrap().chinese);
-        if let Some(variant) = platform.guide.variants.iter().find(|it| it.credentials.len() == credentials.len()) {
-            terminal.answer("你用的是哪一种？", variant.title.chinese);
-        }
-        for (credential, value) in &credentials {
-            let typo = if credential.variable == secret_variable { typo } else { "" };
-            terminal.answer(&format!("{}：", credential.prompt.chinese), &format!("{value}{typo}"));
-        }
-        if !typo.is_empty() {
-            terminal.shows_in_order(&["被拒绝", secret_variable]);
-            terminal.answer("接下来怎么办？", "重新开始");
-        }
-    }
-    terminal.answer("谁是机器人的所有者？", "");
-    terminal.shows("正在等你的消息");
-    world.say("Q1");
-    terminal.shows("发来消息：Q1");
-    terminal.answer("这是你吗？", "是");
-    terminal.answer("把这个聊天设为主聊天吗？", "");
-    terminal.shows("会找出原因");
-    let manifest = include_str!("../../templates/slack-manifest.yaml").lines();
-    assert_chinese(&terminal.shown, &manifest.filter(|line| line.len() > 20).chain(REFUSALS).collect::<Vec<_>>());
-    assert_eq!(terminal.exit_code(), 0);
-}
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_menu_of_providers_starts_with_the_chinese_ones_and_a_refused_key_is_explained() {
@@ -103,22 +49,6 @@ async fn without_a_terminal_and_with_broken_settings_the_language_still_holds() 
         assert!(shown.contains("第 2 行：DEEPSEEK_API_KEY 的值用了中文引号"), "{shown}");
         assert_chinese(&shown, &[]);
     }
-}
-
-async fn doctor_is_in_chinese_with_a_sound_bot_and_with_a_wrong_secret(mut world: World) {
-    world.set("HERMES_LANGUAGE", "zh");
-    world.start().await;
-    let shown = world.cli(&["doctor"]).await;
-    let database = if world.postgres.is_some() { "PostgreSQL" } else { "✓ 数据库    hermes.db" };
-    assert!(shown.contains(database) && shown.contains("网关已连接"), "{shown}");
-    assert_chinese(&shown, &["Not Found"]);
-
-    world.stop().await;
-    let variable = world.fake().secret_variable();
-    world.set(variable, format!("{}0", world.env[variable]));
-    let shown = world.run(&["doctor"]).await.stdout;
-    assert!(shown.lines().any(|line| line.contains("→ 请检查") && line.contains(variable)), "{shown}");
-    assert_chinese(&shown, &[&REFUSALS[..], &["Not Found"]].concat());
 }
 
 #[tokio::test]

@@ -5,80 +5,14 @@ use std::{
     os::unix::fs::{FileExt, PermissionsExt},
 };
 
-use hermes_test_world::{
-    MULTIPLEX, TIMEOUT, World, direct,
-    fakes::{dingtalk::DingTalk, discord::Discord, feishu::Feishu, slack::Slack, telegram::Telegram},
-    model::KEY,
-    on_every_platform,
-    service::Fault,
-};
+use hermes_dingtalk_fake::DingTalk;
+use hermes_discord_fake::Discord;
+use hermes_feishu_fake::Feishu;
+use hermes_slack_fake::Slack;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{MULTIPLEX, TIMEOUT, World, direct, doctor::Report, model::KEY, service::Fault};
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpSocket};
-
-use crate::registry::entry;
-
-on_every_platform! {
-    a_working_bot_passes_and_its_gateway_is_not_disturbed
-    a_wrong_secret_fails_and_is_not_shown
-}
-
-/// What `doctor --json` found.
-struct Report(Vec<Value>);
-
-impl Report {
-    async fn of(world: &World, options: &[&str]) -> Self {
-        let output = world.run(&[&["doctor", "--json"], options].concat()).await;
-        let rows: Vec<Value> = serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{}", output.stderr));
-        assert_eq!(output.code, i32::from(rows.iter().any(|row| row["status"] == "failure")));
-        assert!(rows.iter().all(|row| (row["status"] == "ok") == row["remedy"].is_null()), "{rows:#?}");
-        Self(rows)
-    }
-
-    #[track_caller]
-    fn has(&self, check: &str, status: &str, words: &[&str]) {
-        let fits = |row: &Value| {
-            row["check"] == check && row["status"] == status && words.iter().all(|it| row.to_string().contains(it))
-        };
-        assert!(self.0.iter().any(fits), "no {status} of {check} with {words:?} in {:#?}", self.0);
-    }
-
-    #[track_caller]
-    fn passes(&self, check: &str) {
-        let rows: Vec<_> = self.0.iter().filter(|row| row["check"] == check).collect();
-        assert!(!rows.is_empty() && rows.iter().all(|row| row["status"] == "ok"), "{check}: {rows:#?}");
-    }
-}
-
-async fn a_working_bot_passes_and_its_gateway_is_not_disturbed(mut world: World) {
-    let (name, displaces) = (world.fake().name(), entry(&world).check_disconnects_gateway);
-    let report = Report::of(&world, &[]).await;
-    ["settings", "database", "model", "access", "outbox", name].into_iter().for_each(|check| report.passes(check));
-    report.has("gateway", "warning", &["hermes gateway install"]);
-    assert_eq!(
-        world.service().read(|state| (state.connections_opened, state.attempts.len())),
-        (u64::from(displaces), 0)
-    );
-
-    world.start().await;
-    world.ask("Q1").await;
-    let connections = world.service().read(|state| state.connections_opened);
-    let report = Report::of(&world, &[]).await;
-    report.passes(name);
-    report.has(name, "ok", &["the gateway is connected"]);
-    world.ask("Q2").await;
-    assert!(!displaces || world.service().read(|state| state.connections_opened) == connections);
-    assert!(!world.log().contains("not connected"));
-}
-
-async fn a_wrong_secret_fails_and_is_not_shown(mut world: World) {
-    let variable = world.fake().secret_variable();
-    let wrong = format!("{}0", world.env[variable]);
-    world.set(variable, &wrong);
-    Report::of(&world, &[]).await.has(world.fake().name(), "failure", &["rejected", variable]);
-    let output = world.run(&["doctor"]).await;
-    assert!(output.code == 1 && output.stdout.contains(&format!("✗ {}", world.fake().name())));
-    assert!(!output.stdout.contains(&wrong) && !output.stderr.contains(&wrong));
-}
 
 #[tokio::test]
 async fn each_platform_tells_what_its_bot_lacks() {

@@ -1,10 +1,8 @@
 //! A gateway that was started by hand: how it is seen, stopped and restarted.
 
-use hermes_test_world::{
-    TIMEOUT, World, death_of, direct,
-    fakes::{feishu::Feishu, telegram::Telegram},
-    is_alive,
-};
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{TIMEOUT, World, death_of, direct, is_alive};
 use tokio::{net::UnixDatagram, time::timeout};
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! What holds for the command line as a whole.
 
-use hermes_test_world::{World, fakes::feishu::Feishu};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::World;
 
 #[tokio::test]
 async fn every_listing_can_be_json() {

@@ -1,9 +1,8 @@
 //! Each profile is a home of its own.
 
-use hermes_test_world::{
-    MULTIPLEX, World,
-    fakes::{feishu::Feishu, telegram::Telegram},
-};
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{MULTIPLEX, World};
 
 #[tokio::test]
 async fn each_profile_has_its_own_settings_and_memory() {

@@ -1,36 +1,17 @@
 //! `hermes setup`, typed into a terminal as a person would.
 
-use hermes_adapter::Platform;
+use hermes_discord_fake::Discord;
+use hermes_feishu_fake::Feishu;
+use hermes_matrix_fake::Matrix;
+use hermes_slack_fake::Slack;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World, direct,
-    fakes::{discord::Discord, feishu::Feishu, matrix::Matrix, slack::Slack, telegram::Telegram, wecom::WeCom},
     model::KEY,
-    on_every_platform,
+    setup::{forget_platform, type_credentials},
     terminal::{CTRL_C, ESCAPE, Terminal},
 };
-
-use crate::registry::entry;
-
-on_every_platform! {
-    "multi_thread":
-    the_first_message_finds_the_owner_and_is_answered
-    running_it_again_with_enter_alone_changes_nothing
-}
-
-/// Takes the credentials and the allowlist out of the environment, and gives each credential's question and value.
-fn forget_platform(world: &mut World) -> Vec<(&'static str, String)> {
-    world.env.remove(&world.platform().variable("ALLOWED_USERS"));
-    let credentials = entry(world).credentials.iter();
-    credentials.map(|credential| (credential.prompt.english, world.env.remove(credential.variable).unwrap())).collect()
-}
-
-fn type_credentials(terminal: &mut Terminal, platform: &Platform, credentials: &[(&str, String)]) {
-    terminal.shows(platform.guide.steps.last().unwrap().english);
-    if let Some(variant) = platform.guide.variants.iter().find(|it| it.credentials.len() == credentials.len()) {
-        terminal.answer("Which do you have?", variant.title.english);
-    }
-    credentials.iter().for_each(|(question, value)| terminal.answer(&format!("{question}:"), value));
-}
+use hermes_wecom_fake::WeCom;
 
 /// Setup of a platform that has its credentials and no owner, up to where it waits.
 fn waiting(world: &mut World) -> Terminal {
@@ -40,59 +21,6 @@ fn waiting(world: &mut World) -> Terminal {
     terminal.answer("Who owns the bot?", "");
     terminal.shows("Waiting for your message");
     terminal
-}
-
-async fn the_first_message_finds_the_owner_and_is_answered(mut world: World) {
-    let (platform, secret) = (entry(&world), world.env[world.fake().secret_variable()].clone());
-    let (right, owner) = (forget_platform(&mut world), world.user_id("owner"));
-    let mistyped: Vec<_> =
-        right.iter().map(|(question, value)| (*question, value.replace(&secret, &format!("{secret}x")))).collect();
-    let mut terminal = Terminal::run(&world, &["setup", platform.name]);
-    type_credentials(&mut terminal, &platform, &mistyped);
-    terminal.shows(world.fake().secret_variable());
-    assert_eq!(world.read(".env"), "");
-    terminal.answer("What now?", "over");
-    type_credentials(&mut terminal, &platform, &right);
-
-    terminal.answer("Who owns the bot?", "");
-    terminal.shows("Waiting for your message");
-    world.say(direct("stranger", "Q9 \x1b[2J"));
-    terminal.shows("wrote: Q9 [2J");
-    terminal.answer("Is that you?", "");
-    terminal.shows("Waiting for your message");
-    world.say("Q1");
-    terminal.shows(&owner);
-    terminal.answer("Is that you?", "y");
-    terminal.answer("Make that chat the home chat?", "");
-    terminal.shows("hermes gateway install");
-    assert!(
-        !terminal.shown.contains(&secret) && !terminal.shown.contains("could not be checked"),
-        "{}",
-        terminal.shown
-    );
-    assert_eq!(terminal.exit_code(), 0);
-
-    world.start().await;
-    world.shows("owner", "A1").await;
-    world.tell("/whoami", "Role: owner").await;
-    world.cli(&["send", "--to", platform.name, "for the home"]).await;
-    world.shows("owner", "for the home").await;
-    assert_eq!(world.answers("owner"), [1]);
-    assert_eq!(world.text("stranger"), "");
-    assert!(!world.read(".env").contains(&world.user_id("stranger")));
-    assert!(world.cli(&["pairing", "list"]).await.lines().all(|line| !line.ends_with("owner")));
-}
-
-async fn running_it_again_with_enter_alone_changes_nothing(world: World) {
-    let before = "# mine\r\nHERMES_LANGUAGE = en\r\n";
-    world.write(".env", before);
-    let mut terminal = Terminal::run(&world, &["setup"]);
-    terminal.answer("Add or change anything?", &format!("{} (set up)", entry(&world).title));
-    terminal.answer("Keep the present credentials?", "");
-    terminal.shows("knows the bot as");
-    terminal.answer("The bot has an owner", "");
-    terminal.answer("Add or change anything?", "");
-    assert_eq!((terminal.exit_code(), world.read(".env").as_str()), (0, before));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -111,7 +39,7 @@ async fn what_was_saved_survives_ctrl_c_and_is_not_asked_again() {
 
     let mut terminal = Terminal::run(&world, &["setup"]);
     terminal.answer("Which platform?", "telegram");
-    type_credentials(&mut terminal, &entry(&world), &credentials);
+    type_credentials(&mut terminal, world.entry(), &credentials);
     terminal.answer("Who owns the bot?", "");
     terminal.shows("Waiting for your message");
     terminal.press(CTRL_C);

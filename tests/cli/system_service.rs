@@ -9,7 +9,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hermes_test_world::{World, fakes::telegram::Telegram, program};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, program};
 
 /// A fake service manager. Like a real one, it starts the gateway with nothing exported but the home.
 const MANAGER: &str = r#"#!/bin/sh

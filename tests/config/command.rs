@@ -2,9 +2,9 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use hermes_feishu_fake::Feishu;
 use hermes_test_world::{
     World,
-    fakes::feishu::Feishu,
     model::{KEY, Reply},
 };
 use serde_json::json;

@@ -2,7 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use hermes_test_world::{World, fakes::feishu::Feishu, model::KEY};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, model::KEY};
 
 #[tokio::test]
 async fn a_dotenv_saved_on_windows_is_a_complete_configuration() {

@@ -7,9 +7,9 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
-    fakes::telegram::Telegram,
     nodes::{PostgresServer, Shutdown},
     postgres::BlockingClient,
 };

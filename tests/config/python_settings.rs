@@ -2,9 +2,9 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
-    fakes::telegram::Telegram,
     model::{KEY, Wire},
 };
 use serde_json::json;

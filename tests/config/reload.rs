@@ -1,6 +1,7 @@
 //! Edits to the settings apply while the gateway runs, and a broken one changes nothing.
 
-use hermes_test_world::{World, direct, fakes::telegram::Telegram, is_alive, process_in};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, is_alive, process_in};
 use serde_json::json;
 
 const APPLIED: &str = "the changed settings are in force";

@@ -1,4 +1,3 @@
 //! The manual says what the program does.
 
 mod bundled_skills;
-mod platform_table;

@@ -1,6 +1,7 @@
 //! A stored row that cannot be decoded fails the work that needs it, and its sender is told. All else goes on.
 
-use hermes_test_world::{World, direct, fakes::telegram::Telegram};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct};
 
 async fn after_damage(sql: &str) -> World {
     let world = World::started(Telegram::default()).await;

@@ -5,26 +5,12 @@
 
 use std::{fs, os::unix::fs::FileExt, path::PathBuf};
 
-use hermes_test_world::{
-    World, direct, eventually,
-    fakes::{feishu::Feishu, telegram::Telegram},
-    model::markers,
-    on_every_platform, run_host_tool,
-    service::Media,
-    with_file,
-};
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, eventually, model::markers, run_host_tool, service::Media, with_file};
 use serde_json::json;
 
-on_every_platform! {
-    a_message_that_cannot_be_stored_is_not_acknowledged_and_is_answered_later
-}
-
 const WAITING: &str = "waiting for the database";
-
-/// With a limit of `0`, every write of the gateway's to a file fails.
-fn limit_files(world: &World, size: &str) {
-    run_host_tool(&["prlimit", "--pid", &world.process_id().to_string(), &format!("--fsize={size}:")]);
-}
 
 /// The program runs after `mount` has been given these options, in a namespace that ends with it.
 fn mount(world: &mut World, options: &str, place: PathBuf) {
@@ -57,27 +43,6 @@ async fn stopped_after_an_answer() -> World {
 async fn assert_refuses_to_start(world: &World, words: [&str; 2]) {
     let output = world.run(&["gateway", "run"]).await;
     assert!(output.code == 1 && words.iter().all(|it| output.stderr.contains(it)), "{}", output.stderr);
-}
-
-async fn a_message_that_cannot_be_stored_is_not_acknowledged_and_is_answered_later(mut world: World) {
-    world.use_sqlite();
-    world.start().await;
-    world.ask("Q1").await;
-    world.service().until("the acknowledgement", |state| state.unacknowledged.is_empty().then_some(())).await;
-    limit_files(&world, "0");
-    world.say("Q2");
-    // Matrix's library has a store of its own, which fails first.
-    world.logs(if world.fake().name() == "matrix" { "matrix: not connected" } else { WAITING }).await;
-    // These platforms take no acknowledgements, so they do not keep a message that they have sent.
-    if !["discord", "matrix", "wecom"].contains(&world.fake().name()) {
-        assert_eq!(world.service().read(|state| state.unacknowledged.len()), 1);
-    }
-    assert!(world.model.calls("Q2").is_empty());
-
-    limit_files(&world, "unlimited");
-    world.shows("owner", "A2").await;
-    world.ask("Q3").await;
-    assert_eq!(world.answers("owner"), [1, 2, 3]);
 }
 
 #[tokio::test]
@@ -129,18 +94,18 @@ async fn a_turn_that_meets_a_full_disk_keeps_its_commands_result_and_its_answer(
     world.model.use_tools([("Q1", "terminal", json!({"command": command}))]);
     world.say("Q1");
     eventually("the command", || fs::read(world.workdir().join("runs")).ok()).await;
-    limit_files(&world, "0");
+    world.limit_files("0");
     world.model.hold("Q1");
     fs::write(world.workdir().join("go"), "").unwrap();
     assert!(world.logs(WAITING).await.contains("; check its disk for room"));
-    limit_files(&world, "unlimited");
+    world.limit_files("unlimited");
 
     assert!(world.model.asked_times("Q1", 2).await.tool_result().unwrap().contains("walrus"));
-    limit_files(&world, "0");
+    world.limit_files("0");
     world.model.release();
     world.logs_times(WAITING, 2).await;
     assert!(world.sent_to("owner").is_empty());
-    limit_files(&world, "unlimited");
+    world.limit_files("unlimited");
 
     world.shows("owner", "A1").await;
     assert_eq!((world.model.calls("Q1").len(), fs::read(world.workdir().join("runs")).unwrap()), (2, b"x\n".into()));
@@ -154,10 +119,10 @@ async fn a_job_that_falls_due_on_a_full_disk_runs_once_afterwards() {
     world.job("daily", "0 9 * * *", "Q1", &[]).await;
     world.start().await;
     world.ask("Q0").await;
-    limit_files(&world, "0");
+    world.limit_files("0");
     world.set_clock("2027-03-01T09:00+08:00");
     world.logs("could not start the jobs").await;
-    limit_files(&world, "unlimited");
+    world.limit_files("unlimited");
     world.set_clock("2027-03-01T09:01+08:00");
     world.shows("owner", "A1").await;
     assert_eq!(world.outcomes("daily", 1).await, ["ok"]);

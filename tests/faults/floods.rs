@@ -6,10 +6,10 @@ use std::sync::{
 };
 
 use axum::{Router, routing::get};
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, direct, eventually,
-    fakes::{feishu::Feishu, telegram::Telegram},
-    mention, serve,
+    World, direct, eventually, mention, serve,
     service::{Fake, IncomingMessage, Media},
     with_file,
 };

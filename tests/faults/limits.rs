@@ -10,9 +10,10 @@ use axum::{
     routing::{get, post},
 };
 use futures_util::stream;
+use hermes_slack_fake::Slack;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     Output, World, direct,
-    fakes::{slack::Slack, telegram::Telegram},
     mcp::Mcp,
     model::Reply,
     serve,

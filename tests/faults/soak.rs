@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, fs, path::Path, time::Duration};
 
 use futures_util::future::join_all;
-use hermes_test_world::{World, direct, fakes::telegram::Telegram, model::markers};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, model::markers};
 use tokio::time::{Instant, sleep_until};
 
 const ROUNDS: usize = 30;
@@ -87,7 +88,7 @@ async fn the_write_ahead_log_shrinks_again_after_it_had_to_grow() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "a long run"]
 async fn memory_descriptors_tasks_and_files_level_off() {
-    let mut world = World::on_all_platforms().await;
+    let mut world = World::on_each(crate::registry::fakes()).await;
     world.env.remove("HERMES_HEARTBEAT_SECONDS");
     world.set("FEISHU_ALLOW_ALL_USERS", true);
     world.set("HERMES_MONITOR_PORT", 0);

@@ -1,6 +1,7 @@
 //! What the agent and the owner can read of a job: whose it is, where it goes, and how its runs went.
 
-use hermes_test_world::{World, direct, fakes::telegram::Telegram, mention, model::Reply, service::IncomingMessage};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, mention, model::Reply, service::IncomingMessage};
 use serde_json::json;
 
 /// Has the model read one job, or list all if `job` is empty, in the chat of `incoming`, whose marker is `Q7`.

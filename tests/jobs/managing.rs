@@ -1,6 +1,7 @@
 //! Making and changing jobs, from the command line, a chat or the model.
 
-use hermes_test_world::{World, fakes::feishu::Feishu, model::Reply};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, model::Reply};
 use serde_json::json;
 
 #[tokio::test]

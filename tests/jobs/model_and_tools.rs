@@ -1,8 +1,8 @@
 //! A job's own model, toolsets and inputs, whether it was made here or imported from the Python release.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World, direct,
-    fakes::telegram::Telegram,
     model::{KEY, Model, Reply},
 };
 use serde_json::{Value, json};

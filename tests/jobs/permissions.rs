@@ -1,6 +1,7 @@
 //! A job can do no more than its creator, and runs only the risky commands that were approved for it.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, in_thread, mention, model::Reply};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, in_thread, mention, model::Reply};
 use serde_json::json;
 
 #[tokio::test]

@@ -1,12 +1,9 @@
 //! A job's result arrives once in each chat, or somebody is told why not.
 
-use hermes_test_world::{
-    World, direct,
-    fakes::{discord::Discord, feishu::Feishu, telegram::Telegram},
-    mention,
-    model::Reply,
-    service::Fault,
-};
+use hermes_discord_fake::Discord;
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, mention, model::Reply, service::Fault};
 use serde_json::{Value, json};
 
 fn states(run: &Value) -> Vec<&str> {

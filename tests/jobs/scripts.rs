@@ -1,6 +1,7 @@
 //! A job's script gives its result, or joins its prompt.
 
-use hermes_test_world::{World, fakes::feishu::Feishu, process_in};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, process_in};
 
 #[tokio::test]
 async fn a_script_gives_the_result_or_joins_the_prompt() {

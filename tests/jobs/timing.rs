@@ -1,6 +1,7 @@
 //! Jobs run when they should, and once, on a clock that the test sets.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct};
 use serde_json::json;
 
 pub(super) async fn world_at(time: &str) -> World {

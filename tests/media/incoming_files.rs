@@ -1,8 +1,8 @@
 //! A file that comes with a message is read, and one that cannot be read costs only one sentence.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World, direct,
-    fakes::telegram::Telegram,
     files::{PNG, pdf, pdf_text, xlsx, zip},
     model::Reply,
     service::Media,

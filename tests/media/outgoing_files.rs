@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use hermes_test_world::{World, direct, fakes::telegram::Telegram, model::Reply, service::Fault};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, model::Reply, service::Fault};
 use serde_json::json;
 
 use super::{files, receive};

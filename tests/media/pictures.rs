@@ -1,9 +1,9 @@
 //! Pictures reach the model, and one that it cannot take does not stop the chat.
 
 use axum::{Router, routing::get};
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
-    fakes::telegram::Telegram,
     files::PNG,
     mention,
     model::{Call, Reply},

@@ -1,8 +1,8 @@
 //! Other people's messages and files reach the model as quotations, or as a group's chat context.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
-    fakes::telegram::Telegram,
     files::PNG,
     mention,
     service::{Change, IncomingMessage},

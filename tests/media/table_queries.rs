@@ -2,7 +2,8 @@
 
 use std::{fs, os::unix::fs::symlink, path::Path};
 
-use hermes_test_world::{World, fakes::telegram::Telegram, files::xlsx};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, files::xlsx};
 use serde_json::json;
 
 use super::{assert_holds, files, member_calls, receive};

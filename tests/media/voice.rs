@@ -1,10 +1,9 @@
 //! Voice notes are transcribed, and answers can be spoken.
 
 use axum::{Json, Router, body::Bytes, http::HeaderMap, routing::post};
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, eventually,
-    fakes::telegram::Telegram,
-    serve,
+    World, eventually, serve,
     service::{IncomingMessage, Media},
     with_file,
 };

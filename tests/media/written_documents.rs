@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use hermes_test_world::{World, direct, fakes::telegram::Telegram, files::unzip, mention, model::Reply, service::File};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, files::unzip, mention, model::Reply, service::File};
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 

@@ -1,6 +1,7 @@
 //! The fact store, and how a fact is recalled into a turn.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, mention, service::IncomingMessage};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, mention, service::IncomingMessage};
 use rusqlite::Connection;
 use serde_json::json;
 

@@ -1,6 +1,7 @@
 //! People see and correct what is remembered, from a chat or the command line.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, mention};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, mention};
 use serde_json::{Value, json};
 
 use super::{FACTS, members_chat, note, owners_chat, transcript_of_new_session};

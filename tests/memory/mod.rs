@@ -7,7 +7,8 @@ mod scopes;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, service::IncomingMessage};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, service::IncomingMessage};
 use serde_json::{Value, json};
 
 const FACTS: &str = "memory:\n  provider: holographic\n";

@@ -1,8 +1,8 @@
 //! The notes that are in every prompt, and the files that hold them.
 
+use hermes_feishu_fake::Feishu;
 use hermes_test_world::{
     World, direct,
-    fakes::feishu::Feishu,
     model::{KEY, Reply},
 };
 use serde_json::json;

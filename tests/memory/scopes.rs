@@ -1,6 +1,7 @@
 //! Owners, each member and each group have a memory of their own.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, in_thread, mention, service::IncomingMessage};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, in_thread, mention, service::IncomingMessage};
 use serde_json::json;
 
 use super::{FACTS, call, members_chat, new_marker, note, owners_chat, transcript_of_new_session};

@@ -1,9 +1,8 @@
 //! Staying up while a provider or a key fails, without a private chat going anywhere else.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, direct,
-    fakes::telegram::Telegram,
-    mention,
+    World, direct, mention,
     model::{Call, KEY, REVIEW, Reply},
 };
 

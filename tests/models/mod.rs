@@ -14,7 +14,8 @@ mod usage;
 mod wire_formats;
 mod yuan;
 
-use hermes_test_world::{World, fakes::telegram::Telegram, model::Reply};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, model::Reply};
 
 async fn priced_gateway(config: &str) -> World {
     let mut world = World::on(Telegram::default()).await;

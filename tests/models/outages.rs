@@ -1,6 +1,7 @@
 //! Who is told what when the model is down, and what the status then shows.
 
-use hermes_test_world::{World, direct, fakes::telegram::Telegram, mention, model::Reply};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, mention, model::Reply};
 
 #[tokio::test]
 async fn an_owner_is_told_once_of_an_empty_account_and_nobody_else_learns_of_it() {

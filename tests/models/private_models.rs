@@ -1,9 +1,9 @@
 //! What is said under a model of one's own reaches no other provider, by any way.
 
 use axum::{Json, Router, routing::post};
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World, direct,
-    fakes::telegram::Telegram,
     files::PNG,
     in_thread, mention,
     model::{KEY, Model, REVIEW, Reply},

@@ -1,10 +1,8 @@
 //! What a request starts with, and that it is small.
 
-use hermes_test_world::{
-    World, direct,
-    fakes::{feishu::Feishu, slack::Slack},
-    mention,
-};
+use hermes_feishu_fake::Feishu;
+use hermes_slack_fake::Slack;
+use hermes_test_world::{World, direct, mention};
 use serde_json::json;
 
 #[tokio::test]

@@ -2,7 +2,8 @@
 //!
 //! A tiny model says something else each time, often wrong, so its words are printed and not judged.
 
-use hermes_test_world::{World, fakes::telegram::Telegram, model::Reply};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, model::Reply};
 use serde_json::json;
 
 const QUESTION: &str = "What is the capital of France?";

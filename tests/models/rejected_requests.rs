@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
-    fakes::telegram::Telegram,
     files::PNG,
     model::{Call, Reply, Wire},
 };

@@ -1,8 +1,8 @@
 //! Choosing a model: in the config, with `/model` and with `hermes model`.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     TIMEOUT, World, direct,
-    fakes::telegram::Telegram,
     model::{KEY, Reply, Wire},
     terminal::Terminal,
 };

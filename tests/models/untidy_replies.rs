@@ -1,9 +1,8 @@
 //! What models really write: text beside tool calls, control markup, and sloppy calls.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World,
-    fakes::telegram::Telegram,
-    mention,
+    World, mention,
     model::{Reply, chunk},
     on_every_wire, process_in,
     terminal::Terminal,

@@ -1,8 +1,8 @@
 //! What a chat sees when a provider is strange, slow or failing, in each of the three wire formats.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World, direct,
-    fakes::telegram::Telegram,
     files::PNG,
     model::{Call, KEY, Reply, Wire, chunk},
     on_every_wire, process_in,

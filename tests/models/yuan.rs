@@ -7,7 +7,8 @@ use axum::{
     http::StatusCode,
     routing::{get, post},
 };
-use hermes_test_world::{World, direct, fakes::telegram::Telegram, mention, serve};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, mention, serve};
 use serde_json::{Value, json};
 
 /// A Monday in DeepSeek's peak hours.

@@ -1,6 +1,7 @@
 //! The agent answers questions about the bot itself, as far as whoever asks may know.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, mention, model::Reply, service::IncomingMessage};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, mention, model::Reply, service::IncomingMessage};
 use serde_json::{Value, json};
 
 /// What the tool gives the model for `incoming`, which has a marker that no earlier message has.

@@ -1,8 +1,8 @@
 //! The monitoring listener: readiness, metrics and the dashboard's read-only screens.
 
+use hermes_feishu_fake::Feishu;
 use hermes_test_world::{
     World, direct,
-    fakes::feishu::Feishu,
     model::{KEY, Reply},
     poll,
     service::Fault,

@@ -2,11 +2,9 @@
 
 use std::{os::unix::fs::PermissionsExt, process::Stdio};
 
-use hermes_test_world::{
-    TIMEOUT, World, direct, eventually,
-    fakes::{feishu::Feishu, telegram::Telegram},
-    model::KEY,
-};
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{TIMEOUT, World, direct, eventually, model::KEY};
 use serde_json::Value;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},

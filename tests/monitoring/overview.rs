@@ -1,6 +1,7 @@
 //! `hermes mind` sums up what the agent knows and does.
 
-use hermes_test_world::{World, fakes::feishu::Feishu};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::World;
 use serde_json::json;
 
 #[tokio::test]

@@ -1,9 +1,10 @@
 //! "Why did it not answer me?" takes one command, which shows nobody what is not theirs.
 
+use hermes_discord_fake::Discord;
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, direct,
-    fakes::{discord::Discord, feishu::Feishu, telegram::Telegram},
-    mention,
+    World, direct, mention,
     model::Reply,
     service::{Fault, IncomingMessage},
 };

@@ -1,8 +1,8 @@
 //! What `status`, `logs` and `doctor` show of the nodes, on a machine that is none of them.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     MULTIPLEX, Profile, TIMEOUT, World,
-    fakes::telegram::Telegram,
     nodes::{Node, connect},
 };
 use serde_json::{Value, json};

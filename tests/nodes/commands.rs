@@ -2,9 +2,9 @@
 
 use std::time::SystemTime;
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
-    fakes::telegram::Telegram,
     nodes::{Node, holders},
 };
 

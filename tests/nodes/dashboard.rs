@@ -1,8 +1,9 @@
 //! The dashboard of one node among several.
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
-    fakes::{feishu::Feishu, telegram::Telegram},
     nodes::{Node, until_holders},
     poll,
 };

@@ -1,8 +1,9 @@
 //! While the database is away, nothing is acknowledged, and afterwards the nodes go on.
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     MULTIPLEX, World,
-    fakes::{feishu::Feishu, telegram::Telegram},
     nodes::{Node, PostgresServer, Shutdown, connect},
 };
 

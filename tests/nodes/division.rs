@@ -1,8 +1,9 @@
 //! Nodes divide the bots among themselves.
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     MULTIPLEX, World,
-    fakes::{feishu::Feishu, telegram::Telegram},
     nodes::{Node, holders, until_holders},
 };
 

@@ -1,8 +1,9 @@
 //! A bot moves to another node with all that it was doing.
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
-    fakes::{feishu::Feishu, telegram::Telegram},
     model::Reply,
     nodes::{Node, until_holders},
     service::{Fake, IncomingMessage},

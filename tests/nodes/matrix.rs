@@ -3,9 +3,9 @@
 use std::{collections::BTreeSet, fs, net::TcpListener, os::unix::fs::MetadataExt, path::Path, process::Stdio};
 
 use hermes_adapter::{Vars, net::Net};
+use hermes_matrix_fake::Matrix;
 use hermes_test_world::{
     TIMEOUT, World,
-    fakes::matrix::Matrix,
     model::{Reply, markers},
     nodes::{Node, until_holders},
 };

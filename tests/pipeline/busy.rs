@@ -1,9 +1,8 @@
 //! A message that comes during a turn waits, cuts in, steers it, or is taken up beside it.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World,
-    fakes::telegram::Telegram,
-    in_thread, mention,
+    World, in_thread, mention,
     service::{Change, IncomingMessage},
 };
 use serde_json::json;

@@ -2,7 +2,8 @@
 
 use std::fs::File;
 
-use hermes_test_world::{World, direct, eventually, fakes::telegram::Telegram};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, eventually};
 
 #[tokio::test]
 async fn commands_behind_a_waiting_new_apply_to_the_new_session() {

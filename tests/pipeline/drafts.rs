@@ -1,9 +1,8 @@
 //! What a chat sees while an answer is being written, and that it ends with one whole copy of it.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World,
-    fakes::telegram::Telegram,
-    mention,
+    World, mention,
     model::{KEY, Reply, markers},
     service::Fault,
 };

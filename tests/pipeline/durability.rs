@@ -1,10 +1,8 @@
 //! A kill or a locked database loses no message and doubles none.
 
-use hermes_test_world::{
-    World, direct,
-    fakes::{feishu::Feishu, telegram::Telegram},
-    service::Fault,
-};
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, service::Fault};
 
 #[tokio::test]
 async fn messages_that_wait_survive_a_kill() {

@@ -1,9 +1,9 @@
 //! A person can get through to a turn that is running: to stop it, to correct it, or to question what it asks.
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, death_of, direct,
-    fakes::{feishu::Feishu, telegram::Telegram},
-    in_thread, mention,
+    World, death_of, direct, in_thread, mention,
     model::Reply,
     process_in,
     service::{Fault, IncomingMessage},

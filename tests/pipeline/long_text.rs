@@ -1,6 +1,7 @@
 //! Wherever long text is shortened, no character is cut in half.
 
-use hermes_test_world::{World, fakes::feishu::Feishu, in_thread};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, in_thread};
 use serde_json::json;
 
 #[tokio::test]

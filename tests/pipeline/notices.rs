@@ -1,6 +1,7 @@
 //! What the gateway says by itself, and in which language.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct};
 
 #[tokio::test]
 async fn an_unknown_command_gets_a_hint_and_a_path_reaches_the_model() {

@@ -1,9 +1,9 @@
 //! What becomes of a message that is refused, has no platform or is stopped, and `hermes outbox`.
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, direct,
-    fakes::{feishu::Feishu, telegram::Telegram},
-    in_thread,
+    World, direct, in_thread,
     model::Reply,
     service::{Fault, IncomingMessage},
 };

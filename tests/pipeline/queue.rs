@@ -1,11 +1,12 @@
 //! Messages are answered in order within a chat, and no chat or platform holds up another.
 
-use hermes_test_world::{
-    World, direct,
-    fakes::{dingtalk::DingTalk, discord::Discord, feishu::Feishu, slack::Slack, telegram::Telegram, wecom::WeCom},
-    mention,
-    service::Fault,
-};
+use hermes_dingtalk_fake::DingTalk;
+use hermes_discord_fake::Discord;
+use hermes_feishu_fake::Feishu;
+use hermes_slack_fake::Slack;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, mention, service::Fault};
+use hermes_wecom_fake::WeCom;
 use serde_json::json;
 
 #[tokio::test]

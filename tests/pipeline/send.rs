@@ -2,12 +2,10 @@
 
 use std::process::Stdio;
 
-use hermes_test_world::{
-    World, direct,
-    fakes::{discord::Discord, feishu::Feishu, telegram::Telegram},
-    mention,
-    service::Fault,
-};
+use hermes_discord_fake::Discord;
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, mention, service::Fault};
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 

@@ -1,8 +1,8 @@
 //! A conversation can go on for ever in a small context, and all of it stays on record.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
-    fakes::telegram::Telegram,
     model::{Call, KEY, REVIEW, Reply, Wire},
     on_every_wire,
 };

@@ -1,6 +1,7 @@
 //! A session ends by itself at the time that the settings name.
 
-use hermes_test_world::{World, fakes::telegram::Telegram};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::World;
 
 #[tokio::test]
 async fn a_session_expires_when_idle_or_at_the_hour_and_can_be_resumed() {

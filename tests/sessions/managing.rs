@@ -2,7 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use hermes_test_world::{World, fakes::feishu::Feishu};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::World;
 use serde_json::{Value, json};
 
 use super::{chat, listing, plan};

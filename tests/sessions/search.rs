@@ -1,9 +1,8 @@
 //! Who finds what in past sessions, with `session_search` and `hermes sessions search`.
 
+use hermes_feishu_fake::Feishu;
 use hermes_test_world::{
-    World, direct,
-    fakes::feishu::Feishu,
-    mention,
+    World, direct, mention,
     model::{Reply, markers},
     service::IncomingMessage,
 };

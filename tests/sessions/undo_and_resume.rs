@@ -1,6 +1,7 @@
 //! The commands that go back in a conversation: `/undo`, `/retry` and `/resume`.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, in_thread, mention, model::Reply, terminal::Terminal};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, in_thread, mention, model::Reply, terminal::Terminal};
 
 use super::listing;
 

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, files::skill_file, mention};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, files::skill_file, mention};
 use serde_json::{Value, json};
 
 use super::{DISK, put, results, with_disk_report};

@@ -1,8 +1,8 @@
 //! The review that follows a turn: when it runs, what it may touch, and what becomes of what it learnt.
 
+use hermes_feishu_fake::Feishu;
 use hermes_test_world::{
     World, direct,
-    fakes::feishu::Feishu,
     files::skill_file,
     model::{Call, REVIEW, Reply},
     service::IncomingMessage,

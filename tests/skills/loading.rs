@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, files::skill_file, model::Reply, table_row};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, files::skill_file, model::Reply, table_row};
 use serde_json::json;
 
 use super::{DISK, put, results, with_disk_report};

@@ -6,9 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use hermes_discord_fake::Discord;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World, direct, eventually,
-    fakes::{discord::Discord, telegram::Telegram},
     files::{FILE_MODE, SYMLINK_MODE, raw_zip},
     mention, run_host_tool,
     service::{Fault, Media},

@@ -1,8 +1,7 @@
 //! What a person erases is gone from every file of the home.
 
-use hermes_test_world::{
-    World, direct, eventually, fakes::telegram::Telegram, in_thread, model::Reply, service::Media, with_file,
-};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, eventually, in_thread, model::Reply, service::Media, with_file};
 use serde_json::json;
 use walkdir::WalkDir;
 

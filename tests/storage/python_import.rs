@@ -2,29 +2,16 @@
 
 use std::fs;
 
+use hermes_dingtalk_fake::DingTalk;
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, direct, eventually,
-    fakes::{dingtalk::DingTalk, feishu::Feishu, telegram::Telegram},
-    mention,
+    World, direct, eventually, mention,
     model::Call,
-    on_every_platform,
     python::{Chat, State},
     service::IncomingMessage,
 };
 use serde_json::{Value, json};
-
-on_every_platform!(a_direct_chat_goes_on_in_its_session);
-
-async fn a_direct_chat_goes_on_in_its_session(mut world: World) {
-    let state = State::of_0_19(&world);
-    state.talk("s1", &Chat::direct(&world, "owner"), "你是谁");
-    state.talk("s2", &Chat::direct(&world, "owner"), "暗号是蓝色风筝");
-    state.call("s2", "notes.txt");
-    world.start().await;
-
-    let history = ask(&world, direct("owner", "Q1")).await.transcript();
-    assert!(history.contains("蓝色风筝") && history.contains("notes.txt") && !history.contains("你是谁"), "{history}");
-}
 
 async fn ask(world: &World, incoming: IncomingMessage) -> Call {
     let marker = incoming.text.clone();

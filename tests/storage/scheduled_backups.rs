@@ -6,7 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hermes_test_world::{World, direct, fakes::telegram::Telegram, mention};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, direct, mention};
 use serde_json::json;
 
 use crate::storage::databases::lose_everything;

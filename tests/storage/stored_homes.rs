@@ -7,9 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World, direct,
-    fakes::telegram::Telegram,
     files::skill_file,
     mention,
     model::{KEY, Reply},

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, direct, eventually,
-    fakes::{feishu::Feishu, telegram::Telegram},
-    in_thread, mention,
+    World, direct, eventually, in_thread, mention,
     model::Reply,
     service::{Fake, Fault},
 };

@@ -1,6 +1,7 @@
 //! A turn can ask its sender a question.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, in_thread};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, in_thread};
 use serde_json::json;
 
 use super::press;

@@ -1,6 +1,7 @@
 //! A script calls tools under the same rules as the model, and is no way round an approval.
 
-use hermes_test_world::{World, death_of, fakes::feishu::Feishu, mcp::Mcp, model::KEY, process_in};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, death_of, mcp::Mcp, model::KEY, process_in};
 use serde_json::{Value, json};
 
 async fn run(world: &World, code: &str) -> String {

@@ -1,8 +1,8 @@
 //! MCP servers' tools are used like our own, and no server can hold up a chat or learn a secret.
 
+use hermes_feishu_fake::Feishu;
 use hermes_test_world::{
     World, death_of, direct,
-    fakes::feishu::Feishu,
     mcp::{Mcp, TOKEN},
     model::{KEY, Reply},
     process_in,

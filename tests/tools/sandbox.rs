@@ -7,9 +7,8 @@ use std::{
     path::PathBuf,
 };
 
-use hermes_test_world::{
-    World, death_of, eventually, fakes::feishu::Feishu, is_alive, mcp::Mcp, mention, model::KEY, process_in, program,
-};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, death_of, eventually, is_alive, mcp::Mcp, mention, model::KEY, process_in, program};
 use serde_json::json;
 
 /// This is no configured secret, so only the sandbox keeps it from the model.

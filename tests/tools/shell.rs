@@ -1,8 +1,7 @@
 //! The `terminal` and `process` tools: commands end, their output is bounded, and nothing is left running unseen.
 
-use hermes_test_world::{
-    World, death_of, fakes::feishu::Feishu, is_alive, mention, process_in, service::IncomingMessage,
-};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, death_of, is_alive, mention, process_in, service::IncomingMessage};
 use serde_json::json;
 
 #[tokio::test]

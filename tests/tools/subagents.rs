@@ -1,6 +1,7 @@
 //! Subagents work side by side with no more than their parent has, and only their reports return.
 
-use hermes_test_world::{World, death_of, direct, fakes::telegram::Telegram, model::Reply, process_in};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, death_of, direct, model::Reply, process_in};
 use serde_json::{Value, json};
 
 /// A gateway whose model hands `Q2` to a subagent on `Q1`, and that one makes this call.

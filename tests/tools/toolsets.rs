@@ -1,6 +1,7 @@
 //! Which tools a turn has, and how the model finds and calls the deferred ones.
 
-use hermes_test_world::{World, direct, fakes::feishu::Feishu, model::Reply};
+use hermes_feishu_fake::Feishu;
+use hermes_test_world::{World, direct, model::Reply};
 use serde_json::json;
 
 #[tokio::test]

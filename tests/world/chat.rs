@@ -15,6 +15,15 @@ impl World {
         &*self.platform().fake
     }
 
+    /// The platform's entry in the registry.
+    pub fn entry(&self) -> &'static hermes_adapter::Platform {
+        self.fake().entry()
+    }
+
+    pub fn addressed(&self, user: &'static str, text: &str) -> IncomingMessage {
+        self.platform().addressed(user, text)
+    }
+
     pub fn service(&self) -> &Service {
         &self.platform().service
     }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use hermes_adapter::{AdapterContext, Capabilities, Vars, net::Net};
+
 use crate::{
     loopback::serve,
     model::markers,
-    service::{Fake, Fault, File, IncomingMessage, Media, OutgoingMessage, Service, State},
+    service::{Fake, Fault, Feature, File, IncomingMessage, Media, OutgoingMessage, Service, State},
 };
 
 #[derive(Clone)]
@@ -23,6 +25,11 @@ pub fn direct(user: &'static str, text: &str) -> IncomingMessage {
 /// A message in the group `team` that mentions the bot.
 pub fn mention(user: &'static str, text: &str) -> IncomingMessage {
     IncomingMessage { group: Some("team"), mention: true, ..direct(user, text) }
+}
+
+/// A message in the group that is not meant for the bot.
+pub fn aside(user: &'static str, text: &str) -> IncomingMessage {
+    IncomingMessage { mention: false, ..mention(user, text) }
 }
 
 /// A mention in the thread `one` of that group.
@@ -44,14 +51,31 @@ impl From<&str> for IncomingMessage {
 
 impl Platform {
     pub async fn start(fake: impl Fake + 'static) -> Self {
+        Self::start_shared(Arc::new(fake)).await
+    }
+
+    pub(crate) async fn start_shared(fake: Arc<dyn Fake>) -> Self {
         let service = Service::default();
         let origin = serve(|origin| fake.routes(service.clone(), origin)).await;
-        Self { fake: Arc::new(fake), origin, service }
+        Self { fake, origin, service }
+    }
+
+    /// What the adapter says of itself.
+    pub fn capabilities(&self) -> Capabilities {
+        let (vars, folder) = (Vars::from_iter(self.fake.env(&self.origin)), tempfile::tempdir().unwrap());
+        let net = Net::new(&vars, "NONE").unwrap();
+        let context = AdapterContext { vars: &vars, net, data_dir: folder.path().into(), menu: &[] };
+        (self.fake.entry().open)(&context).unwrap().capabilities().clone()
+    }
+
+    /// A [`mention`] where the platform has groups, and else a [`direct`] message.
+    pub fn addressed(&self, user: &'static str, text: &str) -> IncomingMessage {
+        if self.fake.has(Feature::Groups) { mention(user, text) } else { direct(user, text) }
     }
 
     /// The name of one of its settings, such as `TELEGRAM_ALLOWED_USERS` for `ALLOWED_USERS`.
     pub fn variable(&self, suffix: &str) -> String {
-        format!("{}_{suffix}", self.fake.name().to_uppercase())
+        self.fake.entry().variable(suffix)
     }
 
     /// A chat as a delivery target.

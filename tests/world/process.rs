@@ -8,9 +8,9 @@ use crate::wait::{TIMEOUT, eventually};
 
 /// The path of the program under test: `HERMES_PROGRAM` if it is set, or else the build that goes with these tests.
 pub fn program() -> String {
-    // Cargo and nextest set the second variable for a running test, and not only while it is compiled.
-    let path = env::var("HERMES_PROGRAM").or_else(|_| env::var("CARGO_BIN_EXE_hermes"));
-    path.expect("run the tests with scripts/test, or set HERMES_PROGRAM to the path of the program")
+    // A test's own executable lies in `deps`, beside the program.
+    let built = || env::current_exe().unwrap().ancestors().nth(2).unwrap().join("hermes").display().to_string();
+    env::var("HERMES_PROGRAM").unwrap_or_else(|_| built())
 }
 
 /// What a command printed.

@@ -16,6 +16,12 @@ use tokio::{
 };
 use url::Url;
 
+use crate::world::World;
+
+/// The prefix of the model's variables. Under a hidden host name the model counts as remote, so its requests show
+/// whether the general proxy is in force.
+pub const MODEL: &str = "OPENAI_";
+
 /// A name for the loopback address that only the proxy knows.
 pub const HIDDEN_HOST: &str = "platform.test";
 const LOGIN: &str = "user:p@ss";
@@ -151,4 +157,17 @@ async fn counted(client: &mut Client) -> io::Result<Vec<u8>> {
 
 fn require(condition: bool, problem: &str) -> io::Result<()> {
     if condition { Ok(()) } else { Err(io::Error::other(problem)) }
+}
+
+pub async fn proxy_in(world: &mut World, variable: &str, kind: Kind) -> Proxy {
+    let proxy = Proxy::start(kind).await;
+    world.set(variable, &proxy.url);
+    proxy
+}
+
+/// Gives the server that these variables point to a name that only a proxy can find.
+pub fn hide(world: &mut World, prefix: &str) {
+    for (_, value) in world.env.iter_mut().filter(|(name, _)| name.starts_with(prefix)) {
+        *value = value.replace("//127.0.0.1", &format!("//{HIDDEN_HOST}"));
+    }
 }

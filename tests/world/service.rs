@@ -18,7 +18,8 @@ pub use hermes_adapter::Media;
 
 /// One platform's wire format.
 pub trait Fake: Send + Sync {
-    fn name(&self) -> &'static str;
+    /// The adapter's entry in the registry.
+    fn entry(&self) -> &'static hermes_adapter::Platform;
 
     /// The platform's server, which will listen at `origin` (`http://127.0.0.1:<port>`).
     fn routes(&self, service: Service, origin: &str) -> Router;
@@ -35,11 +36,44 @@ pub trait Fake: Send + Sync {
     /// The id that goes into a delivery target, for a group or for a person's direct chat.
     fn chat_id(&self, chat: &str) -> String;
 
-    fn has(&self, feature: Feature) -> bool;
+    /// They decide which tests of the shared suite run on this platform.
+    fn features(&self) -> &'static [Feature];
+
+    fn name(&self) -> &'static str {
+        self.entry().name
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        self.features().contains(&feature)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Feature {
+    /// People write to the bot, each in a direct chat. Without it there are only a machine's reports, which a test
+    /// sends as the messages of `owner`.
+    People,
+    Groups,
+    /// The bot holds a [`Connection`] through which messages come, and they do not come to a webhook.
+    Connection,
+    /// That connection is a WebSocket.
+    WebSocket,
+    /// The platform keeps a message until the bot has acknowledged it.
+    Acknowledgements,
+    /// People have names.
+    Names,
+    /// A reply to a person's message comes with that message's words, or they can be fetched.
+    Quotes,
+    FilesIn,
+    FilesOut,
+    /// An answer shows in one message while it is being written.
+    Drafts,
+    /// After a send with an unknown outcome, the bot can see whether the message arrived.
+    ReadBack,
+    /// The bot is told of [reactions](IncomingMessage::reacts_to) to its messages.
+    Reactions,
+    /// The bot can [take the buttons off](Service::remove_buttons) a message after a press.
+    RemovableButtons,
     Threads,
     Buttons,
     /// Group messages reach the bot even when they do not mention it.
@@ -74,6 +108,9 @@ pub enum Feature {
     ResumableDrafts,
 }
 
+/// The words by which a message says that it may be a repeat.
+pub const LABEL: &str = "Sent again";
+
 /// The people of every test. Unless a test changes the allowlist, `owner` and `member` have those roles, and `stranger`
 /// and `robot` are not let in. Keep the order: fakes derive ids from it, and the stored homes hold those.
 pub const PEOPLE: [&str; 4] = ["owner", "member", "stranger", "robot"];
@@ -105,6 +142,9 @@ pub struct IncomingMessage {
     pub names: Option<&'static str>,
     /// If set, this is no message but a press on the button of that outgoing message whose label is `text`.
     pub press: Option<OutgoingMessage>,
+    /// If set, this is no message but a reaction to the outgoing message that [`Service::receive`] gave this number. Its
+    /// emoji is `text`: 👍, 👎, ✅ or ❌. With a `change` that is a deletion, the reaction is taken back.
+    pub reacts_to: Option<usize>,
     /// Where a platform sends a file without a caption, a test sends it with no text.
     pub file: Option<File>,
     /// It replies to this earlier message.
@@ -317,6 +357,15 @@ impl Service {
             }
             fault.map_or(Ok(()), Err)
         })
+    }
+
+    /// Takes the buttons off a message. `text` is what it shows from then on, if that changes too.
+    pub fn remove_buttons(&self, number: usize, text: Option<String>) {
+        self.change(|state| {
+            let outgoing = &mut state.sent[number - 1];
+            outgoing.buttons.clear();
+            outgoing.earlier.extend(text.map(|text| std::mem::replace(&mut outgoing.text, text)));
+        });
     }
 
     pub fn delete(&self, number: usize) {

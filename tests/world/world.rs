@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     path::PathBuf,
     process::{ExitStatus, Stdio},
+    sync::Arc,
 };
 
 use axum::Router;
@@ -16,10 +17,6 @@ use tokio::{
 };
 
 use crate::{
-    fakes::{
-        dingtalk::DingTalk, discord::Discord, feishu::Feishu, matrix::Matrix, slack::Slack, telegram::Telegram,
-        wecom::WeCom,
-    },
     loopback::serve,
     model::{Model, Wire},
     platform::Platform,
@@ -99,24 +96,25 @@ impl World {
     /// Like [`on`](Self::on), with the owner's direct chat as the home chat, so that no hint to set one is sent.
     pub async fn with_home_chat(fake: impl Fake + 'static) -> Self {
         let mut world = Self::on(fake).await;
-        world.set(&world.platform().variable("HOME_CHANNEL"), world.chat_id("owner"));
+        world.set(world.entry().home_variable, world.chat_id("owner"));
         world
     }
 
-    /// Like [`on`](Self::on), with all seven platforms. Feishu is the first.
-    pub async fn on_all_platforms() -> Self {
-        let mut world = Self::on(Feishu::default()).await;
-        world.add(Telegram::default()).await;
-        world.add(Discord::default()).await;
-        world.add(Slack::default()).await;
-        world.add(Matrix::default()).await;
-        world.add(DingTalk::default()).await;
-        world.add(WeCom::default()).await;
+    /// Like [`on`](Self::on), with several platforms.
+    pub async fn on_each(fakes: impl IntoIterator<Item = Arc<dyn Fake>>) -> Self {
+        let mut world = Self::empty().await;
+        for fake in fakes {
+            world.add_shared(fake).await;
+        }
         world
     }
 
     pub async fn add(&mut self, fake: impl Fake + 'static) -> Platform {
-        let platform = Platform::start(fake).await;
+        self.add_shared(Arc::new(fake)).await
+    }
+
+    async fn add_shared(&mut self, fake: Arc<dyn Fake>) -> Platform {
+        let platform = Platform::start_shared(fake).await;
         let fake = &platform.fake;
         fake.env(&platform.origin).into_iter().for_each(|(name, value)| self.set(name, value));
         self.set(&platform.variable("ALLOWED_USERS"), format!("{},{}", fake.user_id("owner"), fake.user_id("member")));
@@ -252,6 +250,11 @@ impl World {
         // Each thread's stack counts, so their number must not depend on the machine.
         self.set("TOKIO_WORKER_THREADS", 2);
         self.wrap(&["prlimit", &format!("--data={}", 256 << 20)]);
+    }
+
+    /// With a limit of `0`, every write of the running gateway's to a file fails.
+    pub fn limit_files(&self, size: &str) {
+        run_host_tool(&["prlimit", "--pid", &self.process_id().to_string(), &format!("--fsize={size}:")]);
     }
 
     /// Starts the gateway with drafts, also on a platform where they must be asked for.

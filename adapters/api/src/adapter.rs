@@ -1,6 +1,6 @@
 //! The trait that each platform implements, with the contract of each method.
 
-use std::convert::Infallible;
+use std::{convert::Infallible, time::SystemTime};
 
 use async_trait::async_trait;
 
@@ -14,7 +14,7 @@ use crate::{
     inbox::Inbox,
     markdown::Markdown,
     media::{Attachment, Upload},
-    outgoing::{Address, DraftId, Outgoing, Stage, TypingState},
+    outgoing::{Address, DraftId, Outgoing, ReadBack, Stage, TypingState},
 };
 
 /// One bot account on one platform.
@@ -43,8 +43,21 @@ pub trait Adapter: Send + Sync {
     /// each part fits.
     fn fits(&self, body: &Markdown) -> bool;
 
-    /// Makes one attempt to deliver one message.
-    async fn send(&self, message: &Outgoing) -> Result<(), SendError>;
+    /// Makes one attempt to deliver one message. It gives the id by which reactions and presses will name the message,
+    /// on a platform that has those.
+    async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError>;
+
+    /// Looks in the chat for a message that was tried no earlier than `since`, with an unknown outcome. The core asks
+    /// before it sends a labelled copy, and takes an error as [`ReadBack::Unknown`].
+    async fn read_back(&self, _message: &Outgoing, _since: SystemTime) -> anyhow::Result<ReadBack> {
+        Ok(ReadBack::Unknown)
+    }
+
+    /// Takes the buttons off the message `id`, once they can do nothing more. Where its text can change, that becomes
+    /// the body of `message`, which says what was chosen. The core only logs a failure.
+    async fn remove_buttons(&self, _id: &MessageId, _message: &Outgoing) -> Result<(), SendError> {
+        Ok(())
+    }
 
     /// Makes one attempt to deliver a file. The body of `message` is empty.
     async fn upload(&self, _message: &Outgoing, _file: &Upload) -> Result<(), SendError> {
@@ -62,6 +75,17 @@ pub trait Adapter: Send + Sync {
     /// After [`SendError::Rejected`] the core deletes the draft, and sends the answer as a new message.
     async fn edit_draft(&self, _draft: &DraftId, _message: &Outgoing, _stage: Stage) -> Result<(), SendError> {
         Err(unsupported())
+    }
+
+    /// The id by which reactions will name a draft once it is final.
+    fn message_of_draft(&self, _draft: &DraftId) -> Option<MessageId> {
+        None
+    }
+
+    /// Whether the draft is only a preview, which goes by itself. The core never finishes or deletes such a draft, and
+    /// sends the answer as a new message.
+    fn is_preview(&self, _draft: &DraftId) -> bool {
+        false
     }
 
     /// Deletes a draft. Where the platform does not allow that, it leaves the draft with a placeholder for its text.

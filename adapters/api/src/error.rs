@@ -21,6 +21,9 @@ pub enum SendError {
     /// The markup was refused, and [`Form::Plain`](crate::Form::Plain) may be accepted.
     #[error("{0:#}")]
     Markup(anyhow::Error),
+    /// Not delivered: the bot may not write to this chat until a person writes there. The message waits for that.
+    #[error("{0:#}")]
+    WindowClosed(anyhow::Error),
     /// The platform will never accept the message.
     #[error("{0:#}")]
     Rejected(anyhow::Error),
@@ -48,6 +51,56 @@ macro_rules! from_transport_error {
 from_transport_error!(reqwest::Error);
 #[cfg(feature = "reqwest012")]
 from_transport_error!(reqwest012::Error);
+
+/// Why a call to a platform's API failed.
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError<R> {
+    #[error("{0}")]
+    Refused(R),
+    /// No response from the platform could be read. The error says whether the request may have arrived.
+    #[error(transparent)]
+    Transport(#[from] SendError),
+}
+
+/// A platform's own error response, which knows what it means for a send and for a connection.
+pub trait Refusal {
+    fn into_send_error(self) -> SendError;
+    fn into_disconnect(self) -> Disconnect;
+}
+
+impl<R> ApiError<R> {
+    /// Makes an unknown outcome retryable, for a step that shows nothing in the chat and so is safe to repeat.
+    pub fn into_retryable(self) -> Self {
+        match self {
+            Self::Transport(SendError::Unknown(cause)) => SendError::retry(cause).into(),
+            other => other,
+        }
+    }
+}
+
+impl<R> From<reqwest::Error> for ApiError<R> {
+    fn from(error: reqwest::Error) -> Self {
+        Self::Transport(error.into())
+    }
+}
+
+impl<R: Refusal> From<ApiError<R>> for SendError {
+    fn from(error: ApiError<R>) -> Self {
+        match error {
+            ApiError::Refused(refusal) => refusal.into_send_error(),
+            ApiError::Transport(error) => error,
+        }
+    }
+}
+
+impl<R: Refusal> From<ApiError<R>> for Disconnect {
+    fn from(error: ApiError<R>) -> Self {
+        match error {
+            ApiError::Refused(refusal) => refusal.into_disconnect(),
+            ApiError::Transport(error) => Self::Lost(error.into()),
+        }
+    }
+}
 
 /// Why a connection ended or could not be made.
 #[derive(Debug, thiserror::Error)]

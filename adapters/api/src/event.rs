@@ -9,7 +9,7 @@ use crate::{
     media::Attachment,
 };
 
-/// A message, an edit, a deletion or a button press in one of the bot's chats. The bot's own messages are not events.
+/// A message, an edit, a deletion, a reaction or a button press in one of the bot's chats. The bot's own messages are not events.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     pub id: MessageId,
@@ -37,6 +37,9 @@ pub struct Event {
     /// The message that this one replies to, or the messages that it forwards. Their content is not in `text`.
     pub quotes: Vec<Quote>,
     pub unreadable: Option<Unreadable>,
+    /// The message that a [reaction](EventKind::Reaction) is on, or whose button was [pressed](EventKind::Press), by the
+    /// id that [`send`](crate::Adapter::send) gave.
+    pub target: Option<MessageId>,
     /// Whatever the adapter needs to write to this place later, such as a reply address.
     /// The core keeps the newest for each place, and hands it back in [`Address`](crate::Address).
     pub handle: Option<String>,
@@ -62,6 +65,7 @@ impl Event {
             sent_at: None,
             quotes: Vec::new(),
             unreadable: None,
+            target: None,
             handle: None,
         }
     }
@@ -70,6 +74,14 @@ impl Event {
     pub fn deleted(id: MessageId, chat: ChatId) -> Self {
         let blank = Self::new(id, Place::chat(chat), ChatKind::Group, Sender::person(""), String::new());
         Self { kind: EventKind::Delete, ..blank }
+    }
+
+    /// `sender` put `emoji` on the message `target`, or took it back. `emoji` is the character, such as 👍, and `id`
+    /// serves only to detect duplicates. The core finds the place by `target`, so `chat` may be empty where the
+    /// platform does not tell it and its message ids are unique across chats.
+    pub fn reaction(id: MessageId, chat: ChatId, sender: Sender, target: MessageId, emoji: &str, is_on: bool) -> Self {
+        let kind = if is_on { EventKind::Reaction } else { EventKind::ReactionRemoved };
+        Self { kind, sender, text: emoji.to_owned(), target: Some(target), ..Self::deleted(id, chat) }
     }
 
     /// The chat `old_id` continues under `new_id`. Pass this event on before any message from the new chat. The core
@@ -90,6 +102,9 @@ pub enum EventKind {
     Edit,
     /// See [`Event::deleted`].
     Delete,
+    /// See [`Event::reaction`]. The core drops one that is not on a message of the bot's.
+    Reaction,
+    ReactionRemoved,
     /// See [`Event::new_chat_id`]. The text is the old id.
     NewChatId,
 }

@@ -10,6 +10,8 @@ use crate::{
     markdown::Markdown,
 };
 
+pub const MAX_BUTTONS: usize = 6;
+
 /// One message that [`fits`](crate::Adapter::fits).
 ///
 /// Only an [`Inline::Mention`](crate::markdown::Inline::Mention) may notify anybody; text never does.
@@ -20,10 +22,20 @@ pub struct Outgoing {
     pub reply_to: Option<MessageId>,
     pub body: Markdown,
     pub form: Form,
-    /// Empty unless the platform has [`buttons`](crate::Capabilities::buttons). At most four.
+    /// Empty unless the platform has [`buttons`](crate::Capabilities::buttons). At most [`MAX_BUTTONS`].
     pub buttons: Vec<Button>,
     /// The idempotency key, which is the same for every attempt: at most 25 ASCII letters, digits and hyphens.
     pub key: String,
+}
+
+/// What a look in the chat tells of a message whose send had an unknown outcome.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ReadBack {
+    /// It is there, with this id if the platform has one.
+    Arrived(Option<MessageId>),
+    /// All that the bot wrote there since the attempt could be read, and the message is not among it.
+    Absent,
+    Unknown,
 }
 
 /// What an adapter needs in order to change a message that it has sent, also after a restart.

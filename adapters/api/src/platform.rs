@@ -2,18 +2,25 @@
 
 use std::path::PathBuf;
 
-use crate::{adapter::Adapter, ids::Place, net::Net, vars::Vars, wording::FixedWording};
+use crate::{adapter::Adapter, ids::Place, login::QrLogin, net::Net, vars::Vars, wording::FixedWording};
 
 /// A platform's entry in the registry.
 pub struct Platform {
-    /// The name in lower case, as in delivery targets. In upper case it is the prefix of the platform's variables.
+    /// The name as in delivery targets: lower-case letters and underscores.
     pub name: &'static str,
+    /// What the platform's variables start with, such as `TELEGRAM` in `TELEGRAM_ALLOWED_USERS`.
+    pub prefix: &'static str,
     /// The name to show to people.
     pub title: &'static str,
     /// What the bot signs in with. Setting any of them switches the platform on.
     pub credentials: &'static [Credential],
     /// The other variables that the adapter reads. It is given only these and its credentials.
     pub variables: &'static [&'static str],
+    /// Variables that the Python release reads, each with the one that it stands in for here if that is not set.
+    pub other_spellings: &'static [(&'static str, &'static str)],
+    /// If there are any, the credentials switch the platform on only together with one of these variables, because
+    /// other software uses them too.
+    pub switches: &'static [&'static str],
     pub guide: Guide,
     /// Whether [`check`](Adapter::check) disconnects a running gateway, because a bot may have only one connection.
     pub check_disconnects_gateway: bool,
@@ -28,6 +35,11 @@ pub struct Platform {
 }
 
 impl Platform {
+    /// The name of one of the platform's variables: `<PREFIX>_<suffix>`.
+    pub fn variable(&self, suffix: &str) -> String {
+        format!("{}_{}", self.prefix, suffix.to_uppercase())
+    }
+
     pub fn own_variable_names(&self) -> impl Iterator<Item = &'static str> {
         let credentials = self.credentials.iter().map(|credential| credential.variable);
         credentials.chain(self.variables.iter().copied())
@@ -66,7 +78,9 @@ impl Credential {
 pub struct Guide {
     /// The platform's name in Chinese, if that is not its title.
     pub chinese_title: Option<&'static str>,
-    /// Where to click, up to the point at which the credentials show.
+    /// The quicker way, which `hermes setup` offers first.
+    pub qr_login: Option<&'static dyn QrLogin>,
+    /// Where to click, up to the point at which the credentials show. There are none if a login is the only way.
     pub steps: &'static [FixedWording],
     /// The kinds of account to choose from, if there are several.
     pub variants: &'static [Variant],

@@ -14,12 +14,8 @@ const CAPABILITIES: Capabilities = Capabilities {
     group_pace: Pace::new(10, 3000),
     // An app may call each endpoint 20 times in a second.
     overall_pace: Pace::new(10, 100),
-    key_lifetime: None,
-    typing_refresh: None,
-    opens_threads: false,
     buttons: true,
     mentions: true,
-    reads_history: false,
     // Each edit spends one of the organisation's monthly API calls.
     drafts: Some(Drafts {
         interval: Duration::from_millis(1500),
@@ -27,8 +23,7 @@ const CAPABILITIES: Capabilities = Capabilities {
         key_lifetime: Some(Duration::from_hours(23)),
     }),
     max_upload: files::MAX_FILE,
-    bang_commands: false,
-    sends_need_connection: false,
+    ..Capabilities::BASIC
 };
 
 struct DingTalk {
@@ -72,8 +67,9 @@ impl Adapter for DingTalk {
         markup::fits(body)
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        outbound::send(&self.api, message).await
+    async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
+        outbound::send(&self.api, message).await?;
+        Ok(None)
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {

@@ -18,13 +18,17 @@ use hermes_adapter::{Credential, Guide, Place, Platform, both};
 
 pub const PLATFORM: Platform = Platform {
     name: "dingtalk",
+    prefix: "DINGTALK",
     title: "DingTalk",
     credentials: &[
         Credential::public(settings::CLIENT_ID, both("Client ID", "Client ID")),
         Credential::secret(settings::CLIENT_SECRET, both("Client Secret", "Client Secret")),
     ],
     variables: &["DINGTALK_BASE_URL", "DINGTALK_REACTIONS"],
+    other_spellings: &[],
+    switches: &[],
     guide: Guide {
+        qr_login: None,
         chinese_title: Some("钉钉"),
         steps: &[
             both(

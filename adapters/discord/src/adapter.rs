@@ -39,8 +39,7 @@ const CAPABILITIES: Capabilities = Capabilities {
         key_lifetime: Some(KEY_LIFETIME),
     }),
     max_upload: files::MAX_UPLOAD,
-    bang_commands: false,
-    sends_need_connection: false,
+    ..Capabilities::BASIC
 };
 
 struct Discord {
@@ -92,8 +91,9 @@ impl Adapter for Discord {
         markup::fits(body)
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        outbound::send(&self.api, &self.cache, message).await
+    async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
+        outbound::send(&self.api, &self.cache, message).await?;
+        Ok(None)
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {

@@ -25,10 +25,14 @@ use hermes_adapter::{Credential, Guide, Platform, both};
 
 pub const PLATFORM: Platform = Platform {
     name: "discord",
+    prefix: "DISCORD",
     title: "Discord",
     credentials: &[Credential::secret(settings::TOKEN, both("Bot token", "机器人令牌"))],
     variables: &[settings::BASE_URL],
+    other_spellings: &[],
+    switches: &[],
     guide: Guide {
+        qr_login: None,
         chinese_title: None,
         steps: &[
             both(

@@ -29,7 +29,6 @@ const CAPABILITIES: Capabilities = Capabilities {
     group_pace: Pace::new(3, 400),
     overall_pace: Pace::new(30, 62),
     key_lifetime: Some(KEY_LIFETIME),
-    typing_refresh: None,
     // A reply can open a thread, but that gets an id of its own and not the message's.
     opens_threads: false,
     buttons: true,
@@ -38,8 +37,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     // A card animates its text between edits, and each edit spends one of a free tenant's monthly API calls.
     drafts: Some(Drafts { interval: Duration::from_secs(3), are_metered: false, key_lifetime: Some(KEY_LIFETIME) }),
     max_upload: files::MAX_FILE,
-    bang_commands: false,
-    sends_need_connection: false,
+    ..Capabilities::BASIC
 };
 
 struct Feishu {
@@ -105,9 +103,9 @@ impl Adapter for Feishu {
         markup::fits(body)
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
+    async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
         self.sent.add(outbound::send(&self.api, message).await?);
-        Ok(())
+        Ok(None)
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {

@@ -37,6 +37,7 @@ macro_rules! scopes {
 
 pub const PLATFORM: Platform = Platform {
     name: "feishu",
+    prefix: "FEISHU",
     title: "Feishu",
     credentials: CREDENTIALS,
     variables: &[
@@ -50,7 +51,10 @@ pub const PLATFORM: Platform = Platform {
         "FEISHU_WEBHOOK_PORT",
         "FEISHU_WEBHOOK_PATH",
     ],
+    other_spellings: &[],
+    switches: &[],
     guide: Guide {
+        qr_login: None,
         chinese_title: Some("飞书"),
         steps: &[
             both(

@@ -28,7 +28,6 @@ const CAPABILITIES: Capabilities = Capabilities {
     key_lifetime: Some(KEY_LIFETIME),
     typing_refresh: Some(Duration::from_secs(outbound::TYPING_LIFETIME.as_secs() * 2 / 3)),
     opens_threads: true,
-    buttons: false,
     mentions: true,
     reads_history: true,
     // Synapse counts edits as messages: by default ten at once, and then one in five seconds.
@@ -36,7 +35,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     // Synapse's default.
     max_upload: 50 << 20,
     bang_commands: true,
-    sends_need_connection: false,
+    ..Capabilities::BASIC
 };
 
 pub(crate) struct Matrix {
@@ -112,8 +111,9 @@ impl Adapter for Matrix {
         markup::fits(body)
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        outbound::send(&*self.session_for_send().await?, message).await
+    async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
+        outbound::send(&*self.session_for_send().await?, message).await?;
+        Ok(None)
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {

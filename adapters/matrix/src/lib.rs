@@ -28,10 +28,14 @@ use hermes_adapter::{Credential, Guide, Platform, Variant, both};
 
 pub const PLATFORM: Platform = Platform {
     name: "matrix",
+    prefix: "MATRIX",
     title: "Matrix",
     credentials: &[HOMESERVER, TOKEN],
     variables: &["MATRIX_USER_ID", "MATRIX_PASSWORD", "MATRIX_RECOVERY_KEY"],
+    other_spellings: &[],
+    switches: &[],
     guide: Guide {
+        qr_login: None,
         chinese_title: None,
         steps: &[
             both(

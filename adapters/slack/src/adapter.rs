@@ -14,8 +14,6 @@ const CAPABILITIES: Capabilities = Capabilities {
     direct_pace: Pace::new(3, 1000),
     group_pace: Pace::new(3, 1000),
     overall_pace: Pace::new(30, 200),
-    key_lifetime: None,
-    typing_refresh: None,
     opens_threads: true,
     buttons: true,
     mentions: true,
@@ -25,7 +23,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     // Slack takes a gigabyte, but an upload is held in memory.
     max_upload: 50 << 20,
     bang_commands: true,
-    sends_need_connection: false,
+    ..Capabilities::BASIC
 };
 
 struct Slack {
@@ -71,8 +69,9 @@ impl Adapter for Slack {
         markup::fits(body)
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        outbound::send(&self.api, message).await
+    async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
+        outbound::send(&self.api, message).await?;
+        Ok(None)
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {

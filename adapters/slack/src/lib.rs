@@ -24,25 +24,29 @@ use hermes_adapter::{Credential, Guide, Platform, both};
 
 pub const PLATFORM: Platform = Platform {
     name: "slack",
+    prefix: "SLACK",
     title: "Slack",
     credentials: &[
         Credential::secret(settings::BOT_TOKEN, both("Bot token", "机器人令牌")).starting("xoxb-"),
         Credential::secret(settings::APP_TOKEN, both("App-level token", "应用级令牌")).starting("xapp-"),
     ],
     variables: &["SLACK_BASE_URL", "SLACK_REACTIONS"],
+    other_spellings: &[],
+    switches: &[],
     guide: Guide {
+        qr_login: None,
         chinese_title: None,
         steps: &[
             both(
                 concat!(
                     "At https://api.slack.com/apps, choose Create New App, then From a manifest, and paste this as \
                      YAML:\n\n",
-                    include_str!("../../../templates/slack-manifest.yaml")
+                    include_str!("../manifest.yaml")
                 ),
                 concat!(
                     "打开 https://api.slack.com/apps ，点「Create New App」，选「From a manifest」，\
                      以 YAML 格式粘贴下面的内容：\n\n",
-                    include_str!("../../../templates/slack-manifest.yaml")
+                    include_str!("../manifest.yaml")
                 ),
             ),
             both(

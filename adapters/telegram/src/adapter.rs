@@ -14,17 +14,13 @@ const CAPABILITIES: Capabilities = Capabilities {
     direct_pace: Pace::new(5, 1000),
     group_pace: Pace::new(5, 3000),
     overall_pace: Pace::new(30, 34),
-    key_lifetime: None,
     // "Typing" shows for five seconds.
     typing_refresh: Some(Duration::from_secs(4)),
-    opens_threads: false,
     buttons: true,
     mentions: true,
-    reads_history: false,
     drafts: Some(Drafts { interval: Duration::from_secs(1), are_metered: false, key_lifetime: None }),
     max_upload: files::MAX_UPLOAD,
-    bang_commands: false,
-    sends_need_connection: false,
+    ..Capabilities::BASIC
 };
 
 struct Telegram {
@@ -65,9 +61,9 @@ impl Adapter for Telegram {
         markup::fits(body)
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
+    async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
         outbound::send::<IgnoredAny>(&self.api, message).await?;
-        Ok(())
+        Ok(None)
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {

@@ -21,10 +21,14 @@ use hermes_adapter::{Credential, Guide, Platform, both};
 
 pub const PLATFORM: Platform = Platform {
     name: "telegram",
+    prefix: "TELEGRAM",
     title: "Telegram",
     credentials: &[Credential::secret(settings::TOKEN, both("Bot token", "机器人令牌"))],
     variables: &[settings::BASE_URL, settings::BASE_FILE_URL, settings::LOCAL_MODE],
+    other_spellings: &[],
+    switches: &[],
     guide: Guide {
+        qr_login: None,
         chinese_title: None,
         steps: &[
             both(

@@ -21,20 +21,15 @@ const CAPABILITIES: Capabilities = Capabilities {
     direct_pace: CHAT_PACE,
     group_pace: CHAT_PACE,
     overall_pace: Pace::new(50, 20),
-    key_lifetime: None,
-    typing_refresh: None,
-    opens_threads: false,
     buttons: true,
-    mentions: false,
-    reads_history: false,
     drafts: Some(Drafts {
         interval: Duration::from_secs(1),
         are_metered: false,
         key_lifetime: Some(drafts::MAX_EDIT_AGE),
     }),
     max_upload: files::MAX_UPLOAD,
-    bang_commands: false,
     sends_need_connection: true,
+    ..Capabilities::BASIC
 };
 
 struct WeCom {
@@ -74,8 +69,9 @@ impl Adapter for WeCom {
         markup::fits(body)
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
-        outbound::send(&self.connection, message).await
+    async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
+        outbound::send(&self.connection, message).await?;
+        Ok(None)
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {

@@ -17,13 +17,17 @@ use hermes_adapter::{Credential, Guide, Place, Platform, both};
 
 pub const PLATFORM: Platform = Platform {
     name: "wecom",
+    prefix: "WECOM",
     title: "WeCom",
     credentials: &[
         Credential::public(settings::BOT_ID, both("Bot ID", "Bot ID")),
         Credential::secret(settings::SECRET, both("Secret", "Secret")),
     ],
     variables: &["WECOM_WEBSOCKET_URL", "WECOM_BOT_NAME"],
+    other_spellings: &[],
+    switches: &[],
     guide: Guide {
+        qr_login: None,
         chinese_title: Some("企业微信"),
         steps: &[
             both(

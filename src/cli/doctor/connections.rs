@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use futures_util::future::join_all;
 use hermes_adapter::{Finding, Platform, net::Net};
-use hermes_config::{Config, platform_variable};
+use hermes_config::Config;
 use hermes_model::{Model, ModelSettings, PROVIDERS, Provider};
 use hermes_runtime::{Bot, Health, enabled_platforms, is_platform_enabled};
 use hermes_setup::platform::{check_credentials, check_permissions};
@@ -44,7 +44,7 @@ pub(crate) fn gateway(report: Option<&Report>, is_further_agent: bool) -> Findin
 pub(crate) async fn proxies(config: &Config) -> Result<Vec<Finding>> {
     let general =
         ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"].into_iter().flat_map(|name| [name.into(), name.to_lowercase()]);
-    let platforms = enabled_platforms(config).map(|platform| platform_variable(platform.name, "PROXY"));
+    let platforms = enabled_platforms(config).map(|platform| platform.variable("PROXY"));
     let mut proxies = BTreeMap::new();
     for name in general.chain(platforms).chain(PROVIDERS.iter().map(Provider::proxy_variable)) {
         if config.vars.get(&name).is_some()

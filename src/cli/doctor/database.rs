@@ -88,5 +88,5 @@ fn rejection(config: &Config, person: &Person, trace: &Trace, would_be_owner: bo
         return Finding::warning(say!("doctor-too-fast", rejection = text), say!("doctor-raise-rate"));
     }
     let id = if would_be_owner { "doctor-let-in-owner" } else { "doctor-let-in-member" };
-    Finding::warning(text, say!(id, line = hermes_access::allowlist_line_with(person, &config.vars)))
+    Finding::warning(text, say!(id, line = hermes_access::allowlist_line_with(person, config)))
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use hermes_access::{Access, HomeChats};
 use hermes_adapter::{ChatKind, Event, Platform, UserId, text};
 use hermes_base::Lock;
-use hermes_config::{Config, dotenv, platform_variable};
+use hermes_config::{Config, dotenv};
 use hermes_model::Model;
 use hermes_runtime::{Bot, Bots, Runtime, Serves};
 use hermes_store::Store;
@@ -93,7 +93,7 @@ async fn record(config: &Config, store: &Store, owner: Person, is_first: bool) -
     let platform = bot.platform();
     let access = Access::new(config)?;
     if is_first {
-        let allowlist = platform_variable(platform, "ALLOWED_USERS");
+        let allowlist = config.platforms.variable(platform, "ALLOWED_USERS");
         dotenv::update(&config.home.dotenv(), &[(&allowlist, id.as_str())])?;
         store.write(move |db| access.record_listed_owner(db, &owner)).await?;
         warn_user(say!("setup-first-owner", id = id.to_string(), allowlist = allowlist));

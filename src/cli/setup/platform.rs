@@ -3,7 +3,7 @@
 use anyhow::Result;
 use hermes_adapter::{Credential, Platform};
 use hermes_base::Lock;
-use hermes_config::{Config, has_credential, platform_variable};
+use hermes_config::{Config, has_credential};
 use hermes_setup::{
     Answers,
     platform::{Checked, check, check_form, choose_variant},
@@ -51,7 +51,7 @@ pub(crate) fn manual_steps(platform: &Platform) -> Vec<String> {
     let line = |variable: &str, what: String| say!("setup-variable-is", variable = variable, what = what);
     let owner = say!("setup-own-id", hint = LANGUAGE.word(platform.user_id_hint));
     (platform.credentials.iter().map(|credential| line(credential.variable, LANGUAGE.word(credential.prompt))))
-        .chain([line(&platform_variable(platform.name, "ALLOWED_USERS"), owner)])
+        .chain([line(&platform.variable("ALLOWED_USERS"), owner)])
         .chain([line(platform.home_variable, say!("setup-home-variable"))])
         .collect()
 }
@@ -64,7 +64,7 @@ async fn sign_in(config: &Config, platform: &Platform, lock: Option<&Lock>) -> R
     if !is_kept {
         ask_for_credentials(&mut answers, platform)?;
     }
-    let switch = platform_variable(platform.name, "ENABLED");
+    let switch = platform.variable("ENABLED");
     if config.vars.flag(&switch)? == Some(false) && yes_or_no(&say!("setup-switch-on"), None, None)? {
         answers.set(&switch, "true");
     }

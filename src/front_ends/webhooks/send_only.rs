@@ -6,7 +6,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
 use hermes_adapter::{
-    Adapter, Capabilities, Disconnect, Inbox, Markdown, Outgoing, Pace, Place, SendError, async_trait, text,
+    Adapter, Capabilities, Disconnect, Inbox, Markdown, MessageId, Outgoing, Pace, Place, SendError, async_trait, text,
 };
 use hermes_config::Config;
 use hermes_types::{BotId, ChatRef, WEBHOOK};
@@ -23,15 +23,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     group_pace: PACE,
     overall_pace: Pace::new(50, 100),
     key_lifetime: Some(Duration::from_hours(github::KEY_LIFETIME_HOURS as u64)),
-    max_upload: 0,
-    typing_refresh: None,
-    drafts: None,
-    mentions: false,
-    buttons: false,
-    opens_threads: false,
-    reads_history: false,
-    sends_need_connection: false,
-    bang_commands: false,
+    ..Capabilities::BASIC
 };
 
 struct SendOnly(Arc<Config>);
@@ -71,14 +63,14 @@ impl Adapter for SendOnly {
         github::fits(body)
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
+    async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
         let chat = message.to.place.chat.as_str();
         if let Some(route) = chat.strip_prefix(LOG) {
             info!("webhook {route}: the answer is: {}", text::preview(&message.body.plain(), MAX_LOGGED_CHARS));
-            return Ok(());
+            return Ok(None);
         }
         match chat.strip_prefix(GITHUB).and_then(Issue::parse) {
-            Some(issue) => github::comment(&self.0, &issue, message).await,
+            Some(issue) => github::comment(&self.0, &issue, message).await.map(|()| None),
             None => Err(SendError::Rejected(anyhow!("a webhook's sender cannot be written to"))),
         }
     }

@@ -1,11 +1,11 @@
 //! Keeps a node away from a platform once its leases may have expired, as after a freeze.
 
-use std::{convert::Infallible, future::poll_fn, pin::pin, task::Poll};
+use std::{convert::Infallible, future::poll_fn, pin::pin, task::Poll, time::SystemTime};
 
 use anyhow::Result;
 use hermes_adapter::{
     Adapter, Address, Attachment, Capabilities, Disconnect, DraftId, Excerpt, Finding, Group, Inbox, Markdown,
-    MessageId, Outgoing, PastMessage, SendError, Stage, TypingState, Upload, UserId, async_trait,
+    MessageId, Outgoing, PastMessage, ReadBack, SendError, Stage, TypingState, Upload, UserId, async_trait,
 };
 use hermes_store::Fence;
 
@@ -53,8 +53,24 @@ impl Adapter for Fenced {
         self.while_held(self.adapter.run(inbox)).await
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
+    async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
         self.while_held(self.adapter.send(message)).await
+    }
+
+    async fn read_back(&self, message: &Outgoing, since: SystemTime) -> Result<ReadBack> {
+        self.while_held(self.adapter.read_back(message, since)).await
+    }
+
+    async fn remove_buttons(&self, id: &MessageId, message: &Outgoing) -> Result<(), SendError> {
+        self.while_held(self.adapter.remove_buttons(id, message)).await
+    }
+
+    fn message_of_draft(&self, draft: &DraftId) -> Option<MessageId> {
+        self.adapter.message_of_draft(draft)
+    }
+
+    fn is_preview(&self, draft: &DraftId) -> bool {
+        self.adapter.is_preview(draft)
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use hermes_adapter::{Adapter, AdapterContext, Platform, Vars, net::Net};
 use hermes_base::{Home, Language, NoticeError};
-use hermes_config::{Config, platform_variable};
+use hermes_config::Config;
 use hermes_store::Fence;
 
 use crate::{
@@ -77,7 +77,7 @@ impl Bot {
 pub fn open_adapter(platform: &Platform, vars: &Vars, home: &Home, language: Language) -> Result<Box<dyn Adapter>> {
     (platform.open)(&AdapterContext {
         vars: &platform.own_variables(vars),
-        net: Net::new(vars, &platform_variable(platform.name, "PROXY"))?,
+        net: Net::new(vars, &platform.variable("PROXY"))?,
         data_dir: data_folder::current(home, platform.name),
         menu: &table::menu(language),
     })

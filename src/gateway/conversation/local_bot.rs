@@ -4,7 +4,8 @@ use std::convert::Infallible;
 
 use anyhow::{anyhow, ensure};
 use hermes_adapter::{
-    Adapter, Attachment, Capabilities, Disconnect, Inbox, Markdown, Outgoing, Pace, SendError, TooLarge, async_trait,
+    Adapter, Attachment, Capabilities, Disconnect, Inbox, Markdown, MessageId, Outgoing, Pace, SendError, TooLarge,
+    async_trait,
 };
 use tokio::io::AsyncReadExt;
 
@@ -12,21 +13,8 @@ use crate::conversation::events::{Conversations, TurnEvent};
 
 const NAME: &str = "hermes";
 const UNPACED: Pace = Pace::new(1000, 1);
-const CAPABILITIES: Capabilities = Capabilities {
-    direct_pace: UNPACED,
-    group_pace: UNPACED,
-    overall_pace: UNPACED,
-    key_lifetime: None,
-    typing_refresh: None,
-    opens_threads: false,
-    buttons: false,
-    mentions: false,
-    reads_history: false,
-    drafts: None,
-    max_upload: 0,
-    bang_commands: false,
-    sends_need_connection: false,
-};
+const CAPABILITIES: Capabilities =
+    Capabilities { direct_pace: UNPACED, group_pace: UNPACED, overall_pace: UNPACED, ..Capabilities::BASIC };
 
 pub(crate) struct LocalBot(pub Conversations);
 
@@ -62,10 +50,14 @@ impl Adapter for LocalBot {
         Ok(bytes)
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<(), SendError> {
+    async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
         // Here only a `/background` task's answer is a reply to a message.
         let event = if message.reply_to.is_some() { TurnEvent::TaskMessage } else { TurnEvent::Message };
         let is_queued = self.0.get(&message.to.place.chat).push(event(message.body.clone()));
-        if is_queued { Ok(()) } else { Err(SendError::retry(anyhow!("the conversation's events are not being read"))) }
+        if is_queued {
+            Ok(None)
+        } else {
+            Err(SendError::retry(anyhow!("the conversation's events are not being read")))
+        }
     }
 }

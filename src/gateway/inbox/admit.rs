@@ -63,6 +63,7 @@ impl Admission {
             EventKind::Edit if may_add_mention(&event) => event.kind = EventKind::Message,
             EventKind::Edit | EventKind::Delete => return group_context::record(rules, db, &event, chat),
             EventKind::NewChatId => return chat_ids::record(db, chat, &event.text),
+            EventKind::Reaction | EventKind::ReactionRemoved => return Ok(()),
             EventKind::Message | EventKind::Press => {}
         }
         let sender = bot.person(&event.sender);

@@ -101,7 +101,7 @@ pub(crate) fn log(db: &Db, agent: &AgentSettings, bot: &Arc<Bot>, sender: &Sende
             bot.id,
             if would_be_owner { " as an owner" } else { "" },
             config.home.dotenv().display(),
-            hermes_access::allowlist_line_with(&person, &config.vars),
+            hermes_access::allowlist_line_with(&person, &config),
         );
     });
     Ok(())

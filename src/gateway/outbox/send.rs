@@ -218,7 +218,7 @@ impl<'a> MessageSender<'a> {
 
     async fn attempt(&self, message: &Outgoing) -> Result<(), SendError> {
         let adapter = &self.bot.adapter;
-        let Some(file) = &self.entry.message.file else { return adapter.send(message).await };
+        let Some(file) = &self.entry.message.file else { return adapter.send(message).await.map(drop) };
         let _permit = UPLOADS.acquire().await;
         let upload = attach::read_copy(file, &self.agent.config.home, adapter.capabilities().max_upload).await;
         adapter.upload(message, &upload.map_err(SendError::Rejected)?).await
@@ -292,7 +292,10 @@ impl<'a> MessageSender<'a> {
                     sleep(backoff::after(failures).max(wait.unwrap_or_default()).min(LONGEST_WAIT)).await;
                 }
                 SendError::Unknown(_) => sleep(backoff::after(failures)).await,
-                SendError::Markup(_) | SendError::Unclassified(_) | SendError::Rejected(_) => break,
+                SendError::Markup(_)
+                | SendError::Unclassified(_)
+                | SendError::WindowClosed(_)
+                | SendError::Rejected(_) => break,
             }
         }
         Ok(None)

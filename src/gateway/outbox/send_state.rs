@@ -53,7 +53,9 @@ pub(crate) fn after_error(
     let has_had_tries = failures >= FEW_TRIES;
     match error {
         SendError::Markup(_) if form == Form::Rich => AfterError::RetryPlain,
-        SendError::Markup(_) | SendError::Rejected(_) => AfterError::GiveUp(error.to_string()),
+        SendError::Markup(_) | SendError::Rejected(_) | SendError::WindowClosed(_) => {
+            AfterError::GiveUp(error.to_string())
+        }
         SendError::Unclassified(_) if has_had_tries => AfterError::GiveUp(error.to_string()),
         _ if has_had_tries && age > GIVE_UP_AFTER => AfterError::GiveUp(format!("it kept failing for a day: {error}")),
         SendError::Retry { wait: Some(asked), .. } => AfterError::Retry(backoff.max(*asked).min(LONGEST_WAIT)),

@@ -8,15 +8,13 @@ use std::{
 use hermes_test_world::{
     Platform,
     model::markers,
-    service::{Feature, OutgoingMessage},
+    service::{Feature, LABEL, OutgoingMessage},
 };
 
 use super::plan::{Outcome, Plan, PlannedMessage, Prompt, Source, Task};
 
 /// How often each kind of event happened, which shows that a run has met the faults that it was meant to.
 pub(crate) type Counts = BTreeMap<&'static str, u64>;
-
-pub(crate) const LABEL: &str = "Sent again";
 
 /// Something that a chat may show only once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

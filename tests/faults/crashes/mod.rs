@@ -4,7 +4,6 @@
 //! program's threads meet it, so a rare fault may need its seed a few times. `docs/testing.md` has the commands.
 
 pub(crate) mod audit;
-mod moments;
 pub(crate) mod owner;
 pub(crate) mod plan;
 
@@ -87,7 +86,7 @@ impl Round {
     }
 
     async fn new(seed: u64) -> Self {
-        let mut world = World::on_all_platforms().await;
+        let mut world = World::on_each(crate::registry::fakes()).await;
         for platform in world.platforms.clone() {
             world.set(&platform.variable("STREAMING"), true);
         }

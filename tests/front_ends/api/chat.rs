@@ -1,10 +1,10 @@
 //! Chat completions, and the sessions behind them.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
     api::API_KEY,
     eventually,
-    fakes::telegram::Telegram,
     model::{REVIEW, Reply, chunk},
 };
 use serde_json::{Value, json};

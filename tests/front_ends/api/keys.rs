@@ -4,10 +4,10 @@ use base64::{
     Engine,
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
 };
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     MULTIPLEX, World,
     api::{API_KEY, Api},
-    fakes::telegram::Telegram,
     files::PNG,
     model::Reply,
 };

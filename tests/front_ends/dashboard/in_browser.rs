@@ -2,11 +2,12 @@
 
 use std::fs;
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     Platform, World,
     browser::{Browser, DESKTOP, Device, PHONE},
     direct, eventually,
-    fakes::{feishu::Feishu, telegram::Telegram},
     files::{PNG, skill_file},
     mention,
     model::{KEY, Model, Reply},

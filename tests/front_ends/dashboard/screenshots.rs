@@ -3,11 +3,12 @@
 
 use std::path::Path;
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
     browser::{Browser, DESKTOP, Device, PHONE},
     direct,
-    fakes::{feishu::Feishu, telegram::Telegram},
     files::skill_file,
     mention,
     model::Reply,

@@ -1,8 +1,9 @@
 //! What the dashboard does not show, and does not send anywhere.
 
+use hermes_matrix_fake::Matrix;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World, direct,
-    fakes::{matrix::Matrix, telegram::Telegram},
     files::skill_file,
     model::{KEY, Model, Reply},
     service::Fault,

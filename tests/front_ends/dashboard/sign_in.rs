@@ -1,11 +1,11 @@
 //! Who gets in, for how long, and from where.
 
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     MULTIPLEX, World,
     dashboard::{Visitor, secret_in},
-    direct,
-    fakes::{feishu::Feishu, telegram::Telegram},
-    mention, poll,
+    direct, mention, poll,
 };
 use reqwest::header::{HOST, ORIGIN, SET_COOKIE};
 

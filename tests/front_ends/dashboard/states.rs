@@ -1,15 +1,9 @@
 //! The screens tell of a message, a run and the usage what the command line does.
 
 use hermes_adapter::Media;
-use hermes_test_world::{
-    World,
-    dashboard::Visitor,
-    direct,
-    fakes::{feishu::Feishu, telegram::Telegram},
-    mention,
-    service::Fault,
-    with_file,
-};
+use hermes_feishu_fake::Feishu;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, dashboard::Visitor, direct, mention, service::Fault, with_file};
 
 async fn started() -> (World, Visitor) {
     let mut world = World::with_home_chat(Telegram::default()).await;

@@ -1,9 +1,8 @@
 //! What the client is shown of the chats, and what it can do there.
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    World, direct,
-    fakes::telegram::Telegram,
-    in_thread,
+    World, direct, in_thread,
     model::{KEY, Model},
 };
 use serde_json::{Value, json};

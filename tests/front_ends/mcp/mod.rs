@@ -4,7 +4,8 @@ mod asking;
 mod chats;
 mod client;
 
-use hermes_test_world::{World, fakes::telegram::Telegram, files::PNG, service::Media, with_file};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{World, files::PNG, service::Media, with_file};
 use serde_json::json;
 
 #[tokio::test]

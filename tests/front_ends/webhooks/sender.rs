@@ -1,7 +1,8 @@
 //! Starts a gateway with routes, and posts to them.
 
 use hermes_adapter::{Vars, net::Net};
-use hermes_test_world::{World, fakes::telegram::Telegram};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::World;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 

@@ -8,11 +8,12 @@ use std::{
 
 use fastrand::Rng;
 use futures_util::future::join_all;
-use hermes_test_world::{
-    MULTIPLEX, Platform, Profile, TIMEOUT, World,
-    fakes::{discord::Discord, feishu::Feishu, matrix::Matrix, slack::Slack, telegram::Telegram},
-    nodes::PostgresServer,
-};
+use hermes_discord_fake::Discord;
+use hermes_feishu_fake::Feishu;
+use hermes_matrix_fake::Matrix;
+use hermes_slack_fake::Slack;
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{MULTIPLEX, Platform, Profile, TIMEOUT, World, nodes::PostgresServer};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 

@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     Tables, World,
-    fakes::telegram::Telegram,
     files::{FILE_MODE, raw_zip},
     postgres::TestDatabase,
 };

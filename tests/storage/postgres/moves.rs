@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World, eventually,
-    fakes::telegram::Telegram,
     postgres::TestDatabase,
     python::{Chat, State},
     terminal::Terminal,

@@ -3,6 +3,7 @@
 mod body;
 mod client;
 mod socket;
+mod tcp;
 
 pub use body::{MAX_PAYLOAD, body, delay_header, file};
 #[cfg(feature = "reqwest012")]

@@ -4,20 +4,15 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use futures_util::{FutureExt, SinkExt, StreamExt};
-use http::{HeaderMap, StatusCode, Uri};
-use hyper_util::client::legacy::connect::{
-    HttpConnector,
-    proxy::{SocksV5, Tunnel},
-};
+use http::{HeaderMap, StatusCode};
 use tokio::{
     net::TcpStream,
     time::{Instant, Interval, MissedTickBehavior, interval_at, sleep_until, timeout},
 };
 use tokio_tungstenite::{
     Connector, MaybeTlsStream, WebSocketStream,
-    tungstenite::{self, Bytes, Message, protocol::WebSocketConfig},
+    tungstenite::{self, Bytes, Message, client::IntoClientRequest, protocol::WebSocketConfig},
 };
-use tower_service::Service;
 use url::Url;
 
 use super::{
@@ -57,18 +52,26 @@ pub enum SocketError {
 impl Net {
     /// Opens a WebSocket. Errors show only the host of `url`, because the rest often holds a secret ticket.
     pub async fn open_socket(&self, url: &str) -> Result<Socket, SocketError> {
+        self.open_socket_with(url, HeaderMap::new()).await
+    }
+
+    /// The same, with further headers in the request that opens it.
+    pub async fn open_socket_with(&self, url: &str, headers: HeaderMap) -> Result<Socket, SocketError> {
         let url = Url::parse(url).context("the WebSocket's address is not valid").map_err(SocketError::Broken)?;
         let host = url.host_str().unwrap_or_default();
         let open = async {
-            let tcp = self.connect(&url).await.with_context(|| format!("cannot reach {host}"));
+            let port = url.port_or_known_default().unwrap_or(443);
+            let tcp = self.connect(host, port, matches!(url.scheme(), "wss" | "https")).await;
             let tcp = tcp.map_err(SocketError::Broken)?;
+            let mut request = url.as_str().into_client_request()?;
+            request.headers_mut().extend(headers);
             let limits = WebSocketConfig::default()
                 .read_buffer_size(16 << 10)
                 .max_message_size(Some(MAX_PAYLOAD))
                 .max_frame_size(Some(MAX_PAYLOAD));
             let tls = Connector::Rustls(self.tls.clone());
             let (stream, _) =
-                tokio_tungstenite::client_async_tls_with_config(url.as_str(), tcp, Some(limits), Some(tls)).await?;
+                tokio_tungstenite::client_async_tls_with_config(request, tcp, Some(limits), Some(tls)).await?;
             Ok(Socket {
                 stream,
                 heartbeat: heartbeat_timer(self.heartbeat()),
@@ -77,35 +80,6 @@ impl Net {
             })
         };
         timeout(2 * CONNECT_TIMEOUT, open).await.map_err(|_| SocketError::Broken(anyhow!("{host} did not answer")))?
-    }
-
-    async fn connect(&self, url: &Url) -> anyhow::Result<TcpStream> {
-        let scheme = if url.scheme() == "wss" { "https" } else { "http" };
-        let host = url.host_str().unwrap_or_default();
-        let port = url.port_or_known_default().unwrap_or(443);
-        let target: Uri = format!("{scheme}://{host}:{port}").parse()?;
-
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        let stream = match self.proxy_to(&target) {
-            None => tcp.call(target).await?,
-            Some(proxy) if proxy.uri().scheme_str() == Some("http") => {
-                let mut tunnel = Tunnel::new(proxy.uri().clone(), tcp);
-                if let Some(auth) = proxy.basic_auth() {
-                    tunnel = tunnel.with_auth(auth.clone());
-                }
-                tunnel.call(target).await.context("through the proxy")?
-            }
-            Some(proxy) => {
-                let mut socks = SocksV5::new(proxy.uri().clone(), tcp);
-                if let Some((user, password)) = proxy.raw_auth() {
-                    socks = socks.with_auth(user.into(), password.into());
-                }
-                socks.call(target).await.context("through the proxy")?
-            }
-        };
-        Ok(stream.into_inner())
     }
 }
 

@@ -1,0 +1,10 @@
+// The list of platforms, which the program and the tests both read: each one's Cargo feature, adapter and fake.
+platforms! {
+    "feishu": hermes_feishu, hermes_feishu_fake::Feishu;
+    "telegram": hermes_telegram, hermes_telegram_fake::Telegram;
+    "discord": hermes_discord, hermes_discord_fake::Discord;
+    "slack": hermes_slack, hermes_slack_fake::Slack;
+    "matrix": hermes_matrix, hermes_matrix_fake::Matrix;
+    "dingtalk": hermes_dingtalk, hermes_dingtalk_fake::DingTalk;
+    "wecom": hermes_wecom, hermes_wecom_fake::WeCom;
+}

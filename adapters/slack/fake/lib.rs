@@ -1,0 +1,511 @@
+//! Slack: the Web API and Socket Mode, for an app that was made from our manifest.
+
+#![allow(clippy::unwrap_used)]
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock, Mutex},
+};
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{
+        Path, Query, State, WebSocketUpgrade,
+        ws::{Message, WebSocket},
+    },
+    http::{HeaderMap, StatusCode},
+    response::{IntoResponse, Response},
+    routing::{any, get, post},
+};
+use regex::Regex;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use hermes_adapter::Platform;
+use hermes_test_world::service::{
+    Change, Connection, Fake, Fault, Feature, File, IncomingMessage, Media, OutgoingMessage, PEOPLE, Service,
+    broken_response, number_in_crowd,
+};
+
+const BOT_TOKEN: &str = "xoxb-1-2-botsecret";
+const APP_TOKEN: &str = "xapp-1-ADEMO-3-appsecret";
+const MANIFEST: &str = include_str!("../manifest.yaml");
+
+/// Clones steer the same server.
+#[derive(Clone, Default)]
+pub struct Slack {
+    /// A scope of the manifest that the bot was not given.
+    withheld: Option<&'static str>,
+    retirements: watch::Sender<()>,
+    gaps: watch::Sender<usize>,
+    pub conditions: watch::Sender<Conditions>,
+    /// What acknowledgements have shown to the senders of slash commands.
+    pub private_replies: watch::Sender<Vec<String>>,
+}
+
+#[derive(Default)]
+pub struct Conditions {
+    /// Slash commands are given in this chat, which the bot is not in.
+    pub foreign_chat: Option<&'static str>,
+    /// Requests for missed messages wait.
+    pub withholds_history: bool,
+    /// A send whose response is to be lost shows, and is answered with `internal_error`.
+    pub has_incident: bool,
+}
+
+impl Slack {
+    pub fn without_scope(scope: &'static str) -> Self {
+        Self { withheld: Some(scope), ..Self::default() }
+    }
+
+    /// Announces the end of the open sockets and stops delivering on them, but leaves them open.
+    pub fn retire_sockets(&self) {
+        self.retirements.send_replace(());
+    }
+
+    /// How many sockets were opened after the first while no other was open.
+    pub fn gaps(&self) -> usize {
+        *self.gaps.borrow()
+    }
+
+    /// The thread that grows under a message.
+    pub fn thread_under(incoming: &IncomingMessage) -> String {
+        ts(incoming)
+    }
+}
+
+impl Fake for Slack {
+    fn entry(&self) -> &'static Platform {
+        &hermes_slack::PLATFORM
+    }
+
+    fn routes(&self, service: Service, origin: &str) -> Router {
+        let manifest: Value = serde_saphyr::from_str(MANIFEST).expect("the manifest is YAML");
+        let server =
+            Server { slack: self.clone(), service, origin: origin.to_owned(), manifest, uploads: Mutex::default() };
+        Router::new()
+            .route("/api/{method}", any(call))
+            .route("/link", get(open_socket))
+            .route("/files-pri/{number}", get(download))
+            .route("/upload/{index}", post(upload))
+            .with_state(Arc::new(server))
+    }
+
+    fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
+        let vars = [("SLACK_BOT_TOKEN", BOT_TOKEN), ("SLACK_APP_TOKEN", APP_TOKEN), ("SLACK_BASE_URL", origin)];
+        vars.map(|(name, value)| (name, value.to_owned())).into()
+    }
+
+    fn secret_variable(&self) -> &'static str {
+        "SLACK_BOT_TOKEN"
+    }
+
+    fn user_id(&self, user: &str) -> String {
+        user_id(user)
+    }
+
+    fn chat_id(&self, chat: &str) -> String {
+        chat_id(chat)
+    }
+
+    #[rustfmt::skip]
+    fn features(&self) -> &'static [Feature] {
+        use Feature::*;
+        &[
+            People, Groups, Connection, WebSocket, Acknowledgements, Names, Quotes, FilesIn, FilesOut, Drafts, Threads,
+            Buttons, Unmentioned, Backlog, Redelivers, Bots, Mentions, RefusesMarkup, TypingIndicator, Edits, Deletions,
+            ThreadHistory, GroupNames, GroupList, ResumableDrafts,
+        ]
+    }
+}
+
+struct Server {
+    slack: Slack,
+    service: Service,
+    origin: String,
+    manifest: Value,
+    /// Each with the length that was announced.
+    uploads: Mutex<Vec<(File, usize)>>,
+}
+
+async fn call(
+    State(server): State<Arc<Server>>,
+    Path(method): Path<String>,
+    Query(query): Query<HashMap<String, String>>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let token = if method == "apps.connections.open" { APP_TOKEN } else { BOT_TOKEN };
+    if headers.get("authorization").is_none_or(|given| *given != format!("Bearer {token}")) {
+        return error_response("invalid_auth");
+    }
+    let needed = match method.as_str() {
+        "chat.postMessage" | "chat.update" | "chat.delete" => Some("chat:write"),
+        "files.getUploadURLExternal" | "files.completeUploadExternal" => Some("files:write"),
+        "conversations.open" => Some("im:write"),
+        "reactions.add" | "reactions.remove" => Some("reactions:write"),
+        "users.info" => Some("users:read"),
+        "users.conversations" => Some("channels:read"),
+        _ => None,
+    };
+    if needed.is_some_and(|scope| !server.scopes().contains(&scope)) {
+        return Json(json!({"ok": false, "error": "missing_scope", "needed": needed})).into_response();
+    }
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let foreign_chat = server.slack.conditions.borrow().foreign_chat;
+    if let Some(chat) = foreign_chat
+        && (body["channel"] == chat || query.get("channel").is_some_and(|asked| asked == chat))
+    {
+        return error_response(if chat.starts_with('C') { "not_in_channel" } else { "channel_not_found" });
+    }
+    if query.contains_key("oldest") {
+        drop(server.slack.conditions.subscribe().wait_for(|conditions| !conditions.withholds_history).await);
+    }
+    let mut answer = match method.as_str() {
+        "auth.test" => json!({"user": "Demo Bot", "user_id": "UDEMO", "bot_id": "BDEMO", "team": "Demo",
+            "team_id": "T1", "url": "https://demo.slack.com/"}),
+        "apps.connections.open" => json!({"url": format!("{}/link?ticket=1", server.origin.replace("http", "ws"))}),
+        "users.info" => json!({"user": {"id": query["user"], "real_name": short_name(&query["user"])}}),
+        "users.conversations" => server.channels(&query),
+        "conversations.history" | "conversations.replies" => server.history(&query),
+        "conversations.open" => json!({"channel": {"id": chat_id(&short_name(body["users"].as_str().unwrap()))}}),
+        "chat.postMessage" | "chat.update" => return server.handle_send(body),
+        "chat.delete" => {
+            server.service.delete(message_number(&body).expect("a ts"));
+            json!({})
+        }
+        "files.getUploadURLExternal" => {
+            let (name, mut uploads) = (query["filename"].clone(), server.uploads.lock().unwrap());
+            let (kind, index) = (if name.ends_with(".png") { Media::Picture } else { Media::File }, uploads.len());
+            uploads.push((File { kind, name, bytes: Vec::new() }, query["length"].parse().unwrap()));
+            json!({"upload_url": format!("{}/upload/{index}", server.origin), "file_id": format!("F{index}")})
+        }
+        "files.completeUploadExternal" => return server.share(body),
+        "reactions.add" => {
+            server.service.typing(&short_name(body["channel"].as_str().unwrap_or_default()), None);
+            json!({})
+        }
+        "reactions.remove" => json!({}),
+        _ => return server.violation("unknown_method"),
+    };
+    answer["ok"] = true.into();
+    ([("x-oauth-scopes", server.scopes().join(","))], Json(answer)).into_response()
+}
+
+async fn download(State(server): State<Arc<Server>>, Path(number): Path<u64>, headers: HeaderMap) -> Response {
+    let has_token = headers.get("authorization").is_some_and(|given| *given == format!("Bearer {BOT_TOKEN}"));
+    if !has_token || !server.scopes().contains(&"files:read") {
+        return axum::response::Html("<title>Sign in</title>").into_response();
+    }
+    server.service.download(number).map(|file| file.bytes).ok_or(StatusCode::NOT_FOUND).into_response()
+}
+
+async fn upload(State(server): State<Arc<Server>>, Path(index): Path<usize>, body: Bytes) {
+    server.uploads.lock().unwrap()[index].0.bytes = body.into();
+}
+
+async fn open_socket(State(server): State<Arc<Server>>, upgrade: WebSocketUpgrade) -> Response {
+    let retirements = server.slack.retirements.subscribe();
+    if server.service.read(|state| state.connections_opened > 0 && state.open_connections.is_empty()) {
+        server.slack.gaps.send_modify(|gaps| *gaps += 1);
+    }
+    match server.service.connect() {
+        Some(connection) => {
+            upgrade.on_upgrade(async move |socket| _ = server.serve(socket, connection, retirements).await)
+        }
+        None => StatusCode::SERVICE_UNAVAILABLE.into_response(),
+    }
+}
+
+impl Server {
+    async fn serve(
+        &self,
+        mut socket: WebSocket,
+        connection: Connection,
+        mut retirements: watch::Receiver<()>,
+    ) -> Option<()> {
+        let text = |frame: Value| Message::text(frame.to_string());
+        socket.send(text(json!({"type": "hello", "num_connections": 1}))).await.ok()?;
+        let mut is_retired = false;
+        loop {
+            tokio::select! {
+                biased;
+                () = connection.silenced() => return connection.next().await.map(drop),
+                _ = retirements.changed() => {
+                    is_retired = true;
+                    socket.send(text(json!({"type": "disconnect", "reason": "refresh_requested"}))).await.ok()?;
+                }
+                frame = socket.recv() => if let Message::Text(frame) = frame?.ok()? {
+                    let frame: Value = serde_json::from_str(&frame).unwrap_or_default();
+                    if let Some(reply) = frame["payload"]["text"].as_str() {
+                        self.slack.private_replies.send_modify(|replies| replies.push(reply.to_owned()));
+                    }
+                    if let Ok(number) = frame["envelope_id"].as_str().unwrap_or_default().parse() {
+                        self.service.acknowledge(number);
+                    }
+                },
+                incoming = connection.next(), if !is_retired => for envelope in self.envelopes(&incoming?) {
+                    socket.send(text(envelope)).await.ok()?;
+                },
+            }
+        }
+    }
+
+    /// The envelopes for a message. The last one's id is the message's number.
+    fn envelopes(&self, incoming: &IncomingMessage) -> Vec<Value> {
+        let id = incoming.number.to_string();
+        let envelope = |kind: &str, payload: Value| json!({"type": kind, "envelope_id": id, "payload": payload});
+        let (user, channel, trigger) =
+            (user_id(incoming.user), chat_id(incoming.chat()), format!("{}.trigger", ts(incoming)));
+        if let Some(outgoing) = &incoming.press {
+            let buttons = outgoing.raw["blocks"][1]["elements"].as_array().expect("a list");
+            let button = buttons.iter().find(|button| button["text"]["text"] == incoming.text);
+            let press = json!({"type": "block_actions", "trigger_id": trigger, "actions": [button],
+                "user": {"id": user}, "channel": {"id": outgoing.raw["channel"]},
+                "message": {"ts": "1800000000.000001", "thread_ts": outgoing.raw["thread_ts"]}});
+            return vec![envelope("interactive", press)];
+        }
+        if let Some(change @ (Change::Edit(number) | Change::Delete(number))) = incoming.change {
+            let before = self.service.read(|state| state.history[number as usize - 1].clone());
+            let mut event = match change {
+                Change::Edit(_) => {
+                    json!({"subtype": "message_changed", "message": self.message(&IncomingMessage { number, ..incoming.clone() })})
+                }
+                Change::Delete(_) => json!({"subtype": "message_deleted", "deleted_ts": ts(&before)}),
+            };
+            (event["type"], event["channel"], event["ts"]) = ("message".into(), channel.into(), ts(incoming).into());
+            event["previous_message"] = self.message(&before);
+            return vec![envelope("events_api", json!({"event": event}))];
+        }
+        if is_slash_command(incoming) {
+            let (name, arguments) = incoming.text.split_once(' ').unwrap_or((&incoming.text, ""));
+            let ours = self.manifest["features"]["slash_commands"].as_array().expect("a list");
+            let is_ours = ours.iter().any(|command| command["command"] == name);
+            // People reach the other commands through the catch-all.
+            let (name, arguments) = if is_ours { (name, arguments) } else { ("/hermes", incoming.text.as_str()) };
+            let channel = self.slack.conditions.borrow().foreign_chat.unwrap_or(&channel);
+            let command = json!({"team_id": "T1", "channel_id": channel, "user_id": user, "trigger_id": trigger,
+                "command": name, "text": escape(arguments), "response_url": "https://hooks.slack.com/1"});
+            return vec![envelope("slash_commands", command)];
+        }
+        let event = |kind: &str| {
+            let mut event = self.message(incoming);
+            (event["type"], event["channel"]) = (kind.into(), channel.as_str().into());
+            envelope("events_api", json!({"event_id": format!("Ev{kind}{}", incoming.number), "event": event}))
+        };
+        if !incoming.mention || incoming.group.is_none() {
+            return vec![event("message")];
+        }
+        // An app that also subscribes to mentions hears each twice, in either order.
+        let mut both = vec![event("message"), event("app_mention")];
+        both.rotate_left(incoming.number as usize % 2);
+        both[0]["envelope_id"] = format!("twin of {}", incoming.number).into();
+        both
+    }
+
+    /// Each page has one channel.
+    fn channels(&self, query: &HashMap<String, String>) -> Value {
+        let page: usize = query.get("cursor").map_or(0, |cursor| cursor.parse().unwrap());
+        let listed = self.service.list_groups();
+        let channels =
+            Vec::from_iter(listed.get(page).map(|(group, name)| json!({"id": chat_id(group), "name": name})));
+        let next = if page + 1 < listed.len() { (page + 1).to_string() } else { String::new() };
+        json!({"channels": channels, "response_metadata": {"next_cursor": next}})
+    }
+
+    /// A chat comes newest first. A thread comes oldest first, in pages that each repeat its first message.
+    fn history(&self, query: &HashMap<String, String>) -> Value {
+        let root = query.get("ts");
+        let is_wanted = |incoming: &&IncomingMessage| {
+            let is_here = chat_id(incoming.chat()) == query["channel"] && thread_ts(incoming).as_ref() == root;
+            let is_in_range = query.get("oldest").is_none_or(|oldest| ts(incoming) > *oldest)
+                && query.get("latest").is_none_or(|latest| ts(incoming) < *latest);
+            is_here
+                && is_in_range
+                && incoming.press.is_none()
+                && incoming.change.is_none()
+                && !is_slash_command(incoming)
+        };
+        let history = self.service.read(|state| state.history.clone());
+        let found: Vec<_> = history.iter().filter(is_wanted).map(|incoming| self.message(incoming)).collect();
+        let Some(root) = root else { return json!({"messages": found.iter().rev().collect::<Vec<_>>()}) };
+        let start = query.get("cursor").map_or(0, |cursor| cursor.parse().unwrap());
+        let first = history.iter().find(|incoming| ts(incoming) == *root).map(|incoming| self.message(incoming));
+        let limit: usize = query["limit"].parse().unwrap();
+        let page: Vec<_> = first.iter().chain(found.iter().skip(start).take(limit)).collect();
+        let next = Some(start + limit).filter(|next| *next < found.len()).map(|next| next.to_string());
+        json!({"messages": page, "has_more": next.is_some(), "response_metadata": {"next_cursor": next.unwrap_or_default()}})
+    }
+
+    fn message(&self, incoming: &IncomingMessage) -> Value {
+        let mut message = bare_message(incoming);
+        if let Some(file) = &incoming.file {
+            let (mime, subtype) = match file.kind {
+                Media::Picture => ("image/png", None),
+                Media::Voice => ("audio/webm", Some("slack_audio")),
+                Media::File => ("application/octet-stream", None),
+            };
+            message["subtype"] = "file_share".into();
+            message["files"] = json!([{"id": format!("F{}", incoming.number), "name": file.name, "mimetype": mime,
+                "subtype": subtype, "size": file.bytes.len(),
+                "url_private_download": format!("{}/files-pri/{}", self.origin, incoming.number)}]);
+        }
+        // Slack has no replies, so people forward the message.
+        if let Some(quoted) = &incoming.quotes {
+            let original = self.message(quoted);
+            message["attachments"] = json!([{"is_share": true, "author_name": quoted.user, "text": original["text"],
+                "files": original["files"]}]);
+        }
+        message
+    }
+
+    fn share(&self, raw: Value) -> Response {
+        let index: usize = short_name(raw["files"][0]["id"].as_str().unwrap()).parse().unwrap();
+        let (file, length) = self.uploads.lock().unwrap()[index].clone();
+        let channel = raw["channel_id"].as_str().unwrap_or_default();
+        if file.bytes.len() != length || !channel.starts_with(['C', 'D']) {
+            return self.violation("invalid_arguments");
+        }
+        let outgoing = OutgoingMessage {
+            chat: short_name(channel),
+            thread: self.thread(&raw),
+            file: Some(file),
+            raw,
+            ..OutgoingMessage::default()
+        };
+        answer(self.service.receive(outgoing).map(|_| json!({"ok": true})))
+    }
+
+    fn thread(&self, request: &Value) -> Option<String> {
+        let ts = request["thread_ts"].as_str()?;
+        let named =
+            |incoming: &IncomingMessage| incoming.thread.clone().filter(|_| thread_ts(incoming).as_deref() == Some(ts));
+        Some(self.service.read(|state| state.history.iter().find_map(named)).unwrap_or(ts.to_owned()))
+    }
+
+    /// Takes a new message or, if it names one, a change.
+    fn handle_send(&self, raw: Value) -> Response {
+        let (text, block) = (raw["text"].as_str().unwrap_or_default(), &raw["blocks"][0]);
+        let markdown = block["text"].as_str();
+        if text.encode_utf16().count() > 4000 || markdown.is_some_and(|text| text.encode_utf16().count() > 12_000) {
+            return self.violation("msg_too_long");
+        }
+        let changed = message_number(&raw);
+        if changed.is_some() && text.len() > 4000 {
+            return self.violation("msg_too_long");
+        }
+        if text.trim().is_empty() {
+            return self.violation("no_text");
+        }
+        let tags = Regex::new(r"<(?:@(\w+)|!(?:channel|here|everyone|subteam\^\w+))(?:\|[^>]*)?>").expect("a pattern");
+        let found = tags.captures_iter(text).chain(tags.captures_iter(markdown.unwrap_or_default()));
+        let mut pings: Vec<_> =
+            found.map(|tag| tag.get(1).map_or("everyone".into(), |id| short_name(id.as_str()))).collect();
+        pings.sort();
+        pings.dedup();
+        let (thread, chat) = (self.thread(&raw), short_name(raw["channel"].as_str().unwrap_or_default()));
+        let channel = chat_id(&chat);
+        let buttons = raw["blocks"][1]["elements"].as_array().into_iter().flatten();
+        let outgoing = OutgoingMessage {
+            chat,
+            thread,
+            text: markdown.map_or_else(|| text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"), shown),
+            buttons: buttons.map(|button| button["text"]["text"].as_str().unwrap_or_default().to_owned()).collect(),
+            pings,
+            key: None,
+            raw,
+            ..OutgoingMessage::default()
+        };
+        let outcome = match changed {
+            Some(number) => self.service.edit(number, outgoing).map(|()| number),
+            None => self.service.receive(outgoing),
+        };
+        if outcome == Err(Fault::LostResponse) && self.slack.conditions.borrow().has_incident {
+            return error_response("internal_error");
+        }
+        answer(outcome.map(|number| json!({"ok": true, "channel": channel, "ts": format!("1800000000.{number:06}")})))
+    }
+
+    fn scopes(&self) -> Vec<&str> {
+        let listed = self.manifest["oauth_config"]["scopes"]["bot"].as_array().expect("a list").iter();
+        listed.filter_map(Value::as_str).filter(|scope| Some(*scope) != self.slack.withheld).collect()
+    }
+
+    fn violation(&self, code: &str) -> Response {
+        self.service.violation(code);
+        error_response(code)
+    }
+}
+
+fn answer(outcome: Result<Value, Fault>) -> Response {
+    match outcome {
+        Ok(answer) => Json(answer).into_response(),
+        Err(Fault::RateLimit) => (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "1")]).into_response(),
+        Err(Fault::ServerError) => StatusCode::SERVICE_UNAVAILABLE.into_response(),
+        Err(Fault::LostResponse) => broken_response(),
+        Err(Fault::BadMarkup) => error_response("invalid_blocks"),
+        Err(Fault::Forbidden) => error_response("not_in_channel"),
+    }
+}
+
+fn message_number(request: &Value) -> Option<usize> {
+    request["ts"].as_str()?.strip_prefix("1800000000.")?.parse().ok()
+}
+
+fn error_response(code: &str) -> Response {
+    Json(json!({"ok": false, "error": code})).into_response()
+}
+
+fn is_slash_command(incoming: &IncomingMessage) -> bool {
+    incoming.text.starts_with('/') && !incoming.mention && incoming.thread.is_none()
+}
+
+fn bare_message(incoming: &IncomingMessage) -> Value {
+    let text = match incoming.text.strip_prefix('/') {
+        _ if incoming.mention => format!("<@UDEMO> {}", escape(&incoming.text)),
+        // Threads take no slash commands, so there people type `!`.
+        Some(command) => format!("!{}", escape(command)),
+        None => escape(&incoming.text),
+    };
+    let text = incoming.with_markup(&text, |person| format!("<@{}>", user_id(person)));
+    let bot_id = (incoming.user == "robot").then_some("BROBOT");
+    json!({"ts": ts(incoming), "thread_ts": thread_ts(incoming), "user": user_id(incoming.user), "bot_id": bot_id, "text": text})
+}
+
+/// Markdown without the backslashes of its escapes, which code does not have.
+fn shown(markdown: &str) -> String {
+    Regex::new(r"(?s)\\([[:punct:]])|(```.*?```|`[^`]*`)")
+        .expect("a pattern")
+        .replace_all(markdown, "$1$2")
+        .into_owned()
+}
+
+fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+fn ts(incoming: &IncomingMessage) -> String {
+    static START: LazyLock<i64> = LazyLock::new(|| jiff::Timestamp::now().as_second());
+    format!("{}.{:06}", *START, incoming.number)
+}
+
+/// A thread with a name grows under a message from long ago.
+fn thread_ts(incoming: &IncomingMessage) -> Option<String> {
+    let name = incoming.thread.as_ref()?;
+    let serial = name.bytes().fold(0, |serial, byte| (serial * 131 + u32::from(byte)) % 1_000_000);
+    Some(if name.contains('.') { name.clone() } else { format!("1600000000.{serial:06}") })
+}
+
+fn user_id(user: &str) -> String {
+    format!("U{}", user.to_uppercase())
+}
+
+fn chat_id(chat: &str) -> String {
+    let is_direct = PEOPLE.contains(&chat) || number_in_crowd(chat).is_some();
+    format!("{}{}", if is_direct { 'D' } else { 'C' }, chat.to_uppercase())
+}
+
+fn short_name(id: &str) -> String {
+    id.chars().skip(1).collect::<String>().to_lowercase()
+}

@@ -1,0 +1,462 @@
+//! The Bot API for one polling bot with privacy mode off. Groups are supergroups, and threads are their topics.
+
+#![allow(clippy::unwrap_used)]
+
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    sync::{Arc, LazyLock, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{DefaultBodyLimit, Path, State},
+    http::StatusCode,
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use futures_util::FutureExt;
+use regex::Regex;
+use serde_json::{Value, json};
+
+use hermes_adapter::Platform;
+use hermes_test_world::form_data;
+use hermes_test_world::service::{
+    Change, Fake, Fault, Feature, File, GROUPS, IncomingMessage, Media, OutgoingMessage, PEOPLE, Service,
+    broken_response, crowd, number_in_crowd,
+};
+
+const TOKEN: &str = "900:telegram-test-secret";
+const USERNAME: &str = "demo_bot";
+const FIRST_TOPIC: usize = 50_000;
+/// The id of an outgoing message is its number plus this.
+const OUTGOING_ID_OFFSET: usize = 100_000;
+const CROWD: i64 = 6_000_000_000;
+const MAX_DOWNLOAD: usize = 20 << 20;
+/// Other ids under which `team` can be written to: as a basic group, and as the direct messages chat of a channel.
+pub const BASIC_GROUP: i64 = -4_000_000_001;
+pub const DIRECT_MESSAGES: i64 = -2_070_000_000_001;
+
+/// Clones share one server.
+#[derive(Clone, Default)]
+pub struct Telegram(Arc<Mutex<Server>>);
+
+#[derive(Default)]
+pub struct Server {
+    /// While this is set, polls get a conflict with this description.
+    pub conflict: Option<&'static str>,
+    /// Fields to add to the messages with this text, for what only Telegram has.
+    pub extras: Vec<(&'static str, Value)>,
+    /// The bot says that its privacy mode is on.
+    pub is_private: bool,
+    /// Pictures are refused, as one is that is too long for its width.
+    pub refuses_photos: bool,
+    /// Topics have been deleted by the time that the bot writes in them.
+    pub deletes_topics: bool,
+    /// The server runs with `--local`: it serves no files, and gives this path for each.
+    pub local_path: Option<PathBuf>,
+    /// The number of what each update carried. An update's id is its index.
+    carried: Vec<u64>,
+    confirmed: usize,
+    topics: Vec<String>,
+    group_names: BTreeMap<&'static str, &'static str>,
+}
+
+impl Telegram {
+    pub fn server(&self) -> MutexGuard<'_, Server> {
+        self.0.lock().unwrap()
+    }
+}
+
+impl Fake for Telegram {
+    fn entry(&self) -> &'static Platform {
+        &hermes_telegram::PLATFORM
+    }
+
+    fn routes(&self, service: Service, _: &str) -> Router {
+        Router::new()
+            .route("/{token}/{method}", post(call))
+            .route("/file/{token}/files/{number}", get(download))
+            .layer(DefaultBodyLimit::disable())
+            .with_state((self.clone(), service))
+    }
+
+    fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
+        vec![("TELEGRAM_BOT_TOKEN", TOKEN.into()), ("TELEGRAM_BASE_URL", format!("{origin}/bot"))]
+    }
+
+    fn secret_variable(&self) -> &'static str {
+        "TELEGRAM_BOT_TOKEN"
+    }
+
+    fn user_id(&self, user: &str) -> String {
+        id_of(user).to_string()
+    }
+
+    fn chat_id(&self, chat: &str) -> String {
+        id_of(chat).to_string()
+    }
+
+    #[rustfmt::skip]
+    fn features(&self) -> &'static [Feature] {
+        use Feature::*;
+        &[
+            People, Groups, Connection, Acknowledgements, Names, Quotes, FilesIn, FilesOut, Drafts, Threads, Buttons,
+            Unmentioned, Backlog, Redelivers, Bots, Mentions, RefusesMarkup, TypingIndicator, Edits, GroupNames,
+            ResumableDrafts,
+        ]
+    }
+}
+
+async fn call(
+    State((fake, service)): State<(Telegram, Service)>,
+    Path((token, method)): Path<(String, String)>,
+    request: Bytes,
+) -> Response {
+    let body: Value = serde_json::from_slice(&request).unwrap_or_default();
+    if token != format!("bot{TOKEN}") {
+        return error_response(401, "Unauthorized");
+    }
+    let outcome = match method.to_lowercase().as_str() {
+        "getme" => Ok(success(
+            json!({"id": 900, "username": USERNAME, "can_read_all_group_messages": !fake.server().is_private}),
+        )),
+        "getwebhookinfo" => {
+            let is_hooked = fake.server().conflict.is_some_and(|conflict| conflict.contains("webhook"));
+            Ok(success(json!({"url": if is_hooked { "https://example.com/hook-secret" } else { "" }})))
+        }
+        "getupdates" => Ok(poll(&fake, &service, &body).await),
+        "sendmessage" if fake.server().deletes_topics && body["message_thread_id"].is_number() => {
+            Ok(error_response(400, "Bad Request: message thread not found"))
+        }
+        "sendmessage" => written(&fake, body).map(|outgoing| receive(&service, outgoing)),
+        "editmessagetext" => edit(&fake, &service, body),
+        "deletemessage" => Ok(match shown(&service, &body) {
+            Some((number, _)) => {
+                service.delete(number);
+                success(json!(true))
+            }
+            None => error_response(400, "Bad Request: message to delete not found"),
+        }),
+        "getfile" => locate(&fake, &service, &body),
+        "sendphoto" if fake.server().refuses_photos => Ok(error_response(400, "Bad Request: PHOTO_INVALID_DIMENSIONS")),
+        "sendphoto" => upload(&fake, &service, &request, "photo", Media::Picture),
+        "sendvoice" => upload(&fake, &service, &request, "voice", Media::Voice),
+        "senddocument" => upload(&fake, &service, &request, "document", Media::File),
+        "sendchataction" => show_typing(&fake, &service, body),
+        "deletewebhook" if body["drop_pending_updates"] != true => {
+            fake.server().conflict.take_if(|conflict| conflict.contains("webhook"));
+            Ok(success(json!(true)))
+        }
+        "setmycommands" | "answercallbackquery" => Ok(success(json!(true))),
+        _ => Err("not expected of this bot"),
+    };
+    outcome.unwrap_or_else(|why| {
+        service.violation(format!("{method}: {why}"));
+        error_response(400, why)
+    })
+}
+
+async fn poll(fake: &Telegram, service: &Service, body: &Value) -> Response {
+    {
+        let mut server = fake.server();
+        // Another poller can end only a poll that waits.
+        if let Some(description) = server.conflict.filter(|text| body["timeout"] != 0 || text.contains("webhook")) {
+            return error_response(409, description);
+        }
+        while (server.confirmed as u64) < body["offset"].as_u64().unwrap_or(0) {
+            service.acknowledge(server.carried[server.confirmed]);
+            server.confirmed += 1;
+        }
+    }
+    let Some(connection) = service.connect() else { return error_response(502, "Bad Gateway") };
+    let hold = Duration::from_secs(body["timeout"].as_u64().unwrap_or(0));
+    let mut batch = match tokio::time::timeout(hold, connection.next()).await {
+        Ok(Some(incoming)) => vec![incoming],
+        Ok(None) => return broken_response(),
+        Err(_) if connection.is_silent() => std::future::pending().await,
+        Err(_) => return success(json!([])),
+    };
+    batch.extend(std::iter::from_fn(|| connection.next().now_or_never().flatten()).take(99));
+    let mut server = fake.server();
+    server.group_names = service.read(|state| state.group_names.clone());
+    let updates = batch.iter().map(|incoming| server.update(incoming));
+    let kinds = body["allowed_updates"].as_array().unwrap();
+    success(updates.filter(|update| kinds.iter().any(|kind| update.get(kind.as_str().unwrap()).is_some())).collect())
+}
+
+impl Server {
+    fn update(&mut self, incoming: &IncomingMessage) -> Value {
+        let update_id = self.carried.len();
+        self.carried.push(incoming.number);
+        let Some(outgoing) = &incoming.press else {
+            let mut message = self.incoming(incoming);
+            let Some(Change::Edit(original)) = incoming.change else {
+                return json!({"update_id": update_id, "message": message});
+            };
+            merge(&mut message, &json!({"message_id": original, "edit_date": now()}));
+            return json!({"update_id": update_id, "edited_message": message});
+        };
+        let rows = outgoing.raw["reply_markup"]["inline_keyboard"].as_array().unwrap();
+        let key = rows.iter().flat_map(|row| row.as_array().unwrap()).find(|key| key["text"] == incoming.text).unwrap();
+        let bot = json!({"id": 900, "is_bot": true, "first_name": "Demo Bot"});
+        let mut message = self.message(1 << 20, &outgoing.chat, outgoing.thread.as_deref(), &bot);
+        message["text"] = json!(outgoing.text);
+        let (id, data) = (incoming.number.to_string(), &key["callback_data"]);
+        let press = json!({"id": id, "from": user(incoming), "message": message, "chat_instance": "1", "data": data});
+        json!({"update_id": update_id, "callback_query": press})
+    }
+
+    fn incoming(&mut self, incoming: &IncomingMessage) -> Value {
+        let mut message = self.message(incoming.number, incoming.chat(), incoming.thread.as_deref(), &user(incoming));
+        merge(&mut message, &content(incoming));
+        if let Some(quoted) = &incoming.quotes {
+            message["reply_to_message"] =
+                self.incoming(&IncomingMessage { quotes: None, ..IncomingMessage::clone(quoted) });
+        }
+        if let Some(album) = incoming.album {
+            message["media_group_id"] = json!(album.to_string());
+        }
+        for (_, extra) in self.extras.iter().filter(|(text, _)| *text == incoming.text) {
+            merge(&mut message, extra);
+        }
+        message
+    }
+
+    fn message(&mut self, id: u64, chat: &str, thread: Option<&str>, from: &Value) -> Value {
+        let chat = match GROUPS.contains(&chat) {
+            true => {
+                json!({"id": id_of(chat), "type": "supergroup", "title": self.group_names.get(chat).copied().unwrap_or(chat)})
+            }
+            false => json!({"id": id_of(chat), "type": "private"}),
+        };
+        let mut message = json!({"message_id": id, "date": now(), "chat": chat, "from": from});
+        if let Some(name) = thread {
+            if !self.topics.iter().any(|topic| topic == name) {
+                self.topics.push(name.to_owned());
+            }
+            let topic = FIRST_TOPIC + self.topics.iter().position(|topic| topic == name).unwrap();
+            // In a topic, everything replies to the message that opened it. Here the bot opened them all.
+            let opening = json!({
+                "message_id": topic, "date": 1, "chat": chat, "from": {"id": 900, "is_bot": true, "first_name": "Demo"},
+                "forum_topic_created": {"name": name, "icon_color": 1},
+            });
+            let fields = json!({"message_thread_id": topic, "is_topic_message": true, "reply_to_message": opening});
+            merge(&mut message, &fields);
+        }
+        message
+    }
+}
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
+fn user(incoming: &IncomingMessage) -> Value {
+    json!({"id": id_of(incoming.user), "is_bot": incoming.user == "robot", "first_name": incoming.user})
+}
+
+/// The file, and the text with the entities that Telegram would find at its start and for a username.
+fn content(incoming: &IncomingMessage) -> Value {
+    let text = if incoming.mention { format!("@{USERNAME} {}", incoming.text) } else { incoming.text.clone() };
+    let length = text.split(' ').next().unwrap().encode_utf16().count();
+    let kind = [('@', "mention"), ('/', "bot_command")].into_iter().filter(|(mark, _)| text.starts_with(*mark));
+    let mut entities: Vec<_> = kind.map(|(_, kind)| json!({"type": kind, "offset": 0, "length": length})).collect();
+    if let Some(person) = incoming.names {
+        let offset = text.split(&format!("@{person}")).next().unwrap().encode_utf16().count();
+        entities.push(json!({"type": "mention", "offset": offset, "length": person.len() + 1}));
+    }
+    let Some(file) = &incoming.file else { return json!({"text": text, "entities": entities}) };
+    let meta = json!({
+        "file_id": incoming.number.to_string(), "file_unique_id": "u", "file_size": file.bytes.len(), "file_name": file.name,
+        "width": 800, "height": 600, "duration": 2, "mime_type": "application/octet-stream",
+    });
+    let thumbnail = json!({"file_id": "thumbnail", "file_unique_id": "t", "width": 80, "height": 60});
+    let mut content = match file.kind {
+        Media::Picture => json!({"photo": [thumbnail, meta]}),
+        Media::Voice => json!({"voice": meta}),
+        Media::File => json!({"document": meta}),
+    };
+    if !text.is_empty() {
+        merge(&mut content, &json!({"caption": text, "caption_entities": entities}));
+    }
+    content
+}
+
+fn locate(fake: &Telegram, service: &Service, body: &Value) -> Result<Response, &'static str> {
+    if let Some(path) = &fake.server().local_path {
+        return Ok(success(json!({"file_id": body["file_id"], "file_path": path})));
+    }
+    let number: usize = body["file_id"].as_str().and_then(|id| id.parse().ok()).ok_or("invalid file_id")?;
+    Ok(match service.read(|state| state.history[number - 1].file.as_ref().unwrap().bytes.len()) {
+        ..=MAX_DOWNLOAD => success(json!({"file_id": body["file_id"], "file_path": format!("files/{number}")})),
+        _ => error_response(400, "Bad Request: file is too big"),
+    })
+}
+
+async fn download(
+    State((_, service)): State<(Telegram, Service)>,
+    Path((token, number)): Path<(String, u64)>,
+) -> Response {
+    match service.download(number).filter(|_| token == format!("bot{TOKEN}")) {
+        Some(file) => file.bytes.into_response(),
+        None => error_response(404, "Not Found"),
+    }
+}
+
+fn upload(
+    fake: &Telegram,
+    service: &Service,
+    request: &[u8],
+    field: &str,
+    kind: Media,
+) -> Result<Response, &'static str> {
+    let (mut body, mut file) = (json!({}), None);
+    for part in form_data::parts(request) {
+        match part.file_name {
+            Some(name) if part.name == field => file = Some(File { kind, name, bytes: part.bytes }),
+            _ => body[part.name] = serde_json::from_slice(&part.bytes).map_err(|_| "a field is not JSON")?,
+        }
+    }
+    let file = Some(file.ok_or("there is no file in the request")?);
+    Ok(receive(service, OutgoingMessage { file, ..placed(fake, body)? }))
+}
+
+fn edit(fake: &Telegram, service: &Service, body: Value) -> Result<Response, &'static str> {
+    let Some((number, old)) = shown(service, &body) else {
+        return Ok(error_response(400, "Bad Request: message to edit not found"));
+    };
+    if old.raw["text"] == body["text"] {
+        return Ok(error_response(400, "Bad Request: message is not modified"));
+    }
+    Ok(service.edit(number, written(fake, body)?).map_or_else(failure, |()| success(json!(true))))
+}
+
+/// The outgoing message that a request names, with its number.
+fn shown(service: &Service, body: &Value) -> Option<(usize, OutgoingMessage)> {
+    let number = (body["message_id"].as_u64()? as usize).checked_sub(OUTGOING_ID_OFFSET)?;
+    let outgoing = service.read(|state| state.sent.get(number - 1).cloned())?;
+    (Ok(outgoing.chat.as_str()) == chat_of(body)).then_some((number, outgoing))
+}
+
+fn written(fake: &Telegram, body: Value) -> Result<OutgoingMessage, &'static str> {
+    let source = body["text"].as_str().unwrap_or_default();
+    let (text, pings) = if body["parse_mode"] == "HTML" { read_html(source)? } else { (source.into(), pings(source)) };
+    if text.trim().is_empty() || text.encode_utf16().count() > 4096 {
+        return Err("the text is empty or too long");
+    }
+    let rows = body["reply_markup"]["inline_keyboard"].as_array().into_iter().flatten();
+    let keys: Vec<_> = rows.filter_map(Value::as_array).flatten().collect();
+    if keys.iter().any(|key| !(1..=64).contains(&key["callback_data"].as_str().unwrap_or_default().len())) {
+        return Err("BUTTON_DATA_INVALID");
+    }
+    let buttons = keys.iter().map(|key| key["text"].as_str().unwrap().to_owned()).collect();
+    Ok(OutgoingMessage { text, buttons, pings, ..placed(fake, body)? })
+}
+
+/// Only this call may name the General topic.
+fn show_typing(fake: &Telegram, service: &Service, mut body: Value) -> Result<Response, &'static str> {
+    if body["chat_id"] == BASIC_GROUP && !body["message_thread_id"].is_null() {
+        return Err("Chat is not a forum");
+    }
+    if body["message_thread_id"] == 1 {
+        body["message_thread_id"] = Value::Null;
+    }
+    let place = placed(fake, body)?;
+    service.typing(&place.chat, place.thread.as_deref());
+    Ok(success(json!(true)))
+}
+
+/// An empty outgoing message in the chat and topic that a request names.
+fn placed(fake: &Telegram, body: Value) -> Result<OutgoingMessage, &'static str> {
+    if body["reply_parameters"].is_object() && body["reply_parameters"]["allow_sending_without_reply"] != true {
+        return Err("the reply would fail if the question were deleted");
+    }
+    if body["chat_id"] == DIRECT_MESSAGES && body["direct_messages_topic_id"].is_null() {
+        return Err("a direct messages topic must be specified");
+    }
+    let topic = |id: u64| fake.server().topics.get((id as usize).checked_sub(FIRST_TOPIC)?).cloned();
+    let thread =
+        body["message_thread_id"].as_u64().map(|id| topic(id).ok_or("message thread not found")).transpose()?;
+    Ok(OutgoingMessage { chat: chat_of(&body)?.into(), thread, raw: body, ..OutgoingMessage::default() })
+}
+
+fn receive(service: &Service, outgoing: OutgoingMessage) -> Response {
+    let chat = json!({"id": id_of(&outgoing.chat)});
+    service
+        .receive(outgoing)
+        .map_or_else(failure, |number| success(json!({"message_id": OUTGOING_ID_OFFSET + number, "chat": chat})))
+}
+
+fn failure(fault: Fault) -> Response {
+    match fault {
+        Fault::RateLimit => error_response(429, "Too Many Requests: retry after 1"),
+        Fault::ServerError => error_response(500, "Internal Server Error"),
+        Fault::LostResponse => broken_response(),
+        Fault::BadMarkup => error_response(400, "Bad Request: can't parse entities: Unclosed start tag"),
+        Fault::Forbidden => error_response(403, "Forbidden: bot was blocked by the user"),
+    }
+}
+
+/// What people see, and whom it notifies.
+fn read_html(source: &str) -> Result<(String, Vec<String>), &'static str> {
+    let unescape = |text: &str| text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
+    let mut runs = source.split('<');
+    let mut text = unescape(runs.next().unwrap());
+    let (mut outside_code, mut open, mut linked) = (text.clone(), Vec::new(), Vec::new());
+    for run in runs {
+        let (tag, rest) = run.split_once('>').ok_or("unclosed tag")?;
+        match tag.split(' ').next().unwrap() {
+            name @ ("b" | "i" | "s" | "a" | "code" | "pre" | "blockquote") => open.push(name),
+            name if name.starts_with('/') && name.strip_prefix('/') == open.pop() => {}
+            _ => return Err("unsupported or crossed tag"),
+        }
+        linked.extend(PEOPLE.into_iter().filter(|user| tag.contains(&format!("tg://user?id={}\"", id_of(user)))));
+        text.push_str(&unescape(rest));
+        outside_code += if open.contains(&"code") || open.contains(&"pre") { " " } else { rest };
+    }
+    let pings = pings(&outside_code).into_iter().chain(linked.into_iter().map(String::from)).collect();
+    if open.is_empty() { Ok((text, pings)) } else { Err("missing end tag") }
+}
+
+fn pings(text: &str) -> Vec<String> {
+    static MENTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u:\B)@([A-Za-z0-9_]+)").unwrap());
+    MENTION.captures_iter(text).map(|found| found[1].to_lowercase()).filter(|name| PEOPLE.contains(&&**name)).collect()
+}
+
+/// A person's direct chat has the person's id.
+fn id_of(name: &str) -> i64 {
+    if let Some(number) = number_in_crowd(name) {
+        return CROWD + i64::from(number);
+    }
+    match GROUPS.iter().position(|group| *group == name) {
+        Some(index) => -1_002_000_000_001 - index as i64,
+        None => 5_000_000_001 + PEOPLE.iter().position(|person| *person == name).unwrap() as i64,
+    }
+}
+
+fn chat_of(body: &Value) -> Result<&'static str, &'static str> {
+    if body["chat_id"] == BASIC_GROUP || body["chat_id"] == DIRECT_MESSAGES {
+        return Ok("team");
+    }
+    let of_crowd = body["chat_id"].as_i64().and_then(|id| u32::try_from(id - CROWD).ok()).map(crowd);
+    PEOPLE.into_iter().chain(GROUPS).chain(of_crowd).find(|name| body["chat_id"] == id_of(name)).ok_or("chat not found")
+}
+
+fn merge(object: &mut Value, fields: &Value) {
+    object.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+}
+
+fn success(result: Value) -> Response {
+    Json(json!({"ok": true, "result": result})).into_response()
+}
+
+fn error_response(code: u16, description: &str) -> Response {
+    let mut body = json!({"ok": false, "error_code": code, "description": description});
+    if code == 429 {
+        body["parameters"] = json!({"retry_after": 1});
+    }
+    (StatusCode::from_u16(code).unwrap(), Json(body)).into_response()
+}
