@@ -4,11 +4,10 @@ use hermes_discord_fake::Discord;
 use hermes_feishu_fake::Feishu;
 use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    MULTIPLEX, Profile, World, direct, in_thread, mention,
+    Profile, World, direct, in_thread, mention,
     routes::{in_ops, set_routes, with_routed_team},
-    service::IncomingMessage,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 #[tokio::test]
 async fn the_most_specific_route_wins_in_whatever_order_they_are_written() {

@@ -11,7 +11,7 @@ use hermes_feishu_fake::Feishu;
 use hermes_slack_fake::Slack;
 use hermes_telegram_fake::Telegram;
 use hermes_test_world::{MULTIPLEX, TIMEOUT, World, direct, doctor::Report, model::KEY, service::Fault};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
 
 #[tokio::test]

@@ -4,10 +4,8 @@ use hermes_feishu_fake::Feishu;
 use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
-    model::{Reply, Wire},
-    proxy::{HIDDEN_HOST, Kind, MODEL, Proxy, hide, proxy_in},
-    service::Media,
-    with_file,
+    model::Wire,
+    proxy::{Kind, hide, is_answered_through, proxy_in},
 };
 
 #[tokio::test]

@@ -1,9 +1,7 @@
 //! A clock that jumps, either way, loses and doubles nothing, and leaves nothing stuck. `jobs::timing` covers jobs.
 
-use std::fs;
-
 use hermes_feishu_fake::Feishu;
-use hermes_test_world::{World, direct, model::Reply, run_host_tool, service::Fault};
+use hermes_test_world::{World, direct, model::Reply};
 
 #[tokio::test]
 async fn a_clock_that_is_set_back_does_not_lengthen_a_models_cooldown() {

@@ -7,7 +7,7 @@ use std::{fs, os::unix::fs::FileExt, path::PathBuf};
 
 use hermes_feishu_fake::Feishu;
 use hermes_telegram_fake::Telegram;
-use hermes_test_world::{World, direct, eventually, model::markers, run_host_tool, service::Media, with_file};
+use hermes_test_world::{World, direct, eventually, model::markers, service::Media, with_file};
 use serde_json::json;
 
 const WAITING: &str = "waiting for the database";

@@ -2,12 +2,11 @@
 
 use hermes_feishu_fake::Feishu;
 use hermes_telegram_fake::Telegram;
+use hermes_test_world::service::LABEL;
 use hermes_test_world::{
     MULTIPLEX, World,
     nodes::{Node, holders, until_holders},
 };
-
-use crate::faults::crashes::audit::LABEL;
 
 #[tokio::test]
 async fn the_bots_even_out_as_nodes_join_and_leave_and_each_goes_on_with_its_conversation() {

@@ -2,6 +2,7 @@
 
 use hermes_feishu_fake::Feishu;
 use hermes_telegram_fake::Telegram;
+use hermes_test_world::service::LABEL;
 use hermes_test_world::{
     World,
     model::Reply,
@@ -11,7 +12,6 @@ use hermes_test_world::{
 use serde_json::json;
 
 use super::{bot_moves_to, with_standby};
-use crate::faults::crashes::audit::LABEL;
 
 /// Has the first node wait for the model's answer to `Q1`.
 async fn begin_turn(world: &World) {

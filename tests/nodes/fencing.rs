@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use hermes_telegram_fake::Telegram;
+use hermes_test_world::service::LABEL;
 use hermes_test_world::{
     World,
     model::Reply,
@@ -10,7 +11,6 @@ use hermes_test_world::{
 };
 
 use super::{BEFORE_SEND, IN_TRANSACTION, bot_moves_to, with_standby};
-use crate::faults::crashes::audit::LABEL;
 
 /// Wakes the node, waits until it has started anew, and checks that the platform has heard nothing of it.
 async fn wake_in_silence(world: &World, node: &Node) {

@@ -3,7 +3,7 @@
 use hermes_test_world::{
     World,
     model::Reply,
-    proxy::{Kind, MODEL, Proxy, hide, proxy_in},
+    proxy::{Kind, MODEL, hide, is_answered_through, proxy_in},
     service::{Feature, Media},
     with_file,
 };
@@ -76,13 +76,4 @@ async fn exchanges_files_through(kind: Kind, mut world: World) {
     world.say(with_file("".into(), Media::File, "in.txt", &vec![b'y'; SIZE]));
     world.service().until("the file", |state| state.sent.iter().find_map(|message| message.file.clone())).await;
     assert!(proxy.traffic().iter().all(|bytes| *bytes > SIZE), "{:?}", proxy.traffic());
-}
-
-async fn is_answered_through(proxy: &Proxy, world: &mut World) {
-    hide(world, &world.platform().variable(""));
-    world.start().await;
-    world.ask("Q1").await;
-    assert!(proxy.reached(&world.platform().origin));
-    // A platform hands out its socket's address itself, so hiding proves nothing about that.
-    assert_eq!(proxy.carried_a_websocket(), world.fake().has(Feature::WebSocket));
 }

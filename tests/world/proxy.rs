@@ -16,7 +16,7 @@ use tokio::{
 };
 use url::Url;
 
-use crate::world::World;
+use crate::{service::Feature, world::World};
 
 /// The prefix of the model's variables. Under a hidden host name the model counts as remote, so its requests show
 /// whether the general proxy is in force.
@@ -170,4 +170,13 @@ pub fn hide(world: &mut World, prefix: &str) {
     for (_, value) in world.env.iter_mut().filter(|(name, _)| name.starts_with(prefix)) {
         *value = value.replace("//127.0.0.1", &format!("//{HIDDEN_HOST}"));
     }
+}
+
+pub async fn is_answered_through(proxy: &Proxy, world: &mut World) {
+    hide(world, &world.platform().variable(""));
+    world.start().await;
+    world.ask("Q1").await;
+    assert!(proxy.reached(&world.platform().origin));
+    // A platform hands out its socket's address itself, so hiding proves nothing about that.
+    assert_eq!(proxy.carried_a_websocket(), world.fake().has(Feature::WebSocket));
 }

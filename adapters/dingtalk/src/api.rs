@@ -271,7 +271,7 @@ mod tests {
                 Err(SendError::Unclassified(_)) => "unclassified",
                 Err(SendError::Unknown(_)) => "unknown",
                 Err(SendError::Markup(_)) => "markup",
-                Err(SendError::Rejected(_)) => "rejected",
+                Err(SendError::Rejected(_) | SendError::WindowClosed(_)) => "rejected",
             };
             assert_eq!(class, expected, "{status} {body}");
         }

@@ -3,8 +3,8 @@
 use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
-    Adapter, AdapterContext, Address, Attachment, Capabilities, Disconnect, DraftId, Drafts, Inbox, Markdown, Outgoing,
-    Pace, SendError, Stage, Upload, async_trait,
+    Adapter, AdapterContext, Address, Attachment, Capabilities, Disconnect, DraftId, Drafts, Inbox, Markdown,
+    MessageId, Outgoing, Pace, SendError, Stage, Upload, async_trait,
 };
 
 use crate::{

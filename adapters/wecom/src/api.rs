@@ -161,7 +161,7 @@ mod tests {
             let class = match error_with_code(code).into() {
                 SendError::Retry { .. } => "retry",
                 SendError::Unclassified(_) => "unclassified",
-                SendError::Rejected(_) => "rejected",
+                SendError::Rejected(_) | SendError::WindowClosed(_) => "rejected",
                 SendError::Unknown(_) | SendError::Markup(_) => "other",
             };
             assert_eq!(class, expected, "{code}");
