@@ -5,9 +5,10 @@
 
 mod archive;
 mod cardkit;
+mod registration;
 mod server;
 
-pub use server::{Feishu, Tenant};
+pub use server::{Feishu, Scan, Tenant};
 
 use std::sync::MutexGuard;
 
@@ -25,12 +26,11 @@ use axum::{
 use prost::Message as _;
 use regex::Regex;
 use serde_json::{Value, json};
-use server::{APP_ID, Parameters, Server, error_response, fail, succeed};
+use server::{APP_ID, APP_SECRET, Parameters, Server, error_response, fail, succeed};
 
 use hermes_adapter::Platform;
 use hermes_test_world::service::{Change, Connection, Fake, Feature, IncomingMessage, Media, OutgoingMessage, Service};
 
-const APP_SECRET: &str = "feishu-app-secret";
 const SERVICE_ID: i32 = 7;
 const PART_BYTES: usize = 1000;
 
@@ -146,6 +146,7 @@ impl Fake for Feishu {
             .merge(cardkit::routes())
             .route_layer(middleware::from_fn_with_state(server.clone(), authorize))
             .route("/open-apis/auth/v3/tenant_access_token/internal", post(token))
+            .merge(registration::routes())
             .route("/callback/ws/endpoint", post(endpoint))
             .route("/ws", get(upgrade))
             .with_state(server)

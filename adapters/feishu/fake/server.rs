@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use hermes_test_world::service::{Fault, File, IncomingMessage, Service, broken_response};
 
 pub(crate) const APP_ID: &str = "cli_demo";
+pub(crate) const APP_SECRET: &str = "feishu-app-secret";
 
 /// Its clones are the same platform.
 #[derive(Clone, Default)]
@@ -59,6 +60,22 @@ pub struct Tenant {
     /// The messages of these numbers reply to the bot's first message.
     pub replies_to_bot: BTreeSet<u64>,
     pub uploads: HashMap<String, File>,
+    pub scan: Scan,
+    /// How often the bot has asked what became of its QR code.
+    pub polls: u32,
+    pub(crate) is_owner_asked_for: bool,
+    pub(crate) has_sent_to_lark: bool,
+}
+
+/// What the owner does with the QR code that makes the app.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Scan {
+    #[default]
+    Confirmed,
+    ConfirmedOnLark,
+    NotYet,
+    Declined,
+    Expired,
 }
 
 #[derive(Clone)]

@@ -226,7 +226,7 @@ impl Api {
     /// check.
     async fn call_with_credentials<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ApiError> {
         let App { id, domain, .. } = &self.app;
-        let other_domain = if domain == "lark" { "feishu" } else { "lark" };
+        let other_domain = domain.other();
         match execute(request).await {
             Err(ApiError::Refused(ErrorResponse { code: Some(1000040351), .. })) => Err(ApiError::Settings(wording!(
                 "app {id} was not made on {domain}; set FEISHU_DOMAIN={other_domain} in .env",

@@ -16,9 +16,11 @@ pub mod fuzz;
 mod groups;
 mod history;
 mod inbound;
+mod login;
 mod markup;
 mod mentions;
 mod outbound;
+mod permissions;
 mod posts;
 mod settings;
 mod users;
@@ -26,14 +28,7 @@ mod webhook;
 
 use hermes_adapter::{Credential, Guide, Platform, Variant, both};
 
-/// The scopes that setup asks for, one a line.
-macro_rules! scopes {
-    () => {
-        "im:message.p2p_msg:readonly\nim:message.group_at_msg:readonly\nim:message:send_as_bot\n\
-         im:message:readonly\nim:message:recall\nim:message.reactions:write_only\nim:resource\ncardkit:card:write\n\
-         im:chat:read\ncontact:contact.base:readonly\ncontact:user.base:readonly\napplication:application:self_manage"
-    };
-}
+use crate::permissions::{events, scopes};
 
 pub const PLATFORM: Platform = Platform {
     name: "feishu",
@@ -54,7 +49,7 @@ pub const PLATFORM: Platform = Platform {
     other_spellings: &[],
     switches: &[],
     guide: Guide {
-        qr_login: None,
+        qr_login: Some(&login::AppRegistration),
         chinese_title: Some("飞书"),
         steps: &[
             both(
@@ -91,8 +86,8 @@ pub const PLATFORM: Platform = Platform {
                 "在「事件与回调」的两个标签页里都选择「长连接」。只有趁现在机器人连着，后台才允许保存。",
             ),
             both(
-                "Add the events im.message.receive_v1 and im.message.recalled_v1, and the callback card.action.trigger.",
-                "添加事件 im.message.receive_v1 和 im.message.recalled_v1，以及回调 card.action.trigger。",
+                concat!("Add the callback card.action.trigger, and these events:\n", events!()),
+                concat!("添加回调 card.action.trigger，以及以下事件：\n", events!()),
             ),
             both(
                 "Create a version that is available to you, and publish it (版本管理与发布).",

@@ -1,6 +1,8 @@
 //! The `FEISHU_` variables, read once. These types have no `Debug`, because they hold secrets.
 
-use anyhow::{Result, bail, ensure};
+use std::fmt;
+
+use anyhow::{Context, Result, bail, ensure};
 use hermes_adapter::{Vars, wording};
 use url::Url;
 
@@ -13,9 +15,15 @@ pub(crate) struct Settings {
 pub(crate) struct App {
     pub id: String,
     pub secret: String,
-    /// `feishu` or `lark`. An app exists on only one of them.
-    pub domain: String,
+    pub domain: Domain,
     pub origin: Url,
+}
+
+/// An app exists on only one of the two.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Domain {
+    Feishu,
+    Lark,
 }
 
 pub(crate) enum Mode {
@@ -59,21 +67,47 @@ impl App {
                 "FEISHU_APP_ID 应以 cli_ 开头；请从开发者后台复制 App ID"
             )
         );
-        let domain = vars.get("FEISHU_DOMAIN").unwrap_or("feishu").to_lowercase();
-        let origin = match domain.as_str() {
-            "feishu" => "https://open.feishu.cn",
-            "lark" => "https://open.larksuite.com",
-            other => bail!(wording!(
-                "FEISHU_DOMAIN is `{other}`, but must be feishu or lark",
-                "FEISHU_DOMAIN 不能是 `{other}`，应为 feishu 或 lark"
-            )),
-        };
+        let domain = Domain::read(vars)?;
         Ok(Self {
             id: id.to_owned(),
             secret: vars.require("FEISHU_APP_SECRET")?.to_owned(),
-            origin: vars.origin("FEISHU_BASE_URL")?.as_deref().unwrap_or(origin).parse()?,
+            origin: vars.origin("FEISHU_BASE_URL")?.as_deref().unwrap_or(domain.api_origin()).parse()?,
             domain,
         })
+    }
+}
+
+impl Domain {
+    pub(crate) fn read(vars: &Vars) -> Result<Self> {
+        let name = vars.get("FEISHU_DOMAIN").unwrap_or("feishu");
+        Self::named(name).with_context(|| {
+            wording!(
+                "FEISHU_DOMAIN is `{name}`, but must be feishu or lark",
+                "FEISHU_DOMAIN 不能是 `{name}`，应为 feishu 或 lark"
+            )
+        })
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        [Self::Feishu, Self::Lark].into_iter().find(|domain| name.eq_ignore_ascii_case(&domain.to_string()))
+    }
+
+    pub(crate) fn other(self) -> Self {
+        if self == Self::Feishu { Self::Lark } else { Self::Feishu }
+    }
+
+    pub(crate) fn account_origin(self) -> &'static str {
+        if self == Self::Feishu { "https://accounts.feishu.cn" } else { "https://accounts.larksuite.com" }
+    }
+
+    fn api_origin(self) -> &'static str {
+        if self == Self::Feishu { "https://open.feishu.cn" } else { "https://open.larksuite.com" }
+    }
+}
+
+impl fmt::Display for Domain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Feishu { "feishu" } else { "lark" })
     }
 }
 
