@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Result, ensure};
 use hermes_adapter::UserId;
 use hermes_base::notice_error;
-use hermes_config::{Config, has_credential};
+use hermes_config::{Config, Platforms, has_credential};
 use hermes_store::{Db, FirstOwners};
 use hermes_types::{ApiUser, BotId, Caller, ChatRef, Person, Role, WEBHOOK};
 use parking_lot::Mutex;
@@ -53,9 +53,9 @@ struct Allowlist {
 }
 
 impl Allowlist {
-    fn add(&mut self, platform: &str, entries: &[String], allows_everybody: bool) {
+    fn add(&mut self, platforms: Platforms, platform: &str, entries: &[String], allows_everybody: bool) {
         let listed = entries.iter().filter(|entry| *entry != "*");
-        let ids = listed.map(|entry| UserId::new(id_on(platform, entry).unwrap_or(entry)));
+        let ids = listed.map(|entry| platforms.user_id(platform, id_on(platform, entry).unwrap_or(entry)));
         self.first_listed.extend(ids.clone().take(1));
         self.members.extend(ids);
         self.allows_everybody |= allows_everybody || entries.iter().any(|entry| entry == "*");
@@ -67,7 +67,8 @@ impl Access {
         let variables: Variables = config.variables()?;
         let owners = &variables.gateway_owners;
         for owner in owners {
-            let has_platform = owner.split_once(':').is_some_and(|(name, _)| name.chars().all(char::is_alphabetic));
+            let is_name = |name: &str| name.chars().all(|c| c.is_alphabetic() || c == '_');
+            let has_platform = owner.split_once(':').is_some_and(|(name, _)| is_name(name));
             ensure!(
                 has_platform,
                 "{OWNERS} holds `{owner}`, but each entry must be <platform>:<id>, as /whoami shows it"
@@ -76,10 +77,16 @@ impl Access {
         let mut allowlists = HashMap::new();
         for platform in config.platforms.iter().map(|platform| platform.name) {
             let own: PlatformVariables = config.platform_variables(platform)?;
-            let named_owners = owners.iter().filter_map(|owner| id_on(platform, owner)).map(UserId::new).collect();
+            let named = owners.iter().filter_map(|owner| id_on(platform, owner));
+            let named_owners = named.map(|id| config.platforms.user_id(platform, id)).collect();
             let mut allowlist = Allowlist { named_owners, ..Allowlist::default() };
-            allowlist.add(platform, &own.allowed_users, own.allow_all_users);
-            allowlist.add(platform, &variables.gateway_allowed_users, variables.gateway_allow_all_users);
+            allowlist.add(config.platforms, platform, &own.allowed_users, own.allow_all_users);
+            allowlist.add(
+                config.platforms,
+                platform,
+                &variables.gateway_allowed_users,
+                variables.gateway_allow_all_users,
+            );
             allowlists.insert(platform, allowlist);
         }
         let stranger_policy = config.keys::<RoleKeys>()?.unauthorized_dm_behavior;

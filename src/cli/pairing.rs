@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use hermes_access::{Access, KnownPerson, pairing};
-use hermes_adapter::{UserId, text};
+use hermes_adapter::text;
 use hermes_store::{Db, Store};
 use hermes_types::{BotId, Person, Role};
 use serde_json::{Value, json};
@@ -108,7 +108,8 @@ pub(crate) async fn run(Arguments { command, json }: Arguments) -> Result<()> {
             ));
         }
         Command::Revoke { platform, user } => {
-            let person = Person { bot: BotId::of_platform(platform_named(&platform)?), id: UserId::new(user.trim()) };
+            let person =
+                Person { bot: BotId::of_platform(platform_named(&platform)?), id: PLATFORMS.user_id(&platform, &user) };
             let revoked = person.clone();
             ensure!(
                 store.write(move |db| access.unpair(db, &revoked)).await?,
@@ -138,5 +139,5 @@ fn platform_named(name: &str) -> Result<&'static str> {
 fn person(written: &str) -> Result<Person> {
     let parts = written.trim().split_once(':').filter(|(_, id)| !id.is_empty());
     let (platform, id) = parts.context("write <platform>:<id>, as /whoami shows it")?;
-    Ok(Person { bot: BotId::of_platform(platform_named(platform)?), id: UserId::new(id) })
+    Ok(Person { bot: BotId::of_platform(platform_named(platform)?), id: PLATFORMS.user_id(platform, id) })
 }

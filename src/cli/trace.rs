@@ -126,6 +126,9 @@ fn describe(Found { agent, detail }: &Found, zone: &TimeZone) -> String {
     let ids: Vec<_> =
         ids.into_iter().filter_map(|(kind, id)| Some(format!("{kind} {}", text::preview(id?, 100)))).collect();
     let steps = detail.steps(English, zone).into_iter().map(|(time, step)| format!("  {time}  {step}"));
-    let lines = [heading.trim_end().to_owned(), ids.join(", ")].into_iter().chain(steps).chain(trace.remedy(English));
+    let lines = [heading.trim_end().to_owned(), ids.join(", ")]
+        .into_iter()
+        .chain(steps)
+        .chain(trace.remedy(English, crate::registry::PLATFORMS));
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -45,7 +45,7 @@ pub use self::agent_settings::{AgentSettings, CurrentSettings};
 pub use self::approvals::{Decision, decide_without_runtime, with_hidden_characters_spelt};
 pub use self::bot::{
     bots::{Bots, Misconfigured, PlatformStatus},
-    data_folder::take_over_data_folder,
+    data_folder::{current as current_data_folder, take_over_data_folder},
     groups::learn_groups,
     lent::LentBot,
     open::open_adapter,

@@ -30,7 +30,10 @@ impl<'a> Answers<'a> {
 
     /// Like [`set`](Self::set), but an empty value clears the variable.
     pub fn replace(&mut self, variable: &str, value: &str) {
-        if self.config.vars.get(variable).unwrap_or_default() != value {
+        secrets::register_if_secret(variable, value);
+        if self.config.vars.get(variable).unwrap_or_default() == value {
+            self.values.remove(variable);
+        } else {
             self.values.insert(variable.to_owned(), value.to_owned());
         }
     }

@@ -5,7 +5,9 @@
 
 mod answers;
 pub mod budgets;
+pub mod login;
 pub mod model;
+pub mod owner;
 pub mod persona;
 pub mod platform;
 

@@ -1,13 +1,15 @@
 //! Connects a platform: takes its credentials, and tries them against the platform itself.
 
 use anyhow::Result;
-use hermes_adapter::{Adapter, Credential, Disconnect, Finding, Platform, Status, Variant, text};
+use hermes_adapter::{Adapter, Credential, Disconnect, Finding, Identity, Platform, Status, Variant, text};
 use hermes_base::{Language, NoticeError, notice, notice_error};
+use hermes_config::has_credential;
 use hermes_runtime::open_adapter;
 
 use crate::answers::Answers;
 
 /// What a platform has said of credentials that work.
+#[derive(Clone)]
 pub struct Checked {
     pub bot_name: String,
     /// What is still to be done on the platform. None of it is a failure, since a new app is published only later.
@@ -57,11 +59,22 @@ pub fn fill_in<'t>(
         check_form(credential, answer, is_set).map_err(named)?;
         answers.set(credential.variable, answer);
     }
-    let switch = platform.variable("ENABLED");
-    if stored.flag(&switch)? == Some(false) || platform.switches.contains(&switch.as_str()) {
+    switch_on(answers, platform)?;
+    answers.ensure_secrets_can_be_cleared()
+}
+
+/// Sets `<PLATFORM>_ENABLED` if the platform is switched off, or if its credentials alone do not switch it on.
+pub fn switch_on(answers: &mut Answers<'_>, platform: &Platform) -> Result<()> {
+    let (switch, vars) = (platform.variable("ENABLED"), answers.vars());
+    if vars.flag(&switch)? == Some(false) || !has_credential(platform, &vars) {
         answers.set(&switch, "true");
     }
-    answers.ensure_secrets_can_be_cleared()
+    Ok(())
+}
+
+/// Whether people write to this bot, so that it can have an owner.
+pub fn has_people(adapter: &dyn Adapter) -> bool {
+    adapter.capabilities().identity != Identity::Machine
 }
 
 /// Signs in to the platform with the answers, and asks it what the bot may do.

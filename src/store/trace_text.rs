@@ -2,6 +2,7 @@
 
 use hermes_adapter::text;
 use hermes_base::{Language, notice};
+use hermes_config::Platforms;
 use hermes_types::BotId;
 use jiff::{Timestamp, tz::TimeZone};
 
@@ -44,18 +45,18 @@ impl Trace {
     }
 
     /// What an owner can change so that such a message is answered.
-    pub fn remedy(&self, language: Language) -> Option<String> {
+    pub fn remedy(&self, language: Language, platforms: Platforms) -> Option<String> {
         use TraceOutcome::*;
         if !matches!(self.outcome, Stranger | NoMention | ChatNotServed | Bot | TooFast) {
             return None;
         }
         let (bot, id) = self.sender.split_once(':')?;
-        let platform = BotId::from_stored(bot.into()).platform().to_uppercase();
+        let prefix = platforms.variable(BotId::from_stored(bot.into()).platform(), "");
         let notice_id = format!("trace-{}-remedy", self.outcome.name());
         Some(notice!(
             language,
             &notice_id,
-            platform = platform,
+            platform = prefix.trim_end_matches('_'),
             person = text::preview(&self.sender, 120),
             id = text::preview(id, 100)
         ))

@@ -1,6 +1,6 @@
 //! In Chinese, setup and doctor hold no sentence in English.
 
-use hermes_test_world::{World, chinese::assert_chinese, terminal::Terminal};
+use hermes_test_world::{World, chinese::assert_chinese, setup::choose_pasting, terminal::Terminal};
 
 use crate::runner::promises;
 
@@ -20,10 +20,7 @@ async fn setup_is_in_chinese_from_a_wrong_secret_to_the_last_line(mut world: Wor
         platform.credentials.iter().map(|it| (it, world.env.remove(it.variable).unwrap())).collect();
     let mut terminal = Terminal::run(&world, &["setup", platform.name]);
     for typo in ["x", ""] {
-        terminal.shows(platform.guide.steps.last().unwrap().chinese);
-        if let Some(variant) = platform.guide.variants.iter().find(|it| it.credentials.len() == credentials.len()) {
-            terminal.answer("你用的是哪一种？", variant.title.chinese);
-        }
+        choose_pasting(&mut terminal, platform, credentials.len(), |wording| wording.chinese);
         for (credential, value) in &credentials {
             let typo = if credential.variable == secret_variable { typo } else { "" };
             terminal.answer(&format!("{}：", credential.prompt.chinese), &format!("{value}{typo}"));

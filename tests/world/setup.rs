@@ -1,6 +1,6 @@
 //! Steps of `hermes setup`, typed into a terminal.
 
-use hermes_adapter::Platform;
+use hermes_adapter::{FixedWording, Platform, both};
 
 use crate::{terminal::Terminal, world::World};
 
@@ -12,9 +12,28 @@ pub fn forget_platform(world: &mut World) -> Vec<(&'static str, String)> {
 }
 
 pub fn type_credentials(terminal: &mut Terminal, platform: &Platform, credentials: &[(&str, String)]) {
-    terminal.shows(platform.guide.steps.last().unwrap().english);
-    if let Some(variant) = platform.guide.variants.iter().find(|it| it.credentials.len() == credentials.len()) {
-        terminal.answer("Which do you have?", variant.title.english);
-    }
+    choose_pasting(terminal, platform, credentials.len(), |wording| wording.english);
     credentials.iter().for_each(|(question, value)| terminal.answer(&format!("{question}:"), value));
+}
+
+/// Answers what comes before the credentials, for a variant that has this many. `word` picks the language.
+pub fn choose_pasting(
+    terminal: &mut Terminal,
+    platform: &Platform,
+    count: usize,
+    word: fn(FixedWording) -> &'static str,
+) {
+    let guide = &platform.guide;
+    let last_step = word(*guide.steps.last().unwrap());
+    if guide.qr_login.is_none() {
+        terminal.shows(last_step);
+    }
+    if let Some(variant) = guide.variants.iter().find(|variant| variant.credentials.len() == count) {
+        terminal.answer(word(both("Which do you have?", "你用的是哪一种？")), word(variant.title));
+    }
+    if guide.qr_login.is_some() {
+        let question = both("How do you want to connect the bot?", "要怎样连接机器人？");
+        terminal.answer(word(question), word(both("Paste the keys", "粘贴密钥")));
+        terminal.shows(last_step);
+    }
 }

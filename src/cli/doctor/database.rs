@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use hermes_access::Access;
-use hermes_adapter::{Finding, text};
+use hermes_adapter::{Finding, Platform, text};
 use hermes_base::clock;
 use hermes_config::Config;
-use hermes_runtime::is_platform_enabled;
+use hermes_runtime::{Bot, is_platform_enabled};
+use hermes_setup::platform::has_people;
 use hermes_store::{Db, Handler, Store, Trace, TraceOutcome};
 use hermes_types::Person;
 
@@ -32,8 +33,11 @@ pub(crate) async fn integrity(store: &Store) -> Result<Vec<Finding>> {
 
 pub(crate) async fn access(config: &Config, store: &Store) -> Result<Vec<Finding>> {
     let access = Access::new(config)?;
-    let mut ownerless: Vec<_> =
-        PLATFORMS.iter().filter(|it| is_platform_enabled(it, config).unwrap_or(false)).collect();
+    let can_have_owner = |platform: &&Platform| {
+        is_platform_enabled(platform, config).unwrap_or(false)
+            && Bot::open(platform, config).ok().is_none_or(|bot| has_people(&*bot.adapter))
+    };
+    let mut ownerless: Vec<_> = PLATFORMS.iter().filter(can_have_owner).collect();
     let read = move |db: &Db| {
         ownerless.retain(|platform| access.has_owner_on(db, platform.name).is_ok_and(|has_one| !has_one));
         let mut rejected: Vec<(Person, Trace, bool)> = Vec::new();

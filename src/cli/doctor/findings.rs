@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// In columns of a terminal.
-const LABEL_WIDTH: usize = 9;
+const MIN_LABEL_WIDTH: usize = 9;
 
 /// A finding as it is shown. Scripts rely on the names of the fields, and on the values of `check` and `status`.
 #[derive(Serialize)]
@@ -35,19 +35,33 @@ impl Row {
         Self { check, status: finding.status, text: clean(&finding.text), remedy: finding.remedy.as_ref().map(clean) }
     }
 
-    pub(crate) fn line(&self) -> String {
+    /// The text starts after `width` columns for the label, which [`label_width`] gives.
+    pub(crate) fn line(&self, width: usize) -> String {
         let mark = match self.status {
             Status::Ok => '✓',
             Status::Warning => '!',
             Status::Failure => '✗',
         };
-        let label = match PLATFORMS.find(self.check) {
-            Some(platform) if *LANGUAGE == Language::Chinese => title_of(platform).to_owned(),
-            _ => say!("doctor-check", check = self.check),
-        };
-        // A Chinese character takes two columns.
-        let width = LABEL_WIDTH.saturating_sub(label.chars().filter(|c| !c.is_ascii()).count());
-        let remedy = self.remedy.as_ref().map(|remedy| format!("\n  {:LABEL_WIDTH$} → {remedy}", ""));
-        format!("{mark} {label:width$} {}{}", self.text, remedy.unwrap_or_default())
+        let label = label(self.check);
+        let padding = width.saturating_sub(columns(&label));
+        let remedy = self.remedy.as_ref().map(|remedy| format!("\n  {:width$} → {remedy}", ""));
+        format!("{mark} {label}{:padding$} {}{}", "", self.text, remedy.unwrap_or_default())
     }
+}
+
+/// The columns that the labels of these checks need.
+pub(crate) fn label_width<'a>(checks: impl IntoIterator<Item = &'a str>) -> usize {
+    checks.into_iter().map(|check| columns(&label(check))).fold(MIN_LABEL_WIDTH, usize::max)
+}
+
+fn label(check: &str) -> String {
+    match PLATFORMS.find(check) {
+        Some(platform) if *LANGUAGE == Language::Chinese => title_of(platform).to_owned(),
+        _ => say!("doctor-check", check = check),
+    }
+}
+
+/// A Chinese character takes two.
+fn columns(text: &str) -> usize {
+    text.chars().map(|c| if c.is_ascii() { 1 } else { 2 }).sum()
 }

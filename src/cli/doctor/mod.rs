@@ -20,10 +20,14 @@ use clap::Args;
 use futures_util::future::OptionFuture;
 use hermes_adapter::Status;
 use hermes_base::{Home, NoticeError};
+use hermes_runtime::enabled_platforms;
 use hermes_store::{Database, Store};
 use hermes_supervisor::NodeStatus;
 
-use self::{findings::Row, probes::Probes};
+use self::{
+    findings::{Row, label_width},
+    probes::Probes,
+};
 use crate::{
     cli::shared::{
         console::{print, show},
@@ -98,11 +102,12 @@ async fn examine(arguments: Arguments) -> Result<ExitCode> {
         }
     }
 
+    let width = label_width(config.iter().flat_map(enabled_platforms).map(|platform| platform.name));
     let mut rows = Vec::new();
     while let Some((check, findings)) = probes.next().await {
         for row in findings.iter().map(|finding| Row::new(check, finding)) {
             if !arguments.json {
-                print(row.line());
+                print(row.line(width));
             }
             rows.push(row);
         }

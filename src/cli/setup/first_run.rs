@@ -8,6 +8,7 @@ use hermes_base::Lock;
 use hermes_config::Config;
 use hermes_model::{Model, ModelSettings};
 use hermes_runtime::Bots;
+use hermes_setup::login::can_paste;
 use hermes_store::Database;
 
 use crate::{
@@ -109,8 +110,14 @@ pub(crate) fn missing_model() -> String {
 
 pub(crate) fn missing_platform() -> String {
     let line = |platform: &hermes_adapter::Platform| {
-        let variables: Vec<_> = platform.credentials.iter().map(|credential| credential.variable).collect();
-        format!("\n    {}: {}", title_of(platform), variables.join(", "))
+        let credentials = platform.credentials.iter().map(|credential| credential.variable.to_owned());
+        let switch = platform::needed_switch(platform).map(|switch| format!("{switch}=true"));
+        let needs = if can_paste(platform) {
+            credentials.chain(switch).collect::<Vec<_>>().join(", ")
+        } else {
+            say!("setup-scan-with", platform = platform.name)
+        };
+        format!("\n    {}: {needs}", title_of(platform))
     };
     say!("setup-missing-platform") + PLATFORMS.iter().map(line).collect::<String>().as_str()
 }

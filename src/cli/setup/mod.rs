@@ -2,6 +2,7 @@
 
 mod first_owner;
 pub(super) mod first_run;
+mod login;
 mod owner;
 mod platform;
 mod timezone;

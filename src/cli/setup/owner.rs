@@ -5,14 +5,18 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use hermes_access::{Access, HomeChats};
+use hermes_access::HomeChats;
 use hermes_adapter::{ChatKind, Event, Platform, UserId, text};
 use hermes_base::Lock;
-use hermes_config::{Config, dotenv};
+use hermes_config::Config;
 use hermes_model::Model;
 use hermes_runtime::{Bot, Bots, Runtime, Serves};
+use hermes_setup::{
+    owner::{self, Recorded},
+    platform::has_people,
+};
 use hermes_store::Store;
-use hermes_types::{BotId, ChatRef, Person, Role};
+use hermes_types::{BotId, ChatRef, Role};
 use inquire::{InquireError, validator::Validation};
 use tokio::time::timeout;
 
@@ -26,6 +30,7 @@ use crate::{
             prompts::{pick_one, show_error, show_steps, text_input, yes_or_no},
         },
     },
+    registry::PLATFORMS,
     service::{PausedAgent, is_served_by_default},
 };
 
@@ -37,10 +42,13 @@ const MESSAGE_TIMEOUT: Duration = Duration::from_mins(30);
 /// A further agent is paused for that time.
 pub(crate) async fn ask(platform: &Platform, lock: Option<&Lock>) -> Result<()> {
     let config = load_config()?;
+    if !has_people(&*Bot::open(platform, &config)?.adapter) {
+        warn_user(say!("setup-no-people", platform = title_of(platform)));
+        show_steps(platform.guide.last_steps);
+        return Ok(());
+    }
     let store = Store::open(&config.home, lock)?;
-    let access = Access::new(&config)?;
-    let name = platform.name;
-    let has_owner = store.read(move |db| access.has_owner_on(db, name)).await?;
+    let has_owner = owner::exists(&config, &store, platform).await?;
     let write = say!("setup-write");
     let type_id = say!("setup-type-id");
     let later = say!("setup-later");
@@ -71,36 +79,38 @@ pub(crate) async fn ask(platform: &Platform, lock: Option<&Lock>) -> Result<()> 
     };
     let outcome = asked.await;
     if let Some(id) = owner {
-        let is_first = !has_owner && Access::new(&config)?.can_start_allowlist(name);
-        record(&config, &store, Person { bot: BotId::of_platform(name), id }, is_first).await?;
+        record(&config, &store, platform, id, has_owner).await?;
     }
     outcome
 }
 
+/// Makes whoever has scanned a login's code an owner.
+pub(crate) async fn take(platform: &Platform, lock: Option<&Lock>, id: UserId) -> Result<()> {
+    let config = load_config()?;
+    let store = Store::open(&config.home, lock)?;
+    record(&config, &store, platform, id, owner::exists(&config, &store, platform).await?).await?;
+    if config.vars.get(platform.home_variable).is_none() {
+        warn_user(say!("setup-send-sethome"));
+    }
+    Ok(())
+}
+
 fn ask_for_id(platform: &Platform) -> Result<UserId> {
-    let is_one = |id: &str| {
-        let is_one = !id.trim().is_empty() && !id.trim().contains([' ', ',', '，', '、', '*']);
+    let name = platform.name;
+    let read = move |typed: &str| PLATFORMS.user_id(name, typed.trim().trim_start_matches(&format!("{name}:")));
+    let is_one = move |typed: &str| {
+        let is_one = owner::is_one_id(read(typed).as_str());
         Ok(if is_one { Validation::Valid } else { Validation::Invalid(say!("setup-one-id").into()) })
     };
     let hint = LANGUAGE.word(platform.user_id_hint);
-    let id = text_input(&say!("setup-user-id")).with_help_message(&hint).with_validator(is_one).prompt()?;
-    Ok(UserId::new(id.trim().trim_start_matches(&format!("{}:", platform.name))))
+    Ok(read(&text_input(&say!("setup-user-id")).with_help_message(&hint).with_validator(is_one).prompt()?))
 }
 
-/// A platform's first owner starts its allowlist, where `.env` shows who the bot belongs to.
-async fn record(config: &Config, store: &Store, owner: Person, is_first: bool) -> Result<()> {
-    let Person { bot, id } = owner.clone();
-    let platform = bot.platform();
-    let access = Access::new(config)?;
-    if is_first {
-        let allowlist = config.platforms.variable(platform, "ALLOWED_USERS");
-        dotenv::update(&config.home.dotenv(), &[(&allowlist, id.as_str())])?;
-        store.write(move |db| access.record_listed_owner(db, &owner)).await?;
-        warn_user(say!("setup-first-owner", id = id.to_string(), allowlist = allowlist));
-    } else {
-        store.write(move |db| access.promote(db, &owner)).await?;
-        warn_user(say!("setup-owner", id = id.to_string(), platform = platform));
-    }
+async fn record(config: &Config, store: &Store, platform: &Platform, id: UserId, had_owner: bool) -> Result<()> {
+    warn_user(match owner::record(config, store, platform, id.clone(), had_owner).await? {
+        Recorded::Listed(allowlist) => say!("setup-first-owner", id = id.to_string(), allowlist = allowlist),
+        Recorded::Promoted => say!("setup-owner", id = id.to_string(), platform = platform.name),
+    });
     Ok(())
 }
 

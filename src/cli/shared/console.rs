@@ -44,6 +44,13 @@ pub(crate) fn murmur(line: impl Display) {
     let _ = writeln!(stderr(), "{dim}{}{reset}", harmless(&line.to_string()));
 }
 
+/// Like [`warn_user`], for a picture in block characters. The two colours are among those that no theme changes.
+pub(crate) fn warn_black_on_white(picture: &str) {
+    for line in harmless(picture).lines() {
+        let _ = writeln!(stderr(), "\x1b[38;5;16m\x1b[48;5;231m{line}\x1b[0m");
+    }
+}
+
 /// Aligns the columns, also with Chinese in them. Returns `None` if there are no rows.
 pub(crate) fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Option<String> {
     let mut table = comfy_table::Table::new();

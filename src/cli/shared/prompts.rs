@@ -17,7 +17,7 @@ use crate::cli::shared::{
 };
 
 /// How many choices show at once.
-const MENU_HEIGHT: usize = 16;
+const MENU_HEIGHT: usize = 20;
 
 /// After a failed check, asks whether to check again. An error may name any variable, so any can be set first.
 pub(crate) fn offer_retry(answers: &mut Answers<'_>) -> Result<bool> {
@@ -26,17 +26,23 @@ pub(crate) fn offer_retry(answers: &mut Answers<'_>) -> Result<bool> {
     let set = say!("setup-set-variable");
     let step = pick_one(&say!("setup-what-now"), &[&start_over, &again, &set])?;
     if step == set {
+        ask_for_variable(answers)?;
+    }
+    Ok(step != start_over)
+}
+
+/// Asks for any variable's name, and then for its value.
+pub(crate) fn ask_for_variable(answers: &mut Answers<'_>) -> Result<()> {
+    loop {
         let name =
             text_input(&say!("setup-variable")).with_placeholder("HTTPS_PROXY").with_validator(required()).prompt()?;
         let name = name.trim().to_uppercase();
         if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             answers.set(&name, &ask_for_value(&say!("setup-value"), secrets::is_secret_name(&name))?);
-        } else {
-            warn_user(say!("setup-name-alone"));
-            return offer_retry(answers);
+            return Ok(());
         }
+        warn_user(say!("setup-name-alone"));
     }
-    Ok(step != start_over)
 }
 
 pub(crate) fn ask_for_value(question: &str, is_secret: bool) -> Result<String> {

@@ -12,6 +12,7 @@ mod cookie;
 mod failure;
 mod failure_response;
 mod guard;
+mod logins;
 mod paging;
 mod places;
 mod render;

@@ -11,6 +11,7 @@ use hermes_base::{
     notices::{FluentValue, format_notice},
     secrets,
 };
+use hermes_setup::login::code_as_svg;
 use hermes_store::{Db, Handler};
 use minijinja::{
     Environment, Error, State,
@@ -30,7 +31,8 @@ macro_rules! templates {
 const TEMPLATES: &[(&str, &str)] = templates! {
     "audit" "budgets" "chat" "failure" "frame" "icons" "job" "job_form" "job_preview" "jobs" "memory" "memory_item"
     "message" "messages" "model" "model_names" "more" "outbox" "overview" "parts" "people" "platform"
-    "platform_result" "sessions" "settings" "sign_in" "sign_ins" "skill" "skill_editor" "skill_version" "skills" "usage"
+    "platform_login" "platform_result" "sessions" "settings" "sign_in" "sign_ins" "skill" "skill_editor"
+    "skill_version" "skills" "usage"
 };
 const ESCAPED_IN_ADDRESSES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
@@ -40,6 +42,9 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_loader(|name| Ok(TEMPLATES.iter().find(|(own, _)| *own == name).map(|(_, text)| text.to_string())));
     environment.add_function("t", translate);
     environment.add_filter("markdown", |text: &str| minijinja::Value::from_safe_string(html_of(text)));
+    environment.add_filter("qr_code", |content: &str| {
+        minijinja::Value::from_safe_string(code_as_svg(content).unwrap_or_default())
+    });
     environment.add_filter("segment", |value: minijinja::Value| segment(&value.to_string()));
     environment
 });

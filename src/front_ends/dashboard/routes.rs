@@ -1,7 +1,7 @@
 //! The table of addresses. `GET` gives a screen and changes nothing, and `POST` takes a form.
 
 use axum::{
-    Router,
+    Extension, Router,
     extract::DefaultBodyLimit,
     middleware::from_fn,
     routing::{get, post},
@@ -10,6 +10,7 @@ use axum::{
 use crate::{
     assets, change,
     failure::Failure,
+    logins::Logins,
     screens::{
         audit, chat, chat_files, chat_reply, job_form, jobs, memory, messages, model, overview, people, platform,
         settings, sign_in, skills, usage,
@@ -57,6 +58,7 @@ pub(crate) fn for_owners() -> Router {
         .route("/settings/audit", get(audit::show))
         .merge(changes().route_layer(from_fn(change::record)))
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
+        .layer(Extension(Logins::default()))
 }
 
 /// The path of each is what the audit trail records, so it names what is changed, and holds nobody's words.
@@ -80,6 +82,9 @@ fn changes() -> Router {
         .route("/settings/persona", post(settings::save_persona))
         .route("/settings/model", get(model::show).post(model::save))
         .route("/settings/platforms/{name}", get(platform::show).post(platform::save))
+        .route("/settings/platforms/{name}/login", post(platform::start_login))
+        .route("/settings/platforms/{name}/login/reply", post(platform::reply_to_login))
+        .route("/settings/platforms/{name}/login/close", post(platform::close_login))
         .route("/settings/sign-ins/{id}/revoke", post(sign_in::revoke))
         .route("/sign-out", post(sign_in::sign_out))
 }

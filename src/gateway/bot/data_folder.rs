@@ -13,7 +13,8 @@ use anyhow::{Context, Result, ensure};
 use hermes_base::Home;
 use walkdir::WalkDir;
 
-pub(crate) fn current(home: &Home, platform: &str) -> PathBuf {
+/// The folder may not exist yet.
+pub fn current(home: &Home, platform: &str) -> PathBuf {
     let parent = parent(home, platform);
     folder(&parent, generations(&parent).into_iter().max().unwrap_or(0))
 }

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use hermes_access::{KnownPerson, Standing};
-use hermes_adapter::{ChatKind, Mention, UserId, text};
+use hermes_adapter::{ChatKind, Mention, text};
 use hermes_base::{literal, notice};
 use hermes_types::{BotId, Person, Role};
 
@@ -105,10 +105,13 @@ fn named(cx: &Context<'_>, written: &str, takes_names: bool) -> Result<Named> {
 
     let mut found: Vec<_> = people.iter().filter(|known| known.has_id(written)).cloned().collect();
     if found.is_empty()
-        && let Some((platform, id)) = written.split_once(':').filter(|(_, id)| !id.is_empty() && !id.contains(' '))
+        && let Some((platform, id)) = written.split_once(':')
         && let Some(platform) = cx.agent.config.platforms.find(platform)
+        && let id = cx.agent.config.platforms.user_id(platform.name, id)
+        && !id.as_str().is_empty()
+        && !id.as_str().contains(' ')
     {
-        found.push(known_or_new(Person { bot: BotId::of_platform(platform.name), id: UserId::new(id) }, None));
+        found.push(known_or_new(Person { bot: BotId::of_platform(platform.name), id }, None));
     }
     let is_by_name = found.is_empty();
     if is_by_name {

@@ -37,7 +37,8 @@ pub(crate) fn trace(cx: &Context<'_>) -> Result<Option<String>> {
     if lines.len() > MAX_STEPS {
         lines.splice(MAX_STEPS / 2..lines.len() - MAX_STEPS / 2, ["- …".to_owned()]);
     }
-    let remedy = if cx.role == Role::Owner { detail.trace.remedy(cx.language) } else { None };
+    let remedy =
+        if cx.role == Role::Owner { detail.trace.remedy(cx.language, cx.agent.config.platforms) } else { None };
     let remedy = remedy.map(literal).unwrap_or_default();
     Ok(Some(format!("{}\n\n{}\n\n{remedy}", heading(cx, &detail.trace), lines.join("\n")).trim_end().to_owned()))
 }

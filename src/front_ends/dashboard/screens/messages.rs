@@ -63,7 +63,7 @@ pub(crate) async fn show(visit: Visit, Path(id): Path<TraceId>) -> Screen {
         Ok(Some(json!({
             "trace": describe(visit, db, &detail)?, "words": trace.words.as_ref().filter(|_| visit.owner.is_some()),
             "sender": trace.sender, "job": trace.job, "merged_into": trace.merged_into,
-            "is_stranger": trace.outcome == TraceOutcome::Stranger, "remedy": trace.remedy(visit.language),
+            "is_stranger": trace.outcome == TraceOutcome::Stranger, "remedy": trace.remedy(visit.language, visit.agent.config.platforms),
             "session": owners_session.map(|head| head.id),
             "steps": detail.steps(visit.language, &visit.agent.config.zone),
             "failed": failed.collect::<Result<Value>>()?,

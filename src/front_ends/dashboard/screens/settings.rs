@@ -29,6 +29,8 @@ pub(crate) async fn show(visit: Visit) -> Screen {
     let platforms = visit.agent.config.platforms.iter().map(
         |it| json!({"name": it.name, "title": title_of(it, visit.language), "bot": platform::bot(&visit, &agents, it)}),
     );
+    let (in_use, others): (Vec<_>, Vec<_>) = platforms.partition(|platform| !platform["bot"].is_null());
+    let platforms = in_use.into_iter().chain(others);
     let model = visit.agent.models.for_chat(None);
     let contents = json!({
         "persona": persona, "model": model.name(), "provider": model.provider(), "platforms": platforms.collect::<Value>(),

@@ -83,7 +83,7 @@ fn line(config: &Config, db: &Db, caller: &Caller, known: Option<&KnownPerson>, 
         }
     }
     if caller.role == Role::Owner {
-        line.extend(trace.remedy(Language::English).map(|remedy| format!(" {remedy}")));
+        line.extend(trace.remedy(Language::English, config.platforms).map(|remedy| format!(" {remedy}")));
     }
     Ok(line)
 }
