@@ -2,14 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use hermes_dingtalk_fake::DingTalk;
-use hermes_discord_fake::Discord;
 use hermes_feishu_fake::Feishu;
-use hermes_matrix_fake::Matrix;
-use hermes_slack_fake::Slack;
 use hermes_telegram_fake::Telegram;
 use hermes_test_world::{World, model::markers};
-use hermes_wecom_fake::WeCom;
 use jiff::Timestamp;
 use tokio::time::sleep;
 
@@ -30,17 +25,11 @@ async fn stored_jobs_cost_nothing_while_none_is_due() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "a benchmark"]
-async fn idle_memory_with_one_platform_and_with_seven() {
-    let mut world = World::on(Telegram::default()).await;
-    idle(&mut world, "Telegram").await;
-    world.kill().await;
-    world.add(Feishu::default()).await;
-    world.add(Discord::default()).await;
-    world.add(Slack::default()).await;
-    world.add(Matrix::default()).await;
-    world.add(DingTalk::default()).await;
-    world.add(WeCom::default()).await;
-    idle(&mut world, "all seven").await;
+async fn idle_memory_with_one_platform_and_with_all() {
+    idle(&mut World::on(Telegram::default()).await, "Telegram").await;
+    let mut world = World::on_each(crate::registry::fakes()).await;
+    let label = format!("{} platforms", world.platforms.len());
+    idle(&mut world, &label).await;
     for platform in &world.platforms {
         platform.ask("Q1").await;
     }

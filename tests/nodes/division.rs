@@ -2,10 +2,10 @@
 
 use hermes_feishu_fake::Feishu;
 use hermes_telegram_fake::Telegram;
-use hermes_test_world::service::LABEL;
 use hermes_test_world::{
     MULTIPLEX, World,
     nodes::{Node, holders, until_holders},
+    service::LABEL,
 };
 
 #[tokio::test]

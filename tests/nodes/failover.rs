@@ -2,12 +2,11 @@
 
 use hermes_feishu_fake::Feishu;
 use hermes_telegram_fake::Telegram;
-use hermes_test_world::service::LABEL;
 use hermes_test_world::{
     World,
     model::Reply,
     nodes::{Node, until_holders},
-    service::{Fake, IncomingMessage},
+    service::{Fake, IncomingMessage, LABEL},
 };
 use serde_json::json;
 

@@ -3,11 +3,11 @@
 use std::time::SystemTime;
 
 use hermes_telegram_fake::Telegram;
-use hermes_test_world::service::LABEL;
 use hermes_test_world::{
     World,
     model::Reply,
     nodes::{Node, connect, until_holders},
+    service::LABEL,
 };
 
 use super::{BEFORE_SEND, IN_TRANSACTION, bot_moves_to, with_standby};

@@ -9,10 +9,11 @@ use hermes_test_world::{
 };
 use hermes_wecom_fake::WeCom;
 
-use crate::runner::promises;
+use crate::{greeting::greet, runner::promises};
 
 promises! {
     a_draft_that_was_never_confirmed_is_taken_back_or_its_answer_is_labelled(Drafts)
+    a_send_that_a_kill_left_unconfirmed_is_looked_for_in_the_chat(ReadBack)
     ; alone:
     an_answer_that_follows_a_draft_which_cannot_be_withdrawn_is_labelled
     a_streams_last_frame_whose_confirmation_is_lost_shows_once
@@ -36,6 +37,19 @@ async fn copies(world: &World) -> Vec<bool> {
     world.ask(direct("member", "Q2")).await;
     let is_copy = |message: &OutgoingMessage| message.text.contains("A0");
     world.sent_to("member").into_iter().filter(is_copy).map(|message| message.text.contains(LABEL)).collect()
+}
+
+async fn a_send_that_a_kill_left_unconfirmed_is_looked_for_in_the_chat(mut world: World) {
+    world.start().await;
+    greet(&world).await;
+    world.fail_sends([Some(Fault::LostResponse)]);
+    world.ask("Q1").await;
+    world.kill().await;
+    // No key lasts this long.
+    world.set_clock(&(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(2)).to_string());
+    world.start().await;
+    world.ask("Q2").await;
+    assert_eq!(world.answers("owner"), [0, 1, 2]);
 }
 
 async fn a_draft_that_was_never_confirmed_is_taken_back_or_its_answer_is_labelled(mut world: World) {

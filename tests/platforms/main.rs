@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod attachments;
+mod buttons_and_reactions;
 mod catching_up;
 mod chinese;
 mod connections;
@@ -34,6 +35,7 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     runner::run(&[
         attachments::SUITE,
+        buttons_and_reactions::SUITE,
         catching_up::SUITE,
         chinese::SUITE,
         connections::SUITE,

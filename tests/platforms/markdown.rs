@@ -37,7 +37,7 @@ async fn any_markdown_cut_at_any_point_fits_and_loses_no_word(mut world: World) 
         let before = world.service().read(|state| state.sent.len());
         let written = answer.clone();
         world.model.script(move |call| {
-            if call.user_message().ends_with("write") { Reply::text(&written) } else { Reply::echo(call) }
+            if call.user_message().contains("write") { Reply::text(&written) } else { Reply::echo(call) }
         });
         world.tell("write", "W0").await;
         world.ask(format!("Q{round}").as_str()).await;

@@ -4,20 +4,20 @@ use hermes_test_world::{
     World,
     model::Reply,
     proxy::{Kind, MODEL, hide, is_answered_through, proxy_in},
-    service::{Feature, Media},
+    service::Media,
     with_file,
 };
 
 use crate::runner::promises;
 
 promises! {
-    calls_and_sockets_go_through_an_http_proxy()
-    calls_and_sockets_go_through_a_socks_proxy()
-    files_go_through_an_http_proxy_both_ways(FilesIn, FilesOut)
-    files_go_through_a_socks_proxy_both_ways(FilesIn, FilesOut)
-    a_platforms_own_proxy_wins()
-    a_platforms_proxy_can_be_switched_off()
-    no_proxy_holds_for_calls_and_sockets()
+    calls_and_sockets_go_through_an_http_proxy(; not OtherProtocol)
+    calls_and_sockets_go_through_a_socks_proxy(; not OtherProtocol)
+    files_go_through_an_http_proxy_both_ways(FilesIn, FilesOut; not OtherProtocol)
+    files_go_through_a_socks_proxy_both_ways(FilesIn, FilesOut; not OtherProtocol)
+    a_platforms_own_proxy_wins(; not OtherProtocol)
+    a_platforms_proxy_can_be_switched_off(; not OtherProtocol)
+    no_proxy_holds_for_calls_and_sockets(; not OtherProtocol)
 }
 
 async fn calls_and_sockets_go_through_an_http_proxy(mut world: World) {
@@ -72,6 +72,8 @@ async fn exchanges_files_through(kind: Kind, mut world: World) {
     let proxy = proxy_in(&mut world, "ALL_PROXY", kind).await;
     std::fs::write(world.workdir().join("out.txt"), vec![b'x'; SIZE]).unwrap();
     world.model.script(|_| Reply::text("A1\nMEDIA:~/work/out.txt"));
+    let prefix = world.platform().variable("");
+    hide(&mut world, &prefix);
     world.start().await;
     world.say(with_file("".into(), Media::File, "in.txt", &vec![b'y'; SIZE]));
     world.service().until("the file", |state| state.sent.iter().find_map(|message| message.file.clone())).await;

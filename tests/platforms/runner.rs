@@ -1,9 +1,12 @@
 //! Makes a test of each promise on each platform that it applies to.
 
-use std::process::ExitCode;
+use std::{process::ExitCode, sync::Arc};
 
 use futures_util::future::LocalBoxFuture;
-use hermes_test_world::{World, service::Feature};
+use hermes_test_world::{
+    World,
+    service::{Fake, Feature},
+};
 use libtest_mimic::{Arguments, Trial};
 use tokio::runtime::Builder;
 
@@ -23,6 +26,7 @@ pub(crate) struct Suite {
 pub(crate) struct Promise {
     pub name: &'static str,
     pub needs: &'static [Feature],
+    pub not_with: &'static [Feature],
     /// It takes a world that is not started.
     pub test: fn(World) -> Test,
 }
@@ -31,12 +35,13 @@ pub(crate) type Test = LocalBoxFuture<'static, ()>;
 
 /// Lists a file's tests, each with the features that it needs. One that is left out is dead code, which clippy refuses.
 macro_rules! promises {
-    ($($promise:ident($($feature:ident),*))* $(; alone: $($alone:ident)*)?) => {
+    ($($promise:ident($($feature:ident),* $(; not $excluded:ident)?))* $(; alone: $($alone:ident)*)?) => {
         pub(crate) const SUITE: $crate::runner::Suite = $crate::runner::Suite {
             module: module_path!(),
             promises: &[$($crate::runner::Promise {
                 name: stringify!($promise),
                 needs: &[$(hermes_test_world::service::Feature::$feature),*],
+                not_with: &[$(hermes_test_world::service::Feature::$excluded)?],
                 test: |world| Box::pin($promise(world)),
             }),*],
             alone: &[$($((stringify!($alone), || Box::pin($alone()))),*)?],
@@ -49,9 +54,11 @@ pub(crate) fn run(suites: &[Suite]) -> ExitCode {
     let mut trials = Vec::new();
     for suite in suites {
         let file = suite.module.rsplit("::").next().unwrap();
-        for &Promise { name, needs, test } in suite.promises {
+        for &Promise { name, needs, not_with, test } in suite.promises {
+            let applies =
+                |fake: &Arc<dyn Fake>| needs.iter().all(|it| fake.has(*it)) && !not_with.iter().any(|it| fake.has(*it));
             // Each test gets fakes of its own.
-            for fake in fakes().into_iter().filter(|fake| needs.iter().all(|feature| fake.has(*feature))) {
+            for fake in fakes().into_iter().filter(applies) {
                 let name = format!("{}::{file}::{name}", fake.name());
                 trials
                     .push(trial(name, file, move || Box::pin(async move { test(World::on_each([fake]).await).await })));

@@ -15,6 +15,7 @@ promises! {
 
 async fn the_first_message_finds_the_owner_and_is_answered(mut world: World) {
     let (platform, secret) = (world.entry(), world.env[world.fake().secret_variable()].clone());
+    let is_secret = platform.credentials.iter().any(|it| it.secret && it.variable == world.fake().secret_variable());
     let (right, owner) = (forget_platform(&mut world), world.user_id("owner"));
     let mistyped: Vec<_> =
         right.iter().map(|(question, value)| (*question, value.replace(&secret, &format!("{secret}x")))).collect();
@@ -37,7 +38,7 @@ async fn the_first_message_finds_the_owner_and_is_answered(mut world: World) {
     terminal.answer("Make that chat the home chat?", "");
     terminal.shows("hermes gateway install");
     assert!(
-        !terminal.shown.contains(&secret) && !terminal.shown.contains("could not be checked"),
+        !(is_secret && terminal.shown.contains(&secret)) && !terminal.shown.contains("could not be checked"),
         "{}",
         terminal.shown
     );

@@ -1,6 +1,12 @@
 //! Each thread has its own session, and all that a turn shows stays in it.
 
-use hermes_test_world::{World, files::PNG, in_thread, mention, model::Reply, service::IncomingMessage};
+use hermes_test_world::{
+    World,
+    files::PNG,
+    in_thread, mention,
+    model::Reply,
+    service::{Feature, IncomingMessage},
+};
 
 use crate::runner::promises;
 
@@ -39,8 +45,12 @@ async fn all_that_a_turn_shows_stays_in_its_thread(mut world: World) {
     let (messages, indicators) = world.service().read(|state| (state.sent.clone(), state.typing_indicators.clone()));
     let mut shown = messages.iter().filter(|message| !message.chat.is_empty());
     assert!(shown.all(|message| message.chat == "team" && message.thread.as_deref() == Some("one")), "{messages:#?}");
-    // On other platforms the typing indicator is a reaction to the message, or holds for a whole room.
-    let place = if ["telegram", "discord"].contains(&world.fake().name()) { "team/one" } else { "team" };
+    let place = if world.fake().has(Feature::TypingInThreads) || ["telegram", "discord"].contains(&world.fake().name())
+    {
+        "team/one"
+    } else {
+        "team"
+    };
     assert!(indicators.iter().all(|indicator| indicator == place), "{indicators:?}");
 }
 

@@ -5,7 +5,7 @@ use std::{
     net::Ipv4Addr,
     sync::{
         Arc, Mutex,
-        atomic::{AtomicUsize, Ordering::SeqCst},
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     },
 };
 
@@ -40,7 +40,7 @@ pub enum Kind {
 
 struct Connection {
     port: u16,
-    is_websocket: bool,
+    is_websocket: Arc<AtomicBool>,
     /// The bytes that went to the server, and that came back.
     traffic: Arc<[AtomicUsize; 2]>,
 }
@@ -77,40 +77,46 @@ impl Proxy {
     }
 
     pub fn carried_a_websocket(&self) -> bool {
-        self.carried.lock().unwrap().iter().any(|connection| connection.is_websocket)
+        self.carried.lock().unwrap().iter().any(|connection| connection.is_websocket.load(SeqCst))
     }
 }
 
 async fn carry(kind: Kind, mut client: Client, record: Arc<Mutex<Vec<Connection>>>) -> io::Result<()> {
     let (target, request) = match kind {
         Kind::Http => http(&mut client).await?,
-        Kind::Socks => (socks(&mut client).await?, head(&mut client).await?),
+        Kind::Socks => (socks(&mut client).await?, String::new()),
     };
     require(matches!(target.host_str(), Some(HIDDEN_HOST | "127.0.0.1")), "only loopback is served")?;
     let port = target.port().unwrap_or(80);
-    let is_websocket = request.to_lowercase().contains("upgrade: websocket");
-    let traffic = Arc::<[AtomicUsize; 2]>::default();
-    record.lock().unwrap().push(Connection { port, is_websocket, traffic: traffic.clone() });
+    let (traffic, is_websocket) = (Arc::<[AtomicUsize; 2]>::default(), Arc::<AtomicBool>::default());
+    record.lock().unwrap().push(Connection { port, is_websocket: is_websocket.clone(), traffic: traffic.clone() });
     let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
     server.write_all(request.as_bytes()).await?;
     let ((from_client, to_client), (from_server, to_server)) = (tokio::io::split(client), server.split());
-    tokio::try_join!(pump(from_client, to_server, &traffic[0]), pump(from_server, to_client, &traffic[1])).map(drop)
+    let sent = |bytes: &[u8]| {
+        traffic[0].fetch_add(bytes.len(), SeqCst);
+    };
+    let received = |bytes: &[u8]| {
+        traffic[1].fetch_add(bytes.len(), SeqCst);
+        is_websocket.fetch_or(bytes.starts_with(b"HTTP/1.1 101"), SeqCst);
+    };
+    tokio::try_join!(pump(from_client, to_server, sent), pump(from_server, to_client, received)).map(drop)
 }
 
 async fn pump(
     mut from: impl AsyncRead + Unpin,
     mut to: impl AsyncWrite + Unpin,
-    total: &AtomicUsize,
+    record: impl Fn(&[u8]),
 ) -> io::Result<()> {
     let mut buffer = vec![0; 8192];
     while let length @ 1.. = from.read(&mut buffer).await? {
-        total.fetch_add(length, SeqCst);
+        record(&buffer[..length]);
         to.write_all(&buffer[..length]).await?;
     }
     to.shutdown().await
 }
 
-/// Gives the target, and the head of the first request for it.
+/// Gives the target, and the head of the request for it unless that opens a tunnel.
 async fn http(client: &mut Client) -> io::Result<(Url, String)> {
     let request = head(client).await?;
     require(request.contains(&format!("Basic {}", BASE64_STANDARD.encode(LOGIN))), "wrong password")?;
@@ -119,7 +125,7 @@ async fn http(client: &mut Client) -> io::Result<(Url, String)> {
         return Ok((Url::parse(target).unwrap(), request));
     }
     client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
-    Ok((Url::parse(&format!("tcp://{target}")).unwrap(), head(client).await?))
+    Ok((Url::parse(&format!("tcp://{target}")).unwrap(), String::new()))
 }
 
 async fn socks(client: &mut Client) -> io::Result<Url> {

@@ -36,6 +36,11 @@ pub trait Fake: Send + Sync {
     /// The id that goes into a delivery target, for a group or for a person's direct chat.
     fn chat_id(&self, chat: &str) -> String;
 
+    /// The id that the event of a direct or group message has, on a platform that never [redelivers](Feature::Redelivers).
+    fn event_id(&self, incoming: &IncomingMessage) -> String {
+        format!("msg{}", incoming.number)
+    }
+
     /// They decide which tests of the shared suite run on this platform.
     fn features(&self) -> &'static [Feature];
 
@@ -84,6 +89,12 @@ pub enum Feature {
     Redelivers,
     /// Sends that share a key show once.
     SendKeys,
+    /// Replies that share a key show once, though pushes have no keys.
+    ReplyKeys,
+    /// The platform is reached by a protocol other than HTTP, and its own tests try the proxies.
+    OtherProtocol,
+    /// The typing indicator shows in one thread, and not in the whole chat.
+    TypingInThreads,
     /// Other bots' messages reach ours.
     Bots,
     /// The bot can notify a person.

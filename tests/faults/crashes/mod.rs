@@ -1,6 +1,6 @@
 //! Whatever is killed, cut or refused, every accepted message gets its answer once, and no command runs twice.
 //!
-//! A round is a new home on all seven platforms. The seed decides what people ask and what goes wrong, but not how the
+//! A round is a new home on all platforms. The seed decides what people ask and what goes wrong, but not how the
 //! program's threads meet it, so a rare fault may need its seed a few times. `docs/testing.md` has the commands.
 
 pub(crate) mod audit;
@@ -17,11 +17,11 @@ use futures_util::{
     stream,
 };
 use hermes_test_world::{
-    TIMEOUT, World,
+    Platform, TIMEOUT, World,
     service::{Fault, Feature, State},
 };
 use owner::Owner;
-use plan::{CHATS, LEDGER, Plan, Task};
+use plan::{CHATS, Chat, LEDGER, Plan, Task};
 use tokio::time::{Instant, sleep, timeout};
 
 const KILLS_PER_ROUND: u64 = 20;
@@ -89,6 +89,7 @@ impl Round {
         let mut world = World::on_each(crate::registry::fakes()).await;
         for platform in world.platforms.clone() {
             world.set(&platform.variable("STREAMING"), true);
+            world.set(&platform.variable("ALLOW_APPROVALS"), true);
         }
         world.set("HERMES_LANGUAGE", "en");
         world.write("config.yaml", "learning:\n  enabled: false\ncompression:\n  enabled: false\n");
@@ -96,10 +97,10 @@ impl Round {
         plan.script(&world.model);
         world.start().await;
         // Some platforms tell what was missed only for chats that the bot knows.
-        let greetings = world
-            .platforms
-            .iter()
-            .flat_map(|platform| CHATS.map(|chat| platform.tell(chat.incoming(platform, "/whoami"), "You:")));
+        let with_people = world.platforms.iter().filter(|platform| platform.fake.has(Feature::People));
+        let greetings = with_people.flat_map(|platform| {
+            Chat::all_on(platform).iter().map(|chat| platform.tell(chat.incoming(platform, "/whoami"), "You:"))
+        });
         join_all(greetings).await;
         Self { world, plan, rng: Rng::with_seed(seed), kills: 0, owner: Owner::default() }
     }
@@ -144,9 +145,10 @@ impl Round {
 
     /// Somebody writes, now and then several times in a row.
     fn ask(&mut self) {
-        let (index, chat) = (self.rng.usize(..self.world.platforms.len()), self.rng.choice(CHATS).unwrap());
+        let platform = self.rng.choice(&self.world.platforms).unwrap();
+        let chat = *self.rng.choice(Chat::all_on(platform)).unwrap();
         for _ in 0..self.rng.choice([1, 1, 1, 1, 2, 3]).unwrap() {
-            self.plan.ask(&self.world.platforms[index], chat, Task::draw(&mut self.rng, chat), self.kills);
+            self.plan.ask(platform, chat, Task::draw(&mut self.rng, platform, chat), self.kills);
         }
     }
 
@@ -172,7 +174,16 @@ impl Round {
             self.plan.ask(platform, CHATS[0], Task::Chat, self.kills);
         }
         let deadline = Instant::now() + TIMEOUT;
-        while Instant::now() < deadline && !self.audit().0.is_empty() {
+        let has_window = |platform: &&Platform| platform.capabilities().reply_window.is_some();
+        let with_window: Vec<_> = self.world.platforms.iter().filter(has_window).collect();
+        for step in 1.. {
+            if Instant::now() >= deadline || self.audit().0.is_empty() {
+                break;
+            }
+            // What is over a reply window's count waits until the person writes again.
+            for platform in with_window.iter().filter(|_| step % 25 == 0) {
+                Chat::all_on(platform).iter().for_each(|chat| drop(platform.say(chat.incoming(platform, "/version"))));
+            }
             self.owner.decide(&self.world.platforms, &self.plan);
             sleep(Duration::from_millis(200)).await;
         }
@@ -185,7 +196,8 @@ impl Round {
         let tables = self.world.tables();
         for platform in self.world.platforms.iter().filter(|platform| !platform.fake.has(Feature::Redelivers)) {
             self.plan.mark_never_arrived(platform, |number| {
-                let seen = format!("seen WHERE bot = '{}' AND message = 'msg{number}'", platform.fake.name());
+                let id = platform.service.read(|state| platform.fake.event_id(&state.history[number as usize - 1]));
+                let seen = format!("seen WHERE bot = '{}' AND message = '{id}'", platform.fake.name());
                 platform
                     .service
                     .read(|state| state.unacknowledged.iter().all(|(incoming, _)| incoming.number != number))

@@ -158,6 +158,15 @@ impl PlannedMessage {
 }
 
 impl Chat {
+    /// Those of [`CHATS`] that the platform has.
+    pub(crate) fn all_on(platform: &Platform) -> &'static [Self] {
+        match [Feature::People, Feature::Groups].map(|feature| platform.fake.has(feature)) {
+            [true, true] => &CHATS,
+            [true, false] => &CHATS[..2],
+            [false, _] => &CHATS[..1],
+        }
+    }
+
     pub(crate) fn name(self) -> &'static str {
         self.group.unwrap_or(self.user)
     }
@@ -169,9 +178,9 @@ impl Chat {
 }
 
 impl Task {
-    /// Only the owner has tools.
-    pub(crate) fn draw(rng: &mut Rng, chat: Chat) -> Self {
-        match rng.u8(..if chat.user == "owner" { 24 } else { 10 }) {
+    /// Only the owner has tools, and a machine is no owner.
+    pub(crate) fn draw(rng: &mut Rng, platform: &Platform, chat: Chat) -> Self {
+        match rng.u8(..if chat.user == "owner" && platform.fake.has(Feature::People) { 24 } else { 10 }) {
             ..6 => Self::Chat,
             6..9 => Self::Stream,
             9 => Self::LongStream,

@@ -121,7 +121,7 @@ impl<'a> Traffic<'a> {
         loop {
             if self.rng.u8(..5) == 0 && self.agents.audit().0.len() < MAX_UNANSWERED {
                 let (bot, chat) = (self.rng.usize(..self.agents.platforms.len()), self.rng.usize(..CHATS.len()));
-                self.agents.ask(bot, chat, Task::draw(&mut self.rng, CHATS[chat]));
+                self.agents.ask(bot, chat, Task::draw(&mut self.rng, &self.agents.platforms[bot], CHATS[chat]));
             }
             self.decide();
             sleep(Duration::from_millis(self.rng.u64(..200))).await;
