@@ -51,6 +51,7 @@ oauth_config:
       - files:read
       - files:write
       - im:write
+      - reactions:read
       - reactions:write
 settings:
   event_subscriptions:
@@ -59,6 +60,8 @@ settings:
       - message.mpim
       - message.channels
       - message.groups
+      - reaction_added
+      - reaction_removed
   interactivity:
     is_enabled: true
   socket_mode_enabled: true

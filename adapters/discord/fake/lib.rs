@@ -39,6 +39,11 @@ const FIRST_CHAT: u64 = 2000;
 const FIRST_THREAD: u64 = 3000;
 /// An id starts with its time, and this puts messages a few seconds apart.
 const MESSAGE_SHIFT: u32 = 34;
+/// The bot's own messages have ids with the present time, and their numbers in the bits below that.
+const TIME_SHIFT: u32 = 22;
+/// People's messages are from 2015, so only a request for what came after this id is given the bot's.
+const RECENT: u64 = 1 << 60;
+const REACTION_INTENTS: u64 = 1 << 10 | 1 << 13;
 
 /// Clones share one server.
 #[derive(Clone, Default)]
@@ -80,7 +85,12 @@ pub struct Server {
     pub delays_interactions: bool,
     /// An interaction's id starts with the present time, as on Discord, and is not that of a message.
     pub dates_interactions: bool,
+    /// The bot lacks Read Message History.
+    pub hides_history: bool,
     threads: Vec<Thread>,
+    /// The id of each of the bot's messages, by its number.
+    own_ids: HashMap<usize, u64>,
+    intents: u64,
     origin: String,
 }
 
@@ -141,7 +151,7 @@ impl Fake for Discord {
         &[
             People, Groups, Connection, WebSocket, Names, Quotes, FilesIn, FilesOut, Drafts, Threads, Buttons,
             Unmentioned, Backlog, Redelivers, SendKeys, Bots, Mentions, TypingIndicator, Edits, Deletions,
-            ThreadHistory, GroupNames, GroupList, ResumableDrafts,
+            ThreadHistory, GroupNames, GroupList, ResumableDrafts, ReadBack, Reactions, RemovableButtons, TypingInThreads,
         ]
     }
 }
@@ -186,7 +196,7 @@ async fn serve(mut socket: WebSocket, site: &Site) -> Option<()> {
                     continue;
                 }
                 site.service.acknowledge(incoming.number);
-                site.fake.server().announce(&incoming)?
+                site.fake.server().announce(&site.service, &incoming)?
             }
             received = socket.recv() => match serde_json::from_str::<Value>(received?.ok()?.to_text().ok()?).ok()? {
                 received if received["op"] == 1 && !connection.is_silent() => json!({"op": 11}),
@@ -211,6 +221,7 @@ fn greet(site: &Site, greeting: &Value) -> Result<(Connection, Vec<Value>), Mess
         }
         site.service.change(|state| state.unacknowledged.clear());
         server.session = Some(Vec::new());
+        server.intents = data["intents"].as_u64().unwrap();
         let ready = json!({
             "v": 10, "user": user(BOT, "Demo Bot"), "guilds": [], "session_id": server.identifies.to_string(),
             "resume_gateway_url": site.gateway, "application": {"id": BOT.to_string(), "flags": 0},
@@ -240,7 +251,34 @@ impl Server {
         session.last().cloned()
     }
 
-    fn announce(&mut self, incoming: &IncomingMessage) -> Option<Value> {
+    fn own_id(&mut self, number: usize) -> String {
+        self.own_ids.entry(number).or_insert_with(|| id_of_now() + number as u64).to_string()
+    }
+
+    fn announce_reaction(&mut self, service: &Service, incoming: &IncomingMessage, number: usize) -> Option<Value> {
+        if self.intents & REACTION_INTENTS != REACTION_INTENTS {
+            service.violation("reactions need their intents");
+        }
+        let thread = service.read(|state| state.sent[number - 1].thread.clone());
+        let channel = self.channel_of(&IncomingMessage { thread, ..incoming.clone() });
+        let mut reaction = json!({
+            "user_id": user_id(incoming.user).to_string(), "channel_id": channel.to_string(),
+            "message_id": self.own_id(number), "guild_id": incoming.group.map(|_| GUILD),
+            "emoji": {"id": null, "name": incoming.text}, "burst": false, "type": 0,
+        });
+        if incoming.change.is_some() {
+            return self.dispatch("MESSAGE_REACTION_REMOVE", reaction);
+        }
+        reaction["message_author_id"] = json!(BOT.to_string());
+        reaction["member"] =
+            json!(incoming.group.map(|_| json!({"user": user(user_id(incoming.user), incoming.user)})));
+        self.dispatch("MESSAGE_REACTION_ADD", reaction)
+    }
+
+    fn announce(&mut self, service: &Service, incoming: &IncomingMessage) -> Option<Value> {
+        if let Some(number) = incoming.reacts_to {
+            return self.announce_reaction(service, incoming, number);
+        }
         let mut message = self.message(incoming);
         let guild = incoming.group.map(|_| GUILD);
         let (name, argument) = incoming.text.split_once(' ').unwrap_or((&incoming.text, ""));
@@ -277,9 +315,12 @@ impl Server {
         let member = json!({"user": message["author"], "roles": [], "deaf": false, "mute": false, "flags": 0});
         let (field, sender) = if guild.is_some() { ("member", member) } else { ("user", message["author"].clone()) };
         interaction[field] = sender;
+        let is_pressed = |sent: &OutgoingMessage| incoming.press.as_ref().is_some_and(|press| press.raw == sent.raw);
+        if let Some(index) = service.read(|state| state.sent.iter().rposition(is_pressed)) {
+            interaction["message"]["id"] = json!(self.own_id(index + 1));
+        }
         if self.dates_interactions {
-            let since_2015 = jiff::Timestamp::now().as_millisecond().unsigned_abs() - 1_420_070_400_000;
-            interaction["id"] = json!(((since_2015 << 22) + incoming.number).to_string());
+            interaction["id"] = json!((id_of_now() + incoming.number).to_string());
         }
         self.dispatch("INTERACTION_CREATE", interaction)
     }
@@ -449,7 +490,7 @@ fn in_channel(
     let history = service.read(|state| state.history.clone());
     let history = history
         .iter()
-        .filter(|incoming| incoming.press.is_none() && incoming.change.is_none())
+        .filter(|incoming| incoming.press.is_none() && incoming.change.is_none() && incoming.reacts_to.is_none())
         .map(|incoming| server.message(incoming));
     let history: Vec<Value> = history.filter(|message| number(&message["channel_id"]) == id).collect();
     let is_blocked = server.blocked_word.is_some_and(|word| body["content"].as_str().unwrap_or("").contains(word));
@@ -471,19 +512,21 @@ fn in_channel(
         }
         ("POST", ["messages"]) => {
             return write(
+                server,
                 service,
                 OutgoingMessage { chat, thread, file, raw: body, ..OutgoingMessage::default() },
                 None,
             );
         }
         (method @ ("PATCH" | "DELETE"), ["messages", outgoing]) => {
-            let number: usize = outgoing.parse().unwrap();
+            let number = outgoing.parse::<usize>().unwrap() % (1 << TIME_SHIFT);
             let is_here = |outgoing: &OutgoingMessage| outgoing.chat == chat && outgoing.thread == thread;
             if !service.read(|state| state.sent.get(number - 1).is_some_and(is_here)) {
                 return error_response(404, 10008, "Unknown Message");
             }
             if method == "PATCH" {
                 return write(
+                    server,
                     service,
                     OutgoingMessage { chat, thread, raw: body, ..OutgoingMessage::default() },
                     Some(number),
@@ -491,6 +534,20 @@ fn in_channel(
             }
             service.delete(number);
             return StatusCode::NO_CONTENT.into_response();
+        }
+        ("GET", ["messages"]) if server.hides_history => json!([]),
+        ("GET", ["messages"]) if query.get("after").is_some_and(|after| *after > RECENT) => {
+            let sent = service.read(|state| state.sent.clone()).into_iter().zip(1..);
+            let here = sent.filter(|(sent, _)| sent.chat == chat && sent.thread == thread);
+            // Discord does not store the nonce.
+            let stored = |(sent, own_number): (OutgoingMessage, usize)| {
+                json!({
+                    "id": server.own_id(own_number), "channel_id": id.to_string(), "type": 0, "author": user(BOT, "Demo Bot"),
+                    "content": sent.raw["content"], "message_reference": sent.raw["message_reference"],
+                })
+            };
+            let newer = here.map(stored).filter(|message| number(&message["id"]) > query["after"]);
+            newer.take(100).collect::<Vec<_>>().into_iter().rev().collect()
         }
         ("GET", ["messages"]) if !query.contains_key("after") => {
             let before = query.get("before").copied().unwrap_or(u64::MAX);
@@ -527,7 +584,7 @@ fn in_channel(
 }
 
 /// Takes a new message, or an edit of the one with this number.
-fn write(service: &Service, outgoing: OutgoingMessage, changed: Option<usize>) -> Response {
+fn write(server: &mut Server, service: &Service, outgoing: OutgoingMessage, changed: Option<usize>) -> Response {
     let body = outgoing.raw.clone();
     let (content, nonce) = (body["content"].as_str().unwrap_or_default(), body["nonce"].as_str());
     let least = usize::from(outgoing.file.is_none());
@@ -554,12 +611,19 @@ fn write(service: &Service, outgoing: OutgoingMessage, changed: Option<usize>) -
         pings: PEOPLE.into_iter().filter(|name| is_pinged(user_id(name))).chain(everyone).map(String::from).collect(),
         ..outgoing
     };
+    let had_buttons = |number: usize| service.read(|state| !state.sent[number - 1].buttons.is_empty());
     let outcome = match changed {
+        Some(number) if had_buttons(number) && body["components"] == json!([]) => {
+            service.remove_buttons(number, Some(outgoing.text));
+            Ok(number)
+        }
         Some(number) => service.edit(number, outgoing).map(|()| number),
         None => service.receive(outgoing),
     };
+    // A message has the time at which it arrived, even if the response is lost.
+    server.own_id(service.read(|state| state.sent.len()));
     match outcome {
-        Ok(number) => Json(json!({"id": number.to_string()})).into_response(),
+        Ok(number) => Json(json!({"id": server.own_id(number)})).into_response(),
         Err(Fault::RateLimit) => {
             let body = json!({"message": "You are being rate limited.", "retry_after": 1.0, "global": false});
             (StatusCode::TOO_MANY_REQUESTS, Json(body)).into_response()
@@ -590,6 +654,10 @@ fn user_id(user: &str) -> u64 {
 
 fn chat_id(chat: &str) -> u64 {
     FIRST_CHAT + PEOPLE.iter().chain(&GROUPS).position(|name| *name == chat).unwrap() as u64
+}
+
+fn id_of_now() -> u64 {
+    (jiff::Timestamp::now().as_millisecond().unsigned_abs() - 1_420_070_400_000) << TIME_SHIFT
 }
 
 fn number(id: &Value) -> u64 {

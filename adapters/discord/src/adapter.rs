@@ -1,10 +1,14 @@
 //! Discord's capabilities, and its implementation of [`Adapter`].
 
-use std::{convert::Infallible, time::Duration};
+use std::{
+    convert::Infallible,
+    time::{Duration, SystemTime},
+};
 
 use hermes_adapter::{
     Adapter, AdapterContext, Address, Attachment, Capabilities, Disconnect, DraftId, Drafts, Excerpt, Finding, Group,
-    Inbox, Markdown, MessageId, Outgoing, Pace, PastMessage, SendError, Stage, TypingState, Upload, async_trait,
+    Inbox, Markdown, MessageId, Outgoing, Pace, PastMessage, ReadBack, SendError, Stage, TypingState, Upload,
+    async_trait,
 };
 use serenity::{http::Route, model::id::UserId};
 use tokio::sync::OnceCell;
@@ -15,6 +19,7 @@ use crate::{
     connection::Connection,
     doctor, drafts, files, groups, history, markup, outbound,
     payloads::User,
+    read_back,
     settings::Settings,
 };
 
@@ -39,6 +44,7 @@ const CAPABILITIES: Capabilities = Capabilities {
         key_lifetime: Some(KEY_LIFETIME),
     }),
     max_upload: files::MAX_UPLOAD,
+    reactions: true,
     ..Capabilities::BASIC
 };
 
@@ -92,8 +98,16 @@ impl Adapter for Discord {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
-        outbound::send(&self.api, &self.cache, message).await?;
-        Ok(None)
+        let (_, id) = outbound::send(&self.api, &self.cache, message).await?;
+        Ok(Some(MessageId::new(id)))
+    }
+
+    async fn read_back(&self, message: &Outgoing, since: SystemTime) -> anyhow::Result<ReadBack> {
+        read_back::find(&self.api, &self.cache, self.me().await?, message, since).await
+    }
+
+    async fn remove_buttons(&self, id: &MessageId, message: &Outgoing) -> Result<(), SendError> {
+        outbound::remove_buttons(&self.api, &self.cache, id.as_str(), message).await
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
@@ -106,6 +120,10 @@ impl Adapter for Discord {
 
     async fn edit_draft(&self, draft: &DraftId, message: &Outgoing, _: Stage) -> Result<(), SendError> {
         drafts::edit(&self.api, draft, message).await
+    }
+
+    fn message_of_draft(&self, draft: &DraftId) -> Option<MessageId> {
+        drafts::ids(draft).ok().map(|(_, message)| MessageId::new(message))
     }
 
     async fn delete_draft(&self, _: &Address, draft: &DraftId) -> Result<(), SendError> {

@@ -13,17 +13,15 @@ use crate::{
     history::{self, PAGE},
     inbound::Reader,
     outbound::Target,
+    snowflake,
 };
 
 const CURSOR_KEY: &str = "heard_up_to";
-/// Channels do not deliver in step with each other, so the catch-up starts five seconds early. An id has its time in
-/// milliseconds above bit 22.
-const OVERLAP: u64 = 5000 << 22;
+/// Channels do not deliver in step with each other, so the catch-up starts five seconds early.
+const OVERLAP: u64 = snowflake::span(Duration::from_secs(5));
 const RECENT_PLACES: usize = 50;
 /// The backlog takes at most a fifth of the 50 requests a second that Discord allows.
 const BACKLOG_PAUSE: Duration = Duration::from_millis(100);
-/// Ids count milliseconds from the start of 2015.
-const EPOCH: Duration = Duration::from_secs(1_420_070_400);
 const MAX_PAGES: usize = 5;
 const CONCURRENT_CHANNELS: usize = 4;
 const RETRIES: usize = 2;
@@ -48,7 +46,7 @@ pub(crate) async fn run(api: &Api, reader: &Reader<'_>, inbox: &dyn Inbox) -> an
     let last_received: u64 = inbox.load_state(CURSOR_KEY).await?.and_then(|id| id.parse().ok()).unwrap_or(0);
     let mut places = inbox.known_places(RECENT_PLACES + 1).await?;
     if places.len() > RECENT_PLACES && last_received > 0 {
-        let now = u64::try_from((SystemTime::UNIX_EPOCH + EPOCH).elapsed()?.as_millis())? << 22;
+        let now = snowflake::at(SystemTime::now());
         Backlog::add(inbox, last_received.saturating_sub(OVERLAP), now + OVERLAP).await?;
     }
     places.truncate(RECENT_PLACES);

@@ -34,6 +34,8 @@ use crate::{
 const INTENTS: GatewayIntents = GatewayIntents::GUILDS
     .union(GatewayIntents::GUILD_MESSAGES)
     .union(GatewayIntents::DIRECT_MESSAGES)
+    .union(GatewayIntents::GUILD_MESSAGE_REACTIONS)
+    .union(GatewayIntents::DIRECT_MESSAGE_REACTIONS)
     .union(GatewayIntents::MESSAGE_CONTENT);
 const IDENTIFY_GAP: Duration = Duration::from_secs(5);
 /// Discord resets the token of a bot that uses up its day's Identifies, so the last few stay unused.
@@ -161,7 +163,8 @@ impl Connection {
             if let Payload::Ready(ready) = &payload {
                 *session = Some(self.begin(ready, number, api, cache, inbox).await?);
             }
-            let me = &session.as_ref().ok_or_else(|| anyhow!("the session did not begin with a readable READY"))?.me;
+            let Session { id: session_id, me, .. } =
+                session.as_ref().ok_or_else(|| anyhow!("the session did not begin with a readable READY"))?;
             let reader = Reader { me: me.id, cache };
             match payload {
                 Payload::Message(message) => {
@@ -172,6 +175,10 @@ impl Connection {
                 }
                 Payload::Edit(message) => events.extend(reader.edit(&message).await?),
                 Payload::Deletion(deletion) => events.extend(reader.deletion(&deletion).await?),
+                Payload::Reaction(reaction, is_on) => {
+                    // A reaction has no id, but a Resume brings it again under the same number.
+                    events.extend(reader.reaction(format!("reaction-{session_id}-{number}"), &reaction, is_on).await?);
+                }
                 Payload::Interaction(interaction) => {
                     if let Some(acknowledgement) = &mut acknowledgement
                         && acknowledgement.has_expired().await

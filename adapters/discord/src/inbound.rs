@@ -1,6 +1,6 @@
 //! Turns messages and interactions into events.
 
-use hermes_adapter::{ChatKind, Event, EventKind, Mention, MessageId, Place, Sender, Unreadable};
+use hermes_adapter::{ChatId, ChatKind, Event, EventKind, Mention, MessageId, Place, Sender, Unreadable};
 use serde::Deserialize;
 use serenity::model::id::{self, ChannelId, GuildId, UserId};
 
@@ -8,7 +8,7 @@ use crate::{
     api::ApiError,
     cache::{Cache, Channel, Role},
     content::{self, replace_mention},
-    payloads::{Interaction, Message, User, mentioned_users},
+    payloads::{Interaction, Message, Reaction, User, mentioned_users},
 };
 
 /// Makes events of what the bot `me` receives.
@@ -47,8 +47,7 @@ impl Reader<'_> {
     }
 
     pub(crate) async fn deletion(&self, deletion: &Deletion) -> Result<Vec<Event>, ApiError> {
-        let channel = self.channel(deletion.channel_id, deletion.guild_id.is_some()).await?;
-        let Place { chat, .. } = channel.map_or(Place::chat(deletion.channel_id), |channel| channel.place());
+        let chat = self.chat(deletion.channel_id, deletion.guild_id).await?;
         let guild = deletion.guild_id.map(|guild| guild.to_string());
         let deleted = |id| Event { guild: guild.clone(), ..Event::deleted(MessageId::new(id), chat.clone()) };
         Ok(deletion.id.iter().chain(&deletion.ids).map(deleted).collect())
@@ -60,7 +59,30 @@ impl Reader<'_> {
         let text = content::with_names(text, interaction.mentioned_users(), self.me);
         let mentions = people(interaction.mentioned_users(), self.me);
         let event = event(MessageId::new(interaction.id), interaction.channel_id, channel.as_ref(), user, text);
-        Ok(Some(Event { kind: EventKind::Press, addressed: true, mentions, ..event }))
+        let target = interaction.pressed_message().map(MessageId::new);
+        Ok(Some(Event { kind: EventKind::Press, addressed: true, mentions, target, ..event }))
+    }
+
+    /// Returns `None` for the bot's own reactions, and for those that are known to be on somebody else's message.
+    pub(crate) async fn reaction(
+        &self,
+        id: String,
+        reaction: &Reaction,
+        is_on: bool,
+    ) -> Result<Option<Event>, ApiError> {
+        let is_for_us =
+            reaction.user_id != self.me && reaction.message_author_id.is_none_or(|author| author == self.me);
+        let Some(emoji) = reaction.emoji().filter(|_| is_for_us) else { return Ok(None) };
+        let chat = self.chat(reaction.channel_id, reaction.guild_id).await?;
+        let sender = reaction.member.as_ref().map_or(Sender::person(reaction.user_id), |member| sender(&member.user));
+        let event =
+            Event::reaction(MessageId::new(id), chat, sender, MessageId::new(reaction.message_id), emoji, is_on);
+        Ok(Some(Event { guild: reaction.guild_id.map(|guild| guild.to_string()), ..event }))
+    }
+
+    /// The chat that a channel or a thread belongs to.
+    async fn chat(&self, id: ChannelId, guild: Option<GuildId>) -> Result<ChatId, ApiError> {
+        Ok(self.channel(id, guild.is_some()).await?.map_or(ChatId::new(id), |channel| channel.place().chat))
     }
 
     /// Returns `None` for a direct chat.
@@ -111,11 +133,14 @@ fn people(users: impl Iterator<Item = User>, me: UserId) -> Vec<Mention> {
     users.filter(is_person).map(|user| Mention::new(user.id, user.name())).collect()
 }
 
+fn sender(user: &User) -> Sender {
+    Sender { name: Some(user.name().to_owned()), is_bot: user.bot == Some(true), ..Sender::person(user.id) }
+}
+
 /// In a server, the event's handle is the channel or thread that the message is really in, whichever thread the core
 /// answers in.
 fn event(id: MessageId, channel_id: ChannelId, channel: Option<&Channel>, author: &User, text: String) -> Event {
-    let sender =
-        Sender { name: Some(author.name().to_owned()), is_bot: author.bot == Some(true), ..Sender::person(author.id) };
+    let sender = sender(author);
     let Some(channel) = channel else { return Event::new(id, Place::chat(channel_id), ChatKind::Direct, sender, text) };
     let event = Event::new(id, channel.place(), ChatKind::Group, sender, text);
     let guild = channel.guild_id.map(|guild| guild.to_string());

@@ -28,14 +28,13 @@ use crate::{
     cache::Cache,
     markup,
     payloads::Interaction,
+    snowflake,
 };
 
 /// How long Discord waits for an acknowledgement.
 const DEADLINE: Duration = Duration::from_secs(3);
 /// How much of the deadline may go into storing the interaction. The rest is for the acknowledgement's request.
 const TIME_TO_STORE: Duration = Duration::from_millis(1500);
-/// An id starts with the milliseconds since this time.
-const DISCORD_EPOCH: Duration = Duration::from_secs(1_420_070_400);
 const UNKNOWN_INTERACTION: u32 = 10_062;
 
 /// Acknowledges an interaction once it is stored, or else when time runs short. The answer follows as an ordinary
@@ -94,8 +93,7 @@ impl Acknowledgement {
 /// The result is zero for an interaction that a Resume brings late, and on a clock that is far from Discord's in either
 /// direction.
 fn time_left_to_store(id: InteractionId, now: SystemTime) -> Duration {
-    let created = SystemTime::UNIX_EPOCH + DISCORD_EPOCH + Duration::from_millis(id.get() >> 22);
-    let age = now.duration_since(created).unwrap_or_else(|ahead| ahead.duration());
+    let age = now.duration_since(snowflake::time_of(id.get())).unwrap_or_else(|ahead| ahead.duration());
     TIME_TO_STORE.saturating_sub(age)
 }
 

@@ -18,7 +18,9 @@ mod interactions;
 mod markup;
 mod outbound;
 mod payloads;
+mod read_back;
 mod settings;
+mod snowflake;
 mod socket;
 
 use hermes_adapter::{Credential, Guide, Platform, both};

@@ -1,11 +1,12 @@
-//! Sends messages, and opens threads for them.
+//! Sends and edits messages, and opens threads for them.
 
 use std::num::NonZeroU64;
 
 use anyhow::{Context, anyhow};
-use hermes_adapter::{Button, Outgoing, Place, SendError, text};
+use hermes_adapter::{Button, Markdown, Outgoing, Place, SendError, text};
+use serde::Deserialize;
 use serenity::{
-    builder::{CreateActionRow, CreateAllowedMentions, CreateButton, CreateMessage, CreateThread},
+    builder::{CreateActionRow, CreateAllowedMentions, CreateButton, CreateMessage, CreateThread, EditMessage},
     http::{LightMethod, Request, Route},
     model::{
         application::ButtonStyle,
@@ -46,9 +47,38 @@ pub(crate) fn parse_place(text: &str) -> Option<Place> {
     Some(place)
 }
 
-pub(crate) async fn send(api: &Api, cache: &Cache, message: &Outgoing) -> Result<(), SendError> {
-    api.call(request(message, destination(api, cache, message).await?)).await?;
+/// Returns the channel or thread that took the message, and the message's id.
+pub(crate) async fn send(api: &Api, cache: &Cache, message: &Outgoing) -> Result<(ChannelId, MessageId), SendError> {
+    #[derive(Deserialize)]
+    struct Sent {
+        id: MessageId,
+    }
+
+    let channel_id = destination(api, cache, message).await?;
+    let request = with_json(LightMethod::Post, Route::ChannelMessages { channel_id }, &payload(message, channel_id));
+    Ok((channel_id, api.fetch::<Sent>(request).await?.id))
+}
+
+/// Replaces a message's text, and leaves it without buttons.
+pub(crate) async fn edit(
+    api: &Api,
+    channel_id: ChannelId,
+    message_id: MessageId,
+    body: &Markdown,
+) -> Result<(), SendError> {
+    // An edit keeps neither the original's allowed mentions nor its flags.
+    let edit = EditMessage::new()
+        .content(markup::print(body))
+        .allowed_mentions(CreateAllowedMentions::new())
+        .suppress_embeds(true)
+        .components(Vec::new());
+    api.call(with_json(LightMethod::Patch, Route::ChannelMessage { channel_id, message_id }, &edit)).await?;
     Ok(())
+}
+
+pub(crate) async fn remove_buttons(api: &Api, cache: &Cache, sent: &str, message: &Outgoing) -> Result<(), SendError> {
+    let sent = id(sent).ok_or_else(|| SendError::Rejected(anyhow!("`{sent}` is not a Discord message")))?;
+    edit(api, destination(api, cache, message).await?, sent, &message.body).await
 }
 
 /// The channel or thread that takes `message`.
@@ -62,10 +92,6 @@ pub(crate) async fn destination(api: &Api, cache: &Cache, message: &Outgoing) ->
     open_thread(thread, chat, last_message_in, api, cache)
         .await
         .map_err(|failure| SendError::Retry { wait: failure.wait(), cause: failure.cause() })
-}
-
-pub(crate) fn request(message: &Outgoing, channel_id: ChannelId) -> Request<'static> {
-    with_json(LightMethod::Post, Route::ChannelMessages { channel_id }, &payload(message, channel_id))
 }
 
 /// Until the answer has opened its thread, the indicator shows in the channel of the user's message.
@@ -142,7 +168,7 @@ pub(crate) fn payload(message: &Outgoing, channel: ChannelId) -> CreateMessage {
     }
 }
 
-pub(crate) fn rows(buttons: &[Button]) -> Vec<CreateActionRow> {
+fn rows(buttons: &[Button]) -> Vec<CreateActionRow> {
     let button = |button: &Button| {
         CreateButton::new(&button.command).label(text::clip(&button.label, 80)).style(ButtonStyle::Secondary)
     };

@@ -60,11 +60,28 @@ pub(crate) struct Interaction {
     member: Option<Member>,
     #[serde(default)]
     data: Value,
+    /// The message whose button was pressed.
+    #[serde(default)]
+    message: Value,
+}
+
+/// A reaction that was added or taken back.
+#[derive(Deserialize)]
+pub(crate) struct Reaction {
+    pub user_id: UserId,
+    pub channel_id: ChannelId,
+    pub message_id: MessageId,
+    pub guild_id: Option<GuildId>,
+    /// Only an added reaction has it.
+    pub message_author_id: Option<UserId>,
+    /// The sender of a reaction that was added in a server.
+    pub member: Option<Member>,
+    emoji: Value,
 }
 
 #[derive(Deserialize)]
-struct Member {
-    user: User,
+pub(crate) struct Member {
+    pub user: User,
 }
 
 impl TryFrom<Value> for Message {
@@ -112,7 +129,18 @@ impl User {
     }
 }
 
+impl Reaction {
+    /// Returns `None` for a server's own emoji, whose name is no character.
+    pub(crate) fn emoji(&self) -> Option<&str> {
+        self.emoji["name"].as_str().filter(|_| self.emoji["id"].is_null())
+    }
+}
+
 impl Interaction {
+    pub(crate) fn pressed_message(&self) -> Option<&str> {
+        self.message["id"].as_str().filter(|_| !self.is_from_menu())
+    }
+
     pub(crate) fn sender(&self) -> Option<&User> {
         self.member.as_ref().map(|member| &member.user).or(self.user.as_ref())
     }

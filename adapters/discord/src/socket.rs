@@ -19,7 +19,7 @@ use crate::{
     doctor::{GRANT_INTENT, NO_INTENT},
     inbound::Deletion,
     interactions::Acknowledgement,
-    payloads::{Interaction, Message, Ready},
+    payloads::{Interaction, Message, Reaction, Ready},
 };
 
 /// Discord has answered Resumes with this code, which its documentation does not list.
@@ -39,6 +39,8 @@ pub(crate) enum Payload {
     Message(Box<Message>),
     Edit(Box<Message>),
     Deletion(Deletion),
+    /// The flag says whether it was added.
+    Reaction(Box<Reaction>, bool),
     Interaction(Box<Interaction>),
     Channel(Channel),
     Other,
@@ -133,6 +135,8 @@ impl Payload {
                 _ => Ok(Self::Other),
             },
             "MESSAGE_DELETE" | "MESSAGE_DELETE_BULK" => serde_json::from_str(data).map(Self::Deletion),
+            "MESSAGE_REACTION_ADD" => serde_json::from_str(data).map(|reaction| Self::Reaction(reaction, true)),
+            "MESSAGE_REACTION_REMOVE" => serde_json::from_str(data).map(|reaction| Self::Reaction(reaction, false)),
             "INTERACTION_CREATE" => serde_json::from_str(data).map(Self::Interaction),
             "CHANNEL_UPDATE" | "THREAD_CREATE" => serde_json::from_str(data).map(Self::Channel),
             _ => Ok(Self::Other),

@@ -145,7 +145,7 @@ impl Fake for Matrix {
         &[
             People, Groups, Connection, Names, Quotes, FilesIn, FilesOut, Drafts, Threads, Unmentioned, Backlog,
             Redelivers, SendKeys, Bots, Mentions, TypingIndicator, Edits, Deletions, ThreadHistory, GroupNames,
-            GroupList, ResumableDrafts,
+            GroupList, ResumableDrafts, Reactions,
         ]
     }
 }
@@ -474,6 +474,12 @@ fn message(incoming: &IncomingMessage) -> Value {
     }
     if let Some(quoted) = &incoming.quotes {
         content["m.relates_to"]["m.in_reply_to"] = json!({ "event_id": format!("$incoming-{}", quoted.number) });
+    }
+    if let Some(number) = incoming.reacts_to {
+        // Element writes its thumbs with the selector for the coloured form.
+        let (target, key) = (format!("$outgoing-{number}"), format!("{}\u{fe0f}", incoming.text));
+        let relation = json!({ "rel_type": "m.annotation", "event_id": target, "key": key });
+        (kind, content) = ("m.reaction", json!({ "m.relates_to": relation }));
     }
     match incoming.change {
         Some(Change::Edit(number)) => {

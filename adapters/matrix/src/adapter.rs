@@ -35,6 +35,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     // Synapse's default.
     max_upload: 50 << 20,
     bang_commands: true,
+    reactions: true,
     ..Capabilities::BASIC
 };
 
@@ -112,8 +113,7 @@ impl Adapter for Matrix {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
-        outbound::send(&*self.session_for_send().await?, message).await?;
-        Ok(None)
+        Ok(Some(MessageId::new(outbound::send(&*self.session_for_send().await?, message).await?)))
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
@@ -126,6 +126,10 @@ impl Adapter for Matrix {
 
     async fn edit_draft(&self, draft: &DraftId, message: &Outgoing, _: Stage) -> Result<(), SendError> {
         outbound::edit_draft(&*self.session_for_send().await?, draft, message).await
+    }
+
+    fn message_of_draft(&self, DraftId(id): &DraftId) -> Option<MessageId> {
+        Some(MessageId::new(id))
     }
 
     async fn delete_draft(&self, to: &Address, draft: &DraftId) -> Result<(), SendError> {

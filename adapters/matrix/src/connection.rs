@@ -5,7 +5,7 @@
 use std::{convert::Infallible, sync::atomic::Ordering, time::Duration};
 
 use futures_util::FutureExt;
-use hermes_adapter::{ChatId, Event, Inbox, StateEntry};
+use hermes_adapter::{ChatId, Event, EventKind, Inbox, StateEntry};
 use matrix_sdk::{
     Room,
     config::{SyncSettings, SyncToken},
@@ -19,6 +19,7 @@ use crate::{
     history,
     inbound::{self, RoomContext, display_name},
     invitations::Invitations,
+    reactions::Reactions,
     session::{Batch, Session},
     settings::Settings,
     timeline,
@@ -37,6 +38,7 @@ pub(crate) async fn run(session: &Session, settings: &Settings, inbox: &dyn Inbo
         inbox,
         since: inbox.load_state(&token_key(session)).await?,
         undecrypted: Undecrypted::load(inbox, &session.user).await?,
+        reactions: Reactions::load(inbox).await?,
         is_new: true,
     };
     let mut invitations = Invitations::new(settings.heartbeat * 4);
@@ -62,6 +64,7 @@ struct Connection<'a> {
     inbox: &'a dyn Inbox,
     since: Option<String>,
     undecrypted: Undecrypted,
+    reactions: Reactions,
     is_new: bool,
 }
 
@@ -116,6 +119,7 @@ impl Connection<'_> {
             events.extend(self.translate(&room, &new_events).await?);
         }
         let mut state = Vec::from_iter(self.undecrypted.changed_state()?);
+        state.extend(self.reactions.changed_state()?);
         if self.since.as_ref() != Some(&response.next_batch) {
             state.push(StateEntry { key: token_key(self.session), value: response.next_batch.clone() });
         }
@@ -159,6 +163,11 @@ impl Connection<'_> {
             event.sender.name = display_name(room, &sender).await?;
             if item.kind.is_utd() && self.inbox.is_allowed(&event.sender).await? {
                 self.undecrypted.keep(room, item);
+            }
+            match event.kind {
+                EventKind::Reaction if self.inbox.is_allowed(&event.sender).await? => self.reactions.keep(&event),
+                EventKind::Delete => event = self.reactions.take_back(&event).unwrap_or(event),
+                _ => {}
             }
             events.push(event);
         }

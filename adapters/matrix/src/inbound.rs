@@ -25,6 +25,9 @@ use crate::{
 pub(crate) const UNDECRYPTED_SUFFIX: &str = "#locked";
 /// Each pill costs a search of the text, so further ones stay as they were written.
 const MAX_PILLS: usize = 50;
+const MAX_ID_BYTES: usize = 255;
+/// A reaction may be any text, and one that is longer than this is no emoji.
+const MAX_EMOJI_BYTES: usize = 64;
 /// What clients and people put after the name with which they address someone.
 const AFTER_NAME: [char; 5] = [':', '：', ',', '，', ' '];
 
@@ -59,13 +62,15 @@ pub(crate) async fn display_name(room: &Room, user: &UserId) -> Result<Option<St
     Ok(room.get_member_no_sync(user).boxed().await?.and_then(|member| member.display_name().map(Into::into)))
 }
 
-/// Returns `None` for a state event, a reaction, a deleted message or an edit. An edit must be [applied](apply_edit)
-/// first.
+/// Returns `None` for a state event, a deleted message or an edit. An edit must be [applied](apply_edit) first.
 pub(crate) fn event(json: &Value, context: &RoomContext<'_>) -> Option<Event> {
     let kind = json["type"].as_str()?;
     let id = json["event_id"].as_str()?;
     let sender = json["sender"].as_str()?;
     let content = &json["content"];
+    if kind == "m.reaction" {
+        return reaction(id, sender, &content["m.relates_to"], context);
+    }
     if kind == "m.room.redaction" {
         // The server has checked the right to delete. Before room version 11 it checks only the top-level `redacts`, so
         // that comes first.
@@ -97,6 +102,15 @@ pub(crate) fn event(json: &Value, context: &RoomContext<'_>) -> Option<Event> {
         unreadable,
         ..Event::new(MessageId::new(format!("{id}{suffix}")), place, context.kind, sender, text)
     })
+}
+
+fn reaction(id: &str, sender: &str, relation: &Value, context: &RoomContext<'_>) -> Option<Event> {
+    let target = relation["event_id"].as_str().filter(|id| id.len() <= MAX_ID_BYTES)?;
+    // Some clients add the selector that asks for an emoji's coloured form.
+    let emoji = relation["key"].as_str().filter(|key| key.len() <= MAX_EMOJI_BYTES)?.trim_end_matches('\u{fe0f}');
+    let (id, chat) = (MessageId::new(id), ChatId::new(context.room));
+    let event = Event::reaction(id, chat, Sender::person(sender), MessageId::new(target), emoji, true);
+    (relation["rel_type"] == "m.annotation").then_some(event)
 }
 
 /// The event for a message to which an edit has been [applied](apply_edit).
@@ -321,6 +335,16 @@ mod tests {
             let seen = event.as_ref().map(|event| (event.id.as_str(), event.text.as_str(), event.unreadable.clone()));
             assert_eq!(seen, expected, "{content}");
         }
+    }
+
+    #[test]
+    fn a_reaction_names_its_message_and_its_bare_emoji() {
+        let content =
+            |key: &str| json!({ "m.relates_to": { "rel_type": "m.annotation", "event_id": "$0", "key": key } });
+        let event = translate("m.reaction", content("👍\u{fe0f}")).unwrap();
+        assert_eq!((event.kind, event.text.as_str()), (EventKind::Reaction, "👍"));
+        assert_eq!(event.target, Some(MessageId::new("$0")));
+        assert_eq!(translate("m.reaction", content(&"long ".repeat(20))), None);
     }
 
     #[test]

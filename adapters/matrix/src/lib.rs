@@ -19,6 +19,7 @@ mod invitations;
 mod login;
 mod markup;
 mod outbound;
+mod reactions;
 mod session;
 mod settings;
 mod timeline;

@@ -17,9 +17,9 @@ pub(crate) const TYPING_LIFETIME: Duration = Duration::from_secs(30);
 /// The first message to an encrypted room takes several requests, to hand the key to every device there.
 const SEND_TIMEOUT: Duration = Duration::from_secs(120);
 
-pub(crate) async fn send(session: &Session, message: &Outgoing) -> Result<(), SendError> {
+pub(crate) async fn send(session: &Session, message: &Outgoing) -> Result<OwnedEventId, SendError> {
     let content = with_relation(markup::content(&message.body, message.form), message);
-    deliver(session, &message.to, content, message.key.as_str().into()).await.map(drop)
+    deliver(session, &message.to, content, message.key.as_str().into()).await
 }
 
 pub(crate) async fn upload(session: &Session, message: &Outgoing, file: &Upload) -> Result<(), SendError> {

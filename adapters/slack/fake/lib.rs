@@ -52,6 +52,8 @@ pub struct Conditions {
     pub withholds_history: bool,
     /// A send whose response is to be lost shows, and is answered with `internal_error`.
     pub has_incident: bool,
+    /// Messages are stored without their metadata.
+    pub drops_metadata: bool,
 }
 
 impl Slack {
@@ -82,8 +84,14 @@ impl Fake for Slack {
 
     fn routes(&self, service: Service, origin: &str) -> Router {
         let manifest: Value = serde_saphyr::from_str(MANIFEST).expect("the manifest is YAML");
-        let server =
-            Server { slack: self.clone(), service, origin: origin.to_owned(), manifest, uploads: Mutex::default() };
+        let server = Server {
+            slack: self.clone(),
+            service,
+            origin: origin.to_owned(),
+            manifest,
+            uploads: Mutex::default(),
+            metadata: Mutex::default(),
+        };
         Router::new()
             .route("/api/{method}", any(call))
             .route("/link", get(open_socket))
@@ -115,7 +123,7 @@ impl Fake for Slack {
         &[
             People, Groups, Connection, WebSocket, Acknowledgements, Names, Quotes, FilesIn, FilesOut, Drafts, Threads,
             Buttons, Unmentioned, Backlog, Redelivers, Bots, Mentions, RefusesMarkup, TypingIndicator, Edits, Deletions,
-            ThreadHistory, GroupNames, GroupList, ResumableDrafts,
+            ThreadHistory, GroupNames, GroupList, ResumableDrafts, ReadBack, Reactions, RemovableButtons,
         ]
     }
 }
@@ -127,6 +135,8 @@ struct Server {
     manifest: Value,
     /// Each with the length that was announced.
     uploads: Mutex<Vec<(File, usize)>>,
+    /// By the number of the bot's message. It outlasts edits.
+    metadata: Mutex<HashMap<usize, Value>>,
 }
 
 async fn call(
@@ -168,6 +178,9 @@ async fn call(
         "apps.connections.open" => json!({"url": format!("{}/link?ticket=1", server.origin.replace("http", "ws"))}),
         "users.info" => json!({"user": {"id": query["user"], "real_name": short_name(&query["user"])}}),
         "users.conversations" => server.channels(&query),
+        "conversations.history" | "conversations.replies" if query.contains_key("include_all_metadata") => {
+            server.own_messages(&query)
+        }
         "conversations.history" | "conversations.replies" => server.history(&query),
         "conversations.open" => json!({"channel": {"id": chat_id(&short_name(body["users"].as_str().unwrap()))}}),
         "chat.postMessage" | "chat.update" => return server.handle_send(body),
@@ -258,12 +271,24 @@ impl Server {
         let envelope = |kind: &str, payload: Value| json!({"type": kind, "envelope_id": id, "payload": payload});
         let (user, channel, trigger) =
             (user_id(incoming.user), chat_id(incoming.chat()), format!("{}.trigger", ts(incoming)));
+        if let Some(number) = incoming.reacts_to {
+            let names = [("👍", "+1"), ("👎", "-1"), ("✅", "white_check_mark"), ("❌", "x")];
+            let name = names.into_iter().find(|(emoji, _)| *emoji == incoming.text).map_or("tada", |(_, name)| name);
+            let kind = if incoming.change.is_some() { "reaction_removed" } else { "reaction_added" };
+            if !self.is_subscribed(kind) || !self.scopes().contains(&"reactions:read") {
+                self.service.acknowledge(incoming.number);
+                return Vec::new();
+            }
+            let event = json!({"type": kind, "user": user, "reaction": name, "item_user": "UDEMO",
+                "item": {"type": "message", "channel": channel, "ts": own_ts(number)}, "event_ts": ts(incoming)});
+            return vec![envelope("events_api", json!({"event": event}))];
+        }
         if let Some(outgoing) = &incoming.press {
-            let buttons = outgoing.raw["blocks"][1]["elements"].as_array().expect("a list");
-            let button = buttons.iter().find(|button| button["text"]["text"] == incoming.text);
+            let button = buttons(&outgoing.raw).find(|button| button["text"]["text"] == incoming.text);
+            let index = self.service.read(|state| state.sent.iter().rposition(|sent| sent.raw == outgoing.raw));
             let press = json!({"type": "block_actions", "trigger_id": trigger, "actions": [button],
                 "user": {"id": user}, "channel": {"id": outgoing.raw["channel"]},
-                "message": {"ts": "1800000000.000001", "thread_ts": outgoing.raw["thread_ts"]}});
+                "message": {"ts": own_ts(index.map_or(0, |index| index + 1)), "thread_ts": outgoing.raw["thread_ts"]}});
             return vec![envelope("interactive", press)];
         }
         if let Some(change @ (Change::Edit(number) | Change::Delete(number))) = incoming.change {
@@ -324,6 +349,7 @@ impl Server {
             is_here
                 && is_in_range
                 && incoming.press.is_none()
+                && incoming.reacts_to.is_none()
                 && incoming.change.is_none()
                 && !is_slash_command(incoming)
         };
@@ -336,6 +362,31 @@ impl Server {
         let page: Vec<_> = first.iter().chain(found.iter().skip(start).take(limit)).collect();
         let next = Some(start + limit).filter(|next| *next < found.len()).map(|next| next.to_string());
         json!({"messages": page, "has_more": next.is_some(), "response_metadata": {"next_cursor": next.unwrap_or_default()}})
+    }
+
+    /// The bot's messages, whose ids hold no time. So all of them count as recent, and only this request lists them.
+    fn own_messages(&self, query: &HashMap<String, String>) -> Value {
+        let thread = self.thread(&json!({"thread_ts": query.get("ts")}));
+        let keeps_metadata = !self.slack.conditions.borrow().drops_metadata;
+        let sent = self.service.read(|state| state.sent.clone()).into_iter().zip(1..);
+        let here = sent.filter(|(sent, _)| sent.chat == short_name(&query["channel"]) && sent.thread == thread);
+        let stored = |(sent, number): (OutgoingMessage, usize)| {
+            let ts = if keeps_metadata {
+                own_ts(number)
+            } else {
+                format!("{}.{number:06}", jiff::Timestamp::now().as_second())
+            };
+            let metadata = self.metadata.lock().unwrap().get(&number).filter(|_| keeps_metadata).cloned();
+            json!({"ts": ts, "user": "UDEMO", "bot_id": "BDEMO", "text": sent.raw["text"], "metadata": metadata})
+        };
+        json!({"messages": here.map(stored).collect::<Vec<_>>(), "has_more": false})
+    }
+
+    fn is_subscribed(&self, event: &str) -> bool {
+        self.manifest["settings"]["event_subscriptions"]["bot_events"]
+            .as_array()
+            .expect("a list")
+            .contains(&event.into())
     }
 
     fn message(&self, incoming: &IncomingMessage) -> Value {
@@ -406,25 +457,41 @@ impl Server {
         pings.dedup();
         let (thread, chat) = (self.thread(&raw), short_name(raw["channel"].as_str().unwrap_or_default()));
         let channel = chat_id(&chat);
-        let buttons = raw["blocks"][1]["elements"].as_array().into_iter().flatten();
+        let metadata = raw.get("metadata").cloned();
         let outgoing = OutgoingMessage {
             chat,
             thread,
             text: markdown.map_or_else(|| text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"), shown),
-            buttons: buttons.map(|button| button["text"]["text"].as_str().unwrap_or_default().to_owned()).collect(),
+            buttons: buttons(&raw)
+                .map(|button| button["text"]["text"].as_str().unwrap_or_default().to_owned())
+                .collect(),
             pings,
             key: None,
             raw,
             ..OutgoingMessage::default()
         };
+        let had_buttons = |number: usize| self.service.read(|state| !state.sent[number - 1].buttons.is_empty());
         let outcome = match changed {
+            Some(number) if had_buttons(number) && outgoing.buttons.is_empty() => {
+                self.service.remove_buttons(number, Some(outgoing.text));
+                Ok(number)
+            }
             Some(number) => self.service.edit(number, outgoing).map(|()| number),
-            None => self.service.receive(outgoing),
+            None => self.receive(outgoing, metadata),
         };
         if outcome == Err(Fault::LostResponse) && self.slack.conditions.borrow().has_incident {
             return error_response("internal_error");
         }
-        answer(outcome.map(|number| json!({"ok": true, "channel": channel, "ts": format!("1800000000.{number:06}")})))
+        answer(outcome.map(|number| json!({"ok": true, "channel": channel, "ts": own_ts(number)})))
+    }
+
+    fn receive(&self, outgoing: OutgoingMessage, metadata: Option<Value>) -> Result<usize, Fault> {
+        let mut stored = self.metadata.lock().unwrap();
+        let outcome = self.service.receive(outgoing);
+        if let (Ok(_) | Err(Fault::LostResponse), Some(metadata)) = (outcome, metadata) {
+            stored.insert(outcome.unwrap_or_else(|_| self.service.read(|state| state.sent.len())), metadata);
+        }
+        outcome
     }
 
     fn scopes(&self) -> Vec<&str> {
@@ -447,6 +514,15 @@ fn answer(outcome: Result<Value, Fault>) -> Response {
         Err(Fault::BadMarkup) => error_response("invalid_blocks"),
         Err(Fault::Forbidden) => error_response("not_in_channel"),
     }
+}
+
+fn buttons(message: &Value) -> impl Iterator<Item = &Value> {
+    let rows = message["blocks"].as_array().into_iter().flatten().filter(|block| block["type"] == "actions");
+    rows.flat_map(|row| row["elements"].as_array().expect("a list"))
+}
+
+fn own_ts(number: usize) -> String {
+    format!("1800000000.{number:06}")
 }
 
 fn message_number(request: &Value) -> Option<usize> {

@@ -1,14 +1,17 @@
 //! Slack's capabilities, and its implementation of [`Adapter`].
 
-use std::{convert::Infallible, time::Duration};
+use std::{
+    convert::Infallible,
+    time::{Duration, SystemTime},
+};
 
 use hermes_adapter::{
     Adapter, AdapterContext, Address, Attachment, Capabilities, Disconnect, DraftId, Drafts, Finding, Group, Inbox,
-    Markdown, MessageId, Outgoing, Pace, PastMessage, SendError, Stage, TypingState, Upload, UserId, async_trait,
-    net::Net,
+    Markdown, MessageId, Outgoing, Pace, PastMessage, ReadBack, SendError, Stage, TypingState, Upload, UserId,
+    async_trait, net::Net,
 };
 
-use crate::{api::Api, connection, doctor, files, groups, history, markup, outbound, settings::Settings};
+use crate::{api::Api, connection, doctor, files, groups, history, markup, outbound, read_back, settings::Settings};
 
 const CAPABILITIES: Capabilities = Capabilities {
     direct_pace: Pace::new(3, 1000),
@@ -23,6 +26,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     // Slack takes a gigabyte, but an upload is held in memory.
     max_upload: 50 << 20,
     bang_commands: true,
+    reactions: true,
     ..Capabilities::BASIC
 };
 
@@ -58,7 +62,7 @@ impl Adapter for Slack {
 
     async fn diagnose(&self) -> Result<Vec<Finding>, Disconnect> {
         let bot = self.api.identify().await?;
-        Ok(vec![doctor::check_scopes(&bot, &self.settings)])
+        Ok([doctor::check_scopes(&bot, &self.settings)].into_iter().chain(doctor::check_reactions(&bot)).collect())
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
@@ -70,8 +74,15 @@ impl Adapter for Slack {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
-        outbound::send(&self.api, message).await?;
-        Ok(None)
+        Ok(Some(MessageId::new(outbound::send(&self.api, message).await?.ts)))
+    }
+
+    async fn read_back(&self, message: &Outgoing, since: SystemTime) -> anyhow::Result<ReadBack> {
+        read_back::find(&self.api, message, since).await
+    }
+
+    async fn remove_buttons(&self, id: &MessageId, message: &Outgoing) -> Result<(), SendError> {
+        outbound::remove_buttons(&self.api, id, message).await
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
@@ -84,6 +95,10 @@ impl Adapter for Slack {
 
     async fn edit_draft(&self, draft: &DraftId, message: &Outgoing, _: Stage) -> Result<(), SendError> {
         outbound::edit_draft(&self.api, draft, message).await
+    }
+
+    fn message_of_draft(&self, draft: &DraftId) -> Option<MessageId> {
+        outbound::parse_draft_id(draft).ok().map(|message| MessageId::new(message.ts))
     }
 
     async fn delete_draft(&self, _: &Address, draft: &DraftId) -> Result<(), SendError> {

@@ -20,6 +20,9 @@ use crate::{
 
 pub(crate) const GRANT_SCOPES: &str = "add that under OAuth & Permissions at api.slack.com/apps, and reinstall the app";
 
+/// A part of a query string, which is left out if it has no value.
+type Parameter<'a> = (&'a str, Option<&'a str>);
+
 pub(crate) struct Api {
     client: SlackClient<Connector>,
     bot_token: SlackApiToken,
@@ -77,6 +80,21 @@ pub(crate) struct Message {
     pub blocks: Value,
     #[serde(default)]
     pub attachments: Value,
+    #[serde(default)]
+    pub metadata: Value,
+}
+
+/// A `reaction_added` or `reaction_removed` event.
+#[derive(Deserialize)]
+pub(crate) struct Reaction {
+    pub user: String,
+    /// The emoji's name.
+    pub reaction: String,
+    /// Who wrote the message.
+    pub item_user: Option<String>,
+    /// A reaction to a file has no channel.
+    pub item: Value,
+    pub event_ts: String,
 }
 
 /// A `message_changed` or `message_deleted` event.
@@ -126,6 +144,8 @@ pub(crate) struct Post {
     pub request: SlackApiChatPostMessageRequest,
     /// Whether `text` holds markup. Slack assumes that it does, and slack-morphism has no field to say otherwise.
     pub mrkdwn: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Value>,
 }
 
 impl Api {
@@ -162,10 +182,14 @@ impl Api {
         Ok(response.map_err(|error| disconnect(error.into(), APP_TOKEN))?.url.0)
     }
 
-    /// Slack's response repeats the message. `T` should read little of it, so that an unknown block cannot make a
-    /// success look like a failure.
-    pub(crate) async fn post<T: DeserializeOwned + Send>(&self, post: &Post) -> Result<T, SendError> {
-        self.call("chat.postMessage", post).await.map_err(send_error)
+    /// A message whose metadata is refused goes without it.
+    pub(crate) async fn post(&self, post: Post) -> Result<MessageRef, SendError> {
+        match self.call("chat.postMessage", &post).await {
+            Err(ApiError::Refused { code, .. }) if code.contains("metadata") => {
+                self.call("chat.postMessage", &Post { metadata: None, ..post }).await.map_err(send_error)
+            }
+            outcome => outcome.map_err(send_error),
+        }
     }
 
     pub(crate) async fn update(
@@ -217,7 +241,7 @@ impl Api {
     }
 
     pub(crate) async fn file(&self, id: &str) -> Result<Value, SendError> {
-        Ok(self.get::<Value, _>("files.info", &[("file", Some(id))]).await?["file"].take())
+        Ok(self.get::<Value>("files.info", &[("file", Some(id))]).await?["file"].take())
     }
 
     /// Adds or removes the bot's reaction. It succeeds if the reaction is in that state already.
@@ -256,12 +280,7 @@ impl Api {
     /// Fetches up to `limit` messages after `since`. A chat's history leaves out replies in threads, and a thread's
     /// history repeats its first message.
     pub(crate) async fn history(&self, place: &Place, since: &str, limit: usize) -> Result<History, SendError> {
-        let thread = place.thread.as_ref().map(|thread| thread.as_str());
-        let limit = limit.to_string();
-        let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
-        let query =
-            [("channel", Some(place.chat.as_str())), ("ts", thread), ("oldest", Some(since)), ("limit", Some(&limit))];
-        self.get(method, &query).await
+        self.page(place, &[("oldest", Some(since)), ("limit", Some(&limit.to_string()))]).await
     }
 
     /// Whether Slack says that the bot cannot write in a chat. The bot has no scope to ask that of a direct chat, so
@@ -272,8 +291,7 @@ impl Api {
         let response: ClientResult<IgnoredAny> =
             session.http_session_api.http_get("conversations.history", &query, None).await;
         let Err(ApiError::Refused { code, .. }) = response.map_err(ApiError::from) else { return false };
-        let writes_anywhere = bot.scopes.as_ref().is_some_and(|scopes| scopes.contains("chat:write.public"));
-        code == "channel_not_found" || (code == "not_in_channel" && !writes_anywhere)
+        code == "channel_not_found" || (code == "not_in_channel" && !bot.has_scope("chat:write.public"))
     }
 
     /// Fetches one page of the messages strictly between two times. A thread's page has the oldest of them, and also
@@ -285,19 +303,27 @@ impl Api {
         before: u64,
         cursor: Option<&str>,
     ) -> Result<History, SendError> {
+        let (after, before) = (after.map(ts_of), ts_of(before));
+        let query =
+            [("oldest", after.as_deref()), ("latest", Some(&before)), ("limit", Some("200")), ("cursor", cursor)];
+        self.page(place, &query).await
+    }
+
+    /// Fetches one page of the messages after a time, with their metadata.
+    pub(crate) async fn page_with_metadata(
+        &self,
+        place: &Place,
+        after: u64,
+        cursor: Option<&str>,
+    ) -> Result<History, SendError> {
+        let (after, with_metadata) = (ts_of(after), ("include_all_metadata", Some("true")));
+        self.page(place, &[("oldest", Some(&after)), ("limit", Some("200")), ("cursor", cursor), with_metadata]).await
+    }
+
+    async fn page(&self, place: &Place, query: &[Parameter<'_>]) -> Result<History, SendError> {
         let thread = place.thread.as_ref().map(|thread| thread.as_str());
         let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
-        let ts = |time: u64| format!("{}.{:06}", time / 1_000_000, time % 1_000_000);
-        let (after, before) = (after.map(ts), ts(before));
-        let query = [
-            ("channel", Some(place.chat.as_str())),
-            ("ts", thread),
-            ("oldest", after.as_deref()),
-            ("latest", Some(before.as_str())),
-            ("limit", Some("200")),
-            ("cursor", cursor),
-        ];
-        self.get(method, &query).await
+        self.get(method, &[&[("channel", Some(place.chat.as_str())), ("ts", thread)], query].concat()).await
     }
 
     async fn call<T: DeserializeOwned + Send>(
@@ -309,12 +335,8 @@ impl Api {
     }
 
     /// Calls one of the methods that take a query string and ignore a JSON body.
-    async fn get<T: DeserializeOwned + Send, const N: usize>(
-        &self,
-        method: &str,
-        query: &[(&str, Option<&str>); N],
-    ) -> Result<T, SendError> {
-        self.bot().http_session_api.http_get(method, query, None).await.map_err(send_error)
+    async fn get<T: DeserializeOwned + Send>(&self, method: &str, query: &[Parameter<'_>]) -> Result<T, SendError> {
+        self.bot().http_session_api.http_get(method, &query.to_vec(), None).await.map_err(send_error)
     }
 
     fn bot(&self) -> SlackClientSession<'_, Connector> {
@@ -328,6 +350,10 @@ pub(crate) fn microseconds(ts: &str) -> Option<u64> {
     seconds.parse::<u64>().ok()?.checked_mul(1_000_000)?.checked_add(fraction.parse().ok()?)
 }
 
+fn ts_of(microseconds: u64) -> String {
+    format!("{}.{:06}", microseconds / 1_000_000, microseconds % 1_000_000)
+}
+
 impl Message {
     /// The name under which an app wrote this.
     pub(crate) fn app_name(&self) -> Option<&str> {
@@ -336,6 +362,10 @@ impl Message {
 }
 
 impl Bot {
+    pub(crate) fn has_scope(&self, scope: &str) -> bool {
+        self.scopes.iter().flat_map(|scopes| scopes.split(',')).any(|granted| granted.trim() == scope)
+    }
+
     pub(crate) fn wrote(&self, message: &Message) -> bool {
         message.user.as_ref() == Some(&self.user) || (message.bot_id.is_some() && message.bot_id == self.bot_id)
     }

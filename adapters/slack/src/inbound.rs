@@ -12,7 +12,7 @@ use serde::Deserialize;
 use slack_morphism::events::SlackCommandEvent;
 
 use crate::{
-    api::{Bot, Change, Frame, Message, Press},
+    api::{Bot, Change, Frame, Message, Press, Reaction},
     content, files,
     tags::{mentions, people, readable},
 };
@@ -36,6 +36,8 @@ pub(crate) fn from_frame(frame: &Frame, bot: &Bot) -> serde_json::Result<Option<
             from_change(Change::deserialize(event)?, bot)
         }
         ("events_api", Some("message" | "app_mention")) => from_message(Message::deserialize(event)?, bot),
+        ("events_api", Some("reaction_added")) => from_reaction(Reaction::deserialize(event)?, true, bot),
+        ("events_api", Some("reaction_removed")) => from_reaction(Reaction::deserialize(event)?, false, bot),
         ("slash_commands", _) => Some(from_command(SlackCommandEvent::deserialize(payload)?)),
         ("interactive", _) if payload["type"] == "block_actions" => from_press(Press::deserialize(payload)?),
         (kind, event) => {
@@ -143,6 +145,25 @@ fn from_change(change: Change, bot: &Bot) -> Option<RawEvent> {
     Some(RawEvent(Event { kind: EventKind::Edit, sent_at, ..event }))
 }
 
+/// Slack gives only an emoji's name, so those that say neither yes nor no are skipped.
+fn from_reaction(reaction: Reaction, is_on: bool, bot: &Bot) -> Option<RawEvent> {
+    let Reaction { user, reaction: name, item_user, item, event_ts } = reaction;
+    if user == bot.user || item_user.is_some_and(|author| author != bot.user) {
+        return None;
+    }
+    // A skin tone follows the name, as in `+1::skin-tone-2`.
+    let emoji = match name.split("::").next()? {
+        "+1" | "thumbsup" => "👍",
+        "-1" | "thumbsdown" => "👎",
+        "white_check_mark" => "✅",
+        "x" => "❌",
+        _ => return None,
+    };
+    let id = MessageId::new(format!("reaction-{event_ts}-{user}"));
+    let (chat, target) = (ChatId::new(item["channel"].as_str()?), MessageId::new(item["ts"].as_str()?));
+    Some(RawEvent(Event::reaction(id, chat, Sender::person(user), target, emoji, is_on)))
+}
+
 fn from_command(command: SlackCommandEvent) -> RawEvent {
     let arguments = command.text.as_deref().unwrap_or_default().trim();
     let text = match command.command.0.as_str() {
@@ -155,7 +176,9 @@ fn from_command(command: SlackCommandEvent) -> RawEvent {
 
 fn from_press(payload: Press) -> Option<RawEvent> {
     let command = payload.actions.into_iter().next()?.value?;
-    Some(press(payload.trigger_id, place(&payload.channel.id.0, &payload.message), payload.user.id.0, command))
+    let place = place(&payload.channel.id.0, &payload.message);
+    let RawEvent(event) = press(payload.trigger_id, place, payload.user.id.0, command);
+    Some(RawEvent(Event { target: Some(MessageId::new(payload.message.ts)), ..event }))
 }
 
 fn press(id: String, place: Place, user: String, command: String) -> RawEvent {
@@ -236,12 +259,26 @@ mod tests {
             json!({"subtype": "message_changed"}),
             json!({"subtype": "channel_join"}),
             json!({"type": "app_mention", "edited": {"ts": "3.0"}}),
-            json!({"type": "reaction_added"}),
+            json!({"type": "pin_added"}),
         ] {
             assert_eq!(message(fields.clone()), None, "{fields}");
         }
         let webhook = message(json!({"user": null, "bot_id": "B2", "subtype": "bot_message"})).unwrap();
         assert_eq!(webhook.sender, Sender { is_bot: true, ..Sender::person("B2") });
+    }
+
+    #[test]
+    fn only_a_persons_thumb_on_the_bots_message_is_a_reaction() {
+        for (user, author, name, expected) in [
+            ("UADA", "UBOT", "+1::skin-tone-3", Some("👍")),
+            ("UADA", "UBOT", "tada", None),
+            ("UADA", "UBO", "+1", None),
+            ("UBOT", "UBOT", "+1", None),
+        ] {
+            let event = message(json!({"type": "reaction_added", "user": user, "item_user": author, "reaction": name,
+                "item": {"type": "message", "channel": "C1", "ts": "1.0"}, "event_ts": "3.0"}));
+            assert_eq!(event.map(|event| event.text).as_deref(), expected);
+        }
     }
 
     #[test]

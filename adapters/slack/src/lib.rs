@@ -16,6 +16,7 @@ mod history;
 mod inbound;
 mod markup;
 mod outbound;
+mod read_back;
 mod settings;
 mod tags;
 mod users;

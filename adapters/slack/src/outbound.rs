@@ -5,12 +5,12 @@ use hermes_adapter::{
     Address, Button, DraftId, Form, MessageId, Outgoing, SendError, TypingState,
     text::{clip, head},
 };
-use serde::de::IgnoredAny;
 use slack_morphism::prelude::*;
 
 use crate::{
     api::{Api, MessageRef, Post},
     markup::{Bare, Rich},
+    read_back,
     settings::is_ts,
 };
 
@@ -18,20 +18,29 @@ const MAX_LABEL: usize = 75;
 /// An edit's `text` may be 4,000 long, and Slack may count that in bytes.
 const MAX_SUMMARY_BYTES: usize = 3_000;
 
-pub(crate) async fn send(api: &Api, message: &Outgoing) -> Result<(), SendError> {
-    api.post::<IgnoredAny>(&post(message)).await.map(drop)
+pub(crate) async fn send(api: &Api, message: &Outgoing) -> Result<MessageRef, SendError> {
+    api.post(post(message)).await
+}
+
+pub(crate) async fn remove_buttons(api: &Api, id: &MessageId, message: &Outgoing) -> Result<(), SendError> {
+    let sent = MessageRef { channel: api.conversation(message.to.place.chat.as_str()).await?, ts: id.to_string() };
+    edit(api, &sent, &Outgoing { buttons: Vec::new(), ..message.clone() }).await
 }
 
 /// A draft is an ordinary message. Slack's own streams need a thread, only grow, and end after five minutes.
 pub(crate) async fn open_draft(api: &Api, message: &Outgoing) -> Result<DraftId, SendError> {
-    let MessageRef { channel, ts } = api.post(&post(message)).await?;
+    let MessageRef { channel, ts } = send(api, message).await?;
     Ok(DraftId(format!("{channel}:{ts}")))
 }
 
-/// An edit cannot switch off the markup of `text`, so it always sends blocks, and `text` is only their summary.
 pub(crate) async fn edit_draft(api: &Api, draft: &DraftId, message: &Outgoing) -> Result<(), SendError> {
+    edit(api, &parse_draft_id(draft)?, message).await
+}
+
+/// An edit cannot switch off the markup of `text`, so it always sends blocks, and `text` is only their summary.
+async fn edit(api: &Api, sent: &MessageRef, message: &Outgoing) -> Result<(), SendError> {
     let text = message.body.print(&Bare);
-    api.update(&parse_draft_id(draft)?, head(&text, MAX_SUMMARY_BYTES), &blocks(message)).await
+    api.update(sent, head(&text, MAX_SUMMARY_BYTES), &blocks(message)).await
 }
 
 pub(crate) async fn delete_draft(api: &Api, draft: &DraftId) -> Result<(), SendError> {
@@ -57,10 +66,10 @@ fn post(message: &Outgoing) -> Post {
         // For a link preview, Slack would fetch any address that the model writes, leaking whatever is hidden in it.
         .with_unfurl_links(false)
         .with_unfurl_media(false);
-    Post { request, mrkdwn: false }
+    Post { request, mrkdwn: false, metadata: Some(read_back::metadata(message)) }
 }
 
-fn parse_draft_id(DraftId(id): &DraftId) -> Result<MessageRef, SendError> {
+pub(crate) fn parse_draft_id(DraftId(id): &DraftId) -> Result<MessageRef, SendError> {
     let (channel, ts) = id.split_once(':').ok_or_else(|| SendError::Rejected(anyhow!("`{id}` names no draft")))?;
     Ok(MessageRef { channel: channel.into(), ts: ts.into() })
 }

@@ -105,7 +105,7 @@ impl Fake for Telegram {
         &[
             People, Groups, Connection, Acknowledgements, Names, Quotes, FilesIn, FilesOut, Drafts, Threads, Buttons,
             Unmentioned, Backlog, Redelivers, Bots, Mentions, RefusesMarkup, TypingIndicator, Edits, GroupNames,
-            ResumableDrafts,
+            ResumableDrafts, Reactions, RemovableButtons, TypingInThreads,
         ]
     }
 }
@@ -182,15 +182,22 @@ async fn poll(fake: &Telegram, service: &Service, body: &Value) -> Response {
     batch.extend(std::iter::from_fn(|| connection.next().now_or_never().flatten()).take(99));
     let mut server = fake.server();
     server.group_names = service.read(|state| state.group_names.clone());
-    let updates = batch.iter().map(|incoming| server.update(incoming));
+    let updates = batch.iter().map(|incoming| server.update(service, incoming));
     let kinds = body["allowed_updates"].as_array().unwrap();
     success(updates.filter(|update| kinds.iter().any(|kind| update.get(kind.as_str().unwrap()).is_some())).collect())
 }
 
 impl Server {
-    fn update(&mut self, incoming: &IncomingMessage) -> Value {
+    fn update(&mut self, service: &Service, incoming: &IncomingMessage) -> Value {
         let update_id = self.carried.len();
         self.carried.push(incoming.number);
+        if let Some(number) = incoming.reacts_to {
+            let mut change = self.message((OUTGOING_ID_OFFSET + number) as u64, incoming.chat(), None, &Value::Null);
+            let mut lists = [json!([]), json!([{"type": "emoji", "emoji": incoming.text}])];
+            lists.rotate_left(usize::from(incoming.change.is_some()));
+            merge(&mut change, &json!({"user": user(incoming), "old_reaction": lists[0], "new_reaction": lists[1]}));
+            return json!({"update_id": update_id, "message_reaction": change});
+        }
         let Some(outgoing) = &incoming.press else {
             let mut message = self.incoming(incoming);
             let Some(Change::Edit(original)) = incoming.change else {
@@ -202,7 +209,9 @@ impl Server {
         let rows = outgoing.raw["reply_markup"]["inline_keyboard"].as_array().unwrap();
         let key = rows.iter().flat_map(|row| row.as_array().unwrap()).find(|key| key["text"] == incoming.text).unwrap();
         let bot = json!({"id": 900, "is_bot": true, "first_name": "Demo Bot"});
-        let mut message = self.message(1 << 20, &outgoing.chat, outgoing.thread.as_deref(), &bot);
+        let index = service.read(|state| state.sent.iter().rposition(|sent| sent.raw == outgoing.raw));
+        let message_id = index.map_or(1 << 20, |index| OUTGOING_ID_OFFSET + index + 1) as u64;
+        let mut message = self.message(message_id, &outgoing.chat, outgoing.thread.as_deref(), &bot);
         message["text"] = json!(outgoing.text);
         let (id, data) = (incoming.number.to_string(), &key["callback_data"]);
         let press = json!({"id": id, "from": user(incoming), "message": message, "chat_instance": "1", "data": data});
@@ -328,6 +337,11 @@ fn edit(fake: &Telegram, service: &Service, body: Value) -> Result<Response, &'s
     let Some((number, old)) = shown(service, &body) else {
         return Ok(error_response(400, "Bad Request: message to edit not found"));
     };
+    // An edit that lists no buttons takes them off.
+    if !old.buttons.is_empty() && body["reply_markup"].is_null() {
+        service.remove_buttons(number, Some(written(fake, body)?.text));
+        return Ok(success(json!(true)));
+    }
     if old.raw["text"] == body["text"] {
         return Ok(error_response(400, "Bad Request: message is not modified"));
     }

@@ -6,7 +6,6 @@ use hermes_adapter::{
     Adapter, AdapterContext, Address, Attachment, Capabilities, Disconnect, DraftId, Drafts, Finding, Inbox, Markdown,
     MessageId, Outgoing, Pace, SendError, Stage, TypingState, Upload, async_trait,
 };
-use serde::de::IgnoredAny;
 
 use crate::{api::Api, connection::Poller, doctor, drafts, files, markup, outbound, settings::Settings};
 
@@ -20,6 +19,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     mentions: true,
     drafts: Some(Drafts { interval: Duration::from_secs(1), are_metered: false, key_lifetime: None }),
     max_upload: files::MAX_UPLOAD,
+    reactions: true,
     ..Capabilities::BASIC
 };
 
@@ -62,8 +62,11 @@ impl Adapter for Telegram {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
-        outbound::send::<IgnoredAny>(&self.api, message).await?;
-        Ok(None)
+        Ok(Some(outbound::send(&self.api, message).await?.id()))
+    }
+
+    async fn remove_buttons(&self, id: &MessageId, message: &Outgoing) -> Result<(), SendError> {
+        outbound::remove_buttons(&self.api, id, message).await
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
@@ -76,6 +79,10 @@ impl Adapter for Telegram {
 
     async fn edit_draft(&self, draft: &DraftId, message: &Outgoing, _: Stage) -> Result<(), SendError> {
         drafts::edit(&self.api, draft, message).await
+    }
+
+    fn message_of_draft(&self, draft: &DraftId) -> Option<MessageId> {
+        drafts::message(draft)
     }
 
     async fn delete_draft(&self, _: &Address, draft: &DraftId) -> Result<(), SendError> {

@@ -154,6 +154,14 @@ impl ErrorResponse {
     }
 }
 
+/// Treats an error whose description has `words` as success, since Telegram refuses to do what is done already.
+pub(crate) fn ignore_error(words: &str, outcome: Result<(), ApiError>) -> Result<(), ApiError> {
+    match outcome {
+        Err(ApiError::Refused(error)) if error.description.contains(words) => Ok(()),
+        outcome => outcome,
+    }
+}
+
 impl From<ApiError> for SendError {
     fn from(failure: ApiError) -> Self {
         let error = match failure {

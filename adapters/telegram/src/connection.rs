@@ -71,8 +71,12 @@ impl Poller {
 
     async fn poll(&self, api: &Api, offset: Option<i32>, seconds: u32) -> Result<Vec<Update>, Disconnect> {
         // Telegram remembers this list for the bot, so another program's list would apply if it were left out.
-        let allowed_updates =
-            Some(vec![AllowedUpdate::Message, AllowedUpdate::EditedMessage, AllowedUpdate::CallbackQuery]);
+        let allowed_updates = Some(vec![
+            AllowedUpdate::Message,
+            AllowedUpdate::EditedMessage,
+            AllowedUpdate::CallbackQuery,
+            AllowedUpdate::MessageReaction,
+        ]);
         match api.fetch(&GetUpdates { offset, limit: None, timeout: Some(seconds), allowed_updates }).await {
             Ok(batch) => {
                 self.has_conflict.store(false, Relaxed);
@@ -92,7 +96,7 @@ impl Poller {
 }
 
 async fn store(updates: Vec<Update>, me: &Me, api: &Api, inbox: &dyn Inbox) -> anyhow::Result<()> {
-    let events = updates.iter().filter_map(|update| update.event(me)).collect();
+    let events = updates.iter().flat_map(|update| update.events(me)).collect();
     inbox.accept(events, Vec::new()).await?;
     // A button spins until its press is answered.
     for id in updates.iter().filter_map(Update::callback_query_id) {

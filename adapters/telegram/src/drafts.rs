@@ -5,26 +5,16 @@
 use anyhow::anyhow;
 use hermes_adapter::{DraftId, Outgoing, SendError};
 use teloxide::{
-    payloads::{DeleteMessage, EditMessageText},
+    payloads::DeleteMessage,
     types::{ChatId, MessageId},
 };
 
 use crate::{
-    api::{Api, ApiError},
-    outbound::{self, NO_PREVIEW},
+    api::{Api, ignore_error},
+    outbound::{self, Sent},
 };
 
 pub(crate) async fn open(api: &Api, message: &Outgoing) -> Result<DraftId, SendError> {
-    #[derive(serde::Deserialize)]
-    struct Sent {
-        message_id: i32,
-        chat: Chat,
-    }
-    #[derive(serde::Deserialize)]
-    struct Chat {
-        id: i64,
-    }
-
     // The chat is part of the id, since the message may have followed a group that became a supergroup.
     let Sent { message_id, chat } = outbound::send(api, message).await?;
     Ok(DraftId(format!("{}:{message_id}", chat.id)))
@@ -32,31 +22,20 @@ pub(crate) async fn open(api: &Api, message: &Outgoing) -> Result<DraftId, SendE
 
 pub(crate) async fn edit(api: &Api, draft: &DraftId, message: &Outgoing) -> Result<(), SendError> {
     let (chat, id) = parse_draft_id(draft)?;
-    let (text, parse_mode) = outbound::text(message);
-    let edit = EditMessageText {
-        parse_mode,
-        link_preview_options: Some(NO_PREVIEW),
-        reply_markup: outbound::keyboard(&message.buttons),
-        ..EditMessageText::new(chat, id, text)
-    };
-    ignore_error("message is not modified", api.call(&edit).await)
+    Ok(outbound::edit(api, chat.into(), id, message).await?)
 }
 
 pub(crate) async fn delete(api: &Api, draft: &DraftId) -> Result<(), SendError> {
     let (chat, id) = parse_draft_id(draft)?;
-    ignore_error("message to delete not found", api.call(&DeleteMessage::new(chat, id)).await)
+    Ok(ignore_error("message to delete not found", api.call(&DeleteMessage::new(chat, id)).await)?)
+}
+
+pub(crate) fn message(draft: &DraftId) -> Option<hermes_adapter::MessageId> {
+    parse_draft_id(draft).ok().map(|(_, id)| hermes_adapter::MessageId::new(id.0))
 }
 
 fn parse_draft_id(DraftId(draft): &DraftId) -> Result<(ChatId, MessageId), SendError> {
     let ids = draft.split_once(':').and_then(|(chat, id)| chat.parse().ok().zip(id.parse().ok()));
     let (chat, id) = ids.ok_or_else(|| SendError::Rejected(anyhow!("`{draft}` is not a Telegram message")))?;
     Ok((ChatId(chat), MessageId(id)))
-}
-
-/// Treats an error whose description has `words` as success, since Telegram refuses to do what is done already.
-fn ignore_error(words: &str, outcome: Result<(), ApiError>) -> Result<(), SendError> {
-    match outcome {
-        Err(ApiError::Refused(error)) if error.description.contains(words) => Ok(()),
-        outcome => Ok(outcome?),
-    }
 }

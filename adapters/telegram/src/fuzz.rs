@@ -13,7 +13,7 @@ pub const PARSERS: Parsers = Parsers { targets: &[("telegram", update)], print }
 fn update(data: &[u8]) {
     let me = Me { id: UserId(9), username: "desk_bot".into(), can_read_all_group_messages: true };
     if let Ok(update) = serde_json::from_slice::<Update>(data) {
-        update.event(&me).iter().for_each(assert_is_storable);
+        update.events(&me).iter().for_each(assert_is_storable);
     }
 }
 

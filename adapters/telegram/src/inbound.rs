@@ -7,7 +7,8 @@ use std::{
 
 use hermes_adapter::{
     ChatId, ChatKind, Event, EventKind, Excerpt, MessageId, Place, Quote, Sender, ThreadId, Unreadable,
-    json::str_or_empty, text::utf16_len,
+    json::{items, str_or_empty},
+    text::utf16_len,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, value::RawValue};
@@ -60,11 +61,19 @@ pub(crate) struct Update {
     message: Option<Box<RawValue>>,
     edited_message: Option<Box<RawValue>>,
     callback_query: Option<Box<RawValue>>,
+    message_reaction: Option<Box<RawValue>>,
 }
 
 impl Update {
-    /// Returns `None` for most service messages, and for a command to another bot.
-    pub(crate) fn event(&self, me: &Me) -> Option<Event> {
+    /// There are none for most service messages, and for a command to another bot.
+    pub(crate) fn events(&self, me: &Me) -> Vec<Event> {
+        match &self.message_reaction {
+            Some(change) => from_reactions(self.update_id, &parse(change)).unwrap_or_default(),
+            None => Vec::from_iter(self.event(me)),
+        }
+    }
+
+    fn event(&self, me: &Me) -> Option<Event> {
         if let Some(message) = &self.message {
             let message = parse(message);
             return migration(&message).or_else(|| from_message(&message, me));
@@ -143,7 +152,24 @@ fn from_edit(message: &Value, me: &Me) -> Option<Event> {
 fn from_press(press: &Value) -> Option<Event> {
     let id = MessageId::new(format!("press-{}", press["id"].as_str()?));
     let event = blank_event(id, &press["message"], sender(&press["from"])?)?;
-    Some(Event { kind: EventKind::Press, addressed: true, text: press["data"].as_str()?.to_owned(), ..event })
+    let target = press["message"]["message_id"].as_i64().map(MessageId::new);
+    Some(Event { kind: EventKind::Press, addressed: true, text: press["data"].as_str()?.to_owned(), target, ..event })
+}
+
+/// Telegram lists a person's reactions to a message before and after a change. Those taken back come first.
+fn from_reactions(update_id: i32, change: &Value) -> Option<Vec<Event>> {
+    let chat = ChatId::new(change["chat"]["id"].as_i64()?);
+    let target = MessageId::new(change["message_id"].as_i64()?);
+    let sender = sender(&change["actor_chat"]).or_else(|| sender(&change["user"]))?;
+    let emoji = |list: &str| Vec::from_iter(items(&change[list]).filter_map(|reaction| reaction["emoji"].as_str()));
+    let (before, after) = (emoji("old_reaction"), emoji("new_reaction"));
+    let removed = before.iter().filter(|emoji| !after.contains(emoji)).map(|emoji| (emoji, false));
+    let added = after.iter().filter(|emoji| !before.contains(emoji)).map(|emoji| (emoji, true));
+    let event = |(emoji, is_on): (&&str, bool)| {
+        let id = MessageId::new(format!("reaction-{update_id}-{target}-{emoji}"));
+        Event::reaction(id, chat.clone(), sender.clone(), target.clone(), emoji, is_on)
+    };
+    Some(removed.chain(added).map(event).collect())
 }
 
 fn is_service_message(message: &Value) -> bool {
@@ -460,6 +486,17 @@ mod tests {
         let press = json!({"id": "77", "from": user(2), "message": post, "chat_instance": "1", "data": "/approve"});
         let event = event_of(json!({"callback_query": press})).unwrap();
         assert_eq!((event.kind, event.sender.id.as_str(), event.text.as_str()), (EventKind::Press, "2", "/approve"));
-        assert_eq!(event.place, Place::split("-100:3"));
+        assert_eq!((event.place, event.target), (Place::split("-100:3"), Some(MessageId::new(5))));
+    }
+
+    #[test]
+    fn a_reaction_that_replaces_another_takes_that_back_first() {
+        let list = |all: [&str; 2]| all.map(|emoji| json!({"type": "emoji", "emoji": emoji}));
+        let change =
+            message(json!({"user": user(2), "old_reaction": list(["🔥", "👍"]), "new_reaction": list(["👎", "🔥"])}));
+        let events = from_reactions(1, &change).unwrap();
+        let seen: Vec<_> = events.iter().map(|event| (event.kind, event.text.as_str())).collect();
+        assert_eq!(seen, [(EventKind::ReactionRemoved, "👍"), (EventKind::Reaction, "👎")]);
+        assert_ne!(events[0].id, events[1].id);
     }
 }

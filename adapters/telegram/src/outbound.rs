@@ -1,10 +1,10 @@
-//! Sends messages and the typing indicator.
+//! Sends and edits messages, and shows the typing indicator.
 
 use anyhow::{Context, anyhow};
 use hermes_adapter::{Address, Button, Form, Outgoing, Place, SendError};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use teloxide::{
-    payloads::{SendChatAction, SendMessage},
+    payloads::{EditMessageText, SendChatAction, SendMessage},
     requests::Payload,
     types::{
         ChatAction, ChatId, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageId, ParseMode,
@@ -13,7 +13,7 @@ use teloxide::{
 };
 
 use crate::{
-    api::{Api, ApiError},
+    api::{Api, ApiError, ignore_error},
     markup,
 };
 
@@ -26,7 +26,7 @@ const SUPERGROUP_IDS_END: i64 = -1_000_000_000_000;
 pub(crate) const DIRECT_TOPIC_SEPARATOR: char = '_';
 
 /// For a link preview, Telegram would fetch any address that the model was tricked into writing.
-pub(crate) const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
+const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
     is_disabled: true,
     url: None,
     prefer_small_media: false,
@@ -66,6 +66,24 @@ pub(crate) struct Route {
     pub reply: Option<ReplyParameters>,
 }
 
+/// What is read of Telegram's copy of a message that was sent.
+#[derive(Deserialize)]
+pub(crate) struct Sent {
+    pub message_id: i32,
+    pub chat: SentChat,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct SentChat {
+    pub id: i64,
+}
+
+impl Sent {
+    pub(crate) fn id(&self) -> hermes_adapter::MessageId {
+        hermes_adapter::MessageId::new(self.message_id)
+    }
+}
+
 /// `sendMessage` with a parameter that is newer than teloxide.
 #[derive(Serialize)]
 struct SendMessageToDirectTopic {
@@ -86,8 +104,7 @@ pub(crate) fn parse_place(text: &str) -> Option<Place> {
     Some(place)
 }
 
-/// Sends a message, and parses Telegram's copy of it as `T`.
-pub(crate) async fn send<T: DeserializeOwned>(api: &Api, message: &Outgoing) -> Result<T, SendError> {
+pub(crate) async fn send(api: &Api, message: &Outgoing) -> Result<Sent, SendError> {
     deliver(message, |route| async move {
         let (text, parse_mode) = text(message);
         let payload = SendMessage {
@@ -101,6 +118,28 @@ pub(crate) async fn send<T: DeserializeOwned>(api: &Api, message: &Outgoing) -> 
         api.fetch(&SendMessageToDirectTopic { message: payload, direct_messages_topic_id: route.direct_topic }).await
     })
     .await
+}
+
+/// Replaces a message's text and buttons. It succeeds if the message has them already.
+pub(crate) async fn edit(api: &Api, chat: Recipient, id: MessageId, message: &Outgoing) -> Result<(), ApiError> {
+    let (text, parse_mode) = text(message);
+    let edit = EditMessageText {
+        parse_mode,
+        link_preview_options: Some(NO_PREVIEW),
+        reply_markup: keyboard(&message.buttons),
+        ..EditMessageText::new(chat, id, text)
+    };
+    ignore_error("message is not modified", api.call(&edit).await)
+}
+
+pub(crate) async fn remove_buttons(
+    api: &Api,
+    id: &hermes_adapter::MessageId,
+    message: &Outgoing,
+) -> Result<(), SendError> {
+    let ids = Target::of(&message.to.place).zip(id.as_str().parse().ok());
+    let (target, id) = ids.ok_or_else(|| SendError::Rejected(anyhow!("`{id}` is not a Telegram message")))?;
+    Ok(edit(api, target.chat, MessageId(id), &Outgoing { buttons: Vec::new(), ..message.clone() }).await?)
 }
 
 /// Calls `attempt` with the route of `message`, and once more if the chat has moved to a new id.
@@ -148,7 +187,7 @@ pub(crate) fn text(message: &Outgoing) -> (String, Option<ParseMode>) {
 }
 
 /// Lays buttons out two to a row, so that a phone shows the labels whole.
-pub(crate) fn keyboard(buttons: &[Button]) -> Option<InlineKeyboardMarkup> {
+fn keyboard(buttons: &[Button]) -> Option<InlineKeyboardMarkup> {
     if buttons.is_empty() {
         return None;
     }
