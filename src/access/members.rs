@@ -122,7 +122,7 @@ impl Access {
         db.delete_applicant(person)?;
         self.undo_removal(db, person)?;
         match self.role(db, person, &[])? {
-            Some(present) if present >= role => Ok(present),
+            Some(present) if present >= role || self.is_machine(person.bot.platform()) => Ok(present),
             _ => db.pair(person, known.name.as_deref(), role).map(|()| role),
         }
     }

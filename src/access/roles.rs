@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use hermes_adapter::UserId;
+use hermes_adapter::{Identity, UserId};
 use hermes_base::notice_error;
 use hermes_config::{Config, Platforms, has_credential};
 use hermes_store::{Db, FirstOwners};
@@ -30,6 +30,8 @@ const MAX_LISTED: usize = 20;
 pub struct Access {
     pub api_keys: ApiKeys,
     allowlists: HashMap<&'static str, Allowlist>,
+    /// How much an id proves on each platform that has a bot here.
+    identities: HashMap<&'static str, Identity>,
     has_named_owners: bool,
     /// False for a gateway that only serves programs.
     may_have_bots: bool,
@@ -50,6 +52,8 @@ struct Allowlist {
     first_listed: HashSet<UserId>,
     members: HashSet<UserId>,
     allows_everybody: bool,
+    /// Whether its owners may approve, though their ids can be forged.
+    allows_approvals: bool,
 }
 
 impl Allowlist {
@@ -79,7 +83,8 @@ impl Access {
             let own: PlatformVariables = config.platform_variables(platform)?;
             let named = owners.iter().filter_map(|owner| id_on(platform, owner));
             let named_owners = named.map(|id| config.platforms.user_id(platform, id)).collect();
-            let mut allowlist = Allowlist { named_owners, ..Allowlist::default() };
+            let mut allowlist =
+                Allowlist { named_owners, allows_approvals: own.allow_approvals, ..Allowlist::default() };
             allowlist.add(config.platforms, platform, &own.allowed_users, own.allow_all_users);
             allowlist.add(
                 config.platforms,
@@ -93,12 +98,31 @@ impl Access {
         Ok(Self {
             api_keys: ApiKeys::new(config)?,
             allowlists,
+            identities: HashMap::new(),
             has_named_owners: !owners.is_empty(),
             may_have_bots: config.shares_gateway()
                 || config.platforms.iter().any(|it| has_credential(it, &config.vars)),
             stranger_policy,
             claim_code: ClaimCode::default(),
         })
+    }
+
+    /// Takes in what the adapters say of their senders. No list counts on a platform where only a machine writes.
+    pub fn with_identities(mut self, identities: impl IntoIterator<Item = (&'static str, Identity)>) -> Self {
+        self.identities.extend(identities);
+        self.allowlists.retain(|platform, _| self.identities.get(platform) != Some(&Identity::Machine));
+        self
+    }
+
+    pub(crate) fn is_machine(&self, platform: &str) -> bool {
+        self.identities.get(platform) == Some(&Identity::Machine)
+    }
+
+    /// Whether anybody could pose as a sender of this bot, and the settings do not accept that risk. An owner there
+    /// approves nothing and gives nobody rights.
+    pub fn has_weak_identity(&self, bot: &BotId) -> bool {
+        self.identities.get(bot.platform()) == Some(&Identity::Weak)
+            && !self.allowlists.get(bot.platform()).is_some_and(|allowlist| allowlist.allows_approvals)
     }
 
     /// The highest role that the person has under their id, the given aliases or any alias that is stored for them.
@@ -117,6 +141,9 @@ impl Access {
         // A route's secret has been checked, but anybody may have written what its sender passes on.
         if person.bot.platform() == WEBHOOK {
             return Ok(Some(Role::Member));
+        }
+        if self.is_machine(person.bot.platform()) {
+            return Ok(if db.is_removed(person)? { None } else { Some(Role::Member) });
         }
         let Some(allowlist) = self.allowlists.get(person.bot.platform()) else { return Ok(None) };
         let listed_owners = self.listed_owners(db)?;
@@ -186,6 +213,7 @@ impl Access {
         let mut owners = self.listed_owners(db)?;
         owners.extend(self.people(|allowlist| &allowlist.named_owners));
         owners.extend(db.paired()?.into_iter().filter(|paired| paired.role == Role::Owner).map(|paired| paired.person));
+        owners.retain(|owner| !self.is_machine(owner.bot.platform()));
         owners.sort_by_key(Person::to_string);
         owners.dedup();
         Ok(owners)
@@ -367,6 +395,11 @@ impl Access {
     pub fn claim(&self, db: &Db, person: &Person, name: Option<&str>, code: &str) -> Result<()> {
         let is_right = self.claim_code.0.lock().as_ref().is_some_and(|expected| expected.eq_ignore_ascii_case(code));
         if !is_right {
+            return Ok(());
+        }
+        if self.has_weak_identity(&person.bot) {
+            let platform = person.bot.platform();
+            warn!("/claim does not count on {platform}, where ids can be forged; run `hermes setup {platform}`");
             return Ok(());
         }
         if self.owners(db)?.is_empty() {

@@ -22,6 +22,8 @@ pub(crate) struct Variables {
 pub(crate) struct PlatformVariables {
     pub allowed_users: Vec<String>,
     pub allow_all_users: bool,
+    /// It counts only where an id can be forged.
+    pub allow_approvals: bool,
 }
 
 #[derive(Default, Deserialize)]

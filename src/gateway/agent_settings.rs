@@ -77,6 +77,9 @@ pub(crate) struct BotSettings {
     pub streaming: Option<Streaming>,
     pub sends_interim_text: bool,
     pub can_mention: bool,
+    pub has_markup: bool,
+    pub sends_files: bool,
+    are_messages_costly: bool,
     has_bang_commands: bool,
 }
 
@@ -106,7 +109,10 @@ impl AgentSettings {
     pub(crate) fn new(config: Arc<Config>, model: Model, bots: &Bots, lasting: &AgentServices) -> Result<Self> {
         let with_history = bots.one_of_each_platform().filter(|bot| bot.adapter.capabilities().reads_history);
         let services = Services {
-            access: Access::new(&config)?.with_claim_code(lasting.claim_code.clone()).into(),
+            access: Access::new(&config)?
+                .with_identities(bots.identities())
+                .with_claim_code(lasting.claim_code.clone())
+                .into(),
             home_chats: HomeChats::new(&config).into(),
             memories: Memories::new(&config)?.into(),
             media: MediaServices::new(&config)?.into(),
@@ -164,6 +170,16 @@ impl AgentSettings {
         if self.bot(bot).is_some_and(|bot| bot.has_bang_commands) { "!" } else { "/" }
     }
 
+    /// Whether this bot's chats get progress, hints and other messages that nobody has asked for.
+    pub(crate) fn sends_asides(&self, bot: &BotId) -> bool {
+        self.bot(bot).is_none_or(|bot| !bot.are_messages_costly)
+    }
+
+    /// The variable by which an owner accepts that this bot's senders can be forged.
+    pub(crate) fn allow_approvals_variable(&self, bot: &BotId) -> String {
+        self.config.platforms.variable(bot.platform(), "ALLOW_APPROVALS")
+    }
+
     /// The configured language, else the one that is known of the person.
     pub(crate) fn language(&self, known: Option<Language>) -> Language {
         self.config.language.or(known).unwrap_or_default()
@@ -196,12 +212,19 @@ impl BotSettings {
         let variables: PlatformVariables = config.platform_variables(bot.platform)?;
         let capabilities = bot.adapter.capabilities();
         let display = keys.display.platforms.0.get(bot.platform).copied().unwrap_or_default();
+        let is_free = !capabilities.are_messages_costly;
+        let drafts = capabilities.drafts.filter(|_| is_free);
         Ok(Arc::new(Self {
             id: bot.id.clone(),
             rules: ChatRules::new(bot.platform, capabilities.opens_threads, config, keys, &variables),
-            streaming: capabilities.drafts.and_then(|drafts| Streaming::new(drafts, keys, display, &variables)),
-            sends_interim_text: display.interim_assistant_messages.unwrap_or(keys.display.interim_assistant_messages),
+            streaming: drafts.and_then(|drafts| Streaming::new(drafts, keys, display, &variables)),
+            sends_interim_text: display
+                .interim_assistant_messages
+                .unwrap_or(is_free && keys.display.interim_assistant_messages),
             can_mention: capabilities.mentions,
+            has_markup: capabilities.markup,
+            sends_files: capabilities.max_upload > 0,
+            are_messages_costly: capabilities.are_messages_costly,
             has_bang_commands: capabilities.bang_commands,
         }))
     }

@@ -53,7 +53,9 @@ fn next(agent: &AgentSettings, db: &Db, looked_up: &LookedUp) -> Result<Option<A
     let mut looked_up = looked_up.lock();
     looked_up.retain(|code| untold.iter().any(|applicant| applicant.code == *code));
     match untold.first() {
-        Some(first) if owner_chat::find(agent, db, &first.person.bot)?.is_some() => Ok(Some(first.clone())),
+        Some(first) if owner_chat::find_for_approval(agent, db, &first.person.bot)?.is_some() => {
+            Ok(Some(first.clone()))
+        }
         _ => Ok(untold.into_iter().find(|applicant| applicant.name.is_none() && !looked_up.contains(&applicant.code))),
     }
 }
@@ -64,7 +66,7 @@ fn announce(agent: &AgentSettings, db: &Db, person: &Person, name: Option<String
         return db.delete_applicant(person);
     }
     let Some(applicant) = pairing::find(db, person)?.filter(|applicant| !applicant.is_refused) else { return Ok(()) };
-    let Some((chat, language)) = owner_chat::find(agent, db, &person.bot)? else {
+    let Some((chat, language)) = owner_chat::find_for_approval(agent, db, &person.bot)? else {
         return db.save_applicant(&Applicant { name, ..applicant });
     };
     let is_recent = |other: &Applicant| other.announced_at.is_some_and(|time| clock::is_within(DAY, time));

@@ -77,6 +77,8 @@ pub enum TraceOutcome {
     BotLoop,
     Repeat,
     TooFast,
+    /// The sender has reached the limit by which a platform ends loops with automatic replies.
+    HourlyLimit,
     QueueFull,
     /// The message held nothing to answer.
     Empty,
@@ -176,7 +178,7 @@ impl TraceDetail {
                 Condition::Bad
             }
             _ if has_delivery(DeliveryStatus::Waiting) => Condition::Pending,
-            Stranger | TooFast | Queued | Running => Condition::Pending,
+            Stranger | TooFast | HourlyLimit | Queued | Running => Condition::Pending,
             Answered => Condition::Good,
             _ => Condition::Neutral,
         }

@@ -41,6 +41,8 @@ pub struct Permissions {
     /// The ids of the risks that an owner has allowed for the session.
     pub session_approvals: Vec<String>,
     pub has_untrusted_input: bool,
+    /// Whether anybody could have posed as the caller.
+    pub has_weak_identity: bool,
     /// The subjects of this turn's calls whose outcome is unknown.
     pub interrupted: Vec<String>,
 }
@@ -122,7 +124,7 @@ impl Policy {
         caller: &Caller,
         permissions: &Permissions,
     ) -> Option<ApprovalRequest> {
-        let is_owner = caller.role == Role::Owner;
+        let is_owner = caller.role == Role::Owner && !permissions.has_weak_identity;
         let skips_approvals = !self.asks_owners || caller.options.skips_approvals;
         let is_never_asked = is_owner && (skips_approvals || (caller.is_job() && self.trusts_jobs));
         let is_approved_ahead = caller.approved_commands.iter().any(|command| command.trim() == subject.trim());
@@ -267,7 +269,7 @@ mod tests {
                 let permissions = Permissions {
                     session_approvals: vec![for_session.into()],
                     has_untrusted_input: *has_untrusted_input,
-                    interrupted: Vec::new(),
+                    ..Permissions::default()
                 };
                 let decision = decision(&policy, DELETES, caller, &permissions);
                 assert_eq!(decision, expected[column], "{keys} with `{for_session}`, column {column}");

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::identity::ChatRef;
 
-/// A message from a platform always has the default options.
+/// A person's message from a platform always has the default options.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TurnOptions {
@@ -29,6 +29,8 @@ pub struct TurnOptions {
     /// Whether nobody is there to answer a question that the turn asks.
     pub is_unattended: bool,
     pub skips_review: bool,
+    /// Whether the text is a machine's report. The model gets it as data, and need not answer.
+    pub is_report: bool,
     /// Whether the front end of a submission lets an owner approve their own calls. If not, they are asked in a chat.
     pub takes_approvals: bool,
     /// Whether a submission is stopped once nobody follows it, as when its client hangs up or the gateway restarts.

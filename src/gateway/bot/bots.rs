@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use hermes_adapter::Identity;
 use hermes_base::NoticeError;
 use hermes_store::Db;
 use hermes_types::{BotId, ChatRef, OutgoingMessage};
@@ -79,6 +80,10 @@ impl Bots {
     pub(crate) fn one_of_each_platform(&self) -> impl Iterator<Item = &Arc<Bot>> {
         let lent = self.lent.iter().map(|lent| &lent.bot);
         self.usable.iter().chain(lent.filter(|bot| self.get(&bot.id).is_none()))
+    }
+
+    pub(crate) fn identities(&self) -> impl Iterator<Item = (&'static str, Identity)> {
+        self.one_of_each_platform().map(|bot| (bot.platform, bot.adapter.capabilities().identity))
     }
 
     /// The agent's own bots that this process connects.

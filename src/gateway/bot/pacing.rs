@@ -1,6 +1,10 @@
 //! How fast a bot may write to its platform, and how fast people may write to it.
 
-use std::{collections::HashMap, num::NonZeroU32};
+use std::{
+    collections::{HashMap, VecDeque},
+    num::NonZeroU32,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter};
@@ -10,6 +14,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// The most messages that are in flight to one platform.
 const MAX_SENDS: usize = 32;
+const HOUR: Duration = Duration::from_hours(1);
 
 pub(crate) struct SendPacing {
     /// There are none if rate limits are off.
@@ -27,6 +32,10 @@ pub(crate) struct SenderRates {
     /// By the limit that is counted against. So a reload gives nobody a fresh allowance, unless it changes the limit.
     members: Mutex<HashMap<NonZeroU32, DefaultKeyedRateLimiter<UserId>>>,
     rejections: DefaultKeyedRateLimiter<UserId>,
+    /// The platform's limit for every sender. There is none if rate limits are off.
+    max_per_hour: Option<u32>,
+    /// When each sender's messages of the last hour were taken, oldest first.
+    last_hour: Mutex<HashMap<UserId, VecDeque<Instant>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -76,8 +85,26 @@ impl SendRates {
 }
 
 impl SenderRates {
-    pub(crate) fn new() -> Self {
-        Self { members: Mutex::default(), rejections: RateLimiter::keyed(Quota::per_minute(NonZeroU32::MIN)) }
+    pub(crate) fn new(capabilities: &Capabilities, has_rate_limits: bool) -> Self {
+        Self {
+            members: Mutex::default(),
+            rejections: RateLimiter::keyed(Quota::per_minute(NonZeroU32::MIN)),
+            max_per_hour: capabilities.max_messages_per_hour.filter(|_| has_rate_limits),
+            last_hour: Mutex::default(),
+        }
+    }
+
+    /// Counts a message against the platform's hourly limit. False, and not counted, if the sender has reached it.
+    pub(crate) fn is_within_hourly_limit(&self, sender: &UserId) -> bool {
+        let Some(limit) = self.max_per_hour else { return true };
+        let mut last_hour = self.last_hour.lock();
+        let times = last_hour.entry(sender.clone()).or_default();
+        times.retain(|time| time.elapsed() < HOUR);
+        let is_within = times.len() < limit as usize;
+        if is_within {
+            times.push_back(Instant::now());
+        }
+        is_within
     }
 
     pub(crate) fn count_member_message(&self, member: &UserId, per_minute: Option<NonZeroU32>) -> MemberRate {
@@ -97,6 +124,7 @@ impl SenderRates {
 
     pub(crate) fn forget_idle(&self) {
         self.rejections.retain_recent();
+        self.last_hour.lock().retain(|_, times| times.back().is_some_and(|time| time.elapsed() < HOUR));
         self.members.lock().retain(|_, limiter| {
             limiter.retain_recent();
             !limiter.is_empty()

@@ -78,7 +78,7 @@ impl Bot {
             connected_at: Mutex::new(Instant::now()),
             warning: Mutex::default(),
             pacing: SendPacing::new(adapter.capabilities(), config.rate_limits),
-            sender_rates: SenderRates::new(),
+            sender_rates: SenderRates::new(adapter.capabilities(), config.rate_limits),
             questions_in_flight: QuestionsInFlight::default(),
             group_listing: GroupListing::default(),
             typing_requests: Semaphore::new(MAX_TYPING_REQUESTS),

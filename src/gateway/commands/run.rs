@@ -22,6 +22,9 @@ use crate::{
     runtime::Runtime,
 };
 
+/// The owners' commands that need no proof of who sent them, since they allow nothing and reveal no secret.
+const HARMLESS_IF_FORGED: [&str; 5] = ["deny", "refuse", "members", "model", "sethome"];
+
 /// Commands need most of the runtime. Whoever holds this can run them, and reaches nothing else of it.
 #[derive(Clone)]
 pub(crate) struct Commands(Arc<Runtime>);
@@ -160,10 +163,15 @@ fn find_allowed(
     invocation: &Invocation,
 ) -> Result<&'static Command, String> {
     let language = incoming.language;
-    let slash = agent.slash(&incoming.chat.bot);
+    let bot = &incoming.chat.bot;
+    let slash = agent.slash(bot);
     let typed = literal(format!("{slash}{}", invocation.name));
     match table::find(&invocation.name) {
         None => Err(notice!(language, "unknown-command", command = typed, slash = slash)),
+        Some(command) if role >= command.role && agent.access.has_weak_identity(bot) && needs_proof(command) => {
+            let variable = agent.allow_approvals_variable(bot);
+            Err(notice!(language, "weak-identity-command", command = typed, variable = variable))
+        }
         Some(command) if role < command.role && agent.access.is_unclaimed() => {
             Err(notice!(language, "no-owner-yet", command = typed, slash = slash))
         }
@@ -172,4 +180,8 @@ fn find_allowed(
         }
         Some(command) => Ok(command),
     }
+}
+
+fn needs_proof(command: &Command) -> bool {
+    command.name == "claim" || (command.role == Role::Owner && !HARMLESS_IF_FORGED.contains(&command.name))
 }

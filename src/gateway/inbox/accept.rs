@@ -118,6 +118,7 @@ impl BotInbox {
             commands: self.commands.clone(),
             options: options.clone(),
             member_rate: Arc::default(),
+            is_within_hourly_limit: Arc::default(),
             origin: self.origin.clone(),
             has_lent_bot: self.has_lent_bot,
             agent,

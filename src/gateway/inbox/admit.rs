@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::Result;
-use hermes_adapter::{ChatKind, Event, EventKind, Unreadable, text};
+use hermes_adapter::{ChatKind, Event, EventKind, Identity, Unreadable, text};
 use hermes_base::{Language, notice, secrets};
 use hermes_config::RouteOrigin;
 use hermes_skills::{SkillCatalog, SkillReader};
@@ -25,6 +25,7 @@ use crate::{
         strangers,
     },
     owner_chat,
+    settings::BusyMode,
     turn::ask,
 };
 
@@ -44,6 +45,7 @@ pub(crate) struct Admission {
     pub skills: Arc<SkillCatalog>,
     /// It is set once, so that the event counts once against its sender's rate.
     pub member_rate: Arc<OnceLock<MemberRate>>,
+    pub is_within_hourly_limit: Arc<OnceLock<bool>>,
     /// Set if a route has given the event to this agent.
     pub origin: Option<RouteOrigin>,
     /// Whether the agent is lent a bot on this platform.
@@ -68,7 +70,10 @@ impl Admission {
         }
         let sender = bot.person(&event.sender);
         let mut invocation = None;
-        if !event.sender.is_bot {
+        if self.is_from_machine() {
+            // The rules for bots are about those that write among people.
+            event.sender.is_bot = false;
+        } else if !event.sender.is_bot {
             invocation = Invocation::parse(event.text.trim(), bot.adapter.capabilities().bang_commands);
             // A message that stays encrypted may be a bot's.
             if event.unreadable != Some(Unreadable::Encrypted) {
@@ -107,6 +112,9 @@ impl Admission {
         if event.sender.is_bot && !is_bot_turn_allowed(db, chat)? {
             info!("ignoring bots in this chat until a person speaks there");
             return self.trace_rejection(db, &event, TraceOutcome::BotLoop);
+        }
+        if !self.check_hourly_limit(db, &event)? {
+            return Ok(());
         }
         let incoming = self.to_incoming(db, &event)?;
         db.record_chat(chat, &event)?;
@@ -156,6 +164,23 @@ impl Admission {
         Ok(self.chat.place.thread.is_some() && db.is_known_chat(&self.chat)?)
     }
 
+    fn is_from_machine(&self) -> bool {
+        self.bot.adapter.capabilities().identity == Identity::Machine
+    }
+
+    /// Rejects a message beyond the platform's hourly limit, and then returns false. Its sender is not told, since an
+    /// automatic reply to that would keep the loop going.
+    fn check_hourly_limit(&self, db: &Db, event: &Event) -> Result<bool> {
+        let (rates, sender) = (&self.bot.sender_rates, &event.sender.id);
+        if *self.is_within_hourly_limit.get_or_init(|| rates.is_within_hourly_limit(sender)) {
+            return Ok(true);
+        }
+        if rates.should_report_rejection(sender) {
+            self.bot.warn(&format!("refused {sender}, who has reached the hourly limit and may be an automatic reply"));
+        }
+        self.trace_rejection(db, event, TraceOutcome::HourlyLimit).map(|()| false)
+    }
+
     /// Rejects the message of a member who writes too fast, and then returns false.
     fn check_rate(&self, db: &Db, event: &Event, incoming: &IncomingMessage) -> Result<bool> {
         let limit = self.settings.rules.messages_per_minute;
@@ -188,7 +213,8 @@ impl Admission {
         incoming.trace = Some(db.open_trace(&incoming)?);
         let (metrics, platform) = (self.agent.metrics.clone(), self.bot.platform);
         db.after_commit(move || metrics.count_message(platform, None));
-        let mut mode = None;
+        // Only a turn of its own gets a report as data.
+        let mut mode = if self.is_from_machine() { Some(BusyMode::Queue) } else { None };
         if let Some(invocation) = invocation {
             if let Some(chosen) = invocation.busy_mode() {
                 mode = Some(chosen);
@@ -278,6 +304,10 @@ impl Admission {
         if profile != known {
             db.save_profile(&sender, &profile)?;
         }
+        let mut options = self.options.clone();
+        if self.is_from_machine() {
+            options = TurnOptions { is_report: true, is_unattended: true, skips_review: true, ..options };
+        }
         Ok(IncomingMessage {
             album: event.album.clone(),
             pending_downloads: prefetch::pending_downloads(db, event, &self.chat, &sender)?,
@@ -286,14 +316,14 @@ impl Admission {
             merged: Vec::new(),
             sender,
             sender_name: profile.name,
-            is_bot: event.sender.is_bot,
+            is_bot: event.sender.is_bot || options.is_report,
             chat: self.chat.clone(),
             chat_kind: event.chat_kind,
             message_id: if event.kind == EventKind::Message { Some(event.id.clone()) } else { None },
             text: secrets::redact(event.text.trim()).into_owned(),
             mentions: event.mentions.clone(),
             language: self.agent.language(profile.language),
-            options: self.options.clone(),
+            options,
             submission: None,
         })
     }

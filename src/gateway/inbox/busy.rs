@@ -12,7 +12,7 @@ use crate::{
     agent_settings::AgentSettings,
     inbox::{
         bare_word::{BareWord, is_acknowledgement},
-        enqueue::{enqueue, notify},
+        enqueue::{enqueue, notify, notify_aside},
         waiting,
     },
     session::current::session_for,
@@ -113,7 +113,7 @@ fn enqueue_in_background(
         db.set_message_outcome(&incoming, TraceOutcome::QueueFull, None)?;
         return notify(db, &incoming, notice!(incoming.language, "background-full", limit = MAX_IN_BACKGROUND));
     }
-    notify(db, &incoming, notice!(incoming.language, "background-started"))?;
+    notify_aside(agent, db, &incoming, notice!(incoming.language, "background-started"))?;
     let background_key = session_key.background(fastrand::u32(..));
     // The task gets the model that its conversation has at this moment.
     if let Some(conversation) = db.current_session(session_key)?.filter(|session| session.preferences.names_model()) {

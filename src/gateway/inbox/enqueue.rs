@@ -37,6 +37,11 @@ pub(crate) fn notify_of_failure(db: &Db, incoming: &IncomingMessage, text: Strin
     }
 }
 
+/// Like [`notify`], for progress or a hint, which is left out where each message has a cost.
+pub(crate) fn notify_aside(agent: &AgentSettings, db: &Db, incoming: &IncomingMessage, text: String) -> Result<()> {
+    if agent.sends_asides(&incoming.chat.bot) { notify(db, incoming, text) } else { Ok(()) }
+}
+
 /// Answers with a notice of ours. A bot gets none, since it might answer back, and nor does a program, or a chat where
 /// many wait.
 pub(crate) fn notify(db: &Db, incoming: &IncomingMessage, text: String) -> Result<()> {

@@ -27,7 +27,7 @@ pub(crate) fn turn_away(db: &Db, agent: &AgentSettings, bot: &Arc<Bot>, chat: &C
     let may_answer = is_direct || db.known_chat(chat)?.is_some();
     let language = agent.language(Language::of(&event.text));
     let request = request(db, agent, bot, &event.sender, may_answer.then(|| chat.clone()), language)?;
-    let can_ask_owner = owner_chat::find(agent, db, &bot.id)?.is_some();
+    let can_ask_owner = owner_chat::find_for_approval(agent, db, &bot.id)?.is_some();
     match request {
         Request::New(applicant) | Request::Repeated(applicant) if is_direct => {
             if applicant.answered_at.is_some_and(|time| clock::is_within(ANSWER_AGAIN_AFTER, time)) {
@@ -63,7 +63,8 @@ pub(crate) fn request(
     language: Language,
 ) -> Result<Request> {
     let person = bot.person(sender);
-    if sender.is_bot || !agent.access.offers_pairing() || agent.access.is_removed(db, &person, &sender.aliases)? {
+    let offers_pairing = agent.access.offers_pairing() && bot.adapter.capabilities().answers_strangers;
+    if sender.is_bot || !offers_pairing || agent.access.is_removed(db, &person, &sender.aliases)? {
         return Ok(Request::Dropped);
     }
     let request = pairing::request(db, person, sender.name.clone(), chat, language)?;

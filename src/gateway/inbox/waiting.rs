@@ -8,7 +8,7 @@ use anyhow::Result;
 use hermes_base::{clock, notice};
 use hermes_store::{Db, InboxEntry};
 
-use crate::{agent_settings::AgentSettings, inbox::enqueue::notify};
+use crate::{agent_settings::AgentSettings, inbox::enqueue::notify_aside};
 
 /// People often write one thought as several messages. Behind a quicker turn, those need no notice.
 pub(crate) const SLOW_TURN: Duration = Duration::from_secs(8);
@@ -32,7 +32,7 @@ pub(crate) fn report(agent: &AgentSettings, db: &Db, queue: &[InboxEntry]) -> Re
             } else {
                 "waits-for-turn"
             };
-            notify(db, incoming, notice!(incoming.language, id, slash = agent.slash(&incoming.chat.bot)))?;
+            notify_aside(agent, db, incoming, notice!(incoming.language, id, slash = agent.slash(&incoming.chat.bot)))?;
         }
     }
     Ok(())

@@ -98,7 +98,7 @@ pub(crate) fn is_silence_marker(text: &str) -> bool {
 }
 
 /// A job's model is taught `[SILENT]`, and often adds its reasons before or after it.
-fn asks_for_silence(answer: &str) -> bool {
+pub(crate) fn asks_for_silence(answer: &str) -> bool {
     let answer = answer.trim();
     let ends_with_marker = answer.lines().next_back().is_some_and(|line| without_markup(line) == SILENT);
     is_silence_marker(answer) || answer.starts_with(SILENT) || ends_with_marker

@@ -251,7 +251,7 @@ impl Review {
             db.after_commit(move || _ = conversation.push(TurnEvent::Learnt(learning)));
         } else if let Some(name) = &learning.skill {
             info!("the review wrote to the skill {name}");
-            if self.caller.is_submitter() {
+            if self.caller.is_submitter() || !self.agent.sends_asides(&self.chat.bot) {
                 return Ok(());
             }
             let (text, buttons) = learning.in_chat(self.agent.slash(&self.chat.bot));

@@ -205,7 +205,11 @@ impl Draft {
                 return Ok(false);
             }
         }
-        let new_bodies = split(&self.bot, &OutgoingMessage { text, ..outgoing.clone() }).await?;
+        let mut new_bodies = split(&self.bot, &OutgoingMessage { text, ..outgoing.clone() }).await?;
+        // A chat has one preview, so that shows the end of a long text.
+        if self.is_preview(outgoing) {
+            new_bodies.drain(..new_bodies.len().saturating_sub(1));
+        }
         // What is saved stays in the chat if the turn ends here, and the tool's line should not.
         outgoing.text = written;
         for (number, body) in new_bodies.into_iter().enumerate().take(MAX_MESSAGES) {
@@ -228,6 +232,7 @@ impl Draft {
                 Some(draft) => self.bot.adapter.edit_draft(draft, &message, Stage::Streaming).await?,
                 // Another message would show the same words twice.
                 None if outgoing.unconfirmed_draft.is_some() => break,
+                None if self.is_preview(outgoing) => return Ok(false),
                 None => self.open(store, entry, outgoing, &message).await?,
             }
             bodies.resize(bodies.len().max(number + 1), Markdown::default());
@@ -235,6 +240,10 @@ impl Draft {
             save(store, entry, outgoing).await?;
         }
         Ok(true)
+    }
+
+    fn is_preview(&self, outgoing: &OutgoingMessage) -> bool {
+        outgoing.drafts.first().is_some_and(|draft| self.bot.adapter.is_preview(draft))
     }
 
     /// Adds a message to the draft. It stays unconfirmed unless the platform says what has become of it.

@@ -242,9 +242,9 @@ impl<'a> MessageSender<'a> {
         Ok(self.delete_draft(&message.to, &opened).await? && is_same)
     }
 
-    /// Puts a part into its draft, for good. False if there is none, or the platform will not have it.
+    /// Puts a part into its draft, for good. False if there is none, it is only a preview, or the platform refuses.
     async fn fill_draft(&self, draft: Option<&DraftId>, part: &Part) -> Result<bool> {
-        let Some(draft) = draft else { return Ok(false) };
+        let Some(draft) = draft.filter(|draft| !self.bot.adapter.is_preview(draft)) else { return Ok(false) };
         let edit = async |form| {
             let message = self.message(part.number, part.body.clone(), form, false);
             self.bot.adapter.edit_draft(draft, &message, Stage::Final).await
@@ -268,6 +268,9 @@ impl<'a> MessageSender<'a> {
 
     /// False if it may still show.
     async fn delete_draft(&self, address: &Address, draft: &DraftId) -> Result<bool> {
+        if self.bot.adapter.is_preview(draft) {
+            return Ok(true);
+        }
         Ok(self.change_draft(async |_| self.bot.adapter.delete_draft(address, draft).await).await?.is_some())
     }
 

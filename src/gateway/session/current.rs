@@ -11,7 +11,7 @@ use hermes_store::{Db, Session};
 use hermes_types::{Caller, Preferences, Prompt, Role, SessionKey, ToolSpec};
 use jiff::SignedDuration;
 
-use crate::{agent_settings::AgentSettings, inbox::enqueue::notify, turn::subject::Subject};
+use crate::{agent_settings::AgentSettings, inbox::enqueue::notify_aside, turn::subject::Subject};
 
 /// After this long without a turn providers have dropped their cache, so a fresh prompt costs nothing.
 const PROMPT_CACHE_TIME: SignedDuration = SignedDuration::from_hours(1);
@@ -37,7 +37,7 @@ pub(crate) fn session_for(
                 && !incoming.is_bot
             {
                 let slash = agent.slash(&incoming.chat.bot);
-                notify(db, incoming, notice!(incoming.language, "session-reset", slash = slash))?;
+                notify_aside(agent, db, incoming, notice!(incoming.language, "session-reset", slash = slash))?;
             }
         }
         None => {}

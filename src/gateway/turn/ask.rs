@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use crate::{
     approvals::with_hidden_characters_spelt,
     conversation::events::{ApprovalPrompt, TurnEvent},
-    inbox::enqueue::notify,
+    inbox::enqueue::{notify, notify_aside},
     owner_chat,
     turn::{added_messages, state::Turn},
 };
@@ -176,18 +176,36 @@ async fn wait_for_answer(store: &Store, id: QuestionId) -> Result<Answer> {
     }
 }
 
-/// An owner is asked where they spoke. For a member or a program, an owner is asked in private, or failing that in the group.
+/// An owner is asked where they spoke. For a member, a program or a sender who may be forged, an owner is asked in
+/// private, or failing that in the group.
 fn message_to_an_owner(turn: &Turn, db: &Db, incoming: &IncomingMessage) -> Result<Option<OutgoingMessage>> {
-    if turn.caller.role == Role::Owner && !turn.caller.is_submitter() {
+    let (agent, bot) = (&turn.latest_agent(), &incoming.chat.bot);
+    let is_weak = agent.access.has_weak_identity(bot);
+    let is_owner = turn.caller.role == Role::Owner && !turn.caller.is_submitter();
+    if is_owner && !is_weak {
         return Ok(Some(OutgoingMessage::answering_with_mention(incoming, String::new())));
     }
-    let Some((chat, language)) = owner_chat::find(&turn.agent, db, &incoming.chat.bot)? else {
-        let is_group = incoming.chat_kind == ChatKind::Group;
-        return Ok(if is_group { Some(OutgoingMessage::answering(incoming, String::new())) } else { None });
+    let owners_chat = owner_chat::find_for_approval(agent, db, bot)?;
+    let outcome =
+        notice!(incoming.language, if owners_chat.is_some() { "approval-forwarded" } else { "approval-unasked" });
+    if is_owner {
+        let why = notice!(incoming.language, "weak-identity", variable = agent.allow_approvals_variable(bot));
+        notify(db, incoming, format!("{outcome}\n\n{why}"))?;
+    } else if owners_chat.is_some() {
+        notify_aside(agent, db, incoming, outcome)?;
+    }
+    let Some((chat, language)) = owners_chat else {
+        let can_ask_here = incoming.chat_kind == ChatKind::Group && !is_weak;
+        return Ok(if can_ask_here { Some(OutgoingMessage::answering(incoming, String::new())) } else { None });
     };
-    notify(db, incoming, notice!(incoming.language, "approval-forwarded"))?;
     let name = literal(text::preview(incoming.sender_name.as_deref().unwrap_or_default(), 40));
-    let id = if turn.caller.is_submitter() { "approval-for-program" } else { "approval-for-member" };
+    let id = if is_weak {
+        "approval-for-weak-identity"
+    } else if turn.caller.is_submitter() {
+        "approval-for-program"
+    } else {
+        "approval-for-member"
+    };
     let intro = notice!(language, id, name = name, person = incoming.sender.to_string());
     Ok(Some(OutgoingMessage::new(chat, intro + "\n\n", language)))
 }

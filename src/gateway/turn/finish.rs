@@ -66,7 +66,8 @@ async fn prepare_answer(turn: &Arc<Turn>, reply: &Reply) -> Result<Answer> {
     let may_stay_silent = is_follow_up(turn)
         || !turn.caller.options.deliver_to.is_empty()
         || turn.subject.incoming().is_none_or(|incoming| incoming.chat_kind == ChatKind::Group);
-    if may_stay_silent && results::is_silence_marker(&reply.text) {
+    let declines_report = turn.caller.options.is_report && results::asks_for_silence(&reply.text);
+    if declines_report || (may_stay_silent && results::is_silence_marker(&reply.text)) {
         return Ok(Answer::default());
     }
     let turn_text = interim::with_answer(turn, &reply.text).await?;
@@ -192,7 +193,8 @@ fn store_answer(turn: &Turn, db: &Db, mut reply: Reply, answer: &Answer) -> Resu
 /// The reply replaces the turn's draft. Editing a message notifies nobody, so after a long turn a second message does.
 fn enqueue_reply(turn: &Turn, db: &Db, incoming: &IncomingMessage, reply: &ReplyWithAttachments) -> Result<()> {
     let draft = db.take_draft(turn.entry.id)?;
-    let has_draft = draft.as_ref().is_some_and(|draft| !draft.drafts.is_empty());
+    let stays = |draft| turn.bot.as_ref().is_none_or(|bot| !bot.adapter.is_preview(draft));
+    let has_draft = draft.as_ref().is_some_and(|draft| draft.drafts.iter().any(stays));
     let is_long = clock::now().duration_since(turn.entry.received_at) > LONG_TURN && !reply.is_empty();
     let mut outgoing = if (is_long || is_follow_up(turn)) && !has_draft {
         OutgoingMessage::answering_with_mention(incoming, String::new())
@@ -222,7 +224,12 @@ fn suggest_home_chat(turn: &Turn, db: &Db, incoming: &IncomingMessage) -> Result
     let bot = &incoming.chat.bot;
     let is_missing = !bot.is_terminal() && turn.agent.home_chats.on(bot.platform()).is_none();
     let can_set = turn.caller.role == Role::Owner || turn.agent.access.is_unclaimed();
-    if is_missing && can_set && !incoming.is_bot && db.is_first_time(bot, "home-hint")? {
+    if is_missing
+        && can_set
+        && !incoming.is_bot
+        && turn.agent.sends_asides(bot)
+        && db.is_first_time(bot, "home-hint")?
+    {
         let text = notice!(incoming.language, "home-hint", slash = turn.agent.slash(bot));
         db.enqueue_outgoing(OutgoingMessage::new(incoming.chat.clone(), text, incoming.language))?;
     }

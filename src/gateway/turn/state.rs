@@ -23,7 +23,7 @@ use crate::{
     agent_settings::AgentSettings,
     bot::{state::Bot, typing},
     conversation::events::{ConversationEvents, TurnEvent},
-    inbox::enqueue::notify,
+    inbox::enqueue::notify_aside,
     outbox::draft::Draft,
     runtime::Runtime,
     session::prompt,
@@ -188,8 +188,8 @@ impl Turn {
         }
         warn!("{}", notice!(Language::English, notice_id));
         if let Some(incoming) = self.subject.incoming().cloned() {
-            let store = self.runtime.store.clone();
-            tokio::spawn(async move { store.write(move |db| notify(db, &incoming, text)).await });
+            let (store, agent) = (self.runtime.store.clone(), self.agent.clone());
+            tokio::spawn(async move { store.write(move |db| notify_aside(&agent, db, &incoming, text)).await });
         }
     }
 }

@@ -223,6 +223,7 @@ fn permissions(turn: &Turn, db: &Db) -> Result<Permissions> {
     Ok(Permissions {
         session_approvals: db.session_approvals(&turn.session.session_key)?,
         has_untrusted_input: has_untrusted_input(&turn.agent.memories, db, &turn.caller, &turn.session.id)?,
+        has_weak_identity: turn.latest_agent().access.has_weak_identity(&turn.caller.person.bot),
         interrupted: db.interrupted_calls(turn.entry.id)?,
     })
 }

@@ -1,7 +1,7 @@
 //! Makes a turn's user message from the messages at the head of its queue, or from its job.
 
 use anyhow::Result;
-use hermes_base::clock;
+use hermes_base::{as_context, clock};
 use hermes_store::{Db, InboxEntry, Session, Work};
 use hermes_types::{Caller, IncomingMessage, Message};
 
@@ -19,6 +19,9 @@ const MAX_CHAT_CONTEXT: usize = 6;
 pub(crate) fn task(db: &Db, subject: &Subject, caller: &Caller, queue: &[InboxEntry]) -> Result<String> {
     match subject {
         Subject::Job(run) => hermes_jobs::task_of_run(db, run, caller),
+        Subject::Chat(_) if caller.options.is_report => {
+            Ok(as_context("An automatic report", &merged_words(subject, queue)).trim_end().to_owned())
+        }
         Subject::Chat(_) => Ok(merged_words(subject, queue)),
     }
 }
@@ -55,7 +58,8 @@ pub(crate) fn compose(
         _ => None,
     };
     let downloads = || next_messages(queue).chain(follow_up).map(|incoming| &incoming.downloaded);
-    if downloads().any(|downloaded| downloaded.has_untrusted_input) {
+    let may_be_forged = subject.incoming().is_some_and(|incoming| agent.access.has_weak_identity(&incoming.chat.bot));
+    if may_be_forged || downloads().any(|downloaded| downloaded.has_untrusted_input) {
         db.mark_untrusted_input(&session.id)?;
     }
     let words: String = downloads().map(|downloaded| downloaded.context.as_str()).chain([words]).collect();

@@ -134,6 +134,7 @@ async fn write_copy(bytes: Vec<u8>, home: &Home) -> Result<String> {
 
 /// Reads the copy, to be sent.
 pub async fn read_copy(file: &OutgoingAttachment, home: &Home, limit: usize) -> Result<Upload> {
+    ensure!(limit > 0, notice_error!("file-not-on-platform"));
     let bytes =
         tokio::fs::read(home.join(FOLDER).join(&file.copy)).await.with_context(|| notice_error!("file-copy-gone"))?;
     ensure!(bytes.len() <= limit, notice_error!("file-too-large-here", size = limit >> 20));

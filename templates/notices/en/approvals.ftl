@@ -6,6 +6,10 @@ approval-how-once = Reply { $slash }approve or { $slash }deny. No answer in { $m
 approval-for-member = This is for { $name } (`{ $person }`), who is a member.
 approval-for-program = This is for a request from `{ $person }`, which came from a program and not from a chat.
 approval-forwarded = This needs an owner's approval, which I have asked for.
+weak-identity = A sender can be forged on this platform, so I take no approvals here. To accept that risk, set `{ $variable }=true` in .env.
+weak-identity-command = { $command } does not work here, because a sender can be forged on this platform. Send it on another one, or accept that risk by setting `{ $variable }=true` in .env.
+approval-unasked = This needs an owner's approval, and I know no other chat in which to ask for it, so it is not run.
+approval-for-weak-identity = This is for `{ $person }`, on a platform where a sender can be forged.
 approval-still-waits = The request above still waits. From now on, only its buttons, { $slash }approve or { $slash }deny answer it.
 approve-usage = Send { $slash }approve by itself, or with `session` or `always` after it.
 approved-once = Approved, this once.

@@ -31,5 +31,6 @@ file-too-large-to-send = it is larger than { $size } MiB
 file-empty = it is empty
 file-copy-gone = its copy is gone
 file-too-large-here = this platform takes files of at most { $size } MiB
+file-not-on-platform = this platform takes no files
 outbox-unknown = no failed message has the id { $id }; `hermes outbox list` shows them
 outbox-no-home-chat = message { $id } is for the home chat of { $platform }; send /sethome in one first

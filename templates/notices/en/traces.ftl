@@ -10,6 +10,7 @@ trace-bot = ignored: the sender is a bot
 trace-bot-loop = ignored: only bots have spoken for too long
 trace-repeat = ignored: the platform delivered it again
 trace-too-fast = rejected: the sender wrote too fast
+trace-hourly-limit = rejected: the sender has reached this platform's limit for an hour
 trace-queue-full = rejected: too much was waiting
 trace-empty = nothing in it to answer
 trace-command = command

@@ -6,6 +6,10 @@ approval-how-once = 回复 { $slash }approve 同意，{ $slash }deny 拒绝。{ 
 approval-for-member = 这是成员 { $name }（`{ $person }`）的请求。
 approval-for-program = 这是 `{ $person }` 的请求，来自程序而不是聊天。
 approval-forwarded = 这一步需要所有者批准，我已经去问了。
+weak-identity = 这个平台上的发送者可以被伪造，所以我不在这里接受批准。如果愿意承担这个风险，请在 .env 中设置 `{ $variable }=true`。
+weak-identity-command = 这个平台上的发送者可以被伪造，所以 { $command } 在这里不可用。请在别的平台上发送；如果愿意承担这个风险，请在 .env 中设置 `{ $variable }=true`。
+approval-unasked = 这一步需要所有者批准，但我没有别的聊天可以去问，所以没有执行。
+approval-for-weak-identity = 这是 `{ $person }` 的请求，该平台上的发送者可以被伪造。
 approval-still-waits = 上面的请求还在等批准。从现在起，只有它的按钮、{ $slash }approve 或 { $slash }deny 才算答复。
 approve-usage = 请只发送 { $slash }approve，或在后面加上 `session` 或 `always`。
 approved-once = 已批准，仅此一次。

@@ -31,5 +31,6 @@ file-too-large-to-send = 它超过了 { $size } MiB
 file-empty = 它是空的
 file-copy-gone = 它的副本已不存在
 file-too-large-here = 这个平台只接受不超过 { $size } MiB 的文件
+file-not-on-platform = 这个平台不能发送文件
 outbox-unknown = 没有编号为 { $id } 的失败消息；`hermes outbox list` 可以列出它们
 outbox-no-home-chat = 消息 { $id } 要发往 { $platform } 的主聊天；请先在某个聊天里发送 /sethome

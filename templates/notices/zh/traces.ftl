@@ -10,6 +10,7 @@ trace-bot = 已忽略：发送者是机器人
 trace-bot-loop = 已忽略：连续只有机器人在发言
 trace-repeat = 已忽略：平台重复推送
 trace-too-fast = 已拒绝：发送太快
+trace-hourly-limit = 已拒绝：发送者已达到这个平台每小时的上限
 trace-queue-full = 已拒绝：排队的太多
 trace-empty = 没有可回答的内容
 trace-command = 命令
