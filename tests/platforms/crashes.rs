@@ -3,7 +3,7 @@
 use hermes_feishu_fake::Feishu;
 use hermes_matrix_fake::Matrix;
 use hermes_test_world::{
-    World, direct,
+    TIMEOUT, World, direct,
     model::{Reply, StreamedReply, markers},
     service::{Fault, Feature, LABEL, OutgoingMessage},
 };
@@ -62,8 +62,14 @@ async fn a_draft_that_was_never_confirmed_is_taken_back_or_its_answer_is_labelle
     }
     world.model.replies([Reply::text("A0 A1")]);
     world.kill_and_restart().await;
-    let can_take_back = world.fake().has(Feature::SendKeys) || ["dingtalk", "wecom"].contains(&world.fake().name());
-    assert_eq!(copies(&world).await, if can_take_back { &[false][..] } else { &[false, true] });
+    let key_lifetime = world.platform().capabilities().drafts.and_then(|drafts| drafts.key_lifetime);
+    let copies = copies(&world).await;
+    match key_lifetime {
+        None => assert_eq!(copies, [false, true]),
+        // So short a key may have expired during the restart.
+        Some(lifetime) if lifetime < TIMEOUT => assert!(copies == [false] || copies == [false, true], "{copies:?}"),
+        Some(_) => assert_eq!(copies, [false]),
+    }
     assert!(world.sent_to("member").iter().all(|message| !message.is_open));
 }
 
