@@ -7,4 +7,5 @@ platforms! {
     "matrix": hermes_matrix, hermes_matrix_fake::Matrix;
     "dingtalk": hermes_dingtalk, hermes_dingtalk_fake::DingTalk;
     "wecom": hermes_wecom, hermes_wecom_fake::WeCom;
+    "sms": hermes_sms, hermes_sms_fake::Twilio;
 }
