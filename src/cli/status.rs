@@ -24,6 +24,7 @@ use crate::{
 
 /// What init scripts exit with when their service is not running.
 const NOT_RUNNING: u8 = 3;
+const MAX_REASONS_SHOWN: usize = 5;
 
 /// A home's gateway, and the service that should keep it running.
 pub(crate) struct GatewayStatus {
@@ -41,6 +42,8 @@ struct Stored {
     model_failure: Option<ModelFailure>,
     waiting: usize,
     failed: usize,
+    /// Why the oldest of the waiting messages have not left, each with its chat.
+    reasons_to_wait: Vec<String>,
     active_jobs: usize,
     paused_jobs: usize,
     backups: BackupState,
@@ -82,7 +85,7 @@ pub(crate) async fn run(json: bool) -> Result<()> {
         "gateway": gateway_status.as_json(), "agents": agents.as_json(),
         "nodes": nodes.as_ref().map(|nodes| nodes.as_json(&home)),
         "listeners": listeners.iter().cloned().collect::<Value>(),
-        "outbox": known.map(|stored| json!({"waiting": stored.waiting, "parked": stored.failed})),
+        "outbox": known.map(|stored| json!({"waiting": stored.waiting, "parked": stored.failed, "reasons": stored.reasons_to_wait})),
         "jobs": known.map(|stored| json!({"active": stored.active_jobs, "paused": stored.paused_jobs})),
         "backups": known.map(|stored| backups_as_json(&stored.backups, &zone)), "faults": faults,
     });
@@ -102,6 +105,7 @@ pub(crate) async fn run(json: bool) -> Result<()> {
         lines.extend(listeners.iter().map(|(name, address)| format!("Listener: {name} at {address}")));
         if let Some(stored) = known {
             lines.push(format!("Outbox: {} waiting, {} failed", stored.waiting, stored.failed));
+            lines.extend(stored.reasons_to_wait.iter().map(|reason| format!("  {reason}")));
             lines.push(format!("Jobs: {} active, {} paused", stored.active_jobs, stored.paused_jobs));
             lines.push(describe_backups(&stored.backups, &zone));
         }
@@ -115,7 +119,9 @@ impl Stored {
     async fn read(home: &Home) -> Result<Self> {
         let read = |db: &Db| {
             let ((waiting, failed), jobs) = (db.count_outgoing(&Handler::Gateway)?, db.jobs()?);
+            let reason = |(chat, cause): (_, String)| format!("{chat}: {}", hermes_adapter::text::preview(&cause, 200));
             Ok(Self {
+                reasons_to_wait: db.stuck_messages(MAX_REASONS_SHOWN)?.into_iter().map(reason).collect(),
                 model_failure: db.last_model_failure()?,
                 waiting,
                 failed,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use hermes_access::Access;
 use hermes_config::Config;
-use hermes_store::{Answer, Db, Question, QuestionKind, Store};
+use hermes_store::{Answer, ButtonsOutcome, Db, Question, QuestionKind, Store};
 use hermes_tools::Policy;
 use hermes_types::{Person, QuestionId, Role};
 use tokio::task::spawn_blocking;
@@ -74,9 +74,15 @@ async fn decide(
 
 /// Stores the answer, and the session's approvals with it.
 pub(crate) fn record(db: &Db, id: QuestionId, question: &Question, by: Person, decision: Decision) -> Result<()> {
+    let can_last = lasting_risks(question).is_some_and(|risks| !risks.is_empty());
     if decision == Decision::Session {
         let mut risks = lasting_risks(question).into_iter().flatten();
         risks.try_for_each(|risk| db.add_session_approval(&question.session_key, risk))?;
+    }
+    match decision {
+        Decision::Session if can_last => db.end_buttons_of(id, &ButtonsOutcome::ApprovedForSession)?,
+        Decision::Always if can_last => db.end_buttons_of(id, &ButtonsOutcome::ApprovedAlways)?,
+        _ => {}
     }
     let answer = match decision {
         Decision::Deny => Answer::Denied { by, reason: String::new() },

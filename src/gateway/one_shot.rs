@@ -34,7 +34,7 @@ pub async fn send(store: &Store, messages: Vec<OutgoingMessage>) -> Result<Vec<D
     await_deliveries(store, move |db| enqueued.iter().map(|(to, id)| db.delivery(*id, to)).collect()).await
 }
 
-/// Gives the deliveries that `find` lists, once none of them is waiting or the time is up.
+/// Gives the deliveries that `find` lists, once none of them is on its way or the time is up.
 pub async fn await_deliveries<F>(store: &Store, find: F) -> Result<Vec<Delivery>>
 where
     F: Fn(&Db) -> Result<Vec<Delivery>> + Clone + Send + 'static,
@@ -42,7 +42,8 @@ where
     let list = find.clone();
     let settled = move |db: &Db| {
         let deliveries = list(db)?;
-        let is_waiting = deliveries.iter().any(|delivery| delivery.state == DeliveryStatus::Waiting);
+        let is_waiting =
+            deliveries.iter().any(|delivery| delivery.state == DeliveryStatus::Waiting && !delivery.is_held);
         Ok(if is_waiting { None } else { Some(deliveries) })
     };
     match timeout(DELIVERY_TIMEOUT, store.until(Topic::Progress, settled)).await {

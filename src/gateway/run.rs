@@ -7,7 +7,6 @@ use futures_util::{FutureExt, future::BoxFuture};
 use hermes_config::JOBS;
 use hermes_store::{Db, Handler, InboxEntry, Topic};
 use hermes_tools::BackgroundCommands;
-use hermes_types::OutboxId;
 use tokio::{
     task::JoinSet,
     time::{sleep, timeout},
@@ -23,7 +22,7 @@ use crate::{
         routing::{Router, RoutingInbox},
     },
     jobs::scheduler,
-    outbox::{draft, worker::Outbox},
+    outbox::{buttons, draft, worker::Outbox},
     pairing_notices,
     runtime::{Runtime, Serves, Stop},
     turn::worker,
@@ -65,8 +64,8 @@ impl Runtime {
         let reported = self.store.write(report_lost).await;
         let runtime = self.clone();
         let all_sent = move |db: &Db| {
-            let waiting = db.chats_with_outgoing(&runtime.handler, OutboxId::default())?;
-            Ok(if waiting.iter().any(|(_, chat)| runtime.bots.share.has_bot(&chat.bot)) { None } else { Some(()) })
+            let waiting = db.bots_with_outgoing(&runtime.handler)?;
+            Ok(if waiting.iter().any(|bot| runtime.bots.share.has_bot(bot)) { None } else { Some(()) })
         };
         let all_sent = async { tokio::join!(self.store.until(Topic::Progress, all_sent), self.wait_for_followers()) };
         let _ = timeout(SEND_GRACE, all_sent).await;
@@ -112,6 +111,10 @@ impl Runtime {
             let runtime = self.clone();
             store.write(move |db| runtime.close_orphaned_drafts(db)).await?;
             bots.in_share().for_each(|bot| start(groups::serve(store.clone(), bot.clone()).boxed()));
+            let with_buttons = bots.one_of_each_platform().filter(|bot| bot.adapter.capabilities().buttons);
+            for bot in with_buttons.filter(|bot| bots.share.has_bot(&bot.id)) {
+                start(buttons::serve(store.clone(), bots.clone(), bot.id.clone()).boxed());
+            }
             start(cleanup::serve(store.clone(), bots.clone(), agent.latest().config.home.clone()).boxed());
             if bots.share.has(JOBS) {
                 start(scheduler::serve(store.clone(), agent.clone()).boxed());

@@ -67,9 +67,10 @@ impl JobManager<'_> {
         line.extend(run.finished_at.map(|time| format!(", ended {}", clock::minute(time, &zone))));
         let mut copies = Vec::new();
         let chats: Vec<_> = self.chats_of(&run.job).into_iter().flatten().collect();
-        for Delivery { target, state, cause } in deliveries {
+        for Delivery { target, state, cause, is_held } in deliveries {
             let described = chats.iter().find(|chat| chat.to_string() == target).map(|chat| self.describe_chat(chat));
-            let copy = Delivery { target: described.unwrap_or(target), state, cause: cause.filter(|_| shows_causes) };
+            let copy =
+                Delivery { target: described.unwrap_or(target), state, cause: cause.filter(|_| shows_causes), is_held };
             copies.push(format!("; to {copy}"));
         }
         // Each attachment is a delivery of its own.

@@ -64,6 +64,7 @@ impl Db {
     /// Like [`Self::cancel_entry`], but leaves the history alone.
     pub(crate) fn finish_cancelled_entry(&self, id: InboxId) -> Result<()> {
         self.touch(Topic::Cancellation);
+        self.touch(Topic::Buttons);
         self.trace_end(id, TraceOutcome::Stopped)?;
         self.finish_entry(id)
     }

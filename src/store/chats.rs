@@ -65,6 +65,7 @@ impl KnownChat {
 
 impl Db {
     /// Records that `event` was accepted in this chat or thread. What the event does not say stays as it was.
+    /// The chat's reply window opens.
     pub fn record_chat(&self, chat: &ChatRef, event: &Event) -> Result<()> {
         let (bot, chat_id, thread) = chat_columns(chat);
         let (name, person) = match event.chat_kind {
@@ -79,7 +80,8 @@ impl Db {
                        name = coalesce(excluded.name, chats.name), person = excluded.person,
                        handle = coalesce(excluded.handle, chats.handle), active_at = excluded.active_at,
                        last_message = coalesce(excluded.last_message, chats.last_message)";
-        self.execute(sql, (bot, chat_id, thread, Json(event.chat_kind), name, person, &event.handle, message, now()))
+        self.execute(sql, (bot, chat_id, thread, Json(event.chat_kind), name, person, &event.handle, message, now()))?;
+        self.open_window(chat)
     }
 
     /// Records all the groups that the bot's platform lists. One that it listed before and now does not is left out of

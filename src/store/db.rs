@@ -53,8 +53,10 @@ pub enum Topic {
     Inbox,
     /// Such work has something to download.
     Downloads,
-    /// A message entered the outbox.
+    /// A message entered the outbox, or is no longer held there.
     Outbox,
+    /// A message may have buttons that can do nothing more.
+    Buttons,
     /// A turn ended, a message left, or a question was answered.
     Progress,
     /// Somebody stopped a turn.

@@ -13,6 +13,8 @@ impl Db {
         self.expire_usage()?;
         self.expire_skill_uses()?;
         self.expire_editor_folders()?;
+        self.expire_sent_messages()?;
+        self.expire_holds()?;
         self.expire_outbox()
     }
 }
@@ -45,6 +47,7 @@ mod tests {
             ("budget_usage", Some(2), "VALUES ('{day}', '', 1, 1.0, 0, 0.0)".into()),
             ("skill_uses", Some(365), "VALUES ('', 1, '', {at}, NULL, NULL)".into()),
             ("bot_state", Some(30), "VALUES ('cli', '', 'opened cli:dm:{at}', '{at}')".into()),
+            ("sent_messages", Some(30), "(bot, chat, thread, message, sent_at) VALUES ('', '', '', '', {at})".into()),
             ("outbox", Some(30), outgoing("failed")),
             ("outbox", None, outgoing("waiting")),
         ] {

@@ -16,9 +16,10 @@ impl Db {
         Ok(if verdict == "ok" { None } else { Some(verdict) })
     }
 
-    /// Lists the oldest waiting messages whose last attempt failed, each as its chat and that error.
+    /// Lists the chats whose messages are held or have met an error, each with the reason, the longest wait first.
     pub fn stuck_messages(&self, limit: usize) -> Result<Vec<(ChatRef, String)>> {
-        let sql = "SELECT message -> 'to', last_error FROM outbox WHERE state = 'waiting' AND last_error IS NOT NULL
+        let sql = "SELECT message -> 'to', last_error FROM outbox WHERE id IN (
+                       SELECT min(id) FROM outbox WHERE state = 'waiting' AND last_error IS NOT NULL GROUP BY bot, chat)
                    ORDER BY id LIMIT ?";
         self.all(sql, [limit], |row| Ok((row.json(0)?, row.get(1)?)))
     }

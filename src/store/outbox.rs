@@ -25,8 +25,19 @@ pub struct OutboxEntry {
     pub enqueued_at: Timestamp,
     /// Whether a turn waits for the answer to this message.
     pub is_question: bool,
+    pub hold: Option<Hold>,
+    /// Why its last attempt failed, or why it waits.
+    pub last_error: Option<String>,
     /// The parts that are still to be sent. There are none until the message has been split.
     pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hold {
+    /// It waits until a person writes in its chat.
+    Held,
+    /// It was held, and may go now.
+    Released,
 }
 
 #[derive(Clone)]
@@ -53,8 +64,11 @@ pub enum SendState {
 pub struct Delivery {
     pub target: String,
     pub state: DeliveryStatus,
-    /// Why the message failed, or why its last attempt did.
+    /// Why the message failed, why its last attempt did, or why it is held.
     pub cause: Option<String>,
+    /// Whether it waits until a person writes in its chat.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_held: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -122,10 +136,20 @@ impl Db {
     }
 
     pub fn next_to_send(&self, chat: &ChatRef) -> Result<Option<OutboxEntry>> {
-        let sql = "SELECT id, message, send_key, enqueued_at,
-                          EXISTS (SELECT 1 FROM questions WHERE questions.outbox_id = outbox.id)
-                   FROM outbox
-                   WHERE state = 'waiting' AND bot = ? AND chat = ? ORDER BY id LIMIT 1";
+        self.first_waiting(chat, "TRUE")
+    }
+
+    /// Like [`Self::next_to_send`], among the messages that answer a person.
+    pub fn next_reply_to_send(&self, chat: &ChatRef) -> Result<Option<OutboxEntry>> {
+        self.first_waiting(chat, "message -> 'asked_by' ->> 'id' IS NOT NULL")
+    }
+
+    fn first_waiting(&self, chat: &ChatRef, condition: &str) -> Result<Option<OutboxEntry>> {
+        let sql = format!(
+            "SELECT id, message, send_key, enqueued_at,
+                    EXISTS (SELECT 1 FROM questions WHERE questions.outbox_id = outbox.id), hold = 'held', last_error
+             FROM outbox WHERE state = 'waiting' AND bot = ? AND chat = ? AND {condition} ORDER BY id LIMIT 1"
+        );
         let read = |row: &Row| {
             Ok(OutboxEntry {
                 id: OutboxId(row.get(0)?),
@@ -133,10 +157,12 @@ impl Db {
                 send_key: row.get(2)?,
                 enqueued_at: row.time(3)?,
                 is_question: row.get(4)?,
+                hold: row.get::<Option<bool>>(5)?.map(|is_held| if is_held { Hold::Held } else { Hold::Released }),
+                last_error: row.get(6)?,
                 parts: Vec::new(),
             })
         };
-        let Some(entry) = self.first(sql, (chat.bot.as_str(), chat.place.chat.as_str()), read)? else {
+        let Some(entry) = self.first(&sql, (chat.bot.as_str(), chat.place.chat.as_str()), read)? else {
             return Ok(None);
         };
         let sql = "SELECT number, body, send_state FROM parts WHERE outbox_id = ? AND NOT has_failed ORDER BY number";
@@ -202,7 +228,7 @@ impl Db {
     /// unless it belongs to the record of a run.
     pub fn finish_outgoing(&self, outbox_id: OutboxId) -> Result<Option<String>> {
         self.touch(Topic::Progress);
-        let sql = "UPDATE outbox SET state = CASE WHEN failure IS NULL THEN 'sent' ELSE 'failed' END
+        let sql = "UPDATE outbox SET state = CASE WHEN failure IS NULL THEN 'sent' ELSE 'failed' END, hold = NULL
                    WHERE id = ? RETURNING failure";
         let failure: Option<String> = self.first(sql, [outbox_id.0], |row| row.get(0))?.flatten();
         self.trace_delivery(outbox_id, failure.as_deref())?;
@@ -229,16 +255,21 @@ impl Db {
     /// Says what has become of a message. One that is no longer in the outbox was delivered.
     pub fn delivery(&self, outbox_id: OutboxId, to: &ChatRef) -> Result<Delivery> {
         let found = self.first(
-            "SELECT message -> 'to', state, last_error, failure FROM outbox WHERE id = ?",
+            "SELECT message -> 'to', state, last_error, failure, hold FROM outbox WHERE id = ?",
             [outbox_id.0],
             delivery,
         )?;
-        Ok(found.unwrap_or(Delivery { target: to.to_string(), state: DeliveryStatus::Delivered, cause: None }))
+        Ok(found.unwrap_or(Delivery {
+            target: to.to_string(),
+            state: DeliveryStatus::Delivered,
+            cause: None,
+            is_held: false,
+        }))
     }
 
     pub fn deliveries_of_run(&self, run: RunId) -> Result<Vec<Delivery>> {
-        let sql = "SELECT message -> 'to', state, last_error, failure, id FROM outbox WHERE run = ?1
-                   UNION ALL SELECT target, state, NULL, failure, outbox_id FROM past_deliveries WHERE run = ?1
+        let sql = "SELECT message -> 'to', state, last_error, failure, hold, id FROM outbox WHERE run = ?1
+                   UNION ALL SELECT target, state, NULL, failure, NULL, outbox_id FROM past_deliveries WHERE run = ?1
                    ORDER BY id";
         self.all(sql, [run.0], delivery)
     }
@@ -263,5 +294,6 @@ fn delivery(row: &Row) -> Result<Delivery> {
         "failed" => (DeliveryStatus::Failed, row.get("failure")?),
         _ => (DeliveryStatus::Delivered, None),
     };
-    Ok(Delivery { target: row.json::<ChatRef>(0)?.to_string().trim_end_matches(':').into(), state, cause })
+    let is_held = row.value("hold")?.as_str_or_null()? == Some("held");
+    Ok(Delivery { target: row.json::<ChatRef>(0)?.to_string().trim_end_matches(':').into(), state, cause, is_held })
 }

@@ -11,6 +11,7 @@ use crate::{
     columns::Json,
     db::{Db, Topic},
     row::Row,
+    sent_messages::ButtonsOutcome,
 };
 
 /// A question belongs to one tool call and one chat, and is deleted when its turn ends.
@@ -149,6 +150,7 @@ impl Db {
     /// Only the first answer counts.
     pub fn answer_question(&self, question: QuestionId, answer: &Answer) -> Result<()> {
         self.touch(Topic::Progress);
+        self.end_buttons_of(question, &ButtonsOutcome::of(answer))?;
         self.execute("UPDATE questions SET answer = ? WHERE id = ? AND answer IS NULL", (Json(answer), question.0))
     }
 
@@ -176,6 +178,7 @@ impl Db {
 
     /// Deletes the questions of a call, and of the calls that it made.
     pub fn remove_questions(&self, turn: InboxId, call: &str) -> Result<()> {
+        self.touch(Topic::Buttons);
         self.execute("DELETE FROM questions WHERE turn = ? AND instr(call || '/', ? || '/') = 1", (turn.0, call))
     }
 }

@@ -176,13 +176,17 @@ impl Db {
         Ok(title)
     }
 
-    /// Deletes a session at a person's wish, with what it ran and what it could not deliver.
+    /// Deletes a session at a person's wish, with what it ran, what it could not deliver and the thumbs on its answers.
     /// The audit trail keeps who called which tool.
     pub fn erase_session(&self, id: &SessionId) -> Result<()> {
         self.execute("UPDATE tool_calls SET subject = tool WHERE session = ?", [&id.0])?;
         let sql = "DELETE FROM outbox WHERE state != 'waiting' AND id IN (
                        SELECT outbox_id FROM deliveries JOIN traces ON traces.id = trace WHERE session = ?)";
         self.execute(sql, [&id.0])?;
+        for table in ["sent_messages", "feedback"] {
+            let sql = format!("DELETE FROM {table} WHERE trace IN (SELECT id FROM traces WHERE session = ?)");
+            self.execute(&sql, [&id.0])?;
+        }
         let sql = "SELECT CAST(work ->> 'run' AS BIGINT) FROM inbox WHERE session = ? AND work ->> 'kind' = 'job'";
         if let Some(run) = self.first(sql, [&id.0], |row| row.get(0).map(RunId))? {
             self.finish_run(run, &RunOutcome::Failed("its session was deleted".into()))?;

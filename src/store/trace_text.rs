@@ -7,6 +7,7 @@ use hermes_types::BotId;
 use jiff::{Timestamp, tz::TimeZone};
 
 use crate::{
+    feedback::Thumb,
     outbox::DeliveryStatus,
     tool_calls::CallOutcome,
     traces::{Trace, TraceDetail, TraceOutcome},
@@ -141,6 +142,10 @@ impl TraceDetail {
             let line =
                 notice!(language, id, target = delivery.target.as_str(), time = between(delivery.enqueued_at, end));
             steps.push((end, with_cause(line, delivery.cause.as_deref())));
+        }
+        for feedback in &self.feedback {
+            let id = if feedback.thumb == Thumb::Up { "step-thumb-up" } else { "step-thumb-down" };
+            steps.push((feedback.at, notice!(language, id, person = text::preview(&feedback.by, 120))));
         }
         steps.sort_by_key(|(time, _)| time.as_millisecond());
         let clock = |time: Timestamp| time.to_zoned_datetime(zone.clone()).strftime("%H:%M:%S").to_string();

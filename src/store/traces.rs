@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     columns::{Json, NO_LIMIT, days_ago, now},
     db::Db,
+    feedback::Feedback,
     inbox_entry::{TurnStart, Work},
     outbox::DeliveryStatus,
     row::Row,
@@ -113,6 +114,7 @@ pub struct TraceDetail {
     pub model_calls: Vec<ModelCall>,
     pub tool_calls: Vec<TracedCall>,
     pub deliveries: Vec<TracedDelivery>,
+    pub feedback: Vec<Feedback>,
 }
 
 /// What a turn was given of its memory.
@@ -311,6 +313,7 @@ impl Db {
             model_calls,
             tool_calls,
             deliveries,
+            feedback: self.feedback_on(TraceId(id))?,
         })
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     caller::Caller,
     identity::{ChatRef, Person, Role},
-    ids::{OutboxId, RunId, TraceId},
+    ids::{OutboxId, QuestionId, RunId, TraceId},
     incoming::IncomingMessage,
     provider_set::ProviderSet,
 };
@@ -57,6 +57,9 @@ pub struct OutgoingMessage {
     /// Set if this is only the notice that another outgoing message has failed, to the id of that one.
     #[serde(default)]
     pub reports_failure_of: Option<OutboxId>,
+    /// The question that this asks. It may have ended since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<QuestionId>,
 }
 
 /// A file that goes out to a chat.
@@ -97,6 +100,7 @@ impl OutgoingMessage {
             are_drafts_void: false,
             asked_by: None,
             reports_failure_of: None,
+            question: None,
         }
     }
 

@@ -22,8 +22,11 @@ impl ReplyWithAttachments {
 
     /// Makes one message like `form` for the text, and one for each file. A draft is closed even if there is no text.
     pub fn to_messages(&self, form: OutgoingMessage) -> Vec<OutgoingMessage> {
-        let plain =
-            OutgoingMessage { run: form.run, ..OutgoingMessage::new(form.to.clone(), String::new(), form.language) };
+        let plain = OutgoingMessage {
+            run: form.run,
+            asked_by: form.asked_by.clone(),
+            ..OutgoingMessage::new(form.to.clone(), String::new(), form.language)
+        };
         let mut messages = Vec::new();
         if !self.text.is_empty() || form.may_show_draft() {
             messages.push(OutgoingMessage { text: self.text.clone(), ..form });

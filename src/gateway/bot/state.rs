@@ -15,8 +15,8 @@ use tracing::warn;
 
 use crate::bot::{
     group_listing::GroupListing,
+    in_flight::SendsInFlight,
     pacing::{SendPacing, SenderRates},
-    question_order::QuestionsInFlight,
 };
 
 /// The most changes of the typing indicator in flight. Each takes a connection, and they must not hold up answers.
@@ -33,7 +33,10 @@ pub struct Bot {
     warning: Mutex<Option<String>>,
     pub(crate) pacing: SendPacing,
     pub(crate) sender_rates: SenderRates,
-    pub(crate) questions_in_flight: QuestionsInFlight,
+    /// The sends that complete a question.
+    pub(crate) questions_in_flight: SendsInFlight,
+    /// The sends of messages that a reaction or a press may name.
+    pub(crate) targets_in_flight: SendsInFlight,
     pub(crate) group_listing: GroupListing,
     pub(crate) typing_requests: Semaphore,
 }
@@ -79,7 +82,8 @@ impl Bot {
             warning: Mutex::default(),
             pacing: SendPacing::new(adapter.capabilities(), config.rate_limits),
             sender_rates: SenderRates::new(adapter.capabilities(), config.rate_limits),
-            questions_in_flight: QuestionsInFlight::default(),
+            questions_in_flight: SendsInFlight::default(),
+            targets_in_flight: SendsInFlight::default(),
             group_listing: GroupListing::default(),
             typing_requests: Semaphore::new(MAX_TYPING_REQUESTS),
             adapter,

@@ -38,13 +38,15 @@ pub(crate) fn approve(cx: &Context<'_>) -> Result<Option<String>> {
 /// Nothing is approved unless the settings file has taken the change.
 pub(crate) fn approve_always(cx: &EffectContext<'_>) -> Result<Option<String>> {
     let open = cx.transaction(|cx| meant_approvals(cx, split_id(cx.arguments).0))?.pop();
-    let Some((id, Question { kind: QuestionKind::Approval { lasting_risks, .. }, .. })) = open else {
+    let Some((id, ref question @ Question { kind: QuestionKind::Approval { ref lasting_risks, .. }, .. })) = open
+    else {
         return Ok(Some(notice!(cx.language, "nothing-waits")));
     };
-    cx.agent.toolbox.policy.allow_always(&lasting_risks)?;
+    cx.agent.toolbox.policy.allow_always(lasting_risks)?;
+    let question = question.clone();
     // The notice goes into the outbox ahead of whatever the turn says next.
     cx.transaction(move |cx| {
-        cx.db.answer_question(id, &Answer::Approved { by: cx.incoming.sender.clone() })?;
+        approvals::record(cx.db, id, &question, cx.incoming.sender.clone(), Decision::Always)?;
         notify(cx.db, cx.incoming, notice!(cx.language, "approved-always"))
     })?;
     Ok(None)

@@ -23,6 +23,11 @@ impl Invocation {
         ["approve", "deny"].contains(&self.name.as_str())
     }
 
+    /// The button of such a command helps to choose among the others, and so leaves them.
+    pub(crate) fn only_shows(&self) -> bool {
+        self.name == "skills" && self.arguments.starts_with("show ")
+    }
+
     pub(crate) fn is_known(&self) -> bool {
         table::find(&self.name).is_some()
     }

@@ -41,6 +41,15 @@ impl Commands {
         Self(runtime.clone())
     }
 
+    pub(crate) fn may_run(
+        agent: &AgentSettings,
+        incoming: &IncomingMessage,
+        role: Role,
+        invocation: &Invocation,
+    ) -> bool {
+        find_allowed(agent, incoming, role, invocation).is_ok()
+    }
+
     /// Runs a command that has just come, or queues it behind an earlier one.
     pub(crate) fn accept(
         &self,

@@ -49,6 +49,9 @@ pub(crate) fn status(cx: &Context<'_>) -> Result<Option<String>> {
     }
     let (waiting, failed) = db.count_outgoing(&runtime.handler)?;
     lines.push(notice!(language, "status-outbox", waiting = waiting, failed = failed));
+    for (chat, cause) in db.stuck_messages(if is_private { MAX_FAILED_SHOWN } else { 0 })? {
+        lines.push(notice!(language, "status-not-sent-yet", location = chat.to_string(), cause = detail(&cause)));
+    }
     for (chat, cause) in db.latest_failures(if is_private { MAX_FAILED_SHOWN } else { 0 })? {
         lines.push(notice!(language, "status-undelivered", location = chat.to_string(), cause = detail(&cause)));
     }

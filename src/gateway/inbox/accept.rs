@@ -74,6 +74,9 @@ impl BotInbox {
         split_messages::share_mentions(&mut events);
         for event in &events {
             self.bot.questions_in_flight.wait_for_outcome(&event.place.chat).await;
+            if event.target.is_some() {
+                self.bot.targets_in_flight.wait_for_outcome(&event.place.chat).await;
+            }
         }
         let agent = self.agent.latest();
         let mut admissions = Vec::new();

@@ -12,7 +12,7 @@ use hermes_adapter::{ChatKind, Event, EventKind, Identity, Unreadable, text};
 use hermes_base::{Language, notice, secrets};
 use hermes_config::RouteOrigin;
 use hermes_skills::{SkillCatalog, SkillReader};
-use hermes_store::{Db, TraceOutcome};
+use hermes_store::{ButtonsOutcome, Db, TraceOutcome};
 use hermes_types::{Caller, ChatRef, IncomingMessage, Role, SessionKey, TurnOptions};
 use tracing::{debug, info, warn};
 
@@ -21,8 +21,8 @@ use crate::{
     bot::{lent::LentBot, pacing::MemberRate, state::Bot},
     commands::{invocation::Invocation, run::Commands, short_words},
     inbox::{
-        busy, chat_ids, chat_rules::is_bot_turn_allowed, enqueue::notify, group_context, prefetch, split_messages,
-        strangers,
+        busy, chat_ids, chat_rules::is_bot_turn_allowed, enqueue::notify, group_context, prefetch, reactions,
+        split_messages, strangers,
     },
     owner_chat,
     settings::BusyMode,
@@ -65,7 +65,7 @@ impl Admission {
             EventKind::Edit if may_add_mention(&event) => event.kind = EventKind::Message,
             EventKind::Edit | EventKind::Delete => return group_context::record(rules, db, &event, chat),
             EventKind::NewChatId => return chat_ids::record(db, chat, &event.text),
-            EventKind::Reaction | EventKind::ReactionRemoved => return Ok(()),
+            EventKind::Reaction | EventKind::ReactionRemoved => return self.take_reaction(db, event),
             EventKind::Message | EventKind::Press => {}
         }
         let sender = bot.person(&event.sender);
@@ -148,6 +148,26 @@ impl Admission {
         Ok(())
     }
 
+    fn take_reaction(&self, db: &Db, event: Event) -> Result<()> {
+        let Some(press) = reactions::take(&self.agent.access, db, &self.bot, &self.chat, event)? else { return Ok(()) };
+        let chat = ChatRef { bot: self.bot.id.clone(), place: press.place.clone() };
+        // Every agent is given a reaction, so it does not tell by which route the chat is reached.
+        Self { chat, has_lent_bot: false, ..self.clone() }.admit(db, press)
+    }
+
+    /// Has the buttons removed of which one was pressed, if they were the sender's to press. Those of a question stay
+    /// until it ends.
+    fn end_pressed_buttons(&self, db: &Db, event: &Event, incoming: &IncomingMessage, role: Role) -> Result<()> {
+        let Some(target) = &event.target else { return Ok(()) };
+        let Some(sent) = db.sent_message(&self.chat, target)? else { return Ok(()) };
+        let Some(shown) = sent.buttons.as_ref().filter(|_| sent.question.is_none()) else { return Ok(()) };
+        let is_theirs = role == Role::Owner || shown.asked_by.as_ref() == Some(&incoming.sender);
+        match shown.buttons.iter().find(|button| button.command == event.text.trim()) {
+            Some(button) if is_theirs => db.end_buttons(&sent, &ButtonsOutcome::Chosen(button.label.clone())),
+            _ => Ok(()),
+        }
+    }
+
     /// An owner may question an approval without mentioning the bot.
     fn heed_words_beside_approvals(&self, db: &Db, event: &Event) -> Result<()> {
         let Self { bot, agent, chat, .. } = self;
@@ -220,6 +240,9 @@ impl Admission {
                 mode = Some(chosen);
                 incoming.text = secrets::redact(&invocation.arguments).into_owned();
             } else if !self.calls_skill(&invocation, &incoming, role) {
+                if !invocation.only_shows() && Commands::may_run(agent, &incoming, role, &invocation) {
+                    self.end_pressed_buttons(db, event, &incoming, role)?;
+                }
                 return self.commands.accept(
                     agent,
                     db,

@@ -12,6 +12,7 @@ pub(crate) mod download;
 pub(crate) mod enqueue;
 pub(crate) mod group_context;
 pub(crate) mod prefetch;
+pub(crate) mod reactions;
 pub(crate) mod routing;
 mod split_messages;
 mod strangers;

@@ -90,8 +90,7 @@ impl RoutingInbox {
         for event in events {
             let origin = RouteOrigin { guild: event.guild.clone(), user: Some(event.sender.id.to_string()) };
             let mut profiles = vec![routes.profile_for(self.platform(), &event.place, &origin)];
-            // A deletion names no thread and no sender, and holds no words.
-            if event.kind == EventKind::Delete {
+            if is_for_every_agent(&event) {
                 profiles = [routes.profiles_on(self.platform()), vec![DEFAULT_PROFILE]].concat();
             }
             for profile in profiles {
@@ -119,8 +118,11 @@ impl RoutingInbox {
         };
         let Err(cause) = timeout(AGENT_TIMEOUT, store).await.context("it does not take messages").flatten() else {
             let bot = self.own.bot.id.clone();
-            let chats: Vec<_> =
-                events.into_iter().map(|event| ChatRef { bot: bot.clone(), place: event.place }).collect();
+            let chats: Vec<_> = events
+                .into_iter()
+                .filter(|event| !is_for_every_agent(event))
+                .map(|event| ChatRef { bot: bot.clone(), place: event.place })
+                .collect();
             self.own.store.write_deferred(move |db| chats.iter().try_for_each(|chat| db.forget_last_message(chat)));
             return Ok(());
         };
@@ -129,6 +131,11 @@ impl RoutingInbox {
         let turn_away = move |db: &Db| events.iter().try_for_each(|event| turn_away(&own, db, event));
         self.own.store.write_with_retry(turn_away).await
     }
+}
+
+/// A deletion or a reaction names no thread and holds no words, and only the agent that knows its message heeds it.
+fn is_for_every_agent(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Delete | EventKind::Reaction | EventKind::ReactionRemoved)
 }
 
 /// Nobody knows who is let in to an agent that does not run, so whoever meant the bot is told.

@@ -2,15 +2,15 @@
 //!
 //! Invariant: a part's state on disk says that it may have arrived before the platform sees it, and every try in
 //! one form, rich or plain, has the same send key. Once the platform no longer honours that key, a part that may have
-//! arrived is labelled as a possible repeat. So is one that a draft may still show. A file cannot carry a label, so a
-//! notice follows it.
+//! arrived is labelled as a possible repeat, unless a look in the chat settles it. So is one that a draft may still
+//! show. A file cannot carry a label, so a notice follows it.
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use hermes_adapter::{Address, DraftId, Form, Markdown, Outgoing, SendError, Stage};
+use hermes_adapter::{Address, DraftId, Form, MAX_BUTTONS, Markdown, MessageId, Outgoing, ReadBack, SendError, Stage};
 use hermes_base::{backoff, clock, literal, notice};
-use hermes_store::{Db, OutboxEntry, Part, SendState, Store};
+use hermes_store::{Db, OutboxEntry, Part, SendState, ShownButtons, Store};
 use hermes_tools::attach;
 use hermes_types::{OutgoingMessage, UnconfirmedDraft};
 use tokio::{
@@ -21,10 +21,11 @@ use tracing::warn;
 
 use crate::{
     agent_settings::AgentSettings,
-    bot::{question_order::QuestionInFlight, state::Bot},
+    bot::{in_flight::SendInFlight, state::Bot},
     outbox::{
         finish::finish,
-        mention_notice,
+        mention_notice, read_back,
+        reply_window::WindowCheck,
         send_state::{self, AfterError, FEW_TRIES, LONGEST_WAIT},
         split::{labelled_as_repeat, split},
     },
@@ -48,9 +49,28 @@ pub(crate) struct MessageSender<'a> {
     pub reads_platform: bool,
 }
 
+/// What has become of a part.
+enum Outcome {
+    Arrived(Box<Arrival>),
+    /// It never will arrive, for this reason.
+    Failed(String),
+    /// The reply window does not allow it now. This holds the platform's refusal, if that is how it is known.
+    Waits(Option<String>),
+}
+
+#[derive(Clone, Default)]
+struct Arrival {
+    /// Set if a reaction or a press may name the part later.
+    id: Option<MessageId>,
+    buttons: Option<ShownButtons>,
+    may_be_repeat: bool,
+}
+
 impl<'a> MessageSender<'a> {
     /// `parts` are those that are stored as still to be sent. There are none before the first attempt.
-    pub(crate) async fn deliver(&self, mut parts: Vec<Part>) -> Result<()> {
+    ///
+    /// It stops early at the end of the reply window, and gives the refusal if it was the platform that said so.
+    pub(crate) async fn deliver(&self, mut parts: Vec<Part>) -> Result<Option<String>> {
         let OutboxEntry { id, is_question, message: ref outgoing, .. } = *self.entry;
         self.require_commands_for_earlier_approvals().await?;
         let mut unsaved = Vec::new();
@@ -67,32 +87,44 @@ impl<'a> MessageSender<'a> {
         if parts.is_empty() {
             let agent = self.agent.clone();
             let outgoing = outgoing.clone();
-            return self.store.write(move |db| finish(&agent, db, id, &outgoing)).await;
+            return self.store.write(move |db| finish(&agent, db, id, &outgoing)).await.map(|()| None);
         }
         for index in 0..parts.len() {
             let number = parts[index].number;
             let is_last = index + 1 == parts.len();
             let draft = if outgoing.are_drafts_void { None } else { drafts.first() };
-            let mut in_flight = None;
+            let mut in_flight = Vec::new();
             let mut follow_up = None;
+            let filled_id =
+                draft.and_then(|draft| self.bot.adapter.message_of_draft(draft)).filter(|_| self.takes_reactions());
+            in_flight.extend(filled_id.as_ref().map(|_| self.bot.targets_in_flight.begin(&self.address.place.chat)));
             let outcome = if self.fill_draft(draft, &parts[index]).await? {
                 drafts.split_off_first();
                 follow_up = mention_notice::for_filled_draft(outgoing, &parts[index].body);
                 // The part was delivered by editing its draft. It was never sent, so it cannot be a repeat.
-                Ok(SendState::Unsent)
+                Outcome::Arrived(Arrival { id: filled_id, ..Arrival::default() }.into())
             } else {
+                in_flight.clear();
                 self.void_drafts(std::mem::take(&mut drafts), &mut parts[index..]).await?;
                 self.send_part(&parts[index], is_last, &mut unsaved, &mut in_flight).await?
             };
-            let may_be_repeat = matches!(outcome, Ok(SendState::Labelled(_)));
-            let failure = outcome.err();
+            let (arrival, failure) = match outcome {
+                Outcome::Arrived(arrival) => (*arrival, None),
+                Outcome::Failed(failure) => (Arrival::default(), Some(failure)),
+                Outcome::Waits(refusal) => return Ok(refusal),
+            };
             let agent = self.agent.clone();
             let outgoing = outgoing.clone();
             let unsaved = std::mem::take(&mut unsaved);
             let record = move |db: &Db| {
                 db.save_parts(id, &unsaved)?;
                 db.finish_part(id, number, failure.as_deref())?;
-                if may_be_repeat && let Some(file) = &outgoing.file {
+                if let Some(sent) = &arrival.id {
+                    db.record_sent(id, &outgoing, sent, arrival.buttons.as_ref())?;
+                }
+                if arrival.may_be_repeat
+                    && let Some(file) = &outgoing.file
+                {
                     let text = notice!(outgoing.language, "possible-repeat-file", name = literal(&file.name));
                     db.enqueue_outgoing(OutgoingMessage::new(outgoing.to.clone(), text, outgoing.language))?;
                 }
@@ -113,7 +145,7 @@ impl<'a> MessageSender<'a> {
                 break;
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// A bare "yes" beneath a push or a message with buttons may be meant for that, and not for an approval above.
@@ -146,82 +178,145 @@ impl<'a> MessageSender<'a> {
         Ok(bodies.into_iter().enumerate().map(part).collect())
     }
 
-    /// Gives the state in which the part arrived, or the reason why it never will. The first try saves `unsaved`.
-    /// If the part completes a question, `in_flight` is left set, for the caller to drop once the outcome is stored.
+    /// The first try saves `unsaved`. What is left in `in_flight` is for the caller to drop once the outcome is stored.
     async fn send_part(
         &self,
         part: &Part,
         is_last: bool,
         unsaved: &mut Vec<Part>,
-        in_flight: &mut Option<QuestionInFlight<'a>>,
-    ) -> Result<Result<SendState, String>> {
+        in_flight: &mut Vec<SendInFlight<'a>>,
+    ) -> Result<Outcome> {
         let OutboxEntry { id, is_question, enqueued_at, message: ref outgoing, .. } = *self.entry;
         let Part { number, send_state: mut state, .. } = *part;
         let completes_question = is_last && is_question;
-        let key_lifetime = self.bot.adapter.capabilities().key_lifetime;
+        let capabilities = self.bot.adapter.capabilities();
+        let window = WindowCheck::new(capabilities.reply_window, self.entry);
         let mut form = Form::Rich;
         let mut failures = 0;
         loop {
-            let Some(state_meanwhile) = send_state::during_attempt(state, clock::now(), key_lifetime) else {
-                return Ok(Err("the platform kept failing to say whether it had arrived".into()));
-            };
-            let needs_label = matches!(state_meanwhile, SendState::Labelled(_)) && outgoing.file.is_none();
-            let body = if needs_label { labelled_as_repeat(&part.body, outgoing) } else { part.body.clone() };
-            let message = self.message(number, body, form, is_last);
             if completes_question && self.reads_platform {
                 self.wait_for_backlog().await;
             }
             self.wait_for_connection().await;
-            let permit = self.bot.pacing.acquire(&self.address).await?;
-            if completes_question {
-                *in_flight = Some(self.bot.questions_in_flight.begin(&self.address.place.chat));
+            if let Some(arrival) = Box::pin(self.look_in_chat(part, is_last, &mut state)).await {
+                return Ok(arrival);
             }
+            let permit = self.bot.pacing.acquire(&self.address).await?;
+            let Some(state_meanwhile) = send_state::during_attempt(state, clock::now(), capabilities.key_lifetime)
+            else {
+                return Ok(Outcome::Failed("the platform kept failing to say whether it had arrived".into()));
+            };
+            let message = self.message(number, self.body(part, state_meanwhile), form, is_last);
+            let chat = &self.address.place.chat;
+            in_flight.extend(completes_question.then(|| self.bot.questions_in_flight.begin(chat)));
+            in_flight.extend(self.may_be_target(&message).then(|| self.bot.targets_in_flight.begin(chat)));
             let parts = std::mem::take(unsaved);
+            let check = window.clone();
             let mark = move |db: &Db| {
                 db.save_parts(id, &parts)?;
-                db.set_send_state(id, number, state_meanwhile)
+                let may_send = check.begin_attempt(db)?;
+                db.set_send_state(id, number, if may_send { state_meanwhile } else { state }).map(|()| may_send)
             };
-            self.store.write(mark).await?;
+            if !self.store.write(mark).await? {
+                return Ok(Outcome::Waits(None));
+            }
             let sent = with_timeout(self.attempt(&message)).await;
             drop(permit);
-            let Err(error) = sent else { return Ok(Ok(state_meanwhile)) };
+            let error = match sent {
+                Ok(sent_id) => return Ok(self.arrival(sent_id, message, state_meanwhile)),
+                Err(error) => error,
+            };
 
-            *in_flight = None;
+            in_flight.clear();
             failures += 1;
+            let may_have_arrived = matches!(error, SendError::Unknown(_));
+            if may_have_arrived {
+                state = state_meanwhile;
+            }
+            let (check, last_error) = (window.clone(), error.to_string());
+            let record = move |db: &Db| {
+                if !may_have_arrived {
+                    check.uncount_attempt(db)?;
+                }
+                db.set_send_state(id, number, state)?;
+                db.set_last_error(id, &last_error)
+            };
+            self.store.write_with_retry(record).await?;
             let age = clock::now().duration_since(enqueued_at);
             let wait = match send_state::after_error(&error, form, failures, age, backoff::after(failures)) {
                 // The chat is told why its file did not come.
                 AfterError::GiveUp(_) if outgoing.file.is_some() && matches!(error, SendError::Rejected(_)) => {
-                    return Ok(Err(outgoing.language.word(&error)));
+                    return Ok(Outcome::Failed(outgoing.language.word(&error)));
                 }
-                AfterError::GiveUp(reason) => return Ok(Err(reason)),
+                AfterError::GiveUp(reason) => return Ok(Outcome::Failed(reason)),
+                AfterError::Hold => return Ok(Outcome::Waits(Some(error.to_string()))),
                 AfterError::Retry(wait) => wait,
                 AfterError::RetryPlain => {
                     form = Form::Plain;
                     Duration::ZERO
                 }
-                AfterError::RetryUnknown(wait) => {
-                    state = state_meanwhile;
-                    wait
-                }
             };
-            let last_error = error.to_string();
-            let record = move |db: &Db| {
-                db.set_send_state(id, number, state)?;
-                db.set_last_error(id, &last_error)
-            };
-            self.store.write_with_retry(record).await?;
             warn!("could not send to {}: {error}; trying again in {wait:.1?}", outgoing.to);
             sleep(wait).await;
         }
     }
 
-    async fn attempt(&self, message: &Outgoing) -> Result<(), SendError> {
+    /// Looks for a part whose next attempt would be labelled because of an earlier one. If the chat shows that an
+    /// unlabelled part has not arrived, `state` says so afterwards.
+    async fn look_in_chat(&self, part: &Part, is_last: bool, state: &mut SendState) -> Option<Outcome> {
+        let key_lifetime = self.bot.adapter.capabilities().key_lifetime;
+        let since = match *state {
+            _ if self.entry.message.file.is_some() => return None,
+            SendState::UnknownSince(since) if !send_state::is_key_valid(since, clock::now(), key_lifetime) => since,
+            SendState::Labelled(1..) => self.entry.enqueued_at,
+            _ => return None,
+        };
+        let body = self.body(part, *state);
+        let in_form = |form| self.message(part.number, body.clone(), form, is_last);
+        match read_back::look(&*self.bot.adapter, in_form, since).await {
+            (ReadBack::Arrived(id), form) => return Some(self.arrival(id, in_form(form), *state)),
+            (ReadBack::Absent, _) if matches!(state, SendState::UnknownSince(_)) => *state = SendState::Unsent,
+            _ => {}
+        }
+        None
+    }
+
+    fn body(&self, part: &Part, state: SendState) -> Markdown {
+        let outgoing = &self.entry.message;
+        let needs_label = matches!(state, SendState::Labelled(_)) && outgoing.file.is_none();
+        if needs_label { labelled_as_repeat(&part.body, outgoing) } else { part.body.clone() }
+    }
+
+    fn arrival(&self, id: Option<MessageId>, message: Outgoing, state: SendState) -> Outcome {
+        let outgoing = &self.entry.message;
+        let id = id.filter(|_| self.may_be_target(&message));
+        let buttons = (!message.buttons.is_empty()).then(|| ShownButtons {
+            buttons: message.buttons,
+            body: message.body,
+            is_plain: message.form == Form::Plain,
+            language: outgoing.language,
+            asked_by: outgoing.asked_by.clone(),
+        });
+        Outcome::Arrived(Arrival { id, buttons, may_be_repeat: matches!(state, SendState::Labelled(_)) }.into())
+    }
+
+    /// Whether a press or a reaction on this part would mean something.
+    fn may_be_target(&self, message: &Outgoing) -> bool {
+        !message.buttons.is_empty() || self.takes_reactions()
+    }
+
+    fn takes_reactions(&self) -> bool {
+        let OutgoingMessage { trace, run, question, file, .. } = &self.entry.message;
+        let is_of_turn = trace.is_some() || run.is_some() || question.is_some();
+        self.bot.adapter.capabilities().reactions && is_of_turn && file.is_none()
+    }
+
+    async fn attempt(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
         let adapter = &self.bot.adapter;
-        let Some(file) = &self.entry.message.file else { return adapter.send(message).await.map(drop) };
+        let Some(file) = &self.entry.message.file else { return adapter.send(message).await };
         let _permit = UPLOADS.acquire().await;
         let upload = attach::read_copy(file, &self.agent.config.home, adapter.capabilities().max_upload).await;
-        adapter.upload(message, &upload.map_err(SendError::Rejected)?).await
+        adapter.upload(message, &upload.map_err(SendError::Rejected)?).await.map(|()| None)
     }
 
     /// Learns the draft's id by opening it again under its key, and deletes it. False if it may still show.
@@ -312,7 +407,11 @@ impl<'a> MessageSender<'a> {
             reply_to: if number == 0 { outgoing.reply_to.clone() } else { None },
             body,
             form,
-            buttons: if has_buttons { outgoing.buttons.clone() } else { Vec::new() },
+            buttons: if has_buttons {
+                outgoing.buttons.iter().take(MAX_BUTTONS).cloned().collect()
+            } else {
+                Vec::new()
+            },
             // The plain form has a key of its own, since a platform may remember a key with the error that it gave.
             key: format!("{}-{number}{}", self.entry.send_key, if form == Form::Plain { "p" } else { "" }),
         }

@@ -16,12 +16,12 @@ pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum AfterError {
-    /// The part has not arrived. Try again after this wait.
+    /// Try again after this wait.
     Retry(Duration),
     /// The part has not arrived. Try again at once, without markup.
     RetryPlain,
-    /// The part may have arrived, so it keeps the state that it had during the attempt. Try again after this wait.
-    RetryUnknown(Duration),
+    /// The part has not arrived, and may not be sent until a person writes in the chat.
+    Hold,
     GiveUp(String),
 }
 
@@ -53,14 +53,14 @@ pub(crate) fn after_error(
     let has_had_tries = failures >= FEW_TRIES;
     match error {
         SendError::Markup(_) if form == Form::Rich => AfterError::RetryPlain,
-        SendError::Markup(_) | SendError::Rejected(_) | SendError::WindowClosed(_) => {
-            AfterError::GiveUp(error.to_string())
-        }
+        SendError::Markup(_) | SendError::Rejected(_) => AfterError::GiveUp(error.to_string()),
+        SendError::WindowClosed(_) => AfterError::Hold,
         SendError::Unclassified(_) if has_had_tries => AfterError::GiveUp(error.to_string()),
         _ if has_had_tries && age > GIVE_UP_AFTER => AfterError::GiveUp(format!("it kept failing for a day: {error}")),
         SendError::Retry { wait: Some(asked), .. } => AfterError::Retry(backoff.max(*asked).min(LONGEST_WAIT)),
-        SendError::Retry { wait: None, .. } | SendError::Unclassified(_) => AfterError::Retry(backoff),
-        SendError::Unknown(_) => AfterError::RetryUnknown(backoff),
+        SendError::Retry { wait: None, .. } | SendError::Unclassified(_) | SendError::Unknown(_) => {
+            AfterError::Retry(backoff)
+        }
     }
 }
 
@@ -98,13 +98,14 @@ mod tests {
             (retry(5), Form::Rich, 9, 25, Retry(5 * SECOND)),
             (retry(9999), Form::Rich, 1, 0, Retry(LONGEST_WAIT)),
             (retry(5), Form::Rich, 10, 25, too_old()),
-            (error(SendError::Unknown), Form::Rich, 99, 0, RetryUnknown(SECOND)),
+            (error(SendError::Unknown), Form::Rich, 99, 0, Retry(SECOND)),
             (error(SendError::Unknown), Form::Rich, 10, 25, too_old()),
             (error(SendError::Unclassified), Form::Rich, 9, 0, Retry(SECOND)),
             (error(SendError::Unclassified), Form::Rich, 10, 0, gives_up()),
             (error(SendError::Markup), Form::Rich, 10, 25, RetryPlain),
             (error(SendError::Markup), Form::Plain, 1, 0, gives_up()),
             (error(SendError::Rejected), Form::Rich, 1, 0, gives_up()),
+            (error(SendError::WindowClosed), Form::Rich, 10, 25, Hold),
         ] {
             let age = SignedDuration::from_hours(hours);
             assert_eq!(after_error(&error, form, failures, age, SECOND), expected, "{error:?} {failures} {hours}");

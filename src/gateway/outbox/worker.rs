@@ -3,17 +3,23 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
+use hermes_adapter::Address;
 use hermes_base::clock;
 use hermes_config::JOBS;
-use hermes_store::{Db, Handler, Store, Topic};
+use hermes_store::{Db, Handler, OutboxEntry, Store, Topic};
 use hermes_types::ChatRef;
 use tokio::time::sleep;
-use tracing::{Instrument, info_span};
+use tracing::{Instrument, info, info_span};
 
 use crate::{
-    agent_settings::CurrentSettings,
+    agent_settings::{AgentSettings, CurrentSettings},
     bot::bots::Bots,
-    outbox::{finish, send::MessageSender, send_state::GIVE_UP_AFTER},
+    outbox::{
+        finish,
+        reply_window::{self, BEHIND_REPLY, Next},
+        send::MessageSender,
+        send_state::GIVE_UP_AFTER,
+    },
     queue::{self, Step},
 };
 
@@ -32,7 +38,11 @@ pub(crate) struct Outbox {
 
 impl Outbox {
     pub(crate) async fn serve(self, handler: Handler) {
-        let find = move |db: &Db, after| db.chats_with_outgoing(&handler, after);
+        let find = move |db: &Db, after| {
+            // A chat whose messages are held has no worker, and their release makes no new row.
+            let released = db.chats_with_released()?.into_iter().map(|chat| (after, chat));
+            Ok(released.chain(db.chats_with_outgoing(&handler, after)?).collect())
+        };
         let outbox = Arc::new(self);
         let shared = outbox.clone();
         let step = move |chat: ChatRef| {
@@ -51,24 +61,61 @@ impl Outbox {
         if !is_in_share && (is_enabled || !self.bots.share.has(JOBS)) {
             return Ok(Step::Idle);
         }
-        let bots = self.bots.clone();
-        let read = move |db: &Db| match db.next_to_send(&chat)? {
-            Some(entry) => Ok(Some((bots.for_message(db, &entry.message)?, db.address(&entry.message.to)?, entry))),
-            None => Ok(None),
+        let (mut new_rows, mut progress) = (store.changes(Topic::Outbox), store.changes(Topic::Progress));
+        let (bots, place) = (self.bots.clone(), chat.clone());
+        let read = move |db: &Db| {
+            let Some(oldest) = db.next_to_send(&place)? else { return Ok(None) };
+            let mut bot = bots.for_message(db, &oldest.message)?.filter(|_| is_in_share);
+            let mut to = oldest.message.to.clone();
+            let window = bot.as_ref().and_then(|bot| bot.adapter.capabilities().reply_window);
+            let next = reply_window::next(db, window, oldest)?;
+            // A reply that goes ahead may be for another thread, and so for another bot.
+            if let Next::Send(entry) = &next
+                && entry.message.to != to
+            {
+                bot = bots.for_message(db, &entry.message)?;
+                to = entry.message.to.clone();
+            }
+            Ok(Some((bot, db.address(&to)?, db.window_use(&place)?.opened_at, next)))
         };
-        let Some((bot, address, mut entry)) = store.read(read).await? else { return Ok(Step::Idle) };
-        let bot = bot.as_ref().filter(|_| is_in_share);
+        let Some((bot, address, opened_at, next)) = store.read(read).await? else { return Ok(Step::Idle) };
+        let reason = match (next, bot) {
+            (Next::Send(entry), None) => return self.do_without_bot(agent, *entry, &address).await,
+            (Next::Send(mut entry), Some(bot)) => {
+                let parts = std::mem::take(&mut entry.parts);
+                let reads_platform = *reads_platforms;
+                let sender = MessageSender { store, agent: &agent, bot: &bot, entry: &entry, address, reads_platform };
+                let Some(refusal) = Box::pin(sender.deliver(parts)).await? else { return Ok(Step::Worked) };
+                reply_window::reason(&refusal)
+            }
+            (Next::Hold(reason), _) => reason,
+            (Next::Drop(entry), _) => {
+                return store.write(move |db| db.delete_outgoing(entry.id)).await.map(|()| Step::Worked);
+            }
+            (Next::AwaitReply(entry), _) => {
+                if entry.last_error.as_deref() != Some(BEHIND_REPLY) {
+                    store.write(move |db| db.set_last_error(entry.id, BEHIND_REPLY)).await?;
+                }
+                tokio::select! {
+                    changed = new_rows.changed() => changed?,
+                    changed = progress.changed() => changed?,
+                }
+                return Ok(Step::Worked);
+            }
+        };
+        info!("holding the messages for {chat}: {reason}");
+        let is_held = store.write(move |db| reply_window::hold(&agent, db, &chat, opened_at, &reason)).await?;
+        Ok(if is_held { Step::Idle } else { Step::Worked })
+    }
+
+    /// Waits for a bot that may come, or else gives the message up.
+    async fn do_without_bot(&self, agent: Arc<AgentSettings>, entry: OutboxEntry, address: &Address) -> Result<Step> {
         // A command may lack credentials that the gateway has, and must not give up the gateway's messages for that.
-        if self.is_one_shot && bot.is_none() {
+        if self.is_one_shot {
             return Ok(Step::Idle);
         }
-        if let Some(bot) = bot {
-            let parts = std::mem::take(&mut entry.parts);
-            let reads_platform = *reads_platforms;
-            let sender = MessageSender { store, agent: &agent, bot, entry: &entry, address, reads_platform };
-            Box::pin(sender.deliver(parts)).await?;
-            return Ok(Step::Worked);
-        }
+        let store = &self.store;
+        let is_enabled = agent.enabled_platforms.contains(&entry.message.to.bot.platform());
         let id = entry.id;
         let platform = &entry.message.to.bot;
         let is_lent = self.bots.lent(platform).is_some()

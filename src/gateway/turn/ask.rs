@@ -16,7 +16,10 @@ use tokio::time::timeout;
 use crate::{
     approvals::with_hidden_characters_spelt,
     conversation::events::{ApprovalPrompt, TurnEvent},
-    inbox::enqueue::{notify, notify_aside},
+    inbox::{
+        enqueue::{notify, notify_aside},
+        reactions,
+    },
     owner_chat,
     turn::{added_messages, state::Turn},
 };
@@ -53,6 +56,10 @@ pub(crate) async fn for_approval(
         let Some(mut outgoing) = message_to_an_owner(turn, db, &incoming)? else { return Ok(Err(Answer::Unreachable)) };
         let language = outgoing.language;
         outgoing.text.push_str(&approval_prompt(&request, turn.agent.slash(&outgoing.to.bot), language));
+        let bot = turn.runtime.bots.for_message(db, &outgoing)?;
+        if bot.is_some_and(|bot| reactions::answer_approvals(bot.adapter.capabilities())) {
+            outgoing.text.extend([" ", &notice!(language, "approval-how-by-reaction")]);
+        }
         let mut answers = vec![("once", "/approve")];
         if !request.lasting_risks.is_empty() {
             answers.extend([("session", "/approve session"), ("always", "/approve always")]);
@@ -121,6 +128,7 @@ async fn ask(
         match medium {
             Medium::Message(mut outgoing) => {
                 outgoing.buttons.iter_mut().for_each(|button| button.command.push_str(&format!(" #{id}")));
+                outgoing.question = Some(id);
                 db.set_question_message(id, db.enqueue_outgoing(*outgoing)?)?;
             }
             Medium::FrontEnd(_, prompt) => {

@@ -30,6 +30,7 @@ const FILL: &str = "
           SELECT '', 'im', x, '{}', '', 0, state FROM filler, (VALUES ('waiting'), ('sent')) AS states (state)),
     e AS (INSERT INTO tool_calls (turn, call, session, tool, subject, asked_by, started_at)
           SELECT n, '', x, '', '', '', 0 FROM filler),
+    g AS (INSERT INTO sent_messages (bot, chat, thread, message, sent_at) SELECT 'im', x, '', x || n, 0 FROM filler),
     f AS (INSERT INTO traces (received_at, sender, chat, outcome, entry) SELECT 0, x, '', '', n FROM filler
           RETURNING id, sender AS x)
     INSERT INTO submissions SELECT id, 'cli:local', id, x, id, x, id FROM f";
@@ -96,6 +97,11 @@ fn play_turn(db: &Db) -> Result<()> {
     let sending = db.next_to_send(&chat)?.context("nothing to send")?;
     db.chats_with_outgoing(&Handler::Gateway, sending.id)?;
     db.count_waiting_for(&chat)?;
+    db.chats_with_released()?;
+    db.open_window(&chat)?;
+    db.record_sent(sending.id, &sending.message, &MessageId::new(2), None)?;
+    db.sent_message(&chat, &MessageId::new(2))?;
+    db.next_ended_buttons(&chat.bot)?;
     db.finish_outgoing(sending.id).map(drop)
 }
 

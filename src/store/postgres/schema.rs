@@ -16,6 +16,7 @@ const MIGRATIONS: &[Migration] = &[
     },
     Migration { format: 6, shared: "", agent: include_str!("migrations/006_agent.sql") },
     Migration { format: 7, shared: "", agent: include_str!("migrations/007_agent.sql") },
+    Migration { format: 8, shared: "", agent: include_str!("migrations/008_agent.sql") },
 ];
 pub(crate) const FORMAT: i64 = MIGRATIONS[MIGRATIONS.len() - 1].format;
 

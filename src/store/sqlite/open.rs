@@ -24,6 +24,7 @@ const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("migrations/005.sql")),
     M::up(include_str!("migrations/006.sql")),
     M::up(include_str!("migrations/007.sql")),
+    M::up(include_str!("migrations/008.sql")),
 ];
 
 /// A long reader or a large commit makes the write-ahead log grow. Afterwards it is cut back to this size.

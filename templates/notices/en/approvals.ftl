@@ -3,6 +3,7 @@
 approval-needed = May I run this?
 approval-how = Reply { $slash }approve or { $slash }deny. `{ $slash }approve session` and `{ $slash }approve always` allow this kind of thing for longer. No answer in { $minutes } min means no.
 approval-how-once = Reply { $slash }approve or { $slash }deny. No answer in { $minutes } min means no.
+approval-how-by-reaction = You can also react to this message: 👍 approves it once, and 👎 denies it.
 approval-for-member = This is for { $name } (`{ $person }`), who is a member.
 approval-for-program = This is for a request from `{ $person }`, which came from a program and not from a chat.
 approval-forwarded = This needs an owner's approval, which I have asked for.
@@ -40,6 +41,9 @@ button-once = Once
 button-session = Session
 button-always = Always
 button-deny = Deny
+buttons-chosen = Chosen: { $choice }
+buttons-expired = No answer came in time.
+buttons-withdrawn = This no longer waits for an answer.
 risk-leaves-sandbox = It runs outside the sandbox, where it can read my keys.
 risk-no-sandbox = It can read my keys, as no sandbox works on this host. `hermes doctor` says why.
 risk-uses-credentials = It can use your SSH keys and other logins, and services such as Docker.

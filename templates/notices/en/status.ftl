@@ -12,4 +12,5 @@ status-model-failing = - { $model } failed at { $time }, and has not answered si
 status-model-recovered = - { $model } last failed at { $time }, and has answered since. { $cause }
 status-outbox = - Outgoing messages: { $waiting } waiting, { $failed } failed
 status-undelivered = - Could not deliver to `{ $location }`: { $cause }
+status-not-sent-yet = - Not yet sent to `{ $location }`: { $cause }
 status-more-in-private = Ask in a direct chat for the details.

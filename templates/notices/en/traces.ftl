@@ -51,3 +51,5 @@ step-tool = tool { $call } · { $outcome ->
 step-delivered = delivered to { $target } after { $time }
 step-undelivered-yet = waiting to be delivered to { $target }
 step-undelivered = not delivered to { $target }
+step-thumb-up = thumbs up from { $person }
+step-thumb-down = thumbs down from { $person }

@@ -3,6 +3,7 @@
 approval-needed = 可以执行下面的操作吗？
 approval-how = 回复 { $slash }approve 同意，{ $slash }deny 拒绝。`{ $slash }approve session` 在本次对话中允许这类操作，`{ $slash }approve always` 则一直允许。{ $minutes } 分钟内不回复视为拒绝。
 approval-how-once = 回复 { $slash }approve 同意，{ $slash }deny 拒绝。{ $minutes } 分钟内不回复视为拒绝。
+approval-how-by-reaction = 也可以给这条消息加表情：👍 表示批准这一次，👎 表示拒绝。
 approval-for-member = 这是成员 { $name }（`{ $person }`）的请求。
 approval-for-program = 这是 `{ $person }` 的请求，来自程序而不是聊天。
 approval-forwarded = 这一步需要所有者批准，我已经去问了。
@@ -36,6 +37,9 @@ button-once = 仅此一次
 button-session = 本次对话
 button-always = 一直允许
 button-deny = 拒绝
+buttons-chosen = 已选择：{ $choice }
+buttons-expired = 已超时，未收到答复。
+buttons-withdrawn = 已撤回，无需答复。
 risk-leaves-sandbox = 在沙箱之外运行，可以读到我的密钥。
 risk-no-sandbox = 这台主机上没有可用的沙箱，它可以读到我的密钥。`hermes doctor` 会说明原因。
 risk-uses-credentials = 可以使用你的 SSH 密钥和其他登录凭据，以及 Docker 等服务。

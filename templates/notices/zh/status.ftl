@@ -12,4 +12,5 @@ status-model-failing = - { $model } 在 { $time } 出错，之后还没有成功
 status-model-recovered = - { $model } 上次出错是在 { $time }，现已恢复。{ $cause }
 status-outbox = - 待发消息：{ $waiting } 条等待中，{ $failed } 条发送失败
 status-undelivered = - 无法送达 `{ $location }`：{ $cause }
+status-not-sent-yet = - 尚未发往 `{ $location }`：{ $cause }
 status-more-in-private = 详情请私聊查询。

@@ -57,3 +57,5 @@ step-tool = 工具 { $call } · { $outcome ->
 step-delivered = { $time } 后送达 { $target }
 step-undelivered-yet = 等待送往 { $target }
 step-undelivered = 未能送达 { $target }
+step-thumb-up = { $person } 点了赞
+step-thumb-down = { $person } 点了踩

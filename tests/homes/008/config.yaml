@@ -1,0 +1,3 @@
+display: {language: en}
+memory: {provider: holographic}
+learning: {enabled: false}
