@@ -46,8 +46,9 @@ async fn doctor_is_in_chinese_with_a_sound_bot_and_with_a_wrong_secret(mut world
     world.set("HERMES_LANGUAGE", "zh");
     world.start().await;
     let shown = world.cli(&["doctor"]).await;
-    let database = if world.postgres.is_some() { "PostgreSQL" } else { "✓ 数据库    hermes.db" };
-    assert!(shown.contains(database) && shown.contains("网关已连接"), "{shown}");
+    let database = if world.postgres.is_some() { "PostgreSQL" } else { "✓ 数据库 hermes.db" };
+    let words = shown.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.contains(database) && shown.contains("网关已连接"), "{shown}");
     assert_chinese(&shown, &["Not Found"]);
 
     world.stop().await;
