@@ -8,4 +8,5 @@ platforms! {
     "dingtalk": hermes_dingtalk, hermes_dingtalk_fake::DingTalk;
     "wecom": hermes_wecom, hermes_wecom_fake::WeCom;
     "sms": hermes_sms, hermes_sms_fake::Twilio;
+    "mattermost": hermes_mattermost, hermes_mattermost_fake::Mattermost;
 }

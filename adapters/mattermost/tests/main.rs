@@ -1,0 +1,6 @@
+//! What is particular to Mattermost, tested on the real program.
+
+#![allow(clippy::unwrap_used)]
+
+mod behaviour;
+mod catching_up;
