@@ -19,5 +19,6 @@ pub(crate) struct Dialect {
 }
 
 pub(crate) fn python_dialect(platform: &str) -> Dialect {
-    Dialect { goes_by_other_id: platform == "dingtalk", plain_thread: (platform == "telegram").then_some("1") }
+    let goes_by_other_id = matches!(platform, "dingtalk" | "signal");
+    Dialect { goes_by_other_id, plain_thread: (platform == "telegram").then_some("1") }
 }
