@@ -1,4 +1,6 @@
-//! The Bot API for one polling bot with privacy mode off. Groups are supergroups, and threads are their topics.
+//! The Bot API for one bot with privacy mode off. Groups are supergroups, and threads are their topics.
+//!
+//! By default the server is of version 10.0, which has no rich messages. [`Telegram::current`] is of 10.3.
 
 #![allow(clippy::unwrap_used)]
 
@@ -21,7 +23,7 @@ use futures_util::FutureExt;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use hermes_adapter::Platform;
+use hermes_adapter::{Platform, Vars, net::Net};
 use hermes_test_world::form_data;
 use hermes_test_world::service::{
     Change, Fake, Fault, Feature, File, GROUPS, IncomingMessage, Media, OutgoingMessage, PEOPLE, Service,
@@ -57,6 +59,18 @@ pub struct Server {
     pub deletes_topics: bool,
     /// The server runs with `--local`: it serves no files, and gives this path for each.
     pub local_path: Option<PathBuf>,
+    /// Rich messages are refused, as one is that has too many blocks.
+    pub refuses_rich_messages: bool,
+    /// Each preview that was shown, oldest first.
+    pub previews: Vec<OutgoingMessage>,
+    /// The parameters of the last `setWebhook`, until the webhook is deleted.
+    pub webhook: Option<Value>,
+    /// Why the last delivery to the webhook that failed did so.
+    pub webhook_error: Option<String>,
+    /// The methods that were called and that this version does not have.
+    pub unknown_methods: Vec<String>,
+    has_rich_messages: bool,
+    is_pushing: bool,
     /// The number of what each update carried. An update's id is its index.
     carried: Vec<u64>,
     confirmed: usize,
@@ -65,6 +79,16 @@ pub struct Server {
 }
 
 impl Telegram {
+    /// A server that has rich messages, and previews with a stop button.
+    pub fn current() -> Self {
+        Self(Arc::new(Mutex::new(Server { has_rich_messages: true, ..Server::default() })))
+    }
+
+    /// The owner's press on the stop button of a preview.
+    pub fn stop(preview: &OutgoingMessage) -> IncomingMessage {
+        IncomingMessage { user: "owner", press: Some(preview.clone()), ..IncomingMessage::default() }
+    }
+
     pub fn server(&self) -> MutexGuard<'_, Server> {
         self.0.lock().unwrap()
     }
@@ -123,6 +147,27 @@ async fn call(
         "getme" => Ok(success(
             json!({"id": 900, "username": USERNAME, "can_read_all_group_messages": !fake.server().is_private}),
         )),
+        "setwebhook" => set_webhook(&fake, &service, body),
+        "getwebhookinfo" if fake.server().webhook.is_some() => {
+            let waiting = service.read(|state| state.unacknowledged.len());
+            let server = fake.server();
+            let url = server.webhook.as_ref().map(|webhook| &webhook["url"]);
+            Ok(success(
+                json!({"url": url, "pending_update_count": waiting, "last_error_message": server.webhook_error}),
+            ))
+        }
+        "getupdates" if fake.server().webhook.is_some() => {
+            Ok(error_response(409, "Conflict: can't use getUpdates method while webhook is active"))
+        }
+        "sendrichmessage" | "sendrichmessagedraft" if !fake.server().has_rich_messages => {
+            fake.server().unknown_methods.push(method.clone());
+            Ok(error_response(404, "Not Found: method not found"))
+        }
+        _ if body["rich_message"].is_object() && fake.server().refuses_rich_messages => {
+            Ok(error_response(400, "Bad Request: RICH_MESSAGE_BLOCKS_TOO_MANY"))
+        }
+        "sendrichmessage" => written(&fake, body).map(|outgoing| receive(&service, outgoing)),
+        "sendrichmessagedraft" => show_preview(&fake, body),
         "getwebhookinfo" => {
             let is_hooked = fake.server().conflict.is_some_and(|conflict| conflict.contains("webhook"));
             Ok(success(json!({"url": if is_hooked { "https://example.com/hook-secret" } else { "" }})))
@@ -148,6 +193,7 @@ async fn call(
         "sendchataction" => show_typing(&fake, &service, body),
         "deletewebhook" if body["drop_pending_updates"] != true => {
             fake.server().conflict.take_if(|conflict| conflict.contains("webhook"));
+            fake.server().webhook = None;
             Ok(success(json!(true)))
         }
         "setmycommands" | "answercallbackquery" => Ok(success(json!(true))),
@@ -183,8 +229,56 @@ async fn poll(fake: &Telegram, service: &Service, body: &Value) -> Response {
     let mut server = fake.server();
     server.group_names = service.read(|state| state.group_names.clone());
     let updates = batch.iter().map(|incoming| server.update(service, incoming));
-    let kinds = body["allowed_updates"].as_array().unwrap();
-    success(updates.filter(|update| kinds.iter().any(|kind| update.get(kind.as_str().unwrap()).is_some())).collect())
+    success(updates.filter(|update| is_allowed(update, body)).collect())
+}
+
+fn is_allowed(update: &Value, request: &Value) -> bool {
+    request["allowed_updates"].as_array().unwrap().iter().any(|kind| update.get(kind.as_str().unwrap()).is_some())
+}
+
+fn set_webhook(fake: &Telegram, service: &Service, body: Value) -> Result<Response, &'static str> {
+    if !Regex::new("^[A-Za-z0-9_-]{1,256}$").unwrap().is_match(body["secret_token"].as_str().unwrap_or_default()) {
+        return Err("the secret token is missing or holds unallowed characters");
+    }
+    if body["drop_pending_updates"] == true {
+        return Err("waiting updates would be lost");
+    }
+    // Like a server that runs with `--local`, this one takes plain HTTP. It delivers to nothing but this machine.
+    if !body["url"].as_str().unwrap_or_default().starts_with("http://127.0.0.1:") {
+        return Ok(error_response(400, "Bad Request: bad webhook: Failed to resolve host"));
+    }
+    let mut server = fake.server();
+    server.webhook = Some(body);
+    if !std::mem::replace(&mut server.is_pushing, true) {
+        tokio::spawn(push(fake.clone(), service.clone()));
+    }
+    Ok(success(json!(true)))
+}
+
+/// Posts each update to the webhook, in order, until that confirms it.
+async fn push(fake: Telegram, service: Service) {
+    let http = Net::new(&Vars::default(), "NONE").unwrap().http().unwrap();
+    loop {
+        let incoming = service.watch(|state| Some(state.unacknowledged.first()?.0.clone())).await;
+        let Some(mut webhook) = fake.server().webhook.clone() else { break };
+        let update = fake.server().update(&service, &incoming);
+        while is_allowed(&update, &webhook) {
+            let request = http.post(webhook["url"].as_str().unwrap()).json(&update);
+            let secret = webhook["secret_token"].as_str().unwrap();
+            let error = match request.header("X-Telegram-Bot-Api-Secret-Token", secret).send().await {
+                Ok(response) if response.status().is_success() => break,
+                Ok(response) => format!("Wrong response from the webhook: {}", response.status()),
+                Err(_) => "Connection refused".into(),
+            };
+            fake.server().webhook_error = Some(error);
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            let mut server = fake.server();
+            let Some(current) = server.webhook.clone() else { return server.is_pushing = false };
+            webhook = current;
+        }
+        service.change(|state| state.unacknowledged.remove(0));
+    }
+    fake.server().is_pushing = false;
 }
 
 impl Server {
@@ -206,6 +300,12 @@ impl Server {
             merge(&mut message, &json!({"message_id": original, "edit_date": now()}));
             return json!({"update_id": update_id, "edited_message": message});
         };
+        if let Some(draft) = outgoing.raw.get("draft_id") {
+            assert_eq!(outgoing.raw["can_stop"], true, "the preview has no stop button");
+            let chat = json!({"id": id_of(&outgoing.chat), "type": "private", "first_name": outgoing.chat});
+            let stop = json!({"chat": chat, "draft_id": draft, "message_thread_id": outgoing.raw["message_thread_id"]});
+            return json!({"update_id": update_id, "stopped_message_generation": stop});
+        }
         let rows = outgoing.raw["reply_markup"]["inline_keyboard"].as_array().unwrap();
         let key = rows.iter().flat_map(|row| row.as_array().unwrap()).find(|key| key["text"] == incoming.text).unwrap();
         let bot = json!({"id": 900, "is_bot": true, "first_name": "Demo Bot"});
@@ -333,7 +433,20 @@ fn upload(
     Ok(receive(service, OutgoingMessage { file, ..placed(fake, body)? }))
 }
 
-fn edit(fake: &Telegram, service: &Service, body: Value) -> Result<Response, &'static str> {
+fn show_preview(fake: &Telegram, body: Value) -> Result<Response, &'static str> {
+    if body["chat_id"].as_i64() < Some(1) || body["draft_id"].as_i64().is_none_or(|id| id == 0) {
+        return Err("a draft needs a private chat and an id other than 0");
+    }
+    let preview = written(fake, body)?;
+    fake.server().previews.push(preview);
+    Ok(success(json!(true)))
+}
+
+fn edit(fake: &Telegram, service: &Service, mut body: Value) -> Result<Response, &'static str> {
+    // The server ignores a parameter that it does not know.
+    if !fake.server().has_rich_messages {
+        body.as_object_mut().unwrap().remove("rich_message");
+    }
     let Some((number, old)) = shown(service, &body) else {
         return Ok(error_response(400, "Bad Request: message to edit not found"));
     };
@@ -342,7 +455,7 @@ fn edit(fake: &Telegram, service: &Service, body: Value) -> Result<Response, &'s
         service.remove_buttons(number, Some(written(fake, body)?.text));
         return Ok(success(json!(true)));
     }
-    if old.raw["text"] == body["text"] {
+    if ["text", "rich_message"].iter().all(|field| old.raw[field] == body[field]) {
         return Ok(error_response(400, "Bad Request: message is not modified"));
     }
     Ok(service.edit(number, written(fake, body)?).map_or_else(failure, |()| success(json!(true))))
@@ -357,8 +470,15 @@ fn shown(service: &Service, body: &Value) -> Option<(usize, OutgoingMessage)> {
 
 fn written(fake: &Telegram, body: Value) -> Result<OutgoingMessage, &'static str> {
     let source = body["text"].as_str().unwrap_or_default();
-    let (text, pings) = if body["parse_mode"] == "HTML" { read_html(source)? } else { (source.into(), pings(source)) };
-    if text.trim().is_empty() || text.encode_utf16().count() > 4096 {
+    let ((text, pings), most) = match body["rich_message"]["html"].as_str() {
+        Some(html) => (read_rich_html(html, body["rich_message"]["skip_entity_detection"] == true)?, 32_768),
+        None if body["parse_mode"] == "HTML" => (read_html(source)?, 4096),
+        None => ((source.into(), pings(source)), 4096),
+    };
+    if body.as_object().unwrap().values().any(Value::is_null) {
+        return Err("a parameter is null");
+    }
+    if text.trim().is_empty() || text.encode_utf16().count() > most {
         return Err("the text is empty or too long");
     }
     let rows = body["reply_markup"]["inline_keyboard"].as_array().into_iter().flatten();
@@ -433,6 +553,17 @@ fn read_html(source: &str) -> Result<(String, Vec<String>), &'static str> {
     }
     let pings = pings(&outside_code).into_iter().chain(linked.into_iter().map(String::from)).collect();
     if open.is_empty() { Ok((text, pings)) } else { Err("missing end tag") }
+}
+
+/// The same of a rich message, whose further tags are first turned into an ordinary message's, or into spacing.
+fn read_rich_html(source: &str, skips_detection: bool) -> Result<(String, Vec<String>), &'static str> {
+    let replace = |html: &str, tags: &str, with: &str| {
+        Regex::new(&format!("<({tags})( [^>]*)?>")).unwrap().replace_all(html, with).into_owned()
+    };
+    let html = replace(source, "/(p|h[1-6]|li|tr)|br|hr", "\n");
+    let html = replace(&html, "/t[dh]", " | ");
+    let (text, pings) = read_html(&replace(&html, "/?(p|h[1-6]|[ou]l|li|table|t[rdh]|strong|em|del)", ""))?;
+    Ok((text, if skips_detection && !source.contains("tg://user") { Vec::new() } else { pings }))
 }
 
 fn pings(text: &str) -> Vec<String> {

@@ -7,7 +7,15 @@ use hermes_adapter::{
     MessageId, Outgoing, Pace, SendError, Stage, TypingState, Upload, async_trait,
 };
 
-use crate::{api::Api, connection::Poller, doctor, drafts, files, markup, outbound, settings::Settings};
+use crate::{
+    api::Api,
+    connection::Poller,
+    doctor, drafts, files, markup, outbound,
+    previews::{self, Previews},
+    receiver::{Menu, Receiver},
+    settings::Settings,
+    webhook,
+};
 
 const CAPABILITIES: Capabilities = Capabilities {
     direct_pace: Pace::new(5, 1000),
@@ -24,15 +32,26 @@ const CAPABILITIES: Capabilities = Capabilities {
 };
 
 struct Telegram {
-    account: String,
+    settings: Settings,
     api: Api,
+    menu: Menu,
+    heartbeat: Duration,
     poller: Poller,
+    previews: Previews,
 }
 
 pub(crate) fn open(context: &AdapterContext<'_>) -> anyhow::Result<Box<dyn Adapter>> {
     let settings = Settings::read(context.vars)?;
     let api = Api::new(&settings, &context.net)?;
-    Ok(Box::new(Telegram { account: settings.bot_id().to_owned(), api, poller: Poller::new(context) }))
+    let (menu, heartbeat) = (Menu::new(context.menu), context.net.heartbeat());
+    Ok(Box::new(Telegram {
+        settings,
+        api,
+        menu,
+        heartbeat,
+        poller: Poller::new(heartbeat),
+        previews: Previews::default(),
+    }))
 }
 
 #[async_trait]
@@ -42,7 +61,7 @@ impl Adapter for Telegram {
     }
 
     fn account_id(&self) -> &str {
-        &self.account
+        self.settings.bot_id()
     }
 
     async fn check(&self) -> Result<String, Disconnect> {
@@ -50,11 +69,15 @@ impl Adapter for Telegram {
     }
 
     async fn diagnose(&self) -> Result<Vec<Finding>, Disconnect> {
-        doctor::diagnose(&self.api).await
+        doctor::diagnose(&self.api, self.settings.webhook.as_ref()).await
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
-        self.poller.run(&self.api, inbox).await
+        let receiver = Receiver { api: &self.api, inbox, menu: &self.menu, me: self.api.me().await? };
+        match &self.settings.webhook {
+            Some(webhook) => webhook::run(&receiver, webhook, self.heartbeat).await,
+            None => self.poller.run(&receiver).await,
+        }
     }
 
     fn fits(&self, body: &Markdown) -> bool {
@@ -62,6 +85,7 @@ impl Adapter for Telegram {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
+        self.previews.forget(&message.to.place);
         Ok(Some(outbound::send(&self.api, message).await?.id()))
     }
 
@@ -74,15 +98,27 @@ impl Adapter for Telegram {
     }
 
     async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
+        if self.settings.shows_previews
+            && let Some(preview) = self.previews.open(&self.api, message).await?
+        {
+            return Ok(preview);
+        }
         drafts::open(&self.api, message).await
     }
 
     async fn edit_draft(&self, draft: &DraftId, message: &Outgoing, _: Stage) -> Result<(), SendError> {
-        drafts::edit(&self.api, draft, message).await
+        match previews::number(draft) {
+            Some(number) => self.previews.edit(&self.api, number, message).await,
+            None => drafts::edit(&self.api, draft, message).await,
+        }
     }
 
     fn message_of_draft(&self, draft: &DraftId) -> Option<MessageId> {
         drafts::message(draft)
+    }
+
+    fn is_preview(&self, draft: &DraftId) -> bool {
+        previews::number(draft).is_some()
     }
 
     async fn delete_draft(&self, _: &Address, draft: &DraftId) -> Result<(), SendError> {
@@ -95,9 +131,11 @@ impl Adapter for Telegram {
 
     async fn set_typing(&self, to: &Address, _: &MessageId, state: TypingState) -> anyhow::Result<()> {
         match state {
-            TypingState::On => outbound::show_typing(&self.api, to).await,
+            TypingState::On if self.previews.renew(&self.api, &to.place).await? => {}
+            TypingState::On => outbound::show_typing(&self.api, to).await?,
             // Telegram hides the indicator when the answer arrives, or else lets it expire.
-            TypingState::Off => Ok(()),
+            TypingState::Off => self.previews.forget(&to.place),
         }
+        Ok(())
     }
 }

@@ -2,7 +2,15 @@
 //!
 //! teloxide's own client is not used: it sleeps ten seconds on a server error and drops the error's code.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow};
 use hermes_adapter::{
@@ -14,7 +22,7 @@ use reqwest::{RequestBuilder, multipart::Form};
 use serde::{Deserialize, Serialize, de::DeserializeOwned, de::IgnoredAny};
 use serde_json::Value;
 use teloxide::{
-    payloads::GetMe,
+    payloads::{GetMe, GetWebhookInfo},
     requests::Payload,
     types::{ChatId, UserId},
 };
@@ -33,6 +41,9 @@ pub(crate) struct Api {
     endpoint: Arc<str>,
     file_endpoint: Arc<str>,
     is_local_mode: bool,
+    pub draws_tables: bool,
+    /// The server has turned out to be older than Bot API 10.1.
+    lacks_rich_messages: Arc<AtomicBool>,
 }
 
 /// The bot itself.
@@ -42,6 +53,15 @@ pub(crate) struct Me {
     pub username: String,
     #[serde(default)]
     pub can_read_all_group_messages: bool,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct WebhookInfo {
+    /// It is empty if there is no webhook. It often holds a secret, so it is never shown.
+    pub url: String,
+    #[serde(default)]
+    pending_update_count: u64,
+    last_error_message: Option<String>,
 }
 
 pub(crate) enum ApiError {
@@ -74,11 +94,17 @@ impl Api {
             endpoint: settings.endpoint().into(),
             file_endpoint: settings.file_endpoint().into(),
             is_local_mode: settings.is_local_mode,
+            draws_tables: settings.draws_tables,
+            lacks_rich_messages: Arc::default(),
         })
     }
 
     pub(crate) async fn me(&self) -> Result<Me, ApiError> {
         self.fetch(&GetMe::new()).await
+    }
+
+    pub(crate) async fn webhook_info(&self) -> Result<WebhookInfo, ApiError> {
+        self.fetch(&GetWebhookInfo::new()).await
     }
 
     /// Calls a method and ignores its result.
@@ -97,18 +123,52 @@ impl Api {
     }
 
     pub(crate) async fn fetch<P: Payload + Serialize, T: DeserializeOwned>(&self, payload: &P) -> Result<T, ApiError> {
-        let mut request = self.http.post(format!("{}{}", self.endpoint, P::NAME)).json(payload);
-        if let Some(poll_timeout) = payload.timeout_hint() {
-            // This deadline is the only way to notice that a poll's connection has died.
-            request = request.timeout(poll_timeout + POLL_MARGIN);
+        self.fetch_by_name(P::NAME, payload).await
+    }
+
+    /// Calls a method with parameters that are newer than teloxide.
+    pub(crate) async fn fetch_by_name<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        parameters: &impl Serialize,
+    ) -> Result<T, ApiError> {
+        Self::execute(self.request(method).json(parameters)).await
+    }
+
+    /// Calls `getUpdates`, which waits for up to `hold`.
+    pub(crate) async fn poll<T: DeserializeOwned>(&self, parameters: &Value, hold: Duration) -> Result<T, ApiError> {
+        // This deadline is the only way to notice that a poll's connection has died.
+        Self::execute(self.request("getUpdates").json(parameters).timeout(hold + POLL_MARGIN)).await
+    }
+
+    /// Calls a method that takes a rich message. With `None` it is certain that nothing shows, because the server does
+    /// not know the method or has refused the content.
+    pub(crate) async fn try_rich<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        parameters: &Value,
+    ) -> Result<Option<T>, ApiError> {
+        if self.lacks_rich_messages.load(Relaxed) {
+            return Ok(None);
         }
-        Self::execute(request).await
+        // The server takes every value as text, so a null would not count as absent.
+        let given = parameters.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        match self.fetch_by_name(method, &BTreeMap::from_iter(given)).await {
+            Ok(result) => return Ok(Some(result)),
+            Err(ApiError::Refused(error)) if error.error_code == 404 => self.lacks_rich_messages.store(true, Relaxed),
+            Err(ApiError::Refused(error)) if error.error_code == 400 => {
+                tracing::debug!("Telegram refused {method}: {}", error.description);
+            }
+            // A relay may pass on only the methods that it knows.
+            Err(ApiError::Transport(SendError::Unclassified(_))) => {}
+            Err(failure) => return Err(failure),
+        }
+        Ok(None)
     }
 
     /// Calls a method that takes a file.
     pub(crate) async fn call_with_file(&self, method: &str, form: Form) -> Result<(), ApiError> {
-        let request = self.http.post(format!("{}{method}", self.endpoint)).multipart(form);
-        Self::execute::<IgnoredAny>(request.timeout(net::TRANSFER_TIMEOUT)).await?;
+        Self::execute::<IgnoredAny>(self.request(method).multipart(form).timeout(net::TRANSFER_TIMEOUT)).await?;
         Ok(())
     }
 
@@ -127,6 +187,10 @@ impl Api {
         file
     }
 
+    fn request(&self, method: &str) -> RequestBuilder {
+        self.http.post(format!("{}{method}", self.endpoint))
+    }
+
     async fn execute<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, ApiError> {
         let response = request.send().await.map_err(|error| ApiError::Transport(error.into()))?;
         let status = response.status().as_u16();
@@ -141,6 +205,13 @@ impl Me {
 
     pub(crate) fn handle(&self) -> String {
         format!("@{}", self.username)
+    }
+}
+
+impl WebhookInfo {
+    /// Why updates are waiting. Telegram still names the last error after it has passed.
+    pub(crate) fn failure(&self) -> Option<&str> {
+        self.last_error_message.as_deref().filter(|_| self.pending_update_count > 0)
     }
 }
 

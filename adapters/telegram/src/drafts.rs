@@ -1,6 +1,5 @@
-//! Shows an answer while it is written, by editing one message.
-//!
-//! Telegram's own drafts are not used: they exist only in direct chats, and vanish after 30 seconds.
+//! Shows an answer while it is written, by editing one message. That serves wherever there is no
+//! [preview](crate::previews).
 
 use anyhow::anyhow;
 use hermes_adapter::{DraftId, Outgoing, SendError};

@@ -6,7 +6,7 @@ use hermes_adapter::{
 };
 use teloxide::types::UserId;
 
-use crate::{api::Me, inbound::Update, markup};
+use crate::{api::Me, inbound::Update, markup, rich_markup};
 
 pub const PARSERS: Parsers = Parsers { targets: &[("telegram", update)], print };
 
@@ -21,5 +21,8 @@ fn print(body: &Markdown) -> Vec<String> {
     let html = markup::html(body);
     assert_is_well_formed(&html, "a b i s code pre blockquote");
     assert!(!html.to_lowercase().contains("<a href=\"tg:"), "{html}");
-    vec![html, markup::plain(body)]
+    let rich = rich_markup::print(body)["html"].as_str().unwrap_or_default().to_owned();
+    assert_is_well_formed(&rich, "a p br hr strong em del code pre blockquote ol ul li h3 h4 h5 h6 table tr th td");
+    assert!(!rich.to_lowercase().contains("<a href=\"tg:"), "{rich}");
+    vec![html, rich, markup::plain(body)]
 }

@@ -54,7 +54,7 @@ const SERVICE_FIELDS: [&str; 32] = [
     "write_access_allowed",
 ];
 
-/// An update, which holds at most one of the kinds that the poll asks for.
+/// An update, which holds at most one of the kinds that the bot asks for.
 #[derive(Deserialize)]
 pub(crate) struct Update {
     pub update_id: i32,
@@ -62,6 +62,7 @@ pub(crate) struct Update {
     edited_message: Option<Box<RawValue>>,
     callback_query: Option<Box<RawValue>>,
     message_reaction: Option<Box<RawValue>>,
+    stopped_message_generation: Option<Box<RawValue>>,
 }
 
 impl Update {
@@ -80,6 +81,9 @@ impl Update {
         }
         if let Some(message) = &self.edited_message {
             return from_edit(&parse(message), me);
+        }
+        if let Some(stop) = &self.stopped_message_generation {
+            return from_stop(self.update_id, &parse(stop));
         }
         from_press(&parse(self.callback_query.as_ref()?))
     }
@@ -154,6 +158,18 @@ fn from_press(press: &Value) -> Option<Event> {
     let event = blank_event(id, &press["message"], sender(&press["from"])?)?;
     let target = press["message"]["message_id"].as_i64().map(MessageId::new);
     Some(Event { kind: EventKind::Press, addressed: true, text: press["data"].as_str()?.to_owned(), target, ..event })
+}
+
+/// The stop button of a preview. Its update names no sender, but a private chat has its person's id and name.
+fn from_stop(update_id: i32, stop: &Value) -> Option<Event> {
+    let person = sender(stop.get("chat").filter(|chat| chat["type"] == "private")?)?;
+    let id = MessageId::new(format!("stop-{update_id}-{}", stop["draft_id"].as_i64()?));
+    let place = Place { thread: stop["message_thread_id"].as_i64().map(ThreadId::new), ..Place::chat(&person.id) };
+    Some(Event {
+        kind: EventKind::Press,
+        addressed: true,
+        ..Event::new(id, place, ChatKind::Direct, person, "/stop".into())
+    })
 }
 
 /// Telegram lists a person's reactions to a message before and after a change. Those taken back come first.

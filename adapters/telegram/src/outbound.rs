@@ -2,7 +2,8 @@
 
 use anyhow::{Context, anyhow};
 use hermes_adapter::{Address, Button, Form, Outgoing, Place, SendError};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::{Value, json};
 use teloxide::{
     payloads::{EditMessageText, SendChatAction, SendMessage},
     requests::Payload,
@@ -14,7 +15,7 @@ use teloxide::{
 
 use crate::{
     api::{Api, ApiError, ignore_error},
-    markup,
+    markup, rich_markup,
 };
 
 /// A forum's first topic. A message to it must not name it, but the typing indicator must.
@@ -24,6 +25,8 @@ const GENERAL_TOPIC: ThreadId = ThreadId(MessageId(1));
 const SUPERGROUP_IDS_END: i64 = -1_000_000_000_000;
 /// Separates the id of a channel's direct messages chat from the id of one user's topic in it.
 pub(crate) const DIRECT_TOPIC_SEPARATOR: char = '_';
+
+const NOT_MODIFIED: &str = "message is not modified";
 
 /// For a link preview, Telegram would fetch any address that the model was tricked into writing.
 const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
@@ -36,8 +39,8 @@ const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
 
 /// A place in Telegram's own terms.
 pub(crate) struct Target {
-    chat: Recipient,
-    topic: Option<ThreadId>,
+    pub chat: Recipient,
+    pub topic: Option<ThreadId>,
     direct_topic: Option<i64>,
 }
 
@@ -106,6 +109,15 @@ pub(crate) fn parse_place(text: &str) -> Option<Place> {
 
 pub(crate) async fn send(api: &Api, message: &Outgoing) -> Result<Sent, SendError> {
     deliver(message, |route| async move {
+        if let Some(rich_message) = table(api, message) {
+            let parameters = json!({
+                "chat_id": route.chat, "message_thread_id": route.topic, "direct_messages_topic_id": route.direct_topic,
+                "rich_message": rich_message, "reply_parameters": route.reply, "reply_markup": keyboard(&message.buttons),
+            });
+            if let Some(sent) = api.try_rich("sendRichMessage", &parameters).await? {
+                return Ok(sent);
+            }
+        }
         let (text, parse_mode) = text(message);
         let payload = SendMessage {
             parse_mode,
@@ -129,7 +141,17 @@ pub(crate) async fn edit(api: &Api, chat: Recipient, id: MessageId, message: &Ou
         reply_markup: keyboard(&message.buttons),
         ..EditMessageText::new(chat, id, text)
     };
-    ignore_error("message is not modified", api.call(&edit).await)
+    if let Some(rich_message) = table(api, message) {
+        // A server that knows rich messages ignores the text, and an older one ignores the rich message.
+        let mut parameters = json!(edit);
+        parameters["rich_message"] = rich_message;
+        let outcome = api.fetch_by_name::<IgnoredAny>(EditMessageText::NAME, &parameters).await;
+        match ignore_error(NOT_MODIFIED, outcome.map(drop)) {
+            Err(ApiError::Refused(error)) if error.error_code == 400 => {}
+            outcome => return outcome,
+        }
+    }
+    ignore_error(NOT_MODIFIED, api.call(&edit).await)
 }
 
 pub(crate) async fn remove_buttons(
@@ -179,7 +201,11 @@ pub(crate) async fn show_typing(api: &Api, to: &Address) -> anyhow::Result<()> {
     Ok(api.call(&action).await.map_err(SendError::from)?)
 }
 
-pub(crate) fn text(message: &Outgoing) -> (String, Option<ParseMode>) {
+fn table(api: &Api, message: &Outgoing) -> Option<Value> {
+    if api.draws_tables { rich_markup::for_table(message) } else { None }
+}
+
+fn text(message: &Outgoing) -> (String, Option<ParseMode>) {
     match message.form {
         Form::Rich => (markup::html(&message.body), Some(ParseMode::Html)),
         Form::Plain => (markup::plain(&message.body), None),
