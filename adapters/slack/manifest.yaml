@@ -3,6 +3,8 @@ display_information:
   name: Hermes
   description: An AI agent in your chats
 features:
+  agent_view:
+    agent_description: An AI agent in your chats
   app_home:
     home_tab_enabled: false
     messages_tab_enabled: true
@@ -40,6 +42,7 @@ oauth_config:
   scopes:
     bot:
       - chat:write
+      - assistant:write
       - commands
       - im:history
       - mpim:history
@@ -62,6 +65,8 @@ settings:
       - message.groups
       - reaction_added
       - reaction_removed
+      - app_home_opened
+      - agent_session_stopped
   interactivity:
     is_enabled: true
   socket_mode_enabled: true

@@ -1,10 +1,15 @@
-//! Slack: the Web API and Socket Mode, for an app that was made from our manifest.
+//! Slack: the Web API, and Socket Mode or the Events API, for an app that was made from our manifest.
+//!
+//! By default it has neither streams, tables nor the status of an agent. [`Slack::current`] has them.
 
 #![allow(clippy::unwrap_used)]
+
+pub mod events_api;
 
 use std::{
     collections::HashMap,
     sync::{Arc, LazyLock, Mutex},
+    time::Duration,
 };
 
 use axum::{
@@ -30,13 +35,21 @@ use hermes_test_world::service::{
 
 const BOT_TOKEN: &str = "xoxb-1-2-botsecret";
 const APP_TOKEN: &str = "xapp-1-ADEMO-3-appsecret";
+const SIGNING_SECRET: &str = "0123456789abcdef-signingsecret";
 const MANIFEST: &str = include_str!("../manifest.yaml");
 
 /// Clones steer the same server.
 #[derive(Clone, Default)]
 pub struct Slack {
-    /// A scope of the manifest that the bot was not given.
-    withheld: Option<&'static str>,
+    /// The scopes of the manifest that the bot was not given.
+    withheld: Vec<&'static str>,
+    is_current: bool,
+    /// With the Events API, the port on which the bot listens.
+    events_port: Option<u16>,
+    /// The methods that were called to show or change an answer, in order, whether Slack has them or not.
+    pub calls: watch::Sender<Vec<String>>,
+    /// Each status that a thread was given.
+    pub statuses: watch::Sender<Vec<String>>,
     retirements: watch::Sender<()>,
     gaps: watch::Sender<usize>,
     pub conditions: watch::Sender<Conditions>,
@@ -54,11 +67,33 @@ pub struct Conditions {
     pub has_incident: bool,
     /// Messages are stored without their metadata.
     pub drops_metadata: bool,
+    /// Each stream has lasted too long by the time that it is next written to.
+    pub ends_streams: bool,
 }
 
 impl Slack {
     pub fn without_scope(scope: &'static str) -> Self {
-        Self { withheld: Some(scope), ..Self::default() }
+        Self { withheld: vec![scope], ..Self::default() }
+    }
+
+    /// Slack with streams, tables and the status of an agent.
+    pub fn current() -> Self {
+        Self { is_current: true, ..Self::default() }
+    }
+
+    /// The same, for an app that is no agent and is told of no reactions.
+    pub fn with_earlier_manifest() -> Self {
+        Self { withheld: vec!["assistant:write", "reactions:read"], ..Self::current() }
+    }
+
+    /// Events go to this port of the bot's, and there is no Socket Mode.
+    pub fn with_events_api(port: u16) -> Self {
+        Self { events_port: Some(port), ..Self::default() }
+    }
+
+    /// A press on the stop button of the thread that a message is in.
+    pub fn stop(user: &'static str, message: &OutgoingMessage) -> IncomingMessage {
+        IncomingMessage { user, press: Some(message.clone()), ..IncomingMessage::default() }
     }
 
     /// Announces the end of the open sockets and stops delivering on them, but leaves them open.
@@ -88,21 +123,32 @@ impl Fake for Slack {
             slack: self.clone(),
             service,
             origin: origin.to_owned(),
+            file_origin: Mutex::new(origin.to_owned()),
             manifest,
             uploads: Mutex::default(),
             metadata: Mutex::default(),
+            streams: Mutex::default(),
         };
+        let server = Arc::new(server);
+        if let Some(port) = self.events_port {
+            tokio::spawn(server.clone().push(port));
+        }
         Router::new()
             .route("/api/{method}", any(call))
             .route("/link", get(open_socket))
             .route("/files-pri/{number}", get(download))
             .route("/upload/{index}", post(upload))
-            .with_state(Arc::new(server))
+            .with_state(server)
     }
 
     fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
         let vars = [("SLACK_BOT_TOKEN", BOT_TOKEN), ("SLACK_APP_TOKEN", APP_TOKEN), ("SLACK_BASE_URL", origin)];
-        vars.map(|(name, value)| (name, value.to_owned())).into()
+        let mut vars = Vec::from(vars.map(|(name, value)| (name, value.to_owned())));
+        if let Some(port) = self.events_port {
+            vars.retain(|(name, _)| *name != "SLACK_APP_TOKEN");
+            vars.extend([("SLACK_SIGNING_SECRET", SIGNING_SECRET.into()), ("SLACK_WEBHOOK_PORT", port.to_string())]);
+        }
+        vars
     }
 
     fn secret_variable(&self) -> &'static str {
@@ -132,11 +178,14 @@ struct Server {
     slack: Slack,
     service: Service,
     origin: String,
+    file_origin: Mutex<String>,
     manifest: Value,
     /// Each with the length that was announced.
     uploads: Mutex<Vec<(File, usize)>>,
     /// By the number of the bot's message. It outlasts edits.
     metadata: Mutex<HashMap<usize, Value>>,
+    /// The Markdown of each open stream, by its number.
+    streams: Mutex<HashMap<usize, String>>,
 }
 
 async fn call(
@@ -150,6 +199,8 @@ async fn call(
     if headers.get("authorization").is_none_or(|given| *given != format!("Bearer {token}")) {
         return error_response("invalid_auth");
     }
+    // The bot takes files only from the host by which it knows Slack.
+    *server.file_origin.lock().unwrap() = format!("http://{}", headers["host"].to_str().unwrap());
     let needed = match method.as_str() {
         "chat.postMessage" | "chat.update" | "chat.delete" => Some("chat:write"),
         "files.getUploadURLExternal" | "files.completeUploadExternal" => Some("files:write"),
@@ -172,7 +223,23 @@ async fn call(
     if query.contains_key("oldest") {
         drop(server.slack.conditions.subscribe().wait_for(|conditions| !conditions.withholds_history).await);
     }
+    if method.starts_with("chat.") {
+        server.slack.calls.send_modify(|calls| calls.push(method.clone()));
+    }
     let mut answer = match method.as_str() {
+        "chat.startStream" | "agents.sessions.setStatus" if !server.slack.is_current => {
+            return error_response("unknown_method");
+        }
+        "chat.startStream" => return server.start_stream(body),
+        "chat.appendStream" | "chat.stopStream" => return server.continue_stream(body, method == "chat.stopStream"),
+        "agents.sessions.setStatus" if !server.scopes().contains(&"assistant:write") => {
+            return error_response("not_authorized");
+        }
+        "agents.sessions.setStatus" if !body["thread_ts"].is_string() => return server.violation("thread_ts_required"),
+        "agents.sessions.setStatus" => {
+            server.slack.statuses.send_modify(|statuses| statuses.push(body["status"].as_str().unwrap().into()));
+            json!({})
+        }
         "auth.test" => json!({"user": "Demo Bot", "user_id": "UDEMO", "bot_id": "BDEMO", "team": "Demo",
             "team_id": "T1", "url": "https://demo.slack.com/"}),
         "apps.connections.open" => json!({"url": format!("{}/link?ticket=1", server.origin.replace("http", "ws"))}),
@@ -281,6 +348,16 @@ impl Server {
             }
             let event = json!({"type": kind, "user": user, "reaction": name, "item_user": "UDEMO",
                 "item": {"type": "message", "channel": channel, "ts": own_ts(number)}, "event_ts": ts(incoming)});
+            return vec![envelope("events_api", json!({"event": event}))];
+        }
+        if let Some(OutgoingMessage { raw, thread, .. }) = incoming.press.as_ref().filter(|_| incoming.text.is_empty())
+        {
+            assert!(self.is_subscribed("agent_session_stopped"), "Slack shows no stop button");
+            let stopped: Vec<_> = self.streams.lock().unwrap().drain().map(|(number, _)| number).collect();
+            stopped.iter().for_each(|number| self.service.change(|state| state.sent[number - 1].is_open = false));
+            let event = json!({"type": "agent_session_stopped", "user": user, "channel": raw["channel"],
+                "thread_ts": thread_ts(&IncomingMessage { thread: thread.clone(), ..incoming.clone() }),
+                "streaming_message_ts": Vec::from_iter(stopped.into_iter().map(own_ts)), "event_ts": ts(incoming)});
             return vec![envelope("events_api", json!({"event": event}))];
         }
         if let Some(outgoing) = &incoming.press {
@@ -400,7 +477,7 @@ impl Server {
             message["subtype"] = "file_share".into();
             message["files"] = json!([{"id": format!("F{}", incoming.number), "name": file.name, "mimetype": mime,
                 "subtype": subtype, "size": file.bytes.len(),
-                "url_private_download": format!("{}/files-pri/{}", self.origin, incoming.number)}]);
+                "url_private_download": format!("{}/files-pri/{}", self.file_origin.lock().unwrap(), incoming.number)}]);
         }
         // Slack has no replies, so people forward the message.
         if let Some(quoted) = &incoming.quotes {
@@ -437,8 +514,15 @@ impl Server {
 
     /// Takes a new message or, if it names one, a change.
     fn handle_send(&self, raw: Value) -> Response {
-        let (text, block) = (raw["text"].as_str().unwrap_or_default(), &raw["blocks"][0]);
-        let markdown = block["text"].as_str();
+        let blocks = || raw["blocks"].as_array().into_iter().flatten();
+        if blocks().any(|block| block["type"] == "table") && !self.slack.is_current {
+            return error_response("invalid_blocks");
+        }
+        let Some(pieces) = blocks().filter_map(block_text).collect::<Option<Vec<_>>>() else {
+            return self.violation("invalid_blocks");
+        };
+        let (text, joined) = (raw["text"].as_str().unwrap_or_default(), pieces.join("\n\n"));
+        let markdown = Some(joined.as_str()).filter(|_| !pieces.is_empty());
         if text.encode_utf16().count() > 4000 || markdown.is_some_and(|text| text.encode_utf16().count() > 12_000) {
             return self.violation("msg_too_long");
         }
@@ -446,15 +530,13 @@ impl Server {
         if changed.is_some() && text.len() > 4000 {
             return self.violation("msg_too_long");
         }
+        if changed.is_some_and(|number| self.streams.lock().unwrap().contains_key(&number)) {
+            return self.violation("streaming_state_conflict");
+        }
         if text.trim().is_empty() {
             return self.violation("no_text");
         }
-        let tags = Regex::new(r"<(?:@(\w+)|!(?:channel|here|everyone|subteam\^\w+))(?:\|[^>]*)?>").expect("a pattern");
-        let found = tags.captures_iter(text).chain(tags.captures_iter(markdown.unwrap_or_default()));
-        let mut pings: Vec<_> =
-            found.map(|tag| tag.get(1).map_or("everyone".into(), |id| short_name(id.as_str()))).collect();
-        pings.sort();
-        pings.dedup();
+        let pings = pings(&format!("{text}\n{joined}"));
         let (thread, chat) = (self.thread(&raw), short_name(raw["channel"].as_str().unwrap_or_default()));
         let channel = chat_id(&chat);
         let metadata = raw.get("metadata").cloned();
@@ -485,6 +567,71 @@ impl Server {
         answer(outcome.map(|number| json!({"ok": true, "channel": channel, "ts": own_ts(number)})))
     }
 
+    fn start_stream(&self, raw: Value) -> Response {
+        let (channel, text) = (raw["channel"].as_str().unwrap(), raw["markdown_text"].as_str().unwrap().to_owned());
+        let has_recipient = raw["recipient_team_id"] == "T1" && raw["recipient_user_id"].is_string();
+        if !raw["thread_ts"].is_string() || !(channel.starts_with('D') || has_recipient) {
+            return self.violation("a stream needs a thread, and in a channel a recipient");
+        }
+        let (chat, thread, channel) = (short_name(channel), self.thread(&raw), channel.to_owned());
+        let mut streams = self.streams.lock().unwrap();
+        let outcome = self.service.receive(OutgoingMessage { chat, thread, ..streamed(&text, raw, true) });
+        streams.extend(outcome.ok().map(|number| (number, text)));
+        answer(outcome.map(|number| json!({"ok": true, "channel": channel, "ts": own_ts(number)})))
+    }
+
+    fn continue_stream(&self, raw: Value, stops: bool) -> Response {
+        let (number, mut streams) = (message_number(&raw).expect("a ts"), self.streams.lock().unwrap());
+        if self.slack.conditions.borrow().ends_streams {
+            streams.remove(&number);
+        }
+        let Some(before) = streams.get(&number) else { return error_response("message_not_in_streaming_state") };
+        let text = format!("{before}{}", raw["markdown_text"].as_str().unwrap_or_default());
+        if !stops && text == *before {
+            return self.violation("no_text");
+        }
+        let (status, now) =
+            (raw["session_status"].as_str().unwrap_or("active").to_owned(), streamed(&text, raw, !stops));
+        if !now.pings.is_empty() {
+            self.service.change(|state| state.sent[number - 1].pings.clone_from(&now.pings));
+        }
+        let outcome = self.service.edit(number, now);
+        match outcome {
+            Ok(()) | Err(Fault::LostResponse) if stops => {
+                streams.remove(&number);
+                self.slack.statuses.send_modify(|statuses| statuses.push(status));
+            }
+            Ok(()) | Err(Fault::LostResponse) => drop(streams.insert(number, text)),
+            Err(_) => {}
+        }
+        answer(outcome.map(|()| json!({"ok": true})))
+    }
+
+    /// Posts each payload to the bot, in order, until that acknowledges it. Only an event is tried again.
+    async fn push(self: Arc<Self>, port: u16) {
+        loop {
+            let incoming = self.service.watch(|state| Some(state.unacknowledged.first()?.0.clone())).await;
+            for envelope in self.envelopes(&incoming) {
+                let (kind, payload) = (envelope["type"].as_str().unwrap(), &envelope["payload"]);
+                let body = events_api::body(kind, payload);
+                let reply = loop {
+                    match events_api::post(port, SIGNING_SECRET, jiff::Timestamp::now().as_second(), &body).await {
+                        Some((200, reply)) => break reply,
+                        _ if kind != "events_api" => break String::new(),
+                        _ => tokio::time::sleep(Duration::from_millis(100)).await,
+                    }
+                };
+                if let Some(reply) = serde_json::from_str::<Value>(&reply).unwrap_or_default()["text"].as_str() {
+                    self.slack.private_replies.send_modify(|replies| replies.push(reply.to_owned()));
+                }
+            }
+            self.service.change(|state| {
+                let index = state.unacknowledged.iter().position(|(waiting, _)| waiting.number == incoming.number);
+                index.map(|index| state.unacknowledged.remove(index))
+            });
+        }
+    }
+
     fn receive(&self, outgoing: OutgoingMessage, metadata: Option<Value>) -> Result<usize, Fault> {
         let mut stored = self.metadata.lock().unwrap();
         let outcome = self.service.receive(outgoing);
@@ -496,7 +643,7 @@ impl Server {
 
     fn scopes(&self) -> Vec<&str> {
         let listed = self.manifest["oauth_config"]["scopes"]["bot"].as_array().expect("a list").iter();
-        listed.filter_map(Value::as_str).filter(|scope| Some(*scope) != self.slack.withheld).collect()
+        listed.filter_map(Value::as_str).filter(|scope| !self.slack.withheld.contains(scope)).collect()
     }
 
     fn violation(&self, code: &str) -> Response {
@@ -514,6 +661,40 @@ fn answer(outcome: Result<Value, Fault>) -> Response {
         Err(Fault::BadMarkup) => error_response("invalid_blocks"),
         Err(Fault::Forbidden) => error_response("not_in_channel"),
     }
+}
+
+fn streamed(markdown: &str, raw: Value, is_open: bool) -> OutgoingMessage {
+    OutgoingMessage { text: shown(markdown), pings: pings(markdown), raw, is_open, ..OutgoingMessage::default() }
+}
+
+fn pings(text: &str) -> Vec<String> {
+    let tags = Regex::new(r"<(?:@(\w+)|!(?:channel|here|everyone|subteam\^\w+))(?:\|[^>]*)?>").expect("a pattern");
+    let mut pings: Vec<_> = tags
+        .captures_iter(text)
+        .map(|tag| tag.get(1).map_or("everyone".into(), |id| short_name(id.as_str())))
+        .collect();
+    pings.sort();
+    pings.dedup();
+    pings
+}
+
+/// What a block of Markdown or a table shows. The inner `None` stands for a table that Slack refuses.
+fn block_text(block: &Value) -> Option<Option<String>> {
+    if block["type"] != "table" {
+        return block["text"].as_str().map(|markdown| Some(markdown.to_owned()));
+    }
+    // The text of a cell is no markup, so it cannot hold a tag.
+    let words = |element: &Value| Some(element["text"].as_str().filter(|text| !text.is_empty())?.replace('<', "‹"));
+    let cell = |cell: &Value| match cell["elements"][0]["elements"].as_array() {
+        Some(elements) => elements.iter().map(words).collect::<Option<String>>().filter(|text| !text.is_empty()),
+        None => words(cell),
+    };
+    let row = |row: &Value| {
+        let cells = row.as_array().filter(|cells| cells.len() <= 20)?;
+        Some(cells.iter().map(cell).collect::<Option<Vec<_>>>()?.join(" | "))
+    };
+    let rows = block["rows"].as_array().filter(|rows| rows.len() <= 100);
+    Some(rows.and_then(|rows| rows.iter().map(row).collect::<Option<Vec<_>>>()).map(|rows| rows.join("\n")))
 }
 
 fn buttons(message: &Value) -> impl Iterator<Item = &Value> {

@@ -11,7 +11,10 @@ use hermes_adapter::{
     async_trait, net::Net,
 };
 
-use crate::{api::Api, connection, doctor, files, groups, history, markup, outbound, read_back, settings::Settings};
+use crate::{
+    api::Api, connection, doctor, drafts, events_api, files, groups, history, markup, outbound, read_back,
+    settings::Settings, streams::Streams,
+};
 
 const CAPABILITIES: Capabilities = Capabilities {
     direct_pace: Pace::new(3, 1000),
@@ -35,13 +38,14 @@ struct Slack {
     api: Api,
     http: reqwest::Client,
     net: Net,
+    streams: Streams,
 }
 
 pub(crate) fn open(context: &AdapterContext<'_>) -> anyhow::Result<Box<dyn Adapter>> {
     let settings = Settings::read(context.vars)?;
     let http = context.net.http()?;
     let api = Api::new(&settings, http.clone());
-    Ok(Box::new(Slack { settings, api, http, net: context.net.clone() }))
+    Ok(Box::new(Slack { settings, api, http, net: context.net.clone(), streams: Streams::default() }))
 }
 
 #[async_trait]
@@ -55,18 +59,27 @@ impl Adapter for Slack {
     }
 
     async fn check(&self) -> Result<String, Disconnect> {
-        // Asking for a socket address takes no events as long as nothing connects to it.
-        let (bot, _) = tokio::try_join!(self.api.identify(), self.api.socket_url())?;
+        let bot = self.api.identify().await?;
+        if self.settings.events_api.is_none() {
+            // Asking for a socket address takes no events as long as nothing connects to it.
+            self.api.socket_url().await?;
+        }
         Ok(bot.name)
     }
 
     async fn diagnose(&self) -> Result<Vec<Finding>, Disconnect> {
         let bot = self.api.identify().await?;
-        Ok([doctor::check_scopes(&bot, &self.settings)].into_iter().chain(doctor::check_reactions(&bot)).collect())
+        let mut findings = vec![doctor::check_scopes(&bot, &self.settings)];
+        findings.extend(doctor::check_features(&bot));
+        findings.extend(self.settings.events_api.is_some().then(doctor::note_events_api));
+        Ok(findings)
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
-        connection::run(&self.api, &self.net, &self.settings, inbox).await
+        match &self.settings.events_api {
+            Some(settings) => events_api::run(&self.api, &self.settings, settings, inbox).await,
+            None => connection::run(&self.api, &self.net, &self.settings, inbox).await,
+        }
     }
 
     fn fits(&self, body: &Markdown) -> bool {
@@ -90,19 +103,19 @@ impl Adapter for Slack {
     }
 
     async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
-        outbound::open_draft(&self.api, message).await
+        drafts::open(&self.api, &self.streams, message).await
     }
 
-    async fn edit_draft(&self, draft: &DraftId, message: &Outgoing, _: Stage) -> Result<(), SendError> {
-        outbound::edit_draft(&self.api, draft, message).await
+    async fn edit_draft(&self, draft: &DraftId, message: &Outgoing, stage: Stage) -> Result<(), SendError> {
+        drafts::edit(&self.api, &self.streams, draft, message, stage).await
     }
 
     fn message_of_draft(&self, draft: &DraftId) -> Option<MessageId> {
-        outbound::parse_draft_id(draft).ok().map(|message| MessageId::new(message.ts))
+        drafts::message(draft)
     }
 
-    async fn delete_draft(&self, _: &Address, draft: &DraftId) -> Result<(), SendError> {
-        outbound::delete_draft(&self.api, draft).await
+    async fn delete_draft(&self, to: &Address, draft: &DraftId) -> Result<(), SendError> {
+        drafts::delete(&self.api, &self.streams, &to.place, draft).await
     }
 
     async fn download(&self, attachment: &Attachment, limit: usize) -> anyhow::Result<Vec<u8>> {
@@ -124,6 +137,10 @@ impl Adapter for Slack {
     }
 
     async fn set_typing(&self, to: &Address, message: &MessageId, state: TypingState) -> anyhow::Result<()> {
-        if self.settings.reactions { outbound::set_typing(&self.api, to, message, state).await } else { Ok(()) }
+        let status = self.streams.status.set(&self.api, &to.place, state).await;
+        if self.settings.reactions {
+            outbound::set_typing(&self.api, to, message, state).await?;
+        }
+        Ok(status?)
     }
 }

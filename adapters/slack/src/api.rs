@@ -46,8 +46,8 @@ pub(crate) struct User {
     pub is_bot: bool,
 }
 
-/// A frame of the socket.
-#[derive(Deserialize)]
+/// A frame of the socket, or a request of the Events API in that shape.
+#[derive(Default, Deserialize)]
 pub(crate) struct Frame {
     #[serde(rename = "type")]
     pub kind: String,
@@ -82,6 +82,18 @@ pub(crate) struct Message {
     pub attachments: Value,
     #[serde(default)]
     pub metadata: Value,
+    /// The sender's workspace, which is another in a channel that is shared.
+    #[serde(default)]
+    pub team: Value,
+}
+
+/// An `agent_session_stopped` event: the stop button of a thread was pressed.
+#[derive(Deserialize)]
+pub(crate) struct Stop {
+    pub channel: String,
+    pub thread_ts: Option<String>,
+    pub user: String,
+    pub event_ts: String,
 }
 
 /// A `reaction_added` or `reaction_removed` event.
@@ -125,7 +137,7 @@ pub(crate) struct History {
 }
 
 /// The address of a sent message. The channel differs from the one in the request if that named a user.
-#[derive(Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Deserialize)]
 pub(crate) struct MessageRef {
     pub channel: String,
     pub ts: String,
@@ -144,6 +156,8 @@ pub(crate) struct Post {
     pub request: SlackApiChatPostMessageRequest,
     /// Whether `text` holds markup. Slack assumes that it does, and slack-morphism has no field to say otherwise.
     pub mrkdwn: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocks: Option<Vec<Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Value>,
 }
@@ -192,12 +206,7 @@ impl Api {
         }
     }
 
-    pub(crate) async fn update(
-        &self,
-        address: &MessageRef,
-        text: &str,
-        blocks: &[SlackBlock],
-    ) -> Result<(), SendError> {
+    pub(crate) async fn update(&self, address: &MessageRef, text: &str, blocks: Vec<Value>) -> Result<(), SendError> {
         let request = json!({"channel": address.channel, "ts": address.ts, "text": text, "blocks": blocks, "parse": "none",
             "unfurl_links": false, "unfurl_media": false});
         self.call::<IgnoredAny>("chat.update", &request).await.map(drop).map_err(send_error)
@@ -326,7 +335,7 @@ impl Api {
         self.get(method, &[&[("channel", Some(place.chat.as_str())), ("ts", thread)], query].concat()).await
     }
 
-    async fn call<T: DeserializeOwned + Send>(
+    pub(crate) async fn call<T: DeserializeOwned + Send>(
         &self,
         method: &str,
         request: &(impl Serialize + Send + Sync),
@@ -352,6 +361,13 @@ pub(crate) fn microseconds(ts: &str) -> Option<u64> {
 
 fn ts_of(microseconds: u64) -> String {
     format!("{}.{:06}", microseconds / 1_000_000, microseconds % 1_000_000)
+}
+
+impl Frame {
+    /// Whether somebody waits for the acknowledgement, and sees a failure if it is late.
+    pub(crate) fn is_urgent(&self) -> bool {
+        matches!(self.kind.as_str(), "slash_commands" | "interactive")
+    }
 }
 
 impl Message {
@@ -395,7 +411,7 @@ fn disconnect(failure: ApiError, variable: &str) -> Disconnect {
     }
 }
 
-fn send_error(failure: impl Into<ApiError>) -> SendError {
+pub(crate) fn send_error(failure: impl Into<ApiError>) -> SendError {
     let (code, needed) = match failure.into() {
         ApiError::Http(error) => return error,
         ApiError::Refused { code, needed } => (code, needed),

@@ -5,14 +5,14 @@
 use std::time::{Duration, SystemTime};
 
 use hermes_adapter::{
-    ChatId, ChatKind, Event, EventKind, MessageId, Place, Quote, Sender, ThreadId, Unreadable, UserId, json::items,
-    text::escape_html,
+    Address, ChatId, ChatKind, Event, EventKind, MessageId, Place, Quote, Sender, ThreadId, Unreadable, UserId,
+    json::items, text::escape_html,
 };
 use serde::Deserialize;
 use slack_morphism::events::SlackCommandEvent;
 
 use crate::{
-    api::{Bot, Change, Frame, Message, Press, Reaction},
+    api::{Bot, Change, Frame, Message, Press, Reaction, Stop},
     content, files,
     tags::{mentions, people, readable},
 };
@@ -38,6 +38,7 @@ pub(crate) fn from_frame(frame: &Frame, bot: &Bot) -> serde_json::Result<Option<
         ("events_api", Some("message" | "app_mention")) => from_message(Message::deserialize(event)?, bot),
         ("events_api", Some("reaction_added")) => from_reaction(Reaction::deserialize(event)?, true, bot),
         ("events_api", Some("reaction_removed")) => from_reaction(Reaction::deserialize(event)?, false, bot),
+        ("events_api", Some("agent_session_stopped")) => Some(from_stop(Stop::deserialize(event)?)),
         ("slash_commands", _) => Some(from_command(SlackCommandEvent::deserialize(payload)?)),
         ("interactive", _) if payload["type"] == "block_actions" => from_press(Press::deserialize(payload)?),
         (kind, event) => {
@@ -77,13 +78,25 @@ pub(crate) fn from_message(message: Message, bot: &Bot) -> Option<RawEvent> {
     }
     let is_reply = place.thread.is_some() && message.parent_user_id.as_ref() == Some(&bot.user);
     let mentions_bot = message.text.iter().chain([&text]).flat_map(|text| mentions(text)).any(|user| user == bot.user);
+    let team = message.team.as_str().unwrap_or(&bot.workspace);
     Some(RawEvent(Event {
+        handle: (!is_direct(&place.chat) && !sender.is_bot).then(|| format!("{author}:{team}")),
         addressed: is_reply || mentions_bot,
         attachments,
         quotes,
         unreadable,
         ..event(message.ts, place, sender, text)
     }))
+}
+
+/// The person who last wrote in a place of a channel, and their workspace. A stream there must name them.
+pub(crate) fn recipient(address: &Address) -> Option<(&str, &str)> {
+    address.handle.as_deref()?.split_once(':')
+}
+
+/// Only `message` events have a `channel_type`, so the id says which kind of chat it is.
+pub(crate) fn is_direct(chat: &ChatId) -> bool {
+    chat.as_str().starts_with('D')
 }
 
 /// Whether somebody wrote this message, unlike a system notice such as that somebody joined.
@@ -174,6 +187,11 @@ fn from_command(command: SlackCommandEvent) -> RawEvent {
     press(command.trigger_id.0, Place::chat(command.channel_id.0), command.user_id.0, text)
 }
 
+fn from_stop(Stop { channel, thread_ts, user, event_ts }: Stop) -> RawEvent {
+    let place = Place { chat: ChatId::new(channel), thread: thread_ts.map(ThreadId::new) };
+    press(format!("stop-{event_ts}"), place, user, "/stop".into())
+}
+
 fn from_press(payload: Press) -> Option<RawEvent> {
     let command = payload.actions.into_iter().next()?.value?;
     let place = place(&payload.channel.id.0, &payload.message);
@@ -185,9 +203,8 @@ fn press(id: String, place: Place, user: String, command: String) -> RawEvent {
     RawEvent(Event { kind: EventKind::Press, addressed: true, ..event(id, place, Sender::person(user), command) })
 }
 
-/// Only `message` events have a `channel_type`, so the id says which kind of chat it is.
 fn event(id: String, place: Place, sender: Sender, text: String) -> Event {
-    let kind = if place.chat.as_str().starts_with('D') { ChatKind::Direct } else { ChatKind::Group };
+    let kind = if is_direct(&place.chat) { ChatKind::Direct } else { ChatKind::Group };
     Event::new(MessageId::new(id), place, kind, sender, text)
 }
 

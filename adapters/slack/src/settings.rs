@@ -1,32 +1,50 @@
 //! The variables that Slack needs, and the ids that people may write.
 
 use anyhow::{Result, ensure};
-use hermes_adapter::{Place, Vars, wording};
+use hermes_adapter::{Place, Vars, webhook::Endpoint, wording};
 
 pub(crate) const BOT_TOKEN: &str = "SLACK_BOT_TOKEN";
 pub(crate) const APP_TOKEN: &str = "SLACK_APP_TOKEN";
+pub(crate) const SIGNING_SECRET: &str = "SLACK_SIGNING_SECRET";
 
 pub(crate) struct Settings {
     pub bot_token: String,
+    /// It is empty with the Events API.
     pub app_token: String,
+    /// Without this, events come over Socket Mode.
+    pub events_api: Option<EventsApi>,
     /// Where the Web API's methods are, without a final slash.
     pub api_url: String,
     /// Whether a reaction serves as the typing indicator.
     pub reactions: bool,
 }
 
+pub(crate) struct EventsApi {
+    pub signing_secret: String,
+    pub endpoint: Endpoint,
+}
+
 impl Settings {
     pub(crate) fn read(vars: &Vars) -> Result<Self> {
         let origin = vars.origin("SLACK_BASE_URL")?.unwrap_or_else(|| "https://slack.com".into());
+        // Every app has a signing secret, so one that is set beside an app-level token says nothing.
+        let events_api = match (vars.get(APP_TOKEN), vars.get(SIGNING_SECRET)) {
+            (None, Some(_)) => Some(EventsApi {
+                signing_secret: token(vars, SIGNING_SECRET)?,
+                endpoint: Endpoint::read(vars, "SLACK", 3000, "slack/events")?,
+            }),
+            _ => None,
+        };
         Ok(Self {
             bot_token: token(vars, BOT_TOKEN)?,
-            app_token: token(vars, APP_TOKEN)?,
+            app_token: if events_api.is_some() { String::new() } else { token(vars, APP_TOKEN)? },
+            events_api,
             api_url: format!("{}/api", origin.trim_end_matches("/api")),
             reactions: vars.flag("SLACK_REACTIONS")?.unwrap_or(true),
         })
     }
 
-    /// An app-level token reads `xapp-1-<app id>-<number>-<secret>`.
+    /// An app-level token reads `xapp-1-<app id>-<number>-<secret>`. No other setting names the app.
     pub(crate) fn app_id(&self) -> &str {
         match self.app_token.split('-').collect::<Vec<_>>()[..] {
             [_, _, id, _, _] if is_id(id, "A") => id,

@@ -5,7 +5,7 @@ use hermes_test_world::{
     World, direct,
     files::PNG,
     mention,
-    service::{Fault, IncomingMessage, Media, State},
+    service::{IncomingMessage, Media, State},
     with_file,
 };
 
@@ -206,21 +206,6 @@ async fn a_command_does_not_wait_for_slow_catching_up_but_a_message_keeps_its_or
     world.shows("member", "UMEMBER").await;
     world.shows("owner", "A3").await;
     assert_eq!(world.answers("owner"), [1, 2, 3]);
-}
-
-#[tokio::test]
-async fn what_is_sent_again_after_an_internal_error_is_marked_as_a_possible_repeat() {
-    let slack = Slack::default();
-    let world = World::started(slack.clone()).await;
-    slack.conditions.send_modify(|conditions| conditions.has_incident = true);
-    world.fail_sends([Some(Fault::LostResponse)]);
-    world.cli(&["send", "--to", &world.target("owner"), "hello"]).await;
-    let messages =
-        world.service().until("the repeat", |state| (state.sent.len() == 2).then(|| state.sent.clone())).await;
-    assert!(
-        messages[0].text == "hello" && messages[1].text.contains("hello") && messages[1].text != "hello",
-        "{messages:?}"
-    );
 }
 
 #[tokio::test]

@@ -3,3 +3,6 @@
 #![allow(clippy::unwrap_used)]
 
 mod behaviour;
+mod events_api;
+mod read_back;
+mod streams;
