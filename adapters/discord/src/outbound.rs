@@ -204,6 +204,13 @@ mod tests {
     }
 
     #[test]
+    fn the_most_buttons_take_two_rows() {
+        let button = |number: usize| Button { label: number.to_string(), command: format!("/model {number}") };
+        let rows = serde_json::json!(rows(&Vec::from_iter((0..hermes_adapter::MAX_BUTTONS).map(button))));
+        assert_eq!([0, 1].map(|row| rows[row]["components"].as_array().unwrap().len()), [5, 1]);
+    }
+
+    #[test]
     fn a_delivery_target_is_made_of_ids() {
         for (text, is_valid) in [("12", true), ("12:34", true), ("#ops", false), ("12:../x", false), ("0", false)] {
             assert_eq!((crate::PLATFORM.parse_place)(text).is_some(), is_valid, "{text}");
