@@ -153,6 +153,7 @@ async fn a_token_in_the_wrong_place_is_caught_as_it_is_typed() {
     let credentials = forget_platform(&mut world);
     let mut terminal = Terminal::run(&world, &["setup", "slack"]);
     terminal.shows("socket_mode_enabled: true");
+    terminal.answer("Which do you have?", "app-level");
     terminal.answer("Bot token:", &credentials[1].1);
     terminal.shows("this starts with xoxb-");
     assert!(!terminal.shown.contains(&credentials[1].1));
