@@ -7,7 +7,7 @@ use hermes_test_world::{
     service::{Fault, Feature},
 };
 
-use crate::runner::promises;
+use crate::{reply_window::shows_at_last, runner::promises};
 
 promises! {
     a_message_that_cannot_be_stored_is_not_acknowledged_and_is_answered_later()
@@ -60,7 +60,7 @@ async fn chats_go_on_while_the_systems_clock_jumps_a_year_each_way(mut world: Wo
         shift(by);
         world.fail_sends([Some(Fault::ServerError)]);
         world.model.release();
-        world.shows("owner", &format!("A{number}")).await;
+        shows_at_last(&world, &format!("A{number}")).await;
         incoming.iter().for_each(|incoming| world.service().redeliver(incoming));
     }
     world.ask("Q4").await;

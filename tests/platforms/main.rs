@@ -25,6 +25,7 @@ mod python_import;
 mod quotes_and_edits;
 #[path = "../registry.rs"]
 mod registry;
+mod reply_window;
 mod routes;
 mod runner;
 mod setup;
@@ -33,27 +34,30 @@ mod threads;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    runner::run(&[
-        attachments::SUITE,
-        buttons_and_reactions::SUITE,
-        catching_up::SUITE,
-        chinese::SUITE,
-        connections::SUITE,
-        crashes::SUITE,
-        doctor::SUITE,
-        drafts::SUITE,
-        faults::SUITE,
-        manual::SUITE,
-        markdown::SUITE,
-        mentions::SUITE,
-        messages::SUITE,
-        names::SUITE,
-        proxies::SUITE,
-        pushes::SUITE,
-        python_import::SUITE,
-        quotes_and_edits::SUITE,
-        routes::SUITE,
-        setup::SUITE,
-        threads::SUITE,
-    ])
+    runner::run(
+        registry::fakes,
+        &[
+            attachments::SUITE,
+            buttons_and_reactions::SUITE,
+            catching_up::SUITE,
+            chinese::SUITE,
+            connections::SUITE,
+            crashes::SUITE,
+            doctor::SUITE,
+            drafts::SUITE,
+            faults::SUITE,
+            manual::SUITE,
+            markdown::SUITE,
+            mentions::SUITE,
+            messages::SUITE,
+            names::SUITE,
+            proxies::SUITE,
+            pushes::SUITE,
+            python_import::SUITE,
+            quotes_and_edits::SUITE,
+            routes::SUITE,
+            setup::SUITE,
+            threads::SUITE,
+        ],
+    )
 }

@@ -6,7 +6,7 @@ use hermes_test_world::{
     service::{Fault, Feature, IncomingMessage, OutgoingMessage},
 };
 
-use crate::{greeting::greet, runner::promises};
+use crate::{greeting::greet, reply_window::shows_at_last, runner::promises};
 
 promises! {
     a_direct_chat_keeps_its_own_history(People)
@@ -124,7 +124,8 @@ async fn a_long_answer_arrives_whole_and_in_order_through_rate_limits(mut world:
     let answer = format!("# W0\n\n```rust\n{code}```\n\n{tables}{}\n\n{}\n\nA1", "🎉".repeat(3000), "磁".repeat(5000));
     world.model.script(move |_| Reply::text(&answer));
     world.fail_sends([None, Some(Fault::RateLimit), Some(Fault::ServerError)]);
-    world.ask("Q1").await;
+    world.say("Q1");
+    shows_at_last(&world, "A1").await;
     let text = world.text("owner");
     assert_eq!(markers('W', &text), (0..306).collect::<Vec<_>>());
     assert_eq!((text.matches('🎉').count(), text.matches('磁').count()), (3000, 5000));

@@ -10,8 +10,6 @@ use hermes_test_world::{
 use libtest_mimic::{Arguments, Trial};
 use tokio::runtime::Builder;
 
-use crate::registry::fakes;
-
 /// A test that types into a terminal blocks its thread, so the fakes need another.
 const IN_TERMINAL: [&str; 2] = ["chinese", "setup"];
 
@@ -50,7 +48,7 @@ macro_rules! promises {
 }
 pub(crate) use promises;
 
-pub(crate) fn run(suites: &[Suite]) -> ExitCode {
+pub(crate) fn run(fakes: fn() -> Vec<Arc<dyn Fake>>, suites: &[Suite]) -> ExitCode {
     let mut trials = Vec::new();
     for suite in suites {
         let file = suite.module.rsplit("::").next().unwrap();
