@@ -23,6 +23,7 @@ use crate::{
 };
 
 const NONE: &str = "No message has failed.";
+const MAX_WAITING_CHATS: usize = 20;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -99,6 +100,9 @@ async fn list(config: &Config, store: &Store, json: bool) -> Result<()> {
         ]
     };
     print(table(["ID", "Time", "To", "Message", "Cause"], failed.iter().map(row)).unwrap_or(NONE.into()));
+    for (chat, cause) in store.read(|db| db.stuck_messages(MAX_WAITING_CHATS)).await? {
+        print(format_args!("Not yet sent to {chat}: {}", text::preview(&cause, 200)));
+    }
     if waiting > 0 {
         warn_user(format_args!("Messages that still wait to be sent: {waiting}"));
     }

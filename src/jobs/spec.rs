@@ -127,6 +127,14 @@ impl JobSpec {
     }
 
     pub(crate) fn apply(self, job: &mut Job, manager: &JobManager<'_>) -> Result<()> {
+        // A script runs unasked, and somebody else's job runs with all that they have approved.
+        if manager.access.has_weak_identity(&manager.caller.person.bot) {
+            ensure!(
+                job.creator == manager.caller.person && non_blank(self.script.clone()).is_none(),
+                "a sender can be forged on this platform, so a job gets no script from here, and only one that was made \
+                 here can be edited"
+            );
+        }
         let timezone = non_blank(self.timezone);
         let schedule = non_blank(self.schedule);
         if let Some(name) = &timezone {

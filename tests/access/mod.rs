@@ -1,6 +1,7 @@
 //! Who may talk to the bot, with which role, and in which chats.
 
 mod chat_rules;
+mod forged_senders;
 mod letting_in;
 mod members;
 mod owners;
