@@ -5,7 +5,7 @@ use hermes_matrix_fake::Matrix;
 use hermes_test_world::{
     TIMEOUT, World, direct,
     model::{Reply, StreamedReply, markers},
-    service::{Fault, Feature, LABEL, OutgoingMessage},
+    service::{Fault, LABEL, OutgoingMessage},
 };
 use hermes_wecom_fake::WeCom;
 

@@ -45,12 +45,7 @@ async fn all_that_a_turn_shows_stays_in_its_thread(mut world: World) {
     let (messages, indicators) = world.service().read(|state| (state.sent.clone(), state.typing_indicators.clone()));
     let mut shown = messages.iter().filter(|message| !message.chat.is_empty());
     assert!(shown.all(|message| message.chat == "team" && message.thread.as_deref() == Some("one")), "{messages:#?}");
-    let place = if world.fake().has(Feature::TypingInThreads) || ["telegram", "discord"].contains(&world.fake().name())
-    {
-        "team/one"
-    } else {
-        "team"
-    };
+    let place = if world.fake().has(Feature::TypingInThreads) { "team/one" } else { "team" };
     assert!(indicators.iter().all(|indicator| indicator == place), "{indicators:?}");
 }
 

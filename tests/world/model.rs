@@ -261,10 +261,11 @@ impl Call {
         self.messages().iter().map(content).collect::<Vec<_>>().join("\n")
     }
 
-    /// The last user message, without the quoted lines of its chat context.
+    /// The last user message, without the quoted lines of its chat context. A machine's report is quoted whole, and stays.
     pub fn user_message(&self) -> String {
         let asked = self.messages().iter().rfind(|message| message["role"] == "user").map_or("", content);
-        asked.lines().filter(|line| !line.starts_with('>')).collect::<Vec<_>>().join("\n")
+        let is_report = asked.contains("An automatic report");
+        asked.lines().filter(|line| is_report || !line.starts_with('>')).collect::<Vec<_>>().join("\n")
     }
 
     /// The bytes of the pictures in all its messages.
