@@ -9,4 +9,5 @@ platforms! {
     "wecom": hermes_wecom, hermes_wecom_fake::WeCom;
     "sms": hermes_sms, hermes_sms_fake::Twilio;
     "mattermost": hermes_mattermost, hermes_mattermost_fake::Mattermost;
+    "weixin": hermes_weixin, hermes_weixin_fake::Weixin;
 }
