@@ -10,4 +10,5 @@ platforms! {
     "sms": hermes_sms, hermes_sms_fake::Twilio;
     "mattermost": hermes_mattermost, hermes_mattermost_fake::Mattermost;
     "weixin": hermes_weixin, hermes_weixin_fake::Weixin;
+    "qqbot": hermes_qqbot, hermes_qqbot_fake::Qq;
 }
