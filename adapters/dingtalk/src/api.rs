@@ -6,16 +6,12 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use hermes_adapter::{
-    Disconnect, SendError,
+    Disconnect, Refusal, SendError, Token, TokenCache,
     net::{self, Net},
     text, wording,
 };
 use reqwest::{RequestBuilder, multipart::Form, redirect};
 use serde_json::{Value, json};
-use tokio::{
-    sync::Mutex,
-    time::{Instant, timeout},
-};
 use url::Url;
 
 use crate::settings::{CLIENT_ID, CLIENT_SECRET, LEGACY_ORIGIN, Settings};
@@ -24,27 +20,16 @@ pub(crate) const MESSAGE_TOPIC: &str = "/v1.0/im/bot/messages/get";
 pub(crate) const NO_SCOPE: &str = "Forbidden.AccessDenied.AccessTokenPermissionDenied";
 pub(crate) const NO_QUOTA: &str = "Forbidden.AccessDenied.ApiCountLimitForOrg";
 const TOKEN_HEADER: &str = "x-acs-dingtalk-access-token";
-/// Callers queue for one token, and none waits longer than this in all.
-const TOKEN_TIMEOUT: Duration = Duration::from_secs(30);
 /// DingTalk counts calls by the second.
 pub(crate) const THROTTLE_WAIT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Api {
     pub settings: Settings,
     http: reqwest::Client,
-    token: Mutex<Option<Token>>,
+    token: TokenCache,
 }
 
-struct Token {
-    value: String,
-    renew_at: Instant,
-}
-
-pub(crate) enum ApiError {
-    Refused(ErrorResponse),
-    /// No response from DingTalk could be read.
-    Transport(SendError),
-}
+pub(crate) type ApiError = hermes_adapter::ApiError<ErrorResponse>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message} (code {code}, status {status})")]
@@ -59,7 +44,7 @@ impl Api {
     pub(crate) fn new(settings: Settings, net: &Net) -> anyhow::Result<Self> {
         // A redirect would carry the token's header to another host.
         let http = net.http_builder()?.redirect(redirect::Policy::none()).build()?;
-        Ok(Self { settings, http, token: Mutex::default() })
+        Ok(Self { settings, http, token: TokenCache::default() })
     }
 
     /// Requests an address that is good for one connection. The address holds a secret ticket.
@@ -76,15 +61,8 @@ impl Api {
         Ok(Url::parse_with_params(endpoint, [("ticket", ticket)]).context("the stream's address is not valid")?.into())
     }
 
-    pub(crate) async fn token(&self) -> Result<String, Disconnect> {
-        let cached_or_new = async {
-            let mut token = self.token.lock().await;
-            match &*token {
-                Some(token) if Instant::now() < token.renew_at => Ok(token.value.clone()),
-                _ => Ok(token.insert(self.new_token().await?).value.clone()),
-            }
-        };
-        timeout(TOKEN_TIMEOUT, cached_or_new).await.context("no access token came in time")?
+    pub(crate) async fn token(&self) -> Result<String, ApiError> {
+        self.token.get(None, self.new_token()).await
     }
 
     /// Calls the API as the app.
@@ -122,27 +100,20 @@ impl Api {
 
     /// Sends a request with the access token, and once more with a new token if DingTalk has revoked the old one early.
     async fn with_token(&self, request: impl Fn(&str) -> RequestBuilder) -> Result<Value, ApiError> {
-        match self.call_once(&request).await {
-            Err(ApiError::Refused(error)) if error.is_invalid_token() => self.call_once(&request).await,
+        let token = self.token().await.map_err(unsent)?;
+        match execute(request(&token)).await {
+            Err(ApiError::Refused(error)) if error.is_invalid_token() => {
+                execute(request(&self.token.get(Some(&token), self.new_token()).await.map_err(unsent)?)).await
+            }
             outcome => outcome,
         }
     }
 
-    async fn call_once(&self, request: impl Fn(&str) -> RequestBuilder) -> Result<Value, ApiError> {
-        let token = self.token().await.map_err(|error| ApiError::Transport(SendError::retry(error)))?;
-        let outcome = execute(request(&token)).await;
-        if matches!(&outcome, Err(ApiError::Refused(error)) if error.is_invalid_token()) {
-            // Another call may have replaced it already.
-            self.token.lock().await.take_if(|cached| cached.value == token);
-        }
-        outcome
-    }
-
-    async fn new_token(&self) -> Result<Token, Disconnect> {
+    async fn new_token(&self) -> Result<Token, ApiError> {
         let body = json!({ "appKey": self.settings.client_id, "appSecret": self.settings.client_secret });
         let response = execute(self.post("/v1.0/oauth2/accessToken", &body)).await?;
-        let lifetime = Duration::from_secs(response["expireIn"].as_u64().unwrap_or(7200).min(7200));
-        Ok(Token { value: field(&response, "accessToken")?.to_owned(), renew_at: Instant::now() + lifetime * 9 / 10 })
+        let value = field(&response, "accessToken").map_err(SendError::retry)?.to_owned();
+        Ok(Token { value, lifetime: Duration::from_secs(response["expireIn"].as_u64().unwrap_or(7200)) })
     }
 
     fn post(&self, path: &str, body: &Value) -> RequestBuilder {
@@ -165,60 +136,56 @@ impl ErrorResponse {
     }
 }
 
-impl From<ApiError> for SendError {
-    fn from(failure: ApiError) -> Self {
-        let error = match failure {
-            ApiError::Refused(error) => error,
-            ApiError::Transport(error) => return error,
-        };
-        let cause = anyhow!("{error}");
-        let throttled = |cause| Self::Retry { wait: Some(THROTTLE_WAIT), cause };
-        match error.code.as_str() {
+impl Refusal for ErrorResponse {
+    fn into_send_error(self) -> SendError {
+        let cause = anyhow!("{self}");
+        let throttled = |cause| SendError::Retry { wait: Some(THROTTLE_WAIT), cause };
+        match self.code.as_str() {
             "90002" | "90018" | "send.too.fast" | "send.byToken.tooFast" => throttled(cause),
             code if code.contains("QpsLimit") => throttled(cause),
-            "-1" | "too.many.group" | "too.many.people" => Self::retry(cause),
-            _ if matches!(error.status, 429 | 500..) => Self::retry(cause),
-            "invalidParameter.msgParam.invalid" => Self::Markup(cause),
-            NO_SCOPE => Self::Rejected(cause.context(
+            "-1" | "too.many.group" | "too.many.people" => SendError::retry(cause),
+            _ if matches!(self.status, 429 | 500..) => SendError::retry(cause),
+            "invalidParameter.msgParam.invalid" => SendError::Markup(cause),
+            NO_SCOPE => SendError::Rejected(cause.context(
                 "the app lacks a scope: qyapi_robot_sendmsg to send, or Card.Instance.Write and Card.Streaming.Write \
                  to stream; grant it under Permissions at open-dev.dingtalk.com",
             )),
-            NO_QUOTA => Self::Rejected(cause.context("the organisation has used up this month's API calls")),
-            "invalid.openConversationId" => {
-                Self::Rejected(cause.context("the bot is in no such group; a direct chat is named by its staff id"))
+            NO_QUOTA => SendError::Rejected(cause.context("the organisation has used up this month's API calls")),
+            "invalid.openConversationId" => SendError::Rejected(
+                cause.context("the bot is in no such group; a direct chat is named by its staff id"),
+            ),
+            "40005" => {
+                SendError::Rejected(cause.context("DingTalk takes no files of this type; put it into a zip archive"))
             }
-            "40005" => Self::Rejected(cause.context("DingTalk takes no files of this type; put it into a zip archive")),
-            "group.disbanded" | "staffId.notExisted" | "robot.oto.notExist" | "460101" => Self::Rejected(cause),
-            "430101" | "430102" | "430103" | "430104" => Self::Rejected(cause),
+            "group.disbanded" | "staffId.notExisted" | "robot.oto.notExist" | "460101" => SendError::Rejected(cause),
+            "430101" | "430102" | "430103" | "430104" => SendError::Rejected(cause),
             code if ["contain.", "invalidParameter.", "param."].iter().any(|it| code.starts_with(it)) => {
-                Self::Rejected(cause)
+                SendError::Rejected(cause)
             }
-            _ => Self::Unclassified(cause),
+            _ => SendError::Unclassified(cause),
+        }
+    }
+
+    fn into_disconnect(self) -> Disconnect {
+        match self.code.as_str() {
+            "authFailed" | "invalidClientIdOrSecret" => Disconnect::Rejected(wording!(
+                "the credentials were rejected; check {CLIENT_ID} and {CLIENT_SECRET} in .env",
+                "凭据被拒绝；请检查 .env 里的 {CLIENT_ID} 和 {CLIENT_SECRET}"
+            )),
+            _ => Disconnect::Lost(self.into()),
         }
     }
 }
 
-impl From<ApiError> for Disconnect {
-    fn from(failure: ApiError) -> Self {
-        match failure {
-            ApiError::Refused(ErrorResponse { code, .. })
-                if code == "authFailed" || code == "invalidClientIdOrSecret" =>
-            {
-                Self::Rejected(wording!(
-                    "the credentials were rejected; check {CLIENT_ID} and {CLIENT_SECRET} in .env",
-                    "凭据被拒绝；请检查 .env 里的 {CLIENT_ID} 和 {CLIENT_SECRET}"
-                ))
-            }
-            ApiError::Refused(error) => Self::Lost(error.into()),
-            ApiError::Transport(error) => Self::Lost(error.into()),
-        }
-    }
+/// A refusal of the token says nothing about the request that needed it, which waits for the credentials to be mended.
+fn unsent(failure: ApiError) -> ApiError {
+    SendError::retry(Disconnect::from(failure)).into()
 }
 
 async fn execute(request: RequestBuilder) -> Result<Value, ApiError> {
-    let response = request.send().await.map_err(|error| ApiError::Transport(error.into()))?;
+    let response = request.send().await?;
     let status = response.status().as_u16();
-    parse_response(status, &net::body(response).await.map_err(ApiError::Transport)?)
+    parse_response(status, &net::body(response).await?)
 }
 
 fn parse_response(status: u16, body: &[u8]) -> Result<Value, ApiError> {

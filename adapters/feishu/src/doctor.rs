@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    api::{ADD_SCOPE, Api, Data},
+    api::{Api, Data},
+    error::ADD_SCOPE,
     settings::Mode,
 };
 

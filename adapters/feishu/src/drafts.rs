@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Api, ApiError, Data},
+    api::{Api, Data},
+    error::ApiError,
     markup::{Rich, break_mentions},
     outbound,
 };
@@ -66,7 +67,7 @@ impl Card {
             match api.call::<IgnoredAny>(|| api.request(Method::DELETE, "im/v1/messages/{}", &[message])).await {
                 Err(ApiError::Refused(error)) if error.is_deleted() => return Ok(()),
                 // An admin can limit how long after sending a message may be deleted.
-                Err(ApiError::Refused(error)) if !error.is_temporary() => {
+                Err(ApiError::Refused(error)) if error.is_final() => {
                     tracing::debug!("cannot recall a Feishu card, so it is emptied: {error}");
                 }
                 outcome => return outcome.map(drop),

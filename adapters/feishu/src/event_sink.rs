@@ -3,7 +3,8 @@
 use hermes_adapter::{Disconnect, Inbox, text};
 
 use crate::{
-    api::{ADD_BOT, Api, Bot},
+    api::{Api, Bot},
+    error::ADD_BOT,
     history, inbound,
     outbound::SentMessages,
     users::UserCache,

@@ -9,7 +9,10 @@ use reqwest::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::api::{Api, ApiError, Data};
+use crate::{
+    api::{Api, Data},
+    error::ApiError,
+};
 
 pub(crate) const MAX_FILE: usize = 30_000_000;
 const MAX_PICTURE: usize = 10_000_000;

@@ -4,7 +4,10 @@ use hermes_adapter::{ChatId, Group, MAX_GROUPS, json::non_empty};
 use reqwest::Method;
 use serde_json::Value;
 
-use crate::api::{Api, ApiError, Data, Page};
+use crate::{
+    api::{Api, Data, Page},
+    error::ApiError,
+};
 
 const PAGE_SIZE: usize = 100;
 

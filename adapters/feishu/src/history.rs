@@ -9,9 +9,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    api::{Api, ApiError, Data, Page},
+    api::{Api, Data, Page},
     content::{self, FORWARD},
     content_builder::Content,
+    error::ApiError,
     mentions::Mention,
     users::UserCache,
 };

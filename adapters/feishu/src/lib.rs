@@ -8,6 +8,7 @@ mod content;
 mod content_builder;
 mod doctor;
 mod drafts;
+mod error;
 mod event_sink;
 mod files;
 mod frame;

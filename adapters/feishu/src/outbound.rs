@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Api, ApiError, Data, Page},
+    api::{Api, Data, Page},
+    error::ApiError,
     markup::{self, Rich, break_mentions},
 };
 
@@ -158,7 +159,7 @@ async fn first_message(api: &Api, thread: &ThreadId) -> Result<Option<String>, A
     let query = [("container_id_type", "thread"), ("container_id", thread.as_str()), ("page_size", "1")];
     match api.call::<Data<Page<Item>>>(|| api.request(Method::GET, "im/v1/messages", &[]).query(&query)).await {
         Ok(page) => Ok(page.data.items.into_iter().flatten().find_map(|item| item.message_id)),
-        Err(ApiError::Refused(error)) if !error.is_temporary() => {
+        Err(ApiError::Refused(error)) if error.is_final() => {
             tracing::warn!("cannot read the Feishu thread {thread}: {error}");
             Ok(None)
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::{Context, Result, bail, ensure};
-use hermes_adapter::{Vars, wording};
+use hermes_adapter::{Vars, webhook::Endpoint, wording};
 use url::Url;
 
 pub(crate) struct Settings {
@@ -32,11 +32,8 @@ pub(crate) enum Mode {
 }
 
 /// At least one of `encrypt_key` and `verification_token` is set.
-#[derive(Clone)]
 pub(crate) struct Webhook {
-    pub host: String,
-    pub port: u16,
-    pub path: String,
+    pub endpoint: Endpoint,
     pub encrypt_key: Option<String>,
     pub verification_token: Option<String>,
 }
@@ -124,13 +121,7 @@ impl Webhook {
              请按开发者后台「加密策略」页的内容设置 FEISHU_ENCRYPT_KEY 或 FEISHU_VERIFICATION_TOKEN"
             )
         );
-        Ok(Self {
-            host: vars.get("FEISHU_WEBHOOK_HOST").unwrap_or("127.0.0.1").to_owned(),
-            port: vars.parse("FEISHU_WEBHOOK_PORT", "a port number up to 65535")?.unwrap_or(8765),
-            path: format!("/{}", vars.get("FEISHU_WEBHOOK_PATH").unwrap_or("feishu/webhook").trim_matches('/')),
-            encrypt_key,
-            verification_token,
-        })
+        Ok(Self { endpoint: Endpoint::read(vars, "FEISHU", 8765, "/feishu/webhook")?, encrypt_key, verification_token })
     }
 }
 

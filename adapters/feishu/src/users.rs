@@ -17,7 +17,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use crate::api::{Api, ApiError};
+use crate::{api::Api, error::ApiError};
 
 /// A map that reaches this size is cleared.
 const MAX_PEOPLE: usize = 5000;
@@ -107,7 +107,7 @@ impl UserCache {
                 tracing::debug!("Feishu gives no names, so people go by their ids: {error}");
                 entries.paused_until = Some(Instant::now() + PAUSE_WITHOUT_SCOPE);
             }
-            Ok(Err(ApiError::Refused(error))) if !error.is_temporary() => {
+            Ok(Err(ApiError::Refused(error))) if error.is_final() => {
                 tracing::debug!("Feishu does not give the name of {person}: {error}");
                 entries.insert_name(person, None);
             }

@@ -26,7 +26,7 @@ impl Webhook {
     async fn start(secrets: &[(&str, &str)]) -> Self {
         let mut world = webhook_world(secrets).await;
         world.start().await;
-        let line = world.logs("listening for Feishu").await;
+        let line = world.logs("listening for feishu").await;
         let url = line.split(' ').find(|word| word.starts_with("http://")).unwrap().to_owned();
         Self { world, url }
     }
