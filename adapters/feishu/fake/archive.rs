@@ -24,7 +24,7 @@ pub(crate) fn routes() -> Router<Server> {
         .route("/open-apis/im/v1/files", post(|server, body| upload(server, body, "file")))
 }
 
-/// A chat's list has the bot's own messages too, as its oldest.
+/// The bot's own messages are the oldest of a chat's list, and the newest of a thread's.
 async fn list(State(server): State<Server>, Query(query): Parameters) -> Response {
     if server.feishu.tenant().lacks_group_message_scope {
         return error_response(400, 230027, "Lack of necessary permissions, ext=need scope: im:message.group_msg");
@@ -38,9 +38,18 @@ async fn list(State(server): State<Server>, Query(query): Parameters) -> Respons
         _ => incoming.thread.as_ref().is_some_and(|it| query["container_id"] == format!("omt_{it}")),
     };
     let (history, sent) = server.service.read(|state| (state.history.clone(), state.sent.clone()));
-    let ours = sent.iter().enumerate().filter(|(_, it)| query["container_id"] == format!("oc_{}", it.chat));
-    let ours = ours.map(|(index, outgoing)| own_item(&format!("om_bot{}", index + 1), &outgoing.text));
-    let mut inside: Vec<_> = ours.chain(history.iter().filter(is_inside).map(|it| item(&server, it))).collect();
+    let ours = (1..).zip(&sent).filter(|(_, it)| {
+        let thread = it.thread.as_ref().map(|thread| format!("omt_{thread}"));
+        query["container_id"] == format!("oc_{}", it.chat) || Some(&query["container_id"]) == thread.as_ref()
+    });
+    let ours = ours.map(|(number, outgoing)| {
+        let mut item = own_item(&format!("om_bot{number}"), &outgoing.text);
+        item["create_time"] = server.feishu.tenant().arrival(number).time.as_millisecond().to_string().into();
+        item
+    });
+    let theirs = history.iter().filter(is_inside).map(|it| item(&server, it));
+    let mut inside: Vec<_> =
+        if query["container_id_type"] == "chat" { ours.chain(theirs).collect() } else { theirs.chain(ours).collect() };
     if query.get("sort_type").is_some_and(|order| order == "ByCreateTimeDesc") {
         inside.reverse();
     }

@@ -5,9 +5,12 @@
 
 mod archive;
 mod cardkit;
+mod comments;
+mod menu;
 mod registration;
 mod server;
 
+pub use comments::{DOCUMENT, PASSAGE};
 pub use server::{Feishu, Scan, Tenant};
 
 use std::sync::MutexGuard;
@@ -23,6 +26,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{delete, get, post},
 };
+use base64::{Engine, prelude::BASE64_STANDARD};
 use prost::Message as _;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -41,6 +45,9 @@ impl Feishu {
 
     /// The event that tells of `incoming`, in whose text `@member` is a mention.
     pub fn event(&self, incoming: &IncomingMessage) -> Value {
+        if incoming.group == Some(DOCUMENT) {
+            return comments::notice(incoming);
+        }
         let (user, chat) = (incoming.user, self.chat_id(incoming.chat()));
         let mut ids = json!({ "open_id": self.user_id(user), "union_id": format!("on_{user}") });
         if let Some(outgoing) = &incoming.press {
@@ -56,6 +63,20 @@ impl Feishu {
                 "header": { "event_type": "card.action.trigger", "event_id": format!("press{}", incoming.number) },
                 "event": { "operator": ids, "action": action, "context": { "open_chat_id": self.chat_id(&outgoing.chat) } },
             });
+        }
+        if let Some(number) = incoming.reacts_to {
+            let emojis = [("👍", "THUMBSUP"), ("👎", "ThumbsDown"), ("✅", "CheckMark"), ("❌", "CrossMark")];
+            let emoji = emojis.iter().find(|(emoji, _)| *emoji == incoming.text).map_or("SMILE", |(_, name)| name);
+            let kind =
+                format!("im.message.reaction.{}_v1", if incoming.change.is_some() { "deleted" } else { "created" });
+            let event = json!({
+                "message_id": format!("om_bot{number}"),
+                "reaction_type": { "emoji_type": emoji },
+                "operator_type": if user == "robot" { "app" } else { "user" },
+                "user_id": ids,
+            });
+            let header = json!({ "event_type": kind, "event_id": format!("reaction{}", incoming.number) });
+            return json!({ "schema": "2.0", "header": header, "event": event });
         }
         if let Some(Change::Delete(number)) = incoming.change {
             return json!({
@@ -138,12 +159,14 @@ impl Fake for Feishu {
             .route("/open-apis/contact/v3/users/{id}", get(person))
             .route("/open-apis/im/v1/chats", get(groups))
             .route("/open-apis/im/v1/messages", post(create))
-            .route("/open-apis/im/v1/messages/{id}", delete(recall))
+            .route("/open-apis/im/v1/messages/{id}", delete(recall).patch(replace_card))
             .route("/open-apis/im/v1/messages/{id}/reply", post(reply))
             .route("/open-apis/im/v1/messages/{id}/reactions", post(react))
             .route("/open-apis/im/v1/messages/{id}/reactions/typing", delete(unreact))
             .merge(archive::routes())
             .merge(cardkit::routes())
+            .merge(comments::routes())
+            .merge(menu::routes())
             .route_layer(middleware::from_fn_with_state(server.clone(), authorize))
             .route("/open-apis/auth/v3/tenant_access_token/internal", post(token))
             .merge(registration::routes())
@@ -166,7 +189,7 @@ impl Fake for Feishu {
     }
 
     fn chat_id(&self, chat: &str) -> String {
-        format!("oc_{chat}")
+        if chat == DOCUMENT { "doc_docx_Plan".into() } else { format!("oc_{chat}") }
     }
 
     #[rustfmt::skip]
@@ -175,7 +198,7 @@ impl Fake for Feishu {
         &[
             People, Groups, Connection, WebSocket, Acknowledgements, Names, Quotes, FilesIn, FilesOut, Drafts, Threads,
             Buttons, Unmentioned, Backlog, Redelivers, SendKeys, Bots, Mentions, RefusesMarkup, TypingIndicator,
-            Deletions, ThreadHistory, GroupNames, GroupList, ResumableDrafts,
+            Deletions, ThreadHistory, GroupNames, GroupList, ResumableDrafts, RemovableButtons, Reactions, ReadBack,
         ]
     }
 }
@@ -200,7 +223,7 @@ impl Server {
             Ok(outgoing) => OutgoingMessage { chat: chat.to_owned(), thread, ..outgoing },
             Err(rejection) => return *rejection,
         };
-        match self.service.receive(outgoing) {
+        match self.receive(outgoing) {
             Ok(number) => {
                 if let Some(card) = card {
                     self.feishu.tenant().cards[card].outgoing = Some(number);
@@ -286,10 +309,20 @@ impl Server {
 
     /// The last part comes first.
     fn parts(&self, incoming: &IncomingMessage) -> Vec<Frame> {
-        let payload = self.feishu.event(incoming).to_string().into_bytes();
+        let mut event = self.feishu.event(incoming);
+        if let Some(pressed) = incoming.press.as_ref().filter(|pressed| pressed.key.is_some()) {
+            let index = self.service.read(|state| state.sent.iter().position(|sent| sent.key == pressed.key));
+            event["event"]["context"]["open_message_id"] = json!(index.map(|index| format!("om_bot{}", index + 1)));
+        }
+        let payload = event.to_string().into_bytes();
         let (id, sum) = (incoming.number.to_string(), payload.len().div_ceil(PART_BYTES).to_string());
         let part = |(seq, bytes): (usize, &[u8])| {
-            Frame::new(1, &[("type", "event"), ("message_id", &id), ("sum", &sum), ("seq", &seq.to_string())], bytes)
+            let seq = seq.to_string();
+            Frame::new(
+                1,
+                &[("type", "event"), ("message_id", &id), ("trace_id", &id), ("sum", &sum), ("seq", &seq)],
+                bytes,
+            )
         };
         payload.chunks(PART_BYTES).enumerate().rev().map(part).collect()
     }
@@ -298,12 +331,18 @@ impl Server {
         let frame = Frame::decode(bytes).unwrap_or_default();
         let header = |key: &str| frame.headers.iter().find(|header| header.key == key).map(|it| it.value.as_str());
         let is_whole = frame.seq_id.is_some() && frame.log_id.is_some() && frame.service == Some(SERVICE_ID);
-        let is_success = serde_json::from_slice::<Value>(&frame.payload).is_ok_and(|answer| answer["code"] == 200);
+        let answer: Value = serde_json::from_slice(&frame.payload).unwrap_or_default();
         match (frame.method, header("type"), header("message_id")) {
             (Some(0), Some("ping"), _) if is_whole => return vec![Frame::new(0, &[("type", "pong")], b"")],
-            (Some(1), _, Some(id)) if is_whole && is_success => {
+            (Some(1), _, Some(id)) if is_whole && answer["code"] == 200 => {
+                if let Some(data) = answer["data"].as_str() {
+                    let response: Value = serde_json::from_slice(&BASE64_STANDARD.decode(data).unwrap()).unwrap();
+                    self.feishu.tenant().toasts.push(response["toast"].clone());
+                }
                 self.service.acknowledge(id.parse().expect("the id of a frame that was sent"))
             }
+            // The event stays unacknowledged, and comes again on the next connection.
+            (Some(1), _, Some(_)) if is_whole && answer["code"] == 500 => {}
             _ => self.service.violation(format!("neither a ping nor an acknowledgement: {frame:?}")),
         }
         Vec::new()
@@ -363,6 +402,9 @@ async fn scopes(State(server): State<Server>) -> Response {
     let granted = ["im:message", "im:message.p2p_msg:readonly", "im:message.group_at_msg:readonly", "im:resource"];
     let granted = granted.into_iter().chain(["contact:contact.base:readonly", "contact:user.base:readonly"]);
     let granted = granted.chain((!server.feishu.tenant().lacks_chat_scope).then_some("im:chat:read"));
+    let menu = ["application:app_slash_command:read", "application:app_slash_command:write"];
+    let granted = granted.chain((!server.feishu.tenant().lacks_menu_scope).then_some(menu).into_iter().flatten());
+    let granted = granted.chain(["docs:document.comment:read", "docs:document.comment:create"]);
     let cards = ("cardkit:card:write", if server.feishu.tenant().lacks_card_scope { 2 } else { 1 });
     let scope = |(name, status)| json!({ "scope_name": name, "grant_status": status, "scope_type": "tenant" });
     succeed(json!({ "scopes": granted.map(|name| (name, 1)).chain([cards]).map(scope).collect::<Value>() }))
@@ -372,7 +414,8 @@ async fn application(State(server): State<Server>, Query(query): Parameters) -> 
     if !query.contains_key("lang") {
         return server.violation(99992402, "an app is described only in a language");
     }
-    let mut events = vec!["im.message.recalled_v1"];
+    let mut events = vec!["im.message.recalled_v1", "drive.notice.comment_add_v1"];
+    events.extend(["im.message.reaction.created_v1", "im.message.reaction.deleted_v1"]);
     events.extend((!server.feishu.tenant().lacks_message_event).then_some("im.message.receive_v1"));
     let callback = json!({ "subscribed_callbacks": ["card.action.trigger"] });
     succeed(json!({ "app": { "event": { "subscribed_events": events }, "callback": callback } }))
@@ -416,7 +459,8 @@ async fn endpoint(State(server): State<Server>, Json(body): Json<Value>) -> Resp
     if server.feishu.tenant().app_is_on_lark {
         return error_response(200, 1000040351, "Incorrect domain name");
     }
-    let url = format!("{}/ws?service_id={SERVICE_ID}&ticket=secret-ticket", server.origin.replace("http", "ws"));
+    let url =
+        format!("{}/ws?device_id=1&service_id={SERVICE_ID}&ticket=secret-ticket", server.origin.replace("http", "ws"));
     succeed(json!({ "URL": url, "ClientConfig": { "PingInterval": 120 } }))
 }
 
@@ -454,6 +498,25 @@ async fn recall(State(server): State<Server>, Path(id): Path<String>) -> Respons
         return server.violation(230026, "a recall of another's message");
     };
     server.service.delete(number.parse().expect("the number of a message"));
+    succeed(json!({}))
+}
+
+async fn replace_card(State(server): State<Server>, Path(id): Path<String>, Json(body): Json<Value>) -> Response {
+    let Some(number) = id.strip_prefix("om_bot").and_then(|number| number.parse::<usize>().ok()) else {
+        return server.violation(230001, "a change to another's message");
+    };
+    let before = server.service.read(|state| state.sent[number - 1].raw.clone());
+    if before["msg_type"] != "interactive" {
+        return error_response(400, 230001, "This message is NOT a card");
+    }
+    if [&before, &body].iter().any(|request| content(request)["config"]["update_multi"] != true) {
+        return server.violation(230099, "a change to a card that is not shared");
+    }
+    match server.render(json!({ "msg_type": "interactive", "content": body["content"] })) {
+        Ok(card) if card.buttons.is_empty() => server.service.remove_buttons(number, Some(card.text)),
+        Ok(_) => return server.violation(230099, "a card that was to lose its buttons has some"),
+        Err(rejection) => return *rejection,
+    }
     succeed(json!({}))
 }
 

@@ -1,7 +1,7 @@
 //! The state and the responses that all of the fake Feishu's routes share.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::{Arc, Mutex},
 };
 
@@ -13,7 +13,7 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use hermes_test_world::service::{Fault, File, IncomingMessage, Service, broken_response};
+use hermes_test_world::service::{Fault, File, IncomingMessage, OutgoingMessage, Service, broken_response};
 
 pub(crate) const APP_ID: &str = "cli_demo";
 pub(crate) const APP_SECRET: &str = "feishu-app-secret";
@@ -65,6 +65,31 @@ pub struct Tenant {
     pub polls: u32,
     pub(crate) is_owner_asked_for: bool,
     pub(crate) has_sent_to_lark: bool,
+    /// What the bot's acknowledgements of presses have asked to show.
+    pub toasts: Vec<Value>,
+    /// The app's slash commands, with their descriptions.
+    pub menu: BTreeMap<String, String>,
+    /// The calls about them, such as `list`, `create new` and `describe new`.
+    pub menu_calls: Vec<String>,
+    pub lacks_menu_scope: bool,
+    /// No comment can be read yet, as just after it was written.
+    pub hides_comments: bool,
+    /// One for each of the bot's messages, in order.
+    pub(crate) arrivals: Vec<Arrival>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Arrival {
+    pub time: jiff::Timestamp,
+    /// The number of the last incoming message before it.
+    pub after: u64,
+}
+
+impl Tenant {
+    /// When the bot's message of this number came. One that a test has put there comes last.
+    pub(crate) fn arrival(&self, number: usize) -> Arrival {
+        self.arrivals.get(number - 1).copied().unwrap_or(Arrival { time: jiff::Timestamp::now(), after: u64::MAX })
+    }
 }
 
 /// What the owner does with the QR code that makes the app.
@@ -83,6 +108,17 @@ pub(crate) struct Server {
     pub feishu: Feishu,
     pub service: Service,
     pub origin: String,
+}
+
+impl Server {
+    /// Like [`Service::receive`], and notes when the message came.
+    pub(crate) fn receive(&self, outgoing: OutgoingMessage) -> Result<usize, Fault> {
+        let after = self.service.read(|state| state.history.len() as u64);
+        let arrival = Arrival { time: jiff::Timestamp::now(), after };
+        let outcome = self.service.receive(outgoing);
+        self.service.read(|state| self.feishu.tenant().arrivals.resize(state.sent.len(), arrival));
+        outcome
+    }
 }
 
 pub(crate) type Parameters = Query<HashMap<String, String>>;

@@ -1,20 +1,30 @@
 //! Feishu's capabilities, and its implementation of [`Adapter`].
 
-use std::{convert::Infallible, time::Duration};
+use std::{
+    convert::Infallible,
+    time::{Duration, SystemTime},
+};
 
+use anyhow::anyhow;
 use hermes_adapter::{
     Adapter, AdapterContext, Address, Attachment, Capabilities, Disconnect, DraftId, Drafts, Excerpt, Finding, Group,
-    Inbox, Markdown, MessageId, Outgoing, Pace, PastMessage, SendError, Stage, TypingState, Upload, UserId,
-    async_trait, net::Net,
+    Inbox, Markdown, MessageId, Outgoing, Pace, PastMessage, ReadBack, SendError, Stage, TypingState, Upload, UserId,
+    async_trait, both, net::Net,
 };
+use tokio::sync::Notify;
 
 use crate::{
     api::Api,
+    buttons, comment_outbound,
+    comments::Comments,
     connection, doctor,
     drafts::Card,
     event_sink::EventSink,
     files, groups, history, markup,
+    menu::Menu,
     outbound::{self, Reactions, SentMessages},
+    places::Document,
+    read_back,
     settings::{Mode, Settings},
     users::UserCache,
     webhook,
@@ -34,6 +44,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     buttons: true,
     mentions: true,
     reads_history: true,
+    reactions: true,
     // A card animates its text between edits, and each edit spends one of a free tenant's monthly API calls.
     drafts: Some(Drafts { interval: Duration::from_secs(3), are_metered: false, key_lifetime: Some(KEY_LIFETIME) }),
     max_upload: files::MAX_FILE,
@@ -48,6 +59,7 @@ struct Feishu {
     reactions: Option<Reactions>,
     sent: SentMessages,
     users: UserCache,
+    menu: Menu,
 }
 
 pub(crate) fn open(context: &AdapterContext<'_>) -> anyhow::Result<Box<dyn Adapter>> {
@@ -59,6 +71,7 @@ pub(crate) fn open(context: &AdapterContext<'_>) -> anyhow::Result<Box<dyn Adapt
         reactions: if reactions { Some(Reactions::default()) } else { None },
         sent: SentMessages::default(),
         users: UserCache::new(),
+        menu: Menu::new(context.menu),
     }))
 }
 
@@ -86,15 +99,21 @@ impl Adapter for Feishu {
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
-        let sink = EventSink { api: &self.api, sent: &self.sent, users: &self.users, inbox };
+        let sink = EventSink { api: &self.api, sent: &self.sent, users: &self.users, inbox, connected: Notify::new() };
         let listen = async {
             match &self.mode {
                 Mode::LongConnection => connection::run(&self.net, &sink).await,
                 Mode::Webhook(webhook) => webhook::run(webhook, &sink).await,
             }
         };
+        let register_menu = async {
+            sink.connected.notified().await;
+            self.menu.register(&self.api).await;
+            std::future::pending().await
+        };
         tokio::select! {
             ended = listen => ended,
+            never = register_menu => Ok(never),
             never = self.users.look_up_queued(&self.api) => Ok(never),
         }
     }
@@ -104,17 +123,32 @@ impl Adapter for Feishu {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
-        self.sent.add(outbound::send(&self.api, message).await?);
-        Ok(None)
+        if let Some(document) = Document::of(&message.to.place.chat) {
+            comment_outbound::send(&Comments { api: &self.api, document }, &self.sent, message).await?;
+            return Ok(None);
+        }
+        let id = outbound::send(&self.api, message).await?;
+        self.sent.add(id.clone());
+        Ok(id.map(MessageId::new))
+    }
+
+    async fn read_back(&self, message: &Outgoing, since: SystemTime) -> anyhow::Result<ReadBack> {
+        Ok(read_back::look_for(&self.api, &self.users, message, since).await?)
+    }
+
+    async fn remove_buttons(&self, id: &MessageId, message: &Outgoing) -> Result<(), SendError> {
+        Ok(buttons::remove(&self.api, id, message).await?)
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
+        require_chat(&message.to)?;
         let (kind, content) = files::upload(&self.api, file).await?;
         self.sent.add(outbound::deliver(&self.api, message, kind, &content).await?);
         Ok(())
     }
 
     async fn open_draft(&self, message: &Outgoing) -> Result<DraftId, SendError> {
+        require_chat(&message.to)?;
         let card = Card::open(&self.api, message).await?;
         self.sent.add(card.message.clone());
         Ok(DraftId::of(&card))
@@ -122,6 +156,10 @@ impl Adapter for Feishu {
 
     async fn edit_draft(&self, draft: &DraftId, message: &Outgoing, stage: Stage) -> Result<(), SendError> {
         Ok(Card::try_from(draft)?.edit(&self.api, message, stage).await?)
+    }
+
+    fn message_of_draft(&self, draft: &DraftId) -> Option<MessageId> {
+        Card::try_from(draft).ok()?.message.map(MessageId::new)
     }
 
     async fn delete_draft(&self, _: &Address, draft: &DraftId) -> Result<(), SendError> {
@@ -151,6 +189,10 @@ impl Adapter for Feishu {
         before: Option<&MessageId>,
         limit: usize,
     ) -> anyhow::Result<Vec<PastMessage>> {
+        // A comment's event quotes the replies before it.
+        if Document::of(&address.place.chat).is_some() {
+            return Ok(Vec::new());
+        }
         Ok(history::read(&self.api, &self.users, address, before, limit).await?)
     }
 
@@ -161,4 +203,15 @@ impl Adapter for Feishu {
             TypingState::Off => Ok(reactions.remove(&self.api, message).await?),
         }
     }
+}
+
+/// The core then sends the answer whole in place of a draft, and tells people of a file that did not come.
+fn require_chat(to: &Address) -> Result<(), SendError> {
+    if Document::of(&to.place.chat).is_none() {
+        return Ok(());
+    }
+    Err(SendError::Rejected(anyhow!(both(
+        "a comment on a document holds only finished text; ask in a chat",
+        "文档评论里只能发送完整的文字；请到聊天里提问"
+    ))))
 }

@@ -8,17 +8,19 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use hermes_adapter::{
     Disconnect,
     net::{Incoming, Net, Socket, SocketError},
     wording,
 };
 use prost::Message;
+use serde_json::json;
 use url::Url;
 
 use crate::{
     api::{Api, ClientConfig},
-    event_sink::EventSink,
+    event_sink::{EventSink, Receipt},
     frame::{Frame, PartialEvents},
 };
 
@@ -40,9 +42,16 @@ pub(crate) async fn run(net: &Net, sink: &EventSink<'_>) -> Result<Infallible, D
         let events = connection.next_events().await?;
         let start = Instant::now();
         let payloads: Vec<_> = events.iter().map(|event| event.payload.as_slice()).collect();
-        sink.store_events(&payloads).await?;
-        for event in events {
-            connection.send(event.into_acknowledgement(start.elapsed())).await?;
+        let receipts = sink.store_events(&payloads).await?;
+        for (event, receipt) in events.into_iter().zip(receipts) {
+            let body = match receipt {
+                Receipt::Taken(None) => json!({ "code": 200 }),
+                Receipt::Taken(Some(response)) => {
+                    json!({ "code": 200, "data": BASE64_STANDARD.encode(response.to_string()) })
+                }
+                Receipt::NotTaken => json!({ "code": 500 }),
+            };
+            connection.send(event.into_acknowledgement(&body, start.elapsed())).await?;
         }
     }
 }

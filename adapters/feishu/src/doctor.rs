@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::{
     api::{Api, Data},
     error::ADD_SCOPE,
+    permissions::PRESS_CALLBACK,
     settings::Mode,
 };
 
@@ -21,7 +22,7 @@ const REQUIRED: [ScopeRequirement; 2] = [
     (&["im:message.p2p_msg:readonly", "im:message.p2p_msg"], "hear direct messages"),
     (&["im:message:send_as_bot", "im:message", "im:message:send"], "answer"),
 ];
-const OPTIONAL: [ScopeRequirement; 8] = [
+const OPTIONAL: [ScopeRequirement; 11] = [
     (
         &["im:message.group_at_msg:readonly", "im:message.group_at_msg", "im:message.group_msg"],
         "hear mentions in groups",
@@ -49,12 +50,24 @@ const OPTIONAL: [ScopeRequirement; 8] = [
         ],
         "tell people's names",
     ),
+    (&["im:message.reactions:read", "im:message:readonly", "im:message"], "hear thumbs on its answers"),
+    (&["application:app_slash_command:read"], "see its menu of commands"),
+    (&["application:app_slash_command:write"], "offer its commands in a menu"),
 ];
-/// Admins are wary of granting this scope, so its absence is mentioned but is not a warning.
-const GROUP_HISTORY: ScopeRequirement = (
-    &["im:message.group_msg", "im:message.group_msg:readonly"],
-    "read a group or a thread back, and may be refused a message that is quoted in a group",
-);
+/// Admins are wary of granting these scopes, so their absence is mentioned but is not a warning.
+const SENSITIVE: [ScopeRequirement; 3] = [
+    (
+        &["im:message.group_msg", "im:message.group_msg:readonly"],
+        "read a group or a thread back, and may be refused a message that is quoted in a group",
+    ),
+    READ_COMMENTS,
+    (
+        &["docs:document.comment:create", "docs:document.comment:write_only", "drive:drive"],
+        "answer comments on documents",
+    ),
+];
+const READ_COMMENTS: ScopeRequirement =
+    (&["docs:document.comment:read", "drive:drive:readonly", "drive:drive"], "read comments on documents");
 const REACTIONS: ScopeRequirement = (&["im:message.reactions:write_only", "im:message"], "show that it is working");
 
 #[derive(Deserialize)]
@@ -107,11 +120,12 @@ pub(crate) async fn diagnose(api: &Api, mode: &Mode, uses_reactions: bool) -> Re
     let mut findings = Vec::new();
     findings.extend(REQUIRED.iter().filter_map(missing).map(|text| Finding::failure(text, add_scope)));
     findings.extend(optional.iter().filter_map(missing).map(|text| Finding::warning(text, add_scope)));
-    findings.extend(check_subscriptions(api, mode).await);
+    let may_read_comments = missing(&READ_COMMENTS).is_none();
+    findings.extend(check_subscriptions(api, mode, may_read_comments).await);
     if findings.is_empty() {
         findings.push(Finding::ok(both("the bot is published, and has its scopes", "机器人已发布，权限齐全")));
     }
-    findings.extend(missing(&GROUP_HISTORY).map(Finding::ok));
+    findings.extend(SENSITIVE.iter().filter_map(missing).map(Finding::ok));
     Ok(findings)
 }
 
@@ -130,23 +144,36 @@ fn purpose_in_chinese(scope: &str) -> Option<&'static str> {
         "contact:user.base:readonly" => "知道成员的姓名",
         "im:message.group_msg" => "回看话题，也可能读不到群里被引用的消息",
         "im:message.reactions:write_only" => "显示它正在处理",
+        "im:message.reactions:read" => "得知回答被点赞或点踩",
+        "application:app_slash_command:read" => "查看它的命令菜单",
+        "application:app_slash_command:write" => "提供命令菜单",
+        "docs:document.comment:read" => "读取文档评论",
+        "docs:document.comment:create" => "回复文档评论",
         _ => return None,
     })
 }
 
 /// Feishu lists subscriptions only to an app that has the scope to inspect itself. Any other app gets no finding.
-async fn check_subscriptions(api: &Api, mode: &Mode) -> Vec<Finding> {
+async fn check_subscriptions(api: &Api, mode: &Mode, may_read_comments: bool) -> Vec<Finding> {
     let request =
         || api.request(Method::GET, "application/v6/applications/{}", &[api.app_id()]).query(&[("lang", "en_us")]);
     let Ok(response) = api.call::<Value>(request).await else { return Vec::new() };
     let events = &response["data"]["app"]["event"];
     let callbacks = &response["data"]["app"]["callback"];
     let mut findings = Vec::new();
-    for (subscribed, name, purpose) in [
+    let comments = (&events["subscribed_events"], "drive.notice.comment_add_v1", both("hear comments", "收到文档评论"));
+    let needed = [
         (&events["subscribed_events"], "im.message.receive_v1", both("hear messages", "收到消息")),
         (&events["subscribed_events"], "im.message.recalled_v1", both("hear of recalls", "得知消息被撤回")),
-        (&callbacks["subscribed_callbacks"], "card.action.trigger", both("hear its buttons", "收到按钮点击")),
-    ] {
+        (&events["subscribed_events"], "im.message.reaction.created_v1", both("hear thumbs", "得知点赞或点踩")),
+        (
+            &events["subscribed_events"],
+            "im.message.reaction.deleted_v1",
+            both("hear of a thumb taken back", "得知点赞或点踩被取消"),
+        ),
+        (&callbacks["subscribed_callbacks"], PRESS_CALLBACK, both("hear its buttons", "收到按钮点击")),
+    ];
+    for (subscribed, name, purpose) in needed.into_iter().chain(may_read_comments.then_some(comments)) {
         if subscribed.as_array().is_some_and(|names| !names.iter().any(|it| it == name)) {
             let remedy = both(
                 "add it under Events & Callbacks in the developer console and publish a version",
@@ -180,7 +207,7 @@ mod tests {
 
     #[test]
     fn what_each_scope_is_for_can_be_told_in_chinese() {
-        for (names, _) in REQUIRED.iter().chain(&OPTIONAL).chain([&GROUP_HISTORY, &REACTIONS]) {
+        for (names, _) in REQUIRED.iter().chain(&OPTIONAL).chain(&SENSITIVE).chain([&REACTIONS]) {
             assert!(purpose_in_chinese(names[0]).is_some(), "{}", names[0]);
         }
     }

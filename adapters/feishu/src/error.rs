@@ -55,6 +55,11 @@ impl ErrorResponse {
         self.is_deleted() || matches!(self.code, Some(230050 | 230054 | 230071 | 230072 | 230111))
     }
 
+    /// Whether the comment takes no reply or is gone, though its document may still take a new comment.
+    pub(crate) fn rules_out_comment_reply(&self) -> bool {
+        matches!(self.code, Some(1069302 | 1069307))
+    }
+
     pub(crate) fn lacks_scope(&self) -> bool {
         self.code == Some(99991672)
     }
@@ -126,6 +131,7 @@ impl ErrorResponse {
             232009 => "the group was dissolved; choose another chat",
             234006 => "send a file of at most 30 MB",
             300317 => "this machine's clock was set back while the card was open",
+            1069303 => "share the document with the bot, and allow it to comment",
             99991403 => "the tenant has used up this month's API calls",
             99991662 => "enable the app in the admin console",
             99991672 => ADD_SCOPE,

@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use prost::Message;
+use serde_json::Value;
 
 const CONTROL: i32 = 0;
 
@@ -58,8 +59,8 @@ impl Frame {
     }
 
     /// Feishu routes an acknowledgement by the fields and headers of the event's own frame.
-    pub(crate) fn into_acknowledgement(self, took: Duration) -> Self {
-        Self { payload: br#"{"code":200}"#.to_vec(), ..self }.with_header("biz_rt", took.as_millis())
+    pub(crate) fn into_acknowledgement(self, body: &Value, took: Duration) -> Self {
+        Self { payload: body.to_string().into_bytes(), ..self }.with_header("biz_rt", took.as_millis())
     }
 
     pub(crate) fn with_header(mut self, key: &str, value: impl ToString) -> Self {

@@ -10,7 +10,7 @@ use prost::Message;
 
 use crate::{
     frame::{Frame, PartialEvents},
-    inbound::Reader,
+    inbound::{Inbound, Reader},
     markup::{Rich, break_mentions, post_rows},
     outbound::SentMessages,
 };
@@ -18,7 +18,7 @@ use crate::{
 pub const PARSERS: Parsers = Parsers { targets: &[("feishu", event), ("feishu-frames", frames)], print };
 
 fn event(payload: &[u8]) {
-    if let Ok(Some(event)) = (Reader { bot: "ou_bot", sent: &SentMessages::default() }).read(payload) {
+    if let Ok(Some(Inbound::Event(event))) = (Reader { bot: "ou_bot", sent: &SentMessages::default() }).read(payload) {
         assert_is_storable(&event);
     }
 }
@@ -28,7 +28,7 @@ fn frames(data: &[u8]) {
     let (mut parts, now) = (PartialEvents::default(), Instant::now());
     for frame in data.split(|byte| *byte == b'|').filter_map(|bytes| Frame::decode(bytes).ok()) {
         if let Ok(Some(whole)) = parts.join(frame, now) {
-            let acknowledgement = whole.into_acknowledgement(Duration::ZERO);
+            let acknowledgement = whole.into_acknowledgement(&serde_json::Value::Null, Duration::ZERO);
             assert_eq!(Frame::decode(&*acknowledgement.encode_to_vec()), Ok(acknowledgement));
         }
     }

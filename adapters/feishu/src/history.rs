@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use futures_util::future::join_all;
-use hermes_adapter::{Address, ChatKind, Event, Excerpt, MessageId, PastMessage, Quote, UserId};
+use hermes_adapter::{Address, ChatKind, Event, Excerpt, MessageId, PastMessage, Place, Quote, UserId};
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::Value;
@@ -35,9 +35,7 @@ pub(crate) async fn recognize_reply_to_bot(api: &Api, event: &mut Event) {
     if event.addressed || event.chat_kind == ChatKind::Direct || *quoted == event.id {
         return;
     }
-    let is_ours = |item: &Item| {
-        item.message_id == *quoted && item.sender.as_ref().and_then(|by| by.id.as_deref()) == Some(api.app_id())
-    };
+    let is_ours = |item: &Item| item.message_id == *quoted && item.is_by(api.app_id());
     let cause = match tokio::time::timeout(AUTHOR_TIMEOUT, get(api, quoted.as_str())).await {
         Ok(Ok(items)) => {
             event.addressed = items.iter().any(is_ours);
@@ -63,10 +61,7 @@ pub(crate) async fn read(
     before: Option<&MessageId>,
     limit: usize,
 ) -> Result<Vec<PastMessage>, ApiError> {
-    let mut items = match &address.place.thread {
-        Some(thread) => newest_first(api, "thread", thread.as_str(), before, limit).await?,
-        None => newest_first(api, "chat", address.place.chat.as_str(), before, limit).await?,
-    };
+    let mut items = newest_first(api, &address.place, before, |items| items.len() >= limit).await?.0;
     let mut start = None;
     if let (Some(_), Some(root)) = (&address.place.thread, &address.handle) {
         start = match items.iter().position(|item| item.message_id.as_str() == root) {
@@ -80,14 +75,31 @@ pub(crate) async fn read(
     past_messages(api, users, start.into_iter().chain(items.into_iter().rev()).take(limit)).await
 }
 
-/// Fetches pages of a chat or a thread until it has `wanted` messages from before `before`, or no more can be had.
+/// The bot's own messages in a chat or a thread from `start` on. Returns `None` if there are too many to read them all.
+pub(crate) async fn own_since(
+    api: &Api,
+    users: &UserCache,
+    place: &Place,
+    start: SystemTime,
+) -> Result<Option<Vec<PastMessage>>, ApiError> {
+    let is_earlier = |item: &Item| item.sent_at().is_some_and(|time| time < start);
+    let (items, is_enough) = newest_first(api, place, None, |items| items.last().is_some_and(is_earlier)).await?;
+    if !is_enough {
+        return Ok(None);
+    }
+    let own = items.into_iter().filter(|item| item.is_by(api.app_id()) && !is_earlier(item));
+    past_messages(api, users, own).await.map(Some)
+}
+
+/// Fetches pages of a chat or a thread, for its messages from before `before`. Also tells whether those are enough or
+/// all that there are, which they may not be after [`MAX_PAGES`].
 async fn newest_first(
     api: &Api,
-    kind: &str,
-    container: &str,
+    place: &Place,
     before: Option<&MessageId>,
-    wanted: usize,
-) -> Result<Vec<Item>, ApiError> {
+    is_enough: impl Fn(&[Item]) -> bool,
+) -> Result<(Vec<Item>, bool), ApiError> {
+    let (kind, container) = place.thread.as_ref().map_or(("chat", place.chat.as_str()), |id| ("thread", id.as_str()));
     let mut items: Vec<Item> = Vec::new();
     let mut token: Option<String> = None;
     for _ in 0..MAX_PAGES {
@@ -107,11 +119,11 @@ async fn newest_first(
             items.drain(..=position);
         }
         items.retain(Item::is_shown);
-        if token.is_none() || items.len() >= wanted {
-            break;
+        if token.is_none() || is_enough(&items) {
+            return Ok((items, true));
         }
     }
-    Ok(items)
+    Ok((items, false))
 }
 
 /// Fetches one message and those that it forwards. The result is empty if the message was deleted.
@@ -169,10 +181,17 @@ impl Item {
         self.deleted != Some(true) && self.msg_type != "system"
     }
 
+    fn is_by(&self, author: &str) -> bool {
+        self.sender.as_ref().and_then(|sender| sender.id.as_deref()) == Some(author)
+    }
+
+    fn sent_at(&self) -> Option<SystemTime> {
+        SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(self.create_time.as_str()?.parse().ok()?))
+    }
+
     async fn into_past_message(self, api: &Api, users: &UserCache, bot: &str) -> PastMessage {
-        let since_epoch = self.create_time.as_str().and_then(|millis| millis.parse().ok()).map(Duration::from_millis);
-        let sent_at = since_epoch.and_then(|time| SystemTime::UNIX_EPOCH.checked_add(time));
-        PastMessage { id: self.message_id.clone(), sent_at, excerpt: self.into_excerpt(api, users, bot).await }
+        let (id, sent_at) = (self.message_id.clone(), self.sent_at());
+        PastMessage { id, sent_at, excerpt: self.into_excerpt(api, users, bot).await }
     }
 
     async fn into_excerpt(self, api: &Api, users: &UserCache, bot: &str) -> Excerpt {

@@ -8,10 +8,14 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, value::RawValue};
 
 use crate::{
-    content,
-    mentions::Mention,
-    outbound::{ButtonValue, SentMessages},
+    buttons::ButtonValue, comment_inbound::Notice, content, mentions::Mention, outbound::SentMessages, places::Document,
 };
+
+pub(crate) enum Inbound {
+    Event(Box<Event>),
+    /// It becomes an event once its words are fetched.
+    Comment(Notice),
+}
 
 pub(crate) struct Reader<'a> {
     /// The bot's `open_id`.
@@ -21,20 +25,47 @@ pub(crate) struct Reader<'a> {
 
 impl Reader<'_> {
     /// Returns `None` for a well-formed event that the bot has no use for.
-    pub(crate) fn read(&self, payload: &[u8]) -> Result<Option<Event>> {
+    pub(crate) fn read(&self, payload: &[u8]) -> Result<Option<Inbound>> {
         let Envelope { header, event } = serde_json::from_slice(payload).context("it is not in schema 2.0")?;
-        match header.event_type.as_str() {
-            "im.message.receive_v1" => self.message(serde_json::from_str(event.get())?),
+        let (id, json) = (header.event_id, event.get());
+        let event = match header.event_type.as_str() {
+            "im.message.receive_v1" => self.message(serde_json::from_str(json)?)?,
             "im.message.recalled_v1" => {
-                let DeletionEvent { message_id, chat_id } = serde_json::from_str(event.get())?;
-                Ok(Some(Event::deleted(message_id, chat_id)))
+                let DeletionEvent { message_id, chat_id } = serde_json::from_str(json)?;
+                Some(Event::deleted(message_id, chat_id))
             }
-            "card.action.trigger" => press(header.event_id, serde_json::from_str(event.get())?).map(Some),
+            "im.message.reaction.created_v1" => reaction(id, serde_json::from_str(json)?, true)?,
+            "im.message.reaction.deleted_v1" => reaction(id, serde_json::from_str(json)?, false)?,
+            "card.action.trigger" => Some(press(id, serde_json::from_str(json)?)?),
+            "drive.notice.comment_add_v1" => {
+                return Ok(self.comment(serde_json::from_str(json)?)?.map(Inbound::Comment));
+            }
             other => {
                 tracing::debug!("skipped a Feishu event of the type {}", text::preview(other, 80));
-                Ok(None)
+                None
             }
+        };
+        Ok(event.map(|event| Inbound::Event(Box::new(event))))
+    }
+
+    /// An app is also told of the bot's own comments, and can be subscribed to a person's notices.
+    fn comment(
+        &self,
+        CommentEvent { notice_meta: meta, comment_id, reply_id, is_mentioned }: CommentEvent,
+    ) -> Result<Option<Notice>> {
+        let is_for_another = meta.to_user_id.and_then(|ids| ids.open_id).is_some_and(|id| id != self.bot);
+        let sender = meta.from_user_id.into_sender()?;
+        if is_for_another || sender.id.as_str() == self.bot {
+            return Ok(None);
         }
+        let is_bot = meta.from_user_type.is_some_and(|kind| ["bot", "app"].contains(&kind.to_lowercase().as_str()));
+        Ok(Some(Notice {
+            document: Document { kind: &meta.file_type, token: &meta.file_token }.chat(),
+            comment: comment_id,
+            reply: reply_id,
+            sender: Sender { is_bot, ..sender },
+            mentions_bot: is_mentioned == Some(true),
+        }))
     }
 
     fn message(&self, MessageEvent { sender, message }: MessageEvent) -> Result<Option<Event>> {
@@ -90,8 +121,24 @@ fn press(event_id: Option<String>, PressEvent { operator, action, context }: Pre
     Ok(Event {
         kind: EventKind::Press,
         addressed: true,
+        target: context.open_message_id.map(MessageId::new),
         ..Event::new(id, place, kind, operator.into_sender()?, command)
     })
+}
+
+/// Returns `None` for an app's reaction, such as the bot's typing indicator, and for one that is no verdict.
+fn reaction(event_id: Option<String>, reaction: ReactionEvent, is_on: bool) -> Result<Option<Event>> {
+    let emoji = match reaction.reaction_type.emoji_type.to_uppercase().as_str() {
+        "THUMBSUP" => "👍",
+        "THUMBSDOWN" => "👎",
+        "CHECKMARK" | "DONE" => "✅",
+        "CROSSMARK" => "❌",
+        _ => return Ok(None),
+    };
+    let (Some("user"), Some(ids)) = (reaction.operator_type.as_deref(), reaction.user_id) else { return Ok(None) };
+    let id = MessageId::new(event_id.context("the reaction has no event_id")?);
+    // The event names no chat, but a message's id is unique across them.
+    Ok(Some(Event::reaction(id, ChatId::new(""), ids.into_sender()?, reaction.message_id, emoji, is_on)))
 }
 
 #[derive(Deserialize)]
@@ -180,6 +227,39 @@ struct Action {
 #[derive(Deserialize)]
 struct PressContext {
     open_chat_id: ChatId,
+    #[serde(default, deserialize_with = "empty_as_none")]
+    open_message_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ReactionEvent {
+    message_id: MessageId,
+    reaction_type: Emoji,
+    operator_type: Option<String>,
+    user_id: Option<UserIds>,
+}
+
+#[derive(Deserialize)]
+struct Emoji {
+    emoji_type: String,
+}
+
+#[derive(Deserialize)]
+struct CommentEvent {
+    notice_meta: NoticeMeta,
+    comment_id: String,
+    #[serde(default, deserialize_with = "empty_as_none")]
+    reply_id: Option<String>,
+    is_mentioned: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct NoticeMeta {
+    file_type: String,
+    file_token: String,
+    from_user_id: UserIds,
+    from_user_type: Option<String>,
+    to_user_id: Option<UserIds>,
 }
 
 fn empty_as_none<'de, D: Deserializer<'de>>(field: D) -> Result<Option<String>, D::Error> {
@@ -194,6 +274,13 @@ mod tests {
     use super::*;
 
     fn read(kind: &str, event: Value) -> Result<Option<Event>> {
+        Ok(inbound(kind, event)?.map(|inbound| match inbound {
+            Inbound::Event(event) => *event,
+            Inbound::Comment(notice) => panic!("{notice:?}"),
+        }))
+    }
+
+    fn inbound(kind: &str, event: Value) -> Result<Option<Inbound>> {
         let sent = SentMessages::default();
         sent.add(Some("om_ours".into()));
         let payload = json!({ "schema": "2.0", "header": { "event_id": "e1", "event_type": kind }, "event": event });
@@ -323,7 +410,8 @@ mod tests {
     fn a_press_belongs_where_its_button_was_sent() {
         let value = json!({ "command": "/approve 7", "chat": "oc_1", "thread": "omt_1", "kind": "direct" });
         let press = |chat: &str| {
-            let (operator, context) = (json!({ "open_id": "ou_ada" }), json!({ "open_chat_id": chat }));
+            let (operator, context) =
+                (json!({ "open_id": "ou_ada" }), json!({ "open_chat_id": chat, "open_message_id": "om_7" }));
             read(
                 "card.action.trigger",
                 json!({ "operator": operator, "action": { "value": value }, "context": context }),
@@ -332,7 +420,36 @@ mod tests {
         let event = press("oc_1").unwrap().unwrap();
         assert_eq!((event.kind, event.chat_kind, event.addressed), (EventKind::Press, ChatKind::Direct, true));
         assert_eq!((event.text.as_str(), event.place), ("/approve 7", Place::split("oc_1:omt_1")));
+        assert_eq!(event.target, Some(MessageId::new("om_7")));
         assert!(press("oc_2").is_err());
+    }
+
+    #[test]
+    fn only_a_persons_verdict_is_a_reaction() {
+        for (change, emoji, operator, expected) in [
+            ("created", "THUMBSUP", "user", Some((EventKind::Reaction, "👍"))),
+            ("deleted", "ThumbsDown", "user", Some((EventKind::ReactionRemoved, "👎"))),
+            ("created", "THUMBSUP", "app", None),
+            ("created", "Typing", "user", None),
+        ] {
+            let (emoji, ids) = (json!({ "emoji_type": emoji }), json!({ "open_id": "ou_ada" }));
+            let event =
+                json!({ "message_id": "om_7", "reaction_type": emoji, "operator_type": operator, "user_id": ids });
+            let event = read(&format!("im.message.reaction.{change}_v1"), event).unwrap();
+            assert_eq!(event.as_ref().map(|event| (event.kind, event.text.as_str())), expected);
+            assert!(event.is_none_or(|event| event.target == Some(MessageId::new("om_7"))));
+        }
+    }
+
+    #[test]
+    fn a_comment_counts_only_if_another_wrote_it_and_its_notice_is_for_the_bot() {
+        for (from, to, counts) in [("ou_ada", "ou_bot", true), ("ou_bot", "ou_bot", false), ("ou_ada", "ou_bo", false)]
+        {
+            let (from, to) = (json!({ "open_id": from }), json!({ "open_id": to }));
+            let meta = json!({ "file_type": "docx", "file_token": "Ab1", "from_user_id": from, "to_user_id": to });
+            let event = json!({ "notice_meta": meta, "comment_id": "7", "is_mentioned": true });
+            assert_eq!(inbound("drive.notice.comment_add_v1", event).unwrap().is_some(), counts, "{from} {to}");
+        }
     }
 
     #[test]

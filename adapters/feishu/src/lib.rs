@@ -2,7 +2,11 @@
 
 mod adapter;
 mod api;
+mod buttons;
 mod cards;
+mod comment_inbound;
+mod comment_outbound;
+mod comments;
 mod connection;
 mod content;
 mod content_builder;
@@ -20,9 +24,12 @@ mod inbound;
 mod login;
 mod markup;
 mod mentions;
+mod menu;
 mod outbound;
 mod permissions;
+mod places;
 mod posts;
+mod read_back;
 mod settings;
 mod users;
 mod webhook;
@@ -103,7 +110,7 @@ pub const PLATFORM: Platform = Platform {
         "给机器人发一条消息，网关的日志里就会显示你的 ID，以 ou_ 开头。",
     ),
     home_variable: "FEISHU_HOME_CHANNEL",
-    parse_place: outbound::parse_place,
+    parse_place: places::parse,
     open: adapter::open,
 };
 

@@ -5,23 +5,24 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use hermes_adapter::{Address, Button, ChatId, ChatKind, Form, MessageId, Outgoing, Place, ThreadId};
+use hermes_adapter::{Address, Form, MessageId, Outgoing, ThreadId};
 use reqwest::Method;
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use crate::{
     api::{Api, Data, Page},
+    buttons,
     error::ApiError,
-    markup::{self, Rich, break_mentions},
+    markup::{self, break_mentions},
+    places::{MESSAGE_PREFIX, id_type},
 };
 
-const MESSAGE_PREFIX: &str = "om_";
 const REMEMBERED_SENDS: usize = 1000;
 
 /// Sends a message, and returns its id if Feishu gives one.
 pub(crate) async fn send(api: &Api, message: &Outgoing) -> Result<Option<String>, ApiError> {
-    let (kind, content) = content(message);
+    let (kind, content) = content(message, message.form);
     deliver(api, message, kind, &content).await
 }
 
@@ -58,27 +59,6 @@ pub(crate) async fn deliver(
         .map(SendResponse::into_id)
 }
 
-/// Parses a delivery target. A user's id stands for the direct chat with them, and a message's id for its thread.
-pub(crate) fn parse_place(text: &str) -> Option<Place> {
-    let place = Place::split(text);
-    let is_thread = |id: &ThreadId| ["omt_", MESSAGE_PREFIX].iter().any(|prefix| id.as_str().starts_with(prefix));
-    let is_clean = text.chars().all(|c| c.is_ascii_alphanumeric() || "_-:".contains(c));
-    let is_valid = is_clean && id_type(&place.chat).is_some() && place.thread.iter().all(is_thread);
-    if is_valid { Some(place) } else { None }
-}
-
-/// What a button carries, because the event of a press names neither the thread nor the kind of chat.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct ButtonValue {
-    pub command: String,
-    /// The chat that `thread` and `kind` describe. It is unknown for a card that was sent to a user's id.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub chat: Option<ChatId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub thread: Option<ThreadId>,
-    pub kind: ChatKind,
-}
-
 /// The ids of the bot's latest messages, which save asking Feishu whose message a reply quotes.
 #[derive(Default)]
 pub(crate) struct SentMessages(Mutex<VecDeque<String>>);
@@ -106,7 +86,7 @@ impl Reactions {
         struct Added {
             reaction_id: String,
         }
-        // A button press has an id too, but there is no message to react to.
+        // A button press or a comment has an id too, but is no message to react to.
         if !message.as_str().starts_with(MESSAGE_PREFIX) {
             return Ok(());
         }
@@ -167,47 +147,14 @@ async fn first_message(api: &Api, thread: &ThreadId) -> Result<Option<String>, A
     }
 }
 
-/// The message's type and its content.
-fn content(Outgoing { to, body, form, buttons, .. }: &Outgoing) -> (&'static str, Value) {
+/// The message's type and its content, in this form.
+pub(crate) fn content(message: &Outgoing, form: Form) -> (&'static str, Value) {
     match form {
-        Form::Rich if buttons.is_empty() => ("post", json!({ "zh_cn": { "content": markup::post_rows(body) } })),
-        Form::Rich => {
-            let text = json!({ "tag": "markdown", "content": body.print(&Rich::Card) });
-            let elements: Vec<_> = [text].into_iter().chain(buttons.iter().map(|it| button(it, to))).collect();
-            let config = json!({ "enable_forward": false });
-            ("interactive", json!({ "schema": "2.0", "config": config, "body": { "elements": elements } }))
+        Form::Rich if message.buttons.is_empty() => {
+            ("post", json!({ "zh_cn": { "content": markup::post_rows(&message.body) } }))
         }
-        // Only a card can hold buttons, so their commands are offered for typing.
-        Form::Plain => {
-            let choices: String = buttons.iter().map(|it| format!("\n{}: {}", it.label, it.command)).collect();
-            ("text", json!({ "text": break_mentions(&(body.plain() + &choices)) }))
-        }
-    }
-}
-
-fn button(button: &Button, to: &Address) -> Value {
-    let is_to_person = id_type(&to.place.chat) != Some("chat_id");
-    let value = ButtonValue {
-        command: button.command.clone(),
-        chat: if is_to_person { None } else { Some(to.place.chat.clone()) },
-        thread: to.place.thread.clone(),
-        // An unknown chat counts as a group, because the core reveals nothing private in a group.
-        kind: to.kind.unwrap_or(if is_to_person { ChatKind::Direct } else { ChatKind::Group }),
-    };
-    json!({
-        "tag": "button",
-        "width": "fill",
-        "text": { "tag": "plain_text", "content": button.label },
-        "behaviors": [{ "type": "callback", "value": value }],
-    })
-}
-
-fn id_type(chat: &ChatId) -> Option<&'static str> {
-    match chat.as_str().split_once('_')?.0 {
-        "oc" => Some("chat_id"),
-        "ou" => Some("open_id"),
-        "on" => Some("union_id"),
-        _ => None,
+        Form::Rich => ("interactive", buttons::card(message, &message.buttons)),
+        Form::Plain => ("text", json!({ "text": break_mentions(&buttons::as_text(message)) })),
     }
 }
 
@@ -217,29 +164,20 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[cfg(test)]
 mod tests {
-    use hermes_adapter::Markdown;
+    use hermes_adapter::{Button, Markdown, Place};
 
     use super::*;
 
     fn approval(place: &str, form: Form) -> (&'static str, Value) {
-        content(&Outgoing {
+        let message = Outgoing {
             to: Address { place: Place::split(place), kind: None, handle: None },
             reply_to: None,
             body: Markdown::parse("Run `ls`?"),
             form,
             buttons: vec![Button { label: "Yes".into(), command: "/approve 7".into() }],
             key: "k".into(),
-        })
-    }
-
-    #[test]
-    fn a_target_is_a_chat_a_person_or_a_thread() {
-        for target in ["oc_1", "ou_1", "on_1", "oc_1:omt_1", "oc_1:om_1"] {
-            assert_eq!(parse_place(target).unwrap().to_string(), target);
-        }
-        for target in ["", "team", "cli_1", "oc_1:", "oc_1:17", "oc_1/x"] {
-            assert_eq!(parse_place(target), None, "{target}");
-        }
+        };
+        content(&message, form)
     }
 
     #[test]

@@ -77,6 +77,11 @@ impl UserCache {
         }
     }
 
+    /// The name if it is at hand, without a lookup.
+    pub(crate) fn known_name(&self, person: &UserId) -> Option<String> {
+        self.entries().name(person)
+    }
+
     pub(crate) async fn look_up_queued(&self, api: &Api) -> Infallible {
         let mut queued = self.queued.lock().await;
         while let Some(person) = queued.recv().await {
@@ -93,7 +98,7 @@ impl UserCache {
         {
             self.look_up(api, person).await;
         }
-        self.entries().name(person)
+        self.known_name(person)
     }
 
     async fn look_up(&self, api: &Api, person: &UserId) {

@@ -19,7 +19,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{event_sink::EventSink, settings::Webhook};
+use crate::{
+    event_sink::{EventSink, Receipt},
+    settings::Webhook,
+};
 
 const MAX_BODY: usize = 1 << 20;
 
@@ -44,8 +47,9 @@ async fn handle(webhook: &Webhook, sink: &EventSink<'_>, request: Request) -> Re
     }
     match verify(webhook, &request) {
         Ok(Verified::Challenge(challenge)) => respond(StatusCode::OK, &json!({ "challenge": challenge })),
-        Ok(Verified::Event(payload)) => match sink.store_events(&[&payload]).await {
-            Ok(()) => respond(StatusCode::OK, &json!({})),
+        Ok(Verified::Event(payload)) => match sink.store_events(&[&payload]).await.map(|mut receipts| receipts.pop()) {
+            Ok(Some(Receipt::Taken(response))) => respond(StatusCode::OK, &response.unwrap_or_else(|| json!({}))),
+            Ok(_) => respond(StatusCode::INTERNAL_SERVER_ERROR, &json!({})),
             Err(error) => {
                 tracing::warn!("cannot store a Feishu event: {error}");
                 respond(StatusCode::INTERNAL_SERVER_ERROR, &json!({}))

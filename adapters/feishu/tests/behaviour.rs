@@ -14,7 +14,7 @@ fn in_thread(text: &str) -> IncomingMessage {
 }
 
 /// The owner presses a button that stands for `command`, on a card in the thread `plans`.
-fn press(command: &str) -> IncomingMessage {
+pub(crate) fn press(command: &str) -> IncomingMessage {
     let value = json!({ "command": command, "chat": "oc_team", "thread": "omt_plans", "kind": "group" });
     let card = json!({ "body": { "elements": [{ "text": { "content": "Go" }, "behaviors": [{ "value": value }] }] } });
     let message = OutgoingMessage {
@@ -83,6 +83,17 @@ async fn a_person_listed_by_user_id_is_known_at_a_press_that_lacks_it() {
     world.ask(in_thread("Q2")).await;
     world.restart().await;
     assert_eq!(world.tell(press("/whoami"), "Role: owner").await.thread.as_deref(), Some("plans"));
+}
+
+#[tokio::test]
+async fn a_press_gets_a_toast_in_both_languages_and_a_message_gets_none() {
+    let feishu = Feishu::default();
+    let world = World::started(feishu.clone()).await;
+    world.ask(in_thread("Q1")).await;
+    world.tell(press("/whoami"), "Role: owner").await;
+    world.service().until("the acknowledgement", |state| state.unacknowledged.is_empty().then_some(())).await;
+    let texts: Vec<_> = feishu.tenant().toasts.iter().map(|toast| toast["i18n"].clone()).collect();
+    assert_eq!(texts, [json!({ "zh_cn": "已收到", "en_us": "Received" })]);
 }
 
 #[tokio::test]

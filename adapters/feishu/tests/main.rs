@@ -3,5 +3,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod behaviour;
+mod comments;
 mod login;
+mod menu;
+mod sends;
 mod webhook;

@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::{io::AsyncReadExt, net::TcpStream, time::timeout};
 
+use crate::behaviour::press;
+
 const KEY: &str = "the-encrypt-key";
 const TOKEN: &str = "the-verification-token";
 const WITH_KEY: (&str, &str) = ("FEISHU_ENCRYPT_KEY", KEY);
@@ -116,6 +118,16 @@ async fn an_event_that_got_its_200_survives_a_kill() {
     webhook.world.kill_and_restart().await;
     webhook.world.model.release();
     webhook.world.shows("owner", "A1").await;
+}
+
+#[tokio::test]
+async fn a_press_gets_its_toast_in_the_response() {
+    let webhook = Webhook::start(&[WITH_TOKEN]).await;
+    let mut event = Feishu::default().event(&webhook.world.say(press("/whoami")));
+    event["header"]["token"] = TOKEN.into();
+    let (status, body) = webhook.post(event, None).await;
+    assert_eq!(status, 200);
+    assert_eq!(serde_json::from_str::<Value>(&body).unwrap()["toast"]["i18n"]["en_us"], "Received");
 }
 
 #[tokio::test]
