@@ -184,6 +184,9 @@ async fn push(
         };
     };
     let content = serde_json::from_str(body["msgParam"].as_str().unwrap_or_default()).unwrap_or_default();
+    if body["msgKey"] == "sampleActionCard6" && body["msgParam"].as_str().is_some_and(|it| it.contains("actionTitle")) {
+        server.service.violation("the template with the number 6 has two buttons, with other parameters");
+    }
     match server.service.receive(server.read_request(chat, &content, &body)) {
         Ok(number) => Json(json!({ "processQueryKey": number.to_string() })).into_response(),
         Err(fault) => fail(fault),

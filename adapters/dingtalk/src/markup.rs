@@ -7,7 +7,7 @@ use hermes_adapter::{
 };
 use serde_json::Value;
 
-/// The tightest route takes 15,000 bytes of JSON. The rest is left for the title and four buttons.
+/// The tightest route takes 15,000 bytes of JSON. The rest is left for the title and the buttons.
 const MAX_BYTES: usize = 13_000;
 
 /// `notified` are the people whom the request names in its `at`. DingTalk puts their names in place of their ids.

@@ -5,7 +5,7 @@
 use std::time::SystemTime;
 
 use anyhow::anyhow;
-use hermes_adapter::{Address, Button, ChatKind, Form, MessageId, Outgoing, SendError, TypingState};
+use hermes_adapter::{Address, Button, ChatKind, Form, Markdown, MessageId, Outgoing, SendError, TypingState};
 use serde_json::{Value, json};
 use url::form_urlencoded;
 
@@ -16,6 +16,8 @@ use crate::{
 };
 
 const TYPING_REACTION: &str = "🤔Thinking";
+/// The API's largest card. Its template with the number 6 has only two buttons.
+const MAX_TEMPLATE_BUTTONS: usize = 5;
 
 pub(crate) async fn send(api: &Api, message: &Outgoing) -> Result<(), SendError> {
     let webhook = Handle::of(&message.to).and_then(|handle| handle.webhook(SystemTime::now()));
@@ -144,8 +146,15 @@ fn template(message: &Outgoing) -> (String, Value) {
     if form(message) == Form::Plain {
         return ("sampleText".into(), json!({ "content": markup::plain(body) }));
     }
-    let mut parameters = json!({ "title": markup::title(body), "text": markup::rich(body, &[]) });
-    let name = match buttons.as_slice() {
+    // A link does the same as a button.
+    let (buttons, further) = buttons.split_at(buttons.len().min(MAX_TEMPLATE_BUTTONS));
+    let link = |it: &Button| {
+        let label = markup::rich(&Markdown::literal(it.label.replace('[', "(").replace(']', ")")), &[]);
+        format!("\n\n[{label}]({})", button_url(it))
+    };
+    let text: String = [markup::rich(body, &[])].into_iter().chain(further.iter().map(link)).collect();
+    let mut parameters = json!({ "title": markup::title(body), "text": text });
+    let name = match buttons {
         [] => "sampleMarkdown".into(),
         [button] => {
             parameters["singleTitle"] = json!(button.label);
@@ -172,7 +181,7 @@ fn button_url(button: &Button) -> String {
 
 #[cfg(test)]
 mod tests {
-    use hermes_adapter::{Markdown, Place};
+    use hermes_adapter::{MAX_BUTTONS, Place};
 
     use super::*;
 
@@ -205,6 +214,15 @@ mod tests {
     }
 
     #[test]
+    fn a_button_that_no_template_holds_is_a_link() {
+        let most = message("042", "run?", MAX_BUTTONS);
+        assert_eq!(webhook_body(&most)["actionCard"]["btns"].as_array().unwrap().len(), MAX_BUTTONS);
+        let (template, parameters) = template(&most);
+        let text = "run?\n\n[本次会话都允许](dtmd://dingtalkclient/sendMessage?content=%2Fapprove%20a%2Bb)";
+        assert_eq!((template.as_str(), parameters["text"].as_str()), ("sampleActionCard5", Some(text)));
+    }
+
+    #[test]
     fn code_with_html_in_it_goes_as_bare_text_on_either_route() {
         let with = |source: &str| Outgoing { body: Markdown::parse(source), ..message("042", "", 0) };
         let html = with("1. Add:\n   ```\n   <p>hi</p>\n   ```");
@@ -214,7 +232,7 @@ mod tests {
 
     #[test]
     fn the_largest_message_leaves_room_for_its_buttons() {
-        let mut largest = message("042", &"磁".repeat(4332), 4);
+        let mut largest = message("042", &"磁".repeat(4332), MAX_BUTTONS);
         largest.buttons.iter_mut().for_each(|button| button.command = "/".repeat(64));
         assert!(markup::fits(&largest.body) && !markup::fits(&Markdown::literal("磁".repeat(4333))));
         assert!(template(&largest).1.to_string().len() <= 15_000);
