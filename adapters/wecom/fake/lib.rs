@@ -2,7 +2,9 @@
 
 #![allow(clippy::unwrap_used)]
 
-use std::collections::HashMap;
+mod creation;
+
+use std::collections::{HashMap, HashSet};
 
 use aes::{
     Aes256,
@@ -32,8 +34,9 @@ use hermes_test_world::service::{
     Connection, Fake, Fault, Feature, File, GROUPS, IncomingMessage, Media, OutgoingMessage, PEOPLE, Service,
 };
 
-const BOT_ID: &str = "aibDemoBot";
-const SECRET: &str = "wecom-secret-of-demo-bot";
+use crate::creation::{BOT_ID, SECRET};
+
+const DOTS: &str = "<think></think>";
 
 /// Clones control the same server.
 #[derive(Clone, Default)]
@@ -51,6 +54,10 @@ struct Controls {
     origin: String,
     /// The number of each stream's outgoing message, by the ids of the message that it answers and of the stream.
     streams: HashMap<(String, String), usize>,
+    /// The streams that show moving dots and no text yet.
+    dots: HashSet<(String, String)>,
+    /// The `task_id` of the card of each press that has not been answered, by the press's id.
+    presses: HashMap<String, Value>,
     /// Each plan with the chunks so far. The index is the upload's id, and then the file's.
     uploads: Vec<(Value, Vec<Vec<u8>>)>,
 }
@@ -61,12 +68,16 @@ impl WeCom {
         self.0.send_modify(|controls| controls.generation += 1);
     }
 
+    pub fn bubbles_with_dots(&self) -> usize {
+        self.0.borrow().dots.len()
+    }
+
     /// Subscribes as the same bot from somewhere else.
     pub fn displace(&self) {
         self.0.send_modify(|controls| controls.subscriptions += 1);
     }
 
-    /// Takes the next reply and does not answer it, though the connection stays up.
+    /// Takes the next reply with text and does not answer it, though the connection stays up.
     pub fn swallow_next_answer(&self) {
         self.0.send_modify(|controls| controls.swallows_next_answer = true);
     }
@@ -95,7 +106,7 @@ impl Fake for WeCom {
             let Some(connection) = service.connect() else { return StatusCode::SERVICE_UNAVAILABLE.into_response() };
             upgrade.on_upgrade(|socket| Session { fake, service, connection, subscription: None }.serve(socket))
         };
-        Router::new().route("/", get(connect)).route("/media/{number}", get(download))
+        Router::new().route("/", get(connect)).route("/media/{number}", get(download)).merge(creation::routes())
     }
 
     fn env(&self, origin: &str) -> Vec<(&'static str, String)> {
@@ -124,7 +135,7 @@ impl Fake for WeCom {
         use Feature::*;
         &[
             People, Groups, Connection, WebSocket, Quotes, FilesIn, FilesOut, Drafts, Buttons, Transcripts,
-            ResumableDrafts,
+            ResumableDrafts, ReplyKeys, RemovableButtons, TypingIndicator,
         ]
     }
 }
@@ -159,7 +170,8 @@ impl Session {
                     Some(Ok(Message::Text(text))) if !self.connection.is_silent() => {
                         let request: Value = serde_json::from_str(&text).unwrap_or_default();
                         let Some(code) = self.answer(&request) else { return };
-                        if request["cmd"] == "aibot_respond_msg" && self.fake.0.borrow().swallows_next_answer {
+                        let has_text = request["cmd"] == "aibot_respond_msg" && request["body"]["stream"]["content"] != DOTS;
+                        if has_text && self.fake.0.borrow().swallows_next_answer {
                             self.fake.0.send_modify(|controls| controls.swallows_next_answer = false);
                             continue;
                         }
@@ -193,9 +205,12 @@ impl Session {
         if let Some(outgoing) = &incoming.press {
             let button =
                 buttons(&outgoing.raw["body"]).find(|button| button["text"] == incoming.text).expect("such a button");
-            let details = json!({ "event_key": button["key"] });
+            let (req_id, task) =
+                (format!("press{}", incoming.number), &outgoing.raw["body"]["template_card"]["task_id"]);
+            self.fake.0.send_modify(|controls| controls.presses.extend([(req_id.clone(), task.clone())]));
+            let details = json!({ "event_key": button["key"], "task_id": task });
             body["event"] = json!({ "eventtype": "template_card_event", "template_card_event": details });
-            return Some(json!({ "cmd": "aibot_event_callback", "headers": { "req_id": "event" }, "body": body }));
+            return Some(json!({ "cmd": "aibot_event_callback", "headers": { "req_id": req_id }, "body": body }));
         }
         if incoming.group.is_some() && !incoming.mention {
             return None;
@@ -241,6 +256,7 @@ impl Session {
                 [_, _, _] => Some(846604),
                 _ => self.violation("a reply to what is not a message", request),
             },
+            "aibot_respond_update_msg" => self.update_card(req_id, request),
             "aibot_send_msg" => {
                 match PEOPLE.iter().chain(&GROUPS).find(|chat| body["chatid"] == self.fake.chat_id(chat)) {
                     None => Some(93006),
@@ -271,17 +287,39 @@ impl Session {
         }
     }
 
+    fn update_card(&self, press: &str, request: &Value) -> Option<i64> {
+        let (card, mut task) = (&request["body"]["template_card"], None);
+        self.fake.0.send_modify(|controls| task = controls.presses.remove(press));
+        if request["body"]["response_type"] != "update_template_card" || task.as_ref() != Some(&card["task_id"]) {
+            return self.violation("a change to a card that is no first answer to its press", request);
+        }
+        if card["card_type"] != "text_notice" || card["card_action"]["url"].is_null() {
+            return self.violation("a card with neither buttons nor a link", request);
+        }
+        let is_it = |sent: &OutgoingMessage| sent.raw["body"]["template_card"]["task_id"] == card["task_id"];
+        let index = self.service.read(|state| state.sent.iter().position(is_it)).expect("the card");
+        self.service.remove_buttons(index + 1, card["main_title"]["title"].as_str().map(String::from));
+        Some(0)
+    }
+
     fn handle_send(&self, chat: &str, request: &Value) -> Option<i64> {
         let body = &request["body"];
         let msgtype = body["msgtype"].as_str().unwrap_or_default();
         let (content, file) = (body[msgtype]["content"].as_str().unwrap_or_default(), self.uploaded(msgtype, body));
         let is_reply = request["cmd"] == "aibot_respond_msg";
+        let stream = (request["headers"]["req_id"].to_string(), body["stream"]["id"].to_string());
+        let known = self.fake.0.borrow().streams.get(&stream).copied();
         let text = match (msgtype, body["template_card"]["main_title"]["title"].as_str()) {
             ("stream", _) if !is_reply => return self.violation("a stream that is no reply", request),
             ("stream", _) if self.fake.0.borrow().refuses_streams => return Some(600039),
+            ("stream", _) if content == DOTS && known.is_none() && body["stream"]["finish"] == false => {
+                self.fake.0.send_modify(|controls| controls.dots.extend([stream]));
+                self.service.typing(chat, None);
+                return Some(0);
+            }
             _ if file.is_some() => String::new(),
             ("markdown" | "stream", _) if (1..=20_480).contains(&content.len()) => Markdown::parse(content).plain(),
-            ("template_card", Some(title)) if self.is_new_task(body) => title.to_owned(),
+            ("template_card", Some(title)) if self.is_new_task(body) && buttons(body).count() <= 6 => title.to_owned(),
             _ => return self.violation("a message of a wrong type or size, or with a used task id", request),
         };
         if content.contains("\\[") || content.contains("<think>") {
@@ -297,8 +335,6 @@ impl Session {
             buttons: buttons(body).filter_map(|button| button["text"].as_str()).map(String::from).collect(),
             ..OutgoingMessage::default()
         };
-        let stream = (request["headers"]["req_id"].to_string(), body["stream"]["id"].to_string());
-        let known = self.fake.0.borrow().streams.get(&stream).copied();
         let outcome = match known {
             Some(number) if !self.service.read(|state| state.sent[number - 1].is_open) => {
                 let is_repeat = self.service.read(|state| state.sent[number - 1].raw == *request);
@@ -309,7 +345,10 @@ impl Session {
                 let outcome = self.service.receive(outgoing).map(drop);
                 if msgtype == "stream" && matches!(outcome, Ok(()) | Err(Fault::LostResponse)) {
                     let number = self.service.read(|state| state.sent.len());
-                    self.fake.0.send_modify(|controls| controls.streams.extend([(stream, number)]));
+                    self.fake.0.send_modify(|controls| {
+                        controls.dots.remove(&stream);
+                        controls.streams.insert(stream, number);
+                    });
                 }
                 outcome
             }

@@ -4,15 +4,10 @@ use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
     Adapter, AdapterContext, Address, Attachment, Capabilities, Disconnect, DraftId, Drafts, Inbox, Markdown,
-    MessageId, Outgoing, Pace, SendError, Stage, Upload, async_trait,
+    MessageId, Outgoing, Pace, SendError, Stage, TypingState, Upload, async_trait,
 };
 
-use crate::{
-    connection::Connection,
-    drafts::{self, Streams},
-    files, markup, outbound,
-    settings::Settings,
-};
+use crate::{connection::Connection, drafts::Streams, files, markup, outbound, settings::Settings, stream};
 
 /// A chat takes 30 messages in a minute and 1,000 in an hour.
 const CHAT_PACE: Pace = Pace::new(10, 3650);
@@ -25,7 +20,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     drafts: Some(Drafts {
         interval: Duration::from_secs(1),
         are_metered: false,
-        key_lifetime: Some(drafts::MAX_EDIT_AGE),
+        key_lifetime: Some(stream::MAX_EDIT_AGE),
     }),
     max_upload: files::MAX_UPLOAD,
     sends_need_connection: true,
@@ -40,7 +35,7 @@ struct WeCom {
 
 pub(crate) fn open(context: &AdapterContext<'_>) -> anyhow::Result<Box<dyn Adapter>> {
     let connection = Connection::new(Settings::read(context.vars)?, context.net.clone());
-    Ok(Box::new(WeCom { connection, streams: Streams::default(), http: context.net.http()? }))
+    Ok(Box::new(WeCom { connection, streams: Streams::new(), http: context.net.http()? }))
 }
 
 #[async_trait]
@@ -59,8 +54,10 @@ impl Adapter for WeCom {
     }
 
     async fn run(&self, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+        self.streams.bubbles.load(inbox).await?;
         tokio::select! {
             ended = self.connection.run(inbox) => ended,
+            never = self.streams.bubbles.tend(&self.connection, inbox) => Ok(never),
             never = self.streams.sweep(&self.connection) => Ok(never),
         }
     }
@@ -70,8 +67,11 @@ impl Adapter for WeCom {
     }
 
     async fn send(&self, message: &Outgoing) -> Result<Option<MessageId>, SendError> {
-        outbound::send(&self.connection, message).await?;
-        Ok(None)
+        outbound::send(&self.connection, &self.streams.bubbles, message).await
+    }
+
+    async fn remove_buttons(&self, id: &MessageId, message: &Outgoing) -> Result<(), SendError> {
+        Ok(outbound::remove_buttons(&self.connection, id, message).await?)
     }
 
     async fn upload(&self, message: &Outgoing, file: &Upload) -> Result<(), SendError> {
@@ -96,5 +96,13 @@ impl Adapter for WeCom {
 
     async fn attachment_name(&self, attachment: &Attachment) -> Option<String> {
         files::attachment_name(&self.http, attachment).await
+    }
+
+    async fn set_typing(&self, to: &Address, message: &MessageId, state: TypingState) -> anyhow::Result<()> {
+        match state {
+            TypingState::On => self.streams.bubbles.show_dots(&self.connection, to, message).await?,
+            TypingState::Off => self.streams.bubbles.end_turn(to, message),
+        }
+        Ok(())
     }
 }

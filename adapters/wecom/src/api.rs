@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use anyhow::anyhow;
-use hermes_adapter::{Disconnect, SendError, text, wording};
+use hermes_adapter::{Disconnect, Refusal, SendError, text, wording};
 use serde_json::{Value, json};
 
 use crate::settings::{BOT_ID, SECRET};
+
+pub(crate) type ApiError = hermes_adapter::ApiError<ErrorResponse>;
 
 /// A request to WeCom. Its response carries the same id.
 #[derive(Clone)]
@@ -26,7 +28,11 @@ pub(crate) enum Frame {
         id: String,
         body: Value,
     },
-    Press(Value),
+    /// A press, whose card can be changed under this id.
+    Press {
+        id: String,
+        body: Value,
+    },
     /// Another connection has subscribed as this bot.
     Displaced,
     /// The name of a command or an event that the bot has no use for.
@@ -50,10 +56,10 @@ impl Request {
         Self::with_id(message.to_owned(), "aibot_respond_msg", Some(body))
     }
 
-    /// The first frame of a stream makes a bubble, and each later one replaces what it shows.
-    pub(crate) fn stream(message: &str, stream: &str, content: &str, finish: bool) -> Self {
-        let stream = json!({ "id": stream, "content": content, "finish": finish });
-        Self::reply(message, json!({ "msgtype": "stream", "stream": stream }))
+    /// The answer to the press with this id, which replaces its card for everybody.
+    pub(crate) fn update_card(press: String, card: Value) -> Self {
+        let body = json!({ "response_type": "update_template_card", "template_card": card });
+        Self::with_id(press, "aibot_respond_update_msg", Some(body))
     }
 
     fn with_id(id: String, command: &str, body: Option<Value>) -> Self {
@@ -77,7 +83,7 @@ impl Frame {
                 Self::Response { id, result: if code == 0 { Ok(body) } else { Err(ErrorResponse { code, message }) } }
             }
             ("aibot_msg_callback", _) => Self::Message { id, body },
-            ("aibot_event_callback", Some("template_card_event")) => Self::Press(body),
+            ("aibot_event_callback", Some("template_card_event")) => Self::Press { id, body },
             ("aibot_event_callback", Some("disconnected_event")) => Self::Displaced,
             (command, event) => Self::Other(event.unwrap_or(command).to_owned()),
         })
@@ -105,30 +111,28 @@ impl ErrorResponse {
     }
 }
 
-impl From<ErrorResponse> for SendError {
-    fn from(error: ErrorResponse) -> Self {
-        let cause = anyhow!("{error}");
-        match error.code {
-            -1 | 45009 | 846609 => Self::retry(cause),
-            846607 => {
-                Self::Unclassified(cause.context("too many messages, or nobody has written to the bot in this chat"))
-            }
-            93001 | 93006 => Self::Rejected(cause.context("the bot is in no such chat")),
-            40006 | 40008 | 40058 | 40201 | 42014 => Self::Rejected(cause),
-            _ => Self::Unclassified(cause),
+impl Refusal for ErrorResponse {
+    fn into_send_error(self) -> SendError {
+        let cause = anyhow!("{self}");
+        match self.code {
+            -1 | 45009 | 846609 => SendError::retry(cause),
+            846607 => SendError::Unclassified(
+                cause.context("too many messages, or nobody has written to the bot in this chat"),
+            ),
+            93001 | 93006 => SendError::Rejected(cause.context("the bot is in no such chat")),
+            40006 | 40008 | 40058 | 40201 | 42014 => SendError::Rejected(cause),
+            _ => SendError::Unclassified(cause),
         }
     }
-}
 
-impl From<ErrorResponse> for Disconnect {
-    fn from(error: ErrorResponse) -> Self {
-        match error.code {
-            853000 => Self::Rejected(wording!(
+    fn into_disconnect(self) -> Disconnect {
+        match self.code {
+            853000 => Disconnect::Rejected(wording!(
                 "the credentials were rejected; check {BOT_ID} and {SECRET} in .env",
                 "凭据被拒绝；请检查 .env 里的 {BOT_ID} 和 {SECRET}"
             )),
-            45009 | 846607 => Self::Pause { wait: Duration::from_secs(60), cause: error.into() },
-            _ => Self::Lost(error.into()),
+            45009 | 846607 => Disconnect::Pause { wait: Duration::from_secs(60), cause: self.into() },
+            _ => Disconnect::Lost(self.into()),
         }
     }
 }
@@ -158,7 +162,7 @@ mod tests {
             (93006, "rejected"),
             (40201, "rejected"),
         ] {
-            let class = match error_with_code(code).into() {
+            let class = match error_with_code(code).into_send_error() {
                 SendError::Retry { .. } => "retry",
                 SendError::Unclassified(_) => "unclassified",
                 SendError::Rejected(_) | SendError::WindowClosed(_) => "rejected",
@@ -170,8 +174,10 @@ mod tests {
 
     #[test]
     fn a_refused_subscription_is_not_hammered() {
-        assert!(matches!(error_with_code(853000).into(), Disconnect::Rejected(text) if text.english.contains(SECRET)));
-        assert!(matches!(error_with_code(45009).into(), Disconnect::Pause { .. }));
+        assert!(
+            matches!(error_with_code(853000).into_disconnect(), Disconnect::Rejected(text) if text.english.contains(SECRET))
+        );
+        assert!(matches!(error_with_code(45009).into_disconnect(), Disconnect::Pause { .. }));
     }
 
     #[test]

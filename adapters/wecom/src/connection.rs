@@ -7,7 +7,7 @@ use std::{collections::HashMap, convert::Infallible, time::Duration};
 
 use anyhow::{Context, anyhow};
 use hermes_adapter::{
-    Disconnect, Event, Inbox, SendError,
+    Disconnect, Event, Inbox, Refusal, SendError,
     net::{Incoming, Net, Socket},
 };
 use serde_json::{Value, json};
@@ -18,8 +18,9 @@ use tokio::{
 use tracing::{debug, warn};
 
 use crate::{
-    api::{ErrorResponse, Frame, Request},
+    api::{ApiError, ErrorResponse, Frame, Request},
     inbound,
+    presses::Presses,
     settings::Settings,
 };
 
@@ -32,6 +33,7 @@ const MAX_UNSTORED: usize = 16;
 
 pub(crate) struct Connection {
     pub settings: Settings,
+    pub presses: Presses,
     net: Net,
     /// The queue of requests for the current socket. The queue is closed while there is no socket.
     queue: watch::Sender<mpsc::Sender<Queued>>,
@@ -51,7 +53,7 @@ struct Queued {
 
 impl Connection {
     pub(crate) fn new(settings: Settings, net: Net) -> Self {
-        Self { settings, net, queue: watch::Sender::new(mpsc::channel(1).0) }
+        Self { settings, presses: Presses::default(), net, queue: watch::Sender::new(mpsc::channel(1).0) }
     }
 
     /// Events are stored concurrently with the loop that reads the socket, since the inbox may be waiting for the
@@ -109,7 +111,7 @@ impl Connection {
             loop {
                 match frame(&socket.next().await?) {
                     Some(Frame::Response { result, .. }) => {
-                        result?;
+                        result.map_err(Refusal::into_disconnect)?;
                         return Ok::<_, Disconnect>(early);
                     }
                     other => early.extend(other),
@@ -120,38 +122,39 @@ impl Connection {
         Ok((socket, early))
     }
 
-    /// Sends a request and returns WeCom's response. The outer error says why there is no response.
-    pub(crate) async fn call(&self, request: Request) -> Result<ApiResult, SendError> {
+    pub(crate) fn is_up(&self) -> bool {
+        !self.queue.borrow().is_closed()
+    }
+
+    /// Sends a request, and returns the body of WeCom's response.
+    pub(crate) async fn call(&self, request: Request) -> Result<Value, ApiError> {
         self.write_and_wait(request, false).await
     }
 
-    async fn write_and_wait(&self, request: Request, is_repeat: bool) -> Result<ApiResult, SendError> {
+    async fn write_and_wait(&self, request: Request, is_repeat: bool) -> Result<Value, ApiError> {
         let queue = self.queue.borrow().clone();
         let (on_write, response) = oneshot::channel();
         // Every write has a deadline, so the queue either moves or is dropped, and `on_write` with it.
         let _ = queue.send(Queued { request, is_repeat, on_write }).await;
         let response = response.await.map_err(|_| SendError::retry(anyhow!("the connection is down or busy")))?;
         match timeout(RESPONSE_TIMEOUT, response).await {
-            Ok(Ok(result)) => Ok(result),
-            _ => Err(SendError::Unknown(anyhow!("the message left, but no answer came"))),
+            Ok(Ok(result)) => result.map_err(ApiError::Refused),
+            _ => Err(SendError::Unknown(anyhow!("the message left, but no answer came")).into()),
         }
     }
 
     /// Sends a request that is safe to repeat. If its response is lost, it is sent once more, on the next socket if
     /// need be.
-    pub(crate) async fn call_with_retry(&self, request: Request) -> Result<ApiResult, SendError> {
+    pub(crate) async fn call_with_retry(&self, request: Request) -> Result<Value, ApiError> {
         let unknown = match self.call(request.clone()).await {
-            Err(unknown @ SendError::Unknown(_)) => unknown,
+            Err(unknown @ ApiError::Transport(SendError::Unknown(_))) => unknown,
             outcome => return outcome,
         };
         let mut queue = self.queue.subscribe();
         let reconnected = async { drop(queue.wait_for(|queue| !queue.is_closed()).await) };
         let _ = timeout(RECONNECT_TIMEOUT, reconnected).await;
-        match self.write_and_wait(request, true).await {
-            Ok(Ok(body)) => Ok(Ok(body)),
-            // A failure of the repeat says nothing about the first attempt, whose outcome stays unknown.
-            _ => Err(unknown),
-        }
+        // A failure of the repeat says nothing about the first attempt, whose outcome stays unknown.
+        self.write_and_wait(request, true).await.map_err(|_| unknown)
     }
 
     /// Passes responses to the callers that wait for them, and queues events to be stored.
@@ -172,12 +175,18 @@ impl Connection {
                 Frame::Message { id, body } => {
                     add_event(inbound::message(&id, &body, self.settings.bot_name.as_deref()))
                 }
-                Frame::Press(body) => add_event(inbound::press(&body)),
+                Frame::Press { id, body } => {
+                    let press = inbound::press(&body);
+                    if let Some(card) = press.as_ref().and_then(|press| press.target.clone()) {
+                        self.presses.add(card, id);
+                    }
+                    add_event(press);
+                }
                 Frame::Response { id, result } => {
                     if let Err(error) = &result
                         && error.ends_subscription()
                     {
-                        end.get_or_insert(Disconnect::from(error.clone()));
+                        end.get_or_insert(error.clone().into_disconnect());
                     }
                     if let Some(caller) = pending.remove(&id) {
                         let _ = caller.send(result);

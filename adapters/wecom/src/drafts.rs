@@ -1,4 +1,4 @@
-//! Shows an answer while it is written, as a stream: a reply whose every frame replaces the one before.
+//! Shows an answer while it is written, as a stream.
 //!
 //! Invariant: a stream is closed while WeCom still allows it, since one that is left open shows as typing for ever.
 
@@ -11,42 +11,49 @@ use std::{
 
 use anyhow::anyhow;
 use hermes_adapter::{DraftId, Outgoing, SendError, Stage};
-use serde::{Deserialize, Serialize};
 
-use crate::{api::Request, connection::Connection, inbound::Handle, markup, outbound};
+use crate::{
+    api::ApiError,
+    bubbles::{Bubbles, Claim},
+    connection::Connection,
+    inbound::Handle,
+    markup, outbound,
+    stream::{AUTO_CLOSE_AGE, LIFETIME, MAX_EDIT_AGE, PLACEHOLDER, Stream},
+};
 
-/// WeCom takes no frame for a stream that is older.
-const LIFETIME: Duration = Duration::from_secs(6 * 60);
-/// From this age a stream takes no more text, which leaves time to close it.
-pub(crate) const MAX_EDIT_AGE: Duration = Duration::from_secs(5 * 60);
-/// From this age a stream is closed without the core asking. By then no frame with text is still in flight.
-const AUTO_CLOSE_AGE: Duration = Duration::from_secs(5 * 60 + 20);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
-/// The text of an emptied stream, since a stream cannot be deleted and WeCom ignores a blank frame.
-const PLACEHOLDER: &str = "…";
 
 /// The streams that are open.
-#[derive(Default)]
-pub(crate) struct Streams(Mutex<HashSet<Stream>>);
-
-/// One stream. Its JSON is stored as the [`DraftId`].
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-struct Stream {
-    req_id: String,
-    id: String,
-    opened: SystemTime,
+pub(crate) struct Streams {
+    pub bubbles: Bubbles,
+    /// Those that this process has put text into, and so knows to be unfinished.
+    unfinished: Mutex<HashSet<Stream>>,
 }
 
 impl Streams {
+    pub(crate) fn new() -> Self {
+        Self { bubbles: Bubbles::new(), unfinished: Mutex::default() }
+    }
+
     pub(crate) async fn open(&self, connection: &Connection, message: &Outgoing) -> Result<DraftId, SendError> {
-        let opened = SystemTime::now();
-        let Handle { req_id, .. } = Handle::of(&message.to, opened)
+        let Handle { req_id, .. } = Handle::of(&message.to, SystemTime::now())
             .ok_or_else(|| SendError::Rejected(anyhow!("only a reply to a message of the last day can be a stream")))?;
-        // A second attempt names the same stream, and so makes no second bubble.
-        let stream = Stream { id: format!("{}-{req_id}", message.key), req_id, opened };
-        self.streams().retain(|earlier| earlier.id != stream.id);
-        self.write(connection, &stream, &markup::frame(message, Stage::Streaming), Stage::Streaming).await?;
-        Ok(DraftId::of(&stream))
+        // A second attempt gets the same stream, and so makes no second bubble.
+        let claim = self.bubbles.claim(&message.to.place.chat, &message.key, req_id).await.map_err(SendError::retry)?;
+        let (Claim::Dots(stream) | Claim::Nothing(stream) | Claim::Repeat(stream)) = &claim;
+        let written = self.write(connection, stream, &markup::frame(message, Stage::Streaming), Stage::Streaming).await;
+        match (&written, &claim) {
+            (Ok(()) | Err(SendError::Unknown(_)), _) | (_, Claim::Repeat(_)) => {}
+            (_, Claim::Dots(_)) => {
+                self.streams().remove(stream);
+                self.bubbles.return_dots(stream);
+            }
+            (_, Claim::Nothing(_)) => {
+                self.streams().remove(stream);
+                self.bubbles.finish(stream);
+            }
+        }
+        written.map(|()| DraftId::of(stream))
     }
 
     pub(crate) async fn edit(
@@ -56,7 +63,7 @@ impl Streams {
         message: &Outgoing,
         stage: Stage,
     ) -> Result<(), SendError> {
-        let stream = Stream::read(draft)?;
+        let stream = read(draft)?;
         if stream.age() >= MAX_EDIT_AGE {
             return Err(SendError::Rejected(anyhow!("a stream lasts only a few minutes")));
         }
@@ -68,7 +75,7 @@ impl Streams {
     }
 
     pub(crate) async fn delete(&self, connection: &Connection, draft: &DraftId) -> Result<(), SendError> {
-        self.close(connection, &Stream::read(draft)?).await
+        self.close(connection, &read(draft)?).await
     }
 
     /// Closes the streams that grow old in silence, as during a long tool call.
@@ -107,28 +114,26 @@ impl Streams {
         } else {
             self.streams().insert(stream.clone());
         }
-        let result = connection.call(Request::stream(&stream.req_id, &stream.id, content, finish)).await?;
-        let Err(error) = result else { return Ok(()) };
-        if error.is_temporary() {
-            return Err(SendError::retry(error));
+        match connection.call(stream.frame(content, finish)).await {
+            Ok(_) if finish => self.bubbles.finish(stream),
+            Ok(_) => {}
+            Err(ApiError::Transport(error)) => return Err(error),
+            Err(ApiError::Refused(error)) if error.is_temporary() => return Err(SendError::retry(error)),
+            Err(ApiError::Refused(error)) => {
+                self.streams().remove(stream);
+                return Err(SendError::Rejected(error.into()));
+            }
         }
-        self.streams().remove(stream);
-        Err(SendError::Rejected(error.into()))
+        Ok(())
     }
 
     fn streams(&self) -> MutexGuard<'_, HashSet<Stream>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.unfinished.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Stream {
-    fn read(draft: &DraftId) -> Result<Self, SendError> {
-        draft.parts("a WeCom stream")
-    }
-
-    fn age(&self) -> Duration {
-        self.opened.elapsed().unwrap_or_default()
-    }
+fn read(draft: &DraftId) -> Result<Stream, SendError> {
+    draft.parts("a WeCom stream")
 }
 
 #[cfg(test)]
@@ -146,7 +151,7 @@ mod tests {
         let to = Address { place: Place::chat("woAda"), kind: None, handle: None };
         let body = Markdown::literal("hi");
         let message = Outgoing { to, reply_to: None, body, form: Form::Rich, buttons: Vec::new(), key: "k".into() };
-        let streams = Streams::default();
+        let streams = Streams::new();
         for (seconds, edited, deleted) in
             [(10, "Err(Retry", "Err(Retry"), (310, "Err(Rejected", "Err(Retry"), (400, "Err(Rejected", "Ok")]
         {

@@ -14,7 +14,12 @@ use percent_encoding::percent_decode_str;
 use reqwest::header::CONTENT_DISPOSITION;
 use serde_json::{Value, json};
 
-use crate::{api::Request, connection::Connection, content::Source, outbound};
+use crate::{
+    api::{ApiError, Request},
+    connection::Connection,
+    content::Source,
+    outbound,
+};
 
 pub(crate) const MAX_UPLOAD: usize = 20 << 20;
 const MAX_IMAGE: usize = 10 << 20;
@@ -60,11 +65,9 @@ pub(crate) async fn upload(connection: &Connection, message: &Outgoing, file: &U
 }
 
 async fn upload_step(connection: &Connection, name: &str, body: Value) -> Result<Value, SendError> {
-    match connection.call(Request::new(&format!("aibot_upload_media_{name}"), Some(body))).await {
-        // The chat has seen nothing yet, so it is safe to retry whatever happened to this request.
-        Err(SendError::Unknown(cause)) => Err(SendError::retry(cause)),
-        outcome => Ok(outcome??),
-    }
+    let request = Request::new(&format!("aibot_upload_media_{name}"), Some(body));
+    // The chat has seen nothing yet, so it is safe to retry whatever happened to this request.
+    Ok(connection.call(request).await.map_err(ApiError::into_retryable)?)
 }
 
 fn field(response: Value, name: &str) -> Result<Value, SendError> {

@@ -12,7 +12,7 @@ pub const PARSERS: Parsers = Parsers { targets: &[("wecom", frame)], print };
 fn frame(data: &[u8]) {
     let event = match Frame::parse(&String::from_utf8_lossy(data)) {
         Some(Frame::Message { id, body }) => inbound::message(&id, &body, Some("Desk 助手")),
-        Some(Frame::Press(body)) => inbound::press(&body),
+        Some(Frame::Press { body, .. }) => inbound::press(&body),
         _ => None,
     };
     event.iter().for_each(assert_is_storable);

@@ -51,8 +51,9 @@ pub(crate) fn message(req_id: &str, body: &Value, bot_name: Option<&str>) -> Opt
 
 /// A press has no handle, because its `req_id` cannot be replied to.
 pub(crate) fn press(body: &Value) -> Option<Event> {
-    let command = non_empty(&body["event"]["template_card_event"]["event_key"])?;
-    Some(Event { kind: EventKind::Press, text: command.to_owned(), ..blank_event(body)? })
+    let details = &body["event"]["template_card_event"];
+    let (command, target) = (non_empty(&details["event_key"])?, non_empty(&details["task_id"]).map(MessageId::new));
+    Some(Event { kind: EventKind::Press, text: command.to_owned(), target, ..blank_event(body)? })
 }
 
 fn blank_event(body: &Value) -> Option<Event> {

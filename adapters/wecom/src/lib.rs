@@ -2,6 +2,7 @@
 
 mod adapter;
 mod api;
+mod bubbles;
 mod connection;
 mod content;
 mod drafts;
@@ -9,9 +10,12 @@ mod files;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
 mod inbound;
+mod login;
 mod markup;
 mod outbound;
+mod presses;
 mod settings;
+mod stream;
 
 use hermes_adapter::{Credential, Guide, Place, Platform, both};
 
@@ -23,11 +27,11 @@ pub const PLATFORM: Platform = Platform {
         Credential::public(settings::BOT_ID, both("Bot ID", "Bot ID")),
         Credential::secret(settings::SECRET, both("Secret", "Secret")),
     ],
-    variables: &["WECOM_WEBSOCKET_URL", "WECOM_BOT_NAME"],
+    variables: &["WECOM_WEBSOCKET_URL", settings::BOT_NAME],
     other_spellings: &[],
     switches: &[],
     guide: Guide {
-        qr_login: None,
+        qr_login: Some(&login::BotCreation),
         chinese_title: Some("企业微信"),
         steps: &[
             both(

@@ -3,3 +3,5 @@
 #![allow(clippy::unwrap_used)]
 
 mod behaviour;
+mod login;
+mod typing;
