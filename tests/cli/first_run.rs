@@ -6,6 +6,7 @@ use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World,
     model::{KEY, Reply},
+    setup::choose_pasting,
     terminal::{CTRL_C, ESCAPE, HOME_KEY, Terminal},
 };
 
@@ -27,6 +28,7 @@ async fn a_key_and_a_token_are_checked_and_saved_and_the_gateway_starts() {
     terminal.answer("Which model?", "deepseek");
     terminal.answer("API key:", &format!(" {KEY} "));
     terminal.answer("Which platform?", "telegram");
+    choose_pasting(&mut terminal, world.entry(), 1, |wording| wording.english);
     terminal.answer("Bot token:", &token);
     terminal.answer("Who owns the bot?", "user id");
     terminal.answer("Your user id", &world.user_id("owner"));
@@ -55,6 +57,7 @@ async fn a_wrong_secret_is_named_and_not_saved() {
     terminal.answer("Value:", KEY);
 
     terminal.answer("Which platform?", "telegram");
+    choose_pasting(&mut terminal, world.entry(), 1, |wording| wording.english);
     terminal.answer("Bot token:", &format!("1234567:{}", "w".repeat(35)));
     terminal.shows("TELEGRAM_BOT_TOKEN");
     terminal.answer("What now?", "over");

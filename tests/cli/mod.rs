@@ -7,5 +7,6 @@ mod first_run;
 mod gateway;
 mod general;
 mod profiles;
+mod qr_login;
 mod setup;
 mod system_service;

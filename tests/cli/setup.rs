@@ -4,6 +4,7 @@ use hermes_discord_fake::Discord;
 use hermes_feishu_fake::Feishu;
 use hermes_matrix_fake::Matrix;
 use hermes_slack_fake::Slack;
+use hermes_sms_fake::Twilio;
 use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
     World, direct,
@@ -238,4 +239,33 @@ async fn without_a_terminal_it_says_what_to_set() {
         let output = world.run(arguments).await;
         assert!(output.code == 2 && named.iter().all(|name| output.stderr.contains(name)), "{}", output.stderr);
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn credentials_that_others_use_too_are_switched_on_and_a_number_is_read_however_it_is_typed() {
+    let mut world = World::on(Twilio::default()).await;
+    let credentials = forget_platform(&mut world);
+    for switch in world.entry().switches {
+        world.env.remove(*switch);
+    }
+    assert!(world.run(&["setup", "sms"]).await.stderr.contains("SMS_ENABLED: true"));
+    let spaced = |number: String| {
+        format!(
+            "{} ({}) {}",
+            number.get(..2).unwrap(),
+            number.get(2..5).unwrap(),
+            number.get(5..).unwrap().replacen('0', "-0", 1)
+        )
+    };
+    let mut terminal = Terminal::run(&world, &["setup", "sms"]);
+    type_credentials(&mut terminal, world.entry(), &credentials);
+    terminal.answer("Who owns the bot?", "user id");
+    terminal.answer("Your user id", &spaced(world.user_id("owner")));
+    assert_eq!(terminal.exit_code(), 0);
+    let saved = world.read(".env");
+    assert!(saved.contains("SMS_ENABLED=true") && saved.contains(&world.user_id("owner")), "{saved}");
+
+    world.set("GATEWAY_ALLOWED_USERS", spaced(world.user_id("member")));
+    world.start().await;
+    world.tell(direct("member", "/whoami"), "Role: member").await;
 }

@@ -14,6 +14,8 @@ use crate::cli::shared::{
     prompts::{ask_for_value, ask_for_variable, pick_one, show_error},
 };
 
+const USUAL_COLUMNS: usize = 80;
+
 struct Terminal;
 
 /// Whether the person would rather scan a code than paste keys. It asks only if they have the choice.
@@ -43,13 +45,20 @@ pub(super) async fn run(answers: &mut Answers<'_>, platform: &Platform, way: &dy
 
 #[async_trait]
 impl LoginScreen for Terminal {
+    /// The code comes last, so that a long text does not push it out of the window.
     fn show_code(&self, content: &str) {
-        warn_user("");
+        warn_user(format_args!("\n{}\n{content}\n", say!("setup-code-content")));
         match code_as_text(content) {
-            Ok(code) => warn_black_on_white(&code),
+            Ok(code) => {
+                warn_black_on_white(&code);
+                let columns = code.lines().next().unwrap_or_default().chars().count();
+                if columns > USUAL_COLUMNS {
+                    warn_user(say!("setup-code-is-large", columns = columns, rows = code.lines().count()));
+                }
+            }
             Err(error) => show_error(&error),
         }
-        warn_user(format_args!("\n{}\n{content}\n\n{}", say!("setup-code-content"), say!("setup-waiting-for-scan")));
+        warn_user(say!("setup-waiting-for-scan"));
     }
 
     async fn ask(&self, question: FixedWording) -> Result<String> {

@@ -5,7 +5,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
-use hermes_adapter::{FixedWording, Login, LoginScreen, Platform, Variant, async_trait};
+use hermes_adapter::{FixedWording, Login, LoginScreen, Platform, UserId, Variant, async_trait};
 use hermes_base::{NoticeError, notice_error};
 use hermes_config::Config;
 use hermes_setup::{
@@ -42,7 +42,8 @@ pub(crate) enum Stage {
     /// The credentials have come and do not work. They are kept for another check, since a new app may take a while.
     CheckFailed(NoticeError),
     Failed(NoticeError),
-    Saved(Checked),
+    /// With whoever has become an owner.
+    Saved(Checked, Option<UserId>),
 }
 
 struct Screen {
@@ -67,7 +68,7 @@ impl Logins {
         let task = tokio::spawn(async move {
             let outcome = timeout(TIMEOUT, work.run(&own_screen)).await;
             let outcome = outcome.unwrap_or_else(|_| Err(notice_error!("setup-login-timeout").into()));
-            own_screen.show(outcome.map_or_else(|error| Stage::Failed(NoticeError::of(&error)), Stage::Saved));
+            own_screen.show(outcome.unwrap_or_else(|error| Stage::Failed(NoticeError::of(&error))));
         });
         self.0.lock().insert(key(visit, platform), Attempt { screen, _task: AbortOnDropHandle::new(task) });
     }
@@ -120,14 +121,15 @@ impl LoginScreen for Screen {
 }
 
 impl Work {
-    async fn run(&self, screen: &Screen) -> Result<Checked> {
+    /// Gives the last stage.
+    async fn run(&self, screen: &Screen) -> Result<Stage> {
         let config = self.visit.blocking(Visit::saved_config).await?;
         let login = Arc::new(login::log_in(&self.answers(&config), self.platform, screen).await?);
         screen.show(Stage::Waiting);
         loop {
-            let (work, login) = (self.clone(), login.clone());
-            match self.visit.blocking(move |_| Handle::current().block_on(work.check_and_save(&login))).await {
-                Ok(checked) => return Ok(checked),
+            let (work, shared) = (self.clone(), login.clone());
+            match self.visit.blocking(move |_| Handle::current().block_on(work.check_and_save(&shared))).await {
+                Ok(checked) => return Ok(Stage::Saved(checked, login.owner.clone())),
                 Err(error) => screen.wait_for_reply(Stage::CheckFailed(NoticeError::of(&error))).await?,
             };
         }

@@ -40,6 +40,7 @@ setup-try-again = Try again
 setup-set-variable-and-try = Set a variable, such as a proxy, and go on
 setup-scan-yourself = Scan it yourself, and show it to nobody: whoever scans it may become an owner.
 setup-code-content = The code holds this text:
+setup-code-is-large = The code needs { $columns } columns and { $rows } rows. If it is cut, make the text smaller.
 setup-waiting-for-scan = Waiting for the scan… Ctrl-C leaves, and what is saved stays.
 setup-code-too-long = the platform's text is too long for a QR code
 setup-login-timeout = the login was not finished in half an hour; try again

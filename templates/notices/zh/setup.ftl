@@ -57,6 +57,7 @@ setup-try-again = 再试一次
 setup-set-variable-and-try = 设置一个变量（如代理），然后继续
 setup-scan-yourself = 请本人扫码，不要给别人看：扫码的人可能成为所有者。
 setup-code-content = 二维码的内容是：
+setup-code-is-large = 二维码需要 { $columns } 列、{ $rows } 行。如果显示不全，请缩小字号。
 setup-waiting-for-scan = 正在等待扫码……按 Ctrl-C 退出，已保存的内容会保留。
 setup-code-too-long = 平台给的内容太长，无法生成二维码
 setup-login-timeout = 半小时内没有完成登录；请再试一次

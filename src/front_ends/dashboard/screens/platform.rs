@@ -130,7 +130,7 @@ fn describe_login(visit: &Visit, stage: Option<Stage>) -> Value {
         Some(Stage::Question(question)) => json!({"question": visit.language.word(question)}),
         Some(Stage::CheckFailed(cause)) => json!({"error": cause.text(visit.language), "can_check_again": true}),
         Some(Stage::Failed(cause)) => json!({"error": cause.text(visit.language)}),
-        Some(Stage::Saved(checked)) => json!({"saved": describe_check(visit, &checked)}),
+        Some(Stage::Saved(checked, owner)) => json!({"saved": describe_check(visit, &checked), "owner": owner}),
     }
 }
 
