@@ -5,13 +5,14 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    slice,
     sync::Arc,
 };
 
 use anyhow::{Result, ensure};
-use hermes_adapter::{Identity, UserId};
+use hermes_adapter::{ChatKind, Identity, UserId};
 use hermes_base::notice_error;
-use hermes_config::{Config, Platforms, has_credential};
+use hermes_config::{ChatAllowlists, Config, Platforms, has_credential};
 use hermes_store::{Db, FirstOwners};
 use hermes_types::{ApiUser, BotId, Caller, ChatRef, Person, Role, WEBHOOK};
 use parking_lot::Mutex;
@@ -32,6 +33,7 @@ pub struct Access {
     allowlists: HashMap<&'static str, Allowlist>,
     /// How much an id proves on each platform that has a bot here.
     identities: HashMap<&'static str, Identity>,
+    chat_allowlists: Arc<ChatAllowlists>,
     has_named_owners: bool,
     /// False for a gateway that only serves programs.
     may_have_bots: bool,
@@ -99,6 +101,7 @@ impl Access {
             api_keys: ApiKeys::new(config)?,
             allowlists,
             identities: HashMap::new(),
+            chat_allowlists: config.chats.allowlists.clone(),
             has_named_owners: !owners.is_empty(),
             may_have_bots: config.shares_gateway()
                 || config.platforms.iter().any(|it| has_credential(it, &config.vars)),
@@ -326,7 +329,7 @@ impl Access {
     }
 
     /// The person's role in one chat. In a group that an owner has opened, everybody who was not removed is at least a
-    /// member.
+    /// member. A member whom the chat's own allowlist keeps out has none.
     pub fn role_in(
         &self,
         db: &Db,
@@ -335,12 +338,28 @@ impl Access {
         aliases: &[UserId],
     ) -> Result<Option<Role>> {
         let role = self.role(db, person, aliases)?;
-        match (role, chat) {
-            (None, Some(chat)) if is_open_group(db, chat)? && !self.is_removed(db, person, aliases)? => {
-                Ok(Some(Role::Member))
-            }
-            _ => Ok(role),
+        let Some(chat) = chat.filter(|_| role != Some(Role::Owner)) else { return Ok(role) };
+        let is_member = role.is_some() || (is_open_group(db, chat)? && !self.is_removed(db, person, aliases)?);
+        let is_group = || Ok(db.known_chat(chat)?.is_some_and(|known| known.kind == ChatKind::Group));
+        Ok((is_member && !self.is_kept_out(db, chat, is_group, person, aliases)?).then_some(Role::Member))
+    }
+
+    /// Whether the chat's own allowlists keep the person out. They keep an owner out only of a chat that is closed.
+    pub fn is_kept_out(
+        &self,
+        db: &Db,
+        chat: &ChatRef,
+        is_group: impl FnOnce() -> Result<bool>,
+        person: &Person,
+        aliases: &[UserId],
+    ) -> Result<bool> {
+        let lists = self.chat_allowlists.of(chat, is_group)?;
+        if lists.is_empty() {
+            return Ok(false);
         }
+        let ids = [slice::from_ref(&person.id), aliases, &db.profile(person)?.aliases].concat();
+        Ok(lists.iter().any(|list| list.is_closed)
+            || (lists.iter().any(|list| !list.admits(&ids)) && self.role(db, person, aliases)? != Some(Role::Owner)))
     }
 
     /// The role that the caller has now.

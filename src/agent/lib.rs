@@ -14,6 +14,6 @@ mod summary;
 pub use self::agent::{Agent, Host, TurnOutcome, steps_in};
 pub use self::compaction::{HistoryLimit, tokens};
 pub use self::personality::personalities;
-pub use self::prompt::{Audience, DEFAULT_PERSONA, PromptParts, persona, prompt_tokens, user_message};
+pub use self::prompt::{Audience, DEFAULT_PERSONA, PromptParts, persona, prompt_tokens, quotations_in, user_message};
 pub use self::settings::{CompactionSettings, declare_settings};
 pub use self::summary::Summariser;

@@ -6,12 +6,16 @@ use std::{
 };
 
 use hermes_adapter::text;
-use hermes_base::{as_context, read_text};
+use hermes_base::{as_context, leading_contexts, read_text};
 use hermes_config::Config;
 use hermes_model::Request;
 use hermes_types::{Caller, Prompt, ToolSpec};
 use jiff::{Timestamp, ZonedDateTime};
 use tracing::warn;
+
+/// The headings of what a user message is given anew for each turn.
+const FACTS: &str = "Facts that you remember";
+const CHAT_CONTEXT: &str = "Meanwhile in this chat";
 
 const MAX_GUIDE_CHARS: usize = 20_000;
 
@@ -108,9 +112,16 @@ pub fn user_message(
     if let Some(name) = from {
         header.push_str(&format!(", from {}", text::preview(&name.replace(['[', ']'], ""), 60)));
     }
-    let facts = as_context("Facts that you remember", &facts.join("\n"));
+    let facts = as_context(FACTS, &facts.join("\n"));
     let chat_context: String = chat_context.iter().flat_map(|text| [text.as_str(), "\n\n"]).collect();
-    format!("{header}]\n{facts}{}{words}", as_context("Meanwhile in this chat", &chat_context))
+    format!("{header}]\n{facts}{}{words}", as_context(CHAT_CONTEXT, &chat_context))
+}
+
+/// The quoted messages and the openings of documents in a [`user_message`] that ends in the sender's `words`.
+pub fn quotations_in(message: &str, words: &str) -> String {
+    let (_header, added) = message.strip_suffix(words).unwrap_or(message).split_once('\n').unwrap_or_default();
+    let own = leading_contexts(added).filter(|(heading, _)| ![FACTS, CHAT_CONTEXT].contains(heading));
+    own.map(|(_, quotation)| quotation).collect()
 }
 
 #[cfg(test)]

@@ -31,5 +31,5 @@ pub use self::lock::Lock;
 pub use self::notice_error::{ChangedMeanwhile, NoticeError, explain};
 pub use self::notices::literal;
 pub use self::profile::{ACTIVE_PROFILE, DEFAULT_PROFILE, PROFILES};
-pub use self::quoting::{as_context, quoted};
+pub use self::quoting::{as_context, leading_contexts, quoted};
 pub use self::zone::{ZONE_KEY, ZONE_VARIABLE, configured_zone_name, is_utc, zone};

@@ -1,16 +1,26 @@
-//! What `config.yaml` says of single chats, under `chats` and in the Python release's `channel_prompts`.
+//! What `config.yaml` says of single chats, under `chats` and by the Python release's keys.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Result, ensure};
 use hermes_base::notice_error;
 use hermes_types::ChatRef;
 use serde::Deserialize;
 
-use crate::{platforms::Platforms, setting_names::SettingNames, typed::ByPlatform, yaml::Yaml};
+use crate::{
+    chat_allowlists::{ChatAllowlists, OwnKeys},
+    chat_names::names_of,
+    platforms::Platforms,
+    python_chats::{self, PythonKeys},
+    setting_names::SettingNames,
+    yaml::Yaml,
+};
 
-/// The settings of each chat, by `<platform>:<chat>`.
-pub struct Chats(BTreeMap<String, Chat>);
+pub struct Chats {
+    /// The settings of each chat, by `<platform>:<chat>`.
+    chats: BTreeMap<String, Chat>,
+    pub allowlists: Arc<ChatAllowlists>,
+}
 
 #[derive(Default, Deserialize)]
 pub struct Chat {
@@ -24,6 +34,8 @@ pub struct Chat {
     pub provider: Option<String>,
     /// The upper limit for everybody in the chat.
     pub toolsets: Option<Vec<String>>,
+    /// The skills that each conversation there starts with.
+    pub skills: Option<Vec<String>>,
     /// The chat's whole section, from which the model crate reads the fallbacks and the auxiliary models.
     #[serde(skip)]
     pub section: Yaml,
@@ -33,26 +45,13 @@ pub struct Chat {
 #[serde(default)]
 struct Keys {
     chats: BTreeMap<String, Yaml>,
-    platforms: ByPlatform<PlatformKeys>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct PlatformKeys {
-    extra: PromptKeys,
-}
-
-/// These stand under `<platform>` or `platforms.<platform>.extra`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct PromptKeys {
-    channel_prompts: BTreeMap<String, Option<String>>,
 }
 
 pub(crate) fn declare_settings(names: &mut SettingNames) {
     names.add_keys::<Keys>();
-    names.add_keys::<ByPlatform<PromptKeys>>();
     names.add_keys_in::<Chat>("chats.*");
+    names.add_keys_in::<OwnKeys>("chats.*");
+    python_chats::declare_settings(names);
 }
 
 impl Chat {
@@ -63,33 +62,50 @@ impl Chat {
 
 impl Chats {
     pub(crate) fn new(yaml: &Yaml, platforms: Platforms) -> Result<Self> {
-        let keys: Keys = yaml.keys_with_platforms(platforms)?;
+        let keys: Keys = yaml.keys()?;
         let mut chats = BTreeMap::new();
+        let mut allowlists = ChatAllowlists::default();
         for (name, section) in keys.chats {
             let (platform, id) = name.split_once([':', '：']).unwrap_or_default();
-            ensure!(!id.trim().is_empty(), notice_error!("setting-not-a-chat", name = name.as_str()));
+            let (platform, id) = (platform.trim().to_lowercase(), id.trim());
+            ensure!(!id.is_empty(), notice_error!("setting-not-a-chat", name = name.as_str()));
             let chat: Option<Chat> = section.read(&format!("chats.{name}"))?;
-            let chat = Chat { section, ..chat.unwrap_or_default() };
-            chats.insert(format!("{}:{}", platform.trim().to_lowercase(), id.trim()), chat);
+            allowlists.add_own(platforms, &platform, id, &section)?;
+            chats.insert(format!("{platform}:{id}"), Chat { section, ..chat.unwrap_or_default() });
         }
 
-        let at_top: ByPlatform<PromptKeys> = yaml.keys_with_platforms(platforms)?;
-        let under_platforms = keys.platforms.0.into_iter().map(|(platform, keys)| (platform, keys.extra));
-        for (platform, prompts) in at_top.0.into_iter().chain(under_platforms) {
-            for (id, prompt) in prompts.channel_prompts {
-                let chat = chats.entry(format!("{platform}:{id}")).or_default();
+        for (platform, section, keys) in PythonKeys::all(yaml, platforms)? {
+            let name = |id: &str| format!("{platform}:{}", id.trim());
+            for (id, skills) in keys.skills(&section)? {
+                chats.entry(name(&id)).or_default().skills.get_or_insert(skills);
+            }
+            for (id, prompt) in keys.channel_prompts {
+                let chat = chats.entry(name(&id)).or_default();
                 chat.prompt = chat.prompt.take().or(prompt);
             }
+            for (id, rule) in keys.group_rules.into_iter().filter_map(|(id, rule)| Some((id, rule?))) {
+                allowlists.add_rule(platforms, platform, &id, &rule);
+                let chat = chats.entry(name(&id)).or_default();
+                chat.require_mention = chat.require_mention.or(rule.require_mention);
+            }
+            for (id, group) in keys.groups.into_iter().filter_map(|(id, group)| Some((id, group?))) {
+                allowlists.add_group(platforms, platform, &id, &group);
+            }
+            allowlists.add_default_policy(platform, &keys.default_group_policy);
         }
-        Ok(Self(chats))
+        Ok(Self { chats, allowlists: allowlists.into() })
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&String, &Chat)> {
-        self.0.iter()
+        self.chats.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.chats.is_empty() && self.allowlists.is_empty()
     }
 
     pub fn has_entry(&self, chat: &ChatRef) -> bool {
-        self.0.contains_key(&chat.without_thread().to_string())
+        self.chats.contains_key(&chat.without_thread().to_string()) || self.allowlists.has_entry(chat)
     }
 
     /// The names of the chats that have a model of their own.
@@ -99,12 +115,15 @@ impl Chats {
 
     /// The text that `pick` takes from the settings of the thread, or else from those of its chat.
     pub fn text(&self, chat: Option<&ChatRef>, pick: fn(&Chat) -> &Option<String>) -> Option<&str> {
-        let chat = chat?;
-        let mut names = Vec::new();
-        if let Some(thread) = &chat.place.thread {
-            names.extend([chat.to_string(), format!("{}:{thread}", chat.bot)]);
-        }
-        names.push(chat.without_thread().to_string());
-        names.iter().find_map(|name| pick(self.0.get(name)?).as_deref())
+        self.find(chat?, pick).map(String::as_str)
+    }
+
+    /// The skills that are bound to the thread, or else to its chat.
+    pub fn skills(&self, chat: &ChatRef) -> &[String] {
+        self.find(chat, |chat| &chat.skills).map_or(&[], Vec::as_slice)
+    }
+
+    fn find<T>(&self, chat: &ChatRef, pick: fn(&Chat) -> &Option<T>) -> Option<&T> {
+        names_of(chat).iter().find_map(|name| pick(self.chats.get(name)?).as_ref())
     }
 }

@@ -95,8 +95,8 @@ impl Config {
     }
 
     /// The settings that are to replace these. A file that is being written anew is empty or missing for a while, and
-    /// going by it would shut everybody out, or send a chat with a model of its own or a routed chat to the main
-    /// one.
+    /// going by it would shut everybody out, lift a chat's allowlist, or send a chat with a model of its own or a routed
+    /// chat to the main one.
     pub fn reload(&self) -> Result<Self> {
         let file_versions = FileVersions::of(&self.home);
         let texts = ConfigTexts::read(&self.home)?;
@@ -104,7 +104,7 @@ impl Config {
             bail!(notice_error!("file-emptied", path = self.home.dotenv().display().to_string()));
         }
         let has_own_models = self.chats.with_own_model().next().is_some();
-        if texts.yaml.is_empty() && (has_own_models || self.multiplex.is_on) {
+        if texts.yaml.is_empty() && (has_own_models || !self.chats.allowlists.is_empty() || self.multiplex.is_on) {
             bail!(notice_error!("file-emptied", path = self.home.config_file().display().to_string()));
         }
         Self::from_files(self.platforms, self.home.clone(), &texts, file_versions, self.is_further_agent)

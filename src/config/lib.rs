@@ -5,6 +5,8 @@
 //!
 //! Invariant: a file that cannot be read starts nothing, since running on defaults would drop its rules.
 
+mod chat_allowlists;
+mod chat_names;
 mod chats;
 mod config;
 mod dashboard;
@@ -22,6 +24,7 @@ mod lenient;
 mod multiplex;
 mod node_name;
 mod platforms;
+mod python_chats;
 mod redact;
 mod routes;
 mod setting_names;
@@ -30,6 +33,7 @@ mod typed;
 mod wrong_value;
 mod yaml;
 
+pub use self::chat_allowlists::{ChatAllowlist, ChatAllowlists};
 pub use self::chats::{Chat, Chats};
 pub use self::config::{Config, ConfigTexts};
 pub use self::dashboard::DashboardSettings;

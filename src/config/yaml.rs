@@ -79,6 +79,12 @@ impl Yaml {
         Reader::new(self.find(key), key, Source::Yaml).read()
     }
 
+    /// Reads the section with this dotted name at the top, and that under `gateway:`, as far as they hold keys.
+    pub(crate) fn sections<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
+        let found = [&self.0, &self.0["gateway"]].map(|root| name.split('.').fold(root, |section, key| &section[key]));
+        found.into_iter().filter(|it| it.is_object()).map(|it| Reader::new(it, name, Source::Yaml).read()).collect()
+    }
+
     /// The variables that this file stands in for: single values at the top, and each platform's block.
     pub fn variables(&self, platforms: Platforms) -> Vars {
         let mut vars = Vars::default();

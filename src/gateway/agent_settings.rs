@@ -20,6 +20,7 @@ use hermes_skills::SkillLibrary;
 use hermes_store::{Db, Store};
 use hermes_tools::{BackgroundCommands, Services, Toolbox};
 use hermes_types::{BotId, Caller};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::{
@@ -60,7 +61,8 @@ pub struct AgentSettings {
     pub(crate) compaction: CompactionSettings,
     pub(crate) expiry: SessionExpiry,
     pub(crate) review: ReviewSettings,
-    pub(crate) busy_mode: BusyMode,
+    /// `/busy` changes it ahead of the next reading.
+    pub(crate) busy_mode: Mutex<BusyMode>,
     pub(crate) max_steps: usize,
     /// Whether a job's result holds the text that its model wrote beside tool calls.
     pub(crate) sends_interim_text: bool,
@@ -147,7 +149,7 @@ impl AgentSettings {
             compaction: CompactionSettings::new(&config.yaml)?,
             expiry: SessionExpiry::new(&keys.session_reset, config.zone.clone())?,
             review: ReviewSettings::new(&keys),
-            busy_mode: keys.display.busy_input_mode,
+            busy_mode: keys.display.busy_input_mode.into(),
             max_steps: keys.agent.max_turns,
             sends_interim_text: keys.display.interim_assistant_messages,
             bots: bots

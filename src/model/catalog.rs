@@ -160,6 +160,12 @@ fn find_row(table: &'static str, model: &str) -> Option<Vec<&'static str>> {
     Some(row.split_whitespace().collect())
 }
 
+/// The name and the maker of each model. A maker's later versions come after the earlier ones.
+pub(crate) fn models() -> impl DoubleEndedIterator<Item = (&'static str, &'static str)> {
+    let rows = CATALOG.lines().filter(|row| !row.starts_with('#')).map(str::split_whitespace);
+    rows.filter_map(|mut cells| cells.next().zip(cells.next()))
+}
+
 /// The usual price, and those of long requests.
 fn parse_prices(cells: &[&str], currency: Currency) -> (Option<Price>, Vec<(u64, Price)>) {
     let Some((usual, long)) = cells.split_first() else { return (None, Vec::new()) };

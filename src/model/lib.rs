@@ -31,6 +31,7 @@ mod attempt_error;
 mod balance;
 mod balance_api;
 mod catalog;
+mod choices;
 mod client;
 mod complete;
 mod context_size;
@@ -63,6 +64,7 @@ mod wire;
 
 pub use self::balance::{Balance, balances, describe_balances};
 pub use self::catalog::ModelInfo;
+pub use self::choices::Choice;
 pub use self::complete::{Complete, ask_about_picture};
 pub use self::error::{Failure, ModelError};
 pub use self::estimate::estimate_tokens;

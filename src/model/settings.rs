@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Short names for models: the alias, the provider and the model.
-const BUILT_IN_ALIASES: [(&str, &str, &str); 4] = [
+pub(crate) const BUILT_IN_ALIASES: [(&str, &str, &str); 4] = [
     ("sonnet", "anthropic", "claude-sonnet-5"),
     ("opus", "anthropic", "claude-opus-5"),
     ("haiku", "anthropic", "claude-haiku-4-5"),

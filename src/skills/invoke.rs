@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use hermes_access::Grants;
 use hermes_config::Config;
 use hermes_store::{Db, Store};
-use hermes_types::{Caller, Role, SessionId};
+use hermes_types::{Caller, Message, Role, SessionId};
+use tracing::warn;
 
 use crate::{
     library::SkillLibrary, manifest::name_key, reader::SkillReader, skill::SkillSource, versions::version_with_text,
@@ -72,7 +73,7 @@ pub fn ensure_known(config: &Config, role: Role, names: &[String]) -> Result<()>
 }
 
 /// Puts three kinds of skills before `words`: the `chosen` ones, those that the words invoke, and the preloaded ones
-/// that the session has not had. It blocks.
+/// that the session's history lacks. It blocks.
 pub fn prepend_skills(
     library: &SkillLibrary,
     grants: &Grants,
@@ -90,12 +91,9 @@ pub fn prepend_skills(
         let reader = SkillReader::new(library, grants, caller);
         names.extend(invoked.filter(|name| reader.find(name).is_ok()).take(MAX_INVOKED).map(str::to_owned));
     }
-    for name in &caller.options.skills {
-        let session = session.clone();
-        let skill = name.clone();
-        if !store.read_blocking(move |db| db.has_used_skill(&session, &skill))? {
-            names.push(name.clone());
-        }
+    if !caller.options.skills.is_empty() {
+        let reader = SkillReader::for_chosen_skills(library, grants, caller);
+        names.extend(missing_from_history(&reader, store, session, &caller.options.skills)?);
     }
     let mut message = MessageWithSkills::default();
     if !names.is_empty() {
@@ -106,4 +104,27 @@ pub fn prepend_skills(
     }
     message.text.push_str(words);
     Ok(message)
+}
+
+/// Those of the skills that the model would not be sent in their present form, as after a compaction or an edit. One that
+/// cannot be loaded is left out, or it would spoil every answer in its chat.
+fn missing_from_history(
+    reader: &SkillReader<'_>,
+    store: &Store,
+    session: &SessionId,
+    names: &[String],
+) -> Result<Vec<String>> {
+    let session = session.clone();
+    let history = store.read_blocking(move |db| db.history(&session))?;
+    let is_sent =
+        |skill: &str| history.iter().any(|it| matches!(it, Message::User { text, .. } if text.contains(skill)));
+    let mut missing = Vec::new();
+    for name in names {
+        match reader.load(name) {
+            Ok((.., text)) if is_sent(&text) => {}
+            Ok(_) => missing.push(name.clone()),
+            Err(error) => warn!("answering without the skill `{name}`: {error:#}"),
+        }
+    }
+    Ok(missing)
 }

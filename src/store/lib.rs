@@ -121,7 +121,7 @@ pub use self::search::{Search, SearchHit, Sort};
 pub use self::search_index::{IndexedMessage, MessageKind, SEARCH_TOOL, SearchScope};
 pub use self::sent_messages::{ButtonsOutcome, SentMessage, ShownButtons};
 pub use self::session_list::{SessionSummary, SourceTotals};
-pub use self::sessions::{Session, UserMessage};
+pub use self::sessions::{Session, UndoneTurn, UserMessage};
 pub use self::sign_ins::SignIn;
 pub use self::skills::{NewSkillVersion, SkillVersion, UseCounts, UseOutcome};
 pub use self::sqlite::open::{is_sqlite_file, snapshot};

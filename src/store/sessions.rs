@@ -48,6 +48,14 @@ pub struct UserMessage<'a> {
     pub words: &'a str,
 }
 
+/// What opened a turn that was undone.
+pub struct UndoneTurn {
+    /// As they were written.
+    pub words: String,
+    /// As the model was sent it.
+    pub message: Message,
+}
+
 impl Db {
     pub fn current_session(&self, session_key: &SessionKey) -> Result<Option<Session>> {
         self.first(
@@ -209,16 +217,18 @@ impl Db {
         Ok(HistoryId(id))
     }
 
-    /// Withdraws the last few turns at a person's wish, and gives the words that opened them, oldest first.
+    /// Withdraws the last few turns at a person's wish, and gives what opened them, oldest first.
     ///
     /// A turn that has just failed and was withdrawn for that is still the last one to the person, and so it counts.
-    pub fn undo_turns(&self, session: &SessionId, turns: usize) -> Result<Vec<String>> {
-        let sql = "SELECT id, context_before, words FROM messages
+    pub fn undo_turns(&self, session: &SessionId, turns: usize) -> Result<Vec<UndoneTurn>> {
+        let sql = "SELECT id, context_before, words, message FROM messages
                    WHERE session = ?1 AND words IS NOT NULL AND (is_active = TRUE OR id = (
                        SELECT max(messages.id) FROM messages JOIN sessions ON sessions.id = session
                        WHERE session = ?1 AND words IS NOT NULL AND NOT is_undone))
                    ORDER BY id DESC LIMIT ?2";
-        let user_messages: Vec<(i64, i64, String)> = self.all(sql, (&session.0, turns), |row| row.triple())?;
+        let user_messages: Vec<(i64, i64, UndoneTurn)> = self.all(sql, (&session.0, turns), |row| {
+            Ok((row.get(0)?, row.get(1)?, UndoneTurn { words: row.get(2)?, message: row.json(3)? }))
+        })?;
         if let Some((user_message_id, context_before, _)) = user_messages.last() {
             self.withdraw_turn(&TurnStart { session: session.clone(), user_message_id: HistoryId(*user_message_id) })?;
             self.execute(
@@ -226,7 +236,7 @@ impl Db {
                 (context_before, &session.0),
             )?;
         }
-        Ok(user_messages.into_iter().rev().map(|(.., words)| words).collect())
+        Ok(user_messages.into_iter().rev().map(|(.., turn)| turn).collect())
     }
 
     /// Keeps a turn's messages from being sent to the model again, and from being found.

@@ -154,13 +154,6 @@ impl Db {
         self.one(sql, (&session.0, name, main), |row| row.get(0))
     }
 
-    /// A turn that was rejected does not count, as the session may no longer hold it.
-    pub fn has_used_skill(&self, session: &SessionId, name: &str) -> Result<bool> {
-        let sql =
-            "SELECT EXISTS (SELECT 1 FROM skill_uses WHERE session = ? AND name = ? AND outcome IS DISTINCT FROM ?)";
-        self.one(sql, (&session.0, name, Json(UseOutcome::Rejected)), |row| row.get(0))
-    }
-
     /// A turn uses a version once, however often it reads it.
     pub fn start_skill_use(&self, name: &str, number: u32, session: &SessionId) -> Result<()> {
         let sql = "INSERT INTO skill_uses (name, number, session, at) SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::identity::ChatRef;
 
-/// A person's message from a platform always has the default options.
+/// A person's message from a platform has the default options, but for the skills that are bound to its chat.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TurnOptions {
     /// The toolsets that replace the platform's list. An empty list means none.
     pub toolsets: Option<Vec<String>>,
-    /// The skills that are loaded into the session, unless it has had them already.
+    /// The skills that are loaded into the session, unless the model is still sent them.
     pub skills: Vec<String>,
     /// What is added to the system prompt.
     pub instructions: Option<String>,

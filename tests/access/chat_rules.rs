@@ -87,9 +87,9 @@ async fn groups_can_be_switched_off_or_limited_to_a_list() {
 }
 
 #[tokio::test]
-async fn an_empty_allowlist_for_one_chat_is_not_taken_in_silence() {
+async fn a_misspelt_allowlist_for_one_chat_is_not_taken_in_silence() {
     let mut world = World::on(Feishu::default()).await;
-    world.write("config.yaml", format!("chats:\n  {}: {{allowed_users: []}}\n", world.target("team")));
+    world.write("config.yaml", format!("chats:\n  {}: {{allowd_users: []}}\n", world.target("team")));
     world.start().await;
     assert!(world.logs("protects nothing").await.contains("allowed_users"));
 }

@@ -1,5 +1,6 @@
 //! Who may talk to the bot, with which role, and in which chats.
 
+mod chat_allowlists;
 mod chat_rules;
 mod forged_senders;
 mod letting_in;

@@ -2,8 +2,9 @@
 
 use hermes_telegram_fake::Telegram;
 use hermes_test_world::{
-    TIMEOUT, World, direct,
+    TIMEOUT, World, direct, mention,
     model::{KEY, Reply, Wire},
+    service::{IncomingMessage, OutgoingMessage},
     terminal::Terminal,
 };
 use serde_json::{Value, json};
@@ -282,4 +283,41 @@ async fn a_provider_that_cannot_be_had_is_refused_in_the_chats_language() {
     world.start().await;
     assert!(!world.tell("/model kimi", "还没有设置").await.text.contains("is not set"));
     world.tell("/model m --provider openai-codex", "需要登录").await;
+}
+
+#[tokio::test]
+async fn the_models_at_hand_are_offered_as_buttons_that_only_an_owner_can_press() {
+    let mut world = world_with_three_providers().await;
+    let aliases = json!({"fast": "small", "far": "x".repeat(60), "han": "通义", "keyless": "xai/grok-4.7"});
+    world.write("config.yaml", format!("model: {{aliases: {aliases}}}"));
+    world.start().await;
+    let offer = world.tell(mention("owner", "/model"), "test-model, from custom").await;
+    let mut labels = offer.buttons.clone();
+    labels[1..].sort();
+    assert_eq!(labels, ["small", "claude-sonnet-5", "deepseek-flash"]);
+
+    let press =
+        |user, offer: &OutgoingMessage, label| IncomingMessage { press: Some(offer.clone()), ..mention(user, label) };
+    world.tell(press("member", &offer, "deepseek-flash"), "Only an owner").await;
+    world.ask(mention("member", "Q1")).await;
+    world.tell(press("owner", &offer, "deepseek-flash"), "deepseek-flash, from deepseek").await;
+    world.ask(mention("owner", "Q2")).await;
+    let offer = world.tell(mention("owner", "/model"), "deepseek-flash, from deepseek").await;
+    assert!(offer.buttons[0] == "test-model" && !offer.buttons.contains(&"deepseek-flash".into()));
+    world.tell(press("owner", &offer, "test-model"), "test-model, from custom").await;
+    world.ask(mention("owner", "Q3")).await;
+    assert_eq!(
+        ["Q1", "Q2", "Q3"].map(|marker| asked(&world, marker)),
+        ["test-model", "deepseek-flash-DEEPSEEK", "test-model"]
+    );
+}
+
+#[tokio::test]
+async fn a_chat_with_its_own_model_is_offered_a_few_of_that_providers_and_no_others() {
+    let mut world = world_with_three_providers().await;
+    world.write("config.yaml", format!("chats: {{'{}': {{provider: anthropic}}}}", world.target("team")));
+    world.start().await;
+    let offer = world.tell(mention("owner", "/model"), "from anthropic").await;
+    assert_eq!(offer.buttons.len(), hermes_adapter::MAX_BUTTONS);
+    assert!(offer.buttons.iter().all(|label| label.starts_with("claude-")), "{:?}", offer.buttons);
 }

@@ -101,3 +101,15 @@ async fn an_edit_that_adds_a_mention_counts_as_one_and_no_other_edit_starts_a_tu
     world.ask("Q4").await;
     assert_eq!((world.answers("team"), world.answers("owner")), (vec![1, 3], vec![2, 4]));
 }
+
+#[tokio::test]
+async fn an_owner_sets_the_mode_from_a_chat_and_it_holds_at_once_and_is_saved() {
+    let world = busy("# mine\n", "Q1").await;
+    world.tell(mention("member", "/busy interrupt"), "Only an owner").await;
+    world.tell("/busy sideways", "The mode is queue").await;
+    world.tell("/busy Interrupt", "The mode is interrupt").await;
+    world.ask("Q2").await;
+    assert_eq!(world.answers("owner"), [2]);
+    assert!(world.read("config.yaml").contains("# mine"));
+    assert_eq!(world.cli(&["config", "get", "display.busy_input_mode"]).await.trim(), "interrupt");
+}

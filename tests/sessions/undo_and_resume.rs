@@ -1,7 +1,16 @@
-//! The commands that go back in a conversation: `/undo`, `/retry` and `/resume`.
+//! The commands that go back in a conversation: `/undo`, `/retry`, `/resume` and `/branch`.
 
 use hermes_feishu_fake::Feishu;
-use hermes_test_world::{World, direct, in_thread, mention, model::Reply, terminal::Terminal};
+use hermes_telegram_fake::Telegram;
+use hermes_test_world::{
+    World, aside, direct,
+    files::PNG,
+    in_thread, mention,
+    model::{Call, Reply},
+    service::{IncomingMessage, Media},
+    terminal::Terminal,
+    with_file,
+};
 
 use super::listing;
 
@@ -114,4 +123,57 @@ async fn a_terminal_resumes_another_terminals_session_once_that_is_closed() {
     assert_eq!(second.exit_code(), 0);
     world.cli(&["chat", "--resume", "zoo", "-q", "Q2"]).await;
     assert_eq!(world.model.last("Q2").transcript().matches("walrus").count(), 1);
+}
+
+#[tokio::test]
+async fn a_retry_has_the_messages_picture_document_and_quotation_once_each() {
+    let world = World::started(Telegram::default()).await;
+    let quotes = Some(Box::new(world.say(aside("member", "the otter is late"))));
+    let messages = [
+        with_file(direct("owner", "Q1"), Media::Picture, "photo.png", PNG),
+        with_file(direct("owner", "Q2"), Media::File, "notes.txt", b"walrus\n\nseal"),
+        IncomingMessage { quotes, ..mention("owner", "Q3") },
+    ];
+    for (message, pictures) in messages.into_iter().zip([1, 1, 0]) {
+        let (marker, retry) = (
+            message.text.clone(),
+            IncomingMessage { text: "/retry".into(), file: None, quotes: None, ..message.clone() },
+        );
+        world.ask(message).await;
+        for _ in 0..2 {
+            world.tell(retry.clone(), &marker.replace('Q', "A")).await;
+        }
+        let without_time =
+            |call: &Call| (call.transcript().rsplit_once(", from ").unwrap().1.to_owned(), call.pictures().len());
+        let tries: Vec<_> = world.model.calls(&marker).iter().map(without_time).collect();
+        assert_eq!(tries, vec![(tries[0].0.clone(), pictures); 3]);
+    }
+    assert!(
+        world.model.last("Q2").transcript().contains("> seal") && world.model.last("Q3").transcript().contains("otter")
+    );
+}
+
+#[tokio::test]
+async fn a_branch_goes_on_from_a_copy_and_leaves_the_original_as_it_was() {
+    let world = World::started(Feishu::default()).await;
+    world.tell("/branch", "no conversation to copy").await;
+    world.tell("/model small", "small").await;
+    world.ask("walrus Q1").await;
+    world.tell("/title Release", "Release").await;
+    let told = world.tell("/branch", "“Release #2”").await.text;
+    world.ask("otter Q2").await;
+    let call = world.model.last("Q2");
+    assert!(call.transcript().contains("walrus") && call.transcript().contains("A1") && call.json["model"] == "small");
+    world.tell("/fork", "“Release #3”").await;
+    world.tell("/branch Plan B", "“Plan B”").await;
+    world.tell("/undo 2", "2 exchanges").await;
+
+    let id = told.split_once("/resume ").unwrap().1.get(..24).unwrap();
+    world.tell(direct("member", &format!("/resume {id}")), "no such conversation").await;
+    world.tell(format!("/resume {id}").as_str(), "Back in “Release”").await;
+    world.model.hold("Q3");
+    world.say("Q3");
+    let sent = world.model.asked("Q3").await.transcript();
+    assert!(sent.contains("walrus") && !sent.contains("otter"));
+    world.tell("/branch", "still answering").await;
 }

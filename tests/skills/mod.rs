@@ -1,5 +1,6 @@
 //! Skills, and how the agent learns them.
 
+mod bound_to_chats;
 mod editing;
 mod installing;
 mod learning;

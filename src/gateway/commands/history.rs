@@ -1,4 +1,4 @@
-//! `/title`, `/sessions`, `/resume`, `/undo`, `/retry` and `/compress`.
+//! `/title`, `/sessions`, `/resume`, `/branch`, `/undo`, `/retry` and `/compress`.
 //!
 //! A person's sessions are those that they had in this place with no more rights than they have now. All terminals
 //! count as one place.
@@ -6,13 +6,14 @@
 use anyhow::Result;
 use hermes_adapter::text;
 use hermes_base::{clock, literal, notice};
-use hermes_store::{Session, SessionSummary, Work};
-use hermes_types::IncomingMessage;
+use hermes_store::{Session, SessionSummary, UndoneTurn, Work};
+use hermes_types::{Downloaded, IncomingMessage, Message};
 
 use crate::commands::context::Context;
 
 const MAX_LISTED: usize = 10;
 const QUOTED_CHARS: usize = 60;
+const MAX_NUMBER_IN_TITLE: u32 = 99;
 
 pub(crate) fn title(cx: &Context<'_>) -> Result<Option<String>> {
     let current = cx.current()?;
@@ -75,6 +76,24 @@ pub(crate) fn resume(cx: &Context<'_>) -> Result<Option<String>> {
     Ok(Some(notice!(cx.language, "resumed", label = label(&found))))
 }
 
+/// Goes on in a copy of the conversation. The original stays as it is, and its approvals end.
+pub(crate) fn branch(cx: &Context<'_>) -> Result<Option<String>> {
+    if cx.is_busy()? {
+        return Ok(Some(cx.busy()));
+    }
+    let named = cx.current()?.map(|session| cx.own_sessions(Some(&session.id.0))).transpose()?.unwrap_or_default();
+    let Some(original) = named.first().filter(|session| session.message_count > 0) else {
+        return Ok(Some(notice!(cx.language, "nothing-to-branch")));
+    };
+    let title = if cx.arguments.is_empty() { cx.next_title(original.label())? } else { cx.arguments.into() };
+    cx.db.end_session(&cx.session_key)?;
+    let copy = cx.current_or_new()?;
+    cx.db.copy_history(&original.id, &copy.id, None)?;
+    cx.db.save_preferences(&copy.id, &cx.db.session(&original.id)?.preferences)?;
+    let title = literal(cx.db.set_title(&copy.id, &title)?);
+    Ok(Some(notice!(cx.language, "branched", title = title, id = original.id.to_string(), slash = cx.slash())))
+}
+
 pub(crate) fn undo(cx: &Context<'_>) -> Result<Option<String>> {
     let Some(turns) = (if cx.arguments.is_empty() { Some(1) } else { cx.number() }) else {
         return Ok(Some(notice!(cx.language, "undo-usage", slash = cx.slash())));
@@ -85,7 +104,12 @@ pub(crate) fn undo(cx: &Context<'_>) -> Result<Option<String>> {
     let undone = cx.undo_turns(turns)?;
     Ok(Some(match undone.first() {
         Some(first) => {
-            notice!(cx.language, "undone", turns = undone.len(), text = literal(text::preview(first, QUOTED_CHARS)))
+            notice!(
+                cx.language,
+                "undone",
+                turns = undone.len(),
+                text = literal(text::preview(&first.words, QUOTED_CHARS))
+            )
         }
         None => notice!(cx.language, "nothing-to-undo"),
     }))
@@ -95,8 +119,13 @@ pub(crate) fn retry(cx: &Context<'_>) -> Result<Option<String>> {
     if cx.is_busy()? {
         return Ok(Some(cx.busy()));
     }
-    let Some(text) = cx.undo_turns(1)?.pop() else { return Ok(Some(notice!(cx.language, "nothing-to-retry"))) };
-    cx.enqueue(IncomingMessage { text, ..cx.incoming.clone() }, Work::Message)?;
+    let Some(UndoneTurn { words, message: Message::User { text, pictures } }) = cx.undo_turns(1)?.pop() else {
+        return Ok(Some(notice!(cx.language, "nothing-to-retry")));
+    };
+    // The words have a line for each file, and the session is marked already if the quotations are untrusted.
+    let downloaded =
+        Downloaded { context: hermes_agent::quotations_in(&text, &words), pictures, ..Downloaded::default() };
+    cx.enqueue(IncomingMessage { text: words, downloaded: downloaded.into(), ..cx.incoming.clone() }, Work::Message)?;
     Ok(None)
 }
 
@@ -114,8 +143,20 @@ impl Context<'_> {
         self.db.own_sessions(&self.session_key, self.role, name, MAX_LISTED)
     }
 
-    fn undo_turns(&self, turns: usize) -> Result<Vec<String>> {
+    fn undo_turns(&self, turns: usize) -> Result<Vec<UndoneTurn>> {
         self.current()?.map_or(Ok(Vec::new()), |session| self.db.undo_turns(&session.id, turns))
+    }
+
+    /// The label with the first number from 2 up that none of the sender's sessions has, as in "Release #2".
+    fn next_title(&self, label: &str) -> Result<String> {
+        let stem = label.rsplit_once(" #").filter(|(_, number)| number.parse::<u32>().is_ok());
+        let stem = text::preview(stem.map_or(label, |(stem, _)| stem), QUOTED_CHARS);
+        for title in (2..MAX_NUMBER_IN_TITLE).map(|number| format!("{stem} #{number}")) {
+            if self.own_sessions(Some(&title))?.is_empty() {
+                return Ok(title);
+            }
+        }
+        Ok(format!("{stem} #{MAX_NUMBER_IN_TITLE}"))
     }
 
     /// The argument, if it is a number from 1 up.

@@ -5,6 +5,7 @@
 
 mod approve;
 mod backup;
+mod busy;
 mod chat;
 mod context;
 mod dashboard;

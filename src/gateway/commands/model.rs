@@ -4,17 +4,26 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use hermes_access::privacy;
-use hermes_adapter::text::narrow;
+use hermes_adapter::{
+    Button, MAX_BUTTONS,
+    text::{self, narrow},
+};
 use hermes_base::{literal, notice, notice_error};
 use hermes_config::set_keys;
 use hermes_model::{Model, UnusableProvider};
 use hermes_store::Session;
 use hermes_types::{Effort, Preferences, Role};
 
-use crate::commands::context::{Context, EffectContext};
+use crate::{
+    commands::context::{Context, EffectContext},
+    inbox::enqueue::notify_with_buttons,
+};
 
 /// The words that end a choice.
 const DEFAULT: [&str; 3] = ["default", "reset", "默认"];
+const MAX_LABEL_CHARS: usize = 40;
+/// What a [`Button`] may carry.
+const MAX_COMMAND_BYTES: usize = 64;
 
 #[derive(Default)]
 struct Arguments {
@@ -30,12 +39,25 @@ pub(crate) fn model(cx: &Context<'_>) -> Result<Option<String>> {
     if arguments.is_global && !arguments.is_default() {
         return cx.queue_effects(cx.incoming.text.clone());
     }
-    let answer = if only_asks {
-        cx.describe_choice().map(|description| format!("{description}\n\n{usage}"))
-    } else {
-        switch(cx, &arguments)
-    };
-    Ok(Some(answer.unwrap_or_else(|error| explain_failure(cx, &error))))
+    if !only_asks {
+        return Ok(Some(switch(cx, &arguments).unwrap_or_else(|error| explain_failure(cx, &error))));
+    }
+    let description = cx.describe_choice().unwrap_or_else(|error| explain_failure(cx, &error));
+    notify_with_buttons(cx.db, cx.incoming, format!("{description}\n\n{usage}"), buttons(cx)?)?;
+    Ok(None)
+}
+
+/// Each sends the command that somebody could type. A chat with a model of its own is offered no other provider.
+fn buttons(cx: &Context<'_>) -> Result<Vec<Button>> {
+    let (models, chat) = (&cx.agent.models, Some(&cx.incoming.chat));
+    let (usual, preferences) = (models.for_chat(chat), cx.preferences()?);
+    let button = |name: &str, command| Button { label: text::preview(name, MAX_LABEL_CHARS), command };
+    let back = preferences.names_model().then(|| button(usual.name(), "/model default".into()));
+    let others = usual.choices(&cx.agent.config.vars, models.has_own_model(chat)).into_iter();
+    let others = others.filter(|choice| Some(&choice.name) != preferences.model.as_ref());
+    let others = others.map(|it| button(&it.name, format!("/model {} --provider {}", it.name, it.provider)));
+    let fits = |button: &Button| button.command.is_ascii() && button.command.len() <= MAX_COMMAND_BYTES;
+    Ok(back.into_iter().chain(others).filter(fits).take(MAX_BUTTONS).collect())
 }
 
 fn explain_failure(cx: &Context<'_>, error: &anyhow::Error) -> String {

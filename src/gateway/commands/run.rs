@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// The owners' commands that need no proof of who sent them, since they allow nothing and reveal no secret.
-const HARMLESS_IF_FORGED: [&str; 5] = ["deny", "refuse", "members", "model", "sethome"];
+const HARMLESS_IF_FORGED: [&str; 6] = ["deny", "refuse", "members", "model", "busy", "sethome"];
 
 /// Commands need most of the runtime. Whoever holds this can run them, and reaches nothing else of it.
 #[derive(Clone)]

@@ -6,7 +6,7 @@ use hermes_base::{Language, notice};
 use hermes_types::Role;
 
 use crate::commands::{
-    approve, backup, chat,
+    approve, backup, busy, chat,
     context::{Context, EffectContext},
     dashboard, history, jobs, mcp, members, memory, model, program, skills, status, stop, trace, usage,
 };
@@ -36,12 +36,14 @@ const COMMANDS: &[Command] = &[
     Command::new("queue", needs_text).also(&["q"]).with_arguments(),
     Command::new("steer", needs_text).with_arguments(),
     Command::new("background", needs_text).also(&["bg", "btw"]).with_arguments(),
+    Command::new("busy", busy::busy).with_effects(busy::set_mode).with_arguments().for_owners(),
     Command::new("retry", history::retry).about_session(),
     Command::new("undo", history::undo).about_session().with_arguments(),
     Command::new("compress", history::compress).also(&["compact"]),
     Command::new("title", history::title).about_session().with_arguments(),
     Command::new("sessions", history::list),
     Command::new("resume", history::resume).about_session().with_arguments(),
+    Command::new("branch", history::branch).also(&["fork"]).about_session().with_arguments(),
     Command::new("status", status::status),
     Command::new("usage", usage::usage).with_effects(usage::balance).with_arguments(),
     Command::new("trace", trace::trace).with_arguments(),

@@ -119,7 +119,10 @@ impl BotInbox {
             bot: self.bot.clone(),
             settings: agent.bot(&self.bot.id).context("this process does not serve that bot")?.clone(),
             commands: self.commands.clone(),
-            options: options.clone(),
+            options: TurnOptions {
+                skills: [&options.skills, agent.config.chats.skills(&chat)].concat(),
+                ..options.clone()
+            },
             member_rate: Arc::default(),
             is_within_hourly_limit: Arc::default(),
             origin: self.origin.clone(),

@@ -102,6 +102,11 @@ impl Admission {
         if let Some(code) = invocation.as_ref().and_then(Invocation::claim_code) {
             agent.access.claim(db, &sender, event.sender.name.as_deref(), code)?;
         }
+        let is_group = || Ok(event.chat_kind == ChatKind::Group);
+        if agent.access.is_kept_out(db, chat, is_group, &sender, &event.sender.aliases)? {
+            info!("{}: the allowlist of {} keeps {} out", bot.platform, chat.place, sender.id);
+            return self.trace_rejection(db, &event, TraceOutcome::ChatNotServed);
+        }
         let Some(role) = agent.access.role_in(db, Some(chat), &sender, &event.sender.aliases)? else {
             return self.reject_stranger(db, &event);
         };

@@ -38,7 +38,8 @@ pub(crate) fn enqueue_message(
     if let Some(turn) = own_turn.filter(|_| !incoming.is_bot && !is_acknowledgement(&incoming.text)) {
         approvals = db.awaited_approvals(turn.id)?;
     }
-    let mut mode = match (chosen, agent.busy_mode) {
+    let configured = *agent.busy_mode.lock();
+    let mut mode = match (chosen, configured) {
         (Some(chosen), _) => chosen,
         (None, BusyMode::Queue) if !approvals.is_empty() => BusyMode::Steer,
         (None, configured) => configured,

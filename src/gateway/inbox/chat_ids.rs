@@ -20,7 +20,7 @@ pub(crate) fn record(db: &Db, chat: &ChatRef, earlier_id: &str) -> Result<()> {
 pub(crate) fn outdated_name(config: &Config, db: &Db, chat: &ChatRef) -> Result<Option<ChatRef>> {
     let routes = &config.multiplex.routes;
     let is_routed = |chat: &ChatRef| routes.name_chat(chat.bot.platform(), chat.place.chat.as_str());
-    let may_lack_entry = config.chats.iter().next().is_some() && !config.chats.has_entry(chat);
+    let may_lack_entry = !config.chats.is_empty() && !config.chats.has_entry(chat);
     let may_lack_route = config.multiplex.is_on && !is_routed(chat);
     if !may_lack_entry && !may_lack_route {
         return Ok(None);

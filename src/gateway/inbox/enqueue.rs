@@ -1,7 +1,7 @@
 //! Puts a message's work into the inbox, and its notices into the outbox. Both are bounded.
 
 use anyhow::Result;
-use hermes_adapter::text;
+use hermes_adapter::{Button, text};
 use hermes_base::notice;
 use hermes_store::{Db, TraceOutcome, Work};
 use hermes_types::{IncomingMessage, OutgoingMessage, SessionKey};
@@ -45,9 +45,19 @@ pub(crate) fn notify_aside(agent: &AgentSettings, db: &Db, incoming: &IncomingMe
 /// Answers with a notice of ours. A bot gets none, since it might answer back, and nor does a program, or a chat where
 /// many wait.
 pub(crate) fn notify(db: &Db, incoming: &IncomingMessage, text: String) -> Result<()> {
+    notify_with_buttons(db, incoming, text, Vec::new())
+}
+
+/// Like [`notify`]. The buttons are left out where the platform has none.
+pub(crate) fn notify_with_buttons(
+    db: &Db,
+    incoming: &IncomingMessage,
+    text: String,
+    buttons: Vec<Button>,
+) -> Result<()> {
     if incoming.is_bot || incoming.submission.is_some() || db.count_waiting_for(&incoming.chat)? >= MAX_WAITING {
         debug!("withheld a notice: {}", text::preview(&text, 60));
         return Ok(());
     }
-    db.enqueue_outgoing(OutgoingMessage::answering(incoming, text)).map(drop)
+    db.enqueue_outgoing(OutgoingMessage { buttons, ..OutgoingMessage::answering(incoming, text) }).map(drop)
 }

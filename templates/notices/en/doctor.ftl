@@ -5,6 +5,8 @@ doctor-summary = Failures: { $failures }. Warnings: { $warnings }.
 doctor-timeout = no answer within { $seconds }s
 doctor-mend-first = mend the settings and the database first
 doctor-run = run `{ $command }`
+doctor-no-skill = { $chat } is bound to the skill `{ $name }`, which is not there
+doctor-list-skills = `hermes skills list` shows the names that config.yaml can use
 
 ## This machine
 

@@ -43,6 +43,7 @@ setting-section = lines of `name: value`
 setting-not-a-number = `{ $key }` in config.yaml is `{ $given }`; give a number such as { $example }
 setting-not-a-share = `{ $key }` in config.yaml is { $given }; give a share such as 0.8 or 80%
 setting-not-a-chat = `{ $name }` under `chats` in config.yaml must be <platform>:<chat>, as /whoami shows it
+setting-list-without-platform = `{ $name }` under `chats` in config.yaml says who may use it, but starts with no platform's name; write it as /whoami shows it
 setting-zone = check HERMES_TIMEZONE, or `timezone` in config.yaml
 not-a-time-zone = `{ $name }` is not a time zone; use a name such as Asia/Shanghai
 monitor-wrong-port = HERMES_MONITOR_PORT is `{ $port }`, but must be a port such as 9620

@@ -29,7 +29,7 @@ trace-set-aside = failed after three interruptions
 trace-dropped = dropped: its sender is no longer let in, or its job is gone
 trace-stranger-remedy = To let them in, send /allow { $person }, or add { $id } to { $platform }_ALLOWED_USERS in .env.
 trace-no-mention-remedy = To have a group answered without a mention, add it to { $platform }_FREE_RESPONSE_CHATS in .env.
-trace-chat-not-served-remedy = Check { $platform }_ALLOWED_CHATS, { $platform }_IGNORED_CHATS, { $platform }_GROUP_POLICY and { $platform }_DM_POLICY.
+trace-chat-not-served-remedy = Check { $platform }_ALLOWED_CHATS, { $platform }_IGNORED_CHATS, { $platform }_GROUP_POLICY, { $platform }_DM_POLICY and the chat's own allowlist in config.yaml.
 trace-bot-remedy = To answer bots, set { $platform }_ALLOW_BOTS=mentions in .env.
 trace-too-fast-remedy = The limit is members.messages_per_minute in config.yaml.
 step-in = accepted

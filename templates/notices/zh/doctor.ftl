@@ -18,6 +18,7 @@ doctor-check = { $check ->
     [balance] 余额
     [search] 搜索
     [speech] 语音
+    [skills] 技能
     [platforms] 平台
     [access] 访问
     [timezone] 时区
@@ -28,6 +29,8 @@ doctor-summary = { $failures } 项故障，{ $warnings } 项警告。
 doctor-timeout = { $seconds } 秒内没有应答
 doctor-mend-first = 请先修好设置和数据库
 doctor-run = 请执行 `{ $command }`
+doctor-no-skill = { $chat } 绑定的技能 `{ $name }` 不存在
+doctor-list-skills = `hermes skills list` 会列出 config.yaml 里可以用的名称
 
 ## This machine
 

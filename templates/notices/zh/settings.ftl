@@ -43,6 +43,7 @@ setting-section = 若干行 `名称: 值`
 setting-not-a-number = config.yaml 里的 `{ $key }` 不能是 `{ $given }`；请填一个数字，例如 { $example }
 setting-not-a-share = config.yaml 里的 `{ $key }` 不能是 { $given }；请填一个比例，例如 0.8 或 80%
 setting-not-a-chat = config.yaml 里 `chats` 下的 `{ $name }` 应写成 <平台>:<聊天>，与 /whoami 显示的一致
+setting-list-without-platform = config.yaml 里 `chats` 下的 `{ $name }` 限制了谁能使用，但开头不是平台的名称；请按 /whoami 显示的来写
 setting-zone = 请检查 HERMES_TIMEZONE，或 config.yaml 里的 `timezone`
 not-a-time-zone = 没有 `{ $name }` 这个时区；请用 Asia/Shanghai 这样的名称
 monitor-wrong-port = HERMES_MONITOR_PORT 不能是 `{ $port }`，应为端口号，例如 9620

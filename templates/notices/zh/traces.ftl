@@ -29,7 +29,7 @@ trace-set-aside = 三次中断后失败
 trace-dropped = 已丢弃：发送者不再获准使用，或定时任务已删除
 trace-stranger-remedy = 要放行此人，请发送 /allow { $person }，或把 { $id } 加入 .env 中的 { $platform }_ALLOWED_USERS。
 trace-no-mention-remedy = 要让某个群无需 @ 也能得到回答，请把它加入 .env 中的 { $platform }_FREE_RESPONSE_CHATS。
-trace-chat-not-served-remedy = 请检查 { $platform }_ALLOWED_CHATS、{ $platform }_IGNORED_CHATS、{ $platform }_GROUP_POLICY 和 { $platform }_DM_POLICY。
+trace-chat-not-served-remedy = 请检查 { $platform }_ALLOWED_CHATS、{ $platform }_IGNORED_CHATS、{ $platform }_GROUP_POLICY、{ $platform }_DM_POLICY，以及 config.yaml 里这个聊天自己的白名单。
 trace-bot-remedy = 要回答机器人，请在 .env 中设置 { $platform }_ALLOW_BOTS=mentions。
 trace-too-fast-remedy = 这个上限由 config.yaml 中的 members.messages_per_minute 设定。
 step-in = 已接收
