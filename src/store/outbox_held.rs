@@ -1,4 +1,4 @@
-//! Outgoing messages that are held until a person writes in their chat, and how much of its reply window a chat has used.
+//! Outgoing messages that are held until a person writes in their chat, and what a chat has used of its window.
 
 use anyhow::Result;
 use hermes_adapter::Place;
@@ -88,8 +88,8 @@ impl Db {
 
     /// Whether the inbox has work that was asked for in this chat.
     pub fn has_entries_from(&self, chat: &ChatRef) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM inbox
-                                  WHERE session_key > ?1 AND session_key < ?1 || '~' AND work -> 'chat' ->> 'chat' = ?2)";
+        let sql = "SELECT EXISTS (SELECT 1 FROM inbox WHERE session_key > ?1 AND session_key < ?1 || '~'
+                                                      AND work -> 'chat' ->> 'chat' = ?2)";
         self.one(sql, (SessionKey::bot_prefix(&chat.bot), chat.place.chat.as_str()), |row| row.get(0))
     }
 
@@ -100,5 +100,57 @@ impl Db {
             self.touch(Topic::Outbox);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hermes_adapter::{ChatKind, Event, MessageId, Sender};
+    use hermes_base::Language;
+
+    use super::*;
+    use crate::testing::with_db;
+
+    fn chat(id: &str) -> ChatRef {
+        ChatRef { bot: BotId::of_platform("im"), place: Place::chat(id) }
+    }
+
+    fn hold(db: &Db, to: &str) -> OutboxId {
+        let id = db.enqueue_outgoing(OutgoingMessage::new(chat(to), "hi".into(), Language::English)).unwrap();
+        db.hold_outgoing(&chat(to), "closed").unwrap();
+        id
+    }
+
+    #[test]
+    fn a_persons_message_releases_only_their_chat_and_starts_its_count_anew() {
+        with_db(|db| {
+            let ann = chat("ann");
+            let event =
+                Event::new(MessageId::new(1), ann.place.clone(), ChatKind::Direct, Sender::person(1), "".into());
+            assert_eq!(db.window_use(&ann).unwrap().opened_at, None);
+            db.record_chat(&ann, &event).unwrap();
+            [-1, 1, 1, -1].into_iter().for_each(|change| db.count_in_window(&ann, change).unwrap());
+            assert_eq!(db.window_use(&ann).unwrap().sent, 1);
+            let [anns, bos] = ["ann", "bo"].map(|to| hold(db, to));
+            assert!(db.bots_with_outgoing(&Handler::Gateway).unwrap().is_empty(), "a stop waits for neither");
+
+            db.record_chat(&ann, &event).unwrap();
+            assert_eq!((db.chats_with_released().unwrap(), db.window_use(&ann).unwrap().sent), (vec![ann], 0));
+            assert!(db.delivery(bos, &chat("bo")).unwrap().is_held);
+            db.set_failure(anns, "refused").unwrap();
+            db.finish_outgoing(anns).unwrap();
+            assert_eq!(db.chats_with_released().unwrap(), []);
+        });
+    }
+
+    #[test]
+    fn the_cleanup_hands_a_message_that_is_held_for_too_long_back_to_its_worker() {
+        with_db(|db| {
+            let [old, _recent, _other] = ["ann", "ann", "bo"].map(|to| hold(db, to));
+            db.run("UPDATE outbox SET enqueued_at = ? WHERE id = ?", (days_ago(DAYS_HELD + 1), old.0)).unwrap();
+            db.expire_records().unwrap();
+            assert_eq!(db.chats_with_released().unwrap(), [chat("ann")]);
+            assert!(db.held_beyond_limits(&chat("ann")).unwrap().iter().map(|(id, _)| *id).eq([old]));
+        });
     }
 }

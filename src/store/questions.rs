@@ -14,6 +14,9 @@ use crate::{
     sent_messages::ButtonsOutcome,
 };
 
+/// How much of a typed answer its question shows afterwards.
+const MAX_CHOICE_CHARS: usize = 60;
+
 /// A question belongs to one tool call and one chat, and is deleted when its turn ends.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Question {
@@ -61,6 +64,16 @@ pub enum Answer {
 impl Answer {
     pub fn withdrawn_by(incoming: &IncomingMessage) -> Self {
         Self::Withdrawn { words: text::preview(&incoming.text, 300) }
+    }
+
+    fn buttons_outcome(&self) -> ButtonsOutcome {
+        match self {
+            Self::Approved { .. } => ButtonsOutcome::ApprovedOnce,
+            Self::Denied { .. } => ButtonsOutcome::Denied,
+            Self::Text(words) => ButtonsOutcome::Chosen(text::preview(words, MAX_CHOICE_CHARS)),
+            Self::TimedOut => ButtonsOutcome::Expired,
+            Self::Withdrawn { .. } | Self::Unreachable => ButtonsOutcome::Withdrawn,
+        }
     }
 }
 
@@ -150,8 +163,18 @@ impl Db {
     /// Only the first answer counts.
     pub fn answer_question(&self, question: QuestionId, answer: &Answer) -> Result<()> {
         self.touch(Topic::Progress);
-        self.end_buttons_of(question, &ButtonsOutcome::of(answer))?;
+        self.end_buttons_of(question, &answer.buttons_outcome())?;
         self.execute("UPDATE questions SET answer = ? WHERE id = ? AND answer IS NULL", (Json(answer), question.0))
+    }
+
+    /// Has the question's buttons removed if it is answered or gone.
+    pub(super) fn end_buttons_if_over(&self, question: QuestionId) -> Result<()> {
+        let sql = "SELECT answer FROM questions WHERE id = ?";
+        match self.first(sql, [question.0], |row| row.json::<Option<Answer>>(0))? {
+            Some(None) => Ok(()),
+            Some(Some(answer)) => self.end_buttons_of(question, &answer.buttons_outcome()),
+            None => self.end_buttons_of(question, &ButtonsOutcome::Withdrawn),
+        }
     }
 
     pub fn answer_to(&self, question: QuestionId) -> Result<Option<Answer>> {

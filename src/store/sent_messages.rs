@@ -3,7 +3,7 @@
 //! Invariant: a message's words are kept only while it has buttons, since removing those takes the words again.
 
 use anyhow::Result;
-use hermes_adapter::{Button, ChatId, Markdown, MessageId, Place, ThreadId, text};
+use hermes_adapter::{Button, ChatId, Markdown, MessageId, Place, ThreadId};
 use hermes_base::Language;
 use hermes_types::{BotId, ChatRef, OutboxId, OutgoingMessage, Person, QuestionId, TraceId};
 use serde::{Deserialize, Serialize};
@@ -11,13 +11,11 @@ use serde::{Deserialize, Serialize};
 use crate::{
     columns::{Json, chat_columns, days_ago, now},
     db::{Db, Topic},
-    questions::Answer,
     row::Row,
 };
 
 const DAYS_KEPT: i64 = 30;
 const MAX_KEPT: i64 = 50_000;
-const MAX_CHOICE_CHARS: usize = 60;
 
 pub struct SentMessage {
     row: i64,
@@ -53,18 +51,6 @@ pub enum ButtonsOutcome {
     Withdrawn,
 }
 
-impl ButtonsOutcome {
-    pub(crate) fn of(answer: &Answer) -> Self {
-        match answer {
-            Answer::Approved { .. } => Self::ApprovedOnce,
-            Answer::Denied { .. } => Self::Denied,
-            Answer::Text(words) => Self::Chosen(text::preview(words, MAX_CHOICE_CHARS)),
-            Answer::TimedOut => Self::Expired,
-            Answer::Withdrawn { .. } | Answer::Unreachable => Self::Withdrawn,
-        }
-    }
-}
-
 impl Db {
     /// Records that a part of `outgoing` has arrived under the platform's `id`.
     pub fn record_sent(
@@ -81,13 +67,8 @@ impl Db {
         let (bot, chat, thread) = chat_columns(&outgoing.to);
         let question = outgoing.question.map(|question| question.0);
         self.execute(sql, (bot, chat, thread, id.as_str(), question, now(), buttons.map(Json), outbox_id.0))?;
-        let Some(question) = outgoing.question.filter(|_| buttons.is_some()) else { return Ok(()) };
         // The question may have ended while its message was on the way.
-        match self.first("SELECT answer FROM questions WHERE id = ?", [question.0], |row| row.json(0))? {
-            Some(None) => Ok(()),
-            Some(Some(answer)) => self.end_buttons_of(question, &ButtonsOutcome::of(&answer)),
-            None => self.end_buttons_of(question, &ButtonsOutcome::Withdrawn),
-        }
+        outgoing.question.filter(|_| buttons.is_some()).map_or(Ok(()), |question| self.end_buttons_if_over(question))
     }
 
     /// With an empty id for the chat, it looks in all the bot's chats.

@@ -1,4 +1,4 @@
-//! Keeps a message of the bot's and the response to it in order, as the outbox and the inbox do not wait for each other.
+//! Keeps a message and the response to it in order, as the outbox and the inbox do not wait for each other.
 //!
 //! Invariant: an answer counts only if the platform has confirmed all of its question, and a reaction or a press finds
 //! its message only by a stored id. A person can respond a moment before either is stored, so their event waits.
