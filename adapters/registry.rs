@@ -11,4 +11,5 @@ platforms! {
     "mattermost": hermes_mattermost, hermes_mattermost_fake::Mattermost;
     "weixin": hermes_weixin, hermes_weixin_fake::Weixin;
     "qqbot": hermes_qqbot, hermes_qqbot_fake::Qq;
+    "whatsapp_cloud": hermes_whatsapp_cloud, hermes_whatsapp_cloud_fake::WhatsAppCloud;
 }
