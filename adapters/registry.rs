@@ -12,4 +12,5 @@ platforms! {
     "weixin": hermes_weixin, hermes_weixin_fake::Weixin;
     "qqbot": hermes_qqbot, hermes_qqbot_fake::Qq;
     "whatsapp_cloud": hermes_whatsapp_cloud, hermes_whatsapp_cloud_fake::WhatsAppCloud;
+    "whatsapp": hermes_whatsapp;
 }
