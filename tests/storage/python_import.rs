@@ -278,7 +278,7 @@ async fn jobs_keep_their_times_and_what_cannot_be_read_is_named() {
     world.write("config.yaml", "kanban: {lanes: 3}");
     let last_run = json!({
         "next_run_at": "2030-01-07T09:00:00+08:00", "repeat": {"times": 3, "completed": 2},
-        "deliver": "origin,whatsapp", "origin": Chat::direct(&world, "owner").1, "model": "other",
+        "deliver": "origin,bluebubbles", "origin": Chat::direct(&world, "owner").1, "model": "other",
     });
     let jobs = [
         job("morning", json!({"kind": "cron", "expr": "0 9 * * 1-5"}), last_run),
@@ -293,7 +293,7 @@ async fn jobs_keep_their_times_and_what_cannot_be_read_is_named() {
         job(
             "abroad",
             json!({"kind": "interval", "minutes": 1}),
-            json!({"origin": {"platform": "signal", "chat_id": 1}}),
+            json!({"origin": {"platform": "bluebubbles", "chat_id": 1}}),
         ),
     ];
     write_jobs(&world, &jobs);
@@ -302,7 +302,7 @@ async fn jobs_keep_their_times_and_what_cannot_be_read_is_named() {
     world.shows("owner", "A7").await;
     assert!(world.model.last("Q7").system().contains("橘猫"));
     let report = world.read("takeover.txt");
-    for named in ["Jobs: 4", "Job odd", "Job ../..", "Message 77", "telegram-approved.json", "whatsapp", "kanban"] {
+    for named in ["Jobs: 4", "Job odd", "Job ../..", "Message 77", "telegram-approved.json", "bluebubbles", "kanban"] {
         assert!(report.contains(named), "{named}: {report}");
     }
     assert_eq!(ids(&world, &["cron", "list"]).await, ["future"]);
