@@ -85,7 +85,9 @@ pub(crate) async fn run(json: bool) -> Result<()> {
         "gateway": gateway_status.as_json(), "agents": agents.as_json(),
         "nodes": nodes.as_ref().map(|nodes| nodes.as_json(&home)),
         "listeners": listeners.iter().cloned().collect::<Value>(),
-        "outbox": known.map(|stored| json!({"waiting": stored.waiting, "parked": stored.failed, "reasons": stored.reasons_to_wait})),
+        "outbox": known.map(|stored| json!({
+            "waiting": stored.waiting, "parked": stored.failed, "reasons": stored.reasons_to_wait,
+        })),
         "jobs": known.map(|stored| json!({"active": stored.active_jobs, "paused": stored.paused_jobs})),
         "backups": known.map(|stored| backups_as_json(&stored.backups, &zone)), "faults": faults,
     });

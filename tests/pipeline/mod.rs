@@ -13,4 +13,5 @@ mod outbox;
 mod queue;
 mod reactions;
 mod read_back;
+mod reply_windows;
 mod send;
