@@ -3,6 +3,7 @@
 use hermes_adapter::{
     Attachment, Media,
     json::{items, non_empty, str_or_empty},
+    text::clip,
 };
 
 use crate::{payloads::Post, settings::is_id};
@@ -11,6 +12,8 @@ use crate::{payloads::Post, settings::is_id};
 pub(crate) const EVERYBODY: [&str; 3] = ["all", "channel", "here"];
 /// What a username may have besides letters and digits. After a name, these are the sentence's.
 const PUNCTUATION: [char; 3] = ['.', '-', '_'];
+/// About twice the longest message. Cards can hold 800,000 characters, and anybody can attach them.
+const MAX_CHARS: usize = 32_000;
 
 /// The message, and the words of the cards that integrations attach to it.
 pub(crate) fn text(post: &Post) -> String {
@@ -23,7 +26,7 @@ pub(crate) fn text(post: &Post) -> String {
         }
     }
     lines.retain(|line| !line.is_empty());
-    lines.join("\n")
+    clip(&lines.join("\n"), MAX_CHARS).into_owned()
 }
 
 pub(crate) fn attachments(post: &Post) -> Vec<Attachment> {
@@ -110,6 +113,15 @@ fn mentions(text: &str) -> Vec<(usize, &str)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn cards_are_read_after_the_message_up_to_a_limit() {
+        let card = serde_json::json!({"title": "Disk", "fields": [{"title": "Used", "value": 91}]});
+        let props = serde_json::json!({"attachments": [card, {"text": "x".repeat(700_000)}]});
+        let read = text(&Post { message: "look".into(), props, ..Post::default() });
+        assert!(read.starts_with("look\nDisk\nUsed: 91\nxx"));
+        assert_eq!(read.chars().count(), MAX_CHARS);
+    }
 
     #[test]
     fn only_the_bots_whole_name_outside_code_is_its_mention() {
