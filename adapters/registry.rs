@@ -13,4 +13,5 @@ platforms! {
     "qqbot": hermes_qqbot, hermes_qqbot_fake::Qq;
     "whatsapp_cloud": hermes_whatsapp_cloud, hermes_whatsapp_cloud_fake::WhatsAppCloud;
     "whatsapp": hermes_whatsapp;
+    "email": hermes_email, hermes_email_fake::Email;
 }
