@@ -14,4 +14,5 @@ platforms! {
     "whatsapp_cloud": hermes_whatsapp_cloud, hermes_whatsapp_cloud_fake::WhatsAppCloud;
     "whatsapp": hermes_whatsapp;
     "email": hermes_email, hermes_email_fake::Email;
+    "homeassistant": hermes_homeassistant, hermes_homeassistant_fake::HomeAssistant;
 }
