@@ -4,6 +4,7 @@ mod chat_allowlists;
 mod chat_rules;
 mod forged_senders;
 mod letting_in;
+mod machines;
 mod members;
 mod owners;
 mod pairing;

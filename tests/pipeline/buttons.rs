@@ -16,9 +16,13 @@ async fn deleting() -> World {
 /// Waits until so many messages have lost their buttons, and gives the last line of each.
 async fn last_lines(world: &World, count: usize) -> Vec<String> {
     let find = |state: &State| {
-        let had_buttons =
-            |text: &str| ["May I run", "Which city", "wants to use me"].iter().any(|it| text.contains(it));
-        let retired = state.sent.iter().filter(|sent| had_buttons(&sent.text) && sent.buttons.is_empty());
+        let had_buttons = |text: &str| {
+            ["May I run", "Which city", "wants to use me", "test-model"].iter().any(|it| text.contains(it))
+        };
+        let retired = state
+            .sent
+            .iter()
+            .filter(|sent| had_buttons(&sent.text) && !sent.earlier.is_empty() && sent.buttons.is_empty());
         let lines: Vec<_> = retired.map(|sent| sent.text.trim().lines().last().unwrap().to_owned()).collect();
         (lines.len() >= count).then_some(lines)
     };
@@ -65,6 +69,16 @@ async fn a_question_keeps_its_buttons_until_the_person_who_was_asked_answers() {
     world.tell(press(mention("owner", "Oslo"), &question), "Nothing is waiting").await;
     world.tell(press(mention("member", "Rome"), &question), "A1").await;
     assert_eq!(last_lines(&world, 1).await, ["Chosen: Rome"]);
+}
+
+#[tokio::test]
+async fn the_buttons_of_a_command_stay_after_a_press_that_is_refused() {
+    let world = World::started_with(Telegram::default(), "model: {aliases: {a: small, b: large}}").await;
+    let offer = world.tell(mention("owner", "/model"), "test-model").await;
+    world.say(press(mention("stranger", "small"), &offer));
+    world.tell(press(mention("member", "small"), &offer), "Only an owner").await;
+    world.say(press(mention("owner", "large"), &offer));
+    assert_eq!(last_lines(&world, 1).await[0], "Chosen: large");
 }
 
 #[tokio::test]

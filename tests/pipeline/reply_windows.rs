@@ -1,5 +1,6 @@
 //! A message that its platform does not take yet waits for the person's next one, within bounds, and says why.
 
+use hermes_qqbot_fake::Qq;
 use hermes_test_world::{World, direct, model::markers, poll};
 use hermes_weixin_fake::Weixin;
 use serde_json::json;
@@ -56,6 +57,22 @@ async fn a_pile_of_pushes_leaves_room_for_the_answer_and_keeps_its_order() {
 
     world.ask("Q2").await;
     assert_eq!(markers('W', &world.text("owner")), Vec::from_iter(1..=12));
+}
+
+#[tokio::test]
+async fn where_the_count_is_not_declared_two_pushes_go_before_the_answer() {
+    let qq = Qq::default();
+    qq.controls().refuses_proactive = true;
+    let world = World::started(qq.clone()).await;
+    world.ask("Q1").await;
+    qq.controls().expired_up_to = 1;
+    for number in 1..=8 {
+        push(&world, number).await;
+    }
+    assert_eq!(qq.controls().refused_proactive, 1, "the platform is not asked again for each");
+    world.ask("Q2").await;
+    let text = world.text("owner");
+    assert_eq!(markers('W', text.split("A2").next().unwrap()), [1, 2]);
 }
 
 #[tokio::test]
