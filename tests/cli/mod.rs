@@ -6,6 +6,7 @@ mod doctor;
 mod first_run;
 mod gateway;
 mod general;
+mod platform_names;
 mod profiles;
 mod qr_login;
 mod setup;

@@ -7,6 +7,7 @@ use hermes_test_world::{
     browser::{Device, PHONE},
     direct,
 };
+use hermes_weixin_fake::Weixin;
 
 const SCREEN: &str = "/settings/platforms/feishu";
 const LOGIN: &str = "/settings/platforms/feishu/login";
@@ -84,4 +85,24 @@ async fn the_code_of_somebody_who_is_no_longer_an_owner_saves_nothing() {
     feishu.tenant().scan = Scan::Confirmed;
     world.signed_in_operator().await.shows(SCREEN, "no longer an owner").await;
     assert!(!world.read(".env").contains("FEISHU"));
+}
+
+#[tokio::test]
+async fn the_digits_that_the_phone_shows_are_typed_into_the_screen() {
+    let weixin = Weixin::default();
+    weixin.controls().scan_statuses.push_back("need_verifycode");
+    let mut world = World::with_home_chat(Telegram::default()).await;
+    world.set("WEIXIN_BASE_URL", Platform::start(weixin).await.origin);
+    world.start_with_dashboard().await;
+    let mut browser = world.browser(PHONE).await;
+    browser.open("/settings/platforms/weixin").await;
+    browser.press("Show the code").await;
+    for (question, digits) in [("The digits that your phone shows", "1234"), ("Those did not match", "4711")] {
+        browser.sees(question).await;
+        browser.is_idle().await;
+        browser.type_into(question, digits).await;
+        browser.press("Go on").await;
+    }
+    browser.sees("has scanned the code, and is an owner").await;
+    world.logs("weixin: connected").await;
 }
