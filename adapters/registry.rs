@@ -15,4 +15,5 @@ platforms! {
     "whatsapp": hermes_whatsapp;
     "email": hermes_email, hermes_email_fake::Email;
     "homeassistant": hermes_homeassistant, hermes_homeassistant_fake::HomeAssistant;
+    "signal": hermes_signal, hermes_signal_fake::Signal;
 }
