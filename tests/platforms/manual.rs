@@ -22,10 +22,14 @@ async fn the_table_of_platforms_is_true(world: World) {
         ("Opens a thread on a mention", can.opens_threads),
         ("Reads a group or a thread back", has(Feature::ThreadHistory)),
         ("Reads a group or a thread back", can.reads_history),
-        ("Names people and groups", has(Feature::GroupNames)),
+        ("Names its groups", has(Feature::GroupNames)),
         ("Lists its groups", has(Feature::GroupList)),
         ("Buttons", can.buttons),
         ("Notifies a person", can.mentions),
+        ("Sees reactions", can.reactions),
+        ("Sees reactions", has(Feature::Reactions)),
+        ("Looks before sending again", has(Feature::ReadBack)),
+        ("Setup by QR code", world.entry().guide.qr_login.is_some()),
         ("Typing indicator", has(Feature::TypingIndicator)),
         ("Streams answers", can.drafts.is_some()),
         ("Sees edited messages", has(Feature::Edits)),
@@ -38,18 +42,18 @@ async fn the_table_of_platforms_is_true(world: World) {
         assert_eq!(cell(label) != "No", is_so, "{label}");
     }
     assert_eq!(cell("Streams answers") == "If asked", can.drafts.is_some_and(|drafts| drafts.are_metered));
-    let largest = if can.max_upload % (1 << 20) == 0 {
-        (can.max_upload >> 20, "MiB")
-    } else {
-        (can.max_upload / 1_000_000, "MB")
+    let largest = match can.max_upload {
+        0 => "No".to_owned(),
+        bytes if bytes % (1 << 20) == 0 => format!("{} MiB", bytes >> 20),
+        bytes => format!("{} MB", bytes / 1_000_000),
     };
-    assert_eq!(cell("Largest file out"), format!("{} {}", largest.0, largest.1));
+    assert_eq!(cell("Largest file out"), largest);
 }
 
 async fn the_readmes_say_of_each_platform_what_the_manual_does() {
     let [english, chinese] = [include_str!("../../README.md"), include_str!("../../README.zh-CN.md")].map(rows);
     let labels = english.iter().find(|row| row[0] == "Platform").unwrap();
-    for title in &rows(MANUAL)[0][1..] {
+    for title in rows(MANUAL).iter().filter(|row| row[0].is_empty()).flat_map(|row| &row[1..]) {
         let name = title.split_once("](").unwrap().1.trim_end_matches(".md)");
         let page = format!("(docs/platforms/{name}.md)");
         let [english, chinese] =
@@ -61,7 +65,7 @@ async fn the_readmes_say_of_each_platform_what_the_manual_does() {
             let is_plain_yes = said == "Yes" && ["Cards", "Edits", "Streams"].contains(&truth);
             assert!(said == truth || is_plain_yes, "{name}, {label}: {said}");
             assert_eq!(
-                (chinese[column] == "支持", chinese[column] == "不支持"),
+                (["支持", "是"].contains(&chinese[column]), ["不支持", "否"].contains(&chinese[column])),
                 (said == "Yes", said == "No"),
                 "{name}, {label}"
             );

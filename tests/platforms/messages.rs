@@ -141,8 +141,7 @@ async fn a_lost_response_shows_once_or_says_that_it_may_repeat(mut world: World)
     let copies: Vec<OutgoingMessage> =
         world.sent_to("owner").into_iter().filter(|message| message.text.contains("A1")).collect();
     let labelled: Vec<bool> = copies.iter().map(|message| message.text.contains("Sent again")).collect();
-    let shows_once = [Feature::SendKeys, Feature::ReplyKeys, Feature::ReadBack].iter().any(|it| world.fake().has(*it))
-        || world.fake().name() == "wecom";
+    let shows_once = [Feature::SendKeys, Feature::ReplyKeys, Feature::ReadBack].iter().any(|it| world.fake().has(*it));
     assert_eq!(labelled, if shows_once { &[false][..] } else { &[false, true] });
 }
 

@@ -261,11 +261,10 @@ impl Call {
         self.messages().iter().map(content).collect::<Vec<_>>().join("\n")
     }
 
-    /// The last user message, without the quoted lines of its chat context. A machine's report is quoted whole, and stays.
+    /// The last user message, without the quoted lines of its chat context.
     pub fn user_message(&self) -> String {
         let asked = self.messages().iter().rfind(|message| message["role"] == "user").map_or("", content);
-        let is_report = asked.contains("An automatic report");
-        asked.lines().filter(|line| is_report || !line.starts_with('>')).collect::<Vec<_>>().join("\n")
+        own_lines(asked).collect::<Vec<_>>().join("\n")
     }
 
     /// The bytes of the pictures in all its messages.
@@ -421,4 +420,10 @@ fn trickle(pieces: impl Iterator<Item = Vec<u8>> + Send + 'static, gap: Duration
         Ok::<_, Infallible>(piece)
     });
     (EVENT_STREAM, Body::from_stream(pieces)).into_response()
+}
+
+/// The lines of a user message without the quoted ones of its chat context. A machine's report is quoted whole, and stays.
+pub fn own_lines(text: &str) -> impl Iterator<Item = &str> {
+    let is_report = text.contains("An automatic report");
+    text.lines().filter(move |line| is_report || !line.starts_with('>'))
 }

@@ -113,6 +113,10 @@ impl Round {
         if !is_brief {
             self.world.service().until("a connection", |state| state.open_connections.first().copied()).await;
         }
+        // Five kills are enough for every platform to have had a message before one.
+        for index in (self.kills as usize % 5..self.world.platforms.len()).step_by(5) {
+            self.ask_on(index);
+        }
         for _ in 0..self.rng.u8(..if is_brief { 4 } else { 50 }) {
             self.act();
             self.owner.decide(&self.world.platforms, &self.plan);
@@ -143,9 +147,14 @@ impl Round {
         }
     }
 
-    /// Somebody writes, now and then several times in a row.
     fn ask(&mut self) {
-        let platform = self.rng.choice(&self.world.platforms).unwrap();
+        let index = self.rng.usize(..self.world.platforms.len());
+        self.ask_on(index);
+    }
+
+    /// Somebody writes on that platform, now and then several times in a row.
+    fn ask_on(&mut self, index: usize) {
+        let platform = &self.world.platforms[index];
         let chat = *self.rng.choice(Chat::all_on(platform)).unwrap();
         for _ in 0..self.rng.choice([1, 1, 1, 1, 2, 3]).unwrap() {
             self.plan.ask(platform, chat, Task::draw(&mut self.rng, platform, chat), self.kills);

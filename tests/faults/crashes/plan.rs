@@ -12,7 +12,7 @@ use std::{
 use fastrand::Rng;
 use hermes_test_world::{
     Platform, direct,
-    model::{Call, Model, Reply, markers},
+    model::{Call, Model, Reply, markers, own_lines},
     service::{Feature, IncomingMessage, OutgoingMessage},
 };
 use serde_json::{Value, json};
@@ -243,7 +243,7 @@ fn open_questions(call: &Call) -> Vec<u32> {
     let asked = call.messages().iter().filter(|message| message["role"] == "user");
     let asked: Vec<_> = asked.filter_map(|message| message["content"].as_str()).collect();
     let first = asked.iter().rposition(|text| !text.starts_with("[While you were working")).unwrap_or(0);
-    let lines = asked[first..].iter().flat_map(|text| text.lines()).filter(|line| !line.starts_with('>'));
+    let lines = asked[first..].iter().flat_map(|text| own_lines(text));
     lines.flat_map(|line| markers('Q', line)).collect()
 }
 
