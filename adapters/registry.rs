@@ -7,13 +7,13 @@ platforms! {
     "matrix": hermes_matrix, hermes_matrix_fake::Matrix;
     "dingtalk": hermes_dingtalk, hermes_dingtalk_fake::DingTalk;
     "wecom": hermes_wecom, hermes_wecom_fake::WeCom;
-    "sms": hermes_sms, hermes_sms_fake::Twilio;
     "mattermost": hermes_mattermost, hermes_mattermost_fake::Mattermost;
+    "signal": hermes_signal, hermes_signal_fake::Signal;
     "weixin": hermes_weixin, hermes_weixin_fake::Weixin;
     "qqbot": hermes_qqbot, hermes_qqbot_fake::Qq;
     "whatsapp_cloud": hermes_whatsapp_cloud, hermes_whatsapp_cloud_fake::WhatsAppCloud;
     "whatsapp": hermes_whatsapp;
+    "sms": hermes_sms, hermes_sms_fake::Twilio;
     "email": hermes_email, hermes_email_fake::Email;
     "homeassistant": hermes_homeassistant, hermes_homeassistant_fake::HomeAssistant;
-    "signal": hermes_signal, hermes_signal_fake::Signal;
 }
