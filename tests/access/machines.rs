@@ -31,3 +31,12 @@ async fn a_report_may_go_unanswered() {
     assert_eq!(world.sent_to("owner").len(), 1);
     assert_eq!(world.json(&["trace", "Q1"]).await[0]["outcome"], "silent");
 }
+
+#[tokio::test]
+async fn a_report_that_the_model_fails_on_is_passed_on_as_it_came() {
+    let world = World::started(HomeAssistant::default()).await;
+    world.model.script(|_| Reply::Status(401, "no such key".into()));
+    assert!(
+        world.tell("smoke in the kitchen", "could not handle this report").await.text.contains("smoke in the kitchen")
+    );
+}

@@ -1,7 +1,7 @@
 //! Puts a message's work into the inbox, and its notices into the outbox. Both are bounded.
 
 use anyhow::Result;
-use hermes_adapter::{Button, text};
+use hermes_adapter::{Button, markdown::fenced, text};
 use hermes_base::notice;
 use hermes_store::{Db, TraceOutcome, Work};
 use hermes_types::{IncomingMessage, OutgoingMessage, SessionKey};
@@ -33,8 +33,17 @@ pub(crate) fn enqueue(
 pub(crate) fn notify_of_failure(db: &Db, incoming: &IncomingMessage, text: String) -> Result<()> {
     match &incoming.submission {
         Some(id) => submit::finish::fail(db, incoming, id, &text),
+        None if incoming.options.is_report => {
+            db.enqueue_outgoing(OutgoingMessage::answering(incoming, unanswered_report(incoming))).map(drop)
+        }
         None => notify(db, incoming, text),
     }
+}
+
+/// Nobody would send a machine's report again, so one that got no answer is passed on as it came.
+pub(crate) fn unanswered_report(incoming: &IncomingMessage) -> String {
+    let texts: Vec<_> = [&incoming.text].into_iter().chain(&incoming.merged).map(String::as_str).collect();
+    format!("{}\n\n{}", notice!(incoming.language, "report-unanswered"), fenced(&texts.join("\n")))
 }
 
 /// Like [`notify`], for progress or a hint, which is left out where each message has a cost.

@@ -15,7 +15,7 @@ use tracing::{Instrument, info, warn};
 
 use crate::{
     conversation::events::TurnEvent,
-    inbox::enqueue::notify_of_failure,
+    inbox::enqueue::{notify_of_failure, unanswered_report},
     jobs::results,
     learning::review::Review,
     owner_alerts::{self, failure_notice},
@@ -154,9 +154,13 @@ fn store_outcome(turn: &Turn, db: &Db, outcome: TurnOutcome, answer: &Answer) ->
     match &turn.subject {
         Subject::Chat(incoming) if incoming.submission.is_some() => notify_of_failure(db, incoming, sentence),
         Subject::Chat(incoming) => {
-            // A bot gets no notice, since it might answer back.
-            let text = if incoming.is_bot { "" } else { &sentence };
-            enqueue_reply(turn, db, incoming, &ReplyWithAttachments::text_only(text))
+            let text = match incoming {
+                _ if incoming.options.is_report => unanswered_report(incoming),
+                // A bot gets no notice, since it might answer back.
+                _ if incoming.is_bot => String::new(),
+                _ => sentence,
+            };
+            enqueue_reply(turn, db, incoming, &ReplyWithAttachments::text_only(&text))
         }
         Subject::Job(run) => results::fail(agent, db, run, &sentence),
     }

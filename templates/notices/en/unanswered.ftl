@@ -8,6 +8,7 @@ unreadable-attachment = I cannot open what you attached. Send it as text, a pict
 unreadable-message = I cannot read this kind of message. Send it as text, a picture or a file.
 unreadable-encrypted = I cannot decrypt messages in this chat. Try sending yours again; if that fails, tell whoever runs this bot.
 too-many-attempts = I was interrupted three times while answering “{ $text }”, so the answer has failed. Send it again if you still need it.
+report-unanswered = I could not handle this report, so here it is as it came. `hermes trace` has the cause.
 message-failed = An internal error kept me from handling that message. Whoever runs this bot can find the cause in its log.
 submission-failed = I could not answer what { $sender } sent. { $cause }
 rights-changed = Your rights changed while I was answering, so I stopped. Please ask again.

@@ -8,6 +8,7 @@ unreadable-attachment = 我打不开你发的附件，请改用文字、图片�
 unreadable-message = 我读不了这种消息，请改用文字、图片或文件发送。
 unreadable-encrypted = 我无法解密这个聊天里的消息。请再发一次；如果仍然不行，请联系机器人的管理员。
 too-many-attempts = 回答“{ $text }”时连续三次被中断，回答失败。如果仍然需要，请再发一次。
+report-unanswered = 这条报告没能处理，原样转给你。原因可以用 `hermes trace` 查看。
 message-failed = 内部错误导致我无法处理这条消息。机器人的管理员可以在日志中找到原因。
 submission-failed = 未能处理 { $sender } 发来的内容。{ $cause }
 rights-changed = 回答期间你的权限变了，所以我停下了。请再问一次。

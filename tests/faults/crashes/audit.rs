@@ -172,6 +172,7 @@ impl Item {
             Some(Prompt { number, is_repeat: false }) => vec![Self::Prompt(number)],
             Some(Prompt { number, is_repeat: true }) => vec![Self::PromptToRepeat(number)],
             None if message.text.contains("the answer has failed") => each('Q', Self::Failed),
+            None if message.text.contains("could not handle this report") => each('Q', Self::Failed),
             None if message.text.contains("interrupted three times") => each('J', Self::Failed),
             None => each('A', Self::Paragraph),
         }
