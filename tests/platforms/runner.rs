@@ -18,7 +18,7 @@ pub(crate) struct Suite {
     pub module: &'static str,
     pub promises: &'static [Promise],
     /// Tests that make a world of their own.
-    pub alone: &'static [(&'static str, fn() -> Test)],
+    pub alone: &'static [NamedTest],
 }
 
 pub(crate) struct Promise {
@@ -29,7 +29,8 @@ pub(crate) struct Promise {
     pub test: fn(World) -> Test,
 }
 
-pub(crate) type Test = LocalBoxFuture<'static, ()>;
+type Test = LocalBoxFuture<'static, ()>;
+type NamedTest = (&'static str, fn() -> Test);
 
 /// Lists a file's tests, each with the features that it needs. One that is left out is dead code, which clippy refuses.
 macro_rules! promises {

@@ -37,11 +37,9 @@ async fn the_first_message_finds_the_owner_and_is_answered(mut world: World) {
     terminal.answer("Is that you?", "y");
     terminal.answer("Make that chat the home chat?", "");
     terminal.shows("hermes gateway install");
-    assert!(
-        !(is_secret && terminal.shown.contains(&secret)) && !terminal.shown.contains("could not be checked"),
-        "{}",
-        terminal.shown
-    );
+    let shown = &terminal.shown;
+    assert!(!is_secret || !shown.contains(&secret), "{shown}");
+    assert!(!shown.contains("could not be checked"), "{shown}");
     assert_eq!(terminal.exit_code(), 0);
 
     world.start().await;
