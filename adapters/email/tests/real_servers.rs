@@ -57,6 +57,8 @@ async fn a_signed_mail_is_answered_in_its_thread_and_forgeries_are_not() {
 async fn an_old_mailbox_is_not_answered_and_mail_from_a_downtime_is() {
     let servers = Servers::start().await;
     let mut world = servers.world().await;
+    world.set("EMAIL_IMAP_PORT", servers.imap);
+    world.set("EMAIL_IMAP_SECURITY", "starttls");
     servers.send(servers.people, "\nQ1").await;
     servers.bot_has(1).await;
     world.model.hold("Q2");
@@ -76,7 +78,7 @@ async fn an_old_mailbox_is_not_answered_and_mail_from_a_downtime_is() {
 }
 
 #[tokio::test]
-async fn files_go_both_ways_through_a_proxy_with_either_kind_of_tls() {
+async fn files_go_both_ways_through_either_kind_of_proxy() {
     let servers = Servers::start().await;
     let bytes: Vec<u8> = (0..1_200_000u32).map(|number| (number % 251) as u8).collect();
     let lines: Vec<_> = bytes.chunks(57).map(|line| BASE64_STANDARD.encode(line)).collect();
@@ -88,12 +90,8 @@ async fn files_go_both_ways_through_a_proxy_with_either_kind_of_tls() {
         let mut world = servers.world().await;
         let proxy = proxy_in(&mut world, "EMAIL_PROXY", kind).await;
         ["EMAIL_IMAP_HOST", "EMAIL_SMTP_HOST"].iter().for_each(|name| world.set(name, HIDDEN_HOST));
-        if round == 2 {
-            world.set("EMAIL_IMAP_PORT", servers.imap);
-            world.set("EMAIL_IMAP_SECURITY", "starttls");
-            world.set("EMAIL_SMTP_PORT", servers.submissions);
-            world.set("EMAIL_SMTP_SECURITY", "tls");
-        }
+        world.set("EMAIL_SMTP_PORT", servers.submissions);
+        world.set("EMAIL_SMTP_SECURITY", "tls");
         std::fs::write(world.workdir().join("结果.bin"), &bytes).unwrap();
         world.model.script(|_| Reply::text("A1\nMEDIA:\"~/work/结果.bin\""));
         start(&mut world).await;

@@ -42,7 +42,7 @@ impl Servers {
         eventually("the mail servers to listen", || {
             let exit = servers.script.try_wait().unwrap();
             assert!(exit.is_none(), "this test needs Dovecot, Postfix and OpenDKIM; see docs/testing.md");
-            [imap, people].iter().all(|port| std::net::TcpStream::connect(("127.0.0.1", *port)).is_ok()).then_some(())
+            [people, imap].iter().all(|port| std::net::TcpStream::connect(("127.0.0.1", *port)).is_ok()).then_some(())
         })
         .await;
         servers
