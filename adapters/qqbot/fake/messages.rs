@@ -69,7 +69,9 @@ pub(crate) fn send(server: &Server, chat: &str, request: &Value) -> Response {
         Err(Fault::ServerError) => error_response(StatusCode::INTERNAL_SERVER_ERROR, 50055002),
         Err(Fault::BadMarkup) => refuse(40034011),
         Err(Fault::Forbidden) => refuse(40034006),
-        Err(Fault::LostResponse) => broken_response(),
+        Err(Fault::LostResponse) => controls
+            .lost_response_status
+            .map_or_else(broken_response, |status| StatusCode::from_u16(status).unwrap().into_response()),
     }
 }
 

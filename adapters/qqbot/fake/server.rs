@@ -30,6 +30,8 @@ pub struct Qq {
 pub struct Controls {
     /// The messages and presses up to this number are too old to be replied to.
     pub expired_up_to: u64,
+    /// The status with which a server in front of the API answers when it has lost the response.
+    pub lost_response_status: Option<u16>,
     pub refuses_proactive: bool,
     pub refuses_links: bool,
     /// The number of a reply that was refused counts as used.

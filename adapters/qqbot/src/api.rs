@@ -91,7 +91,7 @@ pub(crate) async fn execute(request: RequestBuilder) -> Result<Value, ApiError> 
     let body = net::body(response).await?;
     let response: Value = serde_json::from_slice(&body).unwrap_or_default();
     match ErrorResponse::of(status, &response) {
-        Some(error) => Err(ApiError::Refused(error)),
+        Some(error) => Err(error.into_error()),
         None if response.is_object() || body.is_empty() => Ok(response),
         None => Err(SendError::Unknown(anyhow!("the response is not QQ's JSON")).into()),
     }

@@ -52,6 +52,12 @@ impl ErrorResponse {
         Some(Self { status, codes, message: text::preview(message.unwrap_or("the request was refused"), 300) })
     }
 
+    /// A server in front of the API may fail after the request was carried out, so its error is no refusal.
+    pub(crate) fn into_error(self) -> ApiError {
+        let is_unknown = self.status == 504 || (self.status >= 500 && self.status != 503 && !self.has_code());
+        if is_unknown { SendError::Unknown(self.into()).into() } else { ApiError::Refused(self) }
+    }
+
     pub(crate) fn is(&self, kind: &[i64]) -> bool {
         self.codes.iter().any(|code| kind.contains(code))
     }
@@ -79,11 +85,9 @@ impl Refusal for ErrorResponse {
             ),
             _ if self.is(UNLISTED_ADDRESS) => SendError::retry(anyhow!(self).context(LIST_THE_ADDRESS)),
             _ if self.is(TEMPORARY) => SendError::retry(self),
-            // The server behind this one may have carried the request out.
-            504 => SendError::Unknown(self.into()),
             429 => SendError::retry(self),
             // Errors that will never pass come with this status too, but they have a code.
-            500.. if !self.has_code() => SendError::retry(self),
+            503 if !self.has_code() => SendError::retry(self),
             _ => SendError::Unclassified(self.into()),
         }
     }
@@ -118,11 +122,12 @@ mod tests {
             (500, json!({ "err_code": 40034006 }), "rejected"),
             (200, json!({ "code": 22009 }), "retry"),
             (401, json!({ "code": 11298 }), "retry"),
-            (502, json!(null), "retry"),
+            (502, json!(null), "unknown"),
+            (503, json!(null), "retry"),
             (504, json!(null), "unknown"),
             (500, json!({ "code": 777 }), "unclassified"),
         ] {
-            let class = match ErrorResponse::of(status, &response).map(Refusal::into_send_error) {
+            let class = match ErrorResponse::of(status, &response).map(|error| SendError::from(error.into_error())) {
                 None => "sent",
                 Some(SendError::Retry { .. }) => "retry",
                 Some(SendError::Unclassified(_)) => "unclassified",

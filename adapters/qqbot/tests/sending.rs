@@ -151,3 +151,16 @@ async fn a_large_file_arrives_whole_in_a_group_from_its_parts() {
     let sent = world.service().until("the file", |state| state.sent.iter().find(|it| it.file.is_some()).cloned()).await;
     assert!(sent.chat == "team" && !is_proactive(&sent) && sent.file.unwrap().bytes == bytes);
 }
+
+#[tokio::test]
+async fn a_reply_that_arrived_behind_a_gateways_error_shows_once() {
+    let qq = Qq::default();
+    let world = World::started(qq.clone()).await;
+    for (question, status) in [("Q1", 502), ("Q2", 504)] {
+        qq.controls().lost_response_status = Some(status);
+        world.fail_sends([Some(Fault::LostResponse)]);
+        world.ask(question).await;
+        world.all_sent().await;
+    }
+    assert_eq!(world.answers("owner"), [1, 2]);
+}
