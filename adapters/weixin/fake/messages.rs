@@ -111,8 +111,10 @@ pub(crate) fn send(server: &Server, message: &Value) -> Response {
     match outcome {
         Ok(number) => Json(json!({ "message_id": OUTGOING_IDS + number as u64 })).into_response(),
         Err(Fault::RateLimit) => refusal(-2, "rate limited"),
-        Err(Fault::ServerError) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        Err(Fault::ServerError) => StatusCode::SERVICE_UNAVAILABLE.into_response(),
         Err(Fault::BadMarkup | Fault::Forbidden) => StatusCode::FORBIDDEN.into_response(),
-        Err(Fault::LostResponse) => broken_response(),
+        Err(Fault::LostResponse) => controls
+            .lost_response_status
+            .map_or_else(broken_response, |status| StatusCode::from_u16(status).unwrap().into_response()),
     }
 }

@@ -25,6 +25,8 @@ pub struct Weixin(Arc<Mutex<Controls>>);
 pub struct Controls {
     /// The messages up to this number are too old to be replied to.
     pub expired_up_to: u64,
+    /// The status with which a server in front of the API answers when it has lost the response.
+    pub lost_response_status: Option<u16>,
     /// The messages up to this number were written an hour ago.
     pub old_up_to: u64,
     pub is_token_stale: bool,

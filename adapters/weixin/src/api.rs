@@ -137,7 +137,9 @@ impl Refusal for ErrorResponse {
             _ if self.is_stale_token() => {
                 SendError::WindowClosed(anyhow!(self).context("WeChat's session has expired"))
             }
-            408 | 429 | 500.. => SendError::retry(self),
+            408 | 429 | 503 => SendError::retry(self),
+            // The message may have gone out, and WeChat is not known to drop a repeat.
+            500.. => SendError::Unknown(self.into()),
             400.. => SendError::Rejected(self.into()),
             _ => SendError::Unclassified(self.into()),
         }
@@ -164,7 +166,8 @@ mod tests {
             (200, "<html>", "unknown"),
             (403, "<html>", "rejected"),
             (429, "", "retry"),
-            (502, "<html>", "retry"),
+            (502, "<html>", "unknown"),
+            (503, "<html>", "retry"),
         ] {
             let class = match parse_response(status, body.as_bytes()).map_err(SendError::from) {
                 Ok(_) => "sent",

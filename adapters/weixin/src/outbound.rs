@@ -37,7 +37,9 @@ pub(crate) async fn send_file(
     file: &Upload,
 ) -> Result<(), SendError> {
     context_token(message)?;
-    let item = files::upload(api, &message.to.place.chat, file).await.map_err(ApiError::into_retryable)?;
+    // An upload shows nothing, so it is safe to repeat after a server's error too.
+    let uploaded = files::upload(api, &message.to.place.chat, file).await.map_err(SendError::from);
+    let item = uploaded.map_err(|error| ApiError::from(error).into_retryable())?;
     deliver(api, recent, message, item, format!("(the file {})", file.name)).await.map(drop)
 }
 

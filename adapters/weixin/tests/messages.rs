@@ -4,7 +4,7 @@ use hermes_test_world::{
     World, direct, eventually,
     model::Reply,
     serve,
-    service::{Fault, IncomingMessage, Media},
+    service::{Fault, IncomingMessage, LABEL, Media},
     with_file,
 };
 use hermes_weixin_fake::Weixin;
@@ -104,4 +104,16 @@ async fn a_video_goes_as_a_video_and_a_recording_as_a_file() {
     let sent = world.service().until("two files", |state| state.sent.get(1..3).map(<[_]>::to_vec)).await;
     assert_eq!(sent.iter().map(|it| it.raw["item_list"][0]["type"].as_u64().unwrap()).collect::<Vec<_>>(), [5, 4]);
     assert_eq!(sent[1].file.as_ref().unwrap().bytes, [7; 32]);
+}
+
+#[tokio::test]
+async fn an_answer_that_may_have_arrived_behind_a_gateways_error_is_repeated_with_a_label() {
+    let weixin = Weixin::default();
+    weixin.controls().lost_response_status = Some(504);
+    let world = World::started(weixin).await;
+    world.fail_sends([Some(Fault::LostResponse)]);
+    world.ask("Q1").await;
+    world.all_sent().await;
+    let labels: Vec<_> = world.sent_to("owner").iter().map(|message| message.text.contains(LABEL)).collect();
+    assert_eq!(labels, [false, true]);
 }
