@@ -15,6 +15,8 @@ pub struct Account {
     pub webhook_url: String,
     /// The webhook is not called, as if the way to it were down.
     pub loses_webhooks: bool,
+    /// Listing the files of a message fails.
+    pub fails_media_lists: bool,
     /// The most messages on one page of the list.
     pub max_page_size: usize,
     /// The error with which the carrier refuses an outgoing text, by the text's number.
@@ -29,6 +31,7 @@ impl Default for Account {
         Self {
             webhook_url: WEBHOOK_URL.into(),
             loses_webhooks: false,
+            fails_media_lists: false,
             max_page_size: 1000,
             undelivered: BTreeMap::new(),
             received_at: BTreeMap::new(),

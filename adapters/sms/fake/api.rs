@@ -156,11 +156,14 @@ async fn create(State(server): State<Server>, Form(form): Form<Fields>) -> Respo
     }
 }
 
-async fn list_media(State(server): State<Server>, Path(message): Path<String>) -> Json<Value> {
+async fn list_media(State(server): State<Server>, Path(message): Path<String>) -> Response {
+    if server.account.lock().fails_media_lists {
+        return error(500, 20500, "Internal Server Error");
+    }
     let number = number_in(&message).unwrap();
     let file = server.service.read(|state| state.history[number as usize - 1].file.clone());
     let entry = |file| json!({ "sid": media_sid(number), "parent_sid": message, "content_type": content_type(file) });
-    Json(json!({ "media_list": file.iter().map(entry).collect::<Vec<_>>(), "next_page_uri": null }))
+    Json(json!({ "media_list": file.iter().map(entry).collect::<Vec<_>>(), "next_page_uri": null })).into_response()
 }
 
 /// Files lie on another server, which must not be shown the credentials.

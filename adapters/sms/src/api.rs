@@ -122,7 +122,7 @@ struct ErrorBody {
 #[derive(Debug, thiserror::Error)]
 #[error("Twilio answered {status}, error {code}: {}", explain(*code).unwrap_or(message))]
 pub(crate) struct Refused {
-    pub status: StatusCode,
+    status: StatusCode,
     code: u32,
     message: String,
     wait: Option<Duration>,
@@ -143,11 +143,17 @@ pub(crate) fn explain(code: u32) -> Option<&'static str> {
     })
 }
 
+impl Refused {
+    /// A wrong token counts, as the owner can correct it.
+    pub(crate) fn is_temporary(&self) -> bool {
+        matches!(self.status.as_u16(), 401 | 429 | 503)
+    }
+}
+
 impl Refusal for Refused {
     fn into_send_error(self) -> SendError {
         match self.status.as_u16() {
-            // A message outlasts a wrong token, which the owner can correct.
-            401 | 429 | 503 => SendError::Retry { wait: self.wait, cause: self.into() },
+            _ if self.is_temporary() => SendError::Retry { wait: self.wait, cause: self.into() },
             500.. => SendError::Unknown(self.into()),
             _ if self.code == 0 => SendError::Unclassified(self.into()),
             _ => SendError::Rejected(self.into()),

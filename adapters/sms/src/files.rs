@@ -8,10 +8,11 @@ use hermes_adapter::{
 };
 use percent_encoding::percent_decode_str;
 use reqwest::{
-    Method, Response, StatusCode,
+    Method, Response,
     header::{CONTENT_DISPOSITION, CONTENT_TYPE},
 };
 use serde::Deserialize;
+use tracing::warn;
 
 use crate::{
     api::{Api, ApiError},
@@ -41,9 +42,13 @@ pub(crate) fn attachment(message: &str, media: &str, content_type: &str) -> Opti
     (is_sid(message) && is_sid(media)).then_some(Attachment { kind, name: None, size: None, source })
 }
 
+/// A refusal that may last gives no files, since it would otherwise hold up this text and all later ones for ever.
 pub(crate) async fn list(api: &Api, message: &str) -> Result<Vec<Attachment>, ApiError> {
     let entries = match api.get::<MediaPage>(&format!("/Messages/{message}/Media.json"), &[]).await {
-        Err(ApiError::Refused(error)) if error.status == StatusCode::NOT_FOUND => Vec::new(),
+        Err(ApiError::Refused(error)) if !error.is_temporary() => {
+            warn!("sms: could not list the files of a text: {error}");
+            Vec::new()
+        }
         page => page?.body.media_list,
     };
     let read = |entry: MediaEntry| attachment(message, &entry.sid, &entry.content_type.unwrap_or_default());

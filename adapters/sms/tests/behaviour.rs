@@ -82,6 +82,17 @@ async fn without_a_public_address_texts_and_pictures_come_from_the_list_page_by_
 }
 
 #[tokio::test]
+async fn a_text_whose_files_cannot_be_listed_holds_up_no_other() {
+    let twilio = Twilio::without_webhook();
+    twilio.account().fails_media_lists = true;
+    let world = World::started(twilio).await;
+    world.say(with_file(direct("stranger", "Q1"), Media::Picture, "dot.png", PNG));
+    world.ask("Q2").await;
+    world.logs("could not list the files").await;
+    assert_eq!(world.answers("owner"), [2]);
+}
+
+#[tokio::test]
 async fn a_text_whose_webhook_was_lost_is_found_in_the_list() {
     let twilio = Twilio::default();
     let world = World::started(twilio.clone()).await;
