@@ -65,7 +65,10 @@ async fn query(State(server): State<Server>, Query(query): Parameters, Json(body
     let comment = first.map(|first| {
         let (quote, replies) = match &first.thread {
             Some(thread) => (PASSAGE, replies(&server, Some(thread))),
-            None => ("", vec![reply_of(&first)]),
+            None => {
+                let user = server.feishu.tenant().comment_author.unwrap_or(first.user);
+                ("", vec![reply_of(&IncomingMessage { user, ..first.clone() })])
+            }
         };
         json!({
             "comment_id": comment_id(&first),

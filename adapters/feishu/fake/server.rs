@@ -74,6 +74,8 @@ pub struct Tenant {
     pub lacks_menu_scope: bool,
     /// No comment can be read yet, as just after it was written.
     pub hides_comments: bool,
+    /// Who is said to have written a comment on the whole document, in place of the sender of its notice.
+    pub comment_author: Option<&'static str>,
     /// One for each of the bot's messages, in order.
     pub(crate) arrivals: Vec<Arrival>,
 }

@@ -37,7 +37,7 @@ impl Notice {
         let comments = Comments { api, document: Document::of(&self.document).context("it names no document")? };
         let attempt = || async {
             let event = comments.get(&self.comment).await?.and_then(|comment| self.event(comment, users, bot));
-            event.context("it is not there yet, or was deleted")
+            event.context("it is not there yet, was deleted, or is not its sender's")
         };
         let fetch = async {
             for wait in WAITS {
@@ -57,6 +57,11 @@ impl Notice {
         let replies = comment.into_replies();
         let position = replies.iter().position(|reply| self.reply.as_ref().is_none_or(|id| *id == reply.reply_id))?;
         let (earlier, reply) = (&replies[..position], &replies[position]);
+        // The words get the rights of the notice's sender, so they must not be somebody else's.
+        let is_sender = |author: &UserId| *author == self.sender.id || self.sender.aliases.contains(author);
+        if !reply.user_id.as_ref().is_none_or(is_sender) {
+            return None;
+        }
 
         let name = |id: &UserId| users.known_name(id).unwrap_or_else(|| id.to_string());
         let mention = |id: &str| if id == bot { String::new() } else { format!("@{}", name(&UserId::new(id))) };

@@ -114,3 +114,14 @@ async fn an_answer_goes_to_the_document_if_its_comment_takes_no_reply() {
     let world = World::started(feishu).await;
     assert_eq!(world.ask(comment("owner", "Q1")).await.thread, None);
 }
+
+#[tokio::test]
+async fn somebody_elses_words_are_not_taken_for_those_of_the_notices_sender() {
+    let feishu = Feishu::default();
+    feishu.tenant().comment_author = Some("stranger");
+    let world = World::started(feishu).await;
+    world.say(IncomingMessage { thread: None, ..comment("owner", "Q1") });
+    world.logs("cannot read a comment").await;
+    world.ask("Q2").await;
+    assert!(world.model.calls("Q1").is_empty());
+}
