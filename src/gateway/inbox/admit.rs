@@ -240,6 +240,7 @@ impl Admission {
         db.after_commit(move || metrics.count_message(platform, None));
         // Only a turn of its own gets a report as data.
         let mut mode = if self.is_from_machine() { Some(BusyMode::Queue) } else { None };
+        let is_command = invocation.is_some();
         if let Some(invocation) = invocation {
             if let Some(chosen) = invocation.busy_mode() {
                 mode = Some(chosen);
@@ -266,7 +267,8 @@ impl Admission {
             }
             None => {}
         }
-        let is_answer = !incoming.text.is_empty()
+        let is_answer = !is_command
+            && !incoming.text.is_empty()
             && ask::take_clarification(db, &incoming, &self.session_key(&incoming, role), &incoming.text, None)?;
         if is_answer {
             db.set_message_outcome(&incoming, TraceOutcome::Reply, None)?;
