@@ -1,7 +1,7 @@
 //! A message that its platform does not take yet waits for the person's next one, within bounds, and says why.
 
 use hermes_qqbot_fake::Qq;
-use hermes_test_world::{World, direct, model::markers, poll};
+use hermes_test_world::{World, direct, model::markers, poll, routes::set_routes};
 use hermes_weixin_fake::Weixin;
 use serde_json::json;
 
@@ -116,4 +116,19 @@ async fn a_request_for_approval_that_expires_while_it_is_held_is_not_sent() {
 
     world.ask("Q3").await;
     assert_eq!(world.sent_to("owner").len(), 2, "{}", world.text("owner"));
+}
+
+#[tokio::test]
+async fn a_push_into_another_agents_chat_goes_by_that_chats_window() {
+    let mut world = World::on(Weixin::default()).await;
+    set_routes(&world, json!([{"chat_id": world.chat_id("owner"), "profile": "work"}]));
+    let mut work = world.profile("work").await;
+    work.allow_on(world.platform());
+    world.start().await;
+    push(&world, 1).await;
+    world.ask("Q1").await;
+    world.shows("owner", "W1").await;
+    world.cli(&["send", "--to", &world.target("owner"), "W2"]).await;
+    assert_eq!(markers('W', &world.text("owner")), [1, 2]);
+    assert!(world.model.calls("Q1").is_empty());
 }

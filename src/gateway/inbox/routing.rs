@@ -1,6 +1,6 @@
 //! Hands the events of the default profile's bots to the agents that routes give their chats to.
 //!
-//! Invariant: an event reaches the store of no other agent than its own. Each agent's events are stored before the
+//! Invariant: an event's words reach the store of no other agent than its own. Each agent's events are stored before the
 //! adapter's state is, so after a crash between the two they come again, and are dropped as repeats.
 
 use std::{collections::HashMap, sync::Weak, time::Duration};
@@ -15,7 +15,7 @@ use jiff::SignedDuration;
 use tokio::{sync::watch, time::timeout};
 use tracing::{error, warn};
 
-use crate::{inbox::accept::BotInbox, runtime::Runtime};
+use crate::{bot::state::Bot, inbox::accept::BotInbox, runtime::Runtime};
 
 /// How long the bot's other chats wait for an agent that is starting, or whose store does not work.
 const AGENT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -117,13 +117,11 @@ impl RoutingInbox {
             inbox.routed_from(origin).accept(events.clone(), Vec::new()).await
         };
         let Err(cause) = timeout(AGENT_TIMEOUT, store).await.context("it does not take messages").flatten() else {
-            let bot = self.own.bot.id.clone();
-            let chats: Vec<_> = events
-                .into_iter()
-                .filter(|event| !is_for_every_agent(event))
-                .map(|event| ChatRef { bot: bot.clone(), place: event.place })
-                .collect();
-            self.own.store.write_deferred(move |db| chats.iter().try_for_each(|chat| db.forget_last_message(chat)));
+            let bot = self.own.bot.clone();
+            events.retain(|event| !is_for_every_agent(event));
+            self.own
+                .store
+                .write_deferred(move |db| events.iter().try_for_each(|event| note_handed_over(db, &bot, event)));
             return Ok(());
         };
         error!("{}: a message for the profile {profile} gets no answer: {cause:#}", self.platform());
@@ -136,6 +134,19 @@ impl RoutingInbox {
 /// A deletion or a reaction names no thread and holds no words, and only the agent that knows its message heeds it.
 fn is_for_every_agent(event: &Event) -> bool {
     matches!(event.kind, EventKind::Delete | EventKind::Reaction | EventKind::ReactionRemoved)
+}
+
+/// The bot's own agent may push into a routed chat, so it must know when the chat's reply window opens, and the handle
+/// that sending takes. A platform that declares no window shows that it has one by refusing a message.
+fn note_handed_over(db: &Db, bot: &Bot, event: &Event) -> Result<()> {
+    let chat = ChatRef { bot: bot.id.clone(), place: event.place.clone() };
+    if matches!(event.kind, EventKind::Message | EventKind::Press)
+        && (bot.adapter.capabilities().reply_window.is_some() || db.count_waiting_for(&chat)? > 0)
+    {
+        let sender = Sender { name: None, ..event.sender.clone() };
+        db.record_chat(&chat, &Event { sender, ..event.clone() })?;
+    }
+    db.forget_last_message(&chat)
 }
 
 /// Nobody knows who is let in to an agent that does not run, so whoever meant the bot is told.
