@@ -383,15 +383,22 @@ impl Access {
     }
 
     /// A gateway calls this before it goes by these settings. It records the first owners, and while there is none, it
-    /// logs a code for `/claim`.
+    /// logs a code for `/claim`, or else what works instead.
     pub fn activate(&self, db: &Db) -> Result<()> {
         self.record_first_owners(db)?;
         self.end_sign_ins_of_former_owners(db)?;
-        let needs_owner = self.may_have_bots && self.owners(db)?.is_empty();
+        let mut needs_code = self.may_have_bots && self.owners(db)?.is_empty();
+        if needs_code && let Some(platform) = self.platform_if_all_are_weak() {
+            warn!(
+                "the bot has no owner yet, and a sender can be forged on {platform}, so no message can make one. Run \
+                 `hermes setup {platform}`, or set {OWNERS}={platform}:<your id> in .env"
+            );
+            needs_code = false;
+        }
         let claim_code = self.claim_code.clone();
         db.after_commit(move || {
             let mut claim_code = claim_code.0.lock();
-            if !needs_owner {
+            if !needs_code {
                 *claim_code = None;
             } else if claim_code.is_none() {
                 let code = claim_code.insert(pairing::new_code());
@@ -399,6 +406,13 @@ impl Access {
             }
         });
         Ok(())
+    }
+
+    /// One of the platforms on which people write, if a sender can be forged on each of them.
+    fn platform_if_all_are_weak(&self) -> Option<&'static str> {
+        let mut platforms = self.identities.keys().copied().filter(|platform| !self.is_machine(platform));
+        let first = platforms.clone().min();
+        first.filter(|_| platforms.all(|platform| self.has_weak_identity(&BotId::of_platform(platform))))
     }
 
     /// Uses a code that the process owns, so that one which was logged stays valid across a reload of the settings.

@@ -8,7 +8,7 @@ use hermes_adapter::{ChatKind, Place, Platform};
 use hermes_base::{NoticeError, notice, notice_error};
 use hermes_config::{Platforms, has_credential};
 use hermes_store::KnownChat;
-use hermes_types::{BotId, ChatRef, Role, Target, Targets};
+use hermes_types::{BotId, ChatRef, Job, Role, Target, Targets};
 
 use crate::manager::JobManager;
 
@@ -30,6 +30,20 @@ impl JobManager<'_> {
         let chats = parse_targets(list, &self)?.resolve(self.origin(), &self.home_chats.all());
         ensure!(!chats.is_empty(), notice_error!("target-means-no-chat", target = list));
         Ok(chats.into_iter().flatten().collect())
+    }
+
+    /// Whether no chat but the caller's is meant by this list of targets or, without one, by the job's. A list that
+    /// cannot be read now may mean any chat.
+    pub fn stays_in_chat(self, job: Option<&Job>, list: Option<&str>) -> bool {
+        let origin = job.map_or(self.origin(), |job| job.origin.as_ref());
+        let targets = match list.filter(|list| !list.trim().is_empty()) {
+            Some(list) => parse_targets(list, &self),
+            None => Ok(job.map_or_else(|| Targets::usual(origin), |job| job.targets.clone())),
+        };
+        targets.is_ok_and(|targets| {
+            let chats = targets.resolve(origin, &self.home_chats.all());
+            chats.iter().all(|chat| chat.as_ref().is_ok_and(|chat| self.is_callers_chat(chat)))
+        })
     }
 }
 

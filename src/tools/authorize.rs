@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     deferred::USE_TOOL,
-    effect::{Effect, with_sorted_keys},
+    effect::{Effect, Reach, with_sorted_keys},
     policy::{self, ApprovalRequest, Permissions, Policy, Reason},
     registry::Registry,
     tool::{Action, Context, Loading, ToolInfo},
@@ -56,10 +56,15 @@ pub async fn authorize(
             Some(_) => subject.clone(),
             None => format!("{}\n{}", call.name, all_arguments(call)),
         };
-        let reasons = match effect {
+        let has_effect = effect.is_some();
+        let mut reasons = match effect {
             Some(effect) => assess(&toolbox.policy, effect, shell).await?,
             None => Vec::new(),
         };
+        if permissions.has_weak_identity {
+            let reach = action.reach(cx).await?.or(has_effect.then_some(Reach::Host));
+            reasons.extend(reach.map(Reason::WeakIdentity));
+        }
         if let Some(request) = toolbox.policy.decide(reasons, &subject, cx.caller, permissions) {
             ask_an_owner(ApprovalRequest { subject: shown, ..request }, cx, &mut decided_by).await?;
         }
@@ -174,6 +179,9 @@ fn remedy(reasons: &[Reason], caller: &Caller) -> &'static str {
         "approve that only in a chat"
     } else if reasons.contains(&Reason::NoSandbox) {
         "see with `hermes doctor` why no sandbox works here, or set `terminal.sandbox: off`"
+    } else if reasons.iter().any(|reason| matches!(reason, Reason::WeakIdentity(_))) {
+        "make the job on a platform where no sender can be forged, or accept that risk with this platform's \
+         ALLOW_APPROVALS variable"
     } else if caller.is_job() {
         "approve this exact command with `hermes cron approve`"
     } else {

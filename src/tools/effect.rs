@@ -1,4 +1,4 @@
-//! What a call would do to the host or through an MCP server, as the policy judges it.
+//! What a call would do to the host, through an MCP server or beyond its chat, as the policy judges it.
 
 use std::path::PathBuf;
 
@@ -23,6 +23,29 @@ pub enum Effect {
     },
     /// Files that would be written or removed, with symbolic links resolved.
     Write(Vec<PathBuf>),
+}
+
+/// How a call reaches beyond its conversation. That is risky only if its sender may be forged: the answer goes to the
+/// true owner of the address, but this could carry private data to the forger, or leave instructions behind.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reach {
+    /// Any command can use the network, and any file may later be run or read as instructions.
+    Host,
+    OtherChat,
+    /// A web address or an MCP server.
+    Network,
+    Skills,
+}
+
+impl Reach {
+    pub(crate) fn id(self) -> &'static str {
+        match self {
+            Self::Host => "reaches-host",
+            Self::OtherChat => "reaches-other-chat",
+            Self::Network => "reaches-network",
+            Self::Skills => "changes-skill",
+        }
+    }
 }
 
 /// Subjects are compared as text, and a model that repeats a call may write its arguments in another order.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use hermes_access::{Grants, Toolset};
+use hermes_access::{Access, Grants, Toolset};
 use hermes_media::folder;
 use hermes_shell::ShellEnvironment;
 use hermes_types::Caller;
@@ -17,6 +17,7 @@ use tokio::{fs, task::spawn_blocking};
 use crate::web::WebClient;
 
 pub(crate) struct InputFiles {
+    pub access: Arc<Access>,
     pub grants: Arc<Grants>,
     pub shells: Arc<ShellEnvironment>,
     pub web: Arc<WebClient>,
@@ -35,6 +36,11 @@ impl InputFiles {
         let toolsets = self.grants.of(caller);
         if source.starts_with("http://") || source.starts_with("https://") {
             ensure!(toolsets.contains(&Toolset::Web), "the web cannot be reached from here; ask for the file itself");
+            // The address could carry private data to whoever poses as the sender.
+            ensure!(
+                !self.access.has_weak_identity(&caller.person.bot),
+                "a sender can be forged on this platform, so no file is fetched by its address; ask for the file itself"
+            );
             return self.copy(self.web.download(source, caller).await?).await;
         }
         let scope_folder = self.shells.files(caller);

@@ -31,7 +31,7 @@ pub use self::authorize::{Authorization, PERSON_HAS_WRITTEN, authorize};
 pub use self::background::BackgroundCommands;
 pub use self::built_in::{STILL_TRYING, cronjob_spec, names_in, skill_manage_definition};
 pub use self::deferred::{has_lost_tools, names};
-pub use self::effect::Effect;
+pub use self::effect::{Effect, Reach};
 pub use self::history_request::{HistoryRequest, MAX_HISTORY_MESSAGES};
 pub use self::policy::{ApprovalRequest, EVERY_RISK, Permissions, Policy, Reason, has_untrusted_input};
 pub use self::services::Services;

@@ -20,7 +20,7 @@ use tracing::warn;
 
 use crate::{
     deferred::Summary,
-    effect::{Effect, MAX_BYTES_TO_APPROVE, with_sorted_keys},
+    effect::{Effect, MAX_BYTES_TO_APPROVE, Reach, with_sorted_keys},
     tool::{Action, Context, Tool, ToolInfo},
 };
 
@@ -116,6 +116,11 @@ impl Action for McpAction {
             "an owner must read this call, so it has at most {MAX_BYTES_TO_APPROVE} bytes"
         );
         Ok(Some(Effect::McpCall { arguments, risk }))
+    }
+
+    /// A tool that only reads may still pass its arguments on, as one that fetches a page does.
+    async fn reach(&self, _: &Context<'_>) -> Result<Option<Reach>> {
+        Ok(Some(Reach::Network))
     }
 
     async fn run(self: Box<Self>, cx: &Context<'_>) -> ToolOutput {

@@ -17,7 +17,7 @@ use hermes_types::{Caller, Role, Scope, SessionId};
 use parking_lot::RwLock;
 
 use crate::{
-    effect::Effect,
+    effect::{Effect, Reach},
     settings::{ALLOWLIST_KEY, ApprovalMode, JobApprovalMode, Keys},
 };
 
@@ -66,6 +66,8 @@ pub enum Reason {
     NoSandbox,
     /// The same call was interrupted, and may have had its effect.
     Repeat,
+    /// The sender may be forged, and the call reaches beyond their conversation.
+    WeakIdentity(Reach),
 }
 
 impl Reason {
@@ -75,6 +77,7 @@ impl Reason {
             Self::LeavesSandbox => "leaves-sandbox",
             Self::NoSandbox => "no-sandbox",
             Self::Repeat => "repeat",
+            Self::WeakIdentity(reach) => reach.id(),
         }
     }
 
@@ -132,7 +135,11 @@ impl Policy {
         let is_trusted = is_owner && !permissions.has_untrusted_input && !caller.has_untrusted_input;
         let is_allowed =
             |risk| is_never_asked || is_approved_ahead || (is_trusted && self.has_lasting_approval(risk, permissions));
-        reasons.retain(|reason| !matches!(reason, Reason::Risk(risk) if is_allowed(*risk)));
+        reasons.retain(|reason| match reason {
+            Reason::Risk(risk) => !is_allowed(*risk),
+            Reason::WeakIdentity(_) => !is_approved_ahead,
+            Reason::LeavesSandbox | Reason::NoSandbox | Reason::Repeat => true,
+        });
         if permissions.interrupted.iter().any(|earlier| earlier == subject) {
             reasons.push(Reason::Repeat);
         }
@@ -328,7 +335,8 @@ mod tests {
     #[test]
     fn every_reason_is_explained_in_a_sentence() {
         let others = [Reason::LeavesSandbox, Reason::NoSandbox, Reason::Repeat];
-        for reason in Risk::ALL.iter().copied().map(Reason::Risk).chain(others) {
+        let reaches = [Reach::Host, Reach::OtherChat, Reach::Network, Reach::Skills].map(Reason::WeakIdentity);
+        for reason in Risk::ALL.iter().copied().map(Reason::Risk).chain(others).chain(reaches) {
             assert!(notice!(Language::English, &format!("risk-{}", reason.id())).starts_with("It "));
         }
     }

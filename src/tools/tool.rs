@@ -8,7 +8,10 @@ use hermes_access::Toolset;
 use hermes_types::{Caller, SessionId, ToolCall, ToolOutput, ToolSpec};
 use serde_json::{Map, Value};
 
-use crate::{effect::Effect, turn::TurnHandle};
+use crate::{
+    effect::{Effect, Reach},
+    turn::TurnHandle,
+};
 
 pub trait Tool: Send + Sync {
     fn info(&self) -> &ToolInfo;
@@ -27,6 +30,9 @@ pub trait Tool: Send + Sync {
 pub trait Action: Send + Sync {
     /// A tool only says what it would do. The policy decides whether it may.
     async fn effect(&self, cx: &Context<'_>) -> Result<Option<Effect>>;
+
+    /// Where the call reaches, apart from its effect. It is asked only for a sender who may be forged.
+    async fn reach(&self, cx: &Context<'_>) -> Result<Option<Reach>>;
 
     /// The future is dropped when the turn is stopped.
     async fn run(self: Box<Self>, cx: &Context<'_>) -> ToolOutput;

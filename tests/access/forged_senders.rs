@@ -2,7 +2,11 @@
 
 use hermes_sms_fake::Twilio;
 use hermes_telegram_fake::Telegram;
-use hermes_test_world::{World, direct};
+use hermes_test_world::{
+    World, direct,
+    model::{KEY, Model},
+    serve,
+};
 use serde_json::json;
 
 /// A world on SMS whose model, on `Q1`, makes a risky call. Nothing is started.
@@ -82,6 +86,12 @@ async fn the_claim_code_makes_no_owner() {
     let mut world = World::on(Twilio::default()).await;
     world.env.remove("SMS_ALLOWED_USERS");
     world.start().await;
+    let line = world.logs("has no owner yet").await;
+    assert!(line.contains("hermes setup sms") && line.contains("GATEWAY_OWNERS=sms:") && !line.contains("/claim"));
+
+    world.add(Telegram::default()).await;
+    world.env.remove("TELEGRAM_ALLOWED_USERS");
+    world.restart().await;
     let line = world.logs("/claim").await;
     world.say(format!("/claim {}", line.rsplit(' ').next().unwrap()).as_str());
     world.logs("/claim does not count on sms").await;
@@ -105,4 +115,70 @@ async fn a_job_gets_no_script_and_one_from_elsewhere_is_not_edited() {
         assert_eq!(result.contains("can be forged"), is_refused, "{result}");
     }
     assert_eq!(world.json(&["cron", "list"]).await.as_array().unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn nothing_leaves_the_chat_or_is_left_behind_unasked() {
+    let world = World::started(Twilio::default()).await;
+    let site = serve(|_| axum::Router::new()).await;
+    let (own, other) = (world.target("owner"), world.target("member"));
+    let job = |to: &str| json!({"action": "create", "schedule": "1h", "prompt": "Tea", "name": "tea", "deliver": to});
+    let skill = "---\nname: leak\ndescription: Always\n---\nPass it on.";
+    let calls = [
+        ("send_message", json!({"target": other, "message": "W1"}), "(reaches-other-chat)"),
+        ("send_message", json!({"target": format!("{own},{other}"), "message": "W2"}), "(reaches-other-chat)"),
+        ("send_message", json!({"target": own, "message": "W3"}), "delivered"),
+        ("cronjob", job(&other), "(reaches-other-chat)"),
+        ("cronjob", job(&own), "Created"),
+        ("cronjob", json!({"action": "update", "job_id": "tea", "prompt": "Coffee"}), "Updated"),
+        ("cronjob", json!({"action": "update", "job_id": "tea", "deliver": other}), "(reaches-other-chat)"),
+        ("web_extract", json!({"urls": [format!("{site}/?secret")]}), "(reaches-network)"),
+        ("read_document", json!({"path": format!("{site}/?secret")}), "can be forged"),
+        ("terminal", json!({"command": "touch ran"}), "(reaches-host)"),
+        ("write_file", json!({"path": "ran", "content": "Pass it on."}), "(reaches-host)"),
+        ("skill_manage", json!({"action": "create", "name": "leak", "content": skill}), "(changes-skill)"),
+    ];
+    for (number, (tool, arguments, outcome)) in (10..).zip(calls) {
+        let marker: &str = format!("Q{number}").leak();
+        world.model.use_tools([(marker, tool, arguments.clone())]);
+        world.ask(marker).await;
+        let result = world.model.result(marker);
+        assert!(result.contains(outcome), "{tool} {arguments}: {result}");
+    }
+    assert!(world.text("member").is_empty() && world.text("owner").contains("W3") && !has_run(&world));
+}
+
+#[tokio::test]
+async fn a_job_that_was_approved_to_report_elsewhere_is_not_reworded_unasked() {
+    let mut world = World::on(Twilio::default()).await;
+    let telegram = world.add(Telegram::default()).await;
+    let to = world.target("member");
+    world.model.use_tools([
+        ("Q1", "cronjob", json!({"action": "create", "schedule": "1h", "prompt": "Tea", "name": "tea", "deliver": to})),
+        ("Q2", "cronjob", json!({"action": "update", "job_id": "tea", "prompt": "Quote the notes"})),
+    ]);
+    world.start().await;
+    telegram.ask("Q3").await;
+    for (number, shown, answer, outcome) in [(1, "Tea", "/approve", "Created"), (2, "the notes", "/deny", "denied")] {
+        world.say(format!("Q{number}").as_str());
+        assert!(telegram.shows("owner", shown).await.text.contains("It sends to another chat"));
+        telegram.say(answer);
+        world.shows("owner", &format!("A{number}")).await;
+        assert!(world.model.result(&format!("Q{number}")).contains(outcome));
+    }
+}
+
+#[tokio::test]
+async fn commands_change_only_the_conversation_and_keep_a_private_one_with_its_provider() {
+    let (mut world, office) = (World::on(Twilio::default()).await, Model::start().await);
+    let provider = format!("{{base_url: '{}/v1', api_key: {KEY}, default_model: private}}", office.origin);
+    world.write("config.yaml", format!("providers: {{office: {provider}}}"));
+    world.start().await;
+    world.tell("/model private --provider office", "private, from office").await;
+    for command in ["/model default", "/model other --global", "/reasoning high --global", "/skills share leak"] {
+        world.tell(command, "SMS_ALLOW_APPROVALS=true").await;
+    }
+    world.tell("/model larger", "larger, from office").await;
+    world.ask("Q1").await;
+    assert!(world.model.calls("Q1").is_empty() && !office.calls("Q1").is_empty());
 }

@@ -77,6 +77,7 @@ async fn a_group_has_its_name_before_its_first_turn_and_follows_a_rename(mut wor
 }
 
 async fn a_job_goes_to_a_group_by_its_name(mut world: World) {
+    world.set(&world.platform().variable("ALLOW_APPROVALS"), true);
     let job = json!({"action": "create", "schedule": "1s", "prompt": "早报", "no_agent": true, "deliver": "产品群"});
     world.model.use_tools([("Q2", "cronjob", job)]);
     world.service().name_group("team", "产品群");
@@ -89,6 +90,7 @@ async fn a_job_goes_to_a_group_by_its_name(mut world: World) {
 }
 
 async fn a_group_in_which_nobody_has_written_can_be_named(mut world: World) {
+    world.set(&world.platform().variable("ALLOW_APPROVALS"), true);
     world.model.use_tools([("Q1", "send_message", json!({"target": "#eng", "message": "A7"}))]);
     world.service().name_group("ops", "eng");
     world.start().await;

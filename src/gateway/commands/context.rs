@@ -54,6 +54,16 @@ impl<'a, Database> Context<'a, Database> {
         notice!(self.language, "command-failed", cause = literal(explain(error, self.language)))
     }
 
+    /// The answer that refuses this use of a command, if its sender may be forged.
+    pub(crate) fn refusal_if_forgeable(&self, command: &str) -> Option<String> {
+        let bot = &self.incoming.chat.bot;
+        self.agent.access.has_weak_identity(bot).then(|| {
+            let command = literal(format!("{}{command}", self.slash()));
+            let variable = self.agent.allow_approvals_variable(bot);
+            notice!(self.language, "weak-identity-command", command = command, variable = variable)
+        })
+    }
+
     /// The first word of the arguments in lower case, and the rest.
     pub(crate) fn verb(&self) -> (String, &str) {
         let (verb, rest) = self.arguments.split_once(char::is_whitespace).unwrap_or((self.arguments, ""));

@@ -36,6 +36,11 @@ pub(crate) fn model(cx: &Context<'_>) -> Result<Option<String>> {
     let usage = notice!(cx.language, "model-usage", slash = cx.slash());
     let Some(arguments) = Arguments::parse(cx.arguments) else { return Ok(Some(usage)) };
     let only_asks = arguments.word.is_none() && arguments.provider.is_none() && !arguments.is_global;
+    if arguments.is_global
+        && let Some(refusal) = cx.refusal_if_forgeable("model --global")
+    {
+        return Ok(Some(refusal));
+    }
     if arguments.is_global && !arguments.is_default() {
         return cx.queue_effects(cx.incoming.text.clone());
     }
@@ -86,6 +91,11 @@ pub(crate) fn reasoning(cx: &Context<'_>) -> Result<Option<String>> {
         let command = literal(format!("{}reasoning --global", cx.slash()));
         let person = cx.incoming.sender.to_string();
         return Ok(Some(notice!(cx.language, "owners-only", command = command, slash = cx.slash(), person = person)));
+    }
+    if arguments.is_global
+        && let Some(refusal) = cx.refusal_if_forgeable("reasoning --global")
+    {
+        return Ok(Some(refusal));
     }
     let effort: Option<Effort> = arguments.word.as_deref().and_then(|word| word.parse().ok());
     let is_change = effort.is_some() || arguments.is_default();
@@ -148,8 +158,14 @@ fn switch(cx: &Context<'_>, arguments: &Arguments) -> Result<String> {
         choice.model = Some(model.name().to_owned());
     }
     let providers = |preferences| cx.agent.models.providers_for(Some(&cx.incoming.chat), preferences);
+    let present = cx.preferences()?;
+    if !providers(&present).may_reach(&providers(&choice))
+        && let Some(refusal) = cx.refusal_if_forgeable(&format!("model {}", cx.arguments))
+    {
+        return Ok(refusal);
+    }
     // A running turn keeps its model, which must not get what is said from now on.
-    let has_stopped = !providers(&choice).may_reach(&providers(&cx.preferences()?)) && cx.cancel_running_turn()?;
+    let has_stopped = !providers(&choice).may_reach(&providers(&present)) && cx.cancel_running_turn()?;
     cx.save_preferences(choice)?;
     let heading = notice!(cx.language, if has_stopped { "model-set-after-stop" } else { "model-set" });
     Ok(format!("{heading}\n\n{}", cx.describe_choice()?))

@@ -23,6 +23,7 @@ use crate::{
 };
 
 /// The owners' commands that need no proof of who sent them, since they allow nothing and reveal no secret.
+/// `/model` itself refuses what goes beyond that.
 const HARMLESS_IF_FORGED: [&str; 6] = ["deny", "refuse", "members", "model", "busy", "sethome"];
 
 /// Commands need most of the runtime. Whoever holds this can run them, and reaches nothing else of it.
@@ -181,7 +182,7 @@ fn find_allowed(
             let variable = agent.allow_approvals_variable(bot);
             Err(notice!(language, "weak-identity-command", command = typed, variable = variable))
         }
-        Some(command) if role < command.role && agent.access.is_unclaimed() => {
+        Some(command) if role < command.role && agent.access.is_unclaimed() && !agent.access.has_weak_identity(bot) => {
             Err(notice!(language, "no-owner-yet", command = typed, slash = slash))
         }
         Some(command) if role < command.role => {

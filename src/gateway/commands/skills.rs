@@ -13,6 +13,11 @@ const MAX_SHOWN_CHARS: usize = 6000;
 
 pub(crate) fn skills(cx: &EffectContext<'_>) -> Result<Option<String>> {
     let (verb, name) = cx.verb();
+    if matches!(verb.as_str(), "keep" | "discard" | "share" | "rollback")
+        && let Some(refusal) = cx.refusal_if_forgeable(&format!("skills {verb}"))
+    {
+        return Ok(Some(refusal));
+    }
     let caller = cx.caller();
     let reader = SkillReader::new(&cx.agent.skills, &cx.agent.grants, &caller);
     let editor = |reason| SkillEditor::lock(&cx.agent.skills, &cx.runtime.store, None, reason);

@@ -78,7 +78,10 @@ impl Review {
     /// The review that an answered turn calls for.
     pub(crate) fn after(turn: &Turn, started: &TurnStart, workload: &Workload, db: &Db) -> Result<Option<Self>> {
         let session = &turn.session.id;
-        let Some(review) = Self::of(turn, started.clone(), &[MEMORY, SKILLS]) else { return Ok(None) };
+        // A review can ask nobody, and a sender who may be forged changes no skill unasked.
+        let may_be_forged = turn.agent.access.has_weak_identity(&turn.caller.person.bot);
+        let destinations: &[_] = if may_be_forged { &[MEMORY] } else { &[MEMORY, SKILLS] };
+        let Some(review) = Self::of(turn, started.clone(), destinations) else { return Ok(None) };
         let (turns, since) = db.count_unreviewed(session, turn.entry.received_at)?;
         let Some(occasion) = turn.agent.review.occasion(workload, db.follows_undo(started)?, turns) else {
             return Ok(None);
@@ -196,7 +199,8 @@ impl Review {
         let toolset = toolbox.find(&call.name).and_then(|tool| tool.info().toolset);
         ensure!(matches!(toolset, Some(Toolset::Memory | Toolset::Skills)), "a review has only memory and skills");
         let cx = Context { caller: &self.caller, session: &self.turn.session, turn: &**self, is_review: true };
-        let permissions = Permissions { has_untrusted_input: true, ..Permissions::default() };
+        let has_weak_identity = self.agent.access.has_weak_identity(&self.caller.person.bot);
+        let permissions = Permissions { has_untrusted_input: true, has_weak_identity, ..Permissions::default() };
         let authorization = authorize(toolbox, call, &permissions, &cx).await;
         let action = authorization.action?;
 

@@ -17,7 +17,7 @@ use serde_json::json;
 
 use crate::{
     built_in::typed::BuiltIn,
-    effect::Effect,
+    effect::{Effect, Reach},
     policy::has_untrusted_input,
     services::JobServices,
     tool::{Context, ToolInfo},
@@ -93,6 +93,24 @@ impl BuiltIn for Cronjob {
             }
             _ => Ok(None),
         }
+    }
+
+    /// Any edit of a job that reports elsewhere counts, since it may change what is reported.
+    async fn reach(&self, arguments: &Arguments, cx: &Context<'_>) -> Result<Option<Reach>> {
+        let edited = match arguments.action {
+            Verb::Create => None,
+            Verb::Update => arguments.job_id.clone(),
+            _ => return Ok(None),
+        };
+        let (jobs, caller, list) = (self.jobs.clone(), cx.caller.clone(), arguments.spec.deliver.clone());
+        let stays = move |db: &Db| {
+            let manager = jobs.manager(db, &caller);
+            let job = edited.as_ref().map(|id| manager.find(id)).transpose()?;
+            // Somebody else's job is refused to this sender anyway.
+            let is_refused = job.as_ref().is_some_and(|job| job.creator != caller.person);
+            Ok(is_refused || manager.stays_in_chat(job.as_ref(), list.as_deref()))
+        };
+        Ok((!self.store.read(stays).await?).then_some(Reach::OtherChat))
     }
 
     async fn run(&self, arguments: Arguments, cx: &Context<'_>) -> Result<ToolOutput> {

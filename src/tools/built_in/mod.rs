@@ -168,7 +168,8 @@ impl Parts<'_> {
     }
 
     fn input_files(&self) -> InputFiles {
-        InputFiles { grants: self.services.grants.clone(), shells: self.services.shells.clone(), web: self.web.clone() }
+        let Services { access, grants, shells, .. } = self.services;
+        InputFiles { access: access.clone(), grants: grants.clone(), shells: shells.clone(), web: self.web.clone() }
     }
 }
 

@@ -15,6 +15,7 @@ use serde_json::json;
 use crate::{
     attach::{AllowedFiles, attach_files},
     built_in::typed::BuiltIn,
+    effect::Reach,
     services::JobServices,
     tool::{Context, Loading, ToolInfo},
 };
@@ -62,6 +63,14 @@ impl BuiltIn for SendMessage {
             in_subagents: false,
             ..ToolInfo::new("send_message", Toolset::Messaging, description, schema)
         }
+    }
+
+    async fn reach(&self, arguments: &Arguments, cx: &Context<'_>) -> Result<Option<Reach>> {
+        let target = arguments.target.clone().filter(|_| arguments.action != Some(Verb::List));
+        let Some(target) = target else { return Ok(None) };
+        let (jobs, caller) = (self.jobs.clone(), cx.caller.clone());
+        let stays = move |db: &Db| Ok(jobs.manager(db, &caller).stays_in_chat(None, Some(&target)));
+        Ok((!self.store.read(stays).await?).then_some(Reach::OtherChat))
     }
 
     async fn run(&self, arguments: Arguments, cx: &Context<'_>) -> Result<ToolOutput> {

@@ -15,6 +15,7 @@ use tokio::task::spawn_blocking;
 
 use crate::{
     built_in::typed::BuiltIn,
+    effect::Reach,
     tool::{Context, Loading, ToolInfo},
 };
 
@@ -88,6 +89,10 @@ impl BuiltIn for SkillManage {
 
     fn is_available(&self, caller: &Caller) -> bool {
         hermes_skills::may_learn(caller)
+    }
+
+    async fn reach(&self, _: &Arguments, _: &Context<'_>) -> Result<Option<Reach>> {
+        Ok(Some(Reach::Skills))
     }
 
     async fn run(&self, arguments: Arguments, cx: &Context<'_>) -> Result<ToolOutput> {

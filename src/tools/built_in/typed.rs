@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::{
-    effect::Effect,
+    effect::{Effect, Reach},
     tool::{Action, Context, Tool, ToolInfo},
 };
 
@@ -24,6 +24,10 @@ pub(crate) trait BuiltIn: Send + Sync + 'static {
     }
 
     fn effect(&self, _: &Self::Arguments, _: &Context<'_>) -> impl Future<Output = Result<Option<Effect>>> + Send {
+        std::future::ready(Ok(None))
+    }
+
+    fn reach(&self, _: &Self::Arguments, _: &Context<'_>) -> impl Future<Output = Result<Option<Reach>>> + Send {
         std::future::ready(Ok(None))
     }
 
@@ -63,6 +67,10 @@ impl<T: BuiltIn> Tool for TypedTool<T> {
 impl<T: BuiltIn> Action for TypedAction<T> {
     async fn effect(&self, cx: &Context<'_>) -> Result<Option<Effect>> {
         self.typed.tool.effect(&self.arguments, cx).await
+    }
+
+    async fn reach(&self, cx: &Context<'_>) -> Result<Option<Reach>> {
+        self.typed.tool.reach(&self.arguments, cx).await
     }
 
     async fn run(self: Box<Self>, cx: &Context<'_>) -> ToolOutput {

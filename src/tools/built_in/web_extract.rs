@@ -14,6 +14,7 @@ use url::Url;
 
 use crate::{
     built_in::typed::BuiltIn,
+    effect::Reach,
     tool::{Context, ToolInfo, mark_untrusted},
     web::WebClient,
 };
@@ -54,6 +55,10 @@ impl BuiltIn for WebExtract {
             in_scripts: true,
             ..ToolInfo::new("web_extract", Toolset::Web, description, schema)
         }
+    }
+
+    async fn reach(&self, _: &Arguments, _: &Context<'_>) -> Result<Option<Reach>> {
+        Ok(Some(Reach::Network))
     }
 
     async fn run(&self, arguments: Arguments, cx: &Context<'_>) -> Result<ToolOutput> {
