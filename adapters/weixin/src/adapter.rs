@@ -4,7 +4,7 @@ use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
     Adapter, AdapterContext, Address, Attachment, Capabilities, Disconnect, Inbox, Markdown, MessageId, Outgoing, Pace,
-    ReplyWindow, SendError, TypingState, Upload, async_trait,
+    RecentMessages, ReplyWindow, SendError, TypingState, Upload, async_trait,
 };
 use serde_json::json;
 
@@ -12,7 +12,6 @@ use crate::{
     api::{Api, ApiError},
     connection::Poller,
     files, markup, outbound,
-    recent::RecentMessages,
     settings::{ACCOUNT_ID, Hosts, TOKEN},
     typing::Typing,
 };

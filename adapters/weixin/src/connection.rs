@@ -10,7 +10,7 @@ use std::{
 };
 
 use hermes_adapter::{
-    Disconnect, Event, Inbox, StateEntry,
+    Disconnect, Event, Inbox, RecentMessages, StateEntry,
     json::{items, non_empty},
     net::Net,
 };
@@ -21,7 +21,6 @@ use tracing::{debug, warn};
 use crate::{
     api::{Api, ApiError, stale_token},
     inbound,
-    recent::RecentMessages,
 };
 
 const CURSOR: &str = "cursor";

@@ -5,13 +5,13 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use hermes_adapter::{
-    ChatId, ChatKind, Event, Excerpt, MessageId, Place, Quote, Sender,
+    ChatId, ChatKind, Event, Excerpt, MessageId, Place, Quote, RecentMessages, Sender,
     json::{items, non_empty},
 };
 use serde_json::Value;
 use tracing::warn;
 
-use crate::{content, recent::RecentMessages};
+use crate::content;
 
 const FROM_BOT: u8 = 2;
 

@@ -9,7 +9,6 @@ mod inbound;
 mod login;
 mod markup;
 mod outbound;
-mod recent;
 mod settings;
 mod typing;
 

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use anyhow::anyhow;
-use hermes_adapter::{Excerpt, MessageId, Outgoing, SendError, Upload};
+use hermes_adapter::{Excerpt, MessageId, Outgoing, RecentMessages, SendError, Upload};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 use tracing::debug;
@@ -15,7 +15,6 @@ use crate::{
     content, files,
     inbound::message_id,
     markup,
-    recent::RecentMessages,
 };
 
 /// Throttling looks like a closed window, so a refusal counts as that only if it outlasts these waits.

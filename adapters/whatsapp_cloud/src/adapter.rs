@@ -4,12 +4,12 @@ use std::{convert::Infallible, time::Duration};
 
 use hermes_adapter::{
     Adapter, AdapterContext, Address, Attachment, Capabilities, Disconnect, Excerpt, Finding, Identity, Inbox,
-    Markdown, MessageId, Outgoing, Pace, ReplyWindow, SendError, TypingState, Upload, async_trait,
+    Markdown, MessageId, Outgoing, Pace, RecentMessages, ReplyWindow, SendError, TypingState, Upload, async_trait,
 };
 use hermes_whatsapp_common::markup;
 use serde_json::json;
 
-use crate::{api::Api, connection, doctor, files, outbound, recent::Recent, settings::Settings};
+use crate::{api::Api, connection, doctor, files, outbound, settings::Settings};
 
 const CAPABILITIES: Capabilities = Capabilities {
     // One person takes a message every six seconds, and a burst of 45 that is then made up for.
@@ -28,12 +28,12 @@ const CAPABILITIES: Capabilities = Capabilities {
 
 struct WhatsAppCloud {
     api: Api,
-    recent: Recent,
+    recent: RecentMessages,
 }
 
 pub(crate) fn open(context: &AdapterContext<'_>) -> anyhow::Result<Box<dyn Adapter>> {
     let api = Api { settings: Settings::read(context.vars)?, http: context.net.http()? };
-    Ok(Box::new(WhatsAppCloud { api, recent: Recent::default() }))
+    Ok(Box::new(WhatsAppCloud { api, recent: RecentMessages::default() }))
 }
 
 #[async_trait]
@@ -66,7 +66,7 @@ impl Adapter for WhatsAppCloud {
         let id = outbound::send(&self.api, message).await?;
         if let Some(id) = &id {
             let excerpt = Excerpt { is_ours: true, text: message.body.plain(), ..Excerpt::default() };
-            self.recent.record(&message.to.place.chat, id, excerpt);
+            self.recent.add(&message.to.place.chat, id, &excerpt);
         }
         Ok(id)
     }

@@ -5,7 +5,7 @@
 use std::{convert::Infallible, sync::Once};
 
 use hermes_adapter::{
-    Disconnect, Event, EventKind, Excerpt, Inbox,
+    Disconnect, Event, EventKind, Excerpt, Inbox, RecentMessages,
     json::{items, non_empty},
     text,
     webhook::{IntoResponse, Method, Request, Response, StatusCode, is_same_secret},
@@ -19,7 +19,6 @@ use crate::{
     api::{Api, GraphError},
     inbound,
     people::Person,
-    recent::Recent,
     settings::{APP_SECRET, Settings},
 };
 
@@ -27,12 +26,12 @@ const MAX_BODY: usize = 3 << 20;
 
 struct Webhook<'a> {
     settings: &'a Settings,
-    recent: &'a Recent,
+    recent: &'a RecentMessages,
     inbox: &'a dyn Inbox,
     signature_warning: Once,
 }
 
-pub(crate) async fn run(api: &Api, recent: &Recent, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
+pub(crate) async fn run(api: &Api, recent: &RecentMessages, inbox: &dyn Inbox) -> Result<Infallible, Disconnect> {
     let name = api.bot_name().await?;
     let route = api.settings.endpoint.listen(MAX_BODY).await?;
     inbox.connected(&name);
@@ -104,7 +103,7 @@ impl Webhook<'_> {
         if matches!(event.kind, EventKind::Message | EventKind::Edit | EventKind::Delete) {
             let Event { sender, text, attachments, .. } = event.clone();
             let excerpt = Excerpt { author: sender.name, is_ours: false, text, attachments };
-            self.recent.record(&event.place.chat, &event.id, excerpt);
+            self.recent.add(&event.place.chat, &event.id, &excerpt);
         }
     }
 

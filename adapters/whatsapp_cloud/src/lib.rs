@@ -9,7 +9,6 @@ mod files;
 mod inbound;
 mod outbound;
 mod people;
-mod recent;
 mod settings;
 
 use hermes_adapter::{Credential, Guide, Platform, both};
