@@ -12,7 +12,7 @@ use crate::{
     connection::Connection,
     inbound::Handle,
     markup,
-    stream::Stream,
+    stream::{PLACEHOLDER, Stream},
 };
 
 /// A card without buttons is refused unless it leads somewhere, so it leads to WeCom's own site.
@@ -44,17 +44,25 @@ async fn reply_in_stream(
         Err(ApiError::Refused(error)) if !error.applies_to_any_type() => Ok(false),
         outcome => outcome.map(|_| true),
     };
-    if let Some(dots) = bubbles.take_dots(&to.place.chat).await {
-        match finish(&dots).await {
+    let handle = Handle::of(to, SystemTime::now());
+    match bubbles.take_dots(&to.place.chat).await {
+        // Somebody has written since, and the text may answer that, so it must not stand above it.
+        Some(dots) if handle.as_ref().is_some_and(|handle| handle.req_id != dots.req_id) => {
+            if let Err(error) = connection.call(dots.frame(PLACEHOLDER, true)).await {
+                warn!(%error, "the typing indicator could not be closed");
+            }
+        }
+        Some(dots) => match finish(&dots).await {
             Ok(false) => {}
             outcome @ (Ok(true) | Err(ApiError::Transport(SendError::Unknown(_)))) => return outcome,
             Err(failure) => {
                 bubbles.return_dots(&dots);
                 return Err(failure);
             }
-        }
+        },
+        None => {}
     }
-    let Some(handle) = Handle::of(to, SystemTime::now()) else { return Ok(false) };
+    let Some(handle) = handle else { return Ok(false) };
     finish(&Stream::new(handle.req_id, unique_id())).await
 }
 

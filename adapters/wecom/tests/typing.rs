@@ -89,3 +89,12 @@ async fn dots_that_no_text_follows_are_closed() {
     assert!(!world.shows("team", "…").await.is_open);
     assert_eq!(wecom.bubbles_with_dots(), 0);
 }
+
+#[tokio::test]
+async fn the_reply_to_a_command_stands_below_it_and_not_where_the_dots_were() {
+    let (world, wecom) = at_work().await;
+    world.tell("/whoami", "Role: owner").await;
+    assert_eq!((world.sent_to("owner")[0].text.as_str(), wecom.bubbles_with_dots()), ("…", 0));
+    world.model.release();
+    world.shows("owner", "A1").await;
+}
