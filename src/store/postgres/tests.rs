@@ -186,6 +186,9 @@ async fn a_database_of_format_5_keeps_its_rows_and_gets_the_new_tables() -> Resu
     let as_in_format_5 = "DROP TABLE hermes_agent_default.api_keys, hermes_agent_default.submissions;
                           DROP TABLE hermes_agent_default.sign_ins;
                           DROP INDEX hermes_agent_default.traces_by_time;
+                          DROP TABLE hermes_agent_default.sent_messages, hermes_agent_default.feedback;
+                          ALTER TABLE hermes_agent_default.chats DROP COLUMN sent_in_window;
+                          ALTER TABLE hermes_agent_default.outbox DROP COLUMN hold;
                           UPDATE hermes.format SET version = 5";
     run_script(&home, as_in_format_5);
     assert!(server(&home).prepare(false).is_err(), "only a gateway upgrades it");
